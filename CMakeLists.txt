@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.18)
+project(textgraph LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(TEXTGRAPH_SANITIZE "" CACHE STRING "Sanitizers for the kernel tests, such as address,undefined")
+
+# Fused multiply-adds round differently, and a graph should not depend on the processor.
+add_compile_options(-Wall -Wextra -ffp-contract=off)
+if(TEXTGRAPH_SANITIZE)
+  add_compile_options(-fsanitize=${TEXTGRAPH_SANITIZE} -fno-sanitize-recover=all -g -O1)
+  add_link_options(-fsanitize=${TEXTGRAPH_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+add_library(kernels STATIC
+  cpp/kernels/adjacency.cpp
+  cpp/kernels/corpus.cpp
+  cpp/kernels/csr.cpp
+  cpp/kernels/document_edges.cpp
+  cpp/kernels/parallel.cpp
+  cpp/kernels/window_index.cpp
+  cpp/kernels/word_edges.cpp)
+target_include_directories(kernels PUBLIC cpp)
+target_link_libraries(kernels PUBLIC Threads::Threads)
+
+if(SKBUILD)
+  set(PYBIND11_FINDPYTHON ON)
+  find_package(pybind11 CONFIG REQUIRED)
+  pybind11_add_module(_native cpp/bindings.cpp)
+  target_link_libraries(_native PRIVATE kernels)
+  install(TARGETS _native DESTINATION textgraph_tui/graphs)
+else()
+  enable_testing()
+  add_executable(kernel_tests cpp/tests/kernel_tests.cpp)
+  target_link_libraries(kernel_tests PRIVATE kernels)
+  add_test(NAME kernels COMMAND kernel_tests)
+endif()

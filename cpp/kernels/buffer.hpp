@@ -1,0 +1,49 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstddef>
+#include <new>
+#include <utility>
+#include <vector>
+
+namespace textgraph {
+
+// For arrays that are written once, in full: it skips the zero fill, and asks for huge pages,
+// since faulting in small ones costs as much as the counting does.
+template <typename T>
+struct BulkAllocator {
+  using value_type = T;
+
+  BulkAllocator() = default;
+  template <typename U>
+  BulkAllocator(const BulkAllocator<U>&) {}
+
+  T* allocate(std::size_t count) {
+    const std::size_t bytes = count * sizeof(T);
+    void* memory = ::operator new(bytes, alignment(bytes));
+#ifdef MADV_HUGEPAGE
+    if (bytes >= kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+    return static_cast<T*>(memory);
+  }
+  void deallocate(T* memory, std::size_t count) {
+    ::operator delete(memory, alignment(count * sizeof(T)));
+  }
+  template <typename U>
+  void construct(U* place) {
+    ::new (static_cast<void*>(place)) U;
+  }
+  friend bool operator==(const BulkAllocator&, const BulkAllocator&) { return true; }
+
+ private:
+  static constexpr std::size_t kHugePage = std::size_t{1} << 21;
+  static std::align_val_t alignment(std::size_t bytes) {
+    return std::align_val_t{bytes >= kHugePage ? kHugePage : alignof(std::max_align_t)};
+  }
+};
+
+template <typename T>
+using Buffer = std::vector<T, BulkAllocator<T>>;
+
+}  // namespace textgraph

@@ -1,0 +1,118 @@
+#include "kernels/csr.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <stdexcept>
+
+namespace textgraph {
+namespace {
+
+void append_row(const Csr& matrix, Index row, std::vector<Entry>& entries) {
+  for (Offset at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+    entries.push_back({matrix.columns[at], matrix.weights[at]});
+  }
+}
+
+}  // namespace
+
+void Csr::allocate_from_row_sizes() {
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  columns.resize(offsets.back());
+  weights.resize(offsets.back());
+}
+
+void check_ragged(std::span<const Index> ids, std::span<const Offset> offsets, Index limit) {
+  if (offsets.empty() || offsets.front() != 0 || offsets.back() != Offset(ids.size()) ||
+      !std::is_sorted(offsets.begin(), offsets.end())) {
+    throw std::invalid_argument("offsets must rise from 0 to the number of ids");
+  }
+  if (limit < 0 || Offset(offsets.size()) + limit > std::numeric_limits<Index>::max()) {
+    throw std::invalid_argument("rows and columns must number between 0 and 2^31 together");
+  }
+  if (std::any_of(ids.begin(), ids.end(), [&](Index id) { return id < 0 || id >= limit; })) {
+    throw std::invalid_argument("ids must be at least 0 and below " + std::to_string(limit));
+  }
+}
+
+Csr build_rows(Index width, std::span<const Offset> work_before, const Execution& execution,
+               const std::function<RowMaker()>& new_row_maker) {
+  // Rows wait in slabs, which never move as a growing vector would. A slab is large enough for
+  // huge pages, and its untouched end costs no memory.
+  constexpr std::size_t kSlabEntries = std::size_t{1} << 20;
+  struct Worker {
+    RowMaker make_row;
+    std::vector<Buffer<Entry>> slabs;
+    std::size_t used = 0;
+  };
+
+  const std::vector<RowRange> ranges = split_by_work(work_before);
+  std::vector<Worker> workers(std::min(ranges.size(), std::size_t(execution.threads)));
+  std::vector<const Entry*> waiting(work_before.size() - 1);
+  Csr matrix;
+  matrix.width = width;
+  matrix.offsets.assign(work_before.size(), 0);
+
+  run_tasks(ranges.size(), execution, [&](int number, std::size_t range) {
+    Worker& worker = workers[number];
+    if (!worker.make_row) worker.make_row = new_row_maker();
+    for (std::size_t row = ranges[range].begin; row < ranges[range].end; ++row) {
+      const std::span<const Entry> entries = worker.make_row(Index(row));
+      if (entries.empty()) continue;
+      if (worker.slabs.empty() || worker.used + entries.size() > worker.slabs.back().size()) {
+        worker.slabs.emplace_back(std::max(entries.size(), kSlabEntries));
+        worker.used = 0;
+      }
+      Entry* place = worker.slabs.back().data() + worker.used;
+      std::copy(entries.begin(), entries.end(), place);
+      worker.used += entries.size();
+      waiting[row] = place;
+      matrix.offsets[row + 1] = Offset(entries.size());
+    }
+  });
+
+  matrix.allocate_from_row_sizes();
+  for_each_row(matrix.offsets, execution.threads, [&](std::size_t row) {
+    const Entry* entry = waiting[row];
+    for (Offset at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at, ++entry) {
+      matrix.columns[at] = entry->column;
+      matrix.weights[at] = entry->weight;
+    }
+  });
+  return matrix;
+}
+
+Csr transpose(const Csr& matrix) {
+  Csr result;
+  result.width = matrix.height();
+  result.offsets.assign(std::size_t(matrix.width) + 1, 0);
+  for (const Index column : matrix.columns) ++result.offsets[column + 1];
+  result.allocate_from_row_sizes();
+
+  std::vector<Offset> next(result.offsets);
+  for (Index row = 0; row < matrix.height(); ++row) {
+    for (Offset at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+      const Offset place = next[matrix.columns[at]]++;
+      result.columns[place] = row;
+      result.weights[place] = matrix.weights[at];
+    }
+  }
+  return result;
+}
+
+Csr symmetric_union(const Csr& matrix, int threads) {
+  const Csr mirrored = transpose(matrix);
+  return build_rows(matrix.width, mirrored.offsets, {threads}, [&]() -> RowMaker {
+    return [&, entries = std::vector<Entry>()](Index row) mutable {
+      entries.clear();
+      append_row(matrix, row, entries);
+      append_row(mirrored, row, entries);
+      std::ranges::inplace_merge(entries, entries.begin() + matrix.row_size(row), {},
+                                 &Entry::column);
+      const auto repeats = std::ranges::unique(entries, {}, &Entry::column);
+      return std::span<const Entry>(entries.begin(), repeats.begin());
+    };
+  });
+}
+
+}  // namespace textgraph

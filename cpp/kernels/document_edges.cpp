@@ -1,0 +1,59 @@
+#include "kernels/document_edges.hpp"
+
+#include <cmath>
+#include <stdexcept>
+
+#include "kernels/accumulator.hpp"
+
+namespace textgraph {
+namespace {
+
+double term_weight(double count, double length, const DocumentEdgeOptions& options) {
+  if (options.weighting == Weighting::kTfIdf) return count;
+  const double saturation = options.k1 * (1 - options.b + options.b * length / options.mean_length);
+  return (options.k1 + 1) * count / (saturation + count) + options.delta;
+}
+
+}  // namespace
+
+std::vector<double> inverse_document_frequencies(const Corpus& corpus, Weighting weighting) {
+  std::vector<double> frequencies(corpus.words);
+  std::vector<Index> last_seen_in(corpus.words, -1);
+  for (Index document = 0; document < corpus.documents(); ++document) {
+    for (const Index word : corpus.document(document)) {
+      frequencies[word] += std::exchange(last_seen_in[word], document) != document;
+    }
+  }
+  const double documents = double(corpus.documents()) + (weighting == Weighting::kBm25Plus);
+  for (double& frequency : frequencies) {
+    if (frequency > 0) frequency = std::log(documents / frequency);
+  }
+  return frequencies;
+}
+
+Csr document_edges(const Corpus& corpus, std::span<const double> idf,
+                   const DocumentEdgeOptions& options, const Execution& execution) {
+  if (idf.size() != std::size_t(corpus.words)) {
+    throw std::invalid_argument("idf must have a value for each word");
+  }
+  return build_rows(corpus.words, corpus.offsets, execution, [&]() -> RowMaker {
+    return [&, accumulator = Accumulator(corpus.words),
+            entries = std::vector<Entry>()](Index document) mutable {
+      const std::span<const Index> tokens = corpus.document(document);
+      entries.clear();
+      accumulator.sum(
+          tokens.size(),
+          [&](auto add) {
+            for (const Index word : tokens) add(word, 1);
+          },
+          [&](Index word, std::uint64_t count) {
+            const double weight =
+                idf[word] * term_weight(double(count), double(tokens.size()), options);
+            if (weight != 0) entries.push_back({word, Weight(weight)});
+          });
+      return std::span<const Entry>(entries);
+    };
+  });
+}
+
+}  // namespace textgraph

@@ -1,0 +1,58 @@
+#include "kernels/parallel.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <stdexcept>
+#include <thread>
+
+namespace textgraph {
+
+std::vector<RowRange> split_by_work(std::span<const std::int64_t> work_before) {
+  // Enough ranges to balance many threads and to report progress smoothly.
+  constexpr std::int64_t kRanges = 512;
+  const std::size_t rows = work_before.size() - 1;
+  const std::int64_t share = work_before.back() / kRanges + 1;
+  std::vector<RowRange> ranges;
+  for (std::size_t begin = 0, end = 1; end <= rows; ++end) {
+    if (end == rows || work_before[end] - work_before[begin] >= share) {
+      ranges.push_back({begin, end});
+      begin = end;
+    }
+  }
+  return ranges;
+}
+
+void run_tasks(std::size_t count, const Execution& execution,
+               const std::function<void(int, std::size_t)>& task) {
+  if (execution.threads < 1) throw std::invalid_argument("threads must be at least 1");
+  std::atomic<std::size_t> next = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure;
+  const auto record_failure = [&] {
+    if (!failed.exchange(true)) failure = std::current_exception();
+  };
+  const auto work = [&](int worker) {
+    try {
+      for (std::size_t index = next++; index < count && !failed; index = next++) {
+        if (worker == 0 && execution.progress) execution.progress(double(index) / double(count));
+        task(worker, index);
+      }
+    } catch (...) {
+      record_failure();
+    }
+  };
+
+  std::vector<std::thread> helpers;
+  try {
+    const int workers = int(std::min(std::size_t(execution.threads), count));
+    for (int worker = 1; worker < workers; ++worker) helpers.emplace_back(work, worker);
+  } catch (...) {
+    record_failure();
+  }
+  work(0);
+  for (std::thread& helper : helpers) helper.join();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace textgraph

@@ -1,0 +1,122 @@
+#include "kernels/word_edges.hpp"
+
+#include <cmath>
+#include <stdexcept>
+
+#include "kernels/accumulator.hpp"
+
+namespace textgraph {
+namespace {
+
+// PMI from tables of logarithms, since there are far more edges than words.
+class Pmi {
+ public:
+  Pmi(const WindowIndex& index, Index words)
+      : index_(index), log_windows_with_(words), log_scaled_count_(kTabulatedCounts) {
+    for (Index word = 0; word < words; ++word) {
+      log_windows_with_[word] = std::log(double(index.windows_with(word)));
+    }
+    for (std::uint64_t count = 1; count < kTabulatedCounts; ++count) {
+      log_scaled_count_[count] = log_scaled(count);
+    }
+  }
+
+  // Positive exactly when the true PMI is, and the same for (a, b) as for (b, a).
+  double operator()(Index a, Index b, std::uint64_t together) const {
+    const double estimate =
+        (together < kTabulatedCounts ? log_scaled_count_[together] : log_scaled(together)) -
+        (log_windows_with_[a] + log_windows_with_[b]);
+    if (std::abs(estimate) > kNearZero) [[likely]]
+      return estimate;
+
+    // Rounding could flip the sign here, so integers decide. The product on the left may wrap,
+    // but the difference is small and comes out right modulo 2^64.
+    const std::uint64_t by_chance = index_.windows_with(a) * index_.windows_with(b);
+    const auto excess = std::int64_t(together * index_.windows() - by_chance);
+    return std::log1p(double(excess) / double(by_chance));
+  }
+
+ private:
+  static constexpr std::uint64_t kTabulatedCounts = 4096;
+  static constexpr double kNearZero = 1e-3;
+
+  double log_scaled(std::uint64_t count) const {
+    return std::log(double(count) * double(index_.windows()));
+  }
+
+  const WindowIndex& index_;
+  std::vector<double> log_windows_with_;
+  std::vector<double> log_scaled_count_;
+};
+
+class PmiRows {
+ public:
+  PmiRows(const WindowIndex& index, const Pmi& pmi, Index words, double min_pmi)
+      : index_(index), pmi_(pmi), min_pmi_(min_pmi), accumulator_(words), entries_(words) {}
+
+  std::span<Entry> operator()(Index word) {
+    Entry* end = entries_.data();
+    accumulator_.sum(
+        index_.work_before()[word + 1] - index_.work_before()[word],
+        [&](auto add) { index_.visit_neighbors(word, add); },
+        [&](Index other, std::uint64_t together) {
+          const double weight = pmi_(word, other, together);
+          // Written always and kept sometimes: a branch here would be a coin toss.
+          *end = {other, Weight(weight)};
+          end += (weight > min_pmi_) & (other != word);
+        });
+    return {entries_.data(), end};
+  }
+
+ private:
+  const WindowIndex& index_;
+  const Pmi& pmi_;
+  double min_pmi_;
+  Accumulator accumulator_;
+  Buffer<Entry> entries_;
+};
+
+std::span<Entry> keep_strongest(std::span<Entry> entries, std::size_t count) {
+  if (count == 0 || entries.size() <= count) return entries;
+  std::ranges::nth_element(entries, entries.begin() + count, [](Entry a, Entry b) {
+    return a.weight != b.weight ? a.weight > b.weight : a.column < b.column;
+  });
+  std::ranges::sort(entries.first(count), {}, &Entry::column);
+  return entries.first(count);
+}
+
+void check(const WordEdgeOptions& options) {
+  if (!(options.min_pmi >= 0)) throw std::invalid_argument("min_pmi must be at least 0");
+  if (options.top_k < 0) throw std::invalid_argument("top_k must be at least 0");
+}
+
+Csr chosen_edges(const Corpus& corpus, const WordEdgeOptions& options, const Execution& execution) {
+  const WindowIndex index(corpus, options.window, options.counting);
+  const Pmi pmi(index, corpus.words);
+  return build_rows(corpus.words, index.work_before(), execution, [&]() -> RowMaker {
+    return [&, rows = PmiRows(index, pmi, corpus.words, options.min_pmi)](Index word) mutable {
+      return keep_strongest(rows(word), options.top_k);
+    };
+  });
+}
+
+}  // namespace
+
+Csr word_edges(const Corpus& corpus, const WordEdgeOptions& options, const Execution& execution) {
+  check(options);
+  Csr chosen = chosen_edges(corpus, options, execution);
+  if (options.top_k == 0) return chosen;
+  return symmetric_union(chosen, execution.threads);
+}
+
+std::vector<Entry> word_row(const Corpus& corpus, const WordEdgeOptions& options, Index word) {
+  check(options);
+  if (word < 0 || word >= corpus.words) throw std::invalid_argument("no such word");
+  const WindowIndex index(corpus, options.window, options.counting);
+  const Pmi pmi(index, corpus.words);
+  PmiRows rows(index, pmi, corpus.words, options.min_pmi);
+  const std::span<Entry> entries = rows(word);
+  return {entries.begin(), entries.end()};
+}
+
+}  // namespace textgraph

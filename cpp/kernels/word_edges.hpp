@@ -1,0 +1,21 @@
+#pragma once
+
+#include "kernels/window_index.hpp"
+
+namespace textgraph {
+
+struct WordEdgeOptions {
+  int window = 20;
+  Counting counting = Counting::kWindows;
+  double min_pmi = 0;  // an edge needs more than this
+  Index top_k = 0;     // an edge stays if it is among either word's k strongest; 0 keeps all
+};
+
+// The symmetric words x words matrix of PMI(i, j) = ln(#W(i, j) #W / (#W(i) #W(j))) where that is
+// positive, with an empty diagonal.
+Csr word_edges(const Corpus& corpus, const WordEdgeOptions& options, const Execution& execution);
+
+// One word's row of that matrix, without top-k pruning, in time proportional to the tokens.
+std::vector<Entry> word_row(const Corpus& corpus, const WordEdgeOptions& options, Index word);
+
+}  // namespace textgraph

@@ -1,0 +1,209 @@
+// Small enough to run under the sanitizers, which are the reason that these exist beside the
+// Python tests.
+#include <cmath>
+#include <cstdio>
+#include <map>
+#include <random>
+#include <stdexcept>
+
+#include "kernels/accumulator.hpp"
+#include "kernels/adjacency.hpp"
+#include "kernels/document_edges.hpp"
+#include "kernels/word_edges.hpp"
+
+using namespace textgraph;
+
+#define EXPECT(condition) \
+  if (!(condition)) throw std::logic_error("line " + std::to_string(__LINE__) + ": " #condition)
+
+namespace {
+
+struct Documents {
+  std::vector<Index> tokens;
+  std::vector<Offset> offsets;
+  Index words;
+
+  Corpus view() const { return {tokens, offsets, words}; }
+};
+
+// Word frequencies are uneven, as in text, and some documents are empty.
+Documents random_documents(unsigned seed, int count, Index words) {
+  std::mt19937 random(seed);
+  std::uniform_real_distribution<double> uniform;
+  Documents documents{{}, {0}, words};
+  for (int document = 0; document < count; ++document) {
+    for (unsigned length = random() % 30; length > 0; --length) {
+      documents.tokens.push_back(Index(std::pow(uniform(random), 3) * words));
+    }
+    documents.offsets.push_back(Offset(documents.tokens.size()));
+  }
+  return documents;
+}
+
+using Edges = std::map<std::pair<Index, Index>, double>;
+
+Edges edges_of(const Csr& matrix) {
+  Edges edges;
+  for (Index row = 0; row < matrix.height(); ++row) {
+    for (Offset at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+      EXPECT(at == matrix.offsets[row] || matrix.columns[at - 1] < matrix.columns[at]);
+      edges[{row, matrix.columns[at]}] = matrix.weights[at];
+    }
+  }
+  return edges;
+}
+
+Edges pmi_by_listing_windows(const Corpus& corpus, std::size_t size, Counting counting) {
+  double windows = 0;
+  std::map<Index, double> alone;
+  Edges together;
+  for (Index document = 0; document < corpus.documents(); ++document) {
+    const std::span<const Index> tokens = corpus.document(document);
+    for (std::size_t start = 0; start == 0 || start + size <= tokens.size(); ++start, ++windows) {
+      std::map<Index, int> copies;
+      for (Index word : tokens.subspan(start, std::min(size, tokens.size()))) ++copies[word];
+      for (const auto& [a, copies_of_a] : copies) {
+        ++alone[a];
+        for (const auto& [b, copies_of_b] : copies) {
+          if (a == b) continue;
+          together[{a, b}] += counting == Counting::kPairs ? copies_of_a * copies_of_b : 1;
+        }
+      }
+    }
+  }
+  Edges edges;
+  for (const auto& [pair, count] : together) {
+    const double ratio = count * windows / (alone[pair.first] * alone[pair.second]);
+    if (ratio > 1) edges[pair] = std::log(ratio);
+  }
+  return edges;
+}
+
+template <typename Error, typename Call>
+bool throws(Call call) {
+  try {
+    call();
+  } catch (const Error&) {
+    return true;
+  }
+  return false;
+}
+
+void word_edges_match_listed_windows() {
+  for (const Counting counting : {Counting::kWindows, Counting::kPairs}) {
+    for (const int window : {1, 2, 5, 40}) {
+      for (const Index words : {3, 64, 5000}) {
+        const Documents documents = random_documents(window, 40, words);
+        const Edges expected = pmi_by_listing_windows(documents.view(), window, counting);
+        const Edges found = edges_of(word_edges(documents.view(), {window, counting}, {3}));
+        EXPECT(found.size() == expected.size());
+        for (const auto& [pair, pmi] : expected) EXPECT(std::abs(found.at(pair) - pmi) < 1e-6);
+      }
+    }
+  }
+}
+
+Csr whole_graph(const Corpus& corpus, Index top_k, int threads) {
+  const std::vector<double> idf = inverse_document_frequencies(corpus, Weighting::kBm25Plus);
+  return assemble_adjacency(document_edges(corpus, idf, {Weighting::kBm25Plus}, {threads}),
+                            word_edges(corpus, {.top_k = top_k}, {threads}), threads);
+}
+
+void graph_is_symmetric_and_the_same_at_any_thread_count() {
+  const Documents documents = random_documents(1, 300, 400);
+  for (const Index top_k : {0, 3}) {
+    Csr graph = whole_graph(documents.view(), top_k, 7);
+    const Edges edges = edges_of(graph);
+    EXPECT(edges == edges_of(whole_graph(documents.view(), top_k, 1)));
+    EXPECT(edges == edges_of(transpose(graph)));
+    for (Index node = 0; node < graph.height(); ++node) EXPECT(edges.at({node, node}) == 1);
+
+    graph.weights = normalize(graph.offsets, graph.columns, graph.weights, 7).weights;
+    EXPECT(edges_of(graph) == edges_of(transpose(graph)));
+  }
+}
+
+void one_row_equals_that_row_of_the_matrix() {
+  const Documents documents = random_documents(2, 50, 30);
+  const Csr matrix = word_edges(documents.view(), {}, {2});
+  const std::vector<Entry> row = word_row(documents.view(), {}, 7);
+  EXPECT(!row.empty() && Offset(row.size()) == matrix.row_size(7));
+  for (const Entry entry : row) EXPECT(edges_of(matrix).at({7, entry.column}) == entry.weight);
+}
+
+void corpus_with_nothing_in_it_gives_an_empty_graph() {
+  EXPECT(whole_graph(Documents{{}, {0}, 0}.view(), 2, 2).columns.empty());
+  EXPECT(whole_graph(Documents{{}, {0, 0, 0}, 0}.view(), 0, 2).columns.size() == 2);
+}
+
+void accumulator_is_exact_past_32_bits_and_clean_after_each_row() {
+  Accumulator accumulator(6400);
+  for (const std::uint64_t additions : {3, 100, 6400}) {
+    std::vector<std::pair<Index, std::uint64_t>> totals;
+    accumulator.sum(
+        additions,
+        [](auto add) {
+          add(6399, 1ULL << 32);
+          add(70, 0);
+          add(5, 2);
+          add(6399, 1);
+        },
+        [&](Index word, std::uint64_t total) { totals.emplace_back(word, total); });
+    EXPECT((totals == decltype(totals){{5, 2}, {6399, (1ULL << 32) + 1}}));
+  }
+}
+
+void bad_offsets_and_ids_are_refused() {
+  for (const Documents& bad : std::vector<Documents>{{{0}, {}, 1},
+                                                     {{0}, {1, 1}, 1},
+                                                     {{0}, {0, 2}, 1},
+                                                     {{0, 0}, {0, 3, 2}, 1},
+                                                     {{1}, {0, 1}, 1},
+                                                     {{-1}, {0, 1}, 1},
+                                                     {{}, {0}, -1}}) {
+    EXPECT(throws<std::invalid_argument>([&] { bad.view(); }));
+  }
+}
+
+void failure_on_any_thread_reaches_the_caller() {
+  EXPECT(throws<std::range_error>([] {
+    run_tasks(100, {4}, [](int, std::size_t index) {
+      if (index >= 50) throw std::range_error("failed");
+    });
+  }));
+}
+
+void progress_can_cancel() {
+  const Documents documents = random_documents(3, 200, 300);
+  const Execution cancelling{1, [](double share) {
+                               if (share > 0.5) throw std::range_error("cancelled");
+                             }};
+  EXPECT(throws<std::range_error>([&] { word_edges(documents.view(), {}, cancelling); }));
+}
+
+}  // namespace
+
+int main() {
+  int passed = 0;
+  int failed = 0;
+  for (const auto test : {
+           word_edges_match_listed_windows,
+           graph_is_symmetric_and_the_same_at_any_thread_count,
+           one_row_equals_that_row_of_the_matrix,
+           corpus_with_nothing_in_it_gives_an_empty_graph,
+           accumulator_is_exact_past_32_bits_and_clean_after_each_row,
+           bad_offsets_and_ids_are_refused,
+           failure_on_any_thread_reaches_the_caller,
+           progress_can_cancel,
+       }) {
+    try {
+      test();
+      ++passed;
+    } catch (const std::exception& error) {
+      std::printf("test %d failed: %s\n", passed + failed + 1, error.what());
+      ++failed;
+    }
+  }
+  std::printf("kernels: %d passed, %d failed\n", passed, failed);
+  return failed != 0;
+}

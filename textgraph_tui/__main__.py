@@ -1,0 +1,3 @@
+from textgraph_tui.cli import main
+
+main()

@@ -1,0 +1,73 @@
+"""A saved run's model, ready to label text."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.models.base import Batch, Model, create_model
+from textgraph_tui.models.devices import choose_device
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.arrays import load_arrays
+from textgraph_tui.runs.run import Run
+from textgraph_tui.settings import ComputeSettings
+
+BATCH_SIZE = 1024
+
+
+@dataclass(frozen=True)
+class Prediction:
+    id: str
+    label: str
+    probability: float
+    known_words: int  # with none, the label owes nothing to the text
+
+
+class Classifier:
+    def __init__(self, run: Run, compute: ComputeSettings | None = None) -> None:
+        self.run = run
+        self.classes = run.corpus.label_names[: run.corpus.classes]
+        self._request = replace(run.record.request, compute=compute or ComputeSettings())
+        self._device = choose_device(self._request.compute.device, self._request.spec)
+        self.model = self._load(layout.WEIGHTS)
+
+    def model_of(self, position: int) -> Model[Any]:
+        """The weights that gave one of the run's documents its stored prediction."""
+        is_validation = self.run.corpus.splits[position] == Split.VALIDATION
+        return self._validation_model if is_validation else self.model
+
+    def encode(self, texts: Iterable[str]) -> Batch:
+        return Batch.new(self.run.corpus.vocabulary.encode(texts).tokens)
+
+    def probabilities(self, texts: Iterable[str]) -> NDArray[np.float32]:
+        """Texts by `classes`."""
+        return self.model.probabilities(self.encode(texts))
+
+    def predict(
+        self, documents: Iterable[Document], batch_size: int = BATCH_SIZE
+    ) -> Iterator[Prediction]:
+        """One prediction for each document, in order, holding one batch at a time."""
+        remaining = iter(documents)
+        while chunk := list(islice(remaining, batch_size)):
+            batch = self.encode(document.text for document in chunk)
+            rows = self.model.probabilities(batch)
+            for document, row, known in zip(
+                chunk, rows, batch.tokens.lengths.tolist(), strict=True
+            ):
+                yield Prediction(document.id, self.classes[row.argmax()], float(row.max()), known)
+
+    @cached_property
+    def _validation_model(self) -> Model[Any]:
+        was_refitted = (self.run.folder / layout.VALIDATION_WEIGHTS).exists()
+        return self._load(layout.VALIDATION_WEIGHTS) if was_refitted else self.model
+
+    def _load(self, name: str) -> Model[Any]:
+        model = create_model(self._request, len(self.classes), self._device)
+        with layout.reading(self.run.folder / name) as path:
+            model.load_state(load_arrays(path))
+        return model

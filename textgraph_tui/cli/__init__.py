@@ -1,0 +1,68 @@
+"""The command line. Commands import what they need when they run, so that help is quick."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from textgraph_tui.cli import corpora, training
+from textgraph_tui.cli.flags import with_settings
+from textgraph_tui.cli.output import warn
+from textgraph_tui.errors import InputError, TextgraphError, describe
+
+app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def tui(
+    target: Annotated[
+        str | None, typer.Argument(metavar="[DATA or RUN]", help="What to open first.")
+    ] = None,
+) -> None:
+    """Open the terminal app."""
+    if not _on_terminal():
+        raise InputError("The app needs a terminal. In a script, use the other commands.")
+    from textgraph_tui.tui.app import run_app
+
+    run_app(target)
+
+
+def _on_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"textgraph {version('textgraph')}")
+        raise typer.Exit
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Classify text with graphs. With no command, open the terminal app."""
+    if context.invoked_subcommand is None:
+        if _on_terminal():
+            tui()
+        else:
+            print(context.get_help())
+
+
+for _command in (tui, *corpora.COMMANDS, *training.COMMANDS):
+    app.command()(with_settings(_command))
+
+
+def main() -> None:
+    # Being told to end is then the same as Ctrl-C: a run keeps its best weights.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="textgraph")
+    except (TextgraphError, OSError, MemoryError) as error:
+        warn(describe(error), heading="Error")
+        sys.exit(getattr(error, "exit_code", 1))

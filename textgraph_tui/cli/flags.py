@@ -1,0 +1,49 @@
+"""Arguments and flags that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from textgraph_tui.options import Option, Options
+
+Data = Annotated[str, typer.Argument(metavar="DATA", help="A known corpus's name, or a file.")]
+RunName = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run's folder, or its name in `textgraph runs`.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn each parameter that is a group of settings into a flag for each of its fields."""
+    parameters = []
+    groups: dict[str, type[Options]] = {}
+    for parameter in inspect.signature(command).parameters.values():
+        kind = parameter.annotation
+        if inspect.isclass(kind) and issubclass(kind, Options):
+            groups[parameter.name] = kind
+            parameters += map(_flag, kind.options())
+        else:
+            parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
+
+    @functools.wraps(command)
+    def expanded(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{each.name: values.pop(each.name) for each in group.options()})
+        command(**values)
+
+    expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {each.name: each.annotation for each in parameters}
+    return expanded
+
+
+def _flag(option: Option) -> inspect.Parameter:
+    declared = typer.Option(option.flag, help=option.help, metavar="|".join(option.choices) or None)
+    return inspect.Parameter(
+        option.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=option.default,
+        annotation=Annotated[option.kind | None, declared],
+    )

@@ -1,0 +1,87 @@
+"""Results on standard output; progress and warnings on standard error.
+
+Users' text never goes through Rich as a string, which would read it as markup.
+"""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+
+from textgraph_tui.display import one_line, percent, printable
+from textgraph_tui.events import EpochEnded, Event, Notice, Progress, Report, StageStarted
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, default=asdict, allow_nan=False))
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def warn(text: str, heading: str = "Warning") -> None:
+    print(f"{heading}: {printable(text)}", file=sys.stderr)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns. A title that starts with > aligns right. Only the last is ever cut."""
+    from rich.cells import cell_len, set_cell_size
+    from rich.console import Console
+
+    table = [[title.removeprefix(">") for title in header]]
+    table += ([one_line(str(cell), 1000) for cell in row] for row in rows)
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    if sys.stdout.isatty():
+        widths[-1] = min(widths[-1], max(24, Console().width - sum(widths[:-1]) - 2 * len(widths)))
+
+    def fitted(cell: str, title: str, width: int) -> str:
+        if cell_len(cell) > width:
+            return set_cell_size(cell, width - 1) + "…"
+        padding = " " * (width - cell_len(cell))
+        return padding + cell if title.startswith(">") else cell + padding
+
+    for row in table:
+        print("  ".join(map(fitted, row, header, widths)).rstrip())
+
+
+@contextmanager
+def reporting() -> Iterator[Report]:
+    """Warnings always, and a progress bar only on a terminal."""
+    if not sys.stderr.isatty():
+        yield _warn_of_notice
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import Progress as Bars
+
+    columns = (BarColumn(14), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
+    with Bars(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bars:
+        bar = bars.add_task("Starting", total=None)
+
+        def show(event: Event) -> None:
+            match event:
+                case Notice(text):
+                    bars.console.out(f"Warning: {printable(text)}", highlight=False)
+                case Progress(task, fraction):
+                    bars.update(bar, description=one_line(task), completed=fraction or 0)
+                    bars.tasks[0].total = None if fraction is None else 1
+                case StageStarted(stage, max_epochs):
+                    bars.update(bar, description=stage.capitalize(), completed=0, total=max_epochs)
+                case EpochEnded():
+                    description = (
+                        f"Epoch {event.epoch} (best {event.best_epoch}): loss {event.train_loss:.3f}"
+                        f", validation {percent(event.validation_accuracy)}"
+                    )
+                    bars.update(bar, description=description, completed=event.epoch)
+
+        yield show
+
+
+def _warn_of_notice(event: Event) -> None:
+    if isinstance(event, Notice):
+        warn(event.text)

@@ -1,0 +1,181 @@
+"""Commands that make runs, list them and label text with them."""
+
+import shlex
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from textgraph_tui.catalog import DEFAULT_MODEL, MODELS, find_model
+from textgraph_tui.cli.flags import Data, Json, RunName
+from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
+from textgraph_tui.display import counted, duration, one_line, percent, quoted
+from textgraph_tui.errors import InputError
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.settings import ComputeSettings, GraphSettings, ProtocolSettings, ReadSettings
+
+_INTERRUPTED = 130
+
+
+def models(as_json: Json = False) -> None:
+    """List the models, with their settings and defaults."""
+    if as_json:
+        print_json(
+            [
+                {
+                    "name": spec.name,
+                    "summary": spec.summary,
+                    "paper": spec.paper,
+                    "default": spec.name == DEFAULT_MODEL,
+                    "settings": asdict(spec.settings()),
+                }
+                for spec in MODELS.values()
+            ]
+        )
+        return
+    for spec in MODELS.values():
+        say(f"{spec.name}{' (default)' * (spec.name == DEFAULT_MODEL)}: {spec.summary}")
+        if spec.paper:
+            say(f"  {spec.paper}")
+        for option in spec.settings.options():
+            say(f"    {f'{option.name}={option.default}':<22}{option.help}")
+        say()
+    say("Change a setting with: textgraph train DATA --model NAME --set KEY=VALUE")
+
+
+def train(
+    data: Data,
+    *,
+    model: Annotated[
+        str, typer.Option("--model", "-m", help="See `textgraph models`.")
+    ] = DEFAULT_MODEL,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A new folder for the run.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A model's setting.")
+    ] = None,
+    protocol: ProtocolSettings,
+    reading: ReadSettings,
+    graph: GraphSettings,
+    compute: ComputeSettings,
+    as_json: Json = False,
+) -> None:
+    """Train a model, score it and save the run.
+
+    Ctrl-C stops early and keeps the best weights so far.
+    """
+    settings = find_model(model).settings.parse(dict(map(_key_and_value, assignments or [])))
+    from textgraph_tui.pipeline.train import train
+    from textgraph_tui.runs.record import Status
+
+    request = TrainRequest(data, model, settings, reading, graph, protocol, compute)
+    with reporting() as report:
+        folder, record = train(request, output, report)
+    if as_json:
+        print_json(record.summary(folder))
+    else:
+        say(f"{model} on {record.corpus}: {record.status} in {duration(record.seconds or 0)}.")
+        if scores := record.scores:
+            print_table(
+                ["Split", ">Documents", ">Accuracy", ">Macro-F1", "Protocol"],
+                (
+                    (
+                        split,
+                        f"{each.documents:,}",
+                        percent(each.accuracy, 2),
+                        percent(each.macro_f1, 2),
+                        each.protocol,
+                    )
+                    for split, each in scores.items()
+                ),
+            )
+        if record.has_model:
+            say(f"Saved. Look into it with: textgraph tui {shlex.quote(str(folder))}")
+    if record.status is Status.STOPPED:
+        raise typer.Exit(_INTERRUPTED)
+
+
+def _key_and_value(assignment: str) -> tuple[str, str]:
+    key, equals, value = assignment.partition("=")
+    if not equals:
+        raise InputError(f"--set {quoted(assignment)} has no value. Write it as KEY=VALUE.")
+    return key.strip().replace("-", "_"), value.strip()
+
+
+def predict(
+    run: RunName,
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE",
+            help="A CSV, TSV or JSON Lines file; any other file, or -, has a document a line.",
+        ),
+    ],
+    reading: ReadSettings,
+    compute: ComputeSettings,
+    as_json: Json = False,
+) -> None:
+    """Label new text: a line of id, label and probability for each document."""
+    from textgraph_tui.classifier import BATCH_SIZE, Classifier
+    from textgraph_tui.corpus.reading import read_new_documents
+    from textgraph_tui.runs.run import Run
+
+    classifier = Classifier(Run(run), compute)
+    documents = read_new_documents(file, reading, classifier.run.record.request.reading.text_column)
+    is_typed = file == "-" and sys.stdin.isatty()
+    guesses = 0
+    for prediction in classifier.predict(documents, 1 if is_typed else BATCH_SIZE):
+        guesses += prediction.known_words == 0
+        if as_json:
+            print_json(prediction)
+        else:
+            names = (one_line(name, len(name)) for name in (prediction.id, prediction.label))
+            print(*names, f"{prediction.probability:.4f}", sep="\t")
+    if guesses:
+        warn(f"The label is only a guess for {counted(guesses, 'document')} with no known word.")
+
+
+def runs(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[FOLDER]",
+            exists=True,
+            file_okay=False,
+            help="Where to look, for runs made with -o.",
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List the saved runs, newest first."""
+    from textgraph_tui.runs.folders import list_runs, runs_folder
+
+    folder = folder or runs_folder()
+    with reporting() as report:
+        found = list_runs(folder, report)
+    if as_json:
+        print_json([record.summary(path) for path, record in found])
+    elif found:
+        print_table(
+            ["Run", "Status", ">Validation", ">Test", "Test protocol", "Model", "Corpus"],
+            (
+                (
+                    path.name,
+                    record.status,
+                    percent(record.validation.accuracy if record.validation else None),
+                    percent(record.test.accuracy if record.test else None),
+                    record.test.protocol if record.test else "",
+                    record.request.model,
+                    record.corpus,
+                )
+                for path, record in found
+            ),
+        )
+    else:
+        say(f"There are no runs in {folder}. Make one with: textgraph train pydoc")
+
+
+COMMANDS = (models, train, predict, runs)

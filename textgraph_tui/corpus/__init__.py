@@ -1,0 +1,1 @@
+"""Reading corpora, and turning their text into word ids."""

@@ -1,0 +1,97 @@
+"""What in a corpus will stop training, and what will hurt it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.display import counted, listing, quoted
+
+_TINY_CLASS = 5
+
+
+def training_labels(documents: Sequence[Document], splits: NDArray[np.int8]) -> list[str]:
+    """The classes that a model can learn. Validation and test labels add none."""
+    return sorted({documents[at].label or "" for at in np.flatnonzero(splits == Split.TRAIN)})
+
+
+def obstacle(documents: Sequence[Document], splits: NDArray[np.int8]) -> str | None:
+    """Why no model can be trained on this corpus, if that is so."""
+    if (splits == Split.UNLABELLED).all():
+        return "No document has a label. Fill in some, or choose their column with --label-column."
+    labels = training_labels(documents, splits)
+    if not labels:
+        return (
+            "There are no training rows: every labelled document is for validation or test. "
+            "Mark some as train, or pass --split-column '' to draw the splits."
+        )
+    if len(labels) == 1:
+        return (
+            f"The training rows have only one class, {quoted(labels[0])}. "
+            "Add documents of a second class, or choose another column with --label-column."
+        )
+    return None
+
+
+def repeated_texts(texts: Iterable[str]) -> list[list[int]]:
+    """Groups of positions whose texts are the same but for spacing. Empty texts are left out."""
+    positions = defaultdict(list)
+    for position, text in enumerate(texts):
+        positions[" ".join(text.split())].append(position)
+    return [group for text, group in positions.items() if text and len(group) > 1]
+
+
+def label_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> Iterator[str]:
+    counts = Counter(each.label for each in documents if each.label is not None)
+    spellings = defaultdict(list)
+    for label in counts:
+        spellings["".join(label.casefold().split())].append(label)
+    if twins := [" / ".join(map(quoted, group)) for group in spellings.values() if len(group) > 1]:
+        yield (
+            "Labels that differ only in case or spacing are separate classes: "
+            f"{'; '.join(twins[:5])}{'; and more' * (len(twins) > 5)}."
+        )
+    if tiny := sorted(label for label, count in counts.items() if count < _TINY_CLASS):
+        yield f"Classes with fewer than {_TINY_CLASS} documents: {listing(tiny, 6)}."
+    if unseen := sorted(counts.keys() - set(training_labels(documents, splits))):
+        yield f"Classes with no training document, which count as mistakes: {listing(unseen, 6)}."
+
+    given = [each.split for each in documents if each.label is not None]
+    if 0 < (missing := given.count(None)) < len(given):
+        yield f"No split is given for {counted(missing, 'labelled document')}, which will train."
+    for split in (Split.VALIDATION, Split.TEST):
+        if given and split not in splits:
+            yield f"There are no {split.title} documents, so there will be no {split.title} score."
+
+
+def text_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> Iterator[str]:
+    if empty := [each.id for each in documents if not each.text.strip()]:
+        yield f"{counted(len(empty), 'text is', 'texts are')} empty (id {listing(empty, 5)})."
+    groups = repeated_texts(each.text for each in documents)
+    if copies := sum(len(group) - 1 for group in groups):
+        yield f"{counted(copies, 'document repeats', 'documents repeat')} an earlier text."
+    if conflicts := sum(
+        len({documents[at].label for at in group} - {None}) > 1 for group in groups
+    ):
+        yield f"{counted(conflicts, 'text has', 'texts have')} copies with different labels."
+    if leaked := sum(
+        int((splits[group] == Split.TEST).sum())
+        for group in groups
+        if splits[group].min() < Split.TEST
+    ):
+        yield (
+            f"{counted(leaked, 'test document has', 'test documents have')} a copy among the "
+            "training or validation documents, which flatters the score."
+        )
+
+
+def wordless_warning(documents: Sequence[Document], lengths: NDArray[np.int64]) -> Iterator[str]:
+    if ids := [
+        documents[at].id for at in np.flatnonzero(lengths == 0) if documents[at].text.strip()
+    ]:
+        yield (
+            f"{counted(len(ids), 'text has', 'texts have')} no word in the vocabulary "
+            f"(id {listing(ids, 5)}). If that is many, try another --preset or --min-count."
+        )

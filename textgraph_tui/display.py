@@ -1,0 +1,48 @@
+"""Wording and number formats that the command line and the TUI share."""
+
+from collections.abc import Iterable
+
+# Control characters would drive the terminal, and direction overrides would reorder what follows.
+_UNPRINTABLE = {
+    **{code: chr(0x2400 + code) for code in range(0x20)},
+    0x7F: "␡",
+    **dict.fromkeys([*range(0x80, 0xA0), *range(0xD800, 0xE000)], "�"),
+    **dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)], "�"),
+    **dict.fromkeys(map(ord, "\t\r\x85\u2028\u2029"), " "),
+    ord("\n"): "\n",
+}
+
+
+def printable(text: str) -> str:
+    """Text that is safe to show. Its length is unchanged, so spans into it still hold."""
+    return text.translate(_UNPRINTABLE)
+
+
+def one_line(text: str, limit: int = 400) -> str:
+    shown = " ".join(printable(text[:limit]).split())
+    return shown + "…" * (len(text) > limit)
+
+
+def listing(names: Iterable[str], limit: int = 12) -> str:
+    shown = [one_line(name, 60) for name in names]
+    rest = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""
+    return ", ".join(shown[:limit]) + rest
+
+
+def quoted(text: str) -> str:
+    return f'"{printable(text[:60])}{"…" * (len(text) > 60)}"'
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(fraction: float | None, digits: int = 1) -> str:
+    return "–" if fraction is None else f"{fraction:.{digits}%}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"

@@ -1,0 +1,22 @@
+"""Expected failures. Each message says what is wrong, then what to do about it."""
+
+
+class TextgraphError(Exception):
+    exit_code = 1
+
+
+class InputError(TextgraphError):
+    """The user's input or flags are at fault."""
+
+    exit_code = 2
+
+
+def describe(error: BaseException) -> str:
+    """The cause of a failure, as one message for people."""
+    if isinstance(error, TextgraphError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory. Shrink the graph with --min-count, --max-words or --top-k."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return f"{type(error).__name__}: {error}"

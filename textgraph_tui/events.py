@@ -1,0 +1,45 @@
+"""What a job tells whoever watches it. The job never decides how that is shown."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Progress:
+    task: str
+    fraction: float | None = None  # None when the amount of work is unknown
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the user should know, but that does not stop the job."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class StageStarted:
+    stage: str
+    max_epochs: int
+
+
+@dataclass(frozen=True)
+class EpochEnded:
+    stage: str
+    epoch: int  # from 1 in each stage
+    best_epoch: int
+    seconds: float
+    train_loss: float
+    train_accuracy: float
+    validation_loss: float | None  # None when there are no validation documents
+    validation_accuracy: float | None
+
+
+Event = Progress | Notice | StageStarted | EpochEnded
+
+# A listener stops the job by raising KeyboardInterrupt, so every event is a chance to stop.
+Report = Callable[[Event], None]
+
+
+def ignore(event: Event) -> None:
+    """The listener for a job that nobody watches."""

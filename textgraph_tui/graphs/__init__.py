@@ -1,0 +1,1 @@
+"""Graphs of words and documents. Only this package calls the C++ extension."""

@@ -1,0 +1,59 @@
+from collections.abc import Callable
+from enum import Enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Counting(Enum):
+    WINDOWS = 0
+    PAIRS = 1
+
+class Weighting(Enum):
+    TFIDF = 0
+    BM25_PLUS = 1
+
+class Corpus:
+    def __init__(
+        self, tokens: NDArray[np.int32], offsets: NDArray[np.int64], words: int
+    ) -> None: ...
+
+class Csr:
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    @property
+    def offsets(self) -> NDArray[np.int64]: ...
+    @property
+    def columns(self) -> NDArray[np.int32]: ...
+    @property
+    def weights(self) -> NDArray[np.float32]: ...
+
+def word_edges(
+    corpus: Corpus,
+    window: int,
+    counting: Counting,
+    min_pmi: float,
+    top_k: int,
+    threads: int,
+    progress: Callable[[float], None] | None = None,
+) -> Csr: ...
+def word_row(
+    corpus: Corpus, window: int, counting: Counting, min_pmi: float, word: int
+) -> tuple[NDArray[np.int32], NDArray[np.float32]]: ...
+def inverse_document_frequencies(corpus: Corpus, weighting: Weighting) -> NDArray[np.float64]: ...
+def document_edges(
+    corpus: Corpus,
+    idf: NDArray[np.float64],
+    weighting: Weighting,
+    k1: float,
+    b: float,
+    delta: float,
+    mean_length: float,
+    threads: int,
+) -> Csr: ...
+def assemble_adjacency(document_edges: Csr, word_edges: Csr, threads: int) -> Csr: ...
+def normalize(
+    offsets: NDArray[np.int64],
+    columns: NDArray[np.int32],
+    weights: NDArray[np.float32],
+    threads: int,
+) -> tuple[NDArray[np.float32], NDArray[np.float64]]: ...

@@ -1,0 +1,132 @@
+"""What a model offers the trainer and the analyses. Nothing here needs torch."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from textgraph_tui.catalog import ModelSettings
+from textgraph_tui.corpus.tokens import Indices, Tokens
+from textgraph_tui.events import Report
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.runs.arrays import Arrays
+from textgraph_tui.runs.stored_corpus import NO_NODE, EncodedCorpus
+from textgraph_tui.settings import GraphSettings
+
+SettingsT = TypeVar("SettingsT", bound=ModelSettings)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Documents as a model sees them: without their labels."""
+
+    tokens: Tokens
+    nodes: NDArray[np.int64]  # each one's place in the training graph, or NO_NODE
+
+    @classmethod
+    def new(cls, tokens: Tokens) -> Self:
+        return cls(tokens, np.full(len(tokens), NO_NODE))
+
+    @classmethod
+    def of(cls, corpus: EncodedCorpus, positions: Indices) -> Self:
+        return cls(corpus.tokens.select(positions), corpus.nodes[positions])
+
+
+@dataclass(frozen=True)
+class Examples:
+    batch: Batch
+    labels: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, corpus: EncodedCorpus, positions: Indices) -> Self:
+        return cls(Batch.of(corpus, positions), corpus.labels[positions])
+
+
+@dataclass(frozen=True)
+class Task:
+    graph_tokens: Tokens  # of every document in the graph, in node order
+    training: Examples
+    report: Report
+
+
+@dataclass(frozen=True)
+class Context:
+    classes: int
+    graph: GraphSettings
+    seed: int
+    device: str
+    threads: int
+
+
+class Step(NamedTuple):
+    """One update, or a solver's whole fit."""
+
+    fraction: float  # of the epoch, once this step is done
+    documents: int
+    loss: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    epoch: Callable[[], Iterator[Step]]
+    max_epochs: int = 1
+    patience: int = 1
+
+
+@dataclass(frozen=True)
+class Contributions:
+    """One document's scores taken apart: each column, with its remainder, sums to a class's."""
+
+    words: Indices
+    values: NDArray[np.float32]  # words by classes
+    remainder: NDArray[np.float32]
+    remainder_name: str
+
+
+class Model(ABC, Generic[SettingsT]):
+    def __init__(self, settings: SettingsT, context: Context) -> None:
+        self.settings = settings
+        self.context = context
+
+    @abstractmethod
+    def stages(self, task: Task) -> Iterator[Stage]:
+        """Each is asked for only when the one before has ended on its best weights."""
+
+    @abstractmethod
+    def logits(self, batch: Batch) -> NDArray[np.float32]:
+        """Documents by classes."""
+
+    @abstractmethod
+    def state(self) -> Arrays:
+        """A copy of all that `logits` depends on."""
+
+    @abstractmethod
+    def load_state(self, state: Arrays) -> None: ...
+
+    def probabilities(self, batch: Batch) -> NDArray[np.float32]:
+        return np.asarray(softmax(self.logits(batch), axis=1), dtype=np.float32)
+
+    def contributions(self, document: Batch) -> Contributions | None:
+        """The exact parts of one document's logits, for a model that has such parts."""
+        return None
+
+    def calibrate(self, validation: Examples) -> None:
+        """Adjust the probabilities without changing which class comes first."""
+        return
+
+    def refit(self, examples: Examples) -> bool:
+        """Learn again with the validation labels added, and say whether anything was learnt."""
+        return False
+
+
+def create_model(request: TrainRequest, classes: int, device: str) -> Model[ModelSettings]:
+    seed, threads = request.protocol.seed, request.compute.thread_count
+    kind: type[Model[ModelSettings]] = pkgutil.resolve_name(request.spec.import_path)
+    return kind(request.model_settings, Context(classes, request.graph, seed, device, threads))

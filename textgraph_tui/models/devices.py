@@ -1,0 +1,27 @@
+"""Where a model runs."""
+
+import re
+
+from textgraph_tui.catalog import ModelSpec
+from textgraph_tui.display import counted, quoted
+from textgraph_tui.errors import InputError
+
+
+def choose_device(name: str, spec: ModelSpec) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]*))?", name):
+        raise InputError(f"--device cannot be {quoted(name)}. Give auto, cpu, cuda or cuda:N.")
+    if name == "cpu" or (name == "auto" and not spec.uses_torch):
+        return "cpu"
+
+    import torch
+
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if name == "auto":
+        return "cuda" if gpus else "cpu"
+    if int(name.partition(":")[2] or 0) >= gpus:
+        cause = (
+            f"torch finds {counted(gpus, 'GPU')}, numbered from 0" if gpus else "torch finds no GPU"
+        )
+        remedy = "check the driver" if torch.version.cuda else "install a CUDA build of torch"
+        raise InputError(f"--device {name} cannot be used: {cause}. Use --device cpu, or {remedy}.")
+    return name if spec.uses_torch else "cpu"

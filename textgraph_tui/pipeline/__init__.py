@@ -1,0 +1,1 @@
+"""The jobs that wire the layers together: check, build a graph, train."""

@@ -1,0 +1,83 @@
+"""What was read from a corpus, and what will hurt training."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from textgraph_tui.corpus import checks
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.source import Source
+from textgraph_tui.corpus.splits import assign_splits
+from textgraph_tui.corpus.vocabulary import RawTokens
+from textgraph_tui.display import listing, quoted
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.settings import GraphSettings, ReadSettings
+
+
+@dataclass(frozen=True)
+class CorpusReport:
+    documents: int
+    labels: dict[str, int]  # commonest first
+    splits: dict[str, int]
+    columns: list[str]
+    roles: dict[str, str]  # the column read for the text, the label, the id and the split
+    preset: str
+    words: int
+    tokens: int
+    lengths: dict[str, int]  # in tokens: the least, the median and the most
+    trainable: bool
+    warnings: list[str]
+
+    def facts(self) -> list[tuple[str, str]]:
+        """The report in a few lines for people, without the labels and the warnings."""
+        splits = ", ".join(f"{count:,} {split}" for split, count in self.splits.items() if count)
+        facts = [
+            ("Documents", f"{self.documents:,}: {splits}"),
+            ("Classes", f"{len(self.labels):,}"),
+            ("Words", f"{self.words:,} in {self.tokens:,} tokens (preset {self.preset})"),
+            ("Length", "{min:,} to {max:,} tokens, median {median:,}".format(**self.lengths)),
+        ]
+        if self.columns:
+            read = ", ".join(f"{role} from {quoted(name)}" for role, name in self.roles.items())
+            unused = [name for name in self.columns if name and name not in self.roles.values()]
+            facts.insert(0, ("Columns", read + f"; unused: {listing(unused)}" * bool(unused)))
+        return facts
+
+
+def check(
+    data: str, reading: ReadSettings, graph: GraphSettings, report: Report = ignore
+) -> CorpusReport:
+    source = Source(data, reading, report)
+    report(Progress(f"Reading {source.name}"))
+    documents = list(source)
+    splits = assign_splits(documents, seed=0)
+    graph = graph.resolved(source.preset)
+    obstacles = list(filter(None, [checks.obstacle(documents, splits)]))
+    warnings = [*checks.label_warnings(documents, splits), *checks.text_warnings(documents, splits)]
+
+    raw = RawTokens((document.text for document in documents), graph.recipe)
+    words, lengths = 0, np.zeros(1, np.int64)
+    try:
+        vocabulary = raw.vocabulary(graph)
+    except InputError as error:
+        obstacles.append(str(error))
+    else:
+        words, lengths = len(vocabulary), raw.encode(vocabulary).tokens.lengths
+        warnings += checks.wordless_warning(documents, lengths)
+
+    quantiles = np.quantile(lengths, [0, 0.5, 1], method="lower").tolist()
+    return CorpusReport(
+        documents=len(documents),
+        labels=dict(Counter(each.label for each in documents if each.label).most_common()),
+        splits={split.title: int((splits == split).sum()) for split in Split},
+        columns=source.header.names,
+        roles=source.header.roles,
+        preset=str(graph.preset),
+        words=words,
+        tokens=int(lengths.sum()),
+        lengths=dict(zip(("min", "median", "max"), quantiles, strict=True)),
+        trainable=not obstacles,
+        warnings=obstacles + warnings,
+    )

@@ -1,0 +1,1 @@
+"""Run folders: what training leaves behind, and how it is read back."""

@@ -1,0 +1,56 @@
+"""Naming, finding and listing run folders."""
+
+import re
+import secrets
+from datetime import datetime
+from pathlib import Path
+
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.files import check_output, home
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.record import RunRecord
+
+
+def runs_folder() -> Path:
+    return home() / "runs"
+
+
+def new_run_folder(data: str, model: str) -> Path:
+    corpus = re.sub(r"[^\w]+", "-", Path(data).name.partition(".")[0]).strip("-")[:30] or "corpus"
+    return runs_folder() / f"{corpus}-{model}-{datetime.now():%m%d-%H%M}-{secrets.token_hex(2)}"
+
+
+def check_vacant(folder: Path) -> None:
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise InputError(
+            f"{folder} already exists, and a run never replaces anything. "
+            "Give -o a new name, or delete that first."
+        )
+    check_output(folder / layout.RECORD)
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / layout.RECORD).is_file()
+
+
+def find_run(name: str | Path) -> Path:
+    """A run's folder, from its path or from its name in `textgraph runs`."""
+    for folder in (Path(name).expanduser(), runs_folder() / name):
+        if is_run(folder):
+            return folder
+    raise InputError(
+        f"There is no run at {name}. Give a folder that `textgraph train` made, "
+        "or a name from `textgraph runs`."
+    )
+
+
+def list_runs(parent: Path, report: Report = ignore) -> list[tuple[Path, RunRecord]]:
+    """Newest first. One that cannot be read is reported, and does not hide the others."""
+    found = []
+    for path in parent.glob(f"*/{layout.RECORD}"):
+        try:
+            found.append((path.parent, RunRecord.load(path.parent)))
+        except InputError as error:
+            report(Notice(str(error)))
+    return sorted(found, key=lambda run: run[1].created, reverse=True)

@@ -1,0 +1,93 @@
+"""events.jsonl, through which any process can follow a run, and ask it to stop."""
+
+import fcntl
+import json
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import psutil
+
+from textgraph_tui.events import EpochEnded, Event, Notice, Progress, StageStarted
+from textgraph_tui.runs import layout
+
+_KINDS: dict[str, type[Event]] = {
+    "progress": Progress,
+    "notice": Notice,
+    "stage": StageStarted,
+    "epoch": EpochEnded,
+}
+_KIND_OF = {kind: name for name, kind in _KINDS.items()}
+_SECONDS_BETWEEN_PROGRESS = 0.25
+
+
+@dataclass(frozen=True)
+class Entry:
+    event: Event
+    elapsed: float
+    memory: int  # resident bytes
+
+
+class JournalWriter:
+    """Holds a lock on the file, which the system lets go of however the process ends."""
+
+    def __init__(self, folder: Path, started: float) -> None:
+        self._file = (folder / layout.EVENTS).open("xb", buffering=0)
+        fcntl.flock(self._file, fcntl.LOCK_EX)
+        self._started = started
+        self._last_progress = ("", 0.0)
+
+    def write(self, event: Event) -> None:
+        elapsed = time.monotonic() - self._started
+        if isinstance(event, Progress):
+            task, written = self._last_progress
+            if task == event.task and elapsed - written < _SECONDS_BETWEEN_PROGRESS:
+                return
+            self._last_progress = (event.task, elapsed)
+        stamp = {"elapsed": round(elapsed, 3), "memory": psutil.Process().memory_info().rss}
+        line = json.dumps({"event": _KIND_OF[type(event)], **asdict(event), **stamp})
+        self._file.write(line.encode() + b"\n")
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class JournalReader:
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / layout.EVENTS
+        self._position = 0
+
+    def read_new(self) -> list[Entry]:
+        """The entries since the last call. A line still being written waits for the next."""
+        with layout.reading(self._path), self._path.open("rb") as file:
+            file.seek(self._position)
+            *lines, unfinished = file.read().split(b"\n")
+            self._position = file.tell() - len(unfinished)
+            return [_entry(line) for line in lines]
+
+
+def _entry(line: bytes) -> Entry:
+    stored = json.loads(line)
+    kind, elapsed, memory = (stored.pop(key) for key in ("event", "elapsed", "memory"))
+    return Entry(_KINDS[kind](**stored), elapsed, memory)
+
+
+def is_being_written(folder: Path) -> bool:
+    try:
+        with (folder / layout.EVENTS).open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def request_stop(folder: Path) -> None:
+    (folder / layout.STOP).touch()
+
+
+def take_stop_request(folder: Path) -> bool:
+    try:
+        (folder / layout.STOP).unlink()
+    except FileNotFoundError:
+        return False
+    return True

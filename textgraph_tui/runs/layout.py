@@ -1,0 +1,42 @@
+"""The files of a run folder. docs/formats.md describes each."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from safetensors import SafetensorError
+
+from textgraph_tui.errors import InputError
+
+FORMAT_VERSION = 1
+
+RECORD = "run.json"
+EVENTS = "events.jsonl"
+DOCUMENTS = "documents.jsonl"
+NAMES = "names.json"
+CORPUS = "corpus.safetensors"
+WEIGHTS = "weights.safetensors"
+VALIDATION_WEIGHTS = "validation-weights.safetensors"
+PREDICTIONS = "predictions.safetensors"
+CROSS_VALIDATION = "cross-validation.safetensors"
+MARKS = "marks.json"
+STOP = "stop"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """Whatever goes wrong in making sense of a run's file is reported as damage to it."""
+    try:
+        yield path
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, SafetensorError) as error:
+        raise InputError(
+            f"{path} is missing or damaged ({error}). Restore it, or train the run again."
+        ) from error
+
+
+def check_version(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this textgraph reads up to version "
+            f"{FORMAT_VERSION}. Upgrade textgraph."
+        )

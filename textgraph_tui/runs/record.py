@@ -1,0 +1,94 @@
+"""run.json: a run's settings, status and scores."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Self
+
+from textgraph_tui.catalog import find_model
+from textgraph_tui.files import write_json
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.journal import is_being_written
+from textgraph_tui.settings import ComputeSettings, GraphSettings, ProtocolSettings, ReadSettings
+
+
+class Status(StrEnum):
+    RUNNING = "running"
+    FINISHED = "finished"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Score:
+    accuracy: float
+    macro_f1: float
+    documents: int
+    protocol: str  # "transductive" if the model learnt from these texts, else "inductive"
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    request: TrainRequest
+    corpus: str
+    checksum: str
+    device: str
+    created: str
+    versions: dict[str, str]
+    status: Status = Status.RUNNING
+    cause: str | None = None  # of a failure
+    has_model: bool = False  # a stopped run has one if an epoch ended first
+    seconds: float | None = None
+    validation: Score | None = None
+    test: Score | None = None
+
+    @property
+    def scores(self) -> dict[str, Score]:
+        """By split, for those that were scored."""
+        both = {"validation": self.validation, "test": self.test}
+        return {split: score for split, score in both.items() if score}
+
+    def save(self, folder: Path) -> None:
+        write_json(
+            folder / layout.RECORD, {"format_version": layout.FORMAT_VERSION, **asdict(self)}
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        # Asked first: a writer saves its last status before it lets go of the journal.
+        alive = is_being_written(folder)
+        with layout.reading(folder / layout.RECORD) as path:
+            stored = json.loads(path.read_bytes())
+            layout.check_version(path, stored.pop("format_version"))
+            parsed: dict[str, Any] = {
+                "request": _request(stored["request"]),
+                "status": Status(stored["status"]),
+                **{key: stored[key] and Score(**stored[key]) for key in ("validation", "test")},
+            }
+            record = cls(**(stored | parsed))
+        if record.status is Status.RUNNING and not alive and not is_being_written(folder):
+            cause = "The training process was killed, by a signal or for want of memory."
+            return replace(record, status=Status.FAILED, cause=cause)
+        return record
+
+    def summary(self, folder: Path) -> dict[str, Any]:
+        """The run as `train --json` and `runs --json` print it."""
+        stored = asdict(self)
+        shown = ("corpus", "status", "cause", "created", "device", "seconds", "validation", "test")
+        return {"run": str(folder), "model": self.request.model} | {
+            key: stored[key] for key in shown
+        }
+
+
+def _request(stored: dict[str, Any]) -> TrainRequest:
+    return TrainRequest(
+        stored["data"],
+        stored["model"],
+        find_model(stored["model"]).settings(**stored["settings"]),
+        ReadSettings(**stored["reading"]),
+        GraphSettings(**stored["graph"]),
+        ProtocolSettings(**stored["protocol"]),
+        ComputeSettings(**stored["compute"]),
+    )

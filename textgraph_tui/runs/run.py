@@ -1,0 +1,57 @@
+"""A trained run, read back. Each file is read when it is first needed."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.display import quoted
+from textgraph_tui.errors import InputError
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.arrays import load_arrays
+from textgraph_tui.runs.folders import find_run
+from textgraph_tui.runs.record import RunRecord, Status
+from textgraph_tui.runs.stored_corpus import DocumentStore, EncodedCorpus
+
+
+class Run:
+    def __init__(self, name: str | Path) -> None:
+        self.folder = find_run(name)
+        self.record = RunRecord.load(self.folder)
+        if not self.record.has_model:
+            reason = {
+                Status.RUNNING: "It is still training: wait for it to end.",
+                Status.STOPPED: "It was stopped before its first epoch ended: train it again.",
+            }.get(self.record.status, f"It failed. {self.record.cause}")
+            raise InputError(f"The run {name} has no model. {reason}")
+
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name
+
+    @cached_property
+    def corpus(self) -> EncodedCorpus:
+        return EncodedCorpus.load(self.folder, self.record.request.graph.recipe)
+
+    @cached_property
+    def documents(self) -> DocumentStore:
+        return DocumentStore(self.folder)
+
+    @cached_property
+    def probabilities(self) -> NDArray[np.float32]:
+        """Documents by classes: what the scores were computed from."""
+        with layout.reading(self.folder / layout.PREDICTIONS) as path:
+            return load_arrays(path)["probabilities"]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {identifier: position for position, identifier in enumerate(self.corpus.ids)}
+
+    def position_of(self, identifier: str) -> int:
+        if identifier not in self.positions:
+            raise InputError(
+                f"The run has no document {quoted(identifier)}. Its ids look like "
+                f"{quoted(self.corpus.ids[0])}; `textgraph documents` lists them."
+            )
+        return self.positions[identifier]

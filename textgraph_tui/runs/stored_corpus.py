@@ -1,0 +1,110 @@
+"""The corpus as a run keeps it, so that the run needs no data file."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.tokens import Indices, Tokens
+from textgraph_tui.corpus.vocabulary import Vocabulary
+from textgraph_tui.files import replacing, write_json
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.arrays import load_arrays, save_arrays
+from textgraph_tui.settings import Preset
+
+NO_LABEL = -1
+NO_NODE = -1
+
+
+@dataclass(frozen=True)
+class EncodedCorpus:
+    """Each array has a value for each document, in input order."""
+
+    ids: list[str]
+    vocabulary: Vocabulary
+    tokens: Tokens
+    unknown: NDArray[np.int64]  # tokens that the vocabulary lacks
+    label_names: list[str]  # the model's classes, then labels that no training document has
+    classes: int
+    labels: NDArray[np.int64]
+    splits: NDArray[np.int8]
+    nodes: NDArray[np.int64]  # the document's place in the graph
+
+    def members(self, split: Split) -> Indices:
+        return np.flatnonzero(self.splits == split)
+
+    @property
+    def in_graph(self) -> Indices:
+        return np.flatnonzero(self.nodes != NO_NODE)
+
+    def save(self, folder: Path, documents: Sequence[Document]) -> None:
+        line_offsets = [0]
+        with replacing(folder / layout.DOCUMENTS) as file:
+            for document, split in zip(documents, self.splits.tolist(), strict=True):
+                # An unlabelled document keeps the split that it was given, for exports.
+                kept = document.split if split == Split.UNLABELLED else Split(split)
+                row = document._asdict() | {"split": None if kept is None else kept.title}
+                line = json.dumps(row, ensure_ascii=False).encode() + b"\n"
+                line_offsets.append(line_offsets[-1] + file.write(line))
+        names = {
+            "ids": self.ids,
+            "words": self.vocabulary.words,
+            "labels": self.label_names,
+            "classes": self.classes,
+        }
+        write_json(folder / layout.NAMES, names, indent=None)
+        arrays = {name: getattr(self, name) for name in ("unknown", "labels", "splits", "nodes")}
+        arrays |= {"tokens": self.tokens.ids, "token_offsets": self.tokens.offsets}
+        save_arrays(folder / layout.CORPUS, arrays | {"line_offsets": np.array(line_offsets)})
+
+    @classmethod
+    def load(cls, folder: Path, preset: Preset) -> Self:
+        with layout.reading(folder / layout.NAMES) as path:
+            names = json.loads(path.read_bytes())
+            ids, words, labels, classes = (
+                names[key] for key in ("ids", "words", "labels", "classes")
+            )
+        with layout.reading(folder / layout.CORPUS) as path:
+            arrays = load_arrays(path)
+            return cls(
+                ids,
+                Vocabulary(words, preset),
+                Tokens(arrays["tokens"], arrays["token_offsets"], len(words)),
+                arrays["unknown"],
+                labels,
+                classes,
+                arrays["labels"],
+                arrays["splits"],
+                arrays["nodes"],
+            )
+
+
+class DocumentStore:
+    """The original documents, read one at a time."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / layout.DOCUMENTS
+        with layout.reading(folder / layout.CORPUS) as path:
+            self._offsets = load_arrays(path)["line_offsets"]
+
+    def __getitem__(self, position: int) -> Document:
+        with layout.reading(self._path), self._path.open("rb") as file:
+            file.seek(self._offsets[position])
+            return _document(json.loads(file.readline()))
+
+    def all(self) -> list[Document]:
+        with layout.reading(self._path), self._path.open(encoding="utf-8", newline="\n") as file:
+            documents = [_document(json.loads(line)) for line in file]
+            if len(documents) != len(self._offsets) - 1:
+                raise ValueError("it has the wrong number of lines")
+            return documents
+
+
+def _document(row: dict[str, str]) -> Document:
+    split = Split[row["split"].upper()] if row["split"] else None
+    return Document(row["id"], row["text"], row["label"], split)

@@ -1,0 +1,66 @@
+"""A run while it is being made."""
+
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
+
+from textgraph_tui.errors import InputError, describe
+from textgraph_tui.events import Event, Report
+from textgraph_tui.runs.journal import JournalWriter, take_stop_request
+from textgraph_tui.runs.record import RunRecord, Status
+
+_LIBRARIES = ("textgraph", "numpy", "scipy", "scikit-learn", "torch", "regex")
+
+
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {
+        name: metadata.version(name) for name in _LIBRARIES
+    }
+
+
+class RunWriter:
+    def __init__(self, folder: Path, record: RunRecord, started: float, listener: Report) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            self._journal = JournalWriter(folder, started)
+        except FileExistsError as error:
+            raise InputError(f"Another run has begun in {folder}. Give -o a new name.") from error
+        self.folder = folder
+        self.record = record
+        self._started = started
+        self._listener = listener
+
+    def note(self, event: Event) -> None:
+        self._journal.write(event)
+        self._listener(event)
+
+    def report(self, event: Event) -> None:
+        """Note the event, then stop the job if another process has asked for that."""
+        self.note(event)
+        if take_stop_request(self.folder):
+            raise KeyboardInterrupt
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        """However the body ends, run.json says so afterwards."""
+        with closing(self._journal):
+            try:
+                self.record.save(self.folder)
+                yield
+            except KeyboardInterrupt:
+                self.record = replace(self.record, status=Status.STOPPED)
+            except Exception as error:
+                self.record = replace(self.record, status=Status.FAILED, cause=describe(error))
+                with suppress(OSError):  # a full disk must not hide the first error
+                    self._close()
+                raise
+            self._close()
+
+    def _close(self) -> None:
+        take_stop_request(self.folder)
+        self.record = replace(self.record, seconds=round(time.monotonic() - self._started, 3))
+        self.record.save(self.folder)

@@ -1,0 +1,102 @@
+"""The settings that are not a model's own: how to read a file, build a graph and run a job."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Self
+
+from textgraph_tui.options import Options, option
+
+_LARGEST_INDEX = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Preset:
+    """How text becomes words, and how their co-occurrence is counted."""
+
+    tokenizer: str
+    stop_list: str | None
+    min_count: int
+    counting: str
+
+
+PRESETS = {
+    "default": Preset("unicode", None, min_count=1, counting="windows"),
+    "textgcn": Preset("textgcn", "nltk-english-179", min_count=5, counting="pairs"),
+    "textgcn-short": Preset("textgcn", None, min_count=1, counting="pairs"),
+}
+
+
+@dataclass(frozen=True)
+class ReadSettings(Options):
+    text_column: str | None = option(None, "The column of texts. Default: found by its name.")
+    label_column: str | None = option(None, "The column of labels. Default: found by its name.")
+    id_column: str | None = option(None, "The column of ids; '' numbers the rows from 0.")
+    split_column: str | None = option(None, "The column of train, val and test; '' draws them.")
+    encoding: str = option("utf-8", "The file's encoding, such as cp1252 or utf-16.")
+
+
+@dataclass(frozen=True)
+class GraphSettings(Options):
+    preset: str | None = option(
+        None,
+        "How text becomes words. A known corpus brings its paper's preset.",
+        choices=tuple(PRESETS),
+    )
+    min_count: int | None = option(
+        None, "Drop words seen fewer times than this. Default: the preset's.", at_least=1
+    )
+    max_words: int | None = option(None, "Keep only this many of the commonest words.", at_least=1)
+    window: int = option(20, "Tokens in the sliding window.", at_least=1, at_most=100_000)
+    counting: str | None = option(
+        None,
+        "Count two words once a window, or once a pair of positions. Default: the preset's.",
+        choices=("windows", "pairs"),
+    )
+    min_pmi: float = option(0.0, "Keep word edges whose PMI is above this.", at_least=0)
+    top_k: int | None = option(
+        None, "Keep each word's k strongest word edges.", at_least=1, at_most=_LARGEST_INDEX
+    )
+    weighting: str = option("tfidf", "The weight of document edges.", choices=("tfidf", "bm25+"))
+    k1: float = option(1.5, "BM25+: how slowly a word's count saturates.", at_least=0, at_most=1000)
+    b: float = option(0.75, "BM25+: how much a document's length counts.", at_least=0, at_most=1)
+    delta: float = option(1.0, "BM25+: the floor for a word that occurs.", at_least=0, at_most=1000)
+
+    @property
+    def recipe(self) -> Preset:
+        """The preset, with whatever these settings override."""
+        preset = PRESETS[self.preset or "default"]
+        return replace(
+            preset,
+            min_count=self.min_count or preset.min_count,
+            counting=self.counting or preset.counting,
+        )
+
+    def resolved(self, fallback_preset: str | None = None) -> Self:
+        """These settings with nothing left to a default, as files record them."""
+        named = replace(self, preset=self.preset or fallback_preset or "default")
+        return replace(named, min_count=named.recipe.min_count, counting=named.recipe.counting)
+
+
+@dataclass(frozen=True)
+class ThreadSettings(Options):
+    threads: int | None = option(None, "CPU threads. Default: all.", at_least=1, at_most=1024)
+
+    @property
+    def thread_count(self) -> int:
+        if self.threads:
+            return self.threads
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class ComputeSettings(ThreadSettings):
+    device: str = option("auto", "cpu, cuda or cuda:N. auto picks CUDA when there is one.")
+
+
+@dataclass(frozen=True)
+class ProtocolSettings(Options):
+    seed: int = option(0, "Seeds the drawn splits and the model.", at_least=0, at_most=2**32 - 1)
+    inductive: bool = option(False, "Keep test texts out of the vocabulary and the graph.")
+    no_test: bool = option(False, "Leave the test split unscored, while choosing settings.")
