@@ -21,9 +21,13 @@ class ClassCounts:
     right: Indices
 
     @classmethod
-    def of(cls, actual: Indices, predicted: Indices, labels: int) -> Self:
-        columns = (actual, predicted, actual[actual == predicted])
-        return cls(*(np.bincount(column, minlength=labels) for column in columns))
+    def of(
+        cls, actual: Indices, predicted: Indices, labels: int, copies: Indices | None = None
+    ) -> Self:
+        """Each pair of labels stands for one document, or for its number in `copies`."""
+        copies = np.ones_like(actual) if copies is None else copies
+        tallies = ((actual, copies), (predicted, copies), (actual, copies * (actual == predicted)))
+        return cls(*(np.bincount(*tally, minlength=labels).astype(np.int64) for tally in tallies))
 
     @property
     def present(self) -> Indices:

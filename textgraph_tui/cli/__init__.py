@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from textgraph_tui.cli import corpora, training
+from textgraph_tui.cli import corpora, explaining, finding, fixing, training
 from textgraph_tui.cli.flags import with_settings
 from textgraph_tui.cli.output import warn
 from textgraph_tui.errors import InputError, TextgraphError, describe
@@ -54,8 +54,10 @@ def _root(
             print(context.get_help())
 
 
-for _command in (tui, *corpora.COMMANDS, *training.COMMANDS):
-    app.command()(with_settings(_command))
+app.command()(tui)
+for _group in (corpora, training, finding, explaining, fixing):
+    for _command in _group.COMMANDS:
+        app.command()(with_settings(_command))
 
 
 def main() -> None:

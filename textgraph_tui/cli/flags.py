@@ -13,6 +13,7 @@ Data = Annotated[str, typer.Argument(metavar="DATA", help="A known corpus's name
 RunName = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's folder, or its name in `textgraph runs`.")
 ]
+Limit = Annotated[int | None, typer.Option("--limit", min=0, help="List at most this many.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 
 

@@ -74,8 +74,9 @@ def reporting() -> Iterator[Report]:
                     bars.update(bar, description=stage.capitalize(), completed=0, total=max_epochs)
                 case EpochEnded():
                     description = (
-                        f"Epoch {event.epoch} (best {event.best_epoch}): loss {event.train_loss:.3f}"
-                        f", validation {percent(event.validation_accuracy)}"
+                        f"Epoch {event.epoch} (best {event.best_epoch}): "
+                        f"loss {event.train_loss:.3f}, "
+                        f"validation {percent(event.validation_accuracy)}"
                     )
                     bars.update(bar, description=description, completed=event.epoch)
 

@@ -118,7 +118,10 @@ def predict(
     compute: ComputeSettings,
     as_json: Json = False,
 ) -> None:
-    """Label new text: a line of id, label and probability for each document."""
+    """Label new text.
+
+    It prints a line for each document: its id, the label and the label's probability.
+    """
     from textgraph_tui.classifier import BATCH_SIZE, Classifier
     from textgraph_tui.corpus.reading import read_new_documents
     from textgraph_tui.runs.run import Run
@@ -178,4 +181,15 @@ def runs(
         say(f"There are no runs in {folder}. Make one with: textgraph train pydoc")
 
 
-COMMANDS = (models, train, predict, runs)
+def stop(run: RunName) -> None:
+    """Ask a run to stop training and keep its best weights."""
+    from textgraph_tui.runs.folders import find_run
+    from textgraph_tui.runs.journal import is_being_written, request_stop
+
+    folder = find_run(run)
+    if not is_being_written(folder):
+        raise InputError(f"The run {run} is not training. See `textgraph runs`.")
+    request_stop(folder)
+
+
+COMMANDS = (models, train, stop, predict, runs)

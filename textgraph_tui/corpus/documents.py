@@ -1,5 +1,6 @@
 """A document, and the parts that a corpus is split into."""
 
+import json
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -22,3 +23,10 @@ class Document(NamedTuple):
     text: str
     label: str | None = None
     split: Split | None = None  # as the source gives it
+
+    def row(self) -> dict[str, str | None]:
+        """The document as the readers take it back."""
+        return self._asdict() | {"split": None if self.split is None else self.split.title}
+
+    def json_line(self) -> bytes:
+        return json.dumps(self.row(), ensure_ascii=False).encode() + b"\n"

@@ -9,6 +9,9 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+# The dense side is read in a random order, so it goes in blocks narrow enough to stay in cache.
+_CACHED_COLUMNS = 32
+
 
 class SparseOperator:
     def __init__(self, matrix: csr_array, device: str, *, symmetric: bool = False) -> None:
@@ -34,14 +37,18 @@ class SparseOperator:
     def _by_lookup(self, dense: Tensor) -> Tensor:
         # A weighted sum of looked-up rows is the same product, and on the CPU its kernel is
         # between two and three times as fast as the sparse one.
-        return embedding_bag(
-            self._columns,
-            dense.detach().contiguous(),
-            self._offsets,
-            mode="sum",
-            per_sample_weights=self._weights,
-            include_last_offset=True,
-        )
+        products = [
+            embedding_bag(
+                self._columns,
+                block.contiguous(),
+                self._offsets,
+                mode="sum",
+                per_sample_weights=self._weights,
+                include_last_offset=True,
+            )
+            for block in dense.detach().split(_CACHED_COLUMNS, dim=1)
+        ]
+        return torch.cat(products, dim=1)
 
     def _by_library(self, dense: Tensor) -> Tensor:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # "in beta"

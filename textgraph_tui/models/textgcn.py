@@ -24,12 +24,12 @@ import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from torch import Tensor
-from torch.nn.functional import dropout
 from torch.nn.init import xavier_uniform_
 
 from textgraph_tui.catalog import TextGCNSettings
 from textgraph_tui.graphs.builder import EdgeWeigher, build_graph, normalize
 from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task
+from textgraph_tui.models.dropout import dropout
 from textgraph_tui.models.gradient import Loss, classification_loss, descend, start_torch
 from textgraph_tui.models.sparse import SparseOperator
 from textgraph_tui.runs.arrays import Arrays

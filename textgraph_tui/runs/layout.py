@@ -24,14 +24,12 @@ STOP = "stop"
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[Path]:
+def reading(path: Path, remedy: str = "Restore it, or train the run again.") -> Iterator[Path]:
     """Whatever goes wrong in making sense of a run's file is reported as damage to it."""
     try:
         yield path
     except (OSError, ValueError, LookupError, TypeError, AttributeError, SafetensorError) as error:
-        raise InputError(
-            f"{path} is missing or damaged ({error}). Restore it, or train the run again."
-        ) from error
+        raise InputError(f"{path} is missing or damaged ({error}). {remedy}") from error
 
 
 def check_version(path: Path, version: int) -> None:

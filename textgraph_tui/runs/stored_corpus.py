@@ -48,8 +48,7 @@ class EncodedCorpus:
             for document, split in zip(documents, self.splits.tolist(), strict=True):
                 # An unlabelled document keeps the split that it was given, for exports.
                 kept = document.split if split == Split.UNLABELLED else Split(split)
-                row = document._asdict() | {"split": None if kept is None else kept.title}
-                line = json.dumps(row, ensure_ascii=False).encode() + b"\n"
+                line = document._replace(split=kept).json_line()
                 line_offsets.append(line_offsets[-1] + file.write(line))
         names = {
             "ids": self.ids,

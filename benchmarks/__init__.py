@@ -1,0 +1,1 @@
+"""Measurements on the real corpora. Run each as `python -m benchmarks.NAME`."""

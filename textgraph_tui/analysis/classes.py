@@ -1,0 +1,65 @@
+"""How each class fares, and which classes are taken for which."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from textgraph_tui.analysis.review import Review
+from textgraph_tui.scores import ClassCounts
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    label: str
+    documents: int
+    mistakes: int
+    precision: float
+    recall: float
+    f1: float
+
+
+@dataclass(frozen=True)
+class Confusion:
+    label: str
+    predicted: str
+    documents: int
+    share: float  # of the label's documents
+
+
+@dataclass(frozen=True)
+class ClassReport:
+    split: str
+    classes: list[ClassScore]  # largest first
+    cells: list[Confusion]  # the confusion matrix without its zeros, largest first
+
+    @property
+    def confusions(self) -> list[Confusion]:
+        return [cell for cell in self.cells if cell.label != cell.predicted]
+
+
+def class_report(review: Review, split: str | None = None) -> ClassReport:
+    members = review.labelled(split)
+    names = review.corpus.label_names
+    actual, predicted = review.labels[members], review.predicted[members]
+    counts = ClassCounts.of(actual, predicted, len(names))
+    columns = (
+        counts.actual,
+        counts.actual - counts.right,
+        counts.precision,
+        counts.recall,
+        counts.f1,
+    )
+    classes = [
+        ClassScore(names[label], *(column[label].item() for column in columns))
+        for label in counts.present
+    ]
+    pairs, sizes = np.unique(np.stack([actual, predicted], axis=1), axis=0, return_counts=True)
+    cells = [
+        Confusion(names[label], names[guess], size, size / int(counts.actual[label]))
+        for (label, guess), size in zip(pairs.tolist(), sizes.tolist(), strict=True)
+    ]
+    return ClassReport(
+        split or review.scored_splits[0],
+        sorted(classes, key=lambda score: -score.documents),
+        sorted(cells, key=lambda cell: (-cell.documents, -cell.share)),
+    )

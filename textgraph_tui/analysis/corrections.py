@@ -1,0 +1,78 @@
+"""The corpus with the user's marks applied."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from textgraph_tui.corpus.documents import Document
+from textgraph_tui.errors import InputError
+from textgraph_tui.files import check_output, replacing
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.marks import Marks
+from textgraph_tui.runs.run import Run
+from textgraph_tui.settings import ReadSettings
+
+_FORMULA = re.compile(r"(?![+-][\d.]+\Z)[=+\-@\t\r]")
+
+
+@dataclass(frozen=True)
+class Exported:
+    file: str
+    documents: int
+    relabelled: int
+    excluded: int
+
+    def __str__(self) -> str:
+        return (
+            f"Wrote {self.documents:,} documents to {self.file}: "
+            f"{self.relabelled:,} relabelled, {self.excluded:,} left out."
+        )
+
+
+def export_corrected(run: Run, path: Path) -> Exported:
+    """Write id, text, label and split. The splits are the run's, so that scores stay comparable."""
+    if path.suffix.lower() not in (".csv", ".jsonl"):
+        raise InputError(f"{path} must end in .csv or .jsonl, to say which format to write.")
+    for protected in (
+        Path(run.record.request.data),
+        *(run.folder / name for name in (layout.DOCUMENTS, layout.EVENTS)),
+    ):
+        check_output(path, source=protected)
+    marks = Marks(run.folder).current
+    documents = [
+        each._replace(label=marks[each.id].label) if each.id in marks else each
+        for each in run.documents.all()
+        if not (each.id in marks and marks[each.id].excluded)
+    ]
+    with replacing(path) as file:
+        file.writelines(
+            _csv(documents) if path.suffix.lower() == ".csv" else map(Document.json_line, documents)
+        )
+    excluded = sum(mark.excluded for mark in marks.values())
+    return Exported(str(path), len(documents), len(marks) - excluded, excluded)
+
+
+def corrected_name(run: Run, suffix: str) -> str:
+    return f"{run.record.corpus.partition('.')[0].removesuffix('-corrected')}-corrected{suffix}"
+
+
+def retraining_request(run: Run) -> TrainRequest:
+    """The run's own request, on its corrected corpus, which this writes into the run's folder."""
+    path = run.folder.absolute() / corrected_name(run, ".jsonl")
+    export_corrected(run, path)
+    return replace(run.record.request, data=str(path), reading=ReadSettings())
+
+
+def _csv(documents: list[Document]) -> Iterator[bytes]:
+    """For spreadsheets: a BOM names the encoding, and an apostrophe keeps a cell from running."""
+    table = io.StringIO()
+    writer = csv.writer(table)
+    writer.writerow(Document._fields)
+    for document in documents:
+        cells = (cell or "" for cell in document.row().values())
+        writer.writerow("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
+    yield table.getvalue().encode("utf-8-sig")

@@ -1,0 +1,152 @@
+"""Why a text got its label, word by word."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.classifier import Classifier
+from textgraph_tui.display import listing, one_line, quoted
+from textgraph_tui.errors import InputError
+from textgraph_tui.models.base import Batch, Contributions, Model
+
+EXACT = "exact"
+LEAVE_ONE_OUT = "leave-one-out"
+# Each word left out costs a pass through the model.
+_MOST_WORDS_LEFT_OUT = 300
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The words and the remainder sum to `total`: the label's score, less that of `against`."""
+
+    label: str
+    against: str | None
+    method: str
+    words: dict[str, float]  # the most in favour first
+    remainder: float
+    remainder_name: str
+    total: float
+
+    def strongest(self, count: int | None = None) -> list[tuple[str, float]]:
+        """The words that matter most, whether for or against."""
+        return sorted(self.words.items(), key=lambda item: -abs(item[1]))[:count]
+
+    @property
+    def question(self) -> str:
+        rather = "" if self.against is None else f" rather than {one_line(self.against)}"
+        return f"Why {one_line(self.label)}{rather}?"
+
+    @property
+    def caption(self) -> str:
+        score = "logit" if self.method == EXACT else "log-probability"
+        return (
+            f"{self.method.capitalize()}: words {self.total - self.remainder:+.2f} and "
+            f"{self.remainder_name} {self.remainder:+.2f} make the {score}"
+            f"{' gap' * (self.against is not None)}, {self.total:.2f}"
+        )
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """One text's prediction, taken apart for every class at once."""
+
+    classes: list[str]
+    words: list[str]
+    probabilities: NDArray[np.float32]
+    method: str
+    parts: Contributions
+
+    @property
+    def predicted(self) -> str:
+        return self.classes[self.probabilities.argmax()]
+
+    @property
+    def ranked(self) -> list[tuple[str, float]]:
+        return ranked(self.classes, self.probabilities)
+
+    def rival(self, true_label: str | None) -> str:
+        """What to explain against: the true label of a mistake, or else the runner-up."""
+        if true_label in self.classes and true_label != self.predicted:
+            return true_label
+        return self.ranked[1][0]
+
+    def explain(self, against: str | None = None) -> Explanation:
+        direction = np.zeros(len(self.classes))
+        direction[self.probabilities.argmax()] = 1
+        if against is not None:
+            if against not in self.classes:
+                raise InputError(
+                    f"The model has no class {quoted(against)}. It has: {listing(self.classes)}."
+                )
+            direction[self.classes.index(against)] -= 1
+        values = self.parts.values @ direction
+        remainder = float(self.parts.remainder @ direction)
+        return Explanation(
+            self.predicted,
+            against,
+            self.method,
+            {self.words[at]: float(values[at]) for at in np.argsort(-values, kind="stable")},
+            remainder,
+            self.parts.remainder_name,
+            float(values.sum()) + remainder,
+        )
+
+
+def ranked(classes: list[str], probabilities: NDArray[np.float32]) -> list[tuple[str, float]]:
+    """The likeliest class first."""
+    order = np.argsort(-probabilities, kind="stable")
+    return [(classes[at], float(probabilities[at])) for at in order]
+
+
+def reasons_for_document(classifier: Classifier, position: int) -> Reasons:
+    run = classifier.run
+    batch = Batch.of(run.corpus, np.array([position]))
+    model, text = classifier.model_of(position), run.documents[position].text
+    return _reasons(classifier, model, batch, text, run.probabilities[position])
+
+
+def reasons_for_text(classifier: Classifier, text: str) -> Reasons:
+    model, batch = classifier.model, classifier.encode([text])
+    return _reasons(classifier, model, batch, text, model.probabilities(batch)[0])
+
+
+def _reasons(
+    classifier: Classifier,
+    model: Model[Any],
+    batch: Batch,
+    text: str,
+    probabilities: NDArray[np.float32],
+) -> Reasons:
+    exact = model.contributions(batch)
+    parts = exact or _leave_one_out(classifier, model, text)
+    words = [classifier.run.corpus.vocabulary.words[word] for word in parts.words]
+    return Reasons(
+        classifier.classes, words, probabilities, EXACT if exact else LEAVE_ONE_OUT, parts
+    )
+
+
+def _leave_one_out(classifier: Classifier, model: Model[Any], text: str) -> Contributions:
+    """How far each class's log-probability falls when a word is taken out of the text."""
+    vocabulary = classifier.run.corpus.vocabulary
+    places = defaultdict(list)
+    for span in vocabulary.tokenizer.spans(text):
+        if span.token in vocabulary.ids:
+            places[vocabulary.ids[span.token]].append((span.start, span.end))
+    words = list(places)[:_MOST_WORDS_LEFT_OUT]
+    variants = [text, *(without(text, places[word]) for word in words)]
+    probabilities = model.probabilities(classifier.encode(variants))
+    scores = np.log(np.maximum(probabilities, np.finfo(np.float32).tiny))
+    falls = scores[0] - scores[1:]
+    return Contributions(
+        np.array(words, np.int64), falls, scores[0] - falls.sum(axis=0), "the rest"
+    )
+
+
+def without(text: str, places: list[tuple[int, int]]) -> str:
+    """The text with a space for each of these ranges, which are in order."""
+    bounds = [(0, 0), *places, (len(text), len(text))]
+    return " ".join(text[end:start] for (_, end), (start, _) in pairwise(bounds))

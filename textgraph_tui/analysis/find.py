@@ -1,0 +1,82 @@
+"""The documents that a query asks for."""
+
+import unicodedata
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.analysis.query import Query
+from textgraph_tui.analysis.review import Review
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.tokens import Indices
+from textgraph_tui.runs.stored_corpus import NO_LABEL
+
+
+class Finder:
+    def __init__(self, review: Review) -> None:
+        self._review = review
+
+    def find(self, query: Query) -> Indices:
+        found = np.flatnonzero(self._filter(query))
+        if query.search and query.search.strip():
+            found = self._search(found, query.search.strip())
+        keys = self._sort_keys(query.sort)[found]
+        return found[np.argsort(-keys if query.descending else keys, kind="stable")]
+
+    @cached_property
+    def searchable(self) -> list[str]:
+        return [_fold(text) for text in self._review.texts]
+
+    def _filter(self, query: Query) -> NDArray[np.bool_]:
+        review = self._review
+        kept: NDArray[np.bool_] = (
+            (review.confidence >= query.min_confidence)
+            & (review.confidence <= query.max_confidence)
+            & (review.lengths >= query.min_length)
+            & (review.corpus.unknown >= query.min_unknown)
+        )
+        if query.max_length is not None:
+            kept &= review.lengths <= query.max_length
+        if query.split:
+            kept &= review.corpus.splits == Split[query.split.upper()]
+        if query.label is not None:
+            kept &= review.labels == review.label_number(query.label)
+        if query.predicted is not None:
+            kept &= review.predicted == review.label_number(query.predicted)
+        if query.outcome:
+            is_right = review.labels == review.predicted
+            kept &= (review.labels != NO_LABEL) & (is_right == (query.outcome == "right"))
+        return kept
+
+    def _search(self, candidates: Indices, search: str) -> Indices:
+        texts, found = self.searchable, candidates.tolist()
+        named = self._review.run.positions.get(search)
+        for term in _fold(search).split():
+            found = [at for at in found if term in texts[at] or at == named]
+        return np.array(found, dtype=np.int64)
+
+    def _sort_keys(self, order: str) -> NDArray[Any]:
+        review = self._review
+        if order == "id":
+            return self._id_ranks
+        keys: dict[str, NDArray[Any]] = {
+            "input": np.arange(len(review.labels)),
+            "label": review.labels,
+            "predicted": review.predicted,
+            "confidence": review.confidence,
+            "length": review.lengths,
+            "unknown": review.corpus.unknown,
+        }
+        return keys[order]
+
+    @cached_property
+    def _id_ranks(self) -> Indices:
+        # Shorter first puts 9 before 10.
+        ids = self._review.corpus.ids
+        return np.argsort(sorted(range(len(ids)), key=lambda at: (len(ids[at]), ids[at])))
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()

@@ -1,0 +1,56 @@
+"""A run's training so far, live or finished, from its events."""
+
+import statistics
+from pathlib import Path
+
+from textgraph_tui.events import EpochEnded, Notice, Progress, StageStarted
+from textgraph_tui.runs.journal import Entry, JournalReader
+
+
+class History:
+    def __init__(self) -> None:
+        self.epochs: list[EpochEnded] = []  # of every stage, in order
+        self.notices: list[str] = []
+        self.stage: StageStarted | None = None
+        self.progress: Progress | None = None  # work in hand that is not a whole epoch
+        self.elapsed = 0.0
+        self.memory = 0
+
+    @classmethod
+    def of(cls, folder: Path) -> "History":
+        history = cls()
+        for entry in JournalReader(folder).read_new():
+            history.add(entry)
+        return history
+
+    def add(self, entry: Entry) -> None:
+        self.elapsed, self.memory = entry.elapsed, entry.memory
+        match entry.event:
+            case Notice(text):
+                self.notices.append(text)
+            case Progress():
+                self.progress = entry.event
+            case StageStarted():
+                self.stage, self.progress = entry.event, None
+            case EpochEnded():
+                self.epochs.append(entry.event)
+                self.progress = None
+
+    @property
+    def stage_epochs(self) -> list[EpochEnded]:
+        return [epoch for epoch in self.epochs if self.stage and epoch.stage == self.stage.stage]
+
+    @property
+    def best(self) -> int | None:
+        """The place in `epochs` of the epoch whose weights are kept."""
+        if not self.epochs:
+            return None
+        return len(self.epochs) - 1 - (self.epochs[-1].epoch - self.epochs[-1].best_epoch)
+
+    @property
+    def most_seconds_left(self) -> float | None:
+        """In this stage. Early stopping may end it sooner."""
+        if not self.stage or not (done := self.stage_epochs):
+            return None
+        pace = statistics.median(epoch.seconds for epoch in done[-10:])
+        return pace * (self.stage.max_epochs - len(done))

@@ -1,0 +1,107 @@
+"""Labels that may be wrong, and copies that may distort the scores.
+
+A model fits the labels that it trained on, wrong ones too, so the run's own predictions cannot
+judge them. Each label is judged by a linear model that never saw it.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.analysis.review import Review
+from textgraph_tui.corpus.checks import repeated_texts
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.models.base import Batch, Examples, create_model
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.arrays import load_arrays, save_arrays
+from textgraph_tui.runs.stored_corpus import NO_LABEL
+
+_FOLDS = 5
+_JUDGE = "linear"
+METHOD = f"{_FOLDS}-fold cross-validation of the {_JUDGE} model"
+
+
+@dataclass(frozen=True)
+class Suspect:
+    id: str
+    split: str
+    label: str
+    suggested: str
+    probability: float  # of the suggested label
+    label_probability: float
+
+
+@dataclass(frozen=True)
+class Copies:
+    """Groups of documents with one text, as positions."""
+
+    conflicting: list[list[int]]  # their labels differ
+    leaked: list[list[int]]  # some are for testing, and some were learnt from
+
+
+def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
+    """Those that the judge disagrees with, ranked by how far it prefers another label."""
+    path = review.run.folder / layout.CROSS_VALIDATION
+    if path.exists():
+        with layout.reading(path, remedy="Delete it, and it will be made again."):
+            probabilities = load_arrays(path)["probabilities"]
+    else:
+        probabilities = _cross_validate(review, report)
+        with suppress(OSError):  # only a cache: a read-only run can still be examined
+            save_arrays(path, {"probabilities": probabilities})
+
+    labelled = np.flatnonzero(review.labels != NO_LABEL)
+    given = probabilities[labelled, review.labels[labelled]]
+    margins = probabilities[labelled].max(axis=1) - given
+    names = review.corpus.label_names
+    return [
+        Suspect(
+            review.corpus.ids[position],
+            Split(review.corpus.splits[position]).title,
+            names[review.labels[position]],
+            names[probabilities[position].argmax()],
+            float(probabilities[position].max()),
+            float(probabilities[position, review.labels[position]]),
+        )
+        for position in labelled[np.argsort(-margins, kind="stable")[: np.count_nonzero(margins)]]
+    ]
+
+
+def find_copies(review: Review) -> Copies:
+    groups = repeated_texts(review.texts)
+    splits = review.corpus.splits
+    return Copies(
+        [group for group in groups if len(set(review.labels[group]) - {NO_LABEL}) > 1],
+        [
+            group
+            for group in groups
+            if Split.TEST in splits[group] and splits[group].min() < Split.TEST
+        ],
+    )
+
+
+def _cross_validate(review: Review, report: Report) -> NDArray[np.float32]:
+    """Test labels teach nothing here, or corrections would carry them into the training set."""
+    corpus, request = review.corpus, review.run.record.request
+    shuffled = np.random.default_rng(request.protocol.seed).permutation(
+        np.flatnonzero(corpus.splits < Split.TEST)
+    )
+    by_label = shuffled[np.argsort(corpus.labels[shuffled], kind="stable")]
+    folds = [by_label[fold::_FOLDS] for fold in range(min(_FOLDS, len(by_label)))]
+    test = corpus.members(Split.TEST)
+
+    probabilities = np.zeros((len(corpus.ids), len(corpus.label_names)), np.float32)
+    for number, held_out in enumerate(folds):
+        report(Progress("Cross-validating", number / len(folds)))
+        judge = create_model(
+            replace(request, model=_JUDGE, settings=None), len(corpus.label_names), "cpu"
+        )
+        judge.refit(Examples.of(corpus, np.setdiff1d(by_label, held_out)))
+        examples = Examples.of(corpus, held_out)
+        judge.calibrate(examples)
+        probabilities[held_out] = judge.probabilities(examples.batch)
+        probabilities[test] += judge.probabilities(Batch.of(corpus, test)) / len(folds)
+    return probabilities

@@ -1,0 +1,153 @@
+"""Steps over the word-document graph. They depend on the corpus alone, so suit every model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from textgraph_tui.analysis.review import Review
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.tokens import Indices, Tokens
+from textgraph_tui.display import counted, quoted
+from textgraph_tui.errors import InputError
+from textgraph_tui.graphs.builder import EdgeWeigher, edges_of_word, term_counts, unit_rows
+
+NEIGHBORS = 10
+_SHARED_WORDS = 10
+_WORD_NEIGHBORS = 50
+# PMI favours words that met once by chance, so those that met in several documents come first.
+_MEETINGS = 3
+
+
+@dataclass(frozen=True)
+class Neighbor:
+    id: str
+    label: str
+    similarity: float
+    shared_words: list[str]  # those that add most to the similarity first
+
+
+@dataclass(frozen=True)
+class WordNeighbor:
+    word: str
+    pmi: float
+    documents: int  # that hold both words
+
+
+@dataclass(frozen=True)
+class Lean:
+    label: str
+    documents: int  # training documents of this class that hold the word
+    share: float  # of all the training documents that hold the word
+    lift: float  # that share over the class's share of the training documents
+
+
+@dataclass(frozen=True)
+class WordPage:
+    word: str
+    occurrences: int
+    neighbors: list[WordNeighbor]
+    lean: list[Lean]
+    documents: Indices  # heaviest edge first
+    weights: list[float]
+
+    @property
+    def usage(self) -> str:
+        return f"{counted(self.occurrences, 'time')} in {counted(len(self.documents), 'document')}"
+
+
+class Walker:
+    def __init__(self, review: Review) -> None:
+        self._corpus = corpus = review.corpus
+        self._settings = review.run.record.request.graph
+        self._graph_tokens = corpus.tokens.select(corpus.in_graph)
+        self._weigher = EdgeWeigher.fit(self._graph_tokens, self._settings)
+        self._training = corpus.members(Split.TRAIN)
+        self._unit_rows = unit_rows(self._weigher.edges(corpus.tokens.select(self._training)))
+
+    def edge_weights(self, document: Tokens) -> dict[str, float]:
+        """One document's words, heaviest edge first."""
+        edges, words = self._weigher.edges(document), self._corpus.vocabulary.words
+        order = np.argsort(-edges.data, kind="stable")
+        return {words[edges.indices[at]]: float(edges.data[at]) for at in order}
+
+    def neighbors(
+        self, document: Tokens, own_position: int | None = None, count: int = NEIGHBORS
+    ) -> list[Neighbor]:
+        """The nearest training documents, by the cosine of their edge weights."""
+        corpus = self._corpus
+        vector = unit_rows(self._weigher.edges(document)).toarray()[0]
+        similarities = self._unit_rows @ vector
+        similarities[self._training == own_position] = 0
+        linked = np.flatnonzero(similarities > 0)
+        found = []
+        for row in linked[np.argsort(-similarities[linked], kind="stable")[:count]]:
+            theirs = self._unit_rows[[row]]
+            products = theirs.data * vector[theirs.indices]
+            shared = np.argsort(-products, kind="stable")[: np.count_nonzero(products)]
+            position = self._training[row]
+            found.append(
+                Neighbor(
+                    corpus.ids[position],
+                    corpus.label_names[corpus.labels[position]],
+                    min(1.0, float(similarities[row])),
+                    [corpus.vocabulary.words[at] for at in theirs.indices[shared[:_SHARED_WORDS]]],
+                )
+            )
+        return found
+
+    def word_page(self, typed: str) -> WordPage:
+        word = self._word_id(typed)
+        counts = self._counts_by_word[[word]]
+        holders = counts.indices
+        weights = self._weigher.edges(self._corpus.tokens.select(holders))[:, [word]].toarray()[
+            :, 0
+        ]
+        order = np.argsort(-weights, kind="stable")
+        return WordPage(
+            self._corpus.vocabulary.words[word],
+            int(counts.sum()),
+            self._word_neighbors(word, holders),
+            self._lean(holders),
+            holders[order],
+            weights[order].tolist(),
+        )
+
+    @cached_property
+    def _counts_by_word(self) -> csr_array:
+        return term_counts(self._corpus.tokens).T.tocsr()
+
+    def _word_id(self, typed: str) -> int:
+        vocabulary = self._corpus.vocabulary
+        spelled = [typed] if typed in vocabulary.ids else vocabulary.tokenizer.tokens(typed)
+        if len(spelled) != 1 or spelled[0] not in vocabulary.ids:
+            raise InputError(
+                f"{quoted(typed)} is not a word in this run's vocabulary. "
+                "Look for it in the texts with `textgraph documents RUN --search`."
+            )
+        return vocabulary.ids[spelled[0]]
+
+    def _word_neighbors(self, word: int, holders: Indices) -> list[WordNeighbor]:
+        others, pmi = edges_of_word(self._graph_tokens, self._settings, word)
+        holds = np.zeros(len(self._corpus.ids), np.float32)
+        holds[holders] = 1
+        meetings = (self._counts_by_word[others].sign() @ holds).astype(np.int64)
+        order = np.lexsort((-meetings, -pmi, meetings < _MEETINGS))[:_WORD_NEIGHBORS]
+        words = self._corpus.vocabulary.words
+        return [WordNeighbor(words[others[at]], float(pmi[at]), int(meetings[at])) for at in order]
+
+    def _lean(self, holders: Indices) -> list[Lean]:
+        corpus = self._corpus
+        overall = np.bincount(corpus.labels[self._training]) / len(self._training)
+        counts = np.bincount(corpus.labels[holders[corpus.splits[holders] == Split.TRAIN]])
+        shares = counts / max(counts.sum(), 1)
+        return [
+            Lean(
+                corpus.label_names[at],
+                int(counts[at]),
+                float(shares[at]),
+                float(shares[at] / overall[at]),
+            )
+            for at in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        ]

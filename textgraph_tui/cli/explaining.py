@@ -1,0 +1,151 @@
+"""Commands that show why a text got its label."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from textgraph_tui.cli.finding import print_documents
+from textgraph_tui.cli.flags import Json, RunName
+from textgraph_tui.cli.output import print_json, print_table, say
+from textgraph_tui.display import one_line, percent
+
+if TYPE_CHECKING:
+    from textgraph_tui.analysis.explain import Explanation, Reasons
+    from textgraph_tui.analysis.walk import Neighbor
+
+Against = Annotated[
+    str | None,
+    typer.Option(
+        "--against", metavar="LABEL", help="Explain the gap to this label, such as the true one."
+    ),
+]
+_ROWS_SHOWN = 10
+
+
+def inspect(
+    run: RunName,
+    identifier: Annotated[str, typer.Argument(metavar="ID", help="A document's id.")],
+    against: Against = None,
+    as_json: Json = False,
+) -> None:
+    """Show a document's prediction, reasons and neighbours."""
+    from textgraph_tui.analysis.explain import reasons_for_document
+    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.walk import Walker
+    from textgraph_tui.classifier import Classifier
+
+    review = Review(run)
+    position = review.run.position_of(identifier)
+    reasons = reasons_for_document(Classifier(review.run), position)
+    explanation = reasons.explain(against)
+    walker, tokens = Walker(review), review.tokens(position)
+    neighbors = walker.neighbors(tokens, position)
+    verdict, text = review.verdict(position), review.text(position)
+    if as_json:
+        details = _details(reasons, explanation, walker.edge_weights(tokens), neighbors)
+        print_json(asdict(verdict) | {"text": text} | details)
+    else:
+        say(one_line(f"Document {verdict.id} ({verdict.split}), label {verdict.label or '–'}"))
+        say(one_line(text, 2000) + "\n")
+        _print_details(reasons, explanation, neighbors)
+
+
+def explain(
+    run: RunName,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Any text.")],
+    against: Against = None,
+    as_json: Json = False,
+) -> None:
+    """Label a text of your own, and show why."""
+    from textgraph_tui.analysis.explain import reasons_for_text
+    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.walk import Walker
+    from textgraph_tui.classifier import Classifier
+
+    review = Review(run)
+    classifier, walker = Classifier(review.run), Walker(review)
+    reasons, tokens = reasons_for_text(classifier, text), classifier.encode([text]).tokens
+    explanation, neighbors = reasons.explain(against), walker.neighbors(tokens)
+    if as_json:
+        print_json(_details(reasons, explanation, walker.edge_weights(tokens), neighbors))
+    else:
+        _print_details(reasons, explanation, neighbors)
+
+
+def _details(
+    reasons: "Reasons",
+    explanation: "Explanation",
+    weights: dict[str, float],
+    neighbors: "list[Neighbor]",
+) -> dict[str, Any]:
+    return {
+        "predicted": reasons.predicted,
+        "probabilities": dict(reasons.ranked),
+        **{key: value for key, value in asdict(explanation).items() if key != "label"},
+        "words": [
+            {"word": word, "contribution": contribution, "edge_weight": weights.get(word, 0.0)}
+            for word, contribution in explanation.words.items()
+        ],
+        "neighbors": neighbors,
+    }
+
+
+def _print_details(
+    reasons: "Reasons", explanation: "Explanation", neighbors: "list[Neighbor]"
+) -> None:
+    print_table(
+        ["Predicted", ">Probability"], ((label, percent(p)) for label, p in reasons.ranked[:5])
+    )
+    say(f"\n{explanation.question}\n{explanation.caption}.")
+    print_table(
+        [">Contribution", "Word"],
+        ((f"{value:+.3f}", word) for word, value in explanation.strongest(_ROWS_SHOWN)),
+    )
+    say()
+    print_table(
+        ["Neighbour", "Label", ">Similarity", "Shared words"],
+        (
+            (each.id, each.label, f"{each.similarity:.2f}", " ".join(each.shared_words))
+            for each in neighbors
+        ),
+    )
+
+
+def word(
+    run: RunName,
+    typed: Annotated[str, typer.Argument(metavar="WORD", help="A word of the run's vocabulary.")],
+    as_json: Json = False,
+) -> None:
+    """Show a word's neighbours, documents and lean by class."""
+    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.walk import Walker
+
+    review = Review(run)
+    page = Walker(review).word_page(typed)
+    if as_json:
+        documents = [
+            asdict(review.verdict(position)) | {"edge_weight": weight}
+            for position, weight in zip(page.documents.tolist(), page.weights, strict=True)
+        ]
+        keys = ("word", "occurrences", "neighbors", "lean")
+        print_json({key: getattr(page, key) for key in keys} | {"documents": documents})
+        return
+    say(f"{page.word}: {page.usage}\n")
+    print_table(
+        ["Leans to", ">Documents", ">Share", ">Lift"],
+        (
+            (each.label, each.documents, percent(each.share), f"{each.lift:.1f}×")
+            for each in page.lean[:_ROWS_SHOWN]
+        ),
+    )
+    say()
+    print_table(
+        ["Neighbour", ">PMI", ">Documents"],
+        ((each.word, f"{each.pmi:.2f}", each.documents) for each in page.neighbors[:_ROWS_SHOWN]),
+    )
+    say()
+    print_documents(review, page.documents[:_ROWS_SHOWN].tolist(), as_json=False)
+
+
+COMMANDS = (inspect, explain, word)

@@ -1,0 +1,174 @@
+"""Commands that show where a run is wrong."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from textgraph_tui.analysis.query import Query
+from textgraph_tui.cli.flags import Json, Limit, RunName
+from textgraph_tui.cli.output import print_json, print_table, say
+from textgraph_tui.display import counted, listing, one_line, percent
+from textgraph_tui.errors import InputError
+
+if TYPE_CHECKING:
+    from textgraph_tui.analysis.review import Review
+
+ScoredSplit = Annotated[
+    str | None,
+    typer.Option(
+        "--split",
+        metavar="test|validation|train",
+        help="Default: the first of these that is scored.",
+    ),
+]
+_CONFUSIONS_SHOWN = 15
+
+
+def errors(
+    run: RunName, split: ScoredSplit = None, limit: Limit = None, as_json: Json = False
+) -> None:
+    """List the mistakes, the most confident first."""
+    from textgraph_tui.analysis.review import Review
+
+    review = Review(run)
+    mistakes = review.mistakes(split)
+    print_documents(review, mistakes[:limit].tolist(), as_json)
+    if not as_json:
+        scored = f"{len(review.labelled(split)):,} {split or review.scored_splits[0]} documents"
+        say(f"{counted(len(mistakes), 'mistake')} in {scored}.")
+
+
+def documents(run: RunName, query: Query, limit: Limit = None, as_json: Json = False) -> None:
+    """Search, filter and sort a run's documents."""
+    from textgraph_tui.analysis.find import Finder
+    from textgraph_tui.analysis.review import Review
+
+    review = Review(run)
+    print_documents(review, Finder(review).find(query)[:limit].tolist(), as_json)
+
+
+def print_documents(review: "Review", positions: list[int], as_json: bool) -> None:
+    verdicts = {position: review.verdict(position) for position in positions}
+    if as_json:
+        print_json(
+            [
+                asdict(verdict)
+                | {"length": int(review.lengths[at]), "unknown": int(review.corpus.unknown[at])}
+                for at, verdict in verdicts.items()
+            ]
+        )
+    elif verdicts:
+        print_table(
+            ["Id", "Split", "Label", "Predicted", ">Probability", "Text"],
+            (
+                (
+                    each.id,
+                    each.split,
+                    each.label or "–",
+                    each.predicted,
+                    percent(each.probability),
+                    one_line(review.text(at), 120),
+                )
+                for at, each in verdicts.items()
+            ),
+        )
+
+
+def classes(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> None:
+    """Show each class's scores, and the commonest confusions."""
+    from textgraph_tui.analysis.classes import class_report
+    from textgraph_tui.analysis.review import Review
+
+    report = class_report(Review(run), split)
+    if as_json:
+        print_json(asdict(report) | {"confusions": report.confusions})
+        return
+    print_table(
+        ["Label", f">In {report.split}", ">Precision", ">Recall", ">F1"],
+        (
+            (
+                each.label,
+                f"{each.documents:,}",
+                *map(percent, (each.precision, each.recall, each.f1)),
+            )
+            for each in report.classes
+        ),
+    )
+    if confusions := report.confusions[:_CONFUSIONS_SHOWN]:
+        say()
+        print_table(
+            ["Label", "Taken for", ">Documents", ">Of the label"],
+            (
+                (each.label, each.predicted, each.documents, percent(each.share))
+                for each in confusions
+            ),
+        )
+
+
+def curves(run: RunName, as_json: Json = False) -> None:
+    """List each epoch's loss and accuracy, so far."""
+    from textgraph_tui.analysis.history import History
+    from textgraph_tui.runs.folders import find_run
+
+    history = History.of(find_run(run))
+    if as_json:
+        print_json(history.epochs)
+        return
+    print_table(
+        ["Stage", ">Epoch", ">Loss", ">Accuracy", ">Validation loss", ">Validation accuracy", ""],
+        (
+            (
+                each.stage,
+                each.epoch,
+                f"{each.train_loss:.4f}",
+                percent(each.train_accuracy),
+                "–" if each.validation_loss is None else f"{each.validation_loss:.4f}",
+                percent(each.validation_accuracy),
+                "best" * (at == history.best),
+            )
+            for at, each in enumerate(history.epochs)
+        ),
+    )
+
+
+def compare(
+    runs: Annotated[
+        list[str], typer.Argument(metavar="RUN...", help="Two or more runs on one corpus.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """Set each run beside the first, with a paired test."""
+    from textgraph_tui.analysis.compare import compare
+    from textgraph_tui.analysis.review import Review
+
+    if len(runs) < 2:
+        raise InputError("One run has nothing to be compared with. Give two or more.")
+    first, *others = map(Review, runs)
+    comparisons = [compare(first, other) for other in others]
+    if as_json:
+        print_json(comparisons)
+        return
+    for number, each in enumerate(comparisons):
+        sides = (each.first, each.second)
+        say(
+            "\n" * (number > 0)
+            + f"On {each.documents:,} {each.split} documents, with 95% intervals:"
+        )
+        print_table(
+            ["", "First", "Second"],
+            [
+                ("Run", *(side.run for side in sides)),
+                ("Model", *(f"{side.model}, {side.protocol}" for side in sides)),
+                ("Accuracy", *(side.accuracy for side in sides)),
+                ("Macro-F1", *(side.macro_f1 for side in sides)),
+                ("Right alone", *(len(side.right_alone) for side in sides)),
+            ],
+        )
+        say("\n".join([each.conclusion, *each.notes]))
+        for name, side in zip(("first", "second"), sides, strict=True):
+            if side.right_alone:
+                say(f"Only the {name} is right on: {listing(side.right_alone)}")
+
+
+COMMANDS = (errors, documents, classes, curves, compare)

@@ -1,0 +1,74 @@
+"""The user's corrections to a run's documents, kept in the run's folder and never in the data."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from textgraph_tui.files import write_json
+from textgraph_tui.runs import layout
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A new label, or an exclusion. With neither, it clears the document's earlier mark."""
+
+    id: str
+    label: str | None = None
+    excluded: bool = False
+
+    def __str__(self) -> str:
+        if self.excluded:
+            return "excluded"
+        return "unmarked" if self.label is None else f"→ {self.label}"
+
+
+class Marks:
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / layout.MARKS
+        self.current: dict[str, Mark] = {}  # by document id
+        self.reload()
+
+    def reload(self) -> None:
+        self._replay(self._history())
+
+    def add(self, mark: Mark) -> None:
+        with self._editing() as history:
+            history.append(mark)
+
+    def undo(self) -> Mark | None:
+        """Take back the last mark, and return it."""
+        with self._editing() as history:
+            return history.pop() if history else None
+
+    @contextmanager
+    def _editing(self) -> Iterator[list[Mark]]:
+        # Another window may be marking the same run, so the file is read again under a lock.
+        folder = os.open(self._path.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            history = self._history()
+            yield history
+            stored = {
+                "format_version": layout.FORMAT_VERSION,
+                "history": list(map(asdict, history)),
+            }
+            write_json(self._path, stored)
+        finally:
+            os.close(folder)
+        self._replay(history)
+
+    def _history(self) -> list[Mark]:
+        if not self._path.exists():
+            return []
+        with layout.reading(self._path, remedy="Mend it, or delete it to drop the marks."):
+            stored = json.loads(self._path.read_bytes())
+            layout.check_version(self._path, stored["format_version"])
+            return [Mark(**mark) for mark in stored["history"]]
+
+    def _replay(self, history: list[Mark]) -> None:
+        latest = {mark.id: mark for mark in history}
+        self.current = {key: mark for key, mark in latest.items() if mark != Mark(key)}
