@@ -13,9 +13,14 @@ import platformdirs
 from textgraph_tui.errors import InputError
 
 
+def user_path(typed: str | Path) -> Path:
+    # Path.expanduser raises for a name such as Excel's ~$book.csv, where this leaves it alone.
+    return Path(os.path.expanduser(typed))  # noqa: PTH111
+
+
 def home() -> Path:
     chosen = os.environ.get("TEXTGRAPH_HOME")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("textgraph")
+    return user_path(chosen) if chosen else platformdirs.user_data_path("textgraph")
 
 
 def check_output(path: Path, *, source: Path | None = None) -> None:

@@ -1,5 +1,6 @@
 """Everything that the user chooses for one training run."""
 
+import shlex
 from dataclasses import dataclass, field
 
 from textgraph_tui.catalog import DEFAULT_MODEL, ModelSettings, ModelSpec, find_model
@@ -23,6 +24,10 @@ class TrainRequest:
     @property
     def model_settings(self) -> ModelSettings:
         return self.settings or self.spec.settings()
+
+    @property
+    def command_line(self) -> str:
+        return shlex.join(["textgraph", *self.arguments()])
 
     def arguments(self) -> list[str]:
         """The words after `textgraph` that make this run."""

@@ -27,7 +27,7 @@ class ClassCounts:
         """Each pair of labels stands for one document, or for its number in `copies`."""
         copies = np.ones_like(actual) if copies is None else copies
         tallies = ((actual, copies), (predicted, copies), (actual, copies * (actual == predicted)))
-        return cls(*(np.bincount(*tally, minlength=labels).astype(np.int64) for tally in tallies))
+        return cls(*(np.bincount(bins, sizes, labels).astype(np.int64) for bins, sizes in tallies))
 
     @property
     def present(self) -> Indices:

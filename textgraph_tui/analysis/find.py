@@ -19,7 +19,7 @@ class Finder:
         self._review = review
 
     def find(self, query: Query) -> Indices:
-        found = np.flatnonzero(self._filter(query))
+        found: Indices = np.flatnonzero(self._filter(query))
         if query.search and query.search.strip():
             found = self._search(found, query.search.strip())
         keys = self._sort_keys(query.sort)[found]

@@ -37,6 +37,15 @@ class History:
                 self.progress = None
 
     @property
+    def activity(self) -> tuple[str, float | None]:
+        """What a run that has not ended is doing, and how much of that is done."""
+        if self.progress:
+            return self.progress.task, self.progress.fraction
+        if self.stage:
+            return self.stage.stage.capitalize(), len(self.stage_epochs) / self.stage.max_epochs
+        return "Preparing the corpus", None
+
+    @property
     def stage_epochs(self) -> list[EpochEnded]:
         return [epoch for epoch in self.epochs if self.stage and epoch.stage == self.stage.stage]
 

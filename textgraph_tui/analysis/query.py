@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from textgraph_tui.display import quoted
 from textgraph_tui.options import Options, option
 
 SPLITS = ("train", "validation", "test", "unlabelled")
@@ -22,3 +23,18 @@ class Query(Options):
     min_unknown: int = option(0, "The fewest tokens that the vocabulary lacks.", at_least=0)
     sort: str = option("input", "The order of the list.", choices=ORDERS)
     descending: bool = option(False, "Reverse the order.")
+
+    def __str__(self) -> str:
+        """The filters and the order, in a few words."""
+        parts = [
+            str(value)
+            if each.name in ("split", "outcome")
+            else f"{each.name.replace('_', ' ')} {value}"
+            for each, value in self.changed()
+            if each.name not in ("search", "sort", "descending")
+        ]
+        if self.search:
+            parts.append(f"holding {quoted(self.search)}")
+        if self.sort != "input" or self.descending:
+            parts.append(f"by {self.sort} {'↓' if self.descending else '↑'}")
+        return ", ".join(parts)

@@ -59,7 +59,7 @@ class Review:
     def mistakes(self, split: str | None = None) -> Indices:
         """The most confident first."""
         members = self.labelled(split)
-        wrong = members[self.labels[members] != self.predicted[members]]
+        wrong: Indices = members[self.labels[members] != self.predicted[members]]
         return wrong[np.argsort(-self.confidence[wrong], kind="stable")]
 
     def label_of(self, position: int) -> str | None:
@@ -85,6 +85,8 @@ class Review:
         return self.corpus.tokens.select(np.array([position]))
 
     def text(self, position: int) -> str:
+        if "texts" in vars(self):
+            return self.texts[position]
         return self.run.documents[position].text
 
     @cached_property

@@ -24,7 +24,7 @@ def tui(
         raise InputError("The app needs a terminal. In a script, use the other commands.")
     from textgraph_tui.tui.app import run_app
 
-    run_app(target)
+    raise typer.Exit(run_app(target))
 
 
 def _on_terminal() -> bool:

@@ -18,13 +18,14 @@ def suspects(run: RunName, limit: Limit = None, as_json: Json = False) -> None:
 
     review = Review(run)
     with reporting() as report:
-        found = suspect_labels(review, report)[:limit]
+        found = suspect_labels(review, report)
     copies = {
-        kind: [list(map(review.verdict, group)) for group in groups[:limit]]
+        kind: [list(map(review.verdict, group)) for group in groups]
         for kind, groups in vars(find_copies(review)).items()
     }
     if as_json:
-        print_json({"method": METHOD, "suspects": found, **copies})
+        lists = {"suspects": found[:limit]} | {kind: copies[kind][:limit] for kind in copies}
+        print_json({"method": METHOD, **lists})
         return
     say(f"{counted(len(found), 'suspect label')}, by {METHOD}.")
     if found:
@@ -39,7 +40,7 @@ def suspects(run: RunName, limit: Limit = None, as_json: Json = False) -> None:
                     percent(each.probability),
                     one_line(review.text(review.run.positions[each.id]), 120),
                 )
-                for each in found
+                for each in found[:limit]
             ),
         )
     for kind, title in (
@@ -47,7 +48,7 @@ def suspects(run: RunName, limit: Limit = None, as_json: Json = False) -> None:
         ("leaked", "in both training and test"),
     ):
         say(f"\n{counted(len(copies[kind]), 'text')} {title}.")
-        for group in copies[kind]:
+        for group in copies[kind][:limit]:
             say(
                 "  "
                 + one_line(

@@ -19,7 +19,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Turn each parameter that is a group of settings into a flag for each of its fields."""
-    parameters = []
+    parameters: list[inspect.Parameter] = []
     groups: dict[str, type[Options]] = {}
     for parameter in inspect.signature(command).parameters.values():
         kind = parameter.annotation

@@ -14,7 +14,9 @@ _TINY_CLASS = 5
 
 def training_labels(documents: Sequence[Document], splits: NDArray[np.int8]) -> list[str]:
     """The classes that a model can learn. Validation and test labels add none."""
-    return sorted({documents[at].label or "" for at in np.flatnonzero(splits == Split.TRAIN)})
+    return sorted(
+        {documents[at].label or "" for at in np.flatnonzero(splits == Split.TRAIN).tolist()}
+    )
 
 
 def obstacle(documents: Sequence[Document], splits: NDArray[np.int8]) -> str | None:
@@ -89,7 +91,9 @@ def text_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> It
 
 def wordless_warning(documents: Sequence[Document], lengths: NDArray[np.int64]) -> Iterator[str]:
     if ids := [
-        documents[at].id for at in np.flatnonzero(lengths == 0) if documents[at].text.strip()
+        documents[at].id
+        for at in np.flatnonzero(lengths == 0).tolist()
+        if documents[at].text.strip()
     ]:
         yield (
             f"{counted(len(ids), 'text has', 'texts have')} no word in the vocabulary "

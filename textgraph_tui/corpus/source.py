@@ -16,6 +16,7 @@ from textgraph_tui.corpus.textfile import open_text
 from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, ignore
+from textgraph_tui.files import user_path
 from textgraph_tui.settings import ReadSettings
 
 
@@ -34,7 +35,7 @@ class Source:
         self.path: Path | None = None
         self.preset: str | None = None
         self._documents: Iterable[Document]
-        path = Path(data).expanduser()
+        path = user_path(data)
         if data.lower() in known_corpora():
             corpus = known_corpora()[data.lower()]
             if flags := [option.flag for option, _ in settings.changed()]:

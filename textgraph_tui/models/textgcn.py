@@ -92,7 +92,7 @@ class TextGCN(Model[TextGCNSettings]):
     def contributions(self, document: Batch) -> Contributions:
         edges, own = self._neighborhoods(document)
         values = edges.data[:, None] * self._frozen.word_logits.cpu().numpy()[edges.indices]
-        return Contributions(edges.indices, values, own[0].cpu().numpy(), "the document's own node")
+        return Contributions(edges.indices, values, own[0].cpu().numpy(), "its own node")
 
     def state(self) -> Arrays:
         return {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
-from textgraph_tui.files import check_output, home
+from textgraph_tui.files import check_output, home, user_path
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.record import RunRecord
 
@@ -36,7 +36,7 @@ def is_run(folder: Path) -> bool:
 
 def find_run(name: str | Path) -> Path:
     """A run's folder, from its path or from its name in `textgraph runs`."""
-    for folder in (Path(name).expanduser(), runs_folder() / name):
+    for folder in (user_path(name), runs_folder() / name):
         if is_run(folder):
             return folder
     raise InputError(

@@ -30,6 +30,7 @@ class Marks:
     def __init__(self, folder: Path) -> None:
         self._path = folder / layout.MARKS
         self.current: dict[str, Mark] = {}  # by document id
+        self.can_undo = False
         self.reload()
 
     def reload(self) -> None:
@@ -70,5 +71,6 @@ class Marks:
             return [Mark(**mark) for mark in stored["history"]]
 
     def _replay(self, history: list[Mark]) -> None:
+        self.can_undo = bool(history)
         latest = {mark.id: mark for mark in history}
         self.current = {key: mark for key, mark in latest.items() if mark != Mark(key)}

@@ -1,0 +1,183 @@
+"""The app: it opens screens when asked, and owns the child processes."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from textual import on
+from textual.app import App, SystemCommand
+from textual.binding import Binding
+from textual.screen import Screen
+
+from textgraph_tui.corpus.known import known_corpora
+from textgraph_tui.display import counted
+from textgraph_tui.errors import InputError
+from textgraph_tui.files import user_path
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.runs.folders import find_run, new_run_folder
+from textgraph_tui.runs.record import RunRecord
+from textgraph_tui.tui import navigation as go
+from textgraph_tui.tui.faults import telling_faults
+from textgraph_tui.tui.jobs import Jobs
+from textgraph_tui.tui.screens.base import Page
+from textgraph_tui.tui.screens.choose import Choose
+from textgraph_tui.tui.screens.comparison import ComparisonScreen
+from textgraph_tui.tui.screens.dialogs import Choice
+from textgraph_tui.tui.screens.document import DocumentPage
+from textgraph_tui.tui.screens.documents import Documents
+from textgraph_tui.tui.screens.explore import Explore
+from textgraph_tui.tui.screens.help import Help, described_keys
+from textgraph_tui.tui.screens.runs import Runs
+from textgraph_tui.tui.screens.setup import Setup
+from textgraph_tui.tui.screens.try_text import TryScreen
+from textgraph_tui.tui.screens.watch import Watch
+from textgraph_tui.tui.screens.word import WordScreen
+from textgraph_tui.tui.workspace import Workspace
+
+_STOP, _LEAVE = "Stop, keep the best weights and quit", "Quit and leave it training"
+
+
+class TextgraphApp(App[None]):
+    TITLE = "textgraph"
+    CSS_PATH = "app.tcss"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
+    BINDINGS = [
+        Binding("question_mark", "help", "Help", tooltip="Explain this screen and list its keys"),
+        Binding("f1", "help", show=False),
+        Binding("r", "runs", show=False, tooltip="List the saved runs"),
+        Binding("T", "toggle_dark", show=False, tooltip="Switch between dark and light"),
+        Binding("q", "quit", show=False, tooltip="Leave the app"),
+        Binding("ctrl+c", "quit", show=False),
+    ]
+
+    def __init__(self, target: str | None = None) -> None:
+        super().__init__()
+        self.jobs = Jobs()
+        self._first = None if target is None else _request_for(target)
+        self._opened_runs: set[Path] = set()
+
+    async def on_mount(self) -> None:
+        await self.push_screen(Choose(self.jobs))
+        if self._first:
+            self.post_message(self._first)
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for active in described_keys(screen):
+            key = self.get_key_display(active.binding)
+            run = partial(self.run_action, active.binding.action, active.node)
+            yield SystemCommand(active.binding.tooltip, f"Key: {key}".replace("[", r"\["), run)
+        yield SystemCommand("Choose a theme", "From all of Textual's", self.action_change_theme)
+
+    def action_help(self) -> None:
+        if isinstance(self.screen, Page):
+            self.push_screen(Help(self.screen))
+
+    def action_runs(self, tick_open_run: bool = False) -> None:
+        screen = self.screen
+        if isinstance(screen, Page) and not isinstance(screen, Runs):
+            ticked = (
+                [screen.workspace.run.folder]
+                if tick_open_run and isinstance(screen, Explore)
+                else []
+            )
+            self.push_screen(Runs(self._opened_runs, ticked))
+
+    def action_overview(self) -> None:
+        overviews = [screen for screen in self.screen_stack if isinstance(screen, Explore)]
+        if overviews:
+            overviews[-1].pop_until_active()
+
+    async def action_quit(self) -> None:
+        if not (training := self.jobs.training):
+            self.exit()
+        elif not isinstance(self.screen, Choice):
+            question = f"{counted(len(training), 'run is', 'runs are')} still training"
+            self.push_screen(Choice(question, [_STOP, _LEAVE]), self._quit_as_chosen)
+
+    def _quit_as_chosen(self, answer: str | None) -> None:
+        if answer == _LEAVE:
+            self.jobs.leave_training()
+        if answer:
+            self.exit()
+
+    @on(go.SetUp)
+    def _set_up(self, event: go.SetUp) -> None:
+        self.push_screen(Setup(event.request, self.jobs))
+
+    @on(go.Train)
+    def _train(self, event: go.Train) -> None:
+        with telling_faults(self):
+            folder = new_run_folder(event.request.data, event.request.model).resolve()
+            self.jobs.start([*event.request.arguments(), "--output", str(folder)], folder)
+            self.push_screen(Watch([folder], self.jobs))
+
+    @on(go.OpenRun)
+    def _open_run(self, event: go.OpenRun) -> None:
+        with telling_faults(self):
+            self._opened_runs.add(folder := event.folder.resolve())
+            if RunRecord.load(folder).has_model:
+                self.push_screen(Explore(Workspace(folder), self.jobs))
+            else:
+                self.push_screen(Watch([folder], self.jobs))
+
+    @on(go.Watch)
+    def _watch(self, event: go.Watch) -> None:
+        self.push_screen(Watch(event.folders, self.jobs))
+
+    @on(go.Compare)
+    def _compare(self, event: go.Compare) -> None:
+        with telling_faults(self):
+            self.push_screen(ComparisonScreen(Workspace(event.first), Workspace(event.second)))
+
+    @on(go.ListDocuments)
+    def _list_documents(self, event: go.ListDocuments) -> None:
+        self.push_screen(Documents(event.workspace, event.query))
+
+    @on(go.OpenDocument)
+    def _open_document(self, event: go.OpenDocument) -> None:
+        self.push_screen(DocumentPage(event.workspace, event.position, event.origin))
+
+    @on(go.OpenWord)
+    def _open_word(self, event: go.OpenWord) -> None:
+        with telling_faults(self):
+            self.push_screen(WordScreen(event.workspace, event.word))
+
+    @on(go.TryText)
+    def _try_text(self, event: go.TryText) -> None:
+        self.push_screen(TryScreen(event.workspace, event.text))
+
+
+def _request_for(target: str) -> go.SetUp | go.OpenRun:
+    if target.lower() in known_corpora() or user_path(target).is_file():
+        return go.SetUp(TrainRequest(target))
+    try:
+        folder = find_run(target)
+    except InputError as error:
+        raise InputError(
+            f"{target} is not a file, a known corpus or a run. "
+            "See `textgraph datasets` and `textgraph runs`."
+        ) from error
+    RunRecord.load(folder)  # a damaged run is refused before the screen is taken over
+    return go.OpenRun(folder)
+
+
+def run_app(target: str | None) -> int:
+    """Returns the exit code. However the app ends, its children end too, unless left by choice."""
+    app = TextgraphApp(target)
+    # At Python's usual 5 ms, a thread that is loading the model would make every key lag.
+    sys.setswitchinterval(0.0005)
+
+    async def run() -> None:
+        for ending in (signal.SIGHUP, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(ending, app.exit)
+        try:
+            await app.run_async()
+        finally:
+            app.jobs.end_all()
+
+    asyncio.run(run())
+    return app.return_code or 0

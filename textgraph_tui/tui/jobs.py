@@ -1,0 +1,113 @@
+"""Long work as child processes, so that neither a crash nor a cancel reaches the app."""
+
+import asyncio
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from textgraph_tui.errors import TextgraphError
+from textgraph_tui.runs.folders import is_run
+from textgraph_tui.runs.journal import request_stop
+
+_NICENESS = 10  # keys come before training
+_SECONDS_TO_SAVE = 30
+
+
+class Job:
+    """One `textgraph` command. It is not asyncio's kind of child, which cannot outlive the loop."""
+
+    def __init__(self, arguments: Sequence[str], run: Path | None = None) -> None:
+        self.run = run
+        self.stop_requested = False
+        # Files, since a pipe that nobody reads any longer would end a run that was left going.
+        self._output, self._errors = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
+        self.process = subprocess.Popen(
+            # -P keeps a folder named textgraph_tui in the working directory from being imported.
+            [sys.executable, "-P", "-m", "textgraph_tui", *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=self._errors,
+            start_new_session=True,
+        )
+        with suppress(psutil.Error):
+            psutil.Process(self.process.pid).nice(_NICENESS)
+
+    @property
+    def is_running(self) -> bool:
+        return self.process.poll() is None
+
+    @property
+    def cause(self) -> str:
+        """Why it failed, once it has."""
+        if (code := self.process.returncode) < 0:
+            return f"The process was killed ({signal.strsignal(-code)})."
+        said = _text_of(self._errors).strip()
+        _, heading, message = f"\n{said}".rpartition("\nError: ")
+        return message if heading else said.rpartition("\n")[2] or f"It ended with code {code}."
+
+    async def result(self) -> Any:
+        """What the command printed, as JSON. To cancel the wait is to end the command."""
+        try:
+            while self.is_running:
+                await asyncio.sleep(0.03)
+        finally:
+            self.kill()
+        if self.process.returncode:
+            raise TextgraphError(self.cause)
+        return json.loads(_text_of(self._output))
+
+    def stop(self) -> None:
+        """A run that has begun keeps its best weights."""
+        self.stop_requested = True
+        if self.run and is_run(self.run):
+            request_stop(self.run)
+        else:
+            self.process.terminate()
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+class Jobs:
+    def __init__(self) -> None:
+        self._jobs: list[Job] = []
+
+    @property
+    def training(self) -> list[Job]:
+        return [job for job in self._jobs if job.run and job.is_running]
+
+    def start(self, arguments: Sequence[str], run: Path | None = None) -> Job:
+        job = Job(arguments, run)
+        self._jobs = [*(each for each in self._jobs if each.run or each.is_running), job]
+        return job
+
+    def of_run(self, folder: Path) -> Job | None:
+        return next((job for job in self._jobs if job.run == folder), None)
+
+    def leave_training(self) -> None:
+        self._jobs = [job for job in self._jobs if not job.run]
+
+    def end_all(self) -> None:
+        try:
+            with suppress(subprocess.TimeoutExpired, KeyboardInterrupt, OSError):
+                for job in (training := self.training):
+                    job.stop()
+                for job in training:
+                    job.process.wait(_SECONDS_TO_SAVE)
+        finally:
+            for job in self._jobs:
+                job.kill()
+
+
+def _text_of(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read().decode(errors="replace")

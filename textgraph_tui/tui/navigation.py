@@ -1,0 +1,67 @@
+"""Requests to open a screen. The app answers them, so that screens need not import each other."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual.message import Message
+
+from textgraph_tui.analysis.query import Query
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.tui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from textgraph_tui.tui.widgets.document_table import DocumentTable
+
+
+@dataclass
+class SetUp(Message):
+    request: TrainRequest
+
+
+@dataclass
+class Train(Message):
+    request: TrainRequest
+
+
+@dataclass
+class OpenRun(Message):
+    """Its analyses, or its curves if it has no model."""
+
+    folder: Path
+
+
+@dataclass
+class Watch(Message):
+    folders: list[Path]
+
+
+@dataclass
+class Compare(Message):
+    first: Path
+    second: Path
+
+
+@dataclass
+class ListDocuments(Message):
+    workspace: Workspace
+    query: Query
+
+
+@dataclass
+class OpenDocument(Message):
+    workspace: Workspace
+    position: int
+    origin: "DocumentTable | None" = None  # the list that next and previous step through
+
+
+@dataclass
+class OpenWord(Message):
+    workspace: Workspace
+    word: str
+
+
+@dataclass
+class TryText(Message):
+    workspace: Workspace
+    text: str

@@ -1,0 +1,133 @@
+"""The first screen."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+
+from textgraph_tui.corpus.known import KnownCorpus, known_corpora
+from textgraph_tui.corpus.reading import is_table
+from textgraph_tui.errors import InputError
+from textgraph_tui.files import user_path
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.runs.folders import is_run
+from textgraph_tui.tui.faults import telling_faults
+from textgraph_tui.tui.jobs import Jobs
+from textgraph_tui.tui.navigation import OpenRun, SetUp
+from textgraph_tui.tui.screens.base import Page
+from textgraph_tui.tui.screens.dialogs import PathPrompt
+from textgraph_tui.tui.text import fitted, plain
+from textgraph_tui.tui.widgets.preview import Preview
+from textgraph_tui.tui.widgets.table import Column, Table, Toned
+
+
+class _Entry(NamedTuple):
+    title: str
+    path: Path
+    is_folder: bool
+
+
+class Choose(Page, inherit_bindings=False):
+    """Choose what to classify: a known corpus, or a CSV, TSV or JSON Lines file with a column of
+    texts and a column of labels. The preview shows what was read, and what will hurt training.
+    """
+
+    BINDINGS = [
+        Binding("tab", "app.focus_next", "Next panel"),
+        Binding("shift+tab", "app.focus_previous", show=False),
+        Binding("slash", "type_path", "Path", tooltip="Type the path of a file, a folder or a run"),
+        Binding("r", "app.runs", "Runs", tooltip="List the saved runs"),
+        Binding("q", "app.quit", "Quit", tooltip="Leave the app"),
+    ]
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__("Choose a corpus")
+        self.preview = Preview(jobs)
+        self.corpora: Table[KnownCorpus] = Table(
+            [
+                Column("Name", lambda corpus: corpus.name),
+                Column(
+                    "Docs", lambda each: f"{each.documents:,}" if each.documents else "", "number"
+                ),
+                Column("State", lambda corpus: Toned(corpus.state, "muted")),
+            ],
+            id="corpora",
+            title="Known corpora",
+        )
+        self.files: Table[_Entry] = Table(
+            [Column("Name", lambda entry: entry.title, "rest")], id="files", title="Your files"
+        )
+        self._folder = Path.cwd()
+
+    def body(self) -> ComposeResult:
+        yield Horizontal(Vertical(self.corpora, self.files, id="sources"), self.preview)
+
+    def on_mount(self) -> None:
+        self.corpora.styles.height = len(known_corpora()) + 3
+        self.corpora.show(list(known_corpora().values()))
+        self._browse(self._folder)
+
+    def on_screen_suspend(self) -> None:
+        self.preview.abandon()
+
+    def action_type_path(self) -> None:
+        hint = "A data file, a folder to browse, or a run."
+        self.app.push_screen(PathPrompt("Open", hint, "", self._existing), self._open)
+
+    @on(Table.Highlighted)
+    @on(events.DescendantFocus)
+    @on(events.ScreenResume)
+    def _preview(self) -> None:
+        if not self.is_active:
+            return
+        if self.focused is self.corpora and (corpus := self.corpora.current):
+            self.preview.check(TrainRequest(corpus.name))
+        elif self.focused is self.files and (entry := self.files.current):
+            if entry.is_folder:
+                self.preview.say(f"Enter opens {entry.path}")
+            else:
+                self.preview.check(TrainRequest(str(entry.path)))
+
+    @on(Table.Selected, "#corpora")
+    def _corpus_chosen(self, event: Table.Selected) -> None:
+        self.post_message(SetUp(TrainRequest(event.item.name)))
+
+    @on(Table.Selected, "#files")
+    def _file_chosen(self, event: Table.Selected) -> None:
+        self._open(event.item.path)
+
+    def _existing(self, typed: str) -> Path:
+        path = self._folder / user_path(typed)
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+        return path.resolve()
+
+    def _open(self, path: Path | None) -> None:
+        if path is None:
+            return
+        with telling_faults(self):
+            if is_run(path):
+                self.post_message(OpenRun(path))
+            elif path.is_dir():
+                self._browse(path)
+                self.files.focus()
+            else:
+                here = Path.cwd()
+                shortest = path.relative_to(here) if path.is_relative_to(here) else path
+                self.post_message(SetUp(TrainRequest(str(shortest))))
+
+    def _browse(self, folder: Path) -> None:
+        entries = []
+        with telling_faults(self):
+            for path in folder.iterdir():
+                is_folder = os.path.isdir(path)  # noqa: PTH112 (no error without permission)
+                if not path.name.startswith(".") and (is_folder or is_table(path)):
+                    entries.append(_Entry(path.name + "/" * is_folder, path, is_folder))
+        entries.sort(key=lambda entry: (entry.is_folder, entry.title.casefold()))
+        self._folder = folder
+        self.files.border_subtitle = plain(fitted(str(folder), 24, keep_end=True).strip())
+        self.files.show([_Entry("../", folder.parent, True), *entries], cursor=bool(entries))

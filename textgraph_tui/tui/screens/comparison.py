@@ -1,0 +1,65 @@
+"""Two runs side by side."""
+
+from collections.abc import Callable
+
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.widgets import Static
+
+from textgraph_tui.analysis.compare import Side, compare
+from textgraph_tui.display import counted
+from textgraph_tui.tui.screens.base import Page
+from textgraph_tui.tui.text import WARNING, lines, plain
+from textgraph_tui.tui.widgets.document_table import DocumentTable, prediction_columns
+from textgraph_tui.tui.widgets.table import Column, Table
+from textgraph_tui.tui.workspace import Workspace
+
+_ROWS: dict[str, Callable[[Side], str]] = {
+    "Run": lambda side: side.run,
+    "Model": lambda side: f"{side.model}, {side.protocol}",
+    "Accuracy": lambda side: str(side.accuracy),
+    "Macro-F1": lambda side: str(side.macro_f1),
+}
+
+
+class ComparisonScreen(Page):
+    """Two runs on the documents that both held out, with 95% intervals. McNemar's test asks
+    whether the documents that only one gets right split more unevenly than coin tosses would.
+    Enter on a document shows why the other run got it wrong.
+    """
+
+    def __init__(self, first: Workspace, second: Workspace) -> None:
+        super().__init__("Compare")
+        self._workspaces = first, second
+        self._comparison = compare(first.review, second.review)
+
+    def body(self) -> ComposeResult:
+        found = self._comparison
+        scores: Table[str] = Table(
+            [
+                Column("", lambda row: row, "number"),
+                Column("First", lambda row: _ROWS[row](found.first), "id"),
+                Column("Second", lambda row: _ROWS[row](found.second), "id"),
+            ],
+            id="sides",
+            title=f"On {counted(found.documents, f'{found.split} document')}, with 95% intervals",
+        )
+        scores.can_focus, scores.shows_cursor = False, False
+        scores.show(list(_ROWS))
+        yield scores
+        notes = [plain(f"! {note}", WARNING) for note in found.notes]
+        yield Static(lines([plain(found.conclusion, "bold"), *notes]), id="conclusion")
+        first, second = self._workspaces
+        yield Container(
+            _right_alone("first", found.first, second),
+            _right_alone("second", found.second, first),
+            classes="pair",
+        )
+
+
+def _right_alone(title: str, side: Side, other: Workspace) -> DocumentTable:
+    """Listed from the run that is wrong, since that is the prediction to look into."""
+    heading = f"Only the {title} is right: {len(side.right_alone):,}"
+    table = DocumentTable(other, prediction_columns(other), id=title, title=heading)
+    table.show([other.run.positions[identifier] for identifier in side.right_alone], "None.")
+    return table

@@ -1,0 +1,132 @@
+"""Small questions, asked over a screen."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Generic, TypeVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import VerticalGroup, VerticalScroll
+from textual.widgets import Input, Static
+
+from textgraph_tui.display import percent, printable, quoted
+from textgraph_tui.errors import describe
+from textgraph_tui.tui.faults import EXPECTED
+from textgraph_tui.tui.screens.base import Dialog
+from textgraph_tui.tui.text import BAD, MUTED, plain
+from textgraph_tui.tui.widgets.form import Form, LineInput, OptionsT
+from textgraph_tui.tui.widgets.table import Column, Table
+
+T = TypeVar("T")
+
+
+def _box(title: str) -> VerticalGroup:
+    box = VerticalGroup(classes="dialog")
+    box.border_title = plain(title)
+    return box
+
+
+class Choice(Dialog[str]):
+    def __init__(self, question: str, answers: Sequence[str]) -> None:
+        super().__init__()
+        self._question, self._answers = question, answers
+
+    def body(self) -> ComposeResult:
+        table: Table[str] = Table([Column("", lambda answer: answer, "rest")])
+        table.show(self._answers)
+        table.styles.height = len(self._answers) + 1
+        with _box(self._question):
+            yield table
+
+    @on(Table.Selected)
+    def _chosen(self, event: Table.Selected) -> None:
+        self.answer(event.item)
+
+
+class PathPrompt(Dialog[T], Generic[T]):
+    """It stays open, with the cause, for as long as `use` refuses the path."""
+
+    def __init__(self, title: str, hint: str, start: str, use: Callable[[str], T]) -> None:
+        super().__init__()
+        self._title, self._use = title, use
+        self._input = LineInput(printable(start), compact=True, select_on_focus=False)
+        self._hint = Static(plain(hint, MUTED))
+
+    def body(self) -> ComposeResult:
+        with _box(self._title):
+            yield self._input
+            yield self._hint
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        try:
+            self.answer(self._use(event.value.strip()))
+        except EXPECTED as error:
+            self._hint.update(plain(f"✗ {describe(error)}", BAD))
+
+
+class LabelPicker(Dialog[str]):
+    """Typing narrows the list, and offers what was typed as a new label."""
+
+    BINDINGS = [
+        Binding("up", "move(-1)", show=False, priority=True),
+        Binding("down", "move(1)", show=False, priority=True),
+    ]
+
+    def __init__(self, identifier: str, likelihoods: Mapping[str, float | None]) -> None:
+        super().__init__()
+        self._identifier, self._likelihoods = identifier, likelihoods
+        self._table: Table[str] = Table(
+            [
+                Column("Label", self._title, "rest"),
+                Column("Prob.", lambda label: percent(likelihoods.get(label)), "number"),
+            ],
+            id="labels",
+        )
+
+    def body(self) -> ComposeResult:
+        self._table.show(list(self._likelihoods))
+        with _box(f"Label for {quoted(self._identifier)}"):
+            yield LineInput(placeholder="Type to narrow, or for a new label", compact=True)
+            yield self._table
+
+    def action_move(self, rows: int) -> None:
+        self._table.action_move(rows)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        typed = event.value.strip()
+        matches = [label for label in self._likelihoods if typed.casefold() in label.casefold()]
+        matches.sort(key=lambda label: label != typed)
+        self._table.show(matches + [typed] * (bool(typed) and typed not in matches))
+
+    @on(Input.Submitted)
+    @on(Table.Selected)
+    def _chosen(self) -> None:
+        self.answer(self._table.current)
+
+    def _title(self, label: str) -> str:
+        return label if label in self._likelihoods else f"{label} (new label)"
+
+
+class FormDialog(Dialog[OptionsT], Generic[OptionsT]):
+    BINDINGS = [Binding("ctrl+s", "apply", "Apply", priority=True)]
+
+    def __init__(self, title: str, values: OptionsT, choices: Mapping[str, Sequence[str]]) -> None:
+        super().__init__()
+        self._title = title
+        self._form = Form("", values, choices)
+        self._hint = Static()
+
+    def body(self) -> ComposeResult:
+        with _box(self._title):
+            yield VerticalScroll(self._form, can_focus=False, id="fields")
+            yield self._hint
+
+    def on_form_field_focused(self, event: Form.FieldFocused) -> None:
+        self._hint.update(plain(event.option.help, MUTED))
+
+    @on(Input.Submitted)
+    def action_apply(self) -> None:
+        try:
+            self.answer(self._form.read())
+        except EXPECTED as error:
+            self._hint.update(plain(f"✗ {describe(error)}", BAD))

@@ -1,0 +1,136 @@
+"""The list of runs."""
+
+from collections.abc import Collection
+from datetime import datetime
+from pathlib import Path
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Static
+
+from textgraph_tui.display import duration, percent
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Event, Notice
+from textgraph_tui.runs.folders import is_run, list_runs, runs_folder
+from textgraph_tui.runs.record import RunRecord, Score, Status
+from textgraph_tui.tui.faults import tell
+from textgraph_tui.tui.navigation import Compare, OpenRun, Watch
+from textgraph_tui.tui.screens.base import Page
+from textgraph_tui.tui.text import BAD, MUTED, WARNING, lines, plain
+from textgraph_tui.tui.widgets.table import Column, Table, Tone, Toned
+
+_TONES: dict[Status, Tone] = {Status.FAILED: "bad", Status.RUNNING: "for"}
+_SECONDS_BETWEEN_LOOKS = 2
+
+
+class Runs(Page):
+    """Saved runs, newest first, with those that are still training. Tick several to overlay their
+    curves, or two to compare them. For a run made with -o, open its folder from the first screen.
+    """
+
+    BINDINGS = [
+        Binding("space", "tick", "Tick", tooltip="Tick the run, for overlaying or comparing"),
+        Binding("w", "watch", "Curves", tooltip="Show the ticked runs' curves, or this run's"),
+        Binding("c", "compare", "Compare", tooltip="Compare two ticked runs, or one with this"),
+    ]
+
+    def __init__(self, elsewhere: Collection[Path], ticked: Collection[Path] = ()) -> None:
+        super().__init__("Runs")
+        self._elsewhere = elsewhere
+        self._ticked = list(ticked)
+        self._records: dict[Path, RunRecord] = {}
+        self._unreadable: list[str] = []
+        self._detail = Static(id="detail")
+
+        def score(value: Score | None) -> str:
+            return percent(value.accuracy if value else None)
+
+        def started(run: Path) -> str:
+            return f"{datetime.fromisoformat(records[run].created).astimezone():%b %d %H:%M}"
+
+        records = self._records
+        self.table: Table[Path] = Table(
+            [
+                Column("", lambda run: "[x]" if run in self._ticked else "[ ]", "number"),
+                Column("Corpus", lambda run: records[run].corpus),
+                Column("Model", lambda run: records[run].request.model),
+                Column("Status", self._status),
+                Column("Valid.", lambda run: score(records[run].validation), "number"),
+                Column("Test", lambda run: score(records[run].test), "number"),
+                Column("Protocol", lambda run: getattr(records[run].test, "protocol", "")),
+                Column("Time", lambda run: duration(records[run].seconds or 0), "number", 110),
+                Column("Started", started),
+                Column("Run", lambda run: Toned(run.name, "muted"), "rest", needs=110),
+            ]
+        )
+
+    def body(self) -> ComposeResult:
+        yield self.table
+        yield self._detail
+
+    def on_mount(self) -> None:
+        self.set_interval(_SECONDS_BETWEEN_LOOKS, self._look)
+
+    def on_screen_resume(self) -> None:
+        self._look()
+
+    def action_tick(self) -> None:
+        if run := self.table.current:
+            (self._ticked.remove if run in self._ticked else self._ticked.append)(run)
+            self.table.refresh()
+            self.table.action_move(1)
+
+    def action_watch(self) -> None:
+        if run := self.table.current:
+            self.post_message(Watch(list(self._ticked) or [run]))
+
+    def action_compare(self) -> None:
+        pair = list(self._ticked)
+        if len(pair) == 1 and self.table.current and self.table.current not in pair:
+            pair.append(self.table.current)
+        if len(pair) == 2:
+            self.post_message(Compare(*sorted(pair, key=lambda run: self._records[run].created)))
+        else:
+            tell(self, "Tick two runs with the space bar, then press c.")
+
+    @on(Table.Selected)
+    def _open(self, event: Table.Selected) -> None:
+        self.post_message(OpenRun(event.item))
+
+    @on(Table.Highlighted)
+    def _describe(self) -> None:
+        parts = [plain(f"! {text}", WARNING) for text in self._unreadable[:1]]
+        if run := self.table.current:
+            record = self._records[run]
+            parts += [plain(f"✗ {record.cause}", BAD)] * bool(record.cause)
+            parts += [plain(run.name), plain(record.request.command_line, MUTED)]
+        self._detail.update(lines(parts))
+
+    def _status(self, run: Path) -> Toned:
+        status = self._records[run].status
+        return Toned(status, _TONES.get(status, "plain"))
+
+    def _look(self) -> None:
+        if not self.is_active:
+            return
+        self._unreadable = []
+        found = {run.resolve(): record for run, record in list_runs(runs_folder(), self._noticed)}
+        for run in filter(is_run, set(self._elsewhere) - found.keys()):
+            try:
+                found[run] = RunRecord.load(run)
+            except InputError as error:
+                self._unreadable.append(str(error))
+        if found != self._records or not found:
+            current = self.table.current
+            self._records.clear()
+            self._records.update(found)
+            self._ticked = [run for run in self._ticked if run in found]
+            runs = sorted(found, key=lambda run: found[run].created, reverse=True)
+            cursor = runs.index(current) if current in found else 0
+            self.table.show(runs, "No runs yet. Go back and choose a corpus.", cursor=cursor)
+        self._describe()
+
+    def _noticed(self, event: Event) -> None:
+        if isinstance(event, Notice):
+            self._unreadable.append(event.text)

@@ -1,0 +1,130 @@
+"""The screen between choosing a corpus and training on it."""
+
+from typing import Any
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, HorizontalGroup, VerticalGroup, VerticalScroll
+from textual.widgets import Button, Input, Static
+
+from textgraph_tui.catalog import MODELS, ModelSpec
+from textgraph_tui.corpus.known import known_corpora
+from textgraph_tui.errors import InputError
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.tui.faults import tell, telling_faults
+from textgraph_tui.tui.jobs import Jobs
+from textgraph_tui.tui.navigation import Train
+from textgraph_tui.tui.screens.base import Page
+from textgraph_tui.tui.text import BAD, MUTED, plain
+from textgraph_tui.tui.widgets.form import Form
+from textgraph_tui.tui.widgets.preview import Preview
+from textgraph_tui.tui.widgets.table import Column, Table, Toned
+
+_MODELS_IN_VIEW = 6
+
+
+class _ModelTable(Table[ModelSpec]):
+    BINDINGS = [Binding("enter", "select", "Train", tooltip="Train the model under the cursor")]
+
+
+class Setup(Page):
+    """Choose a model, and change any setting: a blank field takes its default. The shell command
+    at the bottom makes the same run.
+    """
+
+    BINDINGS = [
+        Binding("ctrl+r", "train", "Train", tooltip="Train with these settings"),
+        Binding("ctrl+y", "copy", "Copy command", tooltip="Copy the shell command"),
+        Binding("tab", "app.focus_next", "Settings"),
+    ]
+
+    def __init__(self, request: TrainRequest, jobs: Jobs) -> None:
+        super().__init__(request.data, "Choose a model")
+        self._start = request
+        self.preview = Preview(jobs)
+        self.models = _ModelTable(
+            [
+                Column("Name", lambda spec: spec.name, "id"),
+                Column("What it is", lambda spec: Toned(spec.summary, "muted"), "rest"),
+            ],
+            id="models",
+            title="Model",
+        )
+        self._model_forms = {request.model: Form(request.model, request.model_settings)}
+        self._model_slot = VerticalGroup(*self._model_forms.values())
+        self._forms: dict[str, Form[Any]] = {
+            "reading": Form("Columns", request.reading),
+            "protocol": Form("Protocol", request.protocol),
+            "graph": Form("Graph", request.graph),
+            "compute": Form("Hardware", request.compute),
+        }
+        if request.data.lower() in known_corpora():
+            del self._forms["reading"]
+        self._hint = Static(id="hint")
+        self._command = Static(id="command")
+
+    def body(self) -> ComposeResult:
+        with Horizontal():
+            with VerticalScroll(id="settings", can_focus=False):
+                yield self.models
+                yield self._model_slot
+                yield from self._forms.values()
+            yield self.preview
+        yield self._hint
+        train = Button("Train", "primary", compact=True, action="screen.train")
+        yield HorizontalGroup(self._command, train)
+
+    def on_mount(self) -> None:
+        self.models.styles.height = min(len(MODELS), _MODELS_IN_VIEW) + 3
+        self.models.show(list(MODELS.values()), cursor=list(MODELS).index(self._start.model))
+
+    def on_screen_suspend(self) -> None:
+        self.preview.abandon()
+
+    def request(self) -> TrainRequest:
+        model = self._show_model_form()
+        groups = {name: form.read() for name, form in self._forms.items()}
+        return TrainRequest(self._start.data, model, self._model_forms[model].read(), **groups)
+
+    @on(Table.Selected)
+    def action_train(self) -> None:
+        with telling_faults(self):
+            self.post_message(Train(self.request()))
+
+    def action_copy(self) -> None:
+        with telling_faults(self):
+            self.app.copy_to_clipboard(self.request().command_line)
+            tell(self, "Copied the command.")
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.focus_next()
+
+    def on_form_field_focused(self, event: Form.FieldFocused) -> None:
+        self._hint.update(plain(event.option.help, MUTED))
+
+    @on(Table.Highlighted)
+    def _model_highlighted(self, event: Table.Highlighted) -> None:
+        self._hint.update(plain(event.item.paper or event.item.summary, MUTED))
+        self._settings_changed()
+
+    @on(Form.Changed)
+    def _settings_changed(self) -> None:
+        try:
+            request = self.request()
+        except InputError as error:
+            self._command.update(plain(f"✗ {error}", BAD))
+        else:
+            self._command.update(plain(f"$ {request.command_line}"))
+            if self.is_active:
+                self.preview.check(request)
+
+    def _show_model_form(self) -> str:
+        """Each model's form keeps its values while another is in view."""
+        spec = self.models.current or self._start.spec
+        if spec.name not in self._model_forms:
+            self._model_forms[spec.name] = Form(spec.name, spec.settings())
+            self._model_slot.mount(self._model_forms[spec.name])
+        for model, form in self._model_forms.items():
+            form.display = model == spec.name
+        return spec.name

@@ -1,0 +1,76 @@
+"""A text of the user's own, labelled as it is typed."""
+
+import asyncio
+
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Static, TextArea
+
+from textgraph_tui.analysis.explain import Reasons, reasons_for_text
+from textgraph_tui.display import one_line, percent, printable
+from textgraph_tui.errors import describe
+from textgraph_tui.tui.faults import EXPECTED
+from textgraph_tui.tui.screens.run_page import RunPage
+from textgraph_tui.tui.text import BAD, MUTED, WARNING, name, plain
+from textgraph_tui.tui.widgets.reasons_view import ReasonsView
+from textgraph_tui.tui.workspace import Workspace
+
+_SECONDS_AT_REST = 0.12
+
+
+class TryScreen(RunPage):
+    """Type or edit a text, and see the prediction change. Nothing is saved. The text is labelled
+    as new text is, so a document of the graph may score a little differently here.
+    """
+
+    AUTO_FOCUS = "TextArea"
+    BINDINGS = [Binding("tab", "app.focus_next", "Next panel"), Binding("f1", "app.help", "Help")]
+
+    def __init__(self, workspace: Workspace, text: str) -> None:
+        super().__init__(workspace, "Try a text")
+        self.editor = TextArea(printable(text), placeholder="Type or paste a text", classes="panel")
+        self.editor.border_title = "Your text"
+        self.view = ReasonsView(workspace)
+        self._start = text
+        self._first: Reasons | None = None
+        self._verdict = Static(id="verdict")
+
+    def body(self) -> ComposeResult:
+        yield self.editor
+        yield self._verdict
+        yield self.view
+
+    def on_mount(self) -> None:
+        self.view.caption.update(plain("Loading the model…", MUTED))
+        self._label()
+
+    def on_text_area_changed(self) -> None:
+        if (safe := printable(self.editor.text)) != self.editor.text:
+            cursor = self.editor.cursor_location
+            self.editor.load_text(safe)
+            self.editor.move_cursor(cursor)
+        self._label()
+
+    @work(exclusive=True)
+    async def _label(self) -> None:
+        await asyncio.sleep(_SECONDS_AT_REST)
+        text = self.editor.text
+        try:
+            classifier = await self.workspace.classifier()
+            if self._first is None and self._start.strip():
+                self._first = await asyncio.to_thread(reasons_for_text, classifier, self._start)
+            reasons = await asyncio.to_thread(reasons_for_text, classifier, text)
+        except EXPECTED as error:
+            self.view.caption.update(plain(f"✗ {describe(error)}", BAD))
+            return
+        self.view.show_text(text, classifier.encode([text]).tokens)
+        self.view.show_reasons(reasons)
+        label, probability = reasons.ranked[0]
+        line = plain("Predicted ") + name(label, "bold") + f" ({percent(probability)})"
+        if not reasons.words:
+            line += plain("  ! Only a guess: it has no known word.", WARNING)
+        elif self._first and text != printable(self._start):
+            label, probability = self._first.ranked[0]
+            line += plain(f"  was {one_line(label, 60)} ({percent(probability)})", MUTED)
+        self._verdict.update(line)

@@ -1,0 +1,162 @@
+"""Training curves: live, finished, replayed or overlaid."""
+
+import time
+from pathlib import Path
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, HorizontalGroup, VerticalScroll
+from textual.content import Content
+from textual.widgets import ProgressBar, Static
+
+from textgraph_tui.analysis.history import History
+from textgraph_tui.display import duration, percent
+from textgraph_tui.runs.record import Status
+from textgraph_tui.tui.faults import telling_faults
+from textgraph_tui.tui.follower import Follower
+from textgraph_tui.tui.jobs import Jobs
+from textgraph_tui.tui.navigation import OpenRun
+from textgraph_tui.tui.screens.base import Page
+from textgraph_tui.tui.text import BAD, GOOD, WARNING, lines, name, plain
+from textgraph_tui.tui.widgets.curves import CurvePlot, curves_of, legend
+
+_SECONDS_BETWEEN_LOOKS = 0.25
+_SECONDS_OF_REPLAY = 6
+
+
+class Watch(Page):
+    """Loss and accuracy by epoch. The weights of the epoch with the lowest validation loss are
+    kept, also when you stop early. Going back leaves the run training: it is in the list of runs.
+    """
+
+    AUTO_FOCUS = ""
+    BINDINGS = [
+        Binding("enter", "explore", "Explore", tooltip="See where and why the model is wrong"),
+        Binding("s", "stop", "Stop and keep best", tooltip="Stop, and keep the best weights"),
+        Binding("p", "replay", "Replay", tooltip="Play the training again"),
+        Binding("r", "app.runs", "Runs", tooltip="List the saved runs"),
+    ]
+
+    def __init__(self, folders: list[Path], jobs: Jobs) -> None:
+        super().__init__(folders[0].name if len(folders) == 1 else f"{len(folders)} runs", "Curves")
+        self.followers = [Follower(folder, jobs.of_run(folder)) for folder in folders]
+        self._plots = [CurvePlot("loss"), CurvePlot("accuracy")]
+        self._status, self._facts = Static(id="status"), Static(id="facts")
+        self._bar = ProgressBar(show_eta=False)
+        self._legend, self._notices = Static(id="legend"), Static()
+        self._replay_began = 0.0
+        self._drawn: object = None
+
+    def body(self) -> ComposeResult:
+        yield HorizontalGroup(self._status, self._bar)
+        yield self._facts
+        yield Horizontal(*self._plots)
+        yield self._legend
+        yield VerticalScroll(self._notices, id="notices")
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._look)
+        self.set_interval(_SECONDS_BETWEEN_LOOKS, self._look)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        training = any(each.status is Status.RUNNING for each in self.followers)
+        record, alone = self.followers[0].record, len(self.followers) == 1
+        return {
+            "explore": alone and record is not None and record.has_model,
+            "stop": alone and training,
+            "replay": not training and any(each.seconds for each in self.followers),
+        }.get(action, True)
+
+    def action_explore(self) -> None:
+        self.post_message(OpenRun(self.followers[0].folder))
+
+    def action_stop(self) -> None:
+        with telling_faults(self):
+            self.followers[0].stop()
+
+    def action_replay(self) -> None:
+        self._replay_began = time.monotonic()
+        for follower in self.followers:
+            follower.rewind()
+
+    def _look(self) -> None:
+        if not self.is_current:
+            return
+        played = (time.monotonic() - self._replay_began) / _SECONDS_OF_REPLAY
+        for follower in self.followers:
+            follower.poll()
+            follower.play_to(played * max(each.seconds for each in self.followers))
+        state = [
+            (each.status, each.stop_requested, each.history.elapsed) for each in self.followers
+        ]
+        if (state, self.app.theme) != self._drawn:
+            self._drawn = state, self.app.theme
+            self._draw()
+
+    def _draw(self) -> None:
+        curves = curves_of({str(each.folder): each.history for each in self.followers})
+        for plot in self._plots:
+            plot.draw(curves)
+        self.refresh_bindings()
+        first = self.followers[0]
+        alone, is_live = len(self.followers) == 1, _is_live(first)
+        self._bar.display = alone and is_live
+        self._facts.display = alone
+        if not alone:
+            self._status.update("Validation curves. A run's number marks its best epoch.")
+            self._legend.update(
+                lines(
+                    name(f"{curve.marker} {each.folder.name}", f"${curve.ink}")
+                    + "  "
+                    + _status(each)
+                    for curve, each in zip(curves, self.followers, strict=True)
+                )
+            )
+            return
+        _, fraction = first.history.activity
+        self._bar.update(total=None if fraction is None else 1, progress=fraction or 0)
+        self._status.update(_status(first))
+        self._facts.update(lines(_facts(first.history, is_live)))
+        self._legend.update(legend(curves))
+        self._notices.update(lines(plain(f"! {text}", WARNING) for text in first.history.notices))
+
+
+def _is_live(follower: Follower) -> bool:
+    return follower.status is Status.RUNNING or follower.is_replaying
+
+
+def _status(follower: Follower) -> Content:
+    if _is_live(follower):
+        task = follower.history.activity[0]
+        if follower.is_replaying:
+            return plain(f"Replay: {task}", "bold")
+        return plain("Stopping…" if follower.stop_requested else task, "bold")
+    if follower.status is Status.FAILED:
+        return plain(f"✗ Failed. {follower.cause}", BAD)
+    if not (follower.record and follower.record.has_model):
+        return plain("Stopped before the first epoch ended, so there is no model.", WARNING)
+    scores = [
+        f"{split} {percent(score.accuracy, 2)}" for split, score in follower.record.scores.items()
+    ]
+    protocol = f" ({follower.record.test.protocol})" if follower.record.test else ""
+    return plain(f"✓ {follower.status.capitalize()}. ", GOOD) + plain(
+        f"Accuracy: {', '.join(scores)}{protocol}" if scores else "No split is scored."
+    )
+
+
+def _facts(history: History, is_live: bool) -> list[str]:
+    costs = [f"{duration(history.elapsed)} elapsed", f"memory {history.memory / 1e9:.1f} GB"]
+    if is_live and (left := history.most_seconds_left):
+        costs.insert(1, f"at most {duration(left)} left")
+    if history.stage is None or history.best is None:
+        return ["", " · ".join(costs) * bool(history.memory)]
+    best = history.epochs[history.best]
+    epoch = (
+        f"Stage {history.stage.stage} · epoch {len(history.stage_epochs)} of "
+        f"{history.stage.max_epochs} · best {best.epoch}"
+    )
+    if best.validation_loss is not None:
+        epoch += (
+            f": validation {percent(best.validation_accuracy)}, loss {best.validation_loss:.3f}"
+        )
+    return [epoch, " · ".join(costs)]

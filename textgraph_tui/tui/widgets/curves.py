@@ -1,0 +1,100 @@
+"""Loss or accuracy by epoch, for one run or several."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from textual.color import Color
+from textual.content import Content
+from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
+
+from textgraph_tui.analysis.history import History
+from textgraph_tui.tui.text import name
+
+_INKS = ("text-accent", "text-primary", "text-success", "text-error", "foreground")
+_MOST_POINTS = 400
+_BEST = "◆"
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Curves differ by stroke or by number as well as by colour."""
+
+    title: str
+    history: History
+    split: str
+    ink: str
+    marker: str  # at the best epoch
+
+
+def curves_of(histories: dict[str, History]) -> list[Curve]:
+    """One run's training and validation, or the validation of several."""
+    if len(histories) == 1:
+        [history] = histories.values()
+        return [
+            Curve("training", history, "train", _INKS[1], ""),
+            Curve("validation", history, "validation", _INKS[0], _BEST),
+        ]
+    return [
+        Curve(title, history, "validation", _INKS[at % len(_INKS)], str(at + 1)[-1])
+        for at, (title, history) in enumerate(histories.items())
+    ]
+
+
+def legend(curves: Sequence[Curve]) -> Content:
+    training, validation = (
+        name(f"{stroke} {each.title}", f"${each.ink}")
+        for stroke, each in zip(("⠒⠒", "▀▀"), curves, strict=True)
+    )
+    return Content("   ").join([training, validation, name(f"{_BEST} best epoch")])
+
+
+class _Epochs(NumericAxisFormatter):
+    def get_ticks(self, min_: float, max_: float, max_ticks: int = 8) -> list[float]:
+        return [tick for tick in super().get_ticks(min_, max_, 5) if tick == round(tick)]
+
+    def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
+        return [f"{tick:.0f}" for tick in ticks]
+
+
+class _Values(NumericAxisFormatter):
+    def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
+        return [f"{tick:.3g}" for tick in ticks]
+
+
+class CurvePlot(PlotWidget, can_focus=False, inherit_bindings=False):
+    def __init__(self, measure: str) -> None:
+        super().__init__(allow_pan_and_zoom=False, classes="panel")
+        self.border_title = "Loss" if measure == "loss" else "Accuracy, %"
+        self._measure = measure
+
+    def on_mount(self) -> None:
+        self.margin_top, self.margin_bottom, self.margin_left = 0, 1, 6
+        self.set_x_formatter(_Epochs())
+        self.set_y_formatter(_Values())
+
+    def draw(self, curves: Sequence[Curve]) -> None:
+        self.clear()
+        scale = 100 if self._measure == "accuracy" else 1
+        drawn: list[float] = []
+        for curve in curves:
+            values = [
+                getattr(each, f"{curve.split}_{self._measure}") for each in curve.history.epochs
+            ]
+            if not values or None in values:
+                continue
+            values = [scale * value for value in values]
+            drawn += values
+            ink = Color.parse(self.app.theme_variables[curve.ink]).rich_color.name
+            step = math.ceil(len(values) / _MOST_POINTS)
+            stroke = HiResMode.QUADRANT if curve.marker == _BEST else HiResMode.BRAILLE
+            self.plot(range(1, len(values) + 1, step), values[::step], ink, stroke)
+            if curve.marker and (best := curve.history.best) is not None:
+                style = "bold" if curve.marker == _BEST else f"bold reverse {ink}"
+                self.scatter([best + 1], [values[best]], curve.marker, style)
+        epochs = max(len(curve.history.epochs) for curve in curves)
+        self.set_xlimits(0, max(5, epochs * 1.03))
+        if self._measure == "accuracy":
+            self.set_ylimits(min(drawn, default=0) // 10 * 10 - 1, 101)
+        else:
+            self.set_ylimits(0, 1.02 * (max(drawn, default=0) or 1))

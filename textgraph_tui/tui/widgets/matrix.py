@@ -1,0 +1,143 @@
+"""The confusion matrix, with a cursor. Only the cells in view are drawn."""
+
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding
+from textual.geometry import Offset, Size, clamp
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from textgraph_tui.analysis.classes import ClassReport, Confusion
+from textgraph_tui.display import counted, one_line, percent
+from textgraph_tui.tui.text import fitted, plain
+
+_WIDEST_CELL = 12
+
+
+class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
+    """Rows are true labels and columns predictions. Narrow columns go by their row's number."""
+
+    BINDINGS = [
+        Binding("enter", "select", "Open", tooltip="List the cell's documents"),
+        Binding("up,k", "move(0, -1)", show=False),
+        Binding("down,j", "move(0, 1)", show=False),
+        Binding("left", "move(-1, 0)", show=False),
+        Binding("right", "move(1, 0)", show=False),
+        Binding("pageup", "move(-10, -10)", show=False),
+        Binding("pagedown", "move(10, 10)", show=False),
+    ]
+    COMPONENT_CLASSES = {"matrix--header", "matrix--right", "matrix--wrong", "matrix--zero"}
+    ALLOW_SELECT = False
+
+    @dataclass
+    class Selected(Message):
+        cell: Confusion
+
+    def __init__(self) -> None:
+        super().__init__(classes="panel")
+        self.border_title = "True label ↓  predicted →"
+        self._labels: list[str] = []
+        self._cells: dict[tuple[str, str], Confusion] = {}
+        self._cursor = Offset(0, 0)
+        self._margin = self._cell_width = 1
+
+    @property
+    def current(self) -> Confusion:
+        return self._cell(*self._cursor)
+
+    def show(self, report: ClassReport) -> None:
+        self._labels = [score.label for score in report.classes]
+        self._cells = {(cell.label, cell.predicted): cell for cell in report.cells}
+        self.on_resize()
+
+    def go_to(self, cell: Confusion) -> None:
+        if (cell.label, cell.predicted) in self._cells:
+            self._place(self._labels.index(cell.predicted), self._labels.index(cell.label))
+
+    def on_resize(self) -> None:
+        if not (count := len(self._labels)):
+            return
+        width = self.scrollable_content_region.width
+        longest = max(cell_len(one_line(label)) for label in self._labels)
+        self._margin = len(str(count)) + 2 + min(longest, width // 4)
+        digits = len(str(max(count, *(cell.documents for cell in self._cells.values()))))
+        self._cell_width = max(digits + 2, min(_WIDEST_CELL, (width - self._margin) // count))
+        self.virtual_size = Size(self._margin + count * self._cell_width, count + 1)
+        self._place(*self._cursor)
+
+    def action_move(self, columns: int, rows: int) -> None:
+        self._place(self._cursor.x + columns, self._cursor.y + rows)
+
+    def action_select(self) -> None:
+        if self.current.documents:
+            self.post_message(self.Selected(self.current))
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is not None and offset.y > 0 and offset.x >= self._margin:
+            x, y = offset + self.scroll_offset - (self._margin, 1)
+            self._place(x // self._cell_width, y)
+            if event.chain == 2:
+                self.action_select()
+
+    def render_line(self, y: int) -> Strip:
+        width, count, row = self.size.width, len(self._labels), self.scroll_offset.y + y - 1
+        if row >= count or not count:
+            return Strip.blank(width, self.rich_style)
+        first, hidden = divmod(self.scroll_offset.x, self._cell_width)
+        columns = range(first, min(count, first + width // self._cell_width + 2))
+        header = self.get_component_rich_style("matrix--header")
+        if y == 0:
+            heading = ""
+            cells = [Segment(self._column_title(column), header) for column in columns]
+        else:
+            heading = f"{row + 1:>{len(str(count))}} {one_line(self._labels[row])}"
+            cells = [self._segment(column, row) for column in columns]
+        margin = Strip([Segment(fitted(heading, self._margin - 1) + " ", header)])
+        line = Strip.join([margin, Strip(cells).crop(hidden)])
+        return line.adjust_cell_length(width).apply_style(self.rich_style)
+
+    def _cell(self, column: int, row: int) -> Confusion:
+        pair = self._labels[row], self._labels[column]
+        return self._cells.get(pair) or Confusion(*pair, documents=0, share=0)
+
+    def _place(self, column: int, row: int) -> None:
+        last, view = len(self._labels) - 1, self.scrollable_content_region
+        self._cursor = column, row = Offset(clamp(column, 0, last), clamp(row, 0, last))
+        left, (x, y) = column * self._cell_width, self.scroll_offset
+        if view.area:
+            self.scroll_to(
+                min(left, max(x, left + self._cell_width + self._margin - view.width)),
+                min(row, max(y, row + 2 - view.height)),
+                animate=False,
+            )
+        cell = self.current
+        self.border_subtitle = plain(
+            f"{one_line(cell.label, 24)} → {one_line(cell.predicted, 24)}: "
+            f"{counted(cell.documents, 'document')}, {percent(cell.share)}"
+        )
+        self.refresh()
+
+    def _column_title(self, column: int) -> str:
+        named = self._cell_width >= 8
+        title = one_line(self._labels[column]) if named else str(column + 1)
+        return f" {fitted(title, self._cell_width - 2, right=True)} "
+
+    def _segment(self, column: int, row: int) -> Segment:
+        cell = self._cell(column, row)
+        text = str(cell.documents or "·")
+        if cell.documents:
+            ink = self.get_component_styles(f"matrix--{'right' if row == column else 'wrong'}")
+            shade = self.background_colors[1].blend(ink.color, 0.12 + 0.5 * cell.share**0.5)
+            style = Style(bgcolor=shade.rich_color, bold=row == column)
+        else:
+            style = self.get_component_rich_style("matrix--zero")
+        if (column, row) == self._cursor:
+            style = Style(reverse=self.has_focus, bold=True)
+            return Segment(f"[{text}]".rjust(self._cell_width), style)
+        return Segment(f"{text} ".rjust(self._cell_width), style)
