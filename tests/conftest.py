@@ -1,0 +1,131 @@
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.samples import awkward_rows, flawed_rows, separable_rows, write_rows
+from textgraph_tui.analysis.history import History
+from textgraph_tui.cli import main
+from textgraph_tui.pipeline.train import train
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.runs.folders import is_run
+from textgraph_tui.settings import ComputeSettings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test touches the user's runs or the network."""
+    monkeypatch.setenv("TEXTGRAPH_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("TEXTGRAPH_MIRROR", (tmp_path / "no-mirror").as_uri())
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    if not (folder := os.environ.get("TEXTGRAPH_CORPORA")):
+        pytest.skip("needs the real corpora: set TEXTGRAPH_CORPORA")
+    return Path(folder)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    return request.getfixturevalue("cuda") if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture
+def cuda():
+    import torch
+
+    if not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    return "cuda"
+
+
+@pytest.fixture
+def separable(tmp_path):
+    return write_rows(tmp_path / "separable.jsonl", separable_rows())
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """Runs that are trained once and shared. Use `own_run` to change one."""
+
+    @cache
+    def run(model="linear", corpus="flawed", device="cpu"):
+        folder = tmp_path_factory.mktemp("run")
+        rows = {"flawed": flawed_rows, "awkward": awkward_rows}[corpus]()
+        name = "[urgent] \x1b[31m.jsonl" if corpus == "awkward" else "flawed.jsonl"
+        data = write_rows(folder / name, rows)
+        request = TrainRequest(str(data), model, compute=ComputeSettings(threads=1, device=device))
+        return train(request, folder / model)[0]
+
+    return run
+
+
+@pytest.fixture
+def own_run(trained, home):
+    """A copy of a shared run, in the user's list of runs."""
+
+    def copy(model="linear", corpus="flawed", name=None):
+        return shutil.copytree(trained(model, corpus), home / "runs" / (name or model))
+
+    return copy
+
+
+@pytest.fixture
+def training(separable, tmp_path):
+    """A process that is training, and would go on for hours."""
+    endless = ["--model", "textgcn", "--set", "epochs=1000000", "--set", "patience=1000000"]
+    folder = tmp_path / "run"
+    command = [sys.executable, "-m", "textgraph_tui", "train", separable, *endless, "-o", folder]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        while not (is_run(folder) and History.of(folder).epochs):
+            assert process.poll() is None
+            time.sleep(0.05)
+        yield process, folder
+        process.kill()
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def json_lines(self):
+        assert self.code == 0, self.err
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def textgraph(capsys, monkeypatch):
+    """The command line, in this process."""
+
+    def run(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["textgraph", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return Outcome(ending.value.code or 0, *capsys.readouterr())
+
+    return run

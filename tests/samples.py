@@ -1,0 +1,71 @@
+"""Small corpora that the tests make for themselves."""
+
+import json
+import random
+
+TOPICS = {
+    "fruit": ["apple", "pear", "plum", "mango", "peach", "grape", "lemon", "melon"],
+    "metal": ["iron", "zinc", "copper", "steel", "nickel", "brass", "silver", "bronze"],
+    "music": ["piano", "violin", "drum", "flute", "cello", "guitar", "oboe", "harp"],
+}
+FILLERS = ["the", "a", "some", "very", "old", "new", "big", "small", "good", "here"]
+
+AWKWARD = [
+    "see [/url]",
+    "[urgent]",
+    "[b]bold[/b] $var \\",
+    "\x1b[31mred\x1b]0;title\x07",
+    "\u202eשלום مرحبا",
+    "宽字符 😀",
+]
+
+
+def separable_rows(per_class=40, seed=0):
+    """Each class has words of its own. A quarter of the rows are for testing."""
+    draw = random.Random(seed)
+    rows = []
+    for number in range(per_class):
+        for label, topic in TOPICS.items():
+            words = draw.choices(topic, k=draw.randint(4, 7)) + draw.choices(FILLERS, k=3)
+            draw.shuffle(words)
+            split = "test" if number % 4 == 3 else "train"
+            rows.append(
+                {"id": f"{label}{number}", "text": " ".join(words), "label": label, "split": split}
+            )
+    return rows
+
+
+def flawed_rows():
+    """Separable, but for wrong labels, copies, an empty text and an unlabelled row."""
+    extra = [
+        ("wrong-test", "apple pear plum mango zebra", "metal", "test"),
+        ("wrong-test-2", "piano violin drum iron", "fruit", "test"),
+        ("wrong-train", "iron zinc copper steel brass", "music", "train"),
+        ("twin-a", "lemon melon good", "fruit", "train"),
+        ("twin-b", "lemon  melon good", "metal", "train"),
+        ("leak-a", "oboe harp here", "music", "train"),
+        ("leak-b", "oboe harp here", "music", "test"),
+        ("empty", "", "fruit", "train"),
+        ("unlabelled", "silver bronze", None, None),
+    ]
+    keys = ("id", "text", "label", "split")
+    return separable_rows() + [dict(zip(keys, row, strict=True)) for row in extra]
+
+
+def awkward_rows():
+    """Ids, labels and texts that a terminal or a markup parser would act on."""
+    labels = dict(zip(TOPICS, AWKWARD[:2] + AWKWARD[3:4], strict=True))
+    return [
+        row
+        | {
+            "id": f"{AWKWARD[at % len(AWKWARD)]}#{at}",
+            "text": f"{' '.join(AWKWARD)} {row['text']}",
+            "label": labels[row["label"]],
+        }
+        for at, row in enumerate(flawed_rows()[:-1])
+    ]
+
+
+def write_rows(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path

@@ -1,0 +1,96 @@
+"""What every model in the catalog must do."""
+
+import random
+
+import numpy as np
+import pytest
+
+from tests.samples import TOPICS, flawed_rows, write_rows
+from textgraph_tui.analysis.explain import EXACT, reasons_for_document, reasons_for_text
+from textgraph_tui.catalog import MODELS
+from textgraph_tui.classifier import Classifier
+from textgraph_tui.models.base import Batch
+from textgraph_tui.pipeline.train import train
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.run import Run
+from textgraph_tui.settings import ComputeSettings, ProtocolSettings
+
+CPU = ComputeSettings(threads=1, device="cpu")
+NEW_TEXTS = [" ".join(words[:5]) for words in TOPICS.values()]
+
+pytestmark = pytest.mark.parametrize("model", MODELS)
+
+
+def test_it_learns_a_separable_corpus_and_labels_new_text(trained, model, device):
+    run = Run(trained(model, device=device))
+    # Two of the 33 test labels are wrong on purpose.
+    assert run.record.test.accuracy >= 30 / 33
+    classifier = Classifier(run, CPU)
+    guesses = classifier.probabilities(NEW_TEXTS).argmax(axis=1)
+    assert [classifier.classes[guess] for guess in guesses] == list(TOPICS)
+
+
+def test_it_gives_the_stored_probabilities_after_reload(trained, model, device):
+    run = Run(trained(model, device=device))
+    classifier = Classifier(run, CPU)
+    for position, stored in enumerate(run.probabilities):
+        batch = Batch.of(run.corpus, np.array([position]))
+        again = classifier.model_of(position).probabilities(batch)[0]
+        np.testing.assert_allclose(again, stored, atol=1e-3 if device == "cuda" else 2e-5)
+
+
+def test_batching_changes_nothing_and_empty_texts_are_no_trouble(trained, model):
+    classifier = Classifier(Run(trained(model)), CPU)
+    texts = ["", NEW_TEXTS[0], "qwerty xyzzy", "pear", " ".join(NEW_TEXTS * 9), ""]
+    together = classifier.probabilities(texts)
+    alone = np.concatenate([classifier.probabilities([text]) for text in texts])
+    np.testing.assert_allclose(together, alone, atol=2e-5)
+    np.testing.assert_allclose(together.sum(axis=1), 1, atol=1e-5)
+
+
+def test_test_labels_do_not_reach_the_weights(trained, model, tmp_path):
+    rows = flawed_rows()
+    tested = [row for row in rows if row["split"] == "test"]
+    labels = random.Random(0).sample([row["label"] for row in tested], len(tested))
+    for row, label in zip(tested, labels, strict=True):
+        row["label"] = label
+    data = write_rows(tmp_path / "shuffled.jsonl", rows)
+    folder, record = train(TrainRequest(str(data), model, compute=CPU))
+    assert record.test.accuracy < 0.7
+    assert (folder / layout.WEIGHTS).read_bytes() == (trained(model) / layout.WEIGHTS).read_bytes()
+
+
+def test_inductive_training_never_reads_test_texts(model, tmp_path):
+    weights = []
+    for suffix in ("", " piano unheard words"):
+        rows = [
+            row | {"text": row["text"] + suffix * (row["split"] == "test")} for row in flawed_rows()
+        ]
+        data = write_rows(tmp_path / "data.jsonl", rows)
+        protocol = ProtocolSettings(inductive=True)
+        folder, record = train(TrainRequest(str(data), model, protocol=protocol, compute=CPU))
+        assert record.test.protocol == "inductive"
+        weights.append((folder / layout.WEIGHTS).read_bytes())
+    assert weights[0] == weights[1]
+
+
+def test_an_explanation_sums_to_the_score_that_it_names(trained, model):
+    run = Run(trained(model))
+    classifier = Classifier(run, CPU)
+    for position in [*range(12), run.positions["empty"], run.positions["unlabelled"]]:
+        reasons = reasons_for_document(classifier, position)
+        scores = classifier.model_of(position).logits(Batch.of(run.corpus, np.array([position])))[0]
+        if reasons.method != EXACT:
+            scores = np.log(run.probabilities[position])
+        plain, against = reasons.explain(), reasons.explain(reasons.ranked[-1][0])
+        assert sum(plain.words.values()) + plain.remainder == pytest.approx(scores.max(), abs=1e-3)
+        assert sum(against.words.values()) + against.remainder == pytest.approx(
+            np.ptp(scores), abs=1e-3
+        )
+
+
+def test_a_class_word_is_the_strongest_reason(trained, model):
+    reasons = reasons_for_text(Classifier(Run(trained(model)), CPU), "the old violin flute here")
+    assert reasons.predicted == "music"
+    assert next(iter(reasons.explain("fruit").words)) in ("violin", "flute")

@@ -1,0 +1,88 @@
+import json
+import signal
+
+import pytest
+
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.journal import JournalReader
+from textgraph_tui.runs.marks import Mark, Marks
+from textgraph_tui.runs.record import RunRecord, Status
+
+
+@pytest.mark.parametrize("way", ["stop", signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_keeps_its_best_weights(textgraph, training, way):
+    process, folder = training
+    assert RunRecord.load(folder).status is Status.RUNNING
+    textgraph("stop", folder) if way == "stop" else process.send_signal(way)
+    assert process.wait(60) == 130
+    assert b"Traceback" not in process.stderr.read()
+    assert RunRecord.load(folder).status is Status.STOPPED
+    assert len(textgraph("predict", folder, "-", "--json", stdin=b"apple").json_lines) == 1
+
+
+def test_a_killed_run_has_failed(textgraph, training):
+    process, folder = training
+    process.kill()
+    process.wait()
+    assert RunRecord.load(folder).status is Status.FAILED
+    outcome = textgraph("errors", folder)
+    assert (outcome.code, "killed" in outcome.err) == (2, True)
+
+
+def test_a_loss_that_is_not_finite_fails_the_run(textgraph, separable):
+    outcome = textgraph("train", separable, "--model", "textgcn", "--set", "learning_rate=1e30")
+    [run] = textgraph("runs", "--json").json
+    assert (outcome.code, run["status"]) == (1, "failed")
+    assert "not finite" in run["cause"]
+    assert run["cause"] in outcome.err
+
+
+def test_a_run_needs_neither_its_data_nor_its_place(textgraph, separable, tmp_path):
+    textgraph("train", separable, "--model", "linear", "-o", "run")
+    separable.unlink()
+    (tmp_path / "run").rename(tmp_path / "moved")
+    assert textgraph("inspect", "moved", "fruit3", "--json").json["predicted"] == "fruit"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        layout.RECORD,
+        layout.NAMES,
+        layout.CORPUS,
+        layout.WEIGHTS,
+        layout.PREDICTIONS,
+        layout.DOCUMENTS,
+    ],
+)
+def test_a_damaged_file_is_named(textgraph, own_run, name):
+    path = own_run() / name
+    path.write_bytes(path.read_bytes()[:50])
+    outcome = textgraph("inspect", path.parent, "fruit3")
+    assert (outcome.code, name in outcome.err) == (2, True)
+
+
+def test_a_newer_format_is_refused_and_hides_no_other_run(textgraph, own_run):
+    own_run(name="old")
+    path = own_run(name="new") / layout.RECORD
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
+    outcome = textgraph("runs", "--json")
+    assert (len(outcome.json), "version 99" in outcome.err) == (1, True)
+
+
+def test_a_half_written_event_waits_for_its_end(tmp_path):
+    line = b'{"event": "notice", "text": "hello", "elapsed": 1, "memory": 2}\n'
+    reader = JournalReader(tmp_path)
+    (tmp_path / layout.EVENTS).write_bytes(line[:20])
+    assert reader.read_new() == []
+    (tmp_path / layout.EVENTS).write_bytes(line)
+    assert [entry.event.text for entry in reader.read_new()] == ["hello"]
+
+
+def test_two_windows_lose_none_of_each_others_marks(tmp_path):
+    first, second = Marks(tmp_path), Marks(tmp_path)
+    first.add(Mark("a", "x"))
+    second.add(Mark("b", excluded=True))
+    first.add(Mark("a", "y"))
+    assert second.undo() == Mark("a", "y")
+    assert Marks(tmp_path).current == {"a": Mark("a", "x"), "b": Mark("b", excluded=True)}
