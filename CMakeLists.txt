@@ -31,6 +31,8 @@ if(SKBUILD)
   pybind11_add_module(_native cpp/bindings.cpp)
   target_link_libraries(_native PRIVATE kernels)
   install(TARGETS _native DESTINATION textgraph_tui/graphs)
+  # Not a second package in pyproject.toml: an editable install would put its parents on the path.
+  install(DIRECTORY datasets DESTINATION textgraph_tui PATTERN __pycache__ EXCLUDE)
 else()
   enable_testing()
   add_executable(kernel_tests cpp/tests/kernel_tests.cpp)

@@ -24,7 +24,7 @@ class User:
     async def type(self, text):
         await self.press(*text)
 
-    async def sees(self, *texts, seconds=60):
+    async def sees(self, *texts, seconds=30):
         for _ in range(seconds * 20):
             screen = self.screen
             if all(text in screen for text in texts):

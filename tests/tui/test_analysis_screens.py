@@ -77,12 +77,14 @@ async def test_the_document_agrees_with_inspect(launch, trained, textgraph, mode
 
 async def test_a_words_sign_shows_without_colour(launch, trained):
     async with launch(trained()) as user:
-        await open_document(user, "wrong-test-2")
+        await user.sees("documents")
+        await user.press("t", *"violin flute nickel")
+        await user.sees("Why music?", "\n│ nickel ")
         styles = {
             segment.text: segment.style for segment in user.app.screen.view.text.render_line(0)
         }
         assert styles["violin"].underline and not styles["violin"].strike
-        assert styles["iron"].strike and not styles["iron"].underline
+        assert styles["nickel"].strike and not styles["nickel"].underline
 
 
 async def test_walking_to_a_word_and_a_neighbour_and_back(launch, trained):
@@ -109,7 +111,7 @@ async def test_the_prediction_follows_the_typing(launch, trained):
         await open_document(user, "leak-b")
         await user.press("t")
         await user.sees("Predicted music")
-        await user.type("iron zinc steel brass copper ")
+        await user.type("nickel silver bronze zinc ")
         await user.sees("Predicted metal", "was music", "Why metal?")
         await user.press("escape", "escape", "t")
         await user.sees("no known word")
@@ -133,7 +135,7 @@ async def test_fixing_labels_exporting_and_retraining(launch, own_run, tmp_path)
         await user.press("e", "enter")
         await user.sees("already exists")
         await user.press("escape", "R")
-        await user.sees("--model linear")
+        await user.sees("▸linear")
         await user.press("enter")
         await user.sees("Finished", "test 100.00%")
     assert (

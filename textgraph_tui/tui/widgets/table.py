@@ -113,7 +113,9 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         self.set_reactive(Table.cursor, self.validate_cursor(cursor))
         self.watch_cursor()
         self.refresh()
-        self.refresh_bindings()
+        # A screen loses its widgets before its workers are cancelled, and one may end meanwhile.
+        if self.is_attached:
+            self.refresh_bindings()
 
     def validate_cursor(self, row: int) -> int:
         return max(0, min(row, len(self.items) - 1))
