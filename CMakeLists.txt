@@ -8,6 +8,8 @@ set(TEXTGRAPH_SANITIZE "" CACHE STRING "Sanitizers for the kernel tests, such as
 
 # Fused multiply-adds round differently, and a graph should not depend on the processor.
 add_compile_options(-Wall -Wextra -ffp-contract=off)
+# Only the hints that vectorise loops: no OpenMP runtime is linked.
+add_compile_options(-fopenmp-simd -fno-trapping-math)
 if(TEXTGRAPH_SANITIZE)
   add_compile_options(-fsanitize=${TEXTGRAPH_SANITIZE} -fno-sanitize-recover=all -g -O1)
   add_link_options(-fsanitize=${TEXTGRAPH_SANITIZE})
@@ -19,7 +21,10 @@ add_library(kernels STATIC
   cpp/kernels/corpus.cpp
   cpp/kernels/csr.cpp
   cpp/kernels/document_edges.cpp
+  cpp/kernels/document_graphs.cpp
   cpp/kernels/parallel.cpp
+  cpp/kernels/sampling.cpp
+  cpp/kernels/strongest.cpp
   cpp/kernels/window_index.cpp
   cpp/kernels/word_edges.cpp)
 target_include_directories(kernels PUBLIC cpp)

@@ -1,11 +1,15 @@
 // Converts arrays and releases the GIL. The kernels check the values.
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
 #include <memory>
 
 #include "kernels/adjacency.hpp"
 #include "kernels/document_edges.hpp"
+#include "kernels/document_graphs.hpp"
+#include "kernels/sampling.hpp"
+#include "kernels/strongest.hpp"
 #include "kernels/word_edges.hpp"
 
 namespace py = pybind11;
@@ -22,6 +26,18 @@ template <typename T>
 std::span<const T> view(const Array<T>& array) {
   if (array.ndim() != 1) throw std::invalid_argument("arrays must have one dimension");
   return {array.data(), std::size_t(array.size())};
+}
+
+template <typename T>
+Dense<const T> matrix(const Array<T>& array) {
+  if (array.ndim() != 2) throw std::invalid_argument("matrices must have two dimensions");
+  return {array.data(), array.shape(0), array.shape(1)};
+}
+
+template <typename T>
+Dense<T> writable(Array<T>& array) {
+  const Dense<const T> shape = matrix(array);
+  return {array.mutable_data(), shape.height, shape.width};
 }
 
 // NumPy reads the vector's memory in place, and keeps the owner alive meanwhile.
@@ -62,9 +78,7 @@ struct OwnedCorpus {
   Corpus corpus;
 };
 
-}  // namespace
-
-PYBIND11_MODULE(_native, module) {
+void bind_builder(py::module_& module) {
   py::enum_<Counting>(module, "Counting")
       .value("WINDOWS", Counting::kWindows)
       .value("PAIRS", Counting::kPairs);
@@ -145,4 +159,89 @@ PYBIND11_MODULE(_native, module) {
         return py::make_tuple(give(std::move(result.weights)), give(std::move(result.degrees)));
       },
       "offsets"_a, "columns"_a, "weights"_a, "threads"_a);
+}
+
+void bind_document_graphs(py::module_& module) {
+  module.def(
+      "nearby_edges",
+      [](const OwnedCorpus& owned, const OwnedCorpus& nodes, int reach, int threads) {
+        return without_gil(
+            [&] { return nearby_edges(owned.corpus, nodes.corpus, reach, threads); });
+      },
+      "corpus"_a, "nodes"_a, "reach"_a, "threads"_a);
+
+  module.def(
+      "cut_edges",
+      [](const OwnedCorpus& nodes, const OwnedCorpus& graph, const Array<Weight>& weights,
+         int threads) {
+        return without_gil(
+            [&] { return cut_edges(nodes.corpus, graph.corpus, view(weights), threads); });
+      },
+      "nodes"_a, "graph"_a, "weights"_a, "threads"_a);
+
+  module.def(
+      "strongest_messages",
+      [](const OwnedCorpus& sources, const Array<Weight>& weights, const Array<float>& states) {
+        const std::vector<py::ssize_t> shape{sources.corpus.documents(), matrix(states).width};
+        Array<float> result(shape);
+        Array<Index> winners(shape);
+        without_gil([&] {
+          strongest_messages(sources.corpus, view(weights), matrix(states), writable(result),
+                             writable(winners));
+        });
+        return py::make_tuple(result, winners);
+      },
+      "sources"_a, "weights"_a, "states"_a);
+
+  module.def(
+      "strongest_gradients",
+      [](const OwnedCorpus& sources, const Array<Weight>& weights, const Array<float>& states,
+         const Array<Index>& winners, const Array<float>& gradient) {
+        Array<float> of_states({matrix(states).height, matrix(states).width});
+        std::vector<float> of_weights(view(weights).size());
+        without_gil([&] {
+          std::fill_n(of_states.mutable_data(), of_states.size(), 0.0f);
+          add_strongest_gradients(sources.corpus, view(weights), matrix(states), matrix(winners),
+                                  matrix(gradient), writable(of_states), of_weights);
+        });
+        return py::make_tuple(of_states, give(std::move(of_weights)));
+      },
+      "sources"_a, "weights"_a, "states"_a, "winners"_a, "gradient"_a);
+}
+
+void bind_sampling(py::module_& module) {
+  py::class_<EdgeSampler>(module, "EdgeSampler")
+      .def(py::init([](const OwnedCorpus& rows, const Array<Weight>& weights) {
+             return without_gil([&] { return EdgeSampler(rows.corpus, view(weights)); });
+           }),
+           "rows"_a, "weights"_a);
+
+  // The vectors change in place, so a converted copy would not do.
+  module.def(
+      "embed_by_sampling",
+      [](Array<float> word_vectors,
+         std::vector<std::pair<const EdgeSampler*, Array<float>>> networks, std::int64_t rounds,
+         int negatives, double first_rate, double last_rate, std::uint64_t seed,
+         const py::object& progress) {
+        std::vector<SampledNetwork> views;
+        for (auto& [sampler, vectors] : networks) {
+          if (!sampler) throw std::invalid_argument("each network needs a sampler");
+          views.push_back({sampler, writable(vectors)});
+        }
+        without_gil([&] {
+          embed_by_sampling(writable(word_vectors), views,
+                            {rounds, negatives, first_rate, last_rate, seed},
+                            interruptible(1, progress));
+        });
+      },
+      "word_vectors"_a.noconvert(), "networks"_a.noconvert(), "rounds"_a, "negatives"_a,
+      "first_rate"_a, "last_rate"_a, "seed"_a, "progress"_a = py::none());
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_native, module) {
+  bind_builder(module);
+  bind_document_graphs(module);
+  bind_sampling(module);
 }

@@ -8,8 +8,8 @@ import torch
 from scipy.sparse import random_array
 
 from tests import oracle
-from textgraph_tui.catalog import TextGCNSettings
 from textgraph_tui.events import ignore
+from textgraph_tui.hyperparameters import TextGCNSettings
 from textgraph_tui.models.base import Batch, Context, Examples, Task
 from textgraph_tui.models.dropout import dropout
 from textgraph_tui.models.sparse import SparseOperator

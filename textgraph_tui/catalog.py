@@ -2,38 +2,10 @@
 
 from dataclasses import dataclass
 
+from textgraph_tui import hyperparameters as settings
 from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
-from textgraph_tui.options import Option, Options, option
-
-
-@dataclass(frozen=True)
-class ModelSettings(Options):
-    """A model's own settings, given as --set KEY=VALUE."""
-
-    @classmethod
-    def spell(cls, option: Option) -> str:
-        return f"The setting {option.name}"
-
-    def arguments(self) -> list[str]:
-        return [
-            word for each, value in self.changed() for word in ("--set", f"{each.name}={value}")
-        ]
-
-
-@dataclass(frozen=True)
-class TextGCNSettings(ModelSettings):
-    hidden: int = option(200, "Width of the hidden layer.", at_least=1, at_most=10_000)
-    dropout: float = option(0.5, "Share of the hidden layer dropped.", at_least=0, below=1)
-    learning_rate: float = option(0.02, "Adam's step size.", above=0)
-    weight_decay: float = option(0.0, "L2 penalty on the weights.", at_least=0)
-    epochs: int = option(200, "The most epochs to train.", at_least=1)
-    patience: int = option(10, "Stop after this many epochs with no gain.", at_least=1)
-
-
-@dataclass(frozen=True)
-class LinearSettings(ModelSettings):
-    c: float = option(1.0, "The SVM's C: larger fits the training set more closely.", above=0)
+from textgraph_tui.hyperparameters import ModelSettings
 
 
 @dataclass(frozen=True)
@@ -45,7 +17,13 @@ class ModelSpec:
     import_path: str
     transductive: bool  # it learns from the texts that it will be scored on
     uses_torch: bool = True
+    uses_vectors: bool = False
+    # It never changes its vectors, so it can use those of words that training did not see.
+    freezes_vectors: bool = False
 
+
+_TEXTING = "Zhang et al. 2020, Every Document Owns Its Structure"
+_TENSORGCN = "Liu et al. 2020, Tensor Graph Convolutional Networks for Text Classification"
 
 MODELS = {
     spec.name: spec
@@ -54,7 +32,7 @@ MODELS = {
             "textgcn",
             "Two graph convolutions over words and documents",
             "Yao, Mao and Luo 2019, Graph Convolutional Networks for Text Classification",
-            TextGCNSettings,
+            settings.TextGCNSettings,
             "textgraph_tui.models.textgcn:TextGCN",
             transductive=True,
         ),
@@ -62,10 +40,109 @@ MODELS = {
             "linear",
             "TF-IDF and a linear SVM: the yardstick",
             None,
-            LinearSettings,
+            settings.LinearSettings,
             "textgraph_tui.models.linear:Linear",
             transductive=False,
             uses_torch=False,
+        ),
+        ModelSpec(
+            "sgc",
+            "Two steps over the graph, then logistic regression",
+            "Wu et al. 2019, Simplifying Graph Convolutional Networks",
+            settings.SGCSettings,
+            "textgraph_tui.models.sgc:SGC",
+            transductive=True,
+        ),
+        ModelSpec(
+            "hetegcn",
+            "A path of layers over word and document graphs",
+            "Ragesh et al. 2021, HeteGCN: Heterogeneous Graph Convolutional Networks",
+            settings.HeteGCNSettings,
+            "textgraph_tui.models.hetegcn:HeteGCN",
+            transductive=True,
+        ),
+        ModelSpec(
+            "tensorgcn",
+            "Sequential, semantic and syntactic graphs, linked",
+            _TENSORGCN,
+            settings.TensorGCNSettings,
+            "textgraph_tui.models.tensorgcn:TensorGCN",
+            transductive=True,
+            uses_vectors=True,
+        ),
+        ModelSpec(
+            "tensorgcn-merged",
+            "Those three graphs as one, with learned edge weights",
+            _TENSORGCN,
+            settings.ThreeGraphSettings,
+            "textgraph_tui.models.tensorgcn_merged:MergedTensorGCN",
+            transductive=True,
+            uses_vectors=True,
+        ),
+        ModelSpec(
+            "text-level-gnn",
+            "A graph for each text, with shared edge weights",
+            "Huang et al. 2019, Text Level Graph Neural Network for Text Classification",
+            settings.TextLevelSettings,
+            "textgraph_tui.models.text_level_gnn:TextLevelGNN",
+            transductive=False,
+            uses_vectors=True,
+        ),
+        ModelSpec(
+            "texting",
+            "Gated steps over a graph for each text",
+            _TEXTING,
+            settings.TextINGSettings,
+            "textgraph_tui.models.texting:TextING",
+            transductive=False,
+            uses_vectors=True,
+            freezes_vectors=True,
+        ),
+        ModelSpec(
+            "texting-m",
+            "TextING, voting with a channel cut from the corpus graph",
+            _TEXTING,
+            settings.TextINGSettings,
+            "textgraph_tui.models.texting_m:TextINGM",
+            transductive=False,
+            uses_vectors=True,
+            freezes_vectors=True,
+        ),
+        ModelSpec(
+            "gfn",
+            "Four views of a text's words, fused",
+            "Dai et al. 2022, Graph Fusion Network for Text Classification",
+            settings.GFNSettings,
+            "textgraph_tui.models.gfn:GFN",
+            transductive=False,
+            uses_vectors=True,
+        ),
+        ModelSpec(
+            "pte",
+            "Word vectors from word, document and label networks",
+            "Tang, Qu and Mei 2015, PTE: Predictive Text Embedding",
+            settings.PTESettings,
+            "textgraph_tui.models.pte:PTE",
+            transductive=False,
+            uses_torch=False,
+        ),
+        ModelSpec(
+            "cnn",
+            "Convolutions over word vectors",
+            "Kim 2014, Convolutional Neural Networks for Sentence Classification",
+            settings.CNNSettings,
+            "textgraph_tui.models.cnn:CNN",
+            transductive=False,
+            uses_vectors=True,
+        ),
+        ModelSpec(
+            "lstm",
+            "The last state of a recurrent reader",
+            "Hochreiter and Schmidhuber 1997, Long Short-Term Memory",
+            settings.LSTMSettings,
+            "textgraph_tui.models.lstm:LSTM",
+            transductive=False,
+            uses_vectors=True,
         ),
     )
 }

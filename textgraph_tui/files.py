@@ -23,6 +23,13 @@ def home() -> Path:
     return user_path(chosen) if chosen else platformdirs.user_data_path("textgraph")
 
 
+def cache_folder() -> Path:
+    """For what can be made again."""
+    folder = home() / "cache"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 def check_output(path: Path, *, source: Path | None = None) -> None:
     """Refuse, before any long work, a place where a file cannot or must not be written."""
     if path.exists() and not path.is_file():

@@ -3,8 +3,15 @@
 import shlex
 from dataclasses import dataclass, field
 
-from textgraph_tui.catalog import DEFAULT_MODEL, ModelSettings, ModelSpec, find_model
-from textgraph_tui.settings import ComputeSettings, GraphSettings, ProtocolSettings, ReadSettings
+from textgraph_tui.catalog import DEFAULT_MODEL, ModelSpec, find_model
+from textgraph_tui.hyperparameters import ModelSettings
+from textgraph_tui.settings import (
+    ComputeSettings,
+    GraphSettings,
+    ProtocolSettings,
+    ReadSettings,
+    VectorSettings,
+)
 
 
 @dataclass(frozen=True)
@@ -16,6 +23,7 @@ class TrainRequest:
     graph: GraphSettings = field(default_factory=GraphSettings)
     protocol: ProtocolSettings = field(default_factory=ProtocolSettings)
     compute: ComputeSettings = field(default_factory=ComputeSettings)
+    words: VectorSettings = field(default_factory=VectorSettings)
 
     @property
     def spec(self) -> ModelSpec:
@@ -31,7 +39,14 @@ class TrainRequest:
 
     def arguments(self) -> list[str]:
         """The words after `textgraph` that make this run."""
-        groups = (self.model_settings, self.reading, self.graph, self.protocol, self.compute)
+        groups = (
+            self.model_settings,
+            self.words,
+            self.reading,
+            self.graph,
+            self.protocol,
+            self.compute,
+        )
         flags = [word for group in groups for word in group.arguments()]
         data = f"./{self.data}" if self.data.startswith("-") else self.data
         return ["train", data, "--model", self.model, *flags]

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from typing import Self
 
+from textgraph_tui.errors import InputError
 from textgraph_tui.options import Options, option
 
 _LARGEST_INDEX = 2**31 - 1
@@ -77,6 +78,17 @@ class GraphSettings(Options):
         return replace(named, min_count=named.recipe.min_count, counting=named.recipe.counting)
 
 
+GRAPH_VECTORS, RANDOM_VECTORS = "pmi", "random"
+
+
+@dataclass(frozen=True)
+class VectorSettings(Options):
+    vectors: str = option(
+        GRAPH_VECTORS,
+        "A GloVe or word2vec file, a spaCy model, random, or pmi: derived from the corpus.",
+    )
+
+
 @dataclass(frozen=True)
 class ThreadSettings(Options):
     threads: int | None = option(None, "CPU threads. Default: all.", at_least=1, at_most=1024)
@@ -100,3 +112,18 @@ class ProtocolSettings(Options):
     seed: int = option(0, "Seeds the drawn splits and the model.", at_least=0, at_most=2**32 - 1)
     inductive: bool = option(False, "Keep test texts out of the vocabulary and the graph.")
     no_test: bool = option(False, "Leave the test split unscored, while choosing settings.")
+    label_share: float | None = option(
+        None, "Keep this share of the training labels, and hide the rest.", above=0, at_most=1
+    )
+    labels_per_class: int | None = option(
+        None, "Keep this many training labels of each class, and hide the rest.", at_least=1
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.label_share and self.labels_per_class:
+            raise InputError("--label-share and --labels-per-class conflict. Give only one.")
+
+    @property
+    def hides_labels(self) -> bool:
+        return bool(self.label_share or self.labels_per_class)

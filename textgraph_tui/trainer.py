@@ -42,14 +42,19 @@ class Trainer:
 
     def _run(self, stage: Stage) -> None:
         self._report(StageStarted(stage.name, stage.max_epochs))
-        lowest_loss, best_epoch = math.inf, 0
+        best_rank, best_epoch = (math.inf, math.inf), 0
+        lowest_loss, last_gain = math.inf, 0
         for epoch in range(1, stage.max_epochs + 1):
             started = time.monotonic()
             steps = self._steps(stage, epoch)
             loss, accuracy = self._validate(epoch)
-            if loss is None or loss < lowest_loss:
-                lowest_loss, best_epoch = math.inf if loss is None else loss, epoch
+            # With nothing to validate on, later is better.
+            rank = (-(accuracy or 0) * stage.by_accuracy, -epoch if loss is None else loss)
+            if rank < best_rank:
+                best_rank, best_epoch, last_gain = rank, epoch, epoch
                 self._best = self._model.state()
+            if rank[1] < lowest_loss:
+                lowest_loss, last_gain = rank[1], epoch
             sizes = [step.documents for step in steps]
             self._report(
                 EpochEnded(
@@ -65,7 +70,7 @@ class Trainer:
                     validation_accuracy=accuracy,
                 )
             )
-            if epoch - best_epoch >= stage.patience:
+            if epoch - last_gain >= stage.patience:
                 return
 
     def _steps(self, stage: Stage, epoch: int) -> list[Step]:

@@ -122,15 +122,20 @@ def _reasons(
     probabilities: NDArray[np.float32],
 ) -> Reasons:
     exact = model.contributions(batch)
-    parts = exact or _leave_one_out(classifier, model, text)
+    parts = exact or _leave_one_out(classifier, model, text, probabilities)
     words = [classifier.run.corpus.vocabulary.words[word] for word in parts.words]
     return Reasons(
         classifier.classes, words, probabilities, EXACT if exact else LEAVE_ONE_OUT, parts
     )
 
 
-def _leave_one_out(classifier: Classifier, model: Model[Any], text: str) -> Contributions:
-    """How far each class's log-probability falls when a word is taken out of the text."""
+def _leave_one_out(
+    classifier: Classifier, model: Model[Any], text: str, probabilities: NDArray[np.float32]
+) -> Contributions:
+    """How far each class's log-probability falls when a word is taken out of the text.
+
+    Each variant is a new text, even where the document is in the graph. The rest makes that up.
+    """
     vocabulary = classifier.run.corpus.vocabulary
     places = defaultdict(list)
     for span in vocabulary.tokenizer.spans(text):
@@ -138,9 +143,9 @@ def _leave_one_out(classifier: Classifier, model: Model[Any], text: str) -> Cont
             places[vocabulary.ids[span.token]].append((span.start, span.end))
     words = list(places)[:_MOST_WORDS_LEFT_OUT]
     variants = [text, *(without(text, places[word]) for word in words)]
-    probabilities = model.probabilities(classifier.encode(variants))
-    scores = np.log(np.maximum(probabilities, np.finfo(np.float32).tiny))
-    falls = scores[0] - scores[1:]
+    every = np.vstack([probabilities, model.probabilities(classifier.encode(variants))])
+    scores = np.log(np.maximum(every, np.finfo(np.float32).tiny))
+    falls = scores[1] - scores[2:]
     return Contributions(
         np.array(words, np.int64), falls, scores[0] - falls.sum(axis=0), "the rest"
     )

@@ -11,7 +11,8 @@ from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.tokens import Indices, Tokens
 from textgraph_tui.display import counted, quoted
 from textgraph_tui.errors import InputError
-from textgraph_tui.graphs.builder import EdgeWeigher, edges_of_word, term_counts, unit_rows
+from textgraph_tui.graphs.builder import EdgeWeigher, edges_of_word, term_counts
+from textgraph_tui.graphs.matrices import unit_rows
 
 NEIGHBORS = 10
 _SHARED_WORDS = 10

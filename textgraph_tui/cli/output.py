@@ -4,6 +4,7 @@ Users' text never goes through Rich as a string, which would read it as markup.
 """
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,9 @@ from dataclasses import asdict
 
 from textgraph_tui.display import one_line, percent, printable
 from textgraph_tui.events import EpochEnded, Event, Notice, Progress, Report, StageStarted
+
+# An underscore inside a word is not markup.
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def print_json(value: object) -> None:
@@ -44,6 +48,19 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
     for row in table:
         print("  ".join(map(fitted, row, header, widths)).rstrip())
+
+
+def print_markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Takes what `print_table` takes."""
+
+    def line(cells: Iterable[object]) -> None:
+        escaped = (_MARKDOWN.sub(r"\\\g<0>", one_line(str(cell), 1000)) for cell in cells)
+        print("| " + " | ".join(escaped) + " |")
+
+    line(title.removeprefix(">") for title in header)
+    print("|" + "".join("---:|" if title.startswith(">") else "---|" for title in header))
+    for row in rows:
+        line(row)
 
 
 @contextmanager

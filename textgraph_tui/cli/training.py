@@ -14,7 +14,13 @@ from textgraph_tui.cli.output import print_json, print_table, reporting, say, wa
 from textgraph_tui.display import counted, duration, one_line, percent, quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.request import TrainRequest
-from textgraph_tui.settings import ComputeSettings, GraphSettings, ProtocolSettings, ReadSettings
+from textgraph_tui.settings import (
+    ComputeSettings,
+    GraphSettings,
+    ProtocolSettings,
+    ReadSettings,
+    VectorSettings,
+)
 
 _INTERRUPTED = 130
 
@@ -29,6 +35,8 @@ def models(as_json: Json = False) -> None:
                     "summary": spec.summary,
                     "paper": spec.paper,
                     "default": spec.name == DEFAULT_MODEL,
+                    "transductive": spec.transductive,
+                    "uses_vectors": spec.uses_vectors,
                     "settings": asdict(spec.settings()),
                 }
                 for spec in MODELS.values()
@@ -40,7 +48,8 @@ def models(as_json: Json = False) -> None:
         if spec.paper:
             say(f"  {spec.paper}")
         for option in spec.settings.options():
-            say(f"    {f'{option.name}={option.default}':<22}{option.help}")
+            default = "" if option.default is None else f"={option.default}"
+            say(f"    {option.name + default:<24}{option.help}")
         say()
     say("Change a setting with: textgraph train DATA --model NAME --set KEY=VALUE")
 
@@ -57,6 +66,7 @@ def train(
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A model's setting.")
     ] = None,
+    words: VectorSettings,
     protocol: ProtocolSettings,
     reading: ReadSettings,
     graph: GraphSettings,
@@ -71,13 +81,15 @@ def train(
     from textgraph_tui.pipeline.train import train
     from textgraph_tui.runs.record import Status
 
-    request = TrainRequest(data, model, settings, reading, graph, protocol, compute)
+    request = TrainRequest(data, model, settings, reading, graph, protocol, compute, words)
     with reporting() as report:
         folder, record = train(request, output, report)
     if as_json:
         print_json(record.summary(folder))
     else:
         say(f"{model} on {record.corpus}: {record.status} in {duration(record.seconds or 0)}.")
+        if record.vectors:
+            say(f"Word vectors: {record.vectors}.")
         if scores := record.scores:
             print_table(
                 ["Split", ">Documents", ">Accuracy", ">Macro-F1", "Protocol"],

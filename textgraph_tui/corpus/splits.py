@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.settings import ProtocolSettings
 
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.1  # of the training documents, as in the TextGCN paper
@@ -33,6 +34,29 @@ def assign_splits(documents: Sequence[Document], seed: int) -> NDArray[np.int8]:
     return splits
 
 
+def hide_labels(
+    documents: Sequence[Document], splits: NDArray[np.int8], protocol: ProtocolSettings
+) -> NDArray[np.int8]:
+    """Training documents beyond the protocol's few become unlabelled. Every class keeps one."""
+    random, thinned = np.random.default_rng([protocol.seed, 1]), splits.copy()
+    if protocol.label_share and protocol.label_share < 1:
+        thinned[_draw(documents, splits, 1 - protocol.label_share, random)] = Split.UNLABELLED
+    elif protocol.labels_per_class:
+        for group in _by_class(documents, splits, random):
+            thinned[group[protocol.labels_per_class :]] = Split.UNLABELLED
+    return thinned
+
+
+def _by_class(
+    documents: Sequence[Document], splits: NDArray[np.int8], random: np.random.Generator
+) -> list[list[int]]:
+    """Each class's training documents, shuffled."""
+    members = defaultdict(list)
+    for position in random.permutation(np.flatnonzero(splits == Split.TRAIN)).tolist():
+        members[documents[position].label].append(position)
+    return list(members.values())
+
+
 def _draw(
     documents: Sequence[Document],
     splits: NDArray[np.int8],
@@ -43,14 +67,11 @@ def _draw(
 
     scikit-learn's splitters refuse a class with one document, which real corpora have.
     """
-    training = random.permutation(np.flatnonzero(splits == Split.TRAIN)).tolist()
-    members = defaultdict(list)
-    for position in training:
-        members[documents[position].label].append(position)
+    groups = _by_class(documents, splits, random)
     # Spreading each class evenly over [0, 1) and taking the lowest is proportional allocation.
     candidates = sorted(
         ((rank + offset) / len(group), position)
-        for group, offset in zip(members.values(), random.random(len(members)), strict=True)
+        for group, offset in zip(groups, random.random(len(groups)), strict=True)
         for rank, position in enumerate(group[1:])
     )
-    return [position for _, position in candidates[: max(1, int(share * len(training)))]]
+    return [position for _, position in candidates[: max(1, int(share * sum(map(len, groups))))]]

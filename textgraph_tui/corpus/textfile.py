@@ -15,13 +15,16 @@ from textgraph_tui.errors import InputError
 
 @contextmanager
 def open_text(path: Path, encoding: str, *, newline: str | None) -> Iterator[TextIO]:
+    with open_bytes(path) as file, decoding(file, str(path), encoding, newline=newline) as text:
+        yield text
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with (
-            opener(path, "rb") as file,
-            decoding(cast(IO[bytes], file), str(path), encoding, newline=newline) as text,
-        ):
-            yield text
+        with opener(path, "rb") as file:
+            yield cast(IO[bytes], file)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is not a whole gzip file ({error}). Get it again.") from error
     except PermissionError as error:

@@ -1,5 +1,6 @@
 """A tokenised corpus: flat word ids, and where each document begins."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -22,12 +23,36 @@ class Tokens:
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(self.offsets)
 
-    def select(self, documents: Indices) -> Self:
+    @property
+    def owners(self) -> NDArray[np.int64]:
+        """The document that each token is in."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @property
+    def places(self) -> NDArray[np.int64]:
+        """How far into its document each token is."""
+        return np.arange(len(self.ids)) - np.repeat(self.offsets[:-1], self.lengths)
+
+    def positions(self, documents: Indices) -> NDArray[np.int64]:
+        """Where these documents' tokens are in `ids`."""
         starts = self.offsets[documents]
         lengths = self.offsets[documents + 1] - starts
+        ends = np.cumsum(lengths)
+        return np.arange(lengths.sum()) + np.repeat(starts - ends + lengths, lengths)
+
+    def select(self, documents: Indices) -> Self:
+        lengths = self.offsets[documents + 1] - self.offsets[documents]
         offsets = np.concatenate([[0], np.cumsum(lengths)])
-        positions = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
-        return type(self)(self.ids[positions], offsets, self.vocabulary_size)
+        return type(self)(self.ids[self.positions(documents)], offsets, self.vocabulary_size)
+
+    def head(self, length: int) -> Self:
+        """Each document's first tokens."""
+        return self.where(self.places < length)
+
+    def chunks(self, size: int) -> Iterator[Self]:
+        """This many documents at a time."""
+        for start in range(0, len(self), size):
+            yield self.select(np.arange(start, min(start + size, len(self))))
 
     def where(self, kept: NDArray[np.bool_]) -> Self:
         """The same documents, with only the tokens at the kept positions."""

@@ -57,3 +57,29 @@ def normalize(
     weights: NDArray[np.float32],
     threads: int,
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]: ...
+def nearby_edges(corpus: Corpus, nodes: Corpus, reach: int, threads: int) -> Csr: ...
+def cut_edges(nodes: Corpus, graph: Corpus, weights: NDArray[np.float32], threads: int) -> Csr: ...
+def strongest_messages(
+    sources: Corpus, weights: NDArray[np.float32], states: NDArray[np.float32]
+) -> tuple[NDArray[np.float32], NDArray[np.int32]]: ...
+def strongest_gradients(
+    sources: Corpus,
+    weights: NDArray[np.float32],
+    states: NDArray[np.float32],
+    winners: NDArray[np.int32],
+    gradient: NDArray[np.float32],
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]: ...
+
+class EdgeSampler:
+    def __init__(self, rows: Corpus, weights: NDArray[np.float32]) -> None: ...
+
+def embed_by_sampling(
+    word_vectors: NDArray[np.float32],
+    networks: list[tuple[EdgeSampler, NDArray[np.float32]]],
+    rounds: int,
+    negatives: int,
+    first_rate: float,
+    last_rate: float,
+    seed: int,
+    progress: Callable[[float], None] | None = None,
+) -> None: ...

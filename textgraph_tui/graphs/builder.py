@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.events import Progress, Report, ignore
 from textgraph_tui.graphs import _native
+from textgraph_tui.graphs.conversions import native_corpus, to_scipy
 from textgraph_tui.settings import GraphSettings
 
 _COUNTING = {"windows": _native.Counting.WINDOWS, "pairs": _native.Counting.PAIRS}
@@ -27,17 +28,26 @@ class EdgeWeigher:
 
     @classmethod
     def fit(cls, tokens: Tokens, settings: GraphSettings) -> Self:
-        idf = _native.inverse_document_frequencies(_corpus(tokens), _WEIGHTING[settings.weighting])
+        idf = _native.inverse_document_frequencies(
+            native_corpus(tokens), _WEIGHTING[settings.weighting]
+        )
         return cls(settings, idf, len(tokens.ids) / len(tokens))
+
+    @classmethod
+    def restore(cls, settings: GraphSettings, state: dict[str, NDArray[Any]]) -> Self:
+        return cls(settings, state["idf"], state["mean_length"].item())
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        return {"idf": self.idf, "mean_length": np.array([self.mean_length])}
 
     def edges(self, tokens: Tokens, threads: int = 1) -> csr_array:
         """Documents by words."""
-        return _to_scipy(self._native_edges(tokens, threads))
+        return to_scipy(self._native_edges(tokens, threads))
 
     def _native_edges(self, tokens: Tokens, threads: int) -> _native.Csr:
         settings = self.settings
         return _native.document_edges(
-            _corpus(tokens),
+            native_corpus(tokens),
             self.idf,
             _WEIGHTING[settings.weighting],
             settings.k1,
@@ -66,7 +76,7 @@ def build_graph(
     report(Progress("Assembling the graph"))
     weigher = EdgeWeigher.fit(tokens, settings)
     to_words = weigher._native_edges(tokens, threads)
-    adjacency = _to_scipy(_native.assemble_adjacency(to_words, between_words, threads))
+    adjacency = to_scipy(_native.assemble_adjacency(to_words, between_words, threads))
     return Graph(
         adjacency, weigher, len(between_words.columns) // 2, len(to_words.columns), seconds
     )
@@ -74,7 +84,7 @@ def build_graph(
 
 def word_edges(tokens: Tokens, settings: GraphSettings, threads: int) -> csr_array:
     """Words by words: positive PMI."""
-    return _to_scipy(_native_word_edges(tokens, settings, threads, ignore))
+    return to_scipy(_native_word_edges(tokens, settings, threads, ignore))
 
 
 def edges_of_word(
@@ -82,20 +92,15 @@ def edges_of_word(
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     """One word's neighbours and their PMI, before top-k pruning, without building the graph."""
     counting = _COUNTING[settings.recipe.counting]
-    return _native.word_row(_corpus(tokens), settings.window, counting, settings.min_pmi, word)
+    return _native.word_row(
+        native_corpus(tokens), settings.window, counting, settings.min_pmi, word
+    )
 
 
 def term_counts(tokens: Tokens, threads: int = 1) -> csr_array:
     """Documents by words: how often each word occurs."""
     unweighted = EdgeWeigher(GraphSettings(weighting="tfidf"), np.ones(tokens.vocabulary_size), 1)
     return unweighted.edges(tokens, threads)
-
-
-def unit_rows(matrix: csr_array) -> csr_array:
-    """Each row at Euclidean length one. No stored entry may be zero."""
-    lengths = np.sqrt(matrix.power(2).sum(axis=1))
-    weights = matrix.data / np.repeat(lengths, np.diff(matrix.indptr))
-    return csr_array((weights, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def normalize(adjacency: csr_array, threads: int) -> tuple[csr_array, NDArray[np.float64]]:
@@ -110,7 +115,7 @@ def _native_word_edges(
     tokens: Tokens, settings: GraphSettings, threads: int, report: Report
 ) -> _native.Csr:
     return _native.word_edges(
-        _corpus(tokens),
+        native_corpus(tokens),
         settings.window,
         _COUNTING[settings.recipe.counting],
         settings.min_pmi,
@@ -118,14 +123,3 @@ def _native_word_edges(
         threads,
         lambda share: report(Progress("Counting word pairs", share)),
     )
-
-
-def _corpus(tokens: Tokens) -> _native.Corpus:
-    return _native.Corpus(tokens.ids, tokens.offsets, tokens.vocabulary_size)
-
-
-def _to_scipy(matrix: _native.Csr) -> csr_array:
-    # SciPy gives both index arrays one type, and 64-bit offsets would have it copy the columns.
-    fits = matrix.offsets[-1] <= np.iinfo(np.int32).max
-    offsets = matrix.offsets.astype(np.int32) if fits else matrix.offsets
-    return csr_array((matrix.weights, matrix.columns, offsets), matrix.shape)

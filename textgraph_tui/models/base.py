@@ -4,18 +4,20 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from textgraph_tui.catalog import ModelSettings
 from textgraph_tui.corpus.tokens import Indices, Tokens
+from textgraph_tui.corpus.vocabulary import Vocabulary
 from textgraph_tui.events import Report
+from textgraph_tui.hyperparameters import ModelSettings
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.arrays import Arrays
 from textgraph_tui.runs.stored_corpus import NO_NODE, EncodedCorpus
+from textgraph_tui.scores import cross_entropy
 from textgraph_tui.settings import GraphSettings
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
@@ -52,6 +54,9 @@ class Task:
     graph_tokens: Tokens  # of every document in the graph, in node order
     training: Examples
     report: Report
+    vocabulary: Vocabulary
+    graph_texts: Callable[[], list[str]]
+    vectors: Callable[[], NDArray[np.float32]]  # words by width, as --vectors chose them
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,13 @@ class Step(NamedTuple):
     loss: float
     accuracy: float
 
+    @classmethod
+    def scoring(cls, model: "Model[Any]", examples: Examples) -> Self:
+        """For an epoch that has no loss of its own to report."""
+        probabilities, labels = model.probabilities(examples.batch), examples.labels
+        accuracy = float(np.mean(probabilities.argmax(axis=1) == labels))
+        return cls(1.0, len(labels), cross_entropy(probabilities, labels), accuracy)
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -78,6 +90,7 @@ class Stage:
     epoch: Callable[[], Iterator[Step]]
     max_epochs: int = 1
     patience: int = 1
+    by_accuracy: bool = False  # the best epoch has the highest accuracy, not the lowest loss
 
 
 @dataclass(frozen=True)
@@ -95,6 +108,10 @@ class Model(ABC, Generic[SettingsT]):
         self.settings = settings
         self.context = context
 
+    def check_ready(self) -> None:
+        """Raise InputError if training would lack something, before a run is begun."""
+        return
+
     @abstractmethod
     def stages(self, task: Task) -> Iterator[Stage]:
         """Each is asked for only when the one before has ended on its best weights."""
@@ -105,7 +122,7 @@ class Model(ABC, Generic[SettingsT]):
 
     @abstractmethod
     def state(self) -> Arrays:
-        """A copy of all that `logits` depends on."""
+        """All that `logits` depends on, in arrays that later training does not change."""
 
     @abstractmethod
     def load_state(self, state: Arrays) -> None: ...

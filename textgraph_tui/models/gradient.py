@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
@@ -25,16 +27,27 @@ def start_torch(context: Context) -> None:
     torch.set_num_threads(context.threads)
 
 
+def glorot(rows: int, columns: int, device: str) -> Tensor:
+    """Drawn on the CPU, so that a seed starts from the same weights on any device."""
+    return torch.nn.init.xavier_uniform_(torch.empty(rows, columns)).to(device).requires_grad_()
+
+
+def to_array(tensor: Tensor) -> NDArray[np.float32]:
+    """A copy, which later steps leave alone."""
+    return tensor.detach().to("cpu", copy=True).numpy()
+
+
 def descend(
-    losses: Callable[[], Iterator[Loss]], optimizer: torch.optim.Optimizer
+    losses: Callable[[], Iterator[Loss]], *optimizers: torch.optim.Optimizer
 ) -> Callable[[], Iterator[Step]]:
     """An epoch that takes a step for each loss. The generator resumes on the updated weights."""
 
     def epoch() -> Iterator[Step]:
         for loss in losses():
-            optimizer.zero_grad()
             loss.value.backward()
-            optimizer.step()
+            for optimizer in optimizers:
+                optimizer.step()
+                optimizer.zero_grad()
             accuracy = loss.right.float().mean().item()
             yield Step(loss.fraction, len(loss.right), loss.value.item(), accuracy)
 

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
-from textgraph_tui.catalog import LinearSettings
-from textgraph_tui.graphs.builder import term_counts, unit_rows
+from textgraph_tui.graphs.builder import term_counts
+from textgraph_tui.graphs.matrices import unit_rows
+from textgraph_tui.hyperparameters import LinearSettings
 from textgraph_tui.models.base import Batch, Contributions, Examples, Model, Stage, Step, Task
 from textgraph_tui.runs.arrays import Arrays
-from textgraph_tui.scores import cross_entropy
 
 # Margins lie near ±1, which unscaled would make every answer look like a guess.
 _SCALE_WITHOUT_VALIDATION = 3.0
@@ -36,9 +36,7 @@ class Linear(Model[LinearSettings]):
     def stages(self, task: Task) -> Iterator[Stage]:
         def epoch() -> Iterator[Step]:
             self.refit(task.training)
-            probabilities, labels = self.probabilities(task.training.batch), task.training.labels
-            accuracy = float(np.mean(probabilities.argmax(axis=1) == labels))
-            yield Step(1.0, len(labels), cross_entropy(probabilities, labels), accuracy)
+            yield Step.scoring(self, task.training)
 
         yield Stage("fitting", epoch)
 

@@ -1,71 +1,107 @@
-"""The one sparse operator: a fixed matrix that multiplies dense tensors, with gradients."""
+"""The one sparse operator: a matrix with a fixed pattern that multiplies dense tensors."""
 
+import copy
 import warnings
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from textgraph_tui.graphs.matrices import with_values
+
 # The dense side is read in a random order, so it goes in blocks narrow enough to stay in cache.
 _CACHED_COLUMNS = 32
+# One with fewer values than this is in cache whole.
+_CACHED_VALUES = 1 << 19
+
+
+class _Pattern:
+    def __init__(self, matrix: csr_array, device: str | torch.device) -> None:
+        self.matrix, self.device = matrix, device
+        self.offsets = torch.from_numpy(matrix.indptr).to(device)
+        self.columns = torch.from_numpy(matrix.indices).to(self.offsets)
+
+    @cached_property
+    def transposed(self) -> tuple["_Pattern", Tensor]:
+        """With the entry of this pattern that each of its own is."""
+        numbers = np.arange(self.matrix.nnz, dtype=self.matrix.indptr.dtype)
+        flipped = with_values(self.matrix, numbers).T.tocsr()
+        return _Pattern(flipped, self.device), torch.from_numpy(flipped.data).to(self.device)
+
+    def tensor(self, values: Tensor) -> Tensor:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # "in beta"
+            return torch.sparse_csr_tensor(self.offsets, self.columns, values, self.matrix.shape)
 
 
 class SparseOperator:
-    def __init__(self, matrix: csr_array, device: str, *, symmetric: bool = False) -> None:
-        self._matrix = matrix
-        self._device = device
+    def __init__(
+        self, matrix: csr_array, device: str | torch.device, *, symmetric: bool = False
+    ) -> None:
+        self.pattern = _Pattern(matrix, device)
+        self.values = torch.from_numpy(matrix.data).to(device)
         self._symmetric = symmetric
-        self._offsets, self._columns, self._weights = (
-            torch.from_numpy(array).to(device)
-            for array in (matrix.indptr, matrix.indices, matrix.data)
-        )
+
+    def weighted(self, values: Tensor) -> Self:
+        """The same pattern with other values, which get gradients if they want them."""
+        other = copy.copy(self)
+        vars(other).pop("transposed", None)
+        other.values, other._symmetric = values, False
+        return other
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        product: Tensor = _Product.apply(dense, self)  # type: ignore[no-untyped-call]
+        product: Tensor = _Product.apply(dense.float(), self.values, self)  # type: ignore[no-untyped-call]
         return product
 
     @cached_property
-    def transposed(self) -> "SparseOperator":
-        return self if self._symmetric else SparseOperator(self._matrix.T.tocsr(), self._device)
+    def transposed(self) -> Self:
+        if self._symmetric:
+            return self
+        pattern, entries = self.pattern.transposed
+        with torch.set_grad_enabled(self.values.requires_grad):
+            other = self.weighted(self.values.index_select(0, entries))
+        other.pattern = pattern
+        return other
 
     def multiply(self, dense: Tensor) -> Tensor:
-        return self._by_library(dense) if dense.is_cuda else self._by_lookup(dense)
-
-    def _by_lookup(self, dense: Tensor) -> Tensor:
+        values, dense = self.values.detach(), dense.detach()
+        if dense.is_cuda:
+            return self.pattern.tensor(values) @ dense
         # A weighted sum of looked-up rows is the same product, and on the CPU its kernel is
         # between two and three times as fast as the sparse one.
+        blocks = dense.split(_CACHED_COLUMNS, dim=1) if dense.numel() > _CACHED_VALUES else [dense]
         products = [
             embedding_bag(
-                self._columns,
+                self.pattern.columns,
                 block.contiguous(),
-                self._offsets,
+                self.pattern.offsets,
                 mode="sum",
-                per_sample_weights=self._weights,
+                per_sample_weights=values,
                 include_last_offset=True,
             )
-            for block in dense.detach().split(_CACHED_COLUMNS, dim=1)
+            for block in blocks
         ]
-        return torch.cat(products, dim=1)
-
-    def _by_library(self, dense: Tensor) -> Tensor:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # "in beta"
-            matrix = torch.sparse_csr_tensor(
-                self._offsets, self._columns, self._weights, self._matrix.shape
-            )
-        return matrix @ dense
+        return torch.cat(products, dim=1) if len(products) > 1 else products[0]
 
 
 class _Product(torch.autograd.Function):
     """torch's own backward pass would transpose the matrix again at every step."""
 
     @staticmethod
-    def forward(ctx: Any, dense: Tensor, operator: SparseOperator) -> Tensor:
+    def forward(ctx: Any, dense: Tensor, values: Tensor, operator: SparseOperator) -> Tensor:
         ctx.operator = operator
+        ctx.save_for_backward(dense if values.requires_grad else None)
         return operator.multiply(dense)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return ctx.operator.transposed.multiply(gradient), None
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+        operator, (dense,) = ctx.operator, ctx.saved_tensors
+        of_dense = operator.transposed.multiply(gradient) if ctx.needs_input_grad[0] else None
+        if not ctx.needs_input_grad[1]:
+            return of_dense, None, None
+        entries = operator.pattern.tensor(torch.zeros_like(operator.values))
+        sampled = torch.sparse.sampled_addmm(entries, gradient.contiguous(), dense.T)
+        return of_dense, sampled.values(), None

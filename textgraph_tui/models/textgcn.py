@@ -7,13 +7,13 @@ As in the authors' code, only the hidden layer is dropped out. We stop as the pa
 epochs without a lower validation loss, and keep the best weights. Their code stops when that loss
 passes its recent mean, and keeps the last.
 
-A document links only to its words and itself, so its logits are
+With a and d as in `folding`, and h its own hidden row, a document's logits are
 
-    z = Σ_w a_w (H W1)[w] + (h W1) / d      a_w = x_w / √(d D_w),  d = 1 + Σ_w x_w
+    z = Σ_w a_w (H W1)[w] + (h W1) / d
 
-with x its edge weights and h its own hidden row. That is the exact explanation. It also labels new
-text, which the paper cannot: a new document is folded into the frozen graph, with the edges that it
-would have had there and h = ReLU(Σ_w a_w W0[w]).
+That is the exact explanation. It also labels new text, which the paper cannot: a new document is
+folded into the frozen graph, with the edges that it would have had there and
+h = ReLU(Σ_w a_w W0[w]).
 """
 
 from collections.abc import Iterator
@@ -24,13 +24,19 @@ import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from torch import Tensor
-from torch.nn.init import xavier_uniform_
 
-from textgraph_tui.catalog import TextGCNSettings
-from textgraph_tui.graphs.builder import EdgeWeigher, build_graph, normalize
+from textgraph_tui.hyperparameters import TextGCNSettings
 from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task
 from textgraph_tui.models.dropout import dropout
-from textgraph_tui.models.gradient import Loss, classification_loss, descend, start_torch
+from textgraph_tui.models.folding import FrozenGraph, normalized_graph
+from textgraph_tui.models.gradient import (
+    Loss,
+    classification_loss,
+    descend,
+    glorot,
+    start_torch,
+    to_array,
+)
 from textgraph_tui.models.sparse import SparseOperator
 from textgraph_tui.runs.arrays import Arrays
 from textgraph_tui.runs.stored_corpus import NO_NODE
@@ -46,26 +52,19 @@ class _Frozen(NamedTuple):
 
 
 class TextGCN(Model[TextGCNSettings]):
-    _weigher: EdgeWeigher
-    _word_degrees: NDArray[np.float64]
+    _graph: FrozenGraph
     _frozen: _Frozen
 
     def stages(self, task: Task) -> Iterator[Stage]:
         settings, device = self.settings, self.context.device
         start_torch(self.context)
-        documents = len(task.graph_tokens)
-        adjacency = self._normalized_graph(task)
+        adjacency, graph = normalized_graph(task, self.context)
         propagate = SparseOperator(adjacency, device, symmetric=True)
         propagate_to_training = SparseOperator(adjacency[task.training.batch.nodes], device)
         labels = torch.from_numpy(task.training.labels).to(device)
 
-        w0, w1 = (
-            xavier_uniform_(torch.empty(shape)).to(device).requires_grad_()
-            for shape in [
-                (adjacency.shape[0], settings.hidden),
-                (settings.hidden, self.context.classes),
-            ]
-        )
+        w0 = glorot(adjacency.shape[0], settings.hidden, device)
+        w1 = glorot(settings.hidden, self.context.classes, device)
         hidden = torch.relu(propagate @ w0)
 
         def losses() -> Iterator[Loss]:
@@ -74,15 +73,21 @@ class TextGCN(Model[TextGCNSettings]):
             yield classification_loss(logits, labels)
             # No dropout reaches this product, so validation and the next epoch share it.
             hidden = torch.relu(propagate @ w0)
-            messages = hidden.detach() @ w1.detach()
-            self._frozen = _Frozen(
-                w0.detach()[documents:], w1.detach(), messages[documents:], messages[:documents]
-            )
+            self.freeze(graph, w0, hidden, w1)
 
         optimizer = torch.optim.Adam(
             [w0, w1], settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
         yield Stage("training", descend(losses, optimizer), settings.epochs, settings.patience)
+
+    def freeze(self, graph: FrozenGraph, w0: Tensor, hidden: Tensor, w1: Tensor) -> None:
+        """Label by these weights from now on."""
+        documents = len(w0) - len(graph.word_degrees)
+        messages = hidden.detach() @ w1.detach()
+        self._graph = graph
+        self._frozen = _Frozen(
+            w0.detach()[documents:], w1.detach(), messages[documents:], messages[:documents]
+        )
 
     def logits(self, batch: Batch) -> NDArray[np.float32]:
         edges, own = self._neighborhoods(batch)
@@ -95,39 +100,21 @@ class TextGCN(Model[TextGCNSettings]):
         return Contributions(edges.indices, values, own[0].cpu().numpy(), "its own node")
 
     def state(self) -> Arrays:
-        return {
-            name: tensor.cpu().numpy().copy() for name, tensor in self._frozen._asdict().items()
-        } | {
-            "idf": self._weigher.idf,
-            "mean_length": np.array([self._weigher.mean_length]),
-            "word_degrees": self._word_degrees,
-        }
+        weights = {name: to_array(tensor) for name, tensor in self._frozen._asdict().items()}
+        return weights | self._graph.state()
 
     def load_state(self, state: Arrays) -> None:
-        self._weigher = EdgeWeigher(self.context.graph, state["idf"], state["mean_length"].item())
-        self._word_degrees = state["word_degrees"]
+        self._graph = FrozenGraph.restore(self.context, state)
         self._frozen = _Frozen(
             *(torch.from_numpy(state[name]).to(self.context.device) for name in _Frozen._fields)
         )
 
-    def _normalized_graph(self, task: Task) -> csr_array:
-        threads = self.context.threads
-        graph = build_graph(task.graph_tokens, self.context.graph, threads, task.report)
-        adjacency, degrees = normalize(graph.adjacency, threads)
-        self._weigher = graph.weigher
-        self._word_degrees = degrees[len(task.graph_tokens) :]
-        return adjacency
-
     def _neighborhoods(self, batch: Batch) -> tuple[csr_array, Tensor]:
         """The documents' rows of Â over the words, and what their own nodes add to the logits."""
         device, frozen = self.context.device, self._frozen
-        edges = self._weigher.edges(batch.tokens, self.context.threads)
-        degrees = 1 + edges.sum(axis=1, dtype=np.float64)
-        row_degrees = np.repeat(degrees, np.diff(edges.indptr))
-        edges.data /= np.sqrt(row_degrees * self._word_degrees[edges.indices])
-
+        edges, loops = self._graph.rows(batch.tokens)
         own = frozen.own_logits[torch.from_numpy(batch.nodes).to(device)]
         if len(new := np.flatnonzero(batch.nodes == NO_NODE)):
             hidden = torch.relu(SparseOperator(edges[new], device) @ frozen.word_inputs)
             own[torch.from_numpy(new).to(device)] = hidden @ frozen.output
-        return edges, own / torch.from_numpy(degrees[:, None]).to(own)
+        return edges, own * torch.from_numpy(loops).to(own)

@@ -1,32 +1,34 @@
 """From a corpus to a saved, scored run."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from textgraph_tui.classifier import BATCH_SIZE
 from textgraph_tui.corpus import checks
-from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.pretrained import Pretrained
 from textgraph_tui.corpus.source import Source, checksum
-from textgraph_tui.corpus.splits import assign_splits
 from textgraph_tui.corpus.tokens import Indices
-from textgraph_tui.corpus.vocabulary import RawTokens
-from textgraph_tui.errors import InputError, TextgraphError
+from textgraph_tui.errors import TextgraphError
 from textgraph_tui.events import Notice, Progress, Report, ignore
 from textgraph_tui.models.base import Batch, Examples, Model, Task, create_model
 from textgraph_tui.models.devices import choose_device
+from textgraph_tui.pipeline.encode import encode
+from textgraph_tui.pipeline.vectors import describe_vectors, resolve_vectors, starting_vectors
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import save_arrays
 from textgraph_tui.runs.folders import check_vacant, new_run_folder
 from textgraph_tui.runs.record import RunRecord, Score, Status
-from textgraph_tui.runs.stored_corpus import NO_LABEL, NO_NODE, EncodedCorpus
+from textgraph_tui.runs.stored_corpus import NO_NODE, DocumentStore, EncodedCorpus
 from textgraph_tui.runs.writer import RunWriter, library_versions
 from textgraph_tui.scores import ClassCounts
 from textgraph_tui.trainer import Trainer
@@ -48,17 +50,22 @@ def train(
         data=str(source.path or source.name),
         settings=request.model_settings,
         graph=request.graph.resolved(source.preset if request.spec.paper else None),
+        words=resolve_vectors(request),
     )
     report(Progress(f"Reading {source.name}"))
     documents = list(source)
-    corpus = _encode(documents, request)
+    corpus, pretrained = encode(documents, request, report)
+    device = choose_device(request.compute.device, request.spec)
+    model = create_model(request, corpus.classes, device)
+    model.check_ready()
     record = RunRecord(
         request,
         corpus=source.name,
         checksum=checksum(documents),
-        device=choose_device(request.compute.device, request.spec),
+        device=device,
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         versions=library_versions(),
+        vectors=describe_vectors(request, corpus, pretrained),
     )
 
     writer = RunWriter(folder, record, started, report)
@@ -70,44 +77,31 @@ def train(
             writer.report(Notice(warning))
         corpus.save(folder, documents)
         del documents
-        _fit_and_score(corpus, writer)
+        task = _task(corpus, pretrained, writer)
+        with threadpool_limits(request.compute.thread_count):
+            _fit_and_score(model, task, corpus, writer)
     return folder, writer.record
 
 
-def _encode(documents: Sequence[Document], request: TrainRequest) -> EncodedCorpus:
-    splits = assign_splits(documents, request.protocol.seed)
-    if obstacle := checks.obstacle(documents, splits):
-        raise InputError(obstacle)
-    classes = checks.training_labels(documents, splits)
-    names = classes + sorted({each.label for each in documents if each.label} - set(classes))
-    numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
+def _task(corpus: EncodedCorpus, pretrained: Pretrained | None, writer: RunWriter) -> Task:
+    def graph_texts() -> list[str]:
+        documents = DocumentStore(writer.folder).all()
+        return [documents[position].text for position in corpus.in_graph]
 
-    in_graph = np.ones(len(documents), dtype=bool)
-    if request.protocol.inductive or not request.spec.transductive:
-        # A row marked as test is a test text, whether or not it has a label.
-        in_graph = (splits != Split.TEST) & [each.split is not Split.TEST for each in documents]
-    raw = RawTokens((document.text for document in documents), request.graph.recipe)
-    vocabulary = raw.vocabulary(request.graph, np.flatnonzero(in_graph))
-    encoded = raw.encode(vocabulary)
-    return EncodedCorpus(
-        ids=[document.id for document in documents],
-        vocabulary=vocabulary,
-        tokens=encoded.tokens,
-        unknown=encoded.unknown,
-        label_names=names,
-        classes=len(classes),
-        labels=np.array([numbers.get(document.label, NO_LABEL) for document in documents]),
-        splits=splits,
-        nodes=np.where(in_graph, np.cumsum(in_graph) - 1, NO_NODE),
+    return Task(
+        corpus.tokens.select(corpus.in_graph),
+        Examples.of(corpus, corpus.members(Split.TRAIN)),
+        writer.report,
+        corpus.vocabulary,
+        graph_texts,
+        partial(starting_vectors, writer.record.request, corpus, pretrained, writer.report),
     )
 
 
-def _fit_and_score(corpus: EncodedCorpus, writer: RunWriter) -> None:
+def _fit_and_score(model: Model[Any], task: Task, corpus: EncodedCorpus, writer: RunWriter) -> None:
     request, folder = writer.record.request, writer.folder
     training, validation = corpus.members(Split.TRAIN), corpus.members(Split.VALIDATION)
     learnable = validation[corpus.labels[validation] < corpus.classes]
-    model = create_model(request, corpus.classes, writer.record.device)
-    task = Task(corpus.tokens.select(corpus.in_graph), Examples.of(corpus, training), writer.report)
     held_out = Examples.of(corpus, validation) if len(learnable) else None
     completed = Trainer(model, held_out, writer.report).fit(task)
 
@@ -116,7 +110,8 @@ def _fit_and_score(corpus: EncodedCorpus, writer: RunWriter) -> None:
         model.calibrate(Examples.of(corpus, learnable))
     probabilities = np.empty((len(corpus.ids), corpus.classes), np.float32)
     _predict(model, corpus, validation, probabilities)
-    if completed and len(learnable):
+    # With few labels, a refit would hand the model many times as many.
+    if completed and len(learnable) and not request.protocol.hides_labels:
         # Kept so that a validation document is explained by the weights that scored it.
         unrefitted = model.state()
         if model.refit(Examples.of(corpus, np.union1d(training, learnable))):

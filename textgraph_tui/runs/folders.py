@@ -16,9 +16,14 @@ def runs_folder() -> Path:
     return home() / "runs"
 
 
-def new_run_folder(data: str, model: str) -> Path:
+def run_stem(data: str, model: str) -> str:
     corpus = re.sub(r"[^\w]+", "-", Path(data).name.partition(".")[0]).strip("-")[:30] or "corpus"
-    return runs_folder() / f"{corpus}-{model}-{datetime.now():%m%d-%H%M}-{secrets.token_hex(2)}"
+    return f"{corpus}-{model}"
+
+
+def new_run_folder(data: str, model: str) -> Path:
+    name = f"{run_stem(data, model)}-{datetime.now():%m%d-%H%M}-{secrets.token_hex(2)}"
+    return runs_folder() / name
 
 
 def check_vacant(folder: Path) -> None:

@@ -11,7 +11,13 @@ from textgraph_tui.files import write_json
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.journal import is_being_written
-from textgraph_tui.settings import ComputeSettings, GraphSettings, ProtocolSettings, ReadSettings
+from textgraph_tui.settings import (
+    ComputeSettings,
+    GraphSettings,
+    ProtocolSettings,
+    ReadSettings,
+    VectorSettings,
+)
 
 
 class Status(StrEnum):
@@ -41,6 +47,8 @@ class RunRecord:
     cause: str | None = None  # of a failure
     has_model: bool = False  # a stopped run has one if an epoch ended first
     seconds: float | None = None
+    peak_memory: int | None = None  # of the whole process, in bytes
+    vectors: str | None = None  # where the word vectors came from, for a model that has some
     validation: Score | None = None
     test: Score | None = None
 
@@ -76,7 +84,18 @@ class RunRecord:
     def summary(self, folder: Path) -> dict[str, Any]:
         """The run as `train --json` and `runs --json` print it."""
         stored = asdict(self)
-        shown = ("corpus", "status", "cause", "created", "device", "seconds", "validation", "test")
+        shown = (
+            "corpus",
+            "status",
+            "cause",
+            "created",
+            "device",
+            "seconds",
+            "peak_memory",
+            "vectors",
+            "validation",
+            "test",
+        )
         return {"run": str(folder), "model": self.request.model} | {
             key: stored[key] for key in shown
         }
@@ -91,4 +110,5 @@ def _request(stored: dict[str, Any]) -> TrainRequest:
         GraphSettings(**stored["graph"]),
         ProtocolSettings(**stored["protocol"]),
         ComputeSettings(**stored["compute"]),
+        VectorSettings(**stored["words"]),
     )

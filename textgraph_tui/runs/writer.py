@@ -1,6 +1,8 @@
 """A run while it is being made."""
 
 import platform
+import resource
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -62,5 +64,10 @@ class RunWriter:
 
     def _close(self) -> None:
         take_stop_request(self.folder)
-        self.record = replace(self.record, seconds=round(time.monotonic() - self._started, 3))
+        unit = 1 if sys.platform == "darwin" else 1024
+        self.record = replace(
+            self.record,
+            seconds=round(time.monotonic() - self._started, 3),
+            peak_memory=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit,
+        )
         self.record.save(self.folder)

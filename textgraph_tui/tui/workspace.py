@@ -1,8 +1,9 @@
 """A run that is open in the app: what its screens share."""
 
 import asyncio
+import gc
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from textgraph_tui.analysis.find import Finder
@@ -14,6 +15,12 @@ from textgraph_tui.runs.marks import Marks
 from textgraph_tui.settings import ComputeSettings
 
 _CONTEXT = 12  # characters
+
+
+@cache
+def _spare_libraries_from_collection() -> None:
+    """Once: a garbage collection that walks torch's objects holds a key up for 0.3 s."""
+    gc.freeze()
 
 
 class Workspace:
@@ -41,6 +48,7 @@ class Workspace:
         with suppress(InputError):
             await asyncio.to_thread(lambda: (self.walker, self.finder.searchable))
             await self.classifier()
+            _spare_libraries_from_collection()
 
     def text_or_cause(self, position: int) -> str:
         """For drawing a row, which must not fail even if the run has been deleted."""

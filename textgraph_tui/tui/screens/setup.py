@@ -54,6 +54,7 @@ class Setup(Page):
         self._model_forms = {request.model: Form(request.model, request.model_settings)}
         self._model_slot = VerticalGroup(*self._model_forms.values())
         self._forms: dict[str, Form[Any]] = {
+            "words": Form("Word vectors", request.words),
             "reading": Form("Columns", request.reading),
             "protocol": Form("Protocol", request.protocol),
             "graph": Form("Graph", request.graph),
@@ -84,7 +85,7 @@ class Setup(Page):
 
     def request(self) -> TrainRequest:
         model = self._show_model_form()
-        groups = {name: form.read() for name, form in self._forms.items()}
+        groups = {name: form.read() for name, form in self._forms.items() if form.display}
         return TrainRequest(self._start.data, model, self._model_forms[model].read(), **groups)
 
     @on(Table.Selected)
@@ -127,4 +128,5 @@ class Setup(Page):
             self._model_slot.mount(self._model_forms[spec.name])
         for model, form in self._model_forms.items():
             form.display = model == spec.name
+        self._forms["words"].display = spec.uses_vectors
         return spec.name

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "kernels/corpus.hpp"
+#include "kernels/dense.hpp"
+
+namespace textgraph {
+
+// SplitMix64. The standard library's distributions differ from one compiler to the next.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : state_(seed) {}
+
+  std::uint64_t next() {
+    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    return bits ^ (bits >> 31);
+  }
+
+ private:
+  std::uint64_t state_;
+};
+
+// Walker's alias method: draws an index in proportion to its weight, in constant time.
+class AliasTable {
+ public:
+  explicit AliasTable(std::vector<double> weights);
+
+  std::uint32_t draw(Random& random) const {
+    const std::uint64_t bits = random.next();
+    const auto slot = std::uint32_t(((bits >> 32) * slots_.size()) >> 32);
+    return std::uint32_t(bits) < slots_[slot].kept_below ? slot : slots_[slot].alias;
+  }
+
+ private:
+  struct Slot {
+    std::uint32_t kept_below;
+    std::uint32_t alias;
+  };
+  std::vector<Slot> slots_;
+};
+
+// Weighted edges between contexts (the rows) and words, ready to be drawn from.
+struct EdgeSampler {
+  EdgeSampler(const Corpus& rows, std::span<const Weight> weights);
+
+  struct Edge {
+    Index context;
+    Index word;
+  };
+  Index contexts;
+  Index words;
+  std::vector<Edge> edges;
+  AliasTable by_weight;
+  AliasTable noise;  // words, in proportion to their weighted degree to the power 0.75
+};
+
+struct SampledNetwork {
+  const EdgeSampler* sampler;
+  Dense<float> context_vectors;
+};
+
+struct SamplingOptions {
+  std::int64_t rounds;  // each draws one edge from every network
+  int negatives;
+  double first_rate;
+  double last_rate;
+  std::uint64_t seed;
+};
+
+// Stochastic gradient descent on -ln σ(u_i·v_j) - Σ_k ln σ(-u_k·v_j), for drawn edges (i, j) and
+// noise words k. It uses one thread, so that a seed always gives the same vectors.
+void embed_by_sampling(Dense<float> word_vectors, std::span<const SampledNetwork> networks,
+                       const SamplingOptions& options, const Execution& execution);
+
+}  // namespace textgraph

@@ -1,0 +1,116 @@
+"""The command that makes the papers' tables."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from textgraph_tui.cli.flags import Json
+from textgraph_tui.cli.output import print_json, print_markdown, print_table, reporting, say
+from textgraph_tui.display import duration
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.settings import (
+    ComputeSettings,
+    GraphSettings,
+    ProtocolSettings,
+    ReadSettings,
+    VectorSettings,
+)
+
+if TYPE_CHECKING:
+    from textgraph_tui.reproduction.table import Result
+
+_HEADER = (
+    *("Corpus", "Model", ">Accuracy", ">Spread", ">Seeds", ">Published"),
+    *(">Time", ">Memory", "Protocol", "Word vectors"),
+)
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    MARKDOWN = "markdown"
+    JSON = "json"
+
+
+def reproduce(
+    *,
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", "--models", "-m", help="Repeat it, or use commas. Default: all."),
+    ] = None,
+    corpora: Annotated[
+        list[str] | None,
+        typer.Option("--corpus", "--corpora", help="Names or files. Default: the papers' five."),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, max=1000, help="How many, from --seed on.")] = 3,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", file_okay=False, help="The folder that keeps the runs."),
+    ] = None,
+    report_only: Annotated[
+        bool, typer.Option("--report-only", help="Train nothing: show what has finished.")
+    ] = False,
+    style: Annotated[Format, typer.Option("--format", help="How to print it.")] = Format.TABLE,
+    words: VectorSettings,
+    protocol: ProtocolSettings,
+    reading: ReadSettings,
+    graph: GraphSettings,
+    compute: ComputeSettings,
+    as_json: Json = False,
+) -> None:
+    """Train models on corpora with several seeds, and set the scores beside the published ones.
+
+    Finished runs are kept, so the same command goes on from where it was stopped.
+    """
+    from textgraph_tui.files import home
+    from textgraph_tui.reproduction.rows import STANDARD_CORPORA, all_rows, find_row
+    from textgraph_tui.reproduction.table import fill, plan
+
+    rows = [find_row(name) for name in _items(models) or all_rows()]
+    common = TrainRequest(
+        "", reading=reading, graph=graph, protocol=protocol, compute=compute, words=words
+    )
+    folder = output or home() / "reproduce"
+    cells = plan(rows, _items(corpora) or STANDARD_CORPORA, common, seeds, folder)
+    if not report_only:
+        with reporting() as report:
+            fill(cells, report)
+    results = [cell.result() for cell in cells]
+    if as_json or style is Format.JSON:
+        print_json(results)
+    else:
+        (print_markdown if style is Format.MARKDOWN else print_table)(_HEADER, map(_line, results))
+        if any(each.published and not each.published_confirmed for each in results):
+            say("\n† Not checked against the paper.")
+    if any(each.failure for each in results):
+        raise typer.Exit(1)
+
+
+def _items(given: Sequence[str] | None) -> list[str]:
+    """A file's name may have a comma in it."""
+    groups = ([each] if Path(each).is_file() else each.split(",") for each in given or ())
+    return list(dict.fromkeys(item.strip() for group in groups for item in group if item.strip()))
+
+
+def _line(result: "Result") -> list[str]:
+    published = "–" if result.published is None else f"{100 * result.published:.2f}"
+    published += "†" * bool(result.published and not result.published_confirmed)
+    names = [Path(result.corpus).name, result.model]
+    if result.mean is None:
+        return [*names, "failed" if result.failure else "not run", "", "0", published, *[""] * 4]
+    return [
+        *names,
+        f"{100 * result.mean:.2f}",
+        "" if result.spread is None else f"±{100 * result.spread:.2f}",
+        str(len(result.seeds)),
+        published,
+        duration(result.seconds or 0),
+        f"{(result.peak_memory or 0) / 1e9:.1f} GB",
+        result.protocol or "",
+        result.vectors or "none",
+    ]
+
+
+COMMANDS = (reproduce,)

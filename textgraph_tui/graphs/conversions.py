@@ -1,0 +1,24 @@
+"""Arrays into the extension's types and back. Nothing large is copied."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.graphs import _native
+
+
+def native_corpus(tokens: Tokens) -> _native.Corpus:
+    return _native.Corpus(tokens.ids, tokens.offsets, tokens.vocabulary_size)
+
+
+def native_rows(matrix: csr_array) -> _native.Corpus:
+    """Each row's columns."""
+    columns = matrix.indices.astype(np.int32, copy=False)
+    return _native.Corpus(columns, matrix.indptr, matrix.shape[1])
+
+
+def to_scipy(matrix: _native.Csr) -> csr_array:
+    # SciPy gives both index arrays one type, and 64-bit offsets would have it copy the columns.
+    fits = matrix.offsets[-1] <= np.iinfo(np.int32).max
+    offsets = matrix.offsets.astype(np.int32) if fits else matrix.offsets
+    return csr_array((matrix.weights, matrix.columns, offsets), matrix.shape)

@@ -1,0 +1,64 @@
+"""A graph for each document, whose nodes are its distinct words."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, eye_array
+
+from textgraph_tui.corpus.tokens import Indices, Tokens
+from textgraph_tui.graphs import _native
+from textgraph_tui.graphs.builder import term_counts
+from textgraph_tui.graphs.conversions import native_corpus, native_rows, to_scipy
+from textgraph_tui.graphs.matrices import rows_of
+
+
+def distinct_words(tokens: Tokens) -> Tokens:
+    counts = term_counts(tokens)
+    return Tokens(counts.indices, counts.indptr.astype(np.int64), tokens.vocabulary_size)
+
+
+@dataclass(frozen=True)
+class DocumentGraphs:
+    """The graphs lie along the diagonal of one matrix, so a batch has no padding."""
+
+    nodes: Tokens
+    edges: csr_array  # nodes by nodes: a row has the edges into its node
+
+    @classmethod
+    def nearby(cls, tokens: Tokens, reach: int, threads: int = 1) -> Self:
+        """Different words are linked if they ever stand within `reach` tokens of each other."""
+        nodes = distinct_words(tokens)
+        edges = _native.nearby_edges(native_corpus(tokens), native_corpus(nodes), reach, threads)
+        return cls(nodes, to_scipy(edges))
+
+    @classmethod
+    def cut(cls, tokens: Tokens, graph: csr_array, threads: int = 1) -> Self:
+        """What a graph over all words, with sorted rows, has among each document's words."""
+        nodes = distinct_words(tokens)
+        edges = _native.cut_edges(native_corpus(nodes), native_rows(graph), graph.data, threads)
+        return cls(nodes, to_scipy(edges))
+
+    def with_self_loops(self) -> Self:
+        loops = eye_array(len(self.nodes.ids), dtype=self.edges.dtype, format="csr")
+        return replace(self, edges=self.edges + loops)
+
+    def select(self, documents: Indices) -> Self:
+        positions = self.nodes.positions(documents)
+        rows, count = self.edges[positions], len(positions)
+        moved_by = (np.arange(count) - positions).astype(rows.indices.dtype)
+        columns = rows.indices + np.repeat(moved_by, np.diff(rows.indptr))
+        edges = csr_array((rows.data, columns, rows.indptr), (count, count))
+        return type(self)(self.nodes.select(documents), edges)
+
+    def word_pairs(self) -> NDArray[np.int64]:
+        """Each edge's two words, as `pair_keys` numbers them in a words by words matrix."""
+        words = self.nodes.ids.astype(np.int64)
+        return words[rows_of(self.edges)] * self.nodes.vocabulary_size + words[self.edges.indices]
+
+    def summed(self) -> csr_array:
+        """Words by words: each pair's weights, added over the documents."""
+        words, size = self.nodes.ids, self.nodes.vocabulary_size
+        pairs = words[rows_of(self.edges)], words[self.edges.indices]
+        return csr_array((self.edges.data, pairs), (size, size))

@@ -1,0 +1,54 @@
+"""Small operations on sparse matrices that several graphs need."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+ABSENT = -1
+
+
+def with_values(matrix: csr_array, values: NDArray[Any]) -> csr_array:
+    return csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def rows_of(matrix: csr_array) -> NDArray[np.int32]:
+    """The row of each stored entry."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def where(matrix: csr_array, kept: NDArray[np.bool_]) -> csr_array:
+    """Only the kept entries."""
+    positions = np.flatnonzero(kept)
+    offsets = np.searchsorted(positions, matrix.indptr).astype(matrix.indptr.dtype)
+    return csr_array((matrix.data[positions], matrix.indices[positions], offsets), matrix.shape)
+
+
+def unit_rows(matrix: csr_array) -> csr_array:
+    """Each row at Euclidean length one. No stored entry may be zero."""
+    lengths = np.sqrt(matrix.power(2).sum(axis=1))
+    return with_values(matrix, matrix.data / np.repeat(lengths, np.diff(matrix.indptr)))
+
+
+def pair_keys(matrix: csr_array) -> NDArray[np.int64]:
+    """A number for each entry, from its row and column. They rise if the rows are sorted."""
+    keys: NDArray[np.int64] = rows_of(matrix).astype(np.int64) * matrix.shape[1] + matrix.indices
+    return keys
+
+
+def find_keys(known: NDArray[np.int64], wanted: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Each wanted key's place among the known ones, which rise; or else ABSENT."""
+    if not len(known):
+        return np.full(len(wanted), ABSENT)
+    places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+    return np.where(known[places] == wanted, places, ABSENT)
+
+
+def matrix_arrays(matrix: csr_array) -> dict[str, NDArray[Any]]:
+    shape = np.array(matrix.shape)
+    return {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr, "shape": shape}
+
+
+def matrix_from(arrays: dict[str, NDArray[Any]]) -> csr_array:
+    return csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), tuple(arrays["shape"]))

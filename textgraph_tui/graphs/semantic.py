@@ -1,0 +1,60 @@
+"""The graph of words that a trained reader leaves in like states."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.events import Progress, Report
+from textgraph_tui.graphs.cooccurrence import share_related
+from textgraph_tui.graphs.document_graphs import DocumentGraphs, distinct_words
+
+_DOCUMENTS_AT_ONCE = 256
+
+
+def semantic_graph(
+    tokens: Tokens,
+    read: Callable[[Tokens], NDArray[np.float32]],
+    *,
+    threshold: float,
+    most: int,
+    threads: int,
+    report: Report,
+) -> csr_array:
+    """Words by words: of the documents that hold both, the share in which they are related.
+
+    `read` gives a state for each token, and a word's state in a document is the mean of its
+    tokens'. Each word there chooses up to `most` others whose cosine is above the threshold.
+    """
+    related = csr_array((tokens.vocabulary_size,) * 2, dtype=np.float32)
+    for number, chunk in enumerate(tokens.chunks(_DOCUMENTS_AT_ONCE)):
+        report(Progress("Relating words by meaning", number * _DOCUMENTS_AT_ONCE / len(tokens)))
+        related += _relate(chunk, read(chunk), threshold, most).summed()
+    return share_related(related, tokens, threads)
+
+
+def _relate(
+    tokens: Tokens, states: NDArray[np.float32], threshold: float, most: int
+) -> DocumentGraphs:
+    nodes = distinct_words(tokens)
+    count, length = len(nodes.ids), len(tokens.ids)
+    node_at = np.unique(tokens.owners * tokens.vocabulary_size + tokens.ids, return_inverse=True)[1]
+    pooling = csr_array(
+        (np.ones(length, np.float32), (node_at, np.arange(length))), (count, length)
+    )
+    directions = pooling @ states
+    directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-12)
+
+    pairs = [np.empty((2, 0), np.int64)]
+    for first, end in zip(nodes.offsets[:-1], nodes.offsets[1:], strict=True):
+        if (choices := min(most, end - first - 1)) > 0:
+            cosines = directions[first:end] @ directions[first:end].T
+            np.fill_diagonal(cosines, -np.inf)
+            least = np.partition(cosines, -choices, axis=1)[:, -choices, None]
+            chosen = (cosines >= least) & (cosines > threshold)
+            pairs.append(first + np.array(np.nonzero(chosen | chosen.T)))
+    rows, columns = np.concatenate(pairs, axis=1)
+    ones = np.ones(len(rows), np.float32)
+    return DocumentGraphs(nodes, csr_array((ones, (rows, columns)), (count, count)))

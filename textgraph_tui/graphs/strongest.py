@@ -1,0 +1,24 @@
+"""Max aggregation over weighted edges, and its gradients, on the CPU."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textgraph_tui.graphs import _native
+from textgraph_tui.graphs.conversions import native_rows
+
+Floats = NDArray[np.float32]
+
+
+def strongest_messages(
+    edges: csr_array, weights: Floats, states: Floats
+) -> tuple[Floats, NDArray[np.int32]]:
+    """The largest of weight × state over each row's edges, by column, and which edge gave it."""
+    return _native.strongest_messages(native_rows(edges), weights, states)
+
+
+def strongest_gradients(
+    edges: csr_array, weights: Floats, states: Floats, winners: NDArray[np.int32], gradient: Floats
+) -> tuple[Floats, Floats]:
+    """Those of the states, and of the weights."""
+    return _native.strongest_gradients(native_rows(edges), weights, states, winners, gradient)

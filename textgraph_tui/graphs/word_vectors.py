@@ -1,0 +1,53 @@
+"""The vectors that a model's words start from."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.corpus.pretrained import Pretrained
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.graphs.builder import word_edges
+from textgraph_tui.settings import GraphSettings
+
+Vectors = NDArray[np.float32]
+
+WIDTH = 300
+# GloVe's, for which the papers chose their learning rates.
+_ROOT_MEAN_SQUARE = 0.4
+# Next to the others', that of a word that nothing is known about.
+_UNKNOWN_SCALE = 0.25
+
+
+def random_vectors(words: int, seed: int, width: int = WIDTH) -> Vectors:
+    draws = np.random.default_rng(seed).standard_normal((words, width), np.float32)
+    return draws * (_UNKNOWN_SCALE * _ROOT_MEAN_SQUARE)
+
+
+def pretrained_vectors(pretrained: Pretrained, words: list[str], seed: int) -> Vectors:
+    numbers = {word: number for number, word in enumerate(words)}
+    known = np.array([numbers[word] for word in pretrained.words])
+    return _placed(pretrained.vectors, known, len(words), seed)
+
+
+def graph_vectors(tokens: Tokens, settings: GraphSettings, threads: int, seed: int) -> Vectors:
+    """U √Σ from a truncated SVD of the positive PMI matrix, as in Levy and Goldberg 2014."""
+    from sklearn.utils.extmath import randomized_svd
+
+    pmi = word_edges(tokens, settings, threads)
+    linked = np.flatnonzero(np.diff(pmi.indptr))
+    if not len(linked):
+        return random_vectors(tokens.vocabulary_size, seed)
+    left, singular, _ = randomized_svd(pmi, min(WIDTH, len(linked)), n_iter=1, random_state=seed)
+    vectors = left[linked] * np.sqrt(singular)
+    # Lengths follow a word's number of edges, over orders of magnitude.
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12) ** 0.75
+    widened = np.pad(vectors, [(0, 0), (0, WIDTH - vectors.shape[1])])
+    return _placed(widened, linked, tokens.vocabulary_size, seed)
+
+
+def _placed(vectors: Vectors, known: NDArray[np.int64], words: int, seed: int) -> Vectors:
+    """Centred and at one scale whatever their source, with random vectors for the other words."""
+    placed = random_vectors(words, seed, vectors.shape[1])
+    vectors = vectors - vectors.mean(axis=0)
+    scale = np.sqrt(np.mean(np.square(vectors, dtype=np.float64)))
+    placed[known] = vectors * (_ROOT_MEAN_SQUARE / (scale or 1))
+    return placed

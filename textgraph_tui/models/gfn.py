@@ -1,0 +1,110 @@
+"""The Graph Fusion Network: Dai et al. 2022, https://doi.org/10.1016/j.knosys.2021.107659.
+
+For each of four views of the vocabulary (co-occurrence, PPMI, cosine and Euclidean):
+
+    w_e = ReLU(g_e a_e)        h'_j = max_i w_ij h_i        z = ReLU(dropout(Σ_j h'_j)) W + b
+
+with a_e the view's weight and g_e a learnt gate. The four are then frozen, and three heads, each a
+weighted sum of their logits, are averaged.
+
+We follow the paper in using all four views and their weights: the authors' code uses two, and sets
+every a_e to 1. That code also picks its checkpoints by test accuracy. We pick on validation.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.graphs.document_graphs import DocumentGraphs
+from textgraph_tui.graphs.matrices import (
+    ABSENT,
+    find_keys,
+    matrix_arrays,
+    matrix_from,
+    where,
+    with_values,
+)
+from textgraph_tui.graphs.views import word_views
+from textgraph_tui.hyperparameters import GFNSettings
+from textgraph_tui.models.base import Examples, Stage, Task
+from textgraph_tui.models.gradient import Loss, classification_loss, descend, start_torch
+from textgraph_tui.models.minibatch import MinibatchModel
+from textgraph_tui.models.network import Committee, Network
+from textgraph_tui.models.pooling import max_over_edges, sum_by_document
+from textgraph_tui.runs.arrays import Arrays, prefixed, under
+
+VIEWS, HEADS = 4, 3
+_FUSION_EPOCHS = 5
+
+
+class ViewNetwork(Network[DocumentGraphs]):
+    tables = ("vectors", "gates")
+    constants = ("strong", "pairs", "weights")
+
+    def __init__(self, settings: GFNSettings, classes: int, arrays: Arrays) -> None:
+        super().__init__(settings, classes, arrays)
+        self.vectors = nn.Parameter(torch.tensor(arrays["vectors"]))
+        self.gates = nn.Parameter(torch.rand(len(arrays["pairs"]), 1))
+        self.norm = nn.LayerNorm(self.vectors.shape[1], elementwise_affine=False)
+        self.output = nn.Linear(self.vectors.shape[1], classes)
+
+    def prepare(self, tokens: Tokens) -> DocumentGraphs:
+        """Each edge holds its place among the view's pairs."""
+        read = tokens.head(self.settings.max_tokens)
+        near = DocumentGraphs.nearby(read, self.settings.reach).with_self_loops()
+        strong = DocumentGraphs.cut(read, matrix_from(under("strong", self.fixed)))
+        graphs = replace(near, edges=near.edges + strong.edges)
+        places = find_keys(self.fixed["pairs"], graphs.word_pairs())
+        return replace(graphs, edges=where(with_values(graphs.edges, places), places != ABSENT))
+
+    def forward(self, graphs: DocumentGraphs) -> Tensor:
+        places = graphs.edges.data
+        gates = self.look_up(self.gates, places).view(-1)
+        weights = torch.relu(gates * self.tensor(self.fixed["weights"][places]))
+        states = max_over_edges(graphs.edges, weights, self.look_up(self.vectors, graphs.nodes.ids))
+        logits: Tensor = self.output(
+            torch.relu(self.drop(self.norm(sum_by_document(graphs.nodes, states))))
+        )
+        return logits
+
+
+class Fusion(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.heads = nn.Parameter(torch.full((HEADS, VIEWS), 1 / VIEWS))
+
+    def forward(self, opinions: Tensor) -> Tensor:
+        return (self.heads @ opinions).mean(dim=1)
+
+
+class GFN(MinibatchModel[GFNSettings]):
+    kind = ViewNetwork
+
+    def stages(self, task: Task) -> Iterator[Stage]:
+        start_torch(self.context)
+        vectors, members = task.vectors(), []
+        tokens = task.training.batch.tokens.head(self.settings.max_tokens)
+        for view in word_views(tokens, vectors, self.settings.reach, task.report):
+            arrays = {"vectors": vectors, "pairs": view.pairs, "weights": view.weights}
+            arrays |= prefixed("strong", matrix_arrays(view.strong))
+            yield self.stage(f"{view.name} view", arrays, task.training)
+            members.append(self.trained_network())
+        self.network = Committee(members, self.new_rule().to(self.context.device))
+        yield self._fusion(self.network, task.training)
+
+    def new_rule(self) -> nn.Module:
+        return Fusion()
+
+    def _fusion(self, committee: Committee, examples: Examples) -> Stage:
+        opinions = committee.opinions(examples.batch.tokens)
+        labels = torch.from_numpy(examples.labels).to(opinions.device)
+
+        def losses() -> Iterator[Loss]:
+            yield classification_loss(committee.rule(opinions), labels)
+
+        optimizer = torch.optim.AdamW(committee.rule.parameters(), self.settings.fusion_rate)
+        epoch = descend(losses, optimizer)
+        return Stage("fusion", epoch, _FUSION_EPOCHS, _FUSION_EPOCHS, by_accuracy=True)

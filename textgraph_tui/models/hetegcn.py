@@ -1,0 +1,188 @@
+"""HeteGCN: Ragesh et al. 2021, https://arxiv.org/abs/2008.12842.
+
+Each layer uses one matrix: F (words by words, PMI), X (documents by words), TX (its transpose) or N
+(each document's nearest, itself included). For a path M_1 … M_k, with identity features:
+
+    H_1 = ReLU(M_1 W_1)        H_l = ReLU(M_l H_{l-1} W_l)        no ReLU on the last, the logits
+
+The penalty is the mean square of the weights after the first, as in the authors' code. Their
+dropout lasts one epoch and their decay of the rate never acts, so neither is on by default. We give
+F ones on its diagonal, and average over N's neighbours where they add.
+
+A new text needs only what the last X reads, a stored vector for each word; that is the paper's
+inductive use. If the path ends in N, it is linked to its nearest documents of the graph.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, eye_array
+from torch import Tensor
+
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.graphs.builder import EdgeWeigher, word_edges
+from textgraph_tui.graphs.matrices import (
+    matrix_arrays,
+    matrix_from,
+    rows_of,
+    unit_rows,
+    where,
+    with_values,
+)
+from textgraph_tui.graphs.nearest import nearest
+from textgraph_tui.hyperparameters import HeteGCNSettings
+from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task
+from textgraph_tui.models.dropout import dropout
+from textgraph_tui.models.gradient import (
+    Loss,
+    classification_loss,
+    descend,
+    glorot,
+    start_torch,
+    to_array,
+)
+from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.runs.arrays import Arrays, prefixed, under
+from textgraph_tui.runs.stored_corpus import NO_NODE
+
+
+def scaled(matrix: csr_array, scaling: str, column_sums: NDArray[np.float32]) -> csr_array:
+    row_sums = matrix.sum(axis=1)[rows_of(matrix)]
+    if scaling == "sym":
+        return with_values(matrix, matrix.data / np.sqrt(row_sums * column_sums[matrix.indices]))
+    return with_values(matrix, matrix.data / row_sums) if scaling == "row" else matrix
+
+
+class HeteGCN(Model[HeteGCNSettings]):
+    _weigher: EdgeWeigher
+    _fixed: Arrays  # X's column sums, and for N the graph's documents
+    _learnt: Arrays  # for each layer that a new text passes, W and what the layer's matrix reads
+
+    def stages(self, task: Task) -> Iterator[Stage]:
+        settings, device = self.settings, self.context.device
+        start_torch(self.context)
+        matrices = self.matrices(task)
+        operators = [SparseOperator(matrices[name], device) for name in settings.layers]
+        to_training = SparseOperator(
+            matrices[settings.layers[-1]][task.training.batch.nodes], device
+        )
+        labels = torch.from_numpy(task.training.labels).to(device)
+        inner = [settings.hidden] * (len(operators) - 1)
+        shapes = zip(
+            [matrices[settings.layers[0]].shape[1], *inner],
+            [*inner, self.context.classes],
+            strict=True,
+        )
+        weights = [glorot(*shape, device) for shape in shapes]
+
+        def propagate(rate: float) -> list[Tensor]:
+            """H_{l-1} W_l for each layer."""
+            messages = [weights[0]]
+            for operator, weight in zip(operators, weights[1:], strict=False):
+                messages.append(dropout(torch.relu(operator @ messages[-1]), rate) @ weight)
+            return messages
+
+        messages = propagate(0)
+
+        def losses() -> Iterator[Loss]:
+            nonlocal messages
+            last = (propagate(settings.dropout) if settings.dropout else messages)[-1]
+            loss = classification_loss(to_training @ last, labels)
+            if later := [weight.view(-1) for weight in weights[1:]]:
+                penalty = settings.penalty * torch.cat(later).square().mean()
+                loss = loss._replace(value=loss.value + penalty)
+            yield loss
+            messages = propagate(0)
+            self._learnt = {"logits": to_array(operators[-1] @ messages[-1].detach())}
+            for layer in self._layers_of_new_text:
+                self._learnt[f"messages{layer}"] = to_array(messages[layer])
+                if layer > self._layers_of_new_text[0]:
+                    self._learnt[f"weights{layer}"] = to_array(weights[layer])
+
+        optimizer = torch.optim.Adam(weights, settings.learning_rate, fused=True)
+        epoch = descend(losses, optimizer)
+        yield Stage("training", epoch, settings.epochs, settings.patience, by_accuracy=True)
+
+    def matrices(self, task: Task) -> dict[str, csr_array]:
+        """Those that the path uses."""
+        settings, context, tokens = self.settings, self.context, task.graph_tokens
+        self._weigher = EdgeWeigher.fit(tokens, context.graph)
+        x = self._weigher.edges(tokens, context.threads)
+        self._fixed = {"column_sums": x.sum(axis=0)}
+        matrices = {"X": self._scaled_x(tokens)}
+        if "TX" in settings.layers:
+            matrices["TX"] = x.T.tocsr()
+        if "F" in settings.layers:
+            f = word_edges(tokens, context.graph, context.threads)
+            f += eye_array(f.shape[0], dtype=np.float32, format="csr")
+            matrices["F"] = scaled(f, settings.f_scaling, f.sum(axis=0))
+        if "N" in settings.layers:
+            self._fixed |= prefixed("documents", matrix_arrays(unit_rows(x).T.tocsr()))
+            others, own = self._neighbors(tokens, np.arange(len(tokens)))
+            matrices["N"] = others + eye_array(len(tokens), dtype=np.float32, format="csr") * own
+        return {name: matrix.tocsr() for name, matrix in matrices.items()}
+
+    def logits(self, batch: Batch) -> NDArray[np.float32]:
+        logits: NDArray[np.float32] = self._learnt["logits"][batch.nodes]
+        if len(new := np.flatnonzero(batch.nodes == NO_NODE)):
+            logits[new] = self._fold_in(batch.tokens.select(new))
+        return logits
+
+    def contributions(self, document: Batch) -> Contributions | None:
+        if self.settings.layers[-1] != "X":
+            return None
+        x, last = self._scaled_x(document.tokens), self._layers_of_new_text[-1]
+        values = x.data[:, None] * self._learnt[f"messages{last}"][x.indices]
+        return Contributions(x.indices, values, np.zeros(values.shape[1], np.float32), "no bias")
+
+    def state(self) -> Arrays:
+        learnt, fixed = prefixed("learnt", self._learnt), prefixed("fixed", self._fixed)
+        return learnt | fixed | self._weigher.state()
+
+    def load_state(self, state: Arrays) -> None:
+        self._weigher = EdgeWeigher.restore(self.context.graph, state)
+        self._learnt, self._fixed = under("learnt", state), under("fixed", state)
+
+    @property
+    def _layers_of_new_text(self) -> range:
+        """From the last X on, which leaves only Ns."""
+        layers = self.settings.layers
+        return range(
+            max((at for at, name in enumerate(layers) if name == "X"), default=0), len(layers)
+        )
+
+    def _fold_in(self, tokens: Tokens) -> NDArray[np.float32]:
+        first, *later = self._layers_of_new_text
+        layers = self.settings.layers
+        if layers[-1] == "N":
+            others, own = self._neighbors(tokens, np.full(len(tokens), NO_NODE))
+        edges = self._scaled_x(tokens) if layers[first] == "X" else others
+        states = edges @ self._learnt[f"messages{first}"]
+        for layer in later:
+            message = np.maximum(states, 0) @ self._learnt[f"weights{layer}"]
+            states = others @ self._learnt[f"messages{layer}"] + own * message
+        return np.asarray(states)
+
+    def _scaled_x(self, tokens: Tokens) -> csr_array:
+        x = self._weigher.edges(tokens)
+        return scaled(x, self.settings.x_scaling, self._fixed["column_sums"])
+
+    def _neighbors(
+        self, tokens: Tokens, nodes: NDArray[np.int64]
+    ) -> tuple[csr_array, NDArray[np.float32]]:
+        """The documents' rows of N over the graph's others, and their own weights as a column."""
+        queries = unit_rows(self._weigher.edges(tokens))
+        by_word = matrix_from(under("documents", self._fixed))
+
+        def cosines(rows: slice) -> NDArray[np.float32]:
+            block: NDArray[np.float32] = (queries[rows] @ by_word).toarray()
+            inside = np.flatnonzero(nodes[rows] != NO_NODE)
+            block[inside, nodes[rows][inside]] = 0
+            return block
+
+        found = nearest(cosines, (len(tokens), by_word.shape[1]), self.settings.neighbors - 1)
+        found = where(found, found.data > 0)
+        shares = (1 / (1 + np.diff(found.indptr))).astype(np.float32)
+        return with_values(found, shares[rows_of(found)]), shares[:, None]

@@ -1,0 +1,119 @@
+"""What the models that train on batches of documents share.
+
+Adam changes only the rows of a table that a batch used. The weights that are scored and kept are
+a moving average over about an epoch, which takes the noise of single steps out of the choice of
+epoch. Matrix products train in bfloat16 on a CPU that has it; scoring is always in float32.
+"""
+
+import copy
+import math
+from collections.abc import Iterator
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from textgraph_tui.hyperparameters import MinibatchSettings
+from textgraph_tui.models.base import Batch, Examples, Model, Stage, Task
+from textgraph_tui.models.gradient import Loss, classification_loss, descend, start_torch
+from textgraph_tui.models.network import Committee, Network
+from textgraph_tui.models.row_adam import RowAdam
+from textgraph_tui.runs.arrays import Arrays, under
+
+SettingsT = TypeVar("SettingsT", bound=MinibatchSettings)
+
+_BATCHES_SORTED_TOGETHER = 16
+_LONGEST_GRADIENT = 5.0
+
+
+class MinibatchModel(Model[SettingsT]):
+    kind: ClassVar[type[Network[Any]]]
+    # A model with several networks is, until its last stage, the one that it is training.
+    network: Network[Any] | Committee
+
+    def stages(self, task: Task) -> Iterator[Stage]:
+        start_torch(self.context)
+        yield self.stage("training", self.starting_arrays(task), task.training)
+
+    def starting_arrays(self, task: Task) -> Arrays:
+        return {"vectors": task.vectors()}
+
+    def new_rule(self) -> nn.Module:
+        """How a model with several networks joins them."""
+        raise NotImplementedError
+
+    def logits(self, batch: Batch) -> NDArray[np.float32]:
+        return self.network.score(batch.tokens).cpu().numpy()
+
+    def state(self) -> Arrays:
+        return self.network.state()
+
+    def load_state(self, state: Arrays) -> None:
+        device, several = self.context.device, Committee.member_states(state)
+        members = [
+            self.kind.restore(self.settings, self.context.classes, each).to(device)
+            for each in several or [state]
+        ]
+        self.network = members[0]
+        if several:
+            rule = self.new_rule()
+            rule.load_state_dict({k: torch.from_numpy(v) for k, v in under("rule", state).items()})
+            self.network = Committee(members, rule.to(device))
+
+    def trained_network(self) -> Network[Any]:
+        """That of the stage which has just ended."""
+        assert isinstance(self.network, Network)
+        return self.network
+
+    def stage(self, name: str, arrays: Arrays, examples: Examples) -> Stage:
+        """Trains a new network."""
+        settings, device = self.settings, self.context.device
+        learner = self.kind(settings, self.context.classes, arrays).to(device)
+        tables = [each for key, each in learner.named_parameters() if key in learner.tables]
+        shared = [*tables, *learner.buffers(), *learner.fixed.values()]
+        self.network = average = copy.deepcopy(learner, {id(each): each for each in shared}).eval()
+        weights, averaged = (
+            [each for key, each in network.named_parameters() if key not in network.tables]
+            for network in (learner, average)
+        )
+        inputs, labels = learner.prepare(examples.batch.tokens), learner.tensor(examples.labels)
+        lengths = examples.batch.tokens.lengths if learner.batches_by_length else None
+        random = np.random.default_rng(self.context.seed)
+        in_bfloat16 = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        steps = 0
+
+        def losses() -> Iterator[Loss]:
+            nonlocal steps
+            batches = _batches(len(labels), settings.batch_size, lengths, random)
+            for number, batch in enumerate(batches, start=1):
+                with torch.autocast("cpu", enabled=in_bfloat16):
+                    logits = learner(inputs.select(batch))
+                yield classification_loss(logits.float(), labels[batch], number / len(batches))
+                steps += 1
+                with torch.no_grad():
+                    for mean, weight in zip(averaged, weights, strict=True):
+                        mean.lerp_(weight, 1 / min(len(batches), 1 + steps / 4))
+
+        adam = torch.optim.Adam(weights, settings.learning_rate, fused=True)
+        adam.register_step_pre_hook(lambda *_: _clip(weights))
+        lazy = [RowAdam(tables, settings.learning_rate)] if tables else []
+        epoch = descend(losses, adam, *lazy)
+        return Stage(name, epoch, settings.epochs, settings.patience, by_accuracy=True)
+
+
+def _clip(weights: list[nn.Parameter]) -> None:
+    nn.utils.clip_grad_norm_(weights, _LONGEST_GRADIENT)
+
+
+def _batches(
+    count: int, size: int, lengths: NDArray[np.int64] | None, random: np.random.Generator
+) -> list[NDArray[np.int64]]:
+    """Shuffled. Given lengths, a batch's documents are of much the same one."""
+    order, total = random.permutation(count), math.ceil(count / size)
+    if lengths is not None and total >= _BATCHES_SORTED_TOGETHER:
+        group = np.arange(count) // (size * _BATCHES_SORTED_TOGETHER)
+        order = order[np.lexsort((lengths[order], group))]
+    batches = np.split(order, range(size, count, size))
+    return [batches[at] for at in random.permutation(total)]

@@ -1,0 +1,137 @@
+"""PTE: Tang, Qu and Mei 2015, https://arxiv.org/abs/1508.00200.
+
+Three networks of raw counts join words to contexts: other words within five tokens, documents, and
+labels. A step draws an edge (i, j) by its weight, and lowers
+
+    -ln σ(u_i · v_j) - Σ_k ln σ(-u_k · v_j)        for noise words k, drawn by degree^0.75
+
+The word vectors u are shared by the networks, and each network gets as many steps. A text is the
+mean of its words' u, and a logistic regression labels it, so the words' contributions are exact.
+
+Joint training is the authors' code's. Pre-training on the first two networks and fine-tuning on
+the third is in the paper only. The code draws 300 million edges whatever the corpus, on threads
+that race. We draw in proportion to the tokens, on one thread, so that a seed gives one result.
+"""
+
+import warnings
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.events import Progress
+from textgraph_tui.graphs.builder import term_counts
+from textgraph_tui.graphs.cooccurrence import pair_counts
+from textgraph_tui.graphs.matrices import rows_of, with_values
+from textgraph_tui.graphs.sampling import SampledNetwork, embed_by_sampling
+from textgraph_tui.hyperparameters import PTESettings
+from textgraph_tui.models.base import Batch, Contributions, Examples, Model, Stage, Step, Task
+from textgraph_tui.runs.arrays import Arrays
+
+_LEAST_ROUNDS = 100_000
+_LAST_RATE = 1e-4  # of the first
+
+
+def networks_of(task: Task, classes: int, reach: int) -> list[csr_array]:
+    """Word-word, word-document and word-label, each as contexts by words."""
+    labels, count = task.training.labels, len(task.training.labels)
+    members = csr_array((np.ones(count, np.float32), (labels, np.arange(count))), (classes, count))
+    return [
+        pair_counts(task.graph_tokens, reach),
+        term_counts(task.graph_tokens),
+        members @ term_counts(task.training.batch.tokens),
+    ]
+
+
+class PTE(Model[PTESettings]):
+    _vectors: NDArray[np.float32]
+    _word_logits: NDArray[np.float32]  # u times the regression's weights
+    _bias: NDArray[np.float32]
+
+    def stages(self, task: Task) -> Iterator[Stage]:
+        settings, random = self.settings, np.random.default_rng(self.context.seed)
+
+        def fresh(count: int) -> NDArray[np.float32]:
+            return (random.random((count, settings.width), np.float32) - 0.5) / settings.width
+
+        self._vectors = fresh(task.graph_tokens.vocabulary_size)
+        networks = [
+            [SampledNetwork(edges, fresh(edges.shape[0]))] if edges.nnz else []
+            for edges in networks_of(task, self.context.classes, settings.reach)
+        ]
+        text, labels = networks[0] + networks[1], networks[2]
+        if settings.training == "joint":
+            yield self._stage("joint training", text + labels, task, random)
+        else:
+            yield self._stage("pre-training", text, task, random)
+            yield self._stage("fine-tuning", labels, task, random)
+
+    def logits(self, batch: Batch) -> NDArray[np.float32]:
+        return np.asarray(_shares(batch.tokens) @ self._word_logits + self._bias)
+
+    def contributions(self, document: Batch) -> Contributions:
+        shares = _shares(document.tokens)
+        values = shares.data[:, None] * self._word_logits[shares.indices]
+        return Contributions(shares.indices, values, self._bias, "the class's bias")
+
+    def state(self) -> Arrays:
+        vectors = self._vectors.copy()
+        return {"vectors": vectors, "word_logits": self._word_logits, "bias": self._bias}
+
+    def load_state(self, state: Arrays) -> None:
+        self._vectors = state["vectors"].copy()
+        self._word_logits, self._bias = state["word_logits"], state["bias"]
+
+    def _stage(
+        self, name: str, networks: list[SampledNetwork], task: Task, random: np.random.Generator
+    ) -> Stage:
+        settings = self.settings
+        rounds = max(_LEAST_ROUNDS, settings.samples * len(task.graph_tokens.ids))
+        rates = (settings.learning_rate * np.linspace(1, _LAST_RATE, settings.epochs + 1)).tolist()
+        spans = pairwise(rates)
+
+        def epoch() -> Iterator[Step]:
+            embed_by_sampling(
+                self._vectors,
+                networks,
+                rounds=rounds // settings.epochs,
+                negatives=settings.negatives,
+                rates=next(spans),
+                seed=int(random.integers(2**63)),
+                progress=lambda share: task.report(Progress("Drawing edges", share)),
+            )
+            if np.isfinite(self._vectors).all():
+                self._fit_classifier(task.training)
+                yield Step.scoring(self, task.training)
+            else:
+                yield Step(1.0, len(task.training.labels), np.nan, 0)
+
+        return Stage(name, epoch, settings.epochs, settings.epochs, by_accuracy=True)
+
+    def _fit_classifier(self, examples: Examples) -> None:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.linear_model import LogisticRegression
+
+        means = _shares(examples.batch.tokens) @ self._vectors
+        centre = means.mean(axis=0)
+        # At one scale, C means the same however long the vectors have grown.
+        scale = (means - centre).std() or 1
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            fitted = LogisticRegression(C=self.settings.c).fit(
+                (means - centre) / scale, examples.labels
+            )
+        signs = [-0.5, 0.5] if self.context.classes == 2 else 1  # two classes share one score
+        weights = fitted.coef_.T * signs / scale
+        self._word_logits = (self._vectors @ weights).astype(np.float32)
+        self._bias = (fitted.intercept_ * signs - centre @ weights).astype(np.float32)
+
+
+def _shares(tokens: Tokens) -> csr_array:
+    """Documents by words: each word's share of the tokens."""
+    counts = term_counts(tokens)
+    return with_values(counts, counts.data / tokens.lengths[rows_of(counts)].astype(np.float32))

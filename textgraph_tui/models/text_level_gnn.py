@@ -1,0 +1,73 @@
+"""Text-Level GNN: Huang et al. 2019, https://arxiv.org/abs/1910.02356.
+
+    M_n = max_a e_an r_a                 over the words a within p tokens of n, and n itself
+    r'_n = (1 - η_n) M_n + η_n r_n       z = dropout(ReLU(Σ_n r'_n)) W + b
+
+The vectors r, the edge weights e and η are shared by all texts. As in the paper, η is learnt for
+each word (the authors' code has none), and pairs seen fewer than k times in training share one
+public weight (their code goes by PMI). As in their code, nodes are distinct words, and the ReLU
+comes before the last layer: on the logits, it leaves a class that once goes negative no gradient.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.graphs.cooccurrence import pair_counts
+from textgraph_tui.graphs.document_graphs import DocumentGraphs
+from textgraph_tui.graphs.matrices import ABSENT, find_keys, pair_keys, with_values
+from textgraph_tui.hyperparameters import TextLevelSettings
+from textgraph_tui.models.base import Task
+from textgraph_tui.models.minibatch import MinibatchModel
+from textgraph_tui.models.network import Network
+from textgraph_tui.models.pooling import max_over_edges, sum_by_document
+from textgraph_tui.runs.arrays import Arrays
+
+PUBLIC_EDGE = 0
+
+
+class TextLevelNetwork(Network[DocumentGraphs]):
+    tables = ("vectors", "edge_weights", "own_shares")
+    constants = ("pairs",)
+
+    def __init__(self, settings: TextLevelSettings, classes: int, arrays: Arrays) -> None:
+        super().__init__(settings, classes, arrays)
+        self.vectors = nn.Parameter(torch.tensor(arrays["vectors"]))
+        self.edge_weights = nn.Parameter(torch.ones(1 + len(arrays["pairs"]), 1))
+        self.own_shares = nn.Parameter(torch.full((len(self.vectors), 1), 0.5))  # η
+        self.norm = nn.LayerNorm(self.vectors.shape[1], elementwise_affine=False)
+        self.output = nn.Linear(self.vectors.shape[1], classes)
+
+    def prepare(self, tokens: Tokens) -> DocumentGraphs:
+        """Each edge holds its row of the table of weights."""
+        read = tokens.head(self.settings.max_tokens)
+        graphs = DocumentGraphs.nearby(read, self.settings.reach).with_self_loops()
+        places = find_keys(self.fixed["pairs"], graphs.word_pairs())
+        rows = np.where(places == ABSENT, PUBLIC_EDGE, 1 + places)
+        return replace(graphs, edges=with_values(graphs.edges, rows))
+
+    def forward(self, graphs: DocumentGraphs) -> Tensor:
+        vectors = self.look_up(self.vectors, graphs.nodes.ids)
+        weights = self.look_up(self.edge_weights, graphs.edges.data).view(-1)
+        messages = max_over_edges(graphs.edges, weights, vectors)
+        updated = torch.lerp(messages, vectors, self.look_up(self.own_shares, graphs.nodes.ids))
+        logits: Tensor = self.output(
+            self.drop(torch.relu(self.norm(sum_by_document(graphs.nodes, updated))))
+        )
+        return logits
+
+
+class TextLevelGNN(MinibatchModel[TextLevelSettings]):
+    kind = TextLevelNetwork
+
+    def starting_arrays(self, task: Task) -> Arrays:
+        tokens, settings = task.training.batch.tokens, self.settings
+        counts = pair_counts(tokens.head(settings.max_tokens), settings.reach)
+        # Every token is within reach of itself.
+        counts.setdiag(np.bincount(tokens.ids, minlength=tokens.vocabulary_size))
+        counts.sort_indices()
+        pairs = pair_keys(counts)[counts.data >= settings.min_pair_count]
+        return {"vectors": task.vectors(), "pairs": pairs}

@@ -1,0 +1,82 @@
+"""TextING: Zhang et al. 2020, https://arxiv.org/abs/2004.13826.
+
+    h = tanh(x W_e + b_e)        S = D^-1/2 A D^-1/2, over a text's distinct words
+    a = S h                      z = σ(a W_z + h U_z + b_z)       r = σ(a W_r + h U_r + b_r)
+    g = tanh(a W_h + (r ⊙ h) U_h + b_h)                           h ← z ⊙ g + (1 - z) ⊙ h
+    u = σ(f1(h)) · tanh(f2(h))   logits = (mean u + max u) W + b
+
+We follow the authors' code, since it gave the published scores: it has the projection W_e and no
+message weight, its edges are unweighted and without self-loops, the vectors x are frozen, and
+dropout acts on x, on S's entries and on the document's vector. Our batches are far smaller than
+theirs, which takes a tenth of the epochs.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.graphs.builder import normalize
+from textgraph_tui.graphs.document_graphs import DocumentGraphs
+from textgraph_tui.graphs.matrices import matrix_from
+from textgraph_tui.hyperparameters import TextINGSettings
+from textgraph_tui.models.base import Task
+from textgraph_tui.models.minibatch import MinibatchModel
+from textgraph_tui.models.network import Network, rounded_up
+from textgraph_tui.models.pooling import max_by_document, sum_by_document
+from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.runs.arrays import Arrays, under
+
+
+class TextINGNetwork(Network[DocumentGraphs]):
+    """Given a "graph" over all words, it cuts its edges from that instead of from the text."""
+
+    constants = ("vectors", "graph")
+    vectors: Tensor
+
+    def __init__(self, settings: TextINGSettings, classes: int, arrays: Arrays) -> None:
+        super().__init__(settings, classes, arrays)
+        self.register_buffer("vectors", torch.from_numpy(arrays["vectors"]), persistent=False)
+        hidden = settings.hidden
+        self.project = nn.Linear(self.vectors.shape[1], hidden)
+        self.gates = nn.Linear(2 * hidden, 2 * hidden)  # z and r, from a and h
+        self.candidate = nn.Linear(2 * hidden, hidden)
+        self.attention = nn.Linear(hidden, 1)
+        self.features = nn.Linear(hidden, hidden)
+        self.output = nn.Linear(hidden, classes)
+        for layer in self.children():
+            nn.init.xavier_uniform_(layer.get_parameter("weight"))
+
+    def prepare(self, tokens: Tokens) -> DocumentGraphs:
+        read = tokens.head(self.settings.max_tokens)
+        if graph := under("graph", self.fixed):
+            graphs = DocumentGraphs.cut(read, matrix_from(graph))
+        else:
+            graphs = DocumentGraphs.nearby(read, self.settings.reach)
+        return replace(graphs, edges=normalize(graphs.edges, threads=1)[0])
+
+    def forward(self, graphs: DocumentGraphs) -> Tensor:
+        count, edges = len(graphs.nodes.ids), graphs.edges.copy()
+        edges.resize(rounded_up(count), rounded_up(count))
+        adjacency = SparseOperator(edges, self.device)
+        words = self.tensor(np.resize(graphs.nodes.ids, edges.shape[0]))
+        precision = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
+        h = torch.tanh(self.project(self.drop(self.vectors.index_select(0, words).to(precision))))
+        for _ in range(self.settings.steps):
+            a = (adjacency.weighted(self.drop(adjacency.values)) @ h).to(h.dtype)
+            z, r = torch.sigmoid(self.gates(torch.cat([a, h], dim=1))).chunk(2, dim=1)
+            h = torch.lerp(h, torch.tanh(self.candidate(torch.cat([a, r * h], dim=1))), z)
+        u = (torch.sigmoid(self.attention(h)) * torch.tanh(self.features(h)))[:count].float()
+        sizes = self.tensor(np.maximum(graphs.nodes.lengths, 1))[:, None]
+        pooled = sum_by_document(graphs.nodes, u) / sizes + max_by_document(graphs.nodes, u)
+        logits: Tensor = self.output(self.drop(pooled))
+        return logits
+
+
+class TextING(MinibatchModel[TextINGSettings]):
+    kind = TextINGNetwork
+
+    def starting_arrays(self, task: Task) -> Arrays:
+        return {"vectors": task.vectors().astype(np.float16)}

@@ -1,0 +1,104 @@
+"""What both forms of TensorGCN do first: train an LSTM, and build three graphs over the words.
+
+    sequential    positive PMI, as in TextGCN
+    semantic      of the texts that hold both words, the share where the LSTM's states are alike
+    syntactic     the share where a dependency arc joins them
+
+These are the paper's ratios, and each graph has its own edges. The authors' code scales raw counts
+instead, and in one release gives all three the PMI graph's edges. Its threshold of 0.05 relates
+nearly every pair in a text, so we also limit each word to its few likest there, which keeps memory
+in proportion to the tokens. The parser is spaCy's, where theirs is CoreNLP.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textgraph_tui.cache import cached_arrays
+from textgraph_tui.corpus.parsing import Parser
+from textgraph_tui.graphs.builder import word_edges
+from textgraph_tui.graphs.matrices import matrix_arrays, matrix_from
+from textgraph_tui.graphs.semantic import semantic_graph
+from textgraph_tui.graphs.syntactic import syntactic_graph
+from textgraph_tui.hyperparameters import LSTMSettings, ThreeGraphSettings
+from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task
+from textgraph_tui.models.lstm import LSTM, LSTMNetwork
+from textgraph_tui.runs.arrays import Arrays, prefixed, under
+
+
+class OnThreeGraphs(Model[ThreeGraphSettings]):
+    # A model that is given the three graphs between words as its `word_graphs`.
+    graph_model: ClassVar[type[Any]]
+    # The LSTM and then the graph model. A run that is stopped early is the former.
+    _current: Model[Any]
+
+    def check_ready(self) -> None:
+        _ = self._parser
+
+    def stages(self, task: Task) -> Iterator[Stage]:
+        settings, threads = self.settings, self.context.threads
+        texts = [text[: settings.parsed_characters] for text in task.graph_texts()]
+        syntactic = syntactic_graph(texts, task.vocabulary, self._parser, threads, task.report)
+        del texts
+
+        self._current = self._new_reader()
+        for stage in self._current.stages(task):
+            yield replace(stage, name="LSTM")
+        semantic = self._semantic_graph(task)
+
+        sequential = word_edges(task.graph_tokens, self.context.graph, threads)
+        self._current = learner = self.graph_model(settings, self.context)
+        learner.word_graphs = [sequential, semantic, syntactic]
+        yield from learner.stages(task)
+
+    def logits(self, batch: Batch) -> NDArray[np.float32]:
+        return self._current.logits(batch)
+
+    def contributions(self, document: Batch) -> Contributions | None:
+        return self._current.contributions(document)
+
+    def state(self) -> Arrays:
+        part = "lstm" if isinstance(self._current, LSTM) else "graphs"
+        return prefixed(part, self._current.state())
+
+    def load_state(self, state: Arrays) -> None:
+        early = under("lstm", state)
+        self._current = (
+            self._new_reader() if early else self.graph_model(self.settings, self.context)
+        )
+        self._current.load_state(early or under("graphs", state))
+
+    @cached_property
+    def _parser(self) -> Parser:
+        return Parser(self.settings.parser)
+
+    def _new_reader(self) -> LSTM:
+        return LSTM(LSTMSettings(epochs=self.settings.lstm_epochs), self.context)
+
+    def _semantic_graph(self, task: Task) -> csr_array:
+        assert isinstance(self._current, LSTM)
+        settings, reader = self.settings, self._current.trained_network()
+        assert isinstance(reader, LSTMNetwork)
+        tokens = reader.prepare(task.graph_tokens)
+
+        @torch.no_grad()
+        def build() -> Arrays:
+            graph = semantic_graph(
+                tokens,
+                lambda chunk: reader.token_states(chunk).cpu().numpy(),
+                threshold=settings.similarity,
+                most=settings.related,
+                threads=self.context.threads,
+                report=task.report,
+            )
+            return matrix_arrays(graph)
+
+        arrays = (*reader.state().values(), tokens.ids, tokens.offsets)
+        inputs = (f"{settings.similarity} {settings.related}", *(each.tobytes() for each in arrays))
+        return matrix_from(cached_arrays("semantic", inputs, build))

@@ -1,0 +1,54 @@
+"""From documents to the numbers that a model trains on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from textgraph_tui.corpus import checks
+from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.pretrained import Pretrained
+from textgraph_tui.corpus.splits import assign_splits, hide_labels
+from textgraph_tui.corpus.vocabulary import RawTokens
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Report
+from textgraph_tui.pipeline.vectors import load_pretrained
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.runs.stored_corpus import NO_LABEL, NO_NODE, EncodedCorpus
+
+
+def encode(
+    documents: Sequence[Document], request: TrainRequest, report: Report
+) -> tuple[EncodedCorpus, Pretrained | None]:
+    """Pretrained vectors are read here, since they may bring words of their own."""
+    splits = assign_splits(documents, request.protocol.seed)
+    if obstacle := checks.obstacle(documents, splits):
+        raise InputError(obstacle)
+    splits = hide_labels(documents, splits, request.protocol)
+    classes = checks.training_labels(documents, splits)
+    names = classes + sorted({each.label for each in documents if each.label} - set(classes))
+    numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
+    labels = np.array([numbers.get(document.label, NO_LABEL) for document in documents])
+
+    in_graph = np.ones(len(documents), dtype=bool)
+    if request.protocol.inductive or not request.spec.transductive:
+        # A row marked as test is a test text, whether or not it has a label.
+        in_graph = (splits != Split.TEST) & [each.split is not Split.TEST for each in documents]
+    raw = RawTokens((document.text for document in documents), request.graph.recipe)
+    vocabulary = raw.vocabulary(request.graph, np.flatnonzero(in_graph))
+    if pretrained := load_pretrained(request, vocabulary, report):
+        added = [word for word in pretrained.words if word not in vocabulary.ids]
+        vocabulary = replace(vocabulary, words=vocabulary.words + added)
+    encoded = raw.encode(vocabulary)
+    corpus = EncodedCorpus(
+        ids=[document.id for document in documents],
+        vocabulary=vocabulary,
+        tokens=encoded.tokens,
+        unknown=encoded.unknown,
+        label_names=names,
+        classes=len(classes),
+        labels=np.where(splits == Split.UNLABELLED, NO_LABEL, labels),
+        splits=splits,
+        nodes=np.where(in_graph, np.cumsum(in_graph) - 1, NO_NODE),
+    )
+    return corpus, pretrained

@@ -1,0 +1,65 @@
+"""What --vectors means for a run."""
+
+import numpy as np
+
+from textgraph_tui.catalog import MODELS
+from textgraph_tui.corpus.pretrained import Pretrained, read_pretrained
+from textgraph_tui.corpus.vocabulary import Vocabulary
+from textgraph_tui.display import percent
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Progress, Report
+from textgraph_tui.files import user_path
+from textgraph_tui.graphs import word_vectors
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.runs.stored_corpus import EncodedCorpus
+from textgraph_tui.settings import GRAPH_VECTORS, RANDOM_VECTORS, VectorSettings
+
+_BUILT_IN = {GRAPH_VECTORS: "derived from the corpus's PMI graph", RANDOM_VECTORS: "random"}
+# Beyond the corpus's own, for a model that freezes its vectors. They add 18 MB to a run.
+_EXTRA_WORDS = 30_000
+
+
+def resolve_vectors(request: TrainRequest) -> VectorSettings:
+    """As the run records them, so that it can be trained again from any folder."""
+    name = request.words.vectors
+    if request.words.changed() and not request.spec.uses_vectors:
+        users = ", ".join(spec.name for spec in MODELS.values() if spec.uses_vectors)
+        raise InputError(
+            f"{request.model} takes no word vectors. Leave --vectors out, or choose from: {users}."
+        )
+    if name not in _BUILT_IN and user_path(name).exists():
+        return VectorSettings(str(user_path(name).resolve()))
+    return request.words
+
+
+def load_pretrained(
+    request: TrainRequest, vocabulary: Vocabulary, report: Report
+) -> Pretrained | None:
+    if request.words.vectors in _BUILT_IN:
+        return None
+    report(Progress("Reading word vectors"))
+    is_open = request.spec.freezes_vectors and request.graph.max_words is None
+    return read_pretrained(request.words.vectors, vocabulary, _EXTRA_WORDS * is_open)
+
+
+def describe_vectors(
+    request: TrainRequest, corpus: EncodedCorpus, pretrained: Pretrained | None
+) -> str | None:
+    if pretrained is None:
+        return _BUILT_IN[request.words.vectors] if request.spec.uses_vectors else None
+    known = [corpus.vocabulary.ids[word] for word in pretrained.words]
+    covered = np.isin(corpus.tokens.select(corpus.in_graph).ids, known).mean()
+    return f"{pretrained.title}, for {percent(float(covered))} of the tokens"
+
+
+def starting_vectors(
+    request: TrainRequest, corpus: EncodedCorpus, pretrained: Pretrained | None, report: Report
+) -> word_vectors.Vectors:
+    words, seed = corpus.vocabulary.words, request.protocol.seed
+    if pretrained:
+        return word_vectors.pretrained_vectors(pretrained, words, seed)
+    if request.words.vectors == RANDOM_VECTORS:
+        return word_vectors.random_vectors(len(words), seed)
+    report(Progress("Deriving word vectors from the PMI graph"))
+    tokens = corpus.tokens.select(corpus.in_graph)
+    return word_vectors.graph_vectors(tokens, request.graph, request.compute.thread_count, seed)

@@ -1,0 +1,1 @@
+"""The papers' tables: models by corpora by seeds, beside the published figures."""

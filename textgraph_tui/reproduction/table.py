@@ -1,0 +1,113 @@
+"""Running the trials of a table, and summing them up."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from textgraph_tui.corpus.known import known_corpora
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice, Progress, Report
+from textgraph_tui.files import user_path
+from textgraph_tui.reproduction.rows import Row
+from textgraph_tui.reproduction.trials import Trial
+from textgraph_tui.request import TrainRequest
+
+
+@dataclass(frozen=True)
+class Result:
+    """One model on one corpus. Scores are fractions, and are the validation's under --no-test."""
+
+    model: str
+    corpus: str
+    published: float | None
+    published_confirmed: bool
+    published_source: str | None
+    command: str  # that makes the first seed's run
+    failure: str | None
+    seeds: list[int] = field(default_factory=list)  # those that have finished
+    runs: list[str] = field(default_factory=list)
+    accuracies: list[float] = field(default_factory=list)
+    mean: float | None = None
+    spread: float | None = None  # the sample standard deviation
+    seconds: float | None = None  # the mean
+    peak_memory: int | None = None  # the most, in bytes
+    protocol: str | None = None
+    vectors: str | None = None
+    devices: list[str] = field(default_factory=list)
+
+
+class Cell:
+    def __init__(self, row: Row, common: TrainRequest, seeds: int, folder: Path) -> None:
+        self.row, self.request = row, row.request(common)
+        protocols = [
+            replace(common.protocol, seed=common.protocol.seed + at) for at in range(seeds)
+        ]
+        self.trials = [Trial.of(replace(self.request, protocol=each), folder) for each in protocols]
+        self.failure: str | None = None
+
+    def result(self) -> Result:
+        row, corpus, protocol = self.row, self.request.data, self.request.protocol
+        comparable = not (protocol.no_test or protocol.hides_labels)
+        published = row.published.get(corpus) if comparable else None
+        result = Result(
+            row.name,
+            corpus,
+            published=published and round(published / 100, 4),
+            published_confirmed=published is not None and corpus not in row.unconfirmed,
+            published_source=row.source if published else None,
+            command=self.request.command_line,
+            failure=self.failure,
+        )
+        done = {trial.folder: record for trial in self.trials if (record := trial.result())}
+        records = list(done.values())
+        scores = [score for each in records if (score := each.test or each.validation)]
+        if not scores:
+            return result
+        accuracies = [score.accuracy for score in scores]
+        terms = [scores[0].protocol, *["on validation"] * (records[0].test is None)]
+        if protocol.label_share:
+            terms.append(f"{100 * protocol.label_share:g}% of the labels")
+        if protocol.labels_per_class:
+            terms.append(f"{protocol.labels_per_class} labels a class")
+        return replace(
+            result,
+            seeds=[each.request.protocol.seed for each in records],
+            runs=list(map(str, done)),
+            accuracies=accuracies,
+            mean=statistics.mean(accuracies),
+            spread=statistics.stdev(accuracies) if len(accuracies) > 1 else None,
+            seconds=statistics.mean(each.seconds or 0 for each in records),
+            peak_memory=max(each.peak_memory or 0 for each in records),
+            protocol=", ".join(terms),
+            vectors=records[0].vectors,
+            devices=sorted({each.device for each in records}),
+        )
+
+
+def plan(
+    rows: Sequence[Row], corpora: Sequence[str], common: TrainRequest, seeds: int, folder: Path
+) -> list[Cell]:
+    names = dict.fromkeys(map(_corpus_name, corpora))
+    return [Cell(row, replace(common, data=name), seeds, folder) for name in names for row in rows]
+
+
+def fill(cells: Sequence[Cell], report: Report) -> None:
+    """Every cell's first seed comes before any second, so a table that is cut short is even."""
+    work = [(seed, cell, trial) for cell in cells for seed, trial in enumerate(cell.trials)]
+    for number, (_, cell, trial) in enumerate(sorted(work, key=lambda each: each[0])):
+        if cell.failure:
+            continue
+        title = f"{cell.row.name} on {cell.request.data}, seed {trial.request.protocol.seed}"
+        report(Progress(f"{number + 1} of {len(work)}: {title}", number / len(work)))
+        if failure := trial.complete(report):
+            cell.failure = failure
+            report(Notice(f"{title} failed. {failure}"))
+
+
+def _corpus_name(typed: str) -> str:
+    if typed.lower() in known_corpora():
+        return typed.lower()
+    if not user_path(typed).is_file():
+        raise InputError(f"{typed} is neither a file nor a known corpus. See `textgraph datasets`.")
+    return str(user_path(typed).resolve())

@@ -1,0 +1,77 @@
+"""One training run in a process of its own, kept so that it need never be made again."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from textgraph_tui.corpus.known import known_corpora
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Progress, Report
+from textgraph_tui.files import user_path
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.folders import run_stem
+from textgraph_tui.runs.journal import is_being_written
+from textgraph_tui.runs.record import RunRecord, Status
+
+_INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class Trial:
+    request: TrainRequest
+    folder: Path
+
+    @classmethod
+    def of(cls, request: TrainRequest, parent: Path) -> "Trial":
+        """Named by all that decides its scores, so that a changed setting or file is a new one."""
+        facts = asdict(request)
+        del facts["compute"]
+        files = [request.words.vectors] + [request.data] * (request.data not in known_corpora())
+        facts["files"] = [
+            (path.stat().st_size, path.stat().st_mtime_ns)
+            for path in map(user_path, files)
+            if path.is_file()
+        ]
+        key = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:10]
+        name = f"{run_stem(request.data, request.model)}-seed{request.protocol.seed}-{key}"
+        return cls(request, parent / name)
+
+    def result(self) -> RunRecord | None:
+        try:
+            record = RunRecord.load(self.folder)
+        except InputError:
+            return None
+        return record if record.status is Status.FINISHED else None
+
+    def complete(self, report: Report) -> str | None:
+        """Train unless that is done. Returns the cause of a failure."""
+        # A process that outlived an earlier command, or another command's, may be on it.
+        while is_being_written(self.folder):
+            report(Progress(f"Waiting for {self.folder.name}"))
+            time.sleep(0.5)
+        if self.result():
+            return None
+        if (self.folder / layout.EVENTS).exists():
+            shutil.rmtree(self.folder)
+        arguments = [*self.request.arguments(), "--output", str(self.folder)]
+        with subprocess.Popen(
+            [sys.executable, "-P", "-m", "textgraph_tui", *arguments],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        ) as process:
+            try:
+                said = process.communicate()[1].decode(errors="replace")
+            except KeyboardInterrupt:
+                process.kill()
+                raise
+        if process.returncode == 0:
+            return None
+        if process.returncode < 0 or process.returncode == _INTERRUPTED:
+            return "Its process was stopped, by a signal or for want of memory."
+        return said.strip().rpartition("\n")[2].removeprefix("Error: ")
