@@ -14,7 +14,9 @@ from hypothesis import settings
 
 from tests.samples import awkward_rows, flawed_rows, separable_rows, write_rows
 from textgraph_tui.analysis.history import History
+from textgraph_tui.catalog import MODELS
 from textgraph_tui.cli import main
+from textgraph_tui.corpus.spacy_models import folder_of
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.folders import is_run
@@ -55,6 +57,20 @@ def cuda():
 
 
 @pytest.fixture
+def parser():
+    if folder_of("en_core_web_sm") is None:
+        pytest.skip("needs spaCy and its model en_core_web_sm")
+    return "en_core_web_sm"
+
+
+@pytest.fixture(params=MODELS)
+def model(request):
+    if hasattr(MODELS[request.param].settings, "parser"):
+        request.getfixturevalue("parser")
+    return request.param
+
+
+@pytest.fixture
 def separable(tmp_path):
     return write_rows(tmp_path / "separable.jsonl", separable_rows())
 
@@ -64,15 +80,17 @@ def trained(tmp_path_factory):
     """Runs that are trained once and shared. Use `own_run` to change one."""
 
     @cache
-    def run(model="linear", corpus="flawed", device="cpu"):
+    def run(model, corpus, device):
         folder = tmp_path_factory.mktemp("run")
-        rows = {"flawed": flawed_rows, "awkward": awkward_rows}[corpus]()
+        rows = {"separable": separable_rows, "flawed": flawed_rows, "awkward": awkward_rows}[
+            corpus
+        ]()
         name = "[urgent] \x1b[31m.jsonl" if corpus == "awkward" else "flawed.jsonl"
         data = write_rows(folder / name, rows)
         request = TrainRequest(str(data), model, compute=ComputeSettings(threads=1, device=device))
         return train(request, folder / model)[0]
 
-    return run
+    return lambda model="linear", corpus="flawed", device="cpu": run(model, corpus, device)
 
 
 @pytest.fixture

@@ -7,11 +7,24 @@ from itertools import permutations
 import numpy as np
 
 from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.events import ignore
+from textgraph_tui.models.base import Batch, Examples, Task
 
 
 def as_tokens(documents, words):
     offsets = np.cumsum([0, *map(len, documents)], dtype=np.int64)
     return Tokens(np.array([word for each in documents for word in each], np.int32), offsets, words)
+
+
+def task(tokens, nodes, labels):
+    training = Examples(Batch(tokens.select(nodes), nodes), labels)
+    return Task(tokens, training, ignore, vocabulary=None, graph_texts=None, vectors=None)
+
+
+def nearby(document, reach):
+    """The ordered pairs of words at two positions within reach, with repeats."""
+    places = permutations(range(len(document)), 2)
+    return [(document[i], document[j]) for i, j in places if abs(i - j) <= reach]
 
 
 def windows_of(documents, size):

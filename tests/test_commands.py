@@ -35,6 +35,12 @@ TWO_CLASSES = b"text,label\na b,x\nc d,y\n"
         (TWO_CLASSES, ["--window", "0"], "--window cannot be 0", "at least 1"),
         (TWO_CLASSES, ["--device", "tpu"], "--device cannot be", "cuda:N"),
         (TWO_CLASSES, ["--device", "cuda"], "no GPU", "--device cpu"),
+        (TWO_CLASSES, ["-m", "hetegcn", "--set", "path=X-F"], "F reads those of words", "F-X"),
+        (TWO_CLASSES, ["-m", "hetegcn", "--set", "path=X-TX"], "ends on words", "F-X"),
+        (TWO_CLASSES, ["-m", "hetegcn", "--set", "path=F-Y"], '"Y" is not one of', "F-X"),
+        (TWO_CLASSES, ["-m", "tensorgcn", "--set", "parser=xx_none"], "not installed", "download"),
+        (TWO_CLASSES, ["--vectors", "random"], "takes no word vectors", "texting"),
+        (TWO_CLASSES, ["--label-share", 0.5, "--labels-per-class", 1], "conflict", "only one"),
     ],
 )
 def test_bad_input_exits_2_with_cause_and_remedy(

@@ -9,23 +9,22 @@ from tests.samples import TOPICS, flawed_rows, write_rows
 from textgraph_tui.analysis.explain import EXACT, reasons_for_document, reasons_for_text
 from textgraph_tui.catalog import MODELS
 from textgraph_tui.classifier import Classifier
+from textgraph_tui.events import StageStarted
 from textgraph_tui.models.base import Batch
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs import layout
+from textgraph_tui.runs.journal import JournalReader
 from textgraph_tui.runs.run import Run
 from textgraph_tui.settings import ComputeSettings, ProtocolSettings
 
 CPU = ComputeSettings(threads=1, device="cpu")
 NEW_TEXTS = [" ".join(words[:5]) for words in TOPICS.values()]
 
-pytestmark = pytest.mark.parametrize("model", MODELS)
-
 
 def test_it_learns_a_separable_corpus_and_labels_new_text(trained, model, device):
-    run = Run(trained(model, device=device))
-    # Two of the 33 test labels are wrong on purpose.
-    assert run.record.test.accuracy >= 30 / 33
+    run = Run(trained(model, "separable", device))
+    assert run.record.test.accuracy >= 29 / 30
     classifier = Classifier(run, CPU)
     guesses = classifier.probabilities(NEW_TEXTS).argmax(axis=1)
     assert [classifier.classes[guess] for guess in guesses] == list(TOPICS)
@@ -91,6 +90,38 @@ def test_an_explanation_sums_to_the_score_that_it_names(trained, model):
 
 
 def test_a_class_word_is_the_strongest_reason(trained, model):
-    reasons = reasons_for_text(Classifier(Run(trained(model)), CPU), "the old violin flute here")
+    reasons = reasons_for_text(
+        Classifier(Run(trained(model, "separable")), CPU), "the old violin flute here"
+    )
     assert reasons.predicted == "music"
     assert next(iter(reasons.explain("fruit").words)) in ("violin", "flute")
+
+
+def test_it_trains_with_no_validation_and_next_to_no_words(model, tmp_path):
+    rows = [
+        {"text": text, "label": label, "split": "train"}
+        for text, label in [("apple", "a"), ("", "b"), ("iron", "c")]
+    ]
+    spec = MODELS[model]
+    short = {"epochs": "2"} if hasattr(spec.settings, "epochs") else {}
+    data = write_rows(tmp_path / "tiny.jsonl", rows)
+    folder, _ = train(TrainRequest(str(data), model, spec.settings.parse(short), compute=CPU))
+    probabilities = Classifier(Run(folder), CPU).probabilities(["", "unheard"])
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
+
+
+def test_a_stop_as_its_last_stage_begins_leaves_the_model_before(trained, model):
+    finished = trained(model)
+    entries = JournalReader(finished).read_new()
+    stages = [entry.event for entry in entries if isinstance(entry.event, StageStarted)]
+
+    def stop(event):
+        if event == stages[-1]:
+            raise KeyboardInterrupt
+
+    folder, record = train(Run(finished).record.request, report=stop)
+    assert (record.status, record.has_model) == ("stopped", len(stages) > 1)
+    if record.has_model:
+        run = Run(folder)
+        again = Classifier(run, CPU).probabilities([run.documents[0].text])
+        np.testing.assert_allclose(again[0], run.probabilities[0], atol=2e-5)

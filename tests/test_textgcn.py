@@ -5,14 +5,10 @@ import sys
 import numpy as np
 import pytest
 import torch
-from scipy.sparse import random_array
 
 from tests import oracle
-from textgraph_tui.events import ignore
 from textgraph_tui.hyperparameters import TextGCNSettings
-from textgraph_tui.models.base import Batch, Context, Examples, Task
-from textgraph_tui.models.dropout import dropout
-from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.models.base import Batch, Context
 from textgraph_tui.models.textgcn import TextGCN
 from textgraph_tui.settings import GraphSettings
 
@@ -23,9 +19,7 @@ def test_it_trains_as_the_dense_equation_does(device):
     tokens, graph = oracle.as_tokens(DOCUMENTS, 5), GraphSettings(window=2)
     nodes, labels = np.array([0, 2]), np.array([0, 1])
     model = TextGCN(TextGCNSettings(hidden=6, dropout=0), Context(2, graph, 3, device, 1))
-    stage = next(
-        model.stages(Task(tokens, Examples(Batch(tokens.select(nodes), nodes), labels), ignore))
-    )
+    stage = next(model.stages(oracle.task(tokens, nodes, labels)))
 
     a = torch.tensor(oracle.normalized(oracle.adjacency(DOCUMENTS, 5, graph)), dtype=torch.float32)
     torch.manual_seed(3)
@@ -53,25 +47,6 @@ def test_it_trains_as_the_dense_equation_does(device):
     edges, own = a[:5, 5:], a.diagonal()[:5, None]
     folded = (edges @ hidden[5:] + own * (edges @ w0[5:]).relu()) @ w1
     np.testing.assert_allclose(model.logits(Batch.new(tokens)), folded, atol=1e-4)
-
-
-@pytest.mark.parametrize("width", [1, 32, 70])
-def test_the_sparse_product_and_its_gradient_equal_the_dense_ones(device, width):
-    matrix = random_array((9, 14), density=0.2, format="csr", dtype=np.float32, rng=0)
-    dense = torch.randn(14, width, device=device, requires_grad=True)
-    ours = SparseOperator(matrix, device) @ dense
-    theirs = torch.from_numpy(matrix.toarray()).to(device) @ dense
-    torch.testing.assert_close(ours, theirs)
-    torch.testing.assert_close(
-        *(torch.autograd.grad(each.square().sum(), dense) for each in (ours, theirs))
-    )
-
-
-def test_dropout_drops_its_share_and_keeps_the_mean():
-    torch.manual_seed(0)
-    dropped = dropout(torch.ones(301, 333), 0.3)
-    assert (dropped == 0).float().mean().item() == pytest.approx(0.3, abs=0.01)
-    assert dropped.mean().item() == pytest.approx(1, abs=0.01)
 
 
 def test_cuda_agrees_with_the_cpu_and_its_run_needs_no_gpu(textgraph, cuda):

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -71,3 +72,17 @@ def test_an_interruption_keeps_the_best_weights():
 def test_a_loss_that_is_not_finite_is_a_failure(loss):
     with pytest.raises(TextgraphError, match=r"not finite.*epoch 2"):
         fit(Scripted([1, loss]))
+
+
+def test_a_stage_can_choose_by_accuracy():
+    class Pair(Scripted):
+        def stages(self, task):
+            return (replace(stage, by_accuracy=True) for stage in super().stages(task))
+
+        def logits(self, batch):
+            # A margin of 1 gets both right; 2 gets one wrong, at a lower loss.
+            return np.array([[0.1, 0]] * 2 if self.margin == 1 else [[9, 0], [-0.1, 0]], np.float32)
+
+    model, both = Pair([1, 2]), Examples(Batch.new(as_tokens([[], []], 1)), np.array([0, 0]))
+    Trainer(model, both, lambda event: None).fit(None)
+    assert model.margin == 1

@@ -192,4 +192,5 @@ class ThreeGraphSettings(TextGCNSettings):
 
 @dataclass(frozen=True)
 class TensorGCNSettings(ThreeGraphSettings):
-    between_rate: float = option(0.001, "The step size of the weights between graphs.", above=0)
+    dropout: float = _dropout(0.7)
+    between_rate: float = option(5e-5, "The step size of the weights between graphs.", above=0)

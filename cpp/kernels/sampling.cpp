@@ -23,8 +23,8 @@ std::vector<double> noise_weights(const Corpus& rows, std::span<const Weight> we
   return degrees;
 }
 
-// words[0] is the edge's own, and the rest are noise. The steps are all taken from where the
-// vectors stood before, so that no product waits for the one before it.
+// words[0] is the edge's own, and the rest are noise. All the products are taken before any
+// vector moves, so that none waits for the one before it.
 TEXTGRAPH_VECTORIZED
 void step(float* context, float* const* words, int count, std::int64_t width, float rate,
           float* sizes, float* pull) {

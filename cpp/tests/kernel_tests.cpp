@@ -10,48 +10,9 @@
 #include "kernels/adjacency.hpp"
 #include "kernels/document_edges.hpp"
 #include "kernels/word_edges.hpp"
-
-using namespace textgraph;
-
-#define EXPECT(condition) \
-  if (!(condition)) throw std::logic_error("line " + std::to_string(__LINE__) + ": " #condition)
+#include "tests/testing.hpp"
 
 namespace {
-
-struct Documents {
-  std::vector<Index> tokens;
-  std::vector<Offset> offsets;
-  Index words;
-
-  Corpus view() const { return {tokens, offsets, words}; }
-};
-
-// Word frequencies are uneven, as in text, and some documents are empty.
-Documents random_documents(unsigned seed, int count, Index words) {
-  std::mt19937 random(seed);
-  std::uniform_real_distribution<double> uniform;
-  Documents documents{{}, {0}, words};
-  for (int document = 0; document < count; ++document) {
-    for (unsigned length = random() % 30; length > 0; --length) {
-      documents.tokens.push_back(Index(std::pow(uniform(random), 3) * words));
-    }
-    documents.offsets.push_back(Offset(documents.tokens.size()));
-  }
-  return documents;
-}
-
-using Edges = std::map<std::pair<Index, Index>, double>;
-
-Edges edges_of(const Csr& matrix) {
-  Edges edges;
-  for (Index row = 0; row < matrix.height(); ++row) {
-    for (Offset at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-      EXPECT(at == matrix.offsets[row] || matrix.columns[at - 1] < matrix.columns[at]);
-      edges[{row, matrix.columns[at]}] = matrix.weights[at];
-    }
-  }
-  return edges;
-}
 
 Edges pmi_by_listing_windows(const Corpus& corpus, std::size_t size, Counting counting) {
   double windows = 0;
@@ -77,16 +38,6 @@ Edges pmi_by_listing_windows(const Corpus& corpus, std::size_t size, Counting co
     if (ratio > 1) edges[pair] = std::log(ratio);
   }
   return edges;
-}
-
-template <typename Error, typename Call>
-bool throws(Call call) {
-  try {
-    call();
-  } catch (const Error&) {
-    return true;
-  }
-  return false;
 }
 
 void word_edges_match_listed_windows() {
@@ -195,6 +146,10 @@ int main() {
            bad_offsets_and_ids_are_refused,
            failure_on_any_thread_reaches_the_caller,
            progress_can_cancel,
+           document_graphs_match_listed_pairs,
+           strongest_message_wins_and_takes_the_gradient,
+           alias_table_draws_in_proportion,
+           sampling_pulls_words_to_their_contexts,
        }) {
     try {
       test();

@@ -38,7 +38,8 @@ class Tokens:
         starts = self.offsets[documents]
         lengths = self.offsets[documents + 1] - starts
         ends = np.cumsum(lengths)
-        return np.arange(lengths.sum()) + np.repeat(starts - ends + lengths, lengths)
+        positions: NDArray[np.int64] = np.repeat(starts - ends + lengths, lengths)
+        return positions + np.arange(len(positions))
 
     def select(self, documents: Indices) -> Self:
         lengths = self.offsets[documents + 1] - self.offsets[documents]

@@ -55,7 +55,8 @@ class DocumentGraphs:
     def word_pairs(self) -> NDArray[np.int64]:
         """Each edge's two words, as `pair_keys` numbers them in a words by words matrix."""
         words = self.nodes.ids.astype(np.int64)
-        return words[rows_of(self.edges)] * self.nodes.vocabulary_size + words[self.edges.indices]
+        sources: NDArray[np.int64] = words[self.edges.indices]
+        return words[rows_of(self.edges)] * self.nodes.vocabulary_size + sources
 
     def summed(self) -> csr_array:
         """Words by words: each pair's weights, added over the documents."""

@@ -2,13 +2,14 @@
 
 For each of four views of the vocabulary (co-occurrence, PPMI, cosine and Euclidean):
 
-    w_e = ReLU(g_e a_e)        h'_j = max_i w_ij h_i        z = ReLU(dropout(Σ_j h'_j)) W + b
+    w_e = ReLU(g_e a_e)      h'_j = max_i w_ij h_i      z = ReLU(dropout(norm(Σ_j h'_j))) W + b
 
 with a_e the view's weight and g_e a learnt gate. The four are then frozen, and three heads, each a
 weighted sum of their logits, are averaged.
 
 We follow the paper in using all four views and their weights: the authors' code uses two, and sets
 every a_e to 1. That code also picks its checkpoints by test accuracy. We pick on validation.
+The norm is ours, as in Text-Level GNN, and we keep to Adam where their code changes to SGD.
 """
 
 from collections.abc import Iterator
@@ -88,7 +89,7 @@ class GFN(MinibatchModel[GFNSettings]):
         vectors, members = task.vectors(), []
         tokens = task.training.batch.tokens.head(self.settings.max_tokens)
         for view in word_views(tokens, vectors, self.settings.reach, task.report):
-            arrays = {"vectors": vectors, "pairs": view.pairs, "weights": view.weights}
+            arrays: Arrays = {"vectors": vectors, "pairs": view.pairs, "weights": view.weights}
             arrays |= prefixed("strong", matrix_arrays(view.strong))
             yield self.stage(f"{view.name} view", arrays, task.training)
             members.append(self.trained_network())

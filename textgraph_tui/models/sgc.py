@@ -65,8 +65,8 @@ class SGC(Model[SGCSettings]):
         scale = torch.where(greatest > least, 1 / (greatest - least), 0)[:, None]
         w = torch.zeros(len(scale), self.context.classes, device=device, requires_grad=True)
 
-        given = [settings.penalty] * _FITS_OF_A_GIVEN_PENALTY
-        penalties = _PENALTIES if settings.penalty is None else given
+        given = settings.penalty
+        penalties: list[float] = [given] * _FITS_OF_A_GIVEN_PENALTY if given else _PENALTIES
         remaining = iter(penalties)
 
         def epoch() -> Iterator[Step]:

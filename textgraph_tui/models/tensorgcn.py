@@ -6,11 +6,14 @@ each graph, and then between a node's three copies:
     P_g = f(Â_g H_g W_g)        H'_g = f(Σ_{k≠g} P_k U_k)        f: leaky ReLU, slope 0.2
 
 The logits are the mean of the last three copies. We normalise Â_g and give it self-loops, as the
-paper does: the authors' code does neither, and needs a rate of 2e-5 and a thousand epochs. As in
-the paper, the last f is left to the softmax. Each U starts as half the identity, so that a copy
-begins as the mean of the other two, and takes smaller steps than W, whose rate would soon wipe that
-out. The semantic and syntactic weights are scaled to the PMI graph's total, since as ratios they
-vanish beside the document edges. A new text is folded into each graph as for TextGCN.
+paper does: the authors' code does neither, and needs a rate of 2e-5 and a thousand epochs. Their
+code also puts the second layer's class scores through f. We leave those to the softmax, which keeps
+the words' contributions exact.
+
+Each U starts as half the identity, so that a copy begins as the mean of the other two. It takes far
+smaller steps than W, whose rate would blow it up. The semantic and syntactic weights are scaled to
+the PMI graph's total, since as ratios they vanish beside the document edges. A new text is folded
+into each graph as for TextGCN.
 """
 
 from collections.abc import Iterator
@@ -25,7 +28,7 @@ from torch.nn.functional import leaky_relu
 
 from textgraph_tui.graphs.builder import EdgeWeigher, normalize
 from textgraph_tui.hyperparameters import TensorGCNSettings
-from textgraph_tui.models.base import Batch, Model, Stage, Task
+from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task
 from textgraph_tui.models.dropout import dropout
 from textgraph_tui.models.folding import FrozenGraph
 from textgraph_tui.models.gradient import Loss, classification_loss, descend, glorot, to_array
@@ -48,13 +51,14 @@ class _Weights(NamedTuple):
 
 
 def _between(within: list[Tensor], weights: Tensor) -> list[Tensor]:
-    """Σ_{k≠g} f(within_k) U_k, for each g."""
-    a, b, c = (leaky_relu(each, _SLOPE) @ u for each, u in zip(within, weights, strict=True))
+    """Σ_{k≠g} within_k U_k, for each g."""
+    a, b, c = (each @ u for each, u in zip(within, weights, strict=True))
     return [b + c, a + c, a + b]
 
 
 def _hidden(within: list[Tensor], weights: _Weights) -> list[Tensor]:
-    return [leaky_relu(each, _SLOPE) for each in _between(within, weights.first_between)]
+    mixed = _between([leaky_relu(each, _SLOPE) for each in within], weights.first_between)
+    return [leaky_relu(each, _SLOPE) for each in mixed]
 
 
 def _logits(within: list[Tensor], weights: _Weights) -> Tensor:
@@ -77,8 +81,8 @@ class TensorNetwork(Model[TensorGCNSettings]):
         ]
         labels = torch.from_numpy(task.training.labels).to(device)
 
-        def three(*shape: int) -> Tensor:
-            return torch.stack([glorot(*shape, device).detach() for _ in range(GRAPHS)])
+        def three(rows: int, columns: int) -> Tensor:
+            return torch.stack([glorot(rows, columns, device).detach() for _ in range(GRAPHS)])
 
         def halves(width: int) -> Tensor:
             return torch.eye(width, device=device).repeat(GRAPHS, 1, 1) / 2
@@ -124,21 +128,22 @@ class TensorNetwork(Model[TensorGCNSettings]):
         yield Stage("graphs", epoch, settings.epochs, settings.patience, by_accuracy=True)
 
     def logits(self, batch: Batch) -> NDArray[np.float32]:
-        device, weights, words = self.context.device, self._weights, batch.tokens.vocabulary_size
-        rows = [graph.rows(batch.tokens) for graph in self._graphs]
-        own = self._messages[:, torch.from_numpy(batch.nodes).to(device)]
-        if len(new := np.flatnonzero(batch.nodes == NO_NODE)):
-            within = [
-                SparseOperator(edges[new], device) @ w
-                for (edges, _), w in zip(rows, weights.inputs, strict=True)
-            ]
-            folded = torch.stack(_hidden(within, weights)) @ weights.output
-            own[:, torch.from_numpy(new).to(device)] = folded
+        edges, from_itself = self._neighborhoods(batch)
         within = [
-            SparseOperator(edges, device) @ messages[-words:] + mine * torch.tensor(loops).to(mine)
-            for (edges, loops), messages, mine in zip(rows, self._messages, own, strict=True)
+            SparseOperator(each, self.context.device) @ messages[-each.shape[1] :]
+            for each, messages in zip(edges, self._messages, strict=True)
         ]
-        return _logits(within, weights).cpu().numpy()
+        return (_logits(within, self._weights) + from_itself).cpu().numpy()
+
+    def contributions(self, document: Batch) -> Contributions:
+        edges, from_itself = self._neighborhoods(document)
+        words = edges[0].indices
+        within = [
+            torch.from_numpy(each.data[:, None]).to(messages) * messages[-each.shape[1] :][words]
+            for each, messages in zip(edges, self._messages, strict=True)
+        ]
+        values = to_array(_logits(within, self._weights))
+        return Contributions(words, values, to_array(from_itself[0]), "its own nodes")
 
     def state(self) -> Arrays:
         state = {name: to_array(each) for name, each in self._weights._asdict().items()}
@@ -155,6 +160,21 @@ class TensorNetwork(Model[TensorGCNSettings]):
             for name in (*_Weights._fields, "messages")
         )
         self._weights = _Weights(*weights)
+
+    def _neighborhoods(self, batch: Batch) -> tuple[list[csr_array], Tensor]:
+        """The documents' rows of each Â over the words, and what their own nodes add."""
+        device, weights = self.context.device, self._weights
+        rows = [graph.rows(batch.tokens) for graph in self._graphs]
+        edges, loops = [each for each, _ in rows], torch.from_numpy(rows[0][1]).to(device)
+        own = self._messages[:, torch.from_numpy(batch.nodes).to(device)]
+        if len(new := np.flatnonzero(batch.nodes == NO_NODE)):
+            within = [
+                SparseOperator(each[new], device) @ w
+                for each, w in zip(edges, weights.inputs, strict=True)
+            ]
+            folded = torch.stack(_hidden(within, weights)) @ weights.output
+            own[:, torch.from_numpy(new).to(device)] = folded
+        return edges, _logits(list(own * loops), weights)
 
     def _normalized_graphs(self, task: Task) -> list[csr_array]:
         tokens, threads = task.graph_tokens, self.context.threads

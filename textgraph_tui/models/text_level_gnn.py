@@ -1,12 +1,14 @@
 """Text-Level GNN: Huang et al. 2019, https://arxiv.org/abs/1910.02356.
 
     M_n = max_a e_an r_a                 over the words a within p tokens of n, and n itself
-    r'_n = (1 - η_n) M_n + η_n r_n       z = dropout(ReLU(Σ_n r'_n)) W + b
+    r'_n = (1 - η_n) M_n + η_n r_n       z = dropout(ReLU(norm(Σ_n r'_n))) W + b
 
 The vectors r, the edge weights e and η are shared by all texts. As in the paper, η is learnt for
 each word (the authors' code has none), and pairs seen fewer than k times in training share one
 public weight (their code goes by PMI). As in their code, nodes are distinct words, and the ReLU
 comes before the last layer: on the logits, it leaves a class that once goes negative no gradient.
+
+The norm, to zero mean and unit variance, is ours. Without it the logits grow with a text's length.
 """
 
 from dataclasses import replace

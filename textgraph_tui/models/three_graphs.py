@@ -100,5 +100,6 @@ class OnThreeGraphs(Model[ThreeGraphSettings]):
             return matrix_arrays(graph)
 
         arrays = (*reader.state().values(), tokens.ids, tokens.offsets)
-        inputs = (f"{settings.similarity} {settings.related}", *(each.tobytes() for each in arrays))
+        limits = f"{settings.similarity} {settings.related}".encode()
+        inputs = (limits, *(each.tobytes() for each in arrays))
         return matrix_from(cached_arrays("semantic", inputs, build))
