@@ -1,12 +1,15 @@
 """Do the words that an explanation ranks first matter more than random ones?"""
 
+import argparse
+
 import numpy as np
 
-from benchmarks.accuracy import trial
+from benchmarks.common import corpus_path, kept_run
 from textgraph_tui.analysis.explain import reasons_for_document, without
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.catalog import MODELS
 from textgraph_tui.classifier import Classifier
+from textgraph_tui.corpus.known import find_corpus
 
 DOCUMENTS = 500
 DELETED = 5
@@ -38,10 +41,16 @@ def mean_falls(review: Review) -> list[float]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=["textgcn", "linear"])
+    models = parser.parse_args().models
+
     print("| Model | Corpus | Probability | Fall, top words | Fall, random words |")
-    for model in MODELS:
+    for model in models:
         for corpus in ("r8", "mr"):
-            falls = mean_falls(Review(trial(model, corpus, seed=0, inductive=False).output["run"]))
+            preset = str(find_corpus(corpus).preset) if MODELS[model].paper else "default"
+            flags = ("--model", model, "--preset", preset)
+            falls = mean_falls(Review(kept_run(f"{corpus}-{model}", corpus_path(corpus), *flags)))
             print(f"| {model} | {corpus} | {' | '.join(f'{fall:.3f}' for fall in falls)} |")
 
 

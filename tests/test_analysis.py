@@ -120,7 +120,8 @@ def test_a_model_with_no_exact_parts_is_explained_by_leaving_words_out(trained, 
     classifier = Classifier(Run(trained()))
     monkeypatch.setattr(classifier.model, "contributions", lambda batch: None)
     explanation = reasons_for_text(classifier, "Pear iron, pear!").explain()
-    whole, no_pear = np.log(classifier.probabilities(["pear iron pear", "iron"])[:, 0])
+    scores = np.log(classifier.probabilities(["pear iron pear", "iron"]))
+    whole, no_pear = scores[:, 0] - scores.mean(axis=1)
     assert explanation.method == LEAVE_ONE_OUT
     assert "Leave-one-out" in explanation.caption
     assert explanation.words["pear"] == pytest.approx(whole - no_pear, abs=1e-5)

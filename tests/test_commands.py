@@ -1,5 +1,6 @@
 """The command line's contract: exit codes, JSON keys and what goes where."""
 
+import os
 import subprocess
 import sys
 
@@ -162,3 +163,12 @@ def test_light_commands_import_nothing_heavy(separable, arguments, unwanted):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in imported
     assert not imported & unwanted
+
+
+def test_a_terminal_that_lacks_a_letter_gets_an_escape(tmp_path):
+    (tmp_path / "a.csv").write_text("text,label\na,café\nb,tea\n")
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "textgraph_tui", "check", "a.csv"],
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+    )
+    assert rb"caf\xe9" in printed

@@ -81,7 +81,7 @@ def test_an_explanation_sums_to_the_score_that_it_names(trained, model):
         reasons = reasons_for_document(classifier, position)
         scores = classifier.model_of(position).logits(Batch.of(run.corpus, np.array([position])))[0]
         if reasons.method != EXACT:
-            scores = np.log(run.probabilities[position])
+            scores -= scores.mean()
         plain, against = reasons.explain(), reasons.explain(reasons.ranked[-1][0])
         assert sum(plain.words.values()) + plain.remainder == pytest.approx(scores.max(), abs=1e-3)
         assert sum(against.words.values()) + against.remainder == pytest.approx(

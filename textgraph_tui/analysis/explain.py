@@ -42,7 +42,7 @@ class Explanation:
 
     @property
     def caption(self) -> str:
-        score = "logit" if self.method == EXACT else "log-probability"
+        score = "logit" if self.method == EXACT else "centred logit"
         return (
             f"{self.method.capitalize()}: words {self.total - self.remainder:+.2f} and "
             f"{self.remainder_name} {self.remainder:+.2f} make the {score}"
@@ -122,7 +122,7 @@ def _reasons(
     probabilities: NDArray[np.float32],
 ) -> Reasons:
     exact = model.contributions(batch)
-    parts = exact or _leave_one_out(classifier, model, text, probabilities)
+    parts = exact or _leave_one_out(classifier, model, batch, text)
     words = [classifier.run.corpus.vocabulary.words[word] for word in parts.words]
     return Reasons(
         classifier.classes, words, probabilities, EXACT if exact else LEAVE_ONE_OUT, parts
@@ -130,11 +130,12 @@ def _reasons(
 
 
 def _leave_one_out(
-    classifier: Classifier, model: Model[Any], text: str, probabilities: NDArray[np.float32]
+    classifier: Classifier, model: Model[Any], batch: Batch, text: str
 ) -> Contributions:
-    """How far each class's log-probability falls when a word is taken out of the text.
+    """How far each class's logit, less the mean logit, falls when a word is taken out.
 
-    Each variant is a new text, even where the document is in the graph. The rest makes that up.
+    A probability near one would hardly move. Each variant is a new text, even where the document
+    is in the graph, and the rest makes that up.
     """
     vocabulary = classifier.run.corpus.vocabulary
     places = defaultdict(list)
@@ -143,8 +144,8 @@ def _leave_one_out(
             places[vocabulary.ids[span.token]].append((span.start, span.end))
     words = list(places)[:_MOST_WORDS_LEFT_OUT]
     variants = [text, *(without(text, places[word]) for word in words)]
-    every = np.vstack([probabilities, model.probabilities(classifier.encode(variants))])
-    scores = np.log(np.maximum(every, np.finfo(np.float32).tiny))
+    logits = np.vstack([model.logits(batch), model.logits(classifier.encode(variants))])
+    scores = logits - logits.mean(axis=1, keepdims=True)
     falls = scores[1] - scores[2:]
     return Contributions(
         np.array(words, np.int64), falls, scores[0] - falls.sum(axis=0), "the rest"

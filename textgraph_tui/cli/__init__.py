@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that help is quick."""
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -63,6 +64,8 @@ for _group in (corpora, training, reproducing, finding, explaining, fixing):
 def main() -> None:
     # Being told to end is then the same as Ctrl-C: a run keeps its best weights.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a letter
     try:
         app(prog_name="textgraph")
     except (TextgraphError, OSError, MemoryError) as error:

@@ -21,8 +21,6 @@ from textgraph_tui.tui.widgets.form import Form
 from textgraph_tui.tui.widgets.preview import Preview
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 
-_MODELS_IN_VIEW = 6
-
 
 class _ModelTable(Table[ModelSpec]):
     BINDINGS = [Binding("enter", "select", "Train", tooltip="Train the model under the cursor")]
@@ -77,7 +75,7 @@ class Setup(Page):
         yield HorizontalGroup(self._command, train)
 
     def on_mount(self) -> None:
-        self.models.styles.height = min(len(MODELS), _MODELS_IN_VIEW) + 3
+        self.models.styles.height = min(len(MODELS), self.app.size.height // 3) + 3
         self.models.show(list(MODELS.values()), cursor=list(MODELS).index(self._start.model))
 
     def on_screen_suspend(self) -> None:

@@ -7,7 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.binding import Binding
-from textual.geometry import Offset, Size, clamp
+from textual.geometry import Offset, Region, Size, clamp
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -45,6 +45,7 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
         self._cells: dict[tuple[str, str], Confusion] = {}
         self._cursor = Offset(0, 0)
         self._margin = self._cell_width = 1
+        self._fitted_to = 0
 
     @property
     def current(self) -> Confusion:
@@ -60,15 +61,24 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
             self._place(self._labels.index(cell.predicted), self._labels.index(cell.label))
 
     def on_resize(self) -> None:
-        if not (count := len(self._labels)):
-            return
-        width = self.scrollable_content_region.width
+        if count := len(self._labels):
+            self._fit_columns()
+            self.virtual_size = Size(self._margin + count * self._cell_width, count + 1)
+            self._place(*self._cursor)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # The first frame is drawn before the first resize is heard of.
+        if self._labels and self._fitted_to != self.scrollable_content_region.width:
+            self._fit_columns()
+        return super().render_lines(crop)
+
+    def _fit_columns(self) -> None:
+        count = len(self._labels)
+        self._fitted_to = width = self.scrollable_content_region.width
         longest = max(cell_len(one_line(label)) for label in self._labels)
         self._margin = len(str(count)) + 2 + min(longest, width // 4)
         digits = len(str(max(count, *(cell.documents for cell in self._cells.values()))))
         self._cell_width = max(digits + 2, min(_WIDEST_CELL, (width - self._margin) // count))
-        self.virtual_size = Size(self._margin + count * self._cell_width, count + 1)
-        self._place(*self._cursor)
 
     def action_move(self, columns: int, rows: int) -> None:
         self._place(self._cursor.x + columns, self._cursor.y + rows)
