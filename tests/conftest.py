@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.miniatures import write_encoder, write_wordnet
 from tests.samples import awkward_rows, flawed_rows, separable_rows, write_rows
 from textgraph_tui.analysis.history import History
 from textgraph_tui.catalog import MODELS
@@ -20,8 +21,9 @@ from textgraph_tui.corpus.spacy_models import folder_of
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.folders import is_run
-from textgraph_tui.settings import ComputeSettings
+from textgraph_tui.settings import ComputeSettings, EncoderSettings
 
+os.environ["HF_HUB_OFFLINE"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -63,6 +65,37 @@ def parser():
     return "en_core_web_sm"
 
 
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    return str(write_encoder(tmp_path_factory.mktemp("encoder")))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def nltk_data(tmp_path_factory):
+    """A WordNet of a few words, ahead of any real one."""
+    folder = write_wordnet(tmp_path_factory.mktemp("nltk_data"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NLTK_DATA", str(folder))
+        if "nltk.data" in sys.modules:
+            patch.setattr("nltk.data.path", [str(folder)])
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def request_for(request):
+    """A model's defaults on one CPU thread, with the tiny encoder if it needs one."""
+
+    def make(data, model, settings=None, **groups):
+        spec, settings = MODELS[model], settings or {}
+        if spec.uses_encoder:
+            groups = {"encoder": EncoderSettings(request.getfixturevalue("encoder"))} | groups
+            settings = {"epochs": 2, "least_updates": 21} | settings
+        groups = {"compute": ComputeSettings(threads=1, device="cpu")} | groups
+        return TrainRequest(str(data), model, spec.settings(**settings), **groups)
+
+    return make
+
+
 @pytest.fixture(params=MODELS)
 def model(request):
     if hasattr(MODELS[request.param].settings, "parser"):
@@ -76,7 +109,7 @@ def separable(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
+def trained(tmp_path_factory, request_for):
     """Runs that are trained once and shared. Use `own_run` to change one."""
 
     @cache
@@ -87,7 +120,7 @@ def trained(tmp_path_factory):
         ]()
         name = "[urgent] \x1b[31m.jsonl" if corpus == "awkward" else "flawed.jsonl"
         data = write_rows(folder / name, rows)
-        request = TrainRequest(str(data), model, compute=ComputeSettings(threads=1, device=device))
+        request = request_for(data, model, compute=ComputeSettings(threads=1, device=device))
         return train(request, folder / model)[0]
 
     return lambda model="linear", corpus="flawed", device="cpu": run(model, corpus, device)

@@ -65,7 +65,7 @@ def document_edges(documents, words, settings):
     edges = np.zeros((total, words))
     for row, each in enumerate(documents):
         for word, count in Counter(each).items():
-            if settings.weighting == "tfidf":
+            if settings.weighting != "bm25+":
                 edges[row, word] = count * math.log(total / holders[word])
             else:
                 damping = settings.k1 * (1 - settings.b + settings.b * len(each) / mean_length)

@@ -12,7 +12,6 @@ from textgraph_tui.classifier import Classifier
 from textgraph_tui.events import StageStarted
 from textgraph_tui.models.base import Batch
 from textgraph_tui.pipeline.train import train
-from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.journal import JournalReader
 from textgraph_tui.runs.run import Run
@@ -48,19 +47,19 @@ def test_batching_changes_nothing_and_empty_texts_are_no_trouble(trained, model)
     np.testing.assert_allclose(together.sum(axis=1), 1, atol=1e-5)
 
 
-def test_test_labels_do_not_reach_the_weights(trained, model, tmp_path):
+def test_test_labels_do_not_reach_the_weights(trained, request_for, model, tmp_path):
     rows = flawed_rows()
     tested = [row for row in rows if row["split"] == "test"]
     labels = random.Random(0).sample([row["label"] for row in tested], len(tested))
     for row, label in zip(tested, labels, strict=True):
         row["label"] = label
     data = write_rows(tmp_path / "shuffled.jsonl", rows)
-    folder, record = train(TrainRequest(str(data), model, compute=CPU))
+    folder, record = train(request_for(data, model))
     assert record.test.accuracy < 0.7
     assert (folder / layout.WEIGHTS).read_bytes() == (trained(model) / layout.WEIGHTS).read_bytes()
 
 
-def test_inductive_training_never_reads_test_texts(model, tmp_path):
+def test_inductive_training_never_reads_test_texts(request_for, model, tmp_path):
     weights = []
     for suffix in ("", " piano unheard words"):
         rows = [
@@ -68,7 +67,7 @@ def test_inductive_training_never_reads_test_texts(model, tmp_path):
         ]
         data = write_rows(tmp_path / "data.jsonl", rows)
         protocol = ProtocolSettings(inductive=True)
-        folder, record = train(TrainRequest(str(data), model, protocol=protocol, compute=CPU))
+        folder, record = train(request_for(data, model, protocol=protocol))
         assert record.test.protocol == "inductive"
         weights.append((folder / layout.WEIGHTS).read_bytes())
     assert weights[0] == weights[1]
@@ -97,15 +96,14 @@ def test_a_class_word_is_the_strongest_reason(trained, model):
     assert next(iter(reasons.explain("fruit").words)) in ("violin", "flute")
 
 
-def test_it_trains_with_no_validation_and_next_to_no_words(model, tmp_path):
+def test_it_trains_with_no_validation_and_next_to_no_words(request_for, model, tmp_path):
     rows = [
         {"text": text, "label": label, "split": "train"}
         for text, label in [("apple", "a"), ("", "b"), ("iron", "c")]
     ]
-    spec = MODELS[model]
-    short = {"epochs": "2"} if hasattr(spec.settings, "epochs") else {}
+    short = {"epochs": 2} if hasattr(MODELS[model].settings, "epochs") else {}
     data = write_rows(tmp_path / "tiny.jsonl", rows)
-    folder, _ = train(TrainRequest(str(data), model, spec.settings.parse(short), compute=CPU))
+    folder, _ = train(request_for(data, model, short))
     probabilities = Classifier(Run(folder), CPU).probabilities(["", "unheard"])
     np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
 

@@ -22,7 +22,8 @@ def test_it_reports_each_seed_and_resumes_after_a_kill(textgraph, separable):
     assert textgraph(*command, "--report-only").json[0]["seeds"] == [0]
     assert textgraph(*command).json[0]["accuracies"] == row["accuracies"]
     assert json.loads(kept.read_text()) == records[0]
-    assert json.loads(killed.read_text())["created"] > records[1]["created"]
+    resumed = json.loads(killed.read_text())
+    assert (resumed["status"], resumed["created"]) == ("finished", records[1]["created"])
 
     # Runs on other data or settings are not taken for these.
     assert textgraph(*command, "--report-only", "--min-count", 2).json[0]["seeds"] == []

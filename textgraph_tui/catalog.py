@@ -20,10 +20,13 @@ class ModelSpec:
     uses_vectors: bool = False
     # It never changes its vectors, so it can use those of words that training did not see.
     freezes_vectors: bool = False
+    uses_encoder: bool = False
+    weighting: str | None = None  # of document edges, unless the user gives one
 
 
 _TEXTING = "Zhang et al. 2020, Every Document Owns Its Structure"
 _TENSORGCN = "Liu et al. 2020, Tensor Graph Convolutional Networks for Text Classification"
+_BERTGCN = "Lin et al. 2021, BertGCN: Transductive Text Classification by Combining GCN and BERT"
 
 MODELS = {
     spec.name: spec
@@ -143,6 +146,43 @@ MODELS = {
             "textgraph_tui.models.lstm:LSTM",
             transductive=False,
             uses_vectors=True,
+        ),
+        ModelSpec(
+            "bert",
+            "A fine-tuned transformer encoder",
+            "Devlin et al. 2019, BERT: Pre-training of Deep Bidirectional Transformers",
+            settings.BertSettings,
+            "textgraph_tui.models.bert:Bert",
+            transductive=False,
+            uses_encoder=True,
+        ),
+        ModelSpec(
+            "bertgcn",
+            "An encoder's vectors through two graph convolutions",
+            _BERTGCN,
+            settings.JointSettings,
+            "textgraph_tui.models.bertgcn:BertGCN",
+            transductive=True,
+            uses_encoder=True,
+        ),
+        ModelSpec(
+            "bertgat",
+            "An encoder's vectors through graph attention",
+            _BERTGCN,
+            settings.BertGATSettings,
+            "textgraph_tui.models.bertgat:BertGAT",
+            transductive=True,
+            uses_encoder=True,
+        ),
+        ModelSpec(
+            "mfegcn",
+            "BertGCN with BM25+, and texts rewritten with synonyms",
+            "Yang and Liu 2024, MfeGCN",
+            settings.MfeGCNSettings,
+            "textgraph_tui.models.mfegcn:MfeGCN",
+            transductive=True,
+            uses_encoder=True,
+            weighting="bm25+",
         ),
     )
 }

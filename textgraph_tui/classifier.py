@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.models.base import Batch, Model, create_model
-from textgraph_tui.models.devices import choose_device
+from textgraph_tui.models.devices import choose_device, explaining_gpu_memory
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.runs.run import Run
@@ -42,11 +42,12 @@ class Classifier:
         return self._validation_model if is_validation else self.model
 
     def encode(self, texts: Iterable[str]) -> Batch:
-        return Batch.new(self.run.corpus.vocabulary.encode(texts).tokens)
+        texts = list(texts)
+        return Batch.new(self.run.corpus.vocabulary.encode(texts).tokens, texts)
 
     def probabilities(self, texts: Iterable[str]) -> NDArray[np.float32]:
         """Texts by `classes`."""
-        return self.model.probabilities(self.encode(texts))
+        return self._probabilities(self.encode(texts))
 
     def predict(
         self, documents: Iterable[Document], batch_size: int = BATCH_SIZE
@@ -55,11 +56,15 @@ class Classifier:
         remaining = iter(documents)
         while chunk := list(islice(remaining, batch_size)):
             batch = self.encode(document.text for document in chunk)
-            rows = self.model.probabilities(batch)
+            rows = self._probabilities(batch)
             for document, row, known in zip(
                 chunk, rows, batch.tokens.lengths.tolist(), strict=True
             ):
                 yield Prediction(document.id, self.classes[row.argmax()], float(row.max()), known)
+
+    def _probabilities(self, batch: Batch) -> NDArray[np.float32]:
+        with explaining_gpu_memory(self._request):
+            return self.model.probabilities(batch)
 
     @cached_property
     def _validation_model(self) -> Model[Any]:
@@ -68,6 +73,6 @@ class Classifier:
 
     def _load(self, name: str) -> Model[Any]:
         model = create_model(self._request, len(self.classes), self._device)
-        with layout.reading(self.run.folder / name) as path:
+        with explaining_gpu_memory(self._request), layout.reading(self.run.folder / name) as path:
             model.load_state(load_arrays(path))
         return model

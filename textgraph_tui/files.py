@@ -44,13 +44,19 @@ def check_output(path: Path, *, source: Path | None = None) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file that takes the place of `path` only once it is complete and on disk."""
+    with stand_in(path) as partial, partial.open("xb") as file:
+        yield file
+
+
+@contextmanager
+def stand_in(path: Path) -> Iterator[Path]:
+    """The same, for a library that writes to a name."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{secrets.token_hex(6)}.partial")
     try:
-        with partial.open("xb") as file:
-            yield file
-            file.flush()
+        yield partial
+        with partial.open("rb") as file:
             os.fsync(file.fileno())
         partial.replace(path)
     finally:

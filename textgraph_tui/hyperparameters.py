@@ -12,6 +12,10 @@ from textgraph_tui.options import Option, Options, option
 class ModelSettings(Options):
     """A model's own settings, given as --set KEY=VALUE."""
 
+    @property
+    def for_less_memory(self) -> str:
+        return "a smaller graph (--min-count, --max-words or --top-k)"
+
     @classmethod
     def spell(cls, option: Option) -> str:
         return f"The setting {option.name}"
@@ -141,6 +145,10 @@ class MinibatchSettings(ModelSettings):
     epochs: int = _epochs(50)
     patience: int = _patience(4)
 
+    @property
+    def for_less_memory(self) -> str:
+        return "a lower batch_size or max_tokens, or fewer words (--max-words)"
+
 
 @dataclass(frozen=True)
 class TextLevelSettings(MinibatchSettings):
@@ -194,3 +202,52 @@ class ThreeGraphSettings(TextGCNSettings):
 class TensorGCNSettings(ThreeGraphSettings):
     dropout: float = _dropout(0.7)
     between_rate: float = option(5e-5, "The step size of the weights between graphs.", above=0)
+
+
+@dataclass(frozen=True)
+class BertSettings(ModelSettings):
+    learning_rate: float | None = option(
+        None, "The encoder's step size. Default: by its width.", above=0
+    )
+    batch_size: int = option(16, "Documents encoded at once.", at_least=1)
+    accumulation: int = option(1, "Batches summed into one update.", at_least=1, at_most=10_000)
+    max_tokens: int = option(256, "Read only this many of a text's subwords.", at_least=4)
+    pooling: str = option(
+        "mean", "A text's vector: its tokens' mean, or the first.", choices=("mean", "first")
+    )
+    epochs: int = option(4, "The most epochs of fine-tuning.", at_least=1)
+    least_updates: int = option(
+        30, "An epoch repeats few labels, to take this many updates.", at_least=1, at_most=100_000
+    )
+    patience: int = _patience(3)
+
+    @property
+    def for_less_memory(self) -> str:
+        if self.batch_size == 1:
+            return "a lower max_tokens, or a smaller --encoder"
+        return (
+            f"--set batch_size={self.batch_size // 2} --set accumulation={self.accumulation * 2}, "
+            "a lower max_tokens, or a smaller --encoder"
+        )
+
+
+@dataclass(frozen=True)
+class JointSettings(BertSettings):
+    graph_share: float = option(
+        0.7, "λ: the graph's share of the probabilities.", at_least=0, at_most=1
+    )
+    joint_epochs: int = option(2, "The most epochs with the graph.", at_least=1)
+    graph_rate: float = option(0.001, "The graph layers' step size.", above=0)
+    hidden: int = _hidden(200)
+    dropout: float = _dropout(0.5)
+
+
+@dataclass(frozen=True)
+class BertGATSettings(JointSettings):
+    hidden: int = option(32, "Width of each head.", at_least=1, at_most=10_000)
+    heads: int = option(8, "Attention heads in the first layer.", at_least=1, at_most=100)
+
+
+@dataclass(frozen=True)
+class MfeGCNSettings(JointSettings):
+    twins: bool = option(True, "Add a copy of each training text, rewritten with synonyms.")

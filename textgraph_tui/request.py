@@ -7,6 +7,7 @@ from textgraph_tui.catalog import DEFAULT_MODEL, ModelSpec, find_model
 from textgraph_tui.hyperparameters import ModelSettings
 from textgraph_tui.settings import (
     ComputeSettings,
+    EncoderSettings,
     GraphSettings,
     ProtocolSettings,
     ReadSettings,
@@ -24,6 +25,7 @@ class TrainRequest:
     protocol: ProtocolSettings = field(default_factory=ProtocolSettings)
     compute: ComputeSettings = field(default_factory=ComputeSettings)
     words: VectorSettings = field(default_factory=VectorSettings)
+    encoder: EncoderSettings = field(default_factory=EncoderSettings)
 
     @property
     def spec(self) -> ModelSpec:
@@ -42,6 +44,7 @@ class TrainRequest:
         groups = (
             self.model_settings,
             self.words,
+            self.encoder,
             self.reading,
             self.graph,
             self.protocol,

@@ -57,7 +57,11 @@ class GraphSettings(Options):
     top_k: int | None = option(
         None, "Keep each word's k strongest word edges.", at_least=1, at_most=_LARGEST_INDEX
     )
-    weighting: str = option("tfidf", "The weight of document edges.", choices=("tfidf", "bm25+"))
+    weighting: str | None = option(
+        None,
+        "The weight of document edges. Default: tfidf, but bm25+ for mfegcn.",
+        choices=("tfidf", "bm25+"),
+    )
     k1: float = option(1.5, "BM25+: how slowly a word's count saturates.", at_least=0, at_most=1000)
     b: float = option(0.75, "BM25+: how much a document's length counts.", at_least=0, at_most=1)
     delta: float = option(1.0, "BM25+: the floor for a word that occurs.", at_least=0, at_most=1000)
@@ -72,10 +76,15 @@ class GraphSettings(Options):
             counting=self.counting or preset.counting,
         )
 
-    def resolved(self, fallback_preset: str | None = None) -> Self:
+    def resolved(self, fallback_preset: str | None = None, weighting: str | None = None) -> Self:
         """These settings with nothing left to a default, as files record them."""
         named = replace(self, preset=self.preset or fallback_preset or "default")
-        return replace(named, min_count=named.recipe.min_count, counting=named.recipe.counting)
+        return replace(
+            named,
+            min_count=named.recipe.min_count,
+            counting=named.recipe.counting,
+            weighting=self.weighting or weighting or "tfidf",
+        )
 
 
 GRAPH_VECTORS, RANDOM_VECTORS = "pmi", "random"
@@ -86,6 +95,16 @@ class VectorSettings(Options):
     vectors: str = option(
         GRAPH_VECTORS,
         "A GloVe or word2vec file, a spaCy model, random, or pmi: derived from the corpus.",
+    )
+
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class EncoderSettings(Options):
+    encoder: str | None = option(
+        None, f"A Hugging Face model's name or folder, or a bert run. Default: {DEFAULT_ENCODER}."
     )
 
 

@@ -1,7 +1,9 @@
-"""The one trainer: validation, early stopping, best weights, failure and stopping."""
+"""The one trainer: validation, early stopping, best weights, failure, stopping and going on."""
 
+import json
 import math
 import time
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -9,69 +11,121 @@ import numpy as np
 from textgraph_tui.errors import TextgraphError
 from textgraph_tui.events import EpochEnded, Progress, Report, StageStarted
 from textgraph_tui.models.base import Examples, Model, Stage, Step, Task
-from textgraph_tui.runs.arrays import Arrays
+from textgraph_tui.runs.arrays import Arrays, array_of_text, prefixed, text_of_array, under
+from textgraph_tui.runs.checkpoints import Checkpoints
 from textgraph_tui.scores import cross_entropy
 
 
+@dataclass
+class _Tally:
+    """How a stage has gone so far."""
+
+    epoch: int = 0
+    best_epoch: int = 0
+    best_accuracy: float = -math.inf
+    best_loss: float = math.inf
+    lowest_loss: float = math.inf
+    last_gain: int = 0
+
+    def add(self, loss: float, accuracy: float) -> None:
+        self.epoch += 1
+        if (accuracy, -loss) > (self.best_accuracy, -self.best_loss):
+            self.best_accuracy, self.best_loss = accuracy, loss
+            self.best_epoch = self.last_gain = self.epoch
+        if loss < self.lowest_loss:
+            self.lowest_loss, self.last_gain = loss, self.epoch
+
+    def ends(self, stage: Stage) -> bool:
+        return self.epoch >= min(stage.max_epochs, self.last_gain + stage.patience)
+
+
 class Trainer:
-    def __init__(self, model: Model[Any], validation: Examples | None, report: Report) -> None:
+    def __init__(
+        self,
+        model: Model[Any],
+        validation: Examples | None,
+        report: Report,
+        checkpoints: Checkpoints | None = None,
+    ) -> None:
         self._model = model
         self._validation = validation
         self._report = report
+        self._checkpoints = checkpoints
         self._best: Arrays | None = None
+        self._stages_begun = 0
 
     def fit(self, task: Task) -> bool:
         """Leave the model on its best weights, and say whether it ran to the end.
 
-        An interruption before the first epoch ends leaves nothing to keep, and is passed on.
+        An interruption before the first epoch ends leaves nothing to keep, and is passed on. So is
+        one before the last checkpoint is reached, since the run has had better weights than these.
         """
         try:
             for stage in self._model.stages(task):
                 self._run(stage)
                 self._restore_best()
         except KeyboardInterrupt:
-            if self._best is None:
+            if self._best is None or (self._checkpoints and self._checkpoints.has(self._next_name)):
                 raise
             self._restore_best()
             return False
         return True
+
+    @property
+    def _next_name(self) -> str:
+        return f"stage-{self._stages_begun + 1}"
 
     def _restore_best(self) -> None:
         if self._best is not None:
             self._model.load_state(self._best)
 
     def _run(self, stage: Stage) -> None:
-        self._report(StageStarted(stage.name, stage.max_epochs))
-        best_rank, best_epoch = (math.inf, math.inf), 0
-        lowest_loss, last_gain = math.inf, 0
-        for epoch in range(1, stage.max_epochs + 1):
-            started = time.monotonic()
+        name = self._next_name
+        tally = self._recall(name, stage)
+        self._stages_begun += 1
+        if not tally.ends(stage):
+            self._report(StageStarted(stage.name, stage.max_epochs))
+        while not tally.ends(stage):
+            started, epoch = time.monotonic(), tally.epoch + 1
             steps = self._steps(stage, epoch)
             loss, accuracy = self._validate(epoch)
             # With nothing to validate on, later is better.
-            rank = (-(accuracy or 0) * stage.by_accuracy, -epoch if loss is None else loss)
-            if rank < best_rank:
-                best_rank, best_epoch, last_gain = rank, epoch, epoch
+            tally.add(-epoch if loss is None else loss, (accuracy or 0) * stage.by_accuracy)
+            if tally.best_epoch == epoch:
                 self._best = self._model.state()
-            if rank[1] < lowest_loss:
-                lowest_loss, last_gain = rank[1], epoch
             sizes = [step.documents for step in steps]
-            self._report(
-                EpochEnded(
-                    stage.name,
-                    epoch,
-                    best_epoch,
-                    seconds=time.monotonic() - started,
-                    train_loss=float(np.average([step.loss for step in steps], weights=sizes)),
-                    train_accuracy=float(
-                        np.average([step.accuracy for step in steps], weights=sizes)
-                    ),
-                    validation_loss=loss,
-                    validation_accuracy=accuracy,
-                )
+            ended = EpochEnded(
+                stage.name,
+                epoch,
+                tally.best_epoch,
+                seconds=time.monotonic() - started,
+                train_loss=float(np.average([step.loss for step in steps], weights=sizes)),
+                train_accuracy=float(np.average([step.accuracy for step in steps], weights=sizes)),
+                validation_loss=loss,
+                validation_accuracy=accuracy,
             )
-            if epoch - last_gain >= stage.patience:
-                return
+            try:
+                self._report(ended)  # first, so that the curves lack no epoch of a checkpoint
+            finally:
+                self._remember(name, stage, tally)
+
+    def _remember(self, name: str, stage: Stage, tally: _Tally) -> None:
+        is_edge = tally.epoch == 1 or tally.ends(stage)
+        if not self._checkpoints or not (is_edge or self._checkpoints.is_due):
+            return
+        arrays = prefixed("best", self._best or {})
+        for number, memory in enumerate(stage.memory):
+            arrays |= prefixed(f"memory{number}", memory.state())
+        self._checkpoints.save(name, arrays | {"tally": array_of_text(json.dumps(asdict(tally)))})
+
+    def _recall(self, name: str, stage: Stage) -> _Tally:
+        if not self._checkpoints or not self._checkpoints.has(name):
+            return _Tally()
+        with self._checkpoints.reading(name) as arrays:
+            for number, memory in enumerate(stage.memory):
+                memory.load_state(under(f"memory{number}", arrays))
+            self._best = under("best", arrays)
+            return _Tally(**json.loads(text_of_array(arrays["tally"])))
 
     def _steps(self, stage: Stage, epoch: int) -> list[Step]:
         steps = []

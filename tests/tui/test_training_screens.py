@@ -1,3 +1,4 @@
+import asyncio
 import os
 import pty
 import select
@@ -9,7 +10,9 @@ import sys
 import psutil
 import pytest
 
-from textgraph_tui.catalog import MODELS, TextGCNSettings
+from textgraph_tui.analysis.history import History
+from textgraph_tui.catalog import MODELS
+from textgraph_tui.hyperparameters import TextGCNSettings
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.folders import list_runs, runs_folder
 from textgraph_tui.runs.record import RunRecord, Status
@@ -172,3 +175,28 @@ async def test_runs_are_replayed_overlaid_and_compared(launch, own_run):
         await user.sees(
             "On 33 test documents", "McNemar", "Only the first is right", "93.94% (80.4%"
         )
+
+
+async def test_a_killed_run_is_continued_with_a_key(launch, training):
+    process, folder = training
+    process.kill()
+    process.wait()
+    async with launch(folder) as user:
+        await user.sees("Failed", "Continue")
+        before = len(History.of(folder).epochs)
+        await user.press("c")
+        await user.sees("Stop and keep best")
+        while RunRecord.load(folder).status is not Status.RUNNING or (
+            len(History.of(folder).epochs) <= before
+        ):
+            assert "Failed" not in await user.sees("Stop and keep best")
+            await asyncio.sleep(0.05)
+        await user.press("s")
+        await user.sees("Stopped", "Explore")
+
+
+async def test_both_stages_and_both_parts_of_a_joint_model_are_shown(launch, trained):
+    async with launch(trained("mfegcn")) as user:
+        await user.sees("mfegcn")
+        await user.press("g")
+        await user.sees("fine-tuning", "joint training", "On test, alone: encoder")

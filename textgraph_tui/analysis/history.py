@@ -26,13 +26,18 @@ class History:
     def add(self, entry: Entry) -> None:
         self.elapsed, self.memory = entry.elapsed, entry.memory
         match entry.event:
-            case Notice(text):
+            case Notice(text) if text not in self.notices:
                 self.notices.append(text)
             case Progress():
                 self.progress = entry.event
             case StageStarted():
                 self.stage, self.progress = entry.event, None
-            case EpochEnded():
+            case EpochEnded(stage, epoch):
+                # A run that goes on from a checkpoint repeats the epochs after it.
+                while (
+                    self.epochs and (last := self.epochs[-1]).stage == stage and last.epoch >= epoch
+                ):
+                    self.epochs.pop()
                 self.epochs.append(entry.event)
                 self.progress = None
 
@@ -48,6 +53,11 @@ class History:
     @property
     def stage_epochs(self) -> list[EpochEnded]:
         return [epoch for epoch in self.epochs if self.stage and epoch.stage == self.stage.stage]
+
+    @property
+    def stage_starts(self) -> dict[str, int]:
+        """The place in `epochs` of each stage's first."""
+        return {each.stage: at for at, each in enumerate(self.epochs) if each.epoch == 1}
 
     @property
     def best(self) -> int | None:

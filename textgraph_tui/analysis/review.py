@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.rewriting import rewritten
 from textgraph_tui.corpus.tokens import Indices, Tokens
 from textgraph_tui.display import listing, quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.stored_corpus import NO_LABEL
+from textgraph_tui.runs.synonyms import load_synonyms
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,20 @@ class Review:
         if "texts" in vars(self):
             return self.texts[position]
         return self.run.documents[position].text
+
+    def has_twin(self, position: int) -> bool:
+        was_rewritten = self.run.record.added_words is not None
+        return was_rewritten and bool(self.corpus.splits[position] == Split.TRAIN)
+
+    def twin(self, position: int) -> str | None:
+        """A training document as the model rewrote it, if it did."""
+        if not self.has_twin(position):
+            return None
+        return rewritten(self.text(position), self._synonyms, self.corpus.vocabulary.tokenizer)
+
+    @cached_property
+    def _synonyms(self) -> dict[str, str]:
+        return load_synonyms(self.run.folder)
 
     @cached_property
     def texts(self) -> list[str]:

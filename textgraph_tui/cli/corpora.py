@@ -47,14 +47,17 @@ def datasets(as_json: Json = False) -> None:
 
 
 def fetch(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="A name from `textgraph datasets`.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="A name from `textgraph datasets`, or wordnet.")
+    ],
     as_json: Json = False,
 ) -> None:
-    """Download a known corpus and verify it."""
+    """Download a known corpus, or WordNet, and verify it."""
     from textgraph_tui.corpus import download
     from textgraph_tui.corpus.known import find_corpus
+    from textgraph_tui.corpus.wordnet import WORDNET
 
-    corpus = find_corpus(name)
+    corpus = WORDNET if name.lower() == WORDNET.name else find_corpus(name)
     with reporting() as report:
         download.fetch(corpus, report)
     if as_json:

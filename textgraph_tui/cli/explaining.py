@@ -42,12 +42,15 @@ def inspect(
     walker, tokens = Walker(review), review.tokens(position)
     neighbors = walker.neighbors(tokens, position)
     verdict, text = review.verdict(position), review.text(position)
+    twin = review.twin(position)
     if as_json:
         details = _details(reasons, explanation, walker.edge_weights(tokens), neighbors)
-        print_json(asdict(verdict) | {"text": text} | details)
+        print_json(asdict(verdict) | {"text": text, "twin": twin} | details)
     else:
         say(one_line(f"Document {verdict.id} ({verdict.split}), label {verdict.label or '–'}"))
         say(one_line(text, 2000) + "\n")
+        if twin is not None:
+            say(f"Its rewritten twin:\n{one_line(twin, 2000)}\n")
         _print_details(reasons, explanation, neighbors)
 
 

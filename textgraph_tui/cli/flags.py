@@ -9,7 +9,8 @@ import typer
 
 from textgraph_tui.options import Option, Options
 
-Data = Annotated[str, typer.Argument(metavar="DATA", help="A known corpus's name, or a file.")]
+DATA_ARGUMENT = typer.Argument(metavar="DATA", help="A known corpus's name, or a file.")
+Data = Annotated[str, DATA_ARGUMENT]
 RunName = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's folder, or its name in `textgraph runs`.")
 ]

@@ -13,6 +13,7 @@ from textgraph_tui.display import duration
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.settings import (
     ComputeSettings,
+    EncoderSettings,
     GraphSettings,
     ProtocolSettings,
     ReadSettings,
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 _HEADER = (
     *("Corpus", "Model", ">Accuracy", ">Spread", ">Seeds", ">Published"),
-    *(">Time", ">Memory", "Protocol", "Word vectors"),
+    *(">Time", ">Memory", "Protocol", "Vectors"),
 )
 
 
@@ -54,6 +55,7 @@ def reproduce(
     ] = False,
     style: Annotated[Format, typer.Option("--format", help="How to print it.")] = Format.TABLE,
     words: VectorSettings,
+    encoder: EncoderSettings,
     protocol: ProtocolSettings,
     reading: ReadSettings,
     graph: GraphSettings,
@@ -70,7 +72,13 @@ def reproduce(
 
     rows = [find_row(name) for name in _items(models) or all_rows()]
     common = TrainRequest(
-        "", reading=reading, graph=graph, protocol=protocol, compute=compute, words=words
+        "",
+        reading=reading,
+        graph=graph,
+        protocol=protocol,
+        compute=compute,
+        words=words,
+        encoder=encoder,
     )
     folder = output or home() / "reproduce"
     cells = plan(rows, _items(corpora) or STANDARD_CORPORA, common, seeds, folder)
@@ -109,7 +117,7 @@ def _line(result: "Result") -> list[str]:
         duration(result.seconds or 0),
         f"{(result.peak_memory or 0) / 1e9:.1f} GB",
         result.protocol or "",
-        result.vectors or "none",
+        result.vectors or result.encoder or "none",
     ]
 
 

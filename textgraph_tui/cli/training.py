@@ -4,23 +4,27 @@ import shlex
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from textgraph_tui.catalog import DEFAULT_MODEL, MODELS, find_model
-from textgraph_tui.cli.flags import Data, Json, RunName
+from textgraph_tui.cli.flags import DATA_ARGUMENT, Json, RunName
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
 from textgraph_tui.display import counted, duration, one_line, percent, quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.settings import (
     ComputeSettings,
+    EncoderSettings,
     GraphSettings,
     ProtocolSettings,
     ReadSettings,
     VectorSettings,
 )
+
+if TYPE_CHECKING:
+    from textgraph_tui.runs.record import RunRecord
 
 _INTERRUPTED = 130
 
@@ -37,6 +41,7 @@ def models(as_json: Json = False) -> None:
                     "default": spec.name == DEFAULT_MODEL,
                     "transductive": spec.transductive,
                     "uses_vectors": spec.uses_vectors,
+                    "uses_encoder": spec.uses_encoder,
                     "settings": asdict(spec.settings()),
                 }
                 for spec in MODELS.values()
@@ -55,18 +60,26 @@ def models(as_json: Json = False) -> None:
 
 
 def train(
-    data: Data,
+    data: Annotated[str | None, DATA_ARGUMENT] = None,
     *,
     model: Annotated[
-        str, typer.Option("--model", "-m", help="See `textgraph models`.")
-    ] = DEFAULT_MODEL,
+        str | None,
+        typer.Option("--model", "-m", help=f"See `textgraph models`. Default: {DEFAULT_MODEL}."),
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A new folder for the run.")
     ] = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A model's setting.")
     ] = None,
+    resumed: Annotated[
+        str | None,
+        typer.Option(
+            "--resume", metavar="RUN", help="Go on with a run that was stopped or killed."
+        ),
+    ] = None,
     words: VectorSettings,
+    encoder: EncoderSettings,
     protocol: ProtocolSettings,
     reading: ReadSettings,
     graph: GraphSettings,
@@ -77,37 +90,65 @@ def train(
 
     Ctrl-C stops early and keeps the best weights so far.
     """
-    settings = find_model(model).settings.parse(dict(map(_key_and_value, assignments or [])))
-    from textgraph_tui.pipeline.train import train
+    groups = (words, encoder, protocol, reading, graph)
+    if resumed is None and data is None:
+        raise InputError("DATA is missing. Give a file or a known corpus, or --resume RUN.")
+    if resumed is not None and (
+        any([data, model, output, assignments]) or any(group.changed() for group in groups)
+    ):
+        raise InputError(
+            "--resume goes on with the run's own data and settings. "
+            "Beside it, give only --threads, --device or --json."
+        )
+    name = model or DEFAULT_MODEL
+    settings = find_model(name).settings.parse(dict(map(_key_and_value, assignments or [])))
+    from textgraph_tui.pipeline.train import resume, train
+    from textgraph_tui.runs.folders import can_resume
     from textgraph_tui.runs.record import Status
 
-    request = TrainRequest(data, model, settings, reading, graph, protocol, compute, words)
     with reporting() as report:
-        folder, record = train(request, output, report)
+        if resumed is not None:
+            folder, record = resume(resumed, compute, report)
+        else:
+            request = TrainRequest(
+                str(data), name, settings, reading, graph, protocol, compute, words, encoder
+            )
+            folder, record = train(request, output, report)
     if as_json:
         print_json(record.summary(folder))
     else:
-        say(f"{model} on {record.corpus}: {record.status} in {duration(record.seconds or 0)}.")
-        if record.vectors:
-            say(f"Word vectors: {record.vectors}.")
-        if scores := record.scores:
-            print_table(
-                ["Split", ">Documents", ">Accuracy", ">Macro-F1", "Protocol"],
-                (
-                    (
-                        split,
-                        f"{each.documents:,}",
-                        percent(each.accuracy, 2),
-                        percent(each.macro_f1, 2),
-                        each.protocol,
-                    )
-                    for split, each in scores.items()
-                ),
-            )
+        _print_outcome(record)
         if record.has_model:
             say(f"Saved. Look into it with: textgraph tui {shlex.quote(str(folder))}")
+        if record.status is Status.STOPPED and can_resume(folder):
+            say(f"Go on with: textgraph train --resume {shlex.quote(str(folder))}")
     if record.status is Status.STOPPED:
         raise typer.Exit(_INTERRUPTED)
+
+
+def _print_outcome(record: "RunRecord") -> None:
+    seconds = duration(record.seconds or 0)
+    say(f"{record.request.model} on {record.corpus}: {record.status} in {seconds}.")
+    for remark in record.remarks:
+        say(remark)
+    scores = []
+    for split, score in record.scores.items():
+        parts = record.parts.get(split, {}).items()
+        scores += [(split, score), *((f"{split}, {name} alone", each) for name, each in parts)]
+    if scores:
+        print_table(
+            ["Split", ">Documents", ">Accuracy", ">Macro-F1", "Protocol"],
+            (
+                (
+                    title,
+                    f"{each.documents:,}",
+                    percent(each.accuracy, 2),
+                    percent(each.macro_f1, 2),
+                    each.protocol,
+                )
+                for title, each in scores
+            ),
+        )
 
 
 def _key_and_value(assignment: str) -> tuple[str, str]:
@@ -149,7 +190,7 @@ def predict(
         else:
             names = (one_line(name, len(name)) for name in (prediction.id, prediction.label))
             print(*names, f"{prediction.probability:.4f}", sep="\t")
-    if guesses:
+    if guesses and not classifier.run.record.request.spec.uses_encoder:  # which reads any word
         warn(f"The label is only a guess for {counted(guesses, 'document')} with no known word.")
 
 

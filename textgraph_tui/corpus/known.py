@@ -18,10 +18,11 @@ class RemoteFile:
     path: str
     bytes: int
     sha256: str
+    place: str | None = None  # under the home folder, if a library expects it by name
 
     @property
     def local(self) -> Path:
-        return home() / "downloads" / f"{self.sha256[:16]}-{Path(self.path).name}"
+        return home() / (self.place or f"downloads/{self.sha256[:16]}-{Path(self.path).name}")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,11 @@ from textgraph_tui.graphs.conversions import native_corpus, to_scipy
 from textgraph_tui.settings import GraphSettings
 
 _COUNTING = {"windows": _native.Counting.WINDOWS, "pairs": _native.Counting.PAIRS}
-_WEIGHTING = {"tfidf": _native.Weighting.TFIDF, "bm25+": _native.Weighting.BM25_PLUS}
+_WEIGHTING = {
+    None: _native.Weighting.TFIDF,
+    "tfidf": _native.Weighting.TFIDF,
+    "bm25+": _native.Weighting.BM25_PLUS,
+}
 
 
 @dataclass(frozen=True)

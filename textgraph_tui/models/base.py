@@ -2,18 +2,21 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from textgraph_tui.corpus.rewriting import Rewriting
 from textgraph_tui.corpus.tokens import Indices, Tokens
 from textgraph_tui.corpus.vocabulary import Vocabulary
 from textgraph_tui.events import Report
 from textgraph_tui.hyperparameters import ModelSettings
+from textgraph_tui.models.memory import Memory
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.arrays import Arrays
 from textgraph_tui.runs.stored_corpus import NO_NODE, EncodedCorpus
@@ -29,14 +32,19 @@ class Batch:
 
     tokens: Tokens
     nodes: NDArray[np.int64]  # each one's place in the training graph, or NO_NODE
+    texts: Callable[[], list[str]] = list  # as they were written, read only if a model asks
 
     @classmethod
-    def new(cls, tokens: Tokens) -> Self:
-        return cls(tokens, np.full(len(tokens), NO_NODE))
+    def new(cls, tokens: Tokens, texts: Sequence[str] = ()) -> Self:
+        return cls(tokens, np.full(len(tokens), NO_NODE), partial(list, texts))
 
     @classmethod
     def of(cls, corpus: EncodedCorpus, positions: Indices) -> Self:
-        return cls(corpus.tokens.select(positions), corpus.nodes[positions])
+        return cls(
+            corpus.tokens.select(positions),
+            corpus.nodes[positions],
+            partial(corpus.texts, positions),
+        )
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,7 @@ class Context:
     seed: int
     device: str
     threads: int
+    encoder: str = ""  # a name on the hub, a folder or a run
 
 
 class Step(NamedTuple):
@@ -91,6 +100,7 @@ class Stage:
     max_epochs: int = 1
     patience: int = 1
     by_accuracy: bool = False  # the best epoch has the highest accuracy, not the lowest loss
+    memory: Sequence[Memory] = ()
 
 
 @dataclass(frozen=True)
@@ -104,12 +114,14 @@ class Contributions:
 
 
 class Model(ABC, Generic[SettingsT]):
+    rewriting: Rewriting | None = None  # set in training, by a model that rewrites its texts
+
     def __init__(self, settings: SettingsT, context: Context) -> None:
         self.settings = settings
         self.context = context
 
-    def check_ready(self) -> None:
-        """Raise InputError if training would lack something, before a run is begun."""
+    def check_ready(self, corpus: EncodedCorpus) -> None:
+        """Get what training needs from outside, or raise InputError, before a run is begun."""
         return
 
     @abstractmethod
@@ -134,6 +146,10 @@ class Model(ABC, Generic[SettingsT]):
         """The exact parts of one document's logits, for a model that has such parts."""
         return None
 
+    def parts(self, batch: Batch) -> dict[str, NDArray[np.float32]]:
+        """Each part's own logits, for a model that mixes several."""
+        return {}
+
     def calibrate(self, validation: Examples) -> None:
         """Adjust the probabilities without changing which class comes first."""
         return
@@ -146,4 +162,5 @@ class Model(ABC, Generic[SettingsT]):
 def create_model(request: TrainRequest, classes: int, device: str) -> Model[ModelSettings]:
     seed, threads = request.protocol.seed, request.compute.thread_count
     kind: type[Model[ModelSettings]] = pkgutil.resolve_name(request.spec.import_path)
-    return kind(request.model_settings, Context(classes, request.graph, seed, device, threads))
+    context = Context(classes, request.graph, seed, device, threads, request.encoder.encoder or "")
+    return kind(request.model_settings, context)

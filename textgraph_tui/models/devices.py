@@ -1,10 +1,14 @@
 """Where a model runs."""
 
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from textgraph_tui.catalog import ModelSpec
 from textgraph_tui.display import counted, quoted
-from textgraph_tui.errors import InputError
+from textgraph_tui.errors import InputError, TextgraphError
+from textgraph_tui.request import TrainRequest
 
 
 def choose_device(name: str, spec: ModelSpec) -> str:
@@ -25,3 +29,17 @@ def choose_device(name: str, spec: ModelSpec) -> str:
         remedy = "check the driver" if torch.version.cuda else "install a CUDA build of torch"
         raise InputError(f"--device {name} cannot be used: {cause}. Use --device cpu, or {remedy}.")
     return name if spec.uses_torch else "cpu"
+
+
+@contextmanager
+def explaining_gpu_memory(request: TrainRequest) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        torch = sys.modules.get("torch")
+        if torch is None or not isinstance(error, torch.OutOfMemoryError):
+            raise
+        raise TextgraphError(
+            "The GPU ran out of memory. Use --device cpu, or train "
+            f"with {request.model_settings.for_less_memory}."
+        ) from error

@@ -35,6 +35,7 @@ from textgraph_tui.models.gradient import Loss, classification_loss, descend, st
 from textgraph_tui.models.minibatch import MinibatchModel
 from textgraph_tui.models.network import Committee, Network
 from textgraph_tui.models.pooling import max_over_edges, sum_by_document
+from textgraph_tui.models.torch_memory import TorchMemory
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
 
 VIEWS, HEADS = 4, 3
@@ -107,5 +108,7 @@ class GFN(MinibatchModel[GFNSettings]):
             yield classification_loss(committee.rule(opinions), labels)
 
         optimizer = torch.optim.AdamW(committee.rule.parameters(), self.settings.fusion_rate)
-        epoch = descend(losses, optimizer)
-        return Stage("fusion", epoch, _FUSION_EPOCHS, _FUSION_EPOCHS, by_accuracy=True)
+        epoch, memory = descend(losses, optimizer), [TorchMemory(optimizer)]
+        return Stage(
+            "fusion", epoch, _FUSION_EPOCHS, _FUSION_EPOCHS, by_accuracy=True, memory=memory
+        )

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from textgraph_tui.models.base import Context, Step
+from textgraph_tui.runs.arrays import Arrays
 
 
 class Loss(NamedTuple):
@@ -35,6 +36,22 @@ def glorot(rows: int, columns: int, device: str) -> Tensor:
 def to_array(tensor: Tensor) -> NDArray[np.float32]:
     """A copy, which later steps leave alone."""
     return tensor.detach().to("cpu", copy=True).numpy()
+
+
+def module_arrays(module: nn.Module) -> Arrays:
+    return {name: to_array(each) for name, each in module.state_dict().items()}
+
+
+def load_module(module: nn.Module, arrays: Arrays) -> None:
+    module.load_state_dict({name: torch.from_numpy(each) for name, each in arrays.items()})
+
+
+def has_bfloat16(device: str) -> bool:
+    """In hardware. Emulated, it is slower than float32."""
+    if device == "cpu":
+        return bool(torch.cpu._is_avx512_bf16_supported())
+    with torch.cuda.device(device):
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
 
 
 def descend(

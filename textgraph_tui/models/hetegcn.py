@@ -14,6 +14,7 @@ inductive use. If the path ends in N, it is linked to its nearest documents of t
 """
 
 from collections.abc import Iterator
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -44,6 +45,7 @@ from textgraph_tui.models.gradient import (
     to_array,
 )
 from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.models.torch_memory import TorchMemory
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
 from textgraph_tui.runs.stored_corpus import NO_NODE
 
@@ -84,17 +86,17 @@ class HeteGCN(Model[HeteGCNSettings]):
                 messages.append(dropout(torch.relu(operator @ messages[-1]), rate) @ weight)
             return messages
 
-        messages = propagate(0)
+        undropped = cache(partial(propagate, 0))
 
         def losses() -> Iterator[Loss]:
-            nonlocal messages
-            last = (propagate(settings.dropout) if settings.dropout else messages)[-1]
+            last = (propagate(settings.dropout) if settings.dropout else undropped())[-1]
             loss = classification_loss(to_training @ last, labels)
             if later := [weight.view(-1) for weight in weights[1:]]:
                 penalty = settings.penalty * torch.cat(later).square().mean()
                 loss = loss._replace(value=loss.value + penalty)
             yield loss
-            messages = propagate(0)
+            undropped.cache_clear()
+            messages = undropped()
             self._learnt = {"logits": to_array(operators[-1] @ messages[-1].detach())}
             for layer in self._layers_of_new_text:
                 self._learnt[f"messages{layer}"] = to_array(messages[layer])
@@ -102,8 +104,10 @@ class HeteGCN(Model[HeteGCNSettings]):
                     self._learnt[f"weights{layer}"] = to_array(weights[layer])
 
         optimizer = torch.optim.Adam(weights, settings.learning_rate, fused=True)
-        epoch = descend(losses, optimizer)
-        yield Stage("training", epoch, settings.epochs, settings.patience, by_accuracy=True)
+        epoch, memory = descend(losses, optimizer), [TorchMemory(optimizer)]
+        yield Stage(
+            "training", epoch, settings.epochs, settings.patience, by_accuracy=True, memory=memory
+        )
 
     def matrices(self, task: Task) -> dict[str, csr_array]:
         """Those that the path uses."""

@@ -6,7 +6,6 @@ epoch. Matrix products train in bfloat16 on a CPU that has it; scoring is always
 """
 
 import copy
-import math
 from collections.abc import Iterator
 from typing import Any, ClassVar, TypeVar
 
@@ -17,14 +16,23 @@ from torch import nn
 
 from textgraph_tui.hyperparameters import MinibatchSettings
 from textgraph_tui.models.base import Batch, Examples, Model, Stage, Task
-from textgraph_tui.models.gradient import Loss, classification_loss, descend, start_torch
+from textgraph_tui.models.batches import shuffled_batches
+from textgraph_tui.models.gradient import (
+    Loss,
+    classification_loss,
+    descend,
+    has_bfloat16,
+    load_module,
+    start_torch,
+)
+from textgraph_tui.models.memory import Count, Draws
 from textgraph_tui.models.network import Committee, Network
 from textgraph_tui.models.row_adam import RowAdam
+from textgraph_tui.models.torch_memory import TorchMemory
 from textgraph_tui.runs.arrays import Arrays, under
 
 SettingsT = TypeVar("SettingsT", bound=MinibatchSettings)
 
-_BATCHES_SORTED_TOGETHER = 16
 _LONGEST_GRADIENT = 5.0
 
 
@@ -59,7 +67,7 @@ class MinibatchModel(Model[SettingsT]):
         self.network = members[0]
         if several:
             rule = self.new_rule()
-            rule.load_state_dict({k: torch.from_numpy(v) for k, v in under("rule", state).items()})
+            load_module(rule, under("rule", state))
             self.network = Committee(members, rule.to(device))
 
     def trained_network(self) -> Network[Any]:
@@ -81,39 +89,29 @@ class MinibatchModel(Model[SettingsT]):
         inputs, labels = learner.prepare(examples.batch.tokens), learner.tensor(examples.labels)
         lengths = examples.batch.tokens.lengths if learner.batches_by_length else None
         random = np.random.default_rng(self.context.seed)
-        in_bfloat16 = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        steps = 0
+        in_bfloat16 = device == "cpu" and has_bfloat16(device)
+        steps = Count()
 
         def losses() -> Iterator[Loss]:
-            nonlocal steps
-            batches = _batches(len(labels), settings.batch_size, lengths, random)
+            batches = shuffled_batches(len(labels), settings.batch_size, lengths, random)
             for number, batch in enumerate(batches, start=1):
                 with torch.autocast("cpu", enabled=in_bfloat16):
                     logits = learner(inputs.select(batch))
                 yield classification_loss(logits.float(), labels[batch], number / len(batches))
-                steps += 1
+                share = 1 / min(len(batches), 1 + (next(steps) + 1) / 4)
                 with torch.no_grad():
                     for mean, weight in zip(averaged, weights, strict=True):
-                        mean.lerp_(weight, 1 / min(len(batches), 1 + steps / 4))
+                        mean.lerp_(weight, share)
 
         adam = torch.optim.Adam(weights, settings.learning_rate, fused=True)
         adam.register_step_pre_hook(lambda *_: _clip(weights))
         lazy = [RowAdam(tables, settings.learning_rate)] if tables else []
         epoch = descend(losses, adam, *lazy)
-        return Stage(name, epoch, settings.epochs, settings.patience, by_accuracy=True)
+        memory = TorchMemory(adam, *lazy, others=averaged), Draws(random), steps
+        return Stage(
+            name, epoch, settings.epochs, settings.patience, by_accuracy=True, memory=memory
+        )
 
 
 def _clip(weights: list[nn.Parameter]) -> None:
     nn.utils.clip_grad_norm_(weights, _LONGEST_GRADIENT)
-
-
-def _batches(
-    count: int, size: int, lengths: NDArray[np.int64] | None, random: np.random.Generator
-) -> list[NDArray[np.int64]]:
-    """Shuffled. Given lengths, a batch's documents are of much the same one."""
-    order, total = random.permutation(count), math.ceil(count / size)
-    if lengths is not None and total >= _BATCHES_SORTED_TOGETHER:
-        group = np.arange(count) // (size * _BATCHES_SORTED_TOGETHER)
-        order = order[np.lexsort((lengths[order], group))]
-    batches = np.split(order, range(size, count, size))
-    return [batches[at] for at in random.permutation(total)]

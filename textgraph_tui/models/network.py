@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from textgraph_tui.corpus.tokens import Indices, Tokens
 from textgraph_tui.models.dropout import dropout
-from textgraph_tui.models.gradient import to_array
+from textgraph_tui.models.gradient import module_arrays, to_array
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
 
 _DOCUMENTS_AT_ONCE = 128
@@ -105,7 +105,7 @@ class Committee(nn.Module):
         return logits
 
     def state(self) -> Arrays:
-        state = prefixed("rule", {name: to_array(x) for name, x in self.rule.named_parameters()})
+        state = prefixed("rule", module_arrays(self.rule))
         for number, member in enumerate(self.members):
             state |= prefixed(f"member{number}", member.state())
         return state

@@ -29,6 +29,7 @@ from textgraph_tui.graphs.matrices import rows_of, with_values
 from textgraph_tui.graphs.sampling import SampledNetwork, embed_by_sampling
 from textgraph_tui.hyperparameters import PTESettings
 from textgraph_tui.models.base import Batch, Contributions, Examples, Model, Stage, Step, Task
+from textgraph_tui.models.memory import Count, Draws, InPlace
 from textgraph_tui.runs.arrays import Arrays
 
 _LEAST_ROUNDS = 100_000
@@ -91,7 +92,7 @@ class PTE(Model[PTESettings]):
         settings = self.settings
         rounds = max(_LEAST_ROUNDS, settings.samples * len(task.graph_tokens.ids))
         rates = (settings.learning_rate * np.linspace(1, _LAST_RATE, settings.epochs + 1)).tolist()
-        spans = pairwise(rates)
+        spans, epochs = list(pairwise(rates)), Count()
 
         def epoch() -> Iterator[Step]:
             embed_by_sampling(
@@ -99,7 +100,7 @@ class PTE(Model[PTESettings]):
                 networks,
                 rounds=rounds // settings.epochs,
                 negatives=settings.negatives,
-                rates=next(spans),
+                rates=spans[next(epochs)],
                 seed=int(random.integers(2**63)),
                 progress=lambda share: task.report(Progress("Drawing edges", share)),
             )
@@ -109,7 +110,8 @@ class PTE(Model[PTESettings]):
             else:
                 yield Step(1.0, len(task.training.labels), np.nan, 0)
 
-        return Stage(name, epoch, settings.epochs, settings.epochs, by_accuracy=True)
+        memory = InPlace(self._vectors, *(each.vectors for each in networks)), Draws(random), epochs
+        return Stage(name, epoch, settings.epochs, settings.epochs, by_accuracy=True, memory=memory)
 
     def _fit_classifier(self, examples: Examples) -> None:
         from sklearn.exceptions import ConvergenceWarning

@@ -11,17 +11,18 @@ class RowAdam(torch.optim.Optimizer):
     """torch's SparseAdam by way of its fused kernel, for gradients that name each row once."""
 
     def __init__(self, tables: list[torch.nn.Parameter], learning_rate: float) -> None:
-        super().__init__(tables, {})
+        # Marked as fused, so that loading a state puts the count of steps on the table's device.
+        super().__init__(tables, {"fused": True})
         self._rate = learning_rate
-        self._tables = [
-            (each, torch.zeros_like(each), torch.zeros_like(each), each.new_zeros(()))
-            for each in tables
-        ]
+        for each in tables:
+            moments = {name: torch.zeros_like(each) for name in ("means", "squares")}
+            self.state[each] = moments | {"step": each.new_zeros(())}
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        for *wholes, steps in self._tables:
-            gradient: Tensor | None = wholes[0].grad
+        for table, state in self.state.items():
+            wholes, steps = (table, state["means"], state["squares"]), state["step"]
+            gradient: Tensor | None = table.grad
             if gradient is None:
                 continue
             rows = gradient._indices()[0]

@@ -25,7 +25,9 @@ from textgraph_tui.hyperparameters import SGCSettings
 from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Step, Task
 from textgraph_tui.models.folding import FrozenGraph, normalized_graph
 from textgraph_tui.models.gradient import start_torch, to_array
+from textgraph_tui.models.memory import Count
 from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.models.torch_memory import TorchMemory
 from textgraph_tui.runs.arrays import Arrays
 from textgraph_tui.runs.stored_corpus import NO_NODE
 
@@ -67,10 +69,10 @@ class SGC(Model[SGCSettings]):
 
         given = settings.penalty
         penalties: list[float] = [given] * _FITS_OF_A_GIVEN_PENALTY if given else _PENALTIES
-        remaining = iter(penalties)
+        fits = Count()
 
         def epoch() -> Iterator[Step]:
-            penalty, calls = next(remaining), 0
+            penalty, calls = penalties[next(fits)], 0
 
             def objective() -> Tensor:
                 nonlocal calls
@@ -94,7 +96,8 @@ class SGC(Model[SGCSettings]):
             }
             yield Step.scoring(self, task.training)
 
-        yield Stage("fitting", epoch, len(penalties), patience=2, by_accuracy=True)
+        memory = TorchMemory(others=[w]), fits
+        yield Stage("fitting", epoch, len(penalties), patience=2, by_accuracy=True, memory=memory)
 
     def logits(self, batch: Batch) -> NDArray[np.float32]:
         edges, remainder = self._parts(batch)

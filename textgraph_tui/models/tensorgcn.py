@@ -17,6 +17,7 @@ into each graph as for TextGCN.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ from textgraph_tui.models.folding import FrozenGraph
 from textgraph_tui.models.gradient import Loss, classification_loss, descend, glorot, to_array
 from textgraph_tui.models.sparse import SparseOperator
 from textgraph_tui.models.three_graphs import OnThreeGraphs
+from textgraph_tui.models.torch_memory import TorchMemory
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
 from textgraph_tui.runs.stored_corpus import NO_NODE
 
@@ -94,23 +96,21 @@ class TensorNetwork(Model[TensorGCNSettings]):
             halves(classes).requires_grad_(),
         )
 
-        def first_layer() -> list[Tensor]:
+        @cache
+        def hidden() -> list[Tensor]:
             return _hidden([a @ w for a, w in zip(to_all, weights.inputs, strict=True)], weights)
 
-        hidden = first_layer()
-
         def losses() -> Iterator[Loss]:
-            nonlocal hidden
             within = [
                 a @ (dropout(h, settings.dropout) @ w)
-                for a, h, w in zip(to_training, hidden, weights.output, strict=True)
+                for a, h, w in zip(to_training, hidden(), weights.output, strict=True)
             ]
             yield classification_loss(_logits(within, weights), labels)
-            hidden = first_layer()
+            hidden.cache_clear()
             trained = _Weights(*(each.detach() for each in weights))
             self._weights = trained._replace(inputs=trained.inputs[:, documents:])
             self._messages = torch.stack(
-                [h.detach() @ w for h, w in zip(hidden, trained.output, strict=True)]
+                [h.detach() @ w for h, w in zip(hidden(), trained.output, strict=True)]
             )
 
         optimizer = torch.optim.Adam(
@@ -124,8 +124,10 @@ class TensorNetwork(Model[TensorGCNSettings]):
             weight_decay=settings.weight_decay,
             fused=True,
         )
-        epoch = descend(losses, optimizer)
-        yield Stage("graphs", epoch, settings.epochs, settings.patience, by_accuracy=True)
+        epoch, memory = descend(losses, optimizer), [TorchMemory(optimizer)]
+        yield Stage(
+            "graphs", epoch, settings.epochs, settings.patience, by_accuracy=True, memory=memory
+        )
 
     def logits(self, batch: Batch) -> NDArray[np.float32]:
         edges, from_itself = self._neighborhoods(batch)

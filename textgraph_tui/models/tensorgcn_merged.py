@@ -9,6 +9,7 @@ no learnt ones. So labelling and explaining are exactly TextGCN's.
 """
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 import torch
@@ -24,6 +25,7 @@ from textgraph_tui.models.gradient import Loss, classification_loss, descend, gl
 from textgraph_tui.models.sparse import SparseOperator
 from textgraph_tui.models.textgcn import TextGCN
 from textgraph_tui.models.three_graphs import OnThreeGraphs
+from textgraph_tui.models.torch_memory import TorchMemory
 
 
 class MergedEdges:
@@ -65,6 +67,7 @@ class MergedNetwork(TextGCN):
         w0 = glorot(sum(edges.shape), settings.hidden, device)
         w1 = glorot(settings.hidden, self.context.classes, device)
 
+        @cache
         def first_layer() -> tuple[Tensor, Tensor]:
             """The hidden rows, and each node's degree as a column."""
             upper = merged.upper()
@@ -78,14 +81,13 @@ class MergedNetwork(TextGCN):
                 (scaled + torch.cat([x @ words, to_words])) * degrees.rsqrt()
             ), degrees
 
-        hidden, degrees = first_layer()
-
         def losses() -> Iterator[Loss]:
-            nonlocal hidden, degrees
+            hidden, degrees = first_layer()
             scale = degrees.rsqrt()
             messages = (dropout(hidden, settings.dropout) @ w1) * scale
             logits = (x_training @ messages[documents:] + messages[nodes]) * scale[nodes]
             yield classification_loss(logits, labels)
+            first_layer.cache_clear()
             hidden, degrees = first_layer()
             word_degrees = to_array(degrees[documents:, 0]).astype(np.float64)
             self.freeze(FrozenGraph(weigher, word_degrees), w0, hidden, w1)
@@ -96,7 +98,8 @@ class MergedNetwork(TextGCN):
             weight_decay=settings.weight_decay,
             fused=True,
         )
-        yield Stage("graph", descend(losses, optimizer), settings.epochs, settings.patience)
+        epoch, memory = descend(losses, optimizer), [TorchMemory(optimizer)]
+        yield Stage("graph", epoch, settings.epochs, settings.patience, memory=memory)
 
 
 class MergedTensorGCN(OnThreeGraphs):

@@ -17,6 +17,7 @@ h = ReLU(Σ_w a_w W0[w]).
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,7 @@ from textgraph_tui.models.gradient import (
     to_array,
 )
 from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.models.torch_memory import TorchMemory
 from textgraph_tui.runs.arrays import Arrays
 from textgraph_tui.runs.stored_corpus import NO_NODE
 
@@ -65,20 +67,22 @@ class TextGCN(Model[TextGCNSettings]):
 
         w0 = glorot(adjacency.shape[0], settings.hidden, device)
         w1 = glorot(settings.hidden, self.context.classes, device)
-        hidden = torch.relu(propagate @ w0)
+
+        @cache  # No dropout reaches this product, so validation and the next epoch share it.
+        def hidden() -> Tensor:
+            return torch.relu(propagate @ w0)
 
         def losses() -> Iterator[Loss]:
-            nonlocal hidden
-            logits = propagate_to_training @ (dropout(hidden, settings.dropout) @ w1)
+            logits = propagate_to_training @ (dropout(hidden(), settings.dropout) @ w1)
             yield classification_loss(logits, labels)
-            # No dropout reaches this product, so validation and the next epoch share it.
-            hidden = torch.relu(propagate @ w0)
-            self.freeze(graph, w0, hidden, w1)
+            hidden.cache_clear()
+            self.freeze(graph, w0, hidden(), w1)
 
         optimizer = torch.optim.Adam(
             [w0, w1], settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
-        yield Stage("training", descend(losses, optimizer), settings.epochs, settings.patience)
+        epoch, memory = descend(losses, optimizer), [TorchMemory(optimizer)]
+        yield Stage("training", epoch, settings.epochs, settings.patience, memory=memory)
 
     def freeze(self, graph: FrozenGraph, w0: Tensor, hidden: Tensor, w1: Tensor) -> None:
         """Label by these weights from now on."""

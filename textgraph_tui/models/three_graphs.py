@@ -30,6 +30,7 @@ from textgraph_tui.hyperparameters import LSTMSettings, ThreeGraphSettings
 from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task
 from textgraph_tui.models.lstm import LSTM, LSTMNetwork
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
+from textgraph_tui.runs.stored_corpus import EncodedCorpus
 
 
 class OnThreeGraphs(Model[ThreeGraphSettings]):
@@ -38,7 +39,7 @@ class OnThreeGraphs(Model[ThreeGraphSettings]):
     # The LSTM and then the graph model. A run that is stopped early is the former.
     _current: Model[Any]
 
-    def check_ready(self) -> None:
+    def check_ready(self, corpus: EncodedCorpus) -> None:
         _ = self._parser
 
     def stages(self, task: Task) -> Iterator[Stage]:

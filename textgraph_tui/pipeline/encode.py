@@ -50,5 +50,6 @@ def encode(
         labels=np.where(splits == Split.UNLABELLED, NO_LABEL, labels),
         splits=splits,
         nodes=np.where(in_graph, np.cumsum(in_graph) - 1, NO_NODE),
+        texts=lambda positions: [documents[position].text for position in positions],
     )
     return corpus, pretrained

@@ -11,12 +11,14 @@ from textgraph_tui.events import Progress, Report
 from textgraph_tui.files import user_path
 from textgraph_tui.graphs import word_vectors
 from textgraph_tui.request import TrainRequest
+from textgraph_tui.runs.checkpoints import Checkpoints
 from textgraph_tui.runs.stored_corpus import EncodedCorpus
 from textgraph_tui.settings import GRAPH_VECTORS, RANDOM_VECTORS, VectorSettings
 
 _BUILT_IN = {GRAPH_VECTORS: "derived from the corpus's PMI graph", RANDOM_VECTORS: "random"}
 # Beyond the corpus's own, for a model that freezes its vectors. They add 18 MB to a run.
 _EXTRA_WORDS = 30_000
+_KEPT = "vectors"
 
 
 def resolve_vectors(request: TrainRequest) -> VectorSettings:
@@ -52,12 +54,20 @@ def describe_vectors(
     return f"{pretrained.title}, for {percent(float(covered))} of the tokens"
 
 
+def keep_pretrained(
+    request: TrainRequest, corpus: EncodedCorpus, pretrained: Pretrained, checkpoints: Checkpoints
+) -> None:
+    words, seed = corpus.vocabulary.words, request.protocol.seed
+    checkpoints.save(_KEPT, {_KEPT: word_vectors.pretrained_vectors(pretrained, words, seed)})
+
+
 def starting_vectors(
-    request: TrainRequest, corpus: EncodedCorpus, pretrained: Pretrained | None, report: Report
+    request: TrainRequest, corpus: EncodedCorpus, checkpoints: Checkpoints, report: Report
 ) -> word_vectors.Vectors:
     words, seed = corpus.vocabulary.words, request.protocol.seed
-    if pretrained:
-        return word_vectors.pretrained_vectors(pretrained, words, seed)
+    if request.words.vectors not in _BUILT_IN:
+        with checkpoints.reading(_KEPT) as arrays:
+            return arrays[_KEPT]
     if request.words.vectors == RANDOM_VECTORS:
         return word_vectors.random_vectors(len(words), seed)
     report(Progress("Deriving word vectors from the PMI graph"))

@@ -10,7 +10,7 @@ from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.options import Value
 from textgraph_tui.request import TrainRequest
-from textgraph_tui.settings import VectorSettings
+from textgraph_tui.settings import EncoderSettings, VectorSettings
 
 STANDARD_CORPORA = ("r8", "r52", "ohsumed", "mr", "20ng")
 
@@ -22,6 +22,8 @@ class Row:
     source: str | None = None
     published: dict[str, float] = field(default_factory=dict)
     unconfirmed: list[str] = field(default_factory=list)
+    encoder: str | None = None
+    weighting: str | None = None
     set: dict[str, Value] = field(default_factory=dict)
     on: dict[str, dict[str, Value]] = field(default_factory=dict)
 
@@ -33,6 +35,10 @@ class Row:
             model=self.model,
             settings=spec.settings.parse({key: str(value) for key, value in settings.items()}),
             words=common.words if spec.uses_vectors else VectorSettings(),
+            encoder=EncoderSettings(
+                self.encoder or common.encoder.encoder if spec.uses_encoder else None
+            ),
+            graph=replace(common.graph, weighting=self.weighting or common.graph.weighting),
         )
 
 

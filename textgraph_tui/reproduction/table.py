@@ -34,6 +34,7 @@ class Result:
     peak_memory: int | None = None  # the most, in bytes
     protocol: str | None = None
     vectors: str | None = None
+    encoder: str | None = None
     devices: list[str] = field(default_factory=list)
 
 
@@ -81,6 +82,7 @@ class Cell:
             peak_memory=max(each.peak_memory or 0 for each in records),
             protocol=", ".join(terms),
             vectors=records[0].vectors,
+            encoder=records[0].request.encoder.encoder,
             devices=sorted({each.device for each in records}),
         )
 

@@ -15,7 +15,7 @@ from textgraph_tui.events import Progress, Report
 from textgraph_tui.files import user_path
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs import layout
-from textgraph_tui.runs.folders import run_stem
+from textgraph_tui.runs.folders import can_resume, run_stem
 from textgraph_tui.runs.journal import is_being_written
 from textgraph_tui.runs.record import RunRecord, Status
 
@@ -57,9 +57,12 @@ class Trial:
             time.sleep(0.5)
         if self.result():
             return None
-        if (self.folder / layout.EVENTS).exists():
-            shutil.rmtree(self.folder)
-        arguments = [*self.request.arguments(), "--output", str(self.folder)]
+        if can_resume(self.folder):
+            arguments = ["train", "--resume", str(self.folder), *self.request.compute.arguments()]
+        else:
+            if (self.folder / layout.EVENTS).exists():
+                shutil.rmtree(self.folder)
+            arguments = [*self.request.arguments(), "--output", str(self.folder)]
         with subprocess.Popen(
             [sys.executable, "-P", "-m", "textgraph_tui", *arguments],
             stdout=subprocess.DEVNULL,

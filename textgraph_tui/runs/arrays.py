@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 
-from textgraph_tui.files import replacing
+from textgraph_tui.errors import TextgraphError
+from textgraph_tui.files import stand_in
 from textgraph_tui.runs import layout
 
 Arrays = dict[str, NDArray[Any]]
@@ -17,8 +19,14 @@ Arrays = dict[str, NDArray[Any]]
 def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     # safetensors copies an array's memory as it lies, so it must lie in row order.
     in_row_order = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    with replacing(path) as file:
-        file.write(safetensors.numpy.save(in_row_order))
+    with stand_in(path) as partial:
+        partial.touch()
+        usual_mode = partial.stat().st_mode
+        try:
+            safetensors.numpy.save_file(in_row_order, partial)
+        except SafetensorError as error:
+            raise TextgraphError(f"{path} could not be written ({error}).") from error
+        partial.chmod(usual_mode)  # safetensors makes a file that only its owner can read
 
 
 def load_arrays(path: Path) -> Arrays:
@@ -34,3 +42,11 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
     """What `prefixed` was given."""
     start = f"{prefix}."
     return {name[len(start) :]: each for name, each in arrays.items() if name.startswith(start)}
+
+
+def array_of_text(text: str) -> NDArray[np.uint8]:
+    return np.frombuffer(text.encode(), np.uint8)
+
+
+def text_of_array(array: NDArray[np.uint8]) -> str:
+    return array.tobytes().decode()

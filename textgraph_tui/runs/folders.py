@@ -39,6 +39,11 @@ def is_run(folder: Path) -> bool:
     return (folder / layout.RECORD).is_file()
 
 
+def can_resume(folder: Path) -> bool:
+    """The corpus is the last thing that a run stores before it trains."""
+    return is_run(folder) and (folder / layout.CORPUS).is_file()
+
+
 def find_run(name: str | Path) -> Path:
     """A run's folder, from its path or from its name in `textgraph runs`."""
     for folder in (user_path(name), runs_folder() / name):

@@ -3,8 +3,10 @@
 import fcntl
 import json
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import psutil
 
@@ -19,6 +21,7 @@ _KINDS: dict[str, type[Event]] = {
 }
 _KIND_OF = {kind: name for name, kind in _KINDS.items()}
 _SECONDS_BETWEEN_PROGRESS = 0.25
+_TRIES_TO_LOCK = 50
 
 
 @dataclass(frozen=True)
@@ -31,14 +34,24 @@ class Entry:
 class JournalWriter:
     """Holds a lock on the file, which the system lets go of however the process ends."""
 
-    def __init__(self, folder: Path, started: float) -> None:
-        self._file = (folder / layout.EVENTS).open("xb", buffering=0)
-        fcntl.flock(self._file, fcntl.LOCK_EX)
-        self._started = started
+    def __init__(self, folder: Path, started: float, *, resuming: bool = False) -> None:
+        """Raises FileExistsError or BlockingIOError if another process has the folder."""
+        self._file = (folder / layout.EVENTS).open("r+b" if resuming else "x+b", buffering=0)
+        _lock(self._file)
+        # A kill may have left half a line.
+        self._file.seek(self._file.read().rfind(b"\n") + 1)
+        self._file.truncate()
+        earlier = JournalReader(folder).read_new()
+        self._started = started - (earlier[-1].elapsed if earlier else 0)
         self._last_progress = ("", 0.0)
 
+    @property
+    def elapsed(self) -> float:
+        """Over all the processes that have worked on the run."""
+        return time.monotonic() - self._started
+
     def write(self, event: Event) -> None:
-        elapsed = time.monotonic() - self._started
+        elapsed = self.elapsed
         if isinstance(event, Progress):
             task, written = self._last_progress
             if task == event.task and elapsed - written < _SECONDS_BETWEEN_PROGRESS:
@@ -50,6 +63,16 @@ class JournalWriter:
 
     def close(self) -> None:
         self._file.close()
+
+
+def _lock(file: BinaryIO) -> None:
+    """A reader holds the lock for an instant, to see whether it is free. A writer keeps it."""
+    for _ in range(_TRIES_TO_LOCK):
+        with suppress(BlockingIOError):
+            return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(0.02)
+    file.close()
+    raise BlockingIOError
 
 
 class JournalReader:

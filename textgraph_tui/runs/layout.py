@@ -19,7 +19,9 @@ WEIGHTS = "weights.safetensors"
 VALIDATION_WEIGHTS = "validation-weights.safetensors"
 PREDICTIONS = "predictions.safetensors"
 CROSS_VALIDATION = "cross-validation.safetensors"
+SYNONYMS = "synonyms.json"
 MARKS = "marks.json"
+CHECKPOINTS = "checkpoints"
 STOP = "stop"
 
 

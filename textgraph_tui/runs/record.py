@@ -1,18 +1,20 @@
 """run.json: a run's settings, status and scores."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
 
 from textgraph_tui.catalog import find_model
+from textgraph_tui.display import counted
 from textgraph_tui.files import write_json
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.journal import is_being_written
 from textgraph_tui.settings import (
     ComputeSettings,
+    EncoderSettings,
     GraphSettings,
     ProtocolSettings,
     ReadSettings,
@@ -51,12 +53,25 @@ class RunRecord:
     vectors: str | None = None  # where the word vectors came from, for a model that has some
     validation: Score | None = None
     test: Score | None = None
+    # By split, the score of each part alone, for a model that mixes several.
+    parts: dict[str, dict[str, Score]] = field(default_factory=dict)
+    added_words: int | None = None  # for a model that rewrites its training texts
 
     @property
     def scores(self) -> dict[str, Score]:
         """By split, for those that were scored."""
         both = {"validation": self.validation, "test": self.test}
         return {split: score for split, score in both.items() if score}
+
+    @property
+    def remarks(self) -> list[str]:
+        """What there is to say of this run's model, beyond its scores."""
+        remarks = [f"Word vectors: {self.vectors}."] if self.vectors else []
+        if encoder := self.request.encoder.encoder:
+            remarks.append(f"Encoder: {encoder}.")
+        if self.added_words is not None:
+            remarks.append(f"Rewriting added {counted(self.added_words, 'word')} to the graph.")
+        return remarks
 
     def save(self, folder: Path) -> None:
         write_json(
@@ -74,6 +89,10 @@ class RunRecord:
                 "request": _request(stored["request"]),
                 "status": Status(stored["status"]),
                 **{key: stored[key] and Score(**stored[key]) for key in ("validation", "test")},
+                "parts": {
+                    split: {name: Score(**score) for name, score in scores.items()}
+                    for split, scores in stored.get("parts", {}).items()
+                },
             }
             record = cls(**(stored | parsed))
         if record.status is Status.RUNNING and not alive and not is_being_written(folder):
@@ -95,10 +114,11 @@ class RunRecord:
             "vectors",
             "validation",
             "test",
+            "parts",
+            "added_words",
         )
-        return {"run": str(folder), "model": self.request.model} | {
-            key: stored[key] for key in shown
-        }
+        names = {"model": self.request.model, "encoder": self.request.encoder.encoder}
+        return {"run": str(folder)} | names | {key: stored[key] for key in shown}
 
 
 def _request(stored: dict[str, Any]) -> TrainRequest:
@@ -111,4 +131,5 @@ def _request(stored: dict[str, Any]) -> TrainRequest:
         ProtocolSettings(**stored["protocol"]),
         ComputeSettings(**stored["compute"]),
         VectorSettings(**stored["words"]),
+        EncoderSettings(**stored.get("encoder", {})),
     )

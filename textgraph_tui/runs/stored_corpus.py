@@ -1,7 +1,7 @@
 """The corpus as a run keeps it, so that the run needs no data file."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -34,6 +34,7 @@ class EncodedCorpus:
     labels: NDArray[np.int64]
     splits: NDArray[np.int8]
     nodes: NDArray[np.int64]  # the document's place in the graph
+    texts: Callable[[Indices], list[str]]  # of these documents, as they were written
 
     def members(self, split: Split) -> Indices:
         return np.flatnonzero(self.splits == split)
@@ -80,6 +81,7 @@ class EncodedCorpus:
                 arrays["labels"],
                 arrays["splits"],
                 arrays["nodes"],
+                DocumentStore(folder).texts,
             )
 
 
@@ -92,9 +94,10 @@ class DocumentStore:
             self._offsets = load_arrays(path)["line_offsets"]
 
     def __getitem__(self, position: int) -> Document:
-        with layout.reading(self._path), self._path.open("rb") as file:
-            file.seek(self._offsets[position])
-            return _document(json.loads(file.readline()))
+        return self._some([position])[0]
+
+    def texts(self, positions: Indices) -> list[str]:
+        return [document.text for document in self._some(positions.tolist())]
 
     def all(self) -> list[Document]:
         with layout.reading(self._path), self._path.open(encoding="utf-8", newline="\n") as file:
@@ -102,6 +105,14 @@ class DocumentStore:
             if len(documents) != len(self._offsets) - 1:
                 raise ValueError("it has the wrong number of lines")
             return documents
+
+    def _some(self, positions: list[int]) -> list[Document]:
+        documents = []
+        with layout.reading(self._path), self._path.open("rb") as file:
+            for position in positions:
+                file.seek(self._offsets[position])
+                documents.append(_document(json.loads(file.readline())))
+        return documents
 
 
 def _document(row: dict[str, str]) -> Document:

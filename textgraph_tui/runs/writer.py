@@ -3,7 +3,6 @@
 import platform
 import resource
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -12,10 +11,11 @@ from pathlib import Path
 
 from textgraph_tui.errors import InputError, describe
 from textgraph_tui.events import Event, Report
+from textgraph_tui.runs.checkpoints import Checkpoints
 from textgraph_tui.runs.journal import JournalWriter, take_stop_request
 from textgraph_tui.runs.record import RunRecord, Status
 
-_LIBRARIES = ("textgraph", "numpy", "scipy", "scikit-learn", "torch", "regex")
+_LIBRARIES = ("textgraph", "numpy", "scipy", "scikit-learn", "torch", "regex", "transformers")
 
 
 def library_versions() -> dict[str, str]:
@@ -25,15 +25,27 @@ def library_versions() -> dict[str, str]:
 
 
 class RunWriter:
-    def __init__(self, folder: Path, record: RunRecord, started: float, listener: Report) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        record: RunRecord,
+        started: float,
+        listener: Report,
+        *,
+        resuming: bool = False,
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            self._journal = JournalWriter(folder, started)
+            self._journal = JournalWriter(folder, started, resuming=resuming)
         except FileExistsError as error:
             raise InputError(f"Another run has begun in {folder}. Give -o a new name.") from error
+        except BlockingIOError as error:
+            raise InputError(f"The run {folder} is training already.") from error
+        if resuming:
+            take_stop_request(folder)  # it was meant for the process before
         self.folder = folder
         self.record = record
-        self._started = started
+        self.checkpoints = Checkpoints(folder)
         self._listener = listener
 
     def note(self, event: Event) -> None:
@@ -45,6 +57,14 @@ class RunWriter:
         self.note(event)
         if take_stop_request(self.folder):
             raise KeyboardInterrupt
+
+    def withdraw_model(self) -> None:
+        """Before a resumed run's files are replaced, so that no mix of old and new looks whole."""
+        if self.record.has_model:
+            self.record = replace(
+                self.record, has_model=False, validation=None, test=None, parts={}
+            )
+            self.record.save(self.folder)
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -65,9 +85,12 @@ class RunWriter:
     def _close(self) -> None:
         take_stop_request(self.folder)
         unit = 1 if sys.platform == "darwin" else 1024
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
         self.record = replace(
             self.record,
-            seconds=round(time.monotonic() - self._started, 3),
-            peak_memory=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit,
+            seconds=round(self._journal.elapsed, 3),
+            peak_memory=max(peak, self.record.peak_memory or 0),
         )
         self.record.save(self.folder)
+        if self.record.status is Status.FINISHED:
+            self.checkpoints.clear()

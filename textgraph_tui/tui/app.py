@@ -115,6 +115,13 @@ class TextgraphApp(App[None]):
             self.jobs.start([*event.request.arguments(), "--output", str(folder)], folder)
             self.push_screen(Watch([folder], self.jobs))
 
+    @on(go.Resume)
+    def _resume(self, event: go.Resume) -> None:
+        with telling_faults(self):
+            folder = event.folder.resolve()
+            self.jobs.start(["train", "--resume", str(folder)], folder)
+            self.switch_screen(Watch([folder], self.jobs))
+
     @on(go.OpenRun)
     def _open_run(self, event: go.OpenRun) -> None:
         with telling_faults(self):

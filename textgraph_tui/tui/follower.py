@@ -4,7 +4,7 @@ from pathlib import Path
 
 from textgraph_tui.analysis.history import History
 from textgraph_tui.errors import InputError
-from textgraph_tui.runs.folders import is_run
+from textgraph_tui.runs.folders import can_resume, is_run
 from textgraph_tui.runs.journal import Entry, JournalReader, request_stop
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.tui.jobs import Job
@@ -29,6 +29,10 @@ class Follower:
         return self._shown < len(self._entries)
 
     @property
+    def can_resume(self) -> bool:
+        return self.status in (Status.STOPPED, Status.FAILED) and can_resume(self.folder)
+
+    @property
     def seconds(self) -> float:
         return self._entries[-1].elapsed if self._entries else 0
 
@@ -42,6 +46,8 @@ class Follower:
                 self.record = RunRecord.load(self.folder)
                 self.status, self.cause = self.record.status, self.record.cause
                 self._entries += self._journal.read_new()
+                if self._job and self.status is not Status.FINISHED:
+                    self._heed_job(self._job, job_ended)
             elif job_ended and self._job.stop_requested:
                 self.status = Status.STOPPED
             elif job_ended:
@@ -49,6 +55,13 @@ class Follower:
         except InputError as error:
             self.status, self.cause = Status.FAILED, str(error)
         self.play_to(self.seconds)
+
+    def _heed_job(self, job: Job, has_ended: bool) -> None:
+        """Until a job that resumes a run has begun, the record tells of the process before."""
+        if not has_ended:
+            self.status, self.cause = Status.RUNNING, None
+        elif job.process.returncode == InputError.exit_code:
+            self.status, self.cause = Status.FAILED, job.cause
 
     def stop(self) -> None:
         self.stop_requested = True

@@ -15,7 +15,7 @@ import psutil
 
 from textgraph_tui.errors import TextgraphError
 from textgraph_tui.runs.folders import is_run
-from textgraph_tui.runs.journal import request_stop
+from textgraph_tui.runs.journal import is_being_written, request_stop
 
 _NICENESS = 10  # keys come before training
 _SECONDS_TO_SAVE = 30
@@ -67,7 +67,7 @@ class Job:
     def stop(self) -> None:
         """A run that has begun keeps its best weights."""
         self.stop_requested = True
-        if self.run and is_run(self.run):
+        if self.run and is_run(self.run) and is_being_written(self.run):
             request_stop(self.run)
         else:
             self.process.terminate()
@@ -91,7 +91,7 @@ class Jobs:
         return job
 
     def of_run(self, folder: Path) -> Job | None:
-        return next((job for job in self._jobs if job.run == folder), None)
+        return next((job for job in reversed(self._jobs) if job.run == folder), None)
 
     def leave_training(self) -> None:
         self._jobs = [job for job in self._jobs if not job.run]

@@ -25,6 +25,11 @@ class Train(Message):
 
 
 @dataclass
+class Resume(Message):
+    folder: Path
+
+
+@dataclass
 class OpenRun(Message):
     """Its analyses, or its curves if it has no model."""
 

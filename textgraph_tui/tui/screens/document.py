@@ -10,7 +10,7 @@ from textual.widgets import Static
 from textgraph_tui.analysis.explain import reasons_for_document
 from textgraph_tui.display import counted, one_line, percent
 from textgraph_tui.errors import describe
-from textgraph_tui.tui.faults import EXPECTED
+from textgraph_tui.tui.faults import EXPECTED, telling_faults
 from textgraph_tui.tui.navigation import TryText
 from textgraph_tui.tui.screens.run_page import RunPage
 from textgraph_tui.tui.text import BAD, GOOD, MUTED, WARNING, name, plain
@@ -30,6 +30,7 @@ class DocumentPage(RunPage):
         Binding("n", "step(1)", "Next", tooltip="Show the next document of the list"),
         Binding("p", "step(-1)", show=False, tooltip="Show the one before"),
         Binding("t", "try_text", "Try", tooltip="Edit a copy of the text, and see its label"),
+        Binding("w", "try_twin", "Twin", tooltip="Show its rewritten twin, and that one's label"),
     ]
 
     def __init__(self, workspace: Workspace, position: int, origin: DocumentTable | None) -> None:
@@ -52,6 +53,8 @@ class DocumentPage(RunPage):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "step":
             return self._origin is not None and len(self._origin.items) > 1
+        if action == "try_twin":
+            return self.workspace.review.has_twin(self.position)
         return super().check_action(action, parameters)
 
     def action_step(self, step: int) -> None:
@@ -63,6 +66,11 @@ class DocumentPage(RunPage):
 
     def action_try_text(self) -> None:
         self.post_message(TryText(self.workspace, self.workspace.text_or_cause(self.position)))
+
+    def action_try_twin(self) -> None:
+        with telling_faults(self):
+            twin = self.workspace.review.twin(self.position)
+            self.post_message(TryText(self.workspace, twin or ""))
 
     def show_marks(self) -> None:
         super().show_marks()
@@ -90,6 +98,8 @@ class DocumentPage(RunPage):
             self.workspace.text_or_cause(position), review.tokens(position), position
         )
         self._explain(position)
+        if review.run.record.added_words is not None:
+            self.refresh_bindings()
 
     @work(exclusive=True)
     async def _explain(self, position: int) -> None:

@@ -53,6 +53,7 @@ class Setup(Page):
         self._model_slot = VerticalGroup(*self._model_forms.values())
         self._forms: dict[str, Form[Any]] = {
             "words": Form("Word vectors", request.words),
+            "encoder": Form("Encoder", request.encoder),
             "reading": Form("Columns", request.reading),
             "protocol": Form("Protocol", request.protocol),
             "graph": Form("Graph", request.graph),
@@ -127,4 +128,5 @@ class Setup(Page):
         for model, form in self._model_forms.items():
             form.display = model == spec.name
         self._forms["words"].display = spec.uses_vectors
+        self._forms["encoder"].display = spec.uses_encoder
         return spec.name

@@ -11,13 +11,13 @@ from textual.widgets import ProgressBar, Static
 
 from textgraph_tui.analysis.history import History
 from textgraph_tui.display import duration, percent
-from textgraph_tui.runs.record import Status
+from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.follower import Follower
 from textgraph_tui.tui.jobs import Jobs
-from textgraph_tui.tui.navigation import OpenRun
+from textgraph_tui.tui.navigation import OpenRun, Resume
 from textgraph_tui.tui.screens.base import Page
-from textgraph_tui.tui.text import BAD, GOOD, WARNING, lines, name, plain
+from textgraph_tui.tui.text import BAD, GOOD, MUTED, WARNING, lines, name, plain
 from textgraph_tui.tui.widgets.curves import CurvePlot, curves_of, legend
 
 _SECONDS_BETWEEN_LOOKS = 0.25
@@ -25,7 +25,7 @@ _SECONDS_OF_REPLAY = 6
 
 
 class Watch(Page):
-    """Loss and accuracy by epoch. The weights of the epoch with the lowest validation loss are
+    """Loss and accuracy by epoch. The weights of the epoch that did best on validation are
     kept, also when you stop early. Going back leaves the run training: it is in the list of runs.
     """
 
@@ -33,6 +33,7 @@ class Watch(Page):
     BINDINGS = [
         Binding("enter", "explore", "Explore", tooltip="See where and why the model is wrong"),
         Binding("s", "stop", "Stop and keep best", tooltip="Stop, and keep the best weights"),
+        Binding("c", "resume", "Continue", tooltip="Go on training from the last checkpoint"),
         Binding("p", "replay", "Replay", tooltip="Play the training again"),
         Binding("r", "app.runs", "Runs", tooltip="List the saved runs"),
     ]
@@ -64,6 +65,7 @@ class Watch(Page):
         return {
             "explore": alone and record is not None and record.has_model,
             "stop": alone and training,
+            "resume": alone and self.followers[0].can_resume,
             "replay": not training and any(each.seconds for each in self.followers),
         }.get(action, True)
 
@@ -73,6 +75,9 @@ class Watch(Page):
     def action_stop(self) -> None:
         with telling_faults(self):
             self.followers[0].stop()
+
+    def action_resume(self) -> None:
+        self.post_message(Resume(self.followers[0].folder))
 
     def action_replay(self) -> None:
         self._replay_began = time.monotonic()
@@ -118,7 +123,8 @@ class Watch(Page):
         self._status.update(_status(first))
         self._facts.update(lines(_facts(first.history, is_live)))
         self._legend.update(legend(curves))
-        self._notices.update(lines(plain(f"! {text}", WARNING) for text in first.history.notices))
+        notices = [plain(f"! {text}", WARNING) for text in first.history.notices]
+        self._notices.update(lines([*_remarks(first.record), *notices]))
 
 
 def _is_live(follower: Follower) -> bool:
@@ -142,6 +148,17 @@ def _status(follower: Follower) -> Content:
     return plain(f"✓ {follower.status.capitalize()}. ", GOOD) + plain(
         f"Accuracy: {', '.join(scores)}{protocol}" if scores else "No split is scored."
     )
+
+
+def _remarks(record: RunRecord | None) -> list[Content]:
+    if record is None:
+        return []
+    alone = [
+        f"On {split}, alone: "
+        + ", ".join(f"{part} {percent(score.accuracy, 2)}" for part, score in scores.items())
+        for split, scores in record.parts.items()
+    ]
+    return [plain(text, MUTED) for text in (*alone, *record.remarks)]
 
 
 def _facts(history: History, is_live: bool) -> list[str]:

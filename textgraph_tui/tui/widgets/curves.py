@@ -9,7 +9,7 @@ from textual.content import Content
 from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
 
 from textgraph_tui.analysis.history import History
-from textgraph_tui.tui.text import name
+from textgraph_tui.tui.text import MUTED, name, plain
 
 _INKS = ("text-accent", "text-primary", "text-success", "text-error", "foreground")
 _MOST_POINTS = 400
@@ -46,7 +46,10 @@ def legend(curves: Sequence[Curve]) -> Content:
         name(f"{stroke} {each.title}", f"${each.ink}")
         for stroke, each in zip(("⠒⠒", "▀▀"), curves, strict=True)
     )
-    return Content("   ").join([training, validation, name(f"{_BEST} best epoch")])
+    marks = [name(f"{_BEST} best epoch")]
+    if len(stages := curves[0].history.stage_starts) > 1:
+        marks.append(plain(" │ ".join(stages), MUTED))
+    return Content("   ").join([training, validation, *marks])
 
 
 class _Epochs(NumericAxisFormatter):
@@ -92,6 +95,9 @@ class CurvePlot(PlotWidget, can_focus=False, inherit_bindings=False):
             if curve.marker and (best := curve.history.best) is not None:
                 style = "bold" if curve.marker == _BEST else f"bold reverse {ink}"
                 self.scatter([best + 1], [values[best]], curve.marker, style)
+        if len({id(curve.history) for curve in curves}) == 1:
+            for start in list(curves[0].history.stage_starts.values())[1:]:
+                self.add_v_line(start + 0.5, "dim")
         epochs = max(len(curve.history.epochs) for curve in curves)
         self.set_xlimits(0, max(5, epochs * 1.03))
         if self._measure == "accuracy":

@@ -1,0 +1,77 @@
+"""The graph's part of one BertGCN step on R8, forward and backward: ours, and the whole graph's."""
+
+import argparse
+import timeit
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from benchmarks.common import corpus_path, hardware
+from tests import whole_graph
+from textgraph_tui.corpus.source import Source
+from textgraph_tui.corpus.vocabulary import RawTokens
+from textgraph_tui.graphs.builder import build_graph, normalize
+from textgraph_tui.hyperparameters import JointSettings
+from textgraph_tui.models.bertgcn import Convolutions, SummedBank
+from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.settings import GraphSettings, ReadSettings, ThreadSettings
+
+CLASSES, STEPS = 8, 20
+GraphStep = Callable[[NDArray[np.int64], Tensor], Tensor]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--widths", nargs="+", type=int, default=[384, 768])
+    parser.add_argument("--batch-sizes", nargs="+", type=int, default=[16, 64])
+    options = parser.parse_args()
+
+    settings, threads = GraphSettings(preset="textgcn"), ThreadSettings().thread_count
+    texts = [document.text for document in Source(str(corpus_path("r8")), ReadSettings())]
+    raw = RawTokens(texts, settings.recipe)
+    graph = build_graph(raw.encode(raw.vocabulary(settings)).tokens, settings, threads)
+    adjacency, _ = normalize(graph.adjacency, threads)
+    operator, bank = (
+        SparseOperator(adjacency, "cpu", symmetric=True),
+        SummedBank.of(adjacency, len(texts)),
+    )
+
+    def compare(width: int, size: int) -> str:
+        layers = Convolutions(JointSettings(dropout=0), width, CLASSES)
+        bank.fill(torch.randn(len(texts), width))
+        random = np.random.default_rng(0)
+        batches = [
+            (random.choice(len(texts), size, replace=False), torch.randn(size, width))
+            for _ in range(STEPS)
+        ]
+
+        def plain(nodes: NDArray[np.int64], vectors: Tensor) -> Tensor:
+            x = whole_graph.features(adjacency, bank.vectors, nodes, vectors)
+            logits: Tensor = whole_graph.convolutions(layers, operator, x)[nodes]
+            return logits
+
+        def cheap(nodes: NDArray[np.int64], vectors: Tensor) -> Tensor:
+            return layers.step(bank, nodes, vectors)
+
+        def milliseconds(step: GraphStep) -> float:
+            def run() -> None:
+                for nodes, vectors in batches:
+                    step(nodes, vectors.requires_grad_()).square().sum().backward()
+
+            return 1000 * min(timeit.repeat(run, number=1, repeat=3)) / STEPS
+
+        torch.testing.assert_close(plain(*batches[0]), cheap(*batches[0]), atol=1e-4, rtol=1e-4)
+        theirs, ours = milliseconds(plain), milliseconds(cheap)
+        return f"| {width} | {size} | {theirs:.0f} ms | {ours:.1f} ms | {theirs / ours:.0f}× |"
+
+    print(f"{hardware()}\n| Width | Batch | Whole graph | Ours | Ratio |")
+    for width in options.widths:
+        for size in options.batch_sizes:
+            print(compare(width, size), flush=True)
+
+
+if __name__ == "__main__":
+    main()

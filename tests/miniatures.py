@@ -1,0 +1,53 @@
+"""A tiny encoder and a tiny WordNet, in the real formats, so that no test needs the network."""
+
+from tests.samples import FILLERS, TOPICS
+
+SENSES = [
+    ["apple", "pear", "Pome_Fruit"],
+    ["iron", "ferrum", "Fe"],
+    ["big", "large", "very"],
+    ["a", "angstrom"],
+    ["plum"],
+]
+POSITIONS = 66
+
+
+def write_encoder(folder):
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *FILLERS]
+    words += [word for topic in TOPICS.values() for word in topic]
+    BertTokenizer({word: number for number, word in enumerate(words)}).save_pretrained(folder)
+    config = BertConfig(
+        vocab_size=len(words),
+        hidden_size=16,
+        intermediate_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        max_position_embeddings=POSITIONS,
+    )
+    torch.manual_seed(0)
+    BertModel(config, add_pooling_layer=False).save_pretrained(folder)
+    return folder
+
+
+def write_wordnet(nltk_data):
+    """Every sense is a noun, and is known by the place of its line."""
+    folder = nltk_data / "corpora" / "wordnet"
+    folder.mkdir(parents=True)
+    for part in ("noun", "verb", "adj", "adv"):
+        for name in (f"data.{part}", f"index.{part}", f"{part}.exc"):
+            (folder / name).touch()
+    data, index = "", ""
+    for words in SENSES:
+        place, lemmas = f"{len(data):08}", " ".join(f"{word} 0" for word in words)
+        data += f"{place} 00 n {len(words):02x} {lemmas} 000 | a sense\n"
+        index += "".join(f"{word.lower()} n 1 0 1 0 {place}\n" for word in words)
+    for name, text in {
+        "data.noun": data,
+        "index.noun": index,
+        "lexnames": "00 noun.all 1\n",
+    }.items():
+        (folder / name).write_text(text)
+    return nltk_data

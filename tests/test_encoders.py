@@ -1,0 +1,172 @@
+"""The transformer models, on a tiny encoder."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from tests.miniatures import POSITIONS
+from tests.samples import separable_rows, write_rows
+from textgraph_tui.analysis.history import History
+from textgraph_tui.classifier import Classifier
+from textgraph_tui.models import fine_tuning
+from textgraph_tui.models.encoder import Encoder
+from textgraph_tui.pipeline.train import train
+from textgraph_tui.runs.run import Run
+from textgraph_tui.settings import EncoderSettings, ProtocolSettings
+
+TEXTS = ["the Apple, pear", "iron " * 9, ""]
+
+
+@pytest.fixture
+def own_encoder(encoder, tmp_path):
+    return shutil.copytree(encoder, tmp_path / "encoder")
+
+
+def edit_config(folder, **changes):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def stages(folder):
+    return [each.stage for each in History.of(folder).epochs if each.epoch == 1]
+
+
+@pytest.mark.parametrize("pooling", ["first", "mean"])
+def test_vectors_are_those_of_transformers_itself(encoder, pooling):
+    from transformers import AutoModel, AutoTokenizer
+
+    ours = Encoder.restore(Encoder.pretrained(encoder, 256, pooling).state())
+    tokenizer, network = AutoTokenizer.from_pretrained(encoder), AutoModel.from_pretrained(encoder)
+    for text, vector in zip(TEXTS, ours.vectors(ours.pieces(TEXTS)), strict=True):
+        states = network(**tokenizer(text, return_tensors="pt")).last_hidden_state[0]
+        torch.testing.assert_close(vector, states[0] if pooling == "first" else states.mean(dim=0))
+
+
+def test_any_text_fits_the_encoder(encoder):
+    ours = Encoder.pretrained(encoder, 256, "mean")
+    pieces = ours.pieces(["apple " * 10**5, "half a pair \ud83d"])
+    assert POSITIONS - 2 <= len(pieces[0]) <= POSITIONS
+    assert ours.vectors(pieces).isfinite().all()
+
+
+def test_accumulation_gives_the_update_of_one_large_batch(
+    request_for, own_encoder, separable, monkeypatch
+):
+    edit_config(own_encoder, hidden_dropout_prob=0, attention_probs_dropout_prob=0)
+    monkeypatch.setattr(fine_tuning, "has_bfloat16", lambda device: False)
+    probabilities = []
+    for sizes in ({"batch_size": 100}, {"batch_size": 30, "accumulation": 3}):
+        settings = {"epochs": 5, "least_updates": 1} | sizes
+        encoder = EncoderSettings(str(own_encoder))
+        folder, _ = train(request_for(separable, "bert", settings, encoder=encoder))
+        probabilities.append(Run(folder).probabilities)
+    np.testing.assert_allclose(*probabilities, atol=1e-4)
+
+
+def test_a_run_needs_nothing_of_its_encoder(request_for, own_encoder, separable):
+    folder, _ = train(request_for(separable, "bert", encoder=EncoderSettings(str(own_encoder))))
+    shutil.rmtree(own_encoder)
+    run = Run(folder)
+    again = Classifier(run).probabilities([run.documents[0].text])
+    np.testing.assert_allclose(again[0], run.probabilities[0], atol=1e-4)
+
+
+@pytest.mark.parametrize(("share", "part"), [(0, "encoder"), (1, "graph")])
+def test_the_parts_are_scored_alone(request_for, separable, share, part):
+    # So short a training leaves the two parts with different scores.
+    settings = {"epochs": 1, "joint_epochs": 1, "graph_rate": 1e-9, "graph_share": share}
+    _, record = train(request_for(separable, "bertgcn", settings))
+    assert record.parts["test"][part] == record.test
+    assert record.parts["test"]["encoder"] != record.parts["test"]["graph"]
+
+
+def test_no_test_scores_no_part_on_it(request_for, separable):
+    _, record = train(request_for(separable, "bertgcn", protocol=ProtocolSettings(no_test=True)))
+    assert list(record.parts) == ["validation"]
+
+
+@pytest.mark.parametrize("model", ["bertgcn", "bertgat", "mfegcn"])
+def test_one_label_in_a_hundred_is_enough_to_train(request_for, model, tmp_path):
+    data = write_rows(tmp_path / "data.jsonl", separable_rows(150))
+    folder, record = train(request_for(data, model, protocol=ProtocolSettings(label_share=0.01)))
+    assert record.status == "finished"
+    assert all(np.isfinite(each.train_loss) for each in History.of(folder).epochs)
+
+
+def test_the_first_stage_can_come_from_a_bert_run(textgraph, trained, own_run):
+    data = Run(own_run("bert")).record.request.data
+    command = ["train", data, "--model", "bertgcn", "--encoder", "bert"]
+    run = textgraph(*command, "--set", "joint_epochs=1", "--json").json
+    assert stages(Path(run["run"])) == ["joint training"]
+    assert stages(trained("bertgcn")) == ["fine-tuning", "joint training"]
+    assert run["parts"]["test"]["encoder"]["accuracy"] > 0.9
+
+    # Another seed draws another validation split, part of which that run trained on.
+    outcome = textgraph(*command, "--seed", 1)
+    assert (outcome.code, "other documents, labels or splits" in outcome.err) == (2, True)
+    outcome = textgraph(*command[:-1], own_run("linear"))
+    assert (outcome.code, "has no encoder" in outcome.err) == (2, True)
+
+
+def without_weights(folder):
+    (folder / "model.safetensors").unlink()
+
+
+def with_cut_weights(folder):
+    (folder / "model.safetensors").write_bytes(b"12345678{")
+
+
+def without_tokenizer(folder):
+    for path in folder.glob("tokenizer*"):
+        path.unlink()
+
+
+def with_own_code(folder):
+    (folder / "own.py").write_text("raise SystemExit('ran')")
+    edit_config(folder, model_type="own", auto_map={"AutoConfig": "own.A", "AutoModel": "own.B"})
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (without_weights, "model.safetensors"),
+        (with_cut_weights, "cannot be used"),
+        (without_tokenizer, "tokeniser's files"),
+        (with_own_code, "code of its own"),
+        (lambda folder: edit_config(folder, num_hidden_layers=2), "weights lack"),
+        (lambda folder: edit_config(folder, hidden_size=32), "does not fit"),
+        (lambda folder: (folder / "config.json").unlink(), "config.json"),
+        (shutil.rmtree, "neither a folder nor"),
+    ],
+)
+def test_a_bad_folder_is_refused_before_a_run_begins(
+    textgraph, separable, own_encoder, home, spoil, cause
+):
+    spoil(own_encoder)
+    outcome = textgraph("train", separable, "--model", "bert", "--encoder", own_encoder)
+    assert (outcome.code, cause in outcome.err, "Give --encoder" in outcome.err) == (2, True, True)
+    assert not (home / "runs").exists()
+
+
+def test_with_no_network_the_remedy_is_named(textgraph, separable):
+    outcome = textgraph("train", separable, "--model", "bert", "--encoder", "nobody/nothing")
+    assert (outcome.code, "the network" in outcome.err) == (2, True)
+
+
+def test_a_model_with_no_encoder_refuses_one(textgraph, separable, encoder):
+    outcome = textgraph("train", separable, "--model", "linear", "--encoder", encoder)
+    assert (outcome.code, "takes no encoder" in outcome.err) == (2, True)
+
+
+def test_a_full_gpu_gives_settings_that_need_less(textgraph, separable, encoder, monkeypatch):
+    def full(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    monkeypatch.setattr(Encoder, "forward", full)
+    outcome = textgraph("train", separable, "--model", "bert", "--encoder", encoder)
+    assert outcome.code == 1
+    assert "--set batch_size=8 --set accumulation=2" in outcome.err

@@ -1,0 +1,20 @@
+"""Which documents go together in a step."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+_BATCHES_SORTED_TOGETHER = 16
+
+
+def shuffled_batches(
+    count: int, size: int, lengths: NDArray[np.int64] | None, random: np.random.Generator
+) -> list[NDArray[np.int64]]:
+    """Given lengths, a batch's documents are of much the same one."""
+    order, total = random.permutation(count), math.ceil(count / size)
+    if lengths is not None and total >= _BATCHES_SORTED_TOGETHER:
+        group = np.arange(count) // (size * _BATCHES_SORTED_TOGETHER)
+        order = order[np.lexsort((lengths[order], group))]
+    batches = np.split(order, range(size, count, size))
+    return [batches[at] for at in random.permutation(total)]

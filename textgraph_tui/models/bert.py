@@ -1,0 +1,98 @@
+"""A fine-tuned encoder: Devlin et al. 2019, https://arxiv.org/abs/1810.04805.
+
+    z = x W + b        x: the mean of the last layer's states, or the first token's
+
+The BertGCN authors' baseline reads text that has lost its case, its stop words and its rare words,
+for 60 epochs at a constant rate. Ours reads the text as it was written, for a few epochs, with the
+warm-up and decay of the BERT paper.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from textgraph_tui.hyperparameters import BertSettings
+from textgraph_tui.models.base import Batch, Model, Stage, Task
+from textgraph_tui.models.earlier_run import first_stage_of
+from textgraph_tui.models.encoder import Encoder
+from textgraph_tui.models.fine_tuning import fine_tuning, mixed_precision
+from textgraph_tui.models.gradient import load_module, module_arrays, start_torch
+from textgraph_tui.runs.arrays import Arrays, prefixed, under
+from textgraph_tui.runs.folders import is_run
+from textgraph_tui.runs.stored_corpus import EncodedCorpus
+
+SettingsT = TypeVar("SettingsT", bound=BertSettings)
+
+# The usual rates fall with the square of the width: 2.5e-5 for BERT-base.
+_RATE_TIMES_WIDTH_SQUARED = 1e-4 * 384**2
+_HIGHEST_RATE = 3e-3
+# The head starts from nothing, and the encoder does not.
+_HEAD_RATE = 10
+
+
+class Bert(Model[SettingsT]):
+    encoder: Encoder
+    head: nn.Linear
+
+    def check_ready(self, corpus: EncodedCorpus) -> None:
+        settings, name = self.settings, self.context.encoder
+        start_torch(self.context)
+        if self.starts_trained:
+            self.load_state(first_stage_of(Path(name), corpus))
+        else:
+            self._adopt(Encoder.pretrained(name, settings.max_tokens, settings.pooling))
+
+    @cached_property
+    def starts_trained(self) -> bool:
+        return is_run(Path(self.context.encoder))
+
+    @property
+    def learning_rate(self) -> float:
+        usual = min(_RATE_TIMES_WIDTH_SQUARED / self.encoder.width**2, _HIGHEST_RATE)
+        return self.settings.learning_rate or usual
+
+    def stages(self, task: Task) -> Iterator[Stage]:
+        pieces = self.encoder.pieces(task.training.batch.texts())
+
+        def logits_of(batch: NDArray[np.int64]) -> Tensor:
+            with mixed_precision(self.context.device):
+                vectors = self.encoder([pieces[at] for at in batch])
+            logits: Tensor = self.head(vectors)
+            return logits
+
+        yield fine_tuning(
+            "fine-tuning",
+            self.settings.epochs,
+            [(self.encoder, self.learning_rate), (self.head, _HEAD_RATE * self.learning_rate)],
+            logits_of,
+            (pieces, task.training.labels),
+            self.settings,
+            self.context,
+        )
+
+    @torch.no_grad()
+    def logits(self, batch: Batch) -> NDArray[np.float32]:
+        logits: Tensor = self.head(self.encoder.vectors(self.encoder.pieces(batch.texts())))
+        return logits.cpu().numpy()
+
+    def state(self) -> Arrays:
+        return prefixed("encoder", self.encoder.state()) | prefixed(
+            "head", module_arrays(self.head)
+        )
+
+    def load_state(self, state: Arrays) -> None:
+        if hasattr(self, "encoder"):
+            self.encoder.load_weights(under("encoder", state))
+        else:
+            self._adopt(Encoder.restore(under("encoder", state)))
+        load_module(self.head, under("head", state))
+
+    def _adopt(self, encoder: Encoder) -> None:
+        self.head = nn.Linear(encoder.width, self.context.classes).to(self.context.device)
+        self.encoder = encoder.to(self.context.device)

@@ -1,0 +1,40 @@
+"""Taking a fine-tuned encoder from a saved run."""
+
+from pathlib import Path
+
+import numpy as np
+
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.errors import InputError
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.arrays import Arrays, load_arrays
+from textgraph_tui.runs.run import Run
+from textgraph_tui.runs.stored_corpus import EncodedCorpus
+
+
+def first_stage_of(folder: Path, corpus: EncodedCorpus) -> Arrays:
+    """Its encoder and head, which must not have learnt from anything that we will score."""
+    run = Run(folder)
+    if not run.record.request.spec.uses_encoder:
+        raise InputError(
+            f"The run {folder} is of {run.record.request.model}, which has no encoder. "
+            "Give --encoder a run of bert."
+        )
+    if not _learnt_the_same(run.corpus, corpus):
+        raise InputError(
+            f"The run {folder} has other documents, labels or splits, so it may have learnt from "
+            "the texts that this one will score. "
+            "Give both the same data, --seed and share of labels."
+        )
+    weights = load_arrays(folder / layout.WEIGHTS)
+    return {name: each for name, each in weights.items() if name.startswith(("encoder.", "head."))}
+
+
+def _learnt_the_same(first: EncodedCorpus, second: EncodedCorpus) -> bool:
+    training = first.members(Split.TRAIN)
+    return (
+        np.array_equal(first.splits, second.splits)
+        and first.label_names[: first.classes] == second.label_names[: second.classes]
+        and np.array_equal(first.labels[training], second.labels[training])
+        and first.texts(training) == second.texts(training)
+    )

@@ -1,0 +1,79 @@
+"""The loop that trains an encoder, alone or with a graph."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from textgraph_tui.hyperparameters import BertSettings
+from textgraph_tui.models.base import Context, Stage, Step
+from textgraph_tui.models.batches import shuffled_batches
+from textgraph_tui.models.encoder import Pieces
+from textgraph_tui.models.gradient import classification_loss, has_bfloat16
+from textgraph_tui.models.memory import Count, Draws
+from textgraph_tui.models.torch_memory import TorchMemory
+
+_WARM_UP = 0.06  # of a stage's updates
+_LONGEST_GRADIENT = 1.0
+_WEIGHT_DECAY = 0.01
+
+
+def mixed_precision(device: str) -> AbstractContextManager[Any]:
+    return torch.autocast(torch.device(device).type, torch.bfloat16, has_bfloat16(device))
+
+
+def fine_tuning(
+    name: str,
+    epochs: int,
+    rates: Sequence[tuple[nn.Module, float]],
+    logits_of: Callable[[NDArray[np.int64]], Tensor],
+    examples: tuple[Sequence[Pieces], NDArray[np.int64]],
+    settings: BertSettings,
+    context: Context,
+    before_epoch: Callable[[], None] = lambda: None,
+    after_epoch: Callable[[], None] = lambda: None,
+) -> Stage:
+    """AdamW, at rates that rise and then fall to 0. `logits_of` takes places in `examples`."""
+    lengths = np.array(list(map(len, examples[0])))
+    labels = torch.from_numpy(examples[1]).to(context.device)
+    groups = [{"params": list(module.parameters())} for module, _ in rates]
+    weights = [weight for group in groups for weight in group["params"]]
+    optimizer = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
+    random, updates = np.random.default_rng(context.seed), Count()
+    batches_a_pass = math.ceil(len(labels) / settings.batch_size)
+    passes = math.ceil(settings.least_updates * settings.accumulation / batches_a_pass)
+
+    def epoch() -> Iterator[Step]:
+        before_epoch()
+        batches = [
+            batch
+            for _ in range(passes)
+            for batch in shuffled_batches(len(labels), settings.batch_size, lengths, random)
+        ]
+        starts = range(0, len(batches), settings.accumulation)
+        for module, _ in rates:
+            module.train()
+        for start in starts:
+            together = batches[start : start + settings.accumulation]
+            for number, batch in enumerate(together, start=start + 1):
+                loss = classification_loss(logits_of(batch), labels[batch])
+                (loss.value * len(batch) / sum(map(len, together))).backward()
+                accuracy = loss.right.float().mean().item()
+                yield Step(number / len(batches), len(batch), loss.value.item(), accuracy)
+            done = (next(updates) + 0.5) / (epochs * len(starts))
+            for group, (_, rate) in zip(optimizer.param_groups, rates, strict=True):
+                group["lr"] = rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+            nn.utils.clip_grad_norm_(weights, _LONGEST_GRADIENT)
+            optimizer.step()
+            optimizer.zero_grad()
+        for module, _ in rates:
+            module.eval()
+        after_epoch()
+
+    memory = TorchMemory(optimizer), Draws(random), updates
+    return Stage(name, epoch, epochs, settings.patience, by_accuracy=True, memory=memory)

@@ -1,0 +1,87 @@
+"""All that is asked of transformers. It runs no code that comes with a model."""
+
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
+from huggingface_hub.utils import disable_progress_bars
+from safetensors import SafetensorError
+from tokenizers import Tokenizer
+
+from textgraph_tui.display import listing, one_line, quoted
+from textgraph_tui.errors import InputError
+from textgraph_tui.settings import DEFAULT_ENCODER
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+disable_progress_bars()
+
+# Settings that can name code to fetch, or say where the model once lay.
+_UNWANTED = ("auto_map", "implementation", "quantization_config", "_name_or_path")
+# RoBERTa's family keeps its first two positions for padding.
+_RESERVED_POSITIONS = 2
+_EXAMPLE = f"such as {DEFAULT_ENCODER} or FacebookAI/roberta-base"
+
+
+def download_encoder(name: str, max_tokens: int) -> tuple[Any, Tokenizer]:
+    """By its name on the hub, or from a folder. The tokeniser cuts texts to a length that fits."""
+    try:
+        stored, _ = transformers.PreTrainedConfig.get_config_dict(name)
+        config = _config(stored)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        if config.is_encoder_decoder or tokenizer.mask_token is None:
+            raise ValueError(f"{config.model_type} is not an encoder of BERT's kind")
+        config.pad_token_id = tokenizer.pad_token_id or 0
+        network, loading = transformers.AutoModel.from_pretrained(
+            name,
+            config=config,
+            dtype=torch.float32,
+            trust_remote_code=False,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,  # to name them below
+        )
+        # The pooler is never used, and many checkpoints leave it out.
+        if missing := [key for key in loading["missing_keys"] if "pooler" not in key]:
+            raise ValueError(f"its weights lack {listing(sorted(missing), 2)}")
+        if misfits := [key for key, *_ in loading["mismatched_keys"]]:
+            raise ValueError(f"its config.json does not fit {listing(sorted(misfits), 2)}")
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise ValueError("its tokeniser's files are missing")
+        backend: Tokenizer = tokenizer.backend_tokenizer
+    except (OSError, ValueError, AttributeError, ImportError, SafetensorError) as error:
+        raise InputError(_explained(name, error)) from error
+    positions = getattr(config, "max_position_embeddings", max_tokens + _RESERVED_POSITIONS)
+    backend.no_padding()
+    backend.enable_truncation(min(max_tokens, positions - _RESERVED_POSITIONS))
+    return network, backend
+
+
+def empty_encoder(config: dict[str, Any]) -> Any:
+    return transformers.AutoModel.from_config(
+        _config(config), dtype=torch.float32, trust_remote_code=False
+    )
+
+
+def _config(stored: dict[str, Any]) -> Any:
+    if "model_type" not in stored:
+        raise ValueError("it has no config.json that names a kind of model")
+    if stored["model_type"] not in transformers.CONFIG_MAPPING:
+        raise ValueError("it needs code of its own, or a newer transformers")
+    wanted = {key: value for key, value in stored.items() if not key.endswith(_UNWANTED)}
+    return transformers.AutoConfig.for_model(**wanted)
+
+
+def _explained(name: str, error: BaseException) -> str:
+    if isinstance(error.__cause__, LocalEntryNotFoundError):
+        return (
+            f"The encoder {quoted(name)} is not on this machine, and Hugging Face did not give it. "
+            "Check the name and the network, or give --encoder a folder that holds the model."
+        )
+    cause = one_line(str(error).partition("\n")[0].rstrip("."), 300)
+    if isinstance(error.__cause__ or error.__context__, HFValidationError):
+        cause = "it is neither a folder nor a model's name"
+    return (
+        f"The encoder {quoted(name)} cannot be used: {cause}. "
+        f"Give --encoder a folder, or a name on Hugging Face {_EXAMPLE}."
+    )

@@ -1,0 +1,54 @@
+"""What a stage's later epochs depend on, so that an interrupted run can go on exactly."""
+
+import json
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.runs.arrays import Arrays, array_of_text, text_of_array
+
+
+class Memory(Protocol):
+    def state(self) -> Arrays:
+        """Not copies: they are written out before the next step."""
+
+    def load_state(self, state: Arrays) -> None: ...
+
+
+class InPlace:
+    """Arrays that a stage changes and never replaces."""
+
+    def __init__(self, *arrays: NDArray[Any]) -> None:
+        self._arrays = {str(number): array for number, array in enumerate(arrays)}
+
+    def state(self) -> Arrays:
+        return self._arrays
+
+    def load_state(self, state: Arrays) -> None:
+        for name, array in self._arrays.items():
+            array[...] = state[name]
+
+
+class Count(InPlace):
+    """Of the steps or epochs that a stage has taken."""
+
+    def __init__(self) -> None:
+        self._taken = np.zeros(1, np.int64)
+        super().__init__(self._taken)
+
+    def __next__(self) -> int:
+        """From 0."""
+        self._taken += 1
+        return int(self._taken[0]) - 1
+
+
+class Draws:
+    def __init__(self, random: np.random.Generator) -> None:
+        self._bits = random.bit_generator
+
+    def state(self) -> Arrays:
+        return {"generator": array_of_text(json.dumps(self._bits.state))}
+
+    def load_state(self, state: Arrays) -> None:
+        self._bits.state = json.loads(text_of_array(state["generator"]))

@@ -1,0 +1,118 @@
+"""Training a model on a run's stored corpus, and saving what comes of it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from textgraph_tui.classifier import BATCH_SIZE
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.tokens import Indices
+from textgraph_tui.errors import TextgraphError
+from textgraph_tui.events import Progress
+from textgraph_tui.models.base import Batch, Examples, Model, Task
+from textgraph_tui.models.devices import explaining_gpu_memory
+from textgraph_tui.pipeline.vectors import starting_vectors
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.arrays import save_arrays
+from textgraph_tui.runs.record import Score, Status
+from textgraph_tui.runs.stored_corpus import NO_NODE, EncodedCorpus
+from textgraph_tui.runs.synonyms import save_synonyms
+from textgraph_tui.runs.writer import RunWriter
+from textgraph_tui.scores import ClassCounts
+from textgraph_tui.trainer import Trainer
+
+
+def fit_and_score(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter) -> None:
+    request = writer.record.request
+    task = Task(
+        corpus.tokens.select(corpus.in_graph),
+        Examples.of(corpus, corpus.members(Split.TRAIN)),
+        writer.report,
+        corpus.vocabulary,
+        partial(corpus.texts, corpus.in_graph),
+        partial(starting_vectors, request, corpus, writer.checkpoints, writer.report),
+    )
+    validation = corpus.members(Split.VALIDATION)
+    held_out = Examples.of(corpus, validation) if len(_learnable(corpus)) else None
+    with threadpool_limits(request.compute.thread_count), explaining_gpu_memory(request):
+        completed = Trainer(model, held_out, writer.report, writer.checkpoints).fit(task)
+        writer.note(Progress("Scoring"))
+        _finish(model, corpus, writer, completed)
+
+
+def _learnable(corpus: EncodedCorpus) -> Indices:
+    """The validation documents whose labels are among the model's classes."""
+    validation = corpus.members(Split.VALIDATION)
+    return validation[corpus.labels[validation] < corpus.classes]
+
+
+def _finish(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter, completed: bool) -> None:
+    request, folder, learnable = writer.record.request, writer.folder, _learnable(corpus)
+    if len(learnable):
+        model.calibrate(Examples.of(corpus, learnable))
+    probabilities = np.empty((len(corpus.ids), corpus.classes), np.float32)
+    _predict(model, corpus, corpus.members(Split.VALIDATION), probabilities)
+    unrefitted = None
+    # With few labels, a refit would hand the model many times as many.
+    if completed and len(learnable) and not request.protocol.hides_labels:
+        state = model.state()
+        if model.refit(Examples.of(corpus, np.union1d(corpus.members(Split.TRAIN), learnable))):
+            unrefitted = state
+        del state
+    _predict(model, corpus, np.flatnonzero(corpus.splits != Split.VALIDATION), probabilities)
+    if not np.isfinite(probabilities).all():
+        raise TextgraphError("The model's output is not finite. Lower the learning rate.")
+    scores, parts = {}, {}
+    for split, members in _scored_splits(request, corpus):
+        scores[split.title] = _score(request, corpus, members, probabilities[members])
+        parts[split.title] = {
+            name: _score(request, corpus, members, logits)
+            for name, logits in model.parts(Batch.of(corpus, members)).items()
+        }
+
+    writer.withdraw_model()
+    if unrefitted:
+        # Kept so that a validation document is explained by the weights that scored it.
+        save_arrays(folder / layout.VALIDATION_WEIGHTS, unrefitted)
+    if model.rewriting:
+        save_synonyms(folder, model.rewriting.synonyms)
+    save_arrays(folder / layout.WEIGHTS, model.state())
+    save_arrays(folder / layout.PREDICTIONS, {"probabilities": probabilities})
+    writer.record = replace(
+        writer.record,
+        status=Status.FINISHED if completed else Status.STOPPED,
+        has_model=True,
+        validation=scores.get(Split.VALIDATION.title),
+        test=scores.get(Split.TEST.title),
+        parts={split: each for split, each in parts.items() if each},
+        added_words=model.rewriting.added_words if model.rewriting else None,
+    )
+
+
+def _scored_splits(request: TrainRequest, corpus: EncodedCorpus) -> Iterator[tuple[Split, Indices]]:
+    for split in [Split.VALIDATION] + [Split.TEST] * (not request.protocol.no_test):
+        if len(members := corpus.members(split)):
+            yield split, members
+
+
+def _score(
+    request: TrainRequest, corpus: EncodedCorpus, members: Indices, output: NDArray[np.float32]
+) -> Score:
+    counts = ClassCounts.of(corpus.labels[members], output.argmax(axis=1), len(corpus.label_names))
+    was_read = request.spec.transductive and corpus.nodes[members[0]] != NO_NODE
+    protocol = "transductive" if was_read else "inductive"
+    return Score(counts.accuracy, counts.macro_f1, len(members), protocol)
+
+
+def _predict(
+    model: Model[Any], corpus: EncodedCorpus, positions: Indices, into: NDArray[np.float32]
+) -> None:
+    for start in range(0, len(positions), BATCH_SIZE):
+        chunk = positions[start : start + BATCH_SIZE]
+        into[chunk] = model.probabilities(Batch.of(corpus, chunk))

@@ -1,0 +1,42 @@
+"""What a run keeps until it has finished, in order to go on after an interruption."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.arrays import Arrays, load_arrays, save_arrays
+
+# Slow epochs are each saved. Quick ones wait, so that saving takes at most this share of the time.
+SHARE_OF_TIME = 0.03
+
+
+class Checkpoints:
+    def __init__(self, run: Path) -> None:
+        self._folder = run / layout.CHECKPOINTS
+        self._next_due = 0.0
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._next_due
+
+    def has(self, name: str) -> bool:
+        return self._path(name).exists()
+
+    def save(self, name: str, arrays: Arrays) -> None:
+        started = time.monotonic()
+        save_arrays(self._path(name), arrays)
+        self._next_due = started + (time.monotonic() - started) / SHARE_OF_TIME
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[Arrays]:
+        with layout.reading(self._path(name)) as path:
+            yield load_arrays(path)
+
+    def clear(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{name}.safetensors"
