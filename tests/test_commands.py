@@ -172,3 +172,17 @@ def test_a_terminal_that_lacks_a_letter_gets_an_escape(tmp_path):
         env=os.environ | {"PYTHONIOENCODING": "ascii"},
     )
     assert rb"caf\xe9" in printed
+
+
+def test_predict_keeps_to_its_threads(textgraph, trained, monkeypatch):
+    import torch
+
+    from textgraph_tui.models.textgcn import TextGCN
+
+    run, logits, seen = trained("textgcn"), TextGCN.logits, []
+    monkeypatch.setattr(
+        TextGCN, "logits", lambda *given: seen.append(torch.get_num_threads()) or logits(*given)
+    )
+    for threads in (1, 3):
+        textgraph("predict", run, "-", "--threads", threads, stdin=b"apple")
+    assert seen == [1, 3]

@@ -1,6 +1,7 @@
 """A saved run's model, ready to label text."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.models.base import Batch, Model, create_model
@@ -63,7 +65,9 @@ class Classifier:
                 yield Prediction(document.id, self.classes[row.argmax()], float(row.max()), known)
 
     def _probabilities(self, batch: Batch) -> NDArray[np.float32]:
-        with explaining_gpu_memory(self._request):
+        threads = self._request.compute.threads
+        limit = threadpool_limits(threads) if threads else nullcontext()
+        with limit, explaining_gpu_memory(self._request):
             return self.model.probabilities(batch)
 
     @cached_property
