@@ -8,6 +8,7 @@ SENSES = [
     ["big", "large", "very"],
     ["a", "angstrom"],
     ["plum"],
+    ["ca", "calcium"],
 ]
 POSITIONS = 66
 

@@ -110,6 +110,10 @@ def test_the_first_stage_can_come_from_a_bert_run(textgraph, trained, own_run):
     assert (outcome.code, "other documents, labels or splits" in outcome.err) == (2, True)
     outcome = textgraph(*command[:-1], own_run("linear"))
     assert (outcome.code, "has no encoder" in outcome.err) == (2, True)
+    outcome = textgraph(*command, "--set", "pooling=first")
+    assert (outcome.code, "--set pooling=mean" in outcome.err) == (2, True)
+    outcome = textgraph(*command[:-1], trained("bertgcn"), "--inductive")
+    assert (outcome.code, "test texts in its graph" in outcome.err) == (2, True)
 
 
 def without_weights(folder):
@@ -118,6 +122,11 @@ def without_weights(folder):
 
 def with_cut_weights(folder):
     (folder / "model.safetensors").write_bytes(b"12345678{")
+
+
+def with_a_pointer_for_weights(folder):
+    without_weights(folder)
+    (folder / "pytorch_model.bin").write_text("version 1\noid sha256:0\n")
 
 
 def without_tokenizer(folder):
@@ -135,6 +144,8 @@ def with_own_code(folder):
     [
         (without_weights, "model.safetensors"),
         (with_cut_weights, "cannot be used"),
+        (with_a_pointer_for_weights, "weights are damaged"),
+        (lambda folder: (folder / "tokenizer.json").write_text("{}"), "cannot be used"),
         (without_tokenizer, "tokeniser's files"),
         (with_own_code, "code of its own"),
         (lambda folder: edit_config(folder, num_hidden_layers=2), "weights lack"),
@@ -162,11 +173,12 @@ def test_a_model_with_no_encoder_refuses_one(textgraph, separable, encoder):
     assert (outcome.code, "takes no encoder" in outcome.err) == (2, True)
 
 
-def test_a_full_gpu_gives_settings_that_need_less(textgraph, separable, encoder, monkeypatch):
+@pytest.mark.parametrize("when", ["to", "forward"])
+def test_a_full_gpu_gives_settings_that_need_less(textgraph, separable, encoder, monkeypatch, when):
     def full(*_):
         raise torch.OutOfMemoryError("CUDA out of memory")
 
-    monkeypatch.setattr(Encoder, "forward", full)
+    monkeypatch.setattr(Encoder, when, full)
     outcome = textgraph("train", separable, "--model", "bert", "--encoder", encoder)
     assert outcome.code == 1
     assert "--set batch_size=8 --set accumulation=2" in outcome.err

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -10,7 +11,7 @@ from textgraph_tui.events import EpochEnded, Progress
 from textgraph_tui.pipeline.train import resume, train
 from textgraph_tui.runs import checkpoints, layout
 from textgraph_tui.runs.record import RunRecord
-from textgraph_tui.settings import VectorSettings
+from textgraph_tui.settings import ComputeSettings, VectorSettings
 
 
 def curves(folder):
@@ -103,6 +104,23 @@ def test_a_stop_before_the_checkpoint_is_reached_keeps_the_better_model(trained)
     assert (folder / layout.WEIGHTS).read_bytes() == weights
 
 
+def test_a_stop_sooner_than_the_last_keeps_the_better_model(trained, monkeypatch):
+    monkeypatch.setattr(checkpoints, "SHARE_OF_TIME", 1e-9)
+    folder, _ = train(RunRecord.load(trained("textgcn")).request, report=stop_at("training", 9))
+    weights = (folder / layout.WEIGHTS).read_bytes()
+    resume(folder, report=stop_at("training", 2))
+    assert (folder / layout.WEIGHTS).read_bytes() == weights
+    resume(folder, report=stop_at("training", 12))
+    assert (folder / layout.WEIGHTS).read_bytes() != weights
+
+
+def test_a_run_goes_on_without_the_gpu_that_it_was_given(request_for, separable):
+    folder, record = train(request_for(separable, "textgcn"), report=stop_at("training", 1))
+    request = replace(record.request, compute=ComputeSettings(device="cuda:99"))
+    replace(record, request=request).save(folder)
+    assert resume(folder)[1].status == "finished"
+
+
 def test_a_run_that_is_training_is_left_alone(textgraph, training):
     outcome = textgraph("train", "--resume", training[1])
     assert (outcome.code, "is running" in outcome.err) == (2, True)
@@ -132,7 +150,7 @@ def test_a_run_killed_before_it_stored_its_corpus_gives_its_command(textgraph, o
 
 def test_a_damaged_checkpoint_is_named(textgraph, request_for, separable):
     folder, _ = train(request_for(separable, "textgcn"), report=stop_at("training", 1))
-    [checkpoint] = (folder / layout.CHECKPOINTS).iterdir()
+    [checkpoint] = (folder / layout.CHECKPOINTS).glob("stage-*")
     checkpoint.write_bytes(checkpoint.read_bytes()[:99])
     outcome = textgraph("train", "--resume", folder)
     assert (outcome.code, checkpoint.name in outcome.err) == (2, True)

@@ -42,6 +42,10 @@ def test_each_word_takes_its_commonest_synonym():
     assert rewriting.tokens(tokens).ids.tolist() == expected.ids.tolist()
 
 
+def test_half_a_contraction_is_no_word():
+    assert choose("ca n't")[0].synonyms == {}
+
+
 def test_a_phrase_is_no_synonym():
     assert "pome_fruit" in WordNet().synonyms("pear")
     assert choose("pear")[0].synonyms == {"pear": "apple"}

@@ -26,7 +26,7 @@ def test_a_killed_run_has_failed(textgraph, training):
     process.wait()
     assert RunRecord.load(folder).status is Status.FAILED
     outcome = textgraph("errors", folder)
-    assert (outcome.code, "killed" in outcome.err) == (2, True)
+    assert (outcome.code, "killed" in outcome.err, "--resume" in outcome.err) == (2, True, True)
 
 
 def test_a_loss_that_is_not_finite_fails_the_run(textgraph, separable):

@@ -15,6 +15,8 @@ from textgraph_tui.runs.arrays import Arrays, array_of_text, prefixed, text_of_a
 from textgraph_tui.runs.checkpoints import Checkpoints
 from textgraph_tui.scores import cross_entropy
 
+_STOP = "last-stop"
+
 
 @dataclass
 class _Tally:
@@ -53,35 +55,44 @@ class Trainer:
         self._checkpoints = checkpoints
         self._best: Arrays | None = None
         self._stages_begun = 0
+        self._tally = _Tally()
 
     def fit(self, task: Task) -> bool:
         """Leave the model on its best weights, and say whether it ran to the end.
 
         An interruption before the first epoch ends leaves nothing to keep, and is passed on. So is
-        one before the last checkpoint is reached, since the run has had better weights than these.
+        one that comes sooner than the run's last, whose weights are the better.
         """
         try:
             for stage in self._model.stages(task):
                 self._run(stage)
                 self._restore_best()
         except KeyboardInterrupt:
-            if self._best is None or (self._checkpoints and self._checkpoints.has(self._next_name)):
+            if self._best is None or not self._record_stop():
                 raise
             self._restore_best()
             return False
         return True
 
-    @property
-    def _next_name(self) -> str:
-        return f"stage-{self._stages_begun + 1}"
+    def _record_stop(self) -> bool:
+        """Says whether no earlier stop was further on."""
+        if not self._checkpoints:
+            return True
+        here = [self._stages_begun, self._tally.epoch]
+        if self._checkpoints.has(_STOP):
+            with self._checkpoints.reading(_STOP) as arrays:
+                if here < arrays[_STOP].tolist():
+                    return False
+        self._checkpoints.save(_STOP, {_STOP: np.array(here)})
+        return True
 
     def _restore_best(self) -> None:
         if self._best is not None:
             self._model.load_state(self._best)
 
     def _run(self, stage: Stage) -> None:
-        name = self._next_name
-        tally = self._recall(name, stage)
+        name = f"stage-{self._stages_begun + 1}"
+        self._tally = tally = self._recall(name, stage)
         self._stages_begun += 1
         if not tally.ends(stage):
             self._report(StageStarted(stage.name, stage.max_epochs))

@@ -12,6 +12,7 @@ from textgraph_tui.classifier import Classifier
 from textgraph_tui.display import listing, one_line, quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.models.base import Batch, Contributions, Model
+from textgraph_tui.models.devices import explaining_gpu_memory
 
 EXACT = "exact"
 LEAVE_ONE_OUT = "leave-one-out"
@@ -111,7 +112,7 @@ def reasons_for_document(classifier: Classifier, position: int) -> Reasons:
 
 def reasons_for_text(classifier: Classifier, text: str) -> Reasons:
     model, batch = classifier.model, classifier.encode([text])
-    return _reasons(classifier, model, batch, text, model.probabilities(batch)[0])
+    return _reasons(classifier, model, batch, text, classifier.probabilities([text])[0])
 
 
 def _reasons(
@@ -121,8 +122,9 @@ def _reasons(
     text: str,
     probabilities: NDArray[np.float32],
 ) -> Reasons:
-    exact = model.contributions(batch)
-    parts = exact or _leave_one_out(classifier, model, batch, text)
+    with explaining_gpu_memory(classifier.run.record.request):
+        exact = model.contributions(batch)
+        parts = exact or _leave_one_out(classifier, model, batch, text)
     words = [classifier.run.corpus.vocabulary.words[word] for word in parts.words]
     return Reasons(
         classifier.classes, words, probabilities, EXACT if exact else LEAVE_ONE_OUT, parts

@@ -10,6 +10,9 @@ from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.corpus.vocabulary import Vocabulary, stop_words
 from textgraph_tui.settings import PRESETS
 
+# What the papers' tokeniser leaves of "can't" and its like.
+_BEFORE_NOT = {"ca", "wo", "sha", "ai"}
+
 
 @dataclass(frozen=True)
 class Rewriting:
@@ -27,7 +30,7 @@ class Rewriting:
             word: count for word, count in zip(vocabulary.words, counts, strict=True) if count
         }
         # WordNet takes "a" for a vitamin and "in" for an inch, and "not" must stay.
-        stopped = stop_words(PRESETS["textgcn"])
+        stopped = stop_words(PRESETS["textgcn"]) | _BEFORE_NOT
         synonyms = {}
         for word in scores:
             if word not in stopped and (

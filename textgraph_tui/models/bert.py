@@ -44,7 +44,7 @@ class Bert(Model[SettingsT]):
         settings, name = self.settings, self.context.encoder
         start_torch(self.context)
         if self.starts_trained:
-            self.load_state(first_stage_of(Path(name), corpus))
+            self.load_state(first_stage_of(Path(name), corpus, settings))
         else:
             self._adopt(Encoder.pretrained(name, settings.max_tokens, settings.pooling))
 

@@ -6,13 +6,14 @@ import numpy as np
 
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.errors import InputError
+from textgraph_tui.hyperparameters import BertSettings
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import Arrays, load_arrays
 from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.stored_corpus import EncodedCorpus
 
 
-def first_stage_of(folder: Path, corpus: EncodedCorpus) -> Arrays:
+def first_stage_of(folder: Path, corpus: EncodedCorpus, settings: BertSettings) -> Arrays:
     """Its encoder and head, which must not have learnt from anything that we will score."""
     run = Run(folder)
     if not run.record.request.spec.uses_encoder:
@@ -26,6 +27,15 @@ def first_stage_of(folder: Path, corpus: EncodedCorpus) -> Arrays:
             "the texts that this one will score. "
             "Give both the same data, --seed and share of labels."
         )
+    earlier = run.record.request
+    if earlier.spec.transductive and np.setdiff1d(run.corpus.in_graph, corpus.in_graph).size:
+        raise InputError(
+            f"The run {folder} trained with the test texts in its graph, and this one is "
+            "inductive. Give --encoder a run of bert, or one made with --inductive."
+        )
+    for name in ("max_tokens", "pooling"):
+        if (theirs := getattr(earlier.model_settings, name)) != getattr(settings, name):
+            raise InputError(f"The run {folder} has another {name}. Add: --set {name}={theirs}")
     weights = load_arrays(folder / layout.WEIGHTS)
     return {name: each for name, each in weights.items() if name.startswith(("encoder.", "head."))}
 

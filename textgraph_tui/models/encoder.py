@@ -65,7 +65,8 @@ class Encoder(nn.Module):
         ids[is_text] = torch.from_numpy(np.concatenate(texts))
         is_text[:, 0] = True  # for a tokeniser that gives an empty text no piece
         mask = is_text.to(device, torch.int64)
-        states: Tensor = self.network(ids.to(device), mask).last_hidden_state.float()
+        output = self.network(input_ids=ids.to(device), attention_mask=mask)
+        states: Tensor = output.last_hidden_state.float()
         if self._pooling == "first":
             return states[:, 0]
         return (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)

@@ -1,12 +1,12 @@
 """All that is asked of transformers. It runs no code that comes with a model."""
 
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
 import transformers
 from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 from huggingface_hub.utils import disable_progress_bars
-from safetensors import SafetensorError
 from tokenizers import Tokenizer
 
 from textgraph_tui.display import listing, one_line, quoted
@@ -49,11 +49,13 @@ def download_encoder(name: str, max_tokens: int) -> tuple[Any, Tokenizer]:
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ValueError("its tokeniser's files are missing")
         backend: Tokenizer = tokenizer.backend_tokenizer
-    except (OSError, ValueError, AttributeError, ImportError, SafetensorError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # each file's reader has errors of its own
         raise InputError(_explained(name, error)) from error
-    positions = getattr(config, "max_position_embeddings", max_tokens + _RESERVED_POSITIONS)
+    room = getattr(config, "max_position_embeddings", 0) - _RESERVED_POSITIONS
     backend.no_padding()
-    backend.enable_truncation(min(max_tokens, positions - _RESERVED_POSITIONS))
+    backend.enable_truncation(min(max_tokens, room) if room > 0 else max_tokens)
     return network, backend
 
 
@@ -79,7 +81,9 @@ def _explained(name: str, error: BaseException) -> str:
             "Check the name and the network, or give --encoder a folder that holds the model."
         )
     cause = one_line(str(error).partition("\n")[0].rstrip("."), 300)
-    if isinstance(error.__cause__ or error.__context__, HFValidationError):
+    if isinstance(error, UnpicklingError):  # whose own advice is to let the file run code
+        cause = "its weights are damaged, or hold more than tensors"
+    elif isinstance(error.__cause__ or error.__context__, HFValidationError):
         cause = "it is neither a folder nor a model's name"
     return (
         f"The encoder {quoted(name)} cannot be used: {cause}. "

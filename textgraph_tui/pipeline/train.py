@@ -10,8 +10,8 @@ from textgraph_tui.corpus import checks
 from textgraph_tui.corpus.source import Source, checksum
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Progress, Report, ignore
-from textgraph_tui.models.base import create_model
-from textgraph_tui.models.devices import choose_device
+from textgraph_tui.models.base import Model, create_model
+from textgraph_tui.models.devices import choose_device, explaining_gpu_memory
 from textgraph_tui.pipeline.encode import encode
 from textgraph_tui.pipeline.encoders import resolve_encoder
 from textgraph_tui.pipeline.fit import fit_and_score
@@ -46,15 +46,12 @@ def train(
     report(Progress(f"Reading {source.name}"))
     documents = list(source)
     corpus, pretrained = encode(documents, request, report)
-    device = choose_device(request.compute.device, spec)
-    model = create_model(request, corpus.classes, device)
-    report(Progress("Preparing the model"))
-    model.check_ready(corpus)
+    model = _ready_model(request, corpus, report)
     record = RunRecord(
         request,
         corpus=source.name,
         checksum=checksum(documents),
-        device=device,
+        device=model.context.device,
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         versions=library_versions(),
         vectors=describe_vectors(request, corpus, pretrained),
@@ -88,17 +85,30 @@ def resume(
             f"The run {run} ended before it had stored its corpus. "
             f"Train it again with: {record.request.command_line}"
         )
-    given = compute.changed() if compute else []
-    changes: dict[str, Any] = {option.name: value for option, value in given}
-    request = replace(record.request, compute=replace(record.request.compute, **changes))
+    request = replace(record.request, compute=_hardware(record.request.compute, compute))
     corpus = EncodedCorpus.load(folder, request.graph.recipe)
-    device = choose_device(request.compute.device, request.spec)
-    model = create_model(request, corpus.classes, device)
-    report(Progress("Preparing the model"))
-    model.check_ready(corpus)
+    model = _ready_model(request, corpus, report)
 
-    record = replace(record, request=request, device=device, status=Status.RUNNING, cause=None)
+    record = replace(
+        record, request=request, device=model.context.device, status=Status.RUNNING, cause=None
+    )
     writer = RunWriter(folder, record, started, report, resuming=True)
     with writer.recording():
         fit_and_score(model, corpus, writer)
     return folder, writer.record
+
+
+def _hardware(before: ComputeSettings, given: ComputeSettings | None) -> ComputeSettings:
+    """A run keeps to the CPU if it was told to. The GPU that it was given may be gone."""
+    given = given or ComputeSettings()
+    device = "cpu" if (before.device, given.device) == ("cpu", "auto") else given.device
+    return ComputeSettings(given.threads or before.threads, device)
+
+
+def _ready_model(request: TrainRequest, corpus: EncodedCorpus, report: Report) -> Model[Any]:
+    device = choose_device(request.compute.device, request.spec)
+    model = create_model(request, corpus.classes, device)
+    report(Progress("Preparing the model"))
+    with explaining_gpu_memory(request):
+        model.check_ready(corpus)
+    return model

@@ -33,10 +33,11 @@ class Trial:
         facts = asdict(request)
         del facts["compute"]
         files = [request.words.vectors] + [request.data] * (request.data not in known_corpora())
+        paths = list(map(user_path, files))
+        if request.encoder.encoder:
+            paths += sorted(user_path(request.encoder.encoder).glob("*"))
         facts["files"] = [
-            (path.stat().st_size, path.stat().st_mtime_ns)
-            for path in map(user_path, files)
-            if path.is_file()
+            (path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.is_file()
         ]
         key = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:10]
         name = f"{run_stem(request.data, request.model)}-seed{request.protocol.seed}-{key}"

@@ -70,7 +70,9 @@ class RunRecord:
         if encoder := self.request.encoder.encoder:
             remarks.append(f"Encoder: {encoder}.")
         if self.added_words is not None:
-            remarks.append(f"Rewriting added {counted(self.added_words, 'word')} to the graph.")
+            remarks.append(
+                f"Rewriting added {counted(self.added_words, 'word')} to the vocabulary."
+            )
         return remarks
 
     def save(self, folder: Path) -> None:

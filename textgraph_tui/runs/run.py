@@ -1,5 +1,6 @@
 """A trained run, read back. Each file is read when it is first needed."""
 
+import shlex
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
-from textgraph_tui.runs.folders import find_run
+from textgraph_tui.runs.folders import can_resume, find_run
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.runs.stored_corpus import DocumentStore, EncodedCorpus
 
@@ -22,8 +23,10 @@ class Run:
         if not self.record.has_model:
             reason = {
                 Status.RUNNING: "It is still training: wait for it to end.",
-                Status.STOPPED: "It was stopped before its first epoch ended: train it again.",
+                Status.STOPPED: "It was stopped before it had saved one.",
             }.get(self.record.status, f"It failed. {self.record.cause}")
+            if self.record.status is not Status.RUNNING and can_resume(self.folder):
+                reason += f" To go on: textgraph train --resume {shlex.quote(str(self.folder))}"
             raise InputError(f"The run {name} has no model. {reason}")
 
     @property

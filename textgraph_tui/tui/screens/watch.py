@@ -140,7 +140,7 @@ def _status(follower: Follower) -> Content:
     if follower.status is Status.FAILED:
         return plain(f"✗ Failed. {follower.cause}", BAD)
     if not (follower.record and follower.record.has_model):
-        return plain("Stopped before the first epoch ended, so there is no model.", WARNING)
+        return plain("Stopped before it had saved a model.", WARNING)
     scores = [
         f"{split} {percent(score.accuracy, 2)}" for split, score in follower.record.scores.items()
     ]
