@@ -200,3 +200,12 @@ async def test_both_stages_and_both_parts_of_a_joint_model_are_shown(launch, tra
         await user.sees("mfegcn")
         await user.press("g")
         await user.sees("fine-tuning", "joint training", "On test, alone: encoder")
+
+
+async def test_a_long_stage_name_hides_no_other_fact(launch, own_run):
+    events = own_run("textgcn") / "events.jsonl"
+    events.write_text(events.read_text().replace('"training"', f'"{"long " * 12}"'))
+    async with launch(events.parent) as user:
+        await user.sees("textgcn")
+        await user.press("g")
+        await user.sees("Stage long", "elapsed")
