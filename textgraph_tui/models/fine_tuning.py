@@ -35,7 +35,7 @@ def fine_tuning(
     examples: tuple[Sequence[Pieces], NDArray[np.int64]],
     settings: BertSettings,
     context: Context,
-    before_epoch: Callable[[], None] = lambda: None,
+    before_epoch: Callable[[bool], None] = lambda is_first: None,
     after_epoch: Callable[[], None] = lambda: None,
 ) -> Stage:
     """AdamW, at rates that rise and then fall to 0. `logits_of` takes places in `examples`."""
@@ -49,7 +49,7 @@ def fine_tuning(
     passes = math.ceil(settings.least_updates * settings.accumulation / batches_a_pass)
 
     def epoch() -> Iterator[Step]:
-        before_epoch()
+        before_epoch(updates.taken == 0)
         batches = [
             batch
             for _ in range(passes)

@@ -21,6 +21,8 @@ disable_progress_bars()
 _UNWANTED = ("auto_map", "implementation", "quantization_config", "_name_or_path")
 # RoBERTa's family keeps its first two positions for padding.
 _RESERVED_POSITIONS = 2
+# Dropping attention weights rules out torch's fused kernel on a CPU, which doubles a step's time.
+_ATTENTION_DROPOUT = ("attention_probs_dropout_prob", "attention_dropout")
 _EXAMPLE = f"such as {DEFAULT_ENCODER} or FacebookAI/roberta-base"
 
 
@@ -28,7 +30,7 @@ def download_encoder(name: str, max_tokens: int) -> tuple[Any, Tokenizer]:
     """By its name on the hub, or from a folder. The tokeniser cuts texts to a length that fits."""
     try:
         stored, _ = transformers.PreTrainedConfig.get_config_dict(name)
-        config = _config(stored)
+        config = _config(stored | {key: 0.0 for key in _ATTENTION_DROPOUT if key in stored})
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if config.is_encoder_decoder or tokenizer.mask_token is None:
             raise ValueError(f"{config.model_type} is not an encoder of BERT's kind")

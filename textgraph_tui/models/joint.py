@@ -118,9 +118,12 @@ class EncoderWithGraph(Bert[SettingsT]):
             from_graph = layers.step(bank, nodes[batch], vectors)
             return mixed(self.head(vectors), from_graph, settings.graph_share)
 
-        def before_epoch() -> None:
+        def before_epoch(is_first: bool) -> None:
             # Not done sooner: a run that goes on from a checkpoint has other weights by now.
-            if not len(bank.vectors):
+            if is_first:
+                with mixed_precision(self.context.device):  # this bank is never scored
+                    fill()
+            elif not len(bank.vectors):
                 fill()
 
         @torch.no_grad()

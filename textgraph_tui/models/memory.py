@@ -37,10 +37,14 @@ class Count(InPlace):
         self._taken = np.zeros(1, np.int64)
         super().__init__(self._taken)
 
+    @property
+    def taken(self) -> int:
+        return int(self._taken[0])
+
     def __next__(self) -> int:
         """From 0."""
         self._taken += 1
-        return int(self._taken[0]) - 1
+        return self.taken - 1
 
 
 class Draws:
