@@ -23,8 +23,10 @@ add_library(kernels STATIC
   cpp/kernels/document_edges.cpp
   cpp/kernels/document_graphs.cpp
   cpp/kernels/parallel.cpp
+  cpp/kernels/product.cpp
   cpp/kernels/sampling.cpp
   cpp/kernels/strongest.cpp
+  cpp/kernels/svm.cpp
   cpp/kernels/window_index.cpp
   cpp/kernels/word_edges.cpp)
 target_include_directories(kernels PUBLIC cpp)

@@ -8,8 +8,10 @@
 #include "kernels/adjacency.hpp"
 #include "kernels/document_edges.hpp"
 #include "kernels/document_graphs.hpp"
+#include "kernels/product.hpp"
 #include "kernels/sampling.hpp"
 #include "kernels/strongest.hpp"
+#include "kernels/svm.hpp"
 #include "kernels/word_edges.hpp"
 
 namespace py = pybind11;
@@ -238,10 +240,43 @@ void bind_sampling(py::module_& module) {
       "first_rate"_a, "last_rate"_a, "seed"_a, "progress"_a = py::none());
 }
 
+void bind_linear_algebra(py::module_& module) {
+  py::enum_<Instructions>(module, "Instructions")
+      .value("PORTABLE", Instructions::kPortable)
+      .value("AVX2", Instructions::kAvx2)
+      .value("AVX512", Instructions::kAvx512);
+  module.def("widest_instructions", &widest_instructions);
+
+  module.def(
+      "multiply",
+      [](const OwnedCorpus& rows, const Array<Weight>& weights, const Array<float>& dense,
+         int threads, Instructions instructions) {
+        Array<float> result(std::vector<py::ssize_t>{rows.corpus.documents(), matrix(dense).width});
+        without_gil([&] {
+          multiply(rows.corpus, view(weights), matrix(dense), writable(result), threads,
+                   instructions);
+        });
+        return result;
+      },
+      "rows"_a, "weights"_a, "dense"_a, "threads"_a, "instructions"_a = widest_instructions());
+
+  module.def(
+      "fit_svm",
+      [](const OwnedCorpus& rows, const Array<Weight>& weights, const Array<float>& dense,
+         const Array<float>& variances, const Array<float>& signed_costs, std::uint64_t seed) {
+        return give(without_gil([&] {
+          return fit_svm({rows.corpus, view(weights), matrix(dense)}, view(variances),
+                         view(signed_costs), seed);
+        }));
+      },
+      "rows"_a, "weights"_a, "dense"_a, "variances"_a, "signed_costs"_a, "seed"_a);
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_native, module) {
   bind_builder(module);
   bind_document_graphs(module);
   bind_sampling(module);
+  bind_linear_algebra(module);
 }

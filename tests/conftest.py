@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests import samples
 from tests.miniatures import write_encoder, write_wordnet
-from tests.samples import awkward_rows, flawed_rows, separable_rows, write_rows
+from tests.samples import separable_rows, write_rows
 from textgraph_tui.analysis.history import History
 from textgraph_tui.catalog import MODELS
 from textgraph_tui.cli import main
@@ -115,9 +116,7 @@ def trained(tmp_path_factory, request_for):
     @cache
     def run(model, corpus, device):
         folder = tmp_path_factory.mktemp("run")
-        rows = {"separable": separable_rows, "flawed": flawed_rows, "awkward": awkward_rows}[
-            corpus
-        ]()
+        rows = getattr(samples, f"{corpus}_rows")()
         name = "[urgent] \x1b[31m.jsonl" if corpus == "awkward" else "flawed.jsonl"
         data = write_rows(folder / name, rows)
         request = request_for(data, model, compute=ComputeSettings(threads=1, device=device))

@@ -69,3 +69,25 @@ def awkward_rows():
 def write_rows(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path
+
+
+def tagged_rows(count=240, seed=0):
+    """Each text has words of one or two topics, and those topics for its labels."""
+    draw = random.Random(seed)
+    rows = []
+    for number in range(count):
+        labels = sorted(draw.sample(list(TOPICS), draw.choice([1, 1, 2])))
+        words = [word for label in labels for word in draw.choices(TOPICS[label], k=4)]
+        words += draw.choices(FILLERS, k=3)
+        draw.shuffle(words)
+        split = "test" if number % 4 == 3 else "train"
+        rows.append({"id": f"d{number}", "text": " ".join(words), "labels": labels, "split": split})
+    flaws = [
+        ("missed", "apple pear plum mango", ["fruit", "metal"]),
+        ("swapped", "piano violin drum flute", ["metal"]),
+        ("unseen", "iron zinc copper steel", ["metal", "rust"]),
+    ]
+    return rows + [
+        {"id": name, "text": text, "labels": labels, "split": "test"}
+        for name, text, labels in flaws
+    ]

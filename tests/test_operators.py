@@ -5,6 +5,8 @@ import pytest
 import torch
 from scipy.sparse import random_array
 
+from textgraph_tui.graphs import _native
+from textgraph_tui.graphs.conversions import native_rows
 from textgraph_tui.models.dropout import dropout
 from textgraph_tui.models.pooling import max_of_listed_messages, max_over_edges
 from textgraph_tui.models.row_adam import RowAdam
@@ -77,3 +79,18 @@ def test_row_adam_steps_as_sparse_adam_does(device):
             optimizer.zero_grad()
     torch.testing.assert_close(*tables)
     assert not torch.equal(tables[0], start)
+
+
+@pytest.mark.parametrize("instructions", ["AVX2", "AVX512"])
+@pytest.mark.parametrize("width", [0, 1, 16, 17, 40, 64, 200])
+@pytest.mark.parametrize("density", [0.02, 0.5])
+def test_each_vector_path_equals_the_portable_one(instructions, width, density):
+    wide = getattr(_native.Instructions, instructions)
+    if wide.value > _native.widest_instructions().value:
+        pytest.skip(f"this processor has no {instructions}")
+    draws = np.random.default_rng(0)
+    matrix = random_array((70, 50), density=density, format="csr", dtype=np.float32, rng=draws)
+    given = native_rows(matrix), matrix.data, draws.standard_normal((50, width), np.float32)
+    portable = _native.multiply(*given, 1, _native.Instructions.PORTABLE)
+    np.testing.assert_allclose(portable, matrix @ given[2], atol=1e-5)
+    assert np.array_equal(_native.multiply(*given, 3, wide), portable)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
@@ -13,17 +14,22 @@ from textgraph_tui.files import cache_folder, replacing
 
 # Raise it when anything that is cached would be made differently.
 _VERSION = 1
+# The variable by which a sweep tells its runs where to keep their graphs.
+SHARED_GRAPHS = "TEXTGRAPH_SHARED_GRAPHS"
 
 
 def cached_arrays(
-    kind: str, inputs: Iterable[bytes | str], make: Callable[[], dict[str, NDArray[Any]]]
+    kind: str,
+    inputs: Iterable[bytes | str],
+    make: Callable[[], dict[str, NDArray[Any]]],
+    folder: Path | None = None,
 ) -> dict[str, NDArray[Any]]:
     """A damaged file is made again."""
     digest = hashlib.sha256()
     for part in inputs:
         encoded = part.encode(errors="surrogatepass") if isinstance(part, str) else part
         digest.update(hashlib.sha256(encoded).digest())
-    path = cache_folder() / f"{kind}-{_VERSION}-{digest.hexdigest()[:32]}.npz"
+    path = (folder or cache_folder()) / f"{kind}-{_VERSION}-{digest.hexdigest()[:32]}.npz"
     with suppress(OSError, ValueError, EOFError, BadZipFile), path.open("rb") as file:
         return dict(np.load(file))
     arrays = make()

@@ -1,5 +1,6 @@
 """The models. A row here is all that the command line, the TUI and the shared tests need."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from textgraph_tui import hyperparameters as settings
@@ -21,7 +22,13 @@ class ModelSpec:
     # It never changes its vectors, so it can use those of words that training did not see.
     freezes_vectors: bool = False
     uses_encoder: bool = False
+    may_use_encoder: bool = False  # only if --encoder names one
+    multi_label: bool = False
     weighting: str | None = None  # of document edges, unless the user gives one
+
+    @property
+    def takes_encoder(self) -> bool:
+        return self.uses_encoder or self.may_use_encoder
 
 
 _TEXTING = "Zhang et al. 2020, Every Document Owns Its Structure"
@@ -32,12 +39,24 @@ MODELS = {
     spec.name: spec
     for spec in (
         ModelSpec(
+            "graph-linear",
+            "Linear models over words, pairs and the graph, blended",
+            None,
+            settings.GraphLinearSettings,
+            "textgraph_tui.models.graph_linear.model:GraphLinear",
+            transductive=True,
+            uses_torch=False,
+            may_use_encoder=True,
+            multi_label=True,
+        ),
+        ModelSpec(
             "textgcn",
             "Two graph convolutions over words and documents",
             "Yao, Mao and Luo 2019, Graph Convolutional Networks for Text Classification",
             settings.TextGCNSettings,
             "textgraph_tui.models.textgcn:TextGCN",
             transductive=True,
+            multi_label=True,
         ),
         ModelSpec(
             "linear",
@@ -47,6 +66,7 @@ MODELS = {
             "textgraph_tui.models.linear:Linear",
             transductive=False,
             uses_torch=False,
+            multi_label=True,
         ),
         ModelSpec(
             "sgc",
@@ -186,7 +206,12 @@ MODELS = {
         ),
     )
 }
-DEFAULT_MODEL = "textgcn"
+DEFAULT_MODEL = "graph-linear"
+
+
+def models_where(holds: Callable[[ModelSpec], bool]) -> str:
+    """Their names, for a message that offers them."""
+    return ", ".join(spec.name for spec in MODELS.values() if holds(spec))
 
 
 def find_model(name: str) -> ModelSpec:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.labels import Label, names_in, shown
+from textgraph_tui.labelling import Chosen
 from textgraph_tui.models.base import Batch, Model, create_model
 from textgraph_tui.models.devices import choose_device, explaining_gpu_memory
 from textgraph_tui.runs import layout
@@ -25,9 +27,10 @@ BATCH_SIZE = 1024
 @dataclass(frozen=True)
 class Prediction:
     id: str
-    label: str
-    probability: float
+    label: str  # several are joined, for showing
+    probability: float  # of the label, or of the whole set
     known_words: int  # with none, the label owes nothing to the text
+    labels: tuple[str, ...]
 
 
 class Classifier:
@@ -35,7 +38,7 @@ class Classifier:
         self.run = run
         self.classes = run.corpus.label_names[: run.corpus.classes]
         self._request = replace(run.record.request, compute=compute or ComputeSettings())
-        self._device = choose_device(self._request.compute.device, self._request.spec)
+        self._device = choose_device(self._request)
         self.model = self._load(layout.WEIGHTS)
 
     def model_of(self, position: int) -> Model[Any]:
@@ -49,7 +52,7 @@ class Classifier:
 
     def probabilities(self, texts: Iterable[str]) -> NDArray[np.float32]:
         """Texts by `classes`."""
-        return self._probabilities(self.encode(texts))
+        return self.probabilities_of(self.encode(texts))
 
     def predict(
         self, documents: Iterable[Document], batch_size: int = BATCH_SIZE
@@ -58,13 +61,27 @@ class Classifier:
         remaining = iter(documents)
         while chunk := list(islice(remaining, batch_size)):
             batch = self.encode(document.text for document in chunk)
-            rows = self._probabilities(batch)
-            for document, row, known in zip(
-                chunk, rows, batch.tokens.lengths.tolist(), strict=True
+            decisions = self.decide(self.probabilities_of(batch))
+            for document, (label, probability), known in zip(
+                chunk, decisions, batch.tokens.lengths.tolist(), strict=True
             ):
-                yield Prediction(document.id, self.classes[row.argmax()], float(row.max()), known)
+                yield Prediction(document.id, shown(label), probability, known, names_in(label))
 
-    def _probabilities(self, batch: Batch) -> NDArray[np.float32]:
+    def decide(
+        self, probabilities: NDArray[np.float32], chosen: Chosen | None = None
+    ) -> list[tuple[Label, float]]:
+        """Each text's answer, unless that is `chosen` already, and the answer's probability."""
+        labels: list[Label]
+        if thresholds := self.run.thresholds:
+            chosen = thresholds.choose(probabilities) if chosen is None else chosen
+            labels = [tuple(compress(self.classes, row)) for row in chosen.tolist()]
+            confidence = self.run.corpus.labelling.likelihood(probabilities, chosen)
+        else:
+            labels = [self.classes[at] for at in probabilities.argmax(axis=1).tolist()]
+            confidence = probabilities.max(axis=1)
+        return list(zip(labels, confidence.tolist(), strict=True))
+
+    def probabilities_of(self, batch: Batch) -> NDArray[np.float32]:
         threads = self._request.compute.threads
         limit = threadpool_limits(threads) if threads else nullcontext()
         with limit, explaining_gpu_memory(self._request):
@@ -76,7 +93,7 @@ class Classifier:
         return self._load(layout.VALIDATION_WEIGHTS) if was_refitted else self.model
 
     def _load(self, name: str) -> Model[Any]:
-        model = create_model(self._request, len(self.classes), self._device)
+        model = create_model(self._request, self.run.corpus, self._device)
         with explaining_gpu_memory(self._request), layout.reading(self.run.folder / name) as path:
             model.load_state(load_arrays(path))
         return model

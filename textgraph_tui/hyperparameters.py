@@ -70,6 +70,14 @@ class LinearSettings(ModelSettings):
 
 
 @dataclass(frozen=True)
+class GraphLinearSettings(ModelSettings):
+    graph: bool = option(True, "Use word vectors and neighbours from the graph.")
+    pairs: bool = option(True, "Use pairs of adjacent words.")
+    width: int = option(300, "Width of the word vectors.", at_least=1, at_most=2000)
+    max_tokens: int = option(256, "With --encoder: read this many subwords.", at_least=4)
+
+
+@dataclass(frozen=True)
 class SGCSettings(ModelSettings):
     penalty: float | None = option(None, "The L2 penalty. Default: chosen on validation.", above=0)
     iterations: int = option(30, "L-BFGS iterations for each penalty.", at_least=1)

@@ -1,14 +1,17 @@
-"""Accuracy and F1 from label numbers.
+"""Accuracy and F1 from labels.
 
 Importing scikit-learn for these would add over a second to every command that reads a run.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
+from textgraph_tui.corpus.labels import Label, names_in
 from textgraph_tui.corpus.tokens import Indices
 
 
@@ -21,13 +24,9 @@ class ClassCounts:
     right: Indices
 
     @classmethod
-    def of(
-        cls, actual: Indices, predicted: Indices, labels: int, copies: Indices | None = None
-    ) -> Self:
-        """Each pair of labels stands for one document, or for its number in `copies`."""
-        copies = np.ones_like(actual) if copies is None else copies
-        tallies = ((actual, copies), (predicted, copies), (actual, copies * (actual == predicted)))
-        return cls(*(np.bincount(bins, sizes, labels).astype(np.int64) for bins, sizes in tallies))
+    def of(cls, actual: csr_array, predicted: csr_array) -> Self:
+        """From two matrices of documents by labels."""
+        return cls(*(each.sum(axis=0) for each in (actual, predicted, actual.multiply(predicted))))
 
     @property
     def present(self) -> Indices:
@@ -47,12 +46,22 @@ class ClassCounts:
         return _ratio(2 * self.right, self.actual + self.predicted)
 
     @property
-    def accuracy(self) -> float:
-        return float(self.right.sum() / self.actual.sum())
+    def micro_f1(self) -> float:
+        """With one label for each document, this is the accuracy."""
+        return float(_ratio(2 * self.right.sum(), self.actual.sum() + self.predicted.sum()))
 
     @property
     def macro_f1(self) -> float:
-        return float(self.f1[self.present].mean())
+        return float(self.f1.sum() / max(len(self.present), 1))
+
+
+def membership(answers: Sequence[Label], names: list[str]) -> csr_array:
+    """Answers by names: 1 where the answer has the name."""
+    numbers = {name: number for number, name in enumerate(names)}
+    columns = [numbers[name] for answer in answers for name in names_in(answer)]
+    offsets = np.cumsum([0, *(len(names_in(answer)) for answer in answers)])
+    shape = len(answers), len(names)
+    return csr_array((np.ones(len(columns), np.int64), columns, offsets), shape).sorted_indices()
 
 
 def cross_entropy(probabilities: NDArray[np.float32], labels: Indices) -> float:

@@ -31,6 +31,7 @@ PRESETS = {
 class ReadSettings(Options):
     text_column: str | None = option(None, "The column of texts. Default: found by its name.")
     label_column: str | None = option(None, "The column of labels. Default: found by its name.")
+    label_separator: str | None = option(None, "What parts several labels in one cell, such as |.")
     id_column: str | None = option(None, "The column of ids; '' numbers the rows from 0.")
     split_column: str | None = option(None, "The column of train, val and test; '' draws them.")
     encoding: str = option("utf-8", "The file's encoding, such as cp1252 or utf-16.")
@@ -104,7 +105,9 @@ DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 @dataclass(frozen=True)
 class EncoderSettings(Options):
     encoder: str | None = option(
-        None, f"A Hugging Face model's name or folder, or a bert run. Default: {DEFAULT_ENCODER}."
+        None,
+        "A Hugging Face model's name or folder, or a bert run. "
+        f"Default: {DEFAULT_ENCODER}, but none for graph-linear.",
     )
 
 

@@ -13,7 +13,6 @@ from textgraph_tui.events import EpochEnded, Progress, Report, StageStarted
 from textgraph_tui.models.base import Examples, Model, Stage, Step, Task
 from textgraph_tui.runs.arrays import Arrays, array_of_text, prefixed, text_of_array, under
 from textgraph_tui.runs.checkpoints import Checkpoints
-from textgraph_tui.scores import cross_entropy
 
 _STOP = "last-stop"
 
@@ -150,12 +149,12 @@ class Trainer:
     def _validate(self, epoch: int) -> tuple[float, float] | tuple[None, None]:
         if self._validation is None:
             return None, None
-        labels = self._validation.labels
+        labels, labelling = self._validation.labels, self._model.context.labelling
         with np.errstate(invalid="ignore"):
             probabilities = self._model.probabilities(self._validation.batch)
-        loss = cross_entropy(probabilities, labels)
+        loss = labelling.loss(probabilities, labels)
         _check_finite(loss, "validation", epoch)
-        return loss, float(np.mean(probabilities.argmax(axis=1) == labels))
+        return loss, labelling.accuracy(probabilities, labels)
 
 
 def _check_finite(loss: float, split: str, epoch: int) -> None:

@@ -2,24 +2,9 @@
 
 #include "kernels/corpus.hpp"
 #include "kernels/dense.hpp"
+#include "kernels/random.hpp"
 
 namespace textgraph {
-
-// SplitMix64. The standard library's distributions differ from one compiler to the next.
-class Random {
- public:
-  explicit Random(std::uint64_t seed) : state_(seed) {}
-
-  std::uint64_t next() {
-    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    return bits ^ (bits >> 31);
-  }
-
- private:
-  std::uint64_t state_;
-};
 
 // Walker's alias method: draws an index in proportion to its weight, in constant time.
 class AliasTable {

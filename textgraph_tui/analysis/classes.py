@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import diags_array, find
 
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.scores import ClassCounts
@@ -29,6 +30,8 @@ class Confusion:
 @dataclass(frozen=True)
 class ClassReport:
     split: str
+    documents: int
+    mistakes: int  # documents with any label wrong
     classes: list[ClassScore]  # largest first
     cells: list[Confusion]  # the confusion matrix without its zeros, largest first
 
@@ -40,8 +43,9 @@ class ClassReport:
 def class_report(review: Review, split: str | None = None) -> ClassReport:
     members = review.labelled(split)
     names = review.corpus.label_names
-    actual, predicted = review.labels[members], review.predicted[members]
-    counts = ClassCounts.of(actual, predicted, len(names))
+    actual = review.membership[review.labels[members]]
+    predicted = review.membership[review.predicted[members]]
+    counts = ClassCounts.of(actual, predicted)
     columns = (
         counts.actual,
         counts.actual - counts.right,
@@ -53,13 +57,18 @@ def class_report(review: Review, split: str | None = None) -> ClassReport:
         ClassScore(names[label], *(column[label].item() for column in columns))
         for label in counts.present
     ]
-    pairs, sizes = np.unique(np.stack([actual, predicted], axis=1), axis=0, return_counts=True)
+    # A label that a document missed was taken for each that it was wrongly given.
+    right = actual.multiply(predicted)
+    matrix = (actual - right).T @ (predicted - right) + diags_array(counts.right, dtype=np.int64)
+    entries = sorted(zip(*(each.tolist() for each in find(matrix)), strict=True))
     cells = [
         Confusion(names[label], names[guess], size, size / int(counts.actual[label]))
-        for (label, guess), size in zip(pairs.tolist(), sizes.tolist(), strict=True)
+        for label, guess, size in entries
     ]
     return ClassReport(
         split or review.scored_splits[0],
+        len(members),
+        len(review.mistakes(split)),
         sorted(classes, key=lambda score: -score.documents),
         sorted(cells, key=lambda cell: (-cell.documents, -cell.share)),
     )

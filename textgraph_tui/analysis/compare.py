@@ -1,16 +1,19 @@
 """Two runs on the documents that both held out."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import bdtr
 
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.corpus.labels import names_in
 from textgraph_tui.corpus.tokens import Indices
 from textgraph_tui.display import counted
 from textgraph_tui.errors import InputError
-from textgraph_tui.scores import ClassCounts
+from textgraph_tui.scores import ClassCounts, membership
 
 _Z = 1.959964  # 95% of a normal distribution lies within this many deviations
 _RESAMPLES = 1000
@@ -35,6 +38,7 @@ class Side:
     protocol: str
     accuracy: Estimate
     macro_f1: Estimate
+    micro_f1: Estimate
     right_alone: list[str]  # ids
 
 
@@ -47,6 +51,21 @@ class Comparison:
     difference: Estimate  # in accuracy, the second less the first
     p_value: float
     notes: list[str]
+    multi_label: bool  # then a document is right only if all its labels are
+
+    def rows(self) -> list[tuple[str, str, str]]:
+        """A title, and what each side has for it."""
+        cells: dict[str, Callable[[Side], object]] = {
+            "Run": lambda side: side.run,
+            "Model": lambda side: f"{side.model}, {side.protocol}",
+            "All right" if self.multi_label else "Accuracy": lambda side: side.accuracy,
+            "Macro-F1": lambda side: side.macro_f1,
+        }
+        if self.multi_label:
+            cells["Micro-F1"] = lambda side: side.micro_f1
+        return [
+            (title, str(cell(self.first)), str(cell(self.second))) for title, cell in cells.items()
+        ]
 
     @property
     def conclusion(self) -> str:
@@ -64,10 +83,12 @@ def compare(first: Review, second: Review) -> Comparison:
     split = next(name for name in first.scored_splits if name in second.scored_splits)
     ours, theirs = _shared(first, second, split)
     names = sorted({*first.corpus.label_names, *second.corpus.label_names})
+    answers = sorted(set(map(names_in, first.answers + second.answers)))
+    holds = membership(answers, names)
 
     def renumbered(review: Review, labels: Indices) -> Indices:
-        numbers = {name: number for number, name in enumerate(names)}
-        return np.array([numbers[name] for name in review.corpus.label_names])[labels]
+        numbers = {answer: number for number, answer in enumerate(answers)}
+        return np.array([numbers[names_in(answer)] for answer in review.answers])[labels]
 
     actual = renumbered(second, second.labels[theirs])
     guesses = (
@@ -80,7 +101,7 @@ def compare(first: Review, second: Review) -> Comparison:
             review.run.record.request.model,
             review.run.record.scores[split].protocol,
             _wilson(int((mine == actual).sum()), len(actual)),
-            _bootstrap_macro_f1(actual, mine, len(names)),
+            *_bootstrap_f1(actual, mine, holds),
             [second.corpus.ids[at] for at in theirs[(mine == actual) & (other != actual)]],
         )
         for review, (mine, other) in ((first, guesses), (second, guesses[::-1]))
@@ -96,7 +117,10 @@ def compare(first: Review, second: Review) -> Comparison:
     lost, won = (len(side.right_alone) for side in sides)
     p_value = min(1.0, 2 * float(bdtr(min(lost, won), lost + won, 0.5)))
     difference = _paired_difference(lost, won, len(actual))
-    return Comparison(split, len(actual), sides[0], sides[1], difference, p_value, notes)
+    multi_label = first.run.record.multi_label or second.run.record.multi_label
+    return Comparison(
+        split, len(actual), sides[0], sides[1], difference, p_value, notes, multi_label
+    )
 
 
 def _shared(first: Review, second: Review, split: str) -> tuple[Indices, Indices]:
@@ -131,10 +155,20 @@ def _paired_difference(lost: int, won: int, total: int) -> Estimate:
     return Estimate((won - lost) / total, max(-1, centre - margin), min(1, centre + margin))
 
 
-def _bootstrap_macro_f1(actual: Indices, predicted: Indices, labels: int) -> Estimate:
-    # Resampling documents only changes the confusion matrix's counts, so those are drawn.
+def _bootstrap_f1(
+    actual: Indices, predicted: Indices, holds: csr_array
+) -> tuple[Estimate, Estimate]:
+    """Macro and micro. `holds` is the answers by their labels."""
+    # Resampling documents only changes how often each pair of answers occurs, so that is drawn.
     cells, sizes = np.unique(np.stack([actual, predicted]), axis=1, return_counts=True)
     draws = np.random.default_rng(0).multinomial(len(actual), sizes / len(actual), _RESAMPLES)
-    scores = [ClassCounts.of(cells[0], cells[1], labels, copies).macro_f1 for copies in draws]
-    low, high = np.quantile(scores, [0.025, 0.975]).tolist()
-    return Estimate(ClassCounts.of(actual, predicted, labels).macro_f1, low, high)
+    had, given = holds[cells[0]], holds[cells[1]]
+    tallies = (np.vstack([sizes, draws]) @ each for each in (had, given, had.multiply(given)))
+    counts = list(map(ClassCounts, *tallies))
+
+    def estimate(scores: list[float]) -> Estimate:
+        return Estimate(scores[0], *np.quantile(scores[1:], [0.025, 0.975]).tolist())
+
+    return estimate([each.macro_f1 for each in counts]), estimate(
+        [each.micro_f1 for each in counts]
+    )

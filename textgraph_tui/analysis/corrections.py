@@ -3,11 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from textgraph_tui.corpus.documents import Document
+from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.files import check_output, replacing
 from textgraph_tui.request import TrainRequest
@@ -48,10 +49,12 @@ def export_corrected(run: Run, path: Path) -> Exported:
         for each in run.documents.all()
         if not (each.id in marks and marks[each.id].excluded)
     ]
+    lines: Iterable[bytes] = map(Document.json_line, documents)
+    if path.suffix.lower() == ".csv":
+        separator = run.record.request.reading.label_separator or "|"
+        lines = _csv([_in_one_cell(each, separator) for each in documents])
     with replacing(path) as file:
-        file.writelines(
-            _csv(documents) if path.suffix.lower() == ".csv" else map(Document.json_line, documents)
-        )
+        file.writelines(lines)
     excluded = sum(mark.excluded for mark in marks.values())
     return Exported(str(path), len(documents), len(marks) - excluded, excluded)
 
@@ -67,12 +70,25 @@ def retraining_request(run: Run) -> TrainRequest:
     return replace(run.record.request, data=str(path), reading=ReadSettings())
 
 
+def _in_one_cell(document: Document, separator: str) -> Document:
+    """An empty cell is no label at all, so the empty set is a lone separator."""
+    if not isinstance(document.label, tuple):
+        return document
+    for name in document.label:
+        if separator in name:
+            raise InputError(
+                f"The label {quoted(name)} holds {quoted(separator)}, which parts the labels in a "
+                "CSV's cell. Write a .jsonl file instead."
+            )
+    return document._replace(label=separator.join(document.label) or separator)
+
+
 def _csv(documents: list[Document]) -> Iterator[bytes]:
     """For spreadsheets: a BOM names the encoding, and an apostrophe keeps a cell from running."""
     table = io.StringIO()
     writer = csv.writer(table)
     writer.writerow(Document._fields)
     for document in documents:
-        cells = (cell or "" for cell in document.row().values())
+        cells = (str(cell or "") for cell in document.row().values())
         writer.writerow("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
     yield table.getvalue().encode("utf-8-sig")

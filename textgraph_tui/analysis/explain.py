@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.classifier import Classifier
+from textgraph_tui.corpus.labels import Label, names_in, shown
 from textgraph_tui.display import listing, one_line, quoted
 from textgraph_tui.errors import InputError
+from textgraph_tui.labelling import Chosen
 from textgraph_tui.models.base import Batch, Contributions, Model
 from textgraph_tui.models.devices import explaining_gpu_memory
 
@@ -31,6 +33,7 @@ class Explanation:
     remainder: float
     remainder_name: str
     total: float
+    was_given: bool = True  # to the text: a multi-label model explains any of its labels
 
     def strongest(self, count: int | None = None) -> list[tuple[str, float]]:
         """The words that matter most, whether for or against."""
@@ -39,7 +42,7 @@ class Explanation:
     @property
     def question(self) -> str:
         rather = "" if self.against is None else f" rather than {one_line(self.against)}"
-        return f"Why {one_line(self.label)}{rather}?"
+        return f"Why {'' if self.was_given else 'not '}{one_line(self.label)}{rather}?"
 
     @property
     def caption(self) -> str:
@@ -60,40 +63,52 @@ class Reasons:
     probabilities: NDArray[np.float32]
     method: str
     parts: Contributions
+    answer: Label
+    confidence: float
 
     @property
     def predicted(self) -> str:
-        return self.classes[self.probabilities.argmax()]
+        return shown(self.answer)
 
     @property
     def ranked(self) -> list[tuple[str, float]]:
         return ranked(self.classes, self.probabilities)
 
-    def rival(self, true_label: str | None) -> str:
-        """What to explain against: the true label of a mistake, or else the runner-up."""
-        if true_label in self.classes and true_label != self.predicted:
-            return true_label
-        return self.ranked[1][0]
+    def rival(self, true_label: Label | None) -> str:
+        """The class to ask about next: one that it got wrong, or else the runner-up."""
+        truth, given = set(names_in(true_label)), set(names_in(self.answer))
+        wrong = truth - given or (set() if true_label is None else given - truth)
+        others = [name for name, _ in self.ranked[1:]]
+        return next((name for name in others if name in wrong), others[0])
 
-    def explain(self, against: str | None = None) -> Explanation:
+    def about(self, name: str | None) -> Explanation:
+        """Where classes compete, the gap to this one; where each stands alone, its own score."""
+        if isinstance(self.answer, tuple):
+            return self.explain(label=name)
+        return self.explain(None if name == self.answer else name)
+
+    def explain(self, against: str | None = None, label: str | None = None) -> Explanation:
+        """By default, of the likeliest label."""
+        label = self.ranked[0][0] if label is None else label
         direction = np.zeros(len(self.classes))
-        direction[self.probabilities.argmax()] = 1
-        if against is not None:
-            if against not in self.classes:
+        for name, sign in ((label, 1), (against, -1)):
+            if name in self.classes:
+                direction[self.classes.index(name)] += sign
+            elif name is not None:
                 raise InputError(
-                    f"The model has no class {quoted(against)}. It has: {listing(self.classes)}."
+                    f"The model has no class {quoted(name)}. It has: {listing(self.classes)}."
                 )
-            direction[self.classes.index(against)] -= 1
         values = self.parts.values @ direction
         remainder = float(self.parts.remainder @ direction)
         return Explanation(
-            self.predicted,
+            label,
             against,
             self.method,
             {self.words[at]: float(values[at]) for at in np.argsort(-values, kind="stable")},
             remainder,
             self.parts.remainder_name,
             float(values.sum()) + remainder,
+            label in names_in(self.answer),
         )
 
 
@@ -107,12 +122,13 @@ def reasons_for_document(classifier: Classifier, position: int) -> Reasons:
     run = classifier.run
     batch = Batch.of(run.corpus, np.array([position]))
     model, text = classifier.model_of(position), run.documents[position].text
-    return _reasons(classifier, model, batch, text, run.probabilities[position])
+    chosen = None if run.chosen is None else run.chosen[[position]]
+    return _reasons(classifier, model, batch, text, run.probabilities[[position]], chosen)
 
 
 def reasons_for_text(classifier: Classifier, text: str) -> Reasons:
     model, batch = classifier.model, classifier.encode([text])
-    return _reasons(classifier, model, batch, text, classifier.probabilities([text])[0])
+    return _reasons(classifier, model, batch, text, classifier.probabilities_of(batch))
 
 
 def _reasons(
@@ -121,14 +137,17 @@ def _reasons(
     batch: Batch,
     text: str,
     probabilities: NDArray[np.float32],
+    chosen: Chosen | None = None,
 ) -> Reasons:
     with explaining_gpu_memory(classifier.run.record.request):
         exact = model.contributions(batch)
         parts = exact or _leave_one_out(classifier, model, batch, text)
     words = [classifier.run.corpus.vocabulary.words[word] for word in parts.words]
-    return Reasons(
-        classifier.classes, words, probabilities, EXACT if exact else LEAVE_ONE_OUT, parts
+    method, (decision,) = (
+        EXACT if exact else LEAVE_ONE_OUT,
+        classifier.decide(probabilities, chosen),
     )
+    return Reasons(classifier.classes, words, probabilities[0], method, parts, *decision)
 
 
 def _leave_one_out(

@@ -41,12 +41,15 @@ class Finder:
             kept &= review.lengths <= query.max_length
         if query.split:
             kept &= review.corpus.splits == Split[query.split.upper()]
+        is_right = review.labels == review.predicted
         if query.label is not None:
-            kept &= review.labels == review.label_number(query.label)
+            kept &= review.having(query.label, review.labels)
+            is_right = review.having(query.label, review.predicted)
         if query.predicted is not None:
-            kept &= review.predicted == review.label_number(query.predicted)
+            kept &= review.having(query.predicted, review.predicted)
+            if query.label not in (None, query.predicted):  # one taken for the other
+                kept &= ~is_right & ~review.having(query.predicted, review.labels)
         if query.outcome:
-            is_right = review.labels == review.predicted
             kept &= (review.labels != NO_LABEL) & (is_right == (query.outcome == "right"))
         return kept
 
@@ -61,10 +64,12 @@ class Finder:
         review = self._review
         if order == "id":
             return self._id_ranks
+        if order in ("label", "predicted"):
+            ranks = np.argsort(sorted(range(len(review.answers)), key=review.answers.__getitem__))
+            answers = review.labels if order == "label" else review.predicted
+            return np.where(answers == NO_LABEL, NO_LABEL, ranks[answers])
         keys: dict[str, NDArray[Any]] = {
             "input": np.arange(len(review.labels)),
-            "label": review.labels,
-            "predicted": review.predicted,
             "confidence": review.confidence,
             "length": review.lengths,
             "unknown": review.corpus.unknown,

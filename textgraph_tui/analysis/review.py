@@ -2,41 +2,55 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.labels import Label, names_in, shown
 from textgraph_tui.corpus.rewriting import rewritten
 from textgraph_tui.corpus.tokens import Indices, Tokens
 from textgraph_tui.display import listing, quoted
 from textgraph_tui.errors import InputError
+from textgraph_tui.labelling import Chosen
 from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.stored_corpus import NO_LABEL
 from textgraph_tui.runs.synonyms import load_synonyms
+from textgraph_tui.scores import membership
 
 
 @dataclass(frozen=True)
 class Verdict:
     id: str
     split: str
-    label: str | None
+    label: str | None  # several are joined, for showing
     predicted: str
-    probability: float  # of the predicted label
+    probability: float  # of the predicted label, or of the whole set
+    labels: tuple[str, ...] | None
+    predicted_labels: tuple[str, ...]
 
     @property
     def is_mistake(self) -> bool:
-        return self.label is not None and self.label != self.predicted
+        return self.labels is not None and self.labels != self.predicted_labels
 
 
 class Review:
-    """Each array has a value for each document."""
+    """Each array has a value for each document. Labels and predictions are places in `answers`."""
 
     def __init__(self, run: str | Path) -> None:
         self.run = Run(run)
         self.corpus = corpus = self.run.corpus
-        self.predicted = self.run.probabilities.argmax(axis=1)
-        self.confidence = self.run.probabilities.max(axis=1)
+        self.answers = list(corpus.answers)
+        probabilities, chosen = self.run.probabilities, self.run.chosen
+        if chosen is None:
+            self.predicted = probabilities.argmax(axis=1)
+            self.confidence = probabilities.max(axis=1)
+        else:
+            self.predicted = self._numbered(chosen)
+            self.confidence = corpus.labelling.likelihood(probabilities, chosen)
+        self.membership = membership(self.answers, corpus.label_names)
         self.lengths = corpus.tokens.lengths + corpus.unknown
         self.labels = corpus.labels.copy()
         if self.run.record.request.protocol.no_test:
@@ -64,23 +78,32 @@ class Review:
         wrong: Indices = members[self.labels[members] != self.predicted[members]]
         return wrong[np.argsort(-self.confidence[wrong], kind="stable")]
 
-    def label_of(self, position: int) -> str | None:
-        label = int(self.labels[position])
-        return None if label == NO_LABEL else self.corpus.label_names[label]
+    def given(self, position: int) -> Label | None:
+        """The document's own label, as the corpus has it."""
+        number = int(self.labels[position])
+        return None if number == NO_LABEL else self.answers[number]
 
-    def label_number(self, name: str) -> int:
+    def label_of(self, position: int) -> str | None:
+        return None if (label := self.given(position)) is None else shown(label)
+
+    def having(self, name: str, answers: Indices) -> NDArray[np.bool_]:
+        """Which of these labels or predictions hold the name."""
         names = self.corpus.label_names
         if name not in names:
             raise InputError(f"The run has no label {quoted(name)}. It has: {listing(names)}.")
-        return names.index(name)
+        holds = self.membership[:, [names.index(name)]].toarray()[:, 0] > 0
+        return np.asarray(holds[answers] & (answers != NO_LABEL))
 
     def verdict(self, position: int) -> Verdict:
+        label, predicted = self.given(position), self.answers[self.predicted[position]]
         return Verdict(
             self.corpus.ids[position],
             Split(self.corpus.splits[position]).title,
             self.label_of(position),
-            self.corpus.label_names[self.predicted[position]],
+            shown(predicted),
             float(self.confidence[position]),
+            None if label is None else names_in(label),
+            names_in(predicted),
         )
 
     def tokens(self, position: int) -> Tokens:
@@ -100,6 +123,17 @@ class Review:
         if not self.has_twin(position):
             return None
         return rewritten(self.text(position), self._synonyms, self.corpus.vocabulary.tokenizer)
+
+    def _numbered(self, chosen: Chosen) -> NDArray[np.intp]:
+        """A set that no document has becomes a further answer."""
+        numbers = {answer: number for number, answer in enumerate(self.answers)}
+        _, firsts, places = np.unique(
+            np.packbits(chosen, axis=1), axis=0, return_index=True, return_inverse=True
+        )
+        sets = (tuple(compress(self.corpus.label_names, row)) for row in chosen[firsts])
+        distinct = [numbers.setdefault(each, len(numbers)) for each in sets]
+        self.answers = list(numbers)
+        return np.array(distinct)[places.ravel()]
 
     @cached_property
     def _synonyms(self) -> dict[str, str]:

@@ -4,8 +4,10 @@ A model fits the labels that it trained on, wrong ones too, so the run's own pre
 judge them. Each label is judged by a linear model that never saw it.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +15,9 @@ from numpy.typing import NDArray
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.corpus.checks import repeated_texts
 from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.labels import label_set, shown
 from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.labelling import ONE_LABEL
 from textgraph_tui.models.base import Batch, Examples, create_model
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays, save_arrays
@@ -32,6 +36,7 @@ class Suspect:
     suggested: str
     probability: float  # of the suggested label
     label_probability: float
+    suggested_labels: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -53,21 +58,29 @@ def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
         with suppress(OSError):  # only a cache: a read-only run can still be examined
             save_arrays(path, {"probabilities": probabilities})
 
-    labelled = np.flatnonzero(review.labels != NO_LABEL)
-    given = probabilities[labelled, review.labels[labelled]]
-    margins = probabilities[labelled].max(axis=1) - given
-    names = review.corpus.label_names
-    return [
-        Suspect(
-            review.corpus.ids[position],
-            Split(review.corpus.splits[position]).title,
-            names[review.labels[position]],
-            names[probabilities[position].argmax()],
-            float(probabilities[position].max()),
-            float(probabilities[position, review.labels[position]]),
+    corpus, labelled = review.corpus, np.flatnonzero(review.labels != NO_LABEL)
+    probabilities, labelling = probabilities[labelled], corpus.labelling
+    suggested = labelling.likeliest(probabilities)
+    if corpus.holds(labelled).sum(axis=1).all():
+        suggested |= ONE_LABEL.likeliest(probabilities)
+    best = labelling.likelihood(probabilities, suggested)
+    given = labelling.likelihood(probabilities, corpus.holds(labelled).toarray() > 0)
+    found = []
+    for at in np.argsort(given - best, kind="stable")[: np.count_nonzero(best > given)]:
+        verdict = review.verdict(labelled[at])
+        names = label_set(compress(corpus.label_names, suggested[at]))
+        found.append(
+            Suspect(
+                verdict.id,
+                verdict.split,
+                str(verdict.label),
+                shown(names),
+                float(best[at]),
+                float(given[at]),
+                names,
+            )
         )
-        for position in labelled[np.argsort(-margins, kind="stable")[: np.count_nonzero(margins)]]
-    ]
+    return found
 
 
 def find_copies(review: Review) -> Copies:
@@ -85,7 +98,8 @@ def find_copies(review: Review) -> Copies:
 
 def _cross_validate(review: Review, report: Report) -> NDArray[np.float32]:
     """Test labels teach nothing here, or corrections would carry them into the training set."""
-    corpus, request = review.corpus, review.run.record.request
+    corpus = replace(review.corpus, classes=len(review.corpus.label_names))
+    request = review.run.record.request
     shuffled = np.random.default_rng(request.protocol.seed).permutation(
         np.flatnonzero(corpus.splits < Split.TEST)
     )
@@ -96,9 +110,7 @@ def _cross_validate(review: Review, report: Report) -> NDArray[np.float32]:
     probabilities = np.zeros((len(corpus.ids), len(corpus.label_names)), np.float32)
     for number, held_out in enumerate(folds):
         report(Progress("Cross-validating", number / len(folds)))
-        judge = create_model(
-            replace(request, model=_JUDGE, settings=None), len(corpus.label_names), "cpu"
-        )
+        judge = create_model(replace(request, model=_JUDGE, settings=None), corpus, "cpu")
         judge.refit(Examples.of(corpus, np.setdiff1d(by_label, held_out)))
         examples = Examples.of(corpus, held_out)
         judge.calibrate(examples)

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.labels import shown
 from textgraph_tui.corpus.tokens import Indices, Tokens
 from textgraph_tui.display import counted, quoted
 from textgraph_tui.errors import InputError
@@ -91,7 +92,7 @@ class Walker:
             found.append(
                 Neighbor(
                     corpus.ids[position],
-                    corpus.label_names[corpus.labels[position]],
+                    shown(corpus.answers[corpus.labels[position]]),
                     min(1.0, float(similarities[row])),
                     [corpus.vocabulary.words[at] for at in theirs.indices[shared[:_SHARED_WORDS]]],
                 )
@@ -140,9 +141,10 @@ class Walker:
 
     def _lean(self, holders: Indices) -> list[Lean]:
         corpus = self._corpus
-        overall = np.bincount(corpus.labels[self._training]) / len(self._training)
-        counts = np.bincount(corpus.labels[holders[corpus.splits[holders] == Split.TRAIN]])
-        shares = counts / max(counts.sum(), 1)
+        overall = corpus.holds(self._training).sum(axis=0) / len(self._training)
+        training = holders[corpus.splits[holders] == Split.TRAIN]
+        counts = corpus.holds(training).sum(axis=0)
+        shares = counts / max(len(training), 1)
         return [
             Lean(
                 corpus.label_names[at],

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from textgraph_tui.cli import corpora, explaining, finding, fixing, reproducing, training
+from textgraph_tui.cli import corpora, explaining, finding, fixing, reproducing, sweeping, training
 from textgraph_tui.cli.flags import with_settings
 from textgraph_tui.cli.output import warn
 from textgraph_tui.errors import InputError, TextgraphError, describe
@@ -56,7 +56,7 @@ def _root(
 
 
 app.command()(tui)
-for _group in (corpora, training, reproducing, finding, explaining, fixing):
+for _group in (corpora, training, sweeping, reproducing, finding, explaining, fixing):
     for _command in _group.COMMANDS:
         app.command()(with_settings(_command))
 

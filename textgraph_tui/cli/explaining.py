@@ -8,6 +8,7 @@ import typer
 from textgraph_tui.cli.finding import print_documents
 from textgraph_tui.cli.flags import Json, RunName
 from textgraph_tui.cli.output import print_json, print_table, say
+from textgraph_tui.corpus.labels import names_in
 from textgraph_tui.display import one_line, percent
 
 if TYPE_CHECKING:
@@ -20,6 +21,9 @@ Against = Annotated[
         "--against", metavar="LABEL", help="Explain the gap to this label, such as the true one."
     ),
 ]
+Explained = Annotated[
+    str | None, typer.Option("--label", help="Explain this label. Default: the likeliest.")
+]
 _ROWS_SHOWN = 10
 
 
@@ -27,6 +31,7 @@ def inspect(
     run: RunName,
     identifier: Annotated[str, typer.Argument(metavar="ID", help="A document's id.")],
     against: Against = None,
+    label: Explained = None,
     as_json: Json = False,
 ) -> None:
     """Show a document's prediction, reasons and neighbours."""
@@ -38,7 +43,7 @@ def inspect(
     review = Review(run)
     position = review.run.position_of(identifier)
     reasons = reasons_for_document(Classifier(review.run), position)
-    explanation = reasons.explain(against)
+    explanation = reasons.explain(against, label)
     walker, tokens = Walker(review), review.tokens(position)
     neighbors = walker.neighbors(tokens, position)
     verdict, text = review.verdict(position), review.text(position)
@@ -58,6 +63,7 @@ def explain(
     run: RunName,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="Any text.")],
     against: Against = None,
+    label: Explained = None,
     as_json: Json = False,
 ) -> None:
     """Label a text of your own, and show why."""
@@ -69,7 +75,7 @@ def explain(
     review = Review(run)
     classifier, walker = Classifier(review.run), Walker(review)
     reasons, tokens = reasons_for_text(classifier, text), classifier.encode([text]).tokens
-    explanation, neighbors = reasons.explain(against), walker.neighbors(tokens)
+    explanation, neighbors = reasons.explain(against, label), walker.neighbors(tokens)
     if as_json:
         print_json(_details(reasons, explanation, walker.edge_weights(tokens), neighbors))
     else:
@@ -84,6 +90,8 @@ def _details(
 ) -> dict[str, Any]:
     return {
         "predicted": reasons.predicted,
+        "predicted_labels": names_in(reasons.answer),
+        "explained": explanation.label,
         "probabilities": dict(reasons.ranked),
         **{key: value for key, value in asdict(explanation).items() if key != "label"},
         "words": [
@@ -97,9 +105,9 @@ def _details(
 def _print_details(
     reasons: "Reasons", explanation: "Explanation", neighbors: "list[Neighbor]"
 ) -> None:
-    print_table(
-        ["Predicted", ">Probability"], ((label, percent(p)) for label, p in reasons.ranked[:5])
-    )
+    if isinstance(reasons.answer, tuple):
+        say(one_line(f"Predicted: {reasons.predicted}"))
+    print_table(["Class", ">Probability"], ((label, percent(p)) for label, p in reasons.ranked[:5]))
     say(f"\n{explanation.question}\n{explanation.caption}.")
     print_table(
         [">Contribution", "Word"],

@@ -157,13 +157,7 @@ def compare(
         )
         print_table(
             ["", "First", "Second"],
-            [
-                ("Run", *(side.run for side in sides)),
-                ("Model", *(f"{side.model}, {side.protocol}" for side in sides)),
-                ("Accuracy", *(side.accuracy for side in sides)),
-                ("Macro-F1", *(side.macro_f1 for side in sides)),
-                ("Right alone", *(len(side.right_alone) for side in sides)),
-            ],
+            [*each.rows(), ("Right alone", *(len(side.right_alone) for side in sides))],
         )
         say("\n".join([each.conclusion, *each.notes]))
         for name, side in zip(("first", "second"), sides, strict=True):

@@ -7,6 +7,7 @@ import typer
 
 from textgraph_tui.cli.flags import Json, Limit, RunName
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
+from textgraph_tui.corpus.labels import names_in
 from textgraph_tui.display import counted, one_line, percent, quoted
 from textgraph_tui.errors import InputError
 
@@ -62,7 +63,10 @@ def mark(
     identifier: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="The document to mark.")
     ] = None,
-    label: Annotated[str | None, typer.Option("--label", help="Give it this label.")] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--label", help="Give it this label. Repeat it in a multi-label run."),
+    ] = None,
     exclude: Annotated[bool, typer.Option("--exclude", help="Leave it out.")] = False,
     clear: Annotated[bool, typer.Option("--clear", help="Remove its mark.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take back the last mark.")] = False,
@@ -75,12 +79,8 @@ def mark(
     from textgraph_tui.runs.marks import Mark, Marks
     from textgraph_tui.runs.run import Run
 
-    actions = (label is not None) + exclude + clear
-    if (
-        actions != (identifier is not None)
-        or (undo and actions)
-        or (label is not None and not label.strip())
-    ):
+    actions = bool(names) + exclude + clear
+    if actions != (identifier is not None) or (undo and actions):
         raise InputError(
             "Give an ID with one of --label LABEL, --exclude and --clear; or give --undo alone."
         )
@@ -88,8 +88,9 @@ def mark(
     marks = Marks(opened.folder)
     if identifier is not None:
         opened.position_of(identifier)
-        if label is not None and label not in opened.corpus.label_names:
-            warn(f"{quoted(label)} is a new label.")
+        label = opened.corpus.as_label(names) if names else None
+        for name in sorted(set(names_in(label)) - set(opened.corpus.label_names)):
+            warn(f"{quoted(name)} is a new label.")
         marks.add(Mark(identifier, label, exclude))
     elif undo and marks.undo() is None:
         warn("There is nothing to undo.")

@@ -2,11 +2,14 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any, get_args
 
 import typer
 
+from textgraph_tui.display import quoted
+from textgraph_tui.errors import InputError
 from textgraph_tui.options import Option, Options
 
 DATA_ARGUMENT = typer.Argument(metavar="DATA", help="A known corpus's name, or a file.")
@@ -15,18 +18,42 @@ RunName = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's folder, or its name in `textgraph runs`.")
 ]
 Limit = Annotated[int | None, typer.Option("--limit", min=0, help="List at most this many.")]
+Seeds = Annotated[int, typer.Option(min=1, max=1000, help="How many, from --seed on.")]
+ReportOnly = Annotated[
+    bool, typer.Option("--report-only", help="Train nothing: show what has finished.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 
 
+def items(given: Sequence[str] | None) -> list[str]:
+    """From a flag that is repeated or has commas. A file's name may have a comma in it."""
+    groups = ([each] if Path(each).is_file() else each.split(",") for each in given or ())
+    return list(dict.fromkeys(item.strip() for group in groups for item in group if item.strip()))
+
+
+def key_and_value(assignment: str) -> tuple[str, str]:
+    key, equals, value = assignment.partition("=")
+    if not equals:
+        raise InputError(f"--set {quoted(assignment)} has no value. Write it as KEY=VALUE.")
+    return key.strip().replace("-", "_"), value.strip()
+
+
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
-    """Turn each parameter that is a group of settings into a flag for each of its fields."""
+    """Turn each parameter that is a group of settings into a flag for each of its fields.
+
+    One that is only annotated with a group gets, by field, the several values that were typed.
+    """
     parameters: list[inspect.Parameter] = []
     groups: dict[str, type[Options]] = {}
+    varied: dict[str, type[Options]] = {}
     for parameter in inspect.signature(command).parameters.values():
         kind = parameter.annotation
-        if inspect.isclass(kind) and issubclass(kind, Options):
+        if _is_group(kind):
             groups[parameter.name] = kind
             parameters += map(_flag, kind.options())
+        elif _is_group(kind := get_args(kind)[-1]):
+            varied[parameter.name] = kind
+            parameters += (_flag(each, several=True) for each in kind.options())
         else:
             parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
 
@@ -34,6 +61,9 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     def expanded(**values: Any) -> None:
         for name, group in groups.items():
             values[name] = group(**{each.name: values.pop(each.name) for each in group.options()})
+        for name, group in varied.items():
+            typed = {each.name: items(values.pop(each.name)) for each in group.options()}
+            values[name] = {field: each for field, each in typed.items() if each}
         command(**values)
 
     expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -41,11 +71,15 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     return expanded
 
 
-def _flag(option: Option) -> inspect.Parameter:
+def _is_group(kind: object) -> bool:
+    return inspect.isclass(kind) and issubclass(kind, Options)
+
+
+def _flag(option: Option, *, several: bool = False) -> inspect.Parameter:
     declared = typer.Option(option.flag, help=option.help, metavar="|".join(option.choices) or None)
     return inspect.Parameter(
         option.name,
         inspect.Parameter.KEYWORD_ONLY,
-        default=option.default,
-        annotation=Annotated[option.kind | None, declared],
+        default=None if several else option.default,
+        annotation=Annotated[(list[str] if several else option.kind) | None, declared],
     )

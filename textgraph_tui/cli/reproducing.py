@@ -1,13 +1,12 @@
 """The command that makes the papers' tables."""
 
-from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Json
+from textgraph_tui.cli.flags import Json, ReportOnly, Seeds, items
 from textgraph_tui.cli.output import print_json, print_markdown, print_table, reporting, say
 from textgraph_tui.display import duration
 from textgraph_tui.request import TrainRequest
@@ -45,14 +44,12 @@ def reproduce(
         list[str] | None,
         typer.Option("--corpus", "--corpora", help="Names or files. Default: the papers' five."),
     ] = None,
-    seeds: Annotated[int, typer.Option(min=1, max=1000, help="How many, from --seed on.")] = 3,
+    seeds: Seeds = 3,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", file_okay=False, help="The folder that keeps the runs."),
     ] = None,
-    report_only: Annotated[
-        bool, typer.Option("--report-only", help="Train nothing: show what has finished.")
-    ] = False,
+    report_only: ReportOnly = False,
     style: Annotated[Format, typer.Option("--format", help="How to print it.")] = Format.TABLE,
     words: VectorSettings,
     encoder: EncoderSettings,
@@ -70,7 +67,7 @@ def reproduce(
     from textgraph_tui.reproduction.rows import STANDARD_CORPORA, all_rows, find_row
     from textgraph_tui.reproduction.table import fill, plan
 
-    rows = [find_row(name) for name in _items(models) or all_rows()]
+    rows = [find_row(name) for name in items(models) or all_rows()]
     common = TrainRequest(
         "",
         reading=reading,
@@ -81,7 +78,7 @@ def reproduce(
         encoder=encoder,
     )
     folder = output or home() / "reproduce"
-    cells = plan(rows, _items(corpora) or STANDARD_CORPORA, common, seeds, folder)
+    cells = plan(rows, items(corpora) or STANDARD_CORPORA, common, seeds, folder)
     if not report_only:
         with reporting() as report:
             fill(cells, report)
@@ -94,12 +91,6 @@ def reproduce(
             say("\n† Not checked against the paper.")
     if any(each.failure for each in results):
         raise typer.Exit(1)
-
-
-def _items(given: Sequence[str] | None) -> list[str]:
-    """A file's name may have a comma in it."""
-    groups = ([each] if Path(each).is_file() else each.split(",") for each in given or ())
-    return list(dict.fromkeys(item.strip() for group in groups for item in group if item.strip()))
 
 
 def _line(result: "Result") -> list[str]:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from textgraph_tui.catalog import DEFAULT_MODEL, MODELS, find_model
-from textgraph_tui.cli.flags import DATA_ARGUMENT, Json, RunName
+from textgraph_tui.cli.flags import DATA_ARGUMENT, Json, RunName, key_and_value
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
-from textgraph_tui.display import counted, duration, one_line, percent, quoted
+from textgraph_tui.display import counted, duration, one_line, percent
 from textgraph_tui.errors import InputError
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.settings import (
@@ -42,6 +42,7 @@ def models(as_json: Json = False) -> None:
                     "transductive": spec.transductive,
                     "uses_vectors": spec.uses_vectors,
                     "uses_encoder": spec.uses_encoder,
+                    "multi_label": spec.multi_label,
                     "settings": asdict(spec.settings()),
                 }
                 for spec in MODELS.values()
@@ -101,7 +102,7 @@ def train(
             "Beside it, give only --threads, --device or --json."
         )
     name = model or DEFAULT_MODEL
-    settings = find_model(name).settings.parse(dict(map(_key_and_value, assignments or [])))
+    settings = find_model(name).settings.parse(dict(map(key_and_value, assignments or [])))
     from textgraph_tui.pipeline.train import resume, train
     from textgraph_tui.runs.folders import can_resume
     from textgraph_tui.runs.record import Status
@@ -136,12 +137,14 @@ def _print_outcome(record: "RunRecord") -> None:
         parts = record.parts.get(split, {}).items()
         scores += [(split, score), *((f"{split}, {name} alone", each) for name, each in parts)]
     if scores:
+        headline = [">Micro-F1", ">All right"] if record.multi_label else [">Accuracy"]
         print_table(
-            ["Split", ">Documents", ">Accuracy", ">Macro-F1", "Protocol"],
+            ["Split", ">Documents", *headline, ">Macro-F1", "Protocol"],
             (
                 (
                     title,
                     f"{each.documents:,}",
+                    *[percent(each.micro_f1, 2)] * record.multi_label,
                     percent(each.accuracy, 2),
                     percent(each.macro_f1, 2),
                     each.protocol,
@@ -149,13 +152,6 @@ def _print_outcome(record: "RunRecord") -> None:
                 for title, each in scores
             ),
         )
-
-
-def _key_and_value(assignment: str) -> tuple[str, str]:
-    key, equals, value = assignment.partition("=")
-    if not equals:
-        raise InputError(f"--set {quoted(assignment)} has no value. Write it as KEY=VALUE.")
-    return key.strip().replace("-", "_"), value.strip()
 
 
 def predict(
@@ -190,7 +186,7 @@ def predict(
         else:
             names = (one_line(name, len(name)) for name in (prediction.id, prediction.label))
             print(*names, f"{prediction.probability:.4f}", sep="\t")
-    if guesses and not classifier.run.record.request.spec.uses_encoder:  # which reads any word
+    if guesses and not classifier.run.record.request.encoder.encoder:  # which reads any word
         warn(f"The label is only a guess for {counted(guesses, 'document')} with no known word.")
 
 
@@ -221,8 +217,8 @@ def runs(
                 (
                     path.name,
                     record.status,
-                    percent(record.validation.accuracy if record.validation else None),
-                    percent(record.test.accuracy if record.test else None),
+                    percent(record.validation.headline if record.validation else None),
+                    percent(record.test.headline if record.test else None),
                     record.test.protocol if record.test else "",
                     record.request.model,
                     record.corpus,

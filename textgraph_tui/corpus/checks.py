@@ -1,12 +1,13 @@
 """What in a corpus will stop training, and what will hurt it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+import shlex
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.documents import Document, Split, is_multi_label, label_counts
 from textgraph_tui.display import counted, listing, quoted
 
 _TINY_CLASS = 5
@@ -14,14 +15,13 @@ _TINY_CLASS = 5
 
 def training_labels(documents: Sequence[Document], splits: NDArray[np.int8]) -> list[str]:
     """The classes that a model can learn. Validation and test labels add none."""
-    return sorted(
-        {documents[at].label or "" for at in np.flatnonzero(splits == Split.TRAIN).tolist()}
-    )
+    training = np.flatnonzero(splits == Split.TRAIN).tolist()
+    return sorted(label_counts(documents[at] for at in training))
 
 
 def obstacle(documents: Sequence[Document], splits: NDArray[np.int8]) -> str | None:
     """Why no model can be trained on this corpus, if that is so."""
-    if (splits == Split.UNLABELLED).all():
+    if not any(each.label for each in documents):
         return "No document has a label. Fill in some, or choose their column with --label-column."
     labels = training_labels(documents, splits)
     if not labels:
@@ -46,7 +46,7 @@ def repeated_texts(texts: Iterable[str]) -> list[list[int]]:
 
 
 def label_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> Iterator[str]:
-    counts = Counter(each.label for each in documents if each.label is not None)
+    counts = label_counts(documents)
     spellings = defaultdict(list)
     for label in counts:
         spellings["".join(label.casefold().split())].append(label)
@@ -54,6 +54,11 @@ def label_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> I
         yield (
             "Labels that differ only in case or spacing are separate classes: "
             f"{'; '.join(twins[:5])}{'; and more' * (len(twins) > 5)}."
+        )
+    if not is_multi_label(documents) and (separator := _likely_separator(counts)):
+        yield (
+            f"Some labels look like several, joined by {quoted(separator)}. "
+            f"If they are, give --label-separator {shlex.quote(separator)}."
         )
     if tiny := sorted(label for label, count in counts.items() if count < _TINY_CLASS):
         yield f"Classes with fewer than {_TINY_CLASS} documents: {listing(tiny, 6)}."
@@ -66,6 +71,15 @@ def label_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> I
     for split in (Split.VALIDATION, Split.TEST):
         if given and split not in splits:
             yield f"There are no {split.title} documents, so there will be no {split.title} score."
+
+
+def _likely_separator(labels: Collection[str]) -> str | None:
+    """One that joins names which are also labels on their own."""
+    for separator in "|,; ":
+        parted = ([name.strip() for name in label.split(separator)] for label in labels)
+        if any(len(names) > 1 and all(name in labels for name in names) for names in parted):
+            return separator
+    return None
 
 
 def text_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> Iterator[str]:

@@ -1,8 +1,12 @@
 """A document, and the parts that a corpus is split into."""
 
 import json
+from collections import Counter
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
+
+from textgraph_tui.corpus.labels import Label, names_in
 
 
 class Split(IntEnum):
@@ -21,12 +25,20 @@ class Split(IntEnum):
 class Document(NamedTuple):
     id: str
     text: str
-    label: str | None = None
+    label: Label | None = None
     split: Split | None = None  # as the source gives it
 
-    def row(self) -> dict[str, str | None]:
+    def row(self) -> dict[str, Label | None]:
         """The document as the readers take it back."""
         return self._asdict() | {"split": None if self.split is None else self.split.title}
 
     def json_line(self) -> bytes:
         return json.dumps(self.row(), ensure_ascii=False).encode() + b"\n"
+
+
+def is_multi_label(documents: Iterable[Document]) -> bool:
+    return any(isinstance(each.label, tuple) for each in documents)
+
+
+def label_counts(documents: Iterable[Document]) -> Counter[str]:
+    return Counter(name for each in documents for name in names_in(each.label))

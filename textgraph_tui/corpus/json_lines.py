@@ -35,9 +35,7 @@ def read_json_lines(path: Path, finder: ColumnFinder) -> Iterator[Header | Recor
                         raise finder.ambiguous(role, [roles[role], key])
                 seen.update(dict.fromkeys(names))
                 yield Header(list(seen), dict(roles))
-            yield Record(
-                number, {role: _cell(row[key], key, place) for role, key in keys_for[names].items()}
-            )
+            yield _record(number, row, keys_for[names], place)
     if seen:
         finder.check_complete(roles, list(seen))
     elif keys_for:
@@ -59,12 +57,19 @@ def _parse(line: str, place: str) -> dict[str, Any]:
     return row
 
 
+def _record(line: int, row: dict[str, Any], keys: dict[str, str], place: str) -> Record:
+    labels = None
+    if "label" in keys and isinstance(row[key := keys["label"]], list):
+        labels, row[key] = [_cell(each, key, place) for each in row[key]], None
+    return Record(line, {role: _cell(row[key], key, place) for role, key in keys.items()}, labels)
+
+
 def _cell(value: Any, key: str, place: str) -> str:
     if isinstance(value, str):
         return value if value.isascii() else _HALF_CHARACTER.sub("�", value)
     if isinstance(value, list | dict):
         raise InputError(
             f"{place}: {quoted(key)} holds several values. "
-            "Give each document one text and at most one label."
+            "Give each document one text, and a label or a flat list of them."
         )
     return "" if value is None else json.dumps(value)

@@ -8,6 +8,7 @@ from textgraph_tui.corpus.columns import ColumnFinder, canonical
 from textgraph_tui.corpus.delimited import read_delimited
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.json_lines import read_json_lines
+from textgraph_tui.corpus.labels import Label, label_set
 from textgraph_tui.corpus.records import Header, Record
 from textgraph_tui.corpus.textfile import decoding, open_text
 from textgraph_tui.display import quoted
@@ -76,13 +77,20 @@ class TableReader:
                 f"{self.path}, line {record.line}: the id has over {MAX_ID_LENGTH:,} characters. "
                 "Choose another column with --id-column, or pass --id-column '' to number the rows."
             )
-        label = cells.get("label", "")
         return Document(
             identifier or str(position),
             cells.get("text", ""),
-            label if label.strip() else None,
+            self._label(record),
             _SPLIT_NAMES[split],
         )
+
+    def _label(self, record: Record) -> Label | None:
+        if record.labels is not None:
+            return label_set(record.labels)
+        cell, separator = record.cells.get("label", ""), self._finder.settings.label_separator
+        if not cell.strip():
+            return None
+        return label_set(map(str.strip, cell.split(separator))) if separator else cell
 
 
 def read_new_documents(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textgraph_tui.corpus.columns import ROLES, ColumnFinder
 from textgraph_tui.corpus.docstrings import read_docstrings
-from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.documents import Document, Split, is_multi_label
 from textgraph_tui.corpus.download import fetch
 from textgraph_tui.corpus.known import KnownCorpus, known_corpora
 from textgraph_tui.corpus.reading import TableReader
@@ -60,6 +60,16 @@ class Source:
         """The columns, once the documents have been read. A known corpus has none."""
         reader = self._documents
         return reader.header if isinstance(reader, TableReader) else Header([], {})
+
+    def read(self) -> list[Document]:
+        """All of them. If one has a set of labels, a lone label is a set too."""
+        documents = list(self)
+        if not is_multi_label(documents):
+            return documents
+        return [
+            each._replace(label=(each.label,)) if isinstance(each.label, str) else each
+            for each in documents
+        ]
 
     def __iter__(self) -> Iterator[Document]:
         positions: dict[str, int] = {}

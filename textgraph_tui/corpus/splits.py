@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.documents import Document, Split, label_counts
+from textgraph_tui.corpus.labels import names_in
 from textgraph_tui.settings import ProtocolSettings
 
 TEST_SHARE = 0.2
@@ -50,10 +51,13 @@ def hide_labels(
 def _by_class(
     documents: Sequence[Document], splits: NDArray[np.int8], random: np.random.Generator
 ) -> list[list[int]]:
-    """Each class's training documents, shuffled."""
+    """Each class's training documents, shuffled. One with several goes by its rarest."""
+    training = np.flatnonzero(splits == Split.TRAIN)
+    sizes = label_counts(documents[at] for at in training.tolist())
     members = defaultdict(list)
-    for position in random.permutation(np.flatnonzero(splits == Split.TRAIN)).tolist():
-        members[documents[position].label].append(position)
+    for position in random.permutation(training).tolist():
+        rarest = min(names_in(documents[position].label), key=sizes.__getitem__, default=None)
+        members[rarest].append(position)
     return list(members.values())
 
 

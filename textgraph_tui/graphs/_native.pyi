@@ -83,3 +83,25 @@ def embed_by_sampling(
     seed: int,
     progress: Callable[[float], None] | None = None,
 ) -> None: ...
+
+class Instructions(Enum):
+    PORTABLE = 0
+    AVX2 = 1
+    AVX512 = 2
+
+def widest_instructions() -> Instructions: ...
+def multiply(
+    rows: Corpus,
+    weights: NDArray[np.float32],
+    dense: NDArray[np.float32],
+    threads: int,
+    instructions: Instructions = ...,
+) -> NDArray[np.float32]: ...
+def fit_svm(
+    rows: Corpus,
+    weights: NDArray[np.float32],
+    dense: NDArray[np.float32],
+    variances: NDArray[np.float32],
+    signed_costs: NDArray[np.float32],
+    seed: int,
+) -> NDArray[np.float32]: ...

@@ -12,6 +12,7 @@ from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.events import Progress, Report, ignore
 from textgraph_tui.graphs import _native
 from textgraph_tui.graphs.conversions import native_corpus, to_scipy
+from textgraph_tui.graphs.sharing import shared
 from textgraph_tui.settings import GraphSettings
 
 _COUNTING = {"windows": _native.Counting.WINDOWS, "pairs": _native.Counting.PAIRS}
@@ -88,7 +89,12 @@ def build_graph(
 
 def word_edges(tokens: Tokens, settings: GraphSettings, threads: int) -> csr_array:
     """Words by words: positive PMI."""
-    return to_scipy(_native_word_edges(tokens, settings, threads, ignore))
+    return shared(
+        "word-edges",
+        tokens,
+        settings,
+        lambda: to_scipy(_native_word_edges(tokens, settings, threads, ignore)),
+    )
 
 
 def edges_of_word(

@@ -25,6 +25,10 @@ def where(matrix: csr_array, kept: NDArray[np.bool_]) -> csr_array:
     return csr_array((matrix.data[positions], matrix.indices[positions], offsets), matrix.shape)
 
 
+def scaled_rows(matrix: csr_array, scales: NDArray[Any]) -> csr_array:
+    return with_values(matrix, matrix.data * np.repeat(scales, np.diff(matrix.indptr)))
+
+
 def unit_rows(matrix: csr_array) -> csr_array:
     """Each row at Euclidean length one. No stored entry may be zero."""
     lengths = np.sqrt(matrix.power(2).sum(axis=1))

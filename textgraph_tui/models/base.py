@@ -9,18 +9,17 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from textgraph_tui.corpus.rewriting import Rewriting
 from textgraph_tui.corpus.tokens import Indices, Tokens
 from textgraph_tui.corpus.vocabulary import Vocabulary
 from textgraph_tui.events import Report
 from textgraph_tui.hyperparameters import ModelSettings
+from textgraph_tui.labelling import ONE_LABEL, Labelling, Labels
 from textgraph_tui.models.memory import Memory
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.arrays import Arrays
 from textgraph_tui.runs.stored_corpus import NO_NODE, EncodedCorpus
-from textgraph_tui.scores import cross_entropy
 from textgraph_tui.settings import GraphSettings
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
@@ -50,11 +49,11 @@ class Batch:
 @dataclass(frozen=True)
 class Examples:
     batch: Batch
-    labels: NDArray[np.int64]
+    labels: Labels
 
     @classmethod
     def of(cls, corpus: EncodedCorpus, positions: Indices) -> Self:
-        return cls(Batch.of(corpus, positions), corpus.labels[positions])
+        return cls(Batch.of(corpus, positions), corpus.labels_to_learn(positions))
 
 
 @dataclass(frozen=True)
@@ -75,6 +74,7 @@ class Context:
     device: str
     threads: int
     encoder: str = ""  # a name on the hub, a folder or a run
+    labelling: Labelling = ONE_LABEL
 
 
 class Step(NamedTuple):
@@ -89,8 +89,9 @@ class Step(NamedTuple):
     def scoring(cls, model: "Model[Any]", examples: Examples) -> Self:
         """For an epoch that has no loss of its own to report."""
         probabilities, labels = model.probabilities(examples.batch), examples.labels
-        accuracy = float(np.mean(probabilities.argmax(axis=1) == labels))
-        return cls(1.0, len(labels), cross_entropy(probabilities, labels), accuracy)
+        labelling = model.context.labelling
+        loss = labelling.loss(probabilities, labels)
+        return cls(1.0, len(labels), loss, labelling.accuracy(probabilities, labels))
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,7 @@ class Model(ABC, Generic[SettingsT]):
     def load_state(self, state: Arrays) -> None: ...
 
     def probabilities(self, batch: Batch) -> NDArray[np.float32]:
-        return np.asarray(softmax(self.logits(batch), axis=1), dtype=np.float32)
+        return self.context.labelling.probabilities(self.logits(batch))
 
     def contributions(self, document: Batch) -> Contributions | None:
         """The exact parts of one document's logits, for a model that has such parts."""
@@ -149,6 +150,10 @@ class Model(ABC, Generic[SettingsT]):
     def parts(self, batch: Batch) -> dict[str, NDArray[np.float32]]:
         """Each part's own logits, for a model that mixes several."""
         return {}
+
+    def findings(self) -> list[str]:
+        """What it chose for itself in training, in sentences."""
+        return []
 
     def calibrate(self, validation: Examples) -> None:
         """Adjust the probabilities without changing which class comes first."""
@@ -159,8 +164,11 @@ class Model(ABC, Generic[SettingsT]):
         return False
 
 
-def create_model(request: TrainRequest, classes: int, device: str) -> Model[ModelSettings]:
+def create_model(request: TrainRequest, corpus: EncodedCorpus, device: str) -> Model[ModelSettings]:
     seed, threads = request.protocol.seed, request.compute.thread_count
     kind: type[Model[ModelSettings]] = pkgutil.resolve_name(request.spec.import_path)
-    context = Context(classes, request.graph, seed, device, threads, request.encoder.encoder or "")
+    encoder = request.encoder.encoder or ""
+    context = Context(
+        corpus.classes, request.graph, seed, device, threads, encoder, corpus.labelling
+    )
     return kind(request.model_settings, context)

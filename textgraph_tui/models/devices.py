@@ -5,16 +5,17 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from textgraph_tui.catalog import ModelSpec
 from textgraph_tui.display import counted, quoted
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.request import TrainRequest
 
 
-def choose_device(name: str, spec: ModelSpec) -> str:
+def choose_device(request: TrainRequest) -> str:
+    name = request.compute.device
+    uses_torch = request.spec.uses_torch or bool(request.encoder.encoder)
     if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]*))?", name):
         raise InputError(f"--device cannot be {quoted(name)}. Give auto, cpu, cuda or cuda:N.")
-    if name == "cpu" or (name == "auto" and not spec.uses_torch):
+    if name == "cpu" or (name == "auto" and not uses_torch):
         return "cpu"
 
     import torch
@@ -28,7 +29,7 @@ def choose_device(name: str, spec: ModelSpec) -> str:
         )
         remedy = "check the driver" if torch.version.cuda else "install a CUDA build of torch"
         raise InputError(f"--device {name} cannot be used: {cause}. Use --device cpu, or {remedy}.")
-    return name if spec.uses_torch else "cpu"
+    return name if uses_torch else "cpu"
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.graphs.builder import EdgeWeigher, build_graph, normalize
 from textgraph_tui.graphs.matrices import rows_of
+from textgraph_tui.graphs.sharing import shared
 from textgraph_tui.models.base import Context, Task
 from textgraph_tui.runs.arrays import Arrays
 
@@ -43,6 +44,12 @@ class FrozenGraph:
 
 def normalized_graph(task: Task, context: Context) -> tuple[csr_array, FrozenGraph]:
     """TextGCN's Â."""
-    graph = build_graph(task.graph_tokens, context.graph, context.threads, task.report)
-    adjacency, degrees = normalize(graph.adjacency, context.threads)
-    return adjacency, FrozenGraph(graph.weigher, degrees[len(task.graph_tokens) :])
+    tokens, settings, threads = task.graph_tokens, context.graph, context.threads
+    raw = shared(
+        "adjacency",
+        tokens,
+        settings,
+        lambda: build_graph(tokens, settings, threads, task.report).adjacency,
+    )
+    adjacency, degrees = normalize(raw, threads)
+    return adjacency, FrozenGraph(EdgeWeigher.fit(tokens, settings), degrees[len(tokens) :])

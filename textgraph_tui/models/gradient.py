@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from textgraph_tui.models.base import Context, Step
 from textgraph_tui.runs.arrays import Arrays
@@ -20,6 +20,9 @@ class Loss(NamedTuple):
 
 
 def classification_loss(logits: Tensor, labels: Tensor, fraction: float = 1.0) -> Loss:
+    if labels.dtype is torch.bool:  # a row of several labels for each document
+        value = binary_cross_entropy_with_logits(logits, labels.to(logits), reduction="sum")
+        return Loss(value / len(labels), ((logits > 0) == labels).all(dim=1), fraction)
     return Loss(cross_entropy(logits, labels), logits.argmax(dim=1) == labels, fraction)
 
 

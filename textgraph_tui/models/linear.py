@@ -13,12 +13,14 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import log_softmax
 
+from textgraph_tui.corpus.tokens import Indices
 from textgraph_tui.graphs.builder import term_counts
 from textgraph_tui.graphs.matrices import unit_rows
 from textgraph_tui.hyperparameters import LinearSettings
+from textgraph_tui.labelling import Floats
 from textgraph_tui.models.base import Batch, Contributions, Examples, Model, Stage, Step, Task
+from textgraph_tui.models.calibration import fitted_scale
 from textgraph_tui.runs.arrays import Arrays
 
 # Margins lie near ±1, which unscaled would make every answer look like a guess.
@@ -41,42 +43,43 @@ class Linear(Model[LinearSettings]):
         yield Stage("fitting", epoch)
 
     def refit(self, examples: Examples) -> bool:
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.svm import LinearSVC
-
         counts = term_counts(examples.batch.tokens, self.context.threads)
         frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
         idf = 1 + np.log((1 + counts.shape[0]) / (1 + frequencies))
         self._idf = np.where(frequencies > 0, idf, 0).astype(np.float32)
-        self._weights = np.zeros((counts.shape[1], self.context.classes), np.float32)
-        self._bias = np.full(self.context.classes, _ABSENT_MARGIN, np.float32)
-        present = np.unique(examples.labels)
+        features, labels = self._features(examples.batch), examples.labels
+        if self.context.labelling.is_multiple:
+            planes = [self._planes(features, column.astype(np.int64), 2) for column in labels.T]
+            self._weights = np.stack([weights[:, 1] for weights, _ in planes], axis=1)
+            self._bias = np.array([bias[1] for _, bias in planes])
+        else:
+            self._weights, self._bias = self._planes(features, labels, self.context.classes)
+        return True
+
+    def _planes(self, features: csr_array, labels: Indices, classes: int) -> tuple[Floats, Floats]:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.svm import LinearSVC
+
+        weights = np.zeros((features.shape[1], classes), np.float32)
+        bias = np.full(classes, _ABSENT_MARGIN, np.float32)
+        present = np.unique(labels)
         if len(present) == 1:
-            self._bias[present] = -_ABSENT_MARGIN
-            return True
+            bias[present] = -_ABSENT_MARGIN
+            return weights, bias
 
         svm = LinearSVC(C=self.settings.c, dual=True, random_state=self.context.seed)
         with warnings.catch_warnings():
             # The first names a setting that we do not offer, and `check` covers the second.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            svm.fit(self._features(examples.batch), examples.labels)
+            svm.fit(features, labels)
         signs = [-1, 1] if len(present) == 2 else 1  # two classes share one margin
-        self._weights[:, present] = svm.coef_.T * signs
-        self._bias[present] = svm.intercept_ * signs
-        return True
+        weights[:, present], bias[present] = svm.coef_.T * signs, svm.intercept_ * signs
+        return weights, bias
 
     def calibrate(self, validation: Examples) -> None:
-        from scipy.optimize import minimize_scalar
-
         margins = self.logits(validation.batch) / self._scale
-        count, classes = margins.shape
-        # Platt's softened targets keep the scale finite when every answer is right.
-        targets = np.full(margins.shape, 1 / (count + 2) / (classes - 1))
-        targets[np.arange(count), validation.labels] = (count + 1) / (count + 2)
-        self._scale = minimize_scalar(
-            lambda scale: -np.sum(targets * log_softmax(scale * margins, axis=1)), bounds=(0.1, 50)
-        ).x.item()
+        self._scale = fitted_scale(margins, validation.labels, self.context.labelling)
 
     def logits(self, batch: Batch) -> NDArray[np.float32]:
         return np.asarray(self._scale * (self._features(batch) @ self._weights + self._bias))

@@ -1,12 +1,11 @@
 """What was read from a corpus, and what will hurt training."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from textgraph_tui.corpus import checks
-from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.documents import Split, is_multi_label, label_counts
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.splits import assign_splits
 from textgraph_tui.corpus.vocabulary import RawTokens
@@ -27,6 +26,7 @@ class CorpusReport:
     words: int
     tokens: int
     lengths: dict[str, int]  # in tokens: the least, the median and the most
+    multi_label: bool
     trainable: bool
     warnings: list[str]
 
@@ -35,7 +35,7 @@ class CorpusReport:
         splits = ", ".join(f"{count:,} {split}" for split, count in self.splits.items() if count)
         facts = [
             ("Documents", f"{self.documents:,}: {splits}"),
-            ("Classes", f"{len(self.labels):,}"),
+            ("Classes", f"{len(self.labels):,}" + ", several to a document" * self.multi_label),
             ("Words", f"{self.words:,} in {self.tokens:,} tokens (preset {self.preset})"),
             ("Length", "{min:,} to {max:,} tokens, median {median:,}".format(**self.lengths)),
         ]
@@ -51,7 +51,7 @@ def check(
 ) -> CorpusReport:
     source = Source(data, reading, report)
     report(Progress(f"Reading {source.name}"))
-    documents = list(source)
+    documents = source.read()
     splits = assign_splits(documents, seed=0)
     graph = graph.resolved(source.preset)
     obstacles = list(filter(None, [checks.obstacle(documents, splits)]))
@@ -70,7 +70,7 @@ def check(
     quantiles = np.quantile(lengths, [0, 0.5, 1], method="lower").tolist()
     return CorpusReport(
         documents=len(documents),
-        labels=dict(Counter(each.label for each in documents if each.label).most_common()),
+        labels=dict(label_counts(documents).most_common()),
         splits={split.title: int((splits == split).sum()) for split in Split},
         columns=source.header.names,
         roles=source.header.roles,
@@ -78,6 +78,7 @@ def check(
         words=words,
         tokens=int(lengths.sum()),
         lengths=dict(zip(("min", "median", "max"), quantiles, strict=True)),
+        multi_label=is_multi_label(documents),
         trainable=not obstacles,
         warnings=obstacles + warnings,
     )

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from textgraph_tui.catalog import models_where
 from textgraph_tui.corpus import checks
-from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.documents import Document, Split, label_counts
+from textgraph_tui.corpus.labels import Label
 from textgraph_tui.corpus.pretrained import Pretrained
 from textgraph_tui.corpus.splits import assign_splits, hide_labels
 from textgraph_tui.corpus.vocabulary import RawTokens
@@ -26,8 +28,15 @@ def encode(
         raise InputError(obstacle)
     splits = hide_labels(documents, splits, request.protocol)
     classes = checks.training_labels(documents, splits)
-    names = classes + sorted({each.label for each in documents if each.label} - set(classes))
-    numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
+    names = classes + sorted(label_counts(documents).keys() - set(classes))
+    sets = sorted({each.label for each in documents if isinstance(each.label, tuple)})
+    if sets and not request.spec.multi_label:
+        raise InputError(
+            f"These documents have several labels each, and {request.model} gives only one. "
+            f"Choose from: {models_where(lambda spec: spec.multi_label)}."
+        )
+    answers: Sequence[Label] = sets or names
+    numbers: dict[Label | None, int] = {each: at for at, each in enumerate(answers)}
     labels = np.array([numbers.get(document.label, NO_LABEL) for document in documents])
 
     in_graph = np.ones(len(documents), dtype=bool)
@@ -51,5 +60,6 @@ def encode(
         splits=splits,
         nodes=np.where(in_graph, np.cumsum(in_graph) - 1, NO_NODE),
         texts=lambda positions: [documents[position].text for position in positions],
+        label_sets=sets,
     )
     return corpus, pretrained

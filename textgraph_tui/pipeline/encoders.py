@@ -1,7 +1,5 @@
 """What --encoder means for a run."""
 
-from textgraph_tui.catalog import MODELS
-from textgraph_tui.errors import InputError
 from textgraph_tui.files import user_path
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.folders import is_run, runs_folder
@@ -11,15 +9,8 @@ from textgraph_tui.settings import DEFAULT_ENCODER, EncoderSettings
 def resolve_encoder(request: TrainRequest) -> EncoderSettings:
     """As the run records it, so that it can be trained again from any folder."""
     name = request.encoder.encoder
-    if not request.spec.uses_encoder:
-        if name is not None:
-            users = ", ".join(spec.name for spec in MODELS.values() if spec.uses_encoder)
-            raise InputError(
-                f"{request.model} takes no encoder. Leave --encoder out, or choose from: {users}."
-            )
-        return request.encoder
     if name and user_path(name).exists():
         return EncoderSettings(str(user_path(name).resolve()))
     if name and is_run(runs_folder() / name):
         return EncoderSettings(str((runs_folder() / name).resolve()))
-    return EncoderSettings(name or DEFAULT_ENCODER)
+    return EncoderSettings(name or (DEFAULT_ENCODER if request.spec.uses_encoder else None))

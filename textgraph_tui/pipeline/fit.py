@@ -1,12 +1,13 @@
 """Training a model on a run's stored corpus, and saving what comes of it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 from textgraph_tui.classifier import BATCH_SIZE
@@ -14,6 +15,8 @@ from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.tokens import Indices
 from textgraph_tui.errors import TextgraphError
 from textgraph_tui.events import Progress
+from textgraph_tui.files import write_json
+from textgraph_tui.labelling import Chosen, Floats
 from textgraph_tui.models.base import Batch, Examples, Model, Task
 from textgraph_tui.models.devices import explaining_gpu_memory
 from textgraph_tui.pipeline.vectors import starting_vectors
@@ -25,6 +28,7 @@ from textgraph_tui.runs.stored_corpus import NO_NODE, EncodedCorpus
 from textgraph_tui.runs.synonyms import save_synonyms
 from textgraph_tui.runs.writer import RunWriter
 from textgraph_tui.scores import ClassCounts
+from textgraph_tui.thresholds import Thresholds, choose_held_out
 from textgraph_tui.trainer import Trainer
 
 
@@ -49,6 +53,8 @@ def fit_and_score(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter) -
 def _learnable(corpus: EncodedCorpus) -> Indices:
     """The validation documents whose labels are among the model's classes."""
     validation = corpus.members(Split.VALIDATION)
+    if corpus.labelling.is_multiple:
+        return validation
     return validation[corpus.labels[validation] < corpus.classes]
 
 
@@ -62,17 +68,22 @@ def _finish(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter, complet
     # With few labels, a refit would hand the model many times as many.
     if completed and len(learnable) and not request.protocol.hides_labels:
         state = model.state()
-        if model.refit(Examples.of(corpus, np.union1d(corpus.members(Split.TRAIN), learnable))):
-            unrefitted = state
+        try:
+            if model.refit(Examples.of(corpus, np.union1d(corpus.members(Split.TRAIN), learnable))):
+                unrefitted = state
+        except KeyboardInterrupt:
+            model.load_state(state)
+            completed = False
         del state
     _predict(model, corpus, np.flatnonzero(corpus.splits != Split.VALIDATION), probabilities)
     if not np.isfinite(probabilities).all():
         raise TextgraphError("The model's output is not finite. Lower the learning rate.")
+    thresholds, chosen = _decide(corpus, probabilities)
     scores, parts = {}, {}
     for split, members in _scored_splits(request, corpus):
-        scores[split.title] = _score(request, corpus, members, probabilities[members])
+        scores[split.title] = _score(request, corpus, members, chosen[members])
         parts[split.title] = {
-            name: _score(request, corpus, members, logits)
+            name: _score(request, corpus, members, corpus.labelling.likeliest(logits))
             for name, logits in model.parts(Batch.of(corpus, members)).items()
         }
 
@@ -83,7 +94,12 @@ def _finish(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter, complet
     if model.rewriting:
         save_synonyms(folder, model.rewriting.synonyms)
     save_arrays(folder / layout.WEIGHTS, model.state())
-    save_arrays(folder / layout.PREDICTIONS, {"probabilities": probabilities})
+    save_arrays(
+        folder / layout.PREDICTIONS,
+        {"probabilities": probabilities} | ({"chosen": chosen} if thresholds else {}),
+    )
+    if thresholds:
+        write_json(folder / layout.THRESHOLDS, asdict(thresholds))
     writer.record = replace(
         writer.record,
         status=Status.FINISHED if completed else Status.STOPPED,
@@ -92,7 +108,20 @@ def _finish(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter, complet
         test=scores.get(Split.TEST.title),
         parts={split: each for split, each in parts.items() if each},
         added_words=model.rewriting.added_words if model.rewriting else None,
+        findings=model.findings(),
     )
+
+
+def _decide(corpus: EncodedCorpus, probabilities: Floats) -> tuple[Thresholds | None, Chosen]:
+    if not corpus.labelling.is_multiple:
+        return None, corpus.labelling.likeliest(probabilities)
+    validation = corpus.members(Split.VALIDATION)
+    held_out = probabilities[validation], corpus.labels_to_learn(validation)
+    at_least_one = bool(corpus.holds(corpus.members(Split.TRAIN)).sum(axis=1).all())
+    thresholds = Thresholds.fit(*held_out, at_least_one=at_least_one)
+    chosen = thresholds.choose(probabilities)
+    chosen[validation] = choose_held_out(*held_out, at_least_one=at_least_one)
+    return thresholds, chosen
 
 
 def _scored_splits(request: TrainRequest, corpus: EncodedCorpus) -> Iterator[tuple[Split, Indices]]:
@@ -101,13 +130,15 @@ def _scored_splits(request: TrainRequest, corpus: EncodedCorpus) -> Iterator[tup
             yield split, members
 
 
-def _score(
-    request: TrainRequest, corpus: EncodedCorpus, members: Indices, output: NDArray[np.float32]
-) -> Score:
-    counts = ClassCounts.of(corpus.labels[members], output.argmax(axis=1), len(corpus.label_names))
+def _score(request: TrainRequest, corpus: EncodedCorpus, members: Indices, chosen: Chosen) -> Score:
+    actual, predicted = corpus.holds(members), csr_array(chosen, dtype=np.int64)
+    predicted.resize(actual.shape)
+    counts = ClassCounts.of(actual, predicted)
+    accuracy = float(np.mean((actual != predicted).sum(axis=1) == 0))
+    micro_f1 = counts.micro_f1 if corpus.labelling.is_multiple else None
     was_read = request.spec.transductive and corpus.nodes[members[0]] != NO_NODE
     protocol = "transductive" if was_read else "inductive"
-    return Score(counts.accuracy, counts.macro_f1, len(members), protocol)
+    return Score(accuracy, counts.macro_f1, len(members), protocol, micro_f1)
 
 
 def _predict(

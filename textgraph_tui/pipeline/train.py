@@ -34,6 +34,7 @@ def train(
     started, spec = time.monotonic(), request.spec
     folder = folder or new_run_folder(request.data, spec.name)
     check_vacant(folder)
+    request.check_used_by([request.model])
     source = Source(request.data, request.reading, report, required=("text", "label"))
     request = replace(
         request,
@@ -44,7 +45,7 @@ def train(
         encoder=resolve_encoder(request),
     )
     report(Progress(f"Reading {source.name}"))
-    documents = list(source)
+    documents = source.read()
     corpus, pretrained = encode(documents, request, report)
     model = _ready_model(request, corpus, report)
     record = RunRecord(
@@ -54,6 +55,7 @@ def train(
         device=model.context.device,
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         versions=library_versions(),
+        multi_label=corpus.labelling.is_multiple,
         vectors=describe_vectors(request, corpus, pretrained),
     )
 
@@ -106,8 +108,8 @@ def _hardware(before: ComputeSettings, given: ComputeSettings | None) -> Compute
 
 
 def _ready_model(request: TrainRequest, corpus: EncodedCorpus, report: Report) -> Model[Any]:
-    device = choose_device(request.compute.device, request.spec)
-    model = create_model(request, corpus.classes, device)
+    device = choose_device(request)
+    model = create_model(request, corpus, device)
     report(Progress("Preparing the model"))
     with explaining_gpu_memory(request):
         model.check_ready(corpus)

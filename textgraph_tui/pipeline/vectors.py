@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from textgraph_tui.catalog import MODELS
 from textgraph_tui.corpus.pretrained import Pretrained, read_pretrained
 from textgraph_tui.corpus.vocabulary import Vocabulary
 from textgraph_tui.display import percent
-from textgraph_tui.errors import InputError
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.files import user_path
 from textgraph_tui.graphs import word_vectors
@@ -24,11 +22,6 @@ _KEPT = "vectors"
 def resolve_vectors(request: TrainRequest) -> VectorSettings:
     """As the run records them, so that it can be trained again from any folder."""
     name = request.words.vectors
-    if request.words.changed() and not request.spec.uses_vectors:
-        users = ", ".join(spec.name for spec in MODELS.values() if spec.uses_vectors)
-        raise InputError(
-            f"{request.model} takes no word vectors. Leave --vectors out, or choose from: {users}."
-        )
     if name not in _BUILT_IN and user_path(name).exists():
         return VectorSettings(str(user_path(name).resolve()))
     return request.words

@@ -10,7 +10,7 @@ from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.options import Value
 from textgraph_tui.request import TrainRequest
-from textgraph_tui.settings import EncoderSettings, VectorSettings
+from textgraph_tui.settings import EncoderSettings
 
 STANDARD_CORPORA = ("r8", "r52", "ohsumed", "mr", "20ng")
 
@@ -29,17 +29,13 @@ class Row:
 
     def request(self, common: TrainRequest) -> TrainRequest:
         """This row's model and settings, with all else as it is for every row."""
-        spec, settings = MODELS[self.model], self.set | self.on.get(common.data, {})
-        return replace(
+        settings = self.set | self.on.get(common.data, {})
+        common = replace(
             common,
-            model=self.model,
-            settings=spec.settings.parse({key: str(value) for key, value in settings.items()}),
-            words=common.words if spec.uses_vectors else VectorSettings(),
-            encoder=EncoderSettings(
-                self.encoder or common.encoder.encoder if spec.uses_encoder else None
-            ),
+            encoder=EncoderSettings(self.encoder or common.encoder.encoder),
             graph=replace(common.graph, weighting=self.weighting or common.graph.weighting),
         )
+        return common.for_model(self.model, {key: str(value) for key, value in settings.items()})
 
 
 @cache

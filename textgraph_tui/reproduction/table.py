@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from textgraph_tui.corpus.known import known_corpora
-from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Progress, Report
-from textgraph_tui.files import user_path
 from textgraph_tui.reproduction.rows import Row
-from textgraph_tui.reproduction.trials import Trial
 from textgraph_tui.request import TrainRequest
+from textgraph_tui.trials import corpus_name, trials_by_seed
 
 
 @dataclass(frozen=True)
@@ -41,10 +38,7 @@ class Result:
 class Cell:
     def __init__(self, row: Row, common: TrainRequest, seeds: int, folder: Path) -> None:
         self.row, self.request = row, row.request(common)
-        protocols = [
-            replace(common.protocol, seed=common.protocol.seed + at) for at in range(seeds)
-        ]
-        self.trials = [Trial.of(replace(self.request, protocol=each), folder) for each in protocols]
+        self.trials = trials_by_seed(self.request, seeds, folder)
         self.failure: str | None = None
 
     def result(self) -> Result:
@@ -65,8 +59,9 @@ class Cell:
         scores = [score for each in records if (score := each.test or each.validation)]
         if not scores:
             return result
-        accuracies = [score.accuracy for score in scores]
+        accuracies = [score.headline for score in scores]
         terms = [scores[0].protocol, *["on validation"] * (records[0].test is None)]
+        terms += [records[0].measure] * records[0].multi_label
         if protocol.label_share:
             terms.append(f"{100 * protocol.label_share:g}% of the labels")
         if protocol.labels_per_class:
@@ -90,7 +85,7 @@ class Cell:
 def plan(
     rows: Sequence[Row], corpora: Sequence[str], common: TrainRequest, seeds: int, folder: Path
 ) -> list[Cell]:
-    names = dict.fromkeys(map(_corpus_name, corpora))
+    names = dict.fromkeys(map(corpus_name, corpora))
     return [Cell(row, replace(common, data=name), seeds, folder) for name in names for row in rows]
 
 
@@ -105,11 +100,3 @@ def fill(cells: Sequence[Cell], report: Report) -> None:
         if failure := trial.complete(report):
             cell.failure = failure
             report(Notice(f"{title} failed. {failure}"))
-
-
-def _corpus_name(typed: str) -> str:
-    if typed.lower() in known_corpora():
-        return typed.lower()
-    if not user_path(typed).is_file():
-        raise InputError(f"{typed} is neither a file nor a known corpus. See `textgraph datasets`.")
-    return str(user_path(typed).resolve())

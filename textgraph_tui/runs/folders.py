@@ -39,6 +39,10 @@ def is_run(folder: Path) -> bool:
     return (folder / layout.RECORD).is_file()
 
 
+def holds_runs(folder: Path) -> bool:
+    return not is_run(folder) and any(folder.glob(f"*/{layout.RECORD}"))
+
+
 def can_resume(folder: Path) -> bool:
     """The corpus is the last thing that a run stores before it trains."""
     return is_run(folder) and (folder / layout.CORPUS).is_file()

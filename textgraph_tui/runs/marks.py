@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from textgraph_tui.corpus.labels import Label, from_json, shown
 from textgraph_tui.files import write_json
 from textgraph_tui.runs import layout
 
@@ -17,13 +18,13 @@ class Mark:
     """A new label, or an exclusion. With neither, it clears the document's earlier mark."""
 
     id: str
-    label: str | None = None
+    label: Label | None = None
     excluded: bool = False
 
     def __str__(self) -> str:
         if self.excluded:
             return "excluded"
-        return "unmarked" if self.label is None else f"→ {self.label}"
+        return "unmarked" if self.label is None else f"→ {shown(self.label)}"
 
 
 class Marks:
@@ -68,7 +69,9 @@ class Marks:
         with layout.reading(self._path, remedy="Mend it, or delete it to drop the marks."):
             stored = json.loads(self._path.read_bytes())
             layout.check_version(self._path, stored["format_version"])
-            return [Mark(**mark) for mark in stored["history"]]
+            return [
+                Mark(**mark | {"label": from_json(mark["label"])}) for mark in stored["history"]
+            ]
 
     def _replay(self, history: list[Mark]) -> None:
         self.can_undo = bool(history)

@@ -35,6 +35,11 @@ class Score:
     macro_f1: float
     documents: int
     protocol: str  # "transductive" if the model learnt from these texts, else "inductive"
+    micro_f1: float | None = None  # if multi-label; accuracy then wants every label right
+
+    @property
+    def headline(self) -> float:
+        return self.accuracy if self.micro_f1 is None else self.micro_f1
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,13 @@ class RunRecord:
     # By split, the score of each part alone, for a model that mixes several.
     parts: dict[str, dict[str, Score]] = field(default_factory=dict)
     added_words: int | None = None  # for a model that rewrites its training texts
+    findings: list[str] = field(default_factory=list)  # what the model chose for itself
+    multi_label: bool = False
+
+    @property
+    def measure(self) -> str:
+        """The name of a score's headline."""
+        return "micro-F1" if self.multi_label else "accuracy"
 
     @property
     def scores(self) -> dict[str, Score]:
@@ -73,7 +85,7 @@ class RunRecord:
             remarks.append(
                 f"Rewriting added {counted(self.added_words, 'word')} to the vocabulary."
             )
-        return remarks
+        return remarks + self.findings
 
     def save(self, folder: Path) -> None:
         write_json(
@@ -118,6 +130,8 @@ class RunRecord:
             "test",
             "parts",
             "added_words",
+            "findings",
+            "multi_label",
         )
         names = {"model": self.request.model, "encoder": self.request.encoder.encoder}
         return {"run": str(folder)} | names | {key: stored[key] for key in shown}

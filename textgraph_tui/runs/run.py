@@ -1,5 +1,6 @@
 """A trained run, read back. Each file is read when it is first needed."""
 
+import json
 import shlex
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +10,13 @@ from numpy.typing import NDArray
 
 from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
+from textgraph_tui.labelling import Chosen
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.runs.folders import can_resume, find_run
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.runs.stored_corpus import DocumentStore, EncodedCorpus
+from textgraph_tui.thresholds import Thresholds
 
 
 class Run:
@@ -41,11 +44,28 @@ class Run:
     def documents(self) -> DocumentStore:
         return DocumentStore(self.folder)
 
-    @cached_property
+    @property
     def probabilities(self) -> NDArray[np.float32]:
         """Documents by classes: what the scores were computed from."""
+        return self._predictions[0]
+
+    @property
+    def chosen(self) -> Chosen | None:
+        """Documents by classes: the labels that a multi-label run gave."""
+        return self._predictions[1]
+
+    @cached_property
+    def thresholds(self) -> Thresholds | None:
+        if not self.record.multi_label:
+            return None
+        with layout.reading(self.folder / layout.THRESHOLDS) as path:
+            return Thresholds(**json.loads(path.read_bytes()))
+
+    @cached_property
+    def _predictions(self) -> tuple[NDArray[np.float32], Chosen | None]:
         with layout.reading(self.folder / layout.PREDICTIONS) as path:
-            return load_arrays(path)["probabilities"]
+            arrays = load_arrays(path)
+            return arrays["probabilities"], arrays["chosen"] if self.record.multi_label else None
 
     @cached_property
     def positions(self) -> dict[str, int]:

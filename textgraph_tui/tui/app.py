@@ -18,7 +18,7 @@ from textgraph_tui.display import counted
 from textgraph_tui.errors import InputError
 from textgraph_tui.files import user_path
 from textgraph_tui.request import TrainRequest
-from textgraph_tui.runs.folders import find_run, new_run_folder
+from textgraph_tui.runs.folders import find_run, holds_runs, new_run_folder
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.tui import navigation as go
 from textgraph_tui.tui.faults import telling_faults
@@ -131,6 +131,10 @@ class TextgraphApp(App[None]):
             else:
                 self.push_screen(Watch([folder], self.jobs))
 
+    @on(go.ListRuns)
+    def _list_runs(self, event: go.ListRuns) -> None:
+        self.push_screen(Runs((), folder=event.folder))
+
     @on(go.Watch)
     def _watch(self, event: go.Watch) -> None:
         self.push_screen(Watch(event.folders, self.jobs))
@@ -158,9 +162,11 @@ class TextgraphApp(App[None]):
         self.push_screen(TryScreen(event.workspace, event.text))
 
 
-def _request_for(target: str) -> go.SetUp | go.OpenRun:
+def _request_for(target: str) -> go.SetUp | go.OpenRun | go.ListRuns:
     if target.lower() in known_corpora() or user_path(target).is_file():
         return go.SetUp(TrainRequest(target))
+    if holds_runs(user_path(target)):
+        return go.ListRuns(user_path(target))
     try:
         folder = find_run(target)
     except InputError as error:

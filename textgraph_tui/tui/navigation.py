@@ -37,6 +37,13 @@ class OpenRun(Message):
 
 
 @dataclass
+class ListRuns(Message):
+    """Those in one folder, such as a sweep's."""
+
+    folder: Path
+
+
+@dataclass
 class Watch(Message):
     folders: list[Path]
 

@@ -1,7 +1,5 @@
 """Two runs side by side."""
 
-from collections.abc import Callable
-
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.widgets import Static
@@ -13,13 +11,6 @@ from textgraph_tui.tui.text import WARNING, lines, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable, prediction_columns
 from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.tui.workspace import Workspace
-
-_ROWS: dict[str, Callable[[Side], str]] = {
-    "Run": lambda side: side.run,
-    "Model": lambda side: f"{side.model}, {side.protocol}",
-    "Accuracy": lambda side: str(side.accuracy),
-    "Macro-F1": lambda side: str(side.macro_f1),
-}
 
 
 class ComparisonScreen(Page):
@@ -35,17 +26,18 @@ class ComparisonScreen(Page):
 
     def body(self) -> ComposeResult:
         found = self._comparison
-        scores: Table[str] = Table(
+        scores: Table[tuple[str, str, str]] = Table(
             [
-                Column("", lambda row: row, "number"),
-                Column("First", lambda row: _ROWS[row](found.first), "id"),
-                Column("Second", lambda row: _ROWS[row](found.second), "id"),
+                Column("", lambda row: row[0], "number"),
+                Column("First", lambda row: row[1], "id"),
+                Column("Second", lambda row: row[2], "id"),
             ],
             id="sides",
             title=f"On {counted(found.documents, f'{found.split} document')}, with 95% intervals",
         )
         scores.can_focus, scores.shows_cursor = False, False
-        scores.show(list(_ROWS))
+        scores.show(rows := found.rows())
+        scores.styles.height = len(rows) + 3
         yield scores
         notes = [plain(f"! {note}", WARNING) for note in found.notes]
         yield Static(lines([plain(found.conclusion, "bold"), *notes]), id="conclusion")

@@ -1,6 +1,6 @@
 """Small questions, asked over a screen."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from textual import on
@@ -72,9 +72,15 @@ class LabelPicker(Dialog[str]):
         Binding("down", "move(1)", show=False, priority=True),
     ]
 
-    def __init__(self, identifier: str, likelihoods: Mapping[str, float | None]) -> None:
+    def __init__(
+        self,
+        identifier: str,
+        likelihoods: Mapping[str, float | None],
+        held: Collection[str] | None = None,
+    ) -> None:
+        """`held` are a multi-label document's labels, to which the answer is added or not."""
         super().__init__()
-        self._identifier, self._likelihoods = identifier, likelihoods
+        self._identifier, self._likelihoods, self._held = identifier, likelihoods, held
         self._table: Table[str] = Table(
             [
                 Column("Label", self._title, "rest"),
@@ -85,7 +91,8 @@ class LabelPicker(Dialog[str]):
 
     def body(self) -> ComposeResult:
         self._table.show(list(self._likelihoods))
-        with _box(f"Label for {quoted(self._identifier)}"):
+        question = "Label for" if self._held is None else "Add or remove a label of"
+        with _box(f"{question} {quoted(self._identifier)}"):
             yield LineInput(placeholder="Type to narrow, or for a new label", compact=True)
             yield self._table
 
@@ -104,7 +111,8 @@ class LabelPicker(Dialog[str]):
         self.answer(self._table.current)
 
     def _title(self, label: str) -> str:
-        return label if label in self._likelihoods else f"{label} (new label)"
+        box = "" if self._held is None else "[x] " if label in self._held else "[ ] "
+        return box + label + " (new label)" * (label not in self._likelihoods)
 
 
 class FormDialog(Dialog[OptionsT], Generic[OptionsT]):

@@ -91,7 +91,10 @@ class Explore(RunPage):
         facts = [record.request.model]
         for split, score in reversed(record.scores.items()):
             details = f" ({score.protocol}), macro-F1 {percent(score.macro_f1)}"
-            facts.append(f"{split} {percent(score.accuracy, 2)}{details * (len(facts) == 1)}")
+            measure = f"{record.measure} " * (record.multi_label and len(facts) == 1)
+            facts.append(
+                f"{split} {measure}{percent(score.headline, 2)}{details * (len(facts) == 1)}"
+            )
         yield Static(plain(" · ".join(facts)), id="scores")
         yield self._tabs
         yield self._slot
@@ -129,7 +132,7 @@ class Explore(RunPage):
             pane.show_marks()
 
     def on_suspects_pane_accepted(self, event: SuspectsPane.Accepted) -> None:
-        self.relabel(event.position, event.label)
+        self.relabel(event.position, event.names)
 
     @on(Tabs.TabActivated)
     async def _show_active_pane(self) -> None:

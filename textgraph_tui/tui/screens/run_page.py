@@ -1,9 +1,12 @@
 """A screen about one open run. On any of them, the document at hand can be marked."""
 
+from collections.abc import Iterable
+
 from textual import events, on
 from textual.binding import Binding
 
 from textgraph_tui.analysis.explain import ranked
+from textgraph_tui.corpus.labels import names_in
 from textgraph_tui.display import one_line
 from textgraph_tui.runs.marks import Mark
 from textgraph_tui.tui.faults import tell, telling_faults
@@ -37,23 +40,30 @@ class RunPage(Page):
     def action_relabel(self) -> None:
         if (position := self.document_at_hand()) is None:
             return
-        run, marks = self.workspace.run, self.workspace.marks.current.values()
+        run, marks = self.workspace.run, self.workspace.marks.current
         likelihoods: dict[str, float | None] = dict(
             ranked(run.corpus.label_names, run.probabilities[position])
         )
-        for label in (*run.corpus.label_names, *filter(None, (mark.label for mark in marks))):
+        marked = (name for mark in marks.values() for name in names_in(mark.label))
+        for label in (*run.corpus.label_names, *marked):
             likelihoods.setdefault(label, None)
+        identifier, held = run.corpus.ids[position], None
+        if run.record.multi_label:
+            now = marks.get(identifier, Mark(identifier)).label
+            held = set(names_in(self.workspace.review.given(position) if now is None else now))
 
-        def relabel(label: str | None) -> None:
-            if label is not None:
-                self.relabel(position, label)
+        def relabel(name: str | None) -> None:
+            if name is not None:
+                self.relabel(position, (held or set()) ^ {name})
 
-        self.app.push_screen(LabelPicker(run.corpus.ids[position], likelihoods), relabel)
+        self.app.push_screen(LabelPicker(identifier, likelihoods, held), relabel)
 
-    def relabel(self, position: int, label: str) -> None:
+    def relabel(self, position: int, names: Iterable[str]) -> None:
         """Its own label clears the document's mark."""
-        verdict = self.workspace.review.verdict(position)
-        self._add(Mark(verdict.id, None if label == verdict.label else label))
+        review = self.workspace.review
+        label = review.corpus.as_label(names)
+        is_its_own = label == review.given(position)
+        self._add(Mark(review.corpus.ids[position], None if is_its_own else label))
 
     def action_exclude(self) -> None:
         if (position := self.document_at_hand()) is not None:

@@ -1,5 +1,6 @@
 """The list of runs."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
@@ -12,6 +13,7 @@ from textual.widgets import Static
 from textgraph_tui.display import duration, percent
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Event, Notice
+from textgraph_tui.request import differences
 from textgraph_tui.runs.folders import is_run, list_runs, runs_folder
 from textgraph_tui.runs.record import RunRecord, Score, Status
 from textgraph_tui.tui.faults import tell
@@ -25,18 +27,24 @@ _SECONDS_BETWEEN_LOOKS = 2
 
 
 class Runs(Page):
-    """Saved runs, newest first, with those that are still training. Tick several to overlay their
-    curves, or two to compare them. For a run made with -o, open its folder from the first screen.
+    """Saved runs, with those that are still training. Tick several to overlay their curves, or two
+    to compare them. A run differs from the others of its corpus and model by the last column.
+    For a run made with -o, open its folder from the first screen.
     """
 
     BINDINGS = [
         Binding("space", "tick", "Tick", tooltip="Tick the run, for overlaying or comparing"),
         Binding("w", "watch", "Curves", tooltip="Show the ticked runs' curves, or this run's"),
         Binding("c", "compare", "Compare", tooltip="Compare two ticked runs, or one with this"),
+        Binding("s", "toggle_order", "Sort", tooltip="Sort by validation, or by when they began"),
     ]
 
-    def __init__(self, elsewhere: Collection[Path], ticked: Collection[Path] = ()) -> None:
+    def __init__(
+        self, elsewhere: Collection[Path], ticked: Collection[Path] = (), folder: Path | None = None
+    ) -> None:
         super().__init__("Runs")
+        self._folder, self._is_ranked = folder or runs_folder(), folder is not None
+        self._differences: dict[Path, str] = {}
         self._elsewhere = elsewhere
         self._ticked = list(ticked)
         self._records: dict[Path, RunRecord] = {}
@@ -44,7 +52,7 @@ class Runs(Page):
         self._detail = Static(id="detail")
 
         def score(value: Score | None) -> str:
-            return percent(value.accuracy if value else None)
+            return percent(value.headline if value else None)
 
         def started(run: Path) -> str:
             return f"{datetime.fromisoformat(records[run].created).astimezone():%b %d %H:%M}"
@@ -60,8 +68,8 @@ class Runs(Page):
                 Column("Test", lambda run: score(records[run].test), "number"),
                 Column("Protocol", lambda run: getattr(records[run].test, "protocol", "")),
                 Column("Time", lambda run: duration(records[run].seconds or 0), "number", 110),
-                Column("Started", started),
-                Column("Run", lambda run: Toned(run.name, "muted"), "rest", needs=110),
+                Column("Started", started, needs=110),
+                Column("Differs by", self._differences.__getitem__, "rest"),
             ]
         )
 
@@ -80,6 +88,10 @@ class Runs(Page):
             (self._ticked.remove if run in self._ticked else self._ticked.append)(run)
             self.table.refresh()
             self.table.action_move(1)
+
+    def action_toggle_order(self) -> None:
+        self._is_ranked = not self._is_ranked
+        self._list(None)
 
     def action_watch(self) -> None:
         if run := self.table.current:
@@ -115,7 +127,7 @@ class Runs(Page):
         if not self.is_active:
             return
         self._unreadable = []
-        found = {run.resolve(): record for run, record in list_runs(runs_folder(), self._noticed)}
+        found = {run.resolve(): record for run, record in list_runs(self._folder, self._noticed)}
         for run in filter(is_run, set(self._elsewhere) - found.keys()):
             try:
                 found[run] = RunRecord.load(run)
@@ -126,10 +138,22 @@ class Runs(Page):
             self._records.clear()
             self._records.update(found)
             self._ticked = [run for run in self._ticked if run in found]
-            runs = sorted(found, key=lambda run: found[run].created, reverse=True)
-            cursor = runs.index(current) if current in found else 0
-            self.table.show(runs, "No runs yet. Go back and choose a corpus.", cursor=cursor)
+            self._list(current)
         self._describe()
+
+    def _list(self, current: Path | None) -> None:
+        records, alike = self._records, defaultdict(list)
+        for run, record in records.items():
+            alike[record.corpus, record.request.model].append(run)
+        for group in alike.values():
+            told = differences([records[run].request for run in group])
+            self._differences.update(zip(group, told, strict=True))
+        runs = sorted(records, key=lambda run: records[run].created, reverse=True)
+        if self._is_ranked:
+            scores = {run: getattr(records[run].validation, "headline", 0) for run in runs}
+            runs.sort(key=lambda run: (records[run].corpus, -scores[run]))
+        cursor = runs.index(current) if current in records else 0
+        self.table.show(runs, "No runs yet. Go back and choose a corpus.", cursor=cursor)
 
     def _noticed(self, event: Event) -> None:
         if isinstance(event, Notice):

@@ -128,5 +128,5 @@ class Setup(Page):
         for model, form in self._model_forms.items():
             form.display = model == spec.name
         self._forms["words"].display = spec.uses_vectors
-        self._forms["encoder"].display = spec.uses_encoder
+        self._forms["encoder"].display = spec.takes_encoder
         return spec.name

@@ -66,11 +66,11 @@ class TryScreen(RunPage):
             return
         self.view.show_text(text, classifier.encode([text]).tokens)
         self.view.show_reasons(reasons)
-        label, probability = reasons.ranked[0]
+        label, probability = reasons.predicted, reasons.confidence
         line = plain("Predicted ") + name(label, "bold") + f" ({percent(probability)})"
         if not reasons.words:
             line += plain("  ! Only a guess: it has no known word.", WARNING)
         elif self._first and text != printable(self._start):
-            label, probability = self._first.ranked[0]
+            label, probability = self._first.predicted, self._first.confidence
             line += plain(f"  was {one_line(label, 60)} ({percent(probability)})", MUTED)
         self._verdict.update(line)

@@ -142,11 +142,14 @@ def _status(follower: Follower) -> Content:
     if not (follower.record and follower.record.has_model):
         return plain("Stopped before it had saved a model.", WARNING)
     scores = [
-        f"{split} {percent(score.accuracy, 2)}" for split, score in follower.record.scores.items()
+        f"{split} {percent(score.headline, 2)}" for split, score in follower.record.scores.items()
     ]
+    measure = follower.record.measure
     protocol = f" ({follower.record.test.protocol})" if follower.record.test else ""
     return plain(f"✓ {follower.status.capitalize()}. ", GOOD) + plain(
-        f"Accuracy: {', '.join(scores)}{protocol}" if scores else "No split is scored."
+        f"{measure[0].upper()}{measure[1:]}: {', '.join(scores)}{protocol}"
+        if scores
+        else "No split is scored."
     )
 
 
@@ -155,7 +158,7 @@ def _remarks(record: RunRecord | None) -> list[Content]:
         return []
     alone = [
         f"On {split}, alone: "
-        + ", ".join(f"{part} {percent(score.accuracy, 2)}" for part, score in scores.items())
+        + ", ".join(f"{part} {percent(score.headline, 2)}" for part, score in scores.items())
         for split, scores in record.parts.items()
     ]
     return [plain(text, MUTED) for text in (*alone, *record.remarks)]

@@ -48,10 +48,8 @@ class _SplitPane(Vertical):
 
     def _summarise(self, detail: str) -> None:
         report = self._report
-        mistakes = counted(sum(score.mistakes for score in report.classes), "mistake")
-        documents = counted(
-            sum(each.documents for each in report.classes), f"{report.split} document"
-        )
+        mistakes = counted(report.mistakes, "mistake")
+        documents = counted(report.documents, f"{report.split} document")
         self._summary.update(
             plain(f"{mistakes} in {documents}", "bold") + plain(f"  {detail}", MUTED)
         )

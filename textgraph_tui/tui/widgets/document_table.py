@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from textgraph_tui.corpus.labels import shown
 from textgraph_tui.display import percent
 from textgraph_tui.tui.navigation import OpenDocument
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
@@ -40,7 +41,7 @@ class DocumentTable(Table[int]):
         mark = self.workspace.marks.current.get(review.corpus.ids[position])
         if mark is None:
             return Toned(label, "plain")
-        return Toned(f"⊘ {label}" if mark.excluded else f"✎ {mark.label}", "against")
+        return Toned(f"⊘ {label}" if mark.excluded else f"✎ {shown(mark.label or ())}", "against")
 
 
 def split_column(workspace: Workspace, needs: int = 0) -> Column[int]:

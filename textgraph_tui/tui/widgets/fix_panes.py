@@ -1,6 +1,7 @@
 """Doubtful labels, troublesome copies, and the marks that correct them."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from textual import work
@@ -42,7 +43,7 @@ class SuspectsPane(_Pane):
     @dataclass
     class Accepted(Message):
         position: int
-        label: str
+        names: Sequence[str]
 
     def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
         self._suspects: dict[int, Suspect] = {}
@@ -58,7 +59,7 @@ class SuspectsPane(_Pane):
 
     def action_accept(self) -> None:
         if (position := self.table.current) is not None:
-            self.post_message(self.Accepted(position, self._suspects[position].suggested))
+            self.post_message(self.Accepted(position, self._suspects[position].suggested_labels))
             self.table.action_move(1)
 
     @work

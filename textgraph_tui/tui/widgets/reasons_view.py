@@ -9,6 +9,7 @@ from textual.widgets import Static
 
 from textgraph_tui.analysis.explain import Reasons
 from textgraph_tui.analysis.walk import Neighbor
+from textgraph_tui.corpus.labels import Label, names_in
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.display import percent
 from textgraph_tui.tui.navigation import OpenWord
@@ -40,7 +41,7 @@ class ReasonsView(Vertical):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._label: str | None = None
+        self._label: Label | None = None
         self._reasons: Reasons | None = None
         self._against: str | None = None
         self._by_weight = False
@@ -53,7 +54,7 @@ class ReasonsView(Vertical):
         self.caption = Static(id="caption")
         self.probabilities: Table[tuple[str, float]] = Table(
             [
-                Column("Class", lambda row: row[0] + " ✓" * (row[0] == self._label)),
+                Column("Class", lambda row: row[0] + " ✓" * (row[0] in names_in(self._label))),
                 Column("Prob.", lambda row: percent(row[1]), "number"),
                 Column("", lambda row: Bar(row[1]), "bar"),
             ],
@@ -88,7 +89,7 @@ class ReasonsView(Vertical):
     def show_text(self, text: str, tokens: Tokens, position: int | None = None) -> None:
         """What needs no model, and so is there at once."""
         review, walker = self._workspace.review, self._workspace.walker
-        self._label = None if position is None else review.label_of(position)
+        self._label = None if position is None else review.given(position)
         self._reasons, self._effects = None, {}
         self._weights = walker.edge_weights(tokens)
         self._neighbors = {
@@ -121,7 +122,7 @@ class ReasonsView(Vertical):
     @on(Table.Selected, "#probabilities")
     def _explain_against_row(self, event: Table.Selected) -> None:
         if self._reasons:
-            self._explain(None if event.item[0] == self._reasons.predicted else event.item[0])
+            self._explain(None if event.item == self._reasons.ranked[0] else event.item[0])
 
     @on(Table.Selected, "#words")
     def _open_row(self, event: Table.Selected) -> None:
@@ -140,7 +141,7 @@ class ReasonsView(Vertical):
     def _explain(self, against: str | None) -> None:
         assert self._reasons is not None
         self._against = against
-        explanation = self._reasons.explain(against)
+        explanation = self._reasons.about(against)
         self._effects = dict(explanation.strongest())
         self._strongest = max(map(abs, self._effects.values()), default=0) or 1
         self.text.shade(self._effects)

@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import sys
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from textgraph_tui.cache import SHARED_GRAPHS
 from textgraph_tui.corpus.known import known_corpora
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Progress, Report
@@ -50,7 +52,7 @@ class Trial:
             return None
         return record if record.status is Status.FINISHED else None
 
-    def complete(self, report: Report) -> str | None:
+    def complete(self, report: Report, shared_graphs: Path | None = None) -> str | None:
         """Train unless that is done. Returns the cause of a failure."""
         # A process that outlived an earlier command, or another command's, may be on it.
         while is_being_written(self.folder):
@@ -66,6 +68,7 @@ class Trial:
             arguments = [*self.request.arguments(), "--output", str(self.folder)]
         with subprocess.Popen(
             [sys.executable, "-P", "-m", "textgraph_tui", *arguments],
+            env=os.environ | {SHARED_GRAPHS: str(shared_graphs or "")},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
         ) as process:
@@ -79,3 +82,17 @@ class Trial:
         if process.returncode < 0 or process.returncode == _INTERRUPTED:
             return "Its process was stopped, by a signal or for want of memory."
         return said.strip().rpartition("\n")[2].removeprefix("Error: ")
+
+
+def trials_by_seed(request: TrainRequest, seeds: int, parent: Path) -> list[Trial]:
+    """From the request's own seed on."""
+    protocols = (replace(request.protocol, seed=request.protocol.seed + at) for at in range(seeds))
+    return [Trial.of(replace(request, protocol=each), parent) for each in protocols]
+
+
+def corpus_name(typed: str) -> str:
+    if typed.lower() in known_corpora():
+        return typed.lower()
+    if not user_path(typed).is_file():
+        raise InputError(f"{typed} is neither a file nor a known corpus. See `textgraph datasets`.")
+    return str(user_path(typed).resolve())

@@ -1,0 +1,165 @@
+"""The command that searches over models and settings."""
+
+import shlex
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from textgraph_tui.catalog import DEFAULT_MODEL
+from textgraph_tui.cli.flags import Data, Json, ReportOnly, Seeds, items, key_and_value
+from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
+from textgraph_tui.display import duration, listing, percent, quoted
+from textgraph_tui.errors import InputError
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.settings import (
+    ComputeSettings,
+    EncoderSettings,
+    GraphSettings,
+    ProtocolSettings,
+    ReadSettings,
+    VectorSettings,
+)
+
+if TYPE_CHECKING:
+    from textgraph_tui.sweep.search import Standing
+
+_NAMES_IN_A_FILE = {"model": "models", "set": "assignments"}
+
+
+def _read_defaults(context: typer.Context, path: Path | None) -> Path | None:
+    """A file's keys are the flags' names, and a flag that is also given wins."""
+    import tomllib
+
+    if path is None:
+        return None
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}.") from error
+    parameters = {str(each.name): each for each in context.command.params}
+    defaults: dict[str, Any] = {}
+    for key, value in table.items():
+        name = _NAMES_IN_A_FILE.get(key, key.replace("-", "_"))
+        if name not in parameters:
+            known = listing([*_NAMES_IN_A_FILE, "data", "seeds", "random", "window"])
+            raise InputError(
+                f"{path} has the key {quoted(key)}. Use flags' names, such as {known}."
+            )
+        if isinstance(value, dict):
+            value = [f"{setting}={each}" for setting in value for each in _listed(value[setting])]
+        if isinstance(value, list) and not parameters[name].multiple:
+            raise InputError(f"{path} gives {key} several values, and a sweep can take only one.")
+        defaults[name] = _listed(value) if parameters[name].multiple else str(value)
+    context.default_map = defaults
+    return path
+
+
+def _listed(value: object) -> list[str]:
+    return list(map(str, value if isinstance(value, list) else [value]))
+
+
+def sweep(
+    data: Data,
+    *,
+    file: Annotated[
+        Path | None,
+        typer.Option(
+            "--file",
+            exists=True,
+            dir_okay=False,
+            is_eager=True,
+            callback=_read_defaults,
+            help="A TOML file that gives DATA and flags.",
+        ),
+    ] = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", "--models", "-m", help=f"Default: {DEFAULT_MODEL}."),
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUES", help="For the models that have this setting."),
+    ] = None,
+    random: Annotated[
+        int | None, typer.Option(min=1, max=10_000, help="Try this many at random, not the grid.")
+    ] = None,
+    seeds: Seeds = 1,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", file_okay=False, help="Default: among your other runs."),
+    ] = None,
+    report_only: ReportOnly = False,
+    graph: Annotated[dict[str, list[str]], GraphSettings],
+    words: VectorSettings,
+    encoder: EncoderSettings,
+    protocol: ProtocolSettings,
+    reading: ReadSettings,
+    compute: ComputeSettings,
+    as_json: Json = False,
+) -> None:
+    """Try models and settings, and rank them by validation.
+
+    --model, --set and the graph's flags take several values: --window 5,20. With --random they
+    also take ranges: --set dropout=0.2..0.7. The same command goes on from where it was stopped.
+    """
+    from textgraph_tui.runs.folders import runs_folder
+    from textgraph_tui.sweep.search import Sweep
+    from textgraph_tui.sweep.space import Space
+    from textgraph_tui.trials import corpus_name
+
+    settings: dict[str, list[str]] = defaultdict(list)
+    for key, values in map(key_and_value, assignments or []):
+        settings[key] += items([values]) or [""]
+    common = TrainRequest(
+        corpus_name(data),
+        reading=reading,
+        protocol=protocol,
+        compute=compute,
+        words=words,
+        encoder=encoder,
+    )
+    space = Space(common, items(models) or [DEFAULT_MODEL], graph, settings)
+    search = Sweep(space.sample(random) if random else space.grid(), seeds, output or runs_folder())
+    if not report_only:
+        with reporting() as report:
+            search.run(report)
+    standings = search.standings()
+    if as_json:
+        print_json(standings)
+    else:
+        _print_standings(standings, output or runs_folder())
+    if not (report_only or standings[0].runs):
+        raise typer.Exit(1)
+
+
+def _print_standings(standings: "list[Standing]", folder: Path) -> None:
+    print_table(
+        [">Validation", ">Spread", ">Seeds", ">Time", "Model", "Settings"],
+        (
+            (
+                percent(each.validation, 2)
+                if each.runs
+                else "failed"
+                if each.failure
+                else "not run",
+                "" if each.spread is None else f"±{100 * each.spread:.2f}",
+                len(each.seeds),
+                "" if each.seconds is None else duration(each.seconds),
+                each.model,
+                each.settings,
+            )
+            for each in standings
+        ),
+    )
+    best = standings[0]
+    if best.validation is not None:
+        tested = "" if best.test is None else f" has {percent(best.test, 2)} on test"
+        say(f"\nThe best{tested}:\n  {best.command}")
+        say(f"Look into them with: textgraph tui {shlex.quote(str(folder))}")
+    elif best.runs:
+        warn("The corpus has no validation documents, so these are not ranked.")
+
+
+COMMANDS = (sweep,)

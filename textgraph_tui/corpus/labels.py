@@ -1,0 +1,24 @@
+"""A document's label: one name, or in a multi-label corpus any number of them."""
+
+from collections.abc import Iterable
+
+# The names of a set are sorted, so that equal sets are equal.
+Label = str | tuple[str, ...]
+
+
+def label_set(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted({name for name in names if name.strip()}))
+
+
+def names_in(label: Label | None) -> tuple[str, ...]:
+    if label is None:
+        return ()
+    return (label,) if isinstance(label, str) else label
+
+
+def shown(label: Label) -> str:
+    return ", ".join(names_in(label)) or "(none)"
+
+
+def from_json(stored: str | list[str] | None) -> Label | None:
+    return tuple(stored) if isinstance(stored, list) else stored

@@ -1,0 +1,20 @@
+"""A sparse matrix times dense ones, on several threads."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textgraph_tui.graphs import _native
+from textgraph_tui.graphs.conversions import native_rows
+
+Floats = NDArray[np.float32]
+
+
+class Multiplier:
+    """Its indices are checked once, however often it multiplies."""
+
+    def __init__(self, matrix: csr_array, threads: int) -> None:
+        self._rows, self._values, self._threads = native_rows(matrix), matrix.data, threads
+
+    def __matmul__(self, dense: Floats) -> Floats:
+        return _native.multiply(self._rows, self._values, dense, self._threads)

@@ -1,0 +1,22 @@
+"""Graphs that the runs of a sweep build once between them."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from scipy.sparse import csr_array
+
+from textgraph_tui.cache import SHARED_GRAPHS, cached_arrays
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.graphs.matrices import matrix_arrays, matrix_from
+from textgraph_tui.settings import GraphSettings
+
+
+def shared(
+    kind: str, tokens: Tokens, settings: GraphSettings, build: Callable[[], csr_array]
+) -> csr_array:
+    """Outside a sweep nothing is kept: a graph is large, and quick to build."""
+    if not (folder := os.environ.get(SHARED_GRAPHS)):
+        return build()
+    inputs = tokens.ids.tobytes(), tokens.offsets.tobytes(), f"{tokens.vocabulary_size} {settings}"
+    return matrix_from(cached_arrays(kind, inputs, lambda: matrix_arrays(build()), Path(folder)))

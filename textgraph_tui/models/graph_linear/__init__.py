@@ -1,0 +1,1 @@
+"""The default model. `model` describes it."""

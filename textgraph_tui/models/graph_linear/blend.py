@@ -1,0 +1,58 @@
+"""How much each part counts, from its scores on documents that it was not fitted on."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.graphs.products import Floats
+from textgraph_tui.labelling import Chosen, Labelling
+
+# Draws the weights to their usual values, with the force of a few dozen documents.
+_PULL = 8.0
+# A part that moves the logits by less than this is not worth fitting.
+_NEGLIGIBLE = 0.02
+_MOST_SCORES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: dict[str, float]  # of the parts that help
+    offset: float  # added to every logit, which matters to a sigmoid
+
+    def __call__(self, scores: dict[str, Floats]) -> Floats:
+        total = sum(weight * scores[name] for name, weight in self.weights.items())
+        return np.asarray(total + self.offset, np.float32)
+
+    @classmethod
+    def fit(
+        cls,
+        scores: dict[str, Floats],
+        usual: dict[str, float],
+        targets: Chosen,
+        labelling: Labelling,
+        spreads: dict[str, float],
+    ) -> Self:
+        """The weights, none negative, with the least loss. `usual` is in units of `spreads`."""
+        from scipy.optimize import minimize
+
+        every = slice(None, None, 1 + targets.size // _MOST_SCORES)
+        stacked = np.stack([each[every] / spreads[name] for name, each in scores.items()])
+        soft, start = labelling.softened(targets[every]), np.array([usual[name] for name in scores])
+
+        def objective(point: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+            weights, offset = point[:-1], float(point[-1])
+            logits = np.tensordot(weights.astype(np.float32), stacked, 1) + offset
+            errors = labelling.probabilities(logits) - soft
+            loss = labelling.total_loss(logits, soft) + _PULL / 2 * np.sum((weights - start) ** 2)
+            gradient = np.tensordot(stacked, errors, 2) + _PULL * (weights - start)
+            return loss, np.append(gradient, errors.sum() * labelling.is_multiple)
+
+        bounds = [(0, None)] * len(start) + [(None, None)]
+        *weights, offset = minimize(
+            objective, np.append(start, 0), jac=True, bounds=bounds, options={"maxiter": 60}
+        ).x.tolist()
+        least = min(_NEGLIGIBLE, max(weights))
+        kept = {name: each for name, each in zip(scores, weights, strict=True) if each >= least}
+        return cls({name: weight / spreads[name] for name, weight in kept.items()}, offset)

@@ -1,0 +1,176 @@
+"""Which parts there are, and how they are weighed and fitted."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.corpus.tokens import Indices
+from textgraph_tui.events import Progress, Report
+from textgraph_tui.graphs.products import Floats
+from textgraph_tui.hyperparameters import GraphLinearSettings
+from textgraph_tui.labelling import Chosen, Labelling
+from textgraph_tui.models.graph_linear.blend import Blend
+from textgraph_tui.models.graph_linear.counted_parts import class_centres, complement_bayes, poll
+from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
+from textgraph_tui.models.graph_linear.svm_parts import PIECES, Material, Recipe, fit_svms
+
+Subset = NDArray[np.bool_]
+# Cross-validation stops after the fold that brings it to this many documents.
+_ENOUGH_HELD_OUT = 7000
+
+
+class Part(NamedTuple):
+    method: Recipe | Callable[[Material, Floats], Scorer]
+    usual_weight: float  # which few labels cannot move far
+
+
+_ALL_VECTORS = {"words": 1.5, "opening": 1.5, ENCODER: 2}
+# These learn from the labels.
+_TAUGHT = {
+    "word vectors": Part(Recipe(("words",), _ALL_VECTORS, 0.4, ratio_power=0), 2.0),
+    "word pairs": Part(Recipe(("words", "pairs"), {"words": 0.5}, 0.2, ratio_power=2), 0.2),
+    "opening words": Part(Recipe(("opening",), {"opening": 0.5}, 1, ratio_power=1), 0.3),
+    "word pieces": Part(Recipe((PIECES,), {}, 1, ratio_power=1), 0.2),
+    "naive Bayes": Part(complement_bayes, 0.1),
+    "class centres": Part(class_centres, 0.3),
+}
+# These learn from the labels, and from the first parts' guesses at the graph's other documents.
+_SELF_TAUGHT = {
+    "self-trained centres": Part(class_centres, 1.5),
+    "neighbours by words": Part(partial(poll, "words"), 0.3),
+    "neighbours by rare pairs": Part(partial(poll, "rare_pairs"), 0.1),
+}
+
+
+@dataclass(frozen=True)
+class Weighing:
+    guessing: Blend  # of the taught parts
+    final: Blend
+    shares: dict[str, float]  # of the final blend, for people to read
+
+
+class Committee:
+    def __init__(
+        self,
+        material: Material,
+        settings: GraphLinearSettings,
+        labelling: Labelling,
+        report: Report,
+    ) -> None:
+        self._material = replace(material, tick=lambda: report(self._progress))
+        self._labelling, self._report = labelling, report
+        self._progress = Progress("Fitting")
+        has_vectors = material.word_vectors.size or material.graph.embeddings.size
+
+        def usable(parts: dict[str, Part]) -> dict[str, Part]:
+            return {k: v for k, v in parts.items() if has_vectors or v.method is not class_centres}
+
+        self._taught = usable(_TAUGHT)
+        self._self_taught = usable(_SELF_TAUGHT) if settings.graph else {}
+
+    def weigh(self, nodes: Indices, targets: Chosen) -> Weighing:
+        """By cross-validation, in which a held-out document is one of the graph's unlabelled."""
+        subsets, graph = _folds(targets, self._material.seed), self._material.graph
+        scores: list[dict[str, Floats]] = [{} for _ in subsets]
+        for name in self._steps("Cross-validating", list(self._taught)):
+            fitted = self._fit_taught(name, nodes, targets, subsets)
+            for fold, scorer in zip(scores, fitted, strict=True):
+                fold[name] = scorer(graph)
+        guessing, _ = self._blend(scores, subsets, nodes, targets)
+        for fold, subset in zip(scores, subsets, strict=True):
+            opinions = self._opinions(nodes[subset], targets[subset], guessing(fold))
+            for name in self._self_taught:
+                self._material.tick()
+                fold[name] = self._fit_counted(self._self_taught[name], opinions)(graph)
+        return Weighing(guessing, *self._blend(scores, subsets, nodes, targets))
+
+    def fit(self, weighing: Weighing, nodes: Indices, targets: Chosen) -> Scorer:
+        guessing, final = weighing.guessing, weighing.final
+        polled = [name for name in self._self_taught if name in final.weights]
+        needed = final.weights | (guessing.weights if polled else {})
+        parts, everything = {}, [np.ones(len(nodes), bool)]
+        for name in self._steps("Fitting", [name for name in self._taught if name in needed]):
+            (parts[name],) = self._fit_taught(name, nodes, targets, everything)
+        if polled:
+            scores = {name: parts[name](self._material.graph) for name in guessing.weights}
+            opinions = self._opinions(nodes, targets, guessing(scores))
+            parts |= {name: self._fit_counted(self._self_taught[name], opinions) for name in polled}
+        bias = np.full(targets.shape[1], final.offset, np.float32)
+        return Scorer.blend(bias, ((weight, parts[name]) for name, weight in final.weights.items()))
+
+    def _steps(self, task: str, names: list[str]) -> Iterator[str]:
+        for number, name in enumerate(names):
+            self._progress = Progress(f"{task}: {name}", number / len(names))
+            self._report(self._progress)
+            yield name
+
+    def _fit_taught(
+        self, name: str, nodes: Indices, targets: Chosen, subsets: Sequence[Subset]
+    ) -> Iterator[Scorer]:
+        part, material = self._taught[name], self._material
+        if isinstance(part.method, Recipe):
+            widths = {ENCODER: material.graph.embeddings.size}
+            dense = {
+                source: scale
+                for source, scale in part.method.dense.items()
+                if widths.get(source, material.word_vectors.size)
+            }
+            return fit_svms(replace(part.method, dense=dense), material, nodes, targets, subsets)
+        return (
+            self._fit_counted(part, self._opinions(nodes[subset], targets[subset]))
+            for subset in subsets
+        )
+
+    def _fit_counted(self, part: Part, opinions: Floats) -> Scorer:
+        assert not isinstance(part.method, Recipe)
+        return part.method(self._material, opinions)
+
+    def _opinions(self, nodes: Indices, targets: Chosen, logits: Floats | None = None) -> Floats:
+        if logits is None:
+            opinions = np.zeros((len(self._material.graph.nodes), targets.shape[1]), np.float32)
+        else:
+            opinions = self._labelling.probabilities(logits)
+        opinions[nodes] = targets
+        return opinions
+
+    def _blend(
+        self,
+        scores: list[dict[str, Floats]],
+        subsets: list[Subset],
+        nodes: Indices,
+        targets: Chosen,
+    ) -> tuple[Blend, dict[str, float]]:
+        # No part can name a class that its fold left without a document.
+        fair = [
+            ~subset & ~targets[:, ~targets[subset].any(axis=0)].any(axis=1) for subset in subsets
+        ]
+        held_out = {
+            name: np.vstack(
+                [fold[name][nodes[rows]] for fold, rows in zip(scores, fair, strict=True)]
+            )
+            for name in scores[0]
+        }
+        spreads = {name: _spread(each) for name, each in scores[0].items()}
+        usual = {name: part.usual_weight for name, part in (_TAUGHT | _SELF_TAUGHT).items()}
+        wanted = np.vstack([targets[rows] for rows in fair])
+        blend = Blend.fit(held_out, usual, wanted, self._labelling, spreads)
+        sizes = {name: weight * spreads[name] for name, weight in blend.weights.items()}
+        return blend, {name: size / (sum(sizes.values()) or 1) for name, size in sizes.items()}
+
+
+def _spread(scores: Floats) -> float:
+    return max(float(scores.std()), 1e-3)
+
+
+def _folds(targets: Chosen, seed: int) -> list[Subset]:
+    """What each fold trains on. Every class is spread evenly over them."""
+    count = 3 if len(targets) > 2000 else 5 if len(targets) > 300 else 10
+    shuffled = np.random.default_rng(seed).permutation(len(targets))
+    rarest = (targets / np.maximum(targets.sum(axis=0), 1)).argmax(axis=1)
+    places = np.argsort(shuffled[np.argsort(rarest[shuffled], kind="stable")])
+    needed = min(count, len(targets), 1 + _ENOUGH_HELD_OUT * count // len(targets))
+    return [places % count != fold for fold in range(needed)]

@@ -1,0 +1,132 @@
+"""The parts that are linear SVMs, each class against the rest."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack
+
+from textgraph_tui.corpus.tokens import Indices
+from textgraph_tui.graphs.matrices import unit_rows, with_values
+from textgraph_tui.graphs.products import Floats, Multiplier
+from textgraph_tui.graphs.svm import SvmFeatures
+from textgraph_tui.labelling import Chosen
+from textgraph_tui.models.graph_linear.scorer import ENCODER, Documents, Scorer
+
+PIECES = "pieces"
+_PIECE_LENGTH = 5
+# A class's documents cost this power of how much rarer it is than the mean class.
+_BALANCE = 0.25
+
+
+@dataclass(frozen=True)
+class Recipe:
+    sparse: tuple[str, ...]  # views, or PIECES
+    dense: dict[str, float]  # views whose word vectors are summed, or ENCODER; with their scales
+    cost: float
+    # A feature's variance is this power of its log class ratio. 2 is Wang and Manning's NBSVM.
+    ratio_power: float
+
+
+@dataclass(frozen=True)
+class Material:
+    """What every SVM is made from."""
+
+    graph: Documents
+    word_vectors: Floats
+    word_pieces: Callable[[], csr_array]
+    seed: int
+    tick: Callable[[], None] = lambda: None  # called often, so that training can be stopped
+
+
+def word_pieces(words: Sequence[str]) -> csr_array:
+    """Words by their runs of letters, which tie `cardiac` to `myocardial`."""
+    numbers: dict[str, int] = {}
+    columns, offsets = [], [0]
+    for word in words:
+        padded = f" {word} "
+        starts = range(max(1, len(padded) - _PIECE_LENGTH + 1))
+        # A script with no spaces comes as pairs of characters, each of which has a meaning.
+        is_pair = len(word) == 2 and not word.isascii()
+        for piece in word if is_pair else (padded[at : at + _PIECE_LENGTH] for at in starts):
+            columns.append(numbers.setdefault(piece, len(numbers)))
+        offsets.append(len(columns))
+    matrix = csr_array((np.ones(len(columns), np.float32), columns, offsets))
+    matrix.sum_duplicates()
+    return unit_rows(matrix)
+
+
+def fit_svms(
+    recipe: Recipe,
+    material: Material,
+    nodes: Indices,
+    targets: Chosen,
+    subsets: Sequence[NDArray[np.bool_]],
+) -> Iterator[Scorer]:
+    """One for each subset of the labelled nodes."""
+    views, classes = material.graph.views, targets.shape[1]
+    blocks = {name: _sparse_block(name, material, nodes) for name in recipe.sparse}
+    dense = {
+        name: scale * (material.graph.embeddings if name == ENCODER else views.vectors(name))[nodes]
+        for name, scale in recipe.dense.items()
+    }
+    widths = {name: block.shape[1] for name, block in blocks.items()}
+    bounds = np.cumsum([*widths.values(), *(block.shape[1] for block in dense.values())])
+    sparse = hstack(list(blocks.values()), format="csr")
+    features = SvmFeatures(sparse, np.hstack([np.empty((len(nodes), 0), "f4"), *dense.values()]))
+    holders = with_values(sparse, np.ones_like(sparse.data)).T
+    del blocks, dense
+    # Two classes that part the documents between them share one plane.
+    is_pair = classes == 2 and bool((targets.sum(axis=1) == 1).all())
+
+    def plane(subset: NDArray[np.bool_], in_all: Floats, number: int) -> Floats:
+        members = targets[:, number] & subset
+        rarity = (targets[subset].sum() / classes / max(1, members.sum())) ** _BALANCE
+        costs = recipe.cost * np.where(members, 1 if is_pair else rarity, -1.0 * subset)
+        in_class = np.bincount(sparse[members].indices, minlength=len(in_all))
+        variances = _variances(in_class, in_all, recipe.ratio_power)
+        return features.fit(costs.astype(np.float32), variances, material.seed + number)
+
+    pool = ThreadPoolExecutor(views.threads)
+    try:
+        for subset in subsets:
+            planes, in_all = [], holders @ subset.astype(np.float32)
+            for each in pool.map(partial(plane, subset, in_all), range(is_pair, classes)):
+                planes.append(each)
+                material.tick()
+            weights = np.stack([-planes[0]] * is_pair + planes, axis=1)
+            yield _scorer(recipe, material, np.split(weights, bounds))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _sparse_block(name: str, material: Material, nodes: Indices) -> csr_array:
+    views = material.graph.views
+    return views.words[nodes] @ material.word_pieces() if name == PIECES else views[name][nodes]
+
+
+def _variances(in_class: Indices, in_all: Floats, power: float) -> Floats:
+    """From how many documents hold each feature. Their mean over the documents is 1."""
+    inside, outside = in_class.astype(np.float32) + 1, in_all - in_class.astype(np.float32) + 1
+    variances = np.abs(np.log(inside / outside * (outside.sum() / inside.sum()))) ** power + 1e-6
+    return np.asarray(variances * ((in_all.sum() + 1) / (variances @ in_all + 1)), np.float32)
+
+
+def _scorer(recipe: Recipe, material: Material, weights: list[Floats]) -> Scorer:
+    """Pieces and word vectors are linear in the words, so their weights become the words'."""
+    *blocks, bias = weights
+    tables = dict(zip(recipe.sparse, blocks, strict=False))
+    if PIECES in tables:
+        pieces = Multiplier(material.word_pieces(), material.graph.views.threads)
+        tables["words"] = tables.get("words", 0) + pieces @ tables.pop(PIECES)
+    for (name, scale), block in zip(
+        recipe.dense.items(), blocks[len(recipe.sparse) :], strict=True
+    ):
+        if name == ENCODER:
+            tables[name] = scale * block
+        else:
+            tables[f"linked_{name}"] = material.word_vectors @ (scale * block)
+    return Scorer(bias[0], tables)

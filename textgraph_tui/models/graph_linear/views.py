@@ -1,0 +1,90 @@
+"""Documents as the model reads them. Each view is a sparse matrix over words, or pairs of them."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.graphs.builder import term_counts
+from textgraph_tui.graphs.matrices import scaled_rows, unit_rows, where, with_values
+from textgraph_tui.graphs.products import Floats, Multiplier
+from textgraph_tui.models.graph_linear.lexicon import Lexicon, pair_tokens
+
+# A word this far into a text counts a quarter as much in its opening.
+_OPENING_TOKENS = 20
+# Documents that share a pair which so few hold often quote each other.
+_RARE_PAIR_HOLDERS = 8
+
+
+class Views:
+    """Each is made when it is first needed, so a part that was dropped costs nothing."""
+
+    def __init__(self, tokens: Tokens, lexicon: Lexicon, threads: int) -> None:
+        self._tokens, self._lexicon, self.threads = tokens, lexicon, threads
+        self._vectors: dict[str, tuple[Floats, Floats]] = {}
+
+    def __len__(self) -> int:
+        return len(self._tokens)
+
+    def __getitem__(self, name: str) -> csr_array:
+        return getattr(self, name)
+
+    @cached_property
+    def words(self) -> csr_array:
+        if self._lexicon.weigher.settings.weighting == "bm25+":
+            return unit_rows(self._lexicon.weigher.edges(self._tokens, self.threads))
+        return self._tf_idf(self._tokens, self._lexicon.word_holders)
+
+    @cached_property
+    def pairs(self) -> csr_array:
+        lexicon = self._lexicon
+        return self._tf_idf(pair_tokens(self._tokens, lexicon.pair_keys), lexicon.pair_holders)
+
+    @cached_property
+    def rare_pairs(self) -> csr_array:
+        is_rare = self._lexicon.pair_holders <= _RARE_PAIR_HOLDERS
+        return unit_rows(where(self.pairs, is_rare[self.pairs.indices]))
+
+    @cached_property
+    def opening(self) -> csr_array:
+        """A title or a first sentence often says what the rest is about."""
+        tokens = self._tokens.head(20 * _OPENING_TOKENS)
+        values = self._lexicon.idf(self._lexicon.word_holders[tokens.ids])
+        values /= (1 + tokens.places / _OPENING_TOKENS) ** 2
+        matrix = csr_array(
+            (values, tokens.ids, tokens.offsets), (len(tokens), tokens.vocabulary_size)
+        )
+        matrix.sum_duplicates()
+        return unit_rows(matrix)
+
+    @cached_property
+    def linked_words(self) -> csr_array:
+        """`words`, scaled so that times the word vectors they give `vectors`."""
+        return scaled_rows(self._linked("words"), self._vectors_and_scales("words")[1])
+
+    @cached_property
+    def linked_opening(self) -> csr_array:
+        return scaled_rows(self._linked("opening"), self._vectors_and_scales("opening")[1])
+
+    def vectors(self, name: str) -> Floats:
+        """The sum of a view's word vectors, at unit length."""
+        return self._vectors_and_scales(name)[0]
+
+    def _linked(self, name: str) -> csr_array:
+        return self[name][:, : len(self._lexicon.word_vectors)]
+
+    def _vectors_and_scales(self, name: str) -> tuple[Floats, Floats]:
+        if name not in self._vectors:
+            sums = Multiplier(self._linked(name), self.threads) @ self._lexicon.word_vectors
+            lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))
+            scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-4)
+            sums *= scales[:, None]
+            self._vectors[name] = sums, scales
+        return self._vectors[name]
+
+    def _tf_idf(self, tokens: Tokens, holders: NDArray[np.int64]) -> csr_array:
+        counts = term_counts(tokens, self.threads)
+        idf = self._lexicon.idf(holders)
+        return unit_rows(with_values(counts, (1 + np.log(counts.data)) * idf[counts.indices]))
