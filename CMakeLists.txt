@@ -42,7 +42,10 @@ if(SKBUILD)
   install(DIRECTORY datasets DESTINATION textgraph_tui PATTERN __pycache__ EXCLUDE)
 else()
   enable_testing()
-  add_executable(kernel_tests cpp/tests/kernel_tests.cpp cpp/tests/model_kernel_tests.cpp)
+  add_executable(kernel_tests
+    cpp/tests/kernel_tests.cpp
+    cpp/tests/linear_algebra_tests.cpp
+    cpp/tests/model_kernel_tests.cpp)
   target_link_libraries(kernel_tests PRIVATE kernels)
   add_test(NAME kernels COMMAND kernel_tests)
 endif()

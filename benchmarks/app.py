@@ -82,7 +82,7 @@ def opening(run: Path) -> float:
 
 
 def large_corpus() -> None:
-    run = kept_run("emoji", corpus_path("tweeteval-emoji"), "--set", "epochs=10")
+    run = kept_run("emoji", corpus_path("tweeteval-emoji"), "-m", "textgcn", "--set", "epochs=10")
     show("Open 100,000 documents", [opening(run) for _ in range(3)])
     with app_on(run) as terminal:
         terminal.wait_for("Predicted")
@@ -102,6 +102,7 @@ def large_corpus() -> None:
 def while_training() -> None:
     with app_on(corpus_path("20ng")) as terminal:
         terminal.wait_for("$ textgraph train")
+        terminal.press("j", "--model textgcn")
         terminal.press(ENTER, "best epoch")
         answers = []
         for _ in range(40):

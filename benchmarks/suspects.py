@@ -26,7 +26,7 @@ def main() -> None:
         noisy = results_folder() / f"r8-flipped-{seed}.jsonl"
         noisy.write_bytes(b"".join(document.json_line() for document in documents))
 
-        review = Review(kept_run(noisy.stem, noisy, "--preset", "textgcn"))
+        review = Review(kept_run(noisy.stem, noisy, "-m", "textgcn", "--preset", "textgcn"))
         top = {suspect.id for suspect in suspect_labels(review)[: len(flipped)]}
         found = sum(documents[at].id in top for at in flipped)
         print(f"| {seed} | {len(flipped)} | {found} ({found / len(flipped):.1%}) |", flush=True)

@@ -91,6 +91,8 @@ def request_for(request):
         if spec.uses_encoder:
             groups = {"encoder": EncoderSettings(request.getfixturevalue("encoder"))} | groups
             settings = {"epochs": 2, "least_updates": 21} | settings
+            if hasattr(spec.settings, "graph_steps"):
+                settings = {"graph_steps": 20} | settings
         groups = {"compute": ComputeSettings(threads=1, device="cpu")} | groups
         return TrainRequest(str(data), model, spec.settings(**settings), **groups)
 

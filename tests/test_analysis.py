@@ -14,7 +14,7 @@ from textgraph_tui.analysis.explain import LEAVE_ONE_OUT, reasons_for_text
 from textgraph_tui.classifier import Classifier
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.runs.run import Run
-from textgraph_tui.scores import ClassCounts
+from textgraph_tui.scores import ClassCounts, membership
 
 ROWS = {row["id"]: row for row in flawed_rows()}
 
@@ -26,12 +26,13 @@ def ids(rows):
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1))
 def test_scores_equal_scikit_learns(pairs):
     actual, predicted = np.array(pairs).T
-    counts = ClassCounts.of(actual, predicted, 6)
+    one_each = membership(list("abcdef"), list("abcdef"))
+    counts = ClassCounts.of(one_each[actual], one_each[predicted])
     theirs = metrics.precision_recall_fscore_support(actual, predicted, zero_division=0)
     ours = np.array([counts.precision, counts.recall, counts.f1, counts.actual])
     np.testing.assert_allclose(ours[:, counts.present], theirs)
     assert counts.macro_f1 == pytest.approx(theirs[2].mean())
-    assert counts.accuracy == pytest.approx(np.mean(actual == predicted))
+    assert counts.micro_f1 == pytest.approx(np.mean(actual == predicted))
 
 
 @pytest.mark.parametrize("model", ["linear", "textgcn"])

@@ -13,7 +13,7 @@ from textgraph_tui.runs.stored_corpus import NO_LABEL
 )
 def test_the_other_documents_stay_in_the_graph_unlabelled(textgraph, separable, flag, value, kept):
     whole, few = (
-        Run(textgraph("train", separable, "--set", "epochs=1", *flags, "--json").json["run"]).corpus
+        Run(textgraph("train", separable, *flags, "--json").json["run"]).corpus
         for flags in ([], [flag, value])
     )
     assert np.bincount(few.labels[few.members(Split.TRAIN)]).tolist() == [kept] * 3

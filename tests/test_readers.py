@@ -100,7 +100,7 @@ def test_columns_are_chosen_by_flag(tmp_path):
         ("a.csv", "text,split\na,trian\n", 'line 2: the split "trian"'),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "not a whole gzip file"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "line 2 is not JSON"),
-        ("a.jsonl", json.dumps({"text": "a", "label": ["b"]}), "several values"),
+        ("a.jsonl", json.dumps({"text": "a", "label": [["b"]]}), "several values"),
         ("a.jsonl", "[" * 100_000, "nested too deeply"),
         ("a.pdf", "text", "does not say what format"),
     ],

@@ -7,7 +7,7 @@ import pytest
 from tests.oracle import as_tokens
 from textgraph_tui.errors import TextgraphError
 from textgraph_tui.events import EpochEnded
-from textgraph_tui.models.base import Batch, Examples, Model, Stage, Step
+from textgraph_tui.models.base import Batch, Context, Examples, Model, Stage, Step
 from textgraph_tui.trainer import Trainer
 
 
@@ -15,6 +15,7 @@ class Scripted(Model):
     """Its margin for the right class follows a script for each stage."""
 
     def __init__(self, *scripts):
+        super().__init__(None, Context(2, None, 0, "cpu", 1))
         self.scripts, self.margin, self.began_on = scripts, 0.0, []
 
     def stages(self, task):

@@ -1,6 +1,6 @@
 """The models. A row here is all that the command line, the TUI and the shared tests need."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from textgraph_tui import hyperparameters as settings
@@ -29,6 +29,9 @@ class ModelSpec:
     @property
     def takes_encoder(self) -> bool:
         return self.uses_encoder or self.may_use_encoder
+
+    def parse_settings(self, texts: Mapping[str, str]) -> ModelSettings:
+        return self.settings.parse(texts, owner=self.name)
 
 
 _TEXTING = "Zhang et al. 2020, Every Document Owns Its Structure"

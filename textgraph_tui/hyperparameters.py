@@ -245,6 +245,7 @@ class JointSettings(BertSettings):
         0.7, "λ: the graph's share of the probabilities.", at_least=0, at_most=1
     )
     joint_epochs: int = option(2, "The most epochs with the graph.", at_least=1)
+    graph_steps: int = option(200, "Steps that the graph layers first take alone.", at_least=0)
     graph_rate: float = option(0.001, "The graph layers' step size.", above=0)
     hidden: int = _hidden(200)
     dropout: float = _dropout(0.5)

@@ -100,12 +100,11 @@ class Options:
         return option.flag
 
     @classmethod
-    def parse(cls, texts: Mapping[str, str]) -> Self:
+    def parse(cls, texts: Mapping[str, str], owner: str | None = None) -> Self:
         known = {each.name: each for each in cls.options()}
         for name in texts.keys() - known.keys():
-            raise InputError(
-                f"There is no setting {quoted(name)}. Choose from: {', '.join(known)}."
-            )
+            lacks = f"{owner} has" if owner else "There is"
+            raise InputError(f"{lacks} no setting {quoted(name)}. Choose from: {', '.join(known)}.")
         return cls(**{name: known[name].convert(text) for name, text in texts.items()})
 
     def changed(self) -> list[tuple[Option, Value]]:

@@ -50,7 +50,7 @@ class TrainRequest:
         return replace(
             self,
             model=model,
-            settings=spec.settings.parse(settings),
+            settings=spec.parse_settings(settings),
             words=self.words if spec.uses_vectors else VectorSettings(),
             encoder=self.encoder if spec.takes_encoder else EncoderSettings(),
         )

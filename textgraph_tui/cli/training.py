@@ -102,7 +102,7 @@ def train(
             "Beside it, give only --threads, --device or --json."
         )
     name = model or DEFAULT_MODEL
-    settings = find_model(name).settings.parse(dict(map(key_and_value, assignments or [])))
+    settings = find_model(name).parse_settings(dict(map(key_and_value, assignments or [])))
     from textgraph_tui.pipeline.train import resume, train
     from textgraph_tui.runs.folders import can_resume
     from textgraph_tui.runs.record import Status

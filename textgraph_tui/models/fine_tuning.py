@@ -27,6 +27,16 @@ def mixed_precision(device: str) -> AbstractContextManager[Any]:
     return torch.autocast(torch.device(device).type, torch.bfloat16, has_bfloat16(device))
 
 
+def update(optimizer: torch.optim.Optimizer, rates: Sequence[float], done: float) -> None:
+    """One step, at rates that rise and then fall to 0 as `done` goes to 1."""
+    for group, rate in zip(optimizer.param_groups, rates, strict=True):
+        group["lr"] = rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+    weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+    nn.utils.clip_grad_norm_(weights, _LONGEST_GRADIENT)
+    optimizer.step()
+    optimizer.zero_grad()
+
+
 def fine_tuning(
     name: str,
     epochs: int,
@@ -38,11 +48,10 @@ def fine_tuning(
     before_epoch: Callable[[bool], None] = lambda is_first: None,
     after_epoch: Callable[[], None] = lambda: None,
 ) -> Stage:
-    """AdamW, at rates that rise and then fall to 0. `logits_of` takes places in `examples`."""
+    """With AdamW. `logits_of` takes places in `examples`."""
     lengths = np.array(list(map(len, examples[0])))
     labels = torch.from_numpy(examples[1]).to(context.device)
     groups = [{"params": list(module.parameters())} for module, _ in rates]
-    weights = [weight for group in groups for weight in group["params"]]
     optimizer = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
     random, updates = np.random.default_rng(context.seed), Count()
     batches_a_pass = math.ceil(len(labels) / settings.batch_size)
@@ -66,11 +75,7 @@ def fine_tuning(
                 accuracy = loss.right.float().mean().item()
                 yield Step(number / len(batches), len(batch), loss.value.item(), accuracy)
             done = (next(updates) + 0.5) / (epochs * len(starts))
-            for group, (_, rate) in zip(optimizer.param_groups, rates, strict=True):
-                group["lr"] = rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-            nn.utils.clip_grad_norm_(weights, _LONGEST_GRADIENT)
-            optimizer.step()
-            optimizer.zero_grad()
+            update(optimizer, [rate for _, rate in rates], done)
         for module, _ in rates:
             module.eval()
         after_epoch()

@@ -21,9 +21,9 @@ from textgraph_tui.hyperparameters import JointSettings
 from textgraph_tui.models.bank import Bank, GraphLayers, Neighborhoods
 from textgraph_tui.models.base import Batch, Stage, Task
 from textgraph_tui.models.bert import Bert
-from textgraph_tui.models.fine_tuning import fine_tuning, mixed_precision
+from textgraph_tui.models.fine_tuning import fine_tuning, mixed_precision, update
 from textgraph_tui.models.folding import FrozenGraph, normalized_graph
-from textgraph_tui.models.gradient import load_module, module_arrays, to_array
+from textgraph_tui.models.gradient import classification_loss, load_module, module_arrays, to_array
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
 from textgraph_tui.runs.stored_corpus import NO_NODE
 
@@ -31,6 +31,7 @@ SettingsT = TypeVar("SettingsT", bound=JointSettings)
 
 _DOCUMENTS_AT_ONCE = 128
 _ENCODER_RATE = 0.1  # of the first stage's, as in the paper
+_RATE_ALONE = 10  # of the graph layers' joint rate
 
 
 def mixed(from_encoder: Tensor, from_graph: Tensor, share: float) -> Tensor:
@@ -123,6 +124,7 @@ class EncoderWithGraph(Bert[SettingsT]):
             if is_first:
                 with mixed_precision(self.context.device):  # this bank is never scored
                     fill()
+                self._train_alone(layers, bank, task)
             elif not len(bank.vectors):
                 fill()
 
@@ -143,6 +145,23 @@ class EncoderWithGraph(Bert[SettingsT]):
             before_epoch,
             after_epoch,
         )
+
+    def _train_alone(self, layers: GraphLayers, bank: Bank, task: Task) -> None:
+        """On the frozen bank, where steps are cheap.
+
+        Mixed with an encoder that is already right, new layers get next to no gradient for the rare
+        classes. The authors' code makes up for that with 50 epochs.
+        """
+        steps, nodes = self.settings.graph_steps, task.training.batch.nodes
+        labels = torch.from_numpy(task.training.labels).to(self.context.device)
+        optimizer = torch.optim.AdamW(layers.train().parameters())
+        random = np.random.default_rng(self.context.seed)
+        for step in range(steps):
+            task.report(Progress("Training the graph layers alone", step / steps))
+            batch = random.choice(len(nodes), min(len(nodes), _DOCUMENTS_AT_ONCE), replace=False)
+            logits = layers.step(bank, nodes[batch], bank.vectors[nodes[batch]])
+            classification_loss(logits, labels[batch]).value.backward()
+            update(optimizer, [_RATE_ALONE * self.settings.graph_rate], (step + 0.5) / steps)
 
     @torch.no_grad()
     def _both(self, batch: Batch, frozen: _Frozen) -> tuple[Tensor, Tensor]:
