@@ -1,4 +1,5 @@
 import random
+import re
 
 import numpy as np
 import pytest
@@ -108,6 +109,25 @@ def test_the_graph_carries_labels_to_words_that_no_labelled_text_has(request_for
             ]
     assert accuracy(request_for, tmp_path, rows) == 1
     assert accuracy(request_for, tmp_path, rows, graph=False) == 0.5
+
+
+def test_it_names_no_part_that_is_turned_off(request_for, separable):
+    [parts] = train(request_for(separable, MODEL, {"graph": False, "pairs": False}))[1].findings
+    assert not re.search("vectors|pairs|centres|neighbours", parts)
+
+
+def test_with_nothing_to_hold_out_it_is_not_sure(request_for, tmp_path):
+    draw = random.Random(0)
+    rows = [
+        {
+            "text": " ".join(f"w{draw.randrange(99)}" for _ in range(9)),
+            "label": str(number % 10),
+            "split": "train" if number < 10 else "test",
+        }
+        for number in range(160)
+    ]
+    folder, _ = train(request_for(write_rows(tmp_path / "noise.jsonl", rows), MODEL))
+    assert Run(folder).probabilities[10:].max(axis=1).mean() < 0.4
 
 
 def test_threads_do_not_change_the_answers(trained, request_for, tmp_path):

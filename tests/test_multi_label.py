@@ -7,10 +7,11 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from tests.samples import tagged_rows, write_rows
 from textgraph_tui.catalog import MODELS
+from textgraph_tui.corpus.checks import training_labels
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.source import Source
-from textgraph_tui.corpus.splits import assign_splits
-from textgraph_tui.settings import ReadSettings
+from textgraph_tui.corpus.splits import assign_splits, hide_labels
+from textgraph_tui.settings import ProtocolSettings, ReadSettings
 from textgraph_tui.thresholds import Thresholds, choose_held_out
 
 ABLE = [name for name, spec in MODELS.items() if spec.multi_label]
@@ -40,6 +41,15 @@ def test_splits_are_drawn_even_if_no_two_documents_have_the_same_set():
     sets = [tuple(f"c{bit}" for bit in range(7) if number >> bit & 1) for number in range(100)]
     splits = assign_splits([Document(str(at), "x", each) for at, each in enumerate(sets)], seed=0)
     assert np.bincount(splits)[[Split.VALIDATION, Split.TEST]].tolist() == [8, 20]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_few_labels_keep_one_that_is_never_a_documents_rarest(seed):
+    sets = [(name, "x")[: 1 + (number < 6)] for name in "abc" for number in range(10)]
+    documents = [Document(str(at), "", each) for at, each in enumerate(sets)]
+    for few in ({"labels_per_class": 1}, {"label_share": 0.01}):
+        splits = hide_labels(documents, np.zeros(30, np.int8), ProtocolSettings(seed, **few))
+        assert training_labels(documents, splits) == ["a", "b", "c", "x"]
 
 
 @pytest.mark.parametrize("name", ABLE)
@@ -115,7 +125,8 @@ def test_corrected_sets_are_read_back_from_either_format(own_run, textgraph, tmp
     textgraph("mark", run, "swapped", "--label", "music", "--label", "fruit")
     textgraph("mark", run, "unseen", "--label", "")
     for name in ("fixed.csv", "fixed.jsonl"):
-        assert textgraph("export-corpus", run, "-o", name).code == 0
+        said = textgraph("export-corpus", run, "-o", name).out
+        assert ("--label-separator '|'" in said) == name.endswith(".csv")
         labels = labels_of(tmp_path / name, label_separator="|")
         assert labels[-3:] == [("fruit", "metal"), ("fruit", "music"), ()]
     textgraph("mark", run, "unseen", "--label", "a|b")

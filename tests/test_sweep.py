@@ -42,6 +42,21 @@ def test_a_file_says_what_flags_do_and_a_flag_wins(textgraph, tmp_path):
         textgraph("sweep", "--file", file, *ending).json == textgraph("sweep", *flags, *ending).json
     )
     assert len(planned(textgraph, "--file", file, "--min-count", 3)) == 2
+    more = ["-m", "linear,pte", "--set", "width=" + ",".join(map(str, range(100, 170)))]
+    assert len(planned(textgraph, "--file", file, *more)) == 2 * (2 + 2 * 70)
+
+
+def test_a_larger_grid_keeps_what_has_finished_and_warnings_are_passed_on(textgraph, tmp_path):
+    (folder := tmp_path / "work").mkdir()
+    (folder / "a.csv").write_text("text,label\n" + "x,a\ny,b\nx y,a|b\n" * 9)
+    (file := folder / "sweep.toml").write_text('data = "a.csv"\noutput = "out"\nmodel = "linear"')
+    assert textgraph("sweep", "--file", file, "--text-column", "none").code == 2
+    assert "--label-separator" in textgraph("sweep", "--file", file).err
+    rows = textgraph(
+        "sweep", "--file", file, "--weighting", "tfidf,bm25+", "--report-only", "--json"
+    ).json
+    assert [len(row["runs"]) for row in rows] == [1, 0]
+    assert Path(rows[0]["runs"][0]).parent == folder / "out"
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,10 @@ class TrainRequest:
     def command_line(self) -> str:
         return shlex.join(["textgraph", *self.arguments()])
 
+    def graph_for(self, corpus_preset: str | None) -> GraphSettings:
+        """With nothing left to a default. Only a paper's model takes its corpus's preset."""
+        return self.graph.resolved(corpus_preset if self.spec.paper else None, self.spec.weighting)
+
     def for_model(self, model: str, settings: Mapping[str, str]) -> Self:
         """The same for another model, less any vectors or encoder that it does not take."""
         spec = find_model(model)

@@ -13,12 +13,12 @@ from pathlib import Path
 from textgraph_tui.cache import SHARED_GRAPHS
 from textgraph_tui.corpus.known import known_corpora
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Progress, Report
+from textgraph_tui.events import Notice, Progress, Report
 from textgraph_tui.files import user_path
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.folders import can_resume, run_stem
-from textgraph_tui.runs.journal import is_being_written
+from textgraph_tui.runs.journal import JournalReader, is_being_written
 from textgraph_tui.runs.record import RunRecord, Status
 
 _INTERRUPTED = 130
@@ -32,9 +32,10 @@ class Trial:
     @classmethod
     def of(cls, request: TrainRequest, parent: Path) -> "Trial":
         """Named by all that decides its scores, so that a changed setting or file is a new one."""
-        facts = asdict(request)
+        known = known_corpora().get(request.data)
+        facts = asdict(replace(request, graph=request.graph_for(known.preset if known else None)))
         del facts["compute"]
-        files = [request.words.vectors] + [request.data] * (request.data not in known_corpora())
+        files = [request.words.vectors] + [request.data] * (known is None)
         paths = list(map(user_path, files))
         if request.encoder.encoder:
             paths += sorted(user_path(request.encoder.encoder).glob("*"))
@@ -51,6 +52,10 @@ class Trial:
         except InputError:
             return None
         return record if record.status is Status.FINISHED else None
+
+    def notices(self) -> list[Notice]:
+        entries = JournalReader(self.folder).read_new() if self.result() else []
+        return [entry.event for entry in entries if isinstance(entry.event, Notice)]
 
     def complete(self, report: Report, shared_graphs: Path | None = None) -> str | None:
         """Train unless that is done. Returns the cause of a failure."""

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,11 +27,15 @@ class Exported:
     documents: int
     relabelled: int
     excluded: int
+    label_separator: str | None  # for a CSV with several labels in a cell
 
     def __str__(self) -> str:
+        flag = f" Read it with --label-separator {shlex.quote(self.label_separator or '')}."
         return (
             f"Wrote {self.documents:,} documents to {self.file}: "
             f"{self.relabelled:,} relabelled, {self.excluded:,} left out."
+            + flag
+            * bool(self.label_separator)
         )
 
 
@@ -50,13 +55,14 @@ def export_corrected(run: Run, path: Path) -> Exported:
         if not (each.id in marks and marks[each.id].excluded)
     ]
     lines: Iterable[bytes] = map(Document.json_line, documents)
-    if path.suffix.lower() == ".csv":
-        separator = run.record.request.reading.label_separator or "|"
+    separator = (run.record.request.reading.label_separator or "").strip() or "|"
+    if is_csv := path.suffix.lower() == ".csv":
         lines = _csv([_in_one_cell(each, separator) for each in documents])
     with replacing(path) as file:
         file.writelines(lines)
     excluded = sum(mark.excluded for mark in marks.values())
-    return Exported(str(path), len(documents), len(marks) - excluded, excluded)
+    needed = separator if is_csv and run.record.multi_label else None
+    return Exported(str(path), len(documents), len(marks) - excluded, excluded, needed)
 
 
 def corrected_name(run: Run, suffix: str) -> str:

@@ -2,8 +2,8 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import typer
@@ -27,7 +27,8 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.
 
 def items(given: Sequence[str] | None) -> list[str]:
     """From a flag that is repeated or has commas. A file's name may have a comma in it."""
-    groups = ([each] if Path(each).is_file() else each.split(",") for each in given or ())
+    # Path.is_file would raise for a list that is longer than a name can be.
+    groups = ([each] if os.path.isfile(each) else each.split(",") for each in given or ())  # noqa: PTH113
     return list(dict.fromkeys(item.strip() for group in groups for item in group if item.strip()))
 
 
@@ -51,7 +52,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         if _is_group(kind):
             groups[parameter.name] = kind
             parameters += map(_flag, kind.options())
-        elif _is_group(kind := get_args(kind)[-1]):
+        elif get_args(kind) and _is_group(kind := get_args(kind)[-1]):
             varied[parameter.name] = kind
             parameters += (_flag(each, several=True) for each in kind.options())
         else:

@@ -10,7 +10,7 @@ import typer
 from textgraph_tui.catalog import DEFAULT_MODEL
 from textgraph_tui.cli.flags import Data, Json, ReportOnly, Seeds, items, key_and_value
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
-from textgraph_tui.display import duration, listing, percent, quoted
+from textgraph_tui.display import duration, percent, quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.settings import (
@@ -25,12 +25,15 @@ from textgraph_tui.settings import (
 if TYPE_CHECKING:
     from textgraph_tui.sweep.search import Standing
 
-_NAMES_IN_A_FILE = {"model": "models", "set": "assignments"}
+_NAMES_IN_A_FILE = {"model": "models", "set": "assignments", "json": "as_json"}
 
 
 def _read_defaults(context: typer.Context, path: Path | None) -> Path | None:
     """A file's keys are the flags' names, and a flag that is also given wins."""
     import tomllib
+
+    from textgraph_tui.corpus.known import known_corpora
+    from textgraph_tui.files import user_path
 
     if path is None:
         return None
@@ -43,7 +46,7 @@ def _read_defaults(context: typer.Context, path: Path | None) -> Path | None:
     for key, value in table.items():
         name = _NAMES_IN_A_FILE.get(key, key.replace("-", "_"))
         if name not in parameters:
-            known = listing([*_NAMES_IN_A_FILE, "data", "seeds", "random", "window"])
+            known = "data, model, set, seeds and window"
             raise InputError(
                 f"{path} has the key {quoted(key)}. Use flags' names, such as {known}."
             )
@@ -52,6 +55,9 @@ def _read_defaults(context: typer.Context, path: Path | None) -> Path | None:
         if isinstance(value, list) and not parameters[name].multiple:
             raise InputError(f"{path} gives {key} several values, and a sweep can take only one.")
         defaults[name] = _listed(value) if parameters[name].multiple else str(value)
+    for name in {"data", "output"} & defaults.keys():
+        if name == "output" or defaults[name].lower() not in known_corpora():
+            defaults[name] = str(path.parent / user_path(defaults[name]))
     context.default_map = defaults
     return path
 
@@ -60,7 +66,15 @@ def _listed(value: object) -> list[str]:
     return list(map(str, value if isinstance(value, list) else [value]))
 
 
+def _axes(assignments: list[str] | None) -> dict[str, list[str]]:
+    axes: dict[str, list[str]] = defaultdict(list)
+    for key, values in map(key_and_value, assignments or []):
+        axes[key] += items([values]) or [""]
+    return axes
+
+
 def sweep(
+    context: typer.Context,
     data: Data,
     *,
     file: Annotated[
@@ -104,14 +118,13 @@ def sweep(
     --model, --set and the graph's flags take several values: --window 5,20. With --random they
     also take ranges: --set dropout=0.2..0.7. The same command goes on from where it was stopped.
     """
+    from textgraph_tui.corpus.source import Source
     from textgraph_tui.runs.folders import runs_folder
     from textgraph_tui.sweep.search import Sweep
     from textgraph_tui.sweep.space import Space
     from textgraph_tui.trials import corpus_name
 
-    settings: dict[str, list[str]] = defaultdict(list)
-    for key, values in map(key_and_value, assignments or []):
-        settings[key] += items([values]) or [""]
+    settings = _axes((context.default_map or {}).get("assignments")) | _axes(assignments)
     common = TrainRequest(
         corpus_name(data),
         reading=reading,
@@ -124,6 +137,7 @@ def sweep(
     search = Sweep(space.sample(random) if random else space.grid(), seeds, output or runs_folder())
     if not report_only:
         with reporting() as report:
+            Source(common.data, reading, report, required=("text", "label")).read()  # to fail once
             search.run(report)
     standings = search.standings()
     if as_json:
@@ -156,7 +170,7 @@ def _print_standings(standings: "list[Standing]", folder: Path) -> None:
     best = standings[0]
     if best.validation is not None:
         tested = "" if best.test is None else f" has {percent(best.test, 2)} on test"
-        say(f"\nThe best{tested}:\n  {best.command}")
+        say(f"\nBy {best.measure}, the best{tested}:\n  {best.command}")
         say(f"Look into them with: textgraph tui {shlex.quote(str(folder))}")
     elif best.runs:
         warn("The corpus has no validation documents, so these are not ranked.")

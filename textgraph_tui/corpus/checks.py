@@ -24,11 +24,13 @@ def obstacle(documents: Sequence[Document], splits: NDArray[np.int8]) -> str | N
     if not any(each.label for each in documents):
         return "No document has a label. Fill in some, or choose their column with --label-column."
     labels = training_labels(documents, splits)
-    if not labels:
+    if Split.TRAIN not in splits:
         return (
             "There are no training rows: every labelled document is for validation or test. "
             "Mark some as train, or pass --split-column '' to draw the splits."
         )
+    if not labels:
+        return "Every training row has an empty list of labels. Give some of them a label."
     if len(labels) == 1:
         return (
             f"The training rows have only one class, {quoted(labels[0])}. "
@@ -75,7 +77,7 @@ def label_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> I
 
 def _likely_separator(labels: Collection[str]) -> str | None:
     """One that joins names which are also labels on their own."""
-    for separator in "|,; ":
+    for separator in "|,;":
         parted = ([name.strip() for name in label.split(separator)] for label in labels)
         if any(len(names) > 1 and all(name in labels for name in names) for names in parted):
             return separator

@@ -43,9 +43,24 @@ def hide_labels(
     if protocol.label_share and protocol.label_share < 1:
         thinned[_draw(documents, splits, 1 - protocol.label_share, random)] = Split.UNLABELLED
     elif protocol.labels_per_class:
-        for group in _by_class(documents, splits, random):
-            thinned[group[protocol.labels_per_class :]] = Split.UNLABELLED
+        groups = _by_class(documents, splits, random)
+        surplus = [at for group in groups for at in group[protocol.labels_per_class :]]
+        thinned[_sparing(documents, splits, surplus, protocol.labels_per_class)] = Split.UNLABELLED
     return thinned
+
+
+def _sparing(
+    documents: Sequence[Document], splits: NDArray[np.int8], taken: list[int], least: int
+) -> list[int]:
+    """Less those that a label needs. One that is never a document's rarest has no group."""
+    left = label_counts(documents[at] for at in np.flatnonzero(splits == Split.TRAIN).tolist())
+    spare = []
+    for position in taken:
+        names = names_in(documents[position].label)
+        if all(left[name] > least for name in names):
+            left.subtract(names)
+            spare.append(position)
+    return spare
 
 
 def _by_class(
@@ -78,4 +93,5 @@ def _draw(
         for group, offset in zip(groups, random.random(len(groups)), strict=True)
         for rank, position in enumerate(group[1:])
     )
-    return [position for _, position in candidates[: max(1, int(share * sum(map(len, groups))))]]
+    drawn = [position for _, position in candidates[: max(1, int(share * sum(map(len, groups))))]]
+    return _sparing(documents, splits, drawn, least=1)

@@ -40,7 +40,7 @@ def train(
         request,
         data=str(source.path or source.name),
         settings=request.model_settings,
-        graph=request.graph.resolved(source.preset if spec.paper else None, spec.weighting),
+        graph=request.graph_for(source.preset),
         words=resolve_vectors(request),
         encoder=resolve_encoder(request),
     )

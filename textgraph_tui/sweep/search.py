@@ -16,7 +16,7 @@ _GRAPHS = ".shared-graphs"
 
 @dataclass(frozen=True)
 class Standing:
-    """One choice of settings, over its seeds. Scores are accuracies, or micro-F1 if multi-label."""
+    """One choice of settings, over its seeds."""
 
     model: str
     settings: str  # those that set it apart from the others
@@ -27,6 +27,7 @@ class Standing:
     validation: float | None = None  # the mean
     spread: float | None = None
     seconds: float | None = None
+    measure: str | None = None  # "accuracy" or "micro-F1"
     test: float | None = None  # only the best has one, so that none is chosen by it
 
 
@@ -40,6 +41,7 @@ class Sweep:
     def run(self, report: Report) -> None:
         """Trials that share a graph run together, and it is kept on disk only until they end."""
         candidates, done = list(self._trials), 0
+        said: set[Notice] = set()
         graphs = list(dict.fromkeys(each.graph for each in candidates))
         candidates.sort(key=lambda each: graphs.index(each.graph))
         total = sum(map(len, self._trials.values()))
@@ -52,6 +54,10 @@ class Sweep:
                 if failure := trial.complete(report, shared if len(work) > 1 else None):
                     self._failures[candidate] = failure
                     report(Notice(f"{title} failed. {failure}"))
+                for notice in trial.notices():
+                    if notice not in said:
+                        said.add(notice)
+                        report(notice)
                 done += 1
             shutil.rmtree(shared, ignore_errors=True)
 
@@ -76,6 +82,7 @@ class Sweep:
         return replace(
             standing,
             seeds=[each.request.protocol.seed for each in done.values()],
+            measure=next((each.measure for each in done.values()), None),
             runs=list(map(str, done)),
             validation=statistics.mean(scores) if scores else None,
             spread=statistics.stdev(scores) if len(scores) > 1 else None,

@@ -21,6 +21,8 @@ from textgraph_tui.models.graph_linear.svm_parts import PIECES, Material, Recipe
 Subset = NDArray[np.bool_]
 # Cross-validation stops after the fold that brings it to this many documents.
 _ENOUGH_HELD_OUT = 7000
+# With next to nothing held out, nothing has shown that the usual confidence is deserved.
+_UNTRIED = 0.15
 
 
 class Part(NamedTuple):
@@ -28,6 +30,7 @@ class Part(NamedTuple):
     usual_weight: float  # which few labels cannot move far
 
 
+_BY_RARE_PAIRS = "neighbours by rare pairs"
 _ALL_VECTORS = {"words": 1.5, "opening": 1.5, ENCODER: 2}
 # These learn from the labels.
 _TAUGHT = {
@@ -42,7 +45,7 @@ _TAUGHT = {
 _SELF_TAUGHT = {
     "self-trained centres": Part(class_centres, 1.5),
     "neighbours by words": Part(partial(poll, "words"), 0.3),
-    "neighbours by rare pairs": Part(partial(poll, "rare_pairs"), 0.1),
+    _BY_RARE_PAIRS: Part(partial(poll, "rare_pairs"), 0.1),
 }
 
 
@@ -71,6 +74,12 @@ class Committee:
 
         self._taught = usable(_TAUGHT)
         self._self_taught = usable(_SELF_TAUGHT) if settings.graph else {}
+        if not material.graph.views.rare_pairs.nnz:
+            self._self_taught.pop(_BY_RARE_PAIRS, None)
+        # Without what they are named for, these two still read the words.
+        self._titles = {} if has_vectors else {"word vectors": "words"}
+        if not material.graph.views.pairs.nnz:
+            self._titles["word pairs"] = "words by class ratio"
 
     def weigh(self, nodes: Indices, targets: Chosen) -> Weighing:
         """By cross-validation, in which a held-out document is one of the graph's unlabelled."""
@@ -86,7 +95,8 @@ class Committee:
             for name in self._self_taught:
                 self._material.tick()
                 fold[name] = self._fit_counted(self._self_taught[name], opinions)(graph)
-        return Weighing(guessing, *self._blend(scores, subsets, nodes, targets))
+        final, shares = self._blend(scores, subsets, nodes, targets)
+        return Weighing(guessing, final, {self._titles.get(k, k): v for k, v in shares.items()})
 
     def fit(self, weighing: Weighing, nodes: Indices, targets: Chosen) -> Scorer:
         guessing, final = weighing.guessing, weighing.final
@@ -157,6 +167,8 @@ class Committee:
         spreads = {name: _spread(each) for name, each in scores[0].items()}
         usual = {name: part.usual_weight for name, part in (_TAUGHT | _SELF_TAUGHT).items()}
         wanted = np.vstack([targets[rows] for rows in fair])
+        if len(wanted) < targets.shape[1]:
+            usual = {name: _UNTRIED * weight for name, weight in usual.items()}
         blend = Blend.fit(held_out, usual, wanted, self._labelling, spreads)
         sizes = {name: weight * spreads[name] for name, weight in blend.weights.items()}
         return blend, {name: size / (sum(sizes.values()) or 1) for name, size in sizes.items()}
