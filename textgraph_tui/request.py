@@ -41,6 +41,10 @@ class TrainRequest:
         return self.settings or self.spec.settings()
 
     @property
+    def uses_torch(self) -> bool:
+        return self.spec.uses_torch or bool(self.encoder.encoder)
+
+    @property
     def command_line(self) -> str:
         return shlex.join(["textgraph", *self.arguments()])
 

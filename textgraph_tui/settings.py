@@ -130,6 +130,21 @@ class ComputeSettings(ThreadSettings):
 
 
 @dataclass(frozen=True)
+class ClusterSettings(Options):
+    workers: int | None = option(
+        None, "Run this many trials at once, on a local Dask cluster.", at_least=1, at_most=1024
+    )
+    scheduler: str | None = option(None, "Run the trials on the Dask cluster at this address.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.workers and self.scheduler is not None:
+            raise InputError("--workers and --scheduler conflict. Give only one.")
+        if self.scheduler == "":
+            raise InputError("--scheduler is empty. Give the address that `dask scheduler` prints.")
+
+
+@dataclass(frozen=True)
 class ProtocolSettings(Options):
     seed: int = option(0, "Seeds the drawn splits and the model.", at_least=0, at_most=2**32 - 1)
     inductive: bool = option(False, "Keep test texts out of the vocabulary and the graph.")

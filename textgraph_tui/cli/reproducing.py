@@ -11,6 +11,7 @@ from textgraph_tui.cli.output import print_json, print_markdown, print_table, re
 from textgraph_tui.display import duration
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.settings import (
+    ClusterSettings,
     ComputeSettings,
     EncoderSettings,
     GraphSettings,
@@ -57,6 +58,7 @@ def reproduce(
     reading: ReadSettings,
     graph: GraphSettings,
     compute: ComputeSettings,
+    cluster: ClusterSettings,
     as_json: Json = False,
 ) -> None:
     """Train models on corpora with several seeds, and set the scores beside the published ones.
@@ -81,7 +83,7 @@ def reproduce(
     cells = plan(rows, items(corpora) or STANDARD_CORPORA, common, seeds, folder)
     if not report_only:
         with reporting() as report:
-            fill(cells, report)
+            fill(cells, cluster, report)
     results = [cell.result() for cell in cells]
     if as_json or style is Format.JSON:
         print_json(results)

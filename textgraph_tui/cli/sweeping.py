@@ -14,6 +14,7 @@ from textgraph_tui.display import duration, percent, quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.settings import (
+    ClusterSettings,
     ComputeSettings,
     EncoderSettings,
     GraphSettings,
@@ -111,6 +112,7 @@ def sweep(
     protocol: ProtocolSettings,
     reading: ReadSettings,
     compute: ComputeSettings,
+    cluster: ClusterSettings,
     as_json: Json = False,
 ) -> None:
     """Try models and settings, and rank them by validation.
@@ -122,7 +124,7 @@ def sweep(
     from textgraph_tui.runs.folders import runs_folder
     from textgraph_tui.sweep.search import Sweep
     from textgraph_tui.sweep.space import Space
-    from textgraph_tui.trials import corpus_name
+    from textgraph_tui.trials.trial import corpus_name
 
     settings = _axes((context.default_map or {}).get("assignments")) | _axes(assignments)
     common = TrainRequest(
@@ -138,7 +140,7 @@ def sweep(
     if not report_only:
         with reporting() as report:
             Source(common.data, reading, report, required=("text", "label")).read()  # to fail once
-            search.run(report)
+            search.run(cluster, report)
     standings = search.standings()
     if as_json:
         print_json(standings)

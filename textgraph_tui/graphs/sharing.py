@@ -1,5 +1,6 @@
 """Graphs that the runs of a sweep build once between them."""
 
+import fcntl
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -19,4 +20,8 @@ def shared(
     if not (folder := os.environ.get(SHARED_GRAPHS)):
         return build()
     inputs = tokens.ids.tobytes(), tokens.offsets.tobytes(), f"{tokens.vocabulary_size} {settings}"
-    return matrix_from(cached_arrays(kind, inputs, lambda: matrix_arrays(build()), Path(folder)))
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    with (Path(folder) / "lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # another worker may be building it
+        arrays = cached_arrays(kind, inputs, lambda: matrix_arrays(build()), Path(folder))
+    return matrix_from(arrays)

@@ -10,9 +10,14 @@ from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.request import TrainRequest
 
 
+def count_gpus() -> int:
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
 def choose_device(request: TrainRequest) -> str:
-    name = request.compute.device
-    uses_torch = request.spec.uses_torch or bool(request.encoder.encoder)
+    name, uses_torch = request.compute.device, request.uses_torch
     if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]*))?", name):
         raise InputError(f"--device cannot be {quoted(name)}. Give auto, cpu, cuda or cuda:N.")
     if name == "cpu" or (name == "auto" and not uses_torch):
@@ -20,7 +25,7 @@ def choose_device(request: TrainRequest) -> str:
 
     import torch
 
-    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    gpus = count_gpus()
     if name == "auto":
         return "cuda" if gpus else "cpu"
     if int(name.partition(":")[2] or 0) >= gpus:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from textgraph_tui.events import Notice, Progress, Report
+from textgraph_tui.events import Report
 from textgraph_tui.reproduction.rows import Row
 from textgraph_tui.request import TrainRequest
-from textgraph_tui.trials import corpus_name, trials_by_seed
+from textgraph_tui.settings import ClusterSettings
+from textgraph_tui.trials.batch import complete_all
+from textgraph_tui.trials.trial import Job, corpus_name, trials_by_seed
 
 
 @dataclass(frozen=True)
@@ -89,14 +91,15 @@ def plan(
     return [Cell(row, replace(common, data=name), seeds, folder) for name in names for row in rows]
 
 
-def fill(cells: Sequence[Cell], report: Report) -> None:
+def fill(cells: Sequence[Cell], cluster: ClusterSettings, report: Report) -> None:
     """Every cell's first seed comes before any second, so a table that is cut short is even."""
-    work = [(seed, cell, trial) for cell in cells for seed, trial in enumerate(cell.trials)]
-    for number, (_, cell, trial) in enumerate(sorted(work, key=lambda each: each[0])):
-        if cell.failure:
-            continue
-        title = f"{cell.row.name} on {cell.request.data}, seed {trial.request.protocol.seed}"
-        report(Progress(f"{number + 1} of {len(work)}: {title}", number / len(work)))
-        if failure := trial.complete(report):
-            cell.failure = failure
-            report(Notice(f"{title} failed. {failure}"))
+    work = {
+        Job(
+            trial, f"{cell.row.name} on {cell.request.data}, seed {trial.request.protocol.seed}"
+        ): cell
+        for cell in cells
+        for trial in cell.trials
+    }
+    jobs = sorted(work, key=lambda job: job.trial.request.protocol.seed)
+    for job, failure in complete_all(jobs, cluster, report):
+        work[job].failure = work[job].failure or failure

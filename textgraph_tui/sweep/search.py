@@ -2,14 +2,16 @@
 
 import shutil
 import statistics
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from pathlib import Path
 
-from textgraph_tui.events import Notice, Progress, Report
+from textgraph_tui.events import Report
 from textgraph_tui.request import TrainRequest, differences
-from textgraph_tui.trials import Trial, trials_by_seed
+from textgraph_tui.settings import ClusterSettings, GraphSettings
+from textgraph_tui.trials.batch import complete_all
+from textgraph_tui.trials.trial import Job, Trial, trials_by_seed
 
 _GRAPHS = ".shared-graphs"
 
@@ -33,33 +35,29 @@ class Standing:
 
 class Sweep:
     def __init__(self, candidates: Sequence[TrainRequest], seeds: int, folder: Path) -> None:
-        self._folder = folder
         self._trials = {each: trials_by_seed(each, seeds, folder) for each in candidates}
         self._failures: dict[TrainRequest, str] = {}
         self._titles = dict(zip(candidates, differences(candidates), strict=True))
 
-    def run(self, report: Report) -> None:
+    def run(self, cluster: ClusterSettings, report: Report) -> None:
         """Trials that share a graph run together, and it is kept on disk only until they end."""
-        candidates, done = list(self._trials), 0
-        said: set[Notice] = set()
-        graphs = list(dict.fromkeys(each.graph for each in candidates))
-        candidates.sort(key=lambda each: graphs.index(each.graph))
-        total = sum(map(len, self._trials.values()))
-        for _, group in groupby(candidates, lambda each: each.graph):
-            work = [(each, trial) for each in group for trial in self._trials[each]]
-            shared = self._folder / _GRAPHS / Trial.of(work[0][0], Path()).folder.name
-            for candidate, trial in work:
+        by_graph: dict[GraphSettings, list[tuple[TrainRequest, Trial]]] = defaultdict(list)
+        for candidate, trials in self._trials.items():
+            by_graph[candidate.graph] += [(candidate, trial) for trial in trials]
+        work = {}
+        for group in by_graph.values():
+            first = group[0][1].folder
+            shared = first.parent / _GRAPHS / first.name if len(group) > 1 else None
+            for candidate, trial in group:
                 title = f"{candidate.model} {self._titles[candidate]}".strip()
-                report(Progress(f"{done + 1} of {total}: {title}", done / total))
-                if failure := trial.complete(report, shared if len(work) > 1 else None):
-                    self._failures[candidate] = failure
-                    report(Notice(f"{title} failed. {failure}"))
-                for notice in trial.notices():
-                    if notice not in said:
-                        said.add(notice)
-                        report(notice)
-                done += 1
-            shutil.rmtree(shared, ignore_errors=True)
+                work[Job(trial, title, shared)] = candidate
+        users = Counter(job.shared_graphs for job in work)
+        for job, failure in complete_all(list(work), cluster, report):
+            if failure:
+                self._failures[work[job]] = failure
+            users[job.shared_graphs] -= 1
+            if job.shared_graphs and not users[job.shared_graphs]:
+                shutil.rmtree(job.shared_graphs, ignore_errors=True)
 
     def standings(self) -> list[Standing]:
         """The best first. One with seeds missing was scored on other splits, so it comes later."""

@@ -44,7 +44,7 @@ class Trial:
         ]
         key = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:10]
         name = f"{run_stem(request.data, request.model)}-seed{request.protocol.seed}-{key}"
-        return cls(request, parent / name)
+        return cls(request, parent.absolute() / name)
 
     def result(self) -> RunRecord | None:
         try:
@@ -57,8 +57,18 @@ class Trial:
         entries = JournalReader(self.folder).read_new() if self.result() else []
         return [entry.event for entry in entries if isinstance(entry.event, Notice)]
 
-    def complete(self, report: Report, shared_graphs: Path | None = None) -> str | None:
+    def complete(
+        self, report: Report, shared_graphs: Path | None = None, cwd: Path | None = None
+    ) -> str | None:
         """Train unless that is done. Returns the cause of a failure."""
+        environment = os.environ | {SHARED_GRAPHS: str(shared_graphs or "")}
+        failure = self._attempt(report, environment, cwd)
+        if failure and (is_being_written(self.folder) or self.result()):
+            # Another process was starting on it too, and got there first.
+            return self._attempt(report, environment, cwd)
+        return failure
+
+    def _attempt(self, report: Report, environment: dict[str, str], cwd: Path | None) -> str | None:
         # A process that outlived an earlier command, or another command's, may be on it.
         while is_being_written(self.folder):
             report(Progress(f"Waiting for {self.folder.name}"))
@@ -73,7 +83,8 @@ class Trial:
             arguments = [*self.request.arguments(), "--output", str(self.folder)]
         with subprocess.Popen(
             [sys.executable, "-P", "-m", "textgraph_tui", *arguments],
-            env=os.environ | {SHARED_GRAPHS: str(shared_graphs or "")},
+            env=environment,
+            cwd=cwd,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
         ) as process:
@@ -87,6 +98,13 @@ class Trial:
         if process.returncode < 0 or process.returncode == _INTERRUPTED:
             return "Its process was stopped, by a signal or for want of memory."
         return said.strip().rpartition("\n")[2].removeprefix("Error: ")
+
+
+@dataclass(frozen=True)
+class Job:
+    trial: Trial
+    title: str
+    shared_graphs: Path | None = None  # the folder for graphs that other jobs need too
 
 
 def trials_by_seed(request: TrainRequest, seeds: int, parent: Path) -> list[Trial]:

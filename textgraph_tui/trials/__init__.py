@@ -1,0 +1,1 @@
+"""Runs that are made in child processes, here or on a cluster."""

@@ -1,0 +1,44 @@
+"""Completing many trials, in turn or on a cluster."""
+
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice, Progress, Report
+from textgraph_tui.settings import ClusterSettings
+from textgraph_tui.trials.trial import Job
+
+
+def complete_all(
+    jobs: Sequence[Job], cluster: ClusterSettings, report: Report
+) -> Iterator[tuple[Job, str | None]]:
+    """Each job as it ends, with the cause if it failed. A warning is passed on only once."""
+    said: set[Notice] = set()
+    for job, failure in (_on_cluster if cluster.changed() else _in_turn)(jobs, cluster, report):
+        for notice in (
+            [Notice(f"{job.title} failed. {failure}")] if failure else job.trial.notices()
+        ):
+            if notice not in said:
+                said.add(notice)
+                report(notice)
+        yield job, failure
+
+
+def _in_turn(
+    jobs: Sequence[Job], cluster: ClusterSettings, report: Report
+) -> Iterator[tuple[Job, str | None]]:
+    for done, job in enumerate(jobs):
+        report(Progress(f"{done + 1} of {len(jobs)}: {job.title}", done / len(jobs)))
+        yield job, job.trial.complete(report, job.shared_graphs)
+
+
+def _on_cluster(
+    jobs: Sequence[Job], cluster: ClusterSettings, report: Report
+) -> Iterator[tuple[Job, str | None]]:
+    if find_spec("distributed") is None:
+        raise InputError(
+            f"{cluster.arguments()[0]} needs Dask. In the clone, run: pip install '.[dask]'"
+        )
+    from textgraph_tui.trials.cluster import complete_on_cluster
+
+    return complete_on_cluster(jobs, cluster, report)
