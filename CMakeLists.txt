@@ -22,6 +22,7 @@ add_library(kernels STATIC
   cpp/kernels/csr.cpp
   cpp/kernels/document_edges.cpp
   cpp/kernels/document_graphs.cpp
+  cpp/kernels/numbering.cpp
   cpp/kernels/parallel.cpp
   cpp/kernels/product.cpp
   cpp/kernels/sampling.cpp
@@ -37,7 +38,7 @@ if(SKBUILD)
   find_package(pybind11 CONFIG REQUIRED)
   pybind11_add_module(_native cpp/bindings.cpp)
   target_link_libraries(_native PRIVATE kernels)
-  install(TARGETS _native DESTINATION textgraph_tui/graphs)
+  install(TARGETS _native DESTINATION textgraph_tui)
   # Not a second package in pyproject.toml: an editable install would put its parents on the path.
   install(DIRECTORY datasets DESTINATION textgraph_tui PATTERN __pycache__ EXCLUDE)
 else()
@@ -45,7 +46,8 @@ else()
   add_executable(kernel_tests
     cpp/tests/kernel_tests.cpp
     cpp/tests/linear_algebra_tests.cpp
-    cpp/tests/model_kernel_tests.cpp)
+    cpp/tests/model_kernel_tests.cpp
+    cpp/tests/numbering_tests.cpp)
   target_link_libraries(kernel_tests PRIVATE kernels)
   add_test(NAME kernels COMMAND kernel_tests)
 endif()

@@ -4,10 +4,12 @@
 #include <pybind11/stl.h>
 
 #include <memory>
+#include <utility>
 
 #include "kernels/adjacency.hpp"
 #include "kernels/document_edges.hpp"
 #include "kernels/document_graphs.hpp"
+#include "kernels/numbering.hpp"
 #include "kernels/product.hpp"
 #include "kernels/sampling.hpp"
 #include "kernels/strongest.hpp"
@@ -79,6 +81,29 @@ struct OwnedCorpus {
   Array<Offset> offsets;
   Corpus corpus;
 };
+
+// These keep the GIL, which is all that guards the numberer.
+void bind_numbering(py::module_& module) {
+  py::enum_<Splitting>(module, "Splitting")
+      .value("WORDS", Splitting::kWords)
+      .value("TEXTGCN", Splitting::kTextGcn);
+
+  py::class_<WordNumberer>(module, "WordNumberer")
+      .def(py::init<Splitting, std::size_t>(), "splitting"_a, "longest_token"_a)
+      .def("add_text", &WordNumberer::add_text, "text"_a)
+      .def(
+          "add_tokens",
+          [](WordNumberer& self, const std::vector<std::string>& tokens) {
+            self.add_tokens(tokens);
+          },
+          "tokens"_a)
+      .def("take", [](WordNumberer& self) {
+        py::list words;
+        for (Index id = 0; id < self.words(); ++id) words.append(self.word(id));
+        return py::make_tuple(words, give(std::exchange(self.ids, {})),
+                              give(std::exchange(self.offsets, {0})));
+      });
+}
 
 void bind_builder(py::module_& module) {
   py::enum_<Counting>(module, "Counting")
@@ -275,6 +300,7 @@ void bind_linear_algebra(py::module_& module) {
 }  // namespace
 
 PYBIND11_MODULE(_native, module) {
+  bind_numbering(module);
   bind_builder(module);
   bind_document_graphs(module);
   bind_sampling(module);

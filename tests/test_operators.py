@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy.sparse import random_array
 
-from textgraph_tui.graphs import _native
+from textgraph_tui import _native
 from textgraph_tui.graphs.conversions import native_rows
 from textgraph_tui.models.dropout import dropout
 from textgraph_tui.models.pooling import max_of_listed_messages, max_over_edges

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.samples import flawed_rows, write_rows
+from textgraph_tui import _native
 from textgraph_tui.cache import SHARED_GRAPHS
-from textgraph_tui.graphs import _native
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs import layout

@@ -1,8 +1,13 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
+from textgraph_tui.corpus.numbering import number_words
 from textgraph_tui.corpus.tokenizers import MAX_TOKEN_LENGTH, TOKENIZERS
+
+pieces = st.lists(st.sampled_from([*"aN7' ,!()?`_é", "n't", "'s", "'ve", "'re", "'d", "'ll"])).map(
+    "".join
+)
 
 
 @pytest.mark.parametrize(
@@ -30,10 +35,13 @@ def test_the_papers_recipe_keeps_its_quirks():
 
 
 @pytest.mark.parametrize("name", TOKENIZERS)
-@given(text=st.text() | st.text("aAnts'vedlr ,(?`é房间’"))
-def test_spans_give_the_same_tokens_in_order(name, text):
+@given(text=st.text() | st.text(st.characters(codec="ascii")) | pieces)
+@example(text="x" * 200 + " n't'd \ud83d")
+def test_spans_give_the_extensions_tokens_in_order(name, text):
     spans = list(TOKENIZERS[name].spans(text))
-    assert [span.token for span in spans] == TOKENIZERS[name].tokens(text)
+    words, tokens = number_words(["", text], name)
+    assert [span.token for span in spans] == [words[at] for at in tokens.ids]
+    assert tokens.lengths.tolist() == [0, len(spans)]
     assert all(0 <= span.start < span.end <= len(text) for span in spans)
     assert spans == sorted(spans, key=lambda span: span.start)
 

@@ -150,6 +150,7 @@ int main() {
            strongest_message_wins_and_takes_the_gradient,
            alias_table_draws_in_proportion,
            sampling_pulls_words_to_their_contexts,
+           texts_become_ids_in_the_order_of_first_use,
            every_product_equals_the_plain_loop,
            svm_parts_two_documents_and_ignores_a_third,
        }) {

@@ -1,11 +1,12 @@
-"""From text to tokens, with each token's place in the original text when it is wanted."""
+"""From text to tokens, with their places in it. `numbering` is the quick way for many texts."""
 
 import re
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import regex
 
@@ -19,36 +20,21 @@ class Span(NamedTuple):
     end: int
 
 
-class Tokenizer(Protocol):
-    def tokens(self, text: str) -> list[str]: ...
+class Tokenizer(ABC):
+    @abstractmethod
+    def spans(self, text: str) -> Iterator[Span]: ...
 
-    def spans(self, text: str) -> Iterator[Span]:
-        """The same tokens, more slowly, with their places."""
-
-
-def _capped(tokens: list[str]) -> list[str]:
-    if max(map(len, tokens), default=0) <= MAX_TOKEN_LENGTH:
-        return tokens
-    return [token[:MAX_TOKEN_LENGTH] for token in tokens]
+    def tokens(self, text: str) -> list[str]:
+        return [span.token for span in self.spans(text)]
 
 
-class TextGCNTokenizer:
+class TextGCNTokenizer(Tokenizer):
     """The cleaning of Yao, Mao and Luo (2019), down to the backslashes in their stored files."""
 
     _CLITICS = ("'s", "'ve", "n't", "'re", "'d", "'ll")
     _MARKS = {",": ",", "!": "!", "(": r"\(", ")": r"\)", "?": r"\?"}
     _LETTER = "[A-Za-z0-9'`]"
     _TOKEN = re.compile(rf"[,!()?]|{_LETTER}(?:(?!{'|'.join(_CLITICS)}){_LETTER})*")
-    _BLANK_THE_REST = re.sub(rb"[^A-Za-z0-9'`,!()?]", b" ", bytes(range(256)))
-
-    def tokens(self, text: str) -> list[str]:
-        # Whatever is not ASCII becomes a blank, so it does not matter how it was decoded.
-        kept = text.encode("utf-8", "surrogatepass").translate(self._BLANK_THE_REST).decode()
-        for clitic in self._CLITICS:
-            kept = kept.replace(clitic, " " + clitic)
-        for mark, spelling in self._MARKS.items():
-            kept = kept.replace(mark, f" {spelling} ")
-        return _capped(kept.lower().split())
 
     def spans(self, text: str) -> Iterator[Span]:
         for match in self._TOKEN.finditer(text):
@@ -74,24 +60,18 @@ def _fold(piece: str) -> str:
     return folded[:MAX_TOKEN_LENGTH]
 
 
-class UnicodeTokenizer:
+class UnicodeTokenizer(Tokenizer):
     """Words and emoji in any script, and character bigrams where a script has no spaces.
 
     Pieces are found in the original text and normalised afterwards, so that spans stay true.
     """
 
-    _ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z0-9]+)*")
     _PIECE = regex.compile(
         rf"{_LETTERS}(?:{_INSIDE_WORD}{_LETTERS})*"
         rf"|(?P<character>{_UNSPACED_CHARACTER})+"
         r"|(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X",
         regex.VERSION1,
     )
-
-    def tokens(self, text: str) -> list[str]:
-        if text.isascii():
-            return _capped(self._ASCII_WORD.findall(text.lower()))
-        return [span.token for span in self.spans(text)]
 
     def spans(self, text: str) -> Iterator[Span]:
         for match in self._PIECE.finditer(text):

@@ -1,16 +1,14 @@
 """Which words a graph has, and their ids."""
 
-from array import array
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import resources
-from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.corpus.numbering import number_words
 from textgraph_tui.corpus.tokenizers import TOKENIZERS, Tokenizer
 from textgraph_tui.corpus.tokens import Indices, Tokens
 from textgraph_tui.errors import InputError
@@ -55,14 +53,7 @@ class RawTokens:
     """Every token of some texts, before any word is dropped."""
 
     def __init__(self, texts: Iterable[str], preset: Preset) -> None:
-        tokenizer = TOKENIZERS[preset.tokenizer]
-        numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        ids, offsets = array("i"), array("q", [0])
-        for text in texts:
-            ids.extend(map(numbers.__getitem__, tokenizer.tokens(text)))
-            offsets.append(len(ids))
-        self._words = list(numbers)
-        self._tokens = Tokens(np.asarray(ids), np.asarray(offsets), len(numbers))
+        self._words, self._tokens = number_words(texts, preset.tokenizer)
         stopped = stop_words(preset)
         self._is_content = np.array([word not in stopped for word in self._words], dtype=bool)
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui import _native
 from textgraph_tui.corpus.tokens import Tokens
-from textgraph_tui.graphs import _native
 
 
 def native_corpus(tokens: Tokens) -> _native.Corpus:

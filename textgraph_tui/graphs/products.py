@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.graphs import _native
+from textgraph_tui import _native
 from textgraph_tui.graphs.conversions import native_rows
 
 Floats = NDArray[np.float32]

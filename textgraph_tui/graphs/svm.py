@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.graphs import _native
+from textgraph_tui import _native
 from textgraph_tui.graphs.conversions import native_rows
 from textgraph_tui.graphs.products import Floats
 
