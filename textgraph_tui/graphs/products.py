@@ -17,4 +17,8 @@ class Multiplier:
         self._rows, self._values, self._threads = native_rows(matrix), matrix.data, threads
 
     def __matmul__(self, dense: Floats) -> Floats:
-        return _native.multiply(self._rows, self._values, dense, self._threads)
+        return self.times(dense, self._values, self._threads)
+
+    def times(self, dense: Floats, values: Floats, threads: int) -> Floats:
+        """With other values in the same places."""
+        return _native.multiply(self._rows, values, dense, threads)

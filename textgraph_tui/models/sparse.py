@@ -9,14 +9,9 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 
 from textgraph_tui.graphs.matrices import with_values
-
-# The dense side is read in a random order, so it goes in blocks narrow enough to stay in cache.
-_CACHED_COLUMNS = 32
-# One with fewer values than this is in cache whole.
-_CACHED_VALUES = 1 << 19
+from textgraph_tui.graphs.products import Multiplier
 
 
 class _Pattern:
@@ -31,6 +26,10 @@ class _Pattern:
         numbers = np.arange(self.matrix.nnz, dtype=self.matrix.indptr.dtype)
         flipped = with_values(self.matrix, numbers).T.tocsr()
         return _Pattern(flipped, self.device), torch.from_numpy(flipped.data).to(self.device)
+
+    @cached_property
+    def multiplier(self) -> Multiplier:
+        return Multiplier(self.matrix, threads=1)
 
     def tensor(self, values: Tensor) -> Tensor:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # "in beta"
@@ -70,21 +69,9 @@ class SparseOperator:
         values, dense = self.values.detach(), dense.detach()
         if dense.is_cuda:
             return self.pattern.tensor(values) @ dense
-        # A weighted sum of looked-up rows is the same product, and on the CPU its kernel is
-        # between two and three times as fast as the sparse one.
-        blocks = dense.split(_CACHED_COLUMNS, dim=1) if dense.numel() > _CACHED_VALUES else [dense]
-        products = [
-            embedding_bag(
-                self.pattern.columns,
-                block.contiguous(),
-                self.pattern.offsets,
-                mode="sum",
-                per_sample_weights=values,
-                include_last_offset=True,
-            )
-            for block in blocks
-        ]
-        return torch.cat(products, dim=1) if len(products) > 1 else products[0]
+        threads = torch.get_num_threads()
+        product = self.pattern.multiplier.times(dense.numpy(), values.float().numpy(), threads)
+        return torch.from_numpy(product)
 
 
 class _Product(torch.autograd.Function):
