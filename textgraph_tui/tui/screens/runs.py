@@ -58,6 +58,10 @@ class Runs(Page):
             return f"{datetime.fromisoformat(records[run].created).astimezone():%b %d %H:%M}"
 
         records = self._records
+        tested: list[Column[Path]] = [
+            Column("Test", lambda run: score(records[run].test), "number"),
+            Column("Protocol", lambda run: getattr(records[run].test, "protocol", "")),
+        ]
         self.table: Table[Path] = Table(
             [
                 Column("", lambda run: "[x]" if run in self._ticked else "[ ]", "number"),
@@ -65,11 +69,12 @@ class Runs(Page):
                 Column("Model", lambda run: records[run].request.model),
                 Column("Status", self._status),
                 Column("Valid.", lambda run: score(records[run].validation), "number"),
-                Column("Test", lambda run: score(records[run].test), "number"),
-                Column("Protocol", lambda run: getattr(records[run].test, "protocol", "")),
+                *([] if folder else tested),  # a sweep's settings are not to be chosen by it
                 Column("Time", lambda run: duration(records[run].seconds or 0), "number", 110),
-                Column("Started", started, needs=110),
-                Column("Differs by", self._differences.__getitem__, "rest"),
+                Column("Started", started, needs=110 if folder else 0),
+                Column(
+                    "Differs by", self._differences.__getitem__, "rest", needs=0 if folder else 110
+                ),
             ]
         )
 
