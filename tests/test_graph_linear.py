@@ -14,6 +14,7 @@ from textgraph_tui.events import Progress
 from textgraph_tui.graphs.spectrum import leading_singular_vectors
 from textgraph_tui.graphs.svm import SvmFeatures
 from textgraph_tui.labelling import ONE_LABEL
+from textgraph_tui.models.calibration import Tempering
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.lexicon import pair_tokens
 from textgraph_tui.models.graph_linear.scorer import Poll
@@ -78,6 +79,14 @@ def test_the_blend_finds_the_true_scale_and_drops_what_misleads():
     ones = dict.fromkeys(scores, 1.0)
     blend = Blend.fit(scores, ones, ONE_LABEL.targets(labels, 4), ONE_LABEL, ones)
     assert blend.weights == {"true": pytest.approx(2, abs=0.1)}
+
+
+def test_tempering_gives_close_calls_and_clear_ones_their_own_accuracy():
+    logits = np.repeat(np.float32([[1, 0], [4, 0]]), 1000, axis=0)
+    labels = np.arange(2000) % 1000 >= np.repeat([800, 950], 1000)
+    tempering = Tempering.fit(logits, ONE_LABEL.targets(labels, 2))
+    sure = ONE_LABEL.probabilities(tempering.factors(logits) * logits)[[0, -1], 0]
+    np.testing.assert_allclose(sure, [0.8, 0.95], atol=0.01)
 
 
 def accuracy(request_for, tmp_path, rows, **settings):

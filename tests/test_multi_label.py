@@ -7,10 +7,12 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from tests.samples import tagged_rows, write_rows
 from textgraph_tui.catalog import MODELS
+from textgraph_tui.classifier import Classifier
 from textgraph_tui.corpus.checks import training_labels
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.splits import assign_splits, hide_labels
+from textgraph_tui.runs.run import Run
 from textgraph_tui.settings import ProtocolSettings, ReadSettings
 from textgraph_tui.thresholds import Thresholds, choose_held_out
 
@@ -68,6 +70,12 @@ def test_its_scores_are_those_of_the_labels_that_it_gave(name, trained, textgrap
     typed = b"apple pear plum iron zinc steel\nharp oboe cello\n"
     answers = textgraph("predict", run, "-", "--json", stdin=typed).json_lines
     assert [each["labels"] for each in answers] == [["fruit", "metal"], ["music"]]
+
+
+def test_textgcn_starts_each_label_at_its_share_of_the_training_rows(trained):
+    run = Run(trained("textgcn", "tagged"))
+    shares = run.corpus.labels_to_learn(run.corpus.members(Split.TRAIN)).mean(axis=0)
+    np.testing.assert_allclose(Classifier(run).probabilities([""])[0], shares, atol=0.01)
 
 
 def test_a_model_that_cannot_says_so_before_training(textgraph, tmp_path, home):

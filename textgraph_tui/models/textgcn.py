@@ -14,6 +14,9 @@ With a and d as in `folding`, and h its own hidden row, a document's logits are
 That is the exact explanation. It also labels new text, which the paper cannot: a new document is
 folded into the frozen graph, with the edges that it would have had there and
 h = ReLU(Σ_w a_w W0[w]).
+
+With several labels, each logit also gets its label's log odds in training. Otherwise the hidden
+layer spends itself on saying that most labels are rare, and learns nothing else.
 """
 
 from collections.abc import Iterator
@@ -56,6 +59,7 @@ class _Frozen(NamedTuple):
 class TextGCN(Model[TextGCNSettings]):
     _graph: FrozenGraph
     _frozen: _Frozen
+    _offsets: NDArray[np.float32] | None = None
 
     def stages(self, task: Task) -> Iterator[Stage]:
         settings, device = self.settings, self.context.device
@@ -64,6 +68,11 @@ class TextGCN(Model[TextGCNSettings]):
         propagate = SparseOperator(adjacency, device, symmetric=True)
         propagate_to_training = SparseOperator(adjacency[task.training.batch.nodes], device)
         labels = torch.from_numpy(task.training.labels).to(device)
+
+        offsets = torch.zeros(self.context.classes, device=device)
+        if self.context.labelling.is_multiple:
+            offsets = ((labels.sum(dim=0) + 0.5) / (len(labels) + 1)).logit()
+            self._offsets = to_array(offsets)
 
         w0 = glorot(adjacency.shape[0], settings.hidden, device)
         w1 = glorot(settings.hidden, self.context.classes, device)
@@ -74,7 +83,7 @@ class TextGCN(Model[TextGCNSettings]):
 
         def losses() -> Iterator[Loss]:
             logits = propagate_to_training @ (dropout(hidden(), settings.dropout) @ w1)
-            yield classification_loss(logits, labels)
+            yield classification_loss(logits + offsets, labels)
             hidden.cache_clear()
             self.freeze(graph, w0, hidden(), w1)
 
@@ -101,14 +110,17 @@ class TextGCN(Model[TextGCNSettings]):
     def contributions(self, document: Batch) -> Contributions:
         edges, own = self._neighborhoods(document)
         values = edges.data[:, None] * self._frozen.word_logits.cpu().numpy()[edges.indices]
-        return Contributions(edges.indices, values, own[0].cpu().numpy(), "its own node")
+        rest = "its own node" + " with the label's odds" * (self._offsets is not None)
+        return Contributions(edges.indices, values, own[0].cpu().numpy(), rest)
 
     def state(self) -> Arrays:
         weights = {name: to_array(tensor) for name, tensor in self._frozen._asdict().items()}
-        return weights | self._graph.state()
+        offsets = {} if self._offsets is None else {"offsets": self._offsets}
+        return weights | offsets | self._graph.state()
 
     def load_state(self, state: Arrays) -> None:
         self._graph = FrozenGraph.restore(self.context, state)
+        self._offsets = state.get("offsets")
         self._frozen = _Frozen(
             *(torch.from_numpy(state[name]).to(self.context.device) for name in _Frozen._fields)
         )
@@ -121,4 +133,7 @@ class TextGCN(Model[TextGCNSettings]):
         if len(new := np.flatnonzero(batch.nodes == NO_NODE)):
             hidden = torch.relu(SparseOperator(edges[new], device) @ frozen.word_inputs)
             own[torch.from_numpy(new).to(device)] = hidden @ frozen.output
-        return edges, own * torch.from_numpy(loops).to(own)
+        own = own * torch.from_numpy(loops).to(own)
+        return edges, own if self._offsets is None else own + torch.from_numpy(self._offsets).to(
+            own
+        )

@@ -13,6 +13,7 @@ from textgraph_tui.events import Progress, Report
 from textgraph_tui.graphs.products import Floats
 from textgraph_tui.hyperparameters import GraphLinearSettings
 from textgraph_tui.labelling import Chosen, Labelling
+from textgraph_tui.models.calibration import Tempering
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.counted_parts import class_centres, complement_bayes, poll
 from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
@@ -23,6 +24,7 @@ Subset = NDArray[np.bool_]
 _ENOUGH_HELD_OUT = 7000
 # With next to nothing held out, nothing has shown that the usual confidence is deserved.
 _UNTRIED = 0.15
+_ENOUGH_TO_TEMPER = 500
 
 
 class Part(NamedTuple):
@@ -54,6 +56,7 @@ class Weighing:
     guessing: Blend  # of the taught parts
     final: Blend
     shares: dict[str, float]  # of the final blend, for people to read
+    tempering: Tempering
 
 
 class Committee:
@@ -89,14 +92,16 @@ class Committee:
             fitted = self._fit_taught(name, nodes, targets, subsets)
             for fold, scorer in zip(scores, fitted, strict=True):
                 fold[name] = scorer(graph)
-        guessing, _ = self._blend(scores, subsets, nodes, targets)
+        guessing, *_ = self._blend(scores, subsets, nodes, targets)
         for fold, subset in zip(scores, subsets, strict=True):
             opinions = self._opinions(nodes[subset], targets[subset], guessing(fold))
             for name in self._self_taught:
                 self._material.tick()
                 fold[name] = self._fit_counted(self._self_taught[name], opinions)(graph)
-        final, shares = self._blend(scores, subsets, nodes, targets)
-        return Weighing(guessing, final, {self._titles.get(k, k): v for k, v in shares.items()})
+        final, shares, tempering = self._blend(scores, subsets, nodes, targets)
+        return Weighing(
+            guessing, final, {self._titles.get(k, k): v for k, v in shares.items()}, tempering
+        )
 
     def fit(self, weighing: Weighing, nodes: Indices, targets: Chosen) -> Scorer:
         guessing, final = weighing.guessing, weighing.final
@@ -153,7 +158,7 @@ class Committee:
         subsets: list[Subset],
         nodes: Indices,
         targets: Chosen,
-    ) -> tuple[Blend, dict[str, float]]:
+    ) -> tuple[Blend, dict[str, float], Tempering]:
         # No part can name a class that its fold left without a document.
         fair = [
             ~subset & ~targets[:, ~targets[subset].any(axis=0)].any(axis=1) for subset in subsets
@@ -171,7 +176,10 @@ class Committee:
             usual = {name: _UNTRIED * weight for name, weight in usual.items()}
         blend = Blend.fit(held_out, usual, wanted, self._labelling, spreads)
         sizes = {name: weight * spreads[name] for name, weight in blend.weights.items()}
-        return blend, {name: size / (sum(sizes.values()) or 1) for name, size in sizes.items()}
+        shares = {name: size / (sum(sizes.values()) or 1) for name, size in sizes.items()}
+        if self._labelling.is_multiple or len(wanted) < _ENOUGH_TO_TEMPER:
+            return blend, shares, Tempering()
+        return blend, shares, Tempering.fit(blend(held_out), wanted)
 
 
 def _spread(scores: Floats) -> float:

@@ -7,7 +7,7 @@ pairs of words, and the sum of its words' vectors from the PMI graph. The others
 guesses over the word-document graph. Cross-validation on the training labels sets the weights,
 which drops the parts that do not help, and calibrates the probabilities.
 
-Every part is linear in the text's words and pairs, so the blend is too, and a word's contribution
+Every part is a sum over the text's words and pairs, so the blend is too, and a word's contribution
 is exact. A pair's is shared equally between its words. docs/graph-linear.md has each part.
 """
 
@@ -26,7 +26,7 @@ from textgraph_tui.graphs.products import Floats
 from textgraph_tui.hyperparameters import GraphLinearSettings
 from textgraph_tui.labelling import Chosen
 from textgraph_tui.models.base import Batch, Contributions, Examples, Model, Stage, Step, Task
-from textgraph_tui.models.calibration import fitted_scale
+from textgraph_tui.models.calibration import Tempering, fitted_scale
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.committee import Committee, Weighing
 from textgraph_tui.models.graph_linear.lexicon import Lexicon
@@ -85,11 +85,12 @@ class GraphLinear(Model[GraphLinearSettings]):
     def calibrate(self, validation: Examples) -> None:
         # The blend's weights are a calibration already, and usually from many more labels.
         if len(validation.labels) > self._labelled:
-            logits = self._scorer(self._documents(validation.batch))
+            logits = self.logits(validation.batch) / self._scale
             self._scale = fitted_scale(logits, validation.labels, self.context.labelling)
 
     def logits(self, batch: Batch) -> Floats:
-        return self._scale * self._scorer(self._documents(batch))
+        scores = self._scorer(self._documents(batch))
+        return self._scale * self._weighing.tempering.factors(scores) * scores
 
     def contributions(self, document: Batch) -> Contributions:
         read, words = self._documents(document), np.unique(document.tokens.ids)
@@ -103,7 +104,8 @@ class GraphLinear(Model[GraphLinearSettings]):
                 np.add.at(values, np.searchsorted(words, end), terms / len(ends))
         rest = "the encoder" if self._encoder else "the class's bias"
         remainder = self._scorer.remainder(read)[0]
-        return Contributions(words, self._scale * values, self._scale * remainder, rest)
+        scale = self._scale * self._weighing.tempering.factors(self._scorer(read)).item()
+        return Contributions(words, scale * values, scale * remainder, rest)
 
     def findings(self) -> list[str]:
         ranked = sorted(self._weighing.shares.items(), key=lambda item: -item[1])
@@ -125,7 +127,7 @@ class GraphLinear(Model[GraphLinearSettings]):
         self._embeddings, self._scale = state["embeddings"], state["scale"].item()
         stored = json.loads(text_of_array(state["weighing"]))
         blends = Blend(**stored["guessing"]), Blend(**stored["final"])
-        self._weighing = Weighing(*blends, stored["shares"])
+        self._weighing = Weighing(*blends, stored["shares"], Tempering(**stored["tempering"]))
         if self.context.encoder and self._encoder is None:
             from textgraph_tui.models.encoder import Encoder
 
