@@ -28,7 +28,7 @@ class Tempering:
         """The least loss on whether the first class is right, over these held-out labels."""
         from scipy.optimize import minimize
 
-        is_right = (ONE_LABEL.likeliest(logits) & targets).any(axis=1, keepdims=True)
+        is_right = np.take_along_axis(targets, logits.argmax(axis=1)[:, None], axis=1)
         wanted = MANY_LABELS.softened(is_right)
 
         def loss(point: Floats) -> float:
