@@ -29,7 +29,7 @@ TWO_CLASSES = b"text,label\na b,x\nc d,y\n"
         (b"text,label\n!,x\n?,y\n", [], "no words", "--text-column"),
         (TWO_CLASSES, ["--encoding", "klingon"], "no text encoding", "utf-8"),
         (TWO_CLASSES, ["--model", "gpt"], 'no model "gpt"', "textgcn"),
-        (TWO_CLASSES, ["--set", "hiden=3"], 'graph-linear has no setting "hiden"', "width"),
+        (TWO_CLASSES, ["--set", "hiden=3"], 'textgcn has no setting "hiden"', "hidden"),
         (TWO_CLASSES, ["--set", "dropout=1.5"], "dropout cannot be 1.5", "below 1"),
         (TWO_CLASSES, ["--set", "learning_rate=nan"], "cannot be nan", "a number"),
         (TWO_CLASSES, ["--set", "epochs"], "has no value", "KEY=VALUE"),
