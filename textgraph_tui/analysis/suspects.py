@@ -61,10 +61,11 @@ def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
     corpus, labelled = review.corpus, np.flatnonzero(review.labels != NO_LABEL)
     probabilities, labelling = probabilities[labelled], corpus.labelling
     suggested = labelling.likeliest(probabilities)
-    if corpus.holds(labelled).sum(axis=1).all():
+    held = corpus.holds(labelled).toarray() > 0
+    if held.any(axis=1).all():
         suggested |= ONE_LABEL.likeliest(probabilities)
     best = labelling.likelihood(probabilities, suggested)
-    given = labelling.likelihood(probabilities, corpus.holds(labelled).toarray() > 0)
+    given = labelling.likelihood(probabilities, held)
     found = []
     for at in np.argsort(given - best, kind="stable")[: np.count_nonzero(best > given)]:
         verdict = review.verdict(labelled[at])

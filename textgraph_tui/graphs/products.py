@@ -1,13 +1,10 @@
 """A sparse matrix times dense ones, on several threads."""
 
-import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui import _native
 from textgraph_tui.graphs.conversions import native_rows
-
-Floats = NDArray[np.float32]
+from textgraph_tui.labelling import Floats
 
 
 class Multiplier:

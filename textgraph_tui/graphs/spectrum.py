@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.graphs.products import Floats, Multiplier
+from textgraph_tui.graphs.products import Multiplier
+from textgraph_tui.labelling import Floats
 
 _SPARE_COLUMNS = 20
 _ROUNDS = 2

@@ -6,8 +6,7 @@ from scipy.sparse import csr_array
 
 from textgraph_tui import _native
 from textgraph_tui.graphs.conversions import native_rows
-
-Floats = NDArray[np.float32]
+from textgraph_tui.labelling import Floats
 
 
 def strongest_messages(

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from textgraph_tui import _native
 from textgraph_tui.graphs.conversions import native_rows
-from textgraph_tui.graphs.products import Floats
+from textgraph_tui.labelling import Floats
 
 
 class SvmFeatures:

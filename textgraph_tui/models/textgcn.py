@@ -134,6 +134,6 @@ class TextGCN(Model[TextGCNSettings]):
             hidden = torch.relu(SparseOperator(edges[new], device) @ frozen.word_inputs)
             own[torch.from_numpy(new).to(device)] = hidden @ frozen.output
         own = own * torch.from_numpy(loops).to(own)
-        return edges, own if self._offsets is None else own + torch.from_numpy(self._offsets).to(
-            own
-        )
+        if self._offsets is not None:
+            own += torch.from_numpy(self._offsets).to(own)
+        return edges, own

@@ -14,7 +14,8 @@ def complete_all(
 ) -> Iterator[tuple[Job, str | None]]:
     """Each job as it ends, with the cause if it failed. A warning is passed on only once."""
     said: set[Notice] = set()
-    for job, failure in (_on_cluster if cluster.changed() else _in_turn)(jobs, cluster, report):
+    ends = _on_cluster(jobs, cluster, report) if cluster.changed() else _in_turn(jobs, report)
+    for job, failure in ends:
         for notice in (
             [Notice(f"{job.title} failed. {failure}")] if failure else job.trial.notices()
         ):
@@ -24,9 +25,7 @@ def complete_all(
         yield job, failure
 
 
-def _in_turn(
-    jobs: Sequence[Job], cluster: ClusterSettings, report: Report
-) -> Iterator[tuple[Job, str | None]]:
+def _in_turn(jobs: Sequence[Job], report: Report) -> Iterator[tuple[Job, str | None]]:
     for done, job in enumerate(jobs):
         report(Progress(f"{done + 1} of {len(jobs)}: {job.title}", done / len(jobs)))
         yield job, job.trial.complete(report, job.shared_graphs)

@@ -22,8 +22,12 @@ def complete_on_cluster(
     jobs: Sequence[Job], settings: ClusterSettings, report: Report
 ) -> Iterator[tuple[Job, str | None]]:
     """Dask gives a lost worker's trial to another, which goes on from its checkpoint."""
-    waiting = [job for job in jobs if not job.trial.result()]
-    yield from ((job, None) for job in jobs if job not in waiting)
+    waiting = []
+    for job in jobs:
+        if job.trial.result():
+            yield job, None
+        else:
+            waiting.append(job)
     if not waiting:
         return
     gpus = count_gpus() if settings.workers and any(map(_may_use_gpu, waiting)) else 0

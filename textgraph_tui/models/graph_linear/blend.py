@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.graphs.products import Floats
-from textgraph_tui.labelling import Chosen, Labelling
+from textgraph_tui.labelling import Chosen, Floats, Labelling
 
 # Draws the weights to their usual values, with the force of a few dozen documents.
 _PULL = 8.0

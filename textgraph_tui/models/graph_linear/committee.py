@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from textgraph_tui.corpus.tokens import Indices
 from textgraph_tui.events import Progress, Report
-from textgraph_tui.graphs.products import Floats
 from textgraph_tui.hyperparameters import GraphLinearSettings
-from textgraph_tui.labelling import Chosen, Labelling
+from textgraph_tui.labelling import Chosen, Floats, Labelling
 from textgraph_tui.models.calibration import Tempering
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.counted_parts import class_centres, complement_bayes, poll
@@ -92,16 +91,27 @@ class Committee:
             fitted = self._fit_taught(name, nodes, targets, subsets)
             for fold, scorer in zip(scores, fitted, strict=True):
                 fold[name] = scorer(graph)
-        guessing, *_ = self._blend(scores, subsets, nodes, targets)
+        # No part can name a class that its fold left without a document.
+        fair = [
+            ~subset & ~targets[:, ~targets[subset].any(axis=0)].any(axis=1) for subset in subsets
+        ]
+        judged, wanted = [nodes[rows] for rows in fair], np.vstack([targets[rows] for rows in fair])
+        held_out, spreads = _held_out(scores, judged)
+        guessing = self._blend(held_out, wanted, spreads)
         for fold, subset in zip(scores, subsets, strict=True):
             opinions = self._opinions(nodes[subset], targets[subset], guessing(fold))
             for name in self._self_taught:
                 self._material.tick()
                 fold[name] = self._fit_counted(self._self_taught[name], opinions)(graph)
-        final, shares, tempering = self._blend(scores, subsets, nodes, targets)
-        return Weighing(
-            guessing, final, {self._titles.get(k, k): v for k, v in shares.items()}, tempering
-        )
+        held_out, spreads = _held_out(scores, judged)
+        final = self._blend(held_out, wanted, spreads)
+
+        sizes = {name: weight * spreads[name] for name, weight in final.weights.items()}
+        total = sum(sizes.values()) or 1
+        shares = {self._titles.get(name, name): size / total for name, size in sizes.items()}
+        if self._labelling.is_multiple or len(wanted) < _ENOUGH_TO_TEMPER:
+            return Weighing(guessing, final, shares, Tempering())
+        return Weighing(guessing, final, shares, Tempering.fit(final(held_out), wanted))
 
     def fit(self, weighing: Weighing, nodes: Indices, targets: Chosen) -> Scorer:
         guessing, final = weighing.guessing, weighing.final
@@ -153,33 +163,23 @@ class Committee:
         return opinions
 
     def _blend(
-        self,
-        scores: list[dict[str, Floats]],
-        subsets: list[Subset],
-        nodes: Indices,
-        targets: Chosen,
-    ) -> tuple[Blend, dict[str, float], Tempering]:
-        # No part can name a class that its fold left without a document.
-        fair = [
-            ~subset & ~targets[:, ~targets[subset].any(axis=0)].any(axis=1) for subset in subsets
-        ]
-        held_out = {
-            name: np.vstack(
-                [fold[name][nodes[rows]] for fold, rows in zip(scores, fair, strict=True)]
-            )
-            for name in scores[0]
-        }
-        spreads = {name: _spread(each) for name, each in scores[0].items()}
+        self, held_out: dict[str, Floats], wanted: Chosen, spreads: dict[str, float]
+    ) -> Blend:
         usual = {name: part.usual_weight for name, part in (_TAUGHT | _SELF_TAUGHT).items()}
-        wanted = np.vstack([targets[rows] for rows in fair])
-        if len(wanted) < targets.shape[1]:
+        if len(wanted) < wanted.shape[1]:
             usual = {name: _UNTRIED * weight for name, weight in usual.items()}
-        blend = Blend.fit(held_out, usual, wanted, self._labelling, spreads)
-        sizes = {name: weight * spreads[name] for name, weight in blend.weights.items()}
-        shares = {name: size / (sum(sizes.values()) or 1) for name, size in sizes.items()}
-        if self._labelling.is_multiple or len(wanted) < _ENOUGH_TO_TEMPER:
-            return blend, shares, Tempering()
-        return blend, shares, Tempering.fit(blend(held_out), wanted)
+        return Blend.fit(held_out, usual, wanted, self._labelling, spreads)
+
+
+def _held_out(
+    scores: list[dict[str, Floats]], judged: list[Indices]
+) -> tuple[dict[str, Floats], dict[str, float]]:
+    """Each part's scores for the nodes that each fold judges, and the spread of its scores."""
+    stacked = {
+        name: np.vstack([fold[name][nodes] for fold, nodes in zip(scores, judged, strict=True)])
+        for name in scores[0]
+    }
+    return stacked, {name: _spread(each) for name, each in scores[0].items()}
 
 
 def _spread(scores: Floats) -> float:

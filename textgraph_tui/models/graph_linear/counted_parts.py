@@ -5,7 +5,7 @@ Each takes an opinion of every document in the graph: its labels, a guess at the
 
 import numpy as np
 
-from textgraph_tui.graphs.products import Floats
+from textgraph_tui.labelling import Floats
 from textgraph_tui.models.graph_linear.scorer import ENCODER, Poll, Scorer
 from textgraph_tui.models.graph_linear.svm_parts import Material
 

@@ -10,9 +10,9 @@ from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.graphs.builder import EdgeWeigher, term_counts, word_edges
 from textgraph_tui.graphs.matrices import ABSENT, find_keys
-from textgraph_tui.graphs.products import Floats
 from textgraph_tui.graphs.spectrum import leading_singular_vectors
 from textgraph_tui.hyperparameters import GraphLinearSettings
+from textgraph_tui.labelling import Floats
 from textgraph_tui.models.base import Context
 from textgraph_tui.runs.arrays import Arrays
 

@@ -22,9 +22,8 @@ import numpy as np
 from textgraph_tui.corpus.tokens import Indices
 from textgraph_tui.display import percent
 from textgraph_tui.events import Progress, Report, ignore
-from textgraph_tui.graphs.products import Floats
 from textgraph_tui.hyperparameters import GraphLinearSettings
-from textgraph_tui.labelling import Chosen
+from textgraph_tui.labelling import Chosen, Floats
 from textgraph_tui.models.base import Batch, Contributions, Examples, Model, Stage, Step, Task
 from textgraph_tui.models.calibration import Tempering, fitted_scale
 from textgraph_tui.models.graph_linear.blend import Blend

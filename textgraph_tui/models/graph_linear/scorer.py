@@ -9,7 +9,8 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.tokens import Indices
 from textgraph_tui.graphs.matrices import scaled_rows, with_values
-from textgraph_tui.graphs.products import Floats, Multiplier
+from textgraph_tui.graphs.products import Multiplier
+from textgraph_tui.labelling import Floats
 from textgraph_tui.models.graph_linear.views import Views
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
 from textgraph_tui.runs.stored_corpus import NO_NODE

@@ -11,9 +11,9 @@ from scipy.sparse import csr_array, hstack
 
 from textgraph_tui.corpus.tokens import Indices
 from textgraph_tui.graphs.matrices import unit_rows, with_values
-from textgraph_tui.graphs.products import Floats, Multiplier
+from textgraph_tui.graphs.products import Multiplier
 from textgraph_tui.graphs.svm import SvmFeatures
-from textgraph_tui.labelling import Chosen
+from textgraph_tui.labelling import Chosen, Floats
 from textgraph_tui.models.graph_linear.scorer import ENCODER, Documents, Scorer
 
 PIECES = "pieces"

@@ -9,7 +9,8 @@ from scipy.sparse import csr_array
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.graphs.builder import term_counts
 from textgraph_tui.graphs.matrices import scaled_rows, unit_rows, where, with_values
-from textgraph_tui.graphs.products import Floats, Multiplier
+from textgraph_tui.graphs.products import Multiplier
+from textgraph_tui.labelling import Floats
 from textgraph_tui.models.graph_linear.lexicon import Lexicon, pair_tokens
 
 # A word this far into a text counts a quarter as much in its opening.
