@@ -28,6 +28,8 @@ add_library(kernels STATIC
   cpp/kernels/sampling.cpp
   cpp/kernels/strongest.cpp
   cpp/kernels/svm.cpp
+  cpp/kernels/tiles.cpp
+  cpp/kernels/vocabulary.cpp
   cpp/kernels/window_index.cpp
   cpp/kernels/word_edges.cpp)
 target_include_directories(kernels PUBLIC cpp)

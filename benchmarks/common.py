@@ -6,13 +6,21 @@ import platform
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.source import Source
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.corpus.vocabulary import RawTokens
 from textgraph_tui.files import home
+from textgraph_tui.ram import peak_bytes
 from textgraph_tui.runs.folders import is_run
-from textgraph_tui.settings import ThreadSettings
+from textgraph_tui.settings import GraphSettings, ReadSettings, ThreadSettings
 
 
 def corpus_path(name: str) -> Path:
@@ -36,25 +44,47 @@ def hardware() -> str:
     return f"{names[0] if names else platform.machine()}, {ThreadSettings().thread_count} threads"
 
 
+def corpus_tokens(path: Path, settings: GraphSettings) -> Tokens:
+    raw = RawTokens((each.text for each in Source(str(path), ReadSettings())), settings.recipe)
+    return raw.encode(raw.vocabulary(settings)).tokens
+
+
+def assert_same_matrix(ours: csr_array, theirs: csr_array) -> None:
+    np.testing.assert_array_equal(ours.indptr, theirs.indptr)
+    np.testing.assert_array_equal(ours.indices, theirs.indices)
+    np.testing.assert_allclose(ours.data, theirs.data, rtol=1e-5)
+
+
 @dataclass(frozen=True)
 class Measured:
-    output: dict[str, Any]
+    printed: bytes
     seconds: float
     peak_gb: float
 
+    @property
+    def output(self) -> Any:
+        return json.loads(self.printed)
 
-def measure_command(*arguments: str | Path) -> Measured:
-    """Run `textgraph ... --json` as a process of its own, start-up included."""
+
+def measure_module(module: str, *arguments: str | Path) -> Measured:
+    """Run it as a process of its own, start-up included."""
     started = time.perf_counter()
-    command = [sys.executable, "-P", "-m", "textgraph_tui", *map(str, arguments), "--json"]
+    command = [sys.executable, "-m", module, *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
-        output = process.stdout.read()
+        printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         sys.exit(f"This failed: {' '.join(command)}")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return Measured(json.loads(output), time.perf_counter() - started, usage.ru_maxrss * unit / 1e9)
+    return Measured(printed, time.perf_counter() - started, peak_bytes(usage) / 1e9)
+
+
+def measure_command(*arguments: str | Path) -> Measured:
+    return measure_module("textgraph_tui", *arguments, "--json")
+
+
+def best_of(repeats: int, measure: Callable[[], Measured]) -> Measured:
+    return min((measure() for _ in range(repeats)), key=lambda each: each.seconds)
 
 
 def kept_run(name: str, *train_arguments: str | Path) -> Path:

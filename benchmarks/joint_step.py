@@ -9,15 +9,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from benchmarks.common import corpus_path, hardware
+from benchmarks.common import corpus_path, corpus_tokens, hardware
 from tests import whole_graph
-from textgraph_tui.corpus.source import Source
-from textgraph_tui.corpus.vocabulary import RawTokens
 from textgraph_tui.graphs.builder import build_graph, normalize
 from textgraph_tui.hyperparameters import JointSettings
 from textgraph_tui.models.bertgcn import Convolutions, SummedBank
 from textgraph_tui.models.sparse import SparseOperator
-from textgraph_tui.settings import GraphSettings, ReadSettings, ThreadSettings
+from textgraph_tui.settings import GraphSettings, ThreadSettings
 
 CLASSES, STEPS = 8, 20
 GraphStep = Callable[[NDArray[np.int64], Tensor], Tensor]
@@ -30,21 +28,20 @@ def main() -> None:
     options = parser.parse_args()
 
     settings, threads = GraphSettings(preset="textgcn"), ThreadSettings().thread_count
-    texts = [document.text for document in Source(str(corpus_path("r8")), ReadSettings())]
-    raw = RawTokens(texts, settings.recipe)
-    graph = build_graph(raw.encode(raw.vocabulary(settings)).tokens, settings, threads)
+    tokens = corpus_tokens(corpus_path("r8"), settings)
+    graph = build_graph(tokens, settings, threads)
     adjacency, _ = normalize(graph.adjacency, threads)
     operator, bank = (
         SparseOperator(adjacency, "cpu", symmetric=True),
-        SummedBank.of(adjacency, len(texts)),
+        SummedBank.of(adjacency, len(tokens)),
     )
 
     def compare(width: int, size: int) -> str:
         layers = Convolutions(JointSettings(dropout=0), width, CLASSES)
-        bank.fill(torch.randn(len(texts), width))
+        bank.fill(torch.randn(len(tokens), width))
         random = np.random.default_rng(0)
         batches = [
-            (random.choice(len(texts), size, replace=False), torch.randn(size, width))
+            (random.choice(len(tokens), size, replace=False), torch.randn(size, width))
             for _ in range(STEPS)
         ]
 

@@ -4,6 +4,7 @@
 #include <pybind11/stl.h>
 
 #include <memory>
+#include <mutex>
 #include <utility>
 
 #include "kernels/adjacency.hpp"
@@ -14,6 +15,7 @@
 #include "kernels/sampling.hpp"
 #include "kernels/strongest.hpp"
 #include "kernels/svm.hpp"
+#include "kernels/vocabulary.hpp"
 #include "kernels/word_edges.hpp"
 
 namespace py = pybind11;
@@ -82,27 +84,51 @@ struct OwnedCorpus {
   Corpus corpus;
 };
 
-// These keep the GIL, which is all that guards the numberer.
+struct GuardedNumberer : WordNumberer {
+  using WordNumberer::WordNumberer;
+  std::mutex guard;
+};
+
 void bind_numbering(py::module_& module) {
   py::enum_<Splitting>(module, "Splitting")
       .value("WORDS", Splitting::kWords)
       .value("TEXTGCN", Splitting::kTextGcn);
 
-  py::class_<WordNumberer>(module, "WordNumberer")
+  py::class_<GuardedNumberer>(module, "WordNumberer")
       .def(py::init<Splitting, std::size_t>(), "splitting"_a, "longest_token"_a)
-      .def("add_text", &WordNumberer::add_text, "text"_a)
       .def(
-          "add_tokens",
-          [](WordNumberer& self, const std::vector<std::string>& tokens) {
-            self.add_tokens(tokens);
+          "add_texts",
+          [](GuardedNumberer& self, const std::vector<py::bytes>& texts) {
+            const std::vector<std::string_view> views(texts.begin(), texts.end());
+            without_gil([&] {
+              const std::lock_guard lock(self.guard);
+              for (const std::string_view text : views) self.add_text(text);
+            });
           },
-          "tokens"_a)
-      .def("take", [](WordNumberer& self) {
+          "texts"_a)
+      .def("take", [](GuardedNumberer& self) {
+        const auto lock = without_gil([&] { return std::unique_lock(self.guard); });
         py::list words;
         for (Index id = 0; id < self.words(); ++id) words.append(self.word(id));
         return py::make_tuple(words, give(std::exchange(self.ids, {})),
                               give(std::exchange(self.offsets, {0})));
       });
+
+  module.def(
+      "count_words",
+      [](const OwnedCorpus& owned, const Array<bool>& chosen) {
+        return give(without_gil([&] { return count_words(owned.corpus, view(chosen)); }));
+      },
+      "corpus"_a, "chosen"_a);
+
+  module.def(
+      "renumber",
+      [](const OwnedCorpus& owned, const Array<Index>& new_ids) {
+        Renumbered result = without_gil([&] { return renumber(owned.corpus, view(new_ids)); });
+        return py::make_tuple(give(std::move(result.tokens)), give(std::move(result.offsets)),
+                              give(std::move(result.unknown)));
+      },
+      "corpus"_a, "new_ids"_a);
 }
 
 void bind_builder(py::module_& module) {
@@ -137,6 +163,17 @@ void bind_builder(py::module_& module) {
       },
       "corpus"_a, "window"_a, "counting"_a, "min_pmi"_a, "top_k"_a, "threads"_a,
       "progress"_a = py::none());
+
+  module.def(
+      "estimate_word_entries",
+      [](const OwnedCorpus& owned, int window, Counting counting, double min_pmi, int threads,
+         const py::object& progress) {
+        return without_gil([&] {
+          return estimate_word_entries(owned.corpus, {window, counting, min_pmi},
+                                       interruptible(threads, progress));
+        });
+      },
+      "corpus"_a, "window"_a, "counting"_a, "min_pmi"_a, "threads"_a, "progress"_a = py::none());
 
   module.def(
       "word_row",
@@ -284,6 +321,22 @@ void bind_linear_algebra(py::module_& module) {
         return result;
       },
       "rows"_a, "weights"_a, "dense"_a, "threads"_a, "instructions"_a = widest_instructions());
+
+  py::class_<TiledMatrix>(module, "TiledMatrix")
+      .def(py::init([](const OwnedCorpus& rows, const Array<Weight>& weights, int threads) {
+             return without_gil([&] { return TiledMatrix(rows.corpus, view(weights), threads); });
+           }),
+           "rows"_a, "weights"_a, "threads"_a)
+      .def(
+          "multiply",
+          [](const TiledMatrix& self, const Array<float>& dense, int threads,
+             Instructions instructions) {
+            Array<float> result(std::vector<py::ssize_t>{self.height, matrix(dense).width});
+            without_gil(
+                [&] { multiply(self, matrix(dense), writable(result), threads, instructions); });
+            return result;
+          },
+          "dense"_a, "threads"_a, "instructions"_a = widest_instructions());
 
   module.def(
       "fit_svm",

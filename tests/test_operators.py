@@ -7,6 +7,7 @@ from scipy.sparse import random_array
 
 from textgraph_tui import _native
 from textgraph_tui.graphs.conversions import native_rows
+from textgraph_tui.graphs.products import Multiplier
 from textgraph_tui.models.dropout import dropout
 from textgraph_tui.models.pooling import max_of_listed_messages, max_over_edges
 from textgraph_tui.models.row_adam import RowAdam
@@ -83,14 +84,26 @@ def test_row_adam_steps_as_sparse_adam_does(device):
 
 @pytest.mark.parametrize("instructions", ["AVX2", "AVX512"])
 @pytest.mark.parametrize("width", [0, 1, 16, 17, 40, 64, 200])
-@pytest.mark.parametrize("density", [0.02, 0.5])
+@pytest.mark.parametrize("density", [0.0003, 0.2])
 def test_each_vector_path_equals_the_portable_one(instructions, width, density):
     wide = getattr(_native.Instructions, instructions)
     if wide.value > _native.widest_instructions().value:
         pytest.skip(f"this processor has no {instructions}")
     draws = np.random.default_rng(0)
-    matrix = random_array((70, 50), density=density, format="csr", dtype=np.float32, rng=draws)
-    given = native_rows(matrix), matrix.data, draws.standard_normal((50, width), np.float32)
+    matrix = random_array((70, 4000), density=density, format="csr", dtype=np.float32, rng=draws)
+    given = native_rows(matrix), matrix.data, draws.standard_normal((4000, width), np.float32)
     portable = _native.multiply(*given, 1, _native.Instructions.PORTABLE)
-    np.testing.assert_allclose(portable, matrix @ given[2], atol=1e-5)
+    np.testing.assert_allclose(portable, matrix @ given[2], atol=1e-4)
     assert np.array_equal(_native.multiply(*given, 3, wide), portable)
+    tiled = _native.TiledMatrix(*given[:2], 3)
+    for each in (wide, _native.Instructions.PORTABLE):
+        assert np.array_equal(tiled.multiply(given[2], 3, each), portable)
+
+
+def test_a_product_keeps_its_bits_once_the_matrix_is_cut_into_tiles():
+    draws = np.random.default_rng(0)
+    matrix = random_array((50, 4000), density=0.05, format="csr", dtype=np.float32, rng=draws)
+    multiplier, dense = Multiplier(matrix, 2), draws.standard_normal((4000, 200), np.float32)
+    first, *later = (multiplier @ dense for _ in range(3))
+    assert multiplier._tiled
+    assert all(np.array_equal(first, each) for each in later)

@@ -56,3 +56,12 @@ def test_a_span_is_in_the_original_text():
 @pytest.mark.parametrize("name", TOKENIZERS)
 def test_a_token_is_capped(name):
     assert TOKENIZERS[name].tokens("x" * 10_000) == ["x" * MAX_TOKEN_LENGTH]
+
+
+def test_splitting_beside_reading_gives_the_same_ids(monkeypatch):
+    monkeypatch.setattr("textgraph_tui.corpus.numbering._BYTES_AT_ONCE", 20)
+    texts = [f"word{number % 7} naïve{number} 房间很好" for number in range(200)]
+    (words, alone), (same, threaded) = (number_words(texts, "unicode", each) for each in (1, 2))
+    assert words == same
+    assert alone.ids.tolist() == threaded.ids.tolist()
+    assert threaded.lengths.tolist() == [5] * 200

@@ -37,9 +37,10 @@ struct BulkAllocator {
   friend bool operator==(const BulkAllocator&, const BulkAllocator&) { return true; }
 
  private:
+  static constexpr std::size_t kCacheLine = 64;
   static constexpr std::size_t kHugePage = std::size_t{1} << 21;
   static std::align_val_t alignment(std::size_t bytes) {
-    return std::align_val_t{bytes >= kHugePage ? kHugePage : alignof(std::max_align_t)};
+    return std::align_val_t{bytes >= kHugePage ? kHugePage : kCacheLine};
   }
 };
 

@@ -30,7 +30,9 @@ void check_ragged(std::span<const Index> ids, std::span<const Offset> offsets, I
   if (limit < 0 || Offset(offsets.size()) + limit > std::numeric_limits<Index>::max()) {
     throw std::invalid_argument("rows and columns must number between 0 and 2^31 together");
   }
-  if (std::any_of(ids.begin(), ids.end(), [&](Index id) { return id < 0 || id >= limit; })) {
+  std::uint32_t strays = 0;  // with no early exit, the loop is vectorised
+  for (const Index id : ids) strays |= std::uint32_t(id) >= std::uint32_t(limit);
+  if (strays) {
     throw std::invalid_argument("ids must be at least 0 and below " + std::to_string(limit));
   }
 }

@@ -1,6 +1,9 @@
 #include "kernels/numbering.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
 #include <functional>
 #include <limits>
 #include <stdexcept>
@@ -8,95 +11,121 @@
 namespace textgraph {
 namespace {
 
-constexpr bool is_alphanumeric(char c) {
-  return unsigned((c | 0x20) - 'a') < 26 || unsigned(c - '0') < 10;
-}
+constexpr std::size_t kHeadBytes = 8;
 
-constexpr bool is_textgcn_letter(char c) { return is_alphanumeric(c) || c == '\'' || c == '`'; }
+constexpr auto kAlphanumeric = [] {
+  std::array<bool, 256> table{};
+  for (unsigned c = 0; c < 128; ++c) table[c] = (c | 0x20) - 'a' < 26 || c - '0' < 10;
+  return table;
+}();
+
+bool is_alphanumeric(char c) { return kAlphanumeric[std::uint8_t(c)]; }
+bool is_quote(char c) { return c == '\'' || c == '`'; }
 
 bool starts_with_clitic(std::string_view rest) {
-  if (rest[0] == 'n') return rest.starts_with("n't");
-  return rest[0] == '\'' &&
-         std::ranges::any_of(std::initializer_list{"'s", "'ve", "'re", "'d", "'ll"},
+  return std::ranges::any_of(std::initializer_list{"'s", "'ve", "n't", "'re", "'d", "'ll"},
                              [&](auto each) { return rest.starts_with(each); });
+}
+
+std::uint64_t head_of(std::string_view token) {
+  std::uint64_t head = 0;
+  std::memcpy(&head, token.data(), std::min(token.size(), kHeadBytes));
+  return head;
 }
 
 }  // namespace
 
 WordNumberer::WordNumberer(Splitting splitting, std::size_t longest_token)
-    : splitting_(splitting), lowered_(longest_token, ' '), slots_(64) {}
+    : splitting_(splitting), longest_token_(longest_token), slots_(64) {
+  if (longest_token < 1) throw std::invalid_argument("longest_token must be at least 1");
+}
 
 void WordNumberer::add_text(std::string_view text) {
+  lowered_.assign(text).append(kHeadBytes, '\0');
+  for (char& c : lowered_) c |= char((std::uint8_t(c - 'A') < 26) << 5);
   splitting_ == Splitting::kWords ? split_words(text) : split_as_textgcn(text);
   offsets.push_back(std::ssize(ids));
 }
 
-void WordNumberer::add_tokens(std::span<const std::string> tokens) {
-  for (const std::string& token : tokens) add(token);
-  offsets.push_back(std::ssize(ids));
-}
-
 void WordNumberer::split_words(std::string_view text) {
-  const auto is_word_at = [&](std::size_t at) {
-    return at < text.size() && is_alphanumeric(text[at]);
-  };
+  const char* const letters = lowered_.data();
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (!is_word_at(at)) continue;
     const std::size_t start = at;
-    while (is_word_at(at) || (is_word_at(at + 1) && text[at] == '\'')) ++at;
-    add_lowered(text.substr(start, at - start));
-  }
-}
-
-void WordNumberer::split_as_textgcn(std::string_view text) {
-  for (std::size_t at = 0; at < text.size();) {
-    const std::size_t start = at++;
-    const char first = text[start];
-    if (is_textgcn_letter(first)) {
-      while (at < text.size() && is_textgcn_letter(text[at]) &&
-             !starts_with_clitic(text.substr(at)))
-        ++at;
-      add_lowered(text.substr(start, at - start));
-    } else if (first == ',' || first == '!') {
-      add(text.substr(start, 1));
-    } else if (first == '(' || first == ')' || first == '?') {
-      add(std::string{'\\', first});
+    if (is_alphanumeric(letters[at])) {
+      do {
+        while (is_alphanumeric(letters[++at]));
+      } while (letters[at] == '\'' && is_alphanumeric(letters[at + 1]));
+      add_lowered(start, at--);
+    } else if (letters[at] == kVerbatim) {
+      at = std::min(text.find(kVerbatim, start + 1), text.size());
+      const std::string_view token = text.substr(start + 1, at - start - 1);
+      add(token, head_of(token));
     }
   }
 }
 
-void WordNumberer::add_lowered(std::string_view token) {
-  token = token.substr(0, lowered_.size());
-  std::ranges::transform(token, lowered_.begin(),
-                         [](char c) { return unsigned(c - 'A') < 26 ? char(c | 0x20) : c; });
-  add({lowered_.data(), token.size()});
+void WordNumberer::split_as_textgcn(std::string_view text) {
+  const char* const letters = lowered_.data();
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t start = at++;
+    const char first = letters[start];
+    if (is_alphanumeric(first) || is_quote(first)) {
+      for (;; ++at) {
+        while (is_alphanumeric(letters[at])) ++at;
+        if (!is_quote(letters[at]) || starts_with_clitic(text.substr(at))) break;
+        if (at - 1 > start && text.substr(at - 1).starts_with("n't")) {
+          --at;
+          break;
+        }
+      }
+      add_lowered(start, at);
+    } else if (first == ',' || first == '!') {
+      add_lowered(start, at);
+    } else if (first == '(' || first == ')' || first == '?') {
+      const std::string escaped{'\\', first};
+      add(escaped, head_of(escaped));
+    }
+  }
 }
 
-void WordNumberer::add(std::string_view token) {
-  const auto hash = std::uint32_t(std::hash<std::string_view>()(token));
-  const std::size_t mask = slots_.size() - 1;
-  std::size_t at = hash & mask;
-  for (; slots_[at].id >= 0; at = (at + 1) & mask) {
-    if (slots_[at].hash == hash && word(slots_[at].id) == token)
-      return ids.push_back(slots_[at].id);
+void WordNumberer::add_lowered(std::size_t start, std::size_t end) {
+  const std::string_view token(lowered_.data() + start, std::min(end - start, longest_token_));
+  if constexpr (std::endian::native != std::endian::little) return add(token, head_of(token));
+  // One load and a mask: a copy of varying length would be a mispredicted branch.
+  const std::uint64_t bytes = head_of({token.data(), kHeadBytes});
+  add(token, bytes & ~std::uint64_t{0} >> 8 * (kHeadBytes - std::min(token.size(), kHeadBytes)));
+}
+
+void WordNumberer::add(std::string_view token, std::uint64_t head) {
+  const bool is_short = token.size() <= kHeadBytes;
+  const std::size_t tag = is_short ? token.size() : std::hash<std::string_view>()(token) | 1u << 31;
+  const Slot sought{head, std::uint32_t(tag), words()};
+  std::size_t at = first_place(sought);
+  for (; slots_[at].id >= 0; at = (at + 1) & (slots_.size() - 1)) {
+    const Slot& slot = slots_[at];
+    if (slot.head == head && slot.tag == sought.tag && (is_short || word(slot.id) == token)) {
+      return ids.push_back(slot.id);
+    }
   }
   if (words() == std::numeric_limits<Index>::max()) throw std::length_error("too many words");
-  slots_[at] = {hash, words()};
-  ids.push_back(words());
+  slots_[at] = sought;
+  ids.push_back(sought.id);
   starts_.push_back(spellings_.append(token).size());
   if (2 * starts_.size() > slots_.size()) grow();
 }
 
+std::size_t WordNumberer::first_place(const Slot& slot) const {
+  const std::uint64_t mixed = (slot.head ^ slot.head >> 29) + slot.tag;
+  return mixed * 0x9e3779b97f4a7c15 >> (64 - std::countr_zero(slots_.size()));
+}
+
 void WordNumberer::grow() {
-  std::vector<Slot> larger(2 * slots_.size());
-  const std::size_t mask = larger.size() - 1;
-  for (const Slot slot : slots_) {
+  for (const Slot slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
     if (slot.id < 0) continue;
-    std::size_t at = slot.hash & mask;
-    while (larger[at].id >= 0) at = (at + 1) & mask;
-    larger[at] = slot;
+    std::size_t at = first_place(slot);
+    while (slots_[at].id >= 0) at = (at + 1) & (slots_.size() - 1);
+    slots_[at] = slot;
   }
-  slots_ = std::move(larger);
 }
 
 }  // namespace textgraph

@@ -8,11 +8,9 @@
 
 namespace textgraph {
 
-std::vector<RowRange> split_by_work(std::span<const std::int64_t> work_before) {
-  // Enough ranges to balance many threads and to report progress smoothly.
-  constexpr std::int64_t kRanges = 512;
+std::vector<RowRange> split_by_work(std::span<const std::int64_t> work_before, std::int64_t most) {
   const std::size_t rows = work_before.size() - 1;
-  const std::int64_t share = work_before.back() / kRanges + 1;
+  const std::int64_t share = work_before.back() / std::max<std::int64_t>(most, 1) + 1;
   std::vector<RowRange> ranges;
   for (std::size_t begin = 0, end = 1; end <= rows; ++end) {
     if (end == rows || work_before[end] - work_before[begin] >= share) {

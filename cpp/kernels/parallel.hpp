@@ -20,7 +20,9 @@ struct RowRange {
 };
 
 // Cuts rows into ranges of about equal work, given the work before each row and after the last.
-std::vector<RowRange> split_by_work(std::span<const std::int64_t> work_before);
+// By default there are enough to balance many threads and to report progress smoothly.
+std::vector<RowRange> split_by_work(std::span<const std::int64_t> work_before,
+                                    std::int64_t most = 512);
 
 // Calls task(worker, index) for every index below count, with worker < execution.threads.
 // The first exception stops the rest, and is rethrown once all the threads have joined.

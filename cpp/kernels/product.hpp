@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/corpus.hpp"
 #include "kernels/dense.hpp"
+#include "kernels/tiles.hpp"
 
 namespace textgraph {
 
@@ -14,5 +14,9 @@ Instructions widest_instructions();
 // the same for any instructions and any number of threads.
 void multiply(const Corpus& rows, std::span<const Weight> weights, Dense<const float> dense,
               Dense<float> result, int threads, Instructions instructions);
+
+// The same bits, if the rows were sorted, and about twice as fast when `dense` outgrows the cache.
+void multiply(const TiledMatrix& sparse, Dense<const float> dense, Dense<float> result, int threads,
+              Instructions instructions);
 
 }  // namespace textgraph

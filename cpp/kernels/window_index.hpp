@@ -16,7 +16,7 @@ enum class Counting {
 // tokens share as many windows as their intervals overlap.
 class WindowIndex {
  public:
-  WindowIndex(const Corpus& corpus, int window, Counting counting);
+  WindowIndex(const Corpus& corpus, int window, Counting counting, const Execution& execution);
 
   // A document shorter than the window, even an empty one, is a single window.
   std::uint64_t windows() const { return windows_; }

@@ -91,7 +91,7 @@ void check(const WordEdgeOptions& options) {
 }
 
 Csr chosen_edges(const Corpus& corpus, const WordEdgeOptions& options, const Execution& execution) {
-  const WindowIndex index(corpus, options.window, options.counting);
+  const WindowIndex index(corpus, options.window, options.counting, execution);
   const Pmi pmi(index, corpus.words);
   return build_rows(corpus.words, index.work_before(), execution, [&]() -> RowMaker {
     return [&, rows = PmiRows(index, pmi, corpus.words, options.min_pmi)](Index word) mutable {
@@ -109,10 +109,26 @@ Csr word_edges(const Corpus& corpus, const WordEdgeOptions& options, const Execu
   return symmetric_union(chosen, execution.threads);
 }
 
+Offset estimate_word_entries(const Corpus& corpus, const WordEdgeOptions& options,
+                             const Execution& execution) {
+  // Words come commonest first, so a row stands for those around it.
+  const Index step = std::clamp(corpus.words / 512, 1, 128);
+  check(options);
+  const WindowIndex index(corpus, options.window, options.counting, execution);
+  const Pmi pmi(index, corpus.words);
+  PmiRows rows(index, pmi, corpus.words, options.min_pmi);
+  Offset entries = 0;
+  for (Offset word = step / 2; word < corpus.words; word += step) {
+    if (execution.progress) execution.progress(double(word) / corpus.words);
+    entries += step * std::ssize(rows(Index(word)));
+  }
+  return entries;
+}
+
 std::vector<Entry> word_row(const Corpus& corpus, const WordEdgeOptions& options, Index word) {
   check(options);
   if (word < 0 || word >= corpus.words) throw std::invalid_argument("no such word");
-  const WindowIndex index(corpus, options.window, options.counting);
+  const WindowIndex index(corpus, options.window, options.counting, {});
   const Pmi pmi(index, corpus.words);
   PmiRows rows(index, pmi, corpus.words, options.min_pmi);
   const std::span<Entry> entries = rows(word);

@@ -15,6 +15,10 @@ struct WordEdgeOptions {
 // positive, with an empty diagonal.
 Csr word_edges(const Corpus& corpus, const WordEdgeOptions& options, const Execution& execution);
 
+// About how many entries that matrix has before top-k pruning, from a sample of its rows.
+Offset estimate_word_entries(const Corpus& corpus, const WordEdgeOptions& options,
+                             const Execution& execution);
+
 // One word's row of that matrix, without top-k pruning, in time proportional to the tokens.
 std::vector<Entry> word_row(const Corpus& corpus, const WordEdgeOptions& options, Index word);
 

@@ -151,6 +151,7 @@ int main() {
            alias_table_draws_in_proportion,
            sampling_pulls_words_to_their_contexts,
            texts_become_ids_in_the_order_of_first_use,
+           words_are_counted_and_dropped,
            every_product_equals_the_plain_loop,
            svm_parts_two_documents_and_ignores_a_third,
        }) {

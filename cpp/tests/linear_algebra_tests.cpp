@@ -5,7 +5,7 @@
 #include "tests/testing.hpp"
 
 void every_product_equals_the_plain_loop() {
-  const Documents sparse = random_documents(6, 90, 40);
+  const Documents sparse = random_documents(6, 90, 2 * TiledMatrix::kTileWidth + 40);
   const Corpus rows = sparse.view();
   std::vector<Weight> weights(rows.tokens.size());
   std::ranges::generate(weights, [at = 0]() mutable { return float(at++ % 5); });
@@ -22,6 +22,10 @@ void every_product_equals_the_plain_loop() {
     for (int instructions = 0; instructions <= int(widest_instructions()); ++instructions) {
       std::vector<float> result(expected.size(), -1);
       multiply(rows, weights, {dense.data(), rows.words, width},
+               {result.data(), rows.documents(), width}, 3, Instructions(instructions));
+      EXPECT(result == expected);
+      std::ranges::fill(result, -1);
+      multiply(TiledMatrix(rows, weights, 3), {dense.data(), rows.words, width},
                {result.data(), rows.documents(), width}, 3, Instructions(instructions));
       EXPECT(result == expected);
     }

@@ -63,5 +63,6 @@ void strongest_message_wins_and_takes_the_gradient();
 void alias_table_draws_in_proportion();
 void sampling_pulls_words_to_their_contexts();
 void texts_become_ids_in_the_order_of_first_use();
+void words_are_counted_and_dropped();
 void every_product_equals_the_plain_loop();
 void svm_parts_two_documents_and_ignores_a_third();

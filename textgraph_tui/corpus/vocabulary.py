@@ -4,13 +4,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import resources
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.corpus.numbering import number_words
+from textgraph_tui.corpus.numbering import (
+    STOP_WORD,
+    UNKNOWN_WORD,
+    count_words,
+    number_words,
+    renumber,
+)
 from textgraph_tui.corpus.tokenizers import TOKENIZERS, Tokenizer
-from textgraph_tui.corpus.tokens import Indices, Tokens
+from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.settings import GraphSettings, Preset
 
@@ -52,16 +59,16 @@ class Vocabulary:
 class RawTokens:
     """Every token of some texts, before any word is dropped."""
 
-    def __init__(self, texts: Iterable[str], preset: Preset) -> None:
-        self._words, self._tokens = number_words(texts, preset.tokenizer)
-        stopped = stop_words(preset)
-        self._is_content = np.array([word not in stopped for word in self._words], dtype=bool)
+    def __init__(self, texts: Iterable[str], preset: Preset, threads: int = 1) -> None:
+        self._words, self._tokens = number_words(texts, preset.tokenizer, threads)
+        self._is_stopped = np.fromiter(map(stop_words(preset).__contains__, self._words), bool)
 
-    def vocabulary(self, settings: GraphSettings, documents: Indices | None = None) -> Vocabulary:
-        """The words to keep, counted over the given documents or else all of them."""
+    def vocabulary(
+        self, settings: GraphSettings, chosen: NDArray[np.bool_] | None = None
+    ) -> Vocabulary:
+        """The words to keep, counted over the chosen documents or else all of them."""
         preset = settings.recipe
-        tokens = self._tokens if documents is None else self._tokens.select(documents)
-        counts = np.bincount(tokens.ids, minlength=len(self._words)) * self._is_content
+        counts = count_words(self._tokens, chosen) * ~self._is_stopped
         kept = np.flatnonzero(counts >= preset.min_count)
         if not len(kept):
             raise InputError(
@@ -69,15 +76,11 @@ class RawTokens:
                 if counts.any()
                 else "The texts hold no words under this preset. Check --text-column and --preset."
             )
-        ranked = sorted(
-            zip((-counts[kept]).tolist(), (self._words[at] for at in kept), strict=True)
-        )
-        return Vocabulary([word for _, word in ranked[: settings.max_words]], preset)
+        by_spelling = np.array(sorted(kept.tolist(), key=self._words.__getitem__))
+        ranked = by_spelling[np.argsort(-counts[by_spelling], kind="stable")][: settings.max_words]
+        return Vocabulary([self._words[at] for at in ranked.tolist()], preset)
 
     def encode(self, vocabulary: Vocabulary) -> Encoded:
-        renumbered = np.array([vocabulary.ids.get(word, -1) for word in self._words], np.int32)
-        every = Tokens(renumbered[self._tokens.ids], self._tokens.offsets, len(vocabulary))
-        is_unknown = (renumbered < 0) & self._is_content
-        return Encoded(
-            every.where(every.ids >= 0), every.where(is_unknown[self._tokens.ids]).lengths
-        )
+        ids = np.fromiter(map(vocabulary.ids.get, self._words, repeat(UNKNOWN_WORD)), np.int32)
+        ids[(ids == UNKNOWN_WORD) & self._is_stopped] = STOP_WORD
+        return Encoded(*renumber(self._tokens, ids, len(vocabulary)))

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui import _native
+from textgraph_tui.corpus.numbering import native_corpus
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.events import Progress, Report, ignore
-from textgraph_tui.graphs.conversions import native_corpus, to_scipy
+from textgraph_tui.graphs.conversions import to_scipy
 from textgraph_tui.graphs.sharing import shared
 from textgraph_tui.settings import GraphSettings
 

@@ -4,11 +4,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui import _native
-from textgraph_tui.corpus.tokens import Tokens
-
-
-def native_corpus(tokens: Tokens) -> _native.Corpus:
-    return _native.Corpus(tokens.ids, tokens.offsets, tokens.vocabulary_size)
 
 
 def native_rows(matrix: csr_array) -> _native.Corpus:

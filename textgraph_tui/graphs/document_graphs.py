@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
 
 from textgraph_tui import _native
+from textgraph_tui.corpus.numbering import native_corpus
 from textgraph_tui.corpus.tokens import Indices, Tokens
 from textgraph_tui.graphs.builder import term_counts
-from textgraph_tui.graphs.conversions import native_corpus, native_rows, to_scipy
+from textgraph_tui.graphs.conversions import native_rows, to_scipy
 from textgraph_tui.graphs.matrices import rows_of
 
 

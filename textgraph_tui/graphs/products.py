@@ -6,16 +6,36 @@ from textgraph_tui import _native
 from textgraph_tui.graphs.conversions import native_rows
 from textgraph_tui.labelling import Floats
 
+# A dense matrix of fewer values stays in the cache as it is.
+_LEAST_VALUES_FOR_TILES = 1 << 19
+# A row must have a few entries in the mean tile, or fetching its sums costs more than is saved.
+_LEAST_DENSITY_FOR_TILES = 1 / 1000
+
 
 class Multiplier:
     """Its indices are checked once, however often it multiplies."""
 
     def __init__(self, matrix: csr_array, threads: int) -> None:
-        self._rows, self._values, self._threads = native_rows(matrix), matrix.data, threads
+        self._matrix, self._rows, self._threads = matrix, native_rows(matrix), threads
+        self._tiled: _native.TiledMatrix | None = None
+        self._large_products = 0
 
     def __matmul__(self, dense: Floats) -> Floats:
-        return self.times(dense, self._values, self._threads)
+        if dense.size < _LEAST_VALUES_FOR_TILES:
+            return self.with_values(self._matrix.data, dense)
+        self._large_products += 1
+        # Cutting it into tiles costs about what they save in one product.
+        if self._large_products == 2 and self._suits_tiles():
+            self._tiled = _native.TiledMatrix(self._rows, self._matrix.data, self._threads)
+        if self._tiled:
+            return self._tiled.multiply(dense, self._threads)
+        return self.with_values(self._matrix.data, dense)
 
-    def times(self, dense: Floats, values: Floats, threads: int) -> Floats:
-        """With other values in the same places."""
-        return _native.multiply(self._rows, values, dense, threads)
+    def with_values(self, values: Floats, dense: Floats) -> Floats:
+        """The product with other values in the same places."""
+        return _native.multiply(self._rows, values, dense, self._threads)
+
+    def _suits_tiles(self) -> bool:
+        height, width = self._matrix.shape
+        is_dense_enough = self._matrix.nnz >= _LEAST_DENSITY_FOR_TILES * height * width
+        return bool(is_dense_enough and self._matrix.has_sorted_indices)

@@ -29,7 +29,7 @@ class _Pattern:
 
     @cached_property
     def multiplier(self) -> Multiplier:
-        return Multiplier(self.matrix, threads=1)
+        return Multiplier(self.matrix, torch.get_num_threads())
 
     def tensor(self, values: Tensor) -> Tensor:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # "in beta"
@@ -40,15 +40,16 @@ class SparseOperator:
     def __init__(
         self, matrix: csr_array, device: str | torch.device, *, symmetric: bool = False
     ) -> None:
+        matrix = with_values(matrix, matrix.data.astype(np.float32, copy=False))
         self.pattern = _Pattern(matrix, device)
         self.values = torch.from_numpy(matrix.data).to(device)
-        self._symmetric = symmetric
+        self._symmetric, self._has_own_values = symmetric, True
 
     def weighted(self, values: Tensor) -> Self:
         """The same pattern with other values, which get gradients if they want them."""
         other = copy.copy(self)
         vars(other).pop("transposed", None)
-        other.values, other._symmetric = values, False
+        other.values, other._symmetric, other._has_own_values = values, False, False
         return other
 
     def __matmul__(self, dense: Tensor) -> Tensor:
@@ -59,6 +60,8 @@ class SparseOperator:
     def transposed(self) -> Self:
         if self._symmetric:
             return self
+        if self._has_own_values:
+            return type(self)(self.pattern.matrix.T.tocsr(), self.pattern.device)
         pattern, entries = self.pattern.transposed
         with torch.set_grad_enabled(self.values.requires_grad):
             other = self.weighted(self.values.index_select(0, entries))
@@ -69,9 +72,11 @@ class SparseOperator:
         values, dense = self.values.detach(), dense.detach()
         if dense.is_cuda:
             return self.pattern.tensor(values) @ dense
-        threads = torch.get_num_threads()
-        product = self.pattern.multiplier.times(dense.numpy(), values.float().numpy(), threads)
-        return torch.from_numpy(product)
+        if self._has_own_values:
+            return torch.from_numpy(self.pattern.multiplier @ dense.numpy())
+        return torch.from_numpy(
+            self.pattern.multiplier.with_values(values.float().numpy(), dense.numpy())
+        )
 
 
 class _Product(torch.autograd.Function):

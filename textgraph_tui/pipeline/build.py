@@ -44,7 +44,7 @@ def build_graph_file(
             yield document.text
 
     report(Progress(f"Reading {source.name}"))
-    raw = RawTokens(texts(), settings.recipe)
+    raw = RawTokens(texts(), settings.recipe, threads)
     vocabulary = raw.vocabulary(settings)
     tokens = raw.encode(vocabulary).tokens
     del raw

@@ -43,8 +43,12 @@ def encode(
     if request.protocol.inductive or not request.spec.transductive:
         # A row marked as test is a test text, whether or not it has a label.
         in_graph = (splits != Split.TEST) & [each.split is not Split.TEST for each in documents]
-    raw = RawTokens((document.text for document in documents), request.graph.recipe)
-    vocabulary = raw.vocabulary(request.graph, np.flatnonzero(in_graph))
+    raw = RawTokens(
+        (document.text for document in documents),
+        request.graph.recipe,
+        request.compute.thread_count,
+    )
+    vocabulary = raw.vocabulary(request.graph, in_graph)
     if pretrained := load_pretrained(request, vocabulary, report):
         added = [word for word in pretrained.words if word not in vocabulary.ids]
         vocabulary = replace(vocabulary, words=vocabulary.words + added)

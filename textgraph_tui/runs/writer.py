@@ -2,7 +2,6 @@
 
 import platform
 import resource
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from textgraph_tui.errors import InputError, describe
 from textgraph_tui.events import Event, Report
+from textgraph_tui.ram import peak_bytes
 from textgraph_tui.runs.checkpoints import Checkpoints
 from textgraph_tui.runs.journal import JournalWriter, take_stop_request
 from textgraph_tui.runs.record import RunRecord, Status
@@ -84,8 +84,7 @@ class RunWriter:
 
     def _close(self) -> None:
         take_stop_request(self.folder)
-        unit = 1 if sys.platform == "darwin" else 1024
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+        peak = peak_bytes(resource.getrusage(resource.RUSAGE_SELF))
         self.record = replace(
             self.record,
             seconds=round(self._journal.elapsed, 3),

@@ -1,0 +1,36 @@
+"""How much memory there is, and how much a process took."""
+
+import os
+import resource
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from textgraph_tui.display import quoted
+from textgraph_tui.errors import InputError
+
+MEMORY_VARIABLE = "TEXTGRAPH_MEMORY_GB"
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def peak_bytes(usage: resource.struct_rusage) -> int:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def free_bytes() -> float:
+    """What this process can take beyond what it has."""
+    held = psutil.Process().memory_info().rss
+    if given := os.environ.get(MEMORY_VARIABLE):
+        try:
+            return float(given) * 1e9 - held
+        except ValueError as error:
+            raise InputError(
+                f"{MEMORY_VARIABLE} cannot be {quoted(given)}. Give a number of gigabytes."
+            ) from error
+    free = psutil.virtual_memory().available
+    # psutil reports the host's memory. A container with no limit has "max" here.
+    with suppress(OSError, ValueError):
+        free = min(free, int(_CONTAINER_LIMIT.read_text()) - held)
+    return free
