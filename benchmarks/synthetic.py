@@ -25,7 +25,7 @@ def _ranks(count: int, random: np.random.Generator) -> NDArray[np.int64]:
     draws = random.random(count) * (core + 1 / (_TAIL_EXPONENT - 1))
     tail = np.maximum(1 - (draws - core) * (_TAIL_EXPONENT - 1), 1e-7)
     beyond = _CORE_WORDS * tail ** (1 / (1 - _TAIL_EXPONENT))
-    return np.where(draws < core, np.exp(draws), beyond).astype(np.int64)
+    return np.asarray(np.where(draws < core, np.exp(draws), beyond), np.int64)
 
 
 def _spelled(ranks: NDArray[np.int64]) -> tuple[bytes, NDArray[np.int64]]:

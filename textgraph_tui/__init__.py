@@ -1,1 +1,57 @@
-"""Classify text with graphs."""
+"""Classify text with graphs. The names here are the Python API, which docs/python.md describes."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from textgraph_tui.api import build_graph, load, load_graph, predict, read, save_graph, train
+    from textgraph_tui.classifier import Classifier, Prediction
+    from textgraph_tui.corpus.documents import Document, Split
+    from textgraph_tui.errors import InputError, TextgraphError
+    from textgraph_tui.estimator import TextGraphClassifier
+    from textgraph_tui.graphs.npz import NamedGraph
+    from textgraph_tui.settings import (
+        ComputeSettings,
+        GraphSettings,
+        ProtocolSettings,
+        ReadSettings,
+    )
+
+__all__ = [
+    "Classifier",
+    "ComputeSettings",
+    "Document",
+    "GraphSettings",
+    "InputError",
+    "NamedGraph",
+    "Prediction",
+    "ProtocolSettings",
+    "ReadSettings",
+    "Split",
+    "TextGraphClassifier",
+    "TextgraphError",
+    "build_graph",
+    "load",
+    "load_graph",
+    "predict",
+    "read",
+    "save_graph",
+    "train",
+]
+
+# Each is imported when first used, so that the command line starts quickly.
+_HOMES = {
+    "TextGraphClassifier": "estimator",
+    "Split": "corpus.documents",
+    "TextgraphError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

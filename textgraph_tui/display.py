@@ -6,7 +6,7 @@ from collections.abc import Iterable
 _UNPRINTABLE = {
     **{code: chr(0x2400 + code) for code in range(0x20)},
     0x7F: "␡",
-    **dict.fromkeys([*range(0x80, 0xA0), *range(0xD800, 0xE000)], "�"),
+    **dict.fromkeys([*range(0x80, 0xA0), *range(0xD800, 0xE000), 0xFFFE, 0xFFFF], "�"),
     **dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)], "�"),
     **dict.fromkeys(map(ord, "\t\r\x85\u2028\u2029"), " "),
     ord("\n"): "\n",

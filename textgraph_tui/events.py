@@ -1,5 +1,6 @@
 """What a job tells whoever watches it. The job never decides how that is shown."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -43,3 +44,9 @@ Report = Callable[[Event], None]
 
 def ignore(event: Event) -> None:
     """The listener for a job that nobody watches."""
+
+
+def warn_of_notices(event: Event) -> None:
+    """The listener for a job that a program starts."""
+    if isinstance(event, Notice):
+        warnings.warn(event.text, stacklevel=2)

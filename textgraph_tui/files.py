@@ -3,14 +3,19 @@
 import json
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import platformdirs
 
 from textgraph_tui.errors import InputError
+
+_PARTIAL = ".textgraph-*.partial"
+_SECONDS_UNTIL_ABANDONED = 24 * 3600
 
 
 def user_path(typed: str | Path) -> Path:
@@ -30,37 +35,99 @@ def cache_folder() -> Path:
     return folder
 
 
-def check_output(path: Path, *, source: Path | None = None) -> None:
+def check_output(path: Path, *, sources: Iterable[Path] = ()) -> None:
     """Refuse, before any long work, a place where a file cannot or must not be written."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not an ordinary file. Give a file's name to write to.")
-    if source and source.exists() and path.exists() and path.samefile(source):
-        raise InputError(f"{path} is the input file. Write to another name.")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.exists():
+        if not path.is_file():
+            raise InputError(f"{path} is not an ordinary file. Give a file's name to write to.")
+        if any(each.exists() and path.samefile(each) for each in sources):
+            raise InputError(f"{path} is the input file. Write to another name.")
+        if not os.access(path, os.W_OK):
+            raise InputError(f"{path} is read-only. Write to another name.")
+    _check_parent(path)
+
+
+def check_new_folder(path: Path, *, leftovers: Collection[str] = ()) -> None:
+    """The same for a folder, which may be there already if it holds nothing of worth."""
+    if path.exists() and not (
+        path.is_dir()
+        and all(each.name in leftovers or each.match(_PARTIAL) for each in path.iterdir())
+    ):
+        raise InputError(
+            f"{path} already exists, and a folder is never replaced. "
+            "Give -o a new name, or delete that first."
+        )
+    _check_parent(path / "file")
+
+
+def _check_parent(path: Path) -> None:
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"{folder} is not a folder that you can write to. Choose another place.")
+
+
+def check_version(path: Path, version: int, newest: int) -> None:
+    if version > newest:
+        raise InputError(
+            f"{path} has format version {version}, and this textgraph reads up to version "
+            f"{newest}. Upgrade textgraph."
+        )
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file that takes the place of `path` only once it is complete and on disk."""
     with stand_in(path) as partial, partial.open("xb") as file:
+        if path.exists():
+            shutil.copymode(path, partial)  # a private file stays private
         yield file
 
 
 @contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """The same for a folder, which takes the place only of an empty one."""
+    check_new_folder(path)
+    if path.exists() and path.samefile("."):
+        raise InputError("The working folder cannot be replaced. Give -o a new name.")
+    with stand_in(path) as partial:
+        partial.mkdir()
+        yield partial
+
+
+@contextmanager
 def stand_in(path: Path) -> Iterator[Path]:
-    """The same, for a library that writes to a name."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    """A name to write to, which becomes `path` if all goes well."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    _clear_abandoned(target.parent)
+    partial = target.with_name(_PARTIAL.replace("*", secrets.token_hex(6)))
     try:
         yield partial
-        with partial.open("rb") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
+        descriptor = os.open(partial, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+        partial.replace(target)
+    except OSError as error:
+        if error.filename is None or partial.name in str(error.filename):
+            error.filename = str(path)  # the name that the user knows
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        _remove(partial)
+
+
+def _clear_abandoned(folder: Path) -> None:
+    """What killed processes left. A newer one may be another's that is still being written."""
+    for partial in folder.glob(_PARTIAL):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > _SECONDS_UNTIL_ABANDONED:
+                _remove(partial)
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def write_json(path: Path, value: object, *, indent: int | None = 2) -> None:

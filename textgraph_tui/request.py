@@ -79,7 +79,7 @@ class TrainRequest:
     def arguments(self) -> list[str]:
         """The words after `textgraph` that make this run."""
         flags = [word for group in self.groups for word in group.arguments()]
-        data = f"./{self.data}" if self.data.startswith("-") else self.data
+        data = f"./{self.data}" if self.data[1:] and self.data.startswith("-") else self.data
         return ["train", data, "--model", self.model, *flags]
 
     @property

@@ -27,6 +27,11 @@ PRESETS = {
 }
 
 
+INPUT_FORMATS = ("csv", "json", "parquet", "excel", "fasttext", "textgcn", "lines")
+STANDARD_INPUT = "-"
+FILE_SETTINGS = ("validation_file", "test_file", "texts_file")
+
+
 @dataclass(frozen=True)
 class ReadSettings(Options):
     text_column: str | None = option(None, "The column of texts. Default: found by its name.")
@@ -35,6 +40,26 @@ class ReadSettings(Options):
     id_column: str | None = option(None, "The column of ids; '' numbers the rows from 0.")
     split_column: str | None = option(None, "The column of train, val and test; '' draws them.")
     encoding: str = option("utf-8", "The file's encoding, such as cp1252 or utf-16.")
+    input_format: str | None = option(
+        None, "Default: by the file's name, or else its first lines.", choices=INPUT_FORMATS
+    )
+    header: str | None = option(None, "Names for a table with no header, such as label,text.")
+    sheet: str | None = option(None, "An Excel file's sheet. Default: the one with texts.")
+    validation_file: str | None = option(None, "A file of documents to validate on.")
+    test_file: str | None = option(None, "A file of documents to test on.")
+    texts_file: str | None = option(
+        None, "The texts of a TextGCN index. Default: corpus/NAME beside it."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.texts_file and (self.validation_file or self.test_file):
+            raise InputError("--texts-file is for one index of all the splits. Give no other file.")
+
+    @property
+    def files(self) -> dict[str, str]:
+        """Those given beside DATA, by field."""
+        return {name: path for name in FILE_SETTINGS if (path := getattr(self, name))}
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,18 @@
 """The corpus with the user's marks applied."""
 
-import csv
-import io
-import re
 import shlex
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from textgraph_tui.corpus.documents import Document
+from textgraph_tui.csv_files import write_csv
 from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
-from textgraph_tui.files import check_output, replacing
+from textgraph_tui.files import replacing
 from textgraph_tui.request import TrainRequest
-from textgraph_tui.runs import layout
 from textgraph_tui.runs.marks import Marks
 from textgraph_tui.runs.run import Run
 from textgraph_tui.settings import ReadSettings
-
-_FORMULA = re.compile(r"(?![+-][\d.]+\Z)[=+\-@\t\r]")
 
 
 @dataclass(frozen=True)
@@ -43,23 +37,20 @@ def export_corrected(run: Run, path: Path) -> Exported:
     """Write id, text, label and split. The splits are the run's, so that scores stay comparable."""
     if path.suffix.lower() not in (".csv", ".jsonl"):
         raise InputError(f"{path} must end in .csv or .jsonl, to say which format to write.")
-    for protected in (
-        Path(run.record.request.data),
-        *(run.folder / name for name in (layout.DOCUMENTS, layout.EVENTS)),
-    ):
-        check_output(path, source=protected)
+    run.check_output(path)
     marks = Marks(run.folder).current
     documents = [
         each._replace(label=marks[each.id].label) if each.id in marks else each
         for each in run.documents.all()
         if not (each.id in marks and marks[each.id].excluded)
     ]
-    lines: Iterable[bytes] = map(Document.json_line, documents)
     separator = (run.record.request.reading.label_separator or "").strip() or "|"
     if is_csv := path.suffix.lower() == ".csv":
-        lines = _csv([_in_one_cell(each, separator) for each in documents])
-    with replacing(path) as file:
-        file.writelines(lines)
+        rows = (_in_one_cell(each, separator).row().values() for each in documents)
+        write_csv(path, Document._fields, rows)
+    else:
+        with replacing(path) as file:
+            file.writelines(map(Document.json_line, documents))
     excluded = sum(mark.excluded for mark in marks.values())
     needed = separator if is_csv and run.record.multi_label else None
     return Exported(str(path), len(documents), len(marks) - excluded, excluded, needed)
@@ -87,14 +78,3 @@ def _in_one_cell(document: Document, separator: str) -> Document:
                 "CSV's cell. Write a .jsonl file instead."
             )
     return document._replace(label=separator.join(document.label) or separator)
-
-
-def _csv(documents: list[Document]) -> Iterator[bytes]:
-    """For spreadsheets: a BOM names the encoding, and an apostrophe keeps a cell from running."""
-    table = io.StringIO()
-    writer = csv.writer(table)
-    writer.writerow(Document._fields)
-    for document in documents:
-        cells = (str(cell or "") for cell in document.row().values())
-        writer.writerow("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
-    yield table.getvalue().encode("utf-8-sig")

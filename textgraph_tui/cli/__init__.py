@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from textgraph_tui.cli import corpora, explaining, finding, fixing, reproducing, sweeping, training
+from textgraph_tui.cli import (
+    corpora,
+    explaining,
+    exporting,
+    finding,
+    fixing,
+    predicting,
+    reproducing,
+    sweeping,
+    training,
+)
 from textgraph_tui.cli.flags import with_settings
 from textgraph_tui.cli.output import warn
 from textgraph_tui.errors import InputError, TextgraphError, describe
@@ -56,7 +66,17 @@ def _root(
 
 
 app.command()(tui)
-for _group in (corpora, training, sweeping, reproducing, finding, explaining, fixing):
+for _group in (
+    corpora,
+    training,
+    predicting,
+    sweeping,
+    reproducing,
+    finding,
+    explaining,
+    fixing,
+    exporting,
+):
     for _command in _group.COMMANDS:
         app.command()(with_settings(_command))
 

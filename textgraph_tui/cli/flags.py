@@ -12,7 +12,10 @@ from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.options import Option, Options
 
-DATA_ARGUMENT = typer.Argument(metavar="DATA", help="A known corpus's name, or a file.")
+DATA_ARGUMENT = typer.Argument(
+    metavar="DATA",
+    help="A known corpus's name, a file, a folder of classes, or - for standard input.",
+)
 Data = Annotated[str, DATA_ARGUMENT]
 RunName = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's folder, or its name in `textgraph runs`.")

@@ -67,7 +67,7 @@ def print_markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> N
 def reporting() -> Iterator[Report]:
     """Warnings always, and a progress bar only on a terminal."""
     if not sys.stderr.isatty():
-        yield _warn_of_notice
+        yield warn_of_notice
         return
 
     from rich.console import Console
@@ -100,6 +100,6 @@ def reporting() -> Iterator[Report]:
         yield show
 
 
-def _warn_of_notice(event: Event) -> None:
+def warn_of_notice(event: Event) -> None:
     if isinstance(event, Notice):
         warn(event.text)

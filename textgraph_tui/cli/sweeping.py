@@ -14,6 +14,7 @@ from textgraph_tui.display import duration, percent, quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.settings import (
+    FILE_SETTINGS,
     ClusterSettings,
     ComputeSettings,
     EncoderSettings,
@@ -56,8 +57,8 @@ def _read_defaults(context: typer.Context, path: Path | None) -> Path | None:
         if isinstance(value, list) and not parameters[name].multiple:
             raise InputError(f"{path} gives {key} several values, and a sweep can take only one.")
         defaults[name] = _listed(value) if parameters[name].multiple else str(value)
-    for name in {"data", "output"} & defaults.keys():
-        if name == "output" or defaults[name].lower() not in known_corpora():
+    for name in {"data", "output", *FILE_SETTINGS} & defaults.keys():
+        if name != "data" or defaults[name].lower() not in known_corpora():
             defaults[name] = str(path.parent / user_path(defaults[name]))
     context.default_map = defaults
     return path

@@ -1,7 +1,6 @@
-"""Commands that make runs, list them and label text with them."""
+"""Commands that make runs and list them."""
 
 import shlex
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,8 +9,8 @@ import typer
 
 from textgraph_tui.catalog import DEFAULT_MODEL, MODELS, find_model
 from textgraph_tui.cli.flags import DATA_ARGUMENT, Json, RunName, key_and_value
-from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
-from textgraph_tui.display import counted, duration, one_line, percent
+from textgraph_tui.cli.output import print_json, print_table, reporting, say
+from textgraph_tui.display import duration, percent
 from textgraph_tui.errors import InputError
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.settings import (
@@ -154,42 +153,6 @@ def _print_outcome(record: "RunRecord") -> None:
         )
 
 
-def predict(
-    run: RunName,
-    file: Annotated[
-        str,
-        typer.Argument(
-            metavar="FILE",
-            help="A CSV, TSV or JSON Lines file; any other file, or -, has a document a line.",
-        ),
-    ],
-    reading: ReadSettings,
-    compute: ComputeSettings,
-    as_json: Json = False,
-) -> None:
-    """Label new text.
-
-    It prints a line for each document: its id, the label and the label's probability.
-    """
-    from textgraph_tui.classifier import BATCH_SIZE, Classifier
-    from textgraph_tui.corpus.reading import read_new_documents
-    from textgraph_tui.runs.run import Run
-
-    classifier = Classifier(Run(run), compute)
-    documents = read_new_documents(file, reading, classifier.run.record.request.reading.text_column)
-    is_typed = file == "-" and sys.stdin.isatty()
-    guesses = 0
-    for prediction in classifier.predict(documents, 1 if is_typed else BATCH_SIZE):
-        guesses += prediction.known_words == 0
-        if as_json:
-            print_json(prediction)
-        else:
-            names = (one_line(name, len(name)) for name in (prediction.id, prediction.label))
-            print(*names, f"{prediction.probability:.4f}", sep="\t")
-    if guesses and not classifier.run.record.request.encoder.encoder:  # which reads any word
-        warn(f"The label is only a guess for {counted(guesses, 'document')} with no known word.")
-
-
 def runs(
     folder: Annotated[
         Path | None,
@@ -241,4 +204,4 @@ def stop(run: RunName) -> None:
     request_stop(folder)
 
 
-COMMANDS = (models, train, stop, predict, runs)
+COMMANDS = (models, train, stop, runs)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.corpus.documents import Document, Split, is_multi_label, label_counts
+from textgraph_tui.corpus.limits import MAX_CLASSES
 from textgraph_tui.display import counted, listing, quoted
 
 _TINY_CLASS = 5
@@ -31,6 +32,11 @@ def obstacle(documents: Sequence[Document], splits: NDArray[np.int8]) -> str | N
         )
     if not labels:
         return "Every training row has an empty list of labels. Give some of them a label."
+    if len(labels) > MAX_CLASSES:
+        return (
+            f"The training rows have {len(labels):,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Choose another column with --label-column."
+        )
     if len(labels) == 1:
         return (
             f"The training rows have only one class, {quoted(labels[0])}. "

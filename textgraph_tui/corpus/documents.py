@@ -1,6 +1,7 @@
 """A document, and the parts that a corpus is split into."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable
 from enum import IntEnum
@@ -22,6 +23,19 @@ class Split(IntEnum):
         return self.name.lower()
 
 
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], Split.TRAIN),
+    **dict.fromkeys(["val", "valid", "validation", "dev", "development"], Split.VALIDATION),
+    **dict.fromkeys(["test", "testing"], Split.TEST),
+    **dict.fromkeys(["", "unlabelled", "unlabeled"], None),
+}
+
+
+def split_in_name(name: str) -> Split | None:
+    """By its last word, as in 20news-bydate-train."""
+    return SPLIT_NAMES.get(re.split("[-_ ]", name.strip().lower())[-1])
+
+
 class Document(NamedTuple):
     id: str
     text: str
@@ -38,6 +52,16 @@ class Document(NamedTuple):
 
 def is_multi_label(documents: Iterable[Document]) -> bool:
     return any(isinstance(each.label, tuple) for each in documents)
+
+
+def with_uniform_labels(documents: list[Document]) -> list[Document]:
+    """If one has a set of labels, a lone label is a set too."""
+    if not is_multi_label(documents):
+        return documents
+    return [
+        each._replace(label=(each.label,)) if isinstance(each.label, str) else each
+        for each in documents
+    ]
 
 
 def label_counts(documents: Iterable[Document]) -> Counter[str]:

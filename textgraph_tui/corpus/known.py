@@ -36,7 +36,6 @@ class KnownCorpus:
     classes: int | None = None
     encoding: str = "utf-8"
     id_prefix: str = ""  # dropped from the source's names
-    splits: dict[str, str] = field(default_factory=dict)  # the source's name for each of ours
     files: dict[str, RemoteFile] = field(default_factory=dict)
 
     @property

@@ -1,88 +1,84 @@
-"""From a file of any supported format to checked documents, one at a time."""
+"""From a file of any supported format, or a folder, to checked documents, one at a time."""
 
+import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from textgraph_tui.corpus.columns import ColumnFinder, canonical
-from textgraph_tui.corpus.delimited import read_delimited
-from textgraph_tui.corpus.documents import Document, Split
-from textgraph_tui.corpus.json_lines import read_json_lines
+from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split
 from textgraph_tui.corpus.labels import Label, label_set
-from textgraph_tui.corpus.records import Header, Record
-from textgraph_tui.corpus.textfile import decoding, open_text
-from textgraph_tui.display import quoted
+from textgraph_tui.corpus.limits import MAX_FIELD_LENGTH, MAX_ID_LENGTH
+from textgraph_tui.corpus.readers.columns import ColumnFinder, canonical
+from textgraph_tui.corpus.readers.folders import read_folders
+from textgraph_tui.corpus.readers.formats import READERS, format_of, is_table
+from textgraph_tui.corpus.readers.lines import text_lines
+from textgraph_tui.corpus.readers.records import Header, Items, Record
+from textgraph_tui.corpus.textfile import decode_lines
+from textgraph_tui.display import listing, quoted
 from textgraph_tui.errors import InputError
-from textgraph_tui.settings import ReadSettings
-
-# A graph file's array of ids is as wide as the longest one.
-MAX_ID_LENGTH = 1000
-
-_READERS: dict[str, Callable[[Path, ColumnFinder], Iterator[Header | Record]]] = {
-    ".csv": read_delimited,
-    ".tsv": read_delimited,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
-    ".json": read_json_lines,
-}
-_SPLIT_NAMES = {
-    **dict.fromkeys(["train", "training"], Split.TRAIN),
-    **dict.fromkeys(["val", "valid", "validation", "dev", "development"], Split.VALIDATION),
-    **dict.fromkeys(["test", "testing"], Split.TEST),
-    **dict.fromkeys(["", "unlabelled", "unlabeled"], None),
-}
+from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.files import user_path
+from textgraph_tui.settings import INPUT_FORMATS, STANDARD_INPUT, ReadSettings
 
 
-def format_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+class FileReader:
+    """`header` is known once the documents are read."""
 
-
-def is_table(path: Path) -> bool:
-    return format_of(path) in _READERS
-
-
-class TableReader:
-    """The documents of a CSV, TSV or JSON Lines file. `header` is known once they are read."""
-
-    def __init__(self, path: Path, finder: ColumnFinder) -> None:
-        if not is_table(path):
-            raise InputError(
-                f"The name of {path} does not say what format it is in. "
-                "It should end in .csv, .tsv or .jsonl, with .gz after that if it is gzipped."
-            )
-        self.path = path
+    def __init__(self, finder: ColumnFinder, report: Report = ignore) -> None:
         self.header = Header([], {})
-        self._finder = finder
+        self._finder, self._report = finder, report
 
-    def __iter__(self) -> Iterator[Document]:
-        count = 0
-        for item in _READERS[format_of(self.path)](self.path, self._finder):
-            if isinstance(item, Header):
-                self.header = item
-            else:
-                yield self._document(item, count)
-                count += 1
+    def documents(
+        self, path: Path, first_number: int = 0, split: Split | None = None
+    ) -> Iterator[Document]:
+        """A row with no id is numbered. `split` is that of a file which holds only one."""
+        number = first_number
+        for item in self._items(path):
+            match item:
+                case Record():
+                    yield self._document(item, number, split)
+                    number += 1
+                case Header():
+                    self.header = item
+                case Notice():
+                    self._report(item)
 
-    def _document(self, record: Record, position: int) -> Document:
-        cells = record.cells
-        split = canonical(cells.get("split", ""))
-        if split not in _SPLIT_NAMES:
+    def _items(self, path: Path) -> Items:
+        finder = self._finder
+        if not path.is_dir():
+            if (kind := format_of(path, finder)) is None:
+                raise InputError(
+                    f"The name of {finder.source} does not say what format it is in. "
+                    f"Give --input-format one of: {', '.join(INPUT_FORMATS)}."
+                )
+            return READERS[kind](path, finder)
+        inside = sorted(path.glob("[!.]*"))
+        if (tables := list(filter(is_table, inside))) and not any(map(Path.is_dir, inside)):
             raise InputError(
-                f"{self.path}, line {record.line}: the split {quoted(cells['split'])} is not "
-                "train, val or test. Correct it, or pass --split-column '' to draw the splits."
+                f"{finder.source} has no folders of classes, but has tables: "
+                f"{listing(each.name for each in tables)}. Give one of those, and any others with "
+                "--validation-file and --test-file."
             )
+        return read_folders(path, finder)
+
+    def _document(self, record: Record, number: int, of_file: Split | None) -> Document:
+        cells = record.cells
+        for role, cell in cells.items():
+            if len(cell) > MAX_FIELD_LENGTH:
+                raise InputError(
+                    f"{record.place}: the {role} has over {MAX_FIELD_LENGTH:,} characters, which "
+                    "is the limit. Shorten it."
+                )
         identifier = cells.get("id", "").strip()
         if len(identifier) > MAX_ID_LENGTH:
             raise InputError(
-                f"{self.path}, line {record.line}: the id has over {MAX_ID_LENGTH:,} characters. "
+                f"{record.place}: the id has over {MAX_ID_LENGTH:,} characters. "
                 "Choose another column with --id-column, or pass --id-column '' to number the rows."
             )
-        return Document(
-            identifier or str(position),
-            cells.get("text", ""),
-            self._label(record),
-            _SPLIT_NAMES[split],
-        )
+        text, split = cells.get("text", ""), _split(record, of_file)
+        return Document(identifier or str(number), text, self._label(record), split)
 
     def _label(self, record: Record) -> Label | None:
         if record.labels is not None:
@@ -93,23 +89,62 @@ class TableReader:
         return label_set(map(str.strip, cell.split(separator))) if separator else cell
 
 
-def read_new_documents(
-    name: str, settings: ReadSettings, likely_text: str | None = None
-) -> Iterator[Document]:
-    """Texts to label: a table's rows, or else a document a line. `-` is standard input."""
-    path = Path(name)
-    if name == "-":
-        with decoding(sys.stdin.buffer, "Standard input", settings.encoding, newline="\n") as lines:
-            yield from _one_a_line(lines)
-    elif not path.exists() or path.is_dir():
+def _split(record: Record, of_file: Split | None) -> Split | None:
+    cell = record.cells.get("split", "")
+    if (name := canonical(cell)) not in SPLIT_NAMES:
+        raise InputError(
+            f"{record.place}: the split {quoted(cell)} is not train, val or test. "
+            "Correct it, or pass --split-column '' to draw the splits."
+        )
+    if (own := SPLIT_NAMES[name]) is None:
+        return of_file
+    if of_file not in (None, Split.TRAIN, own):
+        raise InputError(
+            f"{record.place}: the split is {quoted(cell)}, but the file was given as another. "
+            "Correct it, or pass --split-column '' to go by the files."
+        )
+    return own
+
+
+@contextmanager
+def on_disk(name: str) -> Iterator[Path]:
+    """Readers go through a file more than once, so a pipe's content is set down first."""
+    is_standard, path = name == STANDARD_INPUT, user_path(name)
+    if not is_standard and (path.is_file() or path.is_dir()):
+        yield path
+        return
+    if not (is_standard or path.is_fifo()):
         raise InputError(f"There is no file {name}. Give a file's path, or - for standard input.")
-    elif is_table(path):
-        finder = ColumnFinder(name, settings, roles=("text", "id"), likely_text=likely_text)
-        yield from TableReader(path, finder)
-    else:
-        with open_text(path, settings.encoding, newline="\n") as lines:
-            yield from _one_a_line(lines)
+    with (
+        nullcontext(sys.stdin.buffer) if is_standard else path.open("rb") as pipe,
+        tempfile.NamedTemporaryFile(prefix="textgraph-", suffix="".join(path.suffixes)) as copy,
+    ):
+        shutil.copyfileobj(pipe, copy)
+        copy.flush()
+        yield Path(copy.name)
 
 
-def _one_a_line(lines: Iterable[str]) -> Iterator[Document]:
-    return (Document(str(number), line.rstrip("\r\n")) for number, line in enumerate(lines))
+def title_of(name: str) -> str:
+    return "Standard input" if name == STANDARD_INPUT else name
+
+
+def read_new_documents(
+    name: str, settings: ReadSettings, likely_text: str | None = None, report: Report = ignore
+) -> Iterator[Document]:
+    """Texts to label. Where nothing says otherwise, every line is one, even a blank one."""
+    if settings.validation_file or settings.test_file:
+        raise InputError("--validation-file and --test-file are for training. Give one FILE.")
+    finder = ColumnFinder(title_of(name), settings, ("text", "id"), likely_text=likely_text)
+    if name == STANDARD_INPUT and settings.input_format in (None, "lines") and not settings.header:
+        lines = decode_lines(sys.stdin.buffer, finder.source, settings.encoding, newline="\n")
+        yield from _one_a_line(line.rstrip("\r\n") for line in lines)
+        return
+    with on_disk(name) as path:
+        if path.is_dir() or format_of(path, finder) not in (None, "lines"):
+            yield from FileReader(finder, report).documents(path)
+        else:
+            yield from _one_a_line(text_lines(path, name, settings.encoding))
+
+
+def _one_a_line(lines: Iterator[str]) -> Iterator[Document]:
+    return (Document(str(number), line) for number, line in enumerate(lines))

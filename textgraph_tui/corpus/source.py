@@ -1,23 +1,24 @@
-"""What DATA names: a known corpus or a file, read the same way from here on."""
+"""What DATA names: a known corpus, a file or a folder, read the same way from here on."""
 
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from textgraph_tui.corpus.columns import ROLES, ColumnFinder
 from textgraph_tui.corpus.docstrings import read_docstrings
-from textgraph_tui.corpus.documents import Document, Split, is_multi_label
+from textgraph_tui.corpus.documents import Document, Split, with_uniform_labels
 from textgraph_tui.corpus.download import fetch
 from textgraph_tui.corpus.known import KnownCorpus, known_corpora
-from textgraph_tui.corpus.reading import TableReader
-from textgraph_tui.corpus.records import Header
-from textgraph_tui.corpus.textfile import open_text
+from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder
+from textgraph_tui.corpus.readers.records import Header
+from textgraph_tui.corpus.reading import FileReader, on_disk, title_of
 from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, ignore
 from textgraph_tui.files import user_path
-from textgraph_tui.settings import ReadSettings
+from textgraph_tui.settings import STANDARD_INPUT, ReadSettings
 
 
 class Source:
@@ -32,57 +33,89 @@ class Source:
         roles: tuple[str, ...] = ROLES,
         required: tuple[str, ...] = ("text",),
     ) -> None:
-        self.path: Path | None = None
+        # These two name the same files from any folder.
+        self.data = data
+        self.settings = replace(
+            settings, **{key: _absolute(name) for key, name in settings.files.items()}
+        )
         self.preset: str | None = None
-        self._documents: Iterable[Document]
-        path = user_path(data)
-        if data.lower() in known_corpora():
-            corpus = known_corpora()[data.lower()]
+        self.header = Header([], {})  # known once the documents have been read
+        self._data, self._report = data, report
+        self._finder = ColumnFinder(title_of(data), settings, roles, required)
+        self._known = known_corpora().get(data.lower())
+        if self._known:
             if flags := [option.flag for option, _ in settings.changed()]:
                 raise InputError(f"{flags[0]} is for files, and {data} is a known corpus. Drop it.")
-            fetch(corpus, report)
-            self.name = corpus.name
-            self.preset = corpus.preset
-            self._documents = _read_index_and_texts(corpus) if corpus.files else read_docstrings()
-        elif path.is_file():
-            self.name = path.name
-            self.path = path.absolute()
-            self._documents = TableReader(path, ColumnFinder(data, settings, roles, required))
+            fetch(self._known, report)
+            self.data = self.name = self._known.name
+            self.preset = self._known.preset
+        elif data == STANDARD_INPUT:
+            self.name = "stdin"
+        elif data and user_path(data).exists():
+            self.data = _absolute(data)
+            self.name = Path(self.data).name
         else:
-            problem = "is not a file" if path.exists() else "does not exist"
             raise InputError(
-                f"{data} {problem}. Give a CSV, TSV or JSON Lines file, "
+                f"{data} does not exist. Give a file, a folder of classes, "
                 f"or a known corpus: {', '.join(known_corpora())}."
             )
 
-    @property
-    def header(self) -> Header:
-        """The columns, once the documents have been read. A known corpus has none."""
-        reader = self._documents
-        return reader.header if isinstance(reader, TableReader) else Header([], {})
-
     def read(self) -> list[Document]:
-        """All of them. If one has a set of labels, a lone label is a set too."""
-        documents = list(self)
-        if not is_multi_label(documents):
-            return documents
-        return [
-            each._replace(label=(each.label,)) if isinstance(each.label, str) else each
-            for each in documents
-        ]
+        return with_uniform_labels(list(self))
 
     def __iter__(self) -> Iterator[Document]:
-        positions: dict[str, int] = {}
-        for position, document in enumerate(self._documents, start=1):
-            if (first := positions.setdefault(document.id, position)) != position:
-                raise InputError(
-                    f"{self.name} repeats the id {quoted(document.id)}, in documents {first:,} and "
-                    f"{position:,}. Make the ids unique, choose another column with --id-column, "
-                    "or pass --id-column '' to number the rows."
-                )
-            yield document
-        if not positions:
-            raise InputError(f"{self.name} has no documents. Give a file with a row for each.")
+        return _distinct(_read_known(self._known) if self._known else self._read_files(), self.name)
+
+    def _read_files(self) -> Iterator[Document]:
+        settings = self._finder.settings
+        others = {Split.VALIDATION: settings.validation_file, Split.TEST: settings.test_file}
+        files = [(self._data, self._finder, Split.TRAIN if any(others.values()) else None)]
+        # These may have no labels, as a competition's test file has none.
+        files += [
+            (name, replace(self._finder, source=title_of(name), required=("text",)), split)
+            for split, name in others.items()
+            if name
+        ]
+        count = 0
+        for name, finder, split in files:
+            reader, before = FileReader(finder, self._report), count
+            with on_disk(name) as path:
+                for document in reader.documents(path, before, split):
+                    yield document
+                    count += 1
+            if count == before:
+                raise InputError(f"{finder.source} has no documents. Give it a row for each.")
+            if not before:
+                self.header = reader.header
+
+
+def _absolute(name: str) -> Any:
+    return name if name == STANDARD_INPUT else str(user_path(name).absolute())
+
+
+def _distinct(documents: Iterable[Document], name: str) -> Iterator[Document]:
+    positions: dict[str, int] = {}
+    for position, document in enumerate(documents, start=1):
+        if (first := positions.setdefault(document.id, position)) != position:
+            raise InputError(
+                f"{name} repeats the id {quoted(document.id)}, in documents {first:,} and "
+                f"{position:,}. Make the ids unique, choose another column with --id-column, "
+                "or pass --id-column '' to number the rows."
+            )
+        yield document
+
+
+def files_read(data: str, settings: ReadSettings) -> list[Path]:
+    """All that the documents may come from, without reading them."""
+    names = [data] * (data.lower() not in known_corpora()) + list(settings.files.values())
+    paths = [user_path(name) for name in names]
+    paths += [path.parent / "corpus" / path.name for path in paths]  # the authors' texts
+    return [
+        file
+        for path in paths
+        for file in (sorted(path.rglob("*")) if path.is_dir() else [path])
+        if file.is_file()
+    ]
 
 
 def checksum(documents: Iterable[Document]) -> str:
@@ -93,14 +126,11 @@ def checksum(documents: Iterable[Document]) -> str:
     return digest.hexdigest()
 
 
-def _read_index_and_texts(corpus: KnownCorpus) -> Iterator[Document]:
-    """The TextGCN authors' pair of files. Only a line feed ends a line: texts hold the others."""
-    splits = {theirs: Split[ours.upper()] for ours, theirs in corpus.splits.items()}
-    with (
-        open_text(corpus.files["index"].local, corpus.encoding, newline="\n") as index,
-        open_text(corpus.files["texts"].local, corpus.encoding, newline="\n") as texts,
-    ):
-        for entry, text in zip(index, texts, strict=True):
-            name, split, label = entry.strip().split("\t")
-            identifier = name.removeprefix(corpus.id_prefix)
-            yield Document(identifier, text.rstrip("\r\n"), label, splits[split])
+def _read_known(corpus: KnownCorpus) -> Iterator[Document]:
+    if not corpus.files:
+        return read_docstrings()
+    settings = ReadSettings(encoding=corpus.encoding, texts_file=str(corpus.files["texts"].local))
+    documents = FileReader(ColumnFinder(corpus.name, settings)).documents(
+        corpus.files["index"].local
+    )
+    return (each._replace(id=each.id.removeprefix(corpus.id_prefix)) for each in documents)

@@ -42,6 +42,8 @@ class Tokens:
         return positions + np.arange(len(positions))
 
     def select(self, documents: Indices) -> Self:
+        if len(documents) == len(self) and np.array_equal(documents, np.arange(len(self))):
+            return self  # a copy of a large corpus is worth avoiding
         lengths = self.offsets[documents + 1] - self.offsets[documents]
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         return type(self)(self.ids[self.positions(documents)], offsets, self.vocabulary_size)

@@ -13,6 +13,7 @@ from textgraph_tui.corpus.numbering import native_corpus
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.events import Progress, Report, ignore
 from textgraph_tui.graphs.conversions import to_scipy
+from textgraph_tui.graphs.matrices import rows_of, with_values
 from textgraph_tui.graphs.sharing import shared
 from textgraph_tui.settings import GraphSettings
 
@@ -108,10 +109,24 @@ def edges_of_word(
     )
 
 
+def estimate_word_entries(tokens: Tokens, settings: GraphSettings, threads: int) -> int:
+    """About how many entries the words' matrix has before top-k pruning."""
+    counting = _COUNTING[settings.recipe.counting]
+    return _native.estimate_word_entries(
+        native_corpus(tokens), settings.window, counting, settings.min_pmi, threads
+    )
+
+
 def term_counts(tokens: Tokens, threads: int = 1) -> csr_array:
     """Documents by words: how often each word occurs."""
     unweighted = EdgeWeigher(GraphSettings(weighting="tfidf"), np.ones(tokens.vocabulary_size), 1)
     return unweighted.edges(tokens, threads)
+
+
+def term_shares(tokens: Tokens) -> csr_array:
+    """Documents by words: each word's share of the tokens."""
+    counts = term_counts(tokens)
+    return with_values(counts, counts.data / tokens.lengths[rows_of(counts)].astype(np.float32))
 
 
 def normalize(adjacency: csr_array, threads: int) -> tuple[csr_array, NDArray[np.float64]]:

@@ -1,41 +1,92 @@
 """The graph file: what `scipy.sparse.save_npz` writes, with the nodes' names beside it."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+from zipfile import ZIP_STORED, BadZipFile, ZipFile
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from textgraph_tui.files import replacing
-from textgraph_tui.graphs.builder import Graph
+from textgraph_tui.errors import InputError
+from textgraph_tui.files import check_version, replacing
+from textgraph_tui.graphs.matrices import matrix_from
+from textgraph_tui.settings import GraphSettings
 
 FORMAT_VERSION = 1
 
 
-def save_graph(path: Path, graph: Graph, ids: Sequence[str], words: Sequence[str]) -> None:
+@dataclass(frozen=True)
+class NamedGraph:
+    adjacency: csr_array  # documents, then words; symmetric, with ones on the diagonal
+    ids: list[str]
+    words: list[str]
+    settings: GraphSettings
+
+
+def save_graph(path: Path, graph: NamedGraph) -> None:
+    adjacency, documents = graph.adjacency, len(graph.ids)
+    document_edges = int(adjacency.indptr[documents]) - documents
     # Nothing here may depend on the time, the machine or the threads: equal input, equal bytes.
     manifest = {
         "format": "textgraph-graph",
         "format_version": FORMAT_VERSION,
-        "documents": len(ids),
-        "words": len(words),
-        "word_edges": graph.word_edges,
-        "document_edges": graph.document_edges,
+        "documents": documents,
+        "words": len(graph.words),
+        "word_edges": (adjacency.nnz - adjacency.shape[0]) // 2 - document_edges,
+        "document_edges": document_edges,
         "self_loops": True,
         "normalized": False,
-        "settings": asdict(graph.weigher.settings),
+        "settings": asdict(graph.settings),
     }
     with replacing(path) as file:
         np.savez(
             file,
             allow_pickle=False,
             format=b"csr",
-            shape=graph.adjacency.shape,
-            data=graph.adjacency.data,
-            indices=graph.adjacency.indices,
-            indptr=graph.adjacency.indptr,
-            ids=np.array(ids, dtype=str),
-            words=np.array(words, dtype=str),
+            shape=adjacency.shape,
+            data=adjacency.data,
+            indices=adjacency.indices,
+            indptr=adjacency.indptr,
+            ids=np.array(graph.ids, dtype=str),
+            words=np.array(graph.words, dtype=str),
             manifest=json.dumps(manifest),
         )
+
+
+def load_graph(path: Path) -> NamedGraph:
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Give one that `textgraph build-graph` wrote.")
+    try:
+        with path.open("rb") as file:
+            with ZipFile(file) as archive:
+                if any(member.compress_type != ZIP_STORED for member in archive.infolist()):
+                    raise ValueError("it is compressed")
+            file.seek(0)
+            return _graph_of(np.load(file, allow_pickle=False), path)
+    except (
+        BadZipFile,
+        EOFError,
+        LookupError,
+        OSError,
+        RuntimeError,
+        SyntaxError,
+        TokenError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise InputError(
+            f"{path} is damaged, or is not textgraph's graph file ({error}). Build it again."
+        ) from error
+
+
+def _graph_of(arrays: Any, path: Path) -> NamedGraph:
+    manifest = json.loads(arrays["manifest"].item())
+    check_version(path, manifest["format_version"], FORMAT_VERSION)
+    adjacency, ids, words = matrix_from(arrays), arrays["ids"].tolist(), arrays["words"].tolist()
+    adjacency.check_format(full_check=True)
+    if adjacency.shape != (len(ids) + len(words),) * 2:
+        raise ValueError("its nodes and their names do not match")
+    return NamedGraph(adjacency, ids, words, GraphSettings(**manifest["settings"]))

@@ -1,6 +1,7 @@
 """Linear SVMs over sparse and dense features together."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui import _native
@@ -14,6 +15,10 @@ class SvmFeatures:
     def __init__(self, sparse: csr_array, dense: Floats) -> None:
         self._rows, self._values = native_rows(sparse), sparse.data
         self._dense = np.ascontiguousarray(dense)
+
+    def holders(self, chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """How many of the chosen documents have each sparse feature."""
+        return _native.count_words(self._rows, chosen)
 
     def fit(self, signed_costs: Floats, variances: Floats, seed: int) -> Floats:
         """The sparse features' weights, the dense ones', and the bias.

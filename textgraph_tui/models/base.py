@@ -151,6 +151,13 @@ class Model(ABC, Generic[SettingsT]):
         """Each part's own logits, for a model that mixes several."""
         return {}
 
+    def word_vectors(self) -> NDArray[np.float32] | None:
+        """A row for each word, or for the commonest, if the model has such."""
+        return None
+
+    def document_vectors(self, batch: Batch) -> NDArray[np.float32] | None:
+        return None
+
     def findings(self) -> list[str]:
         """What it chose for itself in training, in sentences."""
         return []

@@ -22,7 +22,7 @@ from textgraph_tui.models.base import Batch, Model, Stage, Task
 from textgraph_tui.models.earlier_run import first_stage_of
 from textgraph_tui.models.encoder import Encoder
 from textgraph_tui.models.fine_tuning import fine_tuning, mixed_precision
-from textgraph_tui.models.gradient import load_module, module_arrays, start_torch
+from textgraph_tui.models.gradient import load_module, module_arrays, start_torch, to_array
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
 from textgraph_tui.runs.folders import is_run
 from textgraph_tui.runs.stored_corpus import EncodedCorpus
@@ -80,6 +80,9 @@ class Bert(Model[SettingsT]):
     def logits(self, batch: Batch) -> NDArray[np.float32]:
         logits: Tensor = self.head(self.encoder.vectors(self.encoder.pieces(batch.texts())))
         return logits.cpu().numpy()
+
+    def document_vectors(self, batch: Batch) -> NDArray[np.float32]:
+        return to_array(self.encoder.vectors(self.encoder.pieces(batch.texts())))
 
     def state(self) -> Arrays:
         return prefixed("encoder", self.encoder.state()) | prefixed(

@@ -55,6 +55,11 @@ class MinibatchModel(Model[SettingsT]):
     def logits(self, batch: Batch) -> NDArray[np.float32]:
         return self.network.score(batch.tokens).cpu().numpy()
 
+    def word_vectors(self) -> NDArray[np.float32]:
+        """Of the first network, where there are several."""
+        state = self.state()
+        return [*Committee.member_states(state), state][0]["vectors"]
+
     def state(self) -> Arrays:
         return self.network.state()
 

@@ -21,11 +21,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.events import Progress
-from textgraph_tui.graphs.builder import term_counts
+from textgraph_tui.graphs.builder import term_counts, term_shares
 from textgraph_tui.graphs.cooccurrence import pair_counts
-from textgraph_tui.graphs.matrices import rows_of, with_values
 from textgraph_tui.graphs.sampling import SampledNetwork, embed_by_sampling
 from textgraph_tui.hyperparameters import PTESettings
 from textgraph_tui.models.base import Batch, Contributions, Examples, Model, Stage, Step, Task
@@ -71,12 +69,15 @@ class PTE(Model[PTESettings]):
             yield self._stage("fine-tuning", labels, task, random)
 
     def logits(self, batch: Batch) -> NDArray[np.float32]:
-        return np.asarray(_shares(batch.tokens) @ self._word_logits + self._bias)
+        return np.asarray(term_shares(batch.tokens) @ self._word_logits + self._bias)
 
     def contributions(self, document: Batch) -> Contributions:
-        shares = _shares(document.tokens)
+        shares = term_shares(document.tokens)
         values = shares.data[:, None] * self._word_logits[shares.indices]
         return Contributions(shares.indices, values, self._bias, "the class's bias")
+
+    def word_vectors(self) -> NDArray[np.float32]:
+        return self._vectors
 
     def state(self) -> Arrays:
         vectors = self._vectors.copy()
@@ -117,7 +118,7 @@ class PTE(Model[PTESettings]):
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression
 
-        means = _shares(examples.batch.tokens) @ self._vectors
+        means = term_shares(examples.batch.tokens) @ self._vectors
         centre = means.mean(axis=0)
         # At one scale, C means the same however long the vectors have grown.
         scale = (means - centre).std() or 1
@@ -131,9 +132,3 @@ class PTE(Model[PTESettings]):
         weights = fitted.coef_.T * signs / scale
         self._word_logits = (self._vectors @ weights).astype(np.float32)
         self._bias = (fitted.intercept_ * signs - centre @ weights).astype(np.float32)
-
-
-def _shares(tokens: Tokens) -> csr_array:
-    """Documents by words: each word's share of the tokens."""
-    counts = term_counts(tokens)
-    return with_values(counts, counts.data / tokens.lengths[rows_of(counts)].astype(np.float32))

@@ -113,6 +113,12 @@ class TextGCN(Model[TextGCNSettings]):
         rest = "its own node" + " with the label's odds" * (self._offsets is not None)
         return Contributions(edges.indices, values, own[0].cpu().numpy(), rest)
 
+    def word_vectors(self) -> NDArray[np.float32]:
+        return to_array(self._frozen.word_inputs)
+
+    def document_vectors(self, batch: Batch) -> NDArray[np.float32]:
+        return to_array(self._folded(self._graph.rows(batch.tokens)[0]))
+
     def state(self) -> Arrays:
         weights = {name: to_array(tensor) for name, tensor in self._frozen._asdict().items()}
         offsets = {} if self._offsets is None else {"offsets": self._offsets}
@@ -125,14 +131,16 @@ class TextGCN(Model[TextGCNSettings]):
             *(torch.from_numpy(state[name]).to(self.context.device) for name in _Frozen._fields)
         )
 
+    def _folded(self, edges: csr_array) -> Tensor:
+        return torch.relu(SparseOperator(edges, self.context.device) @ self._frozen.word_inputs)
+
     def _neighborhoods(self, batch: Batch) -> tuple[csr_array, Tensor]:
         """The documents' rows of Â over the words, and what their own nodes add to the logits."""
         device, frozen = self.context.device, self._frozen
         edges, loops = self._graph.rows(batch.tokens)
         own = frozen.own_logits[torch.from_numpy(batch.nodes).to(device)]
         if len(new := np.flatnonzero(batch.nodes == NO_NODE)):
-            hidden = torch.relu(SparseOperator(edges[new], device) @ frozen.word_inputs)
-            own[torch.from_numpy(new).to(device)] = hidden @ frozen.output
+            own[torch.from_numpy(new).to(device)] = self._folded(edges[new]) @ frozen.output
         own = own * torch.from_numpy(loops).to(own)
         if self._offsets is not None:
             own += torch.from_numpy(self._offsets).to(own)

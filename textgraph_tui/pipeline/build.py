@@ -1,17 +1,21 @@
 """From a corpus to a graph file. Texts are streamed, and torch is never imported."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from textgraph_tui.corpus.source import Source
-from textgraph_tui.corpus.vocabulary import RawTokens
-from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.corpus.source import Source, files_read
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.corpus.vocabulary import RawTokens, Vocabulary
+from textgraph_tui.events import Notice, Progress, Report, ignore
 from textgraph_tui.files import check_output
-from textgraph_tui.graphs.builder import build_graph
-from textgraph_tui.graphs.npz import save_graph
+from textgraph_tui.graphs.builder import Graph, build_graph
+from textgraph_tui.graphs.npz import NamedGraph, save_graph
+from textgraph_tui.pipeline.room import check_room
 from textgraph_tui.settings import GraphSettings, ReadSettings
+
+_OTHER_FORMATS = (".mtx", ".graphml", ".pt", ".tsv", ".csv")
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,11 @@ def build_graph_file(
 ) -> GraphReport:
     started = time.perf_counter()
     source = Source(data, reading, report, roles=("text", "id"))
-    check_output(output, source=source.path)
+    check_output(output, sources=files_read(data, reading))
+    if output.suffix.lower() in _OTHER_FORMATS:
+        report(
+            Notice(f"{output} will be a .npz file despite its name. See: textgraph export-graph")
+        )
     settings = settings.resolved(source.preset)
     ids: list[str] = []
 
@@ -44,13 +52,9 @@ def build_graph_file(
             yield document.text
 
     report(Progress(f"Reading {source.name}"))
-    raw = RawTokens(texts(), settings.recipe, threads)
-    vocabulary = raw.vocabulary(settings)
-    tokens = raw.encode(vocabulary).tokens
-    del raw
-    graph = build_graph(tokens, settings, threads, report)
+    graph, vocabulary, tokens = graph_of_texts(texts(), settings, threads, report)
     report(Progress(f"Writing {output.name}"))
-    save_graph(output, graph, ids, vocabulary.words)
+    save_graph(output, NamedGraph(graph.adjacency, ids, vocabulary.words, settings))
     return GraphReport(
         documents=len(ids),
         words=len(vocabulary),
@@ -59,3 +63,20 @@ def build_graph_file(
         document_edges=graph.document_edges,
         seconds={"word_edges": graph.word_edge_seconds, "total": time.perf_counter() - started},
     )
+
+
+def graph_of_texts(
+    texts: Iterable[str], settings: GraphSettings, threads: int, report: Report
+) -> tuple[Graph, Vocabulary, Tokens]:
+    raw = RawTokens(texts, settings.recipe, threads)
+    vocabulary = raw.vocabulary(settings)
+    tokens = raw.encode(vocabulary).tokens
+    del raw
+    return graph_within_memory(tokens, settings, threads, report), vocabulary, tokens
+
+
+def graph_within_memory(
+    tokens: Tokens, settings: GraphSettings, threads: int, report: Report
+) -> Graph:
+    check_room(tokens, settings, threads, lambda size: size.bytes_to_build)
+    return build_graph(tokens, settings, threads, report)

@@ -11,7 +11,7 @@ from textgraph_tui.corpus.splits import assign_splits
 from textgraph_tui.corpus.vocabulary import RawTokens
 from textgraph_tui.display import listing, quoted
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.events import Notice, Progress, Report, ignore
 from textgraph_tui.settings import GraphSettings, ReadSettings
 
 
@@ -49,7 +49,12 @@ class CorpusReport:
 def check(
     data: str, reading: ReadSettings, graph: GraphSettings, report: Report = ignore
 ) -> CorpusReport:
-    source = Source(data, reading, report)
+    notices: list[str] = []
+    source = Source(
+        data,
+        reading,
+        lambda event: notices.append(event.text) if isinstance(event, Notice) else report(event),
+    )
     report(Progress(f"Reading {source.name}"))
     documents = source.read()
     splits = assign_splits(documents, seed=0)
@@ -80,5 +85,5 @@ def check(
         lengths=dict(zip(("min", "median", "max"), quantiles, strict=True)),
         multi_label=is_multi_label(documents),
         trainable=not obstacles,
-        warnings=obstacles + warnings,
+        warnings=obstacles + notices + warnings,
     )

@@ -38,8 +38,9 @@ def train(
     source = Source(request.data, request.reading, report, required=("text", "label"))
     request = replace(
         request,
-        data=str(source.path or source.name),
+        data=source.data,
         settings=request.model_settings,
+        reading=source.settings,
         graph=request.graph_for(source.preset),
         words=resolve_vectors(request),
         encoder=resolve_encoder(request),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
-from textgraph_tui.files import check_output, home, user_path
+from textgraph_tui.files import check_new_folder, home, user_path
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.record import RunRecord
 
@@ -27,12 +27,13 @@ def new_run_folder(data: str, model: str) -> Path:
 
 
 def check_vacant(folder: Path) -> None:
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise InputError(
-            f"{folder} already exists, and a run never replaces anything. "
-            "Give -o a new name, or delete that first."
-        )
-    check_output(folder / layout.RECORD)
+    """A process that was killed at once leaves only an empty journal."""
+    check_new_folder(folder, leftovers=[layout.EVENTS] * _has_empty_journal(folder))
+
+
+def _has_empty_journal(folder: Path) -> bool:
+    journal = folder / layout.EVENTS
+    return journal.is_file() and journal.stat().st_size == 0
 
 
 def is_run(folder: Path) -> bool:

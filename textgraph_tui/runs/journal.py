@@ -36,11 +36,14 @@ class JournalWriter:
 
     def __init__(self, folder: Path, started: float, *, resuming: bool = False) -> None:
         """Raises FileExistsError or BlockingIOError if another process has the folder."""
-        self._file = (folder / layout.EVENTS).open("r+b" if resuming else "x+b", buffering=0)
+        self._file = (folder / layout.EVENTS).open("a+b", buffering=0)
         _lock(self._file)
+        if not resuming and (folder / layout.RECORD).exists():
+            self._file.close()
+            raise FileExistsError
         # A kill may have left half a line.
-        self._file.seek(self._file.read().rfind(b"\n") + 1)
-        self._file.truncate()
+        self._file.seek(0)
+        self._file.truncate(self._file.read().rfind(b"\n") + 1)
         earlier = JournalReader(folder).read_new()
         self._started = started - (earlier[-1].elapsed if earlier else 0)
         self._last_progress = ("", 0.0)

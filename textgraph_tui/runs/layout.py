@@ -33,11 +33,3 @@ def reading(path: Path, remedy: str = "Restore it, or train the run again.") -> 
         yield path
     except (OSError, ValueError, LookupError, TypeError, AttributeError, SafetensorError) as error:
         raise InputError(f"{path} is missing or damaged ({error}). {remedy}") from error
-
-
-def check_version(path: Path, version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this textgraph reads up to version "
-            f"{FORMAT_VERSION}. Upgrade textgraph."
-        )

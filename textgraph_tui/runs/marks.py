@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from textgraph_tui.corpus.labels import Label, from_json, shown
-from textgraph_tui.files import write_json
+from textgraph_tui.files import check_version, write_json
 from textgraph_tui.runs import layout
 
 
@@ -68,7 +68,7 @@ class Marks:
             return []
         with layout.reading(self._path, remedy="Mend it, or delete it to drop the marks."):
             stored = json.loads(self._path.read_bytes())
-            layout.check_version(self._path, stored["format_version"])
+            check_version(self._path, stored["format_version"], layout.FORMAT_VERSION)
             return [
                 Mark(**mark | {"label": from_json(mark["label"])}) for mark in stored["history"]
             ]

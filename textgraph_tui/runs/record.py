@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from textgraph_tui.catalog import find_model
 from textgraph_tui.display import counted
-from textgraph_tui.files import write_json
+from textgraph_tui.files import check_version, write_json
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.journal import is_being_written
@@ -98,7 +98,7 @@ class RunRecord:
         alive = is_being_written(folder)
         with layout.reading(folder / layout.RECORD) as path:
             stored = json.loads(path.read_bytes())
-            layout.check_version(path, stored.pop("format_version"))
+            check_version(path, stored.pop("format_version"), layout.FORMAT_VERSION)
             parsed: dict[str, Any] = {
                 "request": _request(stored["request"]),
                 "status": Status(stored["status"]),

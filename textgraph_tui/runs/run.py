@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.corpus.source import files_read
 from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
+from textgraph_tui.files import check_output
 from textgraph_tui.labelling import Chosen
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
@@ -35,6 +37,12 @@ class Run:
     @property
     def name(self) -> str:
         return self.folder.resolve().name
+
+    def check_output(self, path: Path) -> None:
+        """Neither the run's own files nor its data may be written over."""
+        request = self.record.request
+        own = (self.folder / name for name in (layout.DOCUMENTS, layout.EVENTS))
+        check_output(path, sources=[*own, *files_read(request.data, request.reading)])
 
     @cached_property
     def corpus(self) -> EncodedCorpus:

@@ -37,10 +37,10 @@ class RunWriter:
         folder.mkdir(parents=True, exist_ok=True)
         try:
             self._journal = JournalWriter(folder, started, resuming=resuming)
-        except FileExistsError as error:
+        except (FileExistsError, BlockingIOError) as error:
+            if resuming:
+                raise InputError(f"The run {folder} is training already.") from error
             raise InputError(f"Another run has begun in {folder}. Give -o a new name.") from error
-        except BlockingIOError as error:
-            raise InputError(f"The run {folder} is training already.") from error
         if resuming:
             take_stop_request(folder)  # it was meant for the process before
         self.folder = folder

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from textgraph_tui.cache import SHARED_GRAPHS
 from textgraph_tui.corpus.known import known_corpora
+from textgraph_tui.corpus.source import files_read
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Progress, Report
 from textgraph_tui.files import user_path
@@ -35,8 +36,7 @@ class Trial:
         known = known_corpora().get(request.data)
         facts = asdict(replace(request, graph=request.graph_for(known.preset if known else None)))
         del facts["compute"]
-        files = [request.words.vectors] + [request.data] * (known is None)
-        paths = list(map(user_path, files))
+        paths = [user_path(request.words.vectors), *files_read(request.data, request.reading)]
         if request.encoder.encoder:
             paths += sorted(user_path(request.encoder.encoder).glob("*"))
         facts["files"] = [
@@ -116,6 +116,8 @@ def trials_by_seed(request: TrainRequest, seeds: int, parent: Path) -> list[Tria
 def corpus_name(typed: str) -> str:
     if typed.lower() in known_corpora():
         return typed.lower()
-    if not user_path(typed).is_file():
-        raise InputError(f"{typed} is neither a file nor a known corpus. See `textgraph datasets`.")
+    if not (user_path(typed).is_file() or user_path(typed).is_dir()):
+        raise InputError(
+            f"{typed} is not a file, a folder or a known corpus. See `textgraph datasets`."
+        )
     return str(user_path(typed).resolve())

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.corpus.numbering import count_words
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.graphs.builder import EdgeWeigher, term_counts, word_edges
@@ -20,6 +21,8 @@ from textgraph_tui.runs.arrays import Arrays
 _MOST_LINKED_WORDS = 40_000
 _MOST_COUNTED_TOKENS = 12_000_000
 _MOST_PAIR_WEIGHTS = 20_000_000
+# Work on the way takes several times the memory of its result.
+DOCUMENTS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,13 @@ class Lexicon:
             np.array([len(tokens)]),
             word_holders,
             keys,
-            _holders(pair_tokens(tokens, keys), context.threads),
+            np.sum(
+                [
+                    _holders(pair_tokens(each, keys), context.threads)
+                    for each in tokens.chunks(DOCUMENTS_AT_ONCE)
+                ],
+                axis=0,
+            ),
             _word_vectors(sample, settings.width * settings.graph, context),
             EdgeWeigher.fit(tokens, context.graph),
         )
@@ -91,7 +100,8 @@ def _sample(tokens: Tokens, seed: int) -> Tokens:
 
 
 def _holders(tokens: Tokens, threads: int) -> NDArray[np.int64]:
-    return np.bincount(term_counts(tokens, threads).indices, minlength=tokens.vocabulary_size)
+    distinct = term_counts(tokens, threads)
+    return count_words(Tokens(distinct.indices, distinct.indptr, tokens.vocabulary_size))
 
 
 def _commonest_pairs(tokens: Tokens, most: int) -> NDArray[np.int64]:

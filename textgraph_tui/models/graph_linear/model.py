@@ -106,6 +106,14 @@ class GraphLinear(Model[GraphLinearSettings]):
         scale = self._scale * self._weighing.tempering.factors(self._scorer(read)).item()
         return Contributions(words, scale * values, scale * remainder, rest)
 
+    def word_vectors(self) -> Floats | None:
+        return self._lexicon.word_vectors if self._lexicon.word_vectors.size else None
+
+    def document_vectors(self, batch: Batch) -> Floats | None:
+        read = self._documents(batch)
+        vectors = np.hstack([read.views.vectors("words"), read.embeddings])
+        return vectors if vectors.size else None
+
     def findings(self) -> list[str]:
         ranked = sorted(self._weighing.shares.items(), key=lambda item: -item[1])
         return [f"Parts: {', '.join(f'{name} {percent(share, 0)}' for name, share in ranked)}."]

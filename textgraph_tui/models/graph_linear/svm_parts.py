@@ -1,6 +1,6 @@
 """The parts that are linear SVMs, each class against the rest."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from textgraph_tui.corpus.tokens import Indices
-from textgraph_tui.graphs.matrices import unit_rows, with_values
+from textgraph_tui.graphs.matrices import unit_rows
 from textgraph_tui.graphs.products import Multiplier
 from textgraph_tui.graphs.svm import SvmFeatures
 from textgraph_tui.labelling import Chosen, Floats
@@ -54,7 +54,8 @@ def word_pieces(words: Sequence[str]) -> csr_array:
         for piece in word if is_pair else (padded[at : at + _PIECE_LENGTH] for at in starts):
             columns.append(numbers.setdefault(piece, len(numbers)))
         offsets.append(len(columns))
-    matrix = csr_array((np.ones(len(columns), np.float32), columns, offsets))
+    indices = np.array(columns, np.int32), np.array(offsets, np.int32)
+    matrix = csr_array((np.ones(len(columns), np.float32), *indices))
     matrix.sum_duplicates()
     return unit_rows(matrix)
 
@@ -68,17 +69,15 @@ def fit_svms(
 ) -> Iterator[Scorer]:
     """One for each subset of the labelled nodes."""
     views, classes = material.graph.views, targets.shape[1]
-    blocks = {name: _sparse_block(name, material, nodes) for name in recipe.sparse}
-    dense = {
-        name: scale * (material.graph.embeddings if name == ENCODER else views.vectors(name))[nodes]
-        for name, scale in recipe.dense.items()
-    }
-    widths = {name: block.shape[1] for name, block in blocks.items()}
-    bounds = np.cumsum([*widths.values(), *(block.shape[1] for block in dense.values())])
-    sparse = hstack(list(blocks.values()), format="csr")
-    features = SvmFeatures(sparse, np.hstack([np.empty((len(nodes), 0), "f4"), *dense.values()]))
-    holders = with_values(sparse, np.ones_like(sparse.data)).T
-    del blocks, dense
+    blocks = [_sparse_block(name, material, nodes) for name in recipe.sparse]
+    dense = [
+        material.graph.embeddings if name == ENCODER else views.vectors(name)
+        for name in recipe.dense
+    ]
+    bounds = np.cumsum([block.shape[1] for block in (*blocks, *dense)])
+    sparse = hstack(blocks, format="csr") if len(blocks) > 1 else blocks[0]
+    del blocks
+    features = SvmFeatures(sparse, _side_by_side(dense, recipe.dense.values(), nodes))
     # Two classes that part the documents between them share one plane.
     is_pair = classes == 2 and bool((targets.sum(axis=1) == 1).all())
 
@@ -86,14 +85,13 @@ def fit_svms(
         members = targets[:, number] & subset
         rarity = (targets[subset].sum() / classes / max(1, members.sum())) ** _BALANCE
         costs = recipe.cost * np.where(members, 1 if is_pair else rarity, -1.0 * subset)
-        in_class = np.bincount(sparse[members].indices, minlength=len(in_all))
-        variances = _variances(in_class, in_all, recipe.ratio_power)
+        variances = _variances(features.holders(members), in_all, recipe.ratio_power)
         return features.fit(costs.astype(np.float32), variances, material.seed + number)
 
     pool = ThreadPoolExecutor(views.threads)
     try:
         for subset in subsets:
-            planes, in_all = [], holders @ subset.astype(np.float32)
+            planes, in_all = [], features.holders(subset).astype(np.float32)
             for each in pool.map(partial(plane, subset, in_all), range(is_pair, classes)):
                 planes.append(each)
                 material.tick()
@@ -101,6 +99,13 @@ def fit_svms(
             yield _scorer(recipe, material, np.split(weights, bounds))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _side_by_side(blocks: list[Floats], scales: Iterable[float], nodes: Indices) -> Floats:
+    joined, start = np.empty((len(nodes), sum(each.shape[1] for each in blocks)), np.float32), 0
+    for block, scale in zip(blocks, scales, strict=True):
+        np.multiply(scale, block[nodes], out=joined[:, start : (start := start + block.shape[1])])
+    return joined
 
 
 def _sparse_block(name: str, material: Material, nodes: Indices) -> csr_array:

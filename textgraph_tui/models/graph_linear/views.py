@@ -1,17 +1,18 @@
 """Documents as the model reads them. Each view is a sparse matrix over words, or pairs of them."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.graphs.builder import term_counts
 from textgraph_tui.graphs.matrices import scaled_rows, unit_rows, where, with_values
 from textgraph_tui.graphs.products import Multiplier
 from textgraph_tui.labelling import Floats
-from textgraph_tui.models.graph_linear.lexicon import Lexicon, pair_tokens
+from textgraph_tui.models.graph_linear.lexicon import DOCUMENTS_AT_ONCE, Lexicon, pair_tokens
 
 # A word this far into a text counts a quarter as much in its opening.
 _OPENING_TOKENS = 20
@@ -36,12 +37,12 @@ class Views:
     def words(self) -> csr_array:
         if self._lexicon.weigher.settings.weighting == "bm25+":
             return unit_rows(self._lexicon.weigher.edges(self._tokens, self.threads))
-        return self._tf_idf(self._tokens, self._lexicon.word_holders)
+        return self._in_chunks(lambda tokens: self._tf_idf(tokens, self._lexicon.word_holders))
 
     @cached_property
     def pairs(self) -> csr_array:
-        lexicon = self._lexicon
-        return self._tf_idf(pair_tokens(self._tokens, lexicon.pair_keys), lexicon.pair_holders)
+        keys, holders = self._lexicon.pair_keys, self._lexicon.pair_holders
+        return self._in_chunks(lambda tokens: self._tf_idf(pair_tokens(tokens, keys), holders))
 
     @cached_property
     def rare_pairs(self) -> csr_array:
@@ -51,14 +52,7 @@ class Views:
     @cached_property
     def opening(self) -> csr_array:
         """A title or a first sentence often says what the rest is about."""
-        tokens = self._tokens.head(20 * _OPENING_TOKENS)
-        values = self._lexicon.idf(self._lexicon.word_holders[tokens.ids])
-        values /= (1 + tokens.places / _OPENING_TOKENS) ** 2
-        matrix = csr_array(
-            (values, tokens.ids, tokens.offsets), (len(tokens), tokens.vocabulary_size)
-        )
-        matrix.sum_duplicates()
-        return unit_rows(matrix)
+        return self._in_chunks(self._opening)
 
     @cached_property
     def linked_words(self) -> csr_array:
@@ -72,6 +66,20 @@ class Views:
     def vectors(self, name: str) -> Floats:
         """The sum of a view's word vectors, at unit length."""
         return self._vectors_and_scales(name)[0]
+
+    def _in_chunks(self, view: Callable[[Tokens], csr_array]) -> csr_array:
+        if len(self) <= DOCUMENTS_AT_ONCE:
+            return view(self._tokens)
+        return vstack(list(map(view, self._tokens.chunks(DOCUMENTS_AT_ONCE))), format="csr")
+
+    def _opening(self, whole: Tokens) -> csr_array:
+        tokens = whole.head(20 * _OPENING_TOKENS)
+        values = self._lexicon.idf(self._lexicon.word_holders[tokens.ids])
+        values /= (1 + tokens.places / _OPENING_TOKENS) ** 2
+        entries = values, tokens.ids, tokens.offsets.astype(np.int32)
+        matrix = csr_array(entries, (len(tokens), tokens.vocabulary_size))
+        matrix.sum_duplicates()
+        return unit_rows(matrix)
 
     def _linked(self, name: str) -> csr_array:
         return self[name][:, : len(self._lexicon.word_vectors)]

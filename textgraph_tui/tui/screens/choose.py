@@ -10,11 +10,12 @@ from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
 from textgraph_tui.corpus.known import KnownCorpus, known_corpora
-from textgraph_tui.corpus.reading import is_table
+from textgraph_tui.corpus.readers.formats import is_data_file
 from textgraph_tui.errors import InputError
 from textgraph_tui.files import user_path
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.folders import is_run
+from textgraph_tui.settings import STANDARD_INPUT
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.navigation import OpenRun, SetUp
@@ -32,14 +33,15 @@ class _Entry(NamedTuple):
 
 
 class Choose(Page, inherit_bindings=False):
-    """Choose what to classify: a known corpus, or a CSV, TSV or JSON Lines file with a column of
-    texts and a column of labels. The preview shows what was read, and what will hurt training.
+    """Choose what to classify: a known corpus, a file of texts and their labels, or a folder
+    with a folder for each class. The preview shows what was read, and what will hurt training.
     """
 
     BINDINGS = [
         Binding("tab", "app.focus_next", "Next panel"),
         Binding("shift+tab", "app.focus_previous", show=False),
         Binding("slash", "type_path", "Path", tooltip="Type the path of a file, a folder or a run"),
+        Binding("u", "use_folder", "Use folder", tooltip="Read this folder's folders as classes"),
         Binding("r", "app.runs", "Runs", tooltip="List the saved runs"),
         Binding("q", "app.quit", "Quit", tooltip="Leave the app"),
     ]
@@ -78,6 +80,12 @@ class Choose(Page, inherit_bindings=False):
         hint = "A data file, a folder to browse, or a run."
         self.app.push_screen(PathPrompt("Open", hint, "", self._existing), self._open)
 
+    def action_use_folder(self) -> None:
+        entry = self.files.current if self.focused is self.files else None
+        self._set_up(
+            entry.path if entry and entry.is_folder and self.files.cursor else self._folder
+        )
+
     @on(Table.Highlighted)
     @on(events.DescendantFocus)
     @on(events.ScreenResume)
@@ -88,7 +96,9 @@ class Choose(Page, inherit_bindings=False):
             self.preview.check(TrainRequest(corpus.name))
         elif self.focused is self.files and (entry := self.files.current):
             if entry.is_folder:
-                self.preview.say(f"Enter opens {entry.path}")
+                self.preview.say(
+                    f"Enter opens {entry.path}\nIf it has a folder for each class, u trains on it."
+                )
             else:
                 self.preview.check(TrainRequest(str(entry.path)))
 
@@ -116,16 +126,20 @@ class Choose(Page, inherit_bindings=False):
                 self._browse(path)
                 self.files.focus()
             else:
-                here = Path.cwd()
-                shortest = path.relative_to(here) if path.is_relative_to(here) else path
-                self.post_message(SetUp(TrainRequest(str(shortest))))
+                self._set_up(path)
+
+    def _set_up(self, path: Path) -> None:
+        here = Path.cwd()
+        shortest = str(path.relative_to(here) if path.is_relative_to(here) else path)
+        is_taken = shortest.lower() in (*known_corpora(), STANDARD_INPUT)
+        self.post_message(SetUp(TrainRequest("./" * is_taken + shortest)))
 
     def _browse(self, folder: Path) -> None:
         entries = []
         with telling_faults(self):
             for path in folder.iterdir():
                 is_folder = os.path.isdir(path)  # noqa: PTH112 (no error without permission)
-                if not path.name.startswith(".") and (is_folder or is_table(path)):
+                if not path.name.startswith(".") and (is_folder or is_data_file(path)):
                     entries.append(_Entry(path.name + "/" * is_folder, path, is_folder))
         entries.sort(key=lambda entry: (entry.is_folder, entry.title.casefold()))
         self._folder = folder

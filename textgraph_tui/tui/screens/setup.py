@@ -54,7 +54,7 @@ class Setup(Page):
         self._forms: dict[str, Form[Any]] = {
             "words": Form("Word vectors", request.words),
             "encoder": Form("Encoder", request.encoder),
-            "reading": Form("Columns", request.reading),
+            "reading": Form("Reading", request.reading),
             "protocol": Form("Protocol", request.protocol),
             "graph": Form("Graph", request.graph),
             "compute": Form("Hardware", request.compute),

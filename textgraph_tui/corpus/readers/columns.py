@@ -1,8 +1,9 @@
 """Which column holds the text, the label, the id and the split."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from textgraph_tui.corpus.readers.records import Header
 from textgraph_tui.display import listing, quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.settings import ReadSettings
@@ -39,6 +40,10 @@ class ColumnFinder:
     required: tuple[str, ...] = ("text",)
     likely_text: str | None = None  # tried before the usual names
 
+    @property
+    def encoding(self) -> str:
+        return self.settings.encoding
+
     def chosen(self, role: str) -> str | None:
         """The name given by flag; an empty one says that there is no such column."""
         name: str | None = getattr(self.settings, f"{role}_column")
@@ -56,13 +61,24 @@ class ColumnFinder:
                 found[role] = matches[0]
         return found
 
-    def check_complete(self, found: Iterable[str], names: list[str]) -> None:
+    def positions(self, names: list[str]) -> dict[str, int]:
+        """The same, where every needed column must be among the names."""
+        found = self.find(names)
+        if error := self.missing(found, names):
+            raise error
+        return found
+
+    def header(self, names: list[str]) -> Header:
+        return Header(names, {role: names[at] for role, at in self.positions(names).items()})
+
+    def missing(self, found: Collection[str], names: list[str]) -> MissingColumnError | None:
         for role in self.roles:
             if role not in found and (role in self.required or self.chosen(role)):
-                raise MissingColumnError(
+                return MissingColumnError(
                     f"{self.source} has no column {quoted(self.chosen(role) or role)}. "
                     f"It has: {listing(names)}. Choose one with --{role}-column."
                 )
+        return None
 
     def ambiguous(self, role: str, names: Iterable[str]) -> InputError:
         return InputError(

@@ -1,0 +1,79 @@
+"""A folder for each class and a file for each document, perhaps under a folder for each split."""
+
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from textgraph_tui.corpus.documents import split_in_name
+from textgraph_tui.corpus.limits import MAX_FIELD_LENGTH
+from textgraph_tui.corpus.readers.columns import ColumnFinder
+from textgraph_tui.corpus.readers.records import Items, record_of
+from textgraph_tui.corpus.textfile import read_lines
+from textgraph_tui.display import counted, listing
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice
+
+_SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini"}
+_NO_CLASS = {"unlabelled", "unlabeled", "unsup"}
+
+
+def read_folders(root: Path, finder: ColumnFinder) -> Items:
+    keys = finder.header(["id", "text", "label", "split"]).roles
+    folders, loose = _parted(root)
+    # One folder such as "stress-test" is a class. A split has classes within it.
+    splits = {folder: split_in_name(folder.name) for folder in folders}
+    if None in splits.values() or not any(_parted(folder)[0] for folder in folders):
+        splits, loose = {root: None}, []
+    for parent, split in splits.items():
+        classes, files = _parted(parent)
+        loose += files * bool(classes)
+        for folder in classes or [parent]:
+            is_class = bool(classes) and folder.name.lower() not in _NO_CLASS
+            for path in _files_under(folder):
+                row = {
+                    "id": str(path.relative_to(root)),
+                    "text": _text_of(path, finder.encoding),
+                    "label": folder.name * is_class,
+                    "split": "" if split is None else split.title,
+                }
+                yield record_of(str(path), row, keys)
+    if loose:
+        yield Notice(
+            f"{counted(len(loose), 'file is', 'files are')} in no class's folder, and so not read: "
+            f"{listing((str(path.relative_to(root)) for path in loose), 5)}."
+        )
+
+
+def _parted(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Its folders and its other files, in the order that a file manager shows: 2 before 10."""
+    try:
+        paths = [
+            path
+            for path in folder.iterdir()
+            if not path.name.startswith(".") and path.name.lower() not in _SYSTEM_FILES
+        ]
+    except PermissionError as error:
+        raise InputError(f"You may not read {folder}. Change its permissions.") from error
+    paths.sort(key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(20), path.name), path.name))
+    return [each for each in paths if each.is_dir()], [each for each in paths if not each.is_dir()]
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    if folder.is_symlink() and folder.resolve() in map(Path.resolve, folder.absolute().parents):
+        raise InputError(f"{folder} links to a folder that it is in. Delete the link.")
+    folders, files = _parted(folder)
+    yield from files
+    for each in folders:
+        yield from _files_under(each)
+
+
+def _text_of(path: Path, encoding: str) -> str:
+    if not path.is_file():
+        raise InputError(f"{path} is not an ordinary file, or links to none. Move it away.")
+    text = io.StringIO()
+    for line in read_lines(path, str(path), encoding, newline=""):
+        text.write(line)
+        if text.tell() > MAX_FIELD_LENGTH:
+            break  # to be refused, as any field this long is
+    return text.getvalue()

@@ -1,0 +1,64 @@
+"""JSON objects, one a line or all in an array. They need not have the same keys."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from textgraph_tui.corpus.readers.columns import ColumnFinder, canonical
+from textgraph_tui.corpus.readers.records import Header, Items, record_of
+from textgraph_tui.corpus.textfile import read_lines
+from textgraph_tui.errors import InputError
+
+# Numbers stay as typed, and NaN is how Python writes a table's missing value.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+
+
+def read_json(path: Path, finder: ColumnFinder) -> Items:
+    seen: dict[str, None] = {}
+    roles: dict[str, str] = {}
+    keys_for: dict[tuple[str, ...], dict[str, str]] = {}
+    lines = read_lines(path, finder.source, finder.encoding, newline=None)
+    for place, row in _values(lines, finder.source):
+        if not isinstance(row, dict):
+            raise InputError(f'{place} is not a JSON object. Write it as {{"text": ...}}.')
+        if (names := tuple(row)) not in keys_for:
+            keys_for[names] = {role: names[at] for role, at in finder.find(list(row)).items()}
+            for role, key in keys_for[names].items():
+                if canonical(roles.setdefault(role, key)) != canonical(key):
+                    raise finder.ambiguous(role, [roles[role], key])
+            seen.update(dict.fromkeys(names))
+        yield record_of(place, row, keys_for[names])
+    if keys_for and not seen:
+        raise InputError(f'{finder.source} has only empty objects. Give each a "text".')
+    if seen and (error := finder.missing(roles, list(seen))):
+        raise error
+    yield Header(list(seen), roles)
+
+
+def _values(lines: Iterable[str], name: str) -> Iterator[tuple[str, Any]]:
+    lines, is_first = iter(lines), True
+    for number, line in enumerate(lines, start=1):
+        if not line.strip():
+            continue
+        if is_first and line.lstrip().startswith("["):
+            items = enumerate(_parse("".join(chain([line], lines)), name, number), start=1)
+            yield from ((f"{name}, item {count}", item) for count, item in items)
+        else:
+            yield f"{name}, line {number}", _parse(line.rstrip(), name, number)
+        is_first = False
+
+
+def _parse(text: str, name: str, first_line: int) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{name}, line {first_line + error.lineno - 1} is not JSON: {error.msg} at column "
+            f"{error.colno}. Put one whole object on each line, or all of them in one array."
+        ) from error
+    except RecursionError as error:
+        raise InputError(
+            f"{name}, line {first_line} is nested too deeply. Use flat objects."
+        ) from error

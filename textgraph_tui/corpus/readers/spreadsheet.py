@@ -1,0 +1,125 @@
+"""Excel workbooks, through openpyxl."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from textgraph_tui.corpus.limits import check_expansion
+from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError
+from textgraph_tui.corpus.readers.records import Items, as_typed
+from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH, Heading, find_heading, table_items
+from textgraph_tui.display import listing, quoted
+from textgraph_tui.errors import InputError, TextgraphError
+from textgraph_tui.extras import optional
+
+_MOST_ROWS = 1 << 20  # that Excel has
+
+
+def read_spreadsheet(path: Path, finder: ColumnFinder) -> Items:
+    with _reading(finder.source), path.open("rb") as file:
+        with zipfile.ZipFile(file) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        check_expansion(finder.source, unpacked, path.stat().st_size)
+        book = _Book(file, finder.source)
+        if sheet := _chosen_sheet(book, finder):
+            heading = find_heading(headings := book.headings(sheet), finder)
+            width = len(heading.names)
+            rows = (
+                (book.place(sheet, number), (row + [""] * width)[:width])
+                for number, row in book.rows(sheet)
+                if number > heading.rows_to_skip
+            )
+            yield from table_items(headings, heading, rows, finder)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
+            yield
+    except (TextgraphError, MemoryError, PermissionError):
+        raise
+    except Exception as error:  # openpyxl passes on whatever damage makes its parsers raise
+        raise InputError(
+            f"{name} is not a whole .xlsx workbook ({error}). "
+            "Save it again as .xlsx, without a password, or as CSV."
+        ) from error
+
+
+class _Book:
+    def __init__(self, file: Any, name: str) -> None:
+        openpyxl = optional("openpyxl", "Reading Excel files")
+        self._name, self._unescape = name, openpyxl.utils.escape.unescape
+        self._written = openpyxl.load_workbook(file, read_only=True)
+        self._computed = cache(lambda: openpyxl.load_workbook(file, read_only=True, data_only=True))
+        self.sheets: list[str] = [sheet.title for sheet in self._written.worksheets]
+
+    def place(self, sheet: str, number: int) -> str:
+        return f"{self._name}, sheet {quoted(sheet)}, row {number}"
+
+    def headings(self, sheet: str) -> list[Heading]:
+        return [
+            Heading(number, [cell.strip() for cell in row])
+            for number, row in islice(self.rows(sheet), ROWS_TO_SEARCH)
+        ]
+
+    def rows(self, sheet: str) -> Iterator[tuple[int, list[str]]]:
+        """Those that are not blank, with their numbers, each up to its last value."""
+        computed = None
+        for number, cells in _numbered_rows(self._written[sheet]):
+            if number > _MOST_ROWS:
+                raise ValueError("it has too many rows")
+            if formulas := [at for at, cell in enumerate(cells) if cell.data_type == "f"]:
+                computed = computed or _numbered_rows(self._computed()[sheet])
+                cells = next(row for at, row in computed if at == number)
+                if any(cells[at].value is None and cells[at].data_type == "n" for at in formulas):
+                    raise InputError(
+                        f"{self.place(sheet, number)}: a formula has no saved value. Open and save "
+                        "the file in a spreadsheet, or store a text that begins with = as text."
+                    )
+            row = list(map(self._shown, cells))
+            while row and not row[-1].strip():
+                row.pop()
+            if row:
+                yield number, row
+
+    def _shown(self, cell: Any) -> str:
+        if isinstance(cell.value, str):
+            return str(self._unescape(cell.value))
+        if type(cell.value) is int and re.fullmatch("0+", cell.number_format):
+            return str(cell.value).zfill(len(cell.number_format))  # a code such as 007
+        return as_typed(cell.value)
+
+
+def _numbered_rows(sheet: Any) -> Iterator[tuple[int, Any]]:
+    sheet.reset_dimensions()  # some programs write wrong ones, and the rest would be cut off
+    return enumerate(sheet.iter_rows(), start=1)
+
+
+def _chosen_sheet(book: _Book, finder: ColumnFinder) -> str | None:
+    if (chosen := finder.settings.sheet) is not None:
+        if chosen not in book.sheets:
+            raise InputError(
+                f"{finder.source} has no sheet {quoted(chosen)}. "
+                f"Give --sheet one of: {listing(book.sheets)}."
+            )
+        return chosen if book.headings(chosen) else None
+    filled = {sheet: headings for sheet in book.sheets if (headings := book.headings(sheet))}
+    fitting = []
+    for sheet, headings in filled.items():
+        with suppress(MissingColumnError):
+            find_heading(headings, finder)
+            fitting.append(sheet)
+    if len(fitting) > 1:
+        raise InputError(
+            f"{finder.source} has documents on several sheets: {listing(fitting)}. "
+            "Choose one with --sheet."
+        )
+    return next(iter(fitting or filled), None)

@@ -1,0 +1,73 @@
+"""What CSV files and spreadsheets share: a header somewhere near the top, then rows."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError
+from textgraph_tui.corpus.readers.records import Items, Record
+from textgraph_tui.display import counted, quoted
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice
+
+ROWS_TO_SEARCH = 30  # for the header, under a title or notes
+
+
+class Heading(NamedTuple):
+    """One way to read one of the first rows as the header."""
+
+    rows_to_skip: int  # itself among them
+    names: list[str]
+    delimiter: str = ""
+
+
+def find_heading(headings: Sequence[Heading], finder: ColumnFinder) -> Heading:
+    """The first that names the needed columns."""
+    if given := finder.settings.header:
+        names = [name.strip() for name in given.split(",")]
+        finder.positions(names)
+        likeliest = min(headings, key=lambda each: abs(len(each.names) - len(names)))
+        return Heading(0, names, likeliest.delimiter)
+
+    complete = []
+    for heading in headings:
+        with suppress(MissingColumnError):
+            finder.positions(heading.names)
+            if len(heading.names) > 1:
+                return heading
+            complete.append(heading)  # one column, unless this was a title such as "Review"
+    if complete:
+        return complete[0]
+
+    # For the message, the likeliest header is the first row that is as wide as the next one.
+    ways = len({heading.delimiter for heading in headings})
+    tables = [
+        heading
+        for heading, below in zip(headings, headings[ways:], strict=False)
+        if 1 < sum(map(bool, heading.names)) <= len(below.names)
+    ]
+    names = max([*tables, headings[0]], key=lambda each: len(finder.find(each.names))).names
+    error = finder.missing(finder.find(names), names)
+    raise MissingColumnError(f"{error} If it has no header, name its columns with --header.")
+
+
+def table_items(
+    headings: Sequence[Heading],
+    heading: Heading,
+    rows: Iterable[tuple[str, list[str]]],
+    finder: ColumnFinder,
+) -> Items:
+    """From the rows under the heading, each with its place, and none narrower than it."""
+    names, positions = heading.names, finder.positions(heading.names)
+    if above := {
+        each.rows_to_skip for each in headings if each.rows_to_skip < heading.rows_to_skip
+    }:
+        yield Notice(
+            f"{finder.source} has {counted(len(above), 'row')} above its header, "
+            f"from {quoted(headings[0].names[0])} on, which were taken for a title."
+        )
+    yield finder.header(names)
+    for place, row in rows:
+        if row[0].strip() == names[0] and list(map(str.strip, row)) == names:
+            raise InputError(f"{place}: this repeats the header. Delete it.")
+        yield Record(place, {role: row[at] for role, at in positions.items()})

@@ -1,0 +1,175 @@
+"""Any of the models as a scikit-learn classifier of texts."""
+
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_is_fitted
+
+from textgraph_tui import api
+from textgraph_tui.catalog import DEFAULT_MODEL
+from textgraph_tui.classifier import BATCH_SIZE, Classifier
+from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.labels import Label
+from textgraph_tui.events import ignore
+from textgraph_tui.files import new_folder, replacing, user_path
+from textgraph_tui.labelling import Floats
+from textgraph_tui.options import Value
+from textgraph_tui.settings import ComputeSettings, GraphSettings, ProtocolSettings
+
+_GRAPH = ("preset", "min_count", "max_words", "window", "counting", "min_pmi", "top_k", "weighting")
+
+
+class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """The parameters are the flags of `textgraph train`, and `settings` are those of `--set`.
+
+    A search reaches one of the settings as `settings__NAME`. `fit` validates on a tenth of its
+    texts, and those that it labels later are folded into the graph, so scores are inductive.
+    """
+
+    def __init__(
+        self,
+        model: str = DEFAULT_MODEL,
+        *,
+        settings: Mapping[str, Value] | None = None,
+        preset: str | None = None,
+        min_count: int | None = None,
+        max_words: int | None = None,
+        window: int = GraphSettings.window,
+        counting: str | None = None,
+        min_pmi: float = GraphSettings.min_pmi,
+        top_k: int | None = None,
+        weighting: str | None = None,
+        vectors: str | None = None,
+        encoder: str | None = None,
+        threads: int | None = None,
+        device: str = ComputeSettings.device,
+        random_state: int | None = 0,
+    ) -> None:
+        self.model, self.settings = model, settings
+        self.preset, self.min_count, self.max_words = preset, min_count, max_words
+        self.window, self.counting, self.weighting = window, counting, weighting
+        self.min_pmi, self.top_k = min_pmi, top_k
+        self.vectors, self.encoder = vectors, encoder
+        self.threads, self.device, self.random_state = threads, device, random_state
+
+    def set_params(self, **params: Any) -> Self:
+        own = {key: params.pop(key) for key in list(params) if key.startswith("settings__")}
+        super().set_params(**params)
+        if own:
+            named = {key.removeprefix("settings__"): value for key, value in own.items()}
+            self.settings = {**(self.settings or {}), **named}
+        return self
+
+    def fit(self, X: Iterable[str], y: ArrayLike) -> Self:
+        """`y` has a label for each text, or a row of zeros and ones."""
+        texts, labels = _texts(X), self._labels(y)
+        check_consistent_length(texts, labels)
+        documents = (
+            Document(str(number), text, label, Split.TRAIN)
+            for number, (text, label) in enumerate(zip(texts, labels, strict=True))
+        )
+        with tempfile.TemporaryDirectory(prefix="textgraph-") as folder:
+            api.train(
+                documents,
+                self.model,
+                self.settings,
+                output=folder,
+                graph=GraphSettings(**{name: _plain(getattr(self, name)) for name in _GRAPH}),
+                protocol=ProtocolSettings(seed=_plain(self.random_state) or 0),
+                compute=self._compute,
+                vectors=self.vectors,
+                encoder=self.encoder,
+                report=ignore,
+            )
+            # The run's own files are the fitted state, so that a pickle needs no folder.
+            self.files_ = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+        self._loaded: Classifier | None = None
+        return self
+
+    def predict_proba(self, X: Iterable[str]) -> Floats:
+        """Texts by `classes_`."""
+        return self._by_class(self._probabilities(X))
+
+    def predict(self, X: Iterable[str]) -> NDArray[Any]:
+        probabilities = self._probabilities(X)
+        if thresholds := self._classifier().run.thresholds:
+            return self._by_class(thresholds.choose(probabilities)).astype(np.int64)
+        return np.asarray(self.classes_[self._by_class(probabilities).argmax(axis=1)])
+
+    def save(self, folder: api.Place) -> None:
+        """As a run, which the commands and the app can open."""
+        check_is_fitted(self, "files_")
+        with new_folder(user_path(Path(folder))) as partial:
+            for name, content in self.files_.items():
+                with replacing(partial / name) as file:
+                    file.write(content)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_loaded": None}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    @property
+    def _compute(self) -> ComputeSettings:
+        return ComputeSettings(_plain(self.threads), self.device)
+
+    def _labels(self, y: ArrayLike) -> list[Label]:
+        check_classification_targets(y)
+        if type_of_target(y) == "multilabel-indicator":
+            rows = check_array(y)
+            self.classes_ = np.arange(rows.shape[1])
+            return [tuple(map(str, np.flatnonzero(row))) for row in rows]
+        self.classes_, places = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        return [self._names[place] for place in places]
+
+    @property
+    def _names(self) -> list[str]:
+        """As the run has them, where a blank label would be none."""
+        return [str(each) if str(each).strip() else repr(str(each)) for each in self.classes_]
+
+    def _classifier(self) -> Classifier:
+        check_is_fitted(self, "files_")
+        if self._loaded is None:
+            with tempfile.TemporaryDirectory(prefix="textgraph-") as folder:
+                self.save(run := Path(folder, "run"))
+                self._loaded = api.load(run, self._compute)
+                _ = self._loaded.run.thresholds  # read while the files are there
+        return self._loaded
+
+    def _probabilities(self, X: Iterable[str]) -> Floats:
+        classifier, texts = self._classifier(), _texts(X)
+        starts = range(0, max(1, len(texts)), BATCH_SIZE)
+        return np.vstack([classifier.probabilities(texts[at : at + BATCH_SIZE]) for at in starts])
+
+    def _by_class(self, values: NDArray[Any]) -> NDArray[Any]:
+        columns = {name: column for column, name in enumerate(self._names)}
+        placed = np.zeros((len(values), len(columns)), values.dtype)
+        placed[:, [columns[name] for name in self._classifier().classes]] = values
+        return placed
+
+
+def _texts(given: Iterable[str]) -> list[str]:
+    if isinstance(given, str):
+        raise ValueError("X should be several texts. Put this one in a list.")
+    # Iterating over a table would give the names of its columns.
+    texts = list(column_or_1d(given, dtype=object) if hasattr(given, "shape") else given)
+    for number, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise ValueError(f"Item {number} of X is a {type(text).__name__}, not a text.")
+    return texts
+
+
+def _plain(value: Any) -> Any:
+    """A search's grid often holds NumPy's numbers."""
+    return value.item() if isinstance(value, np.generic) else value

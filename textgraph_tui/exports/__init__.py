@@ -1,0 +1,1 @@
+"""Graphs and runs, in the forms that other tools read."""

@@ -1,0 +1,65 @@
+"""An exported graph: a folder with the graph, its node table and a manifest."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from textgraph_tui.corpus.labels import shown
+from textgraph_tui.csv_files import write_csv
+from textgraph_tui.events import Progress, Report
+from textgraph_tui.exports import graph_formats
+from textgraph_tui.exports.authors_files import write_authors_files
+from textgraph_tui.exports.labelled_graph import NODE_COLUMNS, LabelledGraph, Node
+from textgraph_tui.files import new_folder, replacing, write_json
+from textgraph_tui.graphs.matrices import rows_of, where
+
+_WRITERS: dict[str, Callable[[LabelledGraph, Path], None]] = {
+    "mtx": graph_formats.write_matrix_market,
+    "edges": graph_formats.write_edge_list,
+    "pyg": graph_formats.write_pyg,
+    "graphml": graph_formats.write_graphml,
+}
+
+
+def export_graph(
+    graph: LabelledGraph, kind: str, output: Path, self_loops: bool, seed: int, report: Report
+) -> dict[str, Any]:
+    """Returns the manifest."""
+    report(Progress(f"Writing {output.name}"))
+    adjacency = graph.adjacency
+    edges = (adjacency.nnz - adjacency.shape[0]) // 2
+    self_loops &= kind != "ind"  # the authors' scripts add their own
+    if not self_loops:
+        graph = replace(graph, adjacency=where(adjacency, rows_of(adjacency) != adjacency.indices))
+    with new_folder(output) as folder:
+        if kind == "ind":
+            nodes = write_authors_files(graph, folder, seed, report)
+        else:
+            _WRITERS[kind](graph, folder)
+            nodes = list(graph.nodes())
+        _write_node_tables(folder, nodes)
+        manifest = {
+            "format": kind,
+            "files": sorted(str(p.relative_to(folder)) for p in folder.rglob("*") if p.is_file()),
+            "documents": len(graph.documents),
+            "words": len(graph.words),
+            "edges": edges,
+            "self_loops": self_loops,
+            "normalized": False,
+            "classes": graph.classes,
+            "settings": asdict(graph.settings),
+        }
+        write_json(folder / "manifest.json", manifest)
+    return manifest
+
+
+def _write_node_tables(folder: Path, nodes: list[Node]) -> None:
+    """One for spreadsheets, and one that keeps every character."""
+    rows = ((*node[:-1], None if node[-1] is None else shown(node[-1])) for node in nodes)
+    write_csv(folder / "nodes.csv", NODE_COLUMNS, rows)
+    with replacing(folder / "nodes.jsonl") as file:
+        for node in nodes:
+            row = dict(zip(NODE_COLUMNS, node, strict=True))
+            file.write(json.dumps(row, ensure_ascii=False).encode() + b"\n")

@@ -1,0 +1,110 @@
+"""A graph as Matrix Market, an edge list, PyG's tensors or GraphML."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+import numpy as np
+from scipy.sparse import csr_array, triu
+
+from textgraph_tui.corpus.documents import Split, is_multi_label
+from textgraph_tui.corpus.labels import names_in, shown
+from textgraph_tui.display import printable
+from textgraph_tui.exports.labelled_graph import LabelledGraph
+from textgraph_tui.files import replacing
+from textgraph_tui.graphs.matrices import rows_of
+
+_EDGES_AT_ONCE = 1 << 16
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# Gephi shows the attribute `label` on a node, so that is the node's name and not its class.
+_GRAPHML_KEYS = ("kind", "label", "split", "class")
+_GRAPHML_START = (
+    '<?xml version="1.0" encoding="UTF-8"?>\n'
+    '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
+    + "".join(
+        f'<key id="{key}" for="node" attr.name="{key}" attr.type="string"/>\n'
+        for key in _GRAPHML_KEYS
+    )
+    + '<key id="weight" for="edge" attr.name="weight" attr.type="double"/>\n'
+    '<graph edgedefault="undirected">\n'
+)
+
+
+def write_matrix_market(graph: LabelledGraph, folder: Path) -> None:
+    from scipy.io import mmwrite
+
+    with replacing(folder / "graph.mtx") as file:
+        mmwrite(file, graph.adjacency, symmetry="symmetric")
+
+
+def write_edge_list(graph: LabelledGraph, folder: Path) -> None:
+    with replacing(folder / "edges.tsv") as file:
+        file.writelines(_edge_lines(graph.adjacency, "%d\t%d\t%.9g\n"))
+
+
+def write_graphml(graph: LabelledGraph, folder: Path) -> None:
+    """Line by line: a library would hold an object for each of tens of millions of edges."""
+    edge = '<edge source="%d" target="%d"><data key="weight">%.9g</data></edge>\n'
+    with replacing(folder / "graph.graphml") as file:
+        file.write(_GRAPHML_START.encode())
+        for index, kind, name, split, label in graph.nodes():
+            values = kind, name, split, None if label is None else shown(label)
+            data = "".join(
+                f'<data key="{key}">{_xml_text(value)}</data>'
+                for key, value in zip(_GRAPHML_KEYS, values, strict=True)
+                if value is not None
+            )
+            file.write(f'<node id="{index}">{data}</node>\n'.encode())
+        file.writelines(_edge_lines(graph.adjacency, edge))
+        file.write(b"</graph>\n</graphml>\n")
+
+
+def write_pyg(graph: LabelledGraph, folder: Path) -> None:
+    """A plain dict, which torch loads without running any of a pickle's code."""
+    import torch
+
+    adjacency, nodes = graph.adjacency, graph.adjacency.shape[0]
+    splits = np.array([each.split for each in graph.documents] + [None] * len(graph.words))
+    arrays = {
+        "edge_index": np.stack([rows_of(adjacency), adjacency.indices], dtype=np.int64),
+        "edge_weight": adjacency.data,
+        "y": _targets(graph, nodes),
+        "train_mask": splits == Split.TRAIN,
+        "val_mask": splits == Split.VALIDATION,
+        "test_mask": splits == Split.TEST,
+    }
+    tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    with replacing(folder / "graph.pt") as file:
+        torch.save(tensors | {"num_nodes": nodes}, file)
+
+
+def _targets(graph: LabelledGraph, nodes: int) -> np.ndarray:
+    numbers = {name: number for number, name in enumerate(graph.classes)}
+    pairs = [
+        (node, numbers[name])
+        for node, document in enumerate(graph.documents)
+        for name in names_in(document.label)
+    ]
+    labelled, classes = np.array(pairs, np.int64).reshape(-1, 2).T
+    if is_multi_label(graph.documents):
+        rows = np.zeros((nodes, len(numbers)), np.float32)
+        rows[labelled, classes] = 1
+        return rows
+    column = np.full(nodes, -1)
+    column[labelled] = classes
+    return column
+
+
+def _edge_lines(adjacency: csr_array, template: str) -> Iterator[bytes]:
+    """Each edge once. Nine digits give a float32 back exactly."""
+    upper = triu(adjacency, format="coo")
+    for start in range(0, upper.nnz, _EDGES_AT_ONCE):
+        block = slice(start, start + _EDGES_AT_ONCE)
+        columns = (each[block].tolist() for each in (upper.row, upper.col, upper.data))
+        yield "".join(map(template.__mod__, zip(*columns, strict=True))).encode()
+
+
+def _xml_text(text: str) -> str:
+    # A parser would turn a bare carriage return into a line feed.
+    return escape(_NOT_IN_XML.sub(lambda match: printable(match[0]), text), {"\r": "&#13;"})

@@ -1,0 +1,100 @@
+"""A graph with what is known of its nodes, from a corpus, a run or a graph file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.documents import Document, Split, label_counts
+from textgraph_tui.corpus.known import known_corpora
+from textgraph_tui.corpus.labels import Label
+from textgraph_tui.corpus.source import Source
+from textgraph_tui.corpus.splits import assign_splits
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Progress, Report
+from textgraph_tui.files import user_path
+from textgraph_tui.graphs.npz import load_graph
+from textgraph_tui.pipeline.build import graph_of_texts, graph_within_memory
+from textgraph_tui.runs.folders import is_run, runs_folder
+from textgraph_tui.runs.run import Run
+from textgraph_tui.settings import GraphSettings, ReadSettings
+
+NODE_COLUMNS = ("index", "kind", "name", "split", "label")
+Node = tuple[int, str, str, str | None, Label | None]
+
+
+@dataclass(frozen=True)
+class LabelledGraph:
+    name: str
+    adjacency: csr_array  # documents, then words
+    documents: list[Document]  # without their texts
+    words: list[str]
+    settings: GraphSettings
+    tokens: Tokens | None = None  # a graph file has neither these nor labels
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted(label_counts(self.documents))
+
+    def nodes(self) -> Iterator[Node]:
+        for index, each in enumerate(self.documents):
+            split = None if each.split is None else each.split.title
+            yield index, "document", each.id, split, each.label
+        for index, word in enumerate(self.words, start=len(self.documents)):
+            yield index, "word", word, None, None
+
+    @classmethod
+    def of(
+        cls,
+        source: str,
+        reading: ReadSettings,
+        settings: GraphSettings,
+        seed: int,
+        threads: int,
+        report: Report,
+    ) -> Self:
+        path = user_path(source)
+        is_corpus = source.lower() in known_corpora()
+        is_stored = is_run(path) or (not path.exists() and is_run(runs_folder() / source))
+        if is_corpus or not (is_stored or path.suffix.lower() == ".npz"):
+            return cls._of_corpus(Source(source, reading, report), settings, seed, threads, report)
+        if flags := reading.arguments() + settings.arguments():
+            raise InputError(f"{source} has its own graph. Drop {flags[0]}, or give the corpus.")
+        return cls._of_run(Run(source), threads, report) if is_stored else cls._of_file(path)
+
+    @classmethod
+    def _of_corpus(
+        cls, source: Source, settings: GraphSettings, seed: int, threads: int, report: Report
+    ) -> Self:
+        report(Progress(f"Reading {source.name}"))
+        documents, settings = source.read(), settings.resolved(source.preset)
+        graph, vocabulary, tokens = graph_of_texts(
+            (each.text for each in documents), settings, threads, report
+        )
+        documents = [
+            each._replace(text="", split=Split(split))
+            for each, split in zip(documents, assign_splits(documents, seed).tolist(), strict=True)
+        ]
+        return cls(source.name, graph.adjacency, documents, vocabulary.words, settings, tokens)
+
+    @classmethod
+    def _of_run(cls, run: Run, threads: int, report: Report) -> Self:
+        corpus, settings = run.corpus, run.record.request.graph
+        tokens, documents = corpus.tokens.select(corpus.in_graph), []
+        for at in corpus.in_graph.tolist():
+            split = Split(corpus.splits[at])
+            label = None if split is Split.UNLABELLED else corpus.answers[corpus.labels[at]]
+            documents.append(Document(corpus.ids[at], "", label, split))
+        adjacency = graph_within_memory(tokens, settings, threads, report).adjacency
+        return cls(
+            run.record.corpus, adjacency, documents, corpus.vocabulary.words, settings, tokens
+        )
+
+    @classmethod
+    def _of_file(cls, path: Path) -> Self:
+        stored = load_graph(path)
+        documents = [Document(identifier, "") for identifier in stored.ids]
+        return cls(path.name, stored.adjacency, documents, stored.words, stored.settings)

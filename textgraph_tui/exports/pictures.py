@@ -1,0 +1,82 @@
+"""A run's curves and confusion matrix as pictures, through Matplotlib."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textgraph_tui.analysis.classes import class_report
+from textgraph_tui.analysis.history import History
+from textgraph_tui.analysis.review import Review
+from textgraph_tui.display import counted, one_line
+from textgraph_tui.events import Notice, Report
+from textgraph_tui.extras import optional
+from textgraph_tui.files import replacing
+
+SUFFIXES = (".png", ".svg", ".pdf")
+
+_MOST_CLASSES = 60
+# A label such as $5-$10 is no formula, and an SVG's text is left for its viewer's fonts.
+_STYLE = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
+
+
+def draw_curves(review: Review, path: Path, report: Report) -> str:
+    history = History.of(review.run.folder)
+    places = range(1, len(history.epochs) + 1)
+    with _figure(review, path, (10, 4), report) as figure:
+        for axes, measure in zip(figure.subplots(1, 2), ("loss", "accuracy"), strict=True):
+            for split in ("train", "validation"):
+                values = [getattr(epoch, f"{split}_{measure}") for epoch in history.epochs]
+                if None not in values:
+                    axes.plot(places, values, marker="." * (len(values) < 40), label=split)
+            if history.best is not None:
+                axes.axvline(history.best + 1, color="grey", linestyle=":", label="kept epoch")
+            for stage, start in list(history.stage_starts.items())[1:]:
+                axes.axvline(start + 0.5, color="black", linewidth=0.5, label=f"{stage} begins")
+            axes.set(xlabel="epoch", ylabel=measure)
+            axes.locator_params("x", integer=True, min_n_ticks=1)
+        axes.legend()
+    return f"the curves of {counted(len(places), 'epoch')}"
+
+
+def draw_confusions(review: Review, path: Path, report: Report, split: str | None) -> str:
+    found = class_report(review, split)
+    places = {score.label: at for at, score in enumerate(found.classes[:_MOST_CLASSES])}
+    cells = [cell for cell in found.cells if cell.label in places and cell.predicted in places]
+    shares, side = np.zeros((len(places), len(places))), 3.5 + 0.35 * len(places)
+    shown = f"the {found.split} split's confusions"
+    if len(places) < len(found.classes):
+        shown += f" among the {len(places)} largest of {len(found.classes):,} classes"
+    with _figure(review, path, (side + 1, side), report) as figure:
+        axes = figure.subplots()
+        for cell in cells:
+            row, column = places[cell.label], places[cell.predicted]
+            shares[row, column], colour = cell.share, "white" if cell.share > 0.5 else "black"
+            axes.text(column, row, cell.documents, color=colour, ha="center", va="center", size=8)
+        picture = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        figure.colorbar(picture, label="share of the label's documents", shrink=0.6)
+        names = [one_line(label, 28) for label in places]
+        axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
+        axes.set_yticks(range(len(names)), names)
+        axes.set(xlabel="predicted", ylabel="label", title=shown.capitalize())
+    return shown
+
+
+@contextmanager
+def _figure(review: Review, path: Path, size: tuple[float, float], report: Report) -> Iterator[Any]:
+    purpose, kind = "Drawing a picture", path.suffix.lower()[1:]
+    with (
+        optional("matplotlib", purpose).rc_context(_STYLE),
+        warnings.catch_warnings(record=True, action="always") as caught,
+    ):
+        figure = optional("matplotlib.figure", purpose).Figure(size, dpi=150, layout="constrained")
+        record = review.run.record
+        figure.suptitle(one_line(f"{record.request.model} on {record.corpus}", 80))
+        yield figure
+        with replacing(path) as file:
+            figure.savefig(file, format=kind)
+    if kind != "svg" and any("Glyph" in str(each.message) for each in caught):
+        report(Notice("The picture's font lacks some of the labels' letters. Write an .svg file."))

@@ -1,0 +1,25 @@
+"""Predictions as CSV."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from textgraph_tui.analysis.review import Review
+from textgraph_tui.csv_files import write_csv
+from textgraph_tui.display import counted
+
+
+def write_predictions(review: Review, path: Path) -> str:
+    """Every document of a run, with the probability of each class."""
+    classes = review.corpus.label_names[: review.corpus.classes]
+
+    def rows() -> Iterator[list[object]]:
+        for position, text in enumerate(review.texts):
+            verdict = review.verdict(position)
+            answer = [verdict.id, verdict.split, verdict.label, verdict.predicted]
+            is_right = None if verdict.label is None else not verdict.is_mistake
+            shares = [round(share, 6) for share in review.run.probabilities[position].tolist()]
+            yield [*answer, round(verdict.probability, 6), is_right, text, *shares]
+
+    header = ["id", "split", "label", "predicted", "probability", "correct", "text"]
+    write_csv(path, header + [f"p({name})" for name in classes], rows())
+    return f"the predictions for {counted(len(review.texts), 'document')}"

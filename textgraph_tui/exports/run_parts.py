@@ -1,0 +1,33 @@
+"""Which of a run's parts can be written, and as what."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from textgraph_tui.analysis.review import Review
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Progress, Report
+from textgraph_tui.exports import pictures, vectors
+from textgraph_tui.exports.predictions import write_predictions
+
+
+def export_run(review: Review, part: str, path: Path, split: str | None, report: Report) -> str:
+    """Returns what was written, in words."""
+    parts: dict[str, tuple[Callable[[Review, Path], str], tuple[str, ...]]] = {
+        "predictions": (write_predictions, (".csv",)),
+        "word-vectors": (vectors.write_word_vectors, vectors.SUFFIXES),
+        "document-vectors": (vectors.write_document_vectors, vectors.SUFFIXES),
+        "curves": (partial(pictures.draw_curves, report=report), pictures.SUFFIXES),
+        "confusions": (
+            partial(pictures.draw_confusions, report=report, split=split),
+            pictures.SUFFIXES,
+        ),
+    }
+    write, suffixes = parts[part]
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path} must end in {' or '.join(suffixes)}, to say what to write.")
+    if split and part != "confusions":
+        raise InputError("--split is only for confusions. Drop it.")
+    review.run.check_output(path)
+    report(Progress(f"Writing {path.name}"))
+    return write(review, path)

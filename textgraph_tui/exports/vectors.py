@@ -1,0 +1,80 @@
+"""A run's word and document vectors. A model that has none gives its scores for the classes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from textgraph_tui.analysis.review import Review
+from textgraph_tui.classifier import BATCH_SIZE, Classifier
+from textgraph_tui.corpus.tokens import Indices, Tokens
+from textgraph_tui.csv_files import write_csv
+from textgraph_tui.display import quoted
+from textgraph_tui.errors import InputError
+from textgraph_tui.files import replacing
+from textgraph_tui.graphs.builder import term_shares
+from textgraph_tui.labelling import Floats
+from textgraph_tui.models.base import Batch
+
+SUFFIXES = (".npz", ".csv", ".vec", ".txt")
+
+
+def write_word_vectors(review: Review, path: Path) -> str:
+    model, words = Classifier(review.run).model, review.corpus.vocabulary.words
+
+    def alone(ids: Indices) -> Floats:
+        tokens = Tokens(ids.astype(np.int32), np.arange(len(ids) + 1), len(words))
+        return model.logits(Batch.new(tokens, [words[each] for each in ids]))
+
+    vectors, kind = model.word_vectors(), "the model's own"
+    if vectors is None:
+        vectors = np.vstack([alone(ids) for ids in _batches(len(words))])
+        kind = "each word's scores for the classes, as a text by itself"
+    return _write(path, "word", words[: len(vectors)], vectors, kind)
+
+
+def write_document_vectors(review: Review, path: Path) -> str:
+    model, corpus = Classifier(review.run).model, review.corpus
+    of_words = model.word_vectors()
+
+    def described(batch: Batch) -> tuple[Floats, str]:
+        if (own := model.document_vectors(batch)) is not None:
+            return own, "the model's own"
+        if of_words is not None:
+            return term_shares(batch.tokens) @ of_words, "the mean of each one's words"
+        return model.logits(batch), "each one's scores for the classes"
+
+    blocks = [described(Batch.of(corpus, positions)) for positions in _batches(len(corpus.ids))]
+    return _write(path, "id", corpus.ids, np.vstack([each for each, _ in blocks]), blocks[0][1])
+
+
+def _batches(count: int) -> list[Indices]:
+    return np.split(np.arange(count), range(BATCH_SIZE, count, BATCH_SIZE))
+
+
+def _write(path: Path, key: str, names: Sequence[str], vectors: Floats, kind: str) -> str:
+    vectors, suffix = vectors.astype(np.float32, copy=False), path.suffix.lower()
+    if suffix == ".csv":
+        rows = ([name, *vector] for name, vector in zip(names, vectors, strict=True))
+        write_csv(path, [key, *(f"v{at}" for at in range(vectors.shape[1]))], rows)
+    elif suffix == ".npz":
+        with replacing(path) as file:
+            arrays = {f"{key}s": np.array(names, dtype=str), "vectors": vectors}
+            np.savez(file, allow_pickle=False, **arrays)
+    else:
+        _write_word2vec(path, names, vectors)
+    return f"{len(vectors):,} vectors of width {vectors.shape[1]} ({kind})"
+
+
+def _write_word2vec(path: Path, names: Sequence[str], vectors: Floats) -> None:
+    for name in names:
+        if name.split() != [name]:
+            raise InputError(
+                f"word2vec's format cannot hold {quoted(name)}, which has a space in it. "
+                "Write a .npz or .csv file."
+            )
+    line = "%s" + " %.9g" * vectors.shape[1] + "\n"
+    with replacing(path) as file:
+        file.write(b"%d %d\n" % vectors.shape)
+        for name, vector in zip(names, vectors, strict=True):
+            file.write((line % (name, *vector.tolist())).encode())

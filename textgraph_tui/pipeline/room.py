@@ -1,0 +1,56 @@
+"""Whether a job will fit in memory, and if not, which flags would make it."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.errors import InputError
+from textgraph_tui.graphs.sizes import GraphSize, Sizer
+from textgraph_tui.ram import MEMORY_VARIABLE, free_bytes
+from textgraph_tui.settings import GraphSettings
+
+Need = Callable[[GraphSize], float]  # in bytes, beyond the tokens
+
+_TOP_KS = (200, 50, 10)
+_MAX_WORDS = (200_000, 50_000, 10_000, 2000)
+
+
+def check_room(
+    tokens: Tokens,
+    settings: GraphSettings,
+    threads: int,
+    need: Need,
+    leaner: Mapping[str, Need] | None = None,
+) -> None:
+    """`leaner` has the needs under other flags than the graph's own."""
+    sizer, free = Sizer(tokens, settings, threads), free_bytes()
+    if need(sizer.at_most()) <= free:
+        return
+    needed = need(sizer.likely(settings.top_k, None, free))
+    if needed <= free:
+        return
+    remedy = "No setting that was tried would fit: use fewer documents, or a larger machine."
+    for flags, top_k, max_words, lesser in _remedies(tokens, settings, need, leaner or {}):
+        if (less := lesser(sizer.likely(top_k, max_words, free))) <= free:
+            remedy = f"With {flags} it would need about {_gigabytes(less)}."
+            break
+    raise InputError(
+        f"This needs about {_gigabytes(needed)} more memory, and {_gigabytes(free)} is free. "
+        f"{remedy} To try anyway, set {MEMORY_VARIABLE} to a larger number."
+    )
+
+
+def _remedies(
+    tokens: Tokens, settings: GraphSettings, need: Need, leaner: Mapping[str, Need]
+) -> Iterator[tuple[str, int | None, int | None, Need]]:
+    """The mildest first."""
+    top_ks = [each for each in _TOP_KS if each < (settings.top_k or tokens.vocabulary_size)]
+    for max_words in (None, *(each for each in _MAX_WORDS if each < tokens.vocabulary_size)):
+        for other, lesser in {"": need, **leaner}.items():
+            for top_k in (None, *top_ks):
+                flags = {"--top-k": top_k, "--max-words": max_words}
+                words = [f"{flag} {value}" for flag, value in flags.items() if value] + [other]
+                yield " ".join(words).strip(), top_k or settings.top_k, max_words, lesser
+
+
+def _gigabytes(count: float) -> str:
+    return f"{max(count, 0) / 1e9:,.{1 if count > 1e9 else 2}f} GB"
