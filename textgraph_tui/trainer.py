@@ -3,6 +3,7 @@
 import json
 import math
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -52,7 +53,7 @@ class Trainer:
         self._validation = validation
         self._report = report
         self._checkpoints = checkpoints
-        self._best: Arrays | None = None
+        self._best: Callable[[], Arrays] | None = None
         self._stages_begun = 0
         self._tally = _Tally()
 
@@ -87,7 +88,7 @@ class Trainer:
 
     def _restore_best(self) -> None:
         if self._best is not None:
-            self._model.load_state(self._best)
+            self._model.load_state(self._best())
 
     def _run(self, stage: Stage) -> None:
         name = f"stage-{self._stages_begun + 1}"
@@ -102,7 +103,7 @@ class Trainer:
             # With nothing to validate on, later is better.
             tally.add(-epoch if loss is None else loss, (accuracy or 0) * stage.by_accuracy)
             if tally.best_epoch == epoch:
-                self._best = self._model.state()
+                self._best = self._model.snapshot()
             sizes = [step.documents for step in steps]
             ended = EpochEnded(
                 stage.name,
@@ -123,7 +124,7 @@ class Trainer:
         is_edge = tally.epoch == 1 or tally.ends(stage)
         if not self._checkpoints or not (is_edge or self._checkpoints.is_due):
             return
-        arrays = prefixed("best", self._best or {})
+        arrays = prefixed("best", self._best() if self._best else {})
         for number, memory in enumerate(stage.memory):
             arrays |= prefixed(f"memory{number}", memory.state())
         self._checkpoints.save(name, arrays | {"tally": array_of_text(json.dumps(asdict(tally)))})
@@ -134,7 +135,7 @@ class Trainer:
         with self._checkpoints.reading(name) as arrays:
             for number, memory in enumerate(stage.memory):
                 memory.load_state(under(f"memory{number}", arrays))
-            self._best = under("best", arrays)
+            self._best = under("best", arrays).copy
             return _Tally(**json.loads(text_of_array(arrays["tally"])))
 
     def _steps(self, stage: Stage, epoch: int) -> list[Step]:

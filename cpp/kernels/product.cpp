@@ -82,7 +82,7 @@ struct TiledRows {
         for (int k = 0; k < kLines; ++k) __builtin_prefetch(&sums[upcoming * kLines + k], 1);
         const auto [row, entries] = band.runs[at];
         add_entries<kBytes, kLines>(&sums[std::size_t(row) * kLines],
-                                    panel.values + tile * TiledMatrix::kTileWidth * panel.stride,
+                                    panel.values + band.first_columns[tile] * panel.stride,
                                     kLines * kLineWidth, columns, weights, entries);
         columns += entries;
         weights += entries;

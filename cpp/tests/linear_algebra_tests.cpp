@@ -5,7 +5,7 @@
 #include "tests/testing.hpp"
 
 void every_product_equals_the_plain_loop() {
-  const Documents sparse = random_documents(6, 90, 2 * TiledMatrix::kTileWidth + 40);
+  const Documents sparse = random_documents(6, 90, 7000);
   const Corpus rows = sparse.view();
   std::vector<Weight> weights(rows.tokens.size());
   std::ranges::generate(weights, [at = 0]() mutable { return float(at++ % 5); });

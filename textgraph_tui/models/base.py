@@ -140,6 +140,11 @@ class Model(ABC, Generic[SettingsT]):
     @abstractmethod
     def load_state(self, state: Arrays) -> None: ...
 
+    def snapshot(self) -> Callable[[], Arrays]:
+        """The present state, for later. A GPU's need not leave it unless it is asked for."""
+        state = self.state()
+        return lambda: state
+
     def probabilities(self, batch: Batch) -> NDArray[np.float32]:
         return self.context.labelling.probabilities(self.logits(batch))
 

@@ -16,5 +16,5 @@ def dropout(values: Tensor, rate: float) -> Tensor:
     dropped = min(round(rate * _LEVELS), _LEVELS - 1)
     draws = torch.empty((values.numel() + 3) // 4, dtype=torch.int64).random_(-(1 << 63), None)
     levels = draws.view(torch.int16)[: values.numel()].view(values.shape)
-    kept = (levels >= dropped - _LEVELS // 2).to(values.dtype)
+    kept = levels.ge_(dropped - _LEVELS // 2).to(values.dtype)
     return values * kept.mul_(_LEVELS / (_LEVELS - dropped))

@@ -68,7 +68,8 @@ def descend(
             for optimizer in optimizers:
                 optimizer.step()
                 optimizer.zero_grad()
-            accuracy = loss.right.float().mean().item()
-            yield Step(loss.fraction, len(loss.right), loss.value.item(), accuracy)
+            # In one tensor, so that a GPU is waited for once.
+            figures = torch.stack([loss.value.detach(), loss.right.float().mean()]).tolist()
+            yield Step(loss.fraction, len(loss.right), *figures)
 
     return epoch

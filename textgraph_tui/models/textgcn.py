@@ -19,7 +19,7 @@ With several labels, each logit also gets its label's log odds in training. Othe
 layer spends itself on saying that most labels are rare, and learns nothing else.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -56,10 +56,22 @@ class _Frozen(NamedTuple):
     own_logits: Tensor  # the documents' rows of H W1
 
 
+class _Rows(NamedTuple):
+    """Some documents' rows of Â."""
+
+    batch: Batch
+    graph: FrozenGraph
+    edges: csr_array  # over the words
+    operator: SparseOperator  # the same
+    nodes: Tensor
+    loops: Tensor
+
+
 class TextGCN(Model[TextGCNSettings]):
     _graph: FrozenGraph
     _frozen: _Frozen
     _offsets: NDArray[np.float32] | None = None
+    _last_rows: _Rows | None = None
 
     def stages(self, task: Task) -> Iterator[Stage]:
         settings, device = self.settings, self.context.device
@@ -79,7 +91,7 @@ class TextGCN(Model[TextGCNSettings]):
 
         @cache  # No dropout reaches this product, so validation and the next epoch share it.
         def hidden() -> Tensor:
-            return torch.relu(propagate @ w0)
+            return torch.relu_(propagate @ w0)
 
         def losses() -> Iterator[Loss]:
             logits = propagate_to_training @ (dropout(hidden(), settings.dropout) @ w1)
@@ -103,12 +115,12 @@ class TextGCN(Model[TextGCNSettings]):
         )
 
     def logits(self, batch: Batch) -> NDArray[np.float32]:
-        edges, own = self._neighborhoods(batch)
-        from_words = SparseOperator(edges, self.context.device) @ self._frozen.word_logits
-        return (from_words + own).cpu().numpy()
+        rows = self._rows_of(batch)
+        return (rows.operator @ self._frozen.word_logits + self._own(rows)).cpu().numpy()
 
     def contributions(self, document: Batch) -> Contributions:
-        edges, own = self._neighborhoods(document)
+        rows = self._rows_of(document)
+        edges, own = rows.edges, self._own(rows)
         values = edges.data[:, None] * self._frozen.word_logits.cpu().numpy()[edges.indices]
         rest = "its own node" + " with the label's odds" * (self._offsets is not None)
         return Contributions(edges.indices, values, own[0].cpu().numpy(), rest)
@@ -120,9 +132,12 @@ class TextGCN(Model[TextGCNSettings]):
         return to_array(self._folded(self._graph.rows(batch.tokens)[0]))
 
     def state(self) -> Arrays:
-        weights = {name: to_array(tensor) for name, tensor in self._frozen._asdict().items()}
-        offsets = {} if self._offsets is None else {"offsets": self._offsets}
-        return weights | offsets | self._graph.state()
+        return self.snapshot()()
+
+    def snapshot(self) -> Callable[[], Arrays]:
+        weights = {name: tensor.clone() for name, tensor in self._frozen._asdict().items()}
+        rest = self._graph.state() | ({} if self._offsets is None else {"offsets": self._offsets})
+        return lambda: {name: tensor.cpu().numpy() for name, tensor in weights.items()} | rest
 
     def load_state(self, state: Arrays) -> None:
         self._graph = FrozenGraph.restore(self.context, state)
@@ -134,14 +149,26 @@ class TextGCN(Model[TextGCNSettings]):
     def _folded(self, edges: csr_array) -> Tensor:
         return torch.relu(SparseOperator(edges, self.context.device) @ self._frozen.word_inputs)
 
-    def _neighborhoods(self, batch: Batch) -> tuple[csr_array, Tensor]:
-        """The documents' rows of Â over the words, and what their own nodes add to the logits."""
-        device, frozen = self.context.device, self._frozen
-        edges, loops = self._graph.rows(batch.tokens)
-        own = frozen.own_logits[torch.from_numpy(batch.nodes).to(device)]
-        if len(new := np.flatnonzero(batch.nodes == NO_NODE)):
-            own[torch.from_numpy(new).to(device)] = self._folded(edges[new]) @ frozen.output
-        own = own * torch.from_numpy(loops).to(own)
+    def _rows_of(self, batch: Batch) -> _Rows:
+        """Validation asks for the same ones after every epoch, and they stay on the device."""
+        rows, device = self._last_rows, self.context.device
+        if rows is None or rows.batch is not batch or rows.graph is not self._graph:
+            edges, loops = self._graph.rows(batch.tokens)
+            nodes, loop_weights = (
+                torch.from_numpy(each).to(device) for each in (batch.nodes, loops)
+            )
+            operator = SparseOperator(edges, device)
+            self._last_rows = rows = _Rows(batch, self._graph, edges, operator, nodes, loop_weights)
+        return rows
+
+    def _own(self, rows: _Rows) -> Tensor:
+        """What the documents' own nodes add to their logits."""
+        own = self._frozen.own_logits[rows.nodes]
+        if len(new := np.flatnonzero(rows.batch.nodes == NO_NODE)):
+            own[torch.from_numpy(new).to(own.device)] = (
+                self._folded(rows.edges[new]) @ self._frozen.output
+            )
+        own = own * rows.loops
         if self._offsets is not None:
             own += torch.from_numpy(self._offsets).to(own)
-        return edges, own
+        return own
