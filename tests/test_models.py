@@ -123,3 +123,13 @@ def test_a_stop_as_its_last_stage_begins_leaves_the_model_before(trained, model)
         run = Run(folder)
         again = Classifier(run, CPU).probabilities([run.documents[0].text])
         np.testing.assert_allclose(again[0], run.probabilities[0], atol=2e-5)
+
+
+@pytest.mark.parametrize(("part", "key"), [("word-vectors", "words"), ("document-vectors", "ids")])
+def test_its_vectors_are_exported(textgraph, trained, model, part, key):
+    assert textgraph("export-run", trained(model), part, "-o", "out.npz").code == 0
+    with np.load("out.npz") as file:
+        names, vectors = file[key].tolist(), file["vectors"]
+    assert len(names) == len(vectors) > 30
+    assert {"apple", "fruit0"} & set(names)
+    assert np.isfinite(vectors).all() and vectors.std(axis=0).any()

@@ -55,3 +55,22 @@ def test_chinese_trains_and_predicts_with_no_flags(textgraph, corpora, tmp_path)
     texts = "房间很干净，服务很好，非常满意\n太差了，又脏又吵，再也不住了\n".encode()
     predictions = textgraph("predict", run["run"], "-", "--json", stdin=texts).json_lines
     assert [each["label"] for each in predictions] == ["1", "0"]
+
+
+@pytest.mark.parametrize("name", ["R8", "R52", "ohsumed", "mr", "20ng"])
+def test_the_authors_files_read_as_they_are(corpora, name):
+    index = corpora / f"upstream/yao8839836/text_gcn/data/{name}.txt.gz"
+    theirs = Source(str(index), ReadSettings(encoding="latin-1")).read()
+    ours = Source(str(corpora / f"{name.lower()}.jsonl.gz"), ReadSettings()).read()
+    assert [(each.text.split(), each.label, each.split) for each in theirs] == [
+        (each.text.split(), each.label, each.split) for each in ours
+    ]
+
+
+def test_the_hotel_reviews_read_as_they_are(corpora):
+    [path] = corpora.glob("upstream/SophonPlus/**/*.csv.gz")
+    theirs, ours = (
+        [(each.text, each.label) for each in Source(str(data), ReadSettings())]
+        for data in (path, corpora / "chnsenticorp-hotel.jsonl.gz")
+    )
+    assert theirs == ours

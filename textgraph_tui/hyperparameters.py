@@ -1,7 +1,8 @@
 """Each model's own settings, with their defaults."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Self
 
 from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
@@ -15,6 +16,15 @@ class ModelSettings(Options):
     @property
     def for_less_memory(self) -> str:
         return "a smaller graph (--min-count, --max-words or --top-k)"
+
+    def narrower(self) -> dict[str, Self]:
+        """With layers or vectors that take less memory, by the flag that gives each."""
+        return {
+            f"--set {name}={width}": replace(self, **{name: width})
+            for name in ("hidden", "width")
+            for share in (2, 4)
+            if (width := getattr(self, name, 0) // share)
+        }
 
     @classmethod
     def spell(cls, option: Option) -> str:

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that help is quick."""
 
 import io
+import os
 import signal
 import sys
 from typing import Annotated
@@ -87,7 +88,22 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a letter
     try:
-        app(prog_name="textgraph")
+        try:
+            app(prog_name="textgraph")
+        finally:
+            _flush_results()
+    except BrokenPipeError:
+        sys.exit(1)  # the reader has had enough, and wants no message
     except (TextgraphError, OSError, MemoryError) as error:
         warn(describe(error), heading="Error")
         sys.exit(getattr(error, "exit_code", 1))
+
+
+def _flush_results() -> None:
+    """Left to the interpreter's exit, a failure here would end in a traceback."""
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise

@@ -14,6 +14,7 @@ from textgraph_tui.corpus.rewriting import Rewriting
 from textgraph_tui.corpus.tokens import Indices, Tokens
 from textgraph_tui.corpus.vocabulary import Vocabulary
 from textgraph_tui.events import Report
+from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import ModelSettings
 from textgraph_tui.labelling import ONE_LABEL, Labelling, Labels
 from textgraph_tui.models.memory import Memory
@@ -124,6 +125,10 @@ class Model(ABC, Generic[SettingsT]):
     def check_ready(self, corpus: EncodedCorpus) -> None:
         """Get what training needs from outside, or raise InputError, before a run is begun."""
         return
+
+    def bytes_needed(self, size: GraphSize) -> float:
+        """Roughly, of the machine's own memory, to train. A low guess is the lesser fault."""
+        return 0
 
     @abstractmethod
     def stages(self, task: Task) -> Iterator[Stage]:

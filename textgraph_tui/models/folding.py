@@ -18,6 +18,7 @@ from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.graphs.builder import EdgeWeigher, build_graph, normalize
 from textgraph_tui.graphs.matrices import rows_of
 from textgraph_tui.graphs.sharing import shared
+from textgraph_tui.graphs.sizes import ENTRY_BYTES, GraphSize
 from textgraph_tui.models.base import Context, Task
 from textgraph_tui.runs.arrays import Arrays
 
@@ -40,6 +41,12 @@ class FrozenGraph:
     @classmethod
     def restore(cls, context: Context, state: Arrays) -> Self:
         return cls(EdgeWeigher.restore(context.graph, state), state["word_degrees"])
+
+
+def bytes_to_propagate(size: GraphSize, width: float, context: Context) -> float:
+    """Â and its tiles; and for each node its weights, their moments, and what a step holds."""
+    on_host = 2 * ENTRY_BYTES * size.entries + 11 * 4 * width * size.nodes
+    return max(size.bytes_to_build, on_host * (context.device == "cpu"))
 
 
 def normalized_graph(task: Task, context: Context) -> tuple[csr_array, FrozenGraph]:

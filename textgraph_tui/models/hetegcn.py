@@ -14,6 +14,7 @@ inductive use. If the path ends in N, it is linked to its nearest documents of t
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -33,9 +34,11 @@ from textgraph_tui.graphs.matrices import (
     with_values,
 )
 from textgraph_tui.graphs.nearest import nearest
+from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import HeteGCNSettings
 from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task
 from textgraph_tui.models.dropout import dropout
+from textgraph_tui.models.folding import bytes_to_propagate
 from textgraph_tui.models.gradient import (
     Loss,
     classification_loss,
@@ -61,6 +64,10 @@ class HeteGCN(Model[HeteGCNSettings]):
     _weigher: EdgeWeigher
     _fixed: Arrays  # X's column sums, and for N the graph's documents
     _learnt: Arrays  # for each layer that a new text passes, W and what the layer's matrix reads
+
+    def bytes_needed(self, size: GraphSize) -> float:
+        size = size if "F" in self.settings.layers else replace(size, word_entries=0)
+        return bytes_to_propagate(size, self.settings.hidden, self.context)
 
     def stages(self, task: Task) -> Iterator[Stage]:
         settings, device = self.settings, self.context.device

@@ -17,6 +17,7 @@ from torch import Tensor
 
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.events import Progress
+from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import JointSettings
 from textgraph_tui.models.bank import Bank, GraphLayers, Neighborhoods
 from textgraph_tui.models.base import Batch, Stage, Task
@@ -58,6 +59,9 @@ class EncoderWithGraph(Bert[SettingsT]):
     @property
     def needs_fine_tuning(self) -> bool:
         return not self.starts_trained
+
+    def bytes_needed(self, size: GraphSize) -> float:
+        return size.bytes_to_build + 4 * self.encoder.width * size.documents
 
     def stages(self, task: Task) -> Iterator[Stage]:
         if self.needs_fine_tuning:

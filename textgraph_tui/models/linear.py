@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from textgraph_tui.corpus.tokens import Indices
 from textgraph_tui.graphs.builder import term_counts
 from textgraph_tui.graphs.matrices import unit_rows
+from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import LinearSettings
 from textgraph_tui.labelling import Floats
 from textgraph_tui.models.base import Batch, Contributions, Examples, Model, Stage, Step, Task
@@ -34,6 +35,9 @@ class Linear(Model[LinearSettings]):
     _weights: NDArray[np.float32]  # words by classes
     _bias: NDArray[np.float32]
     _scale = _SCALE_WITHOUT_VALIDATION
+
+    def bytes_needed(self, size: GraphSize) -> float:
+        return 30 * size.document_edges + 12 * self.context.classes * size.words
 
     def stages(self, task: Task) -> Iterator[Stage]:
         def epoch() -> Iterator[Step]:

@@ -14,6 +14,8 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from textgraph_tui.graphs.sizes import GraphSize
+from textgraph_tui.graphs.word_vectors import WIDTH
 from textgraph_tui.hyperparameters import MinibatchSettings
 from textgraph_tui.models.base import Batch, Examples, Model, Stage, Task
 from textgraph_tui.models.batches import shuffled_batches
@@ -40,6 +42,9 @@ class MinibatchModel(Model[SettingsT]):
     kind: ClassVar[type[Network[Any]]]
     # A model with several networks is, until its last stage, the one that it is training.
     network: Network[Any] | Committee
+
+    def bytes_needed(self, size: GraphSize) -> float:
+        return 4 * 4 * WIDTH * size.words  # the vectors, two moments and the best so far
 
     def stages(self, task: Task) -> Iterator[Stage]:
         start_torch(self.context)

@@ -25,6 +25,7 @@ from textgraph_tui.events import Progress
 from textgraph_tui.graphs.builder import term_counts, term_shares
 from textgraph_tui.graphs.cooccurrence import pair_counts
 from textgraph_tui.graphs.sampling import SampledNetwork, embed_by_sampling
+from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import PTESettings
 from textgraph_tui.models.base import Batch, Contributions, Examples, Model, Stage, Step, Task
 from textgraph_tui.models.memory import Count, Draws, InPlace
@@ -49,6 +50,9 @@ class PTE(Model[PTESettings]):
     _vectors: NDArray[np.float32]
     _word_logits: NDArray[np.float32]  # u times the regression's weights
     _bias: NDArray[np.float32]
+
+    def bytes_needed(self, size: GraphSize) -> float:
+        return 50 * size.tokens + 4 * self.settings.width * (3 * size.words + size.documents)
 
     def stages(self, task: Task) -> Iterator[Stage]:
         settings, random = self.settings, np.random.default_rng(self.context.seed)

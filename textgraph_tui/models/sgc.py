@@ -21,9 +21,10 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from textgraph_tui.events import Progress, Report
+from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import SGCSettings
 from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Step, Task
-from textgraph_tui.models.folding import FrozenGraph, normalized_graph
+from textgraph_tui.models.folding import FrozenGraph, bytes_to_propagate, normalized_graph
 from textgraph_tui.models.gradient import start_torch, to_array
 from textgraph_tui.models.memory import Count
 from textgraph_tui.models.sparse import SparseOperator
@@ -54,6 +55,10 @@ def column_ranges(
 class SGC(Model[SGCSettings]):
     _graph: FrozenGraph
     _weights: Arrays
+
+    def bytes_needed(self, size: GraphSize) -> float:
+        # L-BFGS keeps twenty vectors of the weights' size.
+        return bytes_to_propagate(size, 3 * self.context.classes, self.context)
 
     def stages(self, task: Task) -> Iterator[Stage]:
         settings, device, documents = self.settings, self.context.device, len(task.graph_tokens)

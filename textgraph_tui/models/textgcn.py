@@ -29,10 +29,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from torch import Tensor
 
+from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import TextGCNSettings
 from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task
 from textgraph_tui.models.dropout import dropout
-from textgraph_tui.models.folding import FrozenGraph, normalized_graph
+from textgraph_tui.models.folding import FrozenGraph, bytes_to_propagate, normalized_graph
 from textgraph_tui.models.gradient import (
     Loss,
     classification_loss,
@@ -72,6 +73,9 @@ class TextGCN(Model[TextGCNSettings]):
     _frozen: _Frozen
     _offsets: NDArray[np.float32] | None = None
     _last_rows: _Rows | None = None
+
+    def bytes_needed(self, size: GraphSize) -> float:
+        return bytes_to_propagate(size, self.settings.hidden, self.context)
 
     def stages(self, task: Task) -> Iterator[Stage]:
         settings, device = self.settings, self.context.device

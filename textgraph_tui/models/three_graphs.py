@@ -25,9 +25,11 @@ from textgraph_tui.corpus.parsing import Parser
 from textgraph_tui.graphs.builder import word_edges
 from textgraph_tui.graphs.matrices import matrix_arrays, matrix_from
 from textgraph_tui.graphs.semantic import semantic_graph
+from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.graphs.syntactic import syntactic_graph
 from textgraph_tui.hyperparameters import LSTMSettings, ThreeGraphSettings
 from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task
+from textgraph_tui.models.folding import bytes_to_propagate
 from textgraph_tui.models.lstm import LSTM, LSTMNetwork
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
 from textgraph_tui.runs.stored_corpus import EncodedCorpus
@@ -41,6 +43,10 @@ class OnThreeGraphs(Model[ThreeGraphSettings]):
 
     def check_ready(self, corpus: EncodedCorpus) -> None:
         _ = self._parser
+
+    def bytes_needed(self, size: GraphSize) -> float:
+        # The two other graphs have fewer edges than that of PMI.
+        return 2 * bytes_to_propagate(size, self.settings.hidden, self.context)
 
     def stages(self, task: Task) -> Iterator[Stage]:
         settings, threads = self.settings, self.context.threads

@@ -1,12 +1,20 @@
 """Whether a job will fit in memory, and if not, which flags would make it."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.graphs.sizes import GraphSize, Sizer
+from textgraph_tui.hyperparameters import ModelSettings
 from textgraph_tui.ram import MEMORY_VARIABLE, free_bytes
-from textgraph_tui.settings import GraphSettings
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.settings import GRAPH_VECTORS, GraphSettings
+
+if TYPE_CHECKING:  # building a graph should not wait for these imports
+    from textgraph_tui.models.base import Model
+    from textgraph_tui.runs.stored_corpus import EncodedCorpus
 
 Need = Callable[[GraphSize], float]  # in bytes, beyond the tokens
 
@@ -37,6 +45,23 @@ def check_room(
         f"This needs about {_gigabytes(needed)} more memory, and {_gigabytes(free)} is free. "
         f"{remedy} To try anyway, set {MEMORY_VARIABLE} to a larger number."
     )
+
+
+def check_room_to_train(
+    model: "Model[Any]", request: TrainRequest, corpus: "EncodedCorpus"
+) -> None:
+    derives_vectors = request.spec.uses_vectors and request.words.vectors == GRAPH_VECTORS
+
+    def need_with(settings: ModelSettings) -> Need:
+        other = copy.copy(model)
+        other.settings = settings
+        return lambda size: max(
+            other.bytes_needed(size), size.bytes_for_word_edges * derives_vectors
+        )
+
+    leaner = {flag: need_with(each) for flag, each in model.settings.narrower().items()}
+    tokens, threads = corpus.tokens.select(corpus.in_graph), request.compute.thread_count
+    check_room(tokens, request.graph, threads, need_with(model.settings), leaner)
 
 
 def _remedies(

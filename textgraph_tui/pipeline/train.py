@@ -15,6 +15,7 @@ from textgraph_tui.models.devices import choose_device, explaining_gpu_memory
 from textgraph_tui.pipeline.encode import encode
 from textgraph_tui.pipeline.encoders import resolve_encoder
 from textgraph_tui.pipeline.fit import fit_and_score
+from textgraph_tui.pipeline.room import check_room_to_train
 from textgraph_tui.pipeline.vectors import describe_vectors, keep_pretrained, resolve_vectors
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.folders import can_resume, check_vacant, find_run, new_run_folder
@@ -114,4 +115,5 @@ def _ready_model(request: TrainRequest, corpus: EncodedCorpus, report: Report) -
     report(Progress("Preparing the model"))
     with explaining_gpu_memory(request):
         model.check_ready(corpus)
+    check_room_to_train(model, request, corpus)
     return model

@@ -62,7 +62,9 @@ class JournalWriter:
             self._last_progress = (event.task, elapsed)
         stamp = {"elapsed": round(elapsed, 3), "memory": psutil.Process().memory_info().rss}
         line = json.dumps({"event": _KIND_OF[type(event)], **asdict(event), **stamp})
-        self._file.write(line.encode() + b"\n")
+        unwritten = line.encode() + b"\n"
+        while unwritten:  # a disk that is nearly full takes only a part
+            unwritten = unwritten[self._file.write(unwritten) :]
 
     def close(self) -> None:
         self._file.close()

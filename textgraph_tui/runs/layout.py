@@ -31,5 +31,13 @@ def reading(path: Path, remedy: str = "Restore it, or train the run again.") -> 
     """Whatever goes wrong in making sense of a run's file is reported as damage to it."""
     try:
         yield path
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, SafetensorError) as error:
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        SafetensorError,
+    ) as error:
         raise InputError(f"{path} is missing or damaged ({error}). {remedy}") from error

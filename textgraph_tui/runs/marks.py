@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from textgraph_tui.corpus.labels import Label, from_json, shown
-from textgraph_tui.files import check_version, write_json
+from textgraph_tui.files import check_output, check_version, write_json
 from textgraph_tui.runs import layout
 
 
@@ -48,6 +48,7 @@ class Marks:
 
     @contextmanager
     def _editing(self) -> Iterator[list[Mark]]:
+        check_output(self._path)
         # Another window may be marking the same run, so the file is read again under a lock.
         folder = os.open(self._path.parent, os.O_RDONLY)
         try:

@@ -1,6 +1,7 @@
 """The corpus as a run keeps it, so that the run needs no data file."""
 
 import json
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,6 +96,7 @@ class EncodedCorpus:
         write_json(folder / layout.NAMES, names, indent=None)
         arrays = {name: getattr(self, name) for name in ("unknown", "labels", "splits", "nodes")}
         arrays |= {"tokens": self.tokens.ids, "token_offsets": self.tokens.offsets}
+        arrays["names_checksum"] = np.array([_checksum_of_names(folder)])
         save_arrays(folder / layout.CORPUS, arrays | {"line_offsets": np.array(line_offsets)})
 
     @classmethod
@@ -106,6 +108,11 @@ class EncodedCorpus:
             )
         with layout.reading(folder / layout.CORPUS) as path:
             arrays = load_arrays(path)
+            checksum = arrays.get("names_checksum")
+        with layout.reading(folder / layout.NAMES):
+            if checksum is not None and checksum != _checksum_of_names(folder):
+                raise ValueError("its checksum does not match")
+        with layout.reading(path):
             return cls(
                 ids,
                 Vocabulary(words, preset),
@@ -151,6 +158,10 @@ class DocumentStore:
                 file.seek(self._offsets[position])
                 documents.append(_document(json.loads(file.readline())))
         return documents
+
+
+def _checksum_of_names(folder: Path) -> int:
+    return zlib.crc32((folder / layout.NAMES).read_bytes())
 
 
 def _document(row: dict[str, str]) -> Document:

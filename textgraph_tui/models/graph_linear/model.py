@@ -22,6 +22,7 @@ import numpy as np
 from textgraph_tui.corpus.tokens import Indices
 from textgraph_tui.display import percent
 from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import GraphLinearSettings
 from textgraph_tui.labelling import Chosen, Floats
 from textgraph_tui.models.base import Batch, Contributions, Examples, Model, Stage, Step, Task
@@ -54,6 +55,12 @@ class GraphLinear(Model[GraphLinearSettings]):
             from textgraph_tui.models.encoder import Encoder
 
             self._adopt(Encoder.pretrained(self.context.encoder, self.settings.max_tokens, "mean"))
+
+    def bytes_needed(self, size: GraphSize) -> float:
+        """The views and the SVMs' copies of them, the documents' vectors, and the tables."""
+        dense = 4 * 4 * self.settings.width * self.settings.graph * size.documents
+        tables = 4 * 10 * self.context.classes * (size.words + size.documents)
+        return 70 * size.document_edges + dense + tables
 
     def stages(self, task: Task) -> Iterator[Stage]:
         tokens, context = task.graph_tokens, self.context

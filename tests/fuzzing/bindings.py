@@ -1,0 +1,178 @@
+"""Calls every function of the extension with arguments that are nearly right."""
+
+import numpy as np
+
+from tests.fuzzing.driver import main
+from textgraph_tui import _native as native
+
+EDGE_NUMBERS = [0, -1, 1, 2, 63, 64, 65, -(2**31)]
+ODD_FLOATS = [0, -1, np.nan, np.inf, -np.inf, 1e38, 1e-45]
+
+
+class Draws:
+    """Each gives a fitting value, or now and then a wrong one."""
+
+    def __init__(self, draw):
+        self.draw, self.numbers = draw, np.random.default_rng(draw.getrandbits(32))
+        self.words = draw.choice([1, 2, 7, 64, 130, 130, 7000])
+        self.documents = draw.choice([0, 1, 2, 5, 40])
+
+    def is_wrong(self):
+        return self.draw.random() < 0.03
+
+    def whole(self, usual, *large):
+        return self.draw.choice([*EDGE_NUMBERS, *large]) if self.is_wrong() else usual
+
+    def small(self, most):
+        return self.whole(self.draw.randint(1, most), 2**31 - 1)
+
+    def threads(self):
+        return self.whole(self.draw.randint(1, 3))
+
+    def real(self, usual):
+        return self.draw.choice(ODD_FLOATS) if self.is_wrong() else usual
+
+    def member(self, enumeration):
+        return enumeration(self.whole(self.draw.randrange(len(enumeration.__members__))))
+
+    def spoilt(self, array, values):
+        if array.size and self.is_wrong():
+            array.flat[self.draw.randrange(array.size)] = self.draw.choice(values)
+        if self.is_wrong():
+            with np.errstate(all="ignore"):
+                others = [array[1:], array[::-1], array[:0], array[None], array.astype("f8")]
+            return self.draw.choice([*others, np.concatenate([array, array]), array.T, None])
+        return array
+
+    def floats(self, *shape):
+        return self.spoilt(self.numbers.random(shape, np.float32), ODD_FLOATS)
+
+    def ragged(self, rows=None, width=None, distinct=False):
+        rows, width = self.documents if rows is None else rows, width or self.words
+        lengths = self.numbers.integers(self.draw.choice([2, 8, 300]), size=rows)
+        lists = [(width * self.numbers.random(each) ** 3).astype(np.int32) for each in lengths]
+        return [np.unique(each) for each in lists] if distinct else lists
+
+    def arrays(self, lists):
+        ids = np.concatenate([np.empty(0, np.int32), *lists])
+        offsets = np.cumsum([0, *map(len, lists)])
+        return (
+            self.spoilt(offsets, [*EDGE_NUMBERS, len(ids) + 1, 2**63 - 1, -(2**63)]),
+            self.spoilt(ids, [*EDGE_NUMBERS, self.words, 2**31 - 1]),
+        )
+
+    def corpus(self, lists=None):
+        offsets, ids = self.arrays(self.ragged() if lists is None else lists)
+        return native.Corpus(ids, offsets, self.whole(self.words, 2**31 - 1))
+
+    def matrix(self, rows=None):
+        lists = self.ragged(rows, distinct=self.draw.random() < 0.7)
+        return self.corpus(lists), self.floats(sum(map(len, lists)))
+
+    def counting(self):
+        return self.corpus(), self.small(30), self.member(native.Counting), self.real(0)
+
+
+def numbering(d):
+    numberer = native.WordNumberer(d.member(native.Splitting), d.small(20))
+    pieces = [
+        b"a",
+        b"Z9",
+        b"'",
+        b"n't",
+        b"'ll",
+        b"`",
+        b" ",
+        b"\xff",
+        b"\0",
+        b"(",
+        b"\xc3",
+        b"x" * 9,
+    ]
+    for _ in range(2):
+        numberer.add_texts(
+            [b"".join(d.draw.choices(pieces, k=d.draw.randrange(40))) for _ in "abc"]
+        )
+        numberer.take()
+
+
+def vocabulary(d):
+    native.count_words(d.corpus(), d.spoilt(d.numbers.random(d.documents) < 0.5, [True]))
+    new_ids = d.numbers.integers(-3, d.words, d.words, np.int32)
+    native.renumber(d.corpus(), d.spoilt(new_ids, EDGE_NUMBERS))
+
+
+def word_rows(d):
+    native.word_row(*d.counting(), d.whole(0, d.words))
+    native.estimate_word_entries(*d.counting(), d.threads())
+
+
+def graph(d):
+    between = native.word_edges(
+        *d.counting(), d.whole(d.draw.choice([0, 3]), 2**31 - 1), d.threads()
+    )
+    weighting = d.member(native.Weighting)
+    idf = d.spoilt(native.inverse_document_frequencies(d.corpus(), weighting), ODD_FLOATS)
+    constants = map(d.real, (1.5, 0.75, 1, 9))
+    edges = native.document_edges(d.corpus(), idf, weighting, *constants, d.threads())
+    parts = d.draw.choices([edges, between, None], k=2) if d.is_wrong() else [edges, between]
+    native.assemble_adjacency(*parts, d.threads())
+
+
+def normalizing(d):
+    lists = d.ragged(d.documents, d.documents or 1)
+    native.normalize(*d.arrays(lists), d.floats(sum(map(len, lists))), d.threads())
+
+
+def document_graphs(d):
+    lists = d.ragged()
+    nodes = d.ragged() if d.is_wrong() else [np.unique(each) for each in lists]
+    native.nearby_edges(d.corpus(lists), d.corpus(nodes), d.small(5), d.threads())
+    d.words = min(d.words, 130)
+    native.cut_edges(d.corpus(d.ragged(distinct=True)), *d.matrix(d.words), d.threads())
+
+
+def strongest(d):
+    width = d.draw.choice([0, 1, 17])
+    given = *d.matrix(), d.floats(d.words, width)
+    _, winners = native.strongest_messages(*given)
+    native.strongest_gradients(
+        *given, d.spoilt(winners, EDGE_NUMBERS), d.floats(d.documents, width)
+    )
+
+
+def sampling(d):
+    width, sampler = d.draw.choice([0, 1, 17]), native.EdgeSampler(*d.matrix())
+    networks = [(None if d.is_wrong() else sampler, d.floats(d.documents, width))]
+    numbers = d.whole(40), d.whole(3, 2**31 - 1), d.real(0.1), d.real(0.01), 0
+    native.embed_by_sampling(d.floats(d.words, width), networks * d.draw.randrange(3), *numbers)
+
+
+def products(d):
+    matrix, dense = d.matrix(), d.floats(d.words, d.draw.choice([0, 1, 16, 37, 100]))
+    native.multiply(*matrix, dense, d.threads(), d.member(native.Instructions))
+    tiled = native.TiledMatrix(*matrix, d.threads())
+    tiled.multiply(dense, d.threads(), d.member(native.Instructions))
+
+
+def svm(d):
+    costs = d.spoilt(d.numbers.standard_normal(d.documents, np.float32), ODD_FLOATS)
+    dense = d.floats(d.documents, d.draw.choice([0, 1, 17]))
+    native.fit_svm(*d.matrix(), dense, d.floats(d.words), costs, 0)
+
+
+CALLS = [numbering, vocabulary, word_rows, graph, normalizing, document_graphs, strongest]
+CALLS += [sampling, products, svm]
+
+
+def case(draw):
+    call = draw.choice(CALLS)
+    try:
+        call(Draws(draw))
+    except (ValueError, TypeError):
+        return call.__name__, "refused"
+    return call.__name__, "done"
+
+
+if __name__ == "__main__":
+    main(case)
