@@ -158,6 +158,8 @@ def test_one_changed_bit_in_a_run_is_noticed(textgraph, own_run, name):
     [
         (lambda arrays: {"manifest": json.dumps({"format_version": 2})}, "version 2.*Upgrade"),
         (lambda arrays: {"indices": arrays["indices"] + 1000}, "damaged"),
+        (lambda arrays: {"indptr": np.append(arrays["indptr"][:-1], 0)}, "offsets must rise"),
+        (lambda arrays: {"ids": np.full(120, 0x110000, "u4").view("U1")}, "not text"),
         (lambda arrays: {"words": arrays["words"][1:]}, "do not match"),
         (lambda arrays: {"ids": arrays["ids"].astype(object)}, "pickle"),
     ],

@@ -151,7 +151,7 @@ def test_a_named_pipe_is_read():
 
 
 def test_fasttext_labels_stand_anywhere_and_may_be_several():
-    lines = "__label__b __label__a one\ntwo __label__a\nthree my__label__x\n"
+    lines = "__label__b __label__a\xa0one\ntwo __label__a\nthree my__label__x\n"
     assert read(write("a.train", lines)) == [
         Document("0", "one", ("a", "b")),
         Document("1", "two", ("a",)),
@@ -216,6 +216,7 @@ def test_files_in_folders_come_in_a_file_managers_order():
         (lambda: write("a.csv", "Q3 tickets\n\ntext,label\na,b\n"), '1 row above.*"Q3 tickets"'),
         (lambda: folder_with({"README": "", "a/1": "a"}), "so not read: README"),
         (lambda: write("a.txt", "a\n\nb\n"), "1 blank line"),
+        (lambda: write("sms", "ham\ta\nspam\tb\n"), "every line has a tab.*--header"),
     ],
 )
 def test_what_is_set_aside_is_told(textgraph, make, told):
@@ -238,12 +239,14 @@ def looping_folder():
     [
         (lambda: broken_pair("one\nand a half\ntwo\n"), "more lines.*no line break inside"),
         (lambda: broken_pair("one\n"), "fewer lines"),
+        (lambda: broken_pair("one\n") and [write("data/a.txt", "0,train,a")], "with tabs between"),
         (lambda: [write("a.txt", "0\ttrain\ta\n")], "not at corpus/a.txt.*--texts-file"),
         (lambda: [as_csv("a.csv", ROWS)], "no column.*--header"),
         (lambda: [as_excel("a.xlsx", [NAMES, *ROWS], [NAMES])], "Sheet0, Sheet1.*--sheet"),
         (lambda: [as_excel("a.xlsx", [NAMES]), "--sheet", "x"], 'no sheet "x"'),
         (lambda: [as_excel("a.xlsx", [NAMES, ["a", "b", "trian"]])], '"Sheet0", row 2: the split'),
         (lambda: [write("a.xlsx", "text,label")], "not a whole .xlsx"),
+        (lambda: [write("a.csv", "\\x"), "--encoding", "unicode_escape"], "line 1 has the byte"),
         (lambda: [write("a.xls", "")], "Save it as .xlsx"),
         (lambda: [write("a.parquet", "PAR1")], "not a whole Parquet"),
         (lambda: [write("a.json", '[{"text": "a"},\n 3]')], "item 2 is not a JSON object"),

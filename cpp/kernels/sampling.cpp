@@ -10,6 +10,7 @@ namespace textgraph {
 namespace {
 
 constexpr std::int64_t kFloatsInCacheLine = 16;
+constexpr int kMostNegatives = 1 << 16;
 constexpr std::int64_t kRoundsAtOnce = 32;
 constexpr std::int64_t kRoundsBetweenReports = kRoundsAtOnce << 12;
 
@@ -84,7 +85,9 @@ EdgeSampler::EdgeSampler(const Corpus& rows, std::span<const Weight> weights)
 void embed_by_sampling(Dense<float> word_vectors, std::span<const SampledNetwork> networks,
                        const SamplingOptions& options, const Execution& execution) {
   const std::int64_t width = word_vectors.width;
-  if (options.negatives < 0) throw std::invalid_argument("negatives must be at least 0");
+  if (options.negatives < 0 || options.negatives > kMostNegatives) {
+    throw std::invalid_argument("negatives must be between 0 and 65,536");
+  }
   for (const auto& [sampler, vectors] : networks) {
     if (sampler->words != word_vectors.height || sampler->contexts != vectors.height ||
         vectors.width != width) {

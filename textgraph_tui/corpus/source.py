@@ -11,6 +11,7 @@ from textgraph_tui.corpus.docstrings import read_docstrings
 from textgraph_tui.corpus.documents import Document, Split, with_uniform_labels
 from textgraph_tui.corpus.download import fetch
 from textgraph_tui.corpus.known import KnownCorpus, known_corpora
+from textgraph_tui.corpus.readers.authors_pair import usual_texts
 from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder
 from textgraph_tui.corpus.readers.records import Header
 from textgraph_tui.corpus.reading import FileReader, on_disk, title_of
@@ -33,11 +34,10 @@ class Source:
         roles: tuple[str, ...] = ROLES,
         required: tuple[str, ...] = ("text",),
     ) -> None:
-        # These two name the same files from any folder.
+        # `data` and `settings` name the same files from any folder.
         self.data = data
-        self.settings = replace(
-            settings, **{key: _absolute(name) for key, name in settings.files.items()}
-        )
+        files: dict[str, Any] = {key: _absolute(name) for key, name in settings.files.items()}
+        self.settings = replace(settings, **files)
         self.preset: str | None = None
         self.header = Header([], {})  # known once the documents have been read
         self._data, self._report = data, report
@@ -89,7 +89,7 @@ class Source:
                 self.header = reader.header
 
 
-def _absolute(name: str) -> Any:
+def _absolute(name: str) -> str:
     return name if name == STANDARD_INPUT else str(user_path(name).absolute())
 
 
@@ -109,7 +109,7 @@ def files_read(data: str, settings: ReadSettings) -> list[Path]:
     """All that the documents may come from, without reading them."""
     names = [data] * (data.lower() not in known_corpora()) + list(settings.files.values())
     paths = [user_path(name) for name in names]
-    paths += [path.parent / "corpus" / path.name for path in paths]  # the authors' texts
+    paths += list(map(usual_texts, paths))
     return [
         file
         for path in paths

@@ -62,15 +62,15 @@ def decode_lines(
             number += 1
     except UnicodeError as error:
         raise InputError(
-            f"{name} is not {encoding} text: {_fault(error, number)}. "
+            f"{name} is not {encoding} text: {_fault(error, codec, number)}. "
             "Name its encoding with --encoding, such as cp1252, latin-1, utf-16 or gb18030."
         ) from error
 
 
-def _fault(error: UnicodeError, line: int) -> str:
+def _fault(error: UnicodeError, codec: str, line: int) -> str:
     """The error holds the block that was being decoded, which begins within that line."""
     if not isinstance(error, UnicodeDecodeError):
         return str(error)
-    *earlier, before = error.object[: error.start].decode(error.encoding, "ignore").split("\n")
+    *earlier, before = error.object[: error.start].decode(codec, "ignore").split("\n")
     place = f" after {quoted(before[-30:])}" if before else ""
     return f"line {line + len(earlier)} has the byte 0x{error.object[error.start]:02X}{place}"

@@ -1,6 +1,7 @@
 """The graph file: what `scipy.sparse.save_npz` writes, with the nodes' names beside it."""
 
 import json
+import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tokenize import TokenError
@@ -12,6 +13,7 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.errors import InputError
 from textgraph_tui.files import check_version, replacing
+from textgraph_tui.graphs.conversions import native_rows
 from textgraph_tui.graphs.matrices import matrix_from
 from textgraph_tui.settings import GraphSettings
 
@@ -67,6 +69,7 @@ def load_graph(path: Path) -> NamedGraph:
             file.seek(0)
             return _graph_of(np.load(file, allow_pickle=False), path)
     except (
+        AttributeError,
         BadZipFile,
         EOFError,
         LookupError,
@@ -83,10 +86,20 @@ def load_graph(path: Path) -> NamedGraph:
 
 
 def _graph_of(arrays: Any, path: Path) -> NamedGraph:
-    manifest = json.loads(arrays["manifest"].item())
+    manifest = json.loads(_strings(arrays["manifest"].ravel())[0])
     check_version(path, manifest["format_version"], FORMAT_VERSION)
-    adjacency, ids, words = matrix_from(arrays), arrays["ids"].tolist(), arrays["words"].tolist()
+    adjacency, ids, words = matrix_from(arrays), _strings(arrays["ids"]), _strings(arrays["words"])
     adjacency.check_format(full_check=True)
+    native_rows(adjacency)  # SciPy's check passes any offsets that end at zero
+    if adjacency.dtype != np.float32:
+        raise ValueError("its weights are not float32")
     if adjacency.shape != (len(ids) + len(words),) * 2:
         raise ValueError("its nodes and their names do not match")
     return NamedGraph(adjacency, ids, words, GraphSettings(**manifest["settings"]))
+
+
+def _strings(array: Any) -> list[str]:
+    """NumPy makes a string of any numbers, and Python then fails wherever that is used."""
+    if array.dtype.kind != "U" or array.view("u4").max(initial=0) > sys.maxunicode:
+        raise ValueError("its names are not text")
+    return list(array.tolist())

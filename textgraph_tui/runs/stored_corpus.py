@@ -109,9 +109,12 @@ class EncodedCorpus:
         with layout.reading(folder / layout.CORPUS) as path:
             arrays = load_arrays(path)
             checksum = arrays.get("names_checksum")
+            documents = len(arrays["splits"])
         with layout.reading(folder / layout.NAMES):
             if checksum is not None and checksum != _checksum_of_names(folder):
                 raise ValueError("its checksum does not match")
+            if len(ids) != documents:
+                raise ValueError("it has the wrong number of ids")
         with layout.reading(path):
             return cls(
                 ids,

@@ -13,6 +13,10 @@ from textgraph_tui.files import user_path
 _COLUMNS = ["id", "split", "label", "text"]
 
 
+def usual_texts(index: Path) -> Path:
+    return index.parent / "corpus" / index.name
+
+
 def is_index_line(line: str) -> bool:
     cells = line.strip().split("\t")
     return len(cells) == 3 and split_in_name(cells[1]) is not None
@@ -20,7 +24,7 @@ def is_index_line(line: str) -> bool:
 
 def read_authors_pair(index: Path, finder: ColumnFinder) -> Items:
     given = finder.settings.texts_file
-    texts = user_path(given) if given else index.parent / "corpus" / index.name
+    texts = user_path(given) if given else usual_texts(index)
     if not texts.is_file():
         raise InputError(
             f"{finder.source} lists documents as the TextGCN authors do, but their texts are not "
@@ -48,7 +52,10 @@ def read_authors_pair(index: Path, finder: ColumnFinder) -> Items:
 def _row(place: str, entry: str, text: str) -> dict[str, str]:
     cells = [cell.strip() for cell in entry.rstrip().split("\t")]
     if len(cells) not in (2, 3):
-        raise InputError(f"{place} should be a name, a split and a label, with tabs between them.")
+        raise InputError(
+            f"{place} should be a name, a split and a label, with tabs between them. "
+            "If the file is no TextGCN index, say what it is with --input-format."
+        )
     name, split, label = [*cells, ""][:3]
     known = split_in_name(split)
     return dict(

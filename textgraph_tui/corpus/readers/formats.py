@@ -6,16 +6,20 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from textgraph_tui.corpus.readers.authors_pair import is_index_line, read_authors_pair
+from textgraph_tui.corpus.readers.authors_pair import is_index_line, read_authors_pair, usual_texts
 from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.delimited import headings_of, read_delimited
 from textgraph_tui.corpus.readers.json_objects import read_json
-from textgraph_tui.corpus.readers.lines import FASTTEXT_LABEL, read_fasttext, read_plain_lines
+from textgraph_tui.corpus.readers.lines import (
+    FASTTEXT_LABEL,
+    read_fasttext,
+    read_plain_lines,
+    text_lines,
+)
 from textgraph_tui.corpus.readers.parquet import read_parquet
 from textgraph_tui.corpus.readers.records import Items
 from textgraph_tui.corpus.readers.spreadsheet import read_spreadsheet
 from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH
-from textgraph_tui.corpus.textfile import read_lines
 from textgraph_tui.errors import InputError
 
 READERS: dict[str, Callable[[Path, ColumnFinder], Items]] = {
@@ -67,7 +71,7 @@ def format_of(path: Path, finder: ColumnFinder) -> str | None:
 
 
 def _by_content(path: Path, finder: ColumnFinder) -> str | None:
-    lines = read_lines(path, finder.source, finder.encoding, newline="\n")
+    lines = text_lines(path, finder.source, finder.encoding)
     top = [line[:100_000] for line in islice(filter(str.strip, lines), ROWS_TO_SEARCH)]
     if not top:
         return "lines"
@@ -75,7 +79,7 @@ def _by_content(path: Path, finder: ColumnFinder) -> str | None:
         return "json"
     if FASTTEXT_LABEL.search(top[0]):
         return "fasttext"
-    if is_index_line(top[0]):
+    if is_index_line(top[0]) or usual_texts(path).is_file():
         return "textgcn"
     # One known name, as in "Review, please", could be prose.
     any_role = ColumnFinder(finder.source, finder.settings, likely_text=finder.likely_text)
