@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.corpus.vocabulary import RawTokens
-from textgraph_tui.files import home
+from textgraph_tui.places import home
 from textgraph_tui.ram import peak_bytes
 from textgraph_tui.runs.folders import is_run
 from textgraph_tui.settings import GraphSettings, ReadSettings, ThreadSettings

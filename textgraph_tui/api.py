@@ -13,12 +13,13 @@ from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, warn_of_notices
-from textgraph_tui.files import check_output, user_path
+from textgraph_tui.files import check_output
 from textgraph_tui.graphs import npz
 from textgraph_tui.graphs.npz import NamedGraph
 from textgraph_tui.options import Value
 from textgraph_tui.pipeline import train as training
 from textgraph_tui.pipeline.build import graph_of_texts
+from textgraph_tui.places import user_path
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.record import Status
 from textgraph_tui.runs.run import Run

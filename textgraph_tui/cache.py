@@ -10,7 +10,8 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.files import cache_folder, replacing
+from textgraph_tui.files import replacing
+from textgraph_tui.places import cache_folder
 
 # Raise it when anything that is cached would be made differently.
 _VERSION = 1

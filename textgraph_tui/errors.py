@@ -1,5 +1,9 @@
 """Expected failures. Each message says what is wrong, then what to do about it."""
 
+from pathlib import Path
+
+INTERRUPTED = 130  # the exit code
+
 
 class TextgraphError(Exception):
     exit_code = 1
@@ -20,3 +24,17 @@ def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return f"{type(error).__name__}: {error}"
+
+
+def check_version(path: Path, version: int, newest: int) -> None:
+    if version > newest:
+        raise InputError(
+            f"{path} has format version {version}, and this textgraph reads up to version "
+            f"{newest}. Upgrade textgraph."
+        )
+
+
+def cause_in(said: str) -> str:
+    """From what a command that failed wrote to standard error."""
+    _, heading, message = f"\n{said.strip()}".rpartition("\nError: ")
+    return message if heading else said.strip().rpartition("\n")[2]

@@ -18,9 +18,10 @@ from textgraph_tui.classifier import BATCH_SIZE, Classifier
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.labels import Label
 from textgraph_tui.events import ignore
-from textgraph_tui.files import new_folder, replacing, user_path
+from textgraph_tui.files import new_folder, replacing
 from textgraph_tui.labelling import Floats
 from textgraph_tui.options import Value
+from textgraph_tui.places import user_path
 from textgraph_tui.settings import ComputeSettings, GraphSettings, ProtocolSettings
 
 _GRAPH = ("preset", "min_count", "max_words", "window", "counting", "min_pmi", "top_k", "weighting")

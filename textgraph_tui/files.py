@@ -1,4 +1,4 @@
-"""Where textgraph keeps things, and writing that is whole or not at all."""
+"""Writing that is whole or not at all."""
 
 import json
 import os
@@ -10,29 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-import platformdirs
-
 from textgraph_tui.errors import InputError
 
 _PARTIAL = ".textgraph-*.partial"
 _SECONDS_UNTIL_ABANDONED = 24 * 3600
-
-
-def user_path(typed: str | Path) -> Path:
-    # Path.expanduser raises for a name such as Excel's ~$book.csv, where this leaves it alone.
-    return Path(os.path.expanduser(typed))  # noqa: PTH111
-
-
-def home() -> Path:
-    chosen = os.environ.get("TEXTGRAPH_HOME")
-    return user_path(chosen) if chosen else platformdirs.user_data_path("textgraph")
-
-
-def cache_folder() -> Path:
-    """For what can be made again."""
-    folder = home() / "cache"
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
 
 
 def check_output(path: Path, *, sources: Iterable[Path] = ()) -> None:
@@ -64,14 +45,6 @@ def _check_parent(path: Path) -> None:
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"{folder} is not a folder that you can write to. Choose another place.")
-
-
-def check_version(path: Path, version: int, newest: int) -> None:
-    if version > newest:
-        raise InputError(
-            f"{path} has format version {version}, and this textgraph reads up to version "
-            f"{newest}. Upgrade textgraph."
-        )
 
 
 @contextmanager

@@ -17,8 +17,8 @@ import pyarrow.parquet as pq
 
 from tests.fuzzing.driver import main
 from textgraph_tui.analysis.history import History
+from textgraph_tui.corpus.new_documents import read_new_documents
 from textgraph_tui.corpus.numbering import number_words
-from textgraph_tui.corpus.reading import read_new_documents
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.vector_files import read_vector_file
 from textgraph_tui.errors import InputError

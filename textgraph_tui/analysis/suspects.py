@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.corpus.checks import repeated_texts
+from textgraph_tui.corpus.checks import is_leak, repeated_texts
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.labels import label_set, shown
 from textgraph_tui.events import Progress, Report, ignore
@@ -89,11 +89,7 @@ def find_copies(review: Review) -> Copies:
     splits = review.corpus.splits
     return Copies(
         [group for group in groups if len(set(review.labels[group]) - {NO_LABEL}) > 1],
-        [
-            group
-            for group in groups
-            if Split.TEST in splits[group] and splits[group].min() < Split.TEST
-        ],
+        [group for group in groups if is_leak(splits[group])],
     )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from textgraph_tui.cli.flags import Json, RunName
+from textgraph_tui.cli.flags import Json, RunName, ScoredSplit
 from textgraph_tui.cli.output import print_json, reporting, say
 from textgraph_tui.display import counted
 from textgraph_tui.settings import GraphSettings, ReadSettings, ThreadSettings
@@ -62,9 +62,7 @@ def export_run(
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
-    split: Annotated[
-        str | None, typer.Option(help="For confusions: test, validation or train.")
-    ] = None,
+    split: ScoredSplit = None,
     as_json: Json = False,
 ) -> None:
     """Write a run's predictions, vectors or pictures."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.cli.flags import Json, Limit, RunName
+from textgraph_tui.cli.flags import Json, Limit, RunName, ScoredSplit
 from textgraph_tui.cli.output import print_json, print_table, say
 from textgraph_tui.display import counted, listing, one_line, percent
 from textgraph_tui.errors import InputError
@@ -14,14 +14,6 @@ from textgraph_tui.errors import InputError
 if TYPE_CHECKING:
     from textgraph_tui.analysis.review import Review
 
-ScoredSplit = Annotated[
-    str | None,
-    typer.Option(
-        "--split",
-        metavar="test|validation|train",
-        help="Default: the first of these that is scored.",
-    ),
-]
 _CONFUSIONS_SHOWN = 15
 
 

@@ -25,6 +25,14 @@ Seeds = Annotated[int, typer.Option(min=1, max=1000, help="How many, from --seed
 ReportOnly = Annotated[
     bool, typer.Option("--report-only", help="Train nothing: show what has finished.")
 ]
+ScoredSplit = Annotated[
+    str | None,
+    typer.Option(
+        "--split",
+        metavar="test|validation|train",
+        help="Default: the first of these that is scored.",
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 
 

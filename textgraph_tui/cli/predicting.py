@@ -40,9 +40,10 @@ def predict(
     It prints a line for each document: its id, the label and the label's probability.
     """
     from textgraph_tui.classifier import BATCH_SIZE, Classifier
-    from textgraph_tui.corpus.reading import read_new_documents
+    from textgraph_tui.corpus.new_documents import read_new_documents
     from textgraph_tui.csv_files import write_csv
-    from textgraph_tui.files import check_output, user_path
+    from textgraph_tui.files import check_output
+    from textgraph_tui.places import user_path
     from textgraph_tui.runs.run import Run
 
     if output and (as_json or output.suffix.lower() != ".csv"):

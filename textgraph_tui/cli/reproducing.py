@@ -65,7 +65,7 @@ def reproduce(
 
     Finished runs are kept, so the same command goes on from where it was stopped.
     """
-    from textgraph_tui.files import home
+    from textgraph_tui.places import home
     from textgraph_tui.reproduction.rows import STANDARD_CORPORA, all_rows, find_row
     from textgraph_tui.reproduction.table import fill, plan
 

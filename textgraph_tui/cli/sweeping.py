@@ -35,7 +35,7 @@ def _read_defaults(context: typer.Context, path: Path | None) -> Path | None:
     import tomllib
 
     from textgraph_tui.corpus.known import known_corpora
-    from textgraph_tui.files import user_path
+    from textgraph_tui.places import user_path
 
     if path is None:
         return None

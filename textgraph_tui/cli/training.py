@@ -11,7 +11,7 @@ from textgraph_tui.catalog import DEFAULT_MODEL, MODELS, find_model
 from textgraph_tui.cli.flags import DATA_ARGUMENT, Json, RunName, key_and_value
 from textgraph_tui.cli.output import print_json, print_table, reporting, say
 from textgraph_tui.display import duration, percent
-from textgraph_tui.errors import InputError
+from textgraph_tui.errors import INTERRUPTED, InputError
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.settings import (
     ComputeSettings,
@@ -24,8 +24,6 @@ from textgraph_tui.settings import (
 
 if TYPE_CHECKING:
     from textgraph_tui.runs.record import RunRecord
-
-_INTERRUPTED = 130
 
 
 def models(as_json: Json = False) -> None:
@@ -123,7 +121,7 @@ def train(
         if record.status is Status.STOPPED and can_resume(folder):
             say(f"Go on with: textgraph train --resume {shlex.quote(str(folder))}")
     if record.status is Status.STOPPED:
-        raise typer.Exit(_INTERRUPTED)
+        raise typer.Exit(INTERRUPTED)
 
 
 def _print_outcome(record: "RunRecord") -> None:

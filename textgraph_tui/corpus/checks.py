@@ -53,6 +53,11 @@ def repeated_texts(texts: Iterable[str]) -> list[list[int]]:
     return [group for text, group in positions.items() if text and len(group) > 1]
 
 
+def is_leak(splits: NDArray[np.int8]) -> bool:
+    """Whether some of a text's copies are for testing, and others are learnt from."""
+    return Split.TEST in splits and bool(splits.min() < Split.TEST)
+
+
 def label_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> Iterator[str]:
     counts = label_counts(documents)
     spellings = defaultdict(list)
@@ -101,9 +106,7 @@ def text_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> It
     ):
         yield f"{counted(conflicts, 'text has', 'texts have')} copies with different labels."
     if leaked := sum(
-        int((splits[group] == Split.TEST).sum())
-        for group in groups
-        if splits[group].min() < Split.TEST
+        int((splits[group] == Split.TEST).sum()) for group in groups if is_leak(splits[group])
     ):
         yield (
             f"{counted(leaked, 'test document has', 'test documents have')} a copy among the "

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
-from textgraph_tui.files import home
+from textgraph_tui.places import home
 
 
 @dataclass(frozen=True)

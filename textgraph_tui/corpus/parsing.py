@@ -13,7 +13,7 @@ from textgraph_tui.corpus.spacy_models import load_spacy, title_of
 from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Progress, Report
-from textgraph_tui.files import cache_folder
+from textgraph_tui.places import cache_folder
 
 # A row for each arc: where the word starts in the text, and where its head does.
 Arcs = NDArray[np.int32]

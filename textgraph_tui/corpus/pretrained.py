@@ -15,7 +15,7 @@ from textgraph_tui.corpus.vector_files import Entry, read_vector_file
 from textgraph_tui.corpus.vocabulary import Vocabulary, stop_words
 from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
-from textgraph_tui.files import user_path
+from textgraph_tui.places import user_path
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,6 @@
 """From a file of any supported format, or a folder, to checked documents, one at a time."""
 
-import shutil
-import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split
@@ -13,14 +9,11 @@ from textgraph_tui.corpus.limits import MAX_FIELD_LENGTH, MAX_ID_LENGTH
 from textgraph_tui.corpus.readers.columns import ColumnFinder, canonical
 from textgraph_tui.corpus.readers.folders import read_folders
 from textgraph_tui.corpus.readers.formats import READERS, format_of, is_table
-from textgraph_tui.corpus.readers.lines import text_lines
 from textgraph_tui.corpus.readers.records import Header, Items, Record
-from textgraph_tui.corpus.textfile import decode_lines
 from textgraph_tui.display import listing, quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
-from textgraph_tui.files import user_path
-from textgraph_tui.settings import INPUT_FORMATS, STANDARD_INPUT, ReadSettings
+from textgraph_tui.settings import INPUT_FORMATS
 
 
 class FileReader:
@@ -104,47 +97,3 @@ def _split(record: Record, of_file: Split | None) -> Split | None:
             "Correct it, or pass --split-column '' to go by the files."
         )
     return own
-
-
-@contextmanager
-def on_disk(name: str) -> Iterator[Path]:
-    """Readers go through a file more than once, so a pipe's content is set down first."""
-    is_standard, path = name == STANDARD_INPUT, user_path(name)
-    if not is_standard and (path.is_file() or path.is_dir()):
-        yield path
-        return
-    if not (is_standard or path.is_fifo()):
-        raise InputError(f"There is no file {name}. Give a file's path, or - for standard input.")
-    with (
-        nullcontext(sys.stdin.buffer) if is_standard else path.open("rb") as pipe,
-        tempfile.NamedTemporaryFile(prefix="textgraph-", suffix="".join(path.suffixes)) as copy,
-    ):
-        shutil.copyfileobj(pipe, copy)
-        copy.flush()
-        yield Path(copy.name)
-
-
-def title_of(name: str) -> str:
-    return "Standard input" if name == STANDARD_INPUT else name
-
-
-def read_new_documents(
-    name: str, settings: ReadSettings, likely_text: str | None = None, report: Report = ignore
-) -> Iterator[Document]:
-    """Texts to label. Where nothing says otherwise, every line is one, even a blank one."""
-    if settings.validation_file or settings.test_file:
-        raise InputError("--validation-file and --test-file are for training. Give one FILE.")
-    finder = ColumnFinder(title_of(name), settings, ("text", "id"), likely_text=likely_text)
-    if name == STANDARD_INPUT and settings.input_format in (None, "lines") and not settings.header:
-        lines = decode_lines(sys.stdin.buffer, finder.source, settings.encoding, newline="\n")
-        yield from _one_a_line(line.rstrip("\r\n") for line in lines)
-        return
-    with on_disk(name) as path:
-        if path.is_dir() or format_of(path, finder) not in (None, "lines"):
-            yield from FileReader(finder, report).documents(path)
-        else:
-            yield from _one_a_line(text_lines(path, name, settings.encoding))
-
-
-def _one_a_line(lines: Iterator[str]) -> Iterator[Document]:
-    return (Document(str(number), line) for number, line in enumerate(lines))

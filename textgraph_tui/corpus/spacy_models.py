@@ -6,7 +6,7 @@ from typing import Any
 
 from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
-from textgraph_tui.files import user_path
+from textgraph_tui.places import user_path
 
 # Components of spaCy's own models that neither the parser nor the vectors need.
 _UNUSED = ("tagger", "morphologizer", "senter", "attribute_ruler", "lemmatizer", "ner")

@@ -5,7 +5,7 @@ from zipfile import BadZipFile
 
 from textgraph_tui.corpus.known import KnownCorpus, RemoteFile
 from textgraph_tui.errors import InputError
-from textgraph_tui.files import home
+from textgraph_tui.places import home
 
 _FOLDER = "nltk_data"
 

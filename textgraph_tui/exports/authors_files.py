@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.documents import Split, is_multi_label
+from textgraph_tui.corpus.splits import VALIDATION_SHARE
 from textgraph_tui.display import counted, one_line
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report
@@ -18,11 +19,10 @@ from textgraph_tui.exports.labelled_graph import LabelledGraph, Node
 from textgraph_tui.files import replacing
 
 _FEATURES = 300  # the scripts use only this shape
-_VALIDATION_SHARE = 0.1
 _PROTOCOL = 3
 
 
-def dataset_name(graph: LabelledGraph) -> str:
+def _dataset_name(graph: LabelledGraph) -> str:
     return re.sub(r"[^\w-]+", "_", graph.name.partition(".")[0]) or "corpus"
 
 
@@ -36,7 +36,7 @@ def write_authors_files(
     shuffled = np.random.default_rng(seed).permutation(len(splits))
     documents = shuffled[np.argsort(splits[shuffled], kind="stable")]
     known = int((splits != Split.TEST).sum())
-    training = known - int(_VALIDATION_SHARE * known)
+    training = known - int(VALIDATION_SHARE * known)
     if training != (splits == Split.TRAIN).sum():
         report(
             Notice(
@@ -51,7 +51,7 @@ def write_authors_files(
     targets = np.zeros((len(order), len(numbers)), np.int64)
     targets[np.arange(len(splits)), [numbers[str(each.label)] for each in graph.documents]] = 1
 
-    name, before_test = dataset_name(graph), known + len(words)
+    name, before_test = _dataset_name(graph), known + len(words)
     matrices = {"adj": _pickled_matrix(graph.adjacency[order][:, order].sorted_indices())}
     for part, nodes in (
         ("", order[:training]),

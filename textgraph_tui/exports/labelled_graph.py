@@ -15,9 +15,9 @@ from textgraph_tui.corpus.splits import assign_splits
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Progress, Report
-from textgraph_tui.files import user_path
 from textgraph_tui.graphs.npz import load_graph
 from textgraph_tui.pipeline.build import graph_of_texts, graph_within_memory
+from textgraph_tui.places import user_path
 from textgraph_tui.runs.folders import is_run, runs_folder
 from textgraph_tui.runs.run import Run
 from textgraph_tui.settings import GraphSettings, ReadSettings

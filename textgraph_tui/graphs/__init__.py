@@ -1,1 +1,1 @@
-"""Graphs of words and documents. Only this package calls the C++ extension."""
+"""Graphs of words and documents. The C++ kernels are called from here."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui import _native
-from textgraph_tui.corpus.numbering import native_corpus
+from textgraph_tui.corpus.numbering import count_words, native_corpus
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.events import Progress, Report, ignore
 from textgraph_tui.graphs.conversions import to_scipy
@@ -121,6 +121,21 @@ def term_counts(tokens: Tokens, threads: int = 1) -> csr_array:
     """Documents by words: how often each word occurs."""
     unweighted = EdgeWeigher(GraphSettings(weighting="tfidf"), np.ones(tokens.vocabulary_size), 1)
     return unweighted.edges(tokens, threads)
+
+
+def distinct_words(tokens: Tokens, threads: int = 1) -> Tokens:
+    counts = term_counts(tokens, threads)
+    return Tokens(counts.indices, counts.indptr.astype(np.int64), tokens.vocabulary_size)
+
+
+def word_holders(tokens: Tokens, threads: int) -> NDArray[np.int64]:
+    """How many documents hold each word."""
+    return count_words(distinct_words(tokens, threads))
+
+
+def smoothed_idf(documents: int, holders: NDArray[np.int64]) -> NDArray[np.float32]:
+    """The linear models' kind, which is never zero."""
+    return np.asarray(1 + np.log((1 + documents) / (1 + holders)), np.float32)
 
 
 def term_shares(tokens: Tokens) -> csr_array:

@@ -10,14 +10,9 @@ from scipy.sparse import csr_array, eye_array
 from textgraph_tui import _native
 from textgraph_tui.corpus.numbering import native_corpus
 from textgraph_tui.corpus.tokens import Indices, Tokens
-from textgraph_tui.graphs.builder import term_counts
+from textgraph_tui.graphs.builder import distinct_words
 from textgraph_tui.graphs.conversions import native_rows, to_scipy
 from textgraph_tui.graphs.matrices import rows_of
-
-
-def distinct_words(tokens: Tokens) -> Tokens:
-    counts = term_counts(tokens)
-    return Tokens(counts.indices, counts.indptr.astype(np.int64), tokens.vocabulary_size)
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from zipfile import ZIP_STORED, BadZipFile, ZipFile
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.errors import InputError
-from textgraph_tui.files import check_version, replacing
+from textgraph_tui.errors import InputError, check_version
+from textgraph_tui.files import replacing
 from textgraph_tui.graphs.conversions import native_rows
 from textgraph_tui.graphs.matrices import matrix_from
 from textgraph_tui.settings import GraphSettings

@@ -8,8 +8,9 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.events import Progress, Report
+from textgraph_tui.graphs.builder import distinct_words
 from textgraph_tui.graphs.cooccurrence import share_related
-from textgraph_tui.graphs.document_graphs import DocumentGraphs, distinct_words
+from textgraph_tui.graphs.document_graphs import DocumentGraphs
 
 _DOCUMENTS_AT_ONCE = 256
 

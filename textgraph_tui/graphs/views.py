@@ -12,8 +12,7 @@ from textgraph_tui.events import Report
 from textgraph_tui.graphs.cooccurrence import pair_counts
 from textgraph_tui.graphs.matrices import find_keys, pair_keys, rows_of, where, with_values
 from textgraph_tui.graphs.nearest import nearest
-
-Floats = NDArray[np.float32]
+from textgraph_tui.labelling import Floats
 
 _COUNTED_REACH = 20
 _LEAST_COOCCURRENCE = 0.2

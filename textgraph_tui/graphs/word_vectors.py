@@ -36,6 +36,7 @@ def graph_vectors(tokens: Tokens, settings: GraphSettings, threads: int, seed: i
     linked = np.flatnonzero(np.diff(pmi.indptr))
     if not len(linked):
         return random_vectors(tokens.vocabulary_size, seed)
+    # `spectrum` is faster, but would give other vectors, and so change what a seed trains to.
     left, singular, _ = randomized_svd(pmi, min(WIDTH, len(linked)), n_iter=1, random_state=seed)
     vectors = left[linked] * np.sqrt(singular)
     # Lengths follow a word's number of edges, over orders of magnitude.

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from torch import Tensor, nn
+from torch import Tensor
 
 from textgraph_tui.corpus.tokens import Indices
-from textgraph_tui.models.dropout import dropout
+from textgraph_tui.models.dropout import Dropping
 
 
 class Neighborhoods:
@@ -53,14 +53,13 @@ class Bank:
         return Neighborhoods(self.edges[nodes], self.loops[nodes], self.vectors.device)
 
 
-class GraphLayers(nn.Module):
+class GraphLayers(Dropping):
     """Two layers, parted where a trained model can be frozen: at the words' messages."""
 
     bank_kind: type[Bank] = Bank
 
     def __init__(self, settings: Any, width: int, classes: int) -> None:
-        super().__init__()
-        self.settings = settings
+        super().__init__(settings)
 
     def all_messages(self, bank: Any) -> Tensor:
         """What each word sends in the second layer: words by classes."""
@@ -80,6 +79,3 @@ class GraphLayers(nn.Module):
         logits: Tensor = self(vectors, around, self.messages(bank, nodes, vectors, around))
         bank.write(nodes, vectors, around)
         return logits
-
-    def drop(self, values: Tensor) -> Tensor:
-        return dropout(values, self.settings.dropout) if self.training else values

@@ -1,7 +1,9 @@
 """Dropout that does not dominate an epoch on the CPU."""
 
+from typing import Any
+
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 _LEVELS = 1 << 16
 
@@ -18,3 +20,14 @@ def dropout(values: Tensor, rate: float) -> Tensor:
     levels = draws.view(torch.int16)[: values.numel()].view(values.shape)
     kept = levels.ge_(dropped - _LEVELS // 2).to(values.dtype)
     return values * kept.mul_(_LEVELS / (_LEVELS - dropped))
+
+
+class Dropping(nn.Module):
+    """Layers whose settings have a rate of dropout."""
+
+    def __init__(self, settings: Any) -> None:
+        super().__init__()
+        self.settings = settings
+
+    def drop(self, values: Tensor) -> Tensor:
+        return dropout(values, self.settings.dropout) if self.training else values

@@ -70,10 +70,9 @@ def fine_tuning(
         for start in starts:
             together = batches[start : start + settings.accumulation]
             for number, batch in enumerate(together, start=start + 1):
-                loss = classification_loss(logits_of(batch), labels[batch])
+                loss = classification_loss(logits_of(batch), labels[batch], number / len(batches))
                 (loss.value * len(batch) / sum(map(len, together))).backward()
-                accuracy = loss.right.float().mean().item()
-                yield Step(number / len(batches), len(batch), loss.value.item(), accuracy)
+                yield loss.step()
             done = (next(updates) + 0.5) / (epochs * len(starts))
             update(optimizer, [rate for _, rate in rates], done)
         for module, _ in rates:

@@ -18,6 +18,11 @@ class Loss(NamedTuple):
     right: Tensor  # whether each document got its label
     fraction: float  # of the epoch, once this loss is taken
 
+    def step(self) -> Step:
+        # In one tensor, so that a GPU is waited for once.
+        figures = torch.stack([self.value.detach(), self.right.float().mean()]).tolist()
+        return Step(self.fraction, len(self.right), *figures)
+
 
 def classification_loss(logits: Tensor, labels: Tensor, fraction: float = 1.0) -> Loss:
     if labels.dtype is torch.bool:  # a row of several labels for each document
@@ -68,8 +73,6 @@ def descend(
             for optimizer in optimizers:
                 optimizer.step()
                 optimizer.zero_grad()
-            # In one tensor, so that a GPU is waited for once.
-            figures = torch.stack([loss.value.detach(), loss.right.float().mean()]).tolist()
-            yield Step(loss.fraction, len(loss.right), *figures)
+            yield loss.step()
 
     return epoch

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.tokens import Indices
-from textgraph_tui.graphs.builder import term_counts
+from textgraph_tui.graphs.builder import smoothed_idf, term_counts, word_holders
 from textgraph_tui.graphs.matrices import unit_rows
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import LinearSettings
@@ -47,10 +47,8 @@ class Linear(Model[LinearSettings]):
         yield Stage("fitting", epoch)
 
     def refit(self, examples: Examples) -> bool:
-        counts = term_counts(examples.batch.tokens, self.context.threads)
-        frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
-        idf = 1 + np.log((1 + counts.shape[0]) / (1 + frequencies))
-        self._idf = np.where(frequencies > 0, idf, 0).astype(np.float32)
+        holders = word_holders(examples.batch.tokens, self.context.threads)
+        self._idf = smoothed_idf(len(examples.labels), holders) * (holders > 0)
         features, labels = self._features(examples.batch), examples.labels
         if self.context.labelling.is_multiple:
             planes = [self._planes(features, column.astype(np.int64), 2) for column in labels.T]

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from textgraph_tui.corpus.tokens import Indices, Tokens
-from textgraph_tui.models.dropout import dropout
-from textgraph_tui.models.gradient import module_arrays, to_array
+from textgraph_tui.models.dropout import Dropping
+from textgraph_tui.models.gradient import load_module, module_arrays, to_array
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
 
 _DOCUMENTS_AT_ONCE = 128
@@ -33,7 +33,7 @@ class Inputs(Protocol):
 InputsT = TypeVar("InputsT", bound=Inputs)
 
 
-class Network(nn.Module, Generic[InputsT]):
+class Network(Dropping, Generic[InputsT]):
     """It is made from named arrays: what is known before training, or else its saved state."""
 
     # Parameters with a row for each word or edge. A step reads and changes only a few rows.
@@ -43,8 +43,7 @@ class Network(nn.Module, Generic[InputsT]):
     batches_by_length = False
 
     def __init__(self, settings: Any, classes: int, arrays: Arrays) -> None:
-        super().__init__()
-        self.settings = settings
+        super().__init__(settings)
         self.fixed = {
             name: array for name, array in arrays.items() if name.split(".")[0] in self.constants
         }
@@ -64,9 +63,6 @@ class Network(nn.Module, Generic[InputsT]):
     def tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
-    def drop(self, values: Tensor) -> Tensor:
-        return dropout(values, self.settings.dropout) if self.training else values
-
     def look_up(self, table: Tensor, rows: Indices) -> Tensor:
         distinct, again = np.unique(rows, return_inverse=True)
         found = nn.functional.embedding(self.tensor(distinct).long(), table, sparse=True)
@@ -83,8 +79,7 @@ class Network(nn.Module, Generic[InputsT]):
     @classmethod
     def restore(cls, settings: Any, classes: int, state: Arrays) -> Self:
         network = cls(settings, classes, state)
-        names = [name for name, _ in network.named_parameters()]
-        network.load_state_dict({name: torch.from_numpy(state[name]) for name in names})
+        load_module(network, {name: state[name] for name, _ in network.named_parameters()})
         return network.eval()
 
 

@@ -1,6 +1,6 @@
 """What --encoder means for a run."""
 
-from textgraph_tui.files import user_path
+from textgraph_tui.places import user_path
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.folders import is_run, runs_folder
 from textgraph_tui.settings import DEFAULT_ENCODER, EncoderSettings

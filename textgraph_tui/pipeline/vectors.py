@@ -6,8 +6,8 @@ from textgraph_tui.corpus.pretrained import Pretrained, read_pretrained
 from textgraph_tui.corpus.vocabulary import Vocabulary
 from textgraph_tui.display import percent
 from textgraph_tui.events import Progress, Report
-from textgraph_tui.files import user_path
 from textgraph_tui.graphs import word_vectors
+from textgraph_tui.places import user_path
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.checkpoints import Checkpoints
 from textgraph_tui.runs.stored_corpus import EncodedCorpus

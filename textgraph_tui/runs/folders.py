@@ -7,7 +7,8 @@ from pathlib import Path
 
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
-from textgraph_tui.files import check_new_folder, home, user_path
+from textgraph_tui.files import check_new_folder
+from textgraph_tui.places import home, user_path
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.record import RunRecord
 

@@ -9,7 +9,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from textgraph_tui.corpus.labels import Label, from_json, shown
-from textgraph_tui.files import check_output, check_version, write_json
+from textgraph_tui.errors import check_version
+from textgraph_tui.files import check_output, write_json
 from textgraph_tui.runs import layout
 
 

@@ -8,7 +8,8 @@ from typing import Any, Self
 
 from textgraph_tui.catalog import find_model
 from textgraph_tui.display import counted
-from textgraph_tui.files import check_version, write_json
+from textgraph_tui.errors import check_version
+from textgraph_tui.files import write_json
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.journal import is_being_written

@@ -1,10 +1,9 @@
 """Completing many trials, in turn or on a cluster."""
 
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 
-from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Progress, Report
+from textgraph_tui.extras import optional
 from textgraph_tui.settings import ClusterSettings
 from textgraph_tui.trials.trial import Job
 
@@ -34,10 +33,7 @@ def _in_turn(jobs: Sequence[Job], report: Report) -> Iterator[tuple[Job, str | N
 def _on_cluster(
     jobs: Sequence[Job], cluster: ClusterSettings, report: Report
 ) -> Iterator[tuple[Job, str | None]]:
-    if find_spec("distributed") is None:
-        raise InputError(
-            f"{cluster.arguments()[0]} needs Dask. In the clone, run: pip install '.[dask]'"
-        )
+    optional("distributed", cluster.arguments()[0])
     from textgraph_tui.trials.cluster import complete_on_cluster
 
     return complete_on_cluster(jobs, cluster, report)

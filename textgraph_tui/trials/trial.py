@@ -13,16 +13,14 @@ from pathlib import Path
 from textgraph_tui.cache import SHARED_GRAPHS
 from textgraph_tui.corpus.known import known_corpora
 from textgraph_tui.corpus.source import files_read
-from textgraph_tui.errors import InputError
+from textgraph_tui.errors import INTERRUPTED, InputError, cause_in
 from textgraph_tui.events import Notice, Progress, Report
-from textgraph_tui.files import user_path
+from textgraph_tui.places import user_path
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.folders import can_resume, run_stem
 from textgraph_tui.runs.journal import JournalReader, is_being_written
 from textgraph_tui.runs.record import RunRecord, Status
-
-_INTERRUPTED = 130
 
 
 @dataclass(frozen=True)
@@ -95,9 +93,9 @@ class Trial:
                 raise
         if process.returncode == 0:
             return None
-        if process.returncode < 0 or process.returncode == _INTERRUPTED:
+        if process.returncode < 0 or process.returncode == INTERRUPTED:
             return "Its process was stopped, by a signal or for want of memory."
-        return said.strip().rpartition("\n")[2].removeprefix("Error: ")
+        return cause_in(said)
 
 
 @dataclass(frozen=True)

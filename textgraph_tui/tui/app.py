@@ -16,9 +16,9 @@ from textual.screen import Screen
 from textgraph_tui.corpus.known import known_corpora
 from textgraph_tui.display import counted
 from textgraph_tui.errors import InputError
-from textgraph_tui.files import user_path
+from textgraph_tui.places import user_path
 from textgraph_tui.request import TrainRequest
-from textgraph_tui.runs.folders import find_run, holds_runs, new_run_folder
+from textgraph_tui.runs.folders import find_run, holds_runs, is_run, new_run_folder
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.tui import navigation as go
 from textgraph_tui.tui.faults import telling_faults
@@ -167,11 +167,13 @@ def _request_for(target: str) -> go.SetUp | go.OpenRun | go.ListRuns:
         return go.SetUp(TrainRequest(target))
     if holds_runs(user_path(target)):
         return go.ListRuns(user_path(target))
+    if user_path(target).is_dir() and not is_run(user_path(target)):
+        return go.SetUp(TrainRequest(target))
     try:
         folder = find_run(target)
     except InputError as error:
         raise InputError(
-            f"{target} is not a file, a known corpus or a run. "
+            f"{target} is not a file, a folder, a known corpus or a run. "
             "See `textgraph datasets` and `textgraph runs`."
         ) from error
     RunRecord.load(folder)  # a damaged run is refused before the screen is taken over

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import psutil
 
-from textgraph_tui.errors import TextgraphError
+from textgraph_tui.errors import TextgraphError, cause_in
 from textgraph_tui.runs.folders import is_run
 from textgraph_tui.runs.journal import is_being_written, request_stop
 
@@ -49,9 +49,7 @@ class Job:
         """Why it failed, once it has."""
         if (code := self.process.returncode) < 0:
             return f"The process was killed ({signal.strsignal(-code)})."
-        said = _text_of(self._errors).strip()
-        _, heading, message = f"\n{said}".rpartition("\nError: ")
-        return message if heading else said.rpartition("\n")[2] or f"It ended with code {code}."
+        return cause_in(_text_of(self._errors)) or f"It ended with code {code}."
 
     async def result(self) -> Any:
         """What the command printed, as JSON. To cancel the wait is to end the command."""

@@ -30,7 +30,7 @@ def read_plain_lines(path: Path, finder: ColumnFinder) -> Items:
             f"{finder.source} was read as a text a line, which gives no labels. "
             "If it is in another format, name that with --input-format."
         )
-    keys, blank, kept_blank, all_have_tabs = finder.header(["text"]).roles, 0, 0, None
+    keys, blank, kept_blank, has_tab = finder.header(["text"]).roles, 0, 0, set()
     for number, line in enumerate(text_lines(path, finder.source, finder.encoding), start=1):
         if not line.strip():
             blank += 1  # those at the end are no documents
@@ -38,8 +38,8 @@ def read_plain_lines(path: Path, finder: ColumnFinder) -> Items:
         for text in [""] * blank + [line]:
             yield record_of(f"{finder.source}, line {number}", {"text": text}, keys)
         blank, kept_blank = 0, kept_blank + blank
-        all_have_tabs = all_have_tabs is not False and "\t" in line.strip()
-    if all_have_tabs:
+        has_tab.add("\t" in line.strip())
+    if has_tab == {True}:
         yield Notice(
             f"{finder.source} was read as a text a line, but every line has a tab. "
             "If it is a table, name its columns, as in --header label,text."

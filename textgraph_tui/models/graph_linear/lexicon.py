@@ -6,10 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.corpus.numbering import count_words
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.events import Progress, Report
-from textgraph_tui.graphs.builder import EdgeWeigher, term_counts, word_edges
+from textgraph_tui.graphs.builder import EdgeWeigher, smoothed_idf, word_edges, word_holders
 from textgraph_tui.graphs.matrices import ABSENT, find_keys
 from textgraph_tui.graphs.spectrum import leading_singular_vectors
 from textgraph_tui.hyperparameters import GraphLinearSettings
@@ -42,15 +41,14 @@ class Lexicon:
         report(Progress("Counting pairs of words"))
         most_pairs = _MOST_PAIR_WEIGHTS // max(context.classes, 20) * settings.pairs
         keys = _commonest_pairs(sample, most_pairs)
-        word_holders = _holders(tokens, context.threads)
         report(Progress("Deriving word vectors from the PMI graph"))
         return cls(
             np.array([len(tokens)]),
-            word_holders,
+            word_holders(tokens, context.threads),
             keys,
             np.sum(
                 [
-                    _holders(pair_tokens(each, keys), context.threads)
+                    word_holders(pair_tokens(each, keys), context.threads)
                     for each in tokens.chunks(DOCUMENTS_AT_ONCE)
                 ],
                 axis=0,
@@ -60,7 +58,7 @@ class Lexicon:
         )
 
     def idf(self, holders: NDArray[np.int64]) -> Floats:
-        return np.asarray(1 + np.log((1 + self.documents) / (1 + holders)), np.float32)
+        return smoothed_idf(self.documents.item(), holders)
 
     def state(self) -> Arrays:
         arrays = {name: getattr(self, name) for name in self._array_names()}
@@ -99,16 +97,11 @@ def _sample(tokens: Tokens, seed: int) -> Tokens:
     return tokens.select(np.flatnonzero(draws < _MOST_COUNTED_TOKENS / len(tokens.ids)))
 
 
-def _holders(tokens: Tokens, threads: int) -> NDArray[np.int64]:
-    distinct = term_counts(tokens, threads)
-    return count_words(Tokens(distinct.indices, distinct.indptr, tokens.vocabulary_size))
-
-
 def _commonest_pairs(tokens: Tokens, most: int) -> NDArray[np.int64]:
     """Of those that two documents hold."""
     keys, counts = np.unique(_keys(tokens), return_counts=True)
     keys = keys[(counts > 1) & (keys != ABSENT)]
-    holders = _holders(pair_tokens(tokens, keys), threads=1)
+    holders = word_holders(pair_tokens(tokens, keys), threads=1)
     ranked = np.argsort(-holders, kind="stable")[: min(most, np.count_nonzero(holders > 1))]
     return np.sort(keys[ranked])
 

@@ -12,7 +12,7 @@ from textual.containers import Horizontal, Vertical
 from textgraph_tui.corpus.known import KnownCorpus, known_corpora
 from textgraph_tui.corpus.readers.formats import is_data_file
 from textgraph_tui.errors import InputError
-from textgraph_tui.files import user_path
+from textgraph_tui.places import user_path
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.folders import is_run
 from textgraph_tui.settings import STANDARD_INPUT

@@ -19,7 +19,7 @@ from textgraph_tui.analysis.corrections import (
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.display import percent
 from textgraph_tui.errors import InputError
-from textgraph_tui.files import user_path
+from textgraph_tui.places import user_path
 from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.navigation import SetUp, TryText, Watch

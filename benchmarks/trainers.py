@@ -1,0 +1,102 @@
+"""TextGCN's epochs by one side, in a process of its own: ours|pyg CORPUS EPOCHS DEVICE."""
+
+import json
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from textgraph_tui.analysis.history import History
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.source import Source
+from textgraph_tui.events import ignore
+from textgraph_tui.graphs.builder import build_graph, normalize
+from textgraph_tui.hyperparameters import TextGCNSettings
+from textgraph_tui.models.dropout import dropout
+from textgraph_tui.models.gradient import glorot
+from textgraph_tui.pipeline.encode import encode
+from textgraph_tui.pipeline.train import train
+from textgraph_tui.request import TrainRequest
+from textgraph_tui.settings import ComputeSettings, GraphSettings, ProtocolSettings
+
+CHECKED_EPOCHS = 3
+Epoch = tuple[float, float, float]  # seconds, and the validation's loss and accuracy
+
+
+def ours(request: TrainRequest) -> list[Epoch]:
+    with tempfile.TemporaryDirectory() as folder:
+        train(request, Path(folder))
+        epochs = History.of(Path(folder)).epochs
+    return [(e.seconds, e.validation_loss or 0, e.validation_accuracy or 0) for e in epochs]
+
+
+def pyg(request: TrainRequest, drop: Callable[[Tensor, float], Tensor]) -> Iterator[Epoch]:
+    """Â is CSR and is normalised once. The weights start as ours do."""
+    from torch_geometric.nn import GCNConv, SimpleConv
+
+    settings, device, threads = TextGCNSettings(), request.compute.device, torch.get_num_threads()
+    corpus, _ = encode(Source(request.data, request.reading).read(), request, ignore)
+    matrix, _ = normalize(build_graph(corpus.tokens, request.graph, threads).adjacency, threads)
+    offsets, columns, values = map(torch.from_numpy, (matrix.indptr, matrix.indices, matrix.data))
+    adjacency = torch.sparse_csr_tensor(offsets, columns, values, matrix.shape, device=device)
+    labels, training, validation = (
+        torch.from_numpy(each).to(device)
+        for each in (corpus.labels, corpus.members(Split.TRAIN), corpus.members(Split.VALIDATION))
+    )
+
+    first = SimpleConv()
+    second = GCNConv(settings.hidden, corpus.classes, normalize=False, bias=False).to(device)
+    torch.manual_seed(request.protocol.seed)
+    # The features are the identity, so the first layer's weights are its input.
+    inputs = glorot(matrix.shape[0], settings.hidden, device)
+    second.lin.weight.data.copy_(glorot(settings.hidden, corpus.classes, device).detach().T)
+    optimizer = torch.optim.Adam([inputs, *second.parameters()], settings.learning_rate, fused=True)
+
+    while True:
+        started = time.perf_counter()
+        optimizer.zero_grad()
+        logits = second(drop(first(inputs, adjacency).relu(), settings.dropout), adjacency)
+        cross_entropy(logits[training], labels[training]).backward()
+        optimizer.step()
+        with torch.no_grad():
+            logits = second(first(inputs, adjacency).relu(), adjacency)[validation]
+        loss = cross_entropy(logits, labels[validation]).item()
+        accuracy = (logits.argmax(dim=1) == labels[validation]).float().mean().item()
+        yield time.perf_counter() - started, loss, accuracy
+
+
+def main(side: str, corpus: str, epochs: int, device: str) -> None:
+    warnings.simplefilter("ignore", UserWarning)  # that torch's sparse tensors are in beta
+    request = TrainRequest(
+        corpus,
+        "textgcn",
+        TextGCNSettings(epochs=epochs, patience=epochs),
+        graph=GraphSettings(preset="textgcn"),
+        protocol=ProtocolSettings(no_test=True),
+        compute=ComputeSettings(device=device),
+    )
+    if side == "ours":
+        checked = timed = ours(request)
+    else:
+        # With our dropout's draws, its losses must be ours.
+        checked = list(islice(pyg(request, dropout), CHECKED_EPOCHS))
+        timed = list(islice(pyg(request, torch.nn.functional.dropout), epochs))
+    report = {
+        "seconds": [seconds for seconds, _, _ in timed],
+        "accuracies": [accuracy for _, _, accuracy in timed],
+        "losses": [loss for _, loss, _ in checked[:CHECKED_EPOCHS]],
+        "gpu": None if device == "cpu" else torch.cuda.get_device_name(device),
+        "gpu_gb": None if device == "cpu" else torch.cuda.max_memory_allocated(device) / 1e9,
+    }
+    print(json.dumps(report))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2], int(sys.argv[3]), sys.argv[4])

@@ -1,0 +1,37 @@
+"""Texts to label."""
+
+import sys
+from collections.abc import Iterator
+
+from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.pipes import on_disk, title_of
+from textgraph_tui.corpus.readers.columns import ColumnFinder
+from textgraph_tui.corpus.readers.formats import format_of
+from textgraph_tui.corpus.readers.lines import text_lines
+from textgraph_tui.corpus.reading import FileReader
+from textgraph_tui.corpus.textfile import decode_lines
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Report, ignore
+from textgraph_tui.settings import STANDARD_INPUT, ReadSettings
+
+
+def read_new_documents(
+    name: str, settings: ReadSettings, likely_text: str | None = None, report: Report = ignore
+) -> Iterator[Document]:
+    """Where nothing says otherwise, every line is one, even a blank one."""
+    if settings.validation_file or settings.test_file:
+        raise InputError("--validation-file and --test-file are for training. Give one FILE.")
+    finder = ColumnFinder(title_of(name), settings, ("text", "id"), likely_text=likely_text)
+    if name == STANDARD_INPUT and settings.input_format in (None, "lines") and not settings.header:
+        lines = decode_lines(sys.stdin.buffer, finder.source, settings.encoding, newline="\n")
+        yield from _one_a_line(line.rstrip("\r\n") for line in lines)
+        return
+    with on_disk(name) as path:
+        if path.is_dir() or format_of(path, finder) not in (None, "lines"):
+            yield from FileReader(finder, report).documents(path)
+        else:
+            yield from _one_a_line(text_lines(path, name, settings.encoding))
+
+
+def _one_a_line(lines: Iterator[str]) -> Iterator[Document]:
+    return (Document(str(number), line) for number, line in enumerate(lines))

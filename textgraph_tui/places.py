@@ -1,0 +1,23 @@
+"""Where a typed path leads, and where textgraph keeps things."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def user_path(typed: str | Path) -> Path:
+    # Path.expanduser raises for a name such as Excel's ~$book.csv, where this leaves it alone.
+    return Path(os.path.expanduser(typed))  # noqa: PTH111
+
+
+def home() -> Path:
+    chosen = os.environ.get("TEXTGRAPH_HOME")
+    return user_path(chosen) if chosen else platformdirs.user_data_path("textgraph")
+
+
+def cache_folder() -> Path:
+    """For what can be made again."""
+    folder = home() / "cache"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
