@@ -52,6 +52,8 @@ def test_documents_in_memory_train_load_and_predict(separable):
         (lambda: tg.train(TEXTS, settings={"depth": 2}), 'no setting "depth"'),
         (lambda: tg.build_graph(["a", float("nan")]), "Item 1 is a float"),
         (lambda: tg.build_graph([tg.Document("a", "x")] * 2), "repeats the id"),
+        (lambda: tg.build_graph({"text": TEXTS}), "not a dict"),
+        (lambda: tg.train([tg.Document("a", "x", object())]), "a label cannot be"),
         (lambda: tg.predict("run", "one text"), "in a list"),
     ],
 )
@@ -95,3 +97,21 @@ def test_the_estimator_takes_several_labels():
         MultiLabelBinarizer().fit_transform(row["labels"] for row in rows),
     )
     assert tg.TextGraphClassifier("linear").fit(texts, y).score(texts, y) > 0.9
+
+
+def test_documents_may_have_numpys_values_and_a_splits_name():
+    rows = zip(np.arange(len(TEXTS)), TEXTS, LABELS, strict=True)
+    documents = [
+        tg.Document(at, text, np.array([label, "all"]), "train") for at, text, label in rows
+    ]
+    with pytest.warns(UserWarning, match="no test documents"):
+        trained = tg.train(documents, "linear", protocol=tg.ProtocolSettings(seed=np.int64(1)))
+    assert (trained.classes, trained.run.record.test) == (["all", "fruit", "metal", "music"], None)
+
+
+def test_a_fit_that_fails_leaves_the_estimator_as_it_was():
+    fitted = tg.TextGraphClassifier("linear").fit(TEXTS, LABELS)
+    for y in (["one"] * len(TEXTS), [*LABELS[1:], np.nan]):
+        with pytest.raises((tg.InputError, ValueError)):
+            fitted.fit(TEXTS, y)
+    assert fitted.predict(np.array([["plum"]])).tolist() == ["fruit"]

@@ -16,7 +16,7 @@ TWO_CLASSES = b"text,label\na b,x\nc d,y\n"
 @pytest.mark.parametrize(
     ("content", "flags", "cause", "remedy"),
     [
-        (None, [], "does not exist", "Give a CSV"),
+        (None, [], "does not exist", "Give a file"),
         (b"text,stars\na,1\n", [], 'no column "label"', "--label-column"),
         (TWO_CLASSES, ["--text-column", "body"], 'no column "body"', "text, label"),
         (b"", [], "no documents", "Give a file"),

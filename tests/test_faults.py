@@ -59,7 +59,7 @@ def writing(request, separable, trained):
 
 def test_a_full_disk_harms_nothing(textgraph, writing):
     before = contents("out")
-    with disk_that_fills(60):
+    with disk_that_fills(4096 if "pyg" in writing else 60):
         outcome = textgraph(*writing)
     assert (outcome.code, "out/" in outcome.err) == (1, True)
     assert contents("out") == before

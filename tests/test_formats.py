@@ -214,7 +214,11 @@ def test_files_in_folders_come_in_a_file_managers_order():
     ("make", "told"),
     [
         (lambda: write("a.csv", "Q3 tickets\n\ntext,label\na,b\n"), '1 row above.*"Q3 tickets"'),
-        (lambda: folder_with({"README": "", "a/1": "a"}), "so not read: README"),
+        (lambda: folder_with({"README": "", "a/1": "a"}), "not read: README"),
+        (lambda: folder_with({".net/1": "a", "a/1": "a"}), "not read: .net"),
+        (lambda: as_excel("a.xlsx", [NAMES, *ROWS], ROWS), '"Sheet0" was read, and not: Sheet1'),
+        (lambda: write("a.jsonl", '{"text": "a"}\n{"txet": "b"}'), '1 object lacks "text"'),
+        (lambda: write("pydoc", ""), "give ./pydoc"),
         (lambda: write("a.txt", "a\n\nb\n"), "1 blank line"),
         (lambda: write("sms", "ham\ta\nspam\tb\n"), "every line has a tab.*--header"),
     ],
@@ -247,6 +251,15 @@ def looping_folder():
         (lambda: [as_excel("a.xlsx", [NAMES, ["a", "b", "trian"]])], '"Sheet0", row 2: the split'),
         (lambda: [write("a.xlsx", "text,label")], "not a whole .xlsx"),
         (lambda: [write("a.csv", "\\x"), "--encoding", "unicode_escape"], "line 1 has the byte"),
+        (lambda: [folder_with({"train/a/1": "", "eval/a/1": ""})], "c/eval beside it is not"),
+        (lambda: [as_excel("a.xlsx", ROWS), "--header", "text,label"], "row 1 has 3 cells"),
+        (lambda: [write("a.csv", "ham,a\nspam,b\nham,Message\nham,c")], "look like data"),
+        (lambda: [write("a.csv", "Text,Label\na,b"), "--header", "text,label"], "Drop --header"),
+        (
+            lambda: [write("a.txt", '__label__a b\n"__label__a b, c"')],
+            "line 2: a label has a quote",
+        ),
+        (lambda: [write("a.csv.zip", b"PK\xff")], "Unpack it"),
         (lambda: [write("a.xls", "")], "Save it as .xlsx"),
         (lambda: [write("a.parquet", "PAR1")], "not a whole Parquet"),
         (lambda: [write("a.json", '[{"text": "a"},\n 3]')], "item 2 is not a JSON object"),
@@ -320,3 +333,41 @@ def test_predict_reads_every_format(textgraph, trained, kind):
     assert textgraph("predict", trained(), *given, "-o", "out.csv").code == 0
     with Path("out.csv").open(encoding="utf-8-sig", newline="") as file:
         assert [row["text"] for row in csv.DictReader(file)] == [row[0] for row in ROWS]
+
+
+@pytest.mark.parametrize("layout", ["{split}_set/{label}/1", "{label}/{split}/1"])
+def test_splits_may_lie_outside_the_classes_or_within(layout):
+    pairs = [(label, split) for label in "ab" for split in (Split.TRAIN, Split.TEST)]
+    files = {layout.format(label=label, split=split.title): "a" for label, split in pairs}
+    found = read(folder_with(files | {"unsup/1": "a"}))
+    assert {(each.label, each.split) for each in found} == {*pairs, (None, None)}
+
+
+def test_the_folders_of_two_splits_may_have_the_same_names_within():
+    folder_with({"x/a/1": "a", "y/a/1": "a"})
+    assert [each.id for each in read("c/x", "--test-file", "c/y")] == ["train/a/1", "test/a/1"]
+
+
+def test_a_merged_label_holds_for_each_of_its_rows():
+    book = openpyxl.load_workbook(as_excel("a.xlsx", [NAMES[:2], ["a", "x"], ["b"], ["c"]]))
+    book.active.merge_cells("B2:B3")
+    book.save("a.xlsx")
+    assert [each.label for each in read("a.xlsx")] == ["x", "x", None]
+
+
+def test_a_test_file_with_other_columns_is_told(textgraph):
+    files = write("a.csv", "text,y\na,b"), "--test-file", write("b.csv", "txt,title\na,b")
+    assert textgraph("check", *files, "--label-column", "y", "--json").json["warnings"][1:3] == [
+        'b.csv has no column "text", and gave its texts from "title".',
+        'b.csv has no column "y", and gave no labels.',
+    ]
+
+
+def test_prose_is_not_taken_for_a_header():
+    assert len(read(write("a.txt", "one\ntitle, topic\nthree\n"))) == 3
+
+
+def test_a_table_that_is_piped_to_predict_is_read_by_flag_or_told(textgraph, trained):
+    table, command = b"text,label\napple,a\n", ("predict", trained(), "-", "--json")
+    assert len(textgraph(*command, "--text-column", "text", stdin=table).json_lines) == 1
+    assert "--input-format csv" in textgraph(*command, stdin=table).err

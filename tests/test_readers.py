@@ -36,6 +36,7 @@ def read(path, content, **settings):
         ("cr.csv", CLEAN.replace("\n", "\r")),
         ("zipped.csv.gz", gzip.compress(CLEAN.encode())),
         ("title.csv", "Tickets, 2024\n\n" + CLEAN),
+        ("notes.csv", "From,Sales,2024\nTo,All,Q3\n" + CLEAN),
         ("gaps.csv", CLEAN.replace("\ntwo", "\n,,\n\ntwo") + ",,\n"),
         ("semicolons.csv", "text;label;split\ncafé, hot;NA;train\ntwo;007;val\n"),
         ("names.csv", ' Review ,CATEGORY,Split\n"café, hot",NA,Training\ntwo,007, valid\n'),

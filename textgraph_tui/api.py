@@ -9,7 +9,7 @@ from pathlib import Path
 
 from textgraph_tui.catalog import DEFAULT_MODEL, find_model
 from textgraph_tui.classifier import Classifier, Prediction
-from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, warn_of_notices
@@ -119,13 +119,14 @@ def load(run: Place, compute: ComputeSettings | None = None) -> Classifier:
 
 def predict(run: Classifier | Place, texts: Iterable[Document | str]) -> list[Prediction]:
     """A label for each text, in order."""
-    if isinstance(texts, str):
-        raise InputError("predict takes several texts. Put this one in a list.")
-    classifier = run if isinstance(run, Classifier) else load(run)
-    return list(classifier.predict(_documents(texts)))
+    documents = list(_documents(texts))
+    return list((run if isinstance(run, Classifier) else load(run)).predict(documents))
 
 
 def _documents(items: Iterable[Document | str]) -> Iterator[Document]:
+    # Iterating over these would give letters, or the names of columns.
+    if isinstance(items, str | Mapping) or hasattr(items, "columns"):
+        raise InputError(f"Give texts or documents in a list, not a {type(items).__name__}.")
     for number, item in enumerate(items):
         document = item if isinstance(item, Document) else Document(str(number), item)
         if not isinstance(document.text, str):
@@ -142,5 +143,17 @@ def _named(data: Data) -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="textgraph-") as folder:
         path = Path(folder, "documents.jsonl")
         with path.open("w", encoding="ascii") as file:
-            file.writelines(json.dumps(each.row(), default=str) + "\n" for each in _documents(data))
+            for document in _documents(data):
+                split = (
+                    document.split.title if isinstance(document.split, Split) else document.split
+                )
+                file.write(json.dumps(document._asdict() | {"split": split}, default=_plain) + "\n")
         yield str(path)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, set | frozenset):
+        return list(value)
+    if hasattr(value, "tolist"):  # NumPy's numbers and arrays
+        return value.tolist()
+    raise InputError(f"An id or a label cannot be {value!r}. Give text, or None for no label.")

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.labels import Label, names_in, shown
+from textgraph_tui.errors import InputError
 from textgraph_tui.labelling import Chosen
 from textgraph_tui.models.base import Batch, Model, create_model
 from textgraph_tui.models.devices import choose_device, explaining_gpu_memory
@@ -47,6 +48,8 @@ class Classifier:
         return self._validation_model if is_validation else self.model
 
     def encode(self, texts: Iterable[str]) -> Batch:
+        if isinstance(texts, str):
+            raise InputError("Several texts are expected. Put this one in a list.")
         texts = list(texts)
         return Batch.new(self.run.corpus.vocabulary.encode(texts).tokens, texts)
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
@@ -51,7 +52,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         encoder: str | None = None,
         threads: int | None = None,
         device: str = ComputeSettings.device,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.model, self.settings = model, settings
         self.preset, self.min_count, self.max_words = preset, min_count, max_words
@@ -70,7 +71,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Iterable[str], y: ArrayLike) -> Self:
         """`y` has a label for each text, or a row of zeros and ones."""
-        texts, labels = _texts(X), self._labels(y)
+        texts, (classes, labels) = _texts(X), _labels(y)
         check_consistent_length(texts, labels)
         documents = (
             Document(str(number), text, label, Split.TRAIN)
@@ -82,8 +83,8 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 self.model,
                 self.settings,
                 output=folder,
-                graph=GraphSettings(**{name: _plain(getattr(self, name)) for name in _GRAPH}),
-                protocol=ProtocolSettings(seed=_plain(self.random_state) or 0),
+                graph=GraphSettings(**{name: getattr(self, name) for name in _GRAPH}),
+                protocol=ProtocolSettings(seed=self._seed()),
                 compute=self._compute,
                 vectors=self.vectors,
                 encoder=self.encoder,
@@ -91,6 +92,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
             # The run's own files are the fitted state, so that a pickle needs no folder.
             self.files_ = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+        self.classes_ = classes
         self._loaded: Classifier | None = None
         return self
 
@@ -123,21 +125,12 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def _compute(self) -> ComputeSettings:
-        return ComputeSettings(_plain(self.threads), self.device)
+        return ComputeSettings(self.threads, self.device)
 
-    def _labels(self, y: ArrayLike) -> list[Label]:
-        check_classification_targets(y)
-        if type_of_target(y) == "multilabel-indicator":
-            rows = check_array(y)
-            self.classes_ = np.arange(rows.shape[1])
-            return [tuple(map(str, np.flatnonzero(row))) for row in rows]
-        self.classes_, places = np.unique(column_or_1d(y, warn=True), return_inverse=True)
-        return [self._names[place] for place in places]
-
-    @property
-    def _names(self) -> list[str]:
-        """As the run has them, where a blank label would be none."""
-        return [str(each) if str(each).strip() else repr(str(each)) for each in self.classes_]
+    def _seed(self) -> int:
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(self.random_state.randint(2**31))
+        return self.random_state or 0
 
     def _classifier(self) -> Classifier:
         check_is_fitted(self, "files_")
@@ -154,7 +147,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.vstack([classifier.probabilities(texts[at : at + BATCH_SIZE]) for at in starts])
 
     def _by_class(self, values: NDArray[Any]) -> NDArray[Any]:
-        columns = {name: column for column, name in enumerate(self._names)}
+        columns = {name: column for column, name in enumerate(map(_name, self.classes_))}
         placed = np.zeros((len(values), len(columns)), values.dtype)
         placed[:, [columns[name] for name in self._classifier().classes]] = values
         return placed
@@ -163,14 +156,28 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 def _texts(given: Iterable[str]) -> list[str]:
     if isinstance(given, str):
         raise ValueError("X should be several texts. Put this one in a list.")
-    # Iterating over a table would give the names of its columns.
-    texts = list(column_or_1d(given, dtype=object) if hasattr(given, "shape") else given)
+    texts = list(given)
+    if len(shape := getattr(given, "shape", ())) > 1:  # iterating over a table gives its names
+        if shape[1:] != (1,):
+            raise ValueError(f"X should have one column of texts, and has the shape {shape}.")
+        texts = list(np.asarray(given, dtype=object).ravel())
     for number, text in enumerate(texts):
         if not isinstance(text, str):
             raise ValueError(f"Item {number} of X is a {type(text).__name__}, not a text.")
     return texts
 
 
-def _plain(value: Any) -> Any:
-    """A search's grid often holds NumPy's numbers."""
-    return value.item() if isinstance(value, np.generic) else value
+def _labels(y: ArrayLike) -> tuple[NDArray[Any], list[Label]]:
+    """The classes, and each text's label as the run has it."""
+    if type_of_target(y) == "multilabel-indicator":
+        rows = csr_array(check_array(y, accept_sparse=True) > 0).toarray()
+        return np.arange(rows.shape[1]), [tuple(map(str, np.flatnonzero(row))) for row in rows]
+    check_array(np.asarray(y, dtype=object), dtype=None, ensure_2d=False, input_name="y")
+    check_classification_targets(y)
+    classes, places = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+    return classes, [_name(classes[place]) for place in places]
+
+
+def _name(label: object) -> str:
+    """In a run, a blank label would be none."""
+    return str(label) if str(label).strip() else repr(str(label))

@@ -80,7 +80,8 @@ class Options:
 
     def __post_init__(self) -> None:
         for each in self.options():
-            value = getattr(self, each.name)
+            if hasattr(value := getattr(self, each.name), "item"):  # one of NumPy's numbers
+                object.__setattr__(self, each.name, value := value.item())
             if not each.allows(value):
                 shown = quoted(value) if isinstance(value, str) else value
                 raise InputError(f"{self.spell(each)} cannot be {shown}. Give {each.expected}.")

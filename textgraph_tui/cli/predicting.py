@@ -49,7 +49,7 @@ def predict(
     if output and (as_json or output.suffix.lower() != ".csv"):
         raise InputError("-o writes a .csv file. For JSON, give --json and redirect the output.")
     if output:
-        check_output(output, sources=[user_path(file)])
+        check_output(output, sources=[user_path("/dev/stdin" if file == STANDARD_INPUT else file)])
     classifier = Classifier(Run(run), compute)
     request = classifier.run.record.request
     documents, copies = tee(

@@ -32,8 +32,9 @@ SPLIT_NAMES = {
 
 
 def split_in_name(name: str) -> Split | None:
-    """By its last word, as in 20news-bydate-train."""
-    return SPLIT_NAMES.get(re.split("[-_ ]", name.strip().lower())[-1])
+    """By its last word, as in 20news-bydate-train, or the one before, as in test_set."""
+    words = re.split("[-_ ]", re.sub("[-_ ](set|data)$", "", name.strip().lower()))
+    return SPLIT_NAMES.get(words[-1])
 
 
 class Document(NamedTuple):

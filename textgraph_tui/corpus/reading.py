@@ -28,10 +28,14 @@ class FileReader:
     ) -> Iterator[Document]:
         """A row with no id is numbered. `split` is that of a file which holds only one."""
         number = first_number
+        # The folders of two splits often have the same names within.
+        is_named = path.is_dir() and self._finder.chosen("id") != ""
+        prefix = f"{split.title}/" if split is not None and is_named else ""
         for item in self._items(path):
             match item:
                 case Record():
-                    yield self._document(item, number, split)
+                    document = self._document(item, number, split)
+                    yield document._replace(id=prefix + document.id) if prefix else document
                     number += 1
                 case Header():
                     self.header = item

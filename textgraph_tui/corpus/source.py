@@ -13,12 +13,12 @@ from textgraph_tui.corpus.download import fetch
 from textgraph_tui.corpus.known import KnownCorpus, known_corpora
 from textgraph_tui.corpus.pipes import on_disk, title_of
 from textgraph_tui.corpus.readers.authors_pair import usual_texts
-from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder
+from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder, canonical
 from textgraph_tui.corpus.readers.records import Header
 from textgraph_tui.corpus.reading import FileReader
 from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report, ignore
+from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.places import user_path
 from textgraph_tui.settings import STANDARD_INPUT, ReadSettings
 
@@ -47,6 +47,8 @@ class Source:
         if self._known:
             if flags := [option.flag for option, _ in settings.changed()]:
                 raise InputError(f"{flags[0]} is for files, and {data} is a known corpus. Drop it.")
+            if user_path(data).exists():
+                report(Notice(f"{data} is read as the known corpus. For your own, give ./{data}."))
             fetch(self._known, report)
             self.data = self.name = self._known.name
             self.preset = self._known.preset
@@ -73,7 +75,7 @@ class Source:
         files = [(self._data, self._finder, Split.TRAIN if any(others.values()) else None)]
         # These may have no labels, as a competition's test file has none.
         files += [
-            (name, replace(self._finder, source=title_of(name), required=("text",)), split)
+            (name, replace(self._finder, source=title_of(name), may_lack=("label", "split")), split)
             for split, name in others.items()
             if name
         ]
@@ -85,9 +87,21 @@ class Source:
                     yield document
                     count += 1
             if count == before:
-                raise InputError(f"{finder.source} has no documents. Give it a row for each.")
+                raise InputError(
+                    f"{finder.source} has no documents. Give a file with a row for each."
+                )
             if not before:
                 self.header = reader.header
+            elif reader.header.roles:
+                self._compare(reader.header, finder.source)
+
+    def _compare(self, other: Header, name: str) -> None:
+        """Each file's columns are found by themselves."""
+        for role in ("text", "label"):
+            first, its = self.header.roles.get(role), other.roles.get(role)
+            if first and canonical(first) != canonical(its or ""):
+                found = f"its {role}s from {quoted(its)}" if its else f"no {role}s"
+                self._report(Notice(f"{name} has no column {quoted(first)}, and gave {found}."))
 
 
 def _absolute(name: str) -> str:

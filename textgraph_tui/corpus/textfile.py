@@ -63,7 +63,8 @@ def decode_lines(
     except UnicodeError as error:
         raise InputError(
             f"{name} is not {encoding} text: {_fault(error, codec, number)}. "
-            "Name its encoding with --encoding, such as cp1252, latin-1, utf-16 or gb18030."
+            "Name its encoding with --encoding, such as cp1252, latin-1, utf-16 or gb18030. "
+            "If it is not text, unpack it or name its --input-format."
         ) from error
 
 

@@ -1,5 +1,6 @@
 """A graph as Matrix Market, an edge list, PyG's tensors or GraphML."""
 
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -75,8 +76,10 @@ def write_pyg(graph: LabelledGraph, folder: Path) -> None:
         "test_mask": splits == Split.TEST,
     }
     tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    # In memory first, since torch hides the cause of a write that fails.
+    torch.save(tensors | {"num_nodes": nodes}, saved := io.BytesIO())
     with replacing(folder / "graph.pt") as file:
-        torch.save(tensors | {"num_nodes": nodes}, file)
+        file.write(saved.getbuffer())
 
 
 def _targets(graph: LabelledGraph, nodes: int) -> np.ndarray:

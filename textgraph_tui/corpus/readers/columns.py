@@ -28,6 +28,10 @@ def canonical(name: str) -> str:
     return "_".join(name.casefold().replace("-", " ").split())
 
 
+def is_usual_name(name: str) -> bool:
+    return any(canonical(name) in group.split() for each in _USUAL_NAMES.values() for group in each)
+
+
 class MissingColumnError(InputError):
     """A needed column is not among the names, which may therefore not be the header."""
 
@@ -39,6 +43,7 @@ class ColumnFinder:
     roles: tuple[str, ...] = ROLES
     required: tuple[str, ...] = ("text",)
     likely_text: str | None = None  # tried before the usual names
+    may_lack: tuple[str, ...] = ()  # roles that need no column, even if a flag names one
 
     @property
     def encoding(self) -> str:
@@ -73,7 +78,8 @@ class ColumnFinder:
 
     def missing(self, found: Collection[str], names: list[str]) -> MissingColumnError | None:
         for role in self.roles:
-            if role not in found and (role in self.required or self.chosen(role)):
+            is_needed = role in self.required or self.chosen(role)
+            if is_needed and role not in found and role not in self.may_lack:
                 return MissingColumnError(
                     f"{self.source} has no column {quoted(self.chosen(role) or role)}. "
                     f"It has: {listing(names)}. Choose one with --{role}-column."

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from textgraph_tui.corpus.documents import split_in_name
+from textgraph_tui.corpus.documents import SPLIT_NAMES, Split, split_in_name
 from textgraph_tui.corpus.limits import MAX_FIELD_LENGTH
 from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.records import Items, record_of
 from textgraph_tui.corpus.textfile import read_lines
-from textgraph_tui.display import counted, listing
+from textgraph_tui.display import listing
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
 
@@ -19,30 +19,47 @@ _NO_CLASS = {"unlabelled", "unlabeled", "unsup"}
 
 
 def read_folders(root: Path, finder: ColumnFinder) -> Items:
-    keys = finder.header(["id", "text", "label", "split"]).roles
-    folders, loose = _parted(root)
-    # One folder such as "stress-test" is a class. A split has classes within it.
-    splits = {folder: split_in_name(folder.name) for folder in folders}
-    if None in splits.values() or not any(_parted(folder)[0] for folder in folders):
-        splits, loose = {root: None}, []
+    keys, splits = finder.header(["id", "text", "label", "split"]).roles, _splits(root)
     for parent, split in splits.items():
-        classes, files = _parted(parent)
-        loose += files * bool(classes)
+        classes, _ = _parted(parent)
         for folder in classes or [parent]:
             is_class = bool(classes) and folder.name.lower() not in _NO_CLASS
             for path in _files_under(folder):
+                # Some keep the splits within each class.
+                own = SPLIT_NAMES.get(path.parent.name.lower()) if path.parent != folder else None
+                chosen = own if split is None else split
                 row = {
                     "id": str(path.relative_to(root)),
                     "text": _text_of(path, finder.encoding),
                     "label": folder.name * is_class,
-                    "split": "" if split is None else split.title,
+                    "split": "" if chosen is None else chosen.title,
                 }
                 yield record_of(str(path), row, keys)
-    if loose:
+    if unread := [path for parent in dict.fromkeys([root, *splits]) for path in _unread(parent)]:
         yield Notice(
-            f"{counted(len(loose), 'file is', 'files are')} in no class's folder, and so not read: "
-            f"{listing((str(path.relative_to(root)) for path in loose), 5)}."
+            "These are hidden or in no class's folder, and so were not read: "
+            f"{listing((str(path.relative_to(root)) for path in unread), 5)}."
         )
+
+
+def _splits(root: Path) -> dict[Path, Split | None]:
+    """The folders that hold the classes. "stress-test" is a class unless it has folders in it."""
+    splits = {folder: split_in_name(folder.name) for folder in _parted(root)[0]}
+    named = [folder for folder, split in splits.items() if split is not None and _parted(folder)[0]]
+    if not named:
+        return {root: None}
+    for folder, split in splits.items():
+        if split is None and folder.name.lower() not in _NO_CLASS:
+            raise InputError(
+                f"{named[0]} is named as a split, and {folder} beside it is not. Name each train, "
+                "val or test, or give them as DATA, --validation-file and --test-file."
+            )
+    return splits
+
+
+def _unread(parent: Path) -> list[Path]:
+    folders, files = _parted(parent)
+    return files * bool(folders) + sorted(filter(Path.is_dir, parent.glob(".*")))
 
 
 def _parted(folder: Path) -> tuple[list[Path], list[Path]]:

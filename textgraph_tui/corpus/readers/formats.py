@@ -38,6 +38,7 @@ _BY_SUFFIX = {
     **dict.fromkeys([".xlsx", ".xlsm"], "excel"),
 }
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
+_OTHER_ARCHIVES = (".zip", ".bz2", ".xz", ".zst", ".7z", ".tar", ".tgz")
 _TEXT_SUFFIXES = ("", ".txt", ".text")
 
 
@@ -63,28 +64,38 @@ def format_of(path: Path, finder: ColumnFinder) -> str | None:
         return "textgcn"
     if suffix in _OTHER_SPREADSHEETS:
         raise InputError(f"{finder.source} cannot be read as {suffix}. Save it as .xlsx or as CSV.")
+    if path.name.lower().endswith(".parquet.gzip"):  # pandas' name for one compressed within
+        return "parquet"
+    if suffix in _OTHER_ARCHIVES:
+        raise InputError(f"{finder.source} cannot be read as {suffix}. Unpack it first.")
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
     if settings.header:
         return "csv"
-    return _by_content(path, finder) or ("lines" if suffix in _TEXT_SUFFIXES else None)
+    lines = filter(str.strip, text_lines(path, finder.source, finder.encoding))
+    if kind := format_of_lines([line[:100_000] for line in islice(lines, ROWS_TO_SEARCH)], finder):
+        return kind
+    if usual_texts(path).is_file():
+        return "textgcn"
+    if settings.text_column:
+        return "csv"
+    return "lines" if suffix in _TEXT_SUFFIXES else None
 
 
-def _by_content(path: Path, finder: ColumnFinder) -> str | None:
-    lines = text_lines(path, finder.source, finder.encoding)
-    top = [line[:100_000] for line in islice(filter(str.strip, lines), ROWS_TO_SEARCH)]
-    if not top:
-        return "lines"
+def format_of_lines(top: list[str], finder: ColumnFinder) -> str | None:
+    """What the first lines look like, if not prose."""
     if re.match(r'\s*(\[\s*)?\{\s*"', "".join(top[:3])):
         return "json"
-    if FASTTEXT_LABEL.search(top[0]):
+    if top and FASTTEXT_LABEL.search(top[0]):
         return "fasttext"
-    if is_index_line(top[0]) or usual_texts(path).is_file():
+    if top and is_index_line(top[0]):
         return "textgcn"
-    # One known name, as in "Review, please", could be prose.
+    # One known name, as in "Review, please", could be prose. So could two, further down.
     any_role = ColumnFinder(finder.source, finder.settings, likely_text=finder.likely_text)
-    for heading in (heading for line in top for heading in headings_of(line)):
-        with suppress(InputError):
-            if len(any_role.positions(heading.names)) > 1:
-                return "csv"
+    for number, line in enumerate(top):
+        for heading in headings_of(line):
+            with suppress(InputError):
+                is_plain = number == 0 or heading.delimiter != ","
+                if is_plain and len(any_role.positions(heading.names)) > 1:
+                    return "csv"
     return None

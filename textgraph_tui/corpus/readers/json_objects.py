@@ -9,7 +9,9 @@ from typing import Any
 from textgraph_tui.corpus.readers.columns import ColumnFinder, canonical
 from textgraph_tui.corpus.readers.records import Header, Items, record_of
 from textgraph_tui.corpus.textfile import read_lines
+from textgraph_tui.display import counted, quoted
 from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice
 
 # Numbers stay as typed, and NaN is how Python writes a table's missing value.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
@@ -19,6 +21,7 @@ def read_json(path: Path, finder: ColumnFinder) -> Items:
     seen: dict[str, None] = {}
     roles: dict[str, str] = {}
     keys_for: dict[tuple[str, ...], dict[str, str]] = {}
+    textless = 0
     lines = read_lines(path, finder.source, finder.encoding, newline=None)
     for place, row in _values(lines, finder.source):
         if not isinstance(row, dict):
@@ -29,11 +32,15 @@ def read_json(path: Path, finder: ColumnFinder) -> Items:
                 if canonical(roles.setdefault(role, key)) != canonical(key):
                     raise finder.ambiguous(role, [roles[role], key])
             seen.update(dict.fromkeys(names))
+        textless += "text" not in keys_for[names]
         yield record_of(place, row, keys_for[names])
     if keys_for and not seen:
         raise InputError(f'{finder.source} has only empty objects. Give each a "text".')
     if seen and (error := finder.missing(roles, list(seen))):
         raise error
+    if textless:
+        lacking = counted(textless, "object lacks", "objects lack")
+        yield Notice(f"In {finder.source}, {lacking} {quoted(roles['text'])}, and so any text.")
     yield Header(list(seen), roles)
 
 

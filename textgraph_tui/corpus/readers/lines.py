@@ -13,6 +13,8 @@ from textgraph_tui.events import Notice
 
 # fastText takes any word with this prefix for a label, wherever it stands.
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
+# What a table's writer makes of such a line.
+_STUCK_LABEL = re.compile(r'^"__label__|^__label__\S+,\S')
 
 
 def text_lines(path: Path, name: str, encoding: str) -> Iterator[str]:
@@ -55,6 +57,11 @@ def read_fasttext(path: Path, finder: ColumnFinder) -> Items:
     keys = finder.header(["text", "label"]).roles
     for number, line in enumerate(text_lines(path, finder.source, finder.encoding), start=1):
         if line.strip():
+            if _STUCK_LABEL.search(line):
+                raise InputError(
+                    f"{finder.source}, line {number}: a label has a quote or a comma against it. "
+                    "Part the labels and the text with spaces alone."
+                )
             names = list(dict.fromkeys(FASTTEXT_LABEL.findall(line)))
             label = names if len(names) > 1 else "".join(names)
             row = {"text": FASTTEXT_LABEL.sub("", line).strip(), "label": label}

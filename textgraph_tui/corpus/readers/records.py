@@ -60,7 +60,8 @@ def _cell(value: object, key: str, place: str) -> str:
     if isinstance(value, list | dict | tuple):
         raise InputError(
             f"{place}: {quoted(key)} holds several values. "
-            "Give each document one text, and a label or a flat list of them."
+            "Give each document one text, and a label or a flat list of them. "
+            'From pandas, write JSON with orient="records".'
         )
     return as_typed(value)
 

@@ -16,9 +16,11 @@ from textgraph_tui.corpus.readers.records import Items, as_typed
 from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH, Heading, find_heading, table_items
 from textgraph_tui.display import listing, quoted
 from textgraph_tui.errors import InputError, TextgraphError
+from textgraph_tui.events import Notice
 from textgraph_tui.extras import optional
 
 _MOST_ROWS = 1 << 20  # that Excel has
+_MERGED = re.compile(rb'[<:]mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 
 def read_spreadsheet(path: Path, finder: ColumnFinder) -> Items:
@@ -27,15 +29,38 @@ def read_spreadsheet(path: Path, finder: ColumnFinder) -> Items:
             unpacked = sum(member.file_size for member in archive.infolist())
         check_expansion(finder.source, unpacked, path.stat().st_size)
         book = _Book(file, finder.source)
-        if sheet := _chosen_sheet(book, finder):
-            heading = find_heading(headings := book.headings(sheet), finder)
-            width = len(heading.names)
-            rows = (
-                (book.place(sheet, number), (row + [""] * width)[:width])
-                for number, row in book.rows(sheet)
-                if number > heading.rows_to_skip
+        filled = {sheet: headings for sheet in book.sheets if (headings := book.headings(sheet))}
+        if (sheet := _chosen_sheet(book, filled, finder)) not in filled:
+            return
+        if len(filled) > 1 and finder.settings.sheet is None:
+            yield Notice(
+                f"Of {finder.source}, only the sheet {quoted(sheet)} was read, and not: "
+                f"{listing(each for each in filled if each != sheet)}."
             )
-            yield from table_items(headings, heading, rows, finder)
+        heading = find_heading(filled[sheet], finder)
+        yield from table_items(filled[sheet], heading, _rows(book, sheet, heading), finder)
+
+
+def _rows(book: "_Book", sheet: str, heading: Heading) -> Iterator[tuple[str, list[str]]]:
+    """A merged cell's value holds for every row that it spans."""
+    width, merges = len(heading.names), book.merged_rows(sheet)
+    spanning: dict[int, tuple[int, str]] = {}
+    for number, row in book.rows(sheet):
+        if number <= heading.rows_to_skip:
+            continue
+        # Beside a header, that is a note. Under --header, the names may be on the wrong columns.
+        if len(row) > width and not heading.rows_to_skip:
+            raise InputError(
+                f"{book.place(sheet, number)} has {len(row)} cells, and --header names {width}. "
+                "Name every column from A on."
+            )
+        row = (row + [""] * width)[:width]
+        for column in range(width):
+            if last := merges.get((number, column)):
+                spanning[column] = last, row[column]
+            elif column in spanning and number <= spanning[column][0]:
+                row[column] = spanning[column][1]
+        yield book.place(sheet, number), row
 
 
 @contextmanager
@@ -57,12 +82,19 @@ class _Book:
     def __init__(self, file: Any, name: str) -> None:
         openpyxl = optional("openpyxl", "Reading Excel files")
         self._name, self._unescape = name, openpyxl.utils.escape.unescape
+        self._bounds = openpyxl.utils.range_boundaries
         self._written = openpyxl.load_workbook(file, read_only=True)
         self._computed = cache(lambda: openpyxl.load_workbook(file, read_only=True, data_only=True))
         self.sheets: list[str] = [sheet.title for sheet in self._written.worksheets]
 
     def place(self, sheet: str, number: int) -> str:
         return f"{self._name}, sheet {quoted(sheet)}, row {number}"
+
+    def merged_rows(self, sheet: str) -> dict[tuple[int, int], int]:
+        """Each merged cell's last row, by its first row and column. A streamed sheet lacks them."""
+        with self._written[sheet]._get_source() as source:
+            ranges = (self._bounds(each.decode()) for each in _MERGED.findall(source.read()))
+        return {(top, left - 1): bottom for left, top, _, bottom in ranges}
 
     def headings(self, sheet: str) -> list[Heading]:
         return [
@@ -103,15 +135,14 @@ def _numbered_rows(sheet: Any) -> Iterator[tuple[int, Any]]:
     return enumerate(sheet.iter_rows(), start=1)
 
 
-def _chosen_sheet(book: _Book, finder: ColumnFinder) -> str | None:
+def _chosen_sheet(book: _Book, filled: dict[str, list[Heading]], finder: ColumnFinder) -> str:
     if (chosen := finder.settings.sheet) is not None:
         if chosen not in book.sheets:
             raise InputError(
                 f"{finder.source} has no sheet {quoted(chosen)}. "
                 f"Give --sheet one of: {listing(book.sheets)}."
             )
-        return chosen if book.headings(chosen) else None
-    filled = {sheet: headings for sheet in book.sheets if (headings := book.headings(sheet))}
+        return chosen
     fitting = []
     for sheet, headings in filled.items():
         with suppress(MissingColumnError):
@@ -122,4 +153,4 @@ def _chosen_sheet(book: _Book, finder: ColumnFinder) -> str | None:
             f"{finder.source} has documents on several sheets: {listing(fitting)}. "
             "Choose one with --sheet."
         )
-    return next(iter(fitting or filled), None)
+    return next(iter(fitting or filled), "")

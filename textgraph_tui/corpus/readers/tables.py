@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError
+from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError, is_usual_name
 from textgraph_tui.corpus.readers.records import Items, Record
 from textgraph_tui.display import counted, quoted
 from textgraph_tui.errors import InputError
@@ -33,6 +33,8 @@ def find_heading(headings: Sequence[Heading], finder: ColumnFinder) -> Heading:
     for heading in headings:
         with suppress(MissingColumnError):
             finder.positions(heading.names)
+            if not finder.chosen("text") and sum(map(is_usual_name, heading.names)) == 1:
+                _check_nothing_like_it_above(heading, headings, finder)
             if len(heading.names) > 1:
                 return heading
             complete.append(heading)  # one column, unless this was a title such as "Review"
@@ -49,6 +51,22 @@ def find_heading(headings: Sequence[Heading], finder: ColumnFinder) -> Heading:
     names = max([*tables, headings[0]], key=lambda each: len(finder.find(each.names))).names
     error = finder.missing(finder.find(names), names)
     raise MissingColumnError(f"{error} If it has no header, name its columns with --header.")
+
+
+def _check_nothing_like_it_above(
+    heading: Heading, headings: Sequence[Heading], finder: ColumnFinder
+) -> None:
+    """In a table with no header, a row may well have one cell that reads "Message"."""
+    above = [
+        each.names
+        for each in headings
+        if each.rows_to_skip < heading.rows_to_skip and each.delimiter == heading.delimiter
+    ]
+    if len(above) > 1 and all(1 < sum(map(bool, each)) == len(heading.names) for each in above):
+        raise InputError(
+            f"{finder.source} may have its header in row {heading.rows_to_skip}, but the rows "
+            "above that look like data. Delete them, or name the columns with --header."
+        )
 
 
 def table_items(
@@ -68,6 +86,13 @@ def table_items(
         )
     yield finder.header(names)
     for place, row in rows:
-        if row[0].strip() == names[0] and list(map(str.strip, row)) == names:
-            raise InputError(f"{place}: this repeats the header. Delete it.")
+        if _repeats(row, names):
+            remedy = "Drop --header" if finder.settings.header else "Delete it"
+            raise InputError(f"{place}: this repeats the header. {remedy}.")
         yield Record(place, {role: row[at] for role, at in positions.items()})
+
+
+def _repeats(row: list[str], names: list[str]) -> bool:
+    if len(names) == 1:
+        return row[0].strip() == names[0]  # "Text" could be somebody's whole message
+    return all(cell.strip().lower() == name.lower() for cell, name in zip(row, names, strict=False))
