@@ -1,6 +1,7 @@
 #include "kernels/csr.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <numeric>
 #include <stdexcept>
@@ -42,15 +43,18 @@ Csr build_rows(Index width, std::span<const Offset> work_before, const Execution
   // Rows wait in slabs, which never move as a growing vector would. A slab is large enough for
   // huge pages, and its untouched end costs no memory.
   constexpr std::size_t kSlabEntries = std::size_t{1} << 20;
+  struct Slab {
+    Buffer<Entry> entries;
+    std::vector<std::size_t> rows = {};
+    std::size_t used = 0;
+  };
   struct Worker {
     RowMaker make_row;
-    std::vector<Buffer<Entry>> slabs;
-    std::size_t used = 0;
+    std::vector<Slab> slabs;
   };
 
   const std::vector<RowRange> ranges = split_by_work(work_before);
   std::vector<Worker> workers(std::min(ranges.size(), std::size_t(execution.threads)));
-  std::vector<const Entry*> waiting(work_before.size() - 1);
   Csr matrix;
   matrix.width = width;
   matrix.offsets.assign(work_before.size(), 0);
@@ -61,24 +65,30 @@ Csr build_rows(Index width, std::span<const Offset> work_before, const Execution
     for (std::size_t row = ranges[range].begin; row < ranges[range].end; ++row) {
       const std::span<const Entry> entries = worker.make_row(Index(row));
       if (entries.empty()) continue;
-      if (worker.slabs.empty() || worker.used + entries.size() > worker.slabs.back().size()) {
-        worker.slabs.emplace_back(std::max(entries.size(), kSlabEntries));
-        worker.used = 0;
+      if (worker.slabs.empty() || worker.slabs.back().used + entries.size() > kSlabEntries) {
+        worker.slabs.push_back({Buffer<Entry>(std::max(entries.size(), kSlabEntries))});
       }
-      Entry* place = worker.slabs.back().data() + worker.used;
-      std::copy(entries.begin(), entries.end(), place);
-      worker.used += entries.size();
-      waiting[row] = place;
+      Slab& slab = worker.slabs.back();
+      std::copy(entries.begin(), entries.end(), slab.entries.data() + slab.used);
+      slab.used += entries.size();
+      slab.rows.push_back(row);
       matrix.offsets[row + 1] = Offset(entries.size());
     }
   });
 
+  std::vector<Slab> slabs;
+  for (Worker& worker : workers) std::ranges::move(worker.slabs, std::back_inserter(slabs));
+  std::ranges::sort(slabs, {}, [](const Slab& slab) { return slab.rows.front(); });
   matrix.allocate_from_row_sizes();
-  for_each_row(matrix.offsets, execution.threads, [&](std::size_t row) {
-    const Entry* entry = waiting[row];
-    for (Offset at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at, ++entry) {
-      matrix.columns[at] = entry->column;
-      matrix.weights[at] = entry->weight;
+  // Each slab is freed once it is copied, so the matrix grows into the memory that they held.
+  run_tasks(slabs.size(), {execution.threads}, [&](int, std::size_t number) {
+    const Slab slab = std::move(slabs[number]);
+    const Entry* entry = slab.entries.data();
+    for (const std::size_t row : slab.rows) {
+      for (Offset at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at, ++entry) {
+        matrix.columns[at] = entry->column;
+        matrix.weights[at] = entry->weight;
+      }
     }
   });
   return matrix;

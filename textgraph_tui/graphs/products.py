@@ -8,6 +8,8 @@ from textgraph_tui.labelling import Floats
 
 # A dense matrix of fewer values stays in the cache as it is.
 _LEAST_VALUES_FOR_TILES = 1 << 19
+# A batch's product is over before a thread has started.
+_LEAST_WORK_FOR_THREADS = 1 << 22
 # A row must have a few entries in the mean tile, or fetching its sums costs more than is saved.
 _LEAST_DENSITY_FOR_TILES = 1 / 1000
 
@@ -33,7 +35,8 @@ class Multiplier:
 
     def with_values(self, values: Floats, dense: Floats) -> Floats:
         """The product with other values in the same places."""
-        return _native.multiply(self._rows, values, dense, self._threads)
+        is_small = self._matrix.nnz * dense.shape[1] < _LEAST_WORK_FOR_THREADS
+        return _native.multiply(self._rows, values, dense, 1 if is_small else self._threads)
 
     def _suits_tiles(self) -> bool:
         height, width = self._matrix.shape

@@ -35,11 +35,11 @@ class GraphSize:
 
     @property
     def bytes_for_word_edges(self) -> float:
-        """Rows wait in slabs until their sizes are known, and so are held twice."""
-        return _INDEX_BYTES * self.tokens + 2 * ENTRY_BYTES * self.word_entries
+        return _INDEX_BYTES * self.tokens + ENTRY_BYTES * self.word_entries
 
     @property
     def bytes_to_build(self) -> float:
+        """The whole is assembled from parts that are as large."""
         return max(self.bytes_for_word_edges, 2 * ENTRY_BYTES * self.entries)
 
 
