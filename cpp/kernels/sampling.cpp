@@ -10,6 +10,9 @@ namespace textgraph {
 namespace {
 
 constexpr std::int64_t kFloatsInCacheLine = 16;
+constexpr std::size_t kStepsAhead = 4;
+// That cache can wait for more lines at once than the first.
+constexpr int kIntoSecondLevel = 2;
 constexpr int kMostNegatives = 1 << 16;
 constexpr std::int64_t kRoundsAtOnce = 32;
 constexpr std::int64_t kRoundsBetweenReports = kRoundsAtOnce << 12;
@@ -24,26 +27,83 @@ std::vector<double> noise_weights(const Corpus& rows, std::span<const Weight> we
   return degrees;
 }
 
+// Moves some columns, from k on. The context's stay in registers meanwhile.
+template <int kColumns>
+[[gnu::always_inline]] inline void attract(float* context, float* const* words, const float* sizes,
+                                           int count, std::int64_t k) {
+  typedef float Lanes __attribute__((vector_size(4 * kColumns), aligned(4), may_alias));
+  const Lanes before = *reinterpret_cast<Lanes*>(context + k);
+  Lanes after = before;
+  for (int at = 0; at < count; ++at) {
+    Lanes& word = *reinterpret_cast<Lanes*>(words[at] + k);
+    after += sizes[at] * word;
+    word += sizes[at] * before;
+  }
+  *reinterpret_cast<Lanes*>(context + k) = after;
+}
+
 // words[0] is the edge's own, and the rest are noise. All the products are taken before any
 // vector moves, so that none waits for the one before it.
 TEXTGRAPH_VECTORIZED
 void step(float* context, float* const* words, int count, std::int64_t width, float rate,
-          float* sizes, float* pull) {
+          float* sizes) {
   for (int at = 0; at < count; ++at) sizes[at] = dot(words[at], context, width);
   for (int at = 0; at < count; ++at) {
     sizes[at] = rate * (float(at == 0) - 1 / (1 + std::exp(-std::clamp(sizes[at], -30.f, 30.f))));
   }
-  std::copy_n(context, width, pull);
-  for (int at = 0; at < count; ++at) {
-    float* word = words[at];
-    const float size = sizes[at];
-#pragma omp simd
-    for (std::int64_t k = 0; k < width; ++k) {
-      context[k] += size * word[k];
-      word[k] += size * pull[k];
+  std::int64_t k = 0;
+  for (; k + 16 <= width; k += 16) attract<16>(context, words, sizes, count, k);
+  for (; k + 4 <= width; k += 4) attract<4>(context, words, sizes, count, k);
+  for (; k < width; ++k) attract<1>(context, words, sizes, count, k);
+}
+
+// Draws many steps at once. Each pass fetches what the next reads, so that cache misses overlap.
+class DrawnSteps {
+ public:
+  DrawnSteps(Dense<float> word_vectors, std::span<const SampledNetwork> networks, int count)
+      : word_vectors_(word_vectors), networks_(networks), count_(count) {}
+
+  // For each step, the vectors of a context, of its word, and then of the noise words.
+  std::span<float* const> draw(std::int64_t rounds, Random& random) {
+    bits_.resize(rounds * networks_.size() * count_);
+    rows_.resize(rounds * networks_.size() * (count_ + 1));
+    for_each_step([&](const EdgeSampler& sampler, auto, std::uint64_t* bits, float**) {
+      for (int at = 0; at < count_; ++at) {
+        bits[at] = random.next();
+        (at == 0 ? sampler.by_weight : sampler.noise).prefetch(bits[at]);
+      }
+    });
+    for_each_step([&](const EdgeSampler& sampler, auto, std::uint64_t* bits, float** rows) {
+      __builtin_prefetch(&sampler.edges[sampler.by_weight.draw(bits[0])]);
+      for (int at = 1; at < count_; ++at) {
+        rows[at + 1] = word_vectors_.row(sampler.noise.draw(bits[at]));
+      }
+    });
+    for_each_step(
+        [&](const EdgeSampler& sampler, auto contexts, std::uint64_t* bits, float** rows) {
+          const EdgeSampler::Edge edge = sampler.edges[sampler.by_weight.draw(bits[0])];
+          rows[0] = contexts.row(edge.context);
+          rows[1] = word_vectors_.row(edge.word);
+        });
+    return rows_;
+  }
+
+ private:
+  void for_each_step(auto visit) {
+    for (std::size_t at = 0; at * count_ < bits_.size();) {
+      for (const auto& [sampler, contexts] : networks_) {
+        visit(*sampler, contexts, &bits_[at * count_], &rows_[at * (count_ + 1)]);
+        ++at;
+      }
     }
   }
-}
+
+  Dense<float> word_vectors_;
+  std::span<const SampledNetwork> networks_;
+  int count_;  // words in a step
+  std::vector<std::uint64_t> bits_;
+  std::vector<float*> rows_;
+};
 
 }  // namespace
 
@@ -96,32 +156,21 @@ void embed_by_sampling(Dense<float> word_vectors, std::span<const SampledNetwork
   }
   Random random(options.seed);
   const int count = options.negatives + 1;
-  std::vector<float> sizes(count), pull(width);
-  std::vector<float*> drawn;  // for each step a context, its word, and then the noise words
+  std::vector<float> sizes(count);
+  DrawnSteps steps(word_vectors, networks, count);
 
   for (std::int64_t done = 0; done < options.rounds; done += kRoundsAtOnce) {
     const double share = double(done) / double(options.rounds);
     if (execution.progress && done % kRoundsBetweenReports == 0) execution.progress(share);
-    // Drawing many steps ahead lets their cache misses overlap.
-    drawn.clear();
-    for (std::int64_t round = std::min(kRoundsAtOnce, options.rounds - done); round > 0; --round) {
-      for (const auto& [sampler, vectors] : networks) {
-        const EdgeSampler::Edge edge = sampler->edges[sampler->by_weight.draw(random)];
-        drawn.push_back(vectors.row(edge.context));
-        drawn.push_back(word_vectors.row(edge.word));
-        for (int noise = 0; noise < options.negatives; ++noise) {
-          drawn.push_back(word_vectors.row(sampler->noise.draw(random)));
+    const auto rows = steps.draw(std::min(kRoundsAtOnce, options.rounds - done), random);
+    const float rate = float(std::lerp(options.first_rate, options.last_rate, share));
+    for (std::size_t at = 0, fetched = 0; at < rows.size(); at += count + 1) {
+      for (; fetched < std::min(rows.size(), at + kStepsAhead * (count + 1)); ++fetched) {
+        for (std::int64_t k = 0; k < width; k += kFloatsInCacheLine) {
+          __builtin_prefetch(rows[fetched] + k, 0, kIntoSecondLevel);
         }
       }
-    }
-    const float rate = float(std::lerp(options.first_rate, options.last_rate, share));
-    for (std::size_t at = 0; at < drawn.size(); at += count + 1) {
-      for (std::size_t next = at + count + 1; next < std::min(drawn.size(), at + 2 * (count + 1));
-           ++next) {
-        for (std::int64_t k = 0; k < width; k += kFloatsInCacheLine)
-          __builtin_prefetch(drawn[next] + k);
-      }
-      step(drawn[at], &drawn[at + 1], count, width, rate, sizes.data(), pull.data());
+      step(rows[at], &rows[at + 1], count, width, rate, sizes.data());
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/buffer.hpp"
 #include "kernels/corpus.hpp"
 #include "kernels/dense.hpp"
 #include "kernels/random.hpp"
@@ -11,10 +12,14 @@ class AliasTable {
  public:
   explicit AliasTable(std::vector<double> weights);
 
-  std::uint32_t draw(Random& random) const {
-    const std::uint64_t bits = random.next();
-    const auto slot = std::uint32_t(((bits >> 32) * slots_.size()) >> 32);
-    return std::uint32_t(bits) < slots_[slot].kept_below ? slot : slots_[slot].alias;
+  std::uint32_t draw(std::uint64_t random_bits) const {
+    const std::uint32_t slot = slot_of(random_bits);
+    const auto [kept_below, alias] = slots_[slot];
+    // No branch: it would be mispredicted half of the time, and only after a cache miss.
+    return alias ^ ((alias ^ slot) & -std::uint32_t(std::uint32_t(random_bits) < kept_below));
+  }
+  void prefetch(std::uint64_t random_bits) const {
+    __builtin_prefetch(&slots_[slot_of(random_bits)]);
   }
 
  private:
@@ -22,7 +27,9 @@ class AliasTable {
     std::uint32_t kept_below;
     std::uint32_t alias;
   };
-  std::vector<Slot> slots_;
+  std::uint32_t slot_of(std::uint64_t bits) const { return ((bits >> 32) * slots_.size()) >> 32; }
+
+  Buffer<Slot> slots_;
 };
 
 // Weighted edges between contexts (the rows) and words, ready to be drawn from.
@@ -35,7 +42,7 @@ struct EdgeSampler {
   };
   Index contexts;
   Index words;
-  std::vector<Edge> edges;
+  Buffer<Edge> edges;
   AliasTable by_weight;
   AliasTable noise;  // words, in proportion to their weighted degree to the power 0.75
 };

@@ -64,7 +64,7 @@ void alias_table_draws_in_proportion() {
   const AliasTable table(shares);
   Random random(0);
   std::vector<double> drawn(shares.size());
-  for (int draw = 0; draw < 100'000; ++draw) drawn[table.draw(random)] += 1e-5;
+  for (int draw = 0; draw < 100'000; ++draw) drawn[table.draw(random.next())] += 1e-5;
   for (std::size_t at = 0; at < shares.size(); ++at)
     EXPECT(std::abs(drawn[at] - shares[at]) < 0.005);
   EXPECT(drawn[1] == 0);
