@@ -8,7 +8,7 @@ from scipy.sparse import random_array
 from textgraph_tui import _native
 from textgraph_tui.graphs.conversions import native_rows
 from textgraph_tui.graphs.products import Multiplier
-from textgraph_tui.models.dropout import dropout
+from textgraph_tui.models.dropout import dropout, rectified_layer
 from textgraph_tui.models.pooling import max_of_listed_messages, max_over_edges
 from textgraph_tui.models.row_adam import RowAdam
 from textgraph_tui.models.sparse import SparseOperator
@@ -38,6 +38,18 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     dropped = dropout(torch.ones(301, 333), 0.3)
     assert (dropped == 0).float().mean().item() == pytest.approx(0.3, abs=0.01)
     assert dropped.mean().item() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("rate", [0, 0.3, 0.5])
+def test_the_rectified_layer_is_dropout_after_relu(rate, device):
+    torch.manual_seed(0)
+    inputs, weights = (
+        torch.randn(shape, device=device, requires_grad=True) for shape in [(31, 7), (7, 3)]
+    )
+    torch.manual_seed(1)
+    ours = rectified_layer(inputs, rate, weights)
+    torch.manual_seed(1)
+    assert_same_with_gradients(ours, dropout(inputs.relu(), rate) @ weights, [inputs, weights])
 
 
 def test_learnt_edge_weights_get_their_gradients(device):

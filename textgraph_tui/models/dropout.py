@@ -15,11 +15,45 @@ def dropout(values: Tensor, rate: float) -> Tensor:
     """
     if values.is_cuda or rate == 0:
         return torch.nn.functional.dropout(values, rate)
+    kept, scale = _draw_kept(values, rate)
+    return values * kept.mul_(scale)
+
+
+def rectified_layer(inputs: Tensor, rate: float, weights: Tensor) -> Tensor:
+    """dropout(ReLU(inputs)) @ weights, for the inputs of a whole graph."""
+    if inputs.is_cuda or rate == 0:
+        return dropout(inputs.relu(), rate) @ weights
+    outputs: Tensor = _RectifiedLayer.apply(inputs, rate, weights)  # type: ignore[no-untyped-call]
+    return outputs
+
+
+def _draw_kept(values: Tensor, rate: float) -> tuple[Tensor, float]:
+    """Ones and zeros in the values' shape, and the scale that keeps their mean."""
     dropped = min(round(rate * _LEVELS), _LEVELS - 1)
     draws = torch.empty((values.numel() + 3) // 4, dtype=torch.int64).random_(-(1 << 63), None)
     levels = draws.view(torch.int16)[: values.numel()].view(values.shape)
-    kept = levels.ge_(dropped - _LEVELS // 2).to(values.dtype)
-    return values * kept.mul_(_LEVELS / (_LEVELS - dropped))
+    return levels.ge_(dropped - _LEVELS // 2).to(values.dtype), _LEVELS / (_LEVELS - dropped)
+
+
+class _RectifiedLayer(torch.autograd.Function):
+    """One large tensor each way, where autograd makes three.
+
+    The weights are transposed because MKL takes several times as long for a narrow result.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, rate: float, weights: Tensor) -> Tensor:
+        kept, ctx.scale = _draw_kept(inputs, rate)
+        hidden, transposed = kept.mul_(inputs).relu_(), (ctx.scale * weights.T).contiguous()
+        ctx.save_for_backward(hidden, transposed)
+        return torch.mm(hidden, transposed.T)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, Tensor]:
+        hidden, transposed = ctx.saved_tensors
+        of_inputs = gradient @ transposed
+        torch.ops.aten.threshold_backward(of_inputs, hidden, 0, grad_input=of_inputs)
+        return of_inputs, None, ctx.scale * (gradient.T @ hidden).T
 
 
 class Dropping(nn.Module):

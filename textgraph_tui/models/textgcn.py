@@ -32,7 +32,7 @@ from torch import Tensor
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import TextGCNSettings
 from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task
-from textgraph_tui.models.dropout import dropout
+from textgraph_tui.models.dropout import rectified_layer
 from textgraph_tui.models.folding import FrozenGraph, bytes_to_propagate, normalized_graph
 from textgraph_tui.models.gradient import (
     Loss,
@@ -94,14 +94,15 @@ class TextGCN(Model[TextGCNSettings]):
         w1 = glorot(settings.hidden, self.context.classes, device)
 
         @cache  # No dropout reaches this product, so validation and the next epoch share it.
-        def hidden() -> Tensor:
-            return torch.relu_(propagate @ w0)
+        def gathered() -> Tensor:
+            return propagate @ w0
 
         def losses() -> Iterator[Loss]:
-            logits = propagate_to_training @ (dropout(hidden(), settings.dropout) @ w1)
+            logits = propagate_to_training @ rectified_layer(gathered(), settings.dropout, w1)
             yield classification_loss(logits + offsets, labels)
-            hidden.cache_clear()
-            self.freeze(graph, w0, hidden(), w1)
+            gathered.cache_clear()
+            # In place, since the next epoch's ReLU gives the same either way.
+            self.freeze(graph, w0, gathered().detach().relu_(), w1)
 
         optimizer = torch.optim.Adam(
             [w0, w1], settings.learning_rate, weight_decay=settings.weight_decay, fused=True
@@ -112,7 +113,7 @@ class TextGCN(Model[TextGCNSettings]):
     def freeze(self, graph: FrozenGraph, w0: Tensor, hidden: Tensor, w1: Tensor) -> None:
         """Label by these weights from now on."""
         documents = len(w0) - len(graph.word_degrees)
-        messages = hidden.detach() @ w1.detach()
+        messages = hidden.detach() @ w1.detach().T.contiguous().T  # MKL is quicker by columns
         self._graph = graph
         self._frozen = _Frozen(
             w0.detach()[documents:], w1.detach(), messages[documents:], messages[:documents]
