@@ -1,1 +1,1 @@
-"""Measurements on the real corpora. Run each as `python -m benchmarks.NAME`."""
+"""Measurements on the real corpora. Run `python -m benchmarks`, or `benchmarks.NAME` for one."""
