@@ -34,7 +34,7 @@ def read(path, content, **settings):
         ("bom.csv", "\ufeff" + CLEAN),
         ("crlf.CSV", CLEAN.replace("\n", "\r\n")),
         ("cr.csv", CLEAN.replace("\n", "\r")),
-        ("zipped.csv.gz", gzip.compress(CLEAN.encode())),
+        ("zipped.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)),
         ("title.csv", "Tickets, 2024\n\n" + CLEAN),
         ("notes.csv", "From,Sales,2024\nTo,All,Q3\n" + CLEAN),
         ("gaps.csv", CLEAN.replace("\ntwo", "\n,,\n\ntwo") + ",,\n"),
@@ -43,7 +43,7 @@ def read(path, content, **settings):
         ("padded.csv", 'text, label, split\n"café, hot", NA, train\ntwo, 007, val\n'),
         ("tabs.tsv", "text\tlabel\tsplit\ncafé, hot\tNA\ttrain\ntwo\t007\tval\n"),
         ("lines.jsonl", JSON_LINES),
-        ("lines.jsonl.gz", gzip.compress(("\ufeff" + JSON_LINES).encode())),
+        ("lines.jsonl.gz", gzip.compress(("\ufeff" + JSON_LINES).encode(), mtime=0)),
     ],
 )
 def test_files_as_people_save_them_read_the_same(tmp_path, name, content):
@@ -99,7 +99,7 @@ def test_columns_are_chosen_by_flag(tmp_path):
         ("a.csv", 'text,label\n"open,a\nnext,b\n', "line 2: a quoted cell"),
         ("a.csv", "text,label\na,b\ntext,label\n", "line 3: this repeats the header"),
         ("a.csv", "text,split\na,trian\n", 'line 2: the split "trian"'),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "not a whole gzip file"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "not a whole gzip file"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "line 2 is not JSON"),
         ("a.jsonl", json.dumps({"text": "a", "label": [["b"]]}), "several values"),
         ("a.jsonl", "[" * 100_000, "nested too deeply"),

@@ -27,12 +27,12 @@ def read(path, content, extra=0):
     ("name", "content"),
     [
         ("glove.txt", GLOVE),
-        ("glove.txt.gz", gzip.compress(GLOVE)),
+        ("glove.txt.gz", gzip.compress(GLOVE, mtime=0)),
         ("windows.txt", b"\xef\xbb\xbf" + GLOVE.replace(b"\n", b"\r\n") + b"\r\n"),
         ("spaced.txt", GLOVE + b". . . 1 1\nat name@example.org 1 1"),
         ("word2vec.vec", b"5 2\n" + GLOVE.replace(b"\n", b" \n")),
         ("word2vec.bin", BINARY),
-        ("word2vec.bin.gz", gzip.compress(BINARY)),
+        ("word2vec.bin.gz", gzip.compress(BINARY, mtime=0)),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -58,7 +58,7 @@ def test_other_words_come_only_when_asked_for(tmp_path):
         ("a.bin", BINARY[:-5], "it ends after 4 words of 5"),
         ("a.bin", GLOVE, "does not begin with"),
         ("a.txt", BINARY, "must end in .bin"),
-        ("a.txt.gz", gzip.compress(GLOVE)[:-9], "not a whole gzip file"),
+        ("a.txt.gz", gzip.compress(GLOVE, mtime=0)[:-9], "not a whole gzip file"),
         ("a.txt", b"unheard 1 2\n", "none of the corpus's words"),
         ("missing.txt", None, "neither a file nor an installed spaCy model"),
     ],
