@@ -3,11 +3,13 @@
 import json
 import os
 import resource
+import shlex
 import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -29,11 +31,13 @@ def contents(folder):
 def disk_that_fills(at_bytes):
     """A write past this size fails, as it would on a full disk."""
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (at_bytes, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    # Python would keep the cut-off bytecode of a module imported meanwhile, and fail on it later.
+    with patch.object(sys, "dont_write_bytecode", True):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (at_bytes, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 @pytest.fixture(
@@ -102,6 +106,22 @@ def test_a_closed_pipe_ends_a_command_quietly(trained, words):
     ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=environment)
     os.close(writer)
     assert (ended.returncode, ended.stderr) == (1, b"")
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "message"),
+    [
+        ("check - --input-format csv <&-", 2, "Error: Standard input"),
+        ("predict RUN - <&-", 0, ""),
+        ("datasets >&-", 0, ""),
+        ("check absent.csv 2>&-", 2, ""),
+    ],
+)
+def test_a_closed_stream_is_taken_for_an_empty_one(trained, words, code, message):
+    script = f"{shlex.join(COMMAND)} {words.replace('RUN', shlex.quote(str(trained())))}"
+    ended = subprocess.run(script, shell=True, capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout) == (code, "")
+    assert ended.stderr.startswith(message) if message else not ended.stderr
 
 
 def test_results_that_cannot_be_written_are_a_failure():

@@ -83,6 +83,7 @@ for _group in (
 
 
 def main() -> None:
+    _fill_closed_streams()
     # Being told to end is then the same as Ctrl-C: a run keeps its best weights.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -99,11 +100,17 @@ def main() -> None:
         sys.exit(getattr(error, "exit_code", 1))
 
 
+def _fill_closed_streams() -> None:
+    """Else a file that we open takes a closed stream's number, and gets what is printed to it."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode, errors="replace"))
+
+
 def _flush_results() -> None:
     """Left to the interpreter's exit, a failure here would end in a traceback."""
     try:
-        if sys.stdout:
-            sys.stdout.flush()
+        sys.stdout.flush()
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise
