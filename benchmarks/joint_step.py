@@ -15,6 +15,7 @@ from textgraph_tui.graphs.builder import build_graph, normalize
 from textgraph_tui.hyperparameters import JointSettings
 from textgraph_tui.models.bertgcn import Convolutions, SummedBank
 from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.models.upload import Upload
 from textgraph_tui.settings import GraphSettings, ThreadSettings
 
 CLASSES, STEPS = 8, 20
@@ -33,7 +34,7 @@ def main() -> None:
     adjacency, _ = normalize(graph.adjacency, threads)
     operator, bank = (
         SparseOperator(adjacency, "cpu", symmetric=True),
-        SummedBank.of(adjacency, len(tokens)),
+        SummedBank.of(adjacency, len(tokens), "cpu"),
     )
 
     def compare(width: int, size: int) -> str:
@@ -51,7 +52,7 @@ def main() -> None:
             return logits
 
         def cheap(nodes: NDArray[np.int64], vectors: Tensor) -> Tensor:
-            return layers.step(bank, nodes, vectors)
+            return layers.step(bank, vectors, bank.around(nodes, Upload("cpu")))
 
         def milliseconds(step: GraphStep) -> float:
             def run() -> None:

@@ -24,6 +24,7 @@ from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.folders import is_run
 from textgraph_tui.settings import ComputeSettings, EncoderSettings
 
+pytest_plugins = ["tests.cuda.plugin"]
 os.environ["HF_HUB_OFFLINE"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -45,18 +46,9 @@ def corpora():
     return Path(folder)
 
 
-@pytest.fixture(params=["cpu", "cuda"])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def device(request):
-    return request.getfixturevalue("cuda") if request.param == "cuda" else "cpu"
-
-
-@pytest.fixture
-def cuda():
-    import torch
-
-    if not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
-    return "cuda"
+    return request.param
 
 
 @pytest.fixture
@@ -116,15 +108,14 @@ def trained(tmp_path_factory, request_for):
     """Runs that are trained once and shared. Use `own_run` to change one."""
 
     @cache
-    def run(model, corpus, device):
+    def run(model, corpus):
         folder = tmp_path_factory.mktemp("run")
         rows = getattr(samples, f"{corpus}_rows")()
         name = "[urgent] \x1b[31m.jsonl" if corpus == "awkward" else "flawed.jsonl"
         data = write_rows(folder / name, rows)
-        request = request_for(data, model, compute=ComputeSettings(threads=1, device=device))
-        return train(request, folder / model)[0]
+        return train(request_for(data, model), folder / model)[0]
 
-    return lambda model="linear", corpus="flawed", device="cpu": run(model, corpus, device)
+    return lambda model="linear", corpus="flawed": run(model, corpus)
 
 
 @pytest.fixture

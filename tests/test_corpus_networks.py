@@ -42,7 +42,7 @@ def train_side_by_side(model, logits, optimizer, penalty=lambda: 0):
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        [step] = stage.epoch()
+        step = stage.epoch(lambda fraction: None)
         assert step.loss == pytest.approx(loss.item(), abs=1e-4)
     np.testing.assert_allclose(model.logits(EVERY), logits()[:5].detach(), atol=1e-3)
 
@@ -60,7 +60,7 @@ def normalized_with_documents(between_words):
 
 def test_sgc_is_logistic_regression_on_scaled_rows_of_the_square(context):
     model = SGC(settings.SGCSettings(penalty=0.05, iterations=200), context)
-    list(next(model.stages(TASK)).epoch())
+    next(model.stages(TASK)).epoch(lambda fraction: None)
 
     a = oracle.normalized(oracle.adjacency(DOCUMENTS, 5, GRAPH))
     rows = (a @ a)[:5]

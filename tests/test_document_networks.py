@@ -32,7 +32,7 @@ def check(device):
                 parameter.add_(0.3 * torch.randn_like(parameter))
             expected = torch.stack([equation(each) for each in DOCUMENTS])
         logits = network.to(device).eval().score(oracle.as_tokens(DOCUMENTS, WORDS))
-        tolerance = 1e-5 if device == "cpu" else 1e-2
+        tolerance = 1e-5 if device == "cpu" else 1e-4
         torch.testing.assert_close(logits.cpu(), expected, atol=tolerance, rtol=1e-4)
 
     return compare
@@ -42,10 +42,10 @@ def test_text_level_gnn(check):
     pairs = [(0, 1), (1, 1), (2, 1), (3, 0)]
     arrays = {"vectors": VECTORS, "pairs": np.array([n * WORDS + a for n, a in pairs])}
     network = TextLevelNetwork(settings.TextLevelSettings(reach=1), 3, arrays)
-    r, eta = network.vectors, network.own_shares
+    r, eta = network.vectors.weight, network.own_shares.weight
 
     def e(n, a):
-        return network.edge_weights[1 + pairs.index((n, a)) if (n, a) in pairs else 0]
+        return network.edge_weights.weight[1 + pairs.index((n, a)) if (n, a) in pairs else 0]
 
     def equation(document):
         total = 0
@@ -113,7 +113,7 @@ def test_a_gfn_view(check):
         total = sum(
             torch.stack(
                 [
-                    (network.gates[at] * weights[at]).relu() * network.vectors[i]
+                    (network.gates.weight[at] * weights[at]).relu() * network.vectors.weight[i]
                     for at, (target, i) in enumerate(pairs)
                     if target == j and i in document and (j, i) in present
                 ]
@@ -138,7 +138,7 @@ def test_cnn(check):
     def equation(document):
         peaks = [
             conv1d(
-                pad(network.vectors[document].T, (0, width - 1)),
+                pad(network.vectors.weight[document].T, (0, width - 1)),
                 taps.weight.view(width, 2, WIDTH).permute(1, 2, 0),
                 bias,
             )
@@ -160,7 +160,7 @@ def test_lstm(check, backwards):
         w, u, b_w, b_u = network.cell.parameters()
         h = c = torch.zeros(4)
         for word in document[:17][:: -1 if backwards else 1]:
-            i, f, g, o = (w @ network.vectors[word] + u @ h + b_w + b_u).chunk(4)
+            i, f, g, o = (w @ network.vectors.weight[word] + u @ h + b_w + b_u).chunk(4)
             c = f.sigmoid() * c + i.sigmoid() * g.tanh()
             h = o.sigmoid() * c.tanh()
         return network.output(h)

@@ -12,6 +12,7 @@ from textgraph_tui.models.bertgat import Attention
 from textgraph_tui.models.bertgcn import Convolutions
 from textgraph_tui.models.joint import mixed
 from textgraph_tui.models.mfegcn import RectifiedConvolutions
+from textgraph_tui.models.upload import Upload
 from textgraph_tui.settings import GraphSettings
 
 DOCUMENTS = [[0, 1, 0], [1, 2], [2, 3, 4, 4], [4, 0, 0, 3, 1], [], [5, 6], [6, 2]]
@@ -35,7 +36,7 @@ def test_loss_and_gradients_equal_the_whole_graphs(kind, plain, device):
         torch.nn.init.normal_(weight)
     ours.load_state_dict(theirs.state_dict())
     adjacency, stored = torch.tensor(ADJACENCY, dtype=torch.float32), torch.randn(7, 5)
-    bank = ours.bank_kind.of(csr_array(adjacency.numpy()), 7)
+    bank = ours.bank_kind.of(csr_array(adjacency.numpy()), 7, device)
     bank.fill(stored.to(device, copy=True))
 
     # Later steps read what the earlier ones wrote. The third has no word at all.
@@ -43,7 +44,8 @@ def test_loss_and_gradients_equal_the_whole_graphs(kind, plain, device):
         vectors, labels = torch.randn(len(nodes), 5, requires_grad=True), torch.tensor(nodes % 3)
         x = whole_graph.features(adjacency, stored, nodes, vectors)
         expected = cross_entropy(plain(theirs, adjacency, x)[nodes], labels)
-        found = cross_entropy(ours.step(bank, nodes, vectors.to(device)).cpu(), labels)
+        around = bank.around(nodes, Upload(device))
+        found = cross_entropy(ours.step(bank, vectors.to(device), around).cpu(), labels)
         torch.testing.assert_close(
             [found, *torch.autograd.grad(found, [vectors, *ours.parameters()])],
             [expected, *torch.autograd.grad(expected, [vectors, *theirs.parameters()])],
@@ -53,7 +55,7 @@ def test_loss_and_gradients_equal_the_whole_graphs(kind, plain, device):
         )
         stored = x[:7].detach()
 
-    around = bank.around(np.arange(7))
+    around = bank.around(np.arange(7), Upload(device))
     frozen = ours(bank.vectors, around, ours.all_messages(bank)[around.words])
     expected = plain(theirs, adjacency, x)[:7]
     torch.testing.assert_close(frozen.cpu(), expected, atol=1e-4, rtol=1e-4)

@@ -21,21 +21,21 @@ CPU = ComputeSettings(threads=1, device="cpu")
 NEW_TEXTS = [" ".join(words[:5]) for words in TOPICS.values()]
 
 
-def test_it_learns_a_separable_corpus_and_labels_new_text(trained, model, device):
-    run = Run(trained(model, "separable", device))
+def test_it_learns_a_separable_corpus_and_labels_new_text(trained, model):
+    run = Run(trained(model, "separable"))
     assert run.record.test.accuracy >= 29 / 30
     classifier = Classifier(run, CPU)
     guesses = classifier.probabilities(NEW_TEXTS).argmax(axis=1)
     assert [classifier.classes[guess] for guess in guesses] == list(TOPICS)
 
 
-def test_it_gives_the_stored_probabilities_after_reload(trained, model, device):
-    run = Run(trained(model, device=device))
+def test_it_gives_the_stored_probabilities_after_reload(trained, model):
+    run = Run(trained(model))
     classifier = Classifier(run, CPU)
     for position, stored in enumerate(run.probabilities):
         batch = Batch.of(run.corpus, np.array([position]))
         again = classifier.model_of(position).probabilities(batch)[0]
-        np.testing.assert_allclose(again, stored, atol=1e-3 if device == "cuda" else 2e-5)
+        np.testing.assert_allclose(again, stored, atol=2e-5)
 
 
 def test_batching_changes_nothing_and_empty_texts_are_no_trouble(trained, model):

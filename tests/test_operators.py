@@ -9,9 +9,10 @@ from textgraph_tui import _native
 from textgraph_tui.graphs.conversions import native_rows
 from textgraph_tui.graphs.products import Multiplier
 from textgraph_tui.models.dropout import dropout, rectified_layer
-from textgraph_tui.models.pooling import max_of_listed_messages, max_over_edges
-from textgraph_tui.models.row_adam import RowAdam
+from textgraph_tui.models.embedding import LazyAdam, LazyEmbedding, Lookup
+from textgraph_tui.models.pooling import max_aggregate, scatter_max
 from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.models.upload import Upload
 
 
 def assert_same_with_gradients(ours, theirs, inputs):
@@ -63,7 +64,7 @@ def test_learnt_edge_weights_get_their_gradients(device):
     assert_same_with_gradients(ours, (whole + 2 * whole.T) @ dense, [values, dense])
 
 
-@pytest.mark.parametrize("aggregate", [max_over_edges, max_of_listed_messages])
+@pytest.mark.parametrize("aggregate", [max_aggregate, scatter_max])
 @pytest.mark.parametrize("width", [1, 37])
 def test_max_aggregation_equals_a_loop(device, aggregate, width):
     edges = random_array((12, 8), density=0.2, format="csr", dtype=np.float32, rng=0)
@@ -76,22 +77,46 @@ def test_max_aggregation_equals_a_loop(device, aggregate, width):
         else states.new_zeros(width)
         for first, end in zip(edges.indptr[:-1], edges.indptr[1:], strict=True)
     ]
-    ours = aggregate(edges, weights, states)
+    ours = aggregate(SparseOperator(edges, device).weighted(weights), states)
     assert_same_with_gradients(ours, torch.stack(rows), [weights, states])
 
 
-def test_row_adam_steps_as_sparse_adam_does(device):
-    start = torch.randn(6, 3, device=device)
-    tables = [torch.nn.Parameter(start.clone()) for _ in range(2)]
-    optimizers = RowAdam(tables[:1], 0.1), torch.optim.SparseAdam(tables[1:], 0.1)
-    for rows in ([0, 2], [2, 3], [0, 3, 4]):
-        for table, optimizer in zip(tables, optimizers, strict=True):
-            found = torch.nn.functional.embedding(torch.tensor(rows).to(device), table, sparse=True)
+def test_lazy_adam_steps_as_sparse_adam_does(device):
+    start = torch.randn(6, 3)
+    ours = LazyEmbedding(start.clone()).to(device)
+    theirs = torch.nn.Embedding.from_pretrained(start.clone(), freeze=False, sparse=True)
+    optimizers = LazyAdam([ours], 0.1), torch.optim.SparseAdam(theirs.parameters(), 0.1)
+    for rows in map(np.array, ([2, 0, 2], [2, 3], [0, 3, 4])):
+        results = ours(Lookup.of(rows, Upload(device))), theirs(torch.from_numpy(rows))
+        for found, optimizer in zip(results, optimizers, strict=True):
             found.exp().sum().backward()
             optimizer.step()
             optimizer.zero_grad()
-    torch.testing.assert_close(*tables)
-    assert not torch.equal(tables[0], start)
+    torch.testing.assert_close(ours.weight.cpu(), theirs.weight)
+    assert not torch.equal(theirs.weight, start)
+
+
+def test_autocast_does_not_reach_the_sparse_product(device):
+    matrix = random_array((9, 14), density=0.5, format="csr", dtype=np.float32, rng=0)
+    operator, dense = SparseOperator(matrix, device), torch.randn(14, 5, device=device)
+    with torch.autocast(device, torch.bfloat16):
+        product = operator @ dense
+    torch.testing.assert_close(product, operator @ dense)
+
+
+def test_packed_arrays_arrive_whole(device):
+    arrays = [
+        np.arange(6, dtype=np.int32).reshape(2, 3).T,
+        np.array([True, False, True]),
+        np.empty((0, 4), np.float32),
+        np.linspace(0, 1, 100),
+        np.array([2**40]),
+    ]
+    with Upload(device) as upload:
+        tensors = list(map(upload, arrays))
+    for array, tensor in zip(arrays, tensors, strict=True):
+        assert tensor.device.type == device
+        np.testing.assert_array_equal(tensor.cpu().numpy(), array, strict=True)
 
 
 @pytest.mark.parametrize("instructions", ["AVX2", "AVX512"])

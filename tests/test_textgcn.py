@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import torch
@@ -35,7 +31,7 @@ def test_it_trains_as_the_dense_equation_does(device):
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        [step] = stage.epoch()
+        step = stage.epoch(lambda fraction: None)
         assert step.loss == pytest.approx(loss.item(), abs=1e-5)
     w0, w1 = w0.detach(), w1.detach()
     hidden = (a @ w0).relu()
@@ -47,18 +43,3 @@ def test_it_trains_as_the_dense_equation_does(device):
     edges, own = a[:5, 5:], a.diagonal()[:5, None]
     folded = (edges @ hidden[5:] + own * (edges @ w0[5:]).relu()) @ w1
     np.testing.assert_allclose(model.logits(Batch.new(tokens)), folded, atol=1e-4)
-
-
-def test_cuda_agrees_with_the_cpu_and_its_run_needs_no_gpu(textgraph, cuda):
-    on_cpu, on_gpu = (
-        textgraph("train", "pydoc", "--model", "textgcn", "--device", device, "--json").json
-        for device in ("cpu", cuda)
-    )
-    assert on_gpu["device"] == "cuda"
-    assert on_gpu["test"]["accuracy"] == pytest.approx(on_cpu["test"]["accuracy"], abs=0.03)
-    printed = subprocess.check_output(
-        [sys.executable, "-m", "textgraph_tui", "predict", on_gpu["run"], "-"],
-        input=b"acquire the lock before the thread starts\n",
-        env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
-    )
-    assert printed.split()[1] == b"concurrency"

@@ -7,7 +7,7 @@ import pytest
 from tests.oracle import as_tokens
 from textgraph_tui.errors import TextgraphError
 from textgraph_tui.events import EpochEnded
-from textgraph_tui.models.base import Batch, Context, Examples, Model, Stage, Step
+from textgraph_tui.models.base import Batch, Context, Examples, Model, Stage, TrainingScore
 from textgraph_tui.trainer import Trainer
 
 
@@ -23,11 +23,11 @@ class Scripted(Model):
             self.began_on.append(self.margin)
             margins = iter(script)
 
-            def epoch(margins=margins):
+            def epoch(progress, margins=margins):
                 self.margin = next(margins)
                 if self.margin is None:
                     raise KeyboardInterrupt
-                yield Step(1.0, 1, -self.margin, 1.0)
+                return TrainingScore(-self.margin, 1.0)
 
             yield Stage(f"stage {number}", epoch, len(script), patience=2)
 

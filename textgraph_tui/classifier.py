@@ -14,9 +14,10 @@ from threadpoolctl import threadpool_limits
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.labels import Label, names_in, shown
 from textgraph_tui.errors import InputError
+from textgraph_tui.events import Report, warn_of_notices
 from textgraph_tui.labelling import Chosen
 from textgraph_tui.models.base import Batch, Model, create_model
-from textgraph_tui.models.devices import choose_device, explaining_gpu_memory
+from textgraph_tui.models.devices import choose_device, explaining_gpu_errors
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.runs.run import Run
@@ -35,11 +36,13 @@ class Prediction:
 
 
 class Classifier:
-    def __init__(self, run: Run, compute: ComputeSettings | None = None) -> None:
+    def __init__(
+        self, run: Run, compute: ComputeSettings | None = None, report: Report = warn_of_notices
+    ) -> None:
         self.run = run
         self.classes = run.corpus.label_names[: run.corpus.classes]
         self._request = replace(run.record.request, compute=compute or ComputeSettings())
-        self._device = choose_device(self._request)
+        self._device = choose_device(self._request, report)
         self.model = self._load(layout.WEIGHTS)
 
     def model_of(self, position: int) -> Model[Any]:
@@ -87,7 +90,7 @@ class Classifier:
     def probabilities_of(self, batch: Batch) -> NDArray[np.float32]:
         threads = self._request.compute.threads
         limit = threadpool_limits(threads) if threads else nullcontext()
-        with limit, explaining_gpu_memory(self._request):
+        with limit, explaining_gpu_errors(self._request):
             return self.model.probabilities(batch)
 
     @cached_property
@@ -97,6 +100,6 @@ class Classifier:
 
     def _load(self, name: str) -> Model[Any]:
         model = create_model(self._request, self.run.corpus, self._device)
-        with explaining_gpu_memory(self._request), layout.reading(self.run.folder / name) as path:
+        with explaining_gpu_errors(self._request), layout.reading(self.run.folder / name) as path:
             model.load_state(load_arrays(path))
         return model

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
+from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
@@ -21,6 +22,7 @@ from textgraph_tui.corpus.labels import Label
 from textgraph_tui.events import ignore
 from textgraph_tui.files import new_folder, replacing
 from textgraph_tui.labelling import Floats
+from textgraph_tui.models.devices import is_usable
 from textgraph_tui.options import Value
 from textgraph_tui.places import user_path
 from textgraph_tui.settings import ComputeSettings, GraphSettings, ProtocolSettings
@@ -100,6 +102,19 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Texts by `classes_`."""
         return self._by_class(self._probabilities(X))
 
+    def predict_log_proba(self, X: Iterable[str]) -> Floats:
+        """The logarithm of `predict_proba`, which is finite even where that is zero."""
+        return np.log(np.maximum(self.predict_proba(X), np.finfo(np.float32).tiny))
+
+    def decision_function(self, X: Iterable[str]) -> Floats:
+        """`predict_log_proba`, but log odds for several labels or the second of two classes."""
+        # scikit-learn's scorers would take two labels' `predict_proba` for that of two classes.
+        if self._classifier().run.thresholds:
+            tiny = np.finfo(np.float32)
+            return np.asarray(logit(self.predict_proba(X).clip(tiny.tiny, 1 - tiny.epsneg)))
+        scores = self.predict_log_proba(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
     def predict(self, X: Iterable[str]) -> NDArray[Any]:
         probabilities = self._probabilities(X)
         if thresholds := self._classifier().run.thresholds:
@@ -127,6 +142,13 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _compute(self) -> ComputeSettings:
         return ComputeSettings(self.threads, self.device)
 
+    @property
+    def _compute_to_predict(self) -> ComputeSettings:
+        """The GPU that it was fitted on may be on another machine, or busy by now."""
+        if self.device.startswith("cuda") and not is_usable(self.device):
+            return ComputeSettings(self.threads, "auto")
+        return self._compute
+
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.RandomState):
             return int(self.random_state.randint(2**31))
@@ -137,7 +159,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self._loaded is None:
             with tempfile.TemporaryDirectory(prefix="textgraph-") as folder:
                 self.save(run := Path(folder, "run"))
-                self._loaded = api.load(run, self._compute)
+                self._loaded = api.load(run, self._compute_to_predict)
                 _ = self._loaded.run.thresholds  # read while the files are there
         return self._loaded
 

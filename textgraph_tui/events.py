@@ -40,6 +40,7 @@ Event = Progress | Notice | StageStarted | EpochEnded
 
 # A listener stops the job by raising KeyboardInterrupt, so every event is a chance to stop.
 Report = Callable[[Event], None]
+OnProgress = Callable[[float], None]  # takes the fraction of a task that is done
 
 
 def ignore(event: Event) -> None:

@@ -5,13 +5,14 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from textgraph_tui.errors import TextgraphError
 from textgraph_tui.events import EpochEnded, Progress, Report, StageStarted
-from textgraph_tui.models.base import Examples, Model, Stage, Step, Task
+from textgraph_tui.models.base import Examples, Model, Stage, Task
 from textgraph_tui.runs.arrays import Arrays, array_of_text, prefixed, text_of_array, under
 from textgraph_tui.runs.checkpoints import Checkpoints
 
@@ -98,20 +99,20 @@ class Trainer:
             self._report(StageStarted(stage.name, stage.max_epochs))
         while not tally.ends(stage):
             started, epoch = time.monotonic(), tally.epoch + 1
-            steps = self._steps(stage, epoch)
+            training = stage.epoch(partial(self._progress, epoch))
+            _check_finite(training.loss, "training", epoch)
             loss, accuracy = self._validate(epoch)
             # With nothing to validate on, later is better.
             tally.add(-epoch if loss is None else loss, (accuracy or 0) * stage.by_accuracy)
             if tally.best_epoch == epoch:
                 self._best = self._model.snapshot()
-            sizes = [step.documents for step in steps]
             ended = EpochEnded(
                 stage.name,
                 epoch,
                 tally.best_epoch,
                 seconds=time.monotonic() - started,
-                train_loss=float(np.average([step.loss for step in steps], weights=sizes)),
-                train_accuracy=float(np.average([step.accuracy for step in steps], weights=sizes)),
+                train_loss=training.loss,
+                train_accuracy=training.accuracy,
                 validation_loss=loss,
                 validation_accuracy=accuracy,
             )
@@ -138,14 +139,9 @@ class Trainer:
             self._best = under("best", arrays).copy
             return _Tally(**json.loads(text_of_array(arrays["tally"])))
 
-    def _steps(self, stage: Stage, epoch: int) -> list[Step]:
-        steps = []
-        for step in stage.epoch():
-            _check_finite(step.loss, "training", epoch)
-            steps.append(step)
-            if step.fraction < 1:
-                self._report(Progress(f"Epoch {epoch}", step.fraction))
-        return steps
+    def _progress(self, epoch: int, fraction: float) -> None:
+        if fraction < 1:
+            self._report(Progress(f"Epoch {epoch}", fraction))
 
     def _validate(self, epoch: int) -> tuple[float, float] | tuple[None, None]:
         if self._validation is None:

@@ -14,7 +14,7 @@ from textgraph_tui.display import listing, one_line, quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.labelling import Chosen
 from textgraph_tui.models.base import Batch, Contributions, Model
-from textgraph_tui.models.devices import explaining_gpu_memory
+from textgraph_tui.models.devices import explaining_gpu_errors
 
 EXACT = "exact"
 LEAVE_ONE_OUT = "leave-one-out"
@@ -139,7 +139,7 @@ def _reasons(
     probabilities: NDArray[np.float32],
     chosen: Chosen | None = None,
 ) -> Reasons:
-    with explaining_gpu_memory(classifier.run.record.request):
+    with explaining_gpu_errors(classifier.run.record.request):
         exact = model.contributions(batch)
         parts = exact or _leave_one_out(classifier, model, batch, text)
     words = [classifier.run.corpus.vocabulary.words[word] for word in parts.words]

@@ -7,7 +7,7 @@ import typer
 
 from textgraph_tui.cli.finding import print_documents
 from textgraph_tui.cli.flags import Json, RunName
-from textgraph_tui.cli.output import print_json, print_table, say
+from textgraph_tui.cli.output import print_json, print_table, say, warn_of_notice
 from textgraph_tui.corpus.labels import names_in
 from textgraph_tui.display import one_line, percent
 
@@ -42,7 +42,7 @@ def inspect(
 
     review = Review(run)
     position = review.run.position_of(identifier)
-    reasons = reasons_for_document(Classifier(review.run), position)
+    reasons = reasons_for_document(Classifier(review.run, report=warn_of_notice), position)
     explanation = reasons.explain(against, label)
     walker, tokens = Walker(review), review.tokens(position)
     neighbors = walker.neighbors(tokens, position)
@@ -73,7 +73,7 @@ def explain(
     from textgraph_tui.classifier import Classifier
 
     review = Review(run)
-    classifier, walker = Classifier(review.run), Walker(review)
+    classifier, walker = Classifier(review.run, report=warn_of_notice), Walker(review)
     reasons, tokens = reasons_for_text(classifier, text), classifier.encode([text]).tokens
     explanation, neighbors = reasons.explain(against, label), walker.neighbors(tokens)
     if as_json:

@@ -50,7 +50,7 @@ def predict(
         raise InputError("-o writes a .csv file. For JSON, give --json and redirect the output.")
     if output:
         check_output(output, sources=[user_path("/dev/stdin" if file == STANDARD_INPUT else file)])
-    classifier = Classifier(Run(run), compute)
+    classifier = Classifier(Run(run), compute, warn_of_notice)
     request = classifier.run.record.request
     documents, copies = tee(
         read_new_documents(file, reading, request.reading.text_column, warn_of_notice)

@@ -15,42 +15,49 @@ from torch import Tensor
 
 from textgraph_tui.corpus.tokens import Indices
 from textgraph_tui.models.dropout import Dropping
+from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.models.upload import Upload
 
 
 class Neighborhoods:
     """Some documents' rows of Â, dense over just the words that they have."""
 
-    def __init__(self, edges: csr_array, loops: NDArray[np.float32], device: torch.device) -> None:
-        self.words, columns = np.unique(edges.indices, return_inverse=True)
-        narrow = csr_array((edges.data, columns, edges.indptr), (len(loops), len(self.words)))
-        self.edges = torch.from_numpy(narrow.toarray()).to(device)
-        self.loops = torch.from_numpy(loops).to(device)
+    def __init__(
+        self, nodes: Indices, edges: csr_array, loops: NDArray[np.float32], upload: Upload
+    ) -> None:
+        words, columns = np.unique(edges.indices, return_inverse=True)
+        narrow = csr_array((edges.data, columns, edges.indptr), (len(loops), len(words)))
+        self.nodes, self.words = upload(nodes), upload(words.astype(np.int64))
+        self.edges, self.loops = upload(narrow.toarray()), upload(loops)
 
 
 class Bank:
     """Every document's vector as last computed, with the part of Â that joins words to them."""
 
-    def __init__(self, edges: csr_array, loops: NDArray[np.float32], word_links: Indices) -> None:
+    def __init__(
+        self, edges: csr_array, loops: NDArray[np.float32], word_links: Indices, device: str
+    ) -> None:
         """`word_links` counts each word's edges to words, its loop included."""
         self.edges, self.loops, self.by_word = edges, loops, edges.T.tocsr()
-        self.word_links = word_links
+        self.to_words = SparseOperator(self.by_word, device)
+        self.word_links = Upload(device)(word_links[:, None].astype(np.float32))
         self.vectors = torch.empty(0)
 
     @classmethod
-    def of(cls, adjacency: csr_array, documents: int) -> Self:
+    def of(cls, adjacency: csr_array, documents: int, device: str) -> Self:
         edges = adjacency[:documents, documents:]
         to_documents = np.bincount(edges.indices, minlength=edges.shape[1])
         links = np.diff(adjacency.indptr)[documents:] - to_documents
-        return cls(edges, adjacency.diagonal()[:documents, None], links)
+        return cls(edges, adjacency.diagonal()[:documents, None], links, device)
 
     def fill(self, vectors: Tensor) -> None:
         self.vectors = vectors
 
-    def write(self, nodes: Indices, vectors: Tensor, around: Neighborhoods) -> None:
-        self.vectors[nodes] = vectors.detach()
+    def write(self, vectors: Tensor, around: Neighborhoods) -> None:
+        self.vectors[around.nodes] = vectors.detach()
 
-    def around(self, nodes: Indices) -> Neighborhoods:
-        return Neighborhoods(self.edges[nodes], self.loops[nodes], self.vectors.device)
+    def around(self, nodes: Indices, upload: Upload) -> Neighborhoods:
+        return Neighborhoods(nodes, self.edges[nodes], self.loops[nodes], upload)
 
 
 class GraphLayers(Dropping):
@@ -65,7 +72,7 @@ class GraphLayers(Dropping):
         """What each word sends in the second layer: words by classes."""
         raise NotImplementedError
 
-    def messages(self, bank: Any, nodes: Indices, vectors: Tensor, around: Neighborhoods) -> Tensor:
+    def messages(self, bank: Any, vectors: Tensor, around: Neighborhoods) -> Tensor:
         """The same for these documents' words, with `vectors` for their rows of the bank."""
         raise NotImplementedError
 
@@ -73,9 +80,8 @@ class GraphLayers(Dropping):
         """The documents' logits."""
         raise NotImplementedError
 
-    def step(self, bank: Bank, nodes: Indices, vectors: Tensor) -> Tensor:
+    def step(self, bank: Bank, vectors: Tensor, around: Neighborhoods) -> Tensor:
         """These documents' logits, with gradients for their new vectors, which the bank keeps."""
-        around = bank.around(nodes)
-        logits: Tensor = self(vectors, around, self.messages(bank, nodes, vectors, around))
-        bank.write(nodes, vectors, around)
+        logits: Tensor = self(vectors, around, self.messages(bank, vectors, around))
+        bank.write(vectors, around)
         return logits

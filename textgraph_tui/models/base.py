@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from textgraph_tui.corpus.rewriting import Rewriting
 from textgraph_tui.corpus.tokens import Indices, Tokens
 from textgraph_tui.corpus.vocabulary import Vocabulary
-from textgraph_tui.events import Report
+from textgraph_tui.events import OnProgress, Report
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import ModelSettings
 from textgraph_tui.labelling import ONE_LABEL, Labelling, Labels
@@ -78,27 +78,28 @@ class Context:
     labelling: Labelling = ONE_LABEL
 
 
-class Step(NamedTuple):
-    """One update, or a solver's whole fit."""
+class TrainingScore(NamedTuple):
+    """An epoch's mean loss and accuracy on the training documents."""
 
-    fraction: float  # of the epoch, once this step is done
-    documents: int
     loss: float
     accuracy: float
 
     @classmethod
-    def scoring(cls, model: "Model[Any]", examples: Examples) -> Self:
+    def of(cls, model: "Model[Any]", examples: Examples) -> Self:
         """For an epoch that has no loss of its own to report."""
         probabilities, labels = model.probabilities(examples.batch), examples.labels
         labelling = model.context.labelling
-        loss = labelling.loss(probabilities, labels)
-        return cls(1.0, len(labels), loss, labelling.accuracy(probabilities, labels))
+        return cls(labelling.loss(probabilities, labels), labelling.accuracy(probabilities, labels))
+
+
+# Runs one epoch, and calls its argument with the fraction that is done.
+Epoch = Callable[[OnProgress], TrainingScore]
 
 
 @dataclass(frozen=True)
 class Stage:
     name: str
-    epoch: Callable[[], Iterator[Step]]
+    epoch: Epoch
     max_epochs: int = 1
     patience: int = 1
     by_accuracy: bool = False  # the best epoch has the highest accuracy, not the lowest loss

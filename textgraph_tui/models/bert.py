@@ -20,9 +20,10 @@ from torch import Tensor, nn
 from textgraph_tui.hyperparameters import BertSettings
 from textgraph_tui.models.base import Batch, Model, Stage, Task
 from textgraph_tui.models.earlier_run import first_stage_of
-from textgraph_tui.models.encoder import Encoder
+from textgraph_tui.models.encoder import Encoder, PaddedBatch
 from textgraph_tui.models.fine_tuning import fine_tuning, mixed_precision
 from textgraph_tui.models.gradient import load_module, module_arrays, start_torch, to_array
+from textgraph_tui.models.upload import Upload
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
 from textgraph_tui.runs.folders import is_run
 from textgraph_tui.runs.stored_corpus import EncodedCorpus
@@ -60,9 +61,12 @@ class Bert(Model[SettingsT]):
     def stages(self, task: Task) -> Iterator[Stage]:
         pieces = self.encoder.pieces(task.training.batch.texts())
 
-        def logits_of(batch: NDArray[np.int64]) -> Tensor:
+        def collate(batch: NDArray[np.int64], upload: Upload) -> PaddedBatch:
+            return self.encoder.collate([pieces[at] for at in batch], upload)
+
+        def forward(texts: PaddedBatch) -> Tensor:
             with mixed_precision(self.context.device):
-                vectors = self.encoder([pieces[at] for at in batch])
+                vectors = self.encoder(texts)
             logits: Tensor = self.head(vectors)
             return logits
 
@@ -70,7 +74,8 @@ class Bert(Model[SettingsT]):
             "fine-tuning",
             self.settings.epochs,
             [(self.encoder, self.learning_rate), (self.head, _HEAD_RATE * self.learning_rate)],
-            logits_of,
+            collate,
+            forward,
             (pieces, task.training.labels),
             self.settings,
             self.context,

@@ -13,12 +13,10 @@ receivers.
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import elu, leaky_relu
 
-from textgraph_tui.corpus.tokens import Indices
 from textgraph_tui.hyperparameters import BertGATSettings
 from textgraph_tui.models.bank import Bank, GraphLayers, Neighborhoods
 from textgraph_tui.models.gradient import glorot
@@ -45,13 +43,14 @@ class Attention(GraphLayers):
         self.second_bias = nn.Parameter(torch.zeros(classes))
 
     def all_messages(self, bank: Bank) -> Tensor:
-        return self._word_messages(bank, bank.vectors, np.arange(len(bank.word_links)))
+        return self._word_messages(bank.vectors, bank.to_words, bank.word_links)
 
-    def messages(
-        self, bank: Bank, nodes: Indices, vectors: Tensor, around: Neighborhoods
-    ) -> Tensor:
-        rows = torch.from_numpy(nodes).to(vectors.device)
-        return self._word_messages(bank, bank.vectors.index_copy(0, rows, vectors), around.words)
+    def messages(self, bank: Bank, vectors: Tensor, around: Neighborhoods) -> Tensor:
+        vectors, words = bank.vectors.index_copy(0, around.nodes, vectors), around.words
+        if vectors.is_cuda:  # all the words' edges are there already
+            return self._word_messages(vectors, bank.to_words, bank.word_links)[words]
+        edges = SparseOperator(bank.by_word[words.numpy()], "cpu")
+        return self._word_messages(vectors, edges, bank.word_links[words])
 
     def forward(self, vectors: Tensor, around: Neighborhoods, messages: Tensor) -> Tensor:
         is_linked, z = around.edges > 0, self._projected(vectors)
@@ -68,12 +67,11 @@ class Attention(GraphLayers):
         shares = self.drop(scores.masked_fill(~is_heard, -torch.inf).softmax(dim=1))
         return shares[:, :1] * own + shares[:, 1:] @ messages + self.second_bias
 
-    def _word_messages(self, bank: Bank, vectors: Tensor, words: Indices) -> Tensor:
-        z, edges = self._projected(vectors), SparseOperator(bank.by_word[words], vectors.device)
+    def _word_messages(self, vectors: Tensor, edges: SparseOperator, word_links: Tensor) -> Tensor:
+        z = self._projected(vectors)
         scores = leaky_relu((z * self.first_source).sum(dim=2), _SLOPE)
         strengths, ones = scores.clamp(max=_HIGHEST_SCORE).exp(), torch.ones_like(edges.values)
-        of_words = torch.from_numpy(bank.word_links[words, None]).to(vectors)
-        totals = edges.weighted(ones) @ strengths + of_words
+        totals = edges.weighted(ones) @ strengths + word_links
         heads = [edges.weighted(self.drop(ones)) @ x for x in (strengths[..., None] * z).unbind(1)]
         return self._sent(torch.stack(heads, dim=1) / totals[..., None])
 

@@ -13,11 +13,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from textgraph_tui.corpus.tokens import Indices
 from textgraph_tui.hyperparameters import JointSettings
 from textgraph_tui.models.bank import Bank, GraphLayers, Neighborhoods
 from textgraph_tui.models.joint import EncoderWithGraph
-from textgraph_tui.models.sparse import SparseOperator
 
 
 class SummedBank(Bank):
@@ -25,15 +23,17 @@ class SummedBank(Bank):
 
     def fill(self, vectors: Tensor) -> None:
         super().fill(vectors)
-        self.word_sums = SparseOperator(self.by_word, vectors.device) @ vectors
+        self.word_sums = self.to_words @ vectors
 
-    def sums_with(self, nodes: Indices, vectors: Tensor, around: Neighborhoods) -> Tensor:
-        return self.word_sums[around.words] + around.edges.T @ (vectors - self.vectors[nodes])
+    def sums_with(self, vectors: Tensor, around: Neighborhoods) -> Tensor:
+        return self.word_sums[around.words] + around.edges.T @ (
+            vectors - self.vectors[around.nodes]
+        )
 
     @torch.no_grad()
-    def write(self, nodes: Indices, vectors: Tensor, around: Neighborhoods) -> None:
-        self.word_sums[around.words] = self.sums_with(nodes, vectors, around)
-        super().write(nodes, vectors, around)
+    def write(self, vectors: Tensor, around: Neighborhoods) -> None:
+        self.word_sums[around.words] = self.sums_with(vectors, around)
+        super().write(vectors, around)
 
 
 class Convolutions(GraphLayers):
@@ -48,10 +48,8 @@ class Convolutions(GraphLayers):
     def all_messages(self, bank: SummedBank) -> Tensor:
         return self._sent(bank.word_sums)
 
-    def messages(
-        self, bank: SummedBank, nodes: Indices, vectors: Tensor, around: Neighborhoods
-    ) -> Tensor:
-        return self._sent(bank.sums_with(nodes, vectors, around))
+    def messages(self, bank: SummedBank, vectors: Tensor, around: Neighborhoods) -> Tensor:
+        return self._sent(bank.sums_with(vectors, around))
 
     def forward(self, vectors: Tensor, around: Neighborhoods, messages: Tensor) -> Tensor:
         own = self._sent(around.loops * vectors)

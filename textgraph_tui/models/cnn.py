@@ -8,6 +8,8 @@ starts at every token and reads zeros past the end. It trains with Adam, where t
 Adadelta and a cap on the norm of W.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from scipy.sparse import csr_array
@@ -15,24 +17,30 @@ from torch import Tensor, nn
 
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.hyperparameters import CNNSettings
+from textgraph_tui.models.embedding import LazyEmbedding, Lookup
 from textgraph_tui.models.minibatch import MinibatchModel
 from textgraph_tui.models.network import Network, rounded_up
-from textgraph_tui.models.pooling import max_by_document
+from textgraph_tui.models.pooling import max_aggregate, pooling_matrix
 from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.models.upload import Upload
 from textgraph_tui.runs.arrays import Arrays
 
 WIDTHS = (3, 4, 5)
 
 
-class CNNNetwork(Network[Tokens]):
-    tables = ("vectors",)
+class Windows(NamedTuple):
+    words: Lookup  # the minibatch's distinct words
+    of_widths: list[SparseOperator]  # tokens by (word, place in the filter)
+    pooling: SparseOperator
 
+
+class CNNNetwork(Network[Tokens, Windows]):
     def __init__(self, settings: CNNSettings, classes: int, arrays: Arrays) -> None:
         super().__init__(settings, classes, arrays)
-        self.vectors = nn.Parameter(torch.tensor(arrays["vectors"]))
+        self.vectors = LazyEmbedding(torch.tensor(arrays["vectors"]))
         # For each width, what each of a filter's places makes of a word.
         self.taps = nn.ModuleList(
-            nn.Linear(self.vectors.shape[1], width * settings.filters, bias=False)
+            nn.Linear(arrays["vectors"].shape[1], width * settings.filters, bias=False)
             for width in WIDTHS
         )
         self.bias = nn.Parameter(torch.zeros(len(WIDTHS) * settings.filters))
@@ -41,17 +49,24 @@ class CNNNetwork(Network[Tokens]):
     def prepare(self, tokens: Tokens) -> Tokens:
         return tokens.head(self.settings.max_tokens)
 
-    def forward(self, tokens: Tokens) -> Tensor:
-        # Each distinct word meets the filters once, and a window then only adds up its words.
+    def collate(self, tokens: Tokens, upload: Upload) -> Windows:
         words, word_at = np.unique(tokens.ids, return_inverse=True)
         words = np.resize(words, rounded_up(len(words)))
-        vectors = self.look_up(self.vectors, words)
-        peaks = []
-        for width, taps in zip(WIDTHS, self.taps, strict=True):
-            windows = SparseOperator(_windows(tokens, word_at, len(words), width), self.device)
-            responses = windows @ taps(vectors).view(-1, self.settings.filters)
-            peaks.append(max_by_document(tokens, responses))
-        logits: Tensor = self.output(self.drop(torch.relu(torch.cat(peaks, dim=1) + self.bias)))
+        windows = (_windows(tokens, word_at, len(words), width) for width in WIDTHS)
+        return Windows(
+            Lookup.of(words, upload),
+            [SparseOperator(each, upload).with_transpose() for each in windows],
+            pooling_matrix(tokens, upload),
+        )
+
+    def forward(self, batch: Windows) -> Tensor:
+        # Each distinct word meets the filters once, and a window then only adds up its words.
+        x = self.vectors(batch.words)
+        pooled = [
+            max_aggregate(batch.pooling, windows @ taps(x).view(-1, self.settings.filters))
+            for windows, taps in zip(batch.of_widths, self.taps, strict=True)
+        ]
+        logits: Tensor = self.output(self.drop(torch.relu(torch.cat(pooled, dim=1) + self.bias)))
         return logits
 
 

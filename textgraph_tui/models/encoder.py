@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from textgraph_tui.models.gradient import load_module, module_arrays
 from textgraph_tui.models.hub import download_encoder, empty_encoder
 from textgraph_tui.models.network import rounded_up
+from textgraph_tui.models.upload import Upload
 from textgraph_tui.runs.arrays import Arrays, array_of_text, prefixed, text_of_array, under
 
 Pieces = NDArray[np.int64]  # one text's subword ids
@@ -20,6 +21,16 @@ Pieces = NDArray[np.int64]  # one text's subword ids
 _PIECES_AT_ONCE = 2048
 # Tokenising a long text only to cut it short is slow, and no piece is near this long.
 _CHARACTERS_A_PIECE = 50
+
+# The model types whose only mask is that of the padding.
+FULL_ATTENTION = ("bert", "distilbert", "electra", "mpnet", "roberta", "xlm-roberta")
+
+
+class PaddedBatch(NamedTuple):
+    """Each is texts by positions."""
+
+    ids: Tensor
+    mask: Tensor  # 1 for text, 0 for padding
 
 
 class Encoder(nn.Module):
@@ -57,15 +68,22 @@ class Encoder(nn.Module):
         cut = [text[:longest].encode(errors="replace").decode() for text in texts]
         return [np.array(each.ids, np.int64) for each in self._tokenizer.encode_batch_fast(cut)]
 
-    def forward(self, texts: Sequence[Pieces]) -> Tensor:
-        lengths, device = torch.tensor(list(map(len, texts))), self.network.device
+    def collate(self, texts: Sequence[Pieces], upload: Upload) -> PaddedBatch:
+        lengths = np.array(list(map(len, texts)))
         padded = min(rounded_up(max(1, int(lengths.max()))), self._most_pieces)
-        is_text = torch.arange(padded) < lengths[:, None]
-        ids = torch.full(is_text.shape, self.network.config.pad_token_id)
-        ids[is_text] = torch.from_numpy(np.concatenate(texts))
-        is_text[:, 0] = True  # for a tokeniser that gives an empty text no piece
-        mask = is_text.to(device, torch.int64)
-        output = self.network(input_ids=ids.to(device), attention_mask=mask)
+        mask = np.arange(padded) < lengths[:, None]
+        ids = np.full(mask.shape, self.network.config.pad_token_id, np.int64)
+        ids[mask] = np.concatenate(texts)
+        mask[:, 0] = True  # for a tokeniser that gives an empty text no piece
+        return PaddedBatch(upload(ids), upload(mask.astype(np.int64)))
+
+    def forward(self, batch: PaddedBatch) -> Tensor:
+        ids, mask = batch
+        attention_mask = mask
+        if mask.is_cuda and self.network.config.model_type in FULL_ATTENTION:
+            # transformers reads a 2D mask back, to see if it is needed. It takes a 4D one as it is.
+            attention_mask = mask[:, None, None].log()
+        output = self.network(input_ids=ids, attention_mask=attention_mask)
         states: Tensor = output.last_hidden_state.float()
         if self._pooling == "first":
             return states[:, 0]
@@ -85,6 +103,8 @@ class Encoder(nn.Module):
         while start < len(waiting):
             progress(start / len(waiting))
             end = start + max(1, _PIECES_AT_ONCE // rounded_up(max(1, len(waiting[start]))))
-            found[start:end] = self(waiting[start:end])
+            with Upload(found.device) as upload:
+                batch = self.collate(waiting[start:end], upload)
+            found[start:end] = self(batch)
             start = end
         return found[[rows[each.tobytes()] for each in texts]]

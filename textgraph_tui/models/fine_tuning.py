@@ -1,7 +1,7 @@
 """The loop that trains an encoder, alone or with a graph."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -10,13 +10,16 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from textgraph_tui.events import OnProgress
 from textgraph_tui.hyperparameters import BertSettings
-from textgraph_tui.models.base import Context, Stage, Step
+from textgraph_tui.models.base import Context, Stage, TrainingScore
 from textgraph_tui.models.batches import shuffled_batches
 from textgraph_tui.models.encoder import Pieces
-from textgraph_tui.models.gradient import classification_loss, has_bfloat16
+from textgraph_tui.models.gradient import classification_loss, has_bfloat16, mean_score
 from textgraph_tui.models.memory import Count, Draws
+from textgraph_tui.models.network import MinibatchT
 from textgraph_tui.models.torch_memory import TorchMemory
+from textgraph_tui.models.upload import Upload
 
 _WARM_UP = 0.06  # of a stage's updates
 _LONGEST_GRADIENT = 1.0
@@ -41,43 +44,48 @@ def fine_tuning(
     name: str,
     epochs: int,
     rates: Sequence[tuple[nn.Module, float]],
-    logits_of: Callable[[NDArray[np.int64]], Tensor],
+    collate: Callable[[NDArray[np.int64], Upload], MinibatchT],
+    forward: Callable[[MinibatchT], Tensor],
     examples: tuple[Sequence[Pieces], NDArray[np.int64]],
     settings: BertSettings,
     context: Context,
     before_epoch: Callable[[bool], None] = lambda is_first: None,
     after_epoch: Callable[[], None] = lambda: None,
 ) -> Stage:
-    """With AdamW. `logits_of` takes places in `examples`."""
+    """With AdamW. `collate` takes indices into `examples`, and `forward` gives the logits."""
     lengths = np.array(list(map(len, examples[0])))
-    labels = torch.from_numpy(examples[1]).to(context.device)
+    labels = examples[1]
     groups = [{"params": list(module.parameters())} for module, _ in rates]
     optimizer = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
     random, updates = np.random.default_rng(context.seed), Count()
     batches_a_pass = math.ceil(len(labels) / settings.batch_size)
     passes = math.ceil(settings.least_updates * settings.accumulation / batches_a_pass)
 
-    def epoch() -> Iterator[Step]:
+    def epoch(progress: OnProgress) -> TrainingScore:
         before_epoch(updates.taken == 0)
         batches = [
             batch
             for _ in range(passes)
             for batch in shuffled_batches(len(labels), settings.batch_size, lengths, random)
         ]
-        starts = range(0, len(batches), settings.accumulation)
+        starts, losses = range(0, len(batches), settings.accumulation), []
         for module, _ in rates:
             module.train()
         for start in starts:
             together = batches[start : start + settings.accumulation]
             for number, batch in enumerate(together, start=start + 1):
-                loss = classification_loss(logits_of(batch), labels[batch], number / len(batches))
+                with Upload(context.device) as upload:
+                    minibatch, targets = collate(batch, upload), upload(labels[batch])
+                loss = classification_loss(forward(minibatch), targets)
                 (loss.value * len(batch) / sum(map(len, together))).backward()
-                yield loss.step()
+                losses.append(loss.detach())
+                progress(number / len(batches))
             done = (next(updates) + 0.5) / (epochs * len(starts))
             update(optimizer, [rate for _, rate in rates], done)
         for module, _ in rates:
             module.eval()
         after_epoch()
+        return mean_score(losses)
 
     memory = TorchMemory(optimizer), Draws(random), updates
     return Stage(name, epoch, epochs, settings.patience, by_accuracy=True, memory=memory)

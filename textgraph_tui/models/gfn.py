@@ -31,27 +31,29 @@ from textgraph_tui.graphs.matrices import (
 from textgraph_tui.graphs.views import word_views
 from textgraph_tui.hyperparameters import GFNSettings
 from textgraph_tui.models.base import Examples, Stage, Task
-from textgraph_tui.models.gradient import Loss, classification_loss, descend, start_torch
+from textgraph_tui.models.embedding import LazyEmbedding
+from textgraph_tui.models.gradient import Loss, classification_loss, gradient_epoch, start_torch
 from textgraph_tui.models.minibatch import MinibatchModel
 from textgraph_tui.models.network import Committee, Network
-from textgraph_tui.models.pooling import max_over_edges, sum_by_document
+from textgraph_tui.models.pooling import max_aggregate
+from textgraph_tui.models.text_level_gnn import Graphs
 from textgraph_tui.models.torch_memory import TorchMemory
+from textgraph_tui.models.upload import Upload
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
 
 VIEWS, HEADS = 4, 3
 _FUSION_EPOCHS = 5
 
 
-class ViewNetwork(Network[DocumentGraphs]):
-    tables = ("vectors", "gates")
+class ViewNetwork(Network[DocumentGraphs, Graphs]):
     constants = ("strong", "pairs", "weights")
 
     def __init__(self, settings: GFNSettings, classes: int, arrays: Arrays) -> None:
         super().__init__(settings, classes, arrays)
-        self.vectors = nn.Parameter(torch.tensor(arrays["vectors"]))
-        self.gates = nn.Parameter(torch.rand(len(arrays["pairs"]), 1))
-        self.norm = nn.LayerNorm(self.vectors.shape[1], elementwise_affine=False)
-        self.output = nn.Linear(self.vectors.shape[1], classes)
+        self.vectors = LazyEmbedding(torch.tensor(arrays["vectors"]))
+        self.gates = LazyEmbedding(torch.rand(len(arrays["pairs"]), 1))
+        self.norm = nn.LayerNorm(arrays["vectors"].shape[1], elementwise_affine=False)
+        self.output = nn.Linear(arrays["vectors"].shape[1], classes)
 
     def prepare(self, tokens: Tokens) -> DocumentGraphs:
         """Each edge holds its place among the view's pairs."""
@@ -62,14 +64,13 @@ class ViewNetwork(Network[DocumentGraphs]):
         places = find_keys(self.fixed["pairs"], graphs.word_pairs())
         return replace(graphs, edges=where(with_values(graphs.edges, places), places != ABSENT))
 
-    def forward(self, graphs: DocumentGraphs) -> Tensor:
-        places = graphs.edges.data
-        gates = self.look_up(self.gates, places).view(-1)
-        weights = torch.relu(gates * self.tensor(self.fixed["weights"][places]))
-        states = max_over_edges(graphs.edges, weights, self.look_up(self.vectors, graphs.nodes.ids))
-        logits: Tensor = self.output(
-            torch.relu(self.drop(self.norm(sum_by_document(graphs.nodes, states))))
-        )
+    def collate(self, graphs: DocumentGraphs, upload: Upload) -> Graphs:
+        return Graphs.of(graphs, self.fixed["weights"][graphs.edges.data], upload)
+
+    def forward(self, batch: Graphs) -> Tensor:
+        w = torch.relu(self.gates(batch.pairs).view(-1) * batch.adjacency.values)
+        h = max_aggregate(batch.adjacency.weighted(w), self.vectors(batch.words))
+        logits: Tensor = self.output(torch.relu(self.drop(self.norm(batch.pooling @ h))))
         return logits
 
 
@@ -108,7 +109,7 @@ class GFN(MinibatchModel[GFNSettings]):
             yield classification_loss(committee.rule(opinions), labels)
 
         optimizer = torch.optim.AdamW(committee.rule.parameters(), self.settings.fusion_rate)
-        epoch, memory = descend(losses, optimizer), [TorchMemory(optimizer)]
+        epoch, memory = gradient_epoch(losses, optimizer), [TorchMemory(optimizer)]
         return Stage(
             "fusion", epoch, _FUSION_EPOCHS, _FUSION_EPOCHS, by_accuracy=True, memory=memory
         )

@@ -1,6 +1,6 @@
 """The gradient loop that torch models share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from textgraph_tui.models.base import Context, Step
+from textgraph_tui.events import OnProgress
+from textgraph_tui.models.base import Context, Epoch, TrainingScore
 from textgraph_tui.runs.arrays import Arrays
 
 
@@ -18,10 +19,15 @@ class Loss(NamedTuple):
     right: Tensor  # whether each document got its label
     fraction: float  # of the epoch, once this loss is taken
 
-    def step(self) -> Step:
-        # In one tensor, so that a GPU is waited for once.
-        figures = torch.stack([self.value.detach(), self.right.float().mean()]).tolist()
-        return Step(self.fraction, len(self.right), *figures)
+    def detach(self) -> "Loss":
+        return self._replace(value=self.value.detach())
+
+
+def mean_score(losses: Sequence[Loss]) -> TrainingScore:
+    """Over an epoch's documents. This is the epoch's one read-back from a GPU."""
+    right = torch.cat([each.right for each in losses])
+    total = torch.stack([each.value * len(each.right) for each in losses]).sum()
+    return TrainingScore(*(torch.stack([total, right.sum()]) / len(right)).tolist())
 
 
 def classification_loss(logits: Tensor, labels: Tensor, fraction: float = 1.0) -> Loss:
@@ -57,22 +63,25 @@ def load_module(module: nn.Module, arrays: Arrays) -> None:
 def has_bfloat16(device: str) -> bool:
     """In hardware. Emulated, it is slower than float32."""
     if device == "cpu":
-        return bool(torch.cpu._is_avx512_bf16_supported())
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     with torch.cuda.device(device):
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
 
 
-def descend(
+def gradient_epoch(
     losses: Callable[[], Iterator[Loss]], *optimizers: torch.optim.Optimizer
-) -> Callable[[], Iterator[Step]]:
+) -> Epoch:
     """An epoch that takes a step for each loss. The generator resumes on the updated weights."""
 
-    def epoch() -> Iterator[Step]:
+    def train_epoch(progress: OnProgress) -> TrainingScore:
+        taken = []
         for loss in losses():
             loss.value.backward()
             for optimizer in optimizers:
                 optimizer.step()
                 optimizer.zero_grad()
-            yield loss.step()
+            taken.append(loss.detach())
+            progress(loss.fraction)
+        return mean_score(taken)
 
-    return epoch
+    return train_epoch

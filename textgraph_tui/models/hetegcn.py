@@ -42,8 +42,8 @@ from textgraph_tui.models.folding import bytes_to_propagate
 from textgraph_tui.models.gradient import (
     Loss,
     classification_loss,
-    descend,
     glorot,
+    gradient_epoch,
     start_torch,
     to_array,
 )
@@ -111,7 +111,7 @@ class HeteGCN(Model[HeteGCNSettings]):
                     self._learnt[f"weights{layer}"] = to_array(weights[layer])
 
         optimizer = torch.optim.Adam(weights, settings.learning_rate, fused=True)
-        epoch, memory = descend(losses, optimizer), [TorchMemory(optimizer)]
+        epoch, memory = gradient_epoch(losses, optimizer), [TorchMemory(optimizer)]
         yield Stage(
             "training", epoch, settings.epochs, settings.patience, by_accuracy=True, memory=memory
         )

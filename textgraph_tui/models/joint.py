@@ -22,9 +22,11 @@ from textgraph_tui.hyperparameters import JointSettings
 from textgraph_tui.models.bank import Bank, GraphLayers, Neighborhoods
 from textgraph_tui.models.base import Batch, Stage, Task
 from textgraph_tui.models.bert import Bert
+from textgraph_tui.models.encoder import PaddedBatch
 from textgraph_tui.models.fine_tuning import fine_tuning, mixed_precision, update
 from textgraph_tui.models.folding import FrozenGraph, normalized_graph
 from textgraph_tui.models.gradient import classification_loss, load_module, module_arrays, to_array
+from textgraph_tui.models.upload import Upload
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
 from textgraph_tui.runs.stored_corpus import NO_NODE
 
@@ -107,7 +109,7 @@ class EncoderWithGraph(Bert[SettingsT]):
         settings, nodes = self.settings, task.training.batch.nodes
         adjacency, graph = normalized_graph(task, self.context)
         layers = self._new_layers()
-        bank: Bank = layers.bank_kind.of(adjacency, len(task.graph_tokens))
+        bank: Bank = layers.bank_kind.of(adjacency, len(task.graph_tokens), self.context.device)
         pieces = self.encoder.pieces(task.graph_texts())
 
         def fill() -> None:
@@ -117,10 +119,15 @@ class EncoderWithGraph(Bert[SettingsT]):
                 )
             )
 
-        def logits_of(batch: NDArray[np.int64]) -> Tensor:
+        def collate(batch: NDArray[np.int64], upload: Upload) -> tuple[PaddedBatch, Neighborhoods]:
+            texts = self.encoder.collate([pieces[node] for node in nodes[batch]], upload)
+            return texts, bank.around(nodes[batch], upload)
+
+        def forward(batch: tuple[PaddedBatch, Neighborhoods]) -> Tensor:
+            texts, around = batch
             with mixed_precision(self.context.device):
-                vectors = self.encoder([pieces[node] for node in nodes[batch]])
-            from_graph = layers.step(bank, nodes[batch], vectors)
+                vectors = self.encoder(texts)
+            from_graph = layers.step(bank, vectors, around)
             return mixed(self.head(vectors), from_graph, settings.graph_share)
 
         def before_epoch(is_first: bool) -> None:
@@ -142,7 +149,8 @@ class EncoderWithGraph(Bert[SettingsT]):
             "joint training",
             settings.joint_epochs,
             [(self.encoder, slow), (self.head, slow), (layers, settings.graph_rate)],
-            logits_of,
+            collate,
+            forward,
             ([pieces[node] for node in nodes], task.training.labels),
             settings,
             self.context,
@@ -157,14 +165,16 @@ class EncoderWithGraph(Bert[SettingsT]):
         classes. The authors' code makes up for that with 50 epochs.
         """
         steps, nodes = self.settings.graph_steps, task.training.batch.nodes
-        labels = torch.from_numpy(task.training.labels).to(self.context.device)
         optimizer = torch.optim.AdamW(layers.train().parameters())
         random = np.random.default_rng(self.context.seed)
         for step in range(steps):
             task.report(Progress("Training the graph layers alone", step / steps))
             batch = random.choice(len(nodes), min(len(nodes), _DOCUMENTS_AT_ONCE), replace=False)
-            logits = layers.step(bank, nodes[batch], bank.vectors[nodes[batch]])
-            classification_loss(logits, labels[batch]).value.backward()
+            with Upload(self.context.device) as upload:
+                around = bank.around(nodes[batch], upload)
+                labels = upload(task.training.labels[batch])
+            logits = layers.step(bank, bank.vectors[around.nodes], around)
+            classification_loss(logits, labels).value.backward()
             update(optimizer, [_RATE_ALONE * self.settings.graph_rate], (step + 0.5) / steps)
 
     @torch.no_grad()
@@ -180,6 +190,7 @@ class EncoderWithGraph(Bert[SettingsT]):
         from_graph = vectors.new_empty(len(vectors), self.context.classes)
         for start in range(0, len(vectors), _DOCUMENTS_AT_ONCE):
             rows = slice(start, start + _DOCUMENTS_AT_ONCE)
-            around = Neighborhoods(edges[rows], loops[rows], vectors.device)
+            with Upload(vectors.device) as upload:
+                around = Neighborhoods(batch.nodes[rows], edges[rows], loops[rows], upload)
             from_graph[rows] = frozen.layers(vectors[rows], around, frozen.messages[around.words])
         return self.head(vectors), from_graph

@@ -15,12 +15,21 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.tokens import Indices
+from textgraph_tui.events import OnProgress
 from textgraph_tui.graphs.builder import smoothed_idf, term_counts, word_holders
 from textgraph_tui.graphs.matrices import unit_rows
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import LinearSettings
 from textgraph_tui.labelling import Floats
-from textgraph_tui.models.base import Batch, Contributions, Examples, Model, Stage, Step, Task
+from textgraph_tui.models.base import (
+    Batch,
+    Contributions,
+    Examples,
+    Model,
+    Stage,
+    Task,
+    TrainingScore,
+)
 from textgraph_tui.models.calibration import fitted_scale
 from textgraph_tui.runs.arrays import Arrays
 
@@ -40,9 +49,9 @@ class Linear(Model[LinearSettings]):
         return 30 * size.document_edges + 12 * self.context.classes * size.words
 
     def stages(self, task: Task) -> Iterator[Stage]:
-        def epoch() -> Iterator[Step]:
+        def epoch(progress: OnProgress) -> TrainingScore:
             self.refit(task.training)
-            yield Step.scoring(self, task.training)
+            return TrainingScore.of(self, task.training)
 
         yield Stage("fitting", epoch)
 

@@ -7,58 +7,86 @@ reads backwards by default, since a last state remembers little but the last wor
 name their subject first.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.hyperparameters import LSTMSettings
+from textgraph_tui.models.embedding import LazyEmbedding, Lookup
 from textgraph_tui.models.minibatch import MinibatchModel
 from textgraph_tui.models.network import Network, rounded_up
+from textgraph_tui.models.upload import Upload
 from textgraph_tui.runs.arrays import Arrays
 
 # The gate starts open, so that early words reach the last state before anything is learnt.
 _FORGET_BIAS = 2.0
 
 
-class LSTMNetwork(Network[Tokens]):
-    tables = ("vectors",)
+class Sequences(NamedTuple):
+    words: Lookup
+    slots: Tensor  # of the tokens, in the flattened grid of steps by documents
+    lengths: Tensor
+    steps: int
+
+
+class LSTMNetwork(Network[Tokens, Sequences]):
     batches_by_length = True
 
     def __init__(self, settings: LSTMSettings, classes: int, arrays: Arrays) -> None:
         super().__init__(settings, classes, arrays)
-        self.vectors = nn.Parameter(torch.tensor(arrays["vectors"]))
-        self.cell = nn.LSTM(self.vectors.shape[1], settings.hidden)
+        self.vectors = LazyEmbedding(torch.tensor(arrays["vectors"]))
+        self.cell = nn.LSTM(arrays["vectors"].shape[1], settings.hidden)
         self.cell.get_parameter("bias_hh_l0").data.view(4, -1)[1] += _FORGET_BIAS
         self.output = nn.Linear(settings.hidden, classes)
 
     def prepare(self, tokens: Tokens) -> Tokens:
         return tokens.head(self.settings.max_tokens)
 
-    def forward(self, tokens: Tokens) -> Tensor:
-        lengths = self.tensor(tokens.lengths)
-        last = self._read(tokens)[lengths - 1, torch.arange(len(tokens))] * (lengths > 0)[:, None]
+    def collate(self, tokens: Tokens, upload: Upload) -> Sequences:
+        from_end = np.repeat(tokens.lengths, tokens.lengths) - 1 - tokens.places
+        steps = from_end if self.settings.backwards else tokens.places
+        return Sequences(
+            Lookup.of(tokens.ids, upload),
+            upload(steps * len(tokens) + tokens.owners),
+            upload(tokens.lengths),
+            rounded_up(int(tokens.lengths.max(initial=1))),
+        )
+
+    def forward(self, batch: Sequences) -> Tensor:
+        documents = torch.arange(len(batch.lengths), device=self.device)
+        last = self._states(batch)[batch.lengths - 1, documents] * (batch.lengths > 0)[:, None]
         logits: Tensor = self.output(self.drop(last))
         return logits
 
     def token_states(self, tokens: Tokens) -> Tensor:
-        return self._read(tokens)[self._steps(tokens), self.tensor(tokens.owners)]
+        """Tokens by hidden."""
+        batch = self.minibatch(tokens)
+        return self._states(batch).flatten(end_dim=1)[batch.slots]
 
-    def _steps(self, tokens: Tokens) -> Tensor:
-        """When each token is read."""
-        from_end = np.repeat(tokens.lengths, tokens.lengths) - 1 - tokens.places
-        return self.tensor(from_end if self.settings.backwards else tokens.places)
-
-    def _read(self, tokens: Tokens) -> Tensor:
+    def _states(self, batch: Sequences) -> Tensor:
         """Steps by documents by hidden. Padding comes after a text, and so changes nothing."""
-        vectors = self.drop(self.look_up(self.vectors, tokens.ids))
-        steps, documents = rounded_up(int(tokens.lengths.max(initial=1))), len(tokens)
-        slots = self._steps(tokens) * documents + self.tensor(tokens.owners)
-        padded = vectors.new_zeros(steps * documents, vectors.shape[1]).index_copy(
-            0, slots, vectors
-        )
-        states: Tensor = self.cell(padded.view(steps, documents, vectors.shape[1]))[0]
+        x = self.drop(self.vectors(batch.words))
+        shape = batch.steps, len(batch.lengths), x.shape[1]
+        padded = x.new_zeros(shape).flatten(end_dim=1).index_copy(0, batch.slots, x).view(shape)
+        with nullcontext() if self.training else _without_tf32():
+            states: Tensor = self.cell(padded)[0]
         return states
+
+
+@contextmanager
+def _without_tf32() -> Iterator[None]:
+    """By default cuDNN rounds an RNN's float32 inputs to 10 bits, and a CPU does not."""
+    rnn = torch.backends.cudnn.rnn  # type: ignore[attr-defined]
+    before, rnn.fp32_precision = rnn.fp32_precision, "ieee"
+    try:
+        yield
+    finally:
+        rnn.fp32_precision = before
 
 
 class LSTM(MinibatchModel[LSTMSettings]):

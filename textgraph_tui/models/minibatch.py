@@ -19,18 +19,19 @@ from textgraph_tui.graphs.word_vectors import WIDTH
 from textgraph_tui.hyperparameters import MinibatchSettings
 from textgraph_tui.models.base import Batch, Examples, Model, Stage, Task
 from textgraph_tui.models.batches import shuffled_batches
+from textgraph_tui.models.embedding import LazyAdam, LazyEmbedding
 from textgraph_tui.models.gradient import (
     Loss,
     classification_loss,
-    descend,
+    gradient_epoch,
     has_bfloat16,
     load_module,
     start_torch,
 )
 from textgraph_tui.models.memory import Count, Draws
 from textgraph_tui.models.network import Committee, Network
-from textgraph_tui.models.row_adam import RowAdam
 from textgraph_tui.models.torch_memory import TorchMemory
+from textgraph_tui.models.upload import Upload
 from textgraph_tui.runs.arrays import Arrays, under
 
 SettingsT = TypeVar("SettingsT", bound=MinibatchSettings)
@@ -39,9 +40,9 @@ _LONGEST_GRADIENT = 5.0
 
 
 class MinibatchModel(Model[SettingsT]):
-    kind: ClassVar[type[Network[Any]]]
+    kind: ClassVar[type[Network[Any, Any]]]
     # A model with several networks is, until its last stage, the one that it is training.
-    network: Network[Any] | Committee
+    network: Network[Any, Any] | Committee
 
     def bytes_needed(self, size: GraphSize) -> float:
         return 4 * 4 * WIDTH * size.words  # the vectors, two moments and the best so far
@@ -80,7 +81,7 @@ class MinibatchModel(Model[SettingsT]):
             load_module(rule, under("rule", state))
             self.network = Committee(members, rule.to(device))
 
-    def trained_network(self) -> Network[Any]:
+    def trained_network(self) -> Network[Any, Any]:
         """That of the stage which has just ended."""
         assert isinstance(self.network, Network)
         return self.network
@@ -89,14 +90,15 @@ class MinibatchModel(Model[SettingsT]):
         """Trains a new network."""
         settings, device = self.settings, self.context.device
         learner = self.kind(settings, self.context.classes, arrays).to(device)
-        tables = [each for key, each in learner.named_parameters() if key in learner.tables]
-        shared = [*tables, *learner.buffers(), *learner.fixed.values()]
-        self.network = average = copy.deepcopy(learner, {id(each): each for each in shared}).eval()
+        tables = [each for each in learner.modules() if isinstance(each, LazyEmbedding)]
+        shared = {id(each): each for each in (*tables, *learner.buffers(), *learner.fixed.values())}
+        # Moving an LSTM makes its weights contiguous, as cuDNN wants them and a copy's are not.
+        self.network = average = copy.deepcopy(learner, shared).to(device).eval()
         weights, averaged = (
-            [each for key, each in network.named_parameters() if key not in network.tables]
+            [each for each in network.parameters() if all(each is not t.weight for t in tables)]
             for network in (learner, average)
         )
-        inputs, labels = learner.prepare(examples.batch.tokens), learner.tensor(examples.labels)
+        inputs, labels = learner.prepare(examples.batch.tokens), examples.labels
         lengths = examples.batch.tokens.lengths if learner.batches_by_length else None
         random = np.random.default_rng(self.context.seed)
         in_bfloat16 = device == "cpu" and has_bfloat16(device)
@@ -105,9 +107,12 @@ class MinibatchModel(Model[SettingsT]):
         def losses() -> Iterator[Loss]:
             batches = shuffled_batches(len(labels), settings.batch_size, lengths, random)
             for number, batch in enumerate(batches, start=1):
+                with Upload(device) as upload:
+                    minibatch = learner.collate(inputs.select(batch), upload)
+                    targets = upload(labels[batch])
                 with torch.autocast("cpu", enabled=in_bfloat16):
-                    logits = learner(inputs.select(batch))
-                yield classification_loss(logits.float(), labels[batch], number / len(batches))
+                    logits = learner(minibatch)
+                yield classification_loss(logits.float(), targets, number / len(batches))
                 share = 1 / min(len(batches), 1 + (next(steps) + 1) / 4)
                 with torch.no_grad():
                     for mean, weight in zip(averaged, weights, strict=True):
@@ -115,8 +120,8 @@ class MinibatchModel(Model[SettingsT]):
 
         adam = torch.optim.Adam(weights, settings.learning_rate, fused=True)
         adam.register_step_pre_hook(lambda *_: _clip(weights))
-        lazy = [RowAdam(tables, settings.learning_rate)] if tables else []
-        epoch = descend(losses, adam, *lazy)
+        lazy = [LazyAdam(tables, settings.learning_rate)] if tables else []
+        epoch = gradient_epoch(losses, adam, *lazy)
         memory = TorchMemory(adam, *lazy, others=averaged), Draws(random), steps
         return Stage(
             name, epoch, settings.epochs, settings.patience, by_accuracy=True, memory=memory

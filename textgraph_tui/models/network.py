@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from textgraph_tui.corpus.tokens import Indices, Tokens
 from textgraph_tui.models.dropout import Dropping
+from textgraph_tui.models.embedding import LazyEmbedding
 from textgraph_tui.models.gradient import load_module, module_arrays, to_array
+from textgraph_tui.models.upload import Upload
 from textgraph_tui.runs.arrays import Arrays, prefixed, under
 
 _DOCUMENTS_AT_ONCE = 128
@@ -31,13 +31,12 @@ class Inputs(Protocol):
 
 
 InputsT = TypeVar("InputsT", bound=Inputs)
+MinibatchT = TypeVar("MinibatchT")
 
 
-class Network(Dropping, Generic[InputsT]):
+class Network(Dropping, Generic[InputsT, MinibatchT]):
     """It is made from named arrays: what is known before training, or else its saved state."""
 
-    # Parameters with a row for each word or edge. A step reads and changes only a few rows.
-    tables: ClassVar[tuple[str, ...]] = ()
     # The arrays that it needs and never changes.
     constants: ClassVar[tuple[str, ...]] = ()
     batches_by_length = False
@@ -49,10 +48,14 @@ class Network(Dropping, Generic[InputsT]):
         }
 
     def prepare(self, tokens: Tokens) -> InputsT:
-        """What `forward` takes. Training prepares its documents once, and selects each batch."""
+        """Each document's inputs. Training prepares them once, and selects each minibatch."""
         raise NotImplementedError
 
-    def forward(self, inputs: InputsT) -> Tensor:
+    def collate(self, inputs: InputsT, upload: Upload) -> MinibatchT:
+        """All the tensors that `forward` takes."""
+        raise NotImplementedError
+
+    def forward(self, batch: MinibatchT) -> Tensor:
         """Documents by classes."""
         raise NotImplementedError
 
@@ -60,33 +63,38 @@ class Network(Dropping, Generic[InputsT]):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    def tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
-
-    def look_up(self, table: Tensor, rows: Indices) -> Tensor:
-        distinct, again = np.unique(rows, return_inverse=True)
-        found = nn.functional.embedding(self.tensor(distinct).long(), table, sparse=True)
-        return found.index_select(0, self.tensor(again))
+    def minibatch(self, tokens: Tokens) -> MinibatchT:
+        with Upload(self.device) as upload:
+            return self.collate(self.prepare(tokens), upload)
 
     @torch.no_grad()
     def score(self, tokens: Tokens) -> Tensor:
         chunks = list(tokens.chunks(_DOCUMENTS_AT_ONCE)) or [tokens]
-        return torch.cat([self(self.prepare(chunk)) for chunk in chunks])
+        return torch.cat([self(self.minibatch(chunk)) for chunk in chunks])
 
     def state(self) -> Arrays:
-        return self.fixed | {name: to_array(each) for name, each in self.named_parameters()}
+        return self.fixed | {
+            self._key(name): to_array(each) for name, each in self.named_parameters()
+        }
 
     @classmethod
     def restore(cls, settings: Any, classes: int, state: Arrays) -> Self:
         network = cls(settings, classes, state)
-        load_module(network, {name: state[name] for name, _ in network.named_parameters()})
+        load_module(
+            network, {name: state[network._key(name)] for name, _ in network.named_parameters()}
+        )
         return network.eval()
+
+    def _key(self, parameter: str) -> str:
+        """An embedding table has the key of the array that it starts from."""
+        module = parameter.rpartition(".")[0]
+        return module if isinstance(self.get_submodule(module), LazyEmbedding) else parameter
 
 
 class Committee(nn.Module):
     """Networks that were trained apart, and a rule for joining their logits."""
 
-    def __init__(self, members: Sequence[Network[Any]], rule: nn.Module) -> None:
+    def __init__(self, members: Sequence[Network[Any, Any]], rule: nn.Module) -> None:
         super().__init__()
         self.members, self.rule = members, rule
 

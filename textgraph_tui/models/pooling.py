@@ -1,4 +1,4 @@
-"""Maxima and sums over a node's edges, or over a document's rows. Nothing is padded."""
+"""Max aggregation over a node's edges, and pooling over a document's rows. Nothing is padded."""
 
 from typing import Any
 
@@ -8,55 +8,52 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from textgraph_tui.corpus.tokens import Tokens
-from textgraph_tui.graphs.matrices import rows_of
 from textgraph_tui.graphs.strongest import strongest_gradients, strongest_messages
 from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.models.upload import Upload
 
 
-def max_over_edges(edges: csr_array, weights: Tensor, states: Tensor) -> Tensor:
-    """For each row and each column of the states, the largest weight × state; 0 with no edge."""
+def max_aggregate(adjacency: SparseOperator, states: Tensor) -> Tensor:
+    """max_j A_ij × states[j] for each row i, column by column. A row with no edge gets 0."""
     if states.is_cuda:
-        return max_of_listed_messages(edges, weights, states.float())
-    result: Tensor = _Strongest.apply(states.float(), weights, edges)  # type: ignore[no-untyped-call]
+        return scatter_max(adjacency, states.float())
+    edges = adjacency.pattern.matrix
+    result: Tensor = _MaxAggregate.apply(states.float(), adjacency.values, edges)  # type: ignore[no-untyped-call]
     return result
 
 
-def max_of_listed_messages(edges: csr_array, weights: Tensor, states: Tensor) -> Tensor:
-    targets, sources = (
-        torch.from_numpy(each).to(states.device, torch.int64)
-        for each in (rows_of(edges), edges.indices)
+def scatter_max(adjacency: SparseOperator, states: Tensor) -> Tensor:
+    """`max_aggregate` in plain torch, which holds a message for every edge."""
+    pattern = adjacency.pattern
+    # Given the size of its output, repeat_interleave does not wait for the GPU.
+    rows = torch.repeat_interleave(pattern.offsets.diff(), output_size=pattern.matrix.nnz).long()
+    messages = adjacency.values[:, None] * states.index_select(0, pattern.columns)
+    return states.new_zeros(pattern.matrix.shape[0], states.shape[1]).scatter_reduce(
+        0, rows[:, None].expand_as(messages), messages, "amax", include_self=False
     )
-    messages = weights[:, None] * states[sources]
-    return states.new_zeros(edges.shape[0], states.shape[1]).scatter_reduce(
-        0, targets[:, None].expand_as(messages), messages, "amax", include_self=False
-    )
 
 
-def max_by_document(documents: Tokens, rows: Tensor) -> Tensor:
-    return max_over_edges(_membership(documents), torch.ones(len(rows), device=rows.device), rows)
+def pooling_matrix(documents: Tokens, upload: Upload) -> SparseOperator:
+    """Documents by tokens, with a 1 for each of a document's own.
 
-
-def sum_by_document(documents: Tokens, rows: Tensor) -> Tensor:
-    return SparseOperator(_membership(documents), rows.device) @ rows
-
-
-def _membership(documents: Tokens) -> csr_array:
+    Its product is sum pooling, and its `max_aggregate` is max pooling.
+    """
     count = len(documents.ids)
     entries = np.ones(count, np.float32), np.arange(count), documents.offsets
-    return csr_array(entries, (len(documents), count))
+    return SparseOperator(csr_array(entries, (len(documents), count)), upload).with_transpose()
 
 
-class _Strongest(torch.autograd.Function):
+class _MaxAggregate(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, states: Tensor, weights: Tensor, edges: csr_array) -> Tensor:
         ctx.inputs = edges, weights.detach().numpy(), states.detach().numpy()
-        result, ctx.winners = strongest_messages(*ctx.inputs)
+        result, ctx.argmax = strongest_messages(*ctx.inputs)
         return torch.from_numpy(result)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
         edges, weights, states = ctx.inputs
         of_states, of_weights = strongest_gradients(
-            edges, weights, states, ctx.winners, gradient.numpy()
+            edges, weights, states, ctx.argmax, gradient.numpy()
         )
         return torch.from_numpy(of_states), torch.from_numpy(of_weights), None

@@ -21,13 +21,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.events import Progress
+from textgraph_tui.events import OnProgress, Progress
 from textgraph_tui.graphs.builder import term_counts, term_shares
 from textgraph_tui.graphs.cooccurrence import pair_counts
 from textgraph_tui.graphs.sampling import SampledNetwork, embed_by_sampling
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import PTESettings
-from textgraph_tui.models.base import Batch, Contributions, Examples, Model, Stage, Step, Task
+from textgraph_tui.models.base import (
+    Batch,
+    Contributions,
+    Examples,
+    Model,
+    Stage,
+    Task,
+    TrainingScore,
+)
 from textgraph_tui.models.memory import Count, Draws, InPlace
 from textgraph_tui.runs.arrays import Arrays
 
@@ -99,7 +107,7 @@ class PTE(Model[PTESettings]):
         rates = (settings.learning_rate * np.linspace(1, _LAST_RATE, settings.epochs + 1)).tolist()
         spans, epochs = list(pairwise(rates)), Count()
 
-        def epoch() -> Iterator[Step]:
+        def epoch(progress: OnProgress) -> TrainingScore:
             embed_by_sampling(
                 self._vectors,
                 networks,
@@ -109,11 +117,10 @@ class PTE(Model[PTESettings]):
                 seed=int(random.integers(2**63)),
                 progress=lambda share: task.report(Progress("Drawing edges", share)),
             )
-            if np.isfinite(self._vectors).all():
-                self._fit_classifier(task.training)
-                yield Step.scoring(self, task.training)
-            else:
-                yield Step(1.0, len(task.training.labels), np.nan, 0)
+            if not np.isfinite(self._vectors).all():
+                return TrainingScore(np.nan, 0)
+            self._fit_classifier(task.training)
+            return TrainingScore.of(self, task.training)
 
         memory = InPlace(self._vectors, *(each.vectors for each in networks)), Draws(random), epochs
         return Stage(name, epoch, settings.epochs, settings.epochs, by_accuracy=True, memory=memory)

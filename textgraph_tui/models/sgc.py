@@ -20,10 +20,10 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from textgraph_tui.events import Progress, Report
+from textgraph_tui.events import OnProgress, Progress, Report
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import SGCSettings
-from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Step, Task
+from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task, TrainingScore
 from textgraph_tui.models.folding import FrozenGraph, bytes_to_propagate, normalized_graph
 from textgraph_tui.models.gradient import start_torch, to_array
 from textgraph_tui.models.memory import Count
@@ -76,7 +76,7 @@ class SGC(Model[SGCSettings]):
         penalties: list[float] = [given] * _FITS_OF_A_GIVEN_PENALTY if given else _PENALTIES
         fits = Count()
 
-        def epoch() -> Iterator[Step]:
+        def epoch(progress: OnProgress) -> TrainingScore:
             penalty, calls = penalties[next(fits)], 0
 
             def objective() -> Tensor:
@@ -99,7 +99,7 @@ class SGC(Model[SGCSettings]):
                 "own_logits": messages[:documents],
                 "offset": to_array(-least @ v),
             }
-            yield Step.scoring(self, task.training)
+            return TrainingScore.of(self, task.training)
 
         memory = TorchMemory(others=[w]), fits
         yield Stage("fitting", epoch, len(penalties), patience=2, by_accuracy=True, memory=memory)

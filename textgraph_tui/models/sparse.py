@@ -12,20 +12,21 @@ from torch import Tensor
 
 from textgraph_tui.graphs.matrices import with_values
 from textgraph_tui.graphs.products import Multiplier
+from textgraph_tui.models.upload import Upload
 
 
 class _Pattern:
-    def __init__(self, matrix: csr_array, device: str | torch.device) -> None:
-        self.matrix, self.device = matrix, device
-        self.offsets = torch.from_numpy(matrix.indptr).to(device)
-        self.columns = torch.from_numpy(matrix.indices).to(self.offsets)
+    def __init__(self, matrix: csr_array, upload: Upload) -> None:
+        self.matrix, self.upload = matrix, upload
+        self.offsets = upload(matrix.indptr)
+        self.columns = upload(matrix.indices.astype(matrix.indptr.dtype, copy=False))
 
     @cached_property
     def transposed(self) -> tuple["_Pattern", Tensor]:
-        """With the entry of this pattern that each of its own is."""
+        """The transposed pattern, and the permutation that puts the values in its order."""
         numbers = np.arange(self.matrix.nnz, dtype=self.matrix.indptr.dtype)
         flipped = with_values(self.matrix, numbers).T.tocsr()
-        return _Pattern(flipped, self.device), torch.from_numpy(flipped.data).to(self.device)
+        return _Pattern(flipped, self.upload), self.upload(flipped.data)
 
     @cached_property
     def multiplier(self) -> Multiplier:
@@ -37,46 +38,57 @@ class _Pattern:
 
 
 class SparseOperator:
+    """`operator @ dense` is differentiable, and is in float32 even under autocast.
+
+    The product is our own kernel's on the CPU, and torch's (cuSPARSE) on CUDA.
+    """
+
     def __init__(
-        self, matrix: csr_array, device: str | torch.device, *, symmetric: bool = False
+        self, matrix: csr_array, device: str | torch.device | Upload, *, symmetric: bool = False
     ) -> None:
+        upload = device if isinstance(device, Upload) else Upload(device)
         matrix = with_values(matrix, matrix.data.astype(np.float32, copy=False))
-        self.pattern = _Pattern(matrix, device)
-        self.values = torch.from_numpy(matrix.data).to(device)
+        self.pattern = _Pattern(matrix, upload)
+        self.values = upload(matrix.data)
         self._symmetric, self._has_own_values = symmetric, True
 
+    def with_transpose(self) -> Self:
+        """Add what the backward pass needs to the minibatch's upload."""
+        if self.values.is_cuda and torch.is_grad_enabled():
+            _ = self.pattern.transposed
+        return self
+
     def weighted(self, values: Tensor) -> Self:
-        """The same pattern with other values, which get gradients if they want them."""
+        """The same pattern with other values, which get gradients if they require them."""
         other = copy.copy(self)
         vars(other).pop("transposed", None)
         other.values, other._symmetric, other._has_own_values = values, False, False
         return other
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        product: Tensor = _Product.apply(dense.float(), self.values, self)  # type: ignore[no-untyped-call]
+        product: Tensor = _Product.apply(dense.float(), self.values.float(), self)  # type: ignore[no-untyped-call]
         return product
 
     @cached_property
     def transposed(self) -> Self:
         if self._symmetric:
             return self
-        if self._has_own_values:
-            return type(self)(self.pattern.matrix.T.tocsr(), self.pattern.device)
-        pattern, entries = self.pattern.transposed
+        if self._has_own_values and not self.values.is_cuda:
+            return type(self)(self.pattern.matrix.T.tocsr(), "cpu")
+        pattern, permutation = self.pattern.transposed
         with torch.set_grad_enabled(self.values.requires_grad):
-            other = self.weighted(self.values.index_select(0, entries))
+            other = self.weighted(self.values.index_select(0, permutation))
         other.pattern = pattern
         return other
 
     def multiply(self, dense: Tensor) -> Tensor:
-        values, dense = self.values.detach(), dense.detach()
+        values, dense = self.values.detach().float(), dense.detach()
         if dense.is_cuda:
-            return self.pattern.tensor(values) @ dense
+            with torch.autocast("cuda", enabled=False):
+                return self.pattern.tensor(values) @ dense
         if self._has_own_values:
             return torch.from_numpy(self.pattern.multiplier @ dense.numpy())
-        return torch.from_numpy(
-            self.pattern.multiplier.with_values(values.float().numpy(), dense.numpy())
-        )
+        return torch.from_numpy(self.pattern.multiplier.with_values(values.numpy(), dense.numpy()))
 
 
 class _Product(torch.autograd.Function):
@@ -94,6 +106,6 @@ class _Product(torch.autograd.Function):
         of_dense = operator.transposed.multiply(gradient) if ctx.needs_input_grad[0] else None
         if not ctx.needs_input_grad[1]:
             return of_dense, None, None
-        entries = operator.pattern.tensor(torch.zeros_like(operator.values))
+        entries = operator.pattern.tensor(torch.zeros_like(operator.values, dtype=torch.float32))
         sampled = torch.sparse.sampled_addmm(entries, gradient.contiguous(), dense.T)
         return of_dense, sampled.values(), None

@@ -32,7 +32,13 @@ from textgraph_tui.hyperparameters import TensorGCNSettings
 from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task
 from textgraph_tui.models.dropout import dropout
 from textgraph_tui.models.folding import FrozenGraph
-from textgraph_tui.models.gradient import Loss, classification_loss, descend, glorot, to_array
+from textgraph_tui.models.gradient import (
+    Loss,
+    classification_loss,
+    glorot,
+    gradient_epoch,
+    to_array,
+)
 from textgraph_tui.models.sparse import SparseOperator
 from textgraph_tui.models.three_graphs import OnThreeGraphs
 from textgraph_tui.models.torch_memory import TorchMemory
@@ -124,7 +130,7 @@ class TensorNetwork(Model[TensorGCNSettings]):
             weight_decay=settings.weight_decay,
             fused=True,
         )
-        epoch, memory = descend(losses, optimizer), [TorchMemory(optimizer)]
+        epoch, memory = gradient_epoch(losses, optimizer), [TorchMemory(optimizer)]
         yield Stage(
             "graphs", epoch, settings.epochs, settings.patience, by_accuracy=True, memory=memory
         )

@@ -21,7 +21,13 @@ from textgraph_tui.graphs.matrices import find_keys, pair_keys
 from textgraph_tui.models.base import Stage, Task
 from textgraph_tui.models.dropout import dropout
 from textgraph_tui.models.folding import FrozenGraph
-from textgraph_tui.models.gradient import Loss, classification_loss, descend, glorot, to_array
+from textgraph_tui.models.gradient import (
+    Loss,
+    classification_loss,
+    glorot,
+    gradient_epoch,
+    to_array,
+)
 from textgraph_tui.models.sparse import SparseOperator
 from textgraph_tui.models.textgcn import TextGCN
 from textgraph_tui.models.three_graphs import OnThreeGraphs
@@ -98,7 +104,7 @@ class MergedNetwork(TextGCN):
             weight_decay=settings.weight_decay,
             fused=True,
         )
-        epoch, memory = descend(losses, optimizer), [TorchMemory(optimizer)]
+        epoch, memory = gradient_epoch(losses, optimizer), [TorchMemory(optimizer)]
         yield Stage("graph", epoch, settings.epochs, settings.patience, memory=memory)
 
 

@@ -12,6 +12,7 @@ The norm, to zero mean and unit variance, is ours. Without it the logits grow wi
 """
 
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -22,26 +23,46 @@ from textgraph_tui.graphs.cooccurrence import pair_counts
 from textgraph_tui.graphs.document_graphs import DocumentGraphs
 from textgraph_tui.graphs.matrices import ABSENT, find_keys, pair_keys, with_values
 from textgraph_tui.hyperparameters import TextLevelSettings
+from textgraph_tui.labelling import Floats
 from textgraph_tui.models.base import Task
+from textgraph_tui.models.embedding import LazyEmbedding, Lookup
 from textgraph_tui.models.minibatch import MinibatchModel
 from textgraph_tui.models.network import Network
-from textgraph_tui.models.pooling import max_over_edges, sum_by_document
+from textgraph_tui.models.pooling import max_aggregate, pooling_matrix
+from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.models.upload import Upload
 from textgraph_tui.runs.arrays import Arrays
 
 PUBLIC_EDGE = 0
 
 
-class TextLevelNetwork(Network[DocumentGraphs]):
-    tables = ("vectors", "edge_weights", "own_shares")
+class Graphs(NamedTuple):
+    words: Lookup  # of the nodes
+    pairs: Lookup  # of the edges
+    adjacency: SparseOperator
+    pooling: SparseOperator
+
+    @classmethod
+    def of(cls, graphs: DocumentGraphs, weights: Floats, upload: Upload) -> Self:
+        """Each of the graphs' edges holds its row in a table of word pairs."""
+        return cls(
+            Lookup.of(graphs.nodes.ids, upload),
+            Lookup.of(graphs.edges.data, upload),
+            SparseOperator(with_values(graphs.edges, weights), upload),
+            pooling_matrix(graphs.nodes, upload),
+        )
+
+
+class TextLevelNetwork(Network[DocumentGraphs, Graphs]):
     constants = ("pairs",)
 
     def __init__(self, settings: TextLevelSettings, classes: int, arrays: Arrays) -> None:
         super().__init__(settings, classes, arrays)
-        self.vectors = nn.Parameter(torch.tensor(arrays["vectors"]))
-        self.edge_weights = nn.Parameter(torch.ones(1 + len(arrays["pairs"]), 1))
-        self.own_shares = nn.Parameter(torch.full((len(self.vectors), 1), 0.5))  # η
-        self.norm = nn.LayerNorm(self.vectors.shape[1], elementwise_affine=False)
-        self.output = nn.Linear(self.vectors.shape[1], classes)
+        self.vectors = LazyEmbedding(torch.tensor(arrays["vectors"]))
+        self.edge_weights = LazyEmbedding(torch.ones(1 + len(arrays["pairs"]), 1))
+        self.own_shares = LazyEmbedding(torch.full((len(arrays["vectors"]), 1), 0.5))  # η
+        self.norm = nn.LayerNorm(arrays["vectors"].shape[1], elementwise_affine=False)
+        self.output = nn.Linear(arrays["vectors"].shape[1], classes)
 
     def prepare(self, tokens: Tokens) -> DocumentGraphs:
         """Each edge holds its row of the table of weights."""
@@ -51,14 +72,14 @@ class TextLevelNetwork(Network[DocumentGraphs]):
         rows = np.where(places == ABSENT, PUBLIC_EDGE, 1 + places)
         return replace(graphs, edges=with_values(graphs.edges, rows))
 
-    def forward(self, graphs: DocumentGraphs) -> Tensor:
-        vectors = self.look_up(self.vectors, graphs.nodes.ids)
-        weights = self.look_up(self.edge_weights, graphs.edges.data).view(-1)
-        messages = max_over_edges(graphs.edges, weights, vectors)
-        updated = torch.lerp(messages, vectors, self.look_up(self.own_shares, graphs.nodes.ids))
-        logits: Tensor = self.output(
-            self.drop(torch.relu(self.norm(sum_by_document(graphs.nodes, updated))))
-        )
+    def collate(self, graphs: DocumentGraphs, upload: Upload) -> Graphs:
+        return Graphs.of(graphs, np.ones(graphs.edges.nnz, np.float32), upload)
+
+    def forward(self, batch: Graphs) -> Tensor:
+        r, e = self.vectors(batch.words), self.edge_weights(batch.pairs).view(-1)
+        messages = max_aggregate(batch.adjacency.weighted(e), r)
+        r = torch.lerp(messages, r, self.own_shares(batch.words))
+        logits: Tensor = self.output(self.drop(torch.relu(self.norm(batch.pooling @ r))))
         return logits
 
 

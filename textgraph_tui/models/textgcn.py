@@ -37,8 +37,8 @@ from textgraph_tui.models.folding import FrozenGraph, bytes_to_propagate, normal
 from textgraph_tui.models.gradient import (
     Loss,
     classification_loss,
-    descend,
     glorot,
+    gradient_epoch,
     start_torch,
     to_array,
 )
@@ -107,7 +107,7 @@ class TextGCN(Model[TextGCNSettings]):
         optimizer = torch.optim.Adam(
             [w0, w1], settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
-        epoch, memory = descend(losses, optimizer), [TorchMemory(optimizer)]
+        epoch, memory = gradient_epoch(losses, optimizer), [TorchMemory(optimizer)]
         yield Stage("training", epoch, settings.epochs, settings.patience, memory=memory)
 
     def freeze(self, graph: FrozenGraph, w0: Tensor, hidden: Tensor, w1: Tensor) -> None:

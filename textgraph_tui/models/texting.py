@@ -12,6 +12,7 @@ theirs, which takes a tenth of the epochs.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -25,12 +26,20 @@ from textgraph_tui.hyperparameters import TextINGSettings
 from textgraph_tui.models.base import Task
 from textgraph_tui.models.minibatch import MinibatchModel
 from textgraph_tui.models.network import Network, rounded_up
-from textgraph_tui.models.pooling import max_by_document, sum_by_document
+from textgraph_tui.models.pooling import max_aggregate, pooling_matrix
 from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.models.upload import Upload
 from textgraph_tui.runs.arrays import Arrays, under
 
 
-class TextINGNetwork(Network[DocumentGraphs]):
+class Graphs(NamedTuple):
+    words: Tensor  # of the nodes, with a few spare ones at the end
+    adjacency: SparseOperator  # S
+    pooling: SparseOperator
+    sizes: Tensor  # of the graphs, as a column
+
+
+class TextINGNetwork(Network[DocumentGraphs, Graphs]):
     """Given a "graph" over all words, it cuts its edges from that instead of from the text."""
 
     constants = ("vectors", "graph")
@@ -40,7 +49,7 @@ class TextINGNetwork(Network[DocumentGraphs]):
         super().__init__(settings, classes, arrays)
         self.register_buffer("vectors", torch.from_numpy(arrays["vectors"]), persistent=False)
         hidden = settings.hidden
-        self.project = nn.Linear(self.vectors.shape[1], hidden)
+        self.project = nn.Linear(arrays["vectors"].shape[1], hidden)
         self.gates = nn.Linear(2 * hidden, 2 * hidden)  # z and r, from a and h
         self.candidate = nn.Linear(2 * hidden, hidden)
         self.attention = nn.Linear(hidden, 1)
@@ -57,20 +66,27 @@ class TextINGNetwork(Network[DocumentGraphs]):
             graphs = DocumentGraphs.nearby(read, self.settings.reach)
         return replace(graphs, edges=normalize(graphs.edges, threads=1)[0])
 
-    def forward(self, graphs: DocumentGraphs) -> Tensor:
-        count, edges = len(graphs.nodes.ids), graphs.edges.copy()
-        edges.resize(rounded_up(count), rounded_up(count))
-        adjacency = SparseOperator(edges, self.device)
-        words = self.tensor(np.resize(graphs.nodes.ids, edges.shape[0]))
+    def collate(self, graphs: DocumentGraphs, upload: Upload) -> Graphs:
+        nodes, edges = rounded_up(len(graphs.nodes.ids)), graphs.edges.copy()
+        edges.resize(nodes, nodes)
+        return Graphs(
+            upload(np.resize(graphs.nodes.ids, nodes)),
+            SparseOperator(edges, upload).with_transpose(),
+            pooling_matrix(graphs.nodes, upload),
+            upload(np.maximum(graphs.nodes.lengths, 1)[:, None]),
+        )
+
+    def forward(self, batch: Graphs) -> Tensor:
+        words, adjacency, pooling, sizes = batch
         precision = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
         h = torch.tanh(self.project(self.drop(self.vectors.index_select(0, words).to(precision))))
         for _ in range(self.settings.steps):
             a = (adjacency.weighted(self.drop(adjacency.values)) @ h).to(h.dtype)
             z, r = torch.sigmoid(self.gates(torch.cat([a, h], dim=1))).chunk(2, dim=1)
             h = torch.lerp(h, torch.tanh(self.candidate(torch.cat([a, r * h], dim=1))), z)
-        u = (torch.sigmoid(self.attention(h)) * torch.tanh(self.features(h)))[:count].float()
-        sizes = self.tensor(np.maximum(graphs.nodes.lengths, 1))[:, None]
-        pooled = sum_by_document(graphs.nodes, u) / sizes + max_by_document(graphs.nodes, u)
+        u = torch.sigmoid(self.attention(h)) * torch.tanh(self.features(h))
+        u = u[: len(pooling.values)].float()
+        pooled = pooling @ u / sizes + max_aggregate(pooling, u)
         logits: Tensor = self.output(self.drop(pooled))
         return logits
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from textgraph_tui.graphs.builder import word_edges
 from textgraph_tui.graphs.matrices import matrix_arrays
-from textgraph_tui.models.base import Stage, Step, Task
+from textgraph_tui.models.base import Stage, Task, TrainingScore
 from textgraph_tui.models.gradient import start_torch
 from textgraph_tui.models.network import Committee
 from textgraph_tui.models.texting import TextING
@@ -38,7 +38,7 @@ class TextINGM(TextING):
         yield self.stage("global channel", arrays, task.training)
 
         self.network = Committee([local, self.trained_network()], self.new_rule())
-        yield Stage("vote", lambda: iter([Step.scoring(self, task.training)]))
+        yield Stage("vote", lambda progress: TrainingScore.of(self, task.training))
 
     def new_rule(self) -> nn.Module:
         return Vote()

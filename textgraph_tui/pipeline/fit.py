@@ -18,7 +18,7 @@ from textgraph_tui.events import Progress
 from textgraph_tui.files import write_json
 from textgraph_tui.labelling import Chosen, Floats
 from textgraph_tui.models.base import Batch, Examples, Model, Task
-from textgraph_tui.models.devices import explaining_gpu_memory
+from textgraph_tui.models.devices import explaining_gpu_errors
 from textgraph_tui.pipeline.vectors import starting_vectors
 from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs import layout
@@ -44,7 +44,7 @@ def fit_and_score(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter) -
     )
     validation = corpus.members(Split.VALIDATION)
     held_out = Examples.of(corpus, validation) if len(_learnable(corpus)) else None
-    with threadpool_limits(request.compute.thread_count), explaining_gpu_memory(request):
+    with threadpool_limits(request.compute.thread_count), explaining_gpu_errors(request):
         completed = Trainer(model, held_out, writer.report, writer.checkpoints).fit(task)
         writer.note(Progress("Scoring"))
         _finish(model, corpus, writer, completed)

@@ -11,7 +11,7 @@ from textgraph_tui.corpus.source import Source, checksum
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Progress, Report, ignore
 from textgraph_tui.models.base import Model, create_model
-from textgraph_tui.models.devices import choose_device, explaining_gpu_memory
+from textgraph_tui.models.devices import choose_device, explaining_gpu_errors
 from textgraph_tui.pipeline.encode import encode
 from textgraph_tui.pipeline.encoders import resolve_encoder
 from textgraph_tui.pipeline.fit import fit_and_score
@@ -110,10 +110,10 @@ def _hardware(before: ComputeSettings, given: ComputeSettings | None) -> Compute
 
 
 def _ready_model(request: TrainRequest, corpus: EncodedCorpus, report: Report) -> Model[Any]:
-    device = choose_device(request)
+    device = choose_device(request, report)
     model = create_model(request, corpus, device)
     report(Progress("Preparing the model"))
-    with explaining_gpu_memory(request):
+    with explaining_gpu_errors(request):
         model.check_ready(corpus)
     check_room_to_train(model, request, corpus)
     return model

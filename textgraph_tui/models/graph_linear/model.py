@@ -21,11 +21,19 @@ import numpy as np
 
 from textgraph_tui.corpus.tokens import Indices
 from textgraph_tui.display import percent
-from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.events import OnProgress, Progress, Report, ignore
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.hyperparameters import GraphLinearSettings
 from textgraph_tui.labelling import Chosen, Floats
-from textgraph_tui.models.base import Batch, Contributions, Examples, Model, Stage, Step, Task
+from textgraph_tui.models.base import (
+    Batch,
+    Contributions,
+    Examples,
+    Model,
+    Stage,
+    Task,
+    TrainingScore,
+)
 from textgraph_tui.models.calibration import Tempering, fitted_scale
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.committee import Committee, Weighing
@@ -76,10 +84,10 @@ class GraphLinear(Model[GraphLinearSettings]):
         material = Material(graph, self._lexicon.word_vectors, pieces, context.seed)
         self._committee = Committee(material, self.settings, context.labelling, task.report)
 
-        def epoch() -> Iterator[Step]:
+        def epoch(progress: OnProgress) -> TrainingScore:
             self._weighing = self._committee.weigh(*self._lesson(task.training))
             self.refit(task.training)
-            yield Step.scoring(self, task.training)
+            return TrainingScore.of(self, task.training)
 
         yield Stage("fitting", epoch)
 
