@@ -4,12 +4,26 @@ project(textgraph LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# There are no C++ modules, and scanning for them needs a tool that not every Clang comes with.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(TEXTGRAPH_SANITIZE "" CACHE STRING "Sanitizers for the kernel tests, such as address,undefined")
 
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
+  message(FATAL_ERROR
+    "The kernels use GNU vector extensions, which ${CMAKE_CXX_COMPILER_ID} does not compile. "
+    "Build with GCC or Clang. On Windows, use clang-cl or MinGW: see docs/platforms.md.")
+endif()
+
 # Fused multiply-adds round differently, and a graph should not depend on the processor.
-add_compile_options(-Wall -Wextra -ffp-contract=off)
-# Only the hints that vectorise loops: no OpenMP runtime is linked.
-add_compile_options(-fopenmp-simd -fno-trapping-math)
+# -fopenmp-simd enables only the hints that vectorise loops: no OpenMP runtime is linked.
+set(kernel_options -ffp-contract=off -fopenmp-simd -fno-trapping-math)
+if(MSVC)
+  # clang-cl takes Clang's own options behind a prefix, and reads -Wall as -Weverything.
+  list(TRANSFORM kernel_options PREPEND /clang:)
+  add_compile_options(/W4 ${kernel_options})
+else()
+  add_compile_options(-Wall -Wextra ${kernel_options})
+endif()
 if(TEXTGRAPH_SANITIZE)
   add_compile_options(-fsanitize=${TEXTGRAPH_SANITIZE} -fno-sanitize-recover=all -g -O1)
   add_link_options(-fsanitize=${TEXTGRAPH_SANITIZE})
@@ -26,6 +40,7 @@ add_library(kernels STATIC
   cpp/kernels/parallel.cpp
   cpp/kernels/product.cpp
   cpp/kernels/sampling.cpp
+  cpp/kernels/simd.cpp
   cpp/kernels/strongest.cpp
   cpp/kernels/svm.cpp
   cpp/kernels/tiles.cpp

@@ -3,13 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-// Compiles a function for each width of vector, and picks one when the library is loaded. That
-// happens before ThreadSanitizer has started, which crashes it.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
-#define TEXTGRAPH_VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define TEXTGRAPH_VECTORIZED
-#endif
+#include "kernels/simd.hpp"
 
 namespace textgraph {
 
@@ -25,8 +19,8 @@ struct Dense {
 
 // Inlined, so that it takes its caller's width of vector. A compiler's own reduction adds the lanes
 // one after another, which on rows this short costs more than all the products.
-[[gnu::always_inline]] inline float dot(const float* left, const float* right, std::int64_t width) {
-  using Lanes = float __attribute__((vector_size(32), aligned(4), may_alias));
+TEXTGRAPH_INLINE inline float dot(const float* left, const float* right, std::int64_t width) {
+  using Lanes = FloatVector<32>;
   Lanes even{}, odd{};
   std::int64_t k = 0;
   for (; k + 16 <= width; k += 16) {

@@ -30,10 +30,10 @@ struct Panel {
 };
 
 template <int kBytes, int kLines, typename Column>
-[[gnu::always_inline]] inline void add_entries(CacheLine* target, const float* values,
-                                               std::int64_t stride, const Column* columns,
-                                               const Weight* weights, Offset count) {
-  typedef float Lanes __attribute__((vector_size(kBytes), aligned(4), may_alias));
+TEXTGRAPH_INLINE inline void add_entries(CacheLine* target, const float* values,
+                                         std::int64_t stride, const Column* columns,
+                                         const Weight* weights, Offset count) {
+  using Lanes = FloatVector<kBytes>;
   constexpr int kVectors = kLines * int(sizeof(CacheLine)) / kBytes;
   Lanes sums[kVectors];
 #pragma GCC unroll 20
@@ -53,7 +53,7 @@ struct PlainRows {
   RowRange range;
 
   template <int kBytes, int kLines>
-  [[gnu::always_inline]] void add_up(const Panel& panel) const {
+  TEXTGRAPH_INLINE void add_up(const Panel& panel) const {
     for (std::size_t row = range.begin; row < range.end; ++row) {
       CacheLine sums[kLines]{};
       const Offset at = rows.offsets[row];
@@ -69,7 +69,7 @@ struct TiledRows {
   Buffer<CacheLine>& sums;
 
   template <int kBytes, int kLines>
-  [[gnu::always_inline]] void add_up(const Panel& panel) const {
+  TEXTGRAPH_INLINE void add_up(const Panel& panel) const {
     const std::size_t height = band.rows.end - band.rows.begin;
     sums.resize(height * kLines);
     std::ranges::fill(sums, CacheLine{});
@@ -95,26 +95,15 @@ struct TiledRows {
 };
 
 template <int kBytes, int kLines = kMostLines>
-[[gnu::always_inline]] inline void add_up_any_width(const auto& rows, const Panel& panel) {
+TEXTGRAPH_INLINE inline void add_up_any_width(const auto& rows, const Panel& panel) {
   if (panel.lines == kLines) return rows.template add_up<kBytes, kLines>(panel);
   if constexpr (kLines > 1) add_up_any_width<kBytes, kLines - 1>(rows, panel);
 }
 
-#if defined(__x86_64__)
-[[gnu::target("avx2")]] void add_up_avx2(const auto& rows, const Panel& panel) {
-  add_up_any_width<32>(rows, panel);
-}
-[[gnu::target("avx512f")]] void add_up_avx512(const auto& rows, const Panel& panel) {
-  add_up_any_width<64>(rows, panel);
-}
-#endif
-
-void add_up_with([[maybe_unused]] Instructions instructions, const auto& rows, const Panel& panel) {
-#if defined(__x86_64__)
-  if (instructions == Instructions::kAvx512) return add_up_avx512(rows, panel);
-  if (instructions == Instructions::kAvx2) return add_up_avx2(rows, panel);
-#endif
-  add_up_any_width<16>(rows, panel);
+void add_up_with(Instructions instructions, const auto& rows, const Panel& panel) {
+  dispatch(instructions, [&](auto vector_bytes) TEXTGRAPH_INLINE {
+    add_up_any_width<decltype(vector_bytes)::value>(rows, panel);
+  });
 }
 
 void check(Index height, Index width, Dense<const float> dense, Dense<float> result,
@@ -158,14 +147,6 @@ void for_each_panel(Dense<const float> dense, Dense<float> result, bool packs, i
 }
 
 }  // namespace
-
-Instructions widest_instructions() {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f")) return Instructions::kAvx512;
-  if (__builtin_cpu_supports("avx2")) return Instructions::kAvx2;
-#endif
-  return Instructions::kPortable;
-}
 
 void multiply(const Corpus& rows, std::span<const Weight> weights, Dense<const float> dense,
               Dense<float> result, int threads, Instructions instructions) {

@@ -29,9 +29,9 @@ std::vector<double> noise_weights(const Corpus& rows, std::span<const Weight> we
 
 // Moves some columns, from k on. The context's stay in registers meanwhile.
 template <int kColumns>
-[[gnu::always_inline]] inline void attract(float* context, float* const* words, const float* sizes,
-                                           int count, std::int64_t k) {
-  typedef float Lanes __attribute__((vector_size(4 * kColumns), aligned(4), may_alias));
+TEXTGRAPH_INLINE inline void attract(float* context, float* const* words, const float* sizes,
+                                     int count, std::int64_t k) {
+  using Lanes = FloatVector<kColumns * sizeof(float)>;
   const Lanes before = *reinterpret_cast<Lanes*>(context + k);
   Lanes after = before;
   for (int at = 0; at < count; ++at) {
@@ -44,9 +44,8 @@ template <int kColumns>
 
 // words[0] is the edge's own, and the rest are noise. All the products are taken before any
 // vector moves, so that none waits for the one before it.
-TEXTGRAPH_VECTORIZED
-void step(float* context, float* const* words, int count, std::int64_t width, float rate,
-          float* sizes) {
+TEXTGRAPH_INLINE inline void step(float* context, float* const* words, int count,
+                                  std::int64_t width, float rate, float* sizes) {
   for (int at = 0; at < count; ++at) sizes[at] = dot(words[at], context, width);
   for (int at = 0; at < count; ++at) {
     sizes[at] = rate * (float(at == 0) - 1 / (1 + std::exp(-std::clamp(sizes[at], -30.f, 30.f))));
@@ -154,6 +153,7 @@ void embed_by_sampling(Dense<float> word_vectors, std::span<const SampledNetwork
       throw std::invalid_argument("each word and context needs a vector, all of one width");
     }
   }
+  const Instructions instructions = widest_instructions();
   Random random(options.seed);
   const int count = options.negatives + 1;
   std::vector<float> sizes(count);
@@ -170,7 +170,9 @@ void embed_by_sampling(Dense<float> word_vectors, std::span<const SampledNetwork
           __builtin_prefetch(rows[fetched] + k, 0, kIntoSecondLevel);
         }
       }
-      step(rows[at], &rows[at + 1], count, width, rate, sizes.data());
+      dispatch(instructions, [&](auto) TEXTGRAPH_INLINE {
+        step(rows[at], &rows[at + 1], count, width, rate, sizes.data());
+      });
     }
   }
 }

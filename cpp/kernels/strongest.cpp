@@ -17,9 +17,8 @@ void check_size(std::size_t size, const Corpus& sources) {
   if (size != sources.tokens.size()) throw std::invalid_argument("each edge needs one weight");
 }
 
-TEXTGRAPH_VECTORIZED
-void compete(const float* state, float weight, Index edge, std::int64_t width, float* best,
-             Index* winners) {
+TEXTGRAPH_INLINE inline void compete(const float* state, float weight, Index edge,
+                                     std::int64_t width, float* best, Index* winners) {
 #pragma omp simd
   for (std::int64_t k = 0; k < width; ++k) {
     const float message = weight * state[k];
@@ -29,9 +28,9 @@ void compete(const float* state, float weight, Index edge, std::int64_t width, f
   }
 }
 
-TEXTGRAPH_VECTORIZED
-float pass_back(const float* state, float weight, Index edge, std::int64_t width,
-                const Index* winners, const float* gradient, float* state_gradient) {
+TEXTGRAPH_INLINE inline float pass_back(const float* state, float weight, Index edge,
+                                        std::int64_t width, const Index* winners,
+                                        const float* gradient, float* state_gradient) {
   float weight_gradient = 0;
 #pragma omp simd reduction(+ : weight_gradient)
   for (std::int64_t k = 0; k < width; ++k) {
@@ -50,15 +49,17 @@ void strongest_messages(const Corpus& sources, std::span<const Weight> weights,
   check_shape(states, sources.words, states.width);
   check_shape(result, sources.documents(), states.width);
   check_shape(winners, sources.documents(), states.width);
-  for (Index node = 0; node < sources.documents(); ++node) {
-    std::fill_n(result.row(node), states.width, 0.0f);
-    std::fill_n(winners.row(node), states.width, -1);
-    const Offset first = sources.offsets[node];
-    for (Offset at = first; at < sources.offsets[node + 1]; ++at) {
-      compete(states.row(sources.tokens[at]), weights[at], Index(at - first), states.width,
-              result.row(node), winners.row(node));
+  dispatch(widest_instructions(), [&](auto) TEXTGRAPH_INLINE {
+    for (Index node = 0; node < sources.documents(); ++node) {
+      std::fill_n(result.row(node), states.width, 0.0f);
+      std::fill_n(winners.row(node), states.width, -1);
+      const Offset first = sources.offsets[node];
+      for (Offset at = first; at < sources.offsets[node + 1]; ++at) {
+        compete(states.row(sources.tokens[at]), weights[at], Index(at - first), states.width,
+                result.row(node), winners.row(node));
+      }
     }
-  }
+  });
 }
 
 void add_strongest_gradients(const Corpus& sources, std::span<const Weight> weights,
@@ -71,15 +72,17 @@ void add_strongest_gradients(const Corpus& sources, std::span<const Weight> weig
   check_shape(state_gradients, sources.words, states.width);
   check_shape(winners, sources.documents(), states.width);
   check_shape(gradient, sources.documents(), states.width);
-  for (Index node = 0; node < sources.documents(); ++node) {
-    const Offset first = sources.offsets[node];
-    for (Offset at = first; at < sources.offsets[node + 1]; ++at) {
-      const Index source = sources.tokens[at];
-      weight_gradients[at] +=
-          pass_back(states.row(source), weights[at], Index(at - first), states.width,
-                    winners.row(node), gradient.row(node), state_gradients.row(source));
+  dispatch(widest_instructions(), [&](auto) TEXTGRAPH_INLINE {
+    for (Index node = 0; node < sources.documents(); ++node) {
+      const Offset first = sources.offsets[node];
+      for (Offset at = first; at < sources.offsets[node + 1]; ++at) {
+        const Index source = sources.tokens[at];
+        weight_gradients[at] +=
+            pass_back(states.row(source), weights[at], Index(at - first), states.width,
+                      winners.row(node), gradient.row(node), state_gradients.row(source));
+      }
     }
-  }
+  });
 }
 
 }  // namespace textgraph

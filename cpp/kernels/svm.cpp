@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <stdexcept>
+#include <utility>
 
 #include "kernels/random.hpp"
 
@@ -30,7 +31,7 @@ class Plane {
         variances_(variances),
         weights_(variances.size() + features.dense.width + 1) {}
 
-  [[gnu::always_inline]] float margin(Index row) const {
+  TEXTGRAPH_INLINE float margin(Index row) const {
     const Index* columns = features_.rows.tokens.data();
     const Weight* values = features_.weights.data();
     Offset at = features_.rows.offsets[row];
@@ -44,7 +45,7 @@ class Plane {
            dot(features_.dense.row(row), &weights_[variances_.size()], features_.dense.width);
   }
 
-  [[gnu::always_inline]] float squared_length(Index row) const {
+  TEXTGRAPH_INLINE float squared_length(Index row) const {
     const float* dense = features_.dense.row(row);
     float sum = 1 + dot(dense, dense, features_.dense.width);
     for (Offset at = features_.rows.offsets[row]; at < features_.rows.offsets[row + 1]; ++at) {
@@ -53,7 +54,7 @@ class Plane {
     return sum;
   }
 
-  [[gnu::always_inline]] void add(Index row, float step) {
+  TEXTGRAPH_INLINE void add(Index row, float step) {
     for (Offset at = features_.rows.offsets[row]; at < features_.rows.offsets[row + 1]; ++at) {
       const Index column = features_.rows.tokens[at];
       weights_[column] += step * variances_[column] * features_.weights[at];
@@ -74,8 +75,7 @@ class Plane {
 };
 
 // Examples that lie well beyond the margin are set aside, and checked again before it ends.
-TEXTGRAPH_VECTORIZED
-void descend(Plane& plane, std::vector<Example>& examples, Random& random) {
+TEXTGRAPH_INLINE inline void descend(Plane& plane, std::vector<Example>& examples, Random& random) {
   std::size_t active = examples.size();
   float set_aside_above = kInfinity;
   for (int pass = 0; pass < kMostPasses; ++pass) {
@@ -124,7 +124,7 @@ std::vector<float> fit_svm(const Features& features, std::span<const float> vari
   }
   Plane plane(features, variances);
   Random random(seed);
-  descend(plane, examples, random);
+  dispatch(widest_instructions(), [&](auto) TEXTGRAPH_INLINE { descend(plane, examples, random); });
   return plane.release();
 }
 
