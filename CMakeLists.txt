@@ -6,6 +6,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # There are no C++ modules, and scanning for them needs a tool that not every Clang comes with.
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+option(TEXTGRAPH_KERNEL_TESTS "Build the kernel tests beside the extension too" OFF)
 set(TEXTGRAPH_SANITIZE "" CACHE STRING "Sanitizers for the kernel tests, such as address,undefined")
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
@@ -32,18 +33,18 @@ endif()
 find_package(Threads REQUIRED)
 add_library(kernels STATIC
   cpp/kernels/adjacency.cpp
-  cpp/kernels/corpus.cpp
   cpp/kernels/csr.cpp
+  cpp/kernels/csr_view.cpp
   cpp/kernels/document_edges.cpp
   cpp/kernels/document_graphs.cpp
-  cpp/kernels/numbering.cpp
+  cpp/kernels/max_aggregate.cpp
+  cpp/kernels/negative_sampling.cpp
   cpp/kernels/parallel.cpp
-  cpp/kernels/product.cpp
-  cpp/kernels/sampling.cpp
   cpp/kernels/simd.cpp
-  cpp/kernels/strongest.cpp
+  cpp/kernels/spmm.cpp
   cpp/kernels/svm.cpp
   cpp/kernels/tiles.cpp
+  cpp/kernels/tokenizer.cpp
   cpp/kernels/vocabulary.cpp
   cpp/kernels/window_index.cpp
   cpp/kernels/word_edges.cpp)
@@ -58,13 +59,15 @@ if(SKBUILD)
   install(TARGETS _native DESTINATION textgraph_tui)
   # Not a second package in pyproject.toml: an editable install would put its parents on the path.
   install(DIRECTORY datasets DESTINATION textgraph_tui PATTERN __pycache__ EXCLUDE)
-else()
+endif()
+
+if(NOT SKBUILD OR TEXTGRAPH_KERNEL_TESTS)
   enable_testing()
   add_executable(kernel_tests
     cpp/tests/kernel_tests.cpp
     cpp/tests/linear_algebra_tests.cpp
     cpp/tests/model_kernel_tests.cpp
-    cpp/tests/numbering_tests.cpp)
+    cpp/tests/tokenizer_tests.cpp)
   target_link_libraries(kernel_tests PRIVATE kernels)
   add_test(NAME kernels COMMAND kernel_tests)
 endif()

@@ -10,11 +10,11 @@
 #include "kernels/adjacency.hpp"
 #include "kernels/document_edges.hpp"
 #include "kernels/document_graphs.hpp"
-#include "kernels/numbering.hpp"
-#include "kernels/product.hpp"
-#include "kernels/sampling.hpp"
-#include "kernels/strongest.hpp"
+#include "kernels/max_aggregate.hpp"
+#include "kernels/negative_sampling.hpp"
+#include "kernels/spmm.hpp"
 #include "kernels/svm.hpp"
+#include "kernels/tokenizer.hpp"
 #include "kernels/vocabulary.hpp"
 #include "kernels/word_edges.hpp"
 
@@ -48,15 +48,15 @@ Dense<T> writable(Array<T>& array) {
 
 // NumPy reads the vector's memory in place, and keeps the owner alive meanwhile.
 template <typename Vector>
-py::array share(const Vector& vector, py::handle owner) {
+py::array numpy_view(const Vector& vector, py::handle owner) {
   return Array<typename Vector::value_type>(py::ssize_t(vector.size()), vector.data(), owner);
 }
 
 template <typename Vector>
-py::array give(Vector vector) {
+py::array to_numpy(Vector vector) {
   auto held = std::make_unique<Vector>(std::move(vector));
   const py::capsule owner(held.get(), [](void* pointer) { delete static_cast<Vector*>(pointer); });
-  return share(*held.release(), owner);
+  return numpy_view(*held.release(), owner);
 }
 
 template <typename Work>
@@ -67,38 +67,38 @@ auto without_gil(Work work) {
 
 // Ctrl-C is noticed whenever progress is reported.
 Execution interruptible(int threads, const py::object& progress) {
-  return {threads, [&progress](double share) {
+  return {threads, [&progress](double fraction) {
             py::gil_scoped_acquire held;
             if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-            if (!progress.is_none()) progress(share);
+            if (!progress.is_none()) progress(fraction);
           }};
 }
 
-// Holds the arrays that a Corpus only looks at.
-struct OwnedCorpus {
-  OwnedCorpus(Array<Index> token_array, Array<Offset> offset_array, Index words)
-      : tokens(token_array), offsets(offset_array), corpus(view(tokens), view(offsets), words) {}
+// A CsrView that keeps its arrays alive.
+struct OwnedCsrView {
+  OwnedCsrView(Array<Index> index_array, Array<Offset> offset_array, Index columns)
+      : indices(index_array), offsets(offset_array), csr(view(indices), view(offsets), columns) {}
 
-  Array<Index> tokens;
+  Array<Index> indices;
   Array<Offset> offsets;
-  Corpus corpus;
+  CsrView csr;
 };
 
-struct GuardedNumberer : WordNumberer {
-  using WordNumberer::WordNumberer;
+struct GuardedTokenizer : Tokenizer {
+  using Tokenizer::Tokenizer;
   std::mutex guard;
 };
 
-void bind_numbering(py::module_& module) {
-  py::enum_<Splitting>(module, "Splitting")
-      .value("WORDS", Splitting::kWords)
-      .value("TEXTGCN", Splitting::kTextGcn);
+void bind_tokenizer(py::module_& module) {
+  py::enum_<Tokenization>(module, "Tokenization")
+      .value("WORDS", Tokenization::kWords)
+      .value("TEXTGCN", Tokenization::kTextGcn);
 
-  py::class_<GuardedNumberer>(module, "WordNumberer")
-      .def(py::init<Splitting, std::size_t>(), "splitting"_a, "longest_token"_a)
+  py::class_<GuardedTokenizer>(module, "Tokenizer")
+      .def(py::init<Tokenization, std::size_t>(), "tokenization"_a, "max_token_length"_a)
       .def(
           "add_texts",
-          [](GuardedNumberer& self, const std::vector<py::bytes>& texts) {
+          [](GuardedTokenizer& self, const std::vector<py::bytes>& texts) {
             const std::vector<std::string_view> views(texts.begin(), texts.end());
             without_gil([&] {
               const std::lock_guard lock(self.guard);
@@ -106,27 +106,28 @@ void bind_numbering(py::module_& module) {
             });
           },
           "texts"_a)
-      .def("take", [](GuardedNumberer& self) {
+      .def("take", [](GuardedTokenizer& self) {
         const auto lock = without_gil([&] { return std::unique_lock(self.guard); });
         py::list words;
         for (Index id = 0; id < self.words(); ++id) words.append(self.word(id));
-        return py::make_tuple(words, give(std::exchange(self.ids, {})),
-                              give(std::exchange(self.offsets, {0})));
+        return py::make_tuple(words, to_numpy(std::exchange(self.ids, {})),
+                              to_numpy(std::exchange(self.offsets, {0})));
       });
 
   module.def(
       "count_words",
-      [](const OwnedCorpus& owned, const Array<bool>& chosen) {
-        return give(without_gil([&] { return count_words(owned.corpus, view(chosen)); }));
+      [](const OwnedCsrView& corpus, const Array<bool>& mask) {
+        return to_numpy(without_gil([&] { return count_words(corpus.csr, view(mask)); }));
       },
-      "corpus"_a, "chosen"_a);
+      "corpus"_a, "mask"_a);
 
   module.def(
-      "renumber",
-      [](const OwnedCorpus& owned, const Array<Index>& new_ids) {
-        Renumbered result = without_gil([&] { return renumber(owned.corpus, view(new_ids)); });
-        return py::make_tuple(give(std::move(result.tokens)), give(std::move(result.offsets)),
-                              give(std::move(result.unknown)));
+      "remap_ids",
+      [](const OwnedCsrView& corpus, const Array<Index>& new_ids) {
+        Remapped result = without_gil([&] { return remap_ids(corpus.csr, view(new_ids)); });
+        return py::make_tuple(to_numpy(std::move(result.tokens)),
+                              to_numpy(std::move(result.offsets)),
+                              to_numpy(std::move(result.unknown)));
       },
       "corpus"_a, "new_ids"_a);
 }
@@ -139,25 +140,25 @@ void bind_builder(py::module_& module) {
       .value("TFIDF", Weighting::kTfIdf)
       .value("BM25_PLUS", Weighting::kBm25Plus);
 
-  py::class_<OwnedCorpus>(module, "Corpus")
-      .def(py::init<Array<Index>, Array<Offset>, Index>(), "tokens"_a, "offsets"_a, "words"_a);
+  py::class_<OwnedCsrView>(module, "CsrView")
+      .def(py::init<Array<Index>, Array<Offset>, Index>(), "indices"_a, "offsets"_a, "columns"_a);
 
   py::class_<Csr>(module, "Csr")
       .def_property_readonly("shape",
-                             [](const Csr& csr) { return py::make_tuple(csr.height(), csr.width); })
-      .def_property_readonly("offsets",
-                             [](py::object self) { return share(self.cast<Csr&>().offsets, self); })
-      .def_property_readonly("columns",
-                             [](py::object self) { return share(self.cast<Csr&>().columns, self); })
+                             [](const Csr& csr) { return py::make_tuple(csr.rows(), csr.columns); })
       .def_property_readonly(
-          "weights", [](py::object self) { return share(self.cast<Csr&>().weights, self); });
+          "offsets", [](py::object self) { return numpy_view(self.cast<Csr&>().offsets, self); })
+      .def_property_readonly(
+          "columns", [](py::object self) { return numpy_view(self.cast<Csr&>().indices, self); })
+      .def_property_readonly(
+          "weights", [](py::object self) { return numpy_view(self.cast<Csr&>().weights, self); });
 
   module.def(
       "word_edges",
-      [](const OwnedCorpus& owned, int window, Counting counting, double min_pmi, Index top_k,
+      [](const OwnedCsrView& corpus, int window, Counting counting, double min_pmi, Index top_k,
          int threads, const py::object& progress) {
         return without_gil([&] {
-          return word_edges(owned.corpus, {window, counting, min_pmi, top_k},
+          return word_edges(corpus.csr, {window, counting, min_pmi, top_k},
                             interruptible(threads, progress));
         });
       },
@@ -166,10 +167,10 @@ void bind_builder(py::module_& module) {
 
   module.def(
       "estimate_word_entries",
-      [](const OwnedCorpus& owned, int window, Counting counting, double min_pmi, int threads,
+      [](const OwnedCsrView& corpus, int window, Counting counting, double min_pmi, int threads,
          const py::object& progress) {
         return without_gil([&] {
-          return estimate_word_entries(owned.corpus, {window, counting, min_pmi},
+          return estimate_word_entries(corpus.csr, {window, counting, min_pmi},
                                        interruptible(threads, progress));
         });
       },
@@ -177,36 +178,36 @@ void bind_builder(py::module_& module) {
 
   module.def(
       "word_row",
-      [](const OwnedCorpus& owned, int window, Counting counting, double min_pmi, Index word) {
+      [](const OwnedCsrView& corpus, int window, Counting counting, double min_pmi, Index word) {
         const std::vector<Entry> row =
-            without_gil([&] { return word_row(owned.corpus, {window, counting, min_pmi}, word); });
+            without_gil([&] { return word_row(corpus.csr, {window, counting, min_pmi}, word); });
         std::vector<Index> columns;
         std::vector<Weight> weights;
         for (const Entry entry : row) {
           columns.push_back(entry.column);
           weights.push_back(entry.weight);
         }
-        return py::make_tuple(give(std::move(columns)), give(std::move(weights)));
+        return py::make_tuple(to_numpy(std::move(columns)), to_numpy(std::move(weights)));
       },
       "corpus"_a, "window"_a, "counting"_a, "min_pmi"_a, "word"_a);
 
   module.def(
       "inverse_document_frequencies",
-      [](const OwnedCorpus& owned, Weighting weighting) {
-        return give(
-            without_gil([&] { return inverse_document_frequencies(owned.corpus, weighting); }));
+      [](const OwnedCsrView& corpus, Weighting weighting) {
+        return to_numpy(
+            without_gil([&] { return inverse_document_frequencies(corpus.csr, weighting); }));
       },
       "corpus"_a, "weighting"_a);
 
   module.def(
       "document_edges",
-      [](const OwnedCorpus& owned, const Array<double>& idf, Weighting weighting, double k1,
+      [](const OwnedCsrView& corpus, const Array<double>& idf, Weighting weighting, double k1,
          double b, double delta, double mean_length, int threads) {
-        const py::object unwatched = py::none();
+        const py::object no_progress = py::none();
         const std::span<const double> idf_values = view(idf);
         return without_gil([&] {
-          return document_edges(owned.corpus, idf_values, {weighting, k1, b, delta, mean_length},
-                                interruptible(threads, unwatched));
+          return document_edges(corpus.csr, idf_values, {weighting, k1, b, delta, mean_length},
+                                interruptible(threads, no_progress));
         });
       },
       "corpus"_a, "idf"_a, "weighting"_a, "k1"_a, "b"_a, "delta"_a, "mean_length"_a, "threads"_a);
@@ -220,72 +221,73 @@ void bind_builder(py::module_& module) {
          int threads) {
         Normalized result = without_gil(
             [&] { return normalize(view(offsets), view(columns), view(weights), threads); });
-        return py::make_tuple(give(std::move(result.weights)), give(std::move(result.degrees)));
+        return py::make_tuple(to_numpy(std::move(result.weights)),
+                              to_numpy(std::move(result.degrees)));
       },
       "offsets"_a, "columns"_a, "weights"_a, "threads"_a);
 }
 
 void bind_document_graphs(py::module_& module) {
   module.def(
-      "nearby_edges",
-      [](const OwnedCorpus& owned, const OwnedCorpus& nodes, int reach, int threads) {
+      "cooccurrence_edges",
+      [](const OwnedCsrView& corpus, const OwnedCsrView& nodes, int radius, int threads) {
         return without_gil(
-            [&] { return nearby_edges(owned.corpus, nodes.corpus, reach, threads); });
+            [&] { return cooccurrence_edges(corpus.csr, nodes.csr, radius, threads); });
       },
-      "corpus"_a, "nodes"_a, "reach"_a, "threads"_a);
+      "corpus"_a, "nodes"_a, "radius"_a, "threads"_a);
 
   module.def(
-      "cut_edges",
-      [](const OwnedCorpus& nodes, const OwnedCorpus& graph, const Array<Weight>& weights,
+      "induced_subgraphs",
+      [](const OwnedCsrView& nodes, const OwnedCsrView& graph, const Array<Weight>& weights,
          int threads) {
         return without_gil(
-            [&] { return cut_edges(nodes.corpus, graph.corpus, view(weights), threads); });
+            [&] { return induced_subgraphs(nodes.csr, graph.csr, view(weights), threads); });
       },
       "nodes"_a, "graph"_a, "weights"_a, "threads"_a);
 
   module.def(
-      "strongest_messages",
-      [](const OwnedCorpus& sources, const Array<Weight>& weights, const Array<float>& states) {
-        const std::vector<py::ssize_t> shape{sources.corpus.documents(), matrix(states).width};
+      "max_aggregate",
+      [](const OwnedCsrView& sources, const Array<Weight>& weights, const Array<float>& states) {
+        const std::vector<py::ssize_t> shape{sources.csr.rows(), matrix(states).width};
         Array<float> result(shape);
-        Array<Index> winners(shape);
+        Array<Index> argmax(shape);
         without_gil([&] {
-          strongest_messages(sources.corpus, view(weights), matrix(states), writable(result),
-                             writable(winners));
+          max_aggregate(sources.csr, view(weights), matrix(states), writable(result),
+                        writable(argmax));
         });
-        return py::make_tuple(result, winners);
+        return py::make_tuple(result, argmax);
       },
       "sources"_a, "weights"_a, "states"_a);
 
   module.def(
-      "strongest_gradients",
-      [](const OwnedCorpus& sources, const Array<Weight>& weights, const Array<float>& states,
-         const Array<Index>& winners, const Array<float>& gradient) {
-        Array<float> of_states({matrix(states).height, matrix(states).width});
-        std::vector<float> of_weights(view(weights).size());
+      "max_aggregate_backward",
+      [](const OwnedCsrView& sources, const Array<Weight>& weights, const Array<float>& states,
+         const Array<Index>& argmax, const Array<float>& gradient) {
+        Array<float> grad_states({matrix(states).height, matrix(states).width});
+        std::vector<float> grad_weights(view(weights).size());
         without_gil([&] {
-          std::fill_n(of_states.mutable_data(), of_states.size(), 0.0f);
-          add_strongest_gradients(sources.corpus, view(weights), matrix(states), matrix(winners),
-                                  matrix(gradient), writable(of_states), of_weights);
+          std::fill_n(grad_states.mutable_data(), grad_states.size(), 0.0f);
+          max_aggregate_backward(sources.csr, view(weights), matrix(states), matrix(argmax),
+                                 matrix(gradient), writable(grad_states), grad_weights);
         });
-        return py::make_tuple(of_states, give(std::move(of_weights)));
+        return py::make_tuple(grad_states, to_numpy(std::move(grad_weights)));
       },
-      "sources"_a, "weights"_a, "states"_a, "winners"_a, "gradient"_a);
+      "sources"_a, "weights"_a, "states"_a, "argmax"_a, "gradient"_a);
 }
 
 void bind_sampling(py::module_& module) {
   py::class_<EdgeSampler>(module, "EdgeSampler")
-      .def(py::init([](const OwnedCorpus& rows, const Array<Weight>& weights) {
-             return without_gil([&] { return EdgeSampler(rows.corpus, view(weights)); });
+      .def(py::init([](const OwnedCsrView& pattern, const Array<Weight>& weights) {
+             return without_gil([&] { return EdgeSampler(pattern.csr, view(weights)); });
            }),
-           "rows"_a, "weights"_a);
+           "pattern"_a, "weights"_a);
 
   // The vectors change in place, so a converted copy would not do.
   module.def(
-      "embed_by_sampling",
+      "train_embeddings",
       [](Array<float> word_vectors,
          std::vector<std::pair<const EdgeSampler*, Array<float>>> networks, std::int64_t rounds,
-         int negatives, double first_rate, double last_rate, std::uint64_t seed,
+         int negatives, double initial_lr, double final_lr, std::uint64_t seed,
          const py::object& progress) {
         std::vector<SampledNetwork> views;
         for (auto& [sampler, vectors] : networks) {
@@ -293,13 +295,13 @@ void bind_sampling(py::module_& module) {
           views.push_back({sampler, writable(vectors)});
         }
         without_gil([&] {
-          embed_by_sampling(writable(word_vectors), views,
-                            {rounds, negatives, first_rate, last_rate, seed},
-                            interruptible(1, progress));
+          train_embeddings(writable(word_vectors), views,
+                           {rounds, negatives, initial_lr, final_lr, seed},
+                           interruptible(1, progress));
         });
       },
       "word_vectors"_a.noconvert(), "networks"_a.noconvert(), "rounds"_a, "negatives"_a,
-      "first_rate"_a, "last_rate"_a, "seed"_a, "progress"_a = py::none());
+      "initial_lr"_a, "final_lr"_a, "seed"_a, "progress"_a = py::none());
 }
 
 void bind_linear_algebra(py::module_& module) {
@@ -311,49 +313,48 @@ void bind_linear_algebra(py::module_& module) {
 
   module.def(
       "multiply",
-      [](const OwnedCorpus& rows, const Array<Weight>& weights, const Array<float>& dense,
+      [](const OwnedCsrView& pattern, const Array<Weight>& weights, const Array<float>& dense,
          int threads, Instructions instructions) {
-        Array<float> result(std::vector<py::ssize_t>{rows.corpus.documents(), matrix(dense).width});
+        Array<float> result(std::vector<py::ssize_t>{pattern.csr.rows(), matrix(dense).width});
         without_gil([&] {
-          multiply(rows.corpus, view(weights), matrix(dense), writable(result), threads,
-                   instructions);
+          spmm(pattern.csr, view(weights), matrix(dense), writable(result), threads, instructions);
         });
         return result;
       },
-      "rows"_a, "weights"_a, "dense"_a, "threads"_a, "instructions"_a = widest_instructions());
+      "pattern"_a, "weights"_a, "dense"_a, "threads"_a, "instructions"_a = widest_instructions());
 
   py::class_<TiledMatrix>(module, "TiledMatrix")
-      .def(py::init([](const OwnedCorpus& rows, const Array<Weight>& weights, int threads) {
-             return without_gil([&] { return TiledMatrix(rows.corpus, view(weights), threads); });
+      .def(py::init([](const OwnedCsrView& pattern, const Array<Weight>& weights, int threads) {
+             return without_gil([&] { return TiledMatrix(pattern.csr, view(weights), threads); });
            }),
-           "rows"_a, "weights"_a, "threads"_a)
+           "pattern"_a, "weights"_a, "threads"_a)
       .def(
           "multiply",
           [](const TiledMatrix& self, const Array<float>& dense, int threads,
              Instructions instructions) {
             Array<float> result(std::vector<py::ssize_t>{self.height, matrix(dense).width});
             without_gil(
-                [&] { multiply(self, matrix(dense), writable(result), threads, instructions); });
+                [&] { spmm(self, matrix(dense), writable(result), threads, instructions); });
             return result;
           },
           "dense"_a, "threads"_a, "instructions"_a = widest_instructions());
 
   module.def(
       "fit_svm",
-      [](const OwnedCorpus& rows, const Array<Weight>& weights, const Array<float>& dense,
+      [](const OwnedCsrView& pattern, const Array<Weight>& weights, const Array<float>& dense,
          const Array<float>& variances, const Array<float>& signed_costs, std::uint64_t seed) {
-        return give(without_gil([&] {
-          return fit_svm({rows.corpus, view(weights), matrix(dense)}, view(variances),
+        return to_numpy(without_gil([&] {
+          return fit_svm({pattern.csr, view(weights), matrix(dense)}, view(variances),
                          view(signed_costs), seed);
         }));
       },
-      "rows"_a, "weights"_a, "dense"_a, "variances"_a, "signed_costs"_a, "seed"_a);
+      "pattern"_a, "weights"_a, "dense"_a, "variances"_a, "signed_costs"_a, "seed"_a);
 }
 
 }  // namespace
 
 PYBIND11_MODULE(_native, module) {
-  bind_numbering(module);
+  bind_tokenizer(module);
   bind_builder(module);
   bind_document_graphs(module);
   bind_sampling(module);

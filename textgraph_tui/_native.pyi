@@ -12,9 +12,9 @@ class Weighting(Enum):
     TFIDF = 0
     BM25_PLUS = 1
 
-class Corpus:
+class CsrView:
     def __init__(
-        self, tokens: NDArray[np.int32], offsets: NDArray[np.int64], words: int
+        self, indices: NDArray[np.int32], offsets: NDArray[np.int64], columns: int
     ) -> None: ...
 
 class Csr:
@@ -28,7 +28,7 @@ class Csr:
     def weights(self) -> NDArray[np.float32]: ...
 
 def word_edges(
-    corpus: Corpus,
+    corpus: CsrView,
     window: int,
     counting: Counting,
     min_pmi: float,
@@ -37,7 +37,7 @@ def word_edges(
     progress: Callable[[float], None] | None = None,
 ) -> Csr: ...
 def estimate_word_entries(
-    corpus: Corpus,
+    corpus: CsrView,
     window: int,
     counting: Counting,
     min_pmi: float,
@@ -45,11 +45,11 @@ def estimate_word_entries(
     progress: Callable[[float], None] | None = None,
 ) -> int: ...
 def word_row(
-    corpus: Corpus, window: int, counting: Counting, min_pmi: float, word: int
+    corpus: CsrView, window: int, counting: Counting, min_pmi: float, word: int
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]: ...
-def inverse_document_frequencies(corpus: Corpus, weighting: Weighting) -> NDArray[np.float64]: ...
+def inverse_document_frequencies(corpus: CsrView, weighting: Weighting) -> NDArray[np.float64]: ...
 def document_edges(
-    corpus: Corpus,
+    corpus: CsrView,
     idf: NDArray[np.float64],
     weighting: Weighting,
     k1: float,
@@ -65,29 +65,31 @@ def normalize(
     weights: NDArray[np.float32],
     threads: int,
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]: ...
-def nearby_edges(corpus: Corpus, nodes: Corpus, reach: int, threads: int) -> Csr: ...
-def cut_edges(nodes: Corpus, graph: Corpus, weights: NDArray[np.float32], threads: int) -> Csr: ...
-def strongest_messages(
-    sources: Corpus, weights: NDArray[np.float32], states: NDArray[np.float32]
+def cooccurrence_edges(corpus: CsrView, nodes: CsrView, radius: int, threads: int) -> Csr: ...
+def induced_subgraphs(
+    nodes: CsrView, graph: CsrView, weights: NDArray[np.float32], threads: int
+) -> Csr: ...
+def max_aggregate(
+    sources: CsrView, weights: NDArray[np.float32], states: NDArray[np.float32]
 ) -> tuple[NDArray[np.float32], NDArray[np.int32]]: ...
-def strongest_gradients(
-    sources: Corpus,
+def max_aggregate_backward(
+    sources: CsrView,
     weights: NDArray[np.float32],
     states: NDArray[np.float32],
-    winners: NDArray[np.int32],
+    argmax: NDArray[np.int32],
     gradient: NDArray[np.float32],
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]: ...
 
 class EdgeSampler:
-    def __init__(self, rows: Corpus, weights: NDArray[np.float32]) -> None: ...
+    def __init__(self, pattern: CsrView, weights: NDArray[np.float32]) -> None: ...
 
-def embed_by_sampling(
+def train_embeddings(
     word_vectors: NDArray[np.float32],
     networks: list[tuple[EdgeSampler, NDArray[np.float32]]],
     rounds: int,
     negatives: int,
-    first_rate: float,
-    last_rate: float,
+    initial_lr: float,
+    final_lr: float,
     seed: int,
     progress: Callable[[float], None] | None = None,
 ) -> None: ...
@@ -99,7 +101,7 @@ class Instructions(Enum):
 
 def widest_instructions() -> Instructions: ...
 def multiply(
-    rows: Corpus,
+    pattern: CsrView,
     weights: NDArray[np.float32],
     dense: NDArray[np.float32],
     threads: int,
@@ -107,13 +109,13 @@ def multiply(
 ) -> NDArray[np.float32]: ...
 
 class TiledMatrix:
-    def __init__(self, rows: Corpus, weights: NDArray[np.float32], threads: int) -> None: ...
+    def __init__(self, pattern: CsrView, weights: NDArray[np.float32], threads: int) -> None: ...
     def multiply(
         self, dense: NDArray[np.float32], threads: int, instructions: Instructions = ...
     ) -> NDArray[np.float32]: ...
 
 def fit_svm(
-    rows: Corpus,
+    pattern: CsrView,
     weights: NDArray[np.float32],
     dense: NDArray[np.float32],
     variances: NDArray[np.float32],
@@ -121,16 +123,16 @@ def fit_svm(
     seed: int,
 ) -> NDArray[np.float32]: ...
 
-class Splitting(Enum):
+class Tokenization(Enum):
     WORDS = 0
     TEXTGCN = 1
 
-class WordNumberer:
-    def __init__(self, splitting: Splitting, longest_token: int) -> None: ...
+class Tokenizer:
+    def __init__(self, tokenization: Tokenization, max_token_length: int) -> None: ...
     def add_texts(self, texts: list[bytes]) -> None: ...
     def take(self) -> tuple[list[str], NDArray[np.int32], NDArray[np.int64]]: ...
 
-def count_words(corpus: Corpus, chosen: NDArray[np.bool_]) -> NDArray[np.int64]: ...
-def renumber(
-    corpus: Corpus, new_ids: NDArray[np.int32]
+def count_words(corpus: CsrView, mask: NDArray[np.bool_]) -> NDArray[np.int64]: ...
+def remap_ids(
+    corpus: CsrView, new_ids: NDArray[np.int32]
 ) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int64]]: ...

@@ -15,13 +15,13 @@ class RowWriter {
   void add_self_loop() { add(Index(row_), 1); }
   void copy(const Csr& source, Offset begin, Offset end, Index shift) {
     for (Offset from = begin; from < end; ++from) {
-      add(source.columns[from] + shift, source.weights[from]);
+      add(source.indices[from] + shift, source.weights[from]);
     }
   }
 
  private:
   void add(Index column, Weight weight) {
-    target_.columns[at_] = column;
+    target_.indices[at_] = column;
     target_.weights[at_++] = weight;
   }
 
@@ -33,15 +33,15 @@ class RowWriter {
 }  // namespace
 
 Csr assemble_adjacency(const Csr& document_edges, const Csr& word_edges, int threads) {
-  const Index documents = document_edges.height();
-  const Index words = document_edges.width;
-  if (word_edges.height() != words || word_edges.width != words) {
+  const Index documents = document_edges.rows();
+  const Index words = document_edges.columns;
+  if (word_edges.rows() != words || word_edges.columns != words) {
     throw std::invalid_argument("both kinds of edge must be over the same words");
   }
   const Csr by_word = transpose(document_edges);
 
   Csr adjacency;
-  adjacency.width = documents + words;
+  adjacency.columns = documents + words;
   for (Index document = 0; document < documents; ++document) {
     adjacency.offsets.push_back(1 + document_edges.row_size(document));
   }
@@ -61,7 +61,7 @@ Csr assemble_adjacency(const Csr& document_edges, const Csr& word_edges, int thr
     const Index word = Index(node) - documents;
     const Offset begin = word_edges.offsets[word];
     const Offset end = word_edges.offsets[word + 1];
-    const Index* columns = word_edges.columns.data();
+    const Index* columns = word_edges.indices.data();
     const Offset diagonal = std::lower_bound(columns + begin, columns + end, word) - columns;
     row.copy(by_word, by_word.offsets[word], by_word.offsets[word + 1], 0);
     row.copy(word_edges, begin, diagonal, documents);

@@ -11,8 +11,8 @@
 
 namespace textgraph {
 
-// For arrays that are written once, in full: it skips the zero fill, and asks for huge pages,
-// since faulting in small ones costs as much as the counting does.
+// An allocator for arrays that are written once, in full. It skips zero-initialisation, and asks
+// for huge pages where the system has them, since page faults otherwise cost as much as counting.
 template <typename T>
 struct BulkAllocator {
   using value_type = T;
@@ -33,8 +33,8 @@ struct BulkAllocator {
     ::operator delete(memory, alignment(count * sizeof(T)));
   }
   template <typename U>
-  void construct(U* place) {
-    ::new (static_cast<void*>(place)) U;
+  void construct(U* address) {
+    ::new (static_cast<void*>(address)) U;
   }
   friend bool operator==(const BulkAllocator&, const BulkAllocator&) { return true; }
 

@@ -12,7 +12,7 @@ namespace {
 
 void append_row(const Csr& matrix, Index row, std::vector<Entry>& entries) {
   for (Offset at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-    entries.push_back({matrix.columns[at], matrix.weights[at]});
+    entries.push_back({matrix.indices[at], matrix.weights[at]});
   }
 }
 
@@ -20,7 +20,7 @@ void append_row(const Csr& matrix, Index row, std::vector<Entry>& entries) {
 
 void Csr::allocate_from_row_sizes() {
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-  columns.resize(offsets.back());
+  indices.resize(offsets.back());
   weights.resize(offsets.back());
 }
 
@@ -32,16 +32,16 @@ void check_ragged(std::span<const Index> ids, std::span<const Offset> offsets, I
   if (limit < 0 || Offset(offsets.size()) + limit > std::numeric_limits<Index>::max()) {
     throw std::invalid_argument("rows and columns must number between 0 and 2^31 together");
   }
-  std::uint32_t strays = 0;  // with no early exit, the loop is vectorised
-  for (const Index id : ids) strays |= std::uint32_t(id) >= std::uint32_t(limit);
-  if (strays) {
+  std::uint32_t out_of_range = 0;  // with no early exit, the loop is vectorised
+  for (const Index id : ids) out_of_range |= std::uint32_t(id) >= std::uint32_t(limit);
+  if (out_of_range) {
     throw std::invalid_argument("ids must be at least 0 and below " + std::to_string(limit));
   }
 }
 
-Csr build_rows(Index width, std::span<const Offset> work_before, const Execution& execution,
-               const std::function<RowMaker()>& new_row_maker) {
-  // Rows wait in slabs, which never move as a growing vector would. A slab is large enough for
+Csr build_rows(Index width, std::span<const Offset> cumulative_work, const Execution& execution,
+               const std::function<RowBuilder()>& new_row_builder) {
+  // Rows are buffered in slabs, which are never reallocated. A slab is large enough for
   // huge pages, and its untouched end costs no memory.
   constexpr std::size_t kSlabEntries = std::size_t{1} << 20;
   struct Slab {
@@ -50,21 +50,21 @@ Csr build_rows(Index width, std::span<const Offset> work_before, const Execution
     std::size_t used = 0;
   };
   struct Worker {
-    RowMaker make_row;
+    RowBuilder build_row;
     std::vector<Slab> slabs;
   };
 
-  const std::vector<RowRange> ranges = split_by_work(work_before);
+  const std::vector<RowRange> ranges = split_by_work(cumulative_work);
   std::vector<Worker> workers(std::min(ranges.size(), std::size_t(execution.threads)));
   Csr matrix;
-  matrix.width = width;
-  matrix.offsets.assign(work_before.size(), 0);
+  matrix.columns = width;
+  matrix.offsets.assign(cumulative_work.size(), 0);
 
   run_tasks(ranges.size(), execution, [&](int number, std::size_t range) {
     Worker& worker = workers[number];
-    if (!worker.make_row) worker.make_row = new_row_maker();
+    if (!worker.build_row) worker.build_row = new_row_builder();
     for (std::size_t row = ranges[range].begin; row < ranges[range].end; ++row) {
-      const std::span<const Entry> entries = worker.make_row(Index(row));
+      const std::span<const Entry> entries = worker.build_row(Index(row));
       if (entries.empty()) continue;
       if (worker.slabs.empty() || worker.slabs.back().used + entries.size() > kSlabEntries) {
         worker.slabs.push_back({Buffer<Entry>(std::max(entries.size(), kSlabEntries))});
@@ -87,7 +87,7 @@ Csr build_rows(Index width, std::span<const Offset> work_before, const Execution
     const Entry* entry = slab.entries.data();
     for (const std::size_t row : slab.rows) {
       for (Offset at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at, ++entry) {
-        matrix.columns[at] = entry->column;
+        matrix.indices[at] = entry->column;
         matrix.weights[at] = entry->weight;
       }
     }
@@ -97,33 +97,33 @@ Csr build_rows(Index width, std::span<const Offset> work_before, const Execution
 
 Csr transpose(const Csr& matrix) {
   Csr result;
-  result.width = matrix.height();
-  result.offsets.assign(std::size_t(matrix.width) + 1, 0);
-  for (const Index column : matrix.columns) ++result.offsets[column + 1];
+  result.columns = matrix.rows();
+  result.offsets.assign(std::size_t(matrix.columns) + 1, 0);
+  for (const Index column : matrix.indices) ++result.offsets[column + 1];
   result.allocate_from_row_sizes();
 
   std::vector<Offset> next(result.offsets);
-  for (Index row = 0; row < matrix.height(); ++row) {
+  for (Index row = 0; row < matrix.rows(); ++row) {
     for (Offset at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-      const Offset place = next[matrix.columns[at]]++;
-      result.columns[place] = row;
-      result.weights[place] = matrix.weights[at];
+      const Offset position = next[matrix.indices[at]]++;
+      result.indices[position] = row;
+      result.weights[position] = matrix.weights[at];
     }
   }
   return result;
 }
 
 Csr symmetric_union(const Csr& matrix, int threads) {
-  const Csr mirrored = transpose(matrix);
-  return build_rows(matrix.width, mirrored.offsets, {threads}, [&]() -> RowMaker {
+  const Csr transposed = transpose(matrix);
+  return build_rows(matrix.columns, transposed.offsets, {threads}, [&]() -> RowBuilder {
     return [&, entries = std::vector<Entry>()](Index row) mutable {
       entries.clear();
       append_row(matrix, row, entries);
-      append_row(mirrored, row, entries);
+      append_row(transposed, row, entries);
       std::ranges::inplace_merge(entries, entries.begin() + matrix.row_size(row), {},
                                  &Entry::column);
-      const auto repeats = std::ranges::unique(entries, {}, &Entry::column);
-      return std::span<const Entry>(entries.begin(), repeats.begin());
+      const auto duplicates = std::ranges::unique(entries, {}, &Entry::column);
+      return std::span<const Entry>(entries.begin(), duplicates.begin());
     };
   });
 }

@@ -18,34 +18,34 @@ struct Entry {
   Weight weight;
 };
 
-// A sparse matrix by rows, each sorted by column.
+// A compressed sparse row (CSR) matrix, with sorted indices.
 struct Csr {
-  Index width = 0;
+  Index columns = 0;
   std::vector<Offset> offsets{0};
-  Buffer<Index> columns;
+  Buffer<Index> indices;
   Buffer<Weight> weights;
 
-  Index height() const { return Index(offsets.size() - 1); }
+  Index rows() const { return Index(offsets.size() - 1); }
   Offset row_size(std::size_t row) const { return offsets[row + 1] - offsets[row]; }
 
-  // Turns row sizes, held in offsets[row + 1], into offsets, and makes room for the entries.
+  // Turns row sizes, held in offsets[row + 1], into offsets, and allocates the entries.
   void allocate_from_row_sizes();
 };
 
 // Throws std::invalid_argument unless offsets rise from 0 to ids.size() and ids are in [0, limit).
 void check_ragged(std::span<const Index> ids, std::span<const Offset> offsets, Index limit);
 
-// Gives one row's entries, sorted. The span need only last until the next call.
-using RowMaker = std::function<std::span<const Entry>(Index row)>;
+// Returns one row's entries, sorted. The span need only last until the next call.
+using RowBuilder = std::function<std::span<const Entry>(Index row)>;
 
-// Builds a matrix whose row sizes are not known beforehand. Each thread gets its own RowMaker, and
-// so its own scratch space. The result does not depend on the number of threads.
-Csr build_rows(Index width, std::span<const Offset> work_before, const Execution& execution,
-               const std::function<RowMaker()>& new_row_maker);
+// Builds a matrix whose row sizes are not known beforehand. Each thread gets its own RowBuilder,
+// and so its own scratch space. The result does not depend on the number of threads.
+Csr build_rows(Index width, std::span<const Offset> cumulative_work, const Execution& execution,
+               const std::function<RowBuilder()>& new_row_builder);
 
 Csr transpose(const Csr& matrix);
 
-// Keeps an entry that either (i, j) or (j, i) has. Where both have it, they must agree.
+// The union of a matrix and its transpose. Where (i, j) and (j, i) both exist, they must be equal.
 Csr symmetric_union(const Csr& matrix, int threads);
 
 }  // namespace textgraph

@@ -7,7 +7,7 @@
 
 namespace textgraph {
 
-// A view of a matrix that lies in memory row by row.
+// A non-owning view of a row-major matrix.
 template <typename T>
 struct Dense {
   T* values;
@@ -17,20 +17,21 @@ struct Dense {
   T* row(std::int64_t number) const { return values + number * width; }
 };
 
-// Inlined, so that it takes its caller's width of vector. A compiler's own reduction adds the lanes
-// one after another, which on rows this short costs more than all the products.
+// The dot product. The final reduction is pairwise: a compiler's own adds the lanes in sequence,
+// which on rows this short costs more than all the multiplications.
 TEXTGRAPH_INLINE inline float dot(const float* left, const float* right, std::int64_t width) {
-  using Lanes = FloatVector<32>;
-  Lanes even{}, odd{};
+  using Vector = FloatVector<32>;
+  Vector even{}, odd{};
   std::int64_t k = 0;
   for (; k + 16 <= width; k += 16) {
-    even += *reinterpret_cast<const Lanes*>(left + k) * *reinterpret_cast<const Lanes*>(right + k);
-    odd += *reinterpret_cast<const Lanes*>(left + k + 8) *
-           *reinterpret_cast<const Lanes*>(right + k + 8);
+    even +=
+        *reinterpret_cast<const Vector*>(left + k) * *reinterpret_cast<const Vector*>(right + k);
+    odd += *reinterpret_cast<const Vector*>(left + k + 8) *
+           *reinterpret_cast<const Vector*>(right + k + 8);
   }
   float rest = 0;
   for (; k < width; ++k) rest += left[k] * right[k];
-  const Lanes sum = even + odd;
+  const Vector sum = even + odd;
   return rest + (((sum[0] + sum[4]) + (sum[1] + sum[5])) + ((sum[2] + sum[6]) + (sum[3] + sum[7])));
 }
 

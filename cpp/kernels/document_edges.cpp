@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "kernels/accumulator.hpp"
+#include "kernels/sparse_accumulator.hpp"
 
 namespace textgraph {
 namespace {
@@ -17,30 +17,30 @@ double term_weight(double count, double length, const DocumentEdgeOptions& optio
 
 }  // namespace
 
-std::vector<double> inverse_document_frequencies(const Corpus& corpus, Weighting weighting) {
-  std::vector<double> frequencies(corpus.words);
-  std::vector<Index> last_seen_in(corpus.words, -1);
-  for (Index document = 0; document < corpus.documents(); ++document) {
-    for (const Index word : corpus.document(document)) {
+std::vector<double> inverse_document_frequencies(const CsrView& corpus, Weighting weighting) {
+  std::vector<double> frequencies(corpus.columns);
+  std::vector<Index> last_seen_in(corpus.columns, -1);
+  for (Index document = 0; document < corpus.rows(); ++document) {
+    for (const Index word : corpus.row(document)) {
       frequencies[word] += std::exchange(last_seen_in[word], document) != document;
     }
   }
-  const double documents = double(corpus.documents()) + (weighting == Weighting::kBm25Plus);
+  const double documents = double(corpus.rows()) + (weighting == Weighting::kBm25Plus);
   for (double& frequency : frequencies) {
     if (frequency > 0) frequency = std::log(documents / frequency);
   }
   return frequencies;
 }
 
-Csr document_edges(const Corpus& corpus, std::span<const double> idf,
+Csr document_edges(const CsrView& corpus, std::span<const double> idf,
                    const DocumentEdgeOptions& options, const Execution& execution) {
-  if (idf.size() != std::size_t(corpus.words)) {
+  if (idf.size() != std::size_t(corpus.columns)) {
     throw std::invalid_argument("idf must have a value for each word");
   }
-  return build_rows(corpus.words, corpus.offsets, execution, [&]() -> RowMaker {
-    return [&, accumulator = Accumulator(corpus.words),
+  return build_rows(corpus.columns, corpus.offsets, execution, [&]() -> RowBuilder {
+    return [&, accumulator = SparseAccumulator(corpus.columns),
             entries = std::vector<Entry>()](Index document) mutable {
-      const std::span<const Index> tokens = corpus.document(document);
+      const std::span<const Index> tokens = corpus.row(document);
       entries.clear();
       accumulator.sum(
           tokens.size(),

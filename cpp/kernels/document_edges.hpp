@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/corpus.hpp"
+#include "kernels/csr_view.hpp"
 
 namespace textgraph {
 
@@ -17,12 +17,12 @@ struct DocumentEdgeOptions {
   double mean_length = 1;
 };
 
-// Zero for a word that no document has.
-std::vector<double> inverse_document_frequencies(const Corpus& corpus, Weighting weighting);
+// The idf of each word, or zero where its document frequency is zero.
+std::vector<double> inverse_document_frequencies(const CsrView& corpus, Weighting weighting);
 
 // The documents x words matrix, with no entry of weight zero. The idf and the mean length may come
-// from another corpus, which is how new documents get the weights that old ones would have.
-Csr document_edges(const Corpus& corpus, std::span<const double> idf,
+// from another corpus, so that new documents are weighted as the training documents were.
+Csr document_edges(const CsrView& corpus, std::span<const double> idf,
                    const DocumentEdgeOptions& options, const Execution& execution);
 
 }  // namespace textgraph

@@ -9,31 +9,32 @@
 namespace textgraph {
 namespace {
 
-Index document_of(const Corpus& nodes, Index node) {
+Index document_of(const CsrView& nodes, Index node) {
   return Index(std::ranges::upper_bound(nodes.offsets, node) - nodes.offsets.begin() - 1);
 }
 
-Csr build_node_rows(const Corpus& nodes, int threads, const std::function<RowMaker()>& new_maker) {
-  if (nodes.tokens.size() >= std::size_t(std::numeric_limits<Index>::max())) {
+Csr build_node_rows(const CsrView& nodes, int threads,
+                    const std::function<RowBuilder()>& new_row_builder) {
+  if (nodes.indices.size() >= std::size_t(std::numeric_limits<Index>::max())) {
     throw std::invalid_argument("there must be fewer than 2^31 nodes");
   }
-  std::vector<Offset> work_before(nodes.tokens.size() + 1);
-  std::iota(work_before.begin(), work_before.end(), 0);
-  return build_rows(Index(nodes.tokens.size()), work_before, {threads}, new_maker);
+  std::vector<Offset> cumulative_work(nodes.indices.size() + 1);
+  std::iota(cumulative_work.begin(), cumulative_work.end(), 0);
+  return build_rows(Index(nodes.indices.size()), cumulative_work, {threads}, new_row_builder);
 }
 
-// One document's tokens as nodes, and its positions in the order of their nodes.
-struct Places {
+// The node at each position of one document, and the (node, position) pairs, sorted.
+struct TokenPositions {
   Index document = -1;
   std::vector<Index> node_at;
   std::vector<std::pair<Index, Offset>> by_node;
 
-  void load(const Corpus& corpus, const Corpus& nodes, Index number) {
-    const std::span<const Index> words = nodes.document(number);
+  void load(const CsrView& corpus, const CsrView& nodes, Index number) {
+    const std::span<const Index> words = nodes.row(number);
     document = number;
     node_at.clear();
     by_node.clear();
-    for (const Index word : corpus.document(number)) {
+    for (const Index word : corpus.row(number)) {
       const auto found = std::ranges::lower_bound(words, word);
       if (found == words.end() || *found != word) {
         throw std::invalid_argument("every token must be among its document's nodes");
@@ -48,51 +49,53 @@ struct Places {
 
 }  // namespace
 
-Csr nearby_edges(const Corpus& corpus, const Corpus& nodes, int reach, int threads) {
-  if (corpus.documents() != nodes.documents() || reach < 0) {
-    throw std::invalid_argument("each document needs its nodes, and a reach of at least 0");
+Csr cooccurrence_edges(const CsrView& corpus, const CsrView& nodes, int radius, int threads) {
+  if (corpus.rows() != nodes.rows() || radius < 0) {
+    throw std::invalid_argument("each document needs its nodes, and a radius of at least 0");
   }
-  return build_node_rows(nodes, threads, [&]() -> RowMaker {
-    return [&, places = Places(), entries = std::vector<Entry>()](Index node) mutable {
-      if (const Index document = document_of(nodes, node); document != places.document) {
-        places.load(corpus, nodes, document);
+  return build_node_rows(nodes, threads, [&]() -> RowBuilder {
+    return [&, positions = TokenPositions(), entries = std::vector<Entry>()](Index node) mutable {
+      if (const Index document = document_of(nodes, node); document != positions.document) {
+        positions.load(corpus, nodes, document);
       }
       entries.clear();
-      const Offset length = Offset(places.node_at.size());
-      for (auto place = std::ranges::lower_bound(places.by_node, std::pair(node, Offset{0}));
-           place != places.by_node.end() && place->first == node; ++place) {
-        const Offset end = std::min(length, place->second + reach + 1);
-        for (Offset at = std::max<Offset>(0, place->second - reach); at < end; ++at) {
-          if (places.node_at[at] != node) entries.push_back({places.node_at[at], 1});
+      const Offset length = Offset(positions.node_at.size());
+      for (auto occurrence =
+               std::ranges::lower_bound(positions.by_node, std::pair(node, Offset{0}));
+           occurrence != positions.by_node.end() && occurrence->first == node; ++occurrence) {
+        const Offset end = std::min(length, occurrence->second + radius + 1);
+        for (Offset at = std::max<Offset>(0, occurrence->second - radius); at < end; ++at) {
+          if (positions.node_at[at] != node) entries.push_back({positions.node_at[at], 1});
         }
       }
       std::ranges::sort(entries, {}, &Entry::column);
-      const auto repeats = std::ranges::unique(entries, {}, &Entry::column);
-      return std::span<const Entry>(entries.begin(), repeats.begin());
+      const auto duplicates = std::ranges::unique(entries, {}, &Entry::column);
+      return std::span<const Entry>(entries.begin(), duplicates.begin());
     };
   });
 }
 
-Csr cut_edges(const Corpus& nodes, const Corpus& graph, std::span<const Weight> weights,
-              int threads) {
-  if (graph.documents() != nodes.words || weights.size() != graph.tokens.size()) {
+Csr induced_subgraphs(const CsrView& nodes, const CsrView& graph, std::span<const Weight> weights,
+                      int threads) {
+  if (graph.rows() != nodes.columns || weights.size() != graph.indices.size()) {
     throw std::invalid_argument("the graph needs a row for each word and a weight for each edge");
   }
-  return build_node_rows(nodes, threads, [&]() -> RowMaker {
+  return build_node_rows(nodes, threads, [&]() -> RowBuilder {
     return [&, entries = std::vector<Entry>()](Index node) mutable {
       const Index document = document_of(nodes, node);
-      const Index word = nodes.tokens[node];
-      const std::span<const Index> linked = graph.document(word);
+      const Index word = nodes.indices[node];
+      const std::span<const Index> neighbors = graph.row(word);
       entries.clear();
-      auto next = linked.begin();
+      auto next = neighbors.begin();
       for (Offset other = nodes.offsets[document];
-           other < nodes.offsets[document + 1] && next != linked.end(); ++other) {
-        // A row rises by at least one a step, which bounds how far off the word can be.
-        const Offset ahead =
-            std::clamp<Offset>(nodes.tokens[other] - *next, 0, linked.end() - next);
-        next = std::lower_bound(next, next + ahead, nodes.tokens[other]);
-        if (next != linked.end() && *next == nodes.tokens[other]) {
-          entries.push_back({Index(other), weights[graph.offsets[word] + (next - linked.begin())]});
+           other < nodes.offsets[document + 1] && next != neighbors.end(); ++other) {
+        // Indices are strictly increasing, which bounds the range of the binary search.
+        const Offset max_distance =
+            std::clamp<Offset>(nodes.indices[other] - *next, 0, neighbors.end() - next);
+        next = std::lower_bound(next, next + max_distance, nodes.indices[other]);
+        if (next != neighbors.end() && *next == nodes.indices[other]) {
+          entries.push_back(
+              {Index(other), weights[graph.offsets[word] + (next - neighbors.begin())]});
         }
       }
       return std::span<const Entry>(entries);

@@ -1,18 +1,18 @@
 #pragma once
 
-#include "kernels/corpus.hpp"
+#include "kernels/csr_view.hpp"
 
 namespace textgraph {
 
-// A graph for each document, side by side in one nodes x nodes matrix with no padding. `nodes`
-// lists each document's distinct words in rising order, and a node's number is its place there.
+// One graph per document, batched as a block-diagonal nodes x nodes matrix. Row d of `nodes` lists
+// document d's distinct words in ascending order, and a node's id is its position in nodes.indices.
 
-// Links two different words, with weight 1, where they stand within `reach` tokens of each other.
-Csr nearby_edges(const Corpus& corpus, const Corpus& nodes, int reach, int threads);
+// Links two different words, with weight 1, if they co-occur within `radius` tokens.
+Csr cooccurrence_edges(const CsrView& corpus, const CsrView& nodes, int radius, int threads);
 
-// Links two of a document's words where a graph over all words does, with that graph's weight.
-// Row w of the graph is graph.document(w), in rising order.
-Csr cut_edges(const Corpus& nodes, const Corpus& graph, std::span<const Weight> weights,
-              int threads);
+// The subgraph of a weighted word graph that each document's words induce. The indices in each row
+// of `graph` must be sorted.
+Csr induced_subgraphs(const CsrView& nodes, const CsrView& graph, std::span<const Weight> weights,
+                      int threads);
 
 }  // namespace textgraph

@@ -8,12 +8,14 @@
 
 namespace textgraph {
 
-std::vector<RowRange> split_by_work(std::span<const std::int64_t> work_before, std::int64_t most) {
-  const std::size_t rows = work_before.size() - 1;
-  const std::int64_t share = work_before.back() / std::max<std::int64_t>(most, 1) + 1;
+std::vector<RowRange> split_by_work(std::span<const std::int64_t> cumulative_work,
+                                    std::int64_t max_ranges) {
+  const std::size_t rows = cumulative_work.size() - 1;
+  const std::int64_t work_per_range =
+      cumulative_work.back() / std::max<std::int64_t>(max_ranges, 1) + 1;
   std::vector<RowRange> ranges;
   for (std::size_t begin = 0, end = 1; end <= rows; ++end) {
-    if (end == rows || work_before[end] - work_before[begin] >= share) {
+    if (end == rows || cumulative_work[end] - cumulative_work[begin] >= work_per_range) {
       ranges.push_back({begin, end});
       begin = end;
     }
@@ -41,15 +43,15 @@ void run_tasks(std::size_t count, const Execution& execution,
     }
   };
 
-  std::vector<std::thread> helpers;
+  std::vector<std::thread> threads;
   try {
     const int workers = int(std::min(std::size_t(execution.threads), count));
-    for (int worker = 1; worker < workers; ++worker) helpers.emplace_back(work, worker);
+    for (int worker = 1; worker < workers; ++worker) threads.emplace_back(work, worker);
   } catch (...) {
     record_failure();
   }
   work(0);
-  for (std::thread& helper : helpers) helper.join();
+  for (std::thread& thread : threads) thread.join();
   if (failure) std::rethrow_exception(failure);
 }
 

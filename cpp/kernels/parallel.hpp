@@ -10,7 +10,7 @@ namespace textgraph {
 
 struct Execution {
   int threads = 1;
-  // Told the share of the work begun, on the calling thread only. It cancels by throwing.
+  // Called with the fraction of tasks started, on the calling thread only. It cancels by throwing.
   std::function<void(double)> progress = nullptr;
 };
 
@@ -19,10 +19,10 @@ struct RowRange {
   std::size_t end;
 };
 
-// Cuts rows into ranges of about equal work, given the work before each row and after the last.
+// Partitions rows into ranges of about equal work, given the prefix sums of their work (from 0).
 // By default there are enough to balance many threads and to report progress smoothly.
-std::vector<RowRange> split_by_work(std::span<const std::int64_t> work_before,
-                                    std::int64_t most = 512);
+std::vector<RowRange> split_by_work(std::span<const std::int64_t> cumulative_work,
+                                    std::int64_t max_ranges = 512);
 
 // Calls task(worker, index) for every index below count, with worker < execution.threads.
 // The first exception stops the rest, and is rethrown once all the threads have joined.

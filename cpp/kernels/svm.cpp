@@ -11,32 +11,32 @@
 namespace textgraph {
 namespace {
 
-// On the spread of the projected gradients, in units of the margin. Less changes few answers.
+// Stopping tolerance on the projected gradients' range. A smaller one changes few predictions.
 constexpr float kTolerance = 0.25f;
-constexpr int kMostPasses = 60;
+constexpr int kMaxIterations = 60;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 struct Example {
   Index row;
   float sign;
-  float slack;          // 1 / 2|c|, which the squared hinge adds to the dual's diagonal
-  float curvature = 0;  // found when first needed: most examples never reach the margin
-  float dual = 0;
+  float diagonal;       // D_ii = 1 / 2|c|, which the squared hinge adds to the dual's diagonal
+  float curvature = 0;  // Q_ii + D_ii, computed lazily: most examples never violate the margin
+  float alpha = 0;
 };
 
-class Plane {
+class LinearModel {
  public:
-  Plane(const Features& features, std::span<const float> variances)
+  LinearModel(const Features& features, std::span<const float> variances)
       : features_(features),
         variances_(variances),
         weights_(variances.size() + features.dense.width + 1) {}
 
-  TEXTGRAPH_INLINE float margin(Index row) const {
-    const Index* columns = features_.rows.tokens.data();
+  TEXTGRAPH_INLINE float decision_function(Index row) const {
+    const Index* columns = features_.pattern.indices.data();
     const Weight* values = features_.weights.data();
-    Offset at = features_.rows.offsets[row];
-    const Offset end = features_.rows.offsets[row + 1];
-    float sums[4]{};  // several, so that no addition waits for the one before
+    Offset at = features_.pattern.offsets[row];
+    const Offset end = features_.pattern.offsets[row + 1];
+    float sums[4]{};  // independent accumulators hide the latency of addition
     for (; at + 4 <= end; at += 4) {
       for (int k = 0; k < 4; ++k) sums[k] += values[at + k] * weights_[columns[at + k]];
     }
@@ -45,18 +45,21 @@ class Plane {
            dot(features_.dense.row(row), &weights_[variances_.size()], features_.dense.width);
   }
 
-  TEXTGRAPH_INLINE float squared_length(Index row) const {
+  TEXTGRAPH_INLINE float squared_norm(Index row) const {
     const float* dense = features_.dense.row(row);
     float sum = 1 + dot(dense, dense, features_.dense.width);
-    for (Offset at = features_.rows.offsets[row]; at < features_.rows.offsets[row + 1]; ++at) {
-      sum += variances_[features_.rows.tokens[at]] * features_.weights[at] * features_.weights[at];
+    for (Offset at = features_.pattern.offsets[row]; at < features_.pattern.offsets[row + 1];
+         ++at) {
+      sum +=
+          variances_[features_.pattern.indices[at]] * features_.weights[at] * features_.weights[at];
     }
     return sum;
   }
 
   TEXTGRAPH_INLINE void add(Index row, float step) {
-    for (Offset at = features_.rows.offsets[row]; at < features_.rows.offsets[row + 1]; ++at) {
-      const Index column = features_.rows.tokens[at];
+    for (Offset at = features_.pattern.offsets[row]; at < features_.pattern.offsets[row + 1];
+         ++at) {
+      const Index column = features_.pattern.indices[at];
       weights_[column] += step * variances_[column] * features_.weights[at];
     }
     const float* dense = features_.dense.row(row);
@@ -74,35 +77,41 @@ class Plane {
   std::vector<float> weights_;
 };
 
-// Examples that lie well beyond the margin are set aside, and checked again before it ends.
-TEXTGRAPH_INLINE inline void descend(Plane& plane, std::vector<Example>& examples, Random& random) {
+// With shrinking: examples well beyond the margin leave the active set, and are all checked again
+// before convergence is accepted.
+TEXTGRAPH_INLINE inline void dual_coordinate_descent(LinearModel& model,
+                                                     std::vector<Example>& examples,
+                                                     Random& random) {
   std::size_t active = examples.size();
-  float set_aside_above = kInfinity;
-  for (int pass = 0; pass < kMostPasses; ++pass) {
+  float shrinking_threshold = kInfinity;
+  for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
     for (std::size_t at = 0; at + 1 < active; ++at) {
       std::swap(examples[at], examples[at + random.next() % (active - at)]);
     }
-    float highest = 0, lowest = 0;
-    const bool saw_all = active == examples.size();
+    float max_gradient = 0, min_gradient = 0;
+    const bool is_unshrunk = active == examples.size();
     for (std::size_t at = 0; at < active;) {
-      Example& each = examples[at];
-      const float gradient = each.sign * plane.margin(each.row) - 1 + each.slack * each.dual;
-      if (each.dual == 0 && gradient > set_aside_above) {
-        std::swap(each, examples[--active]);
+      Example& example = examples[at];
+      const float gradient = example.sign * model.decision_function(example.row) - 1 +
+                             example.diagonal * example.alpha;
+      if (example.alpha == 0 && gradient > shrinking_threshold) {
+        std::swap(example, examples[--active]);
         continue;
       }
       ++at;
-      if (each.dual == 0 && gradient >= 0) continue;
-      highest = std::max(highest, gradient);
-      lowest = std::min(lowest, gradient);
-      if (each.curvature == 0) each.curvature = plane.squared_length(each.row) + each.slack;
-      const float dual = std::max(each.dual - gradient / each.curvature, 0.0f);
-      plane.add(each.row, each.sign * (dual - each.dual));
-      each.dual = dual;
+      if (example.alpha == 0 && gradient >= 0) continue;
+      max_gradient = std::max(max_gradient, gradient);
+      min_gradient = std::min(min_gradient, gradient);
+      if (example.curvature == 0) {
+        example.curvature = model.squared_norm(example.row) + example.diagonal;
+      }
+      const float alpha = std::max(example.alpha - gradient / example.curvature, 0.0f);
+      model.add(example.row, example.sign * (alpha - example.alpha));
+      example.alpha = alpha;
     }
-    set_aside_above = highest > 0 ? highest : kInfinity;
-    if (highest - lowest <= kTolerance) {
-      if (saw_all) return;
+    shrinking_threshold = max_gradient > 0 ? max_gradient : kInfinity;
+    if (max_gradient - min_gradient <= kTolerance) {
+      if (is_unshrunk) return;
       active = examples.size();
     }
   }
@@ -112,20 +121,22 @@ TEXTGRAPH_INLINE inline void descend(Plane& plane, std::vector<Example>& example
 
 std::vector<float> fit_svm(const Features& features, std::span<const float> variances,
                            std::span<const float> signed_costs, std::uint64_t seed) {
-  const Corpus& rows = features.rows;
-  if (features.weights.size() != rows.tokens.size() || features.dense.height != rows.documents() ||
-      std::ssize(variances) != rows.words || std::ssize(signed_costs) != rows.documents()) {
+  const CsrView& pattern = features.pattern;
+  if (features.weights.size() != pattern.indices.size() ||
+      features.dense.height != pattern.rows() || std::ssize(variances) != pattern.columns ||
+      std::ssize(signed_costs) != pattern.rows()) {
     throw std::invalid_argument("the features, variances and costs do not fit each other");
   }
   std::vector<Example> examples;
-  for (Index row = 0; row < rows.documents(); ++row) {
+  for (Index row = 0; row < pattern.rows(); ++row) {
     const float cost = signed_costs[row];
     if (cost != 0) examples.push_back({row, std::copysign(1.0f, cost), 0.5f / std::abs(cost)});
   }
-  Plane plane(features, variances);
+  LinearModel model(features, variances);
   Random random(seed);
-  dispatch(widest_instructions(), [&](auto) TEXTGRAPH_INLINE { descend(plane, examples, random); });
-  return plane.release();
+  dispatch(widest_instructions(),
+           [&](auto) TEXTGRAPH_INLINE { dual_coordinate_descent(model, examples, random); });
+  return model.release();
 }
 
 }  // namespace textgraph

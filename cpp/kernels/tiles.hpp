@@ -1,31 +1,31 @@
 #pragma once
 
-#include "kernels/corpus.hpp"
+#include "kernels/csr_view.hpp"
 
 namespace textgraph {
 
-// A copy of a sparse matrix, cut into bands of rows and those into tiles of columns. The rows of a
-// dense matrix that one tile multiplies fit a core's own cache: its first level where the columns
-// are crowded, and else its second.
+// A cache-blocked copy of a sparse matrix: blocks of rows, each split into tiles of columns. The
+// dense rows that one tile multiplies fit the L1 cache where the tile has many entries, else L2.
 struct TiledMatrix {
-  struct Run {
-    Index row;  // within the band
+  // The entries of one row that lie in one tile.
+  struct Segment {
+    Index row;  // within the row block
     Index entries;
   };
-  struct Band {
+  struct RowBlock {
     RowRange rows;
-    std::vector<Index> first_columns;  // of each tile
-    std::vector<Offset> first_runs;    // of each tile, and past the last
-    Buffer<Run> runs;
+    std::vector<Index> first_columns;    // of each tile
+    std::vector<Offset> first_segments;  // of each tile, and past the last
+    Buffer<Segment> segments;
     Buffer<std::uint16_t> columns;  // within the tile
     Buffer<Weight> weights;
   };
 
-  TiledMatrix(const Corpus& rows, std::span<const Weight> weights, int threads);
+  TiledMatrix(const CsrView& pattern, std::span<const Weight> weights, int threads);
 
   Index height;
   Index width;
-  std::vector<Band> bands;
+  std::vector<RowBlock> row_blocks;
 };
 
 }  // namespace textgraph

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/corpus.hpp"
+#include "kernels/csr_view.hpp"
 
 namespace textgraph {
 
@@ -8,15 +8,16 @@ namespace textgraph {
 inline constexpr Index kUnknownWord = -1;
 inline constexpr Index kStopWord = -2;
 
-// Each word's tokens, in the chosen documents.
-std::vector<Offset> count_words(const Corpus& corpus, std::span<const bool> chosen);
+// The frequency of each word in the documents that `mask` selects.
+std::vector<Offset> count_words(const CsrView& corpus, std::span<const bool> mask);
 
-struct Renumbered {
+struct Remapped {
   Buffer<Index> tokens;
   std::vector<Offset> offsets{0};
-  std::vector<Offset> unknown;  // tokens of each document
+  std::vector<Offset> unknown;  // the number of out-of-vocabulary tokens in each document
 };
 
-Renumbered renumber(const Corpus& corpus, std::span<const Index> new_ids);
+// Replaces each token by its new id, and drops those whose new id is negative.
+Remapped remap_ids(const CsrView& corpus, std::span<const Index> new_ids);
 
 }  // namespace textgraph

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "kernels/accumulator.hpp"
+#include "kernels/sparse_accumulator.hpp"
 
 namespace textgraph {
 namespace {
@@ -12,9 +12,9 @@ namespace {
 class Pmi {
  public:
   Pmi(const WindowIndex& index, Index words)
-      : index_(index), log_windows_with_(words), log_scaled_count_(kTabulatedCounts) {
+      : index_(index), log_window_frequency_(words), log_scaled_count_(kTabulatedCounts) {
     for (Index word = 0; word < words; ++word) {
-      log_windows_with_[word] = std::log(double(index.windows_with(word)));
+      log_window_frequency_[word] = std::log(double(index.window_frequency(word)));
     }
     for (std::uint64_t count = 1; count < kTabulatedCounts; ++count) {
       log_scaled_count_[count] = log_scaled(count);
@@ -22,18 +22,18 @@ class Pmi {
   }
 
   // Positive exactly when the true PMI is, and the same for (a, b) as for (b, a).
-  double operator()(Index a, Index b, std::uint64_t together) const {
-    const double estimate =
-        (together < kTabulatedCounts ? log_scaled_count_[together] : log_scaled(together)) -
-        (log_windows_with_[a] + log_windows_with_[b]);
+  double operator()(Index a, Index b, std::uint64_t cooccurrences) const {
+    const double estimate = (cooccurrences < kTabulatedCounts ? log_scaled_count_[cooccurrences]
+                                                              : log_scaled(cooccurrences)) -
+                            (log_window_frequency_[a] + log_window_frequency_[b]);
     if (std::abs(estimate) > kNearZero) [[likely]]
       return estimate;
 
     // Rounding could flip the sign here, so integers decide. The product on the left may wrap,
     // but the difference is small and comes out right modulo 2^64.
-    const std::uint64_t by_chance = index_.windows_with(a) * index_.windows_with(b);
-    const auto excess = std::int64_t(together * index_.windows() - by_chance);
-    return std::log1p(double(excess) / double(by_chance));
+    const std::uint64_t expected = index_.window_frequency(a) * index_.window_frequency(b);
+    const auto excess = std::int64_t(cooccurrences * index_.windows() - expected);
+    return std::log1p(double(excess) / double(expected));
   }
 
  private:
@@ -45,7 +45,7 @@ class Pmi {
   }
 
   const WindowIndex& index_;
-  std::vector<double> log_windows_with_;
+  std::vector<double> log_window_frequency_;
   std::vector<double> log_scaled_count_;
 };
 
@@ -57,11 +57,11 @@ class PmiRows {
   std::span<Entry> operator()(Index word) {
     Entry* end = entries_.data();
     accumulator_.sum(
-        index_.work_before()[word + 1] - index_.work_before()[word],
+        index_.cumulative_work()[word + 1] - index_.cumulative_work()[word],
         [&](auto add) { index_.visit_neighbors(word, add); },
-        [&](Index other, std::uint64_t together) {
-          const double weight = pmi_(word, other, together);
-          // Written always and kept sometimes: a branch here would be a coin toss.
+        [&](Index other, std::uint64_t cooccurrences) {
+          const double weight = pmi_(word, other, cooccurrences);
+          // A branchless filter, since this condition is unpredictable.
           *end = {other, Weight(weight)};
           end += (weight > min_pmi_) & (other != word);
         });
@@ -72,11 +72,11 @@ class PmiRows {
   const WindowIndex& index_;
   const Pmi& pmi_;
   double min_pmi_;
-  Accumulator accumulator_;
+  SparseAccumulator accumulator_;
   Buffer<Entry> entries_;
 };
 
-std::span<Entry> keep_strongest(std::span<Entry> entries, std::size_t count) {
+std::span<Entry> keep_top_k(std::span<Entry> entries, std::size_t count) {
   if (count == 0 || entries.size() <= count) return entries;
   std::ranges::nth_element(entries, entries.begin() + count, [](Entry a, Entry b) {
     return a.weight != b.weight ? a.weight > b.weight : a.column < b.column;
@@ -90,47 +90,48 @@ void check(const WordEdgeOptions& options) {
   if (options.top_k < 0) throw std::invalid_argument("top_k must be at least 0");
 }
 
-Csr chosen_edges(const Corpus& corpus, const WordEdgeOptions& options, const Execution& execution) {
+Csr directed_edges(const CsrView& corpus, const WordEdgeOptions& options,
+                   const Execution& execution) {
   const WindowIndex index(corpus, options.window, options.counting, execution);
-  const Pmi pmi(index, corpus.words);
-  return build_rows(corpus.words, index.work_before(), execution, [&]() -> RowMaker {
-    return [&, rows = PmiRows(index, pmi, corpus.words, options.min_pmi)](Index word) mutable {
-      return keep_strongest(rows(word), options.top_k);
+  const Pmi pmi(index, corpus.columns);
+  return build_rows(corpus.columns, index.cumulative_work(), execution, [&]() -> RowBuilder {
+    return [&, rows = PmiRows(index, pmi, corpus.columns, options.min_pmi)](Index word) mutable {
+      return keep_top_k(rows(word), options.top_k);
     };
   });
 }
 
 }  // namespace
 
-Csr word_edges(const Corpus& corpus, const WordEdgeOptions& options, const Execution& execution) {
+Csr word_edges(const CsrView& corpus, const WordEdgeOptions& options, const Execution& execution) {
   check(options);
-  Csr chosen = chosen_edges(corpus, options, execution);
-  if (options.top_k == 0) return chosen;
-  return symmetric_union(chosen, execution.threads);
+  Csr edges = directed_edges(corpus, options, execution);
+  if (options.top_k == 0) return edges;
+  return symmetric_union(edges, execution.threads);
 }
 
-Offset estimate_word_entries(const Corpus& corpus, const WordEdgeOptions& options,
+Offset estimate_word_entries(const CsrView& corpus, const WordEdgeOptions& options,
                              const Execution& execution) {
-  // Words come commonest first, so a row stands for those around it.
-  const Index step = std::clamp(corpus.words / 512, 1, 128);
+  // Words are sorted by frequency, so a sampled row is representative of its neighbours.
+  const Index step = std::clamp(corpus.columns / 512, 1, 128);
   check(options);
   const WindowIndex index(corpus, options.window, options.counting, execution);
-  const Pmi pmi(index, corpus.words);
-  PmiRows rows(index, pmi, corpus.words, options.min_pmi);
+  const Pmi pmi(index, corpus.columns);
+  PmiRows rows(index, pmi, corpus.columns, options.min_pmi);
   Offset entries = 0;
-  for (Offset word = step / 2; word < corpus.words; word += step) {
-    if (execution.progress) execution.progress(double(word) / corpus.words);
+  for (Offset word = step / 2; word < corpus.columns; word += step) {
+    if (execution.progress) execution.progress(double(word) / corpus.columns);
     entries += step * std::ssize(rows(Index(word)));
   }
   return entries;
 }
 
-std::vector<Entry> word_row(const Corpus& corpus, const WordEdgeOptions& options, Index word) {
+std::vector<Entry> word_row(const CsrView& corpus, const WordEdgeOptions& options, Index word) {
   check(options);
-  if (word < 0 || word >= corpus.words) throw std::invalid_argument("no such word");
+  if (word < 0 || word >= corpus.columns) throw std::invalid_argument("no such word");
   const WindowIndex index(corpus, options.window, options.counting, {});
-  const Pmi pmi(index, corpus.words);
-  PmiRows rows(index, pmi, corpus.words, options.min_pmi);
+  const Pmi pmi(index, corpus.columns);
+  PmiRows rows(index, pmi, corpus.columns, options.min_pmi);
   const std::span<Entry> entries = rows(word);
   return {entries.begin(), entries.end()};
 }

@@ -6,35 +6,36 @@
 #include <random>
 #include <stdexcept>
 
-#include "kernels/accumulator.hpp"
 #include "kernels/adjacency.hpp"
 #include "kernels/document_edges.hpp"
+#include "kernels/sparse_accumulator.hpp"
 #include "kernels/word_edges.hpp"
 #include "tests/testing.hpp"
 
 namespace {
 
-Edges pmi_by_listing_windows(const Corpus& corpus, std::size_t size, Counting counting) {
+Edges pmi_by_listing_windows(const CsrView& corpus, std::size_t size, Counting counting) {
   double windows = 0;
-  std::map<Index, double> alone;
-  Edges together;
-  for (Index document = 0; document < corpus.documents(); ++document) {
-    const std::span<const Index> tokens = corpus.document(document);
+  std::map<Index, double> window_frequency;
+  Edges cooccurrences;
+  for (Index document = 0; document < corpus.rows(); ++document) {
+    const std::span<const Index> tokens = corpus.row(document);
     for (std::size_t start = 0; start == 0 || start + size <= tokens.size(); ++start, ++windows) {
       std::map<Index, int> copies;
       for (Index word : tokens.subspan(start, std::min(size, tokens.size()))) ++copies[word];
       for (const auto& [a, copies_of_a] : copies) {
-        ++alone[a];
+        ++window_frequency[a];
         for (const auto& [b, copies_of_b] : copies) {
           if (a == b) continue;
-          together[{a, b}] += counting == Counting::kPairs ? copies_of_a * copies_of_b : 1;
+          cooccurrences[{a, b}] += counting == Counting::kPairs ? copies_of_a * copies_of_b : 1;
         }
       }
     }
   }
   Edges edges;
-  for (const auto& [pair, count] : together) {
-    const double ratio = count * windows / (alone[pair.first] * alone[pair.second]);
+  for (const auto& [pair, count] : cooccurrences) {
+    const double ratio =
+        count * windows / (window_frequency[pair.first] * window_frequency[pair.second]);
     if (ratio > 1) edges[pair] = std::log(ratio);
   }
   return edges;
@@ -44,7 +45,7 @@ void word_edges_match_listed_windows() {
   for (const Counting counting : {Counting::kWindows, Counting::kPairs}) {
     for (const int window : {1, 2, 5, 40}) {
       for (const Index words : {3, 64, 5000}) {
-        const Documents documents = random_documents(window, 40, words);
+        const RaggedArray documents = random_documents(window, 40, words);
         const Edges expected = pmi_by_listing_windows(documents.view(), window, counting);
         const Edges found = edges_of(word_edges(documents.view(), {window, counting}, {3}));
         EXPECT(found.size() == expected.size());
@@ -54,28 +55,28 @@ void word_edges_match_listed_windows() {
   }
 }
 
-Csr whole_graph(const Corpus& corpus, Index top_k, int threads) {
+Csr whole_graph(const CsrView& corpus, Index top_k, int threads) {
   const std::vector<double> idf = inverse_document_frequencies(corpus, Weighting::kBm25Plus);
   return assemble_adjacency(document_edges(corpus, idf, {Weighting::kBm25Plus}, {threads}),
                             word_edges(corpus, {.top_k = top_k}, {threads}), threads);
 }
 
 void graph_is_symmetric_and_the_same_at_any_thread_count() {
-  const Documents documents = random_documents(1, 300, 400);
+  const RaggedArray documents = random_documents(1, 300, 400);
   for (const Index top_k : {0, 3}) {
     Csr graph = whole_graph(documents.view(), top_k, 7);
     const Edges edges = edges_of(graph);
     EXPECT(edges == edges_of(whole_graph(documents.view(), top_k, 1)));
     EXPECT(edges == edges_of(transpose(graph)));
-    for (Index node = 0; node < graph.height(); ++node) EXPECT(edges.at({node, node}) == 1);
+    for (Index node = 0; node < graph.rows(); ++node) EXPECT(edges.at({node, node}) == 1);
 
-    graph.weights = normalize(graph.offsets, graph.columns, graph.weights, 7).weights;
+    graph.weights = normalize(graph.offsets, graph.indices, graph.weights, 7).weights;
     EXPECT(edges_of(graph) == edges_of(transpose(graph)));
   }
 }
 
 void one_row_equals_that_row_of_the_matrix() {
-  const Documents documents = random_documents(2, 50, 30);
+  const RaggedArray documents = random_documents(2, 50, 30);
   const Csr matrix = word_edges(documents.view(), {}, {2});
   const std::vector<Entry> row = word_row(documents.view(), {}, 7);
   EXPECT(!row.empty() && Offset(row.size()) == matrix.row_size(7));
@@ -83,12 +84,12 @@ void one_row_equals_that_row_of_the_matrix() {
 }
 
 void corpus_with_nothing_in_it_gives_an_empty_graph() {
-  EXPECT(whole_graph(Documents{{}, {0}, 0}.view(), 2, 2).columns.empty());
-  EXPECT(whole_graph(Documents{{}, {0, 0, 0}, 0}.view(), 0, 2).columns.size() == 2);
+  EXPECT(whole_graph(RaggedArray{{}, {0}, 0}.view(), 2, 2).indices.empty());
+  EXPECT(whole_graph(RaggedArray{{}, {0, 0, 0}, 0}.view(), 0, 2).indices.size() == 2);
 }
 
 void accumulator_is_exact_past_32_bits_and_clean_after_each_row() {
-  Accumulator accumulator(6400);
+  SparseAccumulator accumulator(6400);
   for (const std::uint64_t additions : {3, 100, 6400}) {
     std::vector<std::pair<Index, std::uint64_t>> totals;
     accumulator.sum(
@@ -105,13 +106,13 @@ void accumulator_is_exact_past_32_bits_and_clean_after_each_row() {
 }
 
 void bad_offsets_and_ids_are_refused() {
-  for (const Documents& bad : std::vector<Documents>{{{0}, {}, 1},
-                                                     {{0}, {1, 1}, 1},
-                                                     {{0}, {0, 2}, 1},
-                                                     {{0, 0}, {0, 3, 2}, 1},
-                                                     {{1}, {0, 1}, 1},
-                                                     {{-1}, {0, 1}, 1},
-                                                     {{}, {0}, -1}}) {
+  for (const RaggedArray& bad : std::vector<RaggedArray>{{{0}, {}, 1},
+                                                         {{0}, {1, 1}, 1},
+                                                         {{0}, {0, 2}, 1},
+                                                         {{0, 0}, {0, 3, 2}, 1},
+                                                         {{1}, {0, 1}, 1},
+                                                         {{-1}, {0, 1}, 1},
+                                                         {{}, {0}, -1}}) {
     EXPECT(throws<std::invalid_argument>([&] { bad.view(); }));
   }
 }
@@ -125,9 +126,9 @@ void failure_on_any_thread_reaches_the_caller() {
 }
 
 void progress_can_cancel() {
-  const Documents documents = random_documents(3, 200, 300);
-  const Execution cancelling{1, [](double share) {
-                               if (share > 0.5) throw std::range_error("cancelled");
+  const RaggedArray documents = random_documents(3, 200, 300);
+  const Execution cancelling{1, [](double fraction) {
+                               if (fraction > 0.5) throw std::range_error("cancelled");
                              }};
   EXPECT(throws<std::range_error>([&] { word_edges(documents.view(), {}, cancelling); }));
 }
@@ -147,13 +148,13 @@ int main() {
            failure_on_any_thread_reaches_the_caller,
            progress_can_cancel,
            document_graphs_match_listed_pairs,
-           strongest_message_wins_and_takes_the_gradient,
+           max_aggregate_routes_the_gradient_to_the_argmax,
            alias_table_draws_in_proportion,
-           sampling_pulls_words_to_their_contexts,
+           negative_sampling_scores_edges_above_non_edges,
            texts_become_ids_in_the_order_of_first_use,
            words_are_counted_and_dropped,
-           every_product_equals_the_plain_loop,
-           svm_parts_two_documents_and_ignores_a_third,
+           spmm_equals_the_naive_loop,
+           svm_separates_two_documents_and_ignores_zero_cost,
        }) {
     try {
       test();

@@ -6,31 +6,31 @@
 #include <stdexcept>
 #include <string>
 
-#include "kernels/corpus.hpp"
+#include "kernels/csr_view.hpp"
 
 using namespace textgraph;
 
 #define EXPECT(condition) \
   if (!(condition)) throw std::logic_error("line " + std::to_string(__LINE__) + ": " #condition)
 
-struct Documents {
-  std::vector<Index> tokens;
+struct RaggedArray {
+  std::vector<Index> indices;
   std::vector<Offset> offsets;
-  Index words;
+  Index columns;
 
-  Corpus view() const { return {tokens, offsets, words}; }
+  CsrView view() const { return {indices, offsets, columns}; }
 };
 
 // Word frequencies are uneven, as in text, and some documents are empty.
-inline Documents random_documents(unsigned seed, int count, Index words) {
+inline RaggedArray random_documents(unsigned seed, int count, Index words) {
   std::mt19937 random(seed);
   std::uniform_real_distribution<double> uniform;
-  Documents documents{{}, {0}, words};
+  RaggedArray documents{{}, {0}, words};
   for (int document = 0; document < count; ++document) {
     for (unsigned length = random() % 30; length > 0; --length) {
-      documents.tokens.push_back(Index(std::pow(uniform(random), 3) * words));
+      documents.indices.push_back(Index(std::pow(uniform(random), 3) * words));
     }
-    documents.offsets.push_back(Offset(documents.tokens.size()));
+    documents.offsets.push_back(Offset(documents.indices.size()));
   }
   return documents;
 }
@@ -39,10 +39,10 @@ using Edges = std::map<std::pair<Index, Index>, double>;
 
 inline Edges edges_of(const Csr& matrix) {
   Edges edges;
-  for (Index row = 0; row < matrix.height(); ++row) {
+  for (Index row = 0; row < matrix.rows(); ++row) {
     for (Offset at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-      EXPECT(at == matrix.offsets[row] || matrix.columns[at - 1] < matrix.columns[at]);
-      edges[{row, matrix.columns[at]}] = matrix.weights[at];
+      EXPECT(at == matrix.offsets[row] || matrix.indices[at - 1] < matrix.indices[at]);
+      edges[{row, matrix.indices[at]}] = matrix.weights[at];
     }
   }
   return edges;
@@ -59,10 +59,10 @@ bool throws(Call call) {
 }
 
 void document_graphs_match_listed_pairs();
-void strongest_message_wins_and_takes_the_gradient();
+void max_aggregate_routes_the_gradient_to_the_argmax();
 void alias_table_draws_in_proportion();
-void sampling_pulls_words_to_their_contexts();
+void negative_sampling_scores_edges_above_non_edges();
 void texts_become_ids_in_the_order_of_first_use();
 void words_are_counted_and_dropped();
-void every_product_equals_the_plain_loop();
-void svm_parts_two_documents_and_ignores_a_third();
+void spmm_equals_the_naive_loop();
+void svm_separates_two_documents_and_ignores_zero_cost();

@@ -63,7 +63,7 @@ class Draws:
 
     def corpus(self, lists=None):
         offsets, ids = self.arrays(self.ragged() if lists is None else lists)
-        return native.Corpus(ids, offsets, self.whole(self.words, 2**31 - 1))
+        return native.CsrView(ids, offsets, self.whole(self.words, 2**31 - 1))
 
     def matrix(self, rows=None):
         lists = self.ragged(rows, distinct=self.draw.random() < 0.7)
@@ -74,7 +74,7 @@ class Draws:
 
 
 def numbering(d):
-    numberer = native.WordNumberer(d.member(native.Splitting), d.small(20))
+    numberer = native.Tokenizer(d.member(native.Tokenization), d.small(20))
     pieces = [
         b"a",
         b"Z9",
@@ -99,7 +99,7 @@ def numbering(d):
 def vocabulary(d):
     native.count_words(d.corpus(), d.spoilt(d.numbers.random(d.documents) < 0.5, [True]))
     new_ids = d.numbers.integers(-3, d.words, d.words, np.int32)
-    native.renumber(d.corpus(), d.spoilt(new_ids, EDGE_NUMBERS))
+    native.remap_ids(d.corpus(), d.spoilt(new_ids, EDGE_NUMBERS))
 
 
 def word_rows(d):
@@ -127,16 +127,16 @@ def normalizing(d):
 def document_graphs(d):
     lists = d.ragged()
     nodes = d.ragged() if d.is_wrong() else [np.unique(each) for each in lists]
-    native.nearby_edges(d.corpus(lists), d.corpus(nodes), d.small(5), d.threads())
+    native.cooccurrence_edges(d.corpus(lists), d.corpus(nodes), d.small(5), d.threads())
     d.words = min(d.words, 130)
-    native.cut_edges(d.corpus(d.ragged(distinct=True)), *d.matrix(d.words), d.threads())
+    native.induced_subgraphs(d.corpus(d.ragged(distinct=True)), *d.matrix(d.words), d.threads())
 
 
 def strongest(d):
     width = d.draw.choice([0, 1, 17])
     given = *d.matrix(), d.floats(d.words, width)
-    _, winners = native.strongest_messages(*given)
-    native.strongest_gradients(
+    _, winners = native.max_aggregate(*given)
+    native.max_aggregate_backward(
         *given, d.spoilt(winners, EDGE_NUMBERS), d.floats(d.documents, width)
     )
 
@@ -145,7 +145,7 @@ def sampling(d):
     width, sampler = d.draw.choice([0, 1, 17]), native.EdgeSampler(*d.matrix())
     networks = [(None if d.is_wrong() else sampler, d.floats(d.documents, width))]
     numbers = d.whole(40), d.whole(3, 2**31 - 1), d.real(0.1), d.real(0.01), 0
-    native.embed_by_sampling(d.floats(d.words, width), networks * d.draw.randrange(3), *numbers)
+    native.train_embeddings(d.floats(d.words, width), networks * d.draw.randrange(3), *numbers)
 
 
 def products(d):

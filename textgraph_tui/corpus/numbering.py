@@ -24,8 +24,8 @@ def number_words(
 ) -> tuple[list[str], Tokens]:
     """The words in the order of their first use, and the texts as places in that list."""
     keeps_only_ascii = tokenizer == "textgcn"
-    splitting = _native.Splitting.TEXTGCN if keeps_only_ascii else _native.Splitting.WORDS
-    numberer = _native.WordNumberer(splitting, MAX_TOKEN_LENGTH)
+    splitting = _native.Tokenization.TEXTGCN if keeps_only_ascii else _native.Tokenization.WORDS
+    numberer = _native.Tokenizer(splitting, MAX_TOKEN_LENGTH)
     batches = _batches(map(_utf8 if keeps_only_ascii else _split_beyond_ascii, texts))
     if threads == 1:
         for batch in batches:
@@ -42,8 +42,8 @@ def number_words(
     return words, Tokens(ids, offsets, len(words))
 
 
-def native_corpus(tokens: Tokens) -> _native.Corpus:
-    return _native.Corpus(tokens.ids, tokens.offsets, tokens.vocabulary_size)
+def native_corpus(tokens: Tokens) -> _native.CsrView:
+    return _native.CsrView(tokens.ids, tokens.offsets, tokens.vocabulary_size)
 
 
 def count_words(tokens: Tokens, chosen: NDArray[np.bool_] | None = None) -> NDArray[np.int64]:
@@ -56,7 +56,7 @@ def renumber(
     tokens: Tokens, new_ids: NDArray[np.int32], words: int
 ) -> tuple[Tokens, NDArray[np.int64]]:
     """The tokens that have a new id, and how many of each document's are unknown."""
-    ids, offsets, unknown = _native.renumber(native_corpus(tokens), new_ids)
+    ids, offsets, unknown = _native.remap_ids(native_corpus(tokens), new_ids)
     return Tokens(ids, offsets, words), unknown
 
 

@@ -6,10 +6,10 @@ from scipy.sparse import csr_array
 from textgraph_tui import _native
 
 
-def native_rows(matrix: csr_array) -> _native.Corpus:
+def native_rows(matrix: csr_array) -> _native.CsrView:
     """Each row's columns."""
     columns = matrix.indices.astype(np.int32, copy=False)
-    return _native.Corpus(columns, matrix.indptr, matrix.shape[1])
+    return _native.CsrView(columns, matrix.indptr, matrix.shape[1])
 
 
 def to_scipy(matrix: _native.Csr) -> csr_array:

@@ -26,14 +26,18 @@ class DocumentGraphs:
     def nearby(cls, tokens: Tokens, reach: int, threads: int = 1) -> Self:
         """Different words are linked if they ever stand within `reach` tokens of each other."""
         nodes = distinct_words(tokens)
-        edges = _native.nearby_edges(native_corpus(tokens), native_corpus(nodes), reach, threads)
+        edges = _native.cooccurrence_edges(
+            native_corpus(tokens), native_corpus(nodes), reach, threads
+        )
         return cls(nodes, to_scipy(edges))
 
     @classmethod
     def cut(cls, tokens: Tokens, graph: csr_array, threads: int = 1) -> Self:
         """What a graph over all words, with sorted rows, has among each document's words."""
         nodes = distinct_words(tokens)
-        edges = _native.cut_edges(native_corpus(nodes), native_rows(graph), graph.data, threads)
+        edges = _native.induced_subgraphs(
+            native_corpus(nodes), native_rows(graph), graph.data, threads
+        )
         return cls(nodes, to_scipy(edges))
 
     def with_self_loops(self) -> Self:

@@ -30,4 +30,4 @@ def embed_by_sampling(
 ) -> None:
     """Each round draws an edge from every network, and moves the vectors in place."""
     pairs = [(network.sampler, network.vectors) for network in networks]
-    _native.embed_by_sampling(word_vectors, pairs, rounds, negatives, *rates, seed, progress)
+    _native.train_embeddings(word_vectors, pairs, rounds, negatives, *rates, seed, progress)

@@ -13,11 +13,11 @@ def strongest_messages(
     edges: csr_array, weights: Floats, states: Floats
 ) -> tuple[Floats, NDArray[np.int32]]:
     """The largest of weight × state over each row's edges, by column, and which edge gave it."""
-    return _native.strongest_messages(native_rows(edges), weights, states)
+    return _native.max_aggregate(native_rows(edges), weights, states)
 
 
 def strongest_gradients(
     edges: csr_array, weights: Floats, states: Floats, winners: NDArray[np.int32], gradient: Floats
 ) -> tuple[Floats, Floats]:
     """Those of the states, and of the weights."""
-    return _native.strongest_gradients(native_rows(edges), weights, states, winners, gradient)
+    return _native.max_aggregate_backward(native_rows(edges), weights, states, winners, gradient)

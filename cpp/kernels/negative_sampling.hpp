@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/buffer.hpp"
-#include "kernels/corpus.hpp"
+#include "kernels/csr_view.hpp"
 #include "kernels/dense.hpp"
 #include "kernels/random.hpp"
 
@@ -14,9 +14,9 @@ class AliasTable {
 
   std::uint32_t draw(std::uint64_t random_bits) const {
     const std::uint32_t slot = slot_of(random_bits);
-    const auto [kept_below, alias] = slots_[slot];
-    // No branch: it would be mispredicted half of the time, and only after a cache miss.
-    return alias ^ ((alias ^ slot) & -std::uint32_t(std::uint32_t(random_bits) < kept_below));
+    const auto [threshold, alias] = slots_[slot];
+    // Branchless: a branch would be mispredicted half of the time, and only after a cache miss.
+    return alias ^ ((alias ^ slot) & -std::uint32_t(std::uint32_t(random_bits) < threshold));
   }
   void prefetch(std::uint64_t random_bits) const {
     __builtin_prefetch(&slots_[slot_of(random_bits)]);
@@ -24,7 +24,7 @@ class AliasTable {
 
  private:
   struct Slot {
-    std::uint32_t kept_below;
+    std::uint32_t threshold;
     std::uint32_t alias;
   };
   std::uint32_t slot_of(std::uint64_t bits) const { return ((bits >> 32) * slots_.size()) >> 32; }
@@ -32,9 +32,9 @@ class AliasTable {
   Buffer<Slot> slots_;
 };
 
-// Weighted edges between contexts (the rows) and words, ready to be drawn from.
+// Weighted edges between contexts (the rows) and words, with alias tables to sample them.
 struct EdgeSampler {
-  EdgeSampler(const Corpus& rows, std::span<const Weight> weights);
+  EdgeSampler(const CsrView& pattern, std::span<const Weight> weights);
 
   struct Edge {
     Index context;
@@ -43,8 +43,8 @@ struct EdgeSampler {
   Index contexts;
   Index words;
   Buffer<Edge> edges;
-  AliasTable by_weight;
-  AliasTable noise;  // words, in proportion to their weighted degree to the power 0.75
+  AliasTable edge_table;
+  AliasTable noise_table;  // words, in proportion to their weighted degree to the power 0.75
 };
 
 struct SampledNetwork {
@@ -55,14 +55,14 @@ struct SampledNetwork {
 struct SamplingOptions {
   std::int64_t rounds;  // each draws one edge from every network
   int negatives;
-  double first_rate;
-  double last_rate;
+  double initial_lr;
+  double final_lr;
   std::uint64_t seed;
 };
 
-// Stochastic gradient descent on -ln σ(u_i·v_j) - Σ_k ln σ(-u_k·v_j), for drawn edges (i, j) and
-// noise words k. It uses one thread, so that a seed always gives the same vectors.
-void embed_by_sampling(Dense<float> word_vectors, std::span<const SampledNetwork> networks,
-                       const SamplingOptions& options, const Execution& execution);
+// Negative sampling: SGD on -ln σ(u_i·v_j) - Σ_k ln σ(-u_k·v_j), for sampled edges (i, j) and
+// negative words k. It uses one thread, so that a seed always gives the same vectors.
+void train_embeddings(Dense<float> word_vectors, std::span<const SampledNetwork> networks,
+                      const SamplingOptions& options, const Execution& execution);
 
 }  // namespace textgraph

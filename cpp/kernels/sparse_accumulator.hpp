@@ -8,13 +8,13 @@
 
 namespace textgraph {
 
-// Sums counts by word for one row at a time, and hands them back in word order. A row costs what
-// it touched, never the vocabulary's size.
-class Accumulator {
+// A sparse accumulator (SPA): sums counts by word for one row at a time, and yields them in word
+// order. The cost of a row follows its number of additions, not the vocabulary size.
+class SparseAccumulator {
  public:
   using Count = std::uint64_t;
 
-  explicit Accumulator(Index words) : counts_(words), touched_(std::size_t(words) / 64 + 1) {}
+  explicit SparseAccumulator(Index words) : counts_(words), touched_(std::size_t(words) / 64 + 1) {}
 
   // Calls produce(add), which calls add(word, count) about `additions` times. Then calls
   // consume(word, total) for each word with a total above zero, in order.

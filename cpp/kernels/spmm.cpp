@@ -1,0 +1,180 @@
+#include "kernels/spmm.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+namespace textgraph {
+namespace {
+
+constexpr std::int64_t kLineWidth = 16;
+constexpr int kMaxLines = 5;
+constexpr Offset kPrefetchSegments = 4;
+
+struct alignas(64) CacheLine {
+  float values[kLineWidth];
+};
+
+// A block of the dense matrix's columns, narrow enough that its sums stay in registers.
+struct Panel {
+  const float* values;
+  std::int64_t stride;  // between the rows of `values`, which are padded to whole cache lines
+  std::int64_t first_column;
+  std::int64_t width;
+  int lines;
+  Dense<float> result;
+
+  void store(std::size_t row, const void* sums) const {
+    std::memcpy(result.row(row) + first_column, sums, width * sizeof(float));
+  }
+};
+
+template <int kBytes, int kLines, typename Column>
+TEXTGRAPH_INLINE inline void accumulate_entries(CacheLine* target, const float* values,
+                                                std::int64_t stride, const Column* columns,
+                                                const Weight* weights, Offset count) {
+  using Vector = FloatVector<kBytes>;
+  constexpr int kVectors = kLines * int(sizeof(CacheLine)) / kBytes;
+  Vector sums[kVectors];
+#pragma GCC unroll 20
+  for (int k = 0; k < kVectors; ++k) sums[k] = reinterpret_cast<Vector*>(target)[k];
+  for (Offset at = 0; at < count; ++at) {
+    const Vector* source = reinterpret_cast<const Vector*>(values + columns[at] * stride);
+#pragma GCC unroll 20
+    for (int k = 0; k < kVectors; ++k) sums[k] += weights[at] * source[k];
+  }
+#pragma GCC unroll 20
+  for (int k = 0; k < kVectors; ++k) reinterpret_cast<Vector*>(target)[k] = sums[k];
+}
+
+struct CsrRows {
+  const CsrView& pattern;
+  const Weight* weights;
+  RowRange range;
+
+  template <int kBytes, int kLines>
+  TEXTGRAPH_INLINE void accumulate(const Panel& panel) const {
+    for (std::size_t row = range.begin; row < range.end; ++row) {
+      CacheLine sums[kLines]{};
+      const Offset at = pattern.offsets[row];
+      accumulate_entries<kBytes, kLines>(sums, panel.values, panel.stride,
+                                         pattern.indices.data() + at, weights + at,
+                                         pattern.offsets[row + 1] - at);
+      panel.store(row, sums);
+    }
+  }
+};
+
+struct TiledRows {
+  const TiledMatrix::RowBlock& row_block;
+  Buffer<CacheLine>& sums;
+
+  template <int kBytes, int kLines>
+  TEXTGRAPH_INLINE void accumulate(const Panel& panel) const {
+    const std::size_t height = row_block.rows.end - row_block.rows.begin;
+    sums.resize(height * kLines);
+    std::ranges::fill(sums, CacheLine{});
+    const std::uint16_t* columns = row_block.columns.data();
+    const Weight* weights = row_block.weights.data();
+    for (std::size_t tile = 0; tile + 1 < row_block.first_segments.size(); ++tile) {
+      const Offset end = row_block.first_segments[tile + 1];
+      for (Offset at = row_block.first_segments[tile]; at < end; ++at) {
+        const std::size_t upcoming =
+            row_block.segments[std::min(at + kPrefetchSegments, end - 1)].row;
+        for (int k = 0; k < kLines; ++k) __builtin_prefetch(&sums[upcoming * kLines + k], 1);
+        const auto [row, entries] = row_block.segments[at];
+        accumulate_entries<kBytes, kLines>(
+            &sums[std::size_t(row) * kLines],
+            panel.values + row_block.first_columns[tile] * panel.stride, kLines * kLineWidth,
+            columns, weights, entries);
+        columns += entries;
+        weights += entries;
+      }
+    }
+    for (std::size_t row = 0; row < height; ++row) {
+      panel.store(row_block.rows.begin + row, &sums[row * kLines]);
+    }
+  }
+};
+
+template <int kBytes, int kLines = kMaxLines>
+TEXTGRAPH_INLINE inline void accumulate_any_width(const auto& rows, const Panel& panel) {
+  if (panel.lines == kLines) return rows.template accumulate<kBytes, kLines>(panel);
+  if constexpr (kLines > 1) accumulate_any_width<kBytes, kLines - 1>(rows, panel);
+}
+
+void accumulate_panel(Instructions instructions, const auto& rows, const Panel& panel) {
+  dispatch(instructions, [&](auto vector_bytes) TEXTGRAPH_INLINE {
+    accumulate_any_width<decltype(vector_bytes)::value>(rows, panel);
+  });
+}
+
+void check(Index height, Index width, Dense<const float> dense, Dense<float> result,
+           Instructions instructions) {
+  if (dense.height != width || result.height != height || result.width != dense.width) {
+    throw std::invalid_argument("the matrices' shapes do not fit");
+  }
+  if (instructions > widest_instructions()) {
+    throw std::invalid_argument("this processor lacks those instructions");
+  }
+}
+
+// Calls visit(panel) for panels of about equal width. Packing copies a panel to align it with
+// cache lines, which pays only if its rows are read several times each.
+void for_each_panel(Dense<const float> dense, Dense<float> result, bool should_pack, int threads,
+                    const std::function<void(const Panel&)>& visit) {
+  constexpr std::int64_t kRowsPerTask = 4096;
+  Buffer<CacheLine> packed;
+  for (std::int64_t first = 0; first < dense.width;) {
+    const std::int64_t lines_left = (dense.width - first + kLineWidth - 1) / kLineWidth;
+    const std::int64_t panels_left = (lines_left + kMaxLines - 1) / kMaxLines;
+    const int lines = int((lines_left + panels_left - 1) / panels_left);
+    const std::int64_t width = std::min(lines * kLineWidth, dense.width - first);
+    Panel panel{dense.values + first, dense.width, first, width, lines, result};
+    if (should_pack || width % kLineWidth) {
+      packed.resize(dense.height * lines);
+      panel.values = reinterpret_cast<const float*>(packed.data());
+      panel.stride = lines * kLineWidth;
+      const std::size_t blocks = (dense.height + kRowsPerTask - 1) / kRowsPerTask;
+      run_tasks(blocks, {threads}, [&](int, std::int64_t block) {
+        const std::int64_t end = std::min(dense.height, (block + 1) * kRowsPerTask);
+        for (std::int64_t row = block * kRowsPerTask; row < end; ++row) {
+          packed[(row + 1) * lines - 1] = {};  // padding must not hold denormals, which are slow
+          std::memcpy(&packed[row * lines], dense.row(row) + first, width * sizeof(float));
+        }
+      });
+    }
+    visit(panel);
+    first += width;
+  }
+}
+
+}  // namespace
+
+void spmm(const CsrView& pattern, std::span<const Weight> weights, Dense<const float> dense,
+          Dense<float> result, int threads, Instructions instructions) {
+  check(pattern.rows(), pattern.columns, dense, result, instructions);
+  if (weights.size() != pattern.indices.size()) {
+    throw std::invalid_argument("each entry needs one weight");
+  }
+  const std::vector<RowRange> ranges = split_by_work(pattern.offsets);
+  const bool is_reused = std::ssize(pattern.indices) > 8 * dense.height;
+  for_each_panel(dense, result, is_reused, threads, [&](const Panel& panel) {
+    run_tasks(ranges.size(), {threads}, [&](int, std::size_t range) {
+      accumulate_panel(instructions, CsrRows{pattern, weights.data(), ranges[range]}, panel);
+    });
+  });
+}
+
+void spmm(const TiledMatrix& sparse, Dense<const float> dense, Dense<float> result, int threads,
+          Instructions instructions) {
+  check(sparse.height, sparse.width, dense, result, instructions);
+  std::vector<Buffer<CacheLine>> sums(std::min(sparse.row_blocks.size(), std::size_t(threads)));
+  for_each_panel(dense, result, true, threads, [&](const Panel& panel) {
+    run_tasks(sparse.row_blocks.size(), {threads}, [&](int worker, std::size_t row_block) {
+      accumulate_panel(instructions, TiledRows{sparse.row_blocks[row_block], sums[worker]}, panel);
+    });
+  });
+}
+
+}  // namespace textgraph
