@@ -7,24 +7,19 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # There are no C++ modules, and scanning for them needs a tool that not every Clang comes with.
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 option(TEXTGRAPH_KERNEL_TESTS "Build the kernel tests beside the extension too" OFF)
+set(TEXTGRAPH_KERNEL_FLAGS "" CACHE STRING "Compiler flags for the kernels alone, such as -O1")
 set(TEXTGRAPH_SANITIZE "" CACHE STRING "Sanitizers for the kernel tests, such as address,undefined")
 
-if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
+if(MSVC)
   message(FATAL_ERROR
-    "The kernels use GNU vector extensions, which ${CMAKE_CXX_COMPILER_ID} does not compile. "
-    "Build with GCC or Clang. On Windows, use clang-cl or MinGW: see docs/platforms.md.")
+    "The kernels need GNU vector extensions and GCC-style options, so MSVC and clang-cl cannot "
+    "build them. Use GCC or Clang: see docs/platforms.md.")
 endif()
 
 # Fused multiply-adds round differently, and a graph should not depend on the processor.
-# -fopenmp-simd enables only the hints that vectorise loops: no OpenMP runtime is linked.
-set(kernel_options -ffp-contract=off -fopenmp-simd -fno-trapping-math)
-if(MSVC)
-  # clang-cl takes Clang's own options behind a prefix, and reads -Wall as -Weverything.
-  list(TRANSFORM kernel_options PREPEND /clang:)
-  add_compile_options(/W4 ${kernel_options})
-else()
-  add_compile_options(-Wall -Wextra ${kernel_options})
-endif()
+add_compile_options(-Wall -Wextra -ffp-contract=off)
+# Only the hints that vectorise loops: no OpenMP runtime is linked.
+add_compile_options(-fopenmp-simd -fno-trapping-math)
 if(TEXTGRAPH_SANITIZE)
   add_compile_options(-fsanitize=${TEXTGRAPH_SANITIZE} -fno-sanitize-recover=all -g -O1)
   add_link_options(-fsanitize=${TEXTGRAPH_SANITIZE})
@@ -48,6 +43,7 @@ add_library(kernels STATIC
   cpp/kernels/vocabulary.cpp
   cpp/kernels/window_index.cpp
   cpp/kernels/word_edges.cpp)
+target_compile_options(kernels PRIVATE ${TEXTGRAPH_KERNEL_FLAGS})
 target_include_directories(kernels PUBLIC cpp)
 target_link_libraries(kernels PUBLIC Threads::Threads)
 

@@ -312,7 +312,7 @@ void bind_linear_algebra(py::module_& module) {
   module.def("widest_instructions", &widest_instructions);
 
   module.def(
-      "multiply",
+      "spmm",
       [](const OwnedCsrView& pattern, const Array<Weight>& weights, const Array<float>& dense,
          int threads, Instructions instructions) {
         Array<float> result(std::vector<py::ssize_t>{pattern.csr.rows(), matrix(dense).width});
@@ -329,7 +329,7 @@ void bind_linear_algebra(py::module_& module) {
            }),
            "pattern"_a, "weights"_a, "threads"_a)
       .def(
-          "multiply",
+          "spmm",
           [](const TiledMatrix& self, const Array<float>& dense, int threads,
              Instructions instructions) {
             Array<float> result(std::vector<py::ssize_t>{self.height, matrix(dense).width});

@@ -129,12 +129,12 @@ def test_each_vector_path_equals_the_portable_one(instructions, width, density):
     draws = np.random.default_rng(0)
     matrix = random_array((70, 4000), density=density, format="csr", dtype=np.float32, rng=draws)
     given = native_rows(matrix), matrix.data, draws.standard_normal((4000, width), np.float32)
-    portable = _native.multiply(*given, 1, _native.Instructions.PORTABLE)
+    portable = _native.spmm(*given, 1, _native.Instructions.PORTABLE)
     np.testing.assert_allclose(portable, matrix @ given[2], atol=1e-4)
-    assert np.array_equal(_native.multiply(*given, 3, wide), portable)
+    assert np.array_equal(_native.spmm(*given, 3, wide), portable)
     tiled = _native.TiledMatrix(*given[:2], 3)
     for each in (wide, _native.Instructions.PORTABLE):
-        assert np.array_equal(tiled.multiply(given[2], 3, each), portable)
+        assert np.array_equal(tiled.spmm(given[2], 3, each), portable)
 
 
 def test_a_product_keeps_its_bits_once_the_matrix_is_cut_into_tiles():

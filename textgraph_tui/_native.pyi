@@ -100,7 +100,7 @@ class Instructions(Enum):
     AVX512 = 2
 
 def widest_instructions() -> Instructions: ...
-def multiply(
+def spmm(
     pattern: CsrView,
     weights: NDArray[np.float32],
     dense: NDArray[np.float32],
@@ -110,7 +110,7 @@ def multiply(
 
 class TiledMatrix:
     def __init__(self, pattern: CsrView, weights: NDArray[np.float32], threads: int) -> None: ...
-    def multiply(
+    def spmm(
         self, dense: NDArray[np.float32], threads: int, instructions: Instructions = ...
     ) -> NDArray[np.float32]: ...
 

@@ -150,9 +150,9 @@ def sampling(d):
 
 def products(d):
     matrix, dense = d.matrix(), d.floats(d.words, d.draw.choice([0, 1, 16, 37, 100]))
-    native.multiply(*matrix, dense, d.threads(), d.member(native.Instructions))
+    native.spmm(*matrix, dense, d.threads(), d.member(native.Instructions))
     tiled = native.TiledMatrix(*matrix, d.threads())
-    tiled.multiply(dense, d.threads(), d.member(native.Instructions))
+    tiled.spmm(dense, d.threads(), d.member(native.Instructions))
 
 
 def svm(d):

@@ -30,13 +30,13 @@ class Multiplier:
         if self._large_products == 2 and self._suits_tiles():
             self._tiled = _native.TiledMatrix(self._rows, self._matrix.data, self._threads)
         if self._tiled:
-            return self._tiled.multiply(dense, self._threads)
+            return self._tiled.spmm(dense, self._threads)
         return self.with_values(self._matrix.data, dense)
 
     def with_values(self, values: Floats, dense: Floats) -> Floats:
         """The product with other values in the same places."""
         is_small = self._matrix.nnz * dense.shape[1] < _LEAST_WORK_FOR_THREADS
-        return _native.multiply(self._rows, values, dense, 1 if is_small else self._threads)
+        return _native.spmm(self._rows, values, dense, 1 if is_small else self._threads)
 
     def _suits_tiles(self) -> bool:
         height, width = self._matrix.shape
