@@ -1,0 +1,1 @@
+"""What released versions wrote and offered, and the scripts that record it."""
