@@ -1,11 +1,19 @@
+import gzip
+import hashlib
+import random
+import re
 import threading
+from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from textgraph_tui.corpus.known import find_corpus
+from textgraph_tui.corpus.download import fetch
+from textgraph_tui.corpus.known import KnownCorpus, RemoteFile, find_corpus, known_corpora
 from textgraph_tui.corpus.source import Source
+from textgraph_tui.corpus.wordnet import WORDNET
+from textgraph_tui.errors import TextgraphError
 from textgraph_tui.settings import ReadSettings
 
 
@@ -14,12 +22,33 @@ class _Quiet(SimpleHTTPRequestHandler):
         pass
 
 
+class _GzipEncoded(_Quiet):
+    def end_headers(self):
+        if self.path.endswith(".gz"):
+            self.send_header("Content-Encoding", "gzip")
+        super().end_headers()
+
+
+class _Endless(_Quiet):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        with suppress(OSError):
+            while True:
+                self.wfile.write(bytes(1 << 16))
+
+
+CONTENT = random.Random(0).randbytes(600_000)
+FILE = RemoteFile("a/b", "c", "d.bin", len(CONTENT), hashlib.sha256(CONTENT).hexdigest())
+CORPUS = KnownCorpus("random", "", "", "", files={"only": FILE})
+
+
 @pytest.fixture
 def serve(monkeypatch):
     servers = []
 
-    def start(folder):
-        server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=folder))
+    def start(folder, handler=_Quiet):
+        server = ThreadingHTTPServer(("127.0.0.1", 0), partial(handler, directory=folder))
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         servers.append(server)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -65,6 +94,51 @@ def test_a_missing_file_names_the_address_and_the_remedy(textgraph, serve, tmp_p
     outcome = textgraph("fetch", "r8")
     assert outcome.code == 1
     assert all(part in outcome.err for part in ("127.0.0.1", "404", "TEXTGRAPH_MIRROR"))
+
+
+@pytest.mark.parametrize("handler", [None, _Quiet, _GzipEncoded])
+@pytest.mark.parametrize("gzipped", [False, True])
+def test_each_kind_of_mirror_gives_the_file(serve, tmp_path, monkeypatch, handler, gzipped):
+    path = tmp_path / ("a/b/d.bin.gz" if gzipped else "a/b/c/d.bin")
+    path.parent.mkdir(parents=True)
+    path.write_bytes(gzip.compress(CONTENT) if gzipped else CONTENT)
+    monkeypatch.setenv("TEXTGRAPH_MIRROR", tmp_path.as_uri())
+    if handler:
+        serve(tmp_path, handler)
+    events = []
+    fetch(CORPUS, events.append)
+    assert list(FILE.local.parent.iterdir()) == [FILE.local]
+    assert (FILE.local.read_bytes(), FILE.local.stat().st_mode) == (CONTENT, path.stat().st_mode)
+    fractions = [event.fraction for event in events]
+    assert fractions == sorted(fractions)
+    assert 0 < fractions[0] < fractions[-1] == 1
+    path.unlink()
+    fetch(CORPUS)  # an intact file is not asked for again
+
+
+def test_an_endless_download_is_cut_off(serve, tmp_path, home):
+    serve(tmp_path, _Endless)
+    with pytest.raises(TextgraphError, match="checksum"):
+        fetch(CORPUS)
+    assert not list(home.glob("downloads/*"))
+
+
+@pytest.mark.parametrize(("served", "cause"), [(True, "404"), (False, "No such file")])
+def test_a_failure_gives_its_own_cause(serve, tmp_path, monkeypatch, served, cause):
+    monkeypatch.setenv("TEXTGRAPH_MIRROR", tmp_path.as_uri())
+    if served:
+        serve(tmp_path)
+    try:
+        raise KeyError("the caller's")
+    except KeyError:
+        with pytest.raises(TextgraphError, match=f"{cause}.* or .*{cause}.*TEXTGRAPH_MIRROR"):
+            fetch(CORPUS)
+
+
+def test_every_file_is_pinned_to_a_commit():
+    for corpus in (*known_corpora().values(), WORDNET):
+        for file in corpus.files.values():
+            assert re.fullmatch("[0-9a-f]{40}", file.commit), corpus.name
 
 
 def test_every_manifest_has_its_credit_and_terms(textgraph):

@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import shutil
+import sys
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,16 +17,26 @@ _PARTIAL = ".textgraph-*.partial"
 _SECONDS_UNTIL_ABANDONED = 24 * 3600
 
 
-def check_output(path: Path, *, sources: Iterable[Path] = ()) -> None:
-    """Refuse, before any long work, a place where a file cannot or must not be written."""
+def check_output(path: Path, *, sources: Iterable[Path | int] = ()) -> None:
+    """Refuse, before any long work, a place where a file cannot or must not be written.
+
+    `sources` are the inputs, as paths or open file descriptors.
+    """
     if path.exists():
         if not path.is_file():
             raise InputError(f"{path} is not an ordinary file. Give a file's name to write to.")
-        if any(each.exists() and path.samefile(each) for each in sources):
+        if any(_is_same_file(path, each) for each in sources):
             raise InputError(f"{path} is the input file. Write to another name.")
         if not os.access(path, os.W_OK):
             raise InputError(f"{path} is read-only. Write to another name.")
     _check_parent(path)
+
+
+def _is_same_file(path: Path, other: Path | int) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.stat(other))  # noqa: PTH116 (it may be a descriptor)
+    except OSError:
+        return False
 
 
 def check_new_folder(path: Path, *, leftovers: Collection[str] = ()) -> None:
@@ -76,11 +87,9 @@ def stand_in(path: Path) -> Iterator[Path]:
     partial = target.with_name(_PARTIAL.replace("*", secrets.token_hex(6)))
     try:
         yield partial
-        descriptor = os.open(partial, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        _flush_to_disk(partial)
+        if sys.platform == "win32" and partial.is_dir() and target.is_dir():
+            target.rmdir()  # Windows renames nothing over a folder, even an empty one
         partial.replace(target)
     except OSError as error:
         if error.filename is None or partial.name in str(error.filename):
@@ -88,6 +97,17 @@ def stand_in(path: Path) -> Iterator[Path]:
         raise
     finally:
         _remove(partial)
+
+
+def _flush_to_disk(path: Path) -> None:
+    # Windows cannot open a folder, and flushes only what is open for writing.
+    if sys.platform == "win32" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _clear_abandoned(folder: Path) -> None:

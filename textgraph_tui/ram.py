@@ -1,10 +1,10 @@
 """How much memory there is, and how much a process took."""
 
 import os
-import resource
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 import psutil
 
@@ -15,8 +15,24 @@ MEMORY_VARIABLE = "TEXTGRAPH_MEMORY_GB"
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
-def peak_bytes(usage: resource.struct_rusage) -> int:
+class ResourceUsage(Protocol):
+    """As `resource.getrusage` and `os.wait4` give it."""
+
+    @property
+    def ru_maxrss(self) -> int: ...
+
+
+def peak_bytes(usage: ResourceUsage) -> int:
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def own_peak_bytes() -> int:
+    """The most that this process has had resident. psutil knows that only on Windows."""
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource  # noqa: TID251
+
+    return peak_bytes(resource.getrusage(resource.RUSAGE_SELF))
 
 
 def free_bytes() -> float:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import bdtr
 
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.corpus.labels import names_in
@@ -115,7 +114,7 @@ def compare(first: Review, second: Review) -> Comparison:
             f"{counted(changed, 'label differs', 'labels differ')}: the second run's are used."
         )
     lost, won = (len(side.right_alone) for side in sides)
-    p_value = min(1.0, 2 * float(bdtr(min(lost, won), lost + won, 0.5)))
+    p_value = _mcnemar_p_value(lost, won)
     difference = _paired_difference(lost, won, len(actual))
     multi_label = first.run.record.multi_label or second.run.record.multi_label
     return Comparison(
@@ -139,6 +138,13 @@ def _shared(first: Review, second: Review, split: str) -> tuple[Indices, Indices
             "Compare runs on one corpus, trained with the same --seed."
         )
     return np.array(pairs)[:, 0], np.array(pairs)[:, 1]
+
+
+def _mcnemar_p_value(lost: int, won: int) -> float:
+    """The exact, two-sided test, on the documents that only one of the runs got right."""
+    from scipy.stats import binomtest  # slow to import
+
+    return float(binomtest(won, lost + won).pvalue) if lost + won else 1.0
 
 
 def _wilson(right: int, total: int) -> Estimate:

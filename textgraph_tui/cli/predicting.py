@@ -18,6 +18,8 @@ from textgraph_tui.settings import STANDARD_INPUT, ComputeSettings, ReadSettings
 if TYPE_CHECKING:
     from textgraph_tui.classifier import Prediction
 
+_STDIN_FILENO = 0
+
 
 def predict(
     run: RunName,
@@ -49,7 +51,7 @@ def predict(
     if output and (as_json or output.suffix.lower() != ".csv"):
         raise InputError("-o writes a .csv file. For JSON, give --json and redirect the output.")
     if output:
-        check_output(output, sources=[user_path("/dev/stdin" if file == STANDARD_INPUT else file)])
+        check_output(output, sources=[_STDIN_FILENO if file == STANDARD_INPUT else user_path(file)])
     classifier = Classifier(Run(run), compute, warn_of_notice)
     request = classifier.run.record.request
     documents, copies = tee(

@@ -23,11 +23,13 @@ def on_disk(name: str) -> Iterator[Path]:
         raise InputError(f"There is no file {name}. Give a file's path, or - for standard input.")
     with (
         nullcontext(sys.stdin.buffer) if is_standard else path.open("rb") as pipe,
-        tempfile.NamedTemporaryFile(prefix="textgraph-", suffix="".join(path.suffixes)) as copy,
+        # Windows would not let a reader open a NamedTemporaryFile.
+        tempfile.TemporaryDirectory(prefix="textgraph-", ignore_cleanup_errors=True) as folder,
     ):
-        shutil.copyfileobj(pipe, copy)
-        copy.flush()
-        yield Path(copy.name)
+        copy = Path(folder, "pipe" + "".join(path.suffixes))
+        with copy.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        yield copy
 
 
 def title_of(name: str) -> str:

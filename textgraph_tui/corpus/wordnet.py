@@ -17,7 +17,7 @@ WORDNET = KnownCorpus(
     files={
         "archive": RemoteFile(
             "nltk/nltk_data",
-            "gh-pages",
+            "96f9b3252457a2b97e52aec64c3dfceeb5c312d5",
             "packages/corpora/wordnet.zip",
             bytes=10_775_600,
             sha256="cbda5ea6eef7f36a97a43d4a75f85e07fccbb4f23657d27b4ccbc93e2646ab59",

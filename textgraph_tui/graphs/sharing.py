@@ -1,6 +1,5 @@
 """Graphs that the runs of a sweep build once between them."""
 
-import fcntl
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +9,7 @@ from scipy.sparse import csr_array
 from textgraph_tui.cache import SHARED_GRAPHS, cached_arrays
 from textgraph_tui.corpus.tokens import Tokens
 from textgraph_tui.graphs.matrices import matrix_arrays, matrix_from
+from textgraph_tui.locks import locked
 from textgraph_tui.settings import GraphSettings
 
 
@@ -21,7 +21,6 @@ def shared(
         return build()
     inputs = tokens.ids.tobytes(), tokens.offsets.tobytes(), f"{tokens.vocabulary_size} {settings}"
     Path(folder).mkdir(parents=True, exist_ok=True)
-    with (Path(folder) / "lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # another worker may be building it
+    with locked(Path(folder) / "lock"):  # another worker may be building it
         arrays = cached_arrays(kind, inputs, lambda: matrix_arrays(build()), Path(folder))
     return matrix_from(arrays)

@@ -8,6 +8,7 @@ from pathlib import Path
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.files import check_new_folder
+from textgraph_tui.locks import lock_path
 from textgraph_tui.places import home, user_path
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.record import RunRecord
@@ -29,7 +30,8 @@ def new_run_folder(data: str, model: str) -> Path:
 
 def check_vacant(folder: Path) -> None:
     """A process that was killed at once leaves only an empty journal."""
-    check_new_folder(folder, leftovers=[layout.EVENTS] * _has_empty_journal(folder))
+    journal = [layout.EVENTS, lock_path(folder / layout.EVENTS).name]
+    check_new_folder(folder, leftovers=journal * _has_empty_journal(folder))
 
 
 def _has_empty_journal(folder: Path) -> bool:

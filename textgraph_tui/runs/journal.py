@@ -1,16 +1,15 @@
 """events.jsonl, through which any process can follow a run, and ask it to stop."""
 
-import fcntl
 import json
 import time
-from contextlib import suppress
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 import psutil
 
 from textgraph_tui.events import EpochEnded, Event, Notice, Progress, StageStarted
+from textgraph_tui.locks import is_locked, locked
 from textgraph_tui.runs import layout
 
 _KINDS: dict[str, type[Event]] = {
@@ -21,7 +20,8 @@ _KINDS: dict[str, type[Event]] = {
 }
 _KIND_OF = {kind: name for name, kind in _KINDS.items()}
 _SECONDS_BETWEEN_PROGRESS = 0.25
-_TRIES_TO_LOCK = 50
+# A reader holds the lock for an instant, to see whether it is free. A writer keeps it.
+_SECONDS_TO_LOCK = 1
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,17 @@ class JournalWriter:
 
     def __init__(self, folder: Path, started: float, *, resuming: bool = False) -> None:
         """Raises FileExistsError or BlockingIOError if another process has the folder."""
-        self._file = (folder / layout.EVENTS).open("a+b", buffering=0)
-        _lock(self._file)
-        if not resuming and (folder / layout.RECORD).exists():
-            self._file.close()
-            raise FileExistsError
-        # A kill may have left half a line.
-        self._file.seek(0)
-        self._file.truncate(self._file.read().rfind(b"\n") + 1)
-        earlier = JournalReader(folder).read_new()
+        path = folder / layout.EVENTS
+        with ExitStack() as stack:
+            self._file = stack.enter_context(path.open("a+b", buffering=0))
+            stack.enter_context(locked(path, _SECONDS_TO_LOCK))
+            if not resuming and (folder / layout.RECORD).exists():
+                raise FileExistsError
+            # A kill may have left half a line.
+            self._file.seek(0)
+            self._file.truncate(self._file.read().rfind(b"\n") + 1)
+            earlier = JournalReader(folder).read_new()
+            self._resources = stack.pop_all()
         self._started = started - (earlier[-1].elapsed if earlier else 0)
         self._last_progress = ("", 0.0)
 
@@ -67,17 +69,7 @@ class JournalWriter:
             unwritten = unwritten[self._file.write(unwritten) :]
 
     def close(self) -> None:
-        self._file.close()
-
-
-def _lock(file: BinaryIO) -> None:
-    """A reader holds the lock for an instant, to see whether it is free. A writer keeps it."""
-    for _ in range(_TRIES_TO_LOCK):
-        with suppress(BlockingIOError):
-            return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        time.sleep(0.02)
-    file.close()
-    raise BlockingIOError
+        self._resources.close()
 
 
 class JournalReader:
@@ -101,12 +93,7 @@ def _entry(line: bytes) -> Entry:
 
 
 def is_being_written(folder: Path) -> bool:
-    try:
-        with (folder / layout.EVENTS).open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+    return is_locked(folder / layout.EVENTS)
 
 
 def request_stop(folder: Path) -> None:

@@ -1,8 +1,6 @@
 """The user's corrections to a run's documents, kept in the run's folder and never in the data."""
 
-import fcntl
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -11,6 +9,7 @@ from pathlib import Path
 from textgraph_tui.corpus.labels import Label, from_json, shown
 from textgraph_tui.errors import check_version
 from textgraph_tui.files import check_output, write_json
+from textgraph_tui.locks import locked
 from textgraph_tui.runs import layout
 
 
@@ -51,9 +50,7 @@ class Marks:
     def _editing(self) -> Iterator[list[Mark]]:
         check_output(self._path)
         # Another window may be marking the same run, so the file is read again under a lock.
-        folder = os.open(self._path.parent, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
+        with locked(self._path.parent):
             history = self._history()
             yield history
             stored = {
@@ -61,8 +58,6 @@ class Marks:
                 "history": list(map(asdict, history)),
             }
             write_json(self._path, stored)
-        finally:
-            os.close(folder)
         self._replay(history)
 
     def _history(self) -> list[Mark]:

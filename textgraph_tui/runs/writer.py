@@ -1,7 +1,6 @@
 """A run while it is being made."""
 
 import platform
-import resource
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from textgraph_tui.errors import InputError, describe
 from textgraph_tui.events import Event, Report
-from textgraph_tui.ram import peak_bytes
+from textgraph_tui.ram import own_peak_bytes
 from textgraph_tui.runs.checkpoints import Checkpoints
 from textgraph_tui.runs.journal import JournalWriter, take_stop_request
 from textgraph_tui.runs.record import RunRecord, Status
@@ -84,11 +83,10 @@ class RunWriter:
 
     def _close(self) -> None:
         take_stop_request(self.folder)
-        peak = peak_bytes(resource.getrusage(resource.RUSAGE_SELF))
         self.record = replace(
             self.record,
             seconds=round(self._journal.elapsed, 3),
-            peak_memory=max(peak, self.record.peak_memory or 0),
+            peak_memory=max(own_peak_bytes(), self.record.peak_memory or 0),
         )
         self.record.save(self.folder)
         if self.record.status is Status.FINISHED:

@@ -4,6 +4,7 @@ import asyncio
 import signal
 import sys
 from collections.abc import Iterable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -187,12 +188,15 @@ def run_app(target: str | None) -> int:
     sys.setswitchinterval(0.0005)
 
     async def run() -> None:
-        for ending in (signal.SIGHUP, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(ending, app.exit)
-        try:
+        loop = asyncio.get_running_loop()
+        with ExitStack() as stack:
+            # Each system has only some of these, and Windows's loop takes no signal handlers.
+            for ending in signal.Signals:
+                if ending.name in ("SIGHUP", "SIGTERM", "SIGBREAK"):
+                    before = signal.signal(ending, lambda *_: loop.call_soon_threadsafe(app.exit))
+                    stack.callback(signal.signal, ending, before)
+            stack.callback(app.jobs.end_all)
             await app.run_async()
-        finally:
-            app.jobs.end_all()
 
     asyncio.run(run())
     return app.return_code or 0

@@ -17,8 +17,15 @@ from textgraph_tui.errors import TextgraphError, cause_in
 from textgraph_tui.runs.folders import is_run
 from textgraph_tui.runs.journal import is_being_written, request_stop
 
-_NICENESS = 10  # keys come before training
 _SECONDS_TO_SAVE = 30
+
+# A job outlives the terminal, and has a low priority so that keys come before training.
+if sys.platform == "win32":
+    _CREATION_FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+    _LOW_PRIORITY = psutil.BELOW_NORMAL_PRIORITY_CLASS
+else:
+    _CREATION_FLAGS = 0
+    _LOW_PRIORITY = 10
 
 
 class Job:
@@ -35,10 +42,11 @@ class Job:
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=self._errors,
-            start_new_session=True,
+            start_new_session=True,  # ignored on Windows
+            creationflags=_CREATION_FLAGS,
         )
         with suppress(psutil.Error):
-            psutil.Process(self.process.pid).nice(_NICENESS)
+            psutil.Process(self.process.pid).nice(_LOW_PRIORITY)
 
     @property
     def is_running(self) -> bool:
