@@ -1,5 +1,7 @@
 """A tiny encoder and a tiny WordNet, in the real formats, so that no test needs the network."""
 
+import json
+
 from tests.samples import FILLERS, TOPICS
 
 SENSES = [
@@ -31,6 +33,20 @@ def write_encoder(folder):
     torch.manual_seed(0)
     BertModel(config, add_pooling_layer=False).save_pretrained(folder)
     return folder
+
+
+def write_json(path, value):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(value))
+
+
+def add_pooling(folder, **config):
+    write_json(folder / "1_Pooling" / "config.json", config)
+
+
+def add_prompts(folder, prompts, default=None):
+    config = {"prompts": prompts, "default_prompt_name": default}
+    write_json(folder / "config_sentence_transformers.json", config)
 
 
 def write_wordnet(nltk_data):

@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,11 +14,12 @@ from tests.miniatures import POSITIONS
 from tests.samples import separable_rows, write_rows
 from textgraph_tui.analysis.history import History
 from textgraph_tui.classifier import Classifier
-from textgraph_tui.models import fine_tuning
+from textgraph_tui.errors import InputError
+from textgraph_tui.models import fine_tuning, hub
 from textgraph_tui.models.encoder import Encoder
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs.run import Run
-from textgraph_tui.settings import EncoderSettings, ProtocolSettings
+from textgraph_tui.settings import ComputeSettings, EncoderSettings, ProtocolSettings
 
 TEXTS = ["the Apple, pear", "iron " * 9, ""]
 
@@ -112,8 +115,75 @@ def test_the_first_stage_can_come_from_a_bert_run(textgraph, trained, own_run):
     assert (outcome.code, "has no encoder" in outcome.err) == (2, True)
     outcome = textgraph(*command, "--set", "pooling=first")
     assert (outcome.code, "--set pooling=mean" in outcome.err) == (2, True)
+    outcome = textgraph(*command, "--set", "prefix=iron")
+    assert (outcome.code, "another prefix" in outcome.err) == (2, True)
     outcome = textgraph(*command[:-1], trained("bertgcn"), "--inductive")
     assert (outcome.code, "test texts in its graph" in outcome.err) == (2, True)
+
+
+def test_no_kernel_is_asked_for(own_encoder, monkeypatch):
+    from transformers import modeling_utils
+
+    def fetch(*_, **__):
+        pytest.fail("A kernel was asked for.")
+
+    monkeypatch.setenv("USE_HUB_KERNELS", "YES")
+    monkeypatch.setattr(modeling_utils, "kernelize", fetch)
+    monkeypatch.setattr(modeling_utils, "lazy_import_flash_attention", fetch)
+    keys = ["attn_implementation", "_attn_implementation", "_attn_implementation_internal"]
+    names = dict.fromkeys(keys, "kernels-community/flash-attn2")
+    edit_config(own_encoder, **names, text_part=names, use_kernels=True)
+    loaded = Encoder.pretrained(str(own_encoder), 256)
+    assert loaded.network.config.text_part == {}
+    for each in (loaded, Encoder.restore(loaded.state())):
+        assert not each.to("cpu").train().eval().network.use_kernels
+
+
+def test_code_beside_a_known_kind_of_model_is_not_run(own_encoder):
+    (own_encoder / "own.py").write_text("raise SystemExit('ran')")
+    edit_config(own_encoder, auto_map={"AutoConfig": "own.A", "AutoModel": "own.B"})
+    path = own_encoder / "tokenizer_config.json"
+    code = {"auto_map": {"AutoTokenizer": ["own.C", "own.C"]}}
+    path.write_text(json.dumps(json.loads(path.read_text()) | code))
+    restored = Encoder.restore(Encoder.pretrained(str(own_encoder), 256).state())
+    assert restored.vectors(restored.pieces(TEXTS)).isfinite().all()
+
+
+def test_a_kind_of_model_that_fetches_its_own_kernel_is_refused(own_encoder, monkeypatch):
+    edit_config(own_encoder, model_type="yoso")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    with pytest.raises(InputError, match="downloads and runs code"):
+        Encoder.pretrained(str(own_encoder), 256)
+
+
+def test_every_kind_of_model_that_fetches_its_own_kernel_is_known():
+    import transformers
+
+    files = Path(transformers.__file__).parent.glob("models/*/modeling_*.py")
+    calls = (b"get_kernel(", b"lazy_load_kernel(")
+    found = {each.parent.name for each in files if any(map(each.read_bytes().__contains__, calls))}
+    assert found
+    assert found <= set(hub._FETCH_KERNELS)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_threads_limit_the_tokeniser(trained, monkeypatch, threads):
+    """Its own pool, which no setting can resize, is used only for a batch of several texts."""
+    compute = ComputeSettings(threads=threads, device="cpu")
+    classifier = Classifier(Run(trained("bert")), compute)
+    ours, texts = classifier.model.encoder, TEXTS * 300
+    tokenizer, calls = ours._tokenizer, []
+
+    def spy(batch):
+        calls.append((threading.get_ident(), len(batch)))
+        return tokenizer.encode_batch_fast(batch)
+
+    monkeypatch.setattr(ours, "_tokenizer", SimpleNamespace(encode_batch_fast=spy))
+    pieces = ours.pieces(texts)
+    torch.set_num_threads(1)
+    assert [each.tolist() for each in pieces] == [tokenizer.encode(each).ids for each in texts]
+    assert {size for _, size in calls} == {1}
+    assert len({thread for thread, _ in calls}) <= threads
 
 
 def without_weights(folder):

@@ -1,6 +1,6 @@
 """Each model's own settings, with their defaults."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import pairwise
 from typing import Self
 
@@ -64,6 +64,25 @@ def _max_tokens(default: int) -> int:
     return option(default, "Read only this many of a text's words.", at_least=1, at_most=1_000_000)
 
 
+OWN_POOLING = "auto"
+POOLINGS = (OWN_POOLING, "mean", "first")
+
+
+def _pooling() -> str:
+    return option(
+        OWN_POOLING, "The encoder's own, its tokens' mean, or the first token.", choices=POOLINGS
+    )
+
+
+def _prefix() -> str | None:
+    return option(None, "Put before each text for the encoder. Default: the encoder's own.")
+
+
+def spaced_prefix(prefix: str) -> str:
+    """Typed settings lose the spaces around them, so one is put back."""
+    return f"{prefix} " if prefix[-1:].strip() else prefix
+
+
 @dataclass(frozen=True)
 class TextGCNSettings(ModelSettings):
     hidden: int = _hidden(200)
@@ -85,6 +104,8 @@ class GraphLinearSettings(ModelSettings):
     pairs: bool = option(True, "Use pairs of adjacent words.")
     width: int = option(300, "Width of the word vectors.", at_least=1, at_most=2000)
     max_tokens: int = option(256, "With --encoder: read this many subwords.", at_least=4)
+    pooling: str = _pooling()
+    prefix: str | None = _prefix()
 
 
 @dataclass(frozen=True)
@@ -230,14 +251,14 @@ class BertSettings(ModelSettings):
     batch_size: int = option(16, "Documents encoded at once.", at_least=1)
     accumulation: int = option(1, "Batches summed into one update.", at_least=1, at_most=10_000)
     max_tokens: int = option(256, "Read only this many of a text's subwords.", at_least=4)
-    pooling: str = option(
-        "mean", "A text's vector: its tokens' mean, or the first.", choices=("mean", "first")
-    )
+    pooling: str = _pooling()
     epochs: int = option(4, "The most epochs of fine-tuning.", at_least=1)
     least_updates: int = option(
         30, "An epoch repeats few labels, to take this many updates.", at_least=1, at_most=100_000
     )
     patience: int = _patience(3)
+    _: KW_ONLY  # so that the subclasses' settings keep their positions
+    prefix: str | None = _prefix()
 
     @property
     def for_less_memory(self) -> str:

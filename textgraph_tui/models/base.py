@@ -3,7 +3,7 @@
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
@@ -116,8 +116,18 @@ class Contributions:
     remainder_name: str
 
 
+@dataclass(frozen=True)
+class EncoderDetails:
+    revision: str | None  # its commit on the hub
+    pooling: str
+    prefix: str
+    # The settings that stand in for its own, whose files could not be downloaded.
+    assumed: dict[str, str] = field(default_factory=dict)
+
+
 class Model(ABC, Generic[SettingsT]):
     rewriting: Rewriting | None = None  # set in training, by a model that rewrites its texts
+    encoder_details: EncoderDetails | None = None  # set by `check_ready`, if it has an encoder
 
     def __init__(self, settings: SettingsT, context: Context) -> None:
         self.settings = settings

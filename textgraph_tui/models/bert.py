@@ -47,7 +47,9 @@ class Bert(Model[SettingsT]):
         if self.starts_trained:
             self.load_state(first_stage_of(Path(name), corpus, settings))
         else:
-            self._adopt(Encoder.pretrained(name, settings.max_tokens, settings.pooling))
+            self._adopt(
+                Encoder.pretrained(name, settings.max_tokens, settings.pooling, settings.prefix)
+            )
 
     @cached_property
     def starts_trained(self) -> bool:
@@ -55,7 +57,8 @@ class Bert(Model[SettingsT]):
 
     @property
     def learning_rate(self) -> float:
-        usual = min(_RATE_TIMES_WIDTH_SQUARED / self.encoder.width**2, _HIGHEST_RATE)
+        width: int = self.encoder.network.config.hidden_size
+        usual = min(_RATE_TIMES_WIDTH_SQUARED / width**2, _HIGHEST_RATE)
         return self.settings.learning_rate or usual
 
     def stages(self, task: Task) -> Iterator[Stage]:
@@ -104,3 +107,4 @@ class Bert(Model[SettingsT]):
     def _adopt(self, encoder: Encoder) -> None:
         self.head = nn.Linear(encoder.width, self.context.classes).to(self.context.device)
         self.encoder = encoder.to(self.context.device)
+        self.encoder_details = encoder.details

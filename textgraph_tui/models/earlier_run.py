@@ -1,14 +1,16 @@
 """Taking a fine-tuned encoder from a saved run."""
 
+import shlex
 from pathlib import Path
 
 import numpy as np
 
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.errors import InputError
-from textgraph_tui.hyperparameters import BertSettings
+from textgraph_tui.hyperparameters import OWN_POOLING, POOLINGS, BertSettings, spaced_prefix
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import Arrays, load_arrays
+from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.stored_corpus import EncodedCorpus
 
@@ -33,11 +35,26 @@ def first_stage_of(folder: Path, corpus: EncodedCorpus, settings: BertSettings) 
             f"The run {folder} trained with the test texts in its graph, and this one is "
             "inductive. Give --encoder a run of bert, or one made with --inductive."
         )
-    for name in ("max_tokens", "pooling"):
-        if (theirs := getattr(earlier.model_settings, name)) != getattr(settings, name):
-            raise InputError(f"The run {folder} has another {name}. Add: --set {name}={theirs}")
+    for name, value in _mismatches(run.record, settings).items():
+        assignment = shlex.quote(f"{name}={value}")
+        raise InputError(f"The run {folder} has another {name}. Add: --set {assignment}")
     weights = load_arrays(folder / layout.WEIGHTS)
     return {name: each for name, each in weights.items() if name.startswith(("encoder.", "head."))}
+
+
+def _mismatches(record: RunRecord, ours: BertSettings) -> dict[str, object]:
+    """With the values that would match. A default pooling or prefix takes the run's."""
+    theirs = record.request.model_settings
+    assert isinstance(theirs, BertSettings)
+    pooling, prefix = record.encoder_pooling or theirs.pooling, record.encoder_prefix or ""
+    found: dict[str, object] = {}
+    if ours.max_tokens != theirs.max_tokens:
+        found["max_tokens"] = theirs.max_tokens
+    if ours.pooling not in (OWN_POOLING, pooling):
+        found["pooling"] = pooling if pooling in POOLINGS else OWN_POOLING
+    if ours.prefix is not None and spaced_prefix(ours.prefix) != spaced_prefix(prefix):
+        found["prefix"] = prefix
+    return found
 
 
 def _learnt_the_same(first: EncodedCorpus, second: EncodedCorpus) -> bool:

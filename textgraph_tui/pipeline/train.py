@@ -13,7 +13,13 @@ from textgraph_tui.events import Notice, Progress, Report, ignore
 from textgraph_tui.models.base import Model, create_model
 from textgraph_tui.models.devices import choose_device, explaining_gpu_errors
 from textgraph_tui.pipeline.encode import encode
-from textgraph_tui.pipeline.encoders import resolve_encoder
+from textgraph_tui.pipeline.encoders import (
+    check_same_encoder,
+    encoder_warnings,
+    pinned_encoder,
+    resolve_encoder,
+    with_encoder_details,
+)
 from textgraph_tui.pipeline.fit import fit_and_score
 from textgraph_tui.pipeline.room import check_room_to_train
 from textgraph_tui.pipeline.vectors import describe_vectors, keep_pretrained, resolve_vectors
@@ -60,12 +66,14 @@ def train(
         multi_label=corpus.labelling.is_multiple,
         vectors=describe_vectors(request, corpus, pretrained),
     )
+    record = with_encoder_details(record, model.encoder_details)
 
     writer = RunWriter(folder, record, started, report)
     with writer.recording():
         for warning in (
             *checks.label_warnings(documents, corpus.splits),
             *checks.wordless_warning(documents, corpus.tokens.lengths + corpus.unknown),
+            *encoder_warnings(model.encoder_details),
         ):
             writer.report(Notice(warning))
         if pretrained:
@@ -91,7 +99,8 @@ def resume(
         )
     request = replace(record.request, compute=_hardware(record.request.compute, compute))
     corpus = EncodedCorpus.load(folder, request.graph.recipe)
-    model = _ready_model(request, corpus, report)
+    model = _ready_model(replace(request, encoder=pinned_encoder(record)), corpus, report)
+    check_same_encoder(record, model.encoder_details)
 
     record = replace(
         record, request=request, device=model.context.device, status=Status.RUNNING, cause=None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from textgraph_tui.catalog import find_model
-from textgraph_tui.display import counted
+from textgraph_tui.display import counted, quoted
 from textgraph_tui.errors import check_version
 from textgraph_tui.files import write_json
 from textgraph_tui.request import TrainRequest
@@ -64,6 +64,9 @@ class RunRecord:
     added_words: int | None = None  # for a model that rewrites its training texts
     findings: list[str] = field(default_factory=list)  # what the model chose for itself
     multi_label: bool = False
+    encoder_revision: str | None = None  # its commit on the hub
+    encoder_pooling: str | None = None
+    encoder_prefix: str | None = None
 
     @property
     def measure(self) -> str:
@@ -81,7 +84,12 @@ class RunRecord:
         """What there is to say of this run's model, beyond its scores."""
         remarks = [f"Word vectors: {self.vectors}."] if self.vectors else []
         if encoder := self.request.encoder.encoder:
-            remarks.append(f"Encoder: {encoder}.")
+            details = [
+                self.encoder_revision and f"revision {self.encoder_revision}",
+                self.encoder_pooling and f"{self.encoder_pooling} pooling",
+                self.encoder_prefix and f"prefix {quoted(self.encoder_prefix)}",
+            ]
+            remarks.append(f"Encoder: {', '.join(filter(None, [encoder, *details]))}.")
         if self.added_words is not None:
             remarks.append(
                 f"Rewriting added {counted(self.added_words, 'word')} to the vocabulary."
@@ -133,20 +141,26 @@ class RunRecord:
             "added_words",
             "findings",
             "multi_label",
+            "encoder_revision",
+            "encoder_pooling",
+            "encoder_prefix",
         )
         names = {"model": self.request.model, "encoder": self.request.encoder.encoder}
         return {"run": str(folder)} | names | {key: stored[key] for key in shown}
 
 
 def _request(stored: dict[str, Any]) -> TrainRequest:
+    encoder, settings = EncoderSettings(**stored.get("encoder", {})), stored["settings"]
+    if encoder.encoder:  # what a run from before these settings used, and must resume with
+        settings = {"pooling": "mean", "prefix": ""} | settings
     return TrainRequest(
         stored["data"],
         stored["model"],
-        find_model(stored["model"]).settings(**stored["settings"]),
+        find_model(stored["model"]).settings(**settings),
         ReadSettings(**stored["reading"]),
         GraphSettings(**stored["graph"]),
         ProtocolSettings(**stored["protocol"]),
         ComputeSettings(**stored["compute"]),
         VectorSettings(**stored["words"]),
-        EncoderSettings(**stored.get("encoder", {})),
+        encoder,
     )

@@ -62,7 +62,10 @@ class GraphLinear(Model[GraphLinearSettings]):
         if self.context.encoder:
             from textgraph_tui.models.encoder import Encoder
 
-            self._adopt(Encoder.pretrained(self.context.encoder, self.settings.max_tokens, "mean"))
+            name, settings = self.context.encoder, self.settings
+            self._adopt(
+                Encoder.pretrained(name, settings.max_tokens, settings.pooling, settings.prefix)
+            )
 
     def bytes_needed(self, size: GraphSize) -> float:
         """The views and the SVMs' copies of them, the documents' vectors, and the tables."""
@@ -160,6 +163,7 @@ class GraphLinear(Model[GraphLinearSettings]):
 
         start_torch(self.context)
         self._encoder = encoder.to(self.context.device)
+        self.encoder_details = encoder.details
 
     def _lesson(self, examples: Examples) -> tuple[Indices, Chosen]:
         targets = self.context.labelling.targets(examples.labels, self.context.classes)
