@@ -108,14 +108,15 @@ def trained(tmp_path_factory, request_for):
     """Runs that are trained once and shared. Use `own_run` to change one."""
 
     @cache
-    def run(model, corpus):
+    def run(model, corpus, device):
         folder = tmp_path_factory.mktemp("run")
         rows = getattr(samples, f"{corpus}_rows")()
         name = "[urgent] \x1b[31m.jsonl" if corpus == "awkward" else "flawed.jsonl"
         data = write_rows(folder / name, rows)
-        return train(request_for(data, model), folder / model)[0]
+        request = request_for(data, model, compute=ComputeSettings(threads=1, device=device))
+        return train(request, folder / model)[0]
 
-    return lambda model="linear", corpus="flawed": run(model, corpus)
+    return lambda model="linear", corpus="flawed", device="cpu": run(model, corpus, device)
 
 
 @pytest.fixture
