@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.config.settings import GraphSettings, ReadSettings, ThreadSettings
 from textgraph_tui.corpus.source import Source
-from textgraph_tui.corpus.tokens import Tokens
-from textgraph_tui.corpus.vocabulary import RawTokens
-from textgraph_tui.places import home
-from textgraph_tui.ram import peak_bytes
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.runs.folders import is_run
-from textgraph_tui.settings import GraphSettings, ReadSettings, ThreadSettings
+from textgraph_tui.utils.paths import home
+from textgraph_tui.utils.system_memory import peak_bytes
 
 
 def corpus_path(name: str) -> Path:

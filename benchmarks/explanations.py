@@ -7,9 +7,9 @@ import numpy as np
 from benchmarks.common import corpus_path, kept_run
 from textgraph_tui.analysis.explain import reasons_for_document, without
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.catalog import MODELS
-from textgraph_tui.classifier import Classifier
-from textgraph_tui.corpus.known import find_corpus
+from textgraph_tui.config.catalog import MODELS
+from textgraph_tui.corpus.known.manifests import find_corpus
+from textgraph_tui.runs.classifier import Classifier
 
 DOCUMENTS = 500
 DELETED = 5

@@ -11,12 +11,12 @@ from torch import Tensor
 
 from benchmarks.common import corpus_path, corpus_tokens, hardware
 from tests import whole_graph
+from textgraph_tui.config.hyperparameters import JointSettings
+from textgraph_tui.config.settings import GraphSettings, ThreadSettings
 from textgraph_tui.graphs.builder import build_graph, normalize
-from textgraph_tui.hyperparameters import JointSettings
-from textgraph_tui.models.bertgcn import Convolutions, SummedBank
-from textgraph_tui.models.sparse import SparseOperator
-from textgraph_tui.models.upload import Upload
-from textgraph_tui.settings import GraphSettings, ThreadSettings
+from textgraph_tui.models.bertgcn.model import Convolutions, SummedMemoryBank
+from textgraph_tui.nn.sparse import SparseOperator
+from textgraph_tui.nn.upload import Upload
 
 CLASSES, STEPS = 8, 20
 GraphStep = Callable[[NDArray[np.int64], Tensor], Tensor]
@@ -34,7 +34,7 @@ def main() -> None:
     adjacency, _ = normalize(graph.adjacency, threads)
     operator, bank = (
         SparseOperator(adjacency, "cpu", symmetric=True),
-        SummedBank.of(adjacency, len(tokens), "cpu"),
+        SummedMemoryBank.of(adjacency, len(tokens), "cpu"),
     )
 
     def compare(width: int, size: int) -> str:

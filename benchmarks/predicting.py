@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.common import best_of, corpus_path, hardware, kept_run, measure_command
+from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.source import Source
-from textgraph_tui.settings import ReadSettings
 
 COPIES = 40
 

@@ -5,12 +5,12 @@ import timeit
 import numpy as np
 
 from benchmarks.common import corpus_path, corpus_tokens, hardware
+from textgraph_tui.config.hyperparameters import PTESettings
+from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.graphs.builder import term_counts
 from textgraph_tui.graphs.cooccurrence import pair_counts
-from textgraph_tui.graphs.sampling import SampledNetwork, embed_by_sampling
-from textgraph_tui.hyperparameters import PTESettings
-from textgraph_tui.labelling import Floats
-from textgraph_tui.settings import GraphSettings
+from textgraph_tui.ops.negative_sampling import SampledNetwork, embed_by_sampling
+from textgraph_tui.utils.arrays import Floats
 
 ROUNDS = 2_000_000
 

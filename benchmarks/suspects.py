@@ -5,9 +5,9 @@ import numpy as np
 from benchmarks.common import corpus_path, kept_run, results_folder
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.analysis.suspects import suspect_labels
+from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.source import Source
-from textgraph_tui.settings import ReadSettings
 
 FLIPPED_SHARE = 0.05
 

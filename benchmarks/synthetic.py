@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.files import replacing
+from textgraph_tui.utils.files import atomic_write
 
 CLASSES, TOPICS_IN_A_CLASS, MEAN_LENGTH = 20, 25, 150
 _CORE_WORDS, _TAIL_EXPONENT = 7873, 1.77
@@ -60,7 +60,7 @@ def _rows(
 def write_corpus(path: Path, documents: int) -> None:
     random = np.random.default_rng(0)
     topic_words = random.integers(200, 50_000, (CLASSES * TOPICS_IN_A_CLASS, _TOPIC_WORDS))
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         for start in range(0, documents, _DOCUMENTS_AT_ONCE):
             for row in _rows(min(_DOCUMENTS_AT_ONCE, documents - start), topic_words, random):
                 file.write(json.dumps(row).encode() + b"\n")

@@ -14,17 +14,17 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from textgraph_tui.analysis.history import History
+from textgraph_tui.config.hyperparameters import TextGCNSettings
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import ComputeSettings, GraphSettings, ProtocolSettings
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.events import ignore
 from textgraph_tui.graphs.builder import build_graph, normalize
-from textgraph_tui.hyperparameters import TextGCNSettings
-from textgraph_tui.models.dropout import dropout
-from textgraph_tui.models.gradient import glorot
+from textgraph_tui.nn.dropout import dropout
+from textgraph_tui.nn.gradient import glorot
 from textgraph_tui.pipeline.encode import encode
 from textgraph_tui.pipeline.train import train
-from textgraph_tui.request import TrainRequest
-from textgraph_tui.settings import ComputeSettings, GraphSettings, ProtocolSettings
 
 CHECKED_EPOCHS = 3
 Epoch = tuple[float, float, float]  # seconds, and the validation's loss and accuracy

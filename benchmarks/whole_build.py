@@ -17,7 +17,7 @@ from benchmarks.common import (
     measure_module,
 )
 
-_STOP_LIST = resources.files("textgraph_tui.corpus") / "stoplists/nltk-english-179.txt"
+_STOP_LIST = resources.files("textgraph_tui.corpus.text") / "stoplists/nltk-english-179.txt"
 
 
 def compare(corpus: str, ours: Path, theirs: Path, repeats: int) -> str:

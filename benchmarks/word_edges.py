@@ -6,8 +6,8 @@ from functools import partial
 
 from benchmarks.common import assert_same_matrix, corpus_path, corpus_tokens, hardware
 from benchmarks.scipy_edges import scipy_word_edges
+from textgraph_tui.config.settings import GraphSettings, ThreadSettings
 from textgraph_tui.graphs.builder import word_edges
-from textgraph_tui.settings import GraphSettings, ThreadSettings
 
 SETTINGS = GraphSettings(preset="textgcn", counting="windows")
 

@@ -16,13 +16,13 @@ from tests import samples
 from tests.miniatures import write_encoder, write_wordnet
 from tests.samples import separable_rows, write_rows
 from textgraph_tui.analysis.history import History
-from textgraph_tui.catalog import MODELS
 from textgraph_tui.cli import main
-from textgraph_tui.corpus.spacy_models import folder_of
+from textgraph_tui.config.catalog import MODELS
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import ComputeSettings, EncoderSettings
+from textgraph_tui.corpus.resources.spacy_models import folder_of
 from textgraph_tui.pipeline.train import train
-from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.folders import is_run
-from textgraph_tui.settings import ComputeSettings, EncoderSettings
 
 pytest_plugins = ["tests.cuda.plugin"]
 os.environ["HF_HUB_OFFLINE"] = "1"

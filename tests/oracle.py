@@ -6,9 +6,10 @@ from itertools import permutations
 
 import numpy as np
 
-from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.corpus.batches import Batch, Examples
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import ignore
-from textgraph_tui.models.base import Batch, Examples, Task
+from textgraph_tui.nn.stages import Task
 
 
 def as_tokens(documents, words):

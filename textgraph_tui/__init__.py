@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from textgraph_tui.api import build_graph, load, load_graph, predict, read, save_graph, train
-    from textgraph_tui.classifier import Classifier, Prediction
-    from textgraph_tui.corpus.documents import Document, Split
-    from textgraph_tui.errors import InputError, TextgraphError
-    from textgraph_tui.estimator import TextGraphClassifier
-    from textgraph_tui.graphs.npz import NamedGraph
-    from textgraph_tui.settings import (
+    from textgraph_tui.config.settings import (
         ComputeSettings,
         GraphSettings,
         ProtocolSettings,
         ReadSettings,
     )
+    from textgraph_tui.corpus.documents import Document, Split
+    from textgraph_tui.errors import InputError, TextgraphError
+    from textgraph_tui.estimator import TextGraphClassifier
+    from textgraph_tui.graphs.npz import NamedGraph
+    from textgraph_tui.runs.classifier import Classifier, Prediction
 
 __all__ = [
     "Classifier",

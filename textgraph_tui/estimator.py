@@ -15,17 +15,17 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_is_fitted
 
 from textgraph_tui import api
-from textgraph_tui.catalog import DEFAULT_MODEL
-from textgraph_tui.classifier import BATCH_SIZE, Classifier
+from textgraph_tui.config.catalog import DEFAULT_MODEL
+from textgraph_tui.config.options import Value
+from textgraph_tui.config.settings import ComputeSettings, GraphSettings, ProtocolSettings
 from textgraph_tui.corpus.documents import Document, Split
-from textgraph_tui.corpus.labels import Label
 from textgraph_tui.events import ignore
-from textgraph_tui.files import new_folder, replacing
-from textgraph_tui.labelling import Floats
-from textgraph_tui.models.devices import is_usable
-from textgraph_tui.options import Value
-from textgraph_tui.places import user_path
-from textgraph_tui.settings import ComputeSettings, GraphSettings, ProtocolSettings
+from textgraph_tui.labels.names import Label
+from textgraph_tui.nn.devices import is_usable
+from textgraph_tui.runs.classifier import BATCH_SIZE, Classifier
+from textgraph_tui.utils.arrays import Floats
+from textgraph_tui.utils.files import atomic_write, new_folder
+from textgraph_tui.utils.paths import user_path
 
 _GRAPH = ("preset", "min_count", "max_words", "window", "counting", "min_pmi", "top_k", "weighting")
 
@@ -126,7 +126,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "files_")
         with new_folder(user_path(Path(folder))) as partial:
             for name, content in self.files_.items():
-                with replacing(partial / name) as file:
+                with atomic_write(partial / name) as file:
                     file.write(content)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def break_gpu(monkeypatch):
             return usual(*shape)
 
         monkeypatch.setattr(torch, "ones", ones)
-        monkeypatch.setattr("textgraph_tui.models.devices.count_gpus", lambda: 1)
+        monkeypatch.setattr("textgraph_tui.nn.devices.count_gpus", lambda: 1)
 
     return fail_with
 

@@ -9,10 +9,11 @@ import pytest
 import torch
 
 from tests.cuda import simulation
-from textgraph_tui.models import gradient, textgcn
-from textgraph_tui.models.upload import Upload
+from textgraph_tui.config.settings import ComputeSettings
+from textgraph_tui.models import textgcn
+from textgraph_tui.nn import gradient
+from textgraph_tui.nn.upload import Upload
 from textgraph_tui.pipeline.train import train
-from textgraph_tui.settings import ComputeSettings
 
 CUDA = ComputeSettings(threads=1, device="cuda")
 

@@ -13,16 +13,16 @@ import torch
 import textgraph_tui as tg
 from tests.cuda import simulation
 from tests.samples import TOPICS, flawed_rows, separable_rows, write_rows
-from tests.test_resume import curves, stop_at
+from tests.training.test_resume import curves, stop_at
 from textgraph_tui.analysis.explain import reasons_for_document, reasons_for_text
-from textgraph_tui.catalog import MODELS
+from textgraph_tui.config.catalog import MODELS
+from textgraph_tui.config.hyperparameters import BertSettings, MinibatchSettings
+from textgraph_tui.config.settings import ComputeSettings, EncoderSettings
+from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.events import EpochEnded, Progress
-from textgraph_tui.hyperparameters import BertSettings, MinibatchSettings
-from textgraph_tui.models.base import Batch
-from textgraph_tui.models.encoder import FULL_ATTENTION, Encoder
+from textgraph_tui.nn.encoder.encoder import FULL_ATTENTION, Encoder
 from textgraph_tui.pipeline.train import resume, train
 from textgraph_tui.runs.run import Run
-from textgraph_tui.settings import ComputeSettings, EncoderSettings
 
 CUDA, CPU = ComputeSettings(threads=1, device="cuda"), ComputeSettings(threads=1, device="cpu")
 TEXTS = [*(" ".join(words[:5]) for words in TOPICS.values()), "", "qwerty xyzzy"]

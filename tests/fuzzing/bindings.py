@@ -9,7 +9,7 @@ EDGE_NUMBERS = [0, -1, 1, 2, 63, 64, 65, -(2**31)]
 ODD_FLOATS = [0, -1, np.nan, np.inf, -np.inf, 1e38, 1e-45]
 
 
-class Draws:
+class GeneratorState:
     """Each gives a fitting value, or now and then a wrong one."""
 
     def __init__(self, draw):
@@ -168,7 +168,7 @@ CALLS += [sampling, products, svm]
 def case(draw):
     call = draw.choice(CALLS)
     try:
-        call(Draws(draw))
+        call(GeneratorState(draw))
     except (ValueError, TypeError):
         return call.__name__, "refused"
     return call.__name__, "done"

@@ -17,15 +17,15 @@ import pyarrow.parquet as pq
 
 from tests.fuzzing.driver import main
 from textgraph_tui.analysis.history import History
+from textgraph_tui.config.settings import INPUT_FORMATS, ReadSettings
 from textgraph_tui.corpus.new_documents import read_new_documents
-from textgraph_tui.corpus.numbering import number_words
+from textgraph_tui.corpus.resources.vector_files import read_vector_file
 from textgraph_tui.corpus.source import Source
-from textgraph_tui.corpus.vector_files import read_vector_file
+from textgraph_tui.corpus.text.native_tokenizer import number_words
 from textgraph_tui.errors import InputError
 from textgraph_tui.graphs.npz import load_graph
 from textgraph_tui.runs.marks import Marks
 from textgraph_tui.runs.run import Run
-from textgraph_tui.settings import INPUT_FORMATS, ReadSettings
 
 STORED = Path(__file__).parent.parent / "stored" / "1"
 ROWS = [

@@ -5,8 +5,8 @@ import pytest
 from rich.cells import cell_len
 
 from tests.samples import separable_rows, write_rows
-from textgraph_tui.display import percent
 from textgraph_tui.runs.marks import Mark, Marks
+from textgraph_tui.utils.display import percent
 
 BOTH_SIZES = pytest.mark.parametrize("size", [(80, 24), (170, 50)])
 

@@ -1,6 +1,6 @@
+from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs.marks import Marks
-from textgraph_tui.settings import GraphSettings
 
 
 async def test_a_multi_label_mistake_is_explained_and_mended(launch, own_run):

@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 from textgraph_tui.analysis.history import History
-from textgraph_tui.catalog import MODELS
-from textgraph_tui.hyperparameters import TextGCNSettings
-from textgraph_tui.request import TrainRequest
+from textgraph_tui.config.catalog import MODELS
+from textgraph_tui.config.hyperparameters import TextGCNSettings
+from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.runs.folders import list_runs, runs_folder
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.tui.navigation import Train

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.corpus.labels import names_in
-from textgraph_tui.corpus.tokens import Indices
-from textgraph_tui.display import counted
 from textgraph_tui.errors import InputError
-from textgraph_tui.scores import ClassCounts, membership
+from textgraph_tui.labels.metrics import ClassCounts, membership
+from textgraph_tui.labels.names import names_in
+from textgraph_tui.utils.arrays import Indices
+from textgraph_tui.utils.display import counted
 
 _Z = 1.959964  # 95% of a normal distribution lies within this many deviations
 _RESAMPLES = 1000

@@ -4,15 +4,15 @@ import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.csv_files import write_csv
-from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
-from textgraph_tui.files import replacing
-from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.marks import Marks
 from textgraph_tui.runs.run import Run
-from textgraph_tui.settings import ReadSettings
+from textgraph_tui.utils.csv_files import write_csv
+from textgraph_tui.utils.display import quoted
+from textgraph_tui.utils.files import atomic_write
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def export_corrected(run: Run, path: Path) -> Exported:
         rows = (_in_one_cell(each, separator).row().values() for each in documents)
         write_csv(path, Document._fields, rows)
     else:
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             file.writelines(map(Document.json_line, documents))
     excluded = sum(mark.excluded for mark in marks.values())
     needed = separator if is_csv and run.record.multi_label else None

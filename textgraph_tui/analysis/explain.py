@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.classifier import Classifier
-from textgraph_tui.corpus.labels import Label, names_in, shown
-from textgraph_tui.display import listing, one_line, quoted
+from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.errors import InputError
-from textgraph_tui.labelling import Chosen
-from textgraph_tui.models.base import Batch, Contributions, Model
-from textgraph_tui.models.devices import explaining_gpu_errors
+from textgraph_tui.labels.names import Label, names_in, shown
+from textgraph_tui.labels.spaces import Chosen
+from textgraph_tui.models.base import Contributions, Model
+from textgraph_tui.nn.devices import explaining_gpu_errors
+from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.utils.display import listing, one_line, quoted
 
 EXACT = "exact"
 LEAVE_ONE_OUT = "leave-one-out"

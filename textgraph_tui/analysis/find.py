@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.corpus.documents import Split
-from textgraph_tui.corpus.tokens import Indices
-from textgraph_tui.runs.stored_corpus import NO_LABEL
+from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.utils.arrays import Indices
 
 
 class Finder:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from textgraph_tui.display import quoted
-from textgraph_tui.options import Options, option
+from textgraph_tui.config.options import Options, option
+from textgraph_tui.utils.display import quoted
 
 SPLITS = ("train", "validation", "test", "unlabelled")
 ORDERS = ("input", "id", "label", "predicted", "confidence", "length", "unknown")

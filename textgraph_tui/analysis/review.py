@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.corpus.documents import Split
-from textgraph_tui.corpus.labels import Label, names_in, shown
-from textgraph_tui.corpus.rewriting import rewritten
-from textgraph_tui.corpus.tokens import Indices, Tokens
-from textgraph_tui.display import listing, quoted
+from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.resources.synonym_replacement import rewritten
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
-from textgraph_tui.labelling import Chosen
+from textgraph_tui.labels.metrics import membership
+from textgraph_tui.labels.names import Label, names_in, shown
+from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.runs.run import Run
-from textgraph_tui.runs.stored_corpus import NO_LABEL
 from textgraph_tui.runs.synonyms import load_synonyms
-from textgraph_tui.scores import membership
+from textgraph_tui.utils.arrays import Indices
+from textgraph_tui.utils.display import listing, quoted
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Review:
             self.confidence = probabilities.max(axis=1)
         else:
             self.predicted = self._numbered(chosen)
-            self.confidence = corpus.labelling.likelihood(probabilities, chosen)
+            self.confidence = corpus.label_space.likelihood(probabilities, chosen)
         self.membership = membership(self.answers, corpus.label_names)
         self.lengths = corpus.tokens.lengths + corpus.unknown
         self.labels = corpus.labels.copy()

@@ -13,15 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.checks import is_leak, repeated_texts
 from textgraph_tui.corpus.documents import Split
-from textgraph_tui.corpus.labels import label_set, shown
+from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.events import Progress, Report, ignore
-from textgraph_tui.labelling import ONE_LABEL
-from textgraph_tui.models.base import Batch, Examples, create_model
+from textgraph_tui.labels.names import label_set, shown
+from textgraph_tui.labels.spaces import MULTICLASS
+from textgraph_tui.models.base import create_model
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays, save_arrays
-from textgraph_tui.runs.stored_corpus import NO_LABEL
 
 _FOLDS = 5
 _JUDGE = "linear"
@@ -59,13 +60,13 @@ def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
             save_arrays(path, {"probabilities": probabilities})
 
     corpus, labelled = review.corpus, np.flatnonzero(review.labels != NO_LABEL)
-    probabilities, labelling = probabilities[labelled], corpus.labelling
-    suggested = labelling.likeliest(probabilities)
+    probabilities, label_space = probabilities[labelled], corpus.label_space
+    suggested = label_space.likeliest(probabilities)
     held = corpus.holds(labelled).toarray() > 0
     if held.any(axis=1).all():
-        suggested |= ONE_LABEL.likeliest(probabilities)
-    best = labelling.likelihood(probabilities, suggested)
-    given = labelling.likelihood(probabilities, held)
+        suggested |= MULTICLASS.likeliest(probabilities)
+    best = label_space.likelihood(probabilities, suggested)
+    given = label_space.likelihood(probabilities, held)
     found = []
     for at in np.argsort(given - best, kind="stable")[: np.count_nonzero(best > given)]:
         verdict = review.verdict(labelled[at])

@@ -8,12 +8,13 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.corpus.documents import Split
-from textgraph_tui.corpus.labels import shown
-from textgraph_tui.corpus.tokens import Indices, Tokens
-from textgraph_tui.display import counted, quoted
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.graphs.builder import EdgeWeigher, edges_of_word, term_counts
-from textgraph_tui.graphs.matrices import unit_rows
+from textgraph_tui.labels.names import shown
+from textgraph_tui.ops.matrices import unit_rows
+from textgraph_tui.utils.arrays import Indices
+from textgraph_tui.utils.display import counted, quoted
 
 NEIGHBORS = 10
 _SHARED_WORDS = 10
@@ -38,7 +39,7 @@ class WordNeighbor:
 
 
 @dataclass(frozen=True)
-class Lean:
+class ClassAssociation:
     label: str
     documents: int  # training documents of this class that hold the word
     share: float  # of all the training documents that hold the word
@@ -50,7 +51,7 @@ class WordPage:
     word: str
     occurrences: int
     neighbors: list[WordNeighbor]
-    lean: list[Lean]
+    lean: list[ClassAssociation]
     documents: Indices  # heaviest edge first
     weights: list[float]
 
@@ -139,14 +140,14 @@ class Walker:
         words = self._corpus.vocabulary.words
         return [WordNeighbor(words[others[at]], float(pmi[at]), int(meetings[at])) for at in order]
 
-    def _lean(self, holders: Indices) -> list[Lean]:
+    def _lean(self, holders: Indices) -> list[ClassAssociation]:
         corpus = self._corpus
         overall = corpus.holds(self._training).sum(axis=0) / len(self._training)
         training = holders[corpus.splits[holders] == Split.TRAIN]
         counts = corpus.holds(training).sum(axis=0)
         shares = counts / max(len(training), 1)
         return [
-            Lean(
+            ClassAssociation(
                 corpus.label_names[at],
                 int(counts[at]),
                 float(shares[at]),

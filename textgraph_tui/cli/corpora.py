@@ -7,15 +7,15 @@ import typer
 
 from textgraph_tui.cli.flags import Data, Json
 from textgraph_tui.cli.output import print_json, print_table, reporting, say
-from textgraph_tui.display import counted, duration, listing, percent
-from textgraph_tui.settings import GraphSettings, ReadSettings, ThreadSettings
+from textgraph_tui.config.settings import GraphSettings, ReadSettings, ThreadSettings
+from textgraph_tui.utils.display import counted, duration, listing, percent
 
 _CLASSES_SHOWN = 25
 
 
 def datasets(as_json: Json = False) -> None:
     """List the known corpora."""
-    from textgraph_tui.corpus.known import known_corpora
+    from textgraph_tui.corpus.known.manifests import known_corpora
 
     corpora = known_corpora().values()
     if as_json:
@@ -53,9 +53,9 @@ def fetch(
     as_json: Json = False,
 ) -> None:
     """Download a known corpus, or WordNet, and verify it."""
-    from textgraph_tui.corpus import download
-    from textgraph_tui.corpus.known import find_corpus
-    from textgraph_tui.corpus.wordnet import WORDNET
+    from textgraph_tui.corpus.known import download
+    from textgraph_tui.corpus.known.manifests import find_corpus
+    from textgraph_tui.corpus.resources.wordnet import WORDNET
 
     corpus = WORDNET if name.lower() == WORDNET.name else find_corpus(name)
     with reporting() as report:

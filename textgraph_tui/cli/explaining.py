@@ -8,8 +8,8 @@ import typer
 from textgraph_tui.cli.finding import print_documents
 from textgraph_tui.cli.flags import Json, RunName
 from textgraph_tui.cli.output import print_json, print_table, say, warn_of_notice
-from textgraph_tui.corpus.labels import names_in
-from textgraph_tui.display import one_line, percent
+from textgraph_tui.labels.names import names_in
+from textgraph_tui.utils.display import one_line, percent
 
 if TYPE_CHECKING:
     from textgraph_tui.analysis.explain import Explanation, Reasons
@@ -38,7 +38,7 @@ def inspect(
     from textgraph_tui.analysis.explain import reasons_for_document
     from textgraph_tui.analysis.review import Review
     from textgraph_tui.analysis.walk import Walker
-    from textgraph_tui.classifier import Classifier
+    from textgraph_tui.runs.classifier import Classifier
 
     review = Review(run)
     position = review.run.position_of(identifier)
@@ -70,7 +70,7 @@ def explain(
     from textgraph_tui.analysis.explain import reasons_for_text
     from textgraph_tui.analysis.review import Review
     from textgraph_tui.analysis.walk import Walker
-    from textgraph_tui.classifier import Classifier
+    from textgraph_tui.runs.classifier import Classifier
 
     review = Review(run)
     classifier, walker = Classifier(review.run, report=warn_of_notice), Walker(review)

@@ -7,8 +7,8 @@ import typer
 
 from textgraph_tui.cli.flags import Json, RunName, ScoredSplit
 from textgraph_tui.cli.output import print_json, reporting, say
-from textgraph_tui.display import counted
-from textgraph_tui.settings import GraphSettings, ReadSettings, ThreadSettings
+from textgraph_tui.config.settings import GraphSettings, ReadSettings, ThreadSettings
+from textgraph_tui.utils.display import counted
 
 
 def export_graph(
@@ -35,7 +35,7 @@ def export_graph(
     """Write the graph for another tool, with a table of its nodes."""
     from textgraph_tui.exports.graph_folder import export_graph
     from textgraph_tui.exports.labelled_graph import LabelledGraph
-    from textgraph_tui.files import check_new_folder
+    from textgraph_tui.utils.files import check_new_folder
 
     check_new_folder(output)
     with reporting() as report:

@@ -8,8 +8,8 @@ import typer
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.cli.flags import Json, Limit, RunName, ScoredSplit
 from textgraph_tui.cli.output import print_json, print_table, say
-from textgraph_tui.display import counted, listing, one_line, percent
 from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import counted, listing, one_line, percent
 
 if TYPE_CHECKING:
     from textgraph_tui.analysis.review import Review

@@ -7,9 +7,9 @@ import typer
 
 from textgraph_tui.cli.flags import Json, Limit, RunName
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
-from textgraph_tui.corpus.labels import names_in
-from textgraph_tui.display import counted, one_line, percent, quoted
 from textgraph_tui.errors import InputError
+from textgraph_tui.labels.names import names_in
+from textgraph_tui.utils.display import counted, one_line, percent, quoted
 
 
 def suspects(run: RunName, limit: Limit = None, as_json: Json = False) -> None:

@@ -8,9 +8,9 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from textgraph_tui.display import quoted
+from textgraph_tui.config.options import Option, Options
 from textgraph_tui.errors import InputError
-from textgraph_tui.options import Option, Options
+from textgraph_tui.utils.display import quoted
 
 DATA_ARGUMENT = typer.Argument(
     metavar="DATA",

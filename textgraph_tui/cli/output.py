@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 
-from textgraph_tui.display import one_line, percent, printable
 from textgraph_tui.events import EpochEnded, Event, Notice, Progress, Report, StageStarted
+from textgraph_tui.utils.display import one_line, percent, printable
 
 # An underscore inside a word is not markup.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")

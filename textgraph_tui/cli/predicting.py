@@ -11,12 +11,12 @@ import typer
 
 from textgraph_tui.cli.flags import Json, RunName
 from textgraph_tui.cli.output import warn, warn_of_notice
-from textgraph_tui.display import counted, one_line
+from textgraph_tui.config.settings import STANDARD_INPUT, ComputeSettings, ReadSettings
 from textgraph_tui.errors import InputError
-from textgraph_tui.settings import STANDARD_INPUT, ComputeSettings, ReadSettings
+from textgraph_tui.utils.display import counted, one_line
 
 if TYPE_CHECKING:
-    from textgraph_tui.classifier import Prediction
+    from textgraph_tui.runs.classifier import Prediction
 
 _STDIN_FILENO = 0
 
@@ -41,12 +41,12 @@ def predict(
 
     It prints a line for each document: its id, the label and the label's probability.
     """
-    from textgraph_tui.classifier import BATCH_SIZE, Classifier
     from textgraph_tui.corpus.new_documents import read_new_documents
-    from textgraph_tui.csv_files import write_csv
-    from textgraph_tui.files import check_output
-    from textgraph_tui.places import user_path
+    from textgraph_tui.runs.classifier import BATCH_SIZE, Classifier
     from textgraph_tui.runs.run import Run
+    from textgraph_tui.utils.csv_files import write_csv
+    from textgraph_tui.utils.files import check_output
+    from textgraph_tui.utils.paths import user_path
 
     if output and (as_json or output.suffix.lower() != ".csv"):
         raise InputError("-o writes a .csv file. For JSON, give --json and redirect the output.")

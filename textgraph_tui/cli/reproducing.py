@@ -8,9 +8,8 @@ import typer
 
 from textgraph_tui.cli.flags import Json, ReportOnly, Seeds, items
 from textgraph_tui.cli.output import print_json, print_markdown, print_table, reporting, say
-from textgraph_tui.display import duration
-from textgraph_tui.request import TrainRequest
-from textgraph_tui.settings import (
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import (
     ClusterSettings,
     ComputeSettings,
     EncoderSettings,
@@ -19,9 +18,10 @@ from textgraph_tui.settings import (
     ReadSettings,
     VectorSettings,
 )
+from textgraph_tui.utils.display import duration
 
 if TYPE_CHECKING:
-    from textgraph_tui.reproduction.table import Result
+    from textgraph_tui.experiments.reproduction.table import Result
 
 _HEADER = (
     *("Corpus", "Model", ">Accuracy", ">Spread", ">Seeds", ">Published"),
@@ -65,9 +65,9 @@ def reproduce(
 
     Finished runs are kept, so the same command goes on from where it was stopped.
     """
-    from textgraph_tui.places import home
-    from textgraph_tui.reproduction.rows import STANDARD_CORPORA, all_rows, find_row
-    from textgraph_tui.reproduction.table import fill, plan
+    from textgraph_tui.experiments.reproduction.rows import STANDARD_CORPORA, all_rows, find_row
+    from textgraph_tui.experiments.reproduction.table import fill, plan
+    from textgraph_tui.utils.paths import home
 
     rows = [find_row(name) for name in items(models) or all_rows()]
     common = TrainRequest(

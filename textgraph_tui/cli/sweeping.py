@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from textgraph_tui.catalog import DEFAULT_MODEL
 from textgraph_tui.cli.flags import Data, Json, ReportOnly, Seeds, items, key_and_value
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
-from textgraph_tui.display import duration, percent, quoted
-from textgraph_tui.errors import InputError
-from textgraph_tui.request import TrainRequest
-from textgraph_tui.settings import (
+from textgraph_tui.config.catalog import DEFAULT_MODEL
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import (
     FILE_SETTINGS,
     ClusterSettings,
     ComputeSettings,
@@ -23,9 +21,11 @@ from textgraph_tui.settings import (
     ReadSettings,
     VectorSettings,
 )
+from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import duration, percent, quoted
 
 if TYPE_CHECKING:
-    from textgraph_tui.sweep.search import Standing
+    from textgraph_tui.experiments.sweep.search import Standing
 
 _NAMES_IN_A_FILE = {"model": "models", "set": "assignments", "json": "as_json"}
 
@@ -34,8 +34,8 @@ def _read_defaults(context: typer.Context, path: Path | None) -> Path | None:
     """A file's keys are the flags' names, and a flag that is also given wins."""
     import tomllib
 
-    from textgraph_tui.corpus.known import known_corpora
-    from textgraph_tui.places import user_path
+    from textgraph_tui.corpus.known.manifests import known_corpora
+    from textgraph_tui.utils.paths import user_path
 
     if path is None:
         return None
@@ -122,10 +122,10 @@ def sweep(
     also take ranges: --set dropout=0.2..0.7. The same command goes on from where it was stopped.
     """
     from textgraph_tui.corpus.source import Source
+    from textgraph_tui.experiments.sweep.search import Sweep
+    from textgraph_tui.experiments.sweep.space import Space
+    from textgraph_tui.experiments.trials.trial import corpus_name
     from textgraph_tui.runs.folders import runs_folder
-    from textgraph_tui.sweep.search import Sweep
-    from textgraph_tui.sweep.space import Space
-    from textgraph_tui.trials.trial import corpus_name
 
     settings = _axes((context.default_map or {}).get("assignments")) | _axes(assignments)
     common = TrainRequest(

@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.catalog import DEFAULT_MODEL, MODELS, find_model
 from textgraph_tui.cli.flags import DATA_ARGUMENT, Json, RunName, key_and_value
 from textgraph_tui.cli.output import print_json, print_table, reporting, say
-from textgraph_tui.display import duration, percent
-from textgraph_tui.errors import INTERRUPTED, InputError
-from textgraph_tui.request import TrainRequest
-from textgraph_tui.settings import (
+from textgraph_tui.config.catalog import DEFAULT_MODEL, MODELS, find_model
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import (
     ComputeSettings,
     EncoderSettings,
     GraphSettings,
@@ -21,6 +19,8 @@ from textgraph_tui.settings import (
     ReadSettings,
     VectorSettings,
 )
+from textgraph_tui.errors import INTERRUPTED, InputError
+from textgraph_tui.utils.display import duration, percent
 
 if TYPE_CHECKING:
     from textgraph_tui.runs.record import RunRecord

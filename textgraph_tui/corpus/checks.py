@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.corpus.documents import Document, Split, is_multi_label, label_counts
-from textgraph_tui.corpus.limits import MAX_CLASSES
-from textgraph_tui.display import counted, listing, quoted
+from textgraph_tui.corpus.readers.limits import MAX_CLASSES
+from textgraph_tui.utils.display import counted, listing, quoted
 
 _TINY_CLASS = 5
 

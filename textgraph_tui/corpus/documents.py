@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
-from textgraph_tui.corpus.labels import Label, names_in
+from textgraph_tui.labels.names import Label, names_in
 
 
 class Split(IntEnum):

@@ -3,16 +3,16 @@
 import sys
 from collections.abc import Iterator
 
+from textgraph_tui.config.settings import STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.corpus.pipes import on_disk, title_of
 from textgraph_tui.corpus.readers.columns import ColumnFinder
+from textgraph_tui.corpus.readers.file_reader import FileReader
 from textgraph_tui.corpus.readers.formats import format_of, format_of_lines
 from textgraph_tui.corpus.readers.lines import text_lines
-from textgraph_tui.corpus.reading import FileReader
-from textgraph_tui.corpus.textfile import decode_lines
+from textgraph_tui.corpus.readers.pipes import on_disk, title_of
+from textgraph_tui.corpus.readers.textfile import decode_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
-from textgraph_tui.settings import STANDARD_INPUT, ReadSettings
 
 
 def read_new_documents(

@@ -7,20 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textgraph_tui.corpus.docstrings import read_docstrings
+from textgraph_tui.config.settings import STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.documents import Document, Split, with_uniform_labels
-from textgraph_tui.corpus.download import fetch
-from textgraph_tui.corpus.known import KnownCorpus, known_corpora
-from textgraph_tui.corpus.pipes import on_disk, title_of
+from textgraph_tui.corpus.known.docstrings import read_docstrings
+from textgraph_tui.corpus.known.download import fetch
+from textgraph_tui.corpus.known.manifests import KnownCorpus, known_corpora
 from textgraph_tui.corpus.readers.authors_pair import usual_texts
 from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder, canonical
+from textgraph_tui.corpus.readers.file_reader import FileReader
+from textgraph_tui.corpus.readers.pipes import on_disk, title_of
 from textgraph_tui.corpus.readers.records import Header
-from textgraph_tui.corpus.reading import FileReader
-from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
-from textgraph_tui.places import user_path
-from textgraph_tui.settings import STANDARD_INPUT, ReadSettings
+from textgraph_tui.utils.display import quoted
+from textgraph_tui.utils.paths import user_path
 
 
 class Source:

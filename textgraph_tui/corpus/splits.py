@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.config.settings import ProtocolSettings
 from textgraph_tui.corpus.documents import Document, Split, label_counts
-from textgraph_tui.corpus.labels import names_in
-from textgraph_tui.settings import ProtocolSettings
+from textgraph_tui.labels.names import names_in
 
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.1  # of the training documents, as in the TextGCN paper

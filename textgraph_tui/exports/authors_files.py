@@ -12,11 +12,11 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.documents import Split, is_multi_label
 from textgraph_tui.corpus.splits import VALIDATION_SHARE
-from textgraph_tui.display import counted, one_line
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report
 from textgraph_tui.exports.labelled_graph import LabelledGraph, Node
-from textgraph_tui.files import replacing
+from textgraph_tui.utils.display import counted, one_line
+from textgraph_tui.utils.files import atomic_write
 
 _FEATURES = 300  # the scripts use only this shape
 _PROTOCOL = 3
@@ -61,7 +61,7 @@ def write_authors_files(
         matrices[f"{part}x"] = _pickled_matrix(csr_array((len(nodes), _FEATURES)))
         matrices[f"{part}y"] = _pickled_array(targets[nodes])
     for part, pickled in matrices.items():
-        with replacing(folder / "data" / f"ind.{name}.{part}") as file:
+        with atomic_write(folder / "data" / f"ind.{name}.{part}") as file:
             file.writelines([pickle.PROTO, bytes([_PROTOCOL]), pickled, pickle.STOP])
 
     cleaned = (
@@ -98,7 +98,7 @@ def _check(graph: LabelledGraph) -> None:
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:
     # BertGCN would take a final line feed for one more document.
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write("\n".join(lines).encode())
 
 

@@ -6,14 +6,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from textgraph_tui.corpus.labels import shown
-from textgraph_tui.csv_files import write_csv
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.exports import graph_formats
 from textgraph_tui.exports.authors_files import write_authors_files
 from textgraph_tui.exports.labelled_graph import NODE_COLUMNS, LabelledGraph, Node
-from textgraph_tui.files import new_folder, replacing, write_json
-from textgraph_tui.graphs.matrices import rows_of, where
+from textgraph_tui.labels.names import shown
+from textgraph_tui.ops.matrices import rows_of, where
+from textgraph_tui.utils.csv_files import write_csv
+from textgraph_tui.utils.files import atomic_write, new_folder, write_json
 
 _WRITERS: dict[str, Callable[[LabelledGraph, Path], None]] = {
     "mtx": graph_formats.write_matrix_market,
@@ -59,7 +59,7 @@ def _write_node_tables(folder: Path, nodes: list[Node]) -> None:
     """One for spreadsheets, and one that keeps every character."""
     rows = ((*node[:-1], None if node[-1] is None else shown(node[-1])) for node in nodes)
     write_csv(folder / "nodes.csv", NODE_COLUMNS, rows)
-    with replacing(folder / "nodes.jsonl") as file:
+    with atomic_write(folder / "nodes.jsonl") as file:
         for node in nodes:
             row = dict(zip(NODE_COLUMNS, node, strict=True))
             file.write(json.dumps(row, ensure_ascii=False).encode() + b"\n")

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.sparse import csr_array, triu
 
 from textgraph_tui.corpus.documents import Split, is_multi_label
-from textgraph_tui.corpus.labels import names_in, shown
-from textgraph_tui.display import printable
 from textgraph_tui.exports.labelled_graph import LabelledGraph
-from textgraph_tui.files import replacing
-from textgraph_tui.graphs.matrices import rows_of
+from textgraph_tui.labels.names import names_in, shown
+from textgraph_tui.ops.matrices import rows_of
+from textgraph_tui.utils.display import printable
+from textgraph_tui.utils.files import atomic_write
 
 _EDGES_AT_ONCE = 1 << 16
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -35,19 +35,19 @@ _GRAPHML_START = (
 def write_matrix_market(graph: LabelledGraph, folder: Path) -> None:
     from scipy.io import mmwrite
 
-    with replacing(folder / "graph.mtx") as file:
+    with atomic_write(folder / "graph.mtx") as file:
         mmwrite(file, graph.adjacency, symmetry="symmetric")
 
 
 def write_edge_list(graph: LabelledGraph, folder: Path) -> None:
-    with replacing(folder / "edges.tsv") as file:
+    with atomic_write(folder / "edges.tsv") as file:
         file.writelines(_edge_lines(graph.adjacency, "%d\t%d\t%.9g\n"))
 
 
 def write_graphml(graph: LabelledGraph, folder: Path) -> None:
     """Line by line: a library would hold an object for each of tens of millions of edges."""
     edge = '<edge source="%d" target="%d"><data key="weight">%.9g</data></edge>\n'
-    with replacing(folder / "graph.graphml") as file:
+    with atomic_write(folder / "graph.graphml") as file:
         file.write(_GRAPHML_START.encode())
         for index, kind, name, split, label in graph.nodes():
             values = kind, name, split, None if label is None else shown(label)
@@ -78,7 +78,7 @@ def write_pyg(graph: LabelledGraph, folder: Path) -> None:
     tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
     # In memory first, since torch hides the cause of a write that fails.
     torch.save(tensors | {"num_nodes": nodes}, saved := io.BytesIO())
-    with replacing(folder / "graph.pt") as file:
+    with atomic_write(folder / "graph.pt") as file:
         file.write(saved.getbuffer())
 
 

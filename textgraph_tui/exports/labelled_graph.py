@@ -7,20 +7,20 @@ from typing import Self
 
 from scipy.sparse import csr_array
 
+from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus.documents import Document, Split, label_counts
-from textgraph_tui.corpus.known import known_corpora
-from textgraph_tui.corpus.labels import Label
+from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.splits import assign_splits
-from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.graphs.npz import load_graph
+from textgraph_tui.labels.names import Label
 from textgraph_tui.pipeline.build import graph_of_texts, graph_within_memory
-from textgraph_tui.places import user_path
 from textgraph_tui.runs.folders import is_run, runs_folder
 from textgraph_tui.runs.run import Run
-from textgraph_tui.settings import GraphSettings, ReadSettings
+from textgraph_tui.utils.paths import user_path
 
 NODE_COLUMNS = ("index", "kind", "name", "split", "label")
 Node = tuple[int, str, str, str | None, Label | None]

@@ -11,10 +11,10 @@ import numpy as np
 from textgraph_tui.analysis.classes import class_report
 from textgraph_tui.analysis.history import History
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.display import counted, one_line
 from textgraph_tui.events import Notice, Report
-from textgraph_tui.extras import optional
-from textgraph_tui.files import replacing
+from textgraph_tui.utils.display import counted, one_line
+from textgraph_tui.utils.files import atomic_write
+from textgraph_tui.utils.optional_imports import optional
 
 SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -76,7 +76,7 @@ def _figure(review: Review, path: Path, size: tuple[float, float], report: Repor
         record = review.run.record
         figure.suptitle(one_line(f"{record.request.model} on {record.corpus}", 80))
         yield figure
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             figure.savefig(file, format=kind)
     if kind != "svg" and any("Glyph" in str(each.message) for each in caught):
         report(Notice("The picture's font lacks some of the labels' letters. Write an .svg file."))

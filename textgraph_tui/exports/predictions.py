@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.csv_files import write_csv
-from textgraph_tui.display import counted
+from textgraph_tui.utils.csv_files import write_csv
+from textgraph_tui.utils.display import counted
 
 
 def write_predictions(review: Review, path: Path) -> str:

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.classifier import BATCH_SIZE, Classifier
-from textgraph_tui.corpus.tokens import Indices, Tokens
-from textgraph_tui.csv_files import write_csv
-from textgraph_tui.display import quoted
+from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
-from textgraph_tui.files import replacing
 from textgraph_tui.graphs.builder import term_shares
-from textgraph_tui.labelling import Floats
-from textgraph_tui.models.base import Batch
+from textgraph_tui.runs.classifier import BATCH_SIZE, Classifier
+from textgraph_tui.utils.arrays import Floats, Indices
+from textgraph_tui.utils.csv_files import write_csv
+from textgraph_tui.utils.display import quoted
+from textgraph_tui.utils.files import atomic_write
 
 SUFFIXES = (".npz", ".csv", ".vec", ".txt")
 
@@ -58,7 +58,7 @@ def _write(path: Path, key: str, names: Sequence[str], vectors: Floats, kind: st
         rows = ([name, *vector] for name, vector in zip(names, vectors, strict=True))
         write_csv(path, [key, *(f"v{at}" for at in range(vectors.shape[1]))], rows)
     elif suffix == ".npz":
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             arrays = {f"{key}s": np.array(names, dtype=str), "vectors": vectors}
             np.savez(file, allow_pickle=False, **arrays)
     else:
@@ -74,7 +74,7 @@ def _write_word2vec(path: Path, names: Sequence[str], vectors: Floats) -> None:
                 "Write a .npz or .csv file."
             )
     line = "%s" + " %.9g" * vectors.shape[1] + "\n"
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(b"%d %d\n" % vectors.shape)
         for name, vector in zip(names, vectors, strict=True):
             file.write((line % (name, *vector.tolist())).encode())

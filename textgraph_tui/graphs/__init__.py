@@ -1,1 +1,1 @@
-"""Graphs of words and documents. The C++ kernels are called from here."""
+"""Builders of graphs over words and documents."""

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui import _native
-from textgraph_tui.corpus.numbering import count_words, native_corpus
-from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.config.settings import GraphSettings
+from textgraph_tui.corpus.text.native_tokenizer import count_words, native_corpus
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Progress, Report, ignore
-from textgraph_tui.graphs.conversions import to_scipy
-from textgraph_tui.graphs.matrices import rows_of, with_values
 from textgraph_tui.graphs.sharing import shared
-from textgraph_tui.settings import GraphSettings
+from textgraph_tui.ops.conversions import to_scipy
+from textgraph_tui.ops.matrices import rows_of, with_values
 
 _COUNTING = {"windows": _native.Counting.WINDOWS, "pairs": _native.Counting.PAIRS}
 _WEIGHTING = {
@@ -44,7 +44,7 @@ class EdgeWeigher:
     def restore(cls, settings: GraphSettings, state: dict[str, NDArray[Any]]) -> Self:
         return cls(settings, state["idf"], state["mean_length"].item())
 
-    def state(self) -> dict[str, NDArray[Any]]:
+    def state_dict(self) -> dict[str, NDArray[Any]]:
         return {"idf": self.idf, "mean_length": np.array([self.mean_length])}
 
     def edges(self, tokens: Tokens, threads: int = 1) -> csr_array:
@@ -128,7 +128,7 @@ def distinct_words(tokens: Tokens, threads: int = 1) -> Tokens:
     return Tokens(counts.indices, counts.indptr.astype(np.int64), tokens.vocabulary_size)
 
 
-def word_holders(tokens: Tokens, threads: int) -> NDArray[np.int64]:
+def document_frequency(tokens: Tokens, threads: int) -> NDArray[np.int64]:
     """How many documents hold each word."""
     return count_words(distinct_words(tokens, threads))
 

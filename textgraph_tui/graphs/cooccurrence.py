@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.document_graphs import DocumentGraphs
-from textgraph_tui.graphs.matrices import with_values
+from textgraph_tui.ops.matrices import with_values
 
 _DOCUMENTS_AT_ONCE = 2048
 

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
 
 from textgraph_tui import _native
-from textgraph_tui.corpus.numbering import native_corpus
-from textgraph_tui.corpus.tokens import Indices, Tokens
+from textgraph_tui.corpus.text.native_tokenizer import native_corpus
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.builder import distinct_words
-from textgraph_tui.graphs.conversions import native_rows, to_scipy
-from textgraph_tui.graphs.matrices import rows_of
+from textgraph_tui.ops.conversions import native_rows, to_scipy
+from textgraph_tui.ops.matrices import rows_of
+from textgraph_tui.utils.arrays import Indices
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from zipfile import ZIP_STORED, BadZipFile, ZipFile
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.errors import InputError, check_version
-from textgraph_tui.files import replacing
-from textgraph_tui.graphs.conversions import native_rows
-from textgraph_tui.graphs.matrices import matrix_from
-from textgraph_tui.settings import GraphSettings
+from textgraph_tui.ops.conversions import native_rows
+from textgraph_tui.ops.matrices import matrix_from
+from textgraph_tui.utils.files import atomic_write
 
 FORMAT_VERSION = 1
 
@@ -43,7 +43,7 @@ def save_graph(path: Path, graph: NamedGraph) -> None:
         "normalized": False,
         "settings": asdict(graph.settings),
     }
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         np.savez(
             file,
             allow_pickle=False,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.graphs.builder import distinct_words
 from textgraph_tui.graphs.cooccurrence import share_related

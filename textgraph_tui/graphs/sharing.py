@@ -6,11 +6,11 @@ from pathlib import Path
 
 from scipy.sparse import csr_array
 
-from textgraph_tui.cache import SHARED_GRAPHS, cached_arrays
-from textgraph_tui.corpus.tokens import Tokens
-from textgraph_tui.graphs.matrices import matrix_arrays, matrix_from
-from textgraph_tui.locks import locked
-from textgraph_tui.settings import GraphSettings
+from textgraph_tui.config.settings import GraphSettings
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
+from textgraph_tui.utils.cache import SHARED_GRAPHS, cached_arrays
+from textgraph_tui.utils.locks import locked
 
 
 def shared(

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from textgraph_tui.corpus.numbering import count_words
-from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.config.settings import GraphSettings
+from textgraph_tui.corpus.text.native_tokenizer import count_words
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.builder import estimate_word_entries, term_counts
-from textgraph_tui.settings import GraphSettings
 
 _SAMPLED_DOCUMENTS = 5000
 # An edge that both its words choose counts once, so top-k gives between k and 2k entries a word.

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.cache import cached_arrays
-from textgraph_tui.corpus.parsing import Arcs, Parser
-from textgraph_tui.corpus.vocabulary import Vocabulary
+from textgraph_tui.corpus.resources.parsing import Arcs, Parser
+from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.events import Report
 from textgraph_tui.graphs.cooccurrence import share_related
-from textgraph_tui.graphs.matrices import matrix_arrays, matrix_from
+from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
+from textgraph_tui.utils.cache import cached_arrays
 
 
 def syntactic_graph(

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
 
-from textgraph_tui.corpus.tokens import Indices, Tokens
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Report
 from textgraph_tui.graphs.cooccurrence import pair_counts
-from textgraph_tui.graphs.matrices import find_keys, pair_keys, rows_of, where, with_values
-from textgraph_tui.graphs.nearest import nearest
-from textgraph_tui.labelling import Floats
+from textgraph_tui.ops.knn import knn
+from textgraph_tui.ops.matrices import find_keys, pair_keys, rows_of, where, with_values
+from textgraph_tui.utils.arrays import Floats, Indices
 
 _COUNTED_REACH = 20
 _LEAST_COOCCURRENCE = 0.2
@@ -63,14 +63,14 @@ def word_views(tokens: Tokens, vectors: Floats, reach: int, report: Report) -> I
     unit = vectors / np.sqrt(np.maximum(squares, 1e-12))[:, None]
     yield view(
         "cosine",
-        nearest(lambda rows: unit[rows] @ unit.T, shape, count, report),
+        knn(lambda rows: unit[rows] @ unit.T, shape, count, report),
         lambda rows, columns: np.vecdot(unit[rows], unit[columns]),
     )
     # The paper's weight is the distance itself, which would favour the words least alike.
     typical = np.sqrt(squares.mean())
     yield view(
         "Euclidean",
-        nearest(lambda rows: vectors[rows] @ vectors.T - squares / 2, shape, count, report),
+        knn(lambda rows: vectors[rows] @ vectors.T - squares / 2, shape, count, report),
         lambda rows, columns: (
             typical / (typical + np.linalg.norm(vectors[rows] - vectors[columns], axis=1))
         ),

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.corpus.pretrained import Pretrained
-from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.config.settings import GraphSettings
+from textgraph_tui.corpus.resources.pretrained import Pretrained
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.builder import word_edges
-from textgraph_tui.settings import GraphSettings
 
 Vectors = NDArray[np.float32]
 

@@ -1,1 +1,1 @@
-"""One file for each model, and what they share."""
+"""`base` has the interface. Every other file or folder is one row of the catalog."""

@@ -17,16 +17,18 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from textgraph_tui.hyperparameters import BertSettings
-from textgraph_tui.models.base import Batch, Model, Stage, Task
-from textgraph_tui.models.earlier_run import first_stage_of
-from textgraph_tui.models.encoder import Encoder, PaddedBatch
-from textgraph_tui.models.fine_tuning import fine_tuning, mixed_precision
-from textgraph_tui.models.gradient import load_module, module_arrays, start_torch, to_array
-from textgraph_tui.models.upload import Upload
-from textgraph_tui.runs.arrays import Arrays, prefixed, under
+from textgraph_tui.config.hyperparameters import BertSettings
+from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.models.base import Model
+from textgraph_tui.nn.encoder.encoder import Encoder, PaddedBatch
+from textgraph_tui.nn.encoder.fine_tuning import fine_tuning, mixed_precision
+from textgraph_tui.nn.gradient import load_module, module_arrays, start_torch, to_array
+from textgraph_tui.nn.stages import Stage, Task
+from textgraph_tui.nn.upload import Upload
+from textgraph_tui.pipeline.warm_start import first_stage_of
 from textgraph_tui.runs.folders import is_run
-from textgraph_tui.runs.stored_corpus import EncodedCorpus
+from textgraph_tui.utils.arrays import Arrays, prefixed, under
 
 SettingsT = TypeVar("SettingsT", bound=BertSettings)
 
@@ -45,7 +47,7 @@ class Bert(Model[SettingsT]):
         settings, name = self.settings, self.context.encoder
         start_torch(self.context)
         if self.starts_trained:
-            self.load_state(first_stage_of(Path(name), corpus, settings))
+            self.load_state_dict(first_stage_of(Path(name), corpus, settings))
         else:
             self._adopt(
                 Encoder.pretrained(name, settings.max_tokens, settings.pooling, settings.prefix)
@@ -92,12 +94,12 @@ class Bert(Model[SettingsT]):
     def document_vectors(self, batch: Batch) -> NDArray[np.float32]:
         return to_array(self.encoder.vectors(self.encoder.pieces(batch.texts())))
 
-    def state(self) -> Arrays:
-        return prefixed("encoder", self.encoder.state()) | prefixed(
+    def state_dict(self) -> Arrays:
+        return prefixed("encoder", self.encoder.to_arrays()) | prefixed(
             "head", module_arrays(self.head)
         )
 
-    def load_state(self, state: Arrays) -> None:
+    def load_state_dict(self, state: Arrays) -> None:
         if hasattr(self, "encoder"):
             self.encoder.load_weights(under("encoder", state))
         else:

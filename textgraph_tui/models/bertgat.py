@@ -17,11 +17,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import elu, leaky_relu
 
-from textgraph_tui.hyperparameters import BertGATSettings
-from textgraph_tui.models.bank import Bank, GraphLayers, Neighborhoods
-from textgraph_tui.models.gradient import glorot
-from textgraph_tui.models.joint import EncoderWithGraph
-from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.config.hyperparameters import BertGATSettings
+from textgraph_tui.models.bertgcn.joint import EncoderWithGraph
+from textgraph_tui.nn.gradient import glorot
+from textgraph_tui.nn.memory_bank import GraphLayers, MemoryBank, Neighborhoods
+from textgraph_tui.nn.sparse import SparseOperator
 
 _SLOPE = 0.2
 # Its exponential, summed over any number of documents, still fits in float32.
@@ -42,10 +42,10 @@ class Attention(GraphLayers):
         self.first_bias = nn.Parameter(torch.zeros(heads * hidden))
         self.second_bias = nn.Parameter(torch.zeros(classes))
 
-    def all_messages(self, bank: Bank) -> Tensor:
+    def all_messages(self, bank: MemoryBank) -> Tensor:
         return self._word_messages(bank.vectors, bank.to_words, bank.word_links)
 
-    def messages(self, bank: Bank, vectors: Tensor, around: Neighborhoods) -> Tensor:
+    def messages(self, bank: MemoryBank, vectors: Tensor, around: Neighborhoods) -> Tensor:
         vectors, words = bank.vectors.index_copy(0, around.nodes, vectors), around.words
         if vectors.is_cuda:  # all the words' edges are there already
             return self._word_messages(vectors, bank.to_words, bank.word_links)[words]

@@ -15,15 +15,15 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 
-from textgraph_tui.corpus.tokens import Tokens
-from textgraph_tui.hyperparameters import CNNSettings
-from textgraph_tui.models.embedding import LazyEmbedding, Lookup
-from textgraph_tui.models.minibatch import MinibatchModel
-from textgraph_tui.models.network import Network, rounded_up
-from textgraph_tui.models.pooling import max_aggregate, pooling_matrix
-from textgraph_tui.models.sparse import SparseOperator
-from textgraph_tui.models.upload import Upload
-from textgraph_tui.runs.arrays import Arrays
+from textgraph_tui.config.hyperparameters import CNNSettings
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.nn.embedding import LazyEmbedding, Lookup
+from textgraph_tui.nn.minibatch import MinibatchModel
+from textgraph_tui.nn.network import Network, rounded_up
+from textgraph_tui.nn.pooling import max_aggregate, pooling_matrix
+from textgraph_tui.nn.sparse import SparseOperator
+from textgraph_tui.nn.upload import Upload
+from textgraph_tui.utils.arrays import Arrays
 
 WIDTHS = (3, 4, 5)
 

@@ -18,9 +18,21 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.config.hyperparameters import GFNSettings
+from textgraph_tui.corpus.batches import Examples
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.document_graphs import DocumentGraphs
-from textgraph_tui.graphs.matrices import (
+from textgraph_tui.graphs.views import word_views
+from textgraph_tui.models.text_level_gnn import Graphs
+from textgraph_tui.nn.embedding import LazyEmbedding
+from textgraph_tui.nn.gradient import Loss, classification_loss, gradient_epoch, start_torch
+from textgraph_tui.nn.minibatch import MinibatchModel
+from textgraph_tui.nn.network import Ensemble, Network
+from textgraph_tui.nn.pooling import max_aggregate
+from textgraph_tui.nn.stages import Stage, Task
+from textgraph_tui.nn.torch_state import TorchState
+from textgraph_tui.nn.upload import Upload
+from textgraph_tui.ops.matrices import (
     ABSENT,
     find_keys,
     matrix_arrays,
@@ -28,18 +40,7 @@ from textgraph_tui.graphs.matrices import (
     where,
     with_values,
 )
-from textgraph_tui.graphs.views import word_views
-from textgraph_tui.hyperparameters import GFNSettings
-from textgraph_tui.models.base import Examples, Stage, Task
-from textgraph_tui.models.embedding import LazyEmbedding
-from textgraph_tui.models.gradient import Loss, classification_loss, gradient_epoch, start_torch
-from textgraph_tui.models.minibatch import MinibatchModel
-from textgraph_tui.models.network import Committee, Network
-from textgraph_tui.models.pooling import max_aggregate
-from textgraph_tui.models.text_level_gnn import Graphs
-from textgraph_tui.models.torch_memory import TorchMemory
-from textgraph_tui.models.upload import Upload
-from textgraph_tui.runs.arrays import Arrays, prefixed, under
+from textgraph_tui.utils.arrays import Arrays, prefixed, under
 
 VIEWS, HEADS = 4, 3
 _FUSION_EPOCHS = 5
@@ -95,13 +96,13 @@ class GFN(MinibatchModel[GFNSettings]):
             arrays |= prefixed("strong", matrix_arrays(view.strong))
             yield self.stage(f"{view.name} view", arrays, task.training)
             members.append(self.trained_network())
-        self.network = Committee(members, self.new_rule().to(self.context.device))
+        self.network = Ensemble(members, self.new_rule().to(self.context.device))
         yield self._fusion(self.network, task.training)
 
     def new_rule(self) -> nn.Module:
         return Fusion()
 
-    def _fusion(self, committee: Committee, examples: Examples) -> Stage:
+    def _fusion(self, committee: Ensemble, examples: Examples) -> Stage:
         opinions = committee.opinions(examples.batch.tokens)
         labels = torch.from_numpy(examples.labels).to(opinions.device)
 
@@ -109,7 +110,7 @@ class GFN(MinibatchModel[GFNSettings]):
             yield classification_loss(committee.rule(opinions), labels)
 
         optimizer = torch.optim.AdamW(committee.rule.parameters(), self.settings.fusion_rate)
-        epoch, memory = gradient_epoch(losses, optimizer), [TorchMemory(optimizer)]
+        epoch, memory = gradient_epoch(losses, optimizer), [TorchState(optimizer)]
         return Stage(
-            "fusion", epoch, _FUSION_EPOCHS, _FUSION_EPOCHS, by_accuracy=True, memory=memory
+            "fusion", epoch, _FUSION_EPOCHS, _FUSION_EPOCHS, by_accuracy=True, stateful=memory
         )

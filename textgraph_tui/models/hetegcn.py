@@ -23,23 +23,16 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
 from torch import Tensor
 
-from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.config.hyperparameters import HeteGCNSettings
+from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.encoded import NO_NODE
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.builder import EdgeWeigher, word_edges
-from textgraph_tui.graphs.matrices import (
-    matrix_arrays,
-    matrix_from,
-    rows_of,
-    unit_rows,
-    where,
-    with_values,
-)
-from textgraph_tui.graphs.nearest import nearest
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.hyperparameters import HeteGCNSettings
-from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task
-from textgraph_tui.models.dropout import dropout
-from textgraph_tui.models.folding import bytes_to_propagate
-from textgraph_tui.models.gradient import (
+from textgraph_tui.models.base import Contributions, Model
+from textgraph_tui.nn.dropout import dropout
+from textgraph_tui.nn.fold_in import bytes_to_propagate
+from textgraph_tui.nn.gradient import (
     Loss,
     classification_loss,
     glorot,
@@ -47,10 +40,19 @@ from textgraph_tui.models.gradient import (
     start_torch,
     to_array,
 )
-from textgraph_tui.models.sparse import SparseOperator
-from textgraph_tui.models.torch_memory import TorchMemory
-from textgraph_tui.runs.arrays import Arrays, prefixed, under
-from textgraph_tui.runs.stored_corpus import NO_NODE
+from textgraph_tui.nn.sparse import SparseOperator
+from textgraph_tui.nn.stages import Stage, Task
+from textgraph_tui.nn.torch_state import TorchState
+from textgraph_tui.ops.knn import knn
+from textgraph_tui.ops.matrices import (
+    matrix_arrays,
+    matrix_from,
+    rows_of,
+    unit_rows,
+    where,
+    with_values,
+)
+from textgraph_tui.utils.arrays import Arrays, prefixed, under
 
 
 def scaled(matrix: csr_array, scaling: str, column_sums: NDArray[np.float32]) -> csr_array:
@@ -111,9 +113,9 @@ class HeteGCN(Model[HeteGCNSettings]):
                     self._learnt[f"weights{layer}"] = to_array(weights[layer])
 
         optimizer = torch.optim.Adam(weights, settings.learning_rate, fused=True)
-        epoch, memory = gradient_epoch(losses, optimizer), [TorchMemory(optimizer)]
+        epoch, memory = gradient_epoch(losses, optimizer), [TorchState(optimizer)]
         yield Stage(
-            "training", epoch, settings.epochs, settings.patience, by_accuracy=True, memory=memory
+            "training", epoch, settings.epochs, settings.patience, by_accuracy=True, stateful=memory
         )
 
     def matrices(self, task: Task) -> dict[str, csr_array]:
@@ -148,11 +150,11 @@ class HeteGCN(Model[HeteGCNSettings]):
         values = x.data[:, None] * self._learnt[f"messages{last}"][x.indices]
         return Contributions(x.indices, values, np.zeros(values.shape[1], np.float32), "no bias")
 
-    def state(self) -> Arrays:
+    def state_dict(self) -> Arrays:
         learnt, fixed = prefixed("learnt", self._learnt), prefixed("fixed", self._fixed)
-        return learnt | fixed | self._weigher.state()
+        return learnt | fixed | self._weigher.state_dict()
 
-    def load_state(self, state: Arrays) -> None:
+    def load_state_dict(self, state: Arrays) -> None:
         self._weigher = EdgeWeigher.restore(self.context.graph, state)
         self._learnt, self._fixed = under("learnt", state), under("fixed", state)
 
@@ -193,7 +195,7 @@ class HeteGCN(Model[HeteGCNSettings]):
             block[inside, nodes[rows][inside]] = 0
             return block
 
-        found = nearest(cosines, (len(tokens), by_word.shape[1]), self.settings.neighbors - 1)
+        found = knn(cosines, (len(tokens), by_word.shape[1]), self.settings.neighbors - 1)
         found = where(found, found.data > 0)
         shares = (1 / (1 + np.diff(found.indptr))).astype(np.float32)
         return with_values(found, shares[rows_of(found)]), shares[:, None]

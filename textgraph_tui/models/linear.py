@@ -14,24 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.corpus.tokens import Indices
+from textgraph_tui.config.hyperparameters import LinearSettings
+from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.events import OnProgress
-from textgraph_tui.graphs.builder import smoothed_idf, term_counts, word_holders
-from textgraph_tui.graphs.matrices import unit_rows
+from textgraph_tui.graphs.builder import document_frequency, smoothed_idf, term_counts
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.hyperparameters import LinearSettings
-from textgraph_tui.labelling import Floats
-from textgraph_tui.models.base import (
-    Batch,
-    Contributions,
-    Examples,
-    Model,
-    Stage,
-    Task,
-    TrainingScore,
-)
-from textgraph_tui.models.calibration import fitted_scale
-from textgraph_tui.runs.arrays import Arrays
+from textgraph_tui.labels.calibration import fitted_scale
+from textgraph_tui.models.base import Contributions, Model
+from textgraph_tui.nn.stages import Stage, Task, TrainingScore
+from textgraph_tui.ops.matrices import unit_rows
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 # Margins lie near ±1, which unscaled would make every answer look like a guess.
 _SCALE_WITHOUT_VALIDATION = 3.0
@@ -56,10 +48,10 @@ class Linear(Model[LinearSettings]):
         yield Stage("fitting", epoch)
 
     def refit(self, examples: Examples) -> bool:
-        holders = word_holders(examples.batch.tokens, self.context.threads)
+        holders = document_frequency(examples.batch.tokens, self.context.threads)
         self._idf = smoothed_idf(len(examples.labels), holders) * (holders > 0)
         features, labels = self._features(examples.batch), examples.labels
-        if self.context.labelling.is_multiple:
+        if self.context.label_space.is_multiple:
             planes = [self._planes(features, column.astype(np.int64), 2) for column in labels.T]
             self._weights = np.stack([weights[:, 1] for weights, _ in planes], axis=1)
             self._bias = np.array([bias[1] for _, bias in planes])
@@ -90,7 +82,7 @@ class Linear(Model[LinearSettings]):
 
     def calibrate(self, validation: Examples) -> None:
         margins = self.logits(validation.batch) / self._scale
-        self._scale = fitted_scale(margins, validation.labels, self.context.labelling)
+        self._scale = fitted_scale(margins, validation.labels, self.context.label_space)
 
     def logits(self, batch: Batch) -> NDArray[np.float32]:
         return np.asarray(self._scale * (self._features(batch) @ self._weights + self._bias))
@@ -100,11 +92,11 @@ class Linear(Model[LinearSettings]):
         values = self._scale * features.data[:, None] * self._weights[features.indices]
         return Contributions(features.indices, values, self._scale * self._bias, "the class's bias")
 
-    def state(self) -> Arrays:
+    def state_dict(self) -> Arrays:
         scale = np.array([self._scale])
         return {"idf": self._idf, "weights": self._weights, "bias": self._bias, "scale": scale}
 
-    def load_state(self, state: Arrays) -> None:
+    def load_state_dict(self, state: Arrays) -> None:
         self._idf, self._weights, self._bias = state["idf"], state["weights"], state["bias"]
         self._scale = state["scale"].item()
 

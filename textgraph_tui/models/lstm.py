@@ -15,13 +15,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from textgraph_tui.corpus.tokens import Tokens
-from textgraph_tui.hyperparameters import LSTMSettings
-from textgraph_tui.models.embedding import LazyEmbedding, Lookup
-from textgraph_tui.models.minibatch import MinibatchModel
-from textgraph_tui.models.network import Network, rounded_up
-from textgraph_tui.models.upload import Upload
-from textgraph_tui.runs.arrays import Arrays
+from textgraph_tui.config.hyperparameters import LSTMSettings
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.nn.embedding import LazyEmbedding, Lookup
+from textgraph_tui.nn.minibatch import MinibatchModel
+from textgraph_tui.nn.network import Network, rounded_up
+from textgraph_tui.nn.upload import Upload
+from textgraph_tui.utils.arrays import Arrays
 
 # The gate starts open, so that early words reach the last state before anything is learnt.
 _FORGET_BIAS = 2.0

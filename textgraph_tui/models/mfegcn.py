@@ -13,18 +13,19 @@ from functools import cached_property
 import numpy as np
 from torch import nn
 
-from textgraph_tui.corpus.rewriting import Rewriting, rewritten
-from textgraph_tui.corpus.tokens import Tokens
-from textgraph_tui.corpus.wordnet import WordNet
+from textgraph_tui.config.hyperparameters import MfeGCNSettings
+from textgraph_tui.corpus.batches import Batch, Examples
+from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.resources.synonym_replacement import SynonymReplacement, rewritten
+from textgraph_tui.corpus.resources.wordnet import WordNet
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Notice, Progress
-from textgraph_tui.hyperparameters import MfeGCNSettings
-from textgraph_tui.models.base import Batch, Examples, Stage, Task
-from textgraph_tui.models.bertgcn import Convolutions
-from textgraph_tui.models.joint import EncoderWithGraph
-from textgraph_tui.runs.stored_corpus import EncodedCorpus
+from textgraph_tui.models.bertgcn.joint import EncoderWithGraph
+from textgraph_tui.models.bertgcn.model import Convolutions
+from textgraph_tui.nn.stages import Stage, Task
 
 
-def with_twins(task: Task, rewriting: Rewriting) -> Task:
+def with_twins(task: Task, rewriting: SynonymReplacement) -> Task:
     """The twins are the graph's last documents."""
     originals, tokenizer = task.training.batch, task.vocabulary.tokenizer
     twins = rewriting.tokens(originals.tokens)
@@ -66,7 +67,9 @@ class MfeGCN(EncoderWithGraph[MfeGCNSettings]):
         if self.settings.twins:
             task.report(Progress("Choosing synonyms"))
             training = task.training.batch.tokens
-            self.rewriting = Rewriting.choose(training, task.vocabulary, self._wordnet.synonyms)
+            self.rewriting = SynonymReplacement.choose(
+                training, task.vocabulary, self._wordnet.synonyms
+            )
             del self._wordnet
             if not self.rewriting.synonyms:
                 task.report(Notice("WordNet, which is English, has no synonym for any word here."))

@@ -21,23 +21,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from textgraph_tui.config.hyperparameters import PTESettings
+from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.events import OnProgress, Progress
 from textgraph_tui.graphs.builder import term_counts, term_shares
 from textgraph_tui.graphs.cooccurrence import pair_counts
-from textgraph_tui.graphs.sampling import SampledNetwork, embed_by_sampling
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.hyperparameters import PTESettings
-from textgraph_tui.models.base import (
-    Batch,
-    Contributions,
-    Examples,
-    Model,
-    Stage,
-    Task,
-    TrainingScore,
-)
-from textgraph_tui.models.memory import Count, Draws, InPlace
-from textgraph_tui.runs.arrays import Arrays
+from textgraph_tui.models.base import Contributions, Model
+from textgraph_tui.nn.stages import Stage, Task, TrainingScore
+from textgraph_tui.nn.stateful import ArrayState, GeneratorState, StepCounter
+from textgraph_tui.ops.negative_sampling import SampledNetwork, embed_by_sampling
+from textgraph_tui.utils.arrays import Arrays
 
 _LEAST_ROUNDS = 100_000
 _LAST_RATE = 1e-4  # of the first
@@ -91,11 +85,11 @@ class PTE(Model[PTESettings]):
     def word_vectors(self) -> NDArray[np.float32]:
         return self._vectors
 
-    def state(self) -> Arrays:
+    def state_dict(self) -> Arrays:
         vectors = self._vectors.copy()
         return {"vectors": vectors, "word_logits": self._word_logits, "bias": self._bias}
 
-    def load_state(self, state: Arrays) -> None:
+    def load_state_dict(self, state: Arrays) -> None:
         self._vectors = state["vectors"].copy()
         self._word_logits, self._bias = state["word_logits"], state["bias"]
 
@@ -105,7 +99,7 @@ class PTE(Model[PTESettings]):
         settings = self.settings
         rounds = max(_LEAST_ROUNDS, settings.samples * len(task.graph_tokens.ids))
         rates = (settings.learning_rate * np.linspace(1, _LAST_RATE, settings.epochs + 1)).tolist()
-        spans, epochs = list(pairwise(rates)), Count()
+        spans, epochs = list(pairwise(rates)), StepCounter()
 
         def epoch(progress: OnProgress) -> TrainingScore:
             embed_by_sampling(
@@ -122,8 +116,14 @@ class PTE(Model[PTESettings]):
             self._fit_classifier(task.training)
             return TrainingScore.of(self, task.training)
 
-        memory = InPlace(self._vectors, *(each.vectors for each in networks)), Draws(random), epochs
-        return Stage(name, epoch, settings.epochs, settings.epochs, by_accuracy=True, memory=memory)
+        memory = (
+            ArrayState(self._vectors, *(each.vectors for each in networks)),
+            GeneratorState(random),
+            epochs,
+        )
+        return Stage(
+            name, epoch, settings.epochs, settings.epochs, by_accuracy=True, stateful=memory
+        )
 
     def _fit_classifier(self, examples: Examples) -> None:
         from sklearn.exceptions import ConvergenceWarning

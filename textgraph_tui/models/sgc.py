@@ -20,17 +20,19 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from textgraph_tui.config.hyperparameters import SGCSettings
+from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.encoded import NO_NODE
 from textgraph_tui.events import OnProgress, Progress, Report
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.hyperparameters import SGCSettings
-from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task, TrainingScore
-from textgraph_tui.models.folding import FrozenGraph, bytes_to_propagate, normalized_graph
-from textgraph_tui.models.gradient import start_torch, to_array
-from textgraph_tui.models.memory import Count
-from textgraph_tui.models.sparse import SparseOperator
-from textgraph_tui.models.torch_memory import TorchMemory
-from textgraph_tui.runs.arrays import Arrays
-from textgraph_tui.runs.stored_corpus import NO_NODE
+from textgraph_tui.models.base import Contributions, Model
+from textgraph_tui.nn.fold_in import FrozenGraph, bytes_to_propagate, normalized_graph
+from textgraph_tui.nn.gradient import start_torch, to_array
+from textgraph_tui.nn.sparse import SparseOperator
+from textgraph_tui.nn.stages import Stage, Task, TrainingScore
+from textgraph_tui.nn.stateful import StepCounter
+from textgraph_tui.nn.torch_state import TorchState
+from textgraph_tui.utils.arrays import Arrays
 
 _PENALTIES = np.geomspace(1e-2, 1e-6, 9).tolist()
 _FITS_OF_A_GIVEN_PENALTY = 3
@@ -74,7 +76,7 @@ class SGC(Model[SGCSettings]):
 
         given = settings.penalty
         penalties: list[float] = [given] * _FITS_OF_A_GIVEN_PENALTY if given else _PENALTIES
-        fits = Count()
+        fits = StepCounter()
 
         def epoch(progress: OnProgress) -> TrainingScore:
             penalty, calls = penalties[next(fits)], 0
@@ -101,8 +103,8 @@ class SGC(Model[SGCSettings]):
             }
             return TrainingScore.of(self, task.training)
 
-        memory = TorchMemory(others=[w]), fits
-        yield Stage("fitting", epoch, len(penalties), patience=2, by_accuracy=True, memory=memory)
+        memory = TorchState(others=[w]), fits
+        yield Stage("fitting", epoch, len(penalties), patience=2, by_accuracy=True, stateful=memory)
 
     def logits(self, batch: Batch) -> NDArray[np.float32]:
         edges, remainder = self._parts(batch)
@@ -113,10 +115,10 @@ class SGC(Model[SGCSettings]):
         values = edges.data[:, None] * self._weights["word_logits"][edges.indices]
         return Contributions(edges.indices, values, remainder[0], "its own node")
 
-    def state(self) -> Arrays:
-        return self._weights | self._graph.state()
+    def state_dict(self) -> Arrays:
+        return self._weights | self._graph.state_dict()
 
-    def load_state(self, state: Arrays) -> None:
+    def load_state_dict(self, state: Arrays) -> None:
         self._weights, self._graph = state, FrozenGraph.restore(self.context, state)
 
     def _parts(self, batch: Batch) -> tuple[csr_array, NDArray[np.float32]]:

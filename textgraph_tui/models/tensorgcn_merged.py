@@ -17,21 +17,15 @@ from scipy.sparse import csr_array, triu
 from torch import Tensor
 
 from textgraph_tui.graphs.builder import EdgeWeigher
-from textgraph_tui.graphs.matrices import find_keys, pair_keys
-from textgraph_tui.models.base import Stage, Task
-from textgraph_tui.models.dropout import dropout
-from textgraph_tui.models.folding import FrozenGraph
-from textgraph_tui.models.gradient import (
-    Loss,
-    classification_loss,
-    glorot,
-    gradient_epoch,
-    to_array,
-)
-from textgraph_tui.models.sparse import SparseOperator
+from textgraph_tui.models.tensorgcn.three_graphs import OnThreeGraphs
 from textgraph_tui.models.textgcn import TextGCN
-from textgraph_tui.models.three_graphs import OnThreeGraphs
-from textgraph_tui.models.torch_memory import TorchMemory
+from textgraph_tui.nn.dropout import dropout
+from textgraph_tui.nn.fold_in import FrozenGraph
+from textgraph_tui.nn.gradient import Loss, classification_loss, glorot, gradient_epoch, to_array
+from textgraph_tui.nn.sparse import SparseOperator
+from textgraph_tui.nn.stages import Stage, Task
+from textgraph_tui.nn.torch_state import TorchState
+from textgraph_tui.ops.matrices import find_keys, pair_keys
 
 
 class MergedEdges:
@@ -104,8 +98,8 @@ class MergedNetwork(TextGCN):
             weight_decay=settings.weight_decay,
             fused=True,
         )
-        epoch, memory = gradient_epoch(losses, optimizer), [TorchMemory(optimizer)]
-        yield Stage("graph", epoch, settings.epochs, settings.patience, memory=memory)
+        epoch, memory = gradient_epoch(losses, optimizer), [TorchState(optimizer)]
+        yield Stage("graph", epoch, settings.epochs, settings.patience, stateful=memory)
 
 
 class MergedTensorGCN(OnThreeGraphs):

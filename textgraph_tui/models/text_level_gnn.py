@@ -18,20 +18,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.config.hyperparameters import TextLevelSettings
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.cooccurrence import pair_counts
 from textgraph_tui.graphs.document_graphs import DocumentGraphs
-from textgraph_tui.graphs.matrices import ABSENT, find_keys, pair_keys, with_values
-from textgraph_tui.hyperparameters import TextLevelSettings
-from textgraph_tui.labelling import Floats
-from textgraph_tui.models.base import Task
-from textgraph_tui.models.embedding import LazyEmbedding, Lookup
-from textgraph_tui.models.minibatch import MinibatchModel
-from textgraph_tui.models.network import Network
-from textgraph_tui.models.pooling import max_aggregate, pooling_matrix
-from textgraph_tui.models.sparse import SparseOperator
-from textgraph_tui.models.upload import Upload
-from textgraph_tui.runs.arrays import Arrays
+from textgraph_tui.nn.embedding import LazyEmbedding, Lookup
+from textgraph_tui.nn.minibatch import MinibatchModel
+from textgraph_tui.nn.network import Network
+from textgraph_tui.nn.pooling import max_aggregate, pooling_matrix
+from textgraph_tui.nn.sparse import SparseOperator
+from textgraph_tui.nn.stages import Task
+from textgraph_tui.nn.upload import Upload
+from textgraph_tui.ops.matrices import ABSENT, find_keys, pair_keys, with_values
+from textgraph_tui.utils.arrays import Arrays, Floats
 
 PUBLIC_EDGE = 0
 

@@ -29,12 +29,14 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from torch import Tensor
 
+from textgraph_tui.config.hyperparameters import TextGCNSettings
+from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.encoded import NO_NODE
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.hyperparameters import TextGCNSettings
-from textgraph_tui.models.base import Batch, Contributions, Model, Stage, Task
-from textgraph_tui.models.dropout import rectified_layer
-from textgraph_tui.models.folding import FrozenGraph, bytes_to_propagate, normalized_graph
-from textgraph_tui.models.gradient import (
+from textgraph_tui.models.base import Contributions, Model
+from textgraph_tui.nn.dropout import rectified_layer
+from textgraph_tui.nn.fold_in import FrozenGraph, bytes_to_propagate, normalized_graph
+from textgraph_tui.nn.gradient import (
     Loss,
     classification_loss,
     glorot,
@@ -42,10 +44,10 @@ from textgraph_tui.models.gradient import (
     start_torch,
     to_array,
 )
-from textgraph_tui.models.sparse import SparseOperator
-from textgraph_tui.models.torch_memory import TorchMemory
-from textgraph_tui.runs.arrays import Arrays
-from textgraph_tui.runs.stored_corpus import NO_NODE
+from textgraph_tui.nn.sparse import SparseOperator
+from textgraph_tui.nn.stages import Stage, Task
+from textgraph_tui.nn.torch_state import TorchState
+from textgraph_tui.utils.arrays import Arrays
 
 
 class _Frozen(NamedTuple):
@@ -86,7 +88,7 @@ class TextGCN(Model[TextGCNSettings]):
         labels = torch.from_numpy(task.training.labels).to(device)
 
         offsets = torch.zeros(self.context.classes, device=device)
-        if self.context.labelling.is_multiple:
+        if self.context.label_space.is_multiple:
             offsets = ((labels.sum(dim=0) + 0.5) / (len(labels) + 1)).logit()
             self._offsets = to_array(offsets)
 
@@ -107,8 +109,8 @@ class TextGCN(Model[TextGCNSettings]):
         optimizer = torch.optim.Adam(
             [w0, w1], settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
-        epoch, memory = gradient_epoch(losses, optimizer), [TorchMemory(optimizer)]
-        yield Stage("training", epoch, settings.epochs, settings.patience, memory=memory)
+        epoch, memory = gradient_epoch(losses, optimizer), [TorchState(optimizer)]
+        yield Stage("training", epoch, settings.epochs, settings.patience, stateful=memory)
 
     def freeze(self, graph: FrozenGraph, w0: Tensor, hidden: Tensor, w1: Tensor) -> None:
         """Label by these weights from now on."""
@@ -136,15 +138,17 @@ class TextGCN(Model[TextGCNSettings]):
     def document_vectors(self, batch: Batch) -> NDArray[np.float32]:
         return to_array(self._folded(self._graph.rows(batch.tokens)[0]))
 
-    def state(self) -> Arrays:
+    def state_dict(self) -> Arrays:
         return self.snapshot()()
 
     def snapshot(self) -> Callable[[], Arrays]:
         weights = {name: tensor.clone() for name, tensor in self._frozen._asdict().items()}
-        rest = self._graph.state() | ({} if self._offsets is None else {"offsets": self._offsets})
+        rest = self._graph.state_dict() | (
+            {} if self._offsets is None else {"offsets": self._offsets}
+        )
         return lambda: {name: tensor.cpu().numpy() for name, tensor in weights.items()} | rest
 
-    def load_state(self, state: Arrays) -> None:
+    def load_state_dict(self, state: Arrays) -> None:
         self._graph = FrozenGraph.restore(self.context, state)
         self._offsets = state.get("offsets")
         self._frozen = _Frozen(

@@ -18,18 +18,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.config.hyperparameters import TextINGSettings
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.builder import normalize
 from textgraph_tui.graphs.document_graphs import DocumentGraphs
-from textgraph_tui.graphs.matrices import matrix_from
-from textgraph_tui.hyperparameters import TextINGSettings
-from textgraph_tui.models.base import Task
-from textgraph_tui.models.minibatch import MinibatchModel
-from textgraph_tui.models.network import Network, rounded_up
-from textgraph_tui.models.pooling import max_aggregate, pooling_matrix
-from textgraph_tui.models.sparse import SparseOperator
-from textgraph_tui.models.upload import Upload
-from textgraph_tui.runs.arrays import Arrays, under
+from textgraph_tui.nn.minibatch import MinibatchModel
+from textgraph_tui.nn.network import Network, rounded_up
+from textgraph_tui.nn.pooling import max_aggregate, pooling_matrix
+from textgraph_tui.nn.sparse import SparseOperator
+from textgraph_tui.nn.stages import Task
+from textgraph_tui.nn.upload import Upload
+from textgraph_tui.ops.matrices import matrix_from
+from textgraph_tui.utils.arrays import Arrays, under
 
 
 class Graphs(NamedTuple):

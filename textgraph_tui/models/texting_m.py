@@ -12,12 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from textgraph_tui.graphs.builder import word_edges
-from textgraph_tui.graphs.matrices import matrix_arrays
-from textgraph_tui.models.base import Stage, Task, TrainingScore
-from textgraph_tui.models.gradient import start_torch
-from textgraph_tui.models.network import Committee
 from textgraph_tui.models.texting import TextING
-from textgraph_tui.runs.arrays import prefixed
+from textgraph_tui.nn.gradient import start_torch
+from textgraph_tui.nn.network import Ensemble
+from textgraph_tui.nn.stages import Stage, Task, TrainingScore
+from textgraph_tui.ops.matrices import matrix_arrays
+from textgraph_tui.utils.arrays import prefixed
 
 
 class Vote(nn.Module):
@@ -37,7 +37,7 @@ class TextINGM(TextING):
         arrays |= prefixed("graph", matrix_arrays(graph))
         yield self.stage("global channel", arrays, task.training)
 
-        self.network = Committee([local, self.trained_network()], self.new_rule())
+        self.network = Ensemble([local, self.trained_network()], self.new_rule())
         yield Stage("vote", lambda progress: TrainingScore.of(self, task.training))
 
     def new_rule(self) -> nn.Module:

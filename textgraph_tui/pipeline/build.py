@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus.source import Source, files_read
-from textgraph_tui.corpus.tokens import Tokens
-from textgraph_tui.corpus.vocabulary import RawTokens, Vocabulary
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary
 from textgraph_tui.events import Notice, Progress, Report, ignore
-from textgraph_tui.files import check_output
 from textgraph_tui.graphs.builder import Graph, build_graph
 from textgraph_tui.graphs.npz import NamedGraph, save_graph
-from textgraph_tui.pipeline.room import check_room
-from textgraph_tui.settings import GraphSettings, ReadSettings
+from textgraph_tui.pipeline.memory_check import check_memory
+from textgraph_tui.utils.files import check_output
 
 _OTHER_FORMATS = (".mtx", ".graphml", ".pt", ".tsv", ".csv")
 
@@ -78,5 +78,5 @@ def graph_of_texts(
 def graph_within_memory(
     tokens: Tokens, settings: GraphSettings, threads: int, report: Report
 ) -> Graph:
-    check_room(tokens, settings, threads, lambda size: size.bytes_to_build)
+    check_memory(tokens, settings, threads, lambda size: size.bytes_to_build)
     return build_graph(tokens, settings, threads, report)

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus import checks
 from textgraph_tui.corpus.documents import Split, is_multi_label, label_counts
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.splits import assign_splits
-from textgraph_tui.corpus.vocabulary import RawTokens
-from textgraph_tui.display import listing, quoted
+from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Progress, Report, ignore
-from textgraph_tui.settings import GraphSettings, ReadSettings
+from textgraph_tui.utils.display import listing, quoted
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from textgraph_tui.catalog import models_where
+from textgraph_tui.config.catalog import models_where
+from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus import checks
 from textgraph_tui.corpus.documents import Document, Split, label_counts
-from textgraph_tui.corpus.labels import Label
-from textgraph_tui.corpus.pretrained import Pretrained
+from textgraph_tui.corpus.encoded import NO_LABEL, NO_NODE, EncodedCorpus
+from textgraph_tui.corpus.resources.pretrained import Pretrained
 from textgraph_tui.corpus.splits import assign_splits, hide_labels
-from textgraph_tui.corpus.vocabulary import RawTokens
+from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report
+from textgraph_tui.labels.names import Label
 from textgraph_tui.pipeline.vectors import load_pretrained
-from textgraph_tui.request import TrainRequest
-from textgraph_tui.runs.stored_corpus import NO_LABEL, NO_NODE, EncodedCorpus
 
 
 def encode(

@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textgraph_tui.display import quoted
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import DEFAULT_ENCODER, EncoderSettings
 from textgraph_tui.errors import InputError
-from textgraph_tui.models.base import EncoderDetails
-from textgraph_tui.places import user_path
-from textgraph_tui.request import TrainRequest
+from textgraph_tui.nn.encoder.details import EncoderDetails
 from textgraph_tui.runs.folders import is_run, runs_folder
 from textgraph_tui.runs.record import RunRecord
-from textgraph_tui.settings import DEFAULT_ENCODER, EncoderSettings
+from textgraph_tui.utils.display import quoted
+from textgraph_tui.utils.paths import user_path
 
 
 def resolve_encoder(request: TrainRequest) -> EncoderSettings:

@@ -10,26 +10,28 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from textgraph_tui.classifier import BATCH_SIZE
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.documents import Split
-from textgraph_tui.corpus.tokens import Indices
+from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
 from textgraph_tui.errors import TextgraphError
 from textgraph_tui.events import Progress
-from textgraph_tui.files import write_json
-from textgraph_tui.labelling import Chosen, Floats
-from textgraph_tui.models.base import Batch, Examples, Model, Task
-from textgraph_tui.models.devices import explaining_gpu_errors
+from textgraph_tui.labels.metrics import ClassCounts
+from textgraph_tui.labels.spaces import Chosen
+from textgraph_tui.labels.thresholds import Thresholds, choose_held_out
+from textgraph_tui.models.base import Model
+from textgraph_tui.nn.devices import explaining_gpu_errors
+from textgraph_tui.nn.stages import Task
 from textgraph_tui.pipeline.vectors import starting_vectors
-from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import save_arrays
+from textgraph_tui.runs.classifier import BATCH_SIZE
 from textgraph_tui.runs.record import Score, Status
-from textgraph_tui.runs.stored_corpus import NO_NODE, EncodedCorpus
 from textgraph_tui.runs.synonyms import save_synonyms
 from textgraph_tui.runs.writer import RunWriter
-from textgraph_tui.scores import ClassCounts
-from textgraph_tui.thresholds import Thresholds, choose_held_out
-from textgraph_tui.trainer import Trainer
+from textgraph_tui.training.trainer import Trainer
+from textgraph_tui.utils.arrays import Floats, Indices
+from textgraph_tui.utils.files import write_json
 
 
 def fit_and_score(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter) -> None:
@@ -53,7 +55,7 @@ def fit_and_score(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter) -
 def _learnable(corpus: EncodedCorpus) -> Indices:
     """The validation documents whose labels are among the model's classes."""
     validation = corpus.members(Split.VALIDATION)
-    if corpus.labelling.is_multiple:
+    if corpus.label_space.is_multiple:
         return validation
     return validation[corpus.labels[validation] < corpus.classes]
 
@@ -67,12 +69,12 @@ def _finish(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter, complet
     unrefitted = None
     # With few labels, a refit would hand the model many times as many.
     if completed and len(learnable) and not request.protocol.hides_labels:
-        state = model.state()
+        state = model.state_dict()
         try:
             if model.refit(Examples.of(corpus, np.union1d(corpus.members(Split.TRAIN), learnable))):
                 unrefitted = state
         except KeyboardInterrupt:
-            model.load_state(state)
+            model.load_state_dict(state)
             completed = False
         del state
     _predict(model, corpus, np.flatnonzero(corpus.splits != Split.VALIDATION), probabilities)
@@ -83,7 +85,7 @@ def _finish(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter, complet
     for split, members in _scored_splits(request, corpus):
         scores[split.title] = _score(request, corpus, members, chosen[members])
         parts[split.title] = {
-            name: _score(request, corpus, members, corpus.labelling.likeliest(logits))
+            name: _score(request, corpus, members, corpus.label_space.likeliest(logits))
             for name, logits in model.parts(Batch.of(corpus, members)).items()
         }
 
@@ -93,7 +95,7 @@ def _finish(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter, complet
         save_arrays(folder / layout.VALIDATION_WEIGHTS, unrefitted)
     if model.rewriting:
         save_synonyms(folder, model.rewriting.synonyms)
-    save_arrays(folder / layout.WEIGHTS, model.state())
+    save_arrays(folder / layout.WEIGHTS, model.state_dict())
     save_arrays(
         folder / layout.PREDICTIONS,
         {"probabilities": probabilities} | ({"chosen": chosen} if thresholds else {}),
@@ -113,8 +115,8 @@ def _finish(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter, complet
 
 
 def _decide(corpus: EncodedCorpus, probabilities: Floats) -> tuple[Thresholds | None, Chosen]:
-    if not corpus.labelling.is_multiple:
-        return None, corpus.labelling.likeliest(probabilities)
+    if not corpus.label_space.is_multiple:
+        return None, corpus.label_space.likeliest(probabilities)
     validation = corpus.members(Split.VALIDATION)
     held_out = probabilities[validation], corpus.labels_to_learn(validation)
     at_least_one = bool(corpus.holds(corpus.members(Split.TRAIN)).sum(axis=1).all())
@@ -135,7 +137,7 @@ def _score(request: TrainRequest, corpus: EncodedCorpus, members: Indices, chose
     predicted.resize(actual.shape)
     counts = ClassCounts.of(actual, predicted)
     accuracy = float(np.mean((actual != predicted).sum(axis=1) == 0))
-    micro_f1 = counts.micro_f1 if corpus.labelling.is_multiple else None
+    micro_f1 = counts.micro_f1 if corpus.label_space.is_multiple else None
     was_read = request.spec.transductive and corpus.nodes[members[0]] != NO_NODE
     protocol = "transductive" if was_read else "inductive"
     return Score(accuracy, counts.macro_f1, len(members), protocol, micro_f1)

@@ -6,12 +6,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.corpus import checks
+from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.source import Source, checksum
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Progress, Report, ignore
 from textgraph_tui.models.base import Model, create_model
-from textgraph_tui.models.devices import choose_device, explaining_gpu_errors
+from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors
 from textgraph_tui.pipeline.encode import encode
 from textgraph_tui.pipeline.encoders import (
     check_same_encoder,
@@ -21,14 +24,12 @@ from textgraph_tui.pipeline.encoders import (
     with_encoder_details,
 )
 from textgraph_tui.pipeline.fit import fit_and_score
-from textgraph_tui.pipeline.room import check_room_to_train
+from textgraph_tui.pipeline.memory_check import check_memory_to_train
 from textgraph_tui.pipeline.vectors import describe_vectors, keep_pretrained, resolve_vectors
-from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.folders import can_resume, check_vacant, find_run, new_run_folder
 from textgraph_tui.runs.record import RunRecord, Status
-from textgraph_tui.runs.stored_corpus import EncodedCorpus
+from textgraph_tui.runs.stored_corpus import load_corpus, save_corpus
 from textgraph_tui.runs.writer import RunWriter, library_versions
-from textgraph_tui.settings import ComputeSettings
 
 
 def train(
@@ -63,7 +64,7 @@ def train(
         device=model.context.device,
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         versions=library_versions(),
-        multi_label=corpus.labelling.is_multiple,
+        multi_label=corpus.label_space.is_multiple,
         vectors=describe_vectors(request, corpus, pretrained),
     )
     record = with_encoder_details(record, model.encoder_details)
@@ -78,9 +79,9 @@ def train(
             writer.report(Notice(warning))
         if pretrained:
             keep_pretrained(request, corpus, pretrained, writer.checkpoints)
-        corpus.save(folder, documents)
+        save_corpus(corpus, folder, documents)
         del documents, corpus, pretrained
-        fit_and_score(model, EncodedCorpus.load(folder, request.graph.recipe), writer)
+        fit_and_score(model, load_corpus(folder, request.graph.recipe), writer)
     return folder, writer.record
 
 
@@ -98,7 +99,7 @@ def resume(
             f"Train it again with: {record.request.command_line}"
         )
     request = replace(record.request, compute=_hardware(record.request.compute, compute))
-    corpus = EncodedCorpus.load(folder, request.graph.recipe)
+    corpus = load_corpus(folder, request.graph.recipe)
     model = _ready_model(replace(request, encoder=pinned_encoder(record)), corpus, report)
     check_same_encoder(record, model.encoder_details)
 
@@ -124,5 +125,5 @@ def _ready_model(request: TrainRequest, corpus: EncodedCorpus, report: Report) -
     report(Progress("Preparing the model"))
     with explaining_gpu_errors(request):
         model.check_ready(corpus)
-    check_room_to_train(model, request, corpus)
+    check_memory_to_train(model, request, corpus)
     return model

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from textgraph_tui.corpus.pretrained import Pretrained, read_pretrained
-from textgraph_tui.corpus.vocabulary import Vocabulary
-from textgraph_tui.display import percent
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import GRAPH_VECTORS, RANDOM_VECTORS, VectorSettings
+from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.resources.pretrained import Pretrained, read_pretrained
+from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.graphs import word_vectors
-from textgraph_tui.places import user_path
-from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.checkpoints import Checkpoints
-from textgraph_tui.runs.stored_corpus import EncodedCorpus
-from textgraph_tui.settings import GRAPH_VECTORS, RANDOM_VECTORS, VectorSettings
+from textgraph_tui.utils.display import percent
+from textgraph_tui.utils.paths import user_path
 
 _BUILT_IN = {GRAPH_VECTORS: "derived from the corpus's PMI graph", RANDOM_VECTORS: "random"}
 # Beyond the corpus's own, for a model that freezes its vectors. They add 18 MB to a run.

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from textgraph_tui.errors import TextgraphError
-from textgraph_tui.files import stand_in
 from textgraph_tui.runs import layout
-
-Arrays = dict[str, NDArray[Any]]
+from textgraph_tui.utils.arrays import Arrays
+from textgraph_tui.utils.files import atomic_path
 
 _CHECKSUM = "crc32"
 
@@ -22,7 +21,7 @@ _CHECKSUM = "crc32"
 def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     # safetensors copies an array's memory as it lies, so it must lie in row order.
     in_row_order = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    with stand_in(path) as partial:
+    with atomic_path(path) as partial:
         partial.touch()
         usual_mode = partial.stat().st_mode
         try:
@@ -47,21 +46,3 @@ def _checksum(arrays: Arrays) -> str:
         running = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), running)
         running = zlib.crc32(array.reshape(-1).data, running)
     return str(running)
-
-
-def prefixed(prefix: str, arrays: Arrays) -> Arrays:
-    return {f"{prefix}.{name}": array for name, array in arrays.items()}
-
-
-def under(prefix: str, arrays: Arrays) -> Arrays:
-    """What `prefixed` was given."""
-    start = f"{prefix}."
-    return {name[len(start) :]: each for name, each in arrays.items() if name.startswith(start)}
-
-
-def array_of_text(text: str) -> NDArray[np.uint8]:
-    return np.frombuffer(text.encode(), np.uint8)
-
-
-def text_of_array(array: NDArray[np.uint8]) -> str:
-    return array.tobytes().decode()

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from textgraph_tui.runs import layout
-from textgraph_tui.runs.arrays import Arrays, load_arrays, save_arrays
+from textgraph_tui.runs.arrays import load_arrays, save_arrays
+from textgraph_tui.utils.arrays import Arrays
 
 # Slow epochs are each saved. Quick ones wait, so that saving takes at most this share of the time.
 SHARE_OF_TIME = 0.03

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
-from textgraph_tui.files import check_new_folder
-from textgraph_tui.locks import lock_path
-from textgraph_tui.places import home, user_path
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.record import RunRecord
+from textgraph_tui.utils.files import check_new_folder
+from textgraph_tui.utils.locks import lock_path
+from textgraph_tui.utils.paths import home, user_path
 
 
 def runs_folder() -> Path:

@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 
 from textgraph_tui.events import EpochEnded, Event, Notice, Progress, StageStarted
-from textgraph_tui.locks import is_locked, locked
 from textgraph_tui.runs import layout
+from textgraph_tui.utils.locks import is_locked, locked
 
 _KINDS: dict[str, type[Event]] = {
     "progress": Progress,

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from textgraph_tui.corpus.labels import Label, from_json, shown
 from textgraph_tui.errors import check_version
-from textgraph_tui.files import check_output, write_json
-from textgraph_tui.locks import locked
+from textgraph_tui.labels.names import Label, from_json, shown
 from textgraph_tui.runs import layout
+from textgraph_tui.utils.files import check_output, write_json
+from textgraph_tui.utils.locks import locked
 
 
 @dataclass(frozen=True)

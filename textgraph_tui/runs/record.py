@@ -6,14 +6,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
 
-from textgraph_tui.catalog import find_model
-from textgraph_tui.display import counted, quoted
-from textgraph_tui.errors import check_version
-from textgraph_tui.files import write_json
-from textgraph_tui.request import TrainRequest
-from textgraph_tui.runs import layout
-from textgraph_tui.runs.journal import is_being_written
-from textgraph_tui.settings import (
+from textgraph_tui.config.catalog import find_model
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import (
     ComputeSettings,
     EncoderSettings,
     GraphSettings,
@@ -21,6 +16,11 @@ from textgraph_tui.settings import (
     ReadSettings,
     VectorSettings,
 )
+from textgraph_tui.errors import check_version
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.journal import is_being_written
+from textgraph_tui.utils.display import counted, quoted
+from textgraph_tui.utils.files import write_json
 
 
 class Status(StrEnum):

@@ -8,17 +8,18 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.source import files_read
-from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
-from textgraph_tui.files import check_output
-from textgraph_tui.labelling import Chosen
+from textgraph_tui.labels.spaces import Chosen
+from textgraph_tui.labels.thresholds import Thresholds
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.runs.folders import can_resume, find_run
 from textgraph_tui.runs.record import RunRecord, Status
-from textgraph_tui.runs.stored_corpus import DocumentStore, EncodedCorpus
-from textgraph_tui.thresholds import Thresholds
+from textgraph_tui.runs.stored_corpus import DocumentStore, load_corpus
+from textgraph_tui.utils.display import quoted
+from textgraph_tui.utils.files import check_output
 
 
 class Run:
@@ -46,7 +47,7 @@ class Run:
 
     @cached_property
     def corpus(self) -> EncodedCorpus:
-        return EncodedCorpus.load(self.folder, self.record.request.graph.recipe)
+        return load_corpus(self.folder, self.record.request.graph.recipe)
 
     @cached_property
     def documents(self) -> DocumentStore:

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from textgraph_tui.files import write_json
 from textgraph_tui.runs import layout
+from textgraph_tui.utils.files import write_json
 
 
 def save_synonyms(folder: Path, synonyms: dict[str, str]) -> None:

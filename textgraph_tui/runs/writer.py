@@ -9,10 +9,10 @@ from pathlib import Path
 
 from textgraph_tui.errors import InputError, describe
 from textgraph_tui.events import Event, Report
-from textgraph_tui.ram import own_peak_bytes
 from textgraph_tui.runs.checkpoints import Checkpoints
 from textgraph_tui.runs.journal import JournalWriter, take_stop_request
 from textgraph_tui.runs.record import RunRecord, Status
+from textgraph_tui.utils.system_memory import own_peak_bytes
 
 _LIBRARIES = ("textgraph", "numpy", "scipy", "scikit-learn", "torch", "regex", "transformers")
 

@@ -14,11 +14,9 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
 
-from textgraph_tui.corpus.known import known_corpora
-from textgraph_tui.display import counted
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.errors import InputError
-from textgraph_tui.places import user_path
-from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.folders import find_run, holds_runs, is_run, new_run_folder
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.tui import navigation as go
@@ -38,6 +36,8 @@ from textgraph_tui.tui.screens.try_text import TryScreen
 from textgraph_tui.tui.screens.watch import Watch
 from textgraph_tui.tui.screens.word import WordScreen
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import counted
+from textgraph_tui.utils.paths import user_path
 
 _STOP, _LEAVE = "Stop, keep the best weights and quit", "Quit and leave it training"
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 
-from textgraph_tui.display import printable
 from textgraph_tui.errors import TextgraphError, describe
+from textgraph_tui.utils.display import printable
 
 EXPECTED = (TextgraphError, OSError, MemoryError)
 

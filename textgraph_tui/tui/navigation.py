@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from textual.message import Message
 
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.request import TrainRequest
+from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.tui.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rich.cells import cell_len, set_cell_size
 from textual.content import Content
 
-from textgraph_tui.display import one_line, printable
+from textgraph_tui.utils.display import one_line, printable
 
 GOOD = "$text-success"
 BAD = "$text-error"

@@ -9,10 +9,10 @@ from pathlib import Path
 from textgraph_tui.analysis.find import Finder
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.analysis.walk import Walker
-from textgraph_tui.classifier import Classifier
+from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
+from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.marks import Marks
-from textgraph_tui.settings import ComputeSettings
 
 _CONTEXT = 12  # characters
 

@@ -8,7 +8,7 @@ from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.lines import text_lines
 from textgraph_tui.corpus.readers.records import Items, record_of
 from textgraph_tui.errors import InputError
-from textgraph_tui.places import user_path
+from textgraph_tui.utils.paths import user_path
 
 _COLUMNS = ["id", "split", "label", "text"]
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.readers.records import Header
-from textgraph_tui.display import listing, quoted
 from textgraph_tui.errors import InputError
-from textgraph_tui.settings import ReadSettings
+from textgraph_tui.utils.display import listing, quoted
 
 ROLES = ("text", "label", "id", "split")
 

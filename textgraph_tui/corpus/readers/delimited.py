@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from textgraph_tui.corpus.limits import MAX_LINE_LENGTH
 from textgraph_tui.corpus.readers.columns import ColumnFinder
+from textgraph_tui.corpus.readers.limits import MAX_LINE_LENGTH
 from textgraph_tui.corpus.readers.records import Items
 from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH, Heading, find_heading, table_items
-from textgraph_tui.corpus.textfile import read_lines
-from textgraph_tui.display import counted
+from textgraph_tui.corpus.readers.textfile import read_lines
 from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import counted
 
 _DELIMITERS = ",;\t|"
 _BLANK = _DELIMITERS + " \r\n"

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from textgraph_tui.corpus.documents import SPLIT_NAMES, Split, split_in_name
-from textgraph_tui.corpus.limits import MAX_FIELD_LENGTH
 from textgraph_tui.corpus.readers.columns import ColumnFinder
+from textgraph_tui.corpus.readers.limits import MAX_FIELD_LENGTH
 from textgraph_tui.corpus.readers.records import Items, record_of
-from textgraph_tui.corpus.textfile import read_lines
-from textgraph_tui.display import listing
+from textgraph_tui.corpus.readers.textfile import read_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
+from textgraph_tui.utils.display import listing
 
 _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini"}
 _NO_CLASS = {"unlabelled", "unlabeled", "unsup"}

@@ -8,10 +8,10 @@ from typing import Any
 
 from textgraph_tui.corpus.readers.columns import ColumnFinder, canonical
 from textgraph_tui.corpus.readers.records import Header, Items, record_of
-from textgraph_tui.corpus.textfile import read_lines
-from textgraph_tui.display import counted, quoted
+from textgraph_tui.corpus.readers.textfile import read_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
+from textgraph_tui.utils.display import counted, quoted
 
 # Numbers stay as typed, and NaN is how Python writes a table's missing value.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)

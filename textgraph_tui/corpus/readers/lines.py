@@ -6,10 +6,10 @@ from pathlib import Path
 
 from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.records import Items, record_of
-from textgraph_tui.corpus.textfile import read_lines
-from textgraph_tui.display import counted
+from textgraph_tui.corpus.readers.textfile import read_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
+from textgraph_tui.utils.display import counted
 
 # fastText takes any word with this prefix for a label, wherever it stands.
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")

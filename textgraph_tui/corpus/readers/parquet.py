@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from textgraph_tui.corpus.limits import check_expansion
 from textgraph_tui.corpus.readers.columns import ColumnFinder
+from textgraph_tui.corpus.readers.limits import check_expansion
 from textgraph_tui.corpus.readers.records import Items, record_of
 from textgraph_tui.errors import InputError
-from textgraph_tui.extras import optional
+from textgraph_tui.utils.optional_imports import optional
 
 # Few, since a file may hold one long value once for any number of rows.
 _ROWS_AT_ONCE = 32

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from textgraph_tui.display import quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
+from textgraph_tui.utils.display import quoted
 
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 

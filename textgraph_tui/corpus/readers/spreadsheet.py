@@ -10,14 +10,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from textgraph_tui.corpus.limits import check_expansion
 from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError
+from textgraph_tui.corpus.readers.limits import check_expansion
 from textgraph_tui.corpus.readers.records import Items, as_typed
 from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH, Heading, find_heading, table_items
-from textgraph_tui.display import listing, quoted
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Notice
-from textgraph_tui.extras import optional
+from textgraph_tui.utils.display import listing, quoted
+from textgraph_tui.utils.optional_imports import optional
 
 _MOST_ROWS = 1 << 20  # that Excel has
 _MERGED = re.compile(rb'[<:]mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError, is_usual_name
 from textgraph_tui.corpus.readers.records import Items, Record
-from textgraph_tui.display import counted, quoted
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
+from textgraph_tui.utils.display import counted, quoted
 
 ROWS_TO_SEARCH = 30  # for the header, under a title or notes
 

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.labelling import Chosen, Floats, Labelling
+from textgraph_tui.labels.spaces import Chosen, LabelSpace
+from textgraph_tui.utils.arrays import Floats
 
 # Draws the weights to their usual values, with the force of a few dozen documents.
 _PULL = 8.0
@@ -30,7 +31,7 @@ class Blend:
         scores: dict[str, Floats],
         usual: dict[str, float],
         targets: Chosen,
-        labelling: Labelling,
+        label_space: LabelSpace,
         spreads: dict[str, float],
     ) -> Self:
         """The weights, none negative, with the least loss. `usual` is in units of `spreads`."""
@@ -38,15 +39,18 @@ class Blend:
 
         every = slice(None, None, 1 + targets.size // _MOST_SCORES)
         stacked = np.stack([each[every] / spreads[name] for name, each in scores.items()])
-        soft, start = labelling.softened(targets[every]), np.array([usual[name] for name in scores])
+        soft, start = (
+            label_space.softened(targets[every]),
+            np.array([usual[name] for name in scores]),
+        )
 
         def objective(point: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
             weights, offset = point[:-1], float(point[-1])
             logits = np.tensordot(weights.astype(np.float32), stacked, 1) + offset
-            errors = labelling.probabilities(logits) - soft
-            loss = labelling.total_loss(logits, soft) + _PULL / 2 * np.sum((weights - start) ** 2)
+            errors = label_space.probabilities(logits) - soft
+            loss = label_space.total_loss(logits, soft) + _PULL / 2 * np.sum((weights - start) ** 2)
             gradient = np.tensordot(stacked, errors, 2) + _PULL * (weights - start)
-            return loss, np.append(gradient, errors.sum() * labelling.is_multiple)
+            return loss, np.append(gradient, errors.sum() * label_space.is_multiple)
 
         bounds = [(0, None)] * len(start) + [(None, None)]
         *weights, offset = minimize(

@@ -19,40 +19,41 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textgraph_tui.corpus.tokens import Indices
-from textgraph_tui.display import percent
+from textgraph_tui.config.hyperparameters import GraphLinearSettings
+from textgraph_tui.corpus.batches import Batch, Examples
+from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
 from textgraph_tui.events import OnProgress, Progress, Report, ignore
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.hyperparameters import GraphLinearSettings
-from textgraph_tui.labelling import Chosen, Floats
-from textgraph_tui.models.base import (
-    Batch,
-    Contributions,
-    Examples,
-    Model,
-    Stage,
-    Task,
-    TrainingScore,
-)
-from textgraph_tui.models.calibration import Tempering, fitted_scale
+from textgraph_tui.labels.calibration import TemperatureScaling, fitted_scale
+from textgraph_tui.labels.spaces import Chosen
+from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.models.graph_linear.blend import Blend
-from textgraph_tui.models.graph_linear.committee import Committee, Weighing
-from textgraph_tui.models.graph_linear.lexicon import Lexicon
+from textgraph_tui.models.graph_linear.extractor import FeatureExtractor
 from textgraph_tui.models.graph_linear.scorer import Documents, Scorer
-from textgraph_tui.models.graph_linear.svm_parts import Material, word_pieces
+from textgraph_tui.models.graph_linear.stacking import StackingEnsemble, StackingWeights
+from textgraph_tui.models.graph_linear.svm_learners import TrainingFeatures, word_pieces
 from textgraph_tui.models.graph_linear.views import Views
-from textgraph_tui.runs.arrays import Arrays, array_of_text, prefixed, text_of_array, under
-from textgraph_tui.runs.stored_corpus import NO_NODE, EncodedCorpus
+from textgraph_tui.nn.stages import Stage, Task, TrainingScore
+from textgraph_tui.utils.arrays import (
+    Arrays,
+    Floats,
+    Indices,
+    array_of_text,
+    prefixed,
+    text_of_array,
+    under,
+)
+from textgraph_tui.utils.display import percent
 
 if TYPE_CHECKING:
-    from textgraph_tui.models.encoder import Encoder
+    from textgraph_tui.nn.encoder.encoder import Encoder
 
 
 class GraphLinear(Model[GraphLinearSettings]):
-    _lexicon: Lexicon
+    _lexicon: FeatureExtractor
     _scorer: Scorer
-    _weighing: Weighing
-    _committee: Committee
+    _weighing: StackingWeights
+    _committee: StackingEnsemble
     _embeddings: Floats  # of the graph's documents
     _encoder: "Encoder | None" = None
     _scale = 1.0
@@ -60,7 +61,7 @@ class GraphLinear(Model[GraphLinearSettings]):
 
     def check_ready(self, corpus: EncodedCorpus) -> None:
         if self.context.encoder:
-            from textgraph_tui.models.encoder import Encoder
+            from textgraph_tui.nn.encoder.encoder import Encoder
 
             name, settings = self.context.encoder, self.settings
             self._adopt(
@@ -76,7 +77,7 @@ class GraphLinear(Model[GraphLinearSettings]):
     def stages(self, task: Task) -> Iterator[Stage]:
         tokens, context = task.graph_tokens, self.context
         self._labelled = len(task.training.labels)
-        self._lexicon = Lexicon.fit(tokens, self.settings, context, task.report)
+        self._lexicon = FeatureExtractor.fit(tokens, self.settings, context, task.report)
         self._embeddings = np.empty((len(tokens), 0), np.float32)
         if self._encoder:
             self._embeddings = _embed(self._encoder, task.graph_texts(), task.report)
@@ -84,8 +85,10 @@ class GraphLinear(Model[GraphLinearSettings]):
             Views(tokens, self._lexicon, context.threads), np.arange(len(tokens)), self._embeddings
         )
         pieces = cache(partial(word_pieces, task.vocabulary.words))
-        material = Material(graph, self._lexicon.word_vectors, pieces, context.seed)
-        self._committee = Committee(material, self.settings, context.labelling, task.report)
+        material = TrainingFeatures(graph, self._lexicon.word_vectors, pieces, context.seed)
+        self._committee = StackingEnsemble(
+            material, self.settings, context.label_space, task.report
+        )
 
         def epoch(progress: OnProgress) -> TrainingScore:
             self._weighing = self._committee.weigh(*self._lesson(task.training))
@@ -96,14 +99,14 @@ class GraphLinear(Model[GraphLinearSettings]):
 
     def refit(self, examples: Examples) -> bool:
         fitted = self._committee.fit(self._weighing, *self._lesson(examples))
-        self._scorer = Scorer.restore(fitted.state())  # rounded as a run stores it
+        self._scorer = Scorer.restore(fitted.state_dict())  # rounded as a run stores it
         return True
 
     def calibrate(self, validation: Examples) -> None:
         # The blend's weights are a calibration already, and usually from many more labels.
         if len(validation.labels) > self._labelled:
             logits = self.logits(validation.batch) / self._scale
-            self._scale = fitted_scale(logits, validation.labels, self.context.labelling)
+            self._scale = fitted_scale(logits, validation.labels, self.context.label_space)
 
     def logits(self, batch: Batch) -> Floats:
         scores = self._scorer(self._documents(batch))
@@ -136,37 +139,39 @@ class GraphLinear(Model[GraphLinearSettings]):
         ranked = sorted(self._weighing.shares.items(), key=lambda item: -item[1])
         return [f"Parts: {', '.join(f'{name} {percent(share, 0)}' for name, share in ranked)}."]
 
-    def state(self) -> Arrays:
+    def state_dict(self) -> Arrays:
         return {
-            **prefixed("lexicon", self._lexicon.state()),
-            **prefixed("scorer", self._scorer.state()),
-            **prefixed("encoder", self._encoder.state() if self._encoder else {}),
+            **prefixed("lexicon", self._lexicon.state_dict()),
+            **prefixed("scorer", self._scorer.state_dict()),
+            **prefixed("encoder", self._encoder.state_dict() if self._encoder else {}),
             "embeddings": self._embeddings,
             "weighing": array_of_text(json.dumps(asdict(self._weighing))),
             "scale": np.array([self._scale]),
         }
 
-    def load_state(self, state: Arrays) -> None:
-        self._lexicon = Lexicon.restore(self.context, under("lexicon", state))
+    def load_state_dict(self, state: Arrays) -> None:
+        self._lexicon = FeatureExtractor.restore(self.context, under("lexicon", state))
         self._scorer = Scorer.restore(under("scorer", state))
         self._embeddings, self._scale = state["embeddings"], state["scale"].item()
         stored = json.loads(text_of_array(state["weighing"]))
         blends = Blend(**stored["guessing"]), Blend(**stored["final"])
-        self._weighing = Weighing(*blends, stored["shares"], Tempering(**stored["tempering"]))
+        self._weighing = StackingWeights(
+            *blends, stored["shares"], TemperatureScaling(**stored["tempering"])
+        )
         if self.context.encoder and self._encoder is None:
-            from textgraph_tui.models.encoder import Encoder
+            from textgraph_tui.nn.encoder.encoder import Encoder
 
             self._adopt(Encoder.restore(under("encoder", state)))
 
     def _adopt(self, encoder: "Encoder") -> None:
-        from textgraph_tui.models.gradient import start_torch
+        from textgraph_tui.nn.gradient import start_torch
 
         start_torch(self.context)
         self._encoder = encoder.to(self.context.device)
         self.encoder_details = encoder.details
 
     def _lesson(self, examples: Examples) -> tuple[Indices, Chosen]:
-        targets = self.context.labelling.targets(examples.labels, self.context.classes)
+        targets = self.context.label_space.targets(examples.labels, self.context.classes)
         return examples.batch.nodes, targets
 
     def _documents(self, batch: Batch) -> Documents:

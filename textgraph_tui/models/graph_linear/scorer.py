@@ -7,13 +7,11 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.corpus.tokens import Indices
-from textgraph_tui.graphs.matrices import scaled_rows, with_values
-from textgraph_tui.graphs.products import Multiplier
-from textgraph_tui.labelling import Floats
+from textgraph_tui.corpus.encoded import NO_NODE
 from textgraph_tui.models.graph_linear.views import Views
-from textgraph_tui.runs.arrays import Arrays, prefixed, under
-from textgraph_tui.runs.stored_corpus import NO_NODE
+from textgraph_tui.ops.matrices import scaled_rows, with_values
+from textgraph_tui.ops.spmm import SpMM
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 ENCODER = "encoder"
 # Added to the weight of a word's voters, so that one with few says little.
@@ -28,7 +26,7 @@ class Documents:
 
 
 @dataclass(frozen=True)
-class Poll:
+class LabelPropagation:
     """Each word passes on the mean opinion of the other documents that hold it."""
 
     opinions: Floats  # of the graph's documents, by classes
@@ -47,16 +45,16 @@ class Poll:
 class Scorer:
     bias: Floats
     tables: dict[str, Floats] = field(default_factory=dict)  # by view: its columns by classes
-    polls: dict[str, Poll] = field(default_factory=dict)  # by view
+    polls: dict[str, LabelPropagation] = field(default_factory=dict)  # by view
 
     def __call__(self, documents: Documents) -> Floats:
         views, scores = documents.views, self.remainder(documents)
         for name, table in self.tables.items():
             if name != ENCODER:
-                scores += Multiplier(views[name], views.threads) @ table
+                scores += SpMM(views[name], views.threads) @ table
         for name, poll in self.polls.items():
             heard, own = poll.shares(views[name], documents.nodes)
-            scores += Multiplier(heard, views.threads) @ poll.sums
+            scores += SpMM(heard, views.threads) @ poll.sums
             scores -= own.sum(axis=1)[:, None] * poll.opinions[documents.nodes]
         return scores
 
@@ -88,10 +86,12 @@ class Scorer:
             for name, table in part.tables.items():
                 tables[name] = tables.get(name, 0) + weight * table
             for name, poll in part.polls.items():
-                polls[name] = Poll(weight * poll.opinions, weight * poll.sums, poll.voters)
+                polls[name] = LabelPropagation(
+                    weight * poll.opinions, weight * poll.sums, poll.voters
+                )
         return cls(bias, tables, polls)
 
-    def state(self) -> Arrays:
+    def state_dict(self) -> Arrays:
         # Half precision halves a run. A poll's sums are too large for it, and must cancel exactly.
         tables = {name: table.astype(np.float16) for name, table in self.tables.items()}
         arrays = prefixed("tables", tables) | {"bias": self.bias}
@@ -106,5 +106,5 @@ class Scorer:
         return cls(
             state["bias"],
             {name: tables[name].astype(np.float32) for name in sorted(tables)},
-            {name: Poll(**under(name, polls)) for name in polled},
+            {name: LabelPropagation(**under(name, polls)) for name in polled},
         )

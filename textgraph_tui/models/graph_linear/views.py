@@ -7,12 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from textgraph_tui.corpus.tokens import Tokens
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.builder import term_counts
-from textgraph_tui.graphs.matrices import scaled_rows, unit_rows, where, with_values
-from textgraph_tui.graphs.products import Multiplier
-from textgraph_tui.labelling import Floats
-from textgraph_tui.models.graph_linear.lexicon import DOCUMENTS_AT_ONCE, Lexicon, pair_tokens
+from textgraph_tui.models.graph_linear.extractor import (
+    DOCUMENTS_AT_ONCE,
+    FeatureExtractor,
+    pair_tokens,
+)
+from textgraph_tui.ops.matrices import scaled_rows, unit_rows, where, with_values
+from textgraph_tui.ops.spmm import SpMM
+from textgraph_tui.utils.arrays import Floats
 
 # A word this far into a text counts a quarter as much in its opening.
 _OPENING_TOKENS = 20
@@ -23,7 +27,7 @@ _RARE_PAIR_HOLDERS = 8
 class Views:
     """Each is made when it is first needed, so a part that was dropped costs nothing."""
 
-    def __init__(self, tokens: Tokens, lexicon: Lexicon, threads: int) -> None:
+    def __init__(self, tokens: Tokens, lexicon: FeatureExtractor, threads: int) -> None:
         self._tokens, self._lexicon, self.threads = tokens, lexicon, threads
         self._vectors: dict[str, tuple[Floats, Floats]] = {}
 
@@ -37,7 +41,9 @@ class Views:
     def words(self) -> csr_array:
         if self._lexicon.weigher.settings.weighting == "bm25+":
             return unit_rows(self._lexicon.weigher.edges(self._tokens, self.threads))
-        return self._in_chunks(lambda tokens: self._tf_idf(tokens, self._lexicon.word_holders))
+        return self._in_chunks(
+            lambda tokens: self._tf_idf(tokens, self._lexicon.document_frequency)
+        )
 
     @cached_property
     def pairs(self) -> csr_array:
@@ -74,7 +80,7 @@ class Views:
 
     def _opening(self, whole: Tokens) -> csr_array:
         tokens = whole.head(20 * _OPENING_TOKENS)
-        values = self._lexicon.idf(self._lexicon.word_holders[tokens.ids])
+        values = self._lexicon.idf(self._lexicon.document_frequency[tokens.ids])
         values /= (1 + tokens.places / _OPENING_TOKENS) ** 2
         entries = values, tokens.ids, tokens.offsets.astype(np.int32)
         matrix = csr_array(entries, (len(tokens), tokens.vocabulary_size))
@@ -86,7 +92,7 @@ class Views:
 
     def _vectors_and_scales(self, name: str) -> tuple[Floats, Floats]:
         if name not in self._vectors:
-            sums = Multiplier(self._linked(name), self.threads) @ self._lexicon.word_vectors
+            sums = SpMM(self._linked(name), self.threads) @ self._lexicon.word_vectors
             lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))
             scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-4)
             sums *= scales[:, None]

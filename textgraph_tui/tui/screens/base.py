@@ -8,8 +8,8 @@ from textual.content import Content
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Footer, Static
 
-from textgraph_tui.display import one_line
 from textgraph_tui.tui.text import plain
+from textgraph_tui.utils.display import one_line
 
 T = TypeVar("T")
 

@@ -9,13 +9,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
-from textgraph_tui.corpus.known import KnownCorpus, known_corpora
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import STANDARD_INPUT
+from textgraph_tui.corpus.known.manifests import KnownCorpus, known_corpora
 from textgraph_tui.corpus.readers.formats import is_data_file
 from textgraph_tui.errors import InputError
-from textgraph_tui.places import user_path
-from textgraph_tui.request import TrainRequest
 from textgraph_tui.runs.folders import is_run
-from textgraph_tui.settings import STANDARD_INPUT
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.navigation import OpenRun, SetUp
@@ -24,6 +23,7 @@ from textgraph_tui.tui.screens.dialogs import PathPrompt
 from textgraph_tui.tui.text import fitted, plain
 from textgraph_tui.tui.widgets.preview import Preview
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
+from textgraph_tui.utils.paths import user_path
 
 
 class _Entry(NamedTuple):

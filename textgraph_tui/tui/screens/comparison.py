@@ -5,12 +5,12 @@ from textual.containers import Container
 from textual.widgets import Static
 
 from textgraph_tui.analysis.compare import Side, compare
-from textgraph_tui.display import counted
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import WARNING, lines, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable, prediction_columns
 from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import counted
 
 
 class ComparisonScreen(Page):

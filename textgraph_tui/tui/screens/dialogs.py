@@ -9,13 +9,13 @@ from textual.binding import Binding
 from textual.containers import VerticalGroup, VerticalScroll
 from textual.widgets import Input, Static
 
-from textgraph_tui.display import percent, printable, quoted
 from textgraph_tui.errors import describe
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.screens.base import Dialog
 from textgraph_tui.tui.text import BAD, MUTED, plain
 from textgraph_tui.tui.widgets.form import Form, LineInput, OptionsT
 from textgraph_tui.tui.widgets.table import Column, Table
+from textgraph_tui.utils.display import percent, printable, quoted
 
 T = TypeVar("T")
 

@@ -8,7 +8,6 @@ from textual.binding import Binding
 from textual.widgets import Static
 
 from textgraph_tui.analysis.explain import reasons_for_document
-from textgraph_tui.display import counted, one_line, percent
 from textgraph_tui.errors import describe
 from textgraph_tui.tui.faults import EXPECTED, telling_faults
 from textgraph_tui.tui.navigation import TryText
@@ -17,6 +16,7 @@ from textgraph_tui.tui.text import BAD, GOOD, MUTED, WARNING, name, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable
 from textgraph_tui.tui.widgets.reasons_view import ReasonsView
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import counted, one_line, percent
 
 
 class DocumentPage(RunPage):

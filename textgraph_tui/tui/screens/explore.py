@@ -17,9 +17,7 @@ from textgraph_tui.analysis.corrections import (
     retraining_request,
 )
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.display import percent
 from textgraph_tui.errors import InputError
-from textgraph_tui.places import user_path
 from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.navigation import SetUp, TryText, Watch
@@ -30,6 +28,8 @@ from textgraph_tui.tui.widgets.class_panes import ClassesPane, ConfusionsPane
 from textgraph_tui.tui.widgets.document_list import DocumentList
 from textgraph_tui.tui.widgets.fix_panes import CopiesPane, MarksPane, SuspectsPane
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import percent
+from textgraph_tui.utils.paths import user_path
 
 _TABS = {
     "documents": "List the documents",

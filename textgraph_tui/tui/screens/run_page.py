@@ -6,14 +6,14 @@ from textual import events, on
 from textual.binding import Binding
 
 from textgraph_tui.analysis.explain import ranked
-from textgraph_tui.corpus.labels import names_in
-from textgraph_tui.display import one_line
+from textgraph_tui.labels.names import names_in
 from textgraph_tui.runs.marks import Mark
 from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.screens.dialogs import LabelPicker
 from textgraph_tui.tui.widgets.document_table import DocumentTable
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import one_line
 
 
 class RunPage(Page):

@@ -10,10 +10,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
-from textgraph_tui.display import duration, percent
+from textgraph_tui.config.request import differences
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Event, Notice
-from textgraph_tui.request import differences
 from textgraph_tui.runs.folders import is_run, list_runs, runs_folder
 from textgraph_tui.runs.record import RunRecord, Score, Status
 from textgraph_tui.tui.faults import tell
@@ -21,6 +20,7 @@ from textgraph_tui.tui.navigation import Compare, OpenRun, Watch
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import BAD, MUTED, WARNING, lines, plain
 from textgraph_tui.tui.widgets.table import Column, Table, Tone, Toned
+from textgraph_tui.utils.display import duration, percent
 
 _TONES: dict[Status, Tone] = {Status.FAILED: "bad", Status.RUNNING: "for"}
 _SECONDS_BETWEEN_LOOKS = 2

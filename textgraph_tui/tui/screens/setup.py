@@ -8,10 +8,10 @@ from textual.binding import Binding
 from textual.containers import Horizontal, HorizontalGroup, VerticalGroup, VerticalScroll
 from textual.widgets import Button, Input, Static
 
-from textgraph_tui.catalog import MODELS, ModelSpec
-from textgraph_tui.corpus.known import known_corpora
+from textgraph_tui.config.catalog import MODELS, ModelSpec
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.errors import InputError
-from textgraph_tui.request import TrainRequest
 from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.navigation import Train

@@ -8,13 +8,13 @@ from textual.binding import Binding
 from textual.widgets import Static, TextArea
 
 from textgraph_tui.analysis.explain import Reasons, reasons_for_text
-from textgraph_tui.display import one_line, percent, printable
 from textgraph_tui.errors import describe
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.screens.run_page import RunPage
 from textgraph_tui.tui.text import BAD, MUTED, WARNING, name, plain
 from textgraph_tui.tui.widgets.reasons_view import ReasonsView
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import one_line, percent, printable
 
 _SECONDS_AT_REST = 0.12
 

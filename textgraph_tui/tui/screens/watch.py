@@ -10,7 +10,6 @@ from textual.content import Content
 from textual.widgets import ProgressBar, Static
 
 from textgraph_tui.analysis.history import History
-from textgraph_tui.display import duration, percent
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.follower import Follower
@@ -19,6 +18,7 @@ from textgraph_tui.tui.navigation import OpenRun, Resume
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import BAD, GOOD, MUTED, WARNING, lines, name, plain
 from textgraph_tui.tui.widgets.curves import CurvePlot, curves_of, legend
+from textgraph_tui.utils.display import duration, percent
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 _SECONDS_OF_REPLAY = 6

@@ -6,14 +6,14 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.analysis.walk import Lean, WordNeighbor
-from textgraph_tui.display import one_line, percent
+from textgraph_tui.analysis.walk import ClassAssociation, WordNeighbor
 from textgraph_tui.tui.navigation import OpenWord
 from textgraph_tui.tui.screens.run_page import RunPage
 from textgraph_tui.tui.text import MUTED, name, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable, prediction_columns, split_column
 from textgraph_tui.tui.widgets.table import Bar, Column, Table
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import one_line, percent
 
 
 class WordScreen(RunPage):
@@ -29,7 +29,7 @@ class WordScreen(RunPage):
         self._page = page = workspace.walker.word_page(word)
         self._weights = dict(zip(page.documents.tolist(), page.weights, strict=True))
         self._only: str | None = None
-        self.lean: Table[Lean] = Table(
+        self.lean: Table[ClassAssociation] = Table(
             [
                 Column("Class", lambda lean: lean.label),
                 Column("Docs", lambda lean: f"{lean.documents:,}", "number"),

@@ -8,12 +8,12 @@ from textual.widgets import Static
 
 from textgraph_tui.analysis.classes import ClassReport, ClassScore, Confusion, class_report
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.display import counted, percent
 from textgraph_tui.tui.navigation import ListDocuments
 from textgraph_tui.tui.text import MUTED, plain
 from textgraph_tui.tui.widgets.matrix import ConfusionMatrix
 from textgraph_tui.tui.widgets.table import Bar, Column, Table
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import counted, percent
 
 _ORDERS = {
     "Documents": lambda score: -score.documents,

@@ -9,7 +9,6 @@ from textual.containers import Vertical
 from textual.widgets import Input, Static
 
 from textgraph_tui.analysis.query import ORDERS, Query
-from textgraph_tui.display import counted, one_line
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.screens.dialogs import FormDialog
 from textgraph_tui.tui.text import MUTED, plain
@@ -17,6 +16,7 @@ from textgraph_tui.tui.widgets.document_table import DocumentTable, prediction_c
 from textgraph_tui.tui.widgets.form import LineInput
 from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import counted, one_line
 
 _ORDER_OF_COLUMN = {
     "Id": "id",

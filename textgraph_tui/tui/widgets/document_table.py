@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from textgraph_tui.corpus.labels import shown
-from textgraph_tui.display import percent
+from textgraph_tui.labels.names import shown
 from textgraph_tui.tui.navigation import OpenDocument
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import percent
 
 
 class DocumentTable(Table[int]):

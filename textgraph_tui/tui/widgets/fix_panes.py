@@ -12,7 +12,6 @@ from textual.message import Message
 from textual.widgets import Static
 
 from textgraph_tui.analysis.suspects import METHOD, Suspect, find_copies
-from textgraph_tui.display import counted, percent
 from textgraph_tui.errors import describe
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.jobs import Jobs
@@ -20,6 +19,7 @@ from textgraph_tui.tui.text import MUTED, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable, split_column
 from textgraph_tui.tui.widgets.table import Column, Toned
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import counted, percent
 
 
 class _Pane(Vertical):

@@ -11,9 +11,9 @@ from textual.containers import HorizontalGroup, VerticalGroup
 from textual.message import Message
 from textual.widgets import Input, Label, Select
 
-from textgraph_tui.display import printable
-from textgraph_tui.options import Option, Options
+from textgraph_tui.config.options import Option, Options
 from textgraph_tui.tui.text import name
+from textgraph_tui.utils.display import printable
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 

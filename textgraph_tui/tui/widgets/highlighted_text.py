@@ -15,8 +15,8 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widgets.text_area import Document, WrappedDocument
 
-from textgraph_tui.corpus.tokenizers import Span
-from textgraph_tui.display import printable
+from textgraph_tui.corpus.text.tokenizers import Span
+from textgraph_tui.utils.display import printable
 
 # Shares of the strongest word's contribution.
 _SHADED_FROM = 0.04

@@ -13,8 +13,8 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from textgraph_tui.analysis.classes import ClassReport, Confusion
-from textgraph_tui.display import counted, one_line, percent
 from textgraph_tui.tui.text import fitted, plain
+from textgraph_tui.utils.display import counted, one_line, percent
 
 _WIDEST_CELL = 12
 

@@ -9,14 +9,14 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from textgraph_tui.corpus.known import known_corpora
-from textgraph_tui.display import counted, one_line
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.errors import describe
 from textgraph_tui.pipeline.check import CorpusReport
-from textgraph_tui.request import TrainRequest
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.text import BAD, MUTED, WARNING, bar, fitted, lines, plain
+from textgraph_tui.utils.display import counted, one_line
 
 _CLASSES_SHOWN = 30
 _SECONDS_AT_REST = 0.25  # so that passing over a file does not read it

@@ -9,15 +9,15 @@ from textual.widgets import Static
 
 from textgraph_tui.analysis.explain import Reasons
 from textgraph_tui.analysis.walk import Neighbor
-from textgraph_tui.corpus.labels import Label, names_in
-from textgraph_tui.corpus.tokens import Tokens
-from textgraph_tui.display import percent
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.labels.names import Label, names_in
 from textgraph_tui.tui.navigation import OpenWord
 from textgraph_tui.tui.text import MUTED, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable
 from textgraph_tui.tui.widgets.highlighted_text import HighlightedText
 from textgraph_tui.tui.widgets.table import Bar, Column, Table, Tone, Toned
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import percent
 
 _LEGEND = Content.from_markup(
     "[u $foreground on $primary 45%]for[/] [strike $foreground on $accent 45%]against[/] "

@@ -15,8 +15,8 @@ from textual.reactive import reactive
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from textgraph_tui.display import one_line
 from textgraph_tui.tui.text import bar, fitted
+from textgraph_tui.utils.display import one_line
 
 T = TypeVar("T")
 Tone = Literal["plain", "muted", "good", "bad", "for", "against"]

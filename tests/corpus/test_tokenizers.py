@@ -1,0 +1,67 @@
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from textgraph_tui.corpus.text.native_tokenizer import number_words
+from textgraph_tui.corpus.text.tokenizers import MAX_TOKEN_LENGTH, TOKENIZERS
+
+pieces = st.lists(st.sampled_from([*"aN7' ,!()?`_é", "n't", "'s", "'ve", "'re", "'d", "'ll"])).map(
+    "".join
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("Don't STOP, not now!", ["don't", "stop", "not", "now"]),
+        ("don’t", ["don't"]),
+        ("Café cafe\u0301 Straße", ["café", "café", "strasse"]),
+        ("Привет, мир", ["привет", "мир"]),
+        ("नमस्ते दुनिया", ["नमस्ते", "दुनिया"]),
+        ("房间很好。好", ["房间", "间很", "很好", "好"]),
+        ("ＡＢＣ手机", ["abc", "手机"]),
+        ("so😀good", ["so", "😀", "good"]),
+        ("hy\u00adphen", ["hyphen"]),
+    ],
+)
+def test_the_default_reads_any_language(text, tokens):
+    assert TOKENIZERS["unicode"].tokens(text) == tokens
+
+
+def test_the_papers_recipe_keeps_its_quirks():
+    assert TOKENIZERS["textgcn"].tokens("It's (DON'T) café, don't?") == [
+        *("it", "'s", r"\(", "don't", r"\)", "caf", ",", "do", "n't", r"\?")
+    ]
+
+
+@pytest.mark.parametrize("name", TOKENIZERS)
+@given(text=st.text() | st.text(st.characters(codec="ascii")) | pieces)
+@example(text="x" * 200 + " n't'd \ud83d")
+def test_spans_give_the_extensions_tokens_in_order(name, text):
+    spans = list(TOKENIZERS[name].spans(text))
+    words, tokens = number_words(["", text], name)
+    assert [span.token for span in spans] == [words[at] for at in tokens.ids]
+    assert tokens.lengths.tolist() == [0, len(spans)]
+    assert all(0 <= span.start < span.end <= len(text) for span in spans)
+    assert spans == sorted(spans, key=lambda span: span.start)
+
+
+def test_a_span_is_in_the_original_text():
+    text = "ﬁne Straße"
+    assert [
+        text[span.start : span.end] for span in TOKENIZERS["unicode"].spans(text)
+    ] == text.split()
+
+
+@pytest.mark.parametrize("name", TOKENIZERS)
+def test_a_token_is_capped(name):
+    assert TOKENIZERS[name].tokens("x" * 10_000) == ["x" * MAX_TOKEN_LENGTH]
+
+
+def test_splitting_beside_reading_gives_the_same_ids(monkeypatch):
+    monkeypatch.setattr("textgraph_tui.corpus.text.native_tokenizer._BYTES_AT_ONCE", 20)
+    texts = [f"word{number % 7} naïve{number} 房间很好" for number in range(200)]
+    (words, alone), (same, threaded) = (number_words(texts, "unicode", each) for each in (1, 2))
+    assert words == same
+    assert alone.ids.tolist() == threaded.ids.tolist()
+    assert threaded.lengths.tolist() == [5] * 200

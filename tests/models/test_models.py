@@ -1,0 +1,135 @@
+"""What every model in the catalog must do."""
+
+import random
+
+import numpy as np
+import pytest
+
+from tests.samples import TOPICS, flawed_rows, write_rows
+from textgraph_tui.analysis.explain import EXACT, reasons_for_document, reasons_for_text
+from textgraph_tui.config.catalog import MODELS
+from textgraph_tui.config.settings import ComputeSettings, ProtocolSettings
+from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.events import StageStarted
+from textgraph_tui.pipeline.train import train
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.journal import JournalReader
+from textgraph_tui.runs.run import Run
+
+CPU = ComputeSettings(threads=1, device="cpu")
+NEW_TEXTS = [" ".join(words[:5]) for words in TOPICS.values()]
+
+
+def test_it_learns_a_separable_corpus_and_labels_new_text(trained, model):
+    run = Run(trained(model, "separable"))
+    assert run.record.test.accuracy >= 29 / 30
+    classifier = Classifier(run, CPU)
+    guesses = classifier.probabilities(NEW_TEXTS).argmax(axis=1)
+    assert [classifier.classes[guess] for guess in guesses] == list(TOPICS)
+
+
+def test_it_gives_the_stored_probabilities_after_reload(trained, model):
+    run = Run(trained(model))
+    classifier = Classifier(run, CPU)
+    for position, stored in enumerate(run.probabilities):
+        batch = Batch.of(run.corpus, np.array([position]))
+        again = classifier.model_of(position).probabilities(batch)[0]
+        np.testing.assert_allclose(again, stored, atol=2e-5)
+
+
+def test_batching_changes_nothing_and_empty_texts_are_no_trouble(trained, model):
+    classifier = Classifier(Run(trained(model)), CPU)
+    texts = ["", NEW_TEXTS[0], "qwerty xyzzy", "pear", " ".join(NEW_TEXTS * 9), ""]
+    together = classifier.probabilities(texts)
+    alone = np.concatenate([classifier.probabilities([text]) for text in texts])
+    np.testing.assert_allclose(together, alone, atol=2e-5)
+    np.testing.assert_allclose(together.sum(axis=1), 1, atol=1e-5)
+
+
+def test_test_labels_do_not_reach_the_weights(trained, request_for, model, tmp_path):
+    rows = flawed_rows()
+    tested = [row for row in rows if row["split"] == "test"]
+    labels = random.Random(0).sample([row["label"] for row in tested], len(tested))
+    for row, label in zip(tested, labels, strict=True):
+        row["label"] = label
+    data = write_rows(tmp_path / "shuffled.jsonl", rows)
+    folder, record = train(request_for(data, model))
+    assert record.test.accuracy < 0.7
+    assert (folder / layout.WEIGHTS).read_bytes() == (trained(model) / layout.WEIGHTS).read_bytes()
+
+
+def test_inductive_training_never_reads_test_texts(request_for, model, tmp_path):
+    weights = []
+    for suffix in ("", " piano unheard words"):
+        rows = [
+            row | {"text": row["text"] + suffix * (row["split"] == "test")} for row in flawed_rows()
+        ]
+        data = write_rows(tmp_path / "data.jsonl", rows)
+        protocol = ProtocolSettings(inductive=True)
+        folder, record = train(request_for(data, model, protocol=protocol))
+        assert record.test.protocol == "inductive"
+        weights.append((folder / layout.WEIGHTS).read_bytes())
+    assert weights[0] == weights[1]
+
+
+def test_an_explanation_sums_to_the_score_that_it_names(trained, model):
+    run = Run(trained(model))
+    classifier = Classifier(run, CPU)
+    for position in [*range(12), run.positions["empty"], run.positions["unlabelled"]]:
+        reasons = reasons_for_document(classifier, position)
+        scores = classifier.model_of(position).logits(Batch.of(run.corpus, np.array([position])))[0]
+        if reasons.method != EXACT:
+            scores -= scores.mean()
+        plain, against = reasons.explain(), reasons.explain(reasons.ranked[-1][0])
+        assert sum(plain.words.values()) + plain.remainder == pytest.approx(scores.max(), abs=1e-3)
+        assert sum(against.words.values()) + against.remainder == pytest.approx(
+            np.ptp(scores), abs=1e-3
+        )
+
+
+def test_a_class_word_is_the_strongest_reason(trained, model):
+    reasons = reasons_for_text(
+        Classifier(Run(trained(model, "separable")), CPU), "the old violin flute here"
+    )
+    assert reasons.predicted == "music"
+    assert next(iter(reasons.explain("fruit").words)) in ("violin", "flute")
+
+
+def test_it_trains_with_no_validation_and_next_to_no_words(request_for, model, tmp_path):
+    rows = [
+        {"text": text, "label": label, "split": "train"}
+        for text, label in [("apple", "a"), ("", "b"), ("iron", "c")]
+    ]
+    short = {"epochs": 2} if hasattr(MODELS[model].settings, "epochs") else {}
+    data = write_rows(tmp_path / "tiny.jsonl", rows)
+    folder, _ = train(request_for(data, model, short))
+    probabilities = Classifier(Run(folder), CPU).probabilities(["", "unheard"])
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
+
+
+def test_a_stop_as_its_last_stage_begins_leaves_the_model_before(trained, model):
+    finished = trained(model)
+    entries = JournalReader(finished).read_new()
+    stages = [entry.event for entry in entries if isinstance(entry.event, StageStarted)]
+
+    def stop(event):
+        if event == stages[-1]:
+            raise KeyboardInterrupt
+
+    folder, record = train(Run(finished).record.request, report=stop)
+    assert (record.status, record.has_model) == ("stopped", len(stages) > 1)
+    if record.has_model:
+        run = Run(folder)
+        again = Classifier(run, CPU).probabilities([run.documents[0].text])
+        np.testing.assert_allclose(again[0], run.probabilities[0], atol=2e-5)
+
+
+@pytest.mark.parametrize(("part", "key"), [("word-vectors", "words"), ("document-vectors", "ids")])
+def test_its_vectors_are_exported(textgraph, trained, model, part, key):
+    assert textgraph("export-run", trained(model), part, "-o", "out.npz").code == 0
+    with np.load("out.npz") as file:
+        names, vectors = file[key].tolist(), file["vectors"]
+    assert len(names) == len(vectors) > 30
+    assert {"apple", "fruit0"} & set(names)
+    assert np.isfinite(vectors).all() and vectors.std(axis=0).any()

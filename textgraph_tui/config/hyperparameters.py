@@ -1,0 +1,293 @@
+"""Each model's own settings, with their defaults."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from itertools import pairwise
+from typing import Self
+
+from textgraph_tui.config.options import Option, Options, option
+from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import quoted
+
+
+@dataclass(frozen=True)
+class ModelSettings(Options):
+    """A model's own settings, given as --set KEY=VALUE."""
+
+    @property
+    def for_less_memory(self) -> str:
+        return "a smaller graph (--min-count, --max-words or --top-k)"
+
+    def narrower(self) -> dict[str, Self]:
+        """With layers or vectors that take less memory, by the flag that gives each."""
+        return {
+            f"--set {name}={width}": replace(self, **{name: width})
+            for name in ("hidden", "width")
+            for share in (2, 4)
+            if (width := getattr(self, name, 0) // share)
+        }
+
+    @classmethod
+    def spell(cls, option: Option) -> str:
+        return f"The setting {option.name}"
+
+    def arguments(self) -> list[str]:
+        return [
+            word for each, value in self.changed() for word in ("--set", f"{each.name}={value}")
+        ]
+
+
+def _hidden(default: int) -> int:
+    return option(default, "Width of the hidden layers.", at_least=1, at_most=10_000)
+
+
+def _dropout(default: float) -> float:
+    return option(default, "Share of the values dropped in training.", at_least=0, below=1)
+
+
+def _learning_rate(default: float) -> float:
+    return option(default, "The optimiser's step size.", above=0)
+
+
+def _epochs(default: int) -> int:
+    return option(default, "The most epochs to train.", at_least=1)
+
+
+def _patience(default: int) -> int:
+    return option(default, "Stop after this many epochs with no gain.", at_least=1)
+
+
+def _reach(default: int) -> int:
+    return option(default, "Link words up to this many tokens apart.", at_least=1, at_most=1000)
+
+
+def _max_tokens(default: int) -> int:
+    return option(default, "Read only this many of a text's words.", at_least=1, at_most=1_000_000)
+
+
+OWN_POOLING = "auto"
+POOLINGS = (OWN_POOLING, "mean", "first")
+
+
+def _pooling() -> str:
+    return option(
+        OWN_POOLING, "The encoder's own, its tokens' mean, or the first token.", choices=POOLINGS
+    )
+
+
+def _prefix() -> str | None:
+    return option(None, "Put before each text for the encoder. Default: the encoder's own.")
+
+
+def spaced_prefix(prefix: str) -> str:
+    """Typed settings lose the spaces around them, so one is put back."""
+    return f"{prefix} " if prefix[-1:].strip() else prefix
+
+
+@dataclass(frozen=True)
+class TextGCNSettings(ModelSettings):
+    hidden: int = _hidden(200)
+    dropout: float = _dropout(0.5)
+    learning_rate: float = _learning_rate(0.02)
+    weight_decay: float = option(0.0, "L2 penalty on the weights.", at_least=0)
+    epochs: int = _epochs(200)
+    patience: int = _patience(10)
+
+
+@dataclass(frozen=True)
+class LinearSettings(ModelSettings):
+    c: float = option(1.0, "The SVM's C: larger fits the training set more closely.", above=0)
+
+
+@dataclass(frozen=True)
+class GraphLinearSettings(ModelSettings):
+    graph: bool = option(True, "Use word vectors and neighbours from the graph.")
+    pairs: bool = option(True, "Use pairs of adjacent words.")
+    width: int = option(300, "Width of the word vectors.", at_least=1, at_most=2000)
+    max_tokens: int = option(256, "With --encoder: read this many subwords.", at_least=4)
+    pooling: str = _pooling()
+    prefix: str | None = _prefix()
+
+
+@dataclass(frozen=True)
+class SGCSettings(ModelSettings):
+    penalty: float | None = option(None, "The L2 penalty. Default: chosen on validation.", above=0)
+    iterations: int = option(30, "L-BFGS iterations for each penalty.", at_least=1)
+
+
+# What each of HeteGCN's matrices reads, and what it gives.
+HETEGCN_LAYERS = {
+    "F": ("words", "words"),
+    "X": ("words", "documents"),
+    "TX": ("documents", "words"),
+    "N": ("documents", "documents"),
+}
+_SCALINGS = ("raw", "row", "sym")
+
+
+@dataclass(frozen=True)
+class HeteGCNSettings(ModelSettings):
+    path: str = option("F-X", "Layers in the order applied, from F, X, TX and N.")
+    x_scaling: str = option("raw", "Divide X by nothing, its row sums, or both.", choices=_SCALINGS)
+    f_scaling: str = option("sym", "The same for F.", choices=_SCALINGS)
+    neighbors: int = option(25, "Each document's links in N.", at_least=1, at_most=1000)
+    hidden: int = _hidden(200)
+    dropout: float = _dropout(0.0)
+    learning_rate: float = _learning_rate(0.002)
+    penalty: float = option(0.0, "On the mean square of the later weights.", at_least=0)
+    epochs: int = _epochs(300)
+    patience: int = _patience(30)
+
+    @property
+    def layers(self) -> list[str]:
+        return [name.strip() for name in self.path.upper().split("-")]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if fault := self._fault():
+            raise InputError(
+                f"The path {quoted(self.path)} is impossible: {fault}. "
+                "Try F-X, TX-X, X-TX-X or X-N."
+            )
+
+    def _fault(self) -> str | None:
+        for name in self.layers:
+            if name not in HETEGCN_LAYERS:
+                return f"{quoted(name)} is not one of {', '.join(HETEGCN_LAYERS)}"
+        for first, second in pairwise(self.layers):
+            if (given := HETEGCN_LAYERS[first][1]) != (read := HETEGCN_LAYERS[second][0]):
+                return f"{first} gives vectors for {given}, and {second} reads those of {read}"
+        if HETEGCN_LAYERS[self.layers[-1]][1] != "documents":
+            return "it ends on words, and only documents have labels"
+        return None
+
+
+@dataclass(frozen=True)
+class PTESettings(ModelSettings):
+    training: str = option(
+        "joint", "All networks at once, or labels last.", choices=("joint", "pretrain")
+    )
+    width: int = option(100, "Width of the word vectors.", at_least=1, at_most=10_000)
+    reach: int = _reach(5)
+    negatives: int = option(5, "Noise words for each edge.", at_least=1, at_most=1000)
+    samples: int = option(20, "Edges drawn from a network, per token.", at_least=1, at_most=10**6)
+    learning_rate: float = _learning_rate(0.025)
+    c: float = option(0.1, "The logistic regression's C.", above=0)
+    epochs: int = option(4, "How often a stage stops to be scored.", at_least=1)
+
+
+@dataclass(frozen=True)
+class MinibatchSettings(ModelSettings):
+    dropout: float = _dropout(0.5)
+    learning_rate: float = _learning_rate(0.001)
+    batch_size: int = option(32, "Documents in a step.", at_least=1)
+    max_tokens: int = _max_tokens(350)
+    epochs: int = _epochs(50)
+    patience: int = _patience(4)
+
+    @property
+    def for_less_memory(self) -> str:
+        return "a lower batch_size or max_tokens, or fewer words (--max-words)"
+
+
+@dataclass(frozen=True)
+class TextLevelSettings(MinibatchSettings):
+    learning_rate: float = _learning_rate(0.005)
+    reach: int = _reach(3)
+    min_pair_count: int = option(2, "Rarer pairs share the public edge.", at_least=1)
+
+
+@dataclass(frozen=True)
+class GFNSettings(MinibatchSettings):
+    learning_rate: float = _learning_rate(0.005)
+    reach: int = _reach(3)
+    fusion_rate: float = option(0.05, "The fusion head's step size.", above=0)
+
+
+@dataclass(frozen=True)
+class TextINGSettings(MinibatchSettings):
+    dropout: float = _dropout(0.25)
+    patience: int = _patience(5)
+    learning_rate: float = _learning_rate(0.005)
+    batch_size: int = option(64, "Documents in a step.", at_least=1)
+    hidden: int = _hidden(96)
+    reach: int = _reach(2)
+    steps: int = option(2, "Gated steps, which share their weights.", at_least=0, at_most=100)
+
+
+@dataclass(frozen=True)
+class CNNSettings(MinibatchSettings):
+    filters: int = option(100, "Filters of each width: 3, 4 and 5.", at_least=1, at_most=10_000)
+
+
+@dataclass(frozen=True)
+class LSTMSettings(MinibatchSettings):
+    learning_rate: float = _learning_rate(0.003)
+    hidden: int = _hidden(128)
+    backwards: bool = option(True, "Read from the end, and so finish on the opening words.")
+
+
+@dataclass(frozen=True)
+class ThreeGraphSettings(TextGCNSettings):
+    parser: str = option("en_core_web_sm", "A spaCy model's name, or its folder.")
+    parsed_characters: int = option(
+        3000, "Parse only this much of a text.", at_least=1, at_most=1_000_000
+    )
+    lstm_epochs: int = option(2, "The most epochs to train the LSTM.", at_least=1)
+    similarity: float = option(0.05, "The cosine that relates two words.", at_least=-1, below=1)
+    related: int = option(5, "The most that a word relates to in one text.", at_least=1)
+
+
+@dataclass(frozen=True)
+class TensorGCNSettings(ThreeGraphSettings):
+    dropout: float = _dropout(0.7)
+    between_rate: float = option(5e-5, "The step size of the weights between graphs.", above=0)
+
+
+@dataclass(frozen=True)
+class BertSettings(ModelSettings):
+    learning_rate: float | None = option(
+        None, "The encoder's step size. Default: by its width.", above=0
+    )
+    batch_size: int = option(16, "Documents encoded at once.", at_least=1)
+    accumulation: int = option(1, "Batches summed into one update.", at_least=1, at_most=10_000)
+    max_tokens: int = option(256, "Read only this many of a text's subwords.", at_least=4)
+    pooling: str = _pooling()
+    epochs: int = option(4, "The most epochs of fine-tuning.", at_least=1)
+    least_updates: int = option(
+        30, "An epoch repeats few labels, to take this many updates.", at_least=1, at_most=100_000
+    )
+    patience: int = _patience(3)
+    _: KW_ONLY  # so that the subclasses' settings keep their positions
+    prefix: str | None = _prefix()
+
+    @property
+    def for_less_memory(self) -> str:
+        if self.batch_size == 1:
+            return "a lower max_tokens, or a smaller --encoder"
+        return (
+            f"--set batch_size={self.batch_size // 2} --set accumulation={self.accumulation * 2}, "
+            "a lower max_tokens, or a smaller --encoder"
+        )
+
+
+@dataclass(frozen=True)
+class JointSettings(BertSettings):
+    graph_share: float = option(
+        0.7, "λ: the graph's share of the probabilities.", at_least=0, at_most=1
+    )
+    joint_epochs: int = option(2, "The most epochs with the graph.", at_least=1)
+    graph_steps: int = option(200, "Steps that the graph layers first take alone.", at_least=0)
+    graph_rate: float = option(0.001, "The graph layers' step size.", above=0)
+    hidden: int = _hidden(200)
+    dropout: float = _dropout(0.5)
+
+
+@dataclass(frozen=True)
+class BertGATSettings(JointSettings):
+    hidden: int = option(32, "Width of each head.", at_least=1, at_most=10_000)
+    heads: int = option(8, "Attention heads in the first layer.", at_least=1, at_most=100)
+
+
+@dataclass(frozen=True)
+class MfeGCNSettings(JointSettings):
+    twins: bool = option(True, "Add a copy of each training text, rewritten with synonyms.")

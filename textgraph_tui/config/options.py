@@ -1,0 +1,126 @@
+"""Settings as dataclass fields that carry their help and their range.
+
+Flags, `--set`, the TUI's forms and validation are all made from these, so they cannot disagree.
+"""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from types import NoneType
+from typing import Any, Self, TypeVar, get_args, get_type_hints
+
+from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import quoted
+
+T = TypeVar("T")
+Value = str | int | float | bool | None
+
+_SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    kind: type
+    default: Value
+    help: str
+    at_least: float | None = None
+    at_most: float | None = None
+    above: float | None = None
+    below: float | None = None
+    choices: tuple[str, ...] = ()
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    @property
+    def expected(self) -> str:
+        if self.choices:
+            return "one of " + ", ".join(self.choices)
+        kind = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+        bounds = [
+            f"{name.replace('_', ' ')} {bound:,}"
+            for name in ("at_least", "above", "at_most", "below")
+            if (bound := getattr(self, name)) is not None
+        ]
+        return kind[self.kind] + (", " + " and ".join(bounds) if bounds else "")
+
+    def allows(self, value: Any) -> bool:
+        if value is None:
+            return self.default is None
+        if type(value) not in ((int, float) if self.kind is float else (self.kind,)):
+            return False
+        return not (
+            (self.choices and value not in self.choices)
+            or (isinstance(value, float) and not math.isfinite(value))
+            or (self.at_least is not None and value < self.at_least)
+            or (self.at_most is not None and value > self.at_most)
+            or (self.above is not None and value <= self.above)
+            or (self.below is not None and value >= self.below)
+        )
+
+    def convert(self, text: str) -> Any:
+        """The value that the text spells, or else the text, for validation to refuse."""
+        try:
+            return _SWITCHES[text.lower()] if self.kind is bool else self.kind(text)
+        except (KeyError, ValueError):
+            return text
+
+
+def option(default: T, help: str, **limits: float | tuple[str, ...]) -> T:
+    return dataclasses.field(default=default, metadata={"help": help, **limits})
+
+
+@dataclass(frozen=True)
+class Options:
+    """A group of settings, valid once it exists. Each is a flag, unless `spell` says otherwise."""
+
+    def __post_init__(self) -> None:
+        for each in self.options():
+            if hasattr(value := getattr(self, each.name), "item"):  # one of NumPy's numbers
+                object.__setattr__(self, each.name, value := value.item())
+            if not each.allows(value):
+                shown = quoted(value) if isinstance(value, str) else value
+                raise InputError(f"{self.spell(each)} cannot be {shown}. Give {each.expected}.")
+
+    @classmethod
+    @cache
+    def options(cls) -> tuple[Option, ...]:
+        hints = get_type_hints(cls)
+        return tuple(
+            Option(field.name, _kind(hints[field.name]), default, **field.metadata)
+            for field in dataclasses.fields(cls)
+            for default in [getattr(cls, field.name)]
+        )
+
+    @classmethod
+    def spell(cls, option: Option) -> str:
+        return option.flag
+
+    @classmethod
+    def parse(cls, texts: Mapping[str, str], owner: str | None = None) -> Self:
+        known = {each.name: each for each in cls.options()}
+        for name in texts.keys() - known.keys():
+            lacks = f"{owner} has" if owner else "There is"
+            raise InputError(f"{lacks} no setting {quoted(name)}. Choose from: {', '.join(known)}.")
+        return cls(**{name: known[name].convert(text) for name, text in texts.items()})
+
+    def changed(self) -> list[tuple[Option, Value]]:
+        values = [(each, getattr(self, each.name)) for each in self.options()]
+        return [(each, value) for each, value in values if value != each.default]
+
+    def arguments(self) -> list[str]:
+        """The command-line words that give these settings."""
+        return [
+            word
+            for each, value in self.changed()
+            for word in ([each.flag] if each.kind is bool else [each.flag, str(value)])
+        ]
+
+
+def _kind(hint: Any) -> type:
+    kind: type = next((member for member in get_args(hint) if member is not NoneType), hint)
+    return kind

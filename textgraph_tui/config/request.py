@@ -1,0 +1,119 @@
+"""Everything that the user chooses for one training run."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from textgraph_tui.config.catalog import DEFAULT_MODEL, ModelSpec, find_model, models_where
+from textgraph_tui.config.hyperparameters import ModelSettings
+from textgraph_tui.config.options import Options
+from textgraph_tui.config.settings import (
+    ComputeSettings,
+    EncoderSettings,
+    GraphSettings,
+    ProtocolSettings,
+    ReadSettings,
+    VectorSettings,
+)
+from textgraph_tui.errors import InputError
+
+
+@dataclass(frozen=True)
+class TrainRequest:
+    data: str  # a known corpus's name, or a path
+    model: str = DEFAULT_MODEL
+    settings: ModelSettings | None = None  # None takes the model's defaults
+    reading: ReadSettings = field(default_factory=ReadSettings)
+    graph: GraphSettings = field(default_factory=GraphSettings)
+    protocol: ProtocolSettings = field(default_factory=ProtocolSettings)
+    compute: ComputeSettings = field(default_factory=ComputeSettings)
+    words: VectorSettings = field(default_factory=VectorSettings)
+    encoder: EncoderSettings = field(default_factory=EncoderSettings)
+
+    @property
+    def spec(self) -> ModelSpec:
+        return find_model(self.model)
+
+    @property
+    def model_settings(self) -> ModelSettings:
+        return self.settings or self.spec.settings()
+
+    @property
+    def uses_torch(self) -> bool:
+        return self.spec.uses_torch or bool(self.encoder.encoder)
+
+    @property
+    def command_line(self) -> str:
+        return shlex.join(["textgraph", *self.arguments()])
+
+    def graph_for(self, corpus_preset: str | None) -> GraphSettings:
+        """With nothing left to a default. Only a paper's model takes its corpus's preset."""
+        return self.graph.resolved(corpus_preset if self.spec.paper else None, self.spec.weighting)
+
+    def for_model(self, model: str, settings: Mapping[str, str]) -> Self:
+        """The same for another model, less any vectors or encoder that it does not take."""
+        spec = find_model(model)
+        return replace(
+            self,
+            model=model,
+            settings=spec.parse_settings(settings),
+            words=self.words if spec.uses_vectors else VectorSettings(),
+            encoder=self.encoder if spec.takes_encoder else EncoderSettings(),
+        )
+
+    def check_used_by(self, models: Sequence[str]) -> None:
+        """Vectors or an encoder that none of them takes would be ignored."""
+        inputs: list[tuple[Options, str, Callable[[ModelSpec], bool]]] = [
+            (self.words, "word vectors", lambda spec: spec.uses_vectors),
+            (self.encoder, "encoder", lambda spec: spec.takes_encoder),
+        ]
+        for group, noun, takes in inputs:
+            if group.changed() and not any(takes(find_model(model)) for model in models):
+                raise InputError(
+                    f"{' or '.join(models)} takes no {noun}. "
+                    f"Leave {group.arguments()[0]} out, or choose from: {models_where(takes)}."
+                )
+
+    def arguments(self) -> list[str]:
+        """The words after `textgraph` that make this run."""
+        flags = [word for group in self.groups for word in group.arguments()]
+        data = f"./{self.data}" if self.data[1:] and self.data.startswith("-") else self.data
+        return ["train", data, "--model", self.model, *flags]
+
+    @property
+    def groups(self) -> tuple[Options, ...]:
+        return (
+            self.model_settings,
+            self.words,
+            self.encoder,
+            self.reading,
+            self.graph,
+            self.protocol,
+            self.compute,
+        )
+
+
+def differences(requests: Sequence[TrainRequest]) -> list[str]:
+    """For each, the settings that are not the same in all, such as "window=5 dropout=0.2"."""
+    chosen = [
+        {
+            (type(group), each.name): getattr(group, each.name)
+            for group in request.groups
+            for each in group.options()
+            if group is not request.compute
+        }
+        for request in requests
+    ]
+    values = defaultdict(set)
+    for key, value in (item for each in chosen for item in each.items()):
+        values[key].add(value)
+    return [
+        " ".join(
+            f"{key[1]}={value}"
+            for key, value in each.items()
+            if len(values[key]) > 1 and value is not None
+        )
+        for each in chosen
+    ]

@@ -1,0 +1,191 @@
+"""The settings that are not a model's own: how to read a file, build a graph and run a job."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Self
+
+from textgraph_tui.config.options import Options, option
+from textgraph_tui.errors import InputError
+
+_LARGEST_INDEX = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Preset:
+    """How text becomes words, and how their co-occurrence is counted."""
+
+    tokenizer: str
+    stop_list: str | None
+    min_count: int
+    counting: str
+
+
+PRESETS = {
+    "default": Preset("unicode", None, min_count=1, counting="windows"),
+    "textgcn": Preset("textgcn", "nltk-english-179", min_count=5, counting="pairs"),
+    "textgcn-short": Preset("textgcn", None, min_count=1, counting="pairs"),
+}
+
+
+INPUT_FORMATS = ("csv", "json", "parquet", "excel", "fasttext", "textgcn", "lines")
+STANDARD_INPUT = "-"
+FILE_SETTINGS = ("validation_file", "test_file", "texts_file")
+
+
+@dataclass(frozen=True)
+class ReadSettings(Options):
+    text_column: str | None = option(None, "The column of texts. Default: found by its name.")
+    label_column: str | None = option(None, "The column of labels. Default: found by its name.")
+    label_separator: str | None = option(None, "What parts several labels in one cell, such as |.")
+    id_column: str | None = option(None, "The column of ids; '' numbers the rows from 0.")
+    split_column: str | None = option(None, "The column of train, val and test; '' draws them.")
+    encoding: str = option("utf-8", "The file's encoding, such as cp1252 or utf-16.")
+    input_format: str | None = option(
+        None, "Default: by the file's name, or else its first lines.", choices=INPUT_FORMATS
+    )
+    header: str | None = option(None, "Names for a table with no header, such as label,text.")
+    sheet: str | None = option(None, "An Excel file's sheet. Default: the one with texts.")
+    validation_file: str | None = option(None, "A file of documents to validate on.")
+    test_file: str | None = option(None, "A file of documents to test on.")
+    texts_file: str | None = option(
+        None, "The texts of a TextGCN index. Default: corpus/NAME beside it."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.texts_file and (self.validation_file or self.test_file):
+            raise InputError("--texts-file is for one index of all the splits. Give no other file.")
+
+    @property
+    def files(self) -> dict[str, str]:
+        """Those given beside DATA, by field."""
+        return {name: path for name in FILE_SETTINGS if (path := getattr(self, name))}
+
+
+@dataclass(frozen=True)
+class GraphSettings(Options):
+    preset: str | None = option(
+        None,
+        "How text becomes words. A known corpus brings its paper's preset.",
+        choices=tuple(PRESETS),
+    )
+    min_count: int | None = option(
+        None, "Drop words seen fewer times than this. Default: the preset's.", at_least=1
+    )
+    max_words: int | None = option(None, "Keep only this many of the commonest words.", at_least=1)
+    window: int = option(20, "Tokens in the sliding window.", at_least=1, at_most=100_000)
+    counting: str | None = option(
+        None,
+        "Count two words once a window, or once a pair of positions. Default: the preset's.",
+        choices=("windows", "pairs"),
+    )
+    min_pmi: float = option(0.0, "Keep word edges whose PMI is above this.", at_least=0)
+    top_k: int | None = option(
+        None, "Keep each word's k strongest word edges.", at_least=1, at_most=_LARGEST_INDEX
+    )
+    weighting: str | None = option(
+        None,
+        "The weight of document edges. Default: tfidf, but bm25+ for mfegcn.",
+        choices=("tfidf", "bm25+"),
+    )
+    k1: float = option(1.5, "BM25+: how slowly a word's count saturates.", at_least=0, at_most=1000)
+    b: float = option(0.75, "BM25+: how much a document's length counts.", at_least=0, at_most=1)
+    delta: float = option(1.0, "BM25+: the floor for a word that occurs.", at_least=0, at_most=1000)
+
+    @property
+    def recipe(self) -> Preset:
+        """The preset, with whatever these settings override."""
+        preset = PRESETS[self.preset or "default"]
+        return replace(
+            preset,
+            min_count=self.min_count or preset.min_count,
+            counting=self.counting or preset.counting,
+        )
+
+    def resolved(self, fallback_preset: str | None = None, weighting: str | None = None) -> Self:
+        """These settings with nothing left to a default, as files record them."""
+        named = replace(self, preset=self.preset or fallback_preset or "default")
+        return replace(
+            named,
+            min_count=named.recipe.min_count,
+            counting=named.recipe.counting,
+            weighting=self.weighting or weighting or "tfidf",
+        )
+
+
+GRAPH_VECTORS, RANDOM_VECTORS = "pmi", "random"
+
+
+@dataclass(frozen=True)
+class VectorSettings(Options):
+    vectors: str = option(
+        GRAPH_VECTORS,
+        "A GloVe or word2vec file, a spaCy model, random, or pmi: derived from the corpus.",
+    )
+
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class EncoderSettings(Options):
+    encoder: str | None = option(
+        None,
+        "A Hugging Face model's name or folder, or a bert run. "
+        f"Default: {DEFAULT_ENCODER}, but none for graph-linear.",
+    )
+
+
+@dataclass(frozen=True)
+class ThreadSettings(Options):
+    threads: int | None = option(None, "CPU threads. Default: all.", at_least=1, at_most=1024)
+
+    @property
+    def thread_count(self) -> int:
+        if self.threads:
+            return self.threads
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class ComputeSettings(ThreadSettings):
+    device: str = option("auto", "cpu, cuda or cuda:N. auto picks CUDA when there is one.")
+
+
+@dataclass(frozen=True)
+class ClusterSettings(Options):
+    workers: int | None = option(
+        None, "Run this many trials at once, on a local Dask cluster.", at_least=1, at_most=1024
+    )
+    scheduler: str | None = option(None, "Run the trials on the Dask cluster at this address.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.workers and self.scheduler is not None:
+            raise InputError("--workers and --scheduler conflict. Give only one.")
+        if self.scheduler == "":
+            raise InputError("--scheduler is empty. Give the address that `dask scheduler` prints.")
+
+
+@dataclass(frozen=True)
+class ProtocolSettings(Options):
+    seed: int = option(0, "Seeds the drawn splits and the model.", at_least=0, at_most=2**32 - 1)
+    inductive: bool = option(False, "Keep test texts out of the vocabulary and the graph.")
+    no_test: bool = option(False, "Leave the test split unscored, while choosing settings.")
+    label_share: float | None = option(
+        None, "Keep this share of the training labels, and hide the rest.", above=0, at_most=1
+    )
+    labels_per_class: int | None = option(
+        None, "Keep this many training labels of each class, and hide the rest.", at_least=1
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.label_share and self.labels_per_class:
+            raise InputError("--label-share and --labels-per-class conflict. Give only one.")
+
+    @property
+    def hides_labels(self) -> bool:
+        return bool(self.label_share or self.labels_per_class)

@@ -1,0 +1,45 @@
+"""Documents as a model receives them, with their labels or without."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.labels.spaces import Labels
+from textgraph_tui.utils.arrays import Indices
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Documents as a model sees them: without their labels."""
+
+    tokens: Tokens
+    nodes: NDArray[np.int64]  # each one's place in the training graph, or NO_NODE
+    texts: Callable[[], list[str]] = list  # as they were written, read only if a model asks
+
+    @classmethod
+    def new(cls, tokens: Tokens, texts: Sequence[str] = ()) -> Self:
+        return cls(tokens, np.full(len(tokens), NO_NODE), partial(list, texts))
+
+    @classmethod
+    def of(cls, corpus: EncodedCorpus, positions: Indices) -> Self:
+        return cls(
+            corpus.tokens.select(positions),
+            corpus.nodes[positions],
+            partial(corpus.texts, positions),
+        )
+
+
+@dataclass(frozen=True)
+class Examples:
+    batch: Batch
+    labels: Labels
+
+    @classmethod
+    def of(cls, corpus: EncodedCorpus, positions: Indices) -> Self:
+        return cls(Batch.of(corpus, positions), corpus.labels_to_learn(positions))

@@ -1,0 +1,72 @@
+"""A corpus as numbers: token ids, labels, splits and graph nodes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.corpus.text.vocabulary import Vocabulary
+from textgraph_tui.errors import InputError
+from textgraph_tui.labels.metrics import membership
+from textgraph_tui.labels.names import Label, label_set
+from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL, Labels, LabelSpace
+from textgraph_tui.utils.arrays import Indices
+
+NO_LABEL = -1
+NO_NODE = -1
+
+
+@dataclass(frozen=True)
+class EncodedCorpus:
+    """Each array has a value for each document, in input order."""
+
+    ids: list[str]
+    vocabulary: Vocabulary
+    tokens: Tokens
+    unknown: NDArray[np.int64]  # tokens that the vocabulary lacks
+    label_names: list[str]  # the model's classes, then labels that no training document has
+    classes: int
+    labels: NDArray[np.int64]  # places in `answers`
+    splits: NDArray[np.int8]
+    nodes: NDArray[np.int64]  # the document's place in the graph
+    texts: Callable[[Indices], list[str]]  # of these documents, as they were written
+    label_sets: Sequence[tuple[str, ...]] = ()  # all that a multi-label corpus has
+
+    @property
+    def label_space(self) -> LabelSpace:
+        return MULTILABEL if self.label_sets else MULTICLASS
+
+    @property
+    def answers(self) -> Sequence[Label]:
+        return self.label_sets or self.label_names
+
+    def as_label(self, names: Iterable[str]) -> Label:
+        """These names, as a document of this corpus would have them."""
+        distinct = label_set(names)
+        if self.label_sets:
+            return distinct
+        if len(distinct) != 1:
+            raise InputError(
+                "A document of this run has one label. Give --label once, with a name."
+            )
+        return distinct[0]
+
+    def holds(self, positions: Indices) -> csr_array:
+        """These labelled documents by `label_names`."""
+        return membership(self.answers, self.label_names)[self.labels[positions]]
+
+    def labels_to_learn(self, positions: Indices) -> Labels:
+        if not self.label_sets:
+            return self.labels[positions]
+        return np.asarray(self.holds(positions)[:, : self.classes].toarray(), bool)
+
+    def members(self, split: Split) -> Indices:
+        return np.flatnonzero(self.splits == split)
+
+    @property
+    def in_graph(self) -> Indices:
+        return np.flatnonzero(self.nodes != NO_NODE)

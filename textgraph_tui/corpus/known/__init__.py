@@ -1,0 +1,1 @@
+"""The corpora that textgraph knows by name, and their downloads."""

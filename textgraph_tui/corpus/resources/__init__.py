@@ -1,0 +1,1 @@
+"""Outside language resources: word vectors, the dependency parser and WordNet."""

@@ -1,0 +1,1 @@
+"""Tokenisers, token ids and the vocabulary."""

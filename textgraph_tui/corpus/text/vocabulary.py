@@ -1,0 +1,86 @@
+"""Which words a graph has, and their ids."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import resources
+from itertools import repeat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.config.settings import GraphSettings, Preset
+from textgraph_tui.corpus.text.native_tokenizer import (
+    STOP_WORD,
+    UNKNOWN_WORD,
+    count_words,
+    number_words,
+    renumber,
+)
+from textgraph_tui.corpus.text.tokenizers import TOKENIZERS, Tokenizer
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.errors import InputError
+
+
+@cache
+def stop_words(preset: Preset) -> frozenset[str]:
+    if preset.stop_list is None:
+        return frozenset()
+    listed = resources.files(__package__) / "stoplists" / f"{preset.stop_list}.txt"
+    return frozenset(listed.read_text("utf-8").split())
+
+
+@dataclass(frozen=True)
+class Encoded:
+    tokens: Tokens
+    unknown: NDArray[np.int64]  # each document's tokens that are neither known nor stop words
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    words: list[str]  # commonest first, which keeps the busiest rows together in the cache
+    preset: Preset
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return TOKENIZERS[self.preset.tokenizer]
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self.words)}
+
+    def encode(self, texts: Iterable[str]) -> Encoded:
+        return RawTokens(texts, self.preset).encode(self)
+
+
+class RawTokens:
+    """Every token of some texts, before any word is dropped."""
+
+    def __init__(self, texts: Iterable[str], preset: Preset, threads: int = 1) -> None:
+        self._words, self._tokens = number_words(texts, preset.tokenizer, threads)
+        self._is_stopped = np.fromiter(map(stop_words(preset).__contains__, self._words), bool)
+
+    def vocabulary(
+        self, settings: GraphSettings, chosen: NDArray[np.bool_] | None = None
+    ) -> Vocabulary:
+        """The words to keep, counted over the chosen documents or else all of them."""
+        preset = settings.recipe
+        counts = count_words(self._tokens, chosen) * ~self._is_stopped
+        kept = np.flatnonzero(counts >= preset.min_count)
+        if not len(kept):
+            raise InputError(
+                f"No word is seen {preset.min_count} times or more. Lower --min-count."
+                if counts.any()
+                else "The texts hold no words under this preset. Check --text-column and --preset."
+            )
+        by_spelling = np.array(sorted(kept.tolist(), key=self._words.__getitem__))
+        ranked = by_spelling[np.argsort(-counts[by_spelling], kind="stable")][: settings.max_words]
+        return Vocabulary([self._words[at] for at in ranked.tolist()], preset)
+
+    def encode(self, vocabulary: Vocabulary) -> Encoded:
+        ids = np.fromiter(map(vocabulary.ids.get, self._words, repeat(UNKNOWN_WORD)), np.int32)
+        ids[(ids == UNKNOWN_WORD) & self._is_stopped] = STOP_WORD
+        return Encoded(*renumber(self._tokens, ids, len(vocabulary)))

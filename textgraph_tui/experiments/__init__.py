@@ -1,0 +1,1 @@
+"""Many runs at once: sweeps, the papers' tables, and trials on Dask."""

@@ -1,0 +1,52 @@
+"""What each row runs, and what was published for it."""
+
+import tomllib
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib import resources
+
+from textgraph_tui.config.catalog import MODELS
+from textgraph_tui.config.options import Value
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import EncoderSettings
+from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import quoted
+
+STANDARD_CORPORA = ("r8", "r52", "ohsumed", "mr", "20ng")
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    model: str
+    source: str | None = None
+    published: dict[str, float] = field(default_factory=dict)
+    unconfirmed: list[str] = field(default_factory=list)
+    encoder: str | None = None
+    weighting: str | None = None
+    set: dict[str, Value] = field(default_factory=dict)
+    on: dict[str, dict[str, Value]] = field(default_factory=dict)
+
+    def request(self, common: TrainRequest) -> TrainRequest:
+        """This row's model and settings, with all else as it is for every row."""
+        settings = self.set | self.on.get(common.data, {})
+        common = replace(
+            common,
+            encoder=EncoderSettings(self.encoder or common.encoder.encoder),
+            graph=replace(common.graph, weighting=self.weighting or common.graph.weighting),
+        )
+        return common.for_model(self.model, {key: str(value) for key, value in settings.items()})
+
+
+@cache
+def all_rows() -> dict[str, Row]:
+    """Every model has one, whether or not a paper has scored it."""
+    tables = tomllib.loads((resources.files(__package__) / "papers.toml").read_text("utf-8"))
+    tables |= {name: {} for name in MODELS if name not in tables}
+    return {name: Row(name, **({"model": name} | table)) for name, table in tables.items()}
+
+
+def find_row(name: str) -> Row:
+    if name not in all_rows():
+        raise InputError(f"There is no model {quoted(name)}. Choose from: {', '.join(all_rows())}.")
+    return all_rows()[name]

@@ -1,0 +1,90 @@
+"""Trials on Dask. Only their settings travel: the workers share the data and the runs' folder."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from distributed import Client, KilledWorker, LocalCluster, as_completed, get_worker
+
+from textgraph_tui.config.settings import ClusterSettings, ComputeSettings
+from textgraph_tui.errors import InputError, describe
+from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.experiments.trials.trial import Job
+from textgraph_tui.nn.devices import count_gpus
+
+_SECONDS_TO_CONNECT = 15
+_NOT_SHARED = "Its run is not here. Every worker must see this folder, under the same path."
+
+
+def complete_on_cluster(
+    jobs: Sequence[Job], settings: ClusterSettings, report: Report
+) -> Iterator[tuple[Job, str | None]]:
+    """Dask gives a lost worker's trial to another, which goes on from its checkpoint."""
+    waiting = []
+    for job in jobs:
+        if job.trial.result():
+            yield job, None
+        else:
+            waiting.append(job)
+    if not waiting:
+        return
+    gpus = count_gpus() if settings.workers and any(map(_may_use_gpu, waiting)) else 0
+    with ExitStack() as stack:
+        report(Progress("Reaching the cluster"))
+        client = stack.enter_context(_client(settings, stack))
+        futures = {
+            client.submit(
+                _complete, job, Path.cwd(), settings.workers, gpus, pure=False, priority=-at
+            ): job
+            for at, job in enumerate(waiting)
+        }
+        report(Progress(f"0 of {len(waiting)} trials done", 0))
+        for done, future in enumerate(as_completed(futures, loop=client.loop), start=1):
+            report(Progress(f"{done} of {len(waiting)} trials done", done / len(waiting)))
+            job = futures[future]
+            try:
+                failure = future.result()
+            except KilledWorker:
+                failure = "Several workers died while they had it."
+            except (OSError, InputError) as error:
+                failure = describe(error)
+            yield job, failure or (None if job.trial.result() else _NOT_SHARED)
+
+
+def _client(settings: ClusterSettings, stack: ExitStack) -> Client:
+    if settings.scheduler:
+        try:
+            return Client(settings.scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {settings.scheduler} ({error}). "
+                "Start one with `dask scheduler`, and give the address that it prints."
+            ) from error
+    cluster = LocalCluster(
+        n_workers=settings.workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        memory_limit=0,  # the trials are children of the workers, where Dask would not see them
+        silence_logs=logging.CRITICAL,
+    )
+    return Client(stack.enter_context(cluster), set_as_default=False)
+
+
+def _may_use_gpu(job: Job) -> bool:
+    return job.trial.request.uses_torch and job.trial.request.compute.device in ("auto", "cuda")
+
+
+def _complete(job: Job, working_folder: Path, local_workers: int | None, gpus: int) -> str | None:
+    """On a worker. Those of one machine divide its cores and its GPUs."""
+    trial = job.trial
+    if local_workers:
+        given = trial.request.compute
+        compute = ComputeSettings(
+            given.threads or max(1, given.thread_count // local_workers),
+            f"cuda:{get_worker().name % gpus}" if gpus and _may_use_gpu(job) else given.device,
+        )
+        trial = replace(trial, request=replace(trial.request, compute=compute))
+    return trial.complete(ignore, job.shared_graphs, working_folder)

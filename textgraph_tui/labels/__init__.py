@@ -1,0 +1,1 @@
+"""Label spaces, decision thresholds, calibration and metrics."""

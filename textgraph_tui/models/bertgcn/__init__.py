@@ -1,0 +1,1 @@
+"""BertGCN, and the joint training that BertGAT and MfeGCN inherit from it."""

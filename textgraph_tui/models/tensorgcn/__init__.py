@@ -1,0 +1,1 @@
+"""TensorGCN, and the three graphs that it shares with its merged baseline."""

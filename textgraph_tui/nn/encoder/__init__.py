@@ -1,0 +1,1 @@
+"""Hugging Face transformer encoders: loading, pooling and fine-tuning."""

@@ -1,0 +1,188 @@
+"""A Hugging Face encoder and its tokeniser: from texts to a vector each."""
+
+import json
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from huggingface_hub.errors import LocalEntryNotFoundError
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from textgraph_tui.config.hyperparameters import OWN_POOLING, spaced_prefix
+from textgraph_tui.errors import InputError
+from textgraph_tui.nn.encoder.details import EncoderDetails
+from textgraph_tui.nn.encoder.hub import download_encoder, empty_encoder, explaining_faults
+from textgraph_tui.nn.encoder.sentence_config import prefix_by_name, read_pooling, read_prompt
+from textgraph_tui.nn.encoder.sentence_pooling import PoolingConfig, pool
+from textgraph_tui.nn.encoder.snapshot import Snapshot
+from textgraph_tui.nn.gradient import load_module, module_arrays
+from textgraph_tui.nn.network import rounded_up
+from textgraph_tui.nn.upload import Upload
+from textgraph_tui.utils.arrays import Arrays, array_of_text, prefixed, text_of_array, under
+
+Pieces = NDArray[np.int64]  # one text's subword ids
+
+_PIECES_AT_ONCE = 2048
+# Tokenising a long text only to cut it short is slow, and no piece is near this long.
+_CHARACTERS_A_PIECE = 50
+_TEXTS_A_TASK = 256
+
+# The model types whose only mask is that of the padding.
+FULL_ATTENTION = ("bert", "distilbert", "electra", "mpnet", "roberta", "xlm-roberta")
+
+
+class PaddedBatch(NamedTuple):
+    """Each is texts by positions."""
+
+    ids: Tensor
+    mask: Tensor  # 1 for text, 0 for padding
+
+
+class Encoder(nn.Module):
+    def __init__(
+        self,
+        network: Any,
+        tokenizer: Tokenizer,
+        pooling: PoolingConfig | str,
+        prefix: str = "",
+        revision: str | None = None,
+    ) -> None:
+        super().__init__()
+        pooling = PoolingConfig([pooling]) if isinstance(pooling, str) else pooling
+        self.network, self._tokenizer, self._pooling = network, tokenizer, pooling
+        self.details = EncoderDetails(revision, "+".join(pooling.modes), prefix)
+        self.width: int = network.config.hidden_size * len(pooling.modes)
+        self._most_pieces: int = (tokenizer.truncation or {})["max_length"]
+        self._skipped = 0
+        if prefix:
+            encoding = tokenizer.encode(_well_formed(prefix))
+            if len(encoding) >= self._most_pieces:
+                raise InputError(
+                    f"The prefix fills all {self._most_pieces} subwords that are read of a text. "
+                    "Give a shorter prefix, or a higher max_tokens."
+                )
+            if not pooling.include_prefix:
+                self._skipped = len(encoding) - sum(encoding.special_tokens_mask[-1:])
+
+    @classmethod
+    def pretrained(
+        cls, name: str, max_tokens: int, pooling: str = OWN_POOLING, prefix: str | None = None
+    ) -> Self:
+        """From a folder, NAME or NAME@REVISION. Pooling and prefix default to the model's own."""
+        assumed: dict[str, str] = {}
+        config = PoolingConfig([pooling])
+        with explaining_faults(name):
+            snapshot = Snapshot.resolve(name)
+            network, tokenizer = download_encoder(snapshot.name, max_tokens, snapshot.revision)
+            if pooling == OWN_POOLING:
+                try:
+                    config = read_pooling(snapshot)
+                except LocalEntryNotFoundError:
+                    config, assumed["pooling"] = PoolingConfig(["mean"]), "mean"
+            if prefix is None:
+                try:
+                    prefix = read_prompt(snapshot) or prefix_by_name(snapshot.name)
+                except LocalEntryNotFoundError:
+                    prefix = assumed["prefix"] = prefix_by_name(snapshot.name)
+            else:
+                prefix = spaced_prefix(prefix)
+            encoder = cls(network, tokenizer, config, prefix, snapshot.revision)
+        encoder.details = replace(encoder.details, assumed=assumed)
+        return encoder
+
+    @classmethod
+    def restore(cls, state: Arrays) -> Self:
+        """From nothing but what `state` gave."""
+        network = empty_encoder(json.loads(text_of_array(state["config"])))
+        tokenizer = Tokenizer.from_str(text_of_array(state["tokenizer"]))
+        if "options" in state:
+            options = json.loads(text_of_array(state["options"]))
+            encoder = cls(network, tokenizer, PoolingConfig(**options.pop("pooling")), **options)
+        else:  # an older run, which has "mean" or "first", and no prefix
+            encoder = cls(network, tokenizer, text_of_array(state["pooling"]))
+        encoder.load_weights(state)
+        return encoder
+
+    def to_arrays(self) -> Arrays:
+        options = {
+            "pooling": asdict(self._pooling),
+            "prefix": self.details.prefix,
+            "revision": self.details.revision,
+        }
+        texts = {
+            "config": self.network.config.to_json_string(use_diff=False),
+            "tokenizer": self._tokenizer.to_str(),
+            "options": json.dumps(options),
+        }
+        weights = prefixed("weights", module_arrays(self.network))
+        return weights | {k: array_of_text(v) for k, v in texts.items()}
+
+    def load_weights(self, state: Arrays) -> None:
+        load_module(self.network, under("weights", state))
+
+    def pieces(self, texts: Sequence[str]) -> list[Pieces]:
+        """On as many threads as torch has.
+
+        The tokeniser's own pool is sized once, by the environment, for the whole process. A batch
+        of one text is not handed to that pool, and unlike `encode` it releases the GIL.
+        """
+        longest, prefix = _CHARACTERS_A_PIECE * self._most_pieces, self.details.prefix
+
+        def tokenize(start: int) -> list[Pieces]:
+            end = start + _TEXTS_A_TASK
+            cut = (_well_formed(prefix + each[:longest]) for each in texts[start:end])
+            return [
+                np.array(self._tokenizer.encode_batch_fast([each])[0].ids, np.int64) for each in cut
+            ]
+
+        with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+            chunks = threads.map(tokenize, range(0, len(texts), _TEXTS_A_TASK))
+            return [each for chunk in chunks for each in chunk]
+
+    def collate(self, texts: Sequence[Pieces], upload: Upload) -> PaddedBatch:
+        lengths = np.array(list(map(len, texts)))
+        padded = min(rounded_up(max(1, int(lengths.max()))), self._most_pieces)
+        mask = np.arange(padded) < lengths[:, None]
+        ids = np.full(mask.shape, self.network.config.pad_token_id, np.int64)
+        ids[mask] = np.concatenate(texts)
+        mask[:, 0] = True  # for a tokeniser that gives an empty text no piece
+        return PaddedBatch(upload(ids), upload(mask.astype(np.int64)))
+
+    def forward(self, batch: PaddedBatch) -> Tensor:
+        ids, mask = batch
+        attention_mask = mask
+        if mask.is_cuda and self.network.config.model_type in FULL_ATTENTION:
+            # transformers reads a 2D mask back, to see if it is needed. It takes a 4D one as it is.
+            attention_mask = mask[:, None, None].log()
+        output = self.network(input_ids=ids, attention_mask=attention_mask)
+        return pool(output.last_hidden_state.float(), mask, self._pooling.modes, self._skipped)
+
+    @torch.no_grad()
+    def vectors(
+        self, texts: Sequence[Pieces], progress: Callable[[float], None] = lambda share: None
+    ) -> Tensor:
+        """With no dropout. Texts of much the same length go together, and equal ones only once."""
+        self.eval()
+        distinct = {each.tobytes(): each for each in texts}
+        waiting = sorted(distinct.values(), key=len, reverse=True)
+        rows = {each.tobytes(): row for row, each in enumerate(waiting)}
+        found = torch.empty((len(waiting), self.width), device=self.network.device)
+        start = 0
+        while start < len(waiting):
+            progress(start / len(waiting))
+            end = start + max(1, _PIECES_AT_ONCE // rounded_up(max(1, len(waiting[start]))))
+            with Upload(found.device) as upload:
+                batch = self.collate(waiting[start:end], upload)
+            found[start:end] = self(batch)
+            start = end
+        return found[[rows[each.tobytes()] for each in texts]]
+
+
+def _well_formed(text: str) -> str:
+    """The tokeniser refuses half a surrogate pair."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,91 @@
+"""The loop that trains an encoder, alone or with a graph."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from textgraph_tui.config.hyperparameters import BertSettings
+from textgraph_tui.events import OnProgress
+from textgraph_tui.nn.batches import shuffled_batches
+from textgraph_tui.nn.encoder.encoder import Pieces
+from textgraph_tui.nn.gradient import classification_loss, has_bfloat16, mean_score
+from textgraph_tui.nn.network import MinibatchT
+from textgraph_tui.nn.stages import Context, Stage, TrainingScore
+from textgraph_tui.nn.stateful import GeneratorState, StepCounter
+from textgraph_tui.nn.torch_state import TorchState
+from textgraph_tui.nn.upload import Upload
+
+_WARM_UP = 0.06  # of a stage's updates
+_LONGEST_GRADIENT = 1.0
+_WEIGHT_DECAY = 0.01
+
+
+def mixed_precision(device: str) -> AbstractContextManager[Any]:
+    return torch.autocast(torch.device(device).type, torch.bfloat16, has_bfloat16(device))
+
+
+def update(optimizer: torch.optim.Optimizer, rates: Sequence[float], done: float) -> None:
+    """One step, at rates that rise and then fall to 0 as `done` goes to 1."""
+    for group, rate in zip(optimizer.param_groups, rates, strict=True):
+        group["lr"] = rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+    weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+    nn.utils.clip_grad_norm_(weights, _LONGEST_GRADIENT)
+    optimizer.step()
+    optimizer.zero_grad()
+
+
+def fine_tuning(
+    name: str,
+    epochs: int,
+    rates: Sequence[tuple[nn.Module, float]],
+    collate: Callable[[NDArray[np.int64], Upload], MinibatchT],
+    forward: Callable[[MinibatchT], Tensor],
+    examples: tuple[Sequence[Pieces], NDArray[np.int64]],
+    settings: BertSettings,
+    context: Context,
+    before_epoch: Callable[[bool], None] = lambda is_first: None,
+    after_epoch: Callable[[], None] = lambda: None,
+) -> Stage:
+    """With AdamW. `collate` takes indices into `examples`, and `forward` gives the logits."""
+    lengths = np.array(list(map(len, examples[0])))
+    labels = examples[1]
+    groups = [{"params": list(module.parameters())} for module, _ in rates]
+    optimizer = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
+    random, updates = np.random.default_rng(context.seed), StepCounter()
+    batches_a_pass = math.ceil(len(labels) / settings.batch_size)
+    passes = math.ceil(settings.least_updates * settings.accumulation / batches_a_pass)
+
+    def epoch(progress: OnProgress) -> TrainingScore:
+        before_epoch(updates.taken == 0)
+        batches = [
+            batch
+            for _ in range(passes)
+            for batch in shuffled_batches(len(labels), settings.batch_size, lengths, random)
+        ]
+        starts, losses = range(0, len(batches), settings.accumulation), []
+        for module, _ in rates:
+            module.train()
+        for start in starts:
+            together = batches[start : start + settings.accumulation]
+            for number, batch in enumerate(together, start=start + 1):
+                with Upload(context.device) as upload:
+                    minibatch, targets = collate(batch, upload), upload(labels[batch])
+                loss = classification_loss(forward(minibatch), targets)
+                (loss.value * len(batch) / sum(map(len, together))).backward()
+                losses.append(loss.detach())
+                progress(number / len(batches))
+            done = (next(updates) + 0.5) / (epochs * len(starts))
+            update(optimizer, [rate for _, rate in rates], done)
+        for module, _ in rates:
+            module.eval()
+        after_epoch()
+        return mean_score(losses)
+
+    memory = TorchState(optimizer), GeneratorState(random), updates
+    return Stage(name, epoch, epochs, settings.patience, by_accuracy=True, stateful=memory)

@@ -1,0 +1,148 @@
+"""All that is asked of transformers. It runs no downloaded code: no model's, and no kernel."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pickle import UnpicklingError
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub.errors import (
+    HFValidationError,
+    LocalEntryNotFoundError,
+    RemoteEntryNotFoundError,
+    RepositoryNotFoundError,
+    RevisionNotFoundError,
+)
+from huggingface_hub.utils import disable_progress_bars
+from tokenizers import Tokenizer
+
+from textgraph_tui.config.settings import DEFAULT_ENCODER
+from textgraph_tui.errors import InputError
+from textgraph_tui.nn.encoder.sentence_config import UnsupportedPoolingError
+from textgraph_tui.utils.display import listing, one_line, quoted
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+disable_progress_bars()
+
+# Settings that can name code to fetch, or say where the model once lay.
+_UNWANTED = ("auto_map", "implementation", "quantization_config", "_name_or_path")
+# Wherever there is a GPU, these fetch a kernel as they are built, whatever `use_kernels` says.
+_FETCH_KERNELS = ("mra", "rwkv", "sam3_video", "yoso")
+# RoBERTa's family keeps its first two positions for padding.
+_RESERVED_POSITIONS = 2
+# Dropping attention weights rules out torch's fused kernel on a CPU, which doubles a step's time.
+_ATTENTION_DROPOUT = ("attention_probs_dropout_prob", "attention_dropout")
+_EXAMPLE = f"such as {DEFAULT_ENCODER} or FacebookAI/roberta-base"
+
+
+@contextmanager
+def explaining_faults(name: str) -> Iterator[None]:
+    """Turn a failure to load the encoder `name` into an InputError with a remedy."""
+    try:
+        yield
+    except (MemoryError, InputError):
+        raise
+    except Exception as error:  # each file's reader has errors of its own
+        raise InputError(_explained(name, error)) from error
+
+
+def download_encoder(
+    name: str, max_tokens: int, revision: str | None = None
+) -> tuple[Any, Tokenizer]:
+    """By its name on the hub, or from a folder. The tokeniser cuts texts to a length that fits."""
+    with explaining_faults(name):
+        network, tokenizer = _load(name, revision)
+    room = getattr(network.config, "max_position_embeddings", 0) - _RESERVED_POSITIONS
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(min(max_tokens, room) if room > 0 else max_tokens)
+    return network, tokenizer
+
+
+def _load(name: str, revision: str | None) -> tuple[Any, Tokenizer]:
+    stored, _ = transformers.PreTrainedConfig.get_config_dict(name, revision=revision)
+    config = _config(stored | {key: 0.0 for key in _ATTENTION_DROPOUT if key in stored})
+    tokenizer = transformers.AutoTokenizer.from_pretrained(
+        name, revision=revision, trust_remote_code=False
+    )
+    if config.is_encoder_decoder or tokenizer.mask_token is None:
+        raise ValueError(f"{config.model_type} is not an encoder of BERT's kind")
+    config.pad_token_id = tokenizer.pad_token_id or 0
+    network, loading = transformers.AutoModel.from_pretrained(
+        name,
+        revision=revision,
+        config=config,
+        dtype=torch.float32,
+        trust_remote_code=False,
+        use_kernels=False,  # or else train() and eval() fetch kernels too, once on a GPU
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,  # to name them below
+    )
+    # The pooler is never used, and many checkpoints leave it out.
+    if missing := [key for key in loading["missing_keys"] if "pooler" not in key]:
+        raise ValueError(f"its weights lack {listing(sorted(missing), 2)}")
+    if misfits := [key for key, *_ in loading["mismatched_keys"]]:
+        raise ValueError(f"its config.json does not fit {listing(sorted(misfits), 2)}")
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ValueError("its tokeniser's files are missing")
+    return network, tokenizer.backend_tokenizer
+
+
+def empty_encoder(config: dict[str, Any]) -> Any:
+    return transformers.AutoModel.from_config(
+        _config(config), dtype=torch.float32, trust_remote_code=False
+    )
+
+
+def _config(stored: dict[str, Any]) -> Any:
+    if "model_type" not in stored:
+        raise ValueError("it has no config.json that names a kind of model")
+    if stored["model_type"] not in transformers.CONFIG_MAPPING:
+        raise ValueError("it needs code of its own, or a newer transformers")
+    return transformers.AutoConfig.for_model(**_without_code(stored))
+
+
+def _without_code(stored: dict[str, Any]) -> dict[str, Any]:
+    """At any depth, since a model builds each of its parts from a config of that part's own."""
+    if (kind := stored.get("model_type")) in _FETCH_KERNELS and torch.cuda.is_available():
+        raise InputError(
+            f"An encoder of the type {kind} downloads and runs code wherever there is a GPU. "
+            "Hide the GPU with CUDA_VISIBLE_DEVICES=-1, or give --encoder another model."
+        )
+    return {
+        key: _without_code(value) if isinstance(value, dict) else value
+        for key, value in stored.items()
+        if not any(word in key for word in _UNWANTED)
+    }
+
+
+def _explained(name: str, error: BaseException) -> str:
+    def came_of(*kinds: type[Exception]) -> bool:
+        return isinstance(error, kinds) or isinstance(error.__cause__ or error.__context__, kinds)
+
+    if came_of(LocalEntryNotFoundError):
+        return (
+            f"The encoder {quoted(name)} is not on this machine, and Hugging Face did not give it. "
+            "Check the name and the network, or give --encoder a folder that holds the model."
+        )
+    cause = one_line(str(error).partition("\n")[0].rstrip("."), 300)
+    if isinstance(error, UnsupportedPoolingError):
+        return (
+            f"The encoder {quoted(name)} cannot be pooled in its own way: {cause}. "
+            "Add --set pooling=mean to take the mean of its tokens."
+        )
+    if isinstance(error, UnpicklingError):  # whose own advice is to let the file run code
+        cause = "its weights are damaged, or hold more than tensors"
+    elif came_of(HFValidationError):
+        cause = "it is neither a folder nor a model's name"
+    elif came_of(RevisionNotFoundError):
+        cause = "Hugging Face has no such revision of it"
+    elif came_of(RepositoryNotFoundError):
+        cause = "Hugging Face has no such model, or gives it only after `hf auth login`"
+    elif isinstance(error, RemoteEntryNotFoundError):
+        cause = "Hugging Face has no config.json for it"
+    return (
+        f"The encoder {quoted(name)} cannot be used: {cause}. "
+        f"Give --encoder a folder, or a name on Hugging Face {_EXAMPLE}."
+    )

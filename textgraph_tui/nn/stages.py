@@ -1,0 +1,73 @@
+"""What a model is given to train on, and the stages that it hands the trainer. No torch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.config.settings import GraphSettings
+from textgraph_tui.corpus.batches import Batch, Examples
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.corpus.text.vocabulary import Vocabulary
+from textgraph_tui.events import OnProgress, Report
+from textgraph_tui.labels.spaces import MULTICLASS, LabelSpace
+from textgraph_tui.nn.stateful import Stateful
+
+
+@dataclass(frozen=True)
+class Task:
+    graph_tokens: Tokens  # of every document in the graph, in node order
+    training: Examples
+    report: Report
+    vocabulary: Vocabulary
+    graph_texts: Callable[[], list[str]]
+    vectors: Callable[[], NDArray[np.float32]]  # words by width, as --vectors chose them
+
+
+@dataclass(frozen=True)
+class Context:
+    classes: int
+    graph: GraphSettings
+    seed: int
+    device: str
+    threads: int
+    encoder: str = ""  # a name on the hub, a folder or a run
+    label_space: LabelSpace = MULTICLASS
+
+
+class Predictor(Protocol):
+    context: Context
+
+    def probabilities(self, batch: Batch) -> NDArray[np.float32]: ...
+
+
+class TrainingScore(NamedTuple):
+    """An epoch's mean loss and accuracy on the training documents."""
+
+    loss: float
+    accuracy: float
+
+    @classmethod
+    def of(cls, model: Predictor, examples: Examples) -> Self:
+        """For an epoch that has no loss of its own to report."""
+        probabilities, labels = model.probabilities(examples.batch), examples.labels
+        label_space = model.context.label_space
+        return cls(
+            label_space.loss(probabilities, labels), label_space.accuracy(probabilities, labels)
+        )
+
+
+# Runs one epoch, and calls its argument with the fraction that is done.
+Epoch = Callable[[OnProgress], TrainingScore]
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    epoch: Epoch
+    max_epochs: int = 1
+    patience: int = 1
+    by_accuracy: bool = False  # the best epoch has the highest accuracy, not the lowest loss
+    stateful: Sequence[Stateful] = ()  # all that a checkpoint must hold to resume it

@@ -1,0 +1,81 @@
+"""Whether a job will fit in memory, and if not, which flags would make it."""
+
+import copy
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from textgraph_tui.config.hyperparameters import ModelSettings
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import GRAPH_VECTORS, GraphSettings
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.errors import InputError
+from textgraph_tui.graphs.sizes import GraphSize, Sizer
+from textgraph_tui.utils.system_memory import MEMORY_VARIABLE, free_bytes
+
+if TYPE_CHECKING:  # building a graph should not wait for these imports
+    from textgraph_tui.corpus.encoded import EncodedCorpus
+    from textgraph_tui.models.base import Model
+
+Need = Callable[[GraphSize], float]  # in bytes, beyond the tokens
+
+_TOP_KS = (200, 50, 10)
+_MAX_WORDS = (200_000, 50_000, 10_000, 2000)
+
+
+def check_memory(
+    tokens: Tokens,
+    settings: GraphSettings,
+    threads: int,
+    need: Need,
+    leaner: Mapping[str, Need] | None = None,
+) -> None:
+    """`leaner` has the needs under other flags than the graph's own."""
+    sizer, free = Sizer(tokens, settings, threads), free_bytes()
+    if need(sizer.at_most()) <= free:
+        return
+    needed = need(sizer.likely(settings.top_k, None, free))
+    if needed <= free:
+        return
+    remedy = "No setting that was tried would fit: use fewer documents, or a larger machine."
+    for flags, top_k, max_words, lesser in _remedies(tokens, settings, need, leaner or {}):
+        if (less := lesser(sizer.likely(top_k, max_words, free))) <= free:
+            remedy = f"With {flags} it would need about {_gigabytes(less)}."
+            break
+    raise InputError(
+        f"This needs about {_gigabytes(needed)} more memory, and {_gigabytes(free)} is free. "
+        f"{remedy} To try anyway, set {MEMORY_VARIABLE} to a larger number."
+    )
+
+
+def check_memory_to_train(
+    model: "Model[Any]", request: TrainRequest, corpus: "EncodedCorpus"
+) -> None:
+    derives_vectors = request.spec.uses_vectors and request.words.vectors == GRAPH_VECTORS
+
+    def need_with(settings: ModelSettings) -> Need:
+        other = copy.copy(model)
+        other.settings = settings
+        return lambda size: max(
+            other.bytes_needed(size), size.bytes_for_word_edges * derives_vectors
+        )
+
+    leaner = {flag: need_with(each) for flag, each in model.settings.narrower().items()}
+    tokens, threads = corpus.tokens.select(corpus.in_graph), request.compute.thread_count
+    check_memory(tokens, request.graph, threads, need_with(model.settings), leaner)
+
+
+def _remedies(
+    tokens: Tokens, settings: GraphSettings, need: Need, leaner: Mapping[str, Need]
+) -> Iterator[tuple[str, int | None, int | None, Need]]:
+    """The mildest first."""
+    top_ks = [each for each in _TOP_KS if each < (settings.top_k or tokens.vocabulary_size)]
+    for max_words in (None, *(each for each in _MAX_WORDS if each < tokens.vocabulary_size)):
+        for other, lesser in {"": need, **leaner}.items():
+            for top_k in (None, *top_ks):
+                flags = {"--top-k": top_k, "--max-words": max_words}
+                words = [f"{flag} {value}" for flag, value in flags.items() if value] + [other]
+                yield " ".join(words).strip(), top_k or settings.top_k, max_words, lesser
+
+
+def _gigabytes(count: float) -> str:
+    return f"{max(count, 0) / 1e9:,.{1 if count > 1e9 else 2}f} GB"

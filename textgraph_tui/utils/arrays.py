@@ -1,0 +1,28 @@
+"""Array types, and dictionaries of named arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.integer[Any]]
+Floats = NDArray[np.float32]
+Arrays = dict[str, NDArray[Any]]
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """What `prefixed` was given."""
+    start = f"{prefix}."
+    return {name[len(start) :]: each for name, each in arrays.items() if name.startswith(start)}
+
+
+def array_of_text(text: str) -> NDArray[np.uint8]:
+    return np.frombuffer(text.encode(), np.uint8)
+
+
+def text_of_array(array: NDArray[np.uint8]) -> str:
+    return array.tobytes().decode()

@@ -1,0 +1,128 @@
+"""Writing that is whole or not at all."""
+
+import json
+import os
+import secrets
+import shutil
+import sys
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from textgraph_tui.errors import InputError
+
+_PARTIAL = ".textgraph-*.partial"
+_SECONDS_UNTIL_ABANDONED = 24 * 3600
+
+
+def check_output(path: Path, *, sources: Iterable[Path | int] = ()) -> None:
+    """Refuse, before any long work, a place where a file cannot or must not be written.
+
+    `sources` are the inputs, as paths or open file descriptors.
+    """
+    if path.exists():
+        if not path.is_file():
+            raise InputError(f"{path} is not an ordinary file. Give a file's name to write to.")
+        if any(_is_same_file(path, each) for each in sources):
+            raise InputError(f"{path} is the input file. Write to another name.")
+        if not os.access(path, os.W_OK):
+            raise InputError(f"{path} is read-only. Write to another name.")
+    _check_parent(path)
+
+
+def _is_same_file(path: Path, other: Path | int) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.stat(other))  # noqa: PTH116 (it may be a descriptor)
+    except OSError:
+        return False
+
+
+def check_new_folder(path: Path, *, leftovers: Collection[str] = ()) -> None:
+    """The same for a folder, which may be there already if it holds nothing of worth."""
+    if path.exists() and not (
+        path.is_dir()
+        and all(each.name in leftovers or each.match(_PARTIAL) for each in path.iterdir())
+    ):
+        raise InputError(
+            f"{path} already exists, and a folder is never replaced. "
+            "Give -o a new name, or delete that first."
+        )
+    _check_parent(path / "file")
+
+
+def _check_parent(path: Path) -> None:
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"{folder} is not a folder that you can write to. Choose another place.")
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Write a file that takes the place of `path` only once it is complete and on disk."""
+    with atomic_path(path) as partial, partial.open("xb") as file:
+        if path.exists():
+            shutil.copymode(path, partial)  # a private file stays private
+        yield file
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """The same for a folder, which takes the place only of an empty one."""
+    check_new_folder(path)
+    if path.exists() and path.samefile("."):
+        raise InputError("The working folder cannot be replaced. Give -o a new name.")
+    with atomic_path(path) as partial:
+        partial.mkdir()
+        yield partial
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """A name to write to, which becomes `path` if all goes well."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    _clear_abandoned(target.parent)
+    partial = target.with_name(_PARTIAL.replace("*", secrets.token_hex(6)))
+    try:
+        yield partial
+        _flush_to_disk(partial)
+        if sys.platform == "win32" and partial.is_dir() and target.is_dir():
+            target.rmdir()  # Windows renames nothing over a folder, even an empty one
+        partial.replace(target)
+    except OSError as error:
+        if error.filename is None or partial.name in str(error.filename):
+            error.filename = str(path)  # the name that the user knows
+        raise
+    finally:
+        _remove(partial)
+
+
+def _flush_to_disk(path: Path) -> None:
+    # Windows cannot open a folder, and flushes only what is open for writing.
+    if sys.platform == "win32" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _clear_abandoned(folder: Path) -> None:
+    """What killed processes left. A newer one may be another's that is still being written."""
+    for partial in folder.glob(_PARTIAL):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > _SECONDS_UNTIL_ABANDONED:
+                _remove(partial)
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def write_json(path: Path, value: object, *, indent: int | None = 2) -> None:
+    with atomic_write(path) as file:
+        file.write(json.dumps(value, indent=indent, allow_nan=False).encode() + b"\n")

@@ -1,0 +1,52 @@
+"""How much memory there is, and how much a process took."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+import psutil
+
+from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import quoted
+
+MEMORY_VARIABLE = "TEXTGRAPH_MEMORY_GB"
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+class ResourceUsage(Protocol):
+    """As `resource.getrusage` and `os.wait4` give it."""
+
+    @property
+    def ru_maxrss(self) -> int: ...
+
+
+def peak_bytes(usage: ResourceUsage) -> int:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def own_peak_bytes() -> int:
+    """The most that this process has had resident. psutil knows that only on Windows."""
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource  # noqa: TID251
+
+    return peak_bytes(resource.getrusage(resource.RUSAGE_SELF))
+
+
+def free_bytes() -> float:
+    """What this process can take beyond what it has."""
+    held = psutil.Process().memory_info().rss
+    if given := os.environ.get(MEMORY_VARIABLE):
+        try:
+            return float(given) * 1e9 - held
+        except ValueError as error:
+            raise InputError(
+                f"{MEMORY_VARIABLE} cannot be {quoted(given)}. Give a number of gigabytes."
+            ) from error
+    free = psutil.virtual_memory().available
+    # psutil reports the host's memory. A container with no limit has "max" here.
+    with suppress(OSError, ValueError):
+        free = min(free, int(_CONTAINER_LIMIT.read_text()) - held)
+    return free
