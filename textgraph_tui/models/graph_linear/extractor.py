@@ -1,6 +1,6 @@
 """What the model knows of a corpus before it sees a label."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -21,6 +21,13 @@ _MOST_COUNTED_TOKENS = 12_000_000
 _MOST_PAIR_WEIGHTS = 20_000_000
 # Work on the way takes several times the memory of its result.
 DOCUMENTS_AT_ONCE = 50_000
+_STORED_KEYS = {
+    "documents": "documents",
+    "document_frequency": "word_holders",
+    "pair_keys": "pair_keys",
+    "pair_holders": "pair_holders",
+    "word_vectors": "word_vectors",
+}
 
 
 @dataclass(frozen=True)
@@ -60,18 +67,14 @@ class FeatureExtractor:
         return smoothed_idf(self.documents.item(), holders)
 
     def state_dict(self) -> Arrays:
-        arrays = {name: getattr(self, name) for name in self._array_names()}
+        arrays = {key: getattr(self, name) for name, key in _STORED_KEYS.items()}
         return arrays | self.weigher.state_dict() | {"word_vectors": self.word_vectors.astype("f2")}
 
     @classmethod
     def restore(cls, context: Context, state: Arrays) -> Self:
-        arrays = {name: state[name] for name in cls._array_names()}
+        arrays = {name: state[key] for name, key in _STORED_KEYS.items()}
         arrays["word_vectors"] = arrays["word_vectors"].astype(np.float32)
         return cls(**arrays, weigher=EdgeWeigher.restore(context.graph, state))
-
-    @classmethod
-    def _array_names(cls) -> list[str]:
-        return [each.name for each in fields(cls) if each.name != "weigher"]
 
 
 def pair_tokens(tokens: Tokens, known: NDArray[np.int64]) -> Tokens:

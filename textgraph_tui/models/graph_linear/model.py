@@ -143,7 +143,7 @@ class GraphLinear(Model[GraphLinearSettings]):
         return {
             **prefixed("lexicon", self._lexicon.state_dict()),
             **prefixed("scorer", self._scorer.state_dict()),
-            **prefixed("encoder", self._encoder.state_dict() if self._encoder else {}),
+            **prefixed("encoder", self._encoder.to_arrays() if self._encoder else {}),
             "embeddings": self._embeddings,
             "weighing": array_of_text(json.dumps(asdict(self._weighing))),
             "scale": np.array([self._scale]),
