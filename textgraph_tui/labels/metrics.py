@@ -1,4 +1,4 @@
-"""Accuracy and F1 from labels.
+"""Accuracy, F1 and cross-entropy, and the confidence interval of an accuracy.
 
 Importing scikit-learn for these would add over a second to every command that reads a run.
 """
@@ -10,14 +10,19 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+from scipy.special import betaincinv, stdtrit
 
 from textgraph_tui.labels.names import Label, names_in
 from textgraph_tui.utils.arrays import Indices
 
+Interval = tuple[float, float]
+
+_TAIL = 0.025  # on each side of a 95% interval
+
 
 @dataclass(frozen=True)
 class ClassCounts:
-    """One value for each label."""
+    """Each label's support, number of predictions, and true positives (`right`)."""
 
     actual: Indices
     predicted: Indices
@@ -25,12 +30,12 @@ class ClassCounts:
 
     @classmethod
     def of(cls, actual: csr_array, predicted: csr_array) -> Self:
-        """From two matrices of documents by labels."""
+        """Count from two label indicator matrices of shape (documents, labels)."""
         return cls(*(each.sum(axis=0) for each in (actual, predicted, actual.multiply(predicted))))
 
     @property
     def present(self) -> Indices:
-        """The labels that some document has or was given."""
+        """The labels that occur as a true or a predicted label."""
         return np.flatnonzero(self.actual + self.predicted)
 
     @property
@@ -47,7 +52,7 @@ class ClassCounts:
 
     @property
     def micro_f1(self) -> float:
-        """With one label for each document, this is the accuracy."""
+        """Micro-averaged F1, which is the accuracy when each document has one label."""
         return float(_ratio(2 * self.right.sum(), self.actual.sum() + self.predicted.sum()))
 
     @property
@@ -56,7 +61,7 @@ class ClassCounts:
 
 
 def membership(answers: Sequence[Label], names: list[str]) -> csr_array:
-    """Answers by names: 1 where the answer has the name."""
+    """The label indicator matrix of `answers`, of shape (answers, names)."""
     numbers = {name: number for number, name in enumerate(names)}
     columns = [numbers[name] for answer in answers for name in names_in(answer)]
     offsets = np.cumsum([0, *(len(names_in(answer)) for answer in answers)])
@@ -65,10 +70,61 @@ def membership(answers: Sequence[Label], names: list[str]) -> csr_array:
 
 
 def cross_entropy(probabilities: NDArray[np.float32], labels: Indices) -> float:
-    """A label that the model has no class for has no loss to learn from, and is left out."""
+    """Mean negative log-likelihood, over the documents whose label is one of the model's."""
     known = np.flatnonzero(labels < probabilities.shape[1])
     given = np.maximum(probabilities[known, labels[known]], np.finfo(np.float32).tiny)
     return float(-np.log(given).sum() / max(len(known), 1))
+
+
+def proportion_interval(successes: float, trials: float) -> Interval:
+    """The 95% Clopper-Pearson interval of a binomial proportion.
+
+    Args:
+        successes: How many trials succeeded. It need not be a whole number.
+        trials: How many independent trials there were, or their effective number.
+
+    Returns:
+        The lower and upper limits. With no trials they are 0 and 1.
+    """
+    failures = trials - successes
+    return (
+        float(betaincinv(successes, failures + 1, _TAIL)) if successes > 0 else 0.0,
+        float(betaincinv(successes + 1, failures, 1 - _TAIL)) if failures > 0 else 1.0,
+    )
+
+
+def accuracy_interval(correct: NDArray[np.bool_], groups: Indices | None = None) -> Interval:
+    """The 95% confidence interval of an accuracy.
+
+    Args:
+        correct: Whether each document was predicted correctly.
+        groups: Each document's group. Documents of one group, such as the copies of a text or
+            one customer's tickets, are not independent, so the interval is the wider one of
+            Korn and Graubard (1998): Clopper-Pearson at the effective sample size.
+
+    Returns:
+        The lower and upper limits.
+    """
+    if not len(correct):
+        return proportion_interval(0, 0)
+    size = len(correct) if groups is None else effective_sample_size(correct, groups)
+    return proportion_interval(float(correct.mean()) * size, size)
+
+
+def effective_sample_size(correct: NDArray[np.bool_], groups: Indices) -> float:
+    """The number of independent documents that would give the accuracy the same variance."""
+    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    documents, count, accuracy = len(correct), len(sizes), correct.mean()
+    # Kish's size is the worst case, in which the documents of a group always agree.
+    least = float(documents**2 / np.square(sizes).sum())
+    if count in (1, documents) or accuracy in (0, 1):
+        return least
+    residuals = np.bincount(members, correct - accuracy)
+    variance = count / (count - 1) * np.square(residuals).sum() / documents**2
+    size = accuracy * (1 - accuracy) / max(variance, accuracy * (1 - accuracy) / documents)
+    # A variance estimated from few groups has few degrees of freedom.
+    size *= (stdtrit(documents - 1, _TAIL) / stdtrit(count - 1, _TAIL)) ** 2
+    return max(float(size), least)
 
 
 def _ratio(part: Indices, whole: Indices) -> NDArray[np.float64]:

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from textgraph_tui.labels.metrics import accuracy_interval, proportion_interval
+
+
+@pytest.mark.parametrize(("successes", "trials"), [(0, 7), (7, 7), (1, 2), (31, 60), (970, 1000)])
+def test_the_interval_is_scipys_exact_one(successes, trials):
+    expected = tuple(binomtest(successes, trials).proportion_ci())
+    correct = np.arange(trials) < successes
+    assert proportion_interval(successes, trials) == pytest.approx(expected)
+    assert accuracy_interval(correct) == pytest.approx(expected)
+    assert accuracy_interval(correct, np.arange(trials)) == pytest.approx(expected)
+
+
+def test_no_documents_say_nothing():
+    assert accuracy_interval(np.zeros(0, bool), np.zeros(0, int)) == (0, 1)
+
+
+@pytest.mark.parametrize("successes", [0, 31, 60])
+def test_copies_do_not_narrow_the_interval(successes):
+    correct = np.arange(60) < successes
+    copied = accuracy_interval(np.repeat(correct, 4), np.repeat(np.arange(60), 4))
+    assert copied == pytest.approx(accuracy_interval(correct))
+
+
+def test_the_interval_covers_the_accuracy_when_groups_differ():
+    random, groups = np.random.default_rng(0), np.repeat(np.arange(20), 50)
+    by_groups = by_rows = 0
+    for _ in range(400):
+        correct = random.random(1000) < random.beta(7, 3, 20)[groups]
+        low, high = accuracy_interval(correct, groups)
+        by_groups += low <= 0.7 <= high
+        assert high - low < 0.3
+        low, high = accuracy_interval(correct)
+        by_rows += low <= 0.7 <= high
+    assert by_rows < 280
+    assert by_groups >= 372
