@@ -1,17 +1,22 @@
-"""A document, and the parts that a corpus is split into."""
+"""Documents, their extra columns, and the train, validation and test splits."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from enum import IntEnum
-from typing import NamedTuple
+from functools import lru_cache
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
+from textgraph_tui.corpus.cells import json_object
+from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label, names_in
+from textgraph_tui.utils.display import listing, quoted
 
 
 class Split(IntEnum):
-    """Runs store these numbers."""
+    """A document's split. Runs store these numbers."""
 
     TRAIN = 0
     VALIDATION = 1
@@ -32,23 +37,104 @@ SPLIT_NAMES = {
 
 
 def split_in_name(name: str) -> Split | None:
-    """By its last word, as in 20news-bydate-train, or the one before, as in test_set."""
+    """The split that a folder or file name ends in, as in 20news-bydate-train or test_set."""
     words = re.split("[-_ ]", re.sub("[-_ ](set|data)$", "", name.strip().lower()))
     return SPLIT_NAMES.get(words[-1])
 
 
+_NO_COLUMNS: Mapping[str, str] = MappingProxyType({})
+_dumps = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def canonical(name: str) -> str:
+    """A column's name, ignoring case, spaces and hyphens."""
+    return "_".join(name.casefold().replace("-", " ").split())
+
+
 class Document(NamedTuple):
+    """One text, with its id and, if known, its label and split.
+
+    A document from a table also carries the row's other `columns`. They are not part of the
+    tuple, so they do not count in equality.
+    """
+
     id: str
     text: str
     label: Label | None = None
     split: Split | None = None  # as the source gives it
 
+    @property
+    def columns(self) -> Mapping[str, str]:
+        """The row's other cells, as text, by column name. A JSON row may lack some."""
+        return _NO_COLUMNS
+
+    @property
+    def split_title(self) -> str | None:
+        """The split as files spell it."""
+        return None if self.split is None else self.split.title
+
+    def with_columns(self, columns: Mapping[str, str]) -> "Document":
+        """Return the same document with these other columns."""
+        if not columns:
+            return Document(*self) if self.columns else self
+        document = tuple.__new__(_TableDocument, self)
+        document._columns = columns
+        return document
+
     def row(self) -> dict[str, Label | None]:
-        """The document as the readers take it back."""
-        return self._asdict() | {"split": None if self.split is None else self.split.title}
+        """Return the id, text, label and split, then the other columns, as exports write them."""
+        row = self._asdict() | {"split": self.split_title}
+        if columns := self.columns:
+            names = renamed_beside(self._fields, tuple(columns))
+            row.update(zip(names, columns.values(), strict=True))
+        return row
 
     def json_line(self) -> bytes:
-        return json.dumps(self.row(), ensure_ascii=False).encode() + b"\n"
+        """Return `row()` as a line of JSON Lines."""
+        return (json_object if self.columns else _dumps)(self.row()).encode() + b"\n"
+
+
+class _TableDocument(Document):
+    """A subclass, so that a document without other columns is no larger than a tuple."""
+
+    _columns: Mapping[str, str]
+
+    @property
+    def columns(self) -> Mapping[str, str]:
+        return self._columns
+
+    def _replace(self, **changes: Any) -> Any:  # type: ignore[misc]
+        return Document(*self)._replace(**changes).with_columns(self._columns)
+
+    __replace__ = _replace
+
+
+def column_names(documents: Iterable[Document]) -> list[str]:
+    """The names of the documents' other columns, in order of first appearance."""
+    return list({name: None for each in documents for name in each.columns})
+
+
+def find_column(name: str, names: Collection[str], owner: str) -> str:
+    """Return the one of `names` that a user means by `name`, or raise an InputError."""
+    if name in names:
+        return name
+    for each in names:
+        if canonical(each) == canonical(name):
+            return each
+    choices = f"Choose from: {listing(names)}" if names else "It has only ids, texts and labels"
+    raise InputError(f"{owner} has no column {quoted(name)}. {choices}.")
+
+
+@lru_cache(maxsize=256)
+def renamed_beside(own: tuple[str, ...], names: tuple[str, ...]) -> tuple[str, ...]:
+    """Name other columns for a table that has its `own`: a second "label" is "input_label"."""
+    reserved, renamed = set(map(canonical, own)), []
+    for name in names:
+        if canonical(name) in reserved:
+            while (name := f"input_{name}") in names or name in renamed:
+                pass
+        renamed.append(name)
+    return tuple(renamed)
 
 
 def is_multi_label(documents: Iterable[Document]) -> bool:
@@ -56,7 +142,7 @@ def is_multi_label(documents: Iterable[Document]) -> bool:
 
 
 def with_uniform_labels(documents: list[Document]) -> list[Document]:
-    """If one has a set of labels, a lone label is a set too."""
+    """Turn single labels into sets of one, if any document has a set of labels."""
     if not is_multi_label(documents):
         return documents
     return [

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from textgraph_tui.config.settings import STANDARD_INPUT, ReadSettings
-from textgraph_tui.corpus.documents import Document, Split, with_uniform_labels
+from textgraph_tui.corpus.documents import Document, Split, canonical, with_uniform_labels
 from textgraph_tui.corpus.known.docstrings import read_docstrings
 from textgraph_tui.corpus.known.download import fetch
 from textgraph_tui.corpus.known.manifests import KnownCorpus, known_corpora
 from textgraph_tui.corpus.readers.authors_pair import usual_texts
-from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder, canonical
+from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder
 from textgraph_tui.corpus.readers.file_reader import FileReader
 from textgraph_tui.corpus.readers.pipes import on_disk, title_of
 from textgraph_tui.corpus.readers.records import Header

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.corpus.writers import beside_columns
 from textgraph_tui.utils.csv_files import write_csv
 from textgraph_tui.utils.display import counted
 
 
 def write_predictions(review: Review, path: Path) -> str:
-    """Every document of a run, with the probability of each class."""
+    """Write every document of a run, with each class's probability and its other columns."""
     classes = review.corpus.label_names[: review.corpus.classes]
 
     def rows() -> Iterator[list[object]]:
@@ -21,5 +22,6 @@ def write_predictions(review: Review, path: Path) -> str:
             yield [*answer, round(verdict.probability, 6), is_right, text, *shares]
 
     header = ["id", "split", "label", "predicted", "probability", "correct", "text"]
-    write_csv(path, header + [f"p({name})" for name in classes], rows())
+    header += [f"p({name})" for name in classes]
+    write_csv(path, *beside_columns(header, rows(), review.run.documents.all()))
     return f"the predictions for {counted(len(review.texts), 'document')}"

@@ -2,31 +2,34 @@
 
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from textgraph_tui.config.settings import Preset
-from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.cells import JSON_DECODER, JsonLiteral, cell_text, json_object
+from textgraph_tui.corpus.documents import Document, Split, find_column
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.labels.names import from_json
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays, save_arrays
-from textgraph_tui.utils.arrays import Indices
+from textgraph_tui.utils.arrays import Arrays, Indices
 from textgraph_tui.utils.files import atomic_write, write_json
 
 
 def save_corpus(corpus: EncodedCorpus, folder: Path, documents: Sequence[Document]) -> None:
-    line_offsets = [0]
+    """Write the documents, their names and their token arrays into a run's folder."""
+    line_offsets, line_checksums = [0], []
     with atomic_write(folder / layout.DOCUMENTS) as file:
         for document, split in zip(documents, corpus.splits.tolist(), strict=True):
             # An unlabelled document keeps the split that it was given, for exports.
-            kept = document.split if split == Split.UNLABELLED else Split(split)
-            line = document._replace(split=kept).json_line()
+            line = _to_line(document, document.split if split == Split.UNLABELLED else Split(split))
             line_offsets.append(line_offsets[-1] + file.write(line))
+            line_checksums.append(zlib.crc32(line))
     names = {
         "ids": corpus.ids,
         "words": corpus.vocabulary.words,
@@ -38,10 +41,13 @@ def save_corpus(corpus: EncodedCorpus, folder: Path, documents: Sequence[Documen
     arrays = {name: getattr(corpus, name) for name in ("unknown", "labels", "splits", "nodes")}
     arrays |= {"tokens": corpus.tokens.ids, "token_offsets": corpus.tokens.offsets}
     arrays["names_checksum"] = np.array([_checksum_of_names(folder)])
-    save_arrays(folder / layout.CORPUS, arrays | {"line_offsets": np.array(line_offsets)})
+    arrays["line_offsets"] = np.array(line_offsets)
+    arrays["line_checksums"] = np.array(line_checksums, np.uint32)
+    save_arrays(folder / layout.CORPUS, arrays)
 
 
 def load_corpus(folder: Path, preset: Preset) -> EncodedCorpus:
+    """Read what `save_corpus` wrote. The texts stay on disk until they are asked for."""
     with layout.reading(folder / layout.NAMES) as path:
         names = json.loads(path.read_bytes())
         ids, words, labels, classes = (names[key] for key in ("ids", "words", "labels", "classes"))
@@ -65,47 +71,82 @@ def load_corpus(folder: Path, preset: Preset) -> EncodedCorpus:
             arrays["labels"],
             arrays["splits"],
             arrays["nodes"],
-            DocumentStore(folder, arrays["line_offsets"]).texts,
+            DocumentStore(folder, arrays).texts,
             list(map(tuple, names.get("label_sets", ()))),
         )
 
 
 class DocumentStore:
-    """The original documents, read one at a time."""
+    """Random access to a run's documents.jsonl. Each line is verified against its checksum."""
 
-    def __init__(self, folder: Path, line_offsets: Indices | None = None) -> None:
+    def __init__(self, folder: Path, arrays: Arrays | None = None) -> None:
         self._path = folder / layout.DOCUMENTS
         with layout.reading(folder / layout.CORPUS) as path:
-            self._offsets = (
-                load_arrays(path)["line_offsets"] if line_offsets is None else line_offsets
-            )
+            arrays = arrays or load_arrays(path)
+            self._offsets = arrays["line_offsets"]
+            self._checksums = arrays.get("line_checksums")  # older runs have none
 
     def __getitem__(self, position: int) -> Document:
-        return self._some([position])[0]
+        return self.select([position])[0]
 
-    def texts(self, positions: Indices) -> list[str]:
-        return [document.text for document in self._some(positions.tolist())]
-
-    def all(self) -> list[Document]:
-        with layout.reading(self._path), self._path.open(encoding="utf-8", newline="\n") as file:
-            documents = [_document(json.loads(line)) for line in file]
-            if len(documents) != len(self._offsets) - 1:
-                raise ValueError("it has the wrong number of lines")
-            return documents
-
-    def _some(self, positions: list[int]) -> list[Document]:
+    def select(self, positions: Iterable[int]) -> list[Document]:
+        """Read the documents at these positions."""
         documents = []
         with layout.reading(self._path), self._path.open("rb") as file:
             for position in positions:
                 file.seek(self._offsets[position])
-                documents.append(_document(json.loads(file.readline())))
+                documents.append(self._parse(position, file.readline()))
         return documents
+
+    def texts(self, positions: Indices) -> list[str]:
+        """Read the texts at these positions."""
+        return [document.text for document in self.select(positions.tolist())]
+
+    def all(self) -> list[Document]:
+        """Read every document, in input order."""
+        return list(self._read())
+
+    @cached_property
+    def columns(self) -> dict[str, list[str]]:
+        """Each other column's cells, one for each document. A missing cell is empty."""
+        table: dict[str, list[str]] = {}
+        for position, document in enumerate(self._read()):
+            for name, cell in document.columns.items():
+                if name not in table:
+                    table[name] = [JsonLiteral()] * (len(self._offsets) - 1)
+                table[name][position] = cell
+        return table
+
+    def column(self, name: str) -> list[str]:
+        """One of `columns`. Raises InputError, with the choices, if there is no such column."""
+        return self.columns[find_column(name, self.columns, "The run")]
+
+    def _read(self) -> Iterator[Document]:
+        with layout.reading(self._path), self._path.open("rb") as file:
+            count = 0
+            for count, line in enumerate(file, start=1):
+                yield self._parse(count - 1, line)
+            if count != len(self._offsets) - 1:
+                raise ValueError("it has the wrong number of lines")
+
+    def _parse(self, position: int, line: bytes) -> Document:
+        if self._checksums is not None and zlib.crc32(line) != self._checksums[position]:
+            raise ValueError(f"the checksum of line {position + 1:,} does not match")
+        row = JSON_DECODER.decode(line.decode())
+        split = Split[row["split"].upper()] if row["split"] else None
+        document = Document(row["id"], row["text"], from_json(row["label"]), split)
+        if "columns" not in row:
+            return document
+        return document.with_columns({k: cell_text(v) for k, v in row["columns"].items()})
+
+
+def _to_line(document: Document, split: Split | None) -> bytes:
+    plain = Document(document.id, document.text, document.label, split)
+    if not document.columns:
+        return plain.json_line()
+    row = plain.row() | {"columns": JsonLiteral(json_object(document.columns))}
+    return json_object(row).encode() + b"\n"
 
 
 def _checksum_of_names(folder: Path) -> int:
     return zlib.crc32((folder / layout.NAMES).read_bytes())
-
-
-def _document(row: dict[str, str]) -> Document:
-    split = Split[row["split"].upper()] if row["split"] else None
-    return Document(row["id"], row["text"], from_json(row["label"]), split)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from textgraph_tui.config.settings import ReadSettings
+from textgraph_tui.corpus.documents import canonical
 from textgraph_tui.corpus.readers.records import Header
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import listing, quoted
@@ -22,10 +23,6 @@ _USUAL_NAMES = {
     "id": ("id", "doc_id document_id"),
     "split": ("split", "partition subset"),
 }
-
-
-def canonical(name: str) -> str:
-    return "_".join(name.casefold().replace("-", " ").split())
 
 
 def is_usual_name(name: str) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from textgraph_tui.config.settings import INPUT_FORMATS
-from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split
-from textgraph_tui.corpus.readers.columns import ColumnFinder, canonical
+from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split, canonical
+from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.folders import read_folders
 from textgraph_tui.corpus.readers.formats import READERS, format_of, is_table
 from textgraph_tui.corpus.readers.limits import MAX_FIELD_LENGTH, MAX_ID_LENGTH
@@ -74,8 +74,9 @@ class FileReader:
                 f"{record.place}: the id has over {MAX_ID_LENGTH:,} characters. "
                 "Choose another column with --id-column, or pass --id-column '' to number the rows."
             )
-        text, split = cells.get("text", ""), _split(record, of_file)
-        return Document(identifier or str(number), text, self._label(record), split)
+        text, split = str(cells.get("text", "")), _split(record, of_file)
+        document = Document(identifier or str(number), text, self._label(record), split)
+        return document.with_columns(record.columns) if record.columns else document
 
     def _label(self, record: Record) -> Label | None:
         if record.labels is not None:
@@ -83,7 +84,7 @@ class FileReader:
         cell, separator = record.cells.get("label", ""), self._finder.settings.label_separator
         if not cell.strip():
             return None
-        return label_set(map(str.strip, cell.split(separator))) if separator else cell
+        return label_set(map(str.strip, cell.split(separator))) if separator else str(cell)
 
 
 def _split(record: Record, of_file: Split | None) -> Split | None:

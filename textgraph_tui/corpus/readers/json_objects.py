@@ -6,15 +6,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from textgraph_tui.corpus.readers.columns import ColumnFinder, canonical
+from textgraph_tui.corpus.cells import JSON_DECODER
+from textgraph_tui.corpus.documents import canonical
+from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.records import Header, Items, record_of
 from textgraph_tui.corpus.readers.textfile import read_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
 from textgraph_tui.utils.display import counted, quoted
-
-# Numbers stay as typed, and NaN is how Python writes a table's missing value.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
 def read_json(path: Path, finder: ColumnFinder) -> Items:
@@ -59,7 +58,7 @@ def _values(lines: Iterable[str], name: str) -> Iterator[tuple[str, Any]]:
 
 def _parse(text: str, name: str, first_line: int) -> Any:
     try:
-        return _DECODER.decode(text)
+        return JSON_DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{name}, line {first_line + error.lineno - 1} is not JSON: {error.msg} at column "

@@ -30,7 +30,12 @@ def _items(table: Any, size: int, finder: ColumnFinder) -> Items:
     check_expansion(finder.source, max(declared, table.metadata.num_rows), size)
     yield (header := finder.header(table.schema_arrow.names))
     number = unpacked = 0
-    for batch in table.iter_batches(_ROWS_AT_ONCE, columns=list(set(header.roles.values()))):
+    wanted = [
+        field.name
+        for field in table.schema_arrow
+        if field.name in header.roles.values() or "binary" not in str(field.type)
+    ]
+    for batch in table.iter_batches(_ROWS_AT_ONCE, columns=wanted):
         check_expansion(finder.source, unpacked := unpacked + batch.nbytes, size)
         for row in batch.to_pylist():
             number += 1

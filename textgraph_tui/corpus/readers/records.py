@@ -1,22 +1,19 @@
-"""What every file format's reader gives: cells by role, before they are checked."""
+"""What every format's reader yields: a header, and each row's cells by role."""
 
-import datetime
-import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
 from textgraph_tui.utils.display import quoted
-
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 class Record(NamedTuple):
     place: str  # for messages, such as "a.csv, line 3"
     cells: Mapping[str, str]  # by role; a role with no column is left out
-    labels: Sequence[str] | None = None  # where the format has a list in the label's cell
+    labels: Sequence[str] | None  # where the format has a list in the label's cell
+    columns: Mapping[str, str]  # the cells that have no role
 
 
 class Header(NamedTuple):
@@ -27,45 +24,21 @@ class Header(NamedTuple):
 Items = Iterator[Header | Record | Notice]
 
 
-def as_typed(value: object) -> str:
-    """A typed cell as its author would have written it."""
-    match value:
-        case None:
-            return ""
-        case bytes():
-            return value.decode()
-        case bool():
-            return str(value).lower()
-        case float() if math.isnan(value):
-            return ""
-        case float() if value.is_integer():
-            # One empty cell turns a table's whole numbers into floats.
-            return str(int(value))
-        case datetime.datetime():
-            return str(value).removesuffix(" 00:00:00")
-    return str(value)
-
-
 def record_of(place: str, row: Mapping[str, object], keys: Mapping[str, str]) -> Record:
     """From a row of typed values, in which a label may be a list."""
     values, labels = {role: row[key] for role, key in keys.items()}, None
     if isinstance(listed := values.get("label"), list):
         labels, values["label"] = [_cell(each, keys["label"], place) for each in listed], None
-    return Record(place, {role: _cell(values[role], keys[role], place) for role in keys}, labels)
+    cells = {role: _cell(values[role], keys[role], place) for role in keys}
+    others = {name: cell_text(each) for name, each in row.items() if name not in keys.values()}
+    return Record(place, cells, labels, others)
 
 
 def _cell(value: object, key: str, place: str) -> str:
-    if isinstance(value, str):
-        return value if value.isascii() else whole_characters(value)
     if isinstance(value, list | dict | tuple):
         raise InputError(
             f"{place}: {quoted(key)} holds several values. "
             "Give each document one text, and a label or a flat list of them. "
             'From pandas, write JSON with orient="records".'
         )
-    return as_typed(value)
-
-
-def whole_characters(text: str) -> str:
-    """A tweet cut short can end in half an emoji, which JSON allows and UTF-8 does not."""
-    return _HALF_CHARACTER.sub("�", text)
+    return str(cell_text(value))

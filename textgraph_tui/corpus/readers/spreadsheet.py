@@ -10,9 +10,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError
 from textgraph_tui.corpus.readers.limits import check_expansion
-from textgraph_tui.corpus.readers.records import Items, as_typed
+from textgraph_tui.corpus.readers.records import Items
 from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH, Heading, find_heading, table_items
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Notice
@@ -127,7 +128,7 @@ class _Book:
             return str(self._unescape(cell.value))
         if type(cell.value) is int and re.fullmatch("0+", cell.number_format):
             return str(cell.value).zfill(len(cell.number_format))  # a code such as 007
-        return as_typed(cell.value)
+        return cell_text(cell.value)
 
 
 def _numbered_rows(sheet: Any) -> Iterator[tuple[int, Any]]:

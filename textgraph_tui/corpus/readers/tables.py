@@ -85,11 +85,13 @@ def table_items(
             f"from {quoted(headings[0].names[0])} on, which were taken for a title."
         )
     yield finder.header(names)
+    others = {name: at for at, name in enumerate(names) if name and at not in positions.values()}
     for place, row in rows:
         if _repeats(row, names):
             remedy = "Drop --header" if finder.settings.header else "Delete it"
             raise InputError(f"{place}: this repeats the header. {remedy}.")
-        yield Record(place, {role: row[at] for role, at in positions.items()})
+        cells = {role: row[at] for role, at in positions.items()}
+        yield Record(place, cells, None, {name: row[at] for name, at in others.items()})
 
 
 def _repeats(row: list[str], names: list[str]) -> bool:

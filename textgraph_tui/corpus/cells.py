@@ -1,0 +1,63 @@
+"""Table cells as text, with the JSON type of those that had one."""
+
+import datetime
+import json
+import math
+import re
+from collections.abc import Mapping
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class JsonLiteral(str):
+    """The text of a number, a boolean, a list or an object, which JSON output leaves unquoted.
+
+    The empty literal is null.
+    """
+
+    __slots__ = ()
+
+
+# Numbers keep their spelling, and NaN is how Python writes a table's missing value.
+JSON_DECODER = json.JSONDecoder(
+    parse_int=JsonLiteral, parse_float=JsonLiteral, parse_constant=lambda _: None
+)
+
+
+def cell_text(value: object) -> str:
+    """Format a typed cell as it would appear in a CSV file. A missing value is empty."""
+    match value:
+        case str():
+            return value if value.isascii() else _SURROGATE.sub("�", value)  # UTF-8 forbids them
+        case None:
+            return JsonLiteral()
+        case bool():
+            return JsonLiteral(str(value).lower())
+        case int():
+            return JsonLiteral(value)
+        case float() if math.isnan(value):
+            return JsonLiteral()
+        case float() if math.isfinite(value):
+            # One missing value turns a table's integers into floats.
+            return JsonLiteral(int(value) if value.is_integer() else value)
+        case bytes():
+            return value.decode()
+        case datetime.datetime():
+            return str(value).removesuffix(" 00:00:00")
+        case list() | tuple():
+            return JsonLiteral(f"[{', '.join(_json_value(cell_text(each)) for each in value)}]")
+        case dict():
+            cells = {cell_text(key): cell_text(each) for key, each in value.items()}
+            return JsonLiteral(json_object(cells))
+    return str(value)
+
+
+def json_object(row: Mapping[str, object]) -> str:
+    """Serialise a row as one JSON object, in which each `JsonLiteral` regains its type."""
+    members = (f"{_to_json(name)}: {_json_value(cell)}" for name, cell in row.items())
+    return f"{{{', '.join(members)}}}"
+
+
+def _json_value(cell: object) -> str:
+    return (cell or "null") if isinstance(cell, JsonLiteral) else _to_json(cell)
