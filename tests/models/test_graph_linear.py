@@ -26,7 +26,7 @@ from textgraph_tui.runs.run import Run
 MODEL = "graph-linear"
 
 
-def test_the_svm_finds_liblinears_plane():
+def test_the_svm_finds_liblinears_hyperplane():
     draws = np.random.default_rng(0)
     sparse = random_array((400, 30), density=0.2, format="csr", dtype=np.float32, rng=draws)
     dense = draws.normal(0, 0.3, (400, 19)).astype(np.float32)
@@ -56,16 +56,16 @@ def test_no_pair_spans_two_documents():
     assert (pairs.ids.tolist(), pairs.lengths.tolist()) == ([0, 0], [1, 0, 1])
 
 
-def test_a_document_does_not_hear_its_own_opinion():
+def test_label_propagation_leaves_out_a_documents_own_label():
     edges = csr_array(np.float32([[1, 0.5, 0], [0, 0.5, 1], [0, 1, 1]]))
-    heard_by_first = []
+    first_score = []
     for own in (0, 1):
-        opinions = np.float32([[own], [0.25], [1]])
-        poll = LabelPropagation(opinions, edges.T @ opinions, edges.sum(axis=0))
-        heard, echo = poll.shares(edges[[0]], np.array([0]))
-        heard_by_first.append((heard @ poll.sums).item() - echo.sum() * own)
-    assert heard_by_first[0] > 0.1
-    assert heard_by_first[1] == pytest.approx(heard_by_first[0], abs=1e-4)
+        labels = np.float32([[own], [0.25], [1]])
+        propagation = LabelPropagation(labels, edges.T @ labels, edges.sum(axis=0))
+        steps, loops = propagation.transitions(edges[[0]], np.array([0]))
+        first_score.append((steps @ propagation.label_sums).item() - loops.sum() * own)
+    assert first_score[0] > 0.1
+    assert first_score[1] == pytest.approx(first_score[0], abs=1e-4)
 
 
 def test_the_blend_finds_the_true_scale_and_drops_what_misleads():
@@ -81,11 +81,11 @@ def test_the_blend_finds_the_true_scale_and_drops_what_misleads():
     assert blend.weights == {"true": pytest.approx(2, abs=0.1)}
 
 
-def test_tempering_gives_close_calls_and_clear_ones_their_own_accuracy():
+def test_temperature_scaling_gives_close_calls_and_clear_ones_their_own_accuracy():
     logits = np.repeat(np.float32([[1, 0], [4, 0]]), 1000, axis=0)
     labels = np.arange(2000) % 1000 >= np.repeat([800, 950], 1000)
-    tempering = TemperatureScaling.fit(logits, MULTICLASS.targets(labels, 2))
-    sure = MULTICLASS.probabilities(tempering.factors(logits) * logits)[[0, -1], 0]
+    temperature = TemperatureScaling.fit(logits, MULTICLASS.targets(labels, 2))
+    sure = MULTICLASS.probabilities(temperature.factors(logits) * logits)[[0, -1], 0]
     np.testing.assert_allclose(sure, [0.8, 0.95], atol=0.01)
 
 
@@ -106,8 +106,8 @@ def test_pairs_read_word_order(request_for, tmp_path):
 
 def test_the_graph_carries_labels_to_words_that_no_labelled_text_has(request_for, tmp_path):
     draw, rows = random.Random(0), []
-    for label, (taught, untaught) in {"x": ("abcd", "efgh"), "y": ("mnop", "qrst")}.items():
-        for letters, split in [(taught, "train"), (taught + untaught, None), (untaught, "test")]:
+    for label, (seen, unseen) in {"x": ("abcd", "efgh"), "y": ("mnop", "qrst")}.items():
+        for letters, split in [(seen, "train"), (seen + unseen, None), (unseen, "test")]:
             rows += [
                 {
                     "text": " ".join(draw.choices(letters, k=5)),

@@ -16,7 +16,7 @@ class SvmFeatures:
         self._rows, self._values = native_rows(sparse), sparse.data
         self._dense = np.ascontiguousarray(dense)
 
-    def holders(self, chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
+    def document_frequency(self, chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
         """How many of the chosen documents have each sparse feature."""
         return _native.count_words(self._rows, chosen)
 

@@ -1,1 +1,1 @@
-"""The default model. `model` describes it."""
+"""The default model: stacked linear classifiers. See `model`."""

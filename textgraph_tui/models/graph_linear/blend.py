@@ -1,4 +1,4 @@
-"""How much each part counts, from its scores on documents that it was not fitted on."""
+"""The meta-learner of stacking: non-negative weights for base learners' out-of-fold scores."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,16 +9,18 @@ from numpy.typing import NDArray
 from textgraph_tui.labels.spaces import Chosen, LabelSpace
 from textgraph_tui.utils.arrays import Floats
 
-# Draws the weights to their usual values, with the force of a few dozen documents.
-_PULL = 8.0
-# A part that moves the logits by less than this is not worth fitting.
+# Precision of the Gaussian prior on the weights: about as strong as a few dozen documents.
+_PRIOR = 8.0
+# A learner that moves the logits by less than this is not worth fitting.
 _NEGLIGIBLE = 0.02
-_MOST_SCORES = 1_000_000
+_MAX_SCORES = 1_000_000
 
 
 @dataclass(frozen=True)
 class Blend:
-    weights: dict[str, float]  # of the parts that help
+    """logits = offset + Σ weights[name] × scores[name]."""
+
+    weights: dict[str, float]  # of the learners that help
     offset: float  # added to every logit, which matters to a sigmoid
 
     def __call__(self, scores: dict[str, Floats]) -> Floats:
@@ -29,27 +31,37 @@ class Blend:
     def fit(
         cls,
         scores: dict[str, Floats],
-        usual: dict[str, float],
+        prior: dict[str, float],
         targets: Chosen,
         label_space: LabelSpace,
-        spreads: dict[str, float],
+        deviations: dict[str, float],
     ) -> Self:
-        """The weights, none negative, with the least loss. `usual` is in units of `spreads`."""
+        """Minimise the cross-entropy over non-negative weights.
+
+        Args:
+            scores: each base learner's out-of-fold scores, documents by classes.
+            prior: the prior mean of each weight, for standardised scores.
+            targets: the same documents' labels.
+            label_space: gives the loss.
+            deviations: the standard deviation of each learner's scores.
+        """
         from scipy.optimize import minimize
 
-        every = slice(None, None, 1 + targets.size // _MOST_SCORES)
-        stacked = np.stack([each[every] / spreads[name] for name, each in scores.items()])
+        every = slice(None, None, 1 + targets.size // _MAX_SCORES)
+        stacked = np.stack([each[every] / deviations[name] for name, each in scores.items()])
         soft, start = (
             label_space.softened(targets[every]),
-            np.array([usual[name] for name in scores]),
+            np.array([prior[name] for name in scores]),
         )
 
         def objective(point: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
             weights, offset = point[:-1], float(point[-1])
             logits = np.tensordot(weights.astype(np.float32), stacked, 1) + offset
             errors = label_space.probabilities(logits) - soft
-            loss = label_space.total_loss(logits, soft) + _PULL / 2 * np.sum((weights - start) ** 2)
-            gradient = np.tensordot(stacked, errors, 2) + _PULL * (weights - start)
+            loss = label_space.total_loss(logits, soft) + _PRIOR / 2 * np.sum(
+                (weights - start) ** 2
+            )
+            gradient = np.tensordot(stacked, errors, 2) + _PRIOR * (weights - start)
             return loss, np.append(gradient, errors.sum() * label_space.is_multiple)
 
         bounds = [(0, None)] * len(start) + [(None, None)]
@@ -58,4 +70,4 @@ class Blend:
         ).x.tolist()
         least = min(_NEGLIGIBLE, max(weights))
         kept = {name: each for name, each in zip(scores, weights, strict=True) if each >= least}
-        return cls({name: weight / spreads[name] for name, weight in kept.items()}, offset)
+        return cls({name: weight / deviations[name] for name, weight in kept.items()}, offset)

@@ -1,4 +1,4 @@
-"""What the model knows of a corpus before it sees a label."""
+"""The feature extractor: document frequencies, the bigram vocabulary and word vectors."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -16,27 +16,29 @@ from textgraph_tui.ops.svd import truncated_svd
 from textgraph_tui.utils.arrays import Arrays, Floats
 
 # These bound the time and memory that a large corpus takes. Of the tokens, documents are sampled.
-_MOST_LINKED_WORDS = 40_000
-_MOST_COUNTED_TOKENS = 12_000_000
-_MOST_PAIR_WEIGHTS = 20_000_000
-# Work on the way takes several times the memory of its result.
-DOCUMENTS_AT_ONCE = 50_000
+_MAX_LINKED_WORDS = 40_000
+_MAX_COUNTED_TOKENS = 12_000_000
+_MAX_PAIR_WEIGHTS = 20_000_000
+# Documents in a chunk. Temporary arrays take several times the memory of their result.
+CHUNK_SIZE = 50_000
 _STORED_KEYS = {
     "documents": "documents",
     "document_frequency": "word_holders",
     "pair_keys": "pair_keys",
-    "pair_holders": "pair_holders",
+    "pair_frequency": "pair_holders",
     "word_vectors": "word_vectors",
 }
 
 
 @dataclass(frozen=True)
 class FeatureExtractor:
+    """Corpus statistics that need no labels."""
+
     documents: NDArray[np.int64]  # one value
-    document_frequency: NDArray[np.int64]  # how many documents hold each word
-    pair_keys: NDArray[np.int64]  # rising
-    pair_holders: NDArray[np.int64]
-    word_vectors: Floats  # of the commonest words
+    document_frequency: NDArray[np.int64]  # of each word
+    pair_keys: NDArray[np.int64]  # each bigram as first × vocabulary size + second, sorted
+    pair_frequency: NDArray[np.int64]  # each bigram's document frequency
+    word_vectors: Floats  # of the most frequent words
     weigher: EdgeWeigher
 
     @classmethod
@@ -45,8 +47,8 @@ class FeatureExtractor:
     ) -> Self:
         sample = _sample(tokens, context.seed)
         report(Progress("Counting pairs of words"))
-        most_pairs = _MOST_PAIR_WEIGHTS // max(context.classes, 20) * settings.pairs
-        keys = _commonest_pairs(sample, most_pairs)
+        max_pairs = _MAX_PAIR_WEIGHTS // max(context.classes, 20) * settings.pairs
+        keys = _frequent_pairs(sample, max_pairs)
         report(Progress("Deriving word vectors from the PMI graph"))
         return cls(
             np.array([len(tokens)]),
@@ -55,7 +57,7 @@ class FeatureExtractor:
             np.sum(
                 [
                     document_frequency(pair_tokens(each, keys), context.threads)
-                    for each in tokens.chunks(DOCUMENTS_AT_ONCE)
+                    for each in tokens.chunks(CHUNK_SIZE)
                 ],
                 axis=0,
             ),
@@ -63,8 +65,8 @@ class FeatureExtractor:
             EdgeWeigher.fit(tokens, context.graph),
         )
 
-    def idf(self, holders: NDArray[np.int64]) -> Floats:
-        return smoothed_idf(self.documents.item(), holders)
+    def idf(self, frequency: NDArray[np.int64]) -> Floats:
+        return smoothed_idf(self.documents.item(), frequency)
 
     def state_dict(self) -> Arrays:
         arrays = {key: getattr(self, name) for name, key in _STORED_KEYS.items()}
@@ -78,7 +80,7 @@ class FeatureExtractor:
 
 
 def pair_tokens(tokens: Tokens, known: NDArray[np.int64]) -> Tokens:
-    """Each document's pairs of adjacent words, numbered by their place among the known ones."""
+    """Each document's bigrams, as indices into the sorted keys `known`. Others are dropped."""
     # Sorted, the keys are looked up in the order that the known ones lie in memory.
     distinct, places = np.unique(_keys(tokens), return_inverse=True)
     numbers = find_keys(known, distinct).astype(np.int32)[places]
@@ -86,33 +88,33 @@ def pair_tokens(tokens: Tokens, known: NDArray[np.int64]) -> Tokens:
 
 
 def _keys(tokens: Tokens) -> NDArray[np.int64]:
-    """Of each token and the one before it."""
+    """The key of the bigram that ends at each token."""
     keys = np.roll(tokens.ids, 1).astype(np.int64) * tokens.vocabulary_size + tokens.ids
     keys[tokens.offsets[:-1][tokens.lengths > 0]] = ABSENT
     return keys
 
 
 def _sample(tokens: Tokens, seed: int) -> Tokens:
-    if len(tokens.ids) <= _MOST_COUNTED_TOKENS:
+    if len(tokens.ids) <= _MAX_COUNTED_TOKENS:
         return tokens
     draws = np.random.default_rng(seed).random(len(tokens))
-    return tokens.select(np.flatnonzero(draws < _MOST_COUNTED_TOKENS / len(tokens.ids)))
+    return tokens.select(np.flatnonzero(draws < _MAX_COUNTED_TOKENS / len(tokens.ids)))
 
 
-def _commonest_pairs(tokens: Tokens, most: int) -> NDArray[np.int64]:
-    """Of those that two documents hold."""
+def _frequent_pairs(tokens: Tokens, most: int) -> NDArray[np.int64]:
+    """The sorted keys of at most `most` bigrams, each in at least two documents."""
     keys, counts = np.unique(_keys(tokens), return_counts=True)
     keys = keys[(counts > 1) & (keys != ABSENT)]
-    holders = document_frequency(pair_tokens(tokens, keys), threads=1)
-    ranked = np.argsort(-holders, kind="stable")[: min(most, np.count_nonzero(holders > 1))]
+    frequency = document_frequency(pair_tokens(tokens, keys), threads=1)
+    ranked = np.argsort(-frequency, kind="stable")[: min(most, np.count_nonzero(frequency > 1))]
     return np.sort(keys[ranked])
 
 
 def _word_vectors(tokens: Tokens, width: int, context: Context) -> Floats:
-    """From a truncated SVD of the positive PMI matrix, as in Levy and Goldberg 2014."""
+    """Word vectors from a truncated SVD of the positive PMI matrix (Levy and Goldberg 2014)."""
     counts = np.bincount(tokens.ids, minlength=1)
     # The vocabulary has the commonest words first.
-    words = min(_MOST_LINKED_WORDS, int((counts > 1).sum()))
+    words = min(_MAX_LINKED_WORDS, int((counts > 1).sum()))
     if not (words and width):
         return np.zeros((0, 0), np.float32)
     common = tokens.where(tokens.ids < words)

@@ -1,4 +1,4 @@
-"""The parts that are linear SVMs, each class against the rest."""
+"""Base learners that are one-vs-rest linear SVMs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,15 +16,15 @@ from textgraph_tui.ops.spmm import SpMM
 from textgraph_tui.ops.svm import SvmFeatures
 from textgraph_tui.utils.arrays import Floats, Indices
 
-PIECES = "pieces"
+SUBWORDS = "pieces"
 _PIECE_LENGTH = 5
 # A class's documents cost this power of how much rarer it is than the mean class.
 _BALANCE = 0.25
 
 
 @dataclass(frozen=True)
-class Recipe:
-    sparse: tuple[str, ...]  # views, or PIECES
+class SvmSpec:
+    sparse: tuple[str, ...]  # views, or SUBWORDS
     dense: dict[str, float]  # views whose word vectors are summed, or ENCODER; with their scales
     cost: float
     # A feature's variance is this power of its log class ratio. 2 is Wang and Manning's NBSVM.
@@ -33,17 +33,17 @@ class Recipe:
 
 @dataclass(frozen=True)
 class TrainingFeatures:
-    """What every SVM is made from."""
+    """What the base learners are fitted on."""
 
     graph: Documents
     word_vectors: Floats
-    word_pieces: Callable[[], csr_array]
+    subwords: Callable[[], csr_array]
     seed: int
-    tick: Callable[[], None] = lambda: None  # called often, so that training can be stopped
+    heartbeat: Callable[[], None] = lambda: None  # called often, so that training can be stopped
 
 
-def word_pieces(words: Sequence[str]) -> csr_array:
-    """Words by their runs of letters, which tie `cardiac` to `myocardial`."""
+def subwords(words: Sequence[str]) -> csr_array:
+    """Words by their character n-grams, which tie `cardiac` to `myocardial`."""
     numbers: dict[str, int] = {}
     columns, offsets = [], [0]
     for word in words:
@@ -61,42 +61,41 @@ def word_pieces(words: Sequence[str]) -> csr_array:
 
 
 def fit_svms(
-    recipe: Recipe,
-    material: TrainingFeatures,
+    spec: SvmSpec,
+    features: TrainingFeatures,
     nodes: Indices,
     targets: Chosen,
     subsets: Sequence[NDArray[np.bool_]],
 ) -> Iterator[Scorer]:
     """One for each subset of the labelled nodes."""
-    views, classes = material.graph.views, targets.shape[1]
-    blocks = [_sparse_block(name, material, nodes) for name in recipe.sparse]
+    views, classes = features.graph.views, targets.shape[1]
+    blocks = [_sparse_block(name, features, nodes) for name in spec.sparse]
     dense = [
-        material.graph.embeddings if name == ENCODER else views.vectors(name)
-        for name in recipe.dense
+        features.graph.embeddings if name == ENCODER else views.vectors(name) for name in spec.dense
     ]
     bounds = np.cumsum([block.shape[1] for block in (*blocks, *dense)])
     sparse = hstack(blocks, format="csr") if len(blocks) > 1 else blocks[0]
     del blocks
-    features = SvmFeatures(sparse, _side_by_side(dense, recipe.dense.values(), nodes))
-    # Two classes that part the documents between them share one plane.
+    matrix = SvmFeatures(sparse, _side_by_side(dense, spec.dense.values(), nodes))
+    # Two classes that learner the documents between them share one hyperplane.
     is_pair = classes == 2 and bool((targets.sum(axis=1) == 1).all())
 
-    def plane(subset: NDArray[np.bool_], in_all: Floats, number: int) -> Floats:
+    def fit_class(subset: NDArray[np.bool_], in_all: Floats, number: int) -> Floats:
         members = targets[:, number] & subset
         rarity = (targets[subset].sum() / classes / max(1, members.sum())) ** _BALANCE
-        costs = recipe.cost * np.where(members, 1 if is_pair else rarity, -1.0 * subset)
-        variances = _variances(features.holders(members), in_all, recipe.ratio_power)
-        return features.fit(costs.astype(np.float32), variances, material.seed + number)
+        costs = spec.cost * np.where(members, 1 if is_pair else rarity, -1.0 * subset)
+        variances = _variances(matrix.document_frequency(members), in_all, spec.ratio_power)
+        return matrix.fit(costs.astype(np.float32), variances, features.seed + number)
 
     pool = ThreadPoolExecutor(views.threads)
     try:
         for subset in subsets:
-            planes, in_all = [], features.holders(subset).astype(np.float32)
-            for each in pool.map(partial(plane, subset, in_all), range(is_pair, classes)):
-                planes.append(each)
-                material.tick()
-            weights = np.stack([-planes[0]] * is_pair + planes, axis=1)
-            yield _scorer(recipe, material, np.split(weights, bounds))
+            columns, in_all = [], matrix.document_frequency(subset).astype(np.float32)
+            for each in pool.map(partial(fit_class, subset, in_all), range(is_pair, classes)):
+                columns.append(each)
+                features.heartbeat()
+            weights = np.stack([-columns[0]] * is_pair + columns, axis=1)
+            yield _scorer(spec, features, np.split(weights, bounds))
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -108,9 +107,9 @@ def _side_by_side(blocks: list[Floats], scales: Iterable[float], nodes: Indices)
     return joined
 
 
-def _sparse_block(name: str, material: TrainingFeatures, nodes: Indices) -> csr_array:
-    views = material.graph.views
-    return views.words[nodes] @ material.word_pieces() if name == PIECES else views[name][nodes]
+def _sparse_block(name: str, features: TrainingFeatures, nodes: Indices) -> csr_array:
+    views = features.graph.views
+    return views.words[nodes] @ features.subwords() if name == SUBWORDS else views[name][nodes]
 
 
 def _variances(in_class: Indices, in_all: Floats, power: float) -> Floats:
@@ -120,18 +119,16 @@ def _variances(in_class: Indices, in_all: Floats, power: float) -> Floats:
     return np.asarray(variances * ((in_all.sum() + 1) / (variances @ in_all + 1)), np.float32)
 
 
-def _scorer(recipe: Recipe, material: TrainingFeatures, weights: list[Floats]) -> Scorer:
+def _scorer(spec: SvmSpec, features: TrainingFeatures, weights: list[Floats]) -> Scorer:
     """Pieces and word vectors are linear in the words, so their weights become the words'."""
     *blocks, bias = weights
-    tables = dict(zip(recipe.sparse, blocks, strict=False))
-    if PIECES in tables:
-        pieces = SpMM(material.word_pieces(), material.graph.views.threads)
-        tables["words"] = tables.get("words", 0) + pieces @ tables.pop(PIECES)
-    for (name, scale), block in zip(
-        recipe.dense.items(), blocks[len(recipe.sparse) :], strict=True
-    ):
+    coefficients = dict(zip(spec.sparse, blocks, strict=False))
+    if SUBWORDS in coefficients:
+        pieces = SpMM(features.subwords(), features.graph.views.threads)
+        coefficients["words"] = coefficients.get("words", 0) + pieces @ coefficients.pop(SUBWORDS)
+    for (name, scale), block in zip(spec.dense.items(), blocks[len(spec.sparse) :], strict=True):
         if name == ENCODER:
-            tables[name] = scale * block
+            coefficients[name] = scale * block
         else:
-            tables[f"linked_{name}"] = material.word_vectors @ (scale * block)
-    return Scorer(bias[0], tables)
+            coefficients[f"linked_{name}"] = features.word_vectors @ (scale * block)
+    return Scorer(bias[0], coefficients)
