@@ -1,14 +1,23 @@
-"""The corpus with the user's marks applied."""
+"""The corpus with the user's corrections applied."""
 
 import shlex
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from textgraph_tui.analysis.editing import Editor, compile_pattern
+from textgraph_tui.analysis.explain import without
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ReadSettings
+from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.text.tokenizers import Tokenizer
 from textgraph_tui.corpus.writers import check_suffix, write_documents
-from textgraph_tui.runs.marks import Marks
+from textgraph_tui.errors import InputError
+from textgraph_tui.runs.marks import Ignore
 from textgraph_tui.runs.run import Run
+from textgraph_tui.utils.display import quoted
+
+_PATTERN_TIMEOUT = 5  # seconds for one text
 
 
 @dataclass(frozen=True)
@@ -29,19 +38,31 @@ class Exported:
         )
 
 
+def corrected_documents(run: Run) -> tuple[list[Document], int, int]:
+    """Apply the run's marks, merges and ignored text.
+
+    Returns:
+        The documents that remain, how many have a new label, and how many were excluded.
+    """
+    editor, originals = Editor(run), run.documents.all()
+    marks = editor.marks.current
+    clean = _cleaner(editor.marks.ignored, run.corpus.vocabulary.tokenizer)
+    documents, relabelled = [], 0
+    for each in originals:
+        if each.id not in marks or not marks[each.id].excluded:
+            label = editor.label_of(each.id, each.label)
+            relabelled += each.id in marks or label != each.label
+            documents.append(each._replace(text=clean(each.text), label=label))
+    return documents, relabelled, len(originals) - len(documents)
+
+
 def export_corrected(run: Run, path: Path) -> Exported:
     """Write id, text, label and split. The splits are the run's, so that scores stay comparable."""
     check_suffix(path)
     run.check_output(path)
-    marks = Marks(run.folder).current
-    documents = [
-        each._replace(label=marks[each.id].label) if each.id in marks else each
-        for each in run.documents.all()
-        if not (each.id in marks and marks[each.id].excluded)
-    ]
+    documents, relabelled, excluded = corrected_documents(run)
     needed = write_documents(path, documents, run.record.request.reading.label_separator)
-    excluded = sum(mark.excluded for mark in marks.values())
-    return Exported(str(path), len(documents), len(marks) - excluded, excluded, needed)
+    return Exported(str(path), len(documents), relabelled, excluded, needed)
 
 
 def corrected_name(run: Run, suffix: str) -> str:
@@ -53,3 +74,25 @@ def retraining_request(run: Run) -> TrainRequest:
     path = run.folder.absolute() / corrected_name(run, ".jsonl")
     export_corrected(run, path)
     return replace(run.record.request, data=str(path), reading=ReadSettings())
+
+
+def _cleaner(ignored: Sequence[Ignore], tokenizer: Tokenizer) -> Callable[[str], str]:
+    """A function that replaces the ignored patterns, then the ignored words, with spaces."""
+    patterns = [compile_pattern(each.text) for each in ignored if each.is_pattern]
+    words = {each.text for each in ignored if not each.is_pattern}
+
+    def clean(text: str) -> str:
+        for pattern in patterns:
+            try:
+                text = pattern.sub(" ", text, timeout=_PATTERN_TIMEOUT)
+            except TimeoutError as error:
+                raise InputError(
+                    f"The pattern {quoted(pattern.pattern)} took over {_PATTERN_TIMEOUT} s on "
+                    "one text. Undo it, and give one without nested repeats."
+                ) from error
+        if not words:
+            return text
+        spans = tokenizer.spans(text)
+        return without(text, [(span.start, span.end) for span in spans if span.token in words])
+
+    return clean

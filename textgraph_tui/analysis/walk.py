@@ -1,4 +1,4 @@
-"""Steps over the word-document graph. They depend on the corpus alone, so suit every model."""
+"""Neighbours in the word-document graph. They depend on the corpus alone, not on the model."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,15 +12,15 @@ from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.graphs.builder import EdgeWeigher, edges_of_word, term_counts
 from textgraph_tui.labels.names import shown
-from textgraph_tui.ops.matrices import unit_rows
-from textgraph_tui.utils.arrays import Indices
+from textgraph_tui.ops.matrices import rows_of, unit_rows, with_values
+from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.display import counted, quoted
 
 NEIGHBORS = 10
 _SHARED_WORDS = 10
 _WORD_NEIGHBORS = 50
-# PMI favours words that met once by chance, so those that met in several documents come first.
-_MEETINGS = 3
+# PMI favours chance co-occurrences, so words that share this many documents come first.
+_MIN_SHARED_DOCUMENTS = 3
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,14 @@ class Neighbor:
 class WordNeighbor:
     word: str
     pmi: float
-    documents: int  # that hold both words
+    documents: int  # that contain both words
 
 
 @dataclass(frozen=True)
 class ClassAssociation:
     label: str
-    documents: int  # training documents of this class that hold the word
-    share: float  # of all the training documents that hold the word
+    documents: int  # training documents of this class that contain the word
+    share: float  # of all the training documents that contain the word
     lift: float  # that share over the class's share of the training documents
 
 
@@ -51,7 +51,7 @@ class WordPage:
     word: str
     occurrences: int
     neighbors: list[WordNeighbor]
-    lean: list[ClassAssociation]
+    associations: list[ClassAssociation]
     documents: Indices  # heaviest edge first
     weights: list[float]
 
@@ -61,6 +61,8 @@ class WordPage:
 
 
 class Walker:
+    """Looks up the neighbours of documents and words."""
+
     def __init__(self, review: Review) -> None:
         self._corpus = corpus = review.corpus
         self._settings = review.run.record.request.graph
@@ -75,12 +77,17 @@ class Walker:
         order = np.argsort(-edges.data, kind="stable")
         return {words[edges.indices[at]]: float(edges.data[at]) for at in order}
 
+    def similarities(self, document: Tokens) -> Floats:
+        """The cosine of its edge weights with each document's. Only training documents have one."""
+        similarities = np.zeros(len(self._corpus.ids), np.float32)
+        similarities[self._training] = self._unit_rows @ self._unit_vector(document)
+        return similarities
+
     def neighbors(
         self, document: Tokens, own_position: int | None = None, count: int = NEIGHBORS
     ) -> list[Neighbor]:
         """The nearest training documents, by the cosine of their edge weights."""
-        corpus = self._corpus
-        vector = unit_rows(self._weigher.edges(document)).toarray()[0]
+        corpus, vector = self._corpus, self._unit_vector(document)
         similarities = self._unit_rows @ vector
         similarities[self._training == own_position] = 0
         linked = np.flatnonzero(similarities > 0)
@@ -100,26 +107,42 @@ class Walker:
             )
         return found
 
+    def postings(self, word: str) -> tuple[Indices, Floats]:
+        """The documents that contain a vocabulary word, and the weight of each one's edge to it."""
+        number, edges = self._corpus.vocabulary.ids[word], self._edges_by_word
+        row = slice(edges.indptr[number], edges.indptr[number + 1])
+        return edges.indices[row], edges.data[row]
+
     def word_page(self, typed: str) -> WordPage:
-        word = self._word_id(typed)
-        counts = self._counts_by_word[[word]]
-        holders = counts.indices
-        weights = self._weigher.edges(self._corpus.tokens.select(holders))[:, [word]].toarray()[
-            :, 0
-        ]
+        """Raises InputError unless `typed` is one word of the vocabulary."""
+        number = self._word_id(typed)
+        word = self._corpus.vocabulary.words[number]
+        documents, weights = self.postings(word)
         order = np.argsort(-weights, kind="stable")
         return WordPage(
-            self._corpus.vocabulary.words[word],
-            int(counts.sum()),
-            self._word_neighbors(word, holders),
-            self._lean(holders),
-            holders[order],
+            word,
+            int(self.counts_by_word[[number]].sum()),
+            self._word_neighbors(number, documents),
+            self._associations(documents),
+            documents[order],
             weights[order].tolist(),
         )
 
     @cached_property
-    def _counts_by_word(self) -> csr_array:
+    def counts_by_word(self) -> csr_array:
+        """Words by documents: term counts."""
         return term_counts(self._corpus.tokens).T.tocsr()
+
+    @cached_property
+    def _edges_by_word(self) -> csr_array:
+        # The counts give the pattern, since a word of every document has edges of weight zero.
+        counts, edges = self.counts_by_word, self._weigher.edges(self._corpus.tokens).T.tocsr()
+        if edges.nnz == counts.nnz:
+            return edges
+        return with_values(counts, edges[rows_of(counts), counts.indices])
+
+    def _unit_vector(self, document: Tokens) -> Floats:
+        return np.asarray(unit_rows(self._weigher.edges(document)).toarray()[0])
 
     def _word_id(self, typed: str) -> int:
         vocabulary = self._corpus.vocabulary
@@ -131,19 +154,19 @@ class Walker:
             )
         return vocabulary.ids[spelled[0]]
 
-    def _word_neighbors(self, word: int, holders: Indices) -> list[WordNeighbor]:
+    def _word_neighbors(self, word: int, documents: Indices) -> list[WordNeighbor]:
         others, pmi = edges_of_word(self._graph_tokens, self._settings, word)
-        holds = np.zeros(len(self._corpus.ids), np.float32)
-        holds[holders] = 1
-        meetings = (self._counts_by_word[others].sign() @ holds).astype(np.int64)
-        order = np.lexsort((-meetings, -pmi, meetings < _MEETINGS))[:_WORD_NEIGHBORS]
+        contains = np.zeros(len(self._corpus.ids), np.float32)
+        contains[documents] = 1
+        shared = (self.counts_by_word[others].sign() @ contains).astype(np.int64)
+        order = np.lexsort((-shared, -pmi, shared < _MIN_SHARED_DOCUMENTS))[:_WORD_NEIGHBORS]
         words = self._corpus.vocabulary.words
-        return [WordNeighbor(words[others[at]], float(pmi[at]), int(meetings[at])) for at in order]
+        return [WordNeighbor(words[others[at]], float(pmi[at]), int(shared[at])) for at in order]
 
-    def _lean(self, holders: Indices) -> list[ClassAssociation]:
+    def _associations(self, documents: Indices) -> list[ClassAssociation]:
         corpus = self._corpus
         overall = corpus.holds(self._training).sum(axis=0) / len(self._training)
-        training = holders[corpus.splits[holders] == Split.TRAIN]
+        training = documents[corpus.splits[documents] == Split.TRAIN]
         counts = corpus.holds(training).sum(axis=0)
         shares = counts / max(len(training), 1)
         return [

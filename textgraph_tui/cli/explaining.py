@@ -22,7 +22,7 @@ Against = Annotated[
     ),
 ]
 Explained = Annotated[
-    str | None, typer.Option("--label", help="Explain this label. Default: the likeliest.")
+    str | None, typer.Option("--label", help="Explain this label. Default: the most probable.")
 ]
 _ROWS_SHOWN = 10
 
@@ -36,6 +36,7 @@ def inspect(
 ) -> None:
     """Show a document's prediction, reasons and neighbours."""
     from textgraph_tui.analysis.explain import reasons_for_document
+    from textgraph_tui.analysis.neighborhood import around_document
     from textgraph_tui.analysis.review import Review
     from textgraph_tui.analysis.walk import Walker
     from textgraph_tui.runs.classifier import Classifier
@@ -50,12 +51,13 @@ def inspect(
     twin = review.twin(position)
     if as_json:
         details = _details(reasons, explanation, walker.edge_weights(tokens), neighbors)
+        details["neighborhood"] = around_document(review, walker, position, explanation)
         print_json(asdict(verdict) | {"text": text, "twin": twin} | details)
     else:
         say(one_line(f"Document {verdict.id} ({verdict.split}), label {verdict.label or '–'}"))
         say(one_line(text, 2000) + "\n")
         if twin is not None:
-            say(f"Its rewritten twin:\n{one_line(twin, 2000)}\n")
+            say(f"After synonym replacement:\n{one_line(twin, 2000)}\n")
         _print_details(reasons, explanation, neighbors)
 
 
@@ -128,26 +130,31 @@ def word(
     typed: Annotated[str, typer.Argument(metavar="WORD", help="A word of the run's vocabulary.")],
     as_json: Json = False,
 ) -> None:
-    """Show a word's neighbours, documents and lean by class."""
+    """Show a word's neighbours, documents and class associations."""
+    from textgraph_tui.analysis.neighborhood import around_word
     from textgraph_tui.analysis.review import Review
     from textgraph_tui.analysis.walk import Walker
 
     review = Review(run)
-    page = Walker(review).word_page(typed)
+    walker = Walker(review)
+    page = walker.word_page(typed)
     if as_json:
         documents = [
             asdict(review.verdict(position)) | {"edge_weight": weight}
             for position, weight in zip(page.documents.tolist(), page.weights, strict=True)
         ]
-        keys = ("word", "occurrences", "neighbors", "lean")
-        print_json({key: getattr(page, key) for key in keys} | {"documents": documents})
+        print_json(
+            {key: getattr(page, key) for key in ("word", "occurrences", "neighbors")}
+            | {"lean": page.associations, "documents": documents}
+            | {"neighborhood": around_word(review, walker, page)}
+        )
         return
     say(f"{page.word}: {page.usage}\n")
     print_table(
-        ["Leans to", ">Documents", ">Share", ">Lift"],
+        ["Class", ">Documents", ">Share", ">Lift"],
         (
             (each.label, each.documents, percent(each.share), f"{each.lift:.1f}×")
-            for each in page.lean[:_ROWS_SHOWN]
+            for each in page.associations[:_ROWS_SHOWN]
         ),
     )
     say()

@@ -1,15 +1,19 @@
 """Commands that find doubtful labels and correct them."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from textgraph_tui.cli.flags import Json, Limit, RunName
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
+from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import names_in
 from textgraph_tui.utils.display import counted, one_line, percent, quoted
+
+if TYPE_CHECKING:
+    from textgraph_tui.runs.marks import Marks
 
 
 def suspects(run: RunName, limit: Limit = None, as_json: Json = False) -> None:
@@ -60,47 +64,129 @@ def suspects(run: RunName, limit: Limit = None, as_json: Json = False) -> None:
 
 def mark(
     run: RunName,
-    identifier: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="The document to mark.")
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="The documents to mark.")
     ] = None,
     names: Annotated[
         list[str] | None,
-        typer.Option("--label", help="Give it this label. Repeat it in a multi-label run."),
+        typer.Option("--label", help="Give them this label. Repeat it in a multi-label run."),
     ] = None,
-    exclude: Annotated[bool, typer.Option("--exclude", help="Leave it out.")] = False,
-    clear: Annotated[bool, typer.Option("--clear", help="Remove its mark.")] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="Take back the last mark.")] = False,
+    exclude: Annotated[bool, typer.Option("--exclude", help="Leave them out.")] = False,
+    clear: Annotated[bool, typer.Option("--clear", help="Remove their marks.")] = False,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Undo the last mark, merge or ignore.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Relabel or exclude a document, and list the marks.
+    """Relabel or exclude documents, and list the marks.
 
     Marks are kept in the run's folder. Your data file is never changed.
     """
-    from textgraph_tui.runs.marks import Mark, Marks
+    from textgraph_tui.analysis.editing import Editor
     from textgraph_tui.runs.run import Run
 
     actions = bool(names) + exclude + clear
-    if actions != (identifier is not None) or (undo and actions):
+    if actions != bool(ids) or (undo and actions):
         raise InputError(
             "Give an ID with one of --label LABEL, --exclude and --clear; or give --undo alone."
         )
-    opened = Run(run)
-    marks = Marks(opened.folder)
-    if identifier is not None:
-        opened.position_of(identifier)
-        label = opened.corpus.as_label(names) if names else None
-        for name in sorted(set(names_in(label)) - set(opened.corpus.label_names)):
+    editor = Editor(Run(run))
+    if ids and names:
+        known = set(editor.classes)
+        editor.relabel(ids, names)
+        for name in sorted(set(editor.classes) - known):
             warn(f"{quoted(name)} is a new label.")
-        marks.add(Mark(identifier, label, exclude))
-    elif undo and marks.undo() is None:
+    elif ids:
+        (editor.exclude if exclude else editor.clear)(ids)
+    elif undo and editor.marks.undo() is None:
         warn("There is nothing to undo.")
 
     if as_json:
-        print_json(list(marks.current.values()))
-    elif marks.current:
-        print_table(["Id", "Mark"], marks.current.items())
+        print_json(list(editor.marks.current.values()))
     else:
+        _print_corrections(editor.marks)
+
+
+def merge_classes(
+    run: RunName,
+    classes: Annotated[
+        list[str], typer.Argument(metavar="CLASS...", help="The classes to merge, or one to rename.")
+    ],
+    into: Annotated[str, typer.Option(metavar="NAME", help="A class, or a new name.")],
+    as_json: Json = False,
+) -> None:
+    """Merge classes, or rename one.
+
+    It takes effect in `retrain` and `export-corpus`, and `mark --undo` undoes it.
+    """
+    from textgraph_tui.analysis.editing import Editor
+    from textgraph_tui.runs.run import Run
+
+    editor = Editor(Run(run))
+    editor.merge(classes, into)
+    if as_json:
+        print_json(editor.marks.renames)
+    else:
+        _print_corrections(editor.marks)
+
+
+def ignore(
+    run: RunName,
+    text: Annotated[
+        str | None, typer.Argument(metavar="[WORD]", help="With none, list what is ignored.")
+    ] = None,
+    pattern: Annotated[
+        bool, typer.Option("--pattern", help="Read WORD as a regular expression.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Remove a word or a pattern from every text.
+
+    It takes effect in `retrain` and `export-corpus`, and `mark --undo` undoes it.
+    """
+    from textgraph_tui.analysis.editing import Editor
+    from textgraph_tui.runs.run import Run
+
+    editor = Editor(Run(run))
+    if text is not None:
+        (editor.ignore_pattern if pattern else editor.ignore_word)(text)
+    if as_json:
+        print_json(editor.marks.ignored)
+    else:
+        _print_corrections(editor.marks)
+
+
+def _print_corrections(marks: "Marks") -> None:
+    if marks.current:
+        print_table(["Id", "Mark"], marks.current.items())
+    if marks.renames:
+        print_table(["Class", "Becomes"], marks.renames.items())
+    for each in marks.ignored:
+        say(one_line(f"Ignored {'pattern' if each.is_pattern else 'word'}: {each.text}"))
+    if not (marks.current or marks.renames or marks.ignored):
         say("No marks.")
+
+
+def retrain(
+    run: RunName,
+    compute: ComputeSettings,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A new folder for the new run.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Train again on the corrected corpus, and compare the two runs."""
+    from textgraph_tui.api.fixing import retrain
+
+    with reporting() as report:
+        done = retrain(run, output=output, compute=compute, report=report)
+    if as_json:
+        print_json(done.record.summary(done.folder) | {"comparison": done.comparison})
+        return
+    if done.comparison:
+        print_table(["", "Before", "After"], done.comparison.rows())
+        say("\n".join([done.comparison.conclusion, *done.comparison.notes]))
+    say(f"Saved. Look into it with: textgraph tui {shlex.quote(str(done.folder))}")
 
 
 def export_corpus(
@@ -119,4 +205,4 @@ def export_corpus(
         say(str(exported))
 
 
-COMMANDS = (suspects, mark, export_corpus)
+COMMANDS = (suspects, mark, merge_classes, ignore, retrain, export_corpus)

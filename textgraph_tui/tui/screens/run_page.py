@@ -7,7 +7,7 @@ from textual.binding import Binding
 
 from textgraph_tui.analysis.explain import ranked
 from textgraph_tui.labels.names import names_in
-from textgraph_tui.runs.marks import Mark
+from textgraph_tui.runs.marks import Mark, summary_of
 from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.screens.dialogs import LabelPicker
@@ -74,7 +74,7 @@ class RunPage(Page):
     def action_undo(self) -> None:
         with telling_faults(self):
             if undone := self.workspace.marks.undo():
-                tell(self, one_line(f"Took back: {undone.id} {undone}"))
+                tell(self, one_line(f"Took back: {summary_of(undone)}"))
             self.show_marks()
 
     @on(events.ScreenResume)

@@ -69,7 +69,7 @@ class WordScreen(RunPage):
         yield self.documents
 
     def on_mount(self) -> None:
-        self.lean.show(self._page.lean, "No training document has it.")
+        self.lean.show(self._page.associations, "No training document has it.")
         self.neighbors.show(self._page.neighbors, "It has no word edge.")
         self.documents.show(list(self._weights))
 

@@ -1,0 +1,91 @@
+"""Validated corrections to a run's corpus: marks, class merges and ignored text."""
+
+from collections.abc import Iterable, Sequence
+
+import regex
+
+from textgraph_tui.errors import InputError
+from textgraph_tui.labels.names import Label, names_in
+from textgraph_tui.runs.marks import BulkMark, Ignore, Mark, Marks, Merge
+from textgraph_tui.runs.run import Run
+from textgraph_tui.utils.display import listing, quoted
+
+
+class Editor:
+    """Each method is one step of the undo history, and is saved before it returns."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.marks = Marks(run.folder)
+
+    @property
+    def classes(self) -> list[str]:
+        """The class names of the corrected corpus."""
+        own = (self.marks.renames.get(name, name) for name in self.run.corpus.label_names)
+        labels = {mark.label for mark in self.marks.current.values()}
+        added = sorted({name for label in labels for name in names_in(label)})
+        return list(dict.fromkeys([*own, *added]))
+
+    def mark(self, marks: Sequence[Mark]) -> None:
+        for each in marks:
+            self.run.position_of(each.id)
+        if not marks:
+            raise InputError("No document is selected, so nothing was marked.")
+        self.marks.add(marks[0] if len(marks) == 1 else BulkMark(tuple(marks)))
+
+    def relabel(self, ids: Iterable[str], names: Iterable[str]) -> None:
+        label = self.run.corpus.as_label(names)
+        self.mark([Mark(identifier, label) for identifier in ids])
+
+    def exclude(self, ids: Iterable[str]) -> None:
+        self.mark([Mark(identifier, excluded=True) for identifier in ids])
+
+    def clear(self, ids: Iterable[str]) -> None:
+        self.mark([Mark(identifier) for identifier in ids])
+
+    def merge(self, classes: Iterable[str], into: str) -> None:
+        """Give the classes one name, which may be new. With one class, this renames it."""
+        known, into = self.classes, into.strip()
+        merged = tuple(name for name in dict.fromkeys(classes) if name != into)
+        for name in merged:
+            if name not in known:
+                raise InputError(f"The run has no class {quoted(name)}. It has: {listing(known)}.")
+        if not into or not merged:
+            raise InputError("That changes no class. Name a class, and another name for it.")
+        if len({*known, into} - set(merged)) < 2:
+            raise InputError("That would leave one class, and a classifier needs at least two.")
+        self.marks.add(Merge(merged, into))
+
+    def ignore_word(self, word: str) -> None:
+        tokenizer = self.run.corpus.vocabulary.tokenizer
+        tokens = [word] if word in self.run.corpus.vocabulary.ids else tokenizer.tokens(word)
+        if len(tokens) != 1:
+            raise InputError(
+                f"{quoted(word)} is {len(tokens)} tokens, not one. Ignore it as a pattern."
+            )
+        self.marks.add(Ignore(tokens[0]))
+
+    def ignore_pattern(self, pattern: str) -> None:
+        if compile_pattern(pattern).fullmatch(""):
+            raise InputError(
+                f"The pattern {quoted(pattern)} matches empty text. Make it match a character."
+            )
+        self.marks.add(Ignore(pattern, is_pattern=True))
+
+    def label_of(self, identifier: str, given: Label | None) -> Label | None:
+        """A document's label in the corrected corpus, from the one that it has in the run."""
+        mark = self.marks.current.get(identifier)
+        if mark and mark.label is not None:
+            return mark.label
+        return None if given is None else self.marks.renamed(given)
+
+
+def compile_pattern(pattern: str) -> regex.Pattern[str]:
+    """`^` and `$` match at each line, since headers and signatures are lines."""
+    try:
+        return regex.compile(pattern, regex.MULTILINE)
+    except regex.error as error:
+        raise InputError(
+            f"{quoted(pattern)} is not a regular expression ({error}). "
+            "Put a backslash before a character that is meant literally."
+        ) from error

@@ -1,0 +1,117 @@
+"""Correct a run's corpus and train again. Corrections are kept in the run, never in the data."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+from textgraph_tui.analysis.compare import Comparison, compare
+from textgraph_tui.analysis.corrections import retraining_request
+from textgraph_tui.analysis.editing import Editor
+from textgraph_tui.analysis.review import Review
+from textgraph_tui.config.settings import ComputeSettings
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice, Progress, Report, warn_of_notices
+from textgraph_tui.pipeline.train import train
+from textgraph_tui.runs.marks import Correction
+from textgraph_tui.runs.record import RunRecord, Status
+from textgraph_tui.runs.run import Run
+from textgraph_tui.utils.paths import user_path
+
+
+@dataclass(frozen=True)
+class Retrained:
+    """The new run, and its comparison with the old one if they share held-out documents."""
+
+    folder: Path
+    record: RunRecord
+    comparison: Comparison | None
+
+
+def mark(
+    run: str | PathLike[str],
+    ids: str | Iterable[str],
+    label: str | Iterable[str] | None = None,
+    *,
+    exclude: bool = False,
+) -> None:
+    """Relabel or exclude documents, as one step of the undo history.
+
+    Args:
+        run: A run's folder, or its name in `textgraph runs`.
+        ids: The id of a document, or of several.
+        label: Their new label; in a multi-label run, their labels.
+        exclude: Leave them out instead. With neither, their marks are cleared.
+    """
+    if exclude and label is not None:
+        raise InputError("A document is relabelled or excluded, not both. Give only one.")
+    editor = Editor(Run(Path(run)))
+    if label is not None:
+        editor.relabel(_several(ids), _several(label))
+    else:
+        (editor.exclude if exclude else editor.clear)(_several(ids))
+
+
+def merge_classes(run: str | PathLike[str], classes: str | Iterable[str], into: str) -> None:
+    """Merge classes, or rename one.
+
+    Args:
+        run: A run's folder, or its name in `textgraph runs`.
+        classes: The class or classes that take another name.
+        into: An existing class, or a new name.
+    """
+    Editor(Run(Path(run))).merge(_several(classes), into)
+
+
+def ignore(run: str | PathLike[str], text: str, *, pattern: bool = False) -> None:
+    """Remove a word or a pattern from every text of the corrected corpus.
+
+    Args:
+        run: A run's folder, or its name in `textgraph runs`.
+        text: One token, or a regular expression.
+        pattern: Whether `text` is a regular expression.
+    """
+    editor = Editor(Run(Path(run)))
+    (editor.ignore_pattern if pattern else editor.ignore_word)(text)
+
+
+def undo(run: str | PathLike[str]) -> Correction | None:
+    """Undo the run's last mark, merge or ignore, and return it; None if there was none."""
+    return Editor(Run(Path(run))).marks.undo()
+
+
+def retrain(
+    run: str | PathLike[str],
+    *,
+    output: str | PathLike[str] | None = None,
+    compute: ComputeSettings | None = None,
+    report: Report = warn_of_notices,
+) -> Retrained:
+    """Train a run's model on its corrected corpus, with the same settings and splits.
+
+    Args:
+        run: A run's folder, or its name in `textgraph runs`.
+        output: A new folder for the new run. By default it goes among the user's runs.
+        compute: Threads and device. By default, the old run's.
+        report: Called with each event of the training.
+
+    Returns:
+        The new run, and its comparison with the old one.
+    """
+    before = Review(Path(run))
+    report(Progress("Applying the corrections"))
+    request = retraining_request(before.run)
+    if compute and compute.changed():
+        request = replace(request, compute=compute)
+    folder, record = train(request, user_path(Path(output)) if output else None, report)
+    if record.status is Status.STOPPED:
+        raise KeyboardInterrupt
+    try:
+        return Retrained(folder, record, compare(before, Review(folder)))
+    except InputError as error:
+        report(Notice(str(error)))
+        return Retrained(folder, record, None)
+
+
+def _several(given: str | Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
