@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from textgraph_tui.api import build_graph, load, load_graph, predict, read, save_graph, train
+    from textgraph_tui.api.fixing import ignore, mark, merge_classes, retrain, undo
     from textgraph_tui.config.settings import (
         ComputeSettings,
         GraphSettings,
@@ -31,16 +32,22 @@ __all__ = [
     "TextGraphClassifier",
     "TextgraphError",
     "build_graph",
+    "ignore",
     "load",
     "load_graph",
+    "mark",
+    "merge_classes",
     "predict",
     "read",
+    "retrain",
     "save_graph",
     "train",
+    "undo",
 ]
 
 # Each is imported when first used, so that the command line starts quickly.
 _HOMES = {
+    **dict.fromkeys(["ignore", "mark", "merge_classes", "retrain", "undo"], "api.fixing"),
     "TextGraphClassifier": "estimator",
     "Split": "corpus.documents",
     "TextgraphError": "errors",

@@ -110,7 +110,8 @@ def mark(
 def merge_classes(
     run: RunName,
     classes: Annotated[
-        list[str], typer.Argument(metavar="CLASS...", help="The classes to merge, or one to rename.")
+        list[str],
+        typer.Argument(metavar="CLASS...", help="The classes to merge, or one to rename."),
     ],
     into: Annotated[str, typer.Option(metavar="NAME", help="A class, or a new name.")],
     as_json: Json = False,
