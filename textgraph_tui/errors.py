@@ -26,7 +26,7 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def check_version(path: Path, version: int, newest: int) -> None:
+def check_version(path: Path | str, version: int, newest: int) -> None:
     if version > newest:
         raise InputError(
             f"{path} has format version {version}, and this textgraph reads up to version "

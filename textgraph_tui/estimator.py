@@ -1,6 +1,5 @@
 """Any of the models as a scikit-learn classifier of texts."""
 
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -14,17 +13,22 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted
 
-from textgraph_tui import api
+from textgraph_tui.api.inputs import StrPath, as_rows, make_request
 from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.options import Value
-from textgraph_tui.config.settings import ComputeSettings, GraphSettings, ProtocolSettings
+from textgraph_tui.config.settings import (
+    IN_MEMORY,
+    ComputeSettings,
+    GraphSettings,
+    ProtocolSettings,
+)
 from textgraph_tui.corpus.documents import Document, Split
-from textgraph_tui.events import ignore
 from textgraph_tui.labels.names import Label
 from textgraph_tui.nn.devices import is_usable
-from textgraph_tui.runs.classifier import BATCH_SIZE, Classifier
+from textgraph_tui.pipeline.train import train_in_memory
+from textgraph_tui.runs.in_memory import TrainingData, load_model_files, save_as_run
+from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
 from textgraph_tui.utils.arrays import Floats
-from textgraph_tui.utils.files import atomic_write, new_folder
 from textgraph_tui.utils.paths import user_path
 
 _GRAPH = ("preset", "min_count", "max_words", "window", "counting", "min_pmi", "top_k", "weighting")
@@ -36,6 +40,9 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     A search reaches one of the settings as `settings__NAME`. `fit` validates on a tenth of its
     texts, and those that it labels later are folded into the graph, so scores are inductive.
     """
+
+    _loaded: FittedModel | None = None
+    _training_data: TrainingData | None = None
 
     def __init__(
         self,
@@ -79,23 +86,21 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             Document(str(number), text, label, Split.TRAIN)
             for number, (text, label) in enumerate(zip(texts, labels, strict=True))
         )
-        with tempfile.TemporaryDirectory(prefix="textgraph-") as folder:
-            api.train(
-                documents,
-                self.model,
-                self.settings,
-                output=folder,
-                graph=GraphSettings(**{name: getattr(self, name) for name in _GRAPH}),
-                protocol=ProtocolSettings(seed=self._seed()),
-                compute=self._compute,
-                vectors=self.vectors,
-                encoder=self.encoder,
-                report=ignore,
-            )
-            # The run's own files are the fitted state, so that a pickle needs no folder.
-            self.files_ = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
-        self.classes_ = classes
-        self._loaded: Classifier | None = None
+        request = make_request(
+            IN_MEMORY,
+            self.model,
+            self.settings,
+            graph=GraphSettings(**{name: getattr(self, name) for name in _GRAPH}),
+            protocol=ProtocolSettings(seed=self._seed()),
+            compute=self._compute,
+            vectors=self.vectors,
+            encoder=self.encoder,
+        )
+        run = train_in_memory(request, as_rows(documents))
+        if not run.result.completed:
+            raise KeyboardInterrupt
+        self.files_, self.classes_ = run.model_files(), classes
+        self._loaded, self._training_data = None, run.training_data()
         return self
 
     def predict_proba(self, X: Iterable[str]) -> Floats:
@@ -109,7 +114,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def decision_function(self, X: Iterable[str]) -> Floats:
         """`predict_log_proba`, but log odds for several labels or the second of two classes."""
         # scikit-learn's scorers would take two labels' `predict_proba` for that of two classes.
-        if self._classifier().run.thresholds:
+        if self._fitted().thresholds:
             tiny = np.finfo(np.float32)
             return np.asarray(logit(self.predict_proba(X).clip(tiny.tiny, 1 - tiny.epsneg)))
         scores = self.predict_log_proba(X)
@@ -117,20 +122,21 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Iterable[str]) -> NDArray[Any]:
         probabilities = self._probabilities(X)
-        if thresholds := self._classifier().run.thresholds:
+        if thresholds := self._fitted().thresholds:
             return self._by_class(thresholds.choose(probabilities)).astype(np.int64)
         return np.asarray(self.classes_[self._by_class(probabilities).argmax(axis=1)])
 
-    def save(self, folder: api.Place) -> None:
-        """As a run, which the commands and the app can open."""
+    def save(self, folder: StrPath) -> None:
+        """Write a run, which the commands and the app can open.
+
+        A pickle holds no training text, so after unpickling the run has no documents.
+        """
         check_is_fitted(self, "files_")
-        with new_folder(user_path(Path(folder))) as partial:
-            for name, content in self.files_.items():
-                with atomic_write(partial / name) as file:
-                    file.write(content)
+        save_as_run(self.files_, self._training_data, user_path(Path(folder)))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_loaded": None}
+        state: dict[str, Any] = super().__getstate__()
+        return {key: state[key] for key in state if key not in ("_loaded", "_training_data")}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -154,24 +160,21 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return int(self.random_state.randint(2**31))
         return self.random_state or 0
 
-    def _classifier(self) -> Classifier:
+    def _fitted(self) -> FittedModel:
         check_is_fitted(self, "files_")
         if self._loaded is None:
-            with tempfile.TemporaryDirectory(prefix="textgraph-") as folder:
-                self.save(run := Path(folder, "run"))
-                self._loaded = api.load(run, self._compute_to_predict)
-                _ = self._loaded.run.thresholds  # read while the files are there
+            self._loaded = load_model_files(self.files_, self._compute_to_predict)
         return self._loaded
 
     def _probabilities(self, X: Iterable[str]) -> Floats:
-        classifier, texts = self._classifier(), _texts(X)
+        fitted, texts = self._fitted(), _texts(X)
         starts = range(0, max(1, len(texts)), BATCH_SIZE)
-        return np.vstack([classifier.probabilities(texts[at : at + BATCH_SIZE]) for at in starts])
+        return np.vstack([fitted.probabilities(texts[at : at + BATCH_SIZE]) for at in starts])
 
     def _by_class(self, values: NDArray[Any]) -> NDArray[Any]:
         columns = {name: column for column, name in enumerate(map(_name, self.classes_))}
         placed = np.zeros((len(values), len(columns)), values.dtype)
-        placed[:, [columns[name] for name in self._classifier().classes]] = values
+        placed[:, [columns[name] for name in self._fitted().classes]] = values
         return placed
 
 

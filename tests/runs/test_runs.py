@@ -1,8 +1,10 @@
 import json
+import shutil
 import signal
 
 import pytest
 
+import textgraph_tui as tg
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.journal import JournalReader
 from textgraph_tui.runs.marks import Mark, Marks
@@ -86,3 +88,19 @@ def test_two_windows_lose_none_of_each_others_marks(tmp_path):
     first.add(Mark("a", "y"))
     assert second.undo() == Mark("a", "y")
     assert Marks(tmp_path).current == {"a": Mark("a", "x"), "b": Mark("b", excluded=True)}
+
+
+def test_another_runs_weights_are_refused_by_name(textgraph, own_run):
+    run, other = own_run("linear"), own_run("graph-linear")
+    shutil.copy(other / "weights.safetensors", run)
+    refused = textgraph("predict", run, "-", stdin=b"plum")
+    assert refused.code == 2
+    assert "weights.safetensors" in refused.err
+    assert "another run" in refused.err
+
+
+def test_a_bug_in_loading_a_model_is_not_blamed_on_the_file(own_run, monkeypatch):
+    run = own_run("linear")
+    monkeypatch.setattr("textgraph_tui.models.linear.Linear.load_state_dict", lambda *_: {}["bug"])
+    with pytest.raises(KeyError, match="bug"):
+        tg.load(run)

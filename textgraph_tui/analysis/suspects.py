@@ -108,7 +108,9 @@ def _cross_validate(review: Review, report: Report) -> NDArray[np.float32]:
     probabilities = np.zeros((len(corpus.ids), len(corpus.label_names)), np.float32)
     for number, held_out in enumerate(folds):
         report(Progress("Cross-validating", number / len(folds)))
-        judge = create_model(replace(request, model=_JUDGE, settings=None), corpus, "cpu")
+        judge = create_model(
+            replace(request, model=_JUDGE, settings=None), corpus.classes, corpus.label_space, "cpu"
+        )
         judge.refit(Examples.of(corpus, np.setdiff1d(by_label, held_out)))
         examples = Examples.of(corpus, held_out)
         judge.calibrate(examples)

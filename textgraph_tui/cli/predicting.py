@@ -16,7 +16,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import counted, one_line
 
 if TYPE_CHECKING:
-    from textgraph_tui.runs.classifier import Prediction
+    from textgraph_tui.training.fitted import Prediction
 
 _STDIN_FILENO = 0
 
@@ -42,8 +42,9 @@ def predict(
     It prints a line for each document: its id, the label and the label's probability.
     """
     from textgraph_tui.corpus.new_documents import read_new_documents
-    from textgraph_tui.runs.classifier import BATCH_SIZE, Classifier
+    from textgraph_tui.runs.classifier import Classifier
     from textgraph_tui.runs.run import Run
+    from textgraph_tui.training.fitted import BATCH_SIZE
     from textgraph_tui.utils.csv_files import write_csv
     from textgraph_tui.utils.files import check_output
     from textgraph_tui.utils.paths import user_path

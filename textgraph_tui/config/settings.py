@@ -29,6 +29,7 @@ PRESETS = {
 
 INPUT_FORMATS = ("csv", "json", "parquet", "excel", "fasttext", "textgcn", "lines")
 STANDARD_INPUT = "-"
+IN_MEMORY = "<memory>"  # what a run records as its data, if Python gave it the documents
 FILE_SETTINGS = ("validation_file", "test_file", "texts_file")
 
 

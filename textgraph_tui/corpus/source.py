@@ -3,11 +3,12 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textgraph_tui.config.settings import STANDARD_INPUT, ReadSettings
+from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.documents import Document, Split, canonical, with_uniform_labels
 from textgraph_tui.corpus.known.docstrings import read_docstrings
 from textgraph_tui.corpus.known.download import fetch
@@ -16,7 +17,7 @@ from textgraph_tui.corpus.readers.authors_pair import usual_texts
 from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder
 from textgraph_tui.corpus.readers.file_reader import FileReader
 from textgraph_tui.corpus.readers.pipes import on_disk, title_of
-from textgraph_tui.corpus.readers.records import Header
+from textgraph_tui.corpus.readers.records import Header, Rows
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.utils.display import quoted
@@ -28,13 +29,14 @@ class Source:
 
     def __init__(
         self,
-        data: str,
+        data: str | Rows,
         settings: ReadSettings,
         report: Report = ignore,
         *,
         roles: tuple[str, ...] = ROLES,
         required: tuple[str, ...] = ("text",),
     ) -> None:
+        data, self._rows = (data, None) if isinstance(data, str) else (IN_MEMORY, data)
         # `data` and `settings` name the same files from any folder.
         self.data = data
         files: dict[str, Any] = {key: _absolute(name) for key, name in settings.files.items()}
@@ -52,6 +54,8 @@ class Source:
             fetch(self._known, report)
             self.data = self.name = self._known.name
             self.preset = self._known.preset
+        elif self._rows is not None:
+            self.name = IN_MEMORY
         elif data == STANDARD_INPUT:
             self.name = "stdin"
         elif data and user_path(data).exists():
@@ -82,8 +86,9 @@ class Source:
         count = 0
         for name, finder, split in files:
             reader, before = FileReader(finder, self._report), count
-            with on_disk(name) as path:
-                for document in reader.documents(path, before, split):
+            rows = None if before else self._rows
+            with on_disk(name) if rows is None else nullcontext(rows) as origin:
+                for document in reader.documents(origin, before, split):
                     yield document
                     count += 1
             if count == before:

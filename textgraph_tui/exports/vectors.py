@@ -10,7 +10,8 @@ from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.graphs.builder import term_shares
-from textgraph_tui.runs.classifier import BATCH_SIZE, Classifier
+from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.training.fitted import BATCH_SIZE
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.csv_files import write_csv
 from textgraph_tui.utils.display import quoted

@@ -15,6 +15,7 @@ from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.resources.synonym_replacement import SynonymReplacement
 from textgraph_tui.graphs.sizes import GraphSize
+from textgraph_tui.labels.spaces import LabelSpace
 from textgraph_tui.nn.encoder.details import EncoderDetails
 from textgraph_tui.nn.stages import Context, Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Indices
@@ -101,11 +102,18 @@ class Model(ABC, Generic[SettingsT]):
         return False
 
 
-def create_model(request: TrainRequest, corpus: EncodedCorpus, device: str) -> Model[ModelSettings]:
+def create_model(
+    request: TrainRequest,
+    classes: int,
+    label_space: LabelSpace,
+    device: str,
+    initial_state: Arrays | None = None,
+) -> Model[ModelSettings]:
+    """The request's model, untrained. `initial_state` is a warm start, if it takes one."""
     seed, threads = request.protocol.seed, request.compute.thread_count
     kind: type[Model[ModelSettings]] = pkgutil.resolve_name(request.spec.import_path)
     encoder = request.encoder.encoder or ""
     context = Context(
-        corpus.classes, request.graph, seed, device, threads, encoder, corpus.label_space
+        classes, request.graph, seed, device, threads, encoder, label_space, initial_state
     )
     return kind(request.model_settings, context)

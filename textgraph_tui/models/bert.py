@@ -8,8 +8,6 @@ warm-up and decay of the BERT paper.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -26,8 +24,6 @@ from textgraph_tui.nn.encoder.fine_tuning import fine_tuning, mixed_precision
 from textgraph_tui.nn.gradient import load_module, module_arrays, start_torch, to_array
 from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.upload import Upload
-from textgraph_tui.pipeline.warm_start import first_stage_of
-from textgraph_tui.runs.folders import is_run
 from textgraph_tui.utils.arrays import Arrays, prefixed, under
 
 SettingsT = TypeVar("SettingsT", bound=BertSettings)
@@ -46,16 +42,16 @@ class Bert(Model[SettingsT]):
     def check_ready(self, corpus: EncodedCorpus) -> None:
         settings, name = self.settings, self.context.encoder
         start_torch(self.context)
-        if self.starts_trained:
-            self.load_state_dict(first_stage_of(Path(name), corpus, settings))
+        if self.context.initial_state:
+            self.load_state_dict(self.context.initial_state)
         else:
             self._adopt(
                 Encoder.pretrained(name, settings.max_tokens, settings.pooling, settings.prefix)
             )
 
-    @cached_property
+    @property
     def starts_trained(self) -> bool:
-        return is_run(Path(self.context.encoder))
+        return self.context.initial_state is not None
 
     @property
     def learning_rate(self) -> float:

@@ -9,7 +9,7 @@ name their subject first.
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -81,7 +81,7 @@ class LSTMNetwork(Network[Tokens, Sequences]):
 @contextmanager
 def _without_tf32() -> Iterator[None]:
     """By default cuDNN rounds an RNN's float32 inputs to 10 bits, and a CPU does not."""
-    rnn = torch.backends.cudnn.rnn  # type: ignore[attr-defined]
+    rnn: Any = torch.backends.cudnn.rnn
     before, rnn.fp32_precision = rnn.fp32_precision, "ieee"
     try:
         yield

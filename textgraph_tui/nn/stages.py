@@ -14,6 +14,7 @@ from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.events import OnProgress, Report
 from textgraph_tui.labels.spaces import MULTICLASS, LabelSpace
 from textgraph_tui.nn.stateful import Stateful
+from textgraph_tui.utils.arrays import Arrays
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Context:
     threads: int
     encoder: str = ""  # a name on the hub, a folder or a run
     label_space: LabelSpace = MULTICLASS
+    initial_state: Arrays | None = None  # a warm start, from the run that `encoder` names
 
 
 class Predictor(Protocol):

@@ -1,88 +1,82 @@
-"""From a corpus to a saved, scored run."""
+"""From a corpus to a scored run, in a folder or in memory."""
 
 import time
 from dataclasses import replace
-from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ComputeSettings
-from textgraph_tui.corpus import checks
 from textgraph_tui.corpus.encoded import EncodedCorpus
-from textgraph_tui.corpus.source import Source, checksum
+from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Progress, Report, ignore
-from textgraph_tui.models.base import Model, create_model
-from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors
-from textgraph_tui.pipeline.encode import encode
-from textgraph_tui.pipeline.encoders import (
-    check_same_encoder,
-    encoder_warnings,
-    pinned_encoder,
-    resolve_encoder,
-    with_encoder_details,
-)
-from textgraph_tui.pipeline.fit import fit_and_score
-from textgraph_tui.pipeline.memory_check import check_memory_to_train
-from textgraph_tui.pipeline.vectors import describe_vectors, keep_pretrained, resolve_vectors
+from textgraph_tui.events import Event, Notice, Report, ignore
+from textgraph_tui.models.base import Model
+from textgraph_tui.pipeline.encoders import check_same_encoder, pinned_encoder
+from textgraph_tui.pipeline.prepare import prepare, ready_model
+from textgraph_tui.pipeline.vectors import initial_vectors, uses_pretrained
 from textgraph_tui.runs.folders import can_resume, check_vacant, find_run, new_run_folder
+from textgraph_tui.runs.in_memory import InMemoryRun
+from textgraph_tui.runs.journal import Entry
 from textgraph_tui.runs.record import RunRecord, Status
+from textgraph_tui.runs.results import save_result, with_result
 from textgraph_tui.runs.stored_corpus import load_corpus, save_corpus
-from textgraph_tui.runs.writer import RunWriter, library_versions
+from textgraph_tui.runs.writer import RunWriter
+from textgraph_tui.training.fit import fit_and_score
+from textgraph_tui.utils.system_memory import own_peak_bytes
 
 
 def train(
-    request: TrainRequest, folder: Path | None = None, report: Report = ignore
+    request: TrainRequest,
+    folder: Path | None = None,
+    report: Report = ignore,
+    rows: Rows | None = None,
 ) -> tuple[Path, RunRecord]:
     """Train, score and save. An interrupted run keeps its best weights, and is `stopped`.
 
-    The folder is made only once the input is known to be good.
-    """
-    started, spec = time.monotonic(), request.spec
-    folder = folder or new_run_folder(request.data, spec.name)
-    check_vacant(folder)
-    request.check_used_by([request.model])
-    source = Source(request.data, request.reading, report, required=("text", "label"))
-    request = replace(
-        request,
-        data=source.data,
-        settings=request.model_settings,
-        reading=source.settings,
-        graph=request.graph_for(source.preset),
-        words=resolve_vectors(request),
-        encoder=resolve_encoder(request),
-    )
-    report(Progress(f"Reading {source.name}"))
-    documents = source.read()
-    corpus, pretrained = encode(documents, request, report)
-    model = _ready_model(request, corpus, report)
-    record = RunRecord(
-        request,
-        corpus=source.name,
-        checksum=checksum(documents),
-        device=model.context.device,
-        created=datetime.now(UTC).isoformat(timespec="milliseconds"),
-        versions=library_versions(),
-        multi_label=corpus.label_space.is_multiple,
-        vectors=describe_vectors(request, corpus, pretrained),
-    )
-    record = with_encoder_details(record, model.encoder_details)
+    Args:
+        folder: By default a new one among the user's runs. It is made once the input is read.
+        rows: A corpus in memory, to take the place of `request.data`.
 
-    writer = RunWriter(folder, record, started, report)
-    with writer.recording():
-        for warning in (
-            *checks.label_warnings(documents, corpus.splits),
-            *checks.wordless_warning(documents, corpus.tokens.lengths + corpus.unknown),
-            *encoder_warnings(model.encoder_details),
-        ):
-            writer.report(Notice(warning))
-        if pretrained:
-            keep_pretrained(request, corpus, pretrained, writer.checkpoints)
-        save_corpus(corpus, folder, documents)
-        del documents, corpus, pretrained
-        fit_and_score(model, load_corpus(folder, request.graph.recipe), writer)
+    Returns:
+        The run's folder and its record.
+    """
+    started = time.monotonic()
+    folder = folder or new_run_folder(request.data, request.spec.name)
+    check_vacant(folder)
+    with prepare(request, rows, report) as prepared:
+        writer = RunWriter(folder, prepared.record, started, report)
+        with writer.recording():
+            for warning in prepared.warnings:
+                writer.report(Notice(warning))
+            if prepared.pretrained_vectors is not None:
+                writer.checkpoints.save_word_vectors(prepared.pretrained_vectors)
+            save_corpus(prepared.corpus, folder, prepared.documents)
+            # From here on the texts are read from the folder, when a model asks for them.
+            del prepared.documents, prepared.corpus, prepared.pretrained_vectors
+            corpus = load_corpus(folder, writer.record.request.graph.recipe)
+            _fit_and_save(prepared.model, corpus, writer)
     return folder, writer.record
+
+
+def train_in_memory(request: TrainRequest, rows: Rows) -> InMemoryRun:
+    """`train` with no folder, and so with no checkpoints."""
+    started, journal = time.monotonic(), []
+
+    def note(event: Event) -> None:
+        journal.append(Entry.now(event, time.monotonic() - started))
+
+    with prepare(request, rows, note) as prepared:
+        request, corpus = prepared.record.request, prepared.corpus
+        vectors = partial(initial_vectors, request, corpus, prepared.pretrained_vectors, note)
+        result = fit_and_score(prepared.model, request, corpus, vectors, note)
+    record = replace(
+        with_result(prepared.record, result),
+        seconds=round(time.monotonic() - started, 3),
+        peak_memory=own_peak_bytes(),
+    )
+    return InMemoryRun(record, journal, prepared.documents, corpus, result)
 
 
 def resume(
@@ -100,16 +94,25 @@ def resume(
         )
     request = replace(record.request, compute=_hardware(record.request.compute, compute))
     corpus = load_corpus(folder, request.graph.recipe)
-    model = _ready_model(replace(request, encoder=pinned_encoder(record)), corpus, report)
-    check_same_encoder(record, model.encoder_details)
-
-    record = replace(
-        record, request=request, device=model.context.device, status=Status.RUNNING, cause=None
-    )
-    writer = RunWriter(folder, record, started, report, resuming=True)
-    with writer.recording():
-        fit_and_score(model, corpus, writer)
+    with ready_model(replace(request, encoder=pinned_encoder(record)), corpus, report) as model:
+        check_same_encoder(record, model.encoder_details)
+        record = replace(
+            record, request=request, device=model.context.device, status=Status.RUNNING, cause=None
+        )
+        writer = RunWriter(folder, record, started, report, resuming=True)
+        with writer.recording():
+            _fit_and_save(model, corpus, writer)
     return folder, writer.record
+
+
+def _fit_and_save(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter) -> None:
+    request, checkpoints = writer.record.request, writer.checkpoints
+    pretrained = checkpoints.load_word_vectors() if uses_pretrained(request) else None
+    vectors = partial(initial_vectors, request, corpus, pretrained, writer.report)
+    result = fit_and_score(model, request, corpus, vectors, writer.report, checkpoints)
+    writer.withdraw_model()
+    checksums = save_result(result, writer.folder)
+    writer.record = replace(with_result(writer.record, result), file_checksums=checksums)
 
 
 def _hardware(before: ComputeSettings, given: ComputeSettings | None) -> ComputeSettings:
@@ -117,13 +120,3 @@ def _hardware(before: ComputeSettings, given: ComputeSettings | None) -> Compute
     given = given or ComputeSettings()
     device = "cpu" if (before.device, given.device) == ("cpu", "auto") else given.device
     return ComputeSettings(given.threads or before.threads, device)
-
-
-def _ready_model(request: TrainRequest, corpus: EncodedCorpus, report: Report) -> Model[Any]:
-    device = choose_device(request, report)
-    model = create_model(request, corpus, device)
-    report(Progress("Preparing the model"))
-    with explaining_gpu_errors(request):
-        model.check_ready(corpus)
-    check_memory_to_train(model, request, corpus)
-    return model

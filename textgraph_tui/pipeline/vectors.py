@@ -9,14 +9,13 @@ from textgraph_tui.corpus.resources.pretrained import Pretrained, read_pretraine
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.graphs import word_vectors
-from textgraph_tui.runs.checkpoints import Checkpoints
+from textgraph_tui.utils.arrays import Floats
 from textgraph_tui.utils.display import percent
 from textgraph_tui.utils.paths import user_path
 
 _BUILT_IN = {GRAPH_VECTORS: "derived from the corpus's PMI graph", RANDOM_VECTORS: "random"}
 # Beyond the corpus's own, for a model that freezes its vectors. They add 18 MB to a run.
 _EXTRA_WORDS = 30_000
-_KEPT = "vectors"
 
 
 def resolve_vectors(request: TrainRequest) -> VectorSettings:
@@ -27,10 +26,14 @@ def resolve_vectors(request: TrainRequest) -> VectorSettings:
     return request.words
 
 
+def uses_pretrained(request: TrainRequest) -> bool:
+    return request.words.vectors not in _BUILT_IN
+
+
 def load_pretrained(
     request: TrainRequest, vocabulary: Vocabulary, report: Report
 ) -> Pretrained | None:
-    if request.words.vectors in _BUILT_IN:
+    if not uses_pretrained(request):
         return None
     report(Progress("Reading word vectors"))
     is_open = request.spec.freezes_vectors and request.graph.max_words is None
@@ -47,22 +50,23 @@ def describe_vectors(
     return f"{pretrained.title}, for {percent(float(covered))} of the tokens"
 
 
-def keep_pretrained(
-    request: TrainRequest, corpus: EncodedCorpus, pretrained: Pretrained, checkpoints: Checkpoints
-) -> None:
+def pretrained_matrix(
+    request: TrainRequest, corpus: EncodedCorpus, pretrained: Pretrained
+) -> Floats:
+    """A row for each word of the vocabulary."""
     words, seed = corpus.vocabulary.words, request.protocol.seed
-    checkpoints.save(_KEPT, {_KEPT: word_vectors.pretrained_vectors(pretrained, words, seed)})
+    return word_vectors.pretrained_vectors(pretrained, words, seed)
 
 
-def starting_vectors(
-    request: TrainRequest, corpus: EncodedCorpus, checkpoints: Checkpoints, report: Report
-) -> word_vectors.Vectors:
-    words, seed = corpus.vocabulary.words, request.protocol.seed
-    if request.words.vectors not in _BUILT_IN:
-        with checkpoints.reading(_KEPT) as arrays:
-            return arrays[_KEPT]
+def initial_vectors(
+    request: TrainRequest, corpus: EncodedCorpus, pretrained: Floats | None, report: Report
+) -> Floats:
+    """The word vectors that a model starts from, of shape (words, width)."""
+    if pretrained is not None:
+        return pretrained.copy()  # a model may train them in place
+    seed = request.protocol.seed
     if request.words.vectors == RANDOM_VECTORS:
-        return word_vectors.random_vectors(len(words), seed)
+        return word_vectors.random_vectors(len(corpus.vocabulary), seed)
     report(Progress("Deriving word vectors from the PMI graph"))
     tokens = corpus.tokens.select(corpus.in_graph)
     return word_vectors.graph_vectors(tokens, request.graph, request.compute.thread_count, seed)

@@ -6,18 +6,25 @@ from pathlib import Path
 import numpy as np
 
 from textgraph_tui.config.hyperparameters import OWN_POOLING, POOLINGS, BertSettings, spaced_prefix
+from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs import layout
-from textgraph_tui.runs.arrays import load_arrays
+from textgraph_tui.runs.folders import is_run
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.arrays import Arrays
 
 
-def first_stage_of(folder: Path, corpus: EncodedCorpus, settings: BertSettings) -> Arrays:
-    """Its encoder and head, which must not have learnt from anything that we will score."""
+def initial_state(request: TrainRequest, corpus: EncodedCorpus) -> Arrays | None:
+    """The encoder and head of the run that --encoder names, if it names one.
+
+    They must not have been trained on anything that this run will score.
+    """
+    folder, settings = Path(request.encoder.encoder or ""), request.model_settings
+    if not (isinstance(settings, BertSettings) and is_run(folder)):
+        return None
     run = Run(folder)
     if not run.record.request.spec.uses_encoder:
         raise InputError(
@@ -39,7 +46,7 @@ def first_stage_of(folder: Path, corpus: EncodedCorpus, settings: BertSettings) 
     for name, value in _mismatches(run.record, settings).items():
         assignment = shlex.quote(f"{name}={value}")
         raise InputError(f"The run {folder} has another {name}. Add: --set {assignment}")
-    weights = load_arrays(folder / layout.WEIGHTS)
+    weights = run.arrays(layout.WEIGHTS)
     return {name: each for name, each in weights.items() if name.startswith(("encoder.", "head."))}
 
 

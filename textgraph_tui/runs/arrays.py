@@ -18,26 +18,42 @@ from textgraph_tui.utils.files import atomic_path
 _CHECKSUM = "crc32"
 
 
-def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
-    # safetensors copies an array's memory as it lies, so it must lie in row order.
-    in_row_order = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> str:
+    """Write them atomically, and return their checksum."""
+    arrays = _in_row_order(arrays)
+    checksum = _checksum(arrays)
     with atomic_path(path) as partial:
         partial.touch()
         usual_mode = partial.stat().st_mode
         try:
-            safetensors.numpy.save_file(in_row_order, partial, {_CHECKSUM: _checksum(in_row_order)})
+            safetensors.numpy.save_file(arrays, partial, {_CHECKSUM: checksum})
         except SafetensorError as error:
             raise TextgraphError(f"{path} could not be written ({error}).") from error
         partial.chmod(usual_mode)  # safetensors makes a file that only its owner can read
+    return checksum
 
 
-def load_arrays(path: Path) -> Arrays:
+def array_bytes(arrays: Arrays) -> bytes:
+    """What `save_arrays` would write."""
+    arrays = _in_row_order(arrays)
+    return safetensors.numpy.save(arrays, {_CHECKSUM: _checksum(arrays)})
+
+
+def load_arrays(path: Path, checksum: str | None = None) -> Arrays:
+    """Raises InputError if the file is damaged, or is not the one that had this `checksum`."""
     with layout.reading(path), safetensors.safe_open(path, "numpy") as file:
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (no dict)
         stored = (file.metadata() or {}).get(_CHECKSUM)
         if stored not in (None, _checksum(arrays)):
             raise ValueError("its checksum does not match")
+        if checksum not in (None, stored):
+            raise ValueError("it belongs to another run")
         return arrays
+
+
+def _in_row_order(arrays: Mapping[str, NDArray[Any]]) -> Arrays:
+    # safetensors copies an array's memory as it lies.
+    return {name: np.asarray(array, order="C") for name, array in arrays.items()}
 
 
 def _checksum(arrays: Arrays) -> str:

@@ -2,13 +2,11 @@
 
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays, save_arrays
-from textgraph_tui.utils.arrays import Arrays
+from textgraph_tui.utils.arrays import Arrays, Floats
 
 # Slow epochs are each saved. Quick ones wait, so that saving takes at most this share of the time.
 SHARE_OF_TIME = 0.03
@@ -31,10 +29,15 @@ class Checkpoints:
         save_arrays(self._path(name), arrays)
         self._next_due = started + (time.monotonic() - started) / SHARE_OF_TIME
 
-    @contextmanager
-    def reading(self, name: str) -> Iterator[Arrays]:
-        with layout.reading(self._path(name)) as path:
-            yield load_arrays(path)
+    def load(self, name: str) -> Arrays:
+        return load_arrays(self._path(name))
+
+    def save_word_vectors(self, vectors: Floats) -> None:
+        """Pretrained ones, so that resuming does not need their file."""
+        self.save("vectors", {"vectors": vectors})
+
+    def load_word_vectors(self) -> Floats:
+        return self.load("vectors")["vectors"]
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Self
 
 import psutil
 
@@ -29,6 +30,14 @@ class Entry:
     event: Event
     elapsed: float
     memory: int  # resident bytes
+
+    @classmethod
+    def now(cls, event: Event, elapsed: float) -> Self:
+        return cls(event, round(elapsed, 3), psutil.Process().memory_info().rss)
+
+    def json_line(self) -> bytes:
+        kind, stamp = _KIND_OF[type(self.event)], {"elapsed": self.elapsed, "memory": self.memory}
+        return json.dumps({"event": kind, **asdict(self.event), **stamp}).encode() + b"\n"
 
 
 class JournalWriter:
@@ -62,9 +71,7 @@ class JournalWriter:
             if task == event.task and elapsed - written < _SECONDS_BETWEEN_PROGRESS:
                 return
             self._last_progress = (event.task, elapsed)
-        stamp = {"elapsed": round(elapsed, 3), "memory": psutil.Process().memory_info().rss}
-        line = json.dumps({"event": _KIND_OF[type(event)], **asdict(event), **stamp})
-        unwritten = line.encode() + b"\n"
+        unwritten = Entry.now(event, elapsed).json_line()
         while unwritten:  # a disk that is nearly full takes only a part
             unwritten = unwritten[self._file.write(unwritten) :]
 

@@ -28,7 +28,10 @@ STOP = "stop"
 
 @contextmanager
 def reading(path: Path, remedy: str = "Restore it, or train the run again.") -> Iterator[Path]:
-    """Whatever goes wrong in making sense of a run's file is reported as damage to it."""
+    """Reports a failure in the block as damage to the file.
+
+    Put only reading and parsing in it, or a bug elsewhere would be blamed on the file.
+    """
     try:
         yield path
     except (

@@ -19,8 +19,9 @@ from textgraph_tui.config.settings import (
 from textgraph_tui.errors import check_version
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.journal import is_being_written
+from textgraph_tui.training.scores import Score
 from textgraph_tui.utils.display import counted, quoted
-from textgraph_tui.utils.files import write_json
+from textgraph_tui.utils.files import json_bytes, write_bytes
 
 
 class Status(StrEnum):
@@ -28,19 +29,6 @@ class Status(StrEnum):
     FINISHED = "finished"
     STOPPED = "stopped"
     FAILED = "failed"
-
-
-@dataclass(frozen=True)
-class Score:
-    accuracy: float
-    macro_f1: float
-    documents: int
-    protocol: str  # "transductive" if the model learnt from these texts, else "inductive"
-    micro_f1: float | None = None  # if multi-label; accuracy then wants every label right
-
-    @property
-    def headline(self) -> float:
-        return self.accuracy if self.micro_f1 is None else self.micro_f1
 
 
 @dataclass(frozen=True)
@@ -67,6 +55,7 @@ class RunRecord:
     encoder_revision: str | None = None  # its commit on the hub
     encoder_pooling: str | None = None
     encoder_prefix: str | None = None
+    file_checksums: dict[str, str] = field(default_factory=dict)  # of weights and predictions
 
     @property
     def measure(self) -> str:
@@ -96,30 +85,36 @@ class RunRecord:
             )
         return remarks + self.findings
 
+    def to_json(self) -> bytes:
+        return json_bytes({"format_version": layout.FORMAT_VERSION, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, content: bytes, origin: Path | str) -> Self:
+        """`origin` names the file in messages."""
+        stored = json.loads(content)
+        check_version(origin, stored.pop("format_version"), layout.FORMAT_VERSION)
+        parsed: dict[str, Any] = {
+            "request": _request(stored["request"]),
+            "status": Status(stored["status"]),
+            **{key: stored[key] and Score(**stored[key]) for key in ("validation", "test")},
+            "parts": {
+                split: {name: Score(**score) for name, score in scores.items()}
+                for split, scores in stored.get("parts", {}).items()
+            },
+        }
+        return cls(**(stored | parsed))
+
     def save(self, folder: Path) -> None:
-        write_json(
-            folder / layout.RECORD, {"format_version": layout.FORMAT_VERSION, **asdict(self)}
-        )
+        write_bytes(folder / layout.RECORD, self.to_json())
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        # Asked first: a writer saves its last status before it lets go of the journal.
+        # Asked first: a writer saves its last status before it releases the journal's lock.
         alive = is_being_written(folder)
         with layout.reading(folder / layout.RECORD) as path:
-            stored = json.loads(path.read_bytes())
-            check_version(path, stored.pop("format_version"), layout.FORMAT_VERSION)
-            parsed: dict[str, Any] = {
-                "request": _request(stored["request"]),
-                "status": Status(stored["status"]),
-                **{key: stored[key] and Score(**stored[key]) for key in ("validation", "test")},
-                "parts": {
-                    split: {name: Score(**score) for name, score in scores.items()}
-                    for split, scores in stored.get("parts", {}).items()
-                },
-            }
-            record = cls(**(stored | parsed))
+            record = cls.from_json(path.read_bytes(), path)
         if record.status is Status.RUNNING and not alive and not is_being_written(folder):
-            cause = "The training process was killed, by a signal or for want of memory."
+            cause = "The training process was killed, by a signal or for lack of memory."
             return replace(record, status=Status.FAILED, cause=cause)
         return record
 

@@ -1,6 +1,5 @@
 """A trained run, read back. Each file is read when it is first needed."""
 
-import json
 import shlex
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +16,9 @@ from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.runs.folders import can_resume, find_run
 from textgraph_tui.runs.record import RunRecord, Status
+from textgraph_tui.runs.results import parse_thresholds
 from textgraph_tui.runs.stored_corpus import DocumentStore, load_corpus
+from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.display import quoted
 from textgraph_tui.utils.files import check_output
 
@@ -45,13 +46,25 @@ class Run:
         own = (self.folder / name for name in (layout.DOCUMENTS, layout.EVENTS))
         check_output(path, sources=[*own, *files_read(request.data, request.reading)])
 
+    def arrays(self, name: str) -> Arrays:
+        """Those of one of its safetensors files, checked against the record."""
+        return load_arrays(self.folder / name, self.record.file_checksums.get(name))
+
     @cached_property
     def corpus(self) -> EncodedCorpus:
         return load_corpus(self.folder, self.record.request.graph.recipe)
 
     @cached_property
     def documents(self) -> DocumentStore:
+        self.check_has_documents()
         return DocumentStore(self.folder)
+
+    def check_has_documents(self) -> None:
+        if not self.corpus.ids:
+            raise InputError(
+                f"The run {self.name} has no documents, since it was saved from a pickled "
+                "estimator, which holds no training text. Call `save` before pickling."
+            )
 
     @property
     def probabilities(self) -> NDArray[np.float32]:
@@ -68,12 +81,12 @@ class Run:
         if not self.record.multi_label:
             return None
         with layout.reading(self.folder / layout.THRESHOLDS) as path:
-            return Thresholds(**json.loads(path.read_bytes()))
+            return parse_thresholds(path.read_bytes())
 
     @cached_property
     def _predictions(self) -> tuple[NDArray[np.float32], Chosen | None]:
-        with layout.reading(self.folder / layout.PREDICTIONS) as path:
-            arrays = load_arrays(path)
+        arrays = self.arrays(layout.PREDICTIONS)
+        with layout.reading(self.folder / layout.PREDICTIONS):
             return arrays["probabilities"], arrays["chosen"] if self.record.multi_label else None
 
     @cached_property
@@ -81,6 +94,7 @@ class Run:
         return {identifier: position for position, identifier in enumerate(self.corpus.ids)}
 
     def position_of(self, identifier: str) -> int:
+        self.check_has_documents()
         if identifier not in self.positions:
             raise InputError(
                 f"The run has no document {quoted(identifier)}. Its ids look like "

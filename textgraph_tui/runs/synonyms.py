@@ -4,11 +4,6 @@ import json
 from pathlib import Path
 
 from textgraph_tui.runs import layout
-from textgraph_tui.utils.files import write_json
-
-
-def save_synonyms(folder: Path, synonyms: dict[str, str]) -> None:
-    write_json(folder / layout.SYNONYMS, synonyms, indent=0)
 
 
 def load_synonyms(folder: Path) -> dict[str, str]:

@@ -1,12 +1,12 @@
-"""The one trainer: validation, early stopping, best weights, failure, stopping and going on."""
+"""The training loop: validation, early stopping, the best weights, checkpoints and resuming."""
 
 import json
 import math
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,33 +15,47 @@ from textgraph_tui.errors import TextgraphError
 from textgraph_tui.events import EpochEnded, Progress, Report, StageStarted
 from textgraph_tui.models.base import Model
 from textgraph_tui.nn.stages import Stage, Task
-from textgraph_tui.runs.checkpoints import Checkpoints
 from textgraph_tui.utils.arrays import Arrays, array_of_text, prefixed, text_of_array, under
 
 _STOP = "last-stop"
+# A checkpoint's names for the fields of _EarlyStopping.
+_STORED_KEYS = ("epoch", "best_epoch", "best_accuracy", "best_loss", "lowest_loss", "last_gain")
+
+
+class CheckpointStore(Protocol):
+    """Named sets of arrays that outlive the process."""
+
+    @property
+    def is_due(self) -> bool: ...
+
+    def has(self, name: str) -> bool: ...
+
+    def save(self, name: str, arrays: Arrays) -> None: ...
+
+    def load(self, name: str) -> Arrays: ...
 
 
 @dataclass
-class _Tally:
-    """How a stage has gone so far."""
+class _EarlyStopping:
+    """A stage's best epoch so far, and how long ago it last improved."""
 
     epoch: int = 0
     best_epoch: int = 0
     best_accuracy: float = -math.inf
     best_loss: float = math.inf
     lowest_loss: float = math.inf
-    last_gain: int = 0
+    last_improvement: int = 0
 
-    def add(self, loss: float, accuracy: float) -> None:
+    def update(self, loss: float, accuracy: float) -> None:
         self.epoch += 1
         if (accuracy, -loss) > (self.best_accuracy, -self.best_loss):
             self.best_accuracy, self.best_loss = accuracy, loss
-            self.best_epoch = self.last_gain = self.epoch
+            self.best_epoch = self.last_improvement = self.epoch
         if loss < self.lowest_loss:
-            self.lowest_loss, self.last_gain = loss, self.epoch
+            self.lowest_loss, self.last_improvement = loss, self.epoch
 
-    def ends(self, stage: Stage) -> bool:
-        return self.epoch >= min(stage.max_epochs, self.last_gain + stage.patience)
+    def should_stop(self, stage: Stage) -> bool:
+        return self.epoch >= min(stage.max_epochs, self.last_improvement + stage.patience)
 
 
 class Trainer:
@@ -50,7 +64,7 @@ class Trainer:
         model: Model[Any],
         validation: Examples | None,
         report: Report,
-        checkpoints: Checkpoints | None = None,
+        checkpoints: CheckpointStore | None = None,
     ) -> None:
         self._model = model
         self._validation = validation
@@ -58,7 +72,7 @@ class Trainer:
         self._checkpoints = checkpoints
         self._best: Callable[[], Arrays] | None = None
         self._stages_begun = 0
-        self._tally = _Tally()
+        self._stopping = _EarlyStopping()
 
     def fit(self, task: Task) -> bool:
         """Leave the model on its best weights, and say whether it ran to the end.
@@ -78,14 +92,12 @@ class Trainer:
         return True
 
     def _record_stop(self) -> bool:
-        """Says whether no earlier stop was further on."""
+        """Returns False if an earlier interruption of this run came later in training."""
         if not self._checkpoints:
             return True
-        here = [self._stages_begun, self._tally.epoch]
-        if self._checkpoints.has(_STOP):
-            with self._checkpoints.reading(_STOP) as arrays:
-                if here < arrays[_STOP].tolist():
-                    return False
+        here = [self._stages_begun, self._stopping.epoch]
+        if self._checkpoints.has(_STOP) and here < self._checkpoints.load(_STOP)[_STOP].tolist():
+            return False
         self._checkpoints.save(_STOP, {_STOP: np.array(here)})
         return True
 
@@ -95,23 +107,23 @@ class Trainer:
 
     def _run(self, stage: Stage) -> None:
         name = f"stage-{self._stages_begun + 1}"
-        self._tally = tally = self._recall(name, stage)
+        self._stopping = stopping = self._load_checkpoint(name, stage)
         self._stages_begun += 1
-        if not tally.ends(stage):
+        if not stopping.should_stop(stage):
             self._report(StageStarted(stage.name, stage.max_epochs))
-        while not tally.ends(stage):
-            started, epoch = time.monotonic(), tally.epoch + 1
+        while not stopping.should_stop(stage):
+            started, epoch = time.monotonic(), stopping.epoch + 1
             training = stage.epoch(partial(self._progress, epoch))
             _check_finite(training.loss, "training", epoch)
             loss, accuracy = self._validate(epoch)
             # With nothing to validate on, later is better.
-            tally.add(-epoch if loss is None else loss, (accuracy or 0) * stage.by_accuracy)
-            if tally.best_epoch == epoch:
+            stopping.update(-epoch if loss is None else loss, (accuracy or 0) * stage.by_accuracy)
+            if stopping.best_epoch == epoch:
                 self._best = self._model.snapshot()
             ended = EpochEnded(
                 stage.name,
                 epoch,
-                tally.best_epoch,
+                stopping.best_epoch,
                 seconds=time.monotonic() - started,
                 train_loss=training.loss,
                 train_accuracy=training.accuracy,
@@ -121,25 +133,27 @@ class Trainer:
             try:
                 self._report(ended)  # first, so that the curves lack no epoch of a checkpoint
             finally:
-                self._remember(name, stage, tally)
+                self._save_checkpoint(name, stage, stopping)
 
-    def _remember(self, name: str, stage: Stage, tally: _Tally) -> None:
-        is_edge = tally.epoch == 1 or tally.ends(stage)
+    def _save_checkpoint(self, name: str, stage: Stage, stopping: _EarlyStopping) -> None:
+        is_edge = stopping.epoch == 1 or stopping.should_stop(stage)
         if not self._checkpoints or not (is_edge or self._checkpoints.is_due):
             return
         arrays = prefixed("best", self._best() if self._best else {})
-        for number, memory in enumerate(stage.stateful):
-            arrays |= prefixed(f"memory{number}", memory.state_dict())
-        self._checkpoints.save(name, arrays | {"tally": array_of_text(json.dumps(asdict(tally)))})
+        for number, stateful in enumerate(stage.stateful):
+            arrays |= prefixed(f"memory{number}", stateful.state_dict())
+        stored = json.dumps(dict(zip(_STORED_KEYS, astuple(stopping), strict=True)))
+        self._checkpoints.save(name, arrays | {"tally": array_of_text(stored)})
 
-    def _recall(self, name: str, stage: Stage) -> _Tally:
+    def _load_checkpoint(self, name: str, stage: Stage) -> _EarlyStopping:
         if not self._checkpoints or not self._checkpoints.has(name):
-            return _Tally()
-        with self._checkpoints.reading(name) as arrays:
-            for number, memory in enumerate(stage.stateful):
-                memory.load_state_dict(under(f"memory{number}", arrays))
-            self._best = under("best", arrays).copy
-            return _Tally(**json.loads(text_of_array(arrays["tally"])))
+            return _EarlyStopping()
+        arrays = self._checkpoints.load(name)
+        for number, stateful in enumerate(stage.stateful):
+            stateful.load_state_dict(under(f"memory{number}", arrays))
+        self._best = under("best", arrays).copy
+        stored = json.loads(text_of_array(arrays["tally"]))
+        return _EarlyStopping(*(stored[key] for key in _STORED_KEYS))
 
     def _progress(self, epoch: int, fraction: float) -> None:
         if fraction < 1:

@@ -25,7 +25,7 @@ def cached_arrays(
     make: Callable[[], dict[str, NDArray[Any]]],
     folder: Path | None = None,
 ) -> dict[str, NDArray[Any]]:
-    """A damaged file is made again."""
+    """What `make` returns. It is called again if the cache is damaged or cannot be written."""
     digest = hashlib.sha256()
     for part in inputs:
         encoded = part.encode(errors="surrogatepass") if isinstance(part, str) else part
@@ -34,6 +34,6 @@ def cached_arrays(
     with suppress(OSError, ValueError, EOFError, BadZipFile), path.open("rb") as file:
         return dict(np.load(file))
     arrays = make()
-    with atomic_write(path) as written:
+    with suppress(OSError), atomic_write(path) as written:
         np.savez(written, allow_pickle=False, **arrays)
     return arrays

@@ -1,4 +1,4 @@
-"""Writing that is whole or not at all."""
+"""Atomic writes, and checks of where output may go."""
 
 import json
 import os
@@ -123,6 +123,14 @@ def _remove(path: Path) -> None:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-def write_json(path: Path, value: object, *, indent: int | None = 2) -> None:
+def json_bytes(value: object, *, indent: int | None = 2) -> bytes:
+    return json.dumps(value, indent=indent, allow_nan=False).encode() + b"\n"
+
+
+def write_bytes(path: Path, content: bytes) -> None:
     with atomic_write(path) as file:
-        file.write(json.dumps(value, indent=indent, allow_nan=False).encode() + b"\n")
+        file.write(content)
+
+
+def write_json(path: Path, value: object, *, indent: int | None = 2) -> None:
+    write_bytes(path, json_bytes(value, indent=indent))

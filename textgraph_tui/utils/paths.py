@@ -1,6 +1,7 @@
 """Where a typed path leads, and where textgraph keeps things."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -17,7 +18,8 @@ def home() -> Path:
 
 
 def cache_folder() -> Path:
-    """For what can be made again."""
+    """For what can be computed again. It may not exist, if the home folder is read-only."""
     folder = home() / "cache"
-    folder.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
     return folder

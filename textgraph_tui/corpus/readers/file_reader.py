@@ -8,8 +8,9 @@ from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split, canonic
 from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.folders import read_folders
 from textgraph_tui.corpus.readers.formats import READERS, format_of, is_table
+from textgraph_tui.corpus.readers.json_objects import read_objects
 from textgraph_tui.corpus.readers.limits import MAX_FIELD_LENGTH, MAX_ID_LENGTH
-from textgraph_tui.corpus.readers.records import Header, Items, Record
+from textgraph_tui.corpus.readers.records import Header, Items, Record, Rows
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.labels.names import Label, label_set
@@ -24,14 +25,14 @@ class FileReader:
         self._finder, self._report = finder, report
 
     def documents(
-        self, path: Path, first_number: int = 0, split: Split | None = None
+        self, origin: Path | Rows, first_number: int = 0, split: Split | None = None
     ) -> Iterator[Document]:
         """A row with no id is numbered. `split` is that of a file which holds only one."""
         number = first_number
         # The folders of two splits often have the same names within.
-        is_named = path.is_dir() and self._finder.chosen("id") != ""
+        is_named = isinstance(origin, Path) and origin.is_dir() and self._finder.chosen("id") != ""
         prefix = f"{split.title}/" if split is not None and is_named else ""
-        for item in self._items(path):
+        for item in self._items(origin):
             match item:
                 case Record():
                     document = self._document(item, number, split)
@@ -42,8 +43,10 @@ class FileReader:
                 case Notice():
                     self._report(item)
 
-    def _items(self, path: Path) -> Items:
+    def _items(self, path: Path | Rows) -> Items:
         finder = self._finder
+        if not isinstance(path, Path):
+            return read_objects(((f"Item {at}", row) for at, row in enumerate(path)), finder)
         if not path.is_dir():
             if (kind := format_of(path, finder)) is None:
                 raise InputError(

@@ -17,12 +17,17 @@ from textgraph_tui.utils.display import counted, quoted
 
 
 def read_json(path: Path, finder: ColumnFinder) -> Items:
+    lines = read_lines(path, finder.source, finder.encoding, newline=None)
+    return read_objects(_values(lines, finder.source), finder)
+
+
+def read_objects(objects: Iterable[tuple[str, Any]], finder: ColumnFinder) -> Items:
+    """From parsed objects, each after its place for messages."""
     seen: dict[str, None] = {}
     roles: dict[str, str] = {}
     keys_for: dict[tuple[str, ...], dict[str, str]] = {}
     textless = 0
-    lines = read_lines(path, finder.source, finder.encoding, newline=None)
-    for place, row in _values(lines, finder.source):
+    for place, row in objects:
         if not isinstance(row, dict):
             raise InputError(f'{place} is not a JSON object. Write it as {{"text": ...}}.')
         if (names := tuple(row)) not in keys_for:

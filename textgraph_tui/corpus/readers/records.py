@@ -1,6 +1,6 @@
 """What every format's reader yields: a header, and each row's cells by role."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from textgraph_tui.corpus.cells import cell_text
@@ -22,6 +22,7 @@ class Header(NamedTuple):
 
 
 Items = Iterator[Header | Record | Notice]
+Rows = Iterable[dict[str, object]]  # a table in memory
 
 
 def record_of(place: str, row: Mapping[str, object], keys: Mapping[str, str]) -> Record:

@@ -1,6 +1,7 @@
 """Dependency arcs. Parsing takes minutes, so each text's are cached by its content."""
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
@@ -37,7 +38,8 @@ class Parser:
     def arcs(self, texts: Sequence[str], report: Report) -> list[Arcs]:
         path = cache_folder() / f"parses-{self.fingerprint[:16]}.sqlite"
         try:
-            with closing(sqlite3.connect(path, timeout=60)) as cache:
+            database = path if os.access(path.parent, os.W_OK) else ":memory:"
+            with closing(sqlite3.connect(database, timeout=60)) as cache:
                 return self._through_cache(texts, cache, report)
         except sqlite3.Error as error:
             raise TextgraphError(f"{path} cannot be used ({error}). Delete it.") from error

@@ -14,7 +14,8 @@ from textgraph_tui.config.request import differences
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Event, Notice
 from textgraph_tui.runs.folders import is_run, list_runs, runs_folder
-from textgraph_tui.runs.record import RunRecord, Score, Status
+from textgraph_tui.runs.record import RunRecord, Status
+from textgraph_tui.training.scores import Score
 from textgraph_tui.tui.faults import tell
 from textgraph_tui.tui.navigation import Compare, OpenRun, Watch
 from textgraph_tui.tui.screens.base import Page

@@ -1,0 +1,102 @@
+"""Training a classifier, loading one, and labelling text with it."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from textgraph_tui.api.inputs import Data, StrPath, as_documents, make_request, name_or_rows
+from textgraph_tui.config.catalog import DEFAULT_MODEL
+from textgraph_tui.config.options import Value
+from textgraph_tui.config.settings import (
+    IN_MEMORY,
+    ComputeSettings,
+    GraphSettings,
+    ProtocolSettings,
+    ReadSettings,
+)
+from textgraph_tui.corpus.documents import Document
+from textgraph_tui.events import Report, warn_of_notices
+from textgraph_tui.pipeline import train as training
+from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.record import Status
+from textgraph_tui.runs.run import Run
+from textgraph_tui.training.fitted import Prediction
+from textgraph_tui.utils.paths import user_path
+
+
+def train(
+    data: Data,
+    model: str = DEFAULT_MODEL,
+    settings: Mapping[str, Value] | None = None,
+    *,
+    output: StrPath | None = None,
+    reading: ReadSettings | None = None,
+    graph: GraphSettings | None = None,
+    protocol: ProtocolSettings | None = None,
+    compute: ComputeSettings | None = None,
+    vectors: StrPath | None = None,
+    encoder: StrPath | None = None,
+    report: Report = warn_of_notices,
+) -> Classifier:
+    """Train, score and save a run. Ctrl-C saves the best weights so far, and is then raised.
+
+    Args:
+        data: A file, a folder of classes, a known corpus's name, or the documents themselves.
+        model: A name from `textgraph models`.
+        settings: The model's hyperparameters, as `--set` takes them.
+        output: The run's folder. By default it is a new one, which `textgraph runs` lists.
+        reading: The format, encoding and columns, where they are not to be found automatically.
+        graph: The tokeniser, vocabulary and edge weights.
+        protocol: The seed, and how documents are split and labels hidden.
+        compute: The device and the number of threads.
+        vectors: Word vectors, as `--vectors` takes them.
+        encoder: A name on the Hugging Face Hub, a folder or a run.
+        report: Called with each event. By default, notices become warnings.
+
+    Returns:
+        The classifier. Its scores are in `.run.record`.
+    """
+    given = name_or_rows(data)
+    name, rows = (given, None) if isinstance(given, str) else (IN_MEMORY, given)
+    request = make_request(
+        name,
+        model,
+        settings,
+        reading=reading,
+        graph=graph,
+        protocol=protocol,
+        compute=compute,
+        vectors=vectors,
+        encoder=encoder,
+    )
+    folder = user_path(Path(output)) if output else None
+    folder, record = training.train(request, folder, report, rows)
+    if record.status is Status.STOPPED:
+        raise KeyboardInterrupt
+    return load(folder, compute)
+
+
+def load(run: StrPath, compute: ComputeSettings | None = None) -> Classifier:
+    """Load a trained classifier.
+
+    Args:
+        run: A run's folder, or its name in `textgraph runs`.
+        compute: The device and the number of threads to predict with.
+
+    Returns:
+        The classifier. Its scores are in `.run.record`.
+    """
+    return Classifier(Run(Path(run)), compute)
+
+
+def predict(run: Classifier | StrPath, texts: Iterable[Document | str]) -> list[Prediction]:
+    """Label new text.
+
+    Args:
+        run: A classifier, or what `load` takes.
+        texts: Documents, or texts, which get their positions as ids.
+
+    Returns:
+        A prediction for each, in order.
+    """
+    documents = list(as_documents(texts))
+    return list((run if isinstance(run, Classifier) else load(run)).predict(documents))

@@ -1,0 +1,70 @@
+"""Reading corpora, and building, saving and loading their graphs."""
+
+from pathlib import Path
+
+from textgraph_tui.api.inputs import Data, StrPath, name_or_rows
+from textgraph_tui.config.settings import GraphSettings, ReadSettings, ThreadSettings
+from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.source import Source
+from textgraph_tui.events import Report, warn_of_notices
+from textgraph_tui.graphs import npz
+from textgraph_tui.graphs.npz import NamedGraph
+from textgraph_tui.pipeline.build import graph_of_texts
+from textgraph_tui.utils.files import check_output
+from textgraph_tui.utils.paths import user_path
+
+
+def read(
+    data: StrPath, reading: ReadSettings | None = None, *, report: Report = warn_of_notices
+) -> list[Document]:
+    """Read a corpus.
+
+    Args:
+        data: A file, a folder of classes, or the name of a known corpus.
+        reading: The format, encoding and columns, where they are not to be found automatically.
+        report: Called with each event. By default, notices become warnings.
+
+    Returns:
+        The documents, in their source's order.
+    """
+    return Source(str(data), reading or ReadSettings(), report).read()
+
+
+def build_graph(
+    data: Data,
+    graph: GraphSettings | None = None,
+    *,
+    reading: ReadSettings | None = None,
+    threads: int | None = None,
+    report: Report = warn_of_notices,
+) -> NamedGraph:
+    """Build the word-document graph that `textgraph build-graph` writes.
+
+    Args:
+        data: As for `read`, or the documents or texts themselves.
+        graph: The tokeniser, vocabulary and edge weights.
+        reading: As for `read`.
+        threads: By default, every core.
+        report: As for `read`.
+
+    Returns:
+        The adjacency matrix, with the ids and words of its nodes.
+    """
+    source = Source(name_or_rows(data), reading or ReadSettings(), report, roles=("text", "id"))
+    documents = list(source)
+    settings = (graph or GraphSettings()).resolved(source.preset)
+    built, vocabulary, _ = graph_of_texts(
+        (each.text for each in documents), settings, ThreadSettings(threads).thread_count, report
+    )
+    return NamedGraph(built.adjacency, [each.id for each in documents], vocabulary.words, settings)
+
+
+def save_graph(graph: NamedGraph, path: StrPath) -> None:
+    """Write `graph` to `path` as an .npz file, atomically."""
+    check_output(user_path(Path(path)))
+    npz.save_graph(user_path(Path(path)), graph)
+
+
+def load_graph(path: StrPath) -> NamedGraph:
+    """Read the graph that `save_graph` or `textgraph build-graph` wrote to `path`."""
+    return npz.load_graph(user_path(Path(path)))

@@ -1,0 +1,101 @@
+"""All that comes before the first epoch, and all that can refuse a request."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.corpus import checks
+from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.readers.records import Rows
+from textgraph_tui.corpus.source import Source, checksum
+from textgraph_tui.events import Progress, Report
+from textgraph_tui.models.base import Model, create_model
+from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors
+from textgraph_tui.nn.random_state import fork_rng
+from textgraph_tui.pipeline.encode import encode
+from textgraph_tui.pipeline.encoders import encoder_warnings, resolve_encoder, with_encoder_details
+from textgraph_tui.pipeline.memory_check import check_memory_to_train
+from textgraph_tui.pipeline.vectors import describe_vectors, pretrained_matrix, resolve_vectors
+from textgraph_tui.pipeline.warm_start import initial_state
+from textgraph_tui.runs.record import RunRecord
+from textgraph_tui.runs.writer import library_versions
+from textgraph_tui.utils.arrays import Floats
+
+
+@dataclass
+class Prepared:
+    """A corpus that has been read and encoded, and a model that is ready to train on it."""
+
+    record: RunRecord
+    documents: list[Document]
+    corpus: EncodedCorpus
+    model: Model[Any]
+    pretrained_vectors: Floats | None
+    warnings: list[str]
+
+
+@contextmanager
+def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterator[Prepared]:
+    """Read `rows`, or else the request's data. Train inside the block, as `ready_model` says."""
+    request.check_used_by([request.model])
+    data = request.data if rows is None else rows
+    source = Source(data, request.reading, report, required=("text", "label"))
+    request = replace(
+        request,
+        data=source.data,
+        settings=request.model_settings,
+        reading=source.settings,
+        graph=request.graph_for(source.preset),
+        words=resolve_vectors(request),
+        encoder=resolve_encoder(request),
+    )
+    report(Progress(f"Reading {source.name}"))
+    documents = source.read()
+    corpus, pretrained = encode(documents, request, report)
+    with ready_model(request, corpus, report) as model:
+        record = RunRecord(
+            request,
+            corpus=source.name,
+            checksum=checksum(documents),
+            device=model.context.device,
+            created=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            versions=library_versions(),
+            multi_label=corpus.label_space.is_multiple,
+            vectors=describe_vectors(request, corpus, pretrained),
+        )
+        warnings = [
+            *checks.label_warnings(documents, corpus.splits),
+            *checks.wordless_warning(documents, corpus.tokens.lengths + corpus.unknown),
+            *encoder_warnings(model.encoder_details),
+        ]
+        prepared = Prepared(
+            with_encoder_details(record, model.encoder_details),
+            documents,
+            corpus,
+            model,
+            pretrained_matrix(request, corpus, pretrained) if pretrained else None,
+            warnings,
+        )
+        del documents, corpus, pretrained  # so that the caller can free them
+        yield prepared
+
+
+@contextmanager
+def ready_model(
+    request: TrainRequest, corpus: EncodedCorpus, report: Report
+) -> Iterator[Model[Any]]:
+    """An untrained model. It seeds torch, whose random state is restored when the block ends."""
+    device = choose_device(request, report)
+    report(Progress("Preparing the model"))
+    state = initial_state(request, corpus)
+    model = create_model(request, corpus.classes, corpus.label_space, device, state)
+    with fork_rng(request, device):
+        with explaining_gpu_errors(request):
+            model.check_ready(corpus)
+        check_memory_to_train(model, request, corpus)
+        del corpus
+        yield model

@@ -1,0 +1,63 @@
+"""The files in which a run keeps what training gave: weights, predictions and thresholds."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from textgraph_tui.labels.thresholds import Thresholds
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.arrays import save_arrays
+from textgraph_tui.runs.record import RunRecord, Status
+from textgraph_tui.training.fit import FitResult
+from textgraph_tui.training.fitted import FittedModel
+from textgraph_tui.utils.arrays import Arrays
+from textgraph_tui.utils.files import json_bytes, write_bytes
+
+
+def with_result(record: RunRecord, result: FitResult) -> RunRecord:
+    """The record of a run that has ended with this result."""
+    model = result.fitted.model
+    return replace(
+        record,
+        status=Status.FINISHED if result.completed else Status.STOPPED,
+        has_model=True,
+        validation=result.scores.get("validation"),
+        test=result.scores.get("test"),
+        parts=result.part_scores,
+        added_words=model.rewriting.added_words if model.rewriting else None,
+        findings=model.findings(),
+    )
+
+
+def save_result(result: FitResult, folder: Path) -> dict[str, str]:
+    """Write all but the record, and return the checksums that belong in that."""
+    for name, content in json_files(result.fitted).items():
+        write_bytes(folder / name, content)
+    files = array_files(result) | {layout.WEIGHTS: result.fitted.model.state_dict()}
+    return {name: save_arrays(folder / name, arrays) for name, arrays in files.items()}
+
+
+def array_files(result: FitResult) -> dict[str, Arrays]:
+    """The arrays that concern the run's own documents, by file name."""
+    decisions = {"chosen": result.chosen} if result.fitted.thresholds else {}
+    files = {layout.PREDICTIONS: {"probabilities": result.probabilities, **decisions}}
+    if result.validation_state:
+        # Kept so that a validation document is explained by the weights that scored it.
+        files[layout.VALIDATION_WEIGHTS] = result.validation_state
+    return files
+
+
+def json_files(fitted: FittedModel) -> dict[str, bytes]:
+    """What a model has beside its weights, by file name."""
+    files = {}
+    if rule := fitted.thresholds:
+        stored = {"of_classes": rule.of_classes, "at_least_one": rule.at_least_one}
+        files[layout.THRESHOLDS] = json_bytes(stored)
+    if fitted.model.rewriting:
+        files[layout.SYNONYMS] = json_bytes(fitted.model.rewriting.synonyms, indent=0)
+    return files
+
+
+def parse_thresholds(content: bytes) -> Thresholds:
+    stored = json.loads(content)
+    return Thresholds(stored["of_classes"], stored["at_least_one"])
