@@ -9,10 +9,13 @@ from tests.stored.interface import SECTIONS, losses
 
 RELEASED = json.loads((Path(__file__).parent / "interface.json").read_bytes())
 
+# Corrections. The mean was wrong for an encoder that was trained with another pooling.
+CORRECTED = {f"{name}: --set pooling=mean" for name in ("bert", "bertgcn", "bertgat", "mfegcn")}
+
 
 @pytest.mark.parametrize("section", RELEASED)
 def test_nothing_that_was_released_is_lost(textgraph, section):
-    assert losses(RELEASED[section], SECTIONS[section](textgraph)) == []
+    assert set(losses(RELEASED[section], SECTIONS[section](textgraph))) <= CORRECTED
 
 
 @pytest.mark.parametrize(
