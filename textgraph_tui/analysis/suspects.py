@@ -17,6 +17,7 @@ from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.checks import is_leak, repeated_texts
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.folds import assign_folds
 from textgraph_tui.events import Progress, Report, ignore
 from textgraph_tui.labels.names import label_set, shown
 from textgraph_tui.labels.spaces import MULTICLASS
@@ -98,11 +99,10 @@ def _cross_validate(review: Review, report: Report) -> NDArray[np.float32]:
     """Test labels teach nothing here, or corrections would carry them into the training set."""
     corpus = replace(review.corpus, classes=len(review.corpus.label_names))
     request = review.run.record.request
-    shuffled = np.random.default_rng(request.protocol.seed).permutation(
-        np.flatnonzero(corpus.splits < Split.TEST)
-    )
-    by_label = shuffled[np.argsort(corpus.labels[shuffled], kind="stable")]
-    folds = [by_label[fold::_FOLDS] for fold in range(min(_FOLDS, len(by_label)))]
+    labelled = np.flatnonzero(corpus.splits < Split.TEST)
+    units = corpus.sampling_units(labelled)
+    numbers = assign_folds(corpus.labels[labelled], units, _FOLDS, request.protocol.seed)
+    folds = [labelled[numbers == fold] for fold in np.unique(numbers)]
     test = corpus.members(Split.TEST)
 
     probabilities = np.zeros((len(corpus.ids), len(corpus.label_names)), np.float32)
@@ -111,7 +111,7 @@ def _cross_validate(review: Review, report: Report) -> NDArray[np.float32]:
         judge = create_model(
             replace(request, model=_JUDGE, settings=None), corpus.classes, corpus.label_space, "cpu"
         )
-        judge.refit(Examples.of(corpus, np.setdiff1d(by_label, held_out)))
+        judge.refit(Examples.of(corpus, np.setdiff1d(labelled, held_out)))
         examples = Examples.of(corpus, held_out)
         judge.calibrate(examples)
         probabilities[held_out] = judge.probabilities(examples.batch)

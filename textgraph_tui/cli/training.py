@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from textgraph_tui.cli.flags import DATA_ARGUMENT, Json, RunName, key_and_value
-from textgraph_tui.cli.output import print_json, print_table, reporting, say
+from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
 from textgraph_tui.config.catalog import DEFAULT_MODEL, MODELS, find_model
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
@@ -20,7 +20,7 @@ from textgraph_tui.config.settings import (
     VectorSettings,
 )
 from textgraph_tui.errors import INTERRUPTED, InputError
-from textgraph_tui.utils.display import duration, percent
+from textgraph_tui.utils.display import duration, percent, percent_range
 
 if TYPE_CHECKING:
     from textgraph_tui.runs.record import RunRecord
@@ -112,6 +112,8 @@ def train(
                 str(data), name, settings, reading, graph, protocol, compute, words, encoder
             )
             folder, record = train(request, output, report)
+    for warning in record.score_warnings:
+        warn(warning)
     if as_json:
         print_json(record.summary(folder))
     else:
@@ -133,22 +135,29 @@ def _print_outcome(record: "RunRecord") -> None:
     for split, score in record.scores.items():
         parts = record.parts.get(split, {}).items()
         scores += [(split, score), *((f"{split}, {name} alone", each) for name, each in parts)]
-    if scores:
-        headline = [">Micro-F1", ">All right"] if record.multi_label else [">Accuracy"]
-        print_table(
-            ["Split", ">Documents", *headline, ">Macro-F1", "Protocol"],
+    if not scores:
+        return
+    # The interval and the baseline stand beside the accuracy, which they belong to.
+    accuracy = [">Micro-F1", ">Subset accuracy"] if record.multi_label else [">Accuracy"]
+    print_table(
+        ["Split", ">Documents", *accuracy, ">95% interval", ">Majority", ">Macro-F1", "Protocol"],
+        (
             (
-                (
-                    title,
-                    f"{each.documents:,}",
-                    *[percent(each.micro_f1, 2)] * record.multi_label,
-                    percent(each.accuracy, 2),
-                    percent(each.macro_f1, 2),
-                    each.protocol,
-                )
-                for title, each in scores
-            ),
-        )
+                title,
+                f"{each.documents:,}",
+                *[percent(each.micro_f1, 2)] * record.multi_label,
+                percent(each.accuracy, 2),
+                percent_range(each.interval),
+                percent(each.baseline),
+                percent(each.macro_f1, 2),
+                each.protocol,
+            )
+            for title, each in scores
+        ),
+    )
+    for split, score in record.scores.items():
+        if note := score.leak_note(split):
+            say(note)
 
 
 def runs(
@@ -173,13 +182,27 @@ def runs(
         print_json([record.summary(path) for path, record in found])
     elif found:
         print_table(
-            ["Run", "Status", ">Validation", ">Test", "Test protocol", "Model", "Corpus"],
+            [
+                "Run",
+                "Status",
+                ">Validation",
+                ">Test",
+                ">95% interval",
+                ">Majority",
+                "Test protocol",
+                "Model",
+                "Corpus",
+            ],
             (
                 (
                     path.name,
                     record.status,
                     percent(record.validation.headline if record.validation else None),
                     percent(record.test.headline if record.test else None),
+                    percent_range(record.test and record.test.headline_interval),
+                    percent(
+                        record.test.baseline if record.test and not record.multi_label else None
+                    ),
                     record.test.protocol if record.test else "",
                     record.request.model,
                     record.corpus,

@@ -51,6 +51,13 @@ class ReadSettings(Options):
     texts_file: str | None = option(
         None, "The texts of a TextGCN index. Default: corpus/NAME beside it."
     )
+    group_column: str | None = option(
+        None, "Rows that share its value, such as a customer, stay on one side of every split."
+    )
+    time_column: str | None = option(None, "The column of dates. The newest rows are held out.")
+    date_format: str | None = option(
+        None, "The form of its dates, such as %d/%m/%Y. Default: found from the cells."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -39,7 +39,9 @@ class Batch:
 class Examples:
     batch: Batch
     labels: Labels
+    groups: Indices | None = None  # examples that share a number must share a fold
 
     @classmethod
     def of(cls, corpus: EncodedCorpus, positions: Indices) -> Self:
-        return cls(Batch.of(corpus, positions), corpus.labels_to_learn(positions))
+        batch, labels = Batch.of(corpus, positions), corpus.labels_to_learn(positions)
+        return cls(batch, labels, groups=corpus.groups_of(positions))

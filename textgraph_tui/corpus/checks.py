@@ -1,4 +1,4 @@
-"""What in a corpus will stop training, and what will hurt it."""
+"""Errors that stop training on a corpus, and warnings about what will hurt it."""
 
 import shlex
 from collections import defaultdict
@@ -7,8 +7,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.corpus.copies import group_sizes
 from textgraph_tui.corpus.documents import Document, Split, is_multi_label, label_counts
+from textgraph_tui.corpus.partition import Partition
 from textgraph_tui.corpus.readers.limits import MAX_CLASSES
+from textgraph_tui.corpus.splits import leaked
 from textgraph_tui.utils.display import counted, listing, quoted
 
 _TINY_CLASS = 5
@@ -54,11 +57,20 @@ def repeated_texts(texts: Iterable[str]) -> list[list[int]]:
 
 
 def is_leak(splits: NDArray[np.int8]) -> bool:
-    """Whether some of a text's copies are for testing, and others are learnt from."""
+    """Whether some of a text's copies are test documents, and others train or validate."""
     return Split.TEST in splits and bool(splits.min() < Split.TEST)
 
 
-def label_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> Iterator[str]:
+def corpus_warnings(documents: Sequence[Document], partition: Partition) -> Iterator[str]:
+    """All the warnings about labels, splits and texts, which `check` and `train` share."""
+    yield from _label_warnings(documents, partition.splits)
+    yield from partition.warnings
+    if empty := [each.id for each in documents if not each.text.strip()]:
+        yield f"{counted(len(empty), 'text is', 'texts are')} empty (id {listing(empty, 5)})."
+    yield from _copy_warnings(documents, partition)
+
+
+def _label_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> Iterator[str]:
     counts = label_counts(documents)
     spellings = defaultdict(list)
     for label in counts:
@@ -87,7 +99,7 @@ def label_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> I
 
 
 def _likely_separator(labels: Collection[str]) -> str | None:
-    """One that joins names which are also labels on their own."""
+    """A separator that joins names which are also labels on their own."""
     for separator in "|,;":
         parted = ([name.strip() for name in label.split(separator)] for label in labels)
         if any(len(names) > 1 and all(name in labels for name in names) for names in parted):
@@ -95,26 +107,36 @@ def _likely_separator(labels: Collection[str]) -> str | None:
     return None
 
 
-def text_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> Iterator[str]:
-    if empty := [each.id for each in documents if not each.text.strip()]:
-        yield f"{counted(len(empty), 'text is', 'texts are')} empty (id {listing(empty, 5)})."
-    groups = repeated_texts(each.text for each in documents)
-    if copies := sum(len(group) - 1 for group in groups):
-        yield f"{counted(copies, 'document repeats', 'documents repeat')} an earlier text."
-    if conflicts := sum(
-        len({documents[at].label for at in group} - {None}) > 1 for group in groups
-    ):
+def _copy_warnings(documents: Sequence[Document], partition: Partition) -> Iterator[str]:
+    copies, splits = partition.copies, partition.splits
+    grouped = np.flatnonzero(group_sizes(copies) > 1)
+    exact = [grouped[each] for each in repeated_texts(documents[at].text for at in grouped)]
+    if repeats := sum(len(group) - 1 for group in exact):
+        yield f"{counted(repeats, 'document repeats', 'documents repeat')} an earlier text."
+    if near := int((copies != np.arange(len(copies))).sum()) - repeats:
+        count = counted(near, "document is a near-copy", "documents are near-copies")
+        yield f"{count} of an earlier text: the same but for case, punctuation or a few words."
+    if conflicts := sum(len({documents[at].label for at in group} - {None}) > 1 for group in exact):
         yield f"{counted(conflicts, 'text has', 'texts have')} copies with different labels."
-    if leaked := sum(
-        int((splits[group] == Split.TEST).sum()) for group in groups if is_leak(splits[group])
-    ):
-        yield (
-            f"{counted(leaked, 'test document has', 'test documents have')} a copy among the "
-            "training or validation documents, which flatters the score."
-        )
+
+    originals = np.arange(len(documents))
+    for group in exact:
+        originals[group] = group[0]
+    by_any, by_exact = leaked(copies, splits), leaked(originals, splits)
+    for split, earlier in (Split.VALIDATION, "training"), (Split.TEST, "training or validation"):
+        total, same = (int(each[splits == split].sum()) for each in (by_any, by_exact))
+        if total:
+            noun, others = f"{split.title} document", total - same
+            yield (
+                f"{counted(same or total, f'{noun} has', f'{noun}s have')} a "
+                f"{'copy' if same else 'near-copy'} among the {earlier} documents"
+                + f", and {others:,} more a near-copy" * bool(same and others)
+                + ", which flatters the score."
+            )
 
 
 def wordless_warning(documents: Sequence[Document], lengths: NDArray[np.int64]) -> Iterator[str]:
+    """Warn of texts that are not empty, yet have no tokens by `lengths`."""
     if ids := [
         documents[at].id
         for at in np.flatnonzero(lengths == 0).tolist()

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.splits import leaked
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
@@ -35,6 +36,9 @@ class EncodedCorpus:
     nodes: NDArray[np.int64]  # the document's place in the graph
     texts: Callable[[Indices], list[str]]  # of these documents, as they were written
     label_sets: Sequence[tuple[str, ...]] = ()  # all that a multi-label corpus has
+    # As in `Partition`. Runs from before copies were looked for have neither.
+    copies: NDArray[np.int64] | None = None
+    groups: NDArray[np.int64] | None = None
 
     @property
     def label_space(self) -> LabelSpace:
@@ -66,6 +70,21 @@ class EncodedCorpus:
 
     def members(self, split: Split) -> Indices:
         return np.flatnonzero(self.splits == split)
+
+    def groups_of(self, positions: Indices) -> Indices | None:
+        """The documents' groups, which cross-validation must keep whole."""
+        return None if self.groups is None else self.groups[positions]
+
+    def sampling_units(self, positions: Indices) -> Indices:
+        """A number for each document, shared by those that a score cannot count as independent."""
+        units = self.copies if self.groups is None else self.groups
+        return positions if units is None else units[positions]
+
+    def is_leaked(self, positions: Indices) -> NDArray[np.bool_]:
+        """Whether each document has a copy or near-copy in an earlier split."""
+        if self.copies is None:
+            return np.zeros(len(positions), bool)
+        return leaked(self.copies, self.splits)[positions]
 
     @property
     def in_graph(self) -> Indices:

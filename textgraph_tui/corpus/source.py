@@ -67,6 +67,11 @@ class Source:
                 f"or a known corpus: {', '.join(known_corpora())}."
             )
 
+    @property
+    def is_benchmark(self) -> bool:
+        """Whether it is a paper's corpus, whose published protocol is followed as it stands."""
+        return bool(self._known and self._known.files)
+
     def read(self) -> list[Document]:
         return with_uniform_labels(list(self))
 

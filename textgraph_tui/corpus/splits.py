@@ -1,97 +1,173 @@
-"""Which documents train, validate and test."""
+"""Drawing the train, validation and test splits, at random or by time."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.config.settings import ProtocolSettings
 from textgraph_tui.corpus.documents import Document, Split, label_counts
-from textgraph_tui.labels.names import names_in
+from textgraph_tui.labels.names import Label, names_in
+from textgraph_tui.utils.arrays import Indices
+
+Splits = NDArray[np.int8]
 
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.1  # of the training documents, as in the TextGCN paper
 
 
-def assign_splits(documents: Sequence[Document], seed: int) -> NDArray[np.int8]:
-    """The source's splits, with the missing ones drawn.
+def given_splits(documents: Sequence[Document]) -> Splits:
+    """The source's splits. A labelled document without one trains."""
+    splits = (Split.UNLABELLED if d.label is None else d.split or Split.TRAIN for d in documents)
+    return np.fromiter(splits, np.int8, len(documents))
 
-    A test split is drawn only if the source gives no splits at all. Where it gives some, a
-    labelled document without one trains.
+
+def splits_to_draw(documents: Sequence[Document]) -> dict[Split, float]:
+    """The missing splits, with their shares. Test is drawn only if the source gives no split."""
+    given = {each.split for each in documents if each.label is not None}
+    shares = {Split.TEST: TEST_SHARE} if given <= {None} else {}
+    return shares if Split.VALIDATION in given else shares | {Split.VALIDATION: VALIDATION_SHARE}
+
+
+def assign_splits(
+    documents: Sequence[Document], seed: int, groups: Indices | None = None
+) -> Splits:
+    """The source's splits, with the missing ones drawn at random and stratified by class.
+
+    Args:
+        documents: The corpus.
+        seed: Seeds the draw.
+        groups: For each document, the position of its group's first. A group is drawn whole.
     """
-    splits = np.array(
-        [
-            Split.UNLABELLED if each.label is None else each.split or Split.TRAIN
-            for each in documents
-        ],
-        dtype=np.int8,
-    )
-    random = np.random.default_rng(seed)
-    if all(each.split is None for each in documents if each.label is not None):
-        splits[_draw(documents, splits, TEST_SHARE, random)] = Split.TEST
-    if Split.VALIDATION not in splits:
-        splits[_draw(documents, splits, VALIDATION_SHARE, random)] = Split.VALIDATION
+    splits, random = given_splits(documents), np.random.default_rng(seed)
+    for split, share in splits_to_draw(documents).items():
+        splits[_draw(documents, splits, share, random, groups)] = split
     return splits
 
 
+def assign_splits_by_time(documents: Sequence[Document], times: NDArray[np.float64]) -> Splits:
+    """The source's splits, with the missing ones taken from the newest documents.
+
+    Documents with equal times stay together, and those whose time is NaN train.
+    """
+    splits = given_splits(documents)
+    for split, share in splits_to_draw(documents).items():
+        dated = np.flatnonzero((splits == Split.TRAIN) & ~np.isnan(times))
+        moments, sizes = np.unique(times[dated], return_counts=True)
+        if len(moments) > 1:
+            from_then_on = len(dated) - np.cumsum(sizes)[:-1]
+            start = moments[1 + np.abs(from_then_on - int(share * len(dated))).argmin()]
+            splits[dated[times[dated] >= start]] = split
+    return splits
+
+
+def leaked(groups: Indices, splits: Splits) -> NDArray[np.bool_]:
+    """Whether each document is held out, yet shares its group with one in an earlier split."""
+    earliest = np.full(groups.max(initial=0) + 1, Split.UNLABELLED, np.int8)
+    np.minimum.at(earliest, groups, splits)
+    return np.asarray((earliest[groups] < splits) & (splits != Split.UNLABELLED))
+
+
 def hide_labels(
-    documents: Sequence[Document], splits: NDArray[np.int8], protocol: ProtocolSettings
-) -> NDArray[np.int8]:
-    """Training documents beyond the protocol's few become unlabelled. Every class keeps one."""
+    documents: Sequence[Document], splits: Splits, protocol: ProtocolSettings
+) -> Splits:
+    """Make training documents unlabelled, as a few-label protocol asks. Every class keeps one."""
     random, thinned = np.random.default_rng([protocol.seed, 1]), splits.copy()
     if protocol.label_share and protocol.label_share < 1:
         thinned[_draw(documents, splits, 1 - protocol.label_share, random)] = Split.UNLABELLED
-    elif protocol.labels_per_class:
-        groups = _by_class(documents, splits, random)
-        surplus = [at for group in groups for at in group[protocol.labels_per_class :]]
-        thinned[_sparing(documents, splits, surplus, protocol.labels_per_class)] = Split.UNLABELLED
+    elif kept := protocol.labels_per_class:
+        training = np.flatnonzero(splits == Split.TRAIN)
+        remaining = label_counts(documents[at] for at in training.tolist())
+        for stratum in _strata(documents, training, remaining, random):
+            for at in stratum[kept:]:
+                if _take(remaining, [documents[at]], least=kept):
+                    thinned[at] = Split.UNLABELLED
     return thinned
-
-
-def _sparing(
-    documents: Sequence[Document], splits: NDArray[np.int8], taken: list[int], least: int
-) -> list[int]:
-    """Less those that a label needs. One that is never a document's rarest has no group."""
-    left = label_counts(documents[at] for at in np.flatnonzero(splits == Split.TRAIN).tolist())
-    spare = []
-    for position in taken:
-        names = names_in(documents[position].label)
-        if all(left[name] > least for name in names):
-            left.subtract(names)
-            spare.append(position)
-    return spare
-
-
-def _by_class(
-    documents: Sequence[Document], splits: NDArray[np.int8], random: np.random.Generator
-) -> list[list[int]]:
-    """Each class's training documents, shuffled. One with several goes by its rarest."""
-    training = np.flatnonzero(splits == Split.TRAIN)
-    sizes = label_counts(documents[at] for at in training.tolist())
-    members = defaultdict(list)
-    for position in random.permutation(training).tolist():
-        rarest = min(names_in(documents[position].label), key=sizes.__getitem__, default=None)
-        members[rarest].append(position)
-    return list(members.values())
 
 
 def _draw(
     documents: Sequence[Document],
-    splits: NDArray[np.int8],
+    splits: Splits,
     share: float,
     random: np.random.Generator,
+    groups: Indices | None = None,
 ) -> list[int]:
     """A stratified share of the training documents that leaves every class at least one.
 
     scikit-learn's splitters refuse a class with one document, which real corpora have.
     """
-    groups = _by_class(documents, splits, random)
-    # Spreading each class evenly over [0, 1) and taking the lowest is proportional allocation.
-    candidates = sorted(
-        ((rank + offset) / len(group), position)
-        for group, offset in zip(groups, random.random(len(groups)), strict=True)
-        for rank, position in enumerate(group[1:])
-    )
-    drawn = [position for _, position in candidates[: max(1, int(share * sum(map(len, groups))))]]
-    return _sparing(documents, splits, drawn, least=1)
+    training = np.flatnonzero(splits == Split.TRAIN)
+    remaining = label_counts(documents[at] for at in training.tolist())
+    firsts, members = _grouped(training, groups)
+    strata = _strata(documents, firsts, remaining, random)
+    # A class's first document is not offered, but its first group is, since groups mix classes.
+    candidates = _interleaved(strata, random) + [each[0] for each in strata if each[0] in members]
+
+    quota, counted, drawn = max(1, int(share * len(training))), 0, []
+    for first in candidates:
+        if counted >= quota:
+            break
+        group = members.get(first, [first])
+        if counted + len(group) / 2 >= quota:  # it would leave the split further from its quota
+            continue
+        if taken := _take(remaining, map(documents.__getitem__, group)):
+            drawn += group
+        if taken or len(group) == 1:
+            counted += len(group)
+    if drawn:
+        return drawn
+    by_size = sorted(members.values(), key=len)
+    return next((each for each in by_size if _take(remaining, (documents[at] for at in each))), [])
+
+
+def _grouped(positions: Indices, groups: Indices | None) -> tuple[Indices, dict[int, list[int]]]:
+    """The first of each group among these documents, and by it the members of groups of several."""
+    if groups is None:
+        return positions, {}
+    own = groups[positions]
+    is_shared = np.bincount(own)[own] > 1
+    shared = defaultdict(list)
+    for group, at in zip(own[is_shared].tolist(), positions[is_shared].tolist(), strict=True):
+        shared[group].append(at)
+    members = {each[0]: each for each in shared.values()}
+    return np.sort(np.concatenate([positions[~is_shared], np.fromiter(members, int)])), members
+
+
+def _strata(
+    documents: Sequence[Document],
+    positions: Indices,
+    sizes: Counter[str],
+    random: np.random.Generator,
+) -> list[list[int]]:
+    """These documents by class, shuffled. One with several labels goes by its rarest."""
+    labels: list[Label | None] = [each.label for each in documents]
+    rarest = {
+        label: min(names_in(label), key=sizes.__getitem__, default=None) for label in set(labels)
+    }
+    strata = defaultdict(list)
+    for position in random.permutation(positions).tolist():
+        strata[rarest[labels[position]]].append(position)
+    return list(strata.values())
+
+
+def _interleaved(strata: list[list[int]], random: np.random.Generator) -> list[int]:
+    """All but the first of each stratum, in an order of which any prefix is proportional."""
+    if not strata:
+        return []
+    keys = [
+        (np.arange(len(stratum) - 1) + offset) / len(stratum)
+        for stratum, offset in zip(strata, random.random(len(strata)), strict=True)
+    ]
+    positions = np.array([at for stratum in strata for at in stratum[1:]], np.int64)
+    return list(positions[np.argsort(np.concatenate(keys), kind="stable")].tolist())
+
+
+def _take(remaining: Counter[str], documents: Iterable[Document], least: int = 1) -> bool:
+    """Subtract the documents' labels, unless that leaves a class with fewer than `least`."""
+    names = [name for each in documents for name in names_in(each.label)]
+    for name in names:
+        remaining[name] -= 1
+    if not (is_spared := all(remaining[name] >= least for name in names)):
+        remaining.update(names)
+    return is_spared

@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus.documents import Document, Split, label_counts
 from textgraph_tui.corpus.known.manifests import known_corpora
+from textgraph_tui.corpus.partition import partition
 from textgraph_tui.corpus.source import Source
-from textgraph_tui.corpus.splits import assign_splits
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Progress, Report
@@ -74,9 +74,10 @@ class LabelledGraph:
         graph, vocabulary, tokens = graph_of_texts(
             (each.text for each in documents), settings, threads, report
         )
+        splits = partition(source, documents, seed).splits
         documents = [
             each._replace(text="", split=Split(split))
-            for each, split in zip(documents, assign_splits(documents, seed).tolist(), strict=True)
+            for each, split in zip(documents, splits.tolist(), strict=True)
         ]
         return cls(source.name, graph.adjacency, documents, vocabulary.words, settings, tokens)
 

@@ -1,4 +1,4 @@
-"""Accuracy, F1 and cross-entropy, and the confidence interval of an accuracy.
+"""Accuracy, F1 and cross-entropy, and their confidence intervals.
 
 Importing scikit-learn for these would add over a second to every command that reads a run.
 """
@@ -10,7 +10,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import betaincinv, stdtrit
 
 from textgraph_tui.labels.names import Label, names_in
 from textgraph_tui.utils.arrays import Indices
@@ -18,6 +17,7 @@ from textgraph_tui.utils.arrays import Indices
 Interval = tuple[float, float]
 
 _TAIL = 0.025  # on each side of a 95% interval
+_RESAMPLES, _MAX_BLOCKS = 1000, 500
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,8 @@ def proportion_interval(successes: float, trials: float) -> Interval:
     Returns:
         The lower and upper limits. With no trials they are 0 and 1.
     """
+    from scipy.special import betaincinv  # slow to import, and `predict` does without
+
     failures = trials - successes
     return (
         float(betaincinv(successes, failures + 1, _TAIL)) if successes > 0 else 0.0,
@@ -113,6 +115,8 @@ def accuracy_interval(correct: NDArray[np.bool_], groups: Indices | None = None)
 
 def effective_sample_size(correct: NDArray[np.bool_], groups: Indices) -> float:
     """The number of independent documents that would give the accuracy the same variance."""
+    from scipy.special import stdtrit
+
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     documents, count, accuracy = len(correct), len(sizes), correct.mean()
     # Kish's size is the worst case, in which the documents of a group always agree.
@@ -125,6 +129,38 @@ def effective_sample_size(correct: NDArray[np.bool_], groups: Indices) -> float:
     # A variance estimated from few groups has few degrees of freedom.
     size *= (stdtrit(documents - 1, _TAIL) / stdtrit(count - 1, _TAIL)) ** 2
     return max(float(size), least)
+
+
+def f1_intervals(
+    actual: csr_array, predicted: csr_array, groups: Indices | None = None
+) -> tuple[Interval, Interval]:
+    """95% percentile bootstrap intervals of macro-F1 and of micro-F1.
+
+    Args:
+        actual: The true label indicator matrix, of shape (documents, labels).
+        predicted: The predicted one.
+        groups: Each document's group. Groups are resampled whole.
+    """
+    documents, random = actual.shape[0], np.random.default_rng(0)
+    _, units = np.unique(np.arange(documents) if groups is None else groups, return_inverse=True)
+    # Random blocks of groups are as independent as the groups, and far fewer to resample.
+    count = min(units.max() + 1, _MAX_BLOCKS)
+    blocks = random.permutation(units.max() + 1)[units] % count
+    summing = csr_array((np.ones(documents, np.int32), (blocks, np.arange(documents))))
+    draws = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
+    weights = np.vstack([np.ones(count), draws]).astype(np.float32)
+    matrices = (actual, predicted, actual.multiply(predicted))
+    tallies = (weights @ (summing @ each).astype(np.float32).toarray() for each in matrices)
+    scores = np.array([(each.macro_f1, each.micro_f1) for each in map(ClassCounts, *tallies)])
+
+    def interval(point: float, resampled: NDArray[np.float64]) -> Interval:
+        low, high = np.quantile(resampled, [_TAIL, 1 - _TAIL]).tolist()
+        if low == high:  # resampling a flawless result, or one group, shows no uncertainty
+            return proportion_interval(point * (units.max() + 1), units.max() + 1)
+        return min(low, point), max(high, point)
+
+    macro, micro = (interval(float(each[0]), each[1:]) for each in scores.T)
+    return macro, micro
 
 
 def _ratio(part: Indices, whole: Indices) -> NDArray[np.float64]:

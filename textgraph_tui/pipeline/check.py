@@ -7,8 +7,8 @@ import numpy as np
 from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus import checks
 from textgraph_tui.corpus.documents import Split, is_multi_label, label_counts
+from textgraph_tui.corpus.partition import partition
 from textgraph_tui.corpus.source import Source
-from textgraph_tui.corpus.splits import assign_splits
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Progress, Report, ignore
@@ -17,15 +17,17 @@ from textgraph_tui.utils.display import listing, quoted
 
 @dataclass(frozen=True)
 class CorpusReport:
+    """A corpus's size, classes, splits and warnings, as `check --json` prints them."""
+
     documents: int
-    labels: dict[str, int]  # commonest first
+    labels: dict[str, int]  # documents by label, the most frequent first
     splits: dict[str, int]
     columns: list[str]
     roles: dict[str, str]  # the column read for the text, the label, the id and the split
     preset: str
     words: int
     tokens: int
-    lengths: dict[str, int]  # in tokens: the least, the median and the most
+    lengths: dict[str, int]  # in tokens: minimum, median and maximum
     multi_label: bool
     trainable: bool
     warnings: list[str]
@@ -35,7 +37,7 @@ class CorpusReport:
         splits = ", ".join(f"{count:,} {split}" for split, count in self.splits.items() if count)
         facts = [
             ("Documents", f"{self.documents:,}: {splits}"),
-            ("Classes", f"{len(self.labels):,}" + ", several to a document" * self.multi_label),
+            ("Classes", f"{len(self.labels):,}" + ", multi-label" * self.multi_label),
             ("Words", f"{self.words:,} in {self.tokens:,} tokens (preset {self.preset})"),
             ("Length", "{min:,} to {max:,} tokens, median {median:,}".format(**self.lengths)),
         ]
@@ -49,6 +51,7 @@ class CorpusReport:
 def check(
     data: str, reading: ReadSettings, graph: GraphSettings, report: Report = ignore
 ) -> CorpusReport:
+    """Read a corpus as `train` would with seed 0, and report on it without training."""
     notices: list[str] = []
     source = Source(
         data,
@@ -57,12 +60,12 @@ def check(
     )
     report(Progress(f"Reading {source.name}"))
     documents = source.read()
-    splits = assign_splits(documents, seed=0)
     graph = graph.resolved(source.preset)
-    obstacles = list(filter(None, [checks.obstacle(documents, splits)]))
-    warnings = [*checks.label_warnings(documents, splits), *checks.text_warnings(documents, splits)]
-
     raw = RawTokens((document.text for document in documents), graph.recipe)
+    parts = partition(source, documents, seed=0, raw=raw)
+    obstacles = list(filter(None, [checks.obstacle(documents, parts.splits)]))
+    warnings = list(checks.corpus_warnings(documents, parts))
+
     words, lengths = 0, np.zeros(1, np.int64)
     try:
         vocabulary = raw.vocabulary(graph)
@@ -76,7 +79,7 @@ def check(
     return CorpusReport(
         documents=len(documents),
         labels=dict(label_counts(documents).most_common()),
-        splits={split.title: int((splits == split).sum()) for split in Split},
+        splits={split.title: int((parts.splits == split).sum()) for split in Split},
         columns=source.header.names,
         roles=source.header.roles,
         preset=str(graph.preset),

@@ -10,8 +10,9 @@ from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus import checks
 from textgraph_tui.corpus.documents import Document, Split, label_counts
 from textgraph_tui.corpus.encoded import NO_LABEL, NO_NODE, EncodedCorpus
+from textgraph_tui.corpus.partition import Partition
 from textgraph_tui.corpus.resources.pretrained import Pretrained
-from textgraph_tui.corpus.splits import assign_splits, hide_labels
+from textgraph_tui.corpus.splits import hide_labels
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report
@@ -20,10 +21,14 @@ from textgraph_tui.pipeline.vectors import load_pretrained
 
 
 def encode(
-    documents: Sequence[Document], request: TrainRequest, report: Report
+    documents: Sequence[Document],
+    raw: RawTokens,
+    partition: Partition,
+    request: TrainRequest,
+    report: Report,
 ) -> tuple[EncodedCorpus, Pretrained | None]:
     """Pretrained vectors are read here, since they may bring words of their own."""
-    splits = assign_splits(documents, request.protocol.seed)
+    splits = partition.splits
     if obstacle := checks.obstacle(documents, splits):
         raise InputError(obstacle)
     splits = hide_labels(documents, splits, request.protocol)
@@ -43,11 +48,6 @@ def encode(
     if request.protocol.inductive or not request.spec.transductive:
         # A row marked as test is a test text, whether or not it has a label.
         in_graph = (splits != Split.TEST) & [each.split is not Split.TEST for each in documents]
-    raw = RawTokens(
-        (document.text for document in documents),
-        request.graph.recipe,
-        request.compute.thread_count,
-    )
     vocabulary = raw.vocabulary(request.graph, in_graph)
     if pretrained := load_pretrained(request, vocabulary, report):
         added = [word for word in pretrained.words if word not in vocabulary.ids]
@@ -65,5 +65,7 @@ def encode(
         nodes=np.where(in_graph, np.cumsum(in_graph) - 1, NO_NODE),
         texts=lambda positions: [documents[position].text for position in positions],
         label_sets=sets,
+        copies=partition.copies,
+        groups=partition.groups,
     )
     return corpus, pretrained

@@ -10,9 +10,11 @@ from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus import checks
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.partition import partition
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source, checksum
-from textgraph_tui.events import Progress, Report
+from textgraph_tui.corpus.text.vocabulary import RawTokens
+from textgraph_tui.events import Event, Notice, Progress, Report
 from textgraph_tui.models.base import Model, create_model
 from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors
 from textgraph_tui.nn.random_state import fork_rng
@@ -43,7 +45,14 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
     """Read `rows`, or else the request's data. Train inside the block, as `ready_model` says."""
     request.check_used_by([request.model])
     data = request.data if rows is None else rows
-    source = Source(data, request.reading, report, required=("text", "label"))
+    notices: list[str] = []
+
+    def note(event: Event) -> None:
+        if isinstance(event, Notice):
+            notices.append(event.text)
+        report(event)
+
+    source = Source(data, request.reading, note, required=("text", "label"))
     request = replace(
         request,
         data=source.data,
@@ -55,7 +64,11 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
     )
     report(Progress(f"Reading {source.name}"))
     documents = source.read()
-    corpus, pretrained = encode(documents, request, report)
+    texts = (document.text for document in documents)
+    raw = RawTokens(texts, request.graph.recipe, request.compute.thread_count)
+    parts = partition(source, documents, request.protocol.seed, raw)
+    corpus, pretrained = encode(documents, raw, parts, request, note)
+    del raw
     with ready_model(request, corpus, report) as model:
         record = RunRecord(
             request,
@@ -68,12 +81,14 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
             vectors=describe_vectors(request, corpus, pretrained),
         )
         warnings = [
-            *checks.label_warnings(documents, corpus.splits),
+            *checks.corpus_warnings(documents, replace(parts, splits=corpus.splits)),
             *checks.wordless_warning(documents, corpus.tokens.lengths + corpus.unknown),
             *encoder_warnings(model.encoder_details),
         ]
         prepared = Prepared(
-            with_encoder_details(record, model.encoder_details),
+            with_encoder_details(
+                replace(record, warnings=notices + warnings), model.encoder_details
+            ),
             documents,
             corpus,
             model,

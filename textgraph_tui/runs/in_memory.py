@@ -56,7 +56,7 @@ class InMemoryRun:
         fitted = self.result.fitted
         curves = [e for e in self.journal if isinstance(e.event, StageStarted | EpochEnded)]
         return json_files(fitted) | {
-            layout.RECORD: self.record.to_json(),
+            layout.RECORD: replace(self.record, warnings=[]).to_json(),
             layout.EVENTS: b"".join(entry.json_line() for entry in curves),
             layout.NAMES: json_bytes(
                 {

@@ -23,6 +23,8 @@ from textgraph_tui.training.scores import Score
 from textgraph_tui.utils.display import counted, quoted
 from textgraph_tui.utils.files import json_bytes, write_bytes
 
+_SCORED = ("validation", "test")
+
 
 class Status(StrEnum):
     RUNNING = "running"
@@ -56,6 +58,7 @@ class RunRecord:
     encoder_pooling: str | None = None
     encoder_prefix: str | None = None
     file_checksums: dict[str, str] = field(default_factory=dict)  # of weights and predictions
+    warnings: list[str] = field(default_factory=list)  # about the data and flags, as from `check`
 
     @property
     def measure(self) -> str:
@@ -67,6 +70,12 @@ class RunRecord:
         """By split, for those that were scored."""
         both = {"validation": self.validation, "test": self.test}
         return {split: score for split, score in both.items() if score}
+
+    @property
+    def score_warnings(self) -> list[str]:
+        """Reasons to doubt the test score, or with none, the validation score."""
+        last = list(self.scores.items())[-1:]
+        return [warning for split, score in last for warning in score.warnings(split)]
 
     @property
     def remarks(self) -> list[str]:
@@ -96,9 +105,9 @@ class RunRecord:
         parsed: dict[str, Any] = {
             "request": _request(stored["request"]),
             "status": Status(stored["status"]),
-            **{key: stored[key] and Score(**stored[key]) for key in ("validation", "test")},
+            **{key: stored[key] and Score.from_json(stored[key]) for key in _SCORED},
             "parts": {
-                split: {name: Score(**score) for name, score in scores.items()}
+                split: {name: Score.from_json(score) for name, score in scores.items()}
                 for split, scores in stored.get("parts", {}).items()
             },
         }
@@ -120,7 +129,8 @@ class RunRecord:
 
     def summary(self, folder: Path) -> dict[str, Any]:
         """The run as `train --json` and `runs --json` print it."""
-        stored = asdict(self)
+        stored = asdict(self) | {split: score.to_json() for split, score in self.scores.items()}
+        stored["warnings"] = self.warnings + self.score_warnings
         shown = (
             "corpus",
             "status",
@@ -139,6 +149,7 @@ class RunRecord:
             "encoder_revision",
             "encoder_pooling",
             "encoder_prefix",
+            "warnings",
         )
         names = {"model": self.request.model, "encoder": self.request.encoder.encoder}
         return {"run": str(folder)} | names | {key: stored[key] for key in shown}

@@ -41,6 +41,11 @@ def percent(fraction: float | None, digits: int = 1) -> str:
     return "–" if fraction is None else f"{fraction:.{digits}%}"
 
 
+def percent_range(interval: tuple[float, float] | None) -> str:
+    """A confidence interval, as in "91.2% to 93.0%"."""
+    return "–" if interval is None else " to ".join(map(percent, interval))
+
+
 def duration(seconds: float) -> str:
     if seconds < 60:
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"

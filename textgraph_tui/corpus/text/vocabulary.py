@@ -60,7 +60,8 @@ class RawTokens:
     """Every token of some texts, before any word is dropped."""
 
     def __init__(self, texts: Iterable[str], preset: Preset, threads: int = 1) -> None:
-        self._words, self._tokens = number_words(texts, preset.tokenizer, threads)
+        self.tokenizer = preset.tokenizer
+        self._words, self.tokens = number_words(texts, preset.tokenizer, threads)
         self._is_stopped = np.fromiter(map(stop_words(preset).__contains__, self._words), bool)
 
     def vocabulary(
@@ -68,7 +69,7 @@ class RawTokens:
     ) -> Vocabulary:
         """The words to keep, counted over the chosen documents or else all of them."""
         preset = settings.recipe
-        counts = count_words(self._tokens, chosen) * ~self._is_stopped
+        counts = count_words(self.tokens, chosen) * ~self._is_stopped
         kept = np.flatnonzero(counts >= preset.min_count)
         if not len(kept):
             raise InputError(
@@ -83,4 +84,4 @@ class RawTokens:
     def encode(self, vocabulary: Vocabulary) -> Encoded:
         ids = np.fromiter(map(vocabulary.ids.get, self._words, repeat(UNKNOWN_WORD)), np.int32)
         ids[(ids == UNKNOWN_WORD) & self._is_stopped] = STOP_WORD
-        return Encoded(*renumber(self._tokens, ids, len(vocabulary)))
+        return Encoded(*renumber(self.tokens, ids, len(vocabulary)))

@@ -1,0 +1,99 @@
+"""Groups of documents that are copies or near-copies of one another."""
+
+import string
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from textgraph_tui.corpus.near_copies import near_copy_pairs
+from textgraph_tui.corpus.text.native_tokenizer import number_words
+from textgraph_tui.corpus.text.vocabulary import RawTokens
+from textgraph_tui.utils.arrays import Indices
+
+_TOKENIZER = "unicode"  # whatever the preset, so that it does not change the splits
+_ASCII_IGNORED = (string.punctuation + string.whitespace).encode()
+_OTHER_IGNORED = regex.compile(r"[[\p{P}\p{Z}\p{Cf}]--\p{ASCII}]+", regex.VERSION1)
+
+# Near-copies that chain into more of the distinct texts than this are a template's variations.
+_MAX_GROUP_SHARE = 0.05
+_MAX_SMALL_GROUP, _MAX_SMALL_GROUP_SHARE = 8, 0.2  # in a small corpus, groups may be this large
+_STRICTER_SIMILARITIES = (0.7, 0.9, np.inf)
+
+
+@dataclass(frozen=True)
+class Copies:
+    """Which documents are copies of which.
+
+    Attributes:
+        groups: For each document, the position of the first of its copies and near-copies.
+        templated: The positions of documents that resemble too many others to be grouped.
+    """
+
+    groups: NDArray[np.int64]
+    templated: Indices
+
+
+def find_copies(texts: Sequence[str], raw: RawTokens | None = None) -> Copies:
+    """Group the texts that are copies or near-copies.
+
+    Copies differ only in case, punctuation, spacing or Unicode form. Near-copies are defined in
+    `near_copies`. An empty text is a copy of nothing.
+
+    Args:
+        texts: The documents' texts.
+        raw: Their tokens, if the caller has them already.
+    """
+    is_reusable = raw is not None and raw.tokenizer == _TOKENIZER
+    tokens = raw.tokens if raw and is_reusable else number_words(texts, _TOKENIZER)[1]
+    keys = (hash(_normal_form(text) or at) for at, text in enumerate(texts))
+    originals = first_of_each(np.fromiter(keys, np.int64, len(texts)))
+    is_original = originals == np.arange(len(texts))
+    distinct, places = np.flatnonzero(is_original), (np.cumsum(is_original) - 1)[originals]
+
+    pairs, similarities = near_copy_pairs(
+        [texts[at] for at in distinct.tolist()], tokens.select(distinct)
+    )
+    small = np.clip(_MAX_SMALL_GROUP_SHARE * len(distinct), 2, _MAX_SMALL_GROUP)
+    limit = max(_MAX_GROUP_SHARE * len(distinct), small)
+    components = connected(pairs, len(distinct))
+    templated = group_sizes(components) > limit
+    for least in _STRICTER_SIMILARITIES:
+        if not (oversized := group_sizes(components) > limit).any():
+            break
+        kept = ~oversized[pairs[0]] | (similarities >= least)
+        pairs, similarities = pairs[:, kept], similarities[kept]
+        components = connected(pairs, len(distinct))
+    return Copies(distinct[components][places], np.flatnonzero(templated[places]))
+
+
+def connected(pairs: Indices, count: int) -> NDArray[np.int64]:
+    """For each of `count` nodes, the first node of its connected component under `pairs`."""
+    graph = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), (count, count))
+    return first_of_each(connected_components(graph, directed=False)[1])
+
+
+def first_of_each(values: Indices) -> NDArray[np.int64]:
+    """For each value, the position at which it first occurs."""
+    _, firsts, places = np.unique(values, return_index=True, return_inverse=True)
+    return firsts[places].astype(np.int64)
+
+
+def group_sizes(groups: Indices) -> Indices:
+    """For each document, the size of its group."""
+    return np.bincount(groups)[groups]
+
+
+def _normal_form(text: str) -> bytes:
+    """Without case, punctuation or spacing. A text such as ":)" loses only its spacing."""
+    if text.isascii():
+        folded = text.lower()
+    else:
+        folded = _OTHER_IGNORED.sub("", unicodedata.normalize("NFKC", text).casefold())
+    letters = folded.encode(errors="surrogatepass").translate(None, _ASCII_IGNORED)
+    return letters or " ".join(["", *text.split()]).encode(errors="surrogatepass")

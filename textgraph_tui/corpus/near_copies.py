@@ -1,0 +1,139 @@
+"""Near-duplicate detection: weighted MinHash proposes pairs, and an exact comparison decides.
+
+Two texts are near-copies if one is the other with a few words changed, or with words added (a
+signature, say), and the words that they share are rare enough to identify them. Words are weighted
+by inverse document frequency (IDF), so that a disclaimer common to many texts counts for little.
+"""
+
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+from rapidfuzz.distance import LCSseq
+from rapidfuzz.process import cpdist
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.ops.matrices import where
+from textgraph_tui.utils.arrays import Floats, Indices
+
+_MIN_SHARED_TOKENS = 3
+_MAX_CHANGED = 0.2  # of the longer text's tokens; one word may always change
+_MAX_CHANGED_IF_EXTENDED = 0.1  # of the shorter text's tokens
+_MIN_SHARED_WEIGHT = 0.4  # of each text's total IDF
+# At 1, one document in the corpus would be expected to have all the shared words by chance.
+_MIN_RARITY = 1.5  # the shared IDF, over log(documents)
+
+# In these scripts tokens are character bigrams, so a word of two characters is in three of them.
+_UNSPACED = regex.compile(r"[\p{L}&&[\p{Line_Break=ID}\p{Line_Break=SA}]]", regex.VERSION1)
+_TOKENS_IN_UNSPACED_WORD = 3
+
+_HASHES = 16
+_MIN_AGREEING_HASHES = 5
+_KEY_HASHES, _KEY_BITS = 3, 18
+_MAX_ALIGNED_TOKENS = 2000  # alignment is quadratic in the length
+_TOKENS_AT_ONCE = 1 << 22
+
+
+def near_copy_pairs(texts: Sequence[str], tokens: Tokens) -> tuple[Indices, Floats]:
+    """Find near-copies, in time linear in the corpus but for sorting.
+
+    Args:
+        texts: The texts, no two of which are exact copies.
+        tokens: Their tokens.
+
+    Returns:
+        Pairs of positions, of shape (2, pairs), and each pair's similarity: the share of the
+        heavier text's IDF that the other has too. A set of near-copies is connected by these
+        pairs, but not every pair in it is listed.
+    """
+    shape = len(tokens), tokens.vocabulary_size
+    presence = csr_array(
+        (np.ones(len(tokens.ids), bool), tokens.ids, tokens.offsets), shape, copy=True
+    )
+    presence.sum_duplicates()
+    frequency = np.bincount(presence.indices, minlength=tokens.vocabulary_size)
+    idf = np.log((len(tokens) + 1) / np.maximum(frequency, 1)).astype(np.float32)
+    weights = presence @ idf
+    # A word that only one document has cannot match, and would only spoil its signature.
+    presence = where(presence, (frequency > 1)[presence.indices])
+    matchable = presence @ idf
+    needed = np.maximum(_MIN_SHARED_WEIGHT * weights, _MIN_RARITY * np.log(len(tokens) + 1))
+    eligible = np.flatnonzero((matchable >= needed) & (tokens.lengths >= _MIN_SHARED_TOKENS))
+    if len(eligible) < 2:
+        return np.zeros((2, 0), np.int64), np.zeros(0, np.float32)
+
+    pairs = eligible[_candidates(_signatures(presence[eligible], idf))]
+    pairs = pairs[:, matchable[pairs].min(axis=0) >= needed[pairs].max(axis=0)]
+    shared = np.empty(pairs.shape[1], np.float32)
+    matches = np.empty(pairs.shape[1], bool)
+    batches = np.cumsum(tokens.lengths[pairs].sum(axis=0)) // _TOKENS_AT_ONCE
+    for batch in np.split(np.arange(len(batches)), np.flatnonzero(np.diff(batches)) + 1):
+        first, second = pairs[:, batch]
+        shared[batch] = presence[first].multiply(presence[second]) @ idf
+        matches[batch] = shared[batch] >= np.maximum(needed[first], needed[second])
+        kept = batch[matches[batch]]
+        matches[kept] = _aligned(texts, tokens, pairs[:, kept])
+    return pairs[:, matches], shared[matches] / weights[pairs[:, matches]].max(axis=0)
+
+
+def _signatures(presence: csr_array, idf: Floats) -> NDArray[np.uint32]:
+    """Weighted MinHash, of shape (hashes, documents). No row of `presence` may be empty.
+
+    Each word draws an exponential time with its IDF for a rate, and a document takes its words'
+    earliest. Two documents then agree with the probability of their weighted Jaccard similarity.
+    """
+    random = np.random.default_rng(0)
+    signatures = np.empty((_HASHES, presence.shape[0]), np.float32)
+    for signature in signatures:
+        times = random.standard_exponential(len(idf), np.float32) / idf
+        np.minimum.reduceat(times.take(presence.indices), presence.indptr[:-1], out=signature)
+    return signatures.view(np.uint32) % np.uint32(1 << _KEY_BITS)
+
+
+def _candidates(signatures: NDArray[np.uint32]) -> Indices:
+    """Pairs that are adjacent when sorted by a few hashes, and agree on enough of the others.
+
+    Taking only adjacent pairs, as a sorted LSH forest allows, keeps a bucket of any size linear.
+    """
+    count = signatures.shape[1]
+    digests = np.ascontiguousarray(signatures.T, np.uint8)
+    position_mask = (1 << count.bit_length()) - 1
+    found = []
+    for first in range(_HASHES):
+        keys = np.zeros(count, np.int64)
+        for depth in range(_KEY_HASHES):
+            keys = keys << _KEY_BITS | signatures[(first + depth * (depth + 1) // 2) % _HASHES]
+        # Sorting with the position in the lowest bits is several times faster than argsort.
+        keys <<= 63 - _KEY_HASHES * _KEY_BITS
+        order = np.sort(keys & ~position_mask | np.arange(count)) & position_mask
+        in_order = digests.take(order, axis=0)
+        agreeing = np.bitwise_count((in_order[1:] == in_order[:-1]).view(np.uint64))
+        close = np.flatnonzero(sum(agreeing.T) >= _MIN_AGREEING_HASHES)
+        left, right = order[close], order[close + 1]
+        found.append(np.minimum(left, right) * count + np.maximum(left, right))
+    codes = np.sort(np.concatenate(found))
+    return np.stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], count))
+
+
+def _aligned(texts: Sequence[str], tokens: Tokens, pairs: Indices) -> NDArray[np.bool_]:
+    """Whether each pair's longest common subsequence of tokens is long enough."""
+    first, second = (_as_strings(tokens.select(side)) for side in pairs)
+    common = cpdist(first, second, scorer=LCSseq.similarity).ravel()
+    shorter, longer = np.sort(np.minimum(tokens.lengths[pairs], _MAX_ALIGNED_TOKENS), axis=0)
+    unspaced = [bool(_UNSPACED.search(texts[at])) for at in pairs[0].tolist()]
+    one_word = np.where(unspaced, _TOKENS_IN_UNSPACED_WORD, 1)
+    edited = longer - common <= np.maximum(_MAX_CHANGED * longer, one_word)
+    extended = shorter - common <= _MAX_CHANGED_IF_EXTENDED * shorter
+    return np.asarray((edited | extended) & (common >= _MIN_SHARED_TOKENS))
+
+
+def _as_strings(tokens: Tokens) -> list[str]:
+    """One character for each token, which is the form that RapidFuzz aligns fastest."""
+    characters = (tokens.ids % (sys.maxunicode + 1)).astype("<u4")
+    text = characters.tobytes().decode("utf-32-le", "surrogatepass")
+    starts = tokens.offsets[:-1]
+    ends = np.minimum(tokens.offsets[1:], starts + _MAX_ALIGNED_TOKENS)
+    return [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
