@@ -1,8 +1,20 @@
-"""The speed benchmarks, one after another. Each has a process of its own, for its peak memory."""
+"""python -m benchmarks [NAME [FLAGS]]: one benchmark, or the speed benchmarks one after another."""
 
 import subprocess
 import sys
 
-for name in ("word_edges", "whole_build", "epoch", "sampling", "predicting"):
-    print(f"\n{name}", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+SPEED = ("word_edges", "whole_build", "epoch", "sampling", "predicting")
+
+
+def run(name: str, *flags: str) -> None:
+    """In a process of its own, for its peak memory."""
+    if code := subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *flags]).returncode:
+        sys.exit(code)
+
+
+if sys.argv[1:]:
+    run(*sys.argv[1:])
+else:
+    for name in SPEED:
+        print(f"\n{name}", flush=True)
+        run(name)

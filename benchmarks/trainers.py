@@ -1,4 +1,4 @@
-"""TextGCN's epochs by one side, in a process of its own: ours|pyg CORPUS EPOCHS DEVICE."""
+"""TextGCN's epochs by one side, in a process of its own: SIDE CORPUS EPOCHS DEVICE."""
 
 import json
 import sys
@@ -6,6 +6,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -37,44 +38,53 @@ def ours(request: TrainRequest) -> list[Epoch]:
     return [(e.seconds, e.validation_loss or 0, e.validation_accuracy or 0) for e in epochs]
 
 
-def pyg(request: TrainRequest, drop: Callable[[Tensor, float], Tensor]) -> Iterator[Epoch]:
-    """Â is CSR and is normalised once. The weights start as ours do."""
-    from torch_geometric.nn import GCNConv, SimpleConv
-
+def peer_epochs(
+    peer: str, request: TrainRequest, drop: Callable[[Tensor, float], Tensor]
+) -> Iterator[Epoch]:
+    """By "pyg" or "torch.sparse". Â is CSR and is normalised once. The weights start as ours do."""
     settings, device, threads = TextGCNSettings(), request.compute.device, torch.get_num_threads()
     corpus, _ = encode(Source(request.data, request.reading).read(), request, ignore)
     matrix, _ = normalize(build_graph(corpus.tokens, request.graph, threads).adjacency, threads)
     offsets, columns, values = map(torch.from_numpy, (matrix.indptr, matrix.indices, matrix.data))
-    adjacency = torch.sparse_csr_tensor(offsets, columns, values, matrix.shape, device=device)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # "in beta"
+        offsets, columns, values = offsets.to(device), columns.to(device), values.to(device)
+        adjacency = torch.sparse_csr_tensor(offsets, columns, values, matrix.shape)
     labels, training, validation = (
         torch.from_numpy(each).to(device)
         for each in (corpus.labels, corpus.members(Split.TRAIN), corpus.members(Split.VALIDATION))
     )
 
-    first = SimpleConv()
-    second = GCNConv(settings.hidden, corpus.classes, normalize=False, bias=False).to(device)
+    propagate = _propagation(peer, adjacency)
     torch.manual_seed(request.protocol.seed)
     # The features are the identity, so the first layer's weights are its input.
-    inputs = glorot(matrix.shape[0], settings.hidden, device)
-    second.lin.weight.data.copy_(glorot(settings.hidden, corpus.classes, device).detach().T)
-    optimizer = torch.optim.Adam([inputs, *second.parameters()], settings.learning_rate, fused=True)
+    first = glorot(matrix.shape[0], settings.hidden, device)
+    second = glorot(settings.hidden, corpus.classes, device)
+    optimizer = torch.optim.Adam([first, second], settings.learning_rate, fused=True)
 
     while True:
         started = time.perf_counter()
         optimizer.zero_grad()
-        logits = second(drop(first(inputs, adjacency).relu(), settings.dropout), adjacency)
+        logits = propagate(drop(propagate(first).relu(), settings.dropout) @ second)
         cross_entropy(logits[training], labels[training]).backward()
         optimizer.step()
         with torch.no_grad():
-            logits = second(first(inputs, adjacency).relu(), adjacency)[validation]
+            logits = propagate(propagate(first).relu() @ second)[validation]
         loss = cross_entropy(logits, labels[validation]).item()
         accuracy = (logits.argmax(dim=1) == labels[validation]).float().mean().item()
         yield time.perf_counter() - started, loss, accuracy
 
 
-def main(side: str, corpus: str, epochs: int, device: str) -> None:
-    warnings.simplefilter("ignore", UserWarning)  # that torch's sparse tensors are in beta
-    request = TrainRequest(
+def _propagation(peer: str, adjacency: Tensor) -> Callable[[Tensor], Tensor]:
+    if peer == "torch.sparse":
+        return partial(torch.sparse.mm, adjacency)
+    from torch_geometric.nn import SimpleConv
+
+    # GCNConv with normalize=False and no bias is this layer after a linear map.
+    return partial(SimpleConv(), edge_index=adjacency)
+
+
+def textgcn_request(corpus: str, epochs: int, device: str) -> TrainRequest:
+    return TrainRequest(
         corpus,
         "textgcn",
         TextGCNSettings(epochs=epochs, patience=epochs),
@@ -82,12 +92,16 @@ def main(side: str, corpus: str, epochs: int, device: str) -> None:
         protocol=ProtocolSettings(no_test=True),
         compute=ComputeSettings(device=device),
     )
+
+
+def main(side: str, corpus: str, epochs: int, device: str) -> None:
+    request = textgcn_request(corpus, epochs, device)
     if side == "ours":
         checked = timed = ours(request)
     else:
         # With our dropout's draws, its losses must be ours.
-        checked = list(islice(pyg(request, dropout), CHECKED_EPOCHS))
-        timed = list(islice(pyg(request, torch.nn.functional.dropout), epochs))
+        checked = list(islice(peer_epochs(side, request, dropout), CHECKED_EPOCHS))
+        timed = list(islice(peer_epochs(side, request, torch.nn.functional.dropout), epochs))
     report = {
         "seconds": [seconds for seconds, _, _ in timed],
         "accuracies": [accuracy for _, _, accuracy in timed],

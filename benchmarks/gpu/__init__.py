@@ -1,0 +1,1 @@
+"""Checking and timing the CUDA path on a real GPU. docs/gpu.md describes it."""

@@ -1,0 +1,39 @@
+"""For a machine without spaCy or NLTK. Both only prepare data, on the CPU."""
+
+import re
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from itertools import pairwise
+from unittest.mock import patch
+
+import numpy as np
+
+from textgraph_tui.corpus.resources.parsing import Arcs
+from textgraph_tui.corpus.resources.wordnet import WordNet
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Report
+
+
+class _AdjacentWords:
+    """A `Parser` that makes each word the head of the one before."""
+
+    title = fingerprint = "adjacent words"
+
+    def __init__(self, name: str) -> None:
+        pass
+
+    def arcs(self, texts: Sequence[str], report: Report) -> list[Arcs]:
+        starts = ([word.start() for word in re.finditer(r"\S+", text)] for text in texts)
+        return [np.array(list(pairwise(each)), np.int32).reshape(-1, 2) for each in starts]
+
+
+def adjacent_word_parser() -> AbstractContextManager[object]:
+    return patch("textgraph_tui.models.tensorgcn.three_graphs.Parser", _AdjacentWords)
+
+
+def has_wordnet() -> bool:
+    try:
+        WordNet()
+    except (ImportError, InputError):
+        return False
+    return True
