@@ -66,6 +66,8 @@ def decode_lines(
             "Name its encoding with --encoding, such as cp1252, latin-1, utf-16 or gb18030. "
             "If it is not text, unpack it or name its --input-format."
         ) from error
+    finally:
+        text.close()
 
 
 def _fault(error: UnicodeError, codec: str, line: int) -> str:
