@@ -20,6 +20,7 @@ TEXTS, LABELS = ([row[key] for row in separable_rows()] for key in ("text", "lab
 
 def test_every_public_name_is_there_and_none_is_imported_early():
     assert all(getattr(tg, name).__name__ == name for name in tg.__all__)
+    assert tg.api.train is tg.train
     code = "import sys, textgraph_tui; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
@@ -115,3 +116,19 @@ def test_a_fit_that_fails_leaves_the_estimator_as_it_was():
         with pytest.raises((tg.InputError, ValueError)):
             fitted.fit(TEXTS, y)
     assert fitted.predict(np.array([["plum"]])).tolist() == ["fruit"]
+
+
+@pytest.mark.parametrize("columns", [2, 3])
+def test_roc_auc_scores_any_number_of_label_columns(columns):
+    rows = tagged_rows()
+    y = MultiLabelBinarizer().fit_transform(row["labels"] for row in rows)[:, :columns]
+    texts = [row["text"] for row in rows]
+    estimator = tg.TextGraphClassifier("linear")
+    assert cross_val_score(estimator, texts, y, cv=2, scoring="roc_auc").min() > 0.9
+
+
+def test_log_probabilities_and_decisions_agree_with_probabilities():
+    fitted = tg.TextGraphClassifier("linear").fit(TEXTS, [each == "fruit" for each in LABELS])
+    probabilities = fitted.predict_proba(TEXTS)
+    np.testing.assert_allclose(np.exp(fitted.predict_log_proba(TEXTS)), probabilities, atol=1e-6)
+    np.testing.assert_array_equal(fitted.decision_function(TEXTS) > 0, fitted.predict(TEXTS))
