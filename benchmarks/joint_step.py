@@ -48,7 +48,7 @@ def main() -> None:
 
         def plain(nodes: NDArray[np.int64], vectors: Tensor) -> Tensor:
             x = whole_graph.features(adjacency, bank.vectors, nodes, vectors)
-            logits: Tensor = whole_graph.convolutions(layers, operator, x)[nodes]
+            logits: Tensor = layers(operator, x)[nodes]
             return logits
 
         def cheap(nodes: NDArray[np.int64], vectors: Tensor) -> Tensor:

@@ -11,7 +11,6 @@ import torch
 from tests.cuda import simulation
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.models import textgcn
-from textgraph_tui.nn import gradient
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.pipeline.train import train
 
@@ -36,9 +35,9 @@ def test_the_cuda_tests_pass_on_the_simulated_device(pytestconfig, tmp_path):
     [
         pytest.param(
             "textgcn",
-            textgcn,
-            "glorot",
-            lambda rows, columns, device: gradient.glorot(rows, columns, "cpu"),
+            textgcn.GCN,
+            "to",
+            lambda self, device: self,
             "same device|cuda:0",
             id="weights without .to",
         ),

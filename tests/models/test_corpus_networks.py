@@ -17,8 +17,8 @@ from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.models.hetegcn import HeteGCN
 from textgraph_tui.models.pte import networks_of
 from textgraph_tui.models.sgc import SGC
-from textgraph_tui.models.tensorgcn.model import TensorNetwork
-from textgraph_tui.models.tensorgcn_merged import MergedNetwork
+from textgraph_tui.models.tensorgcn.model import TensorGraphModel
+from textgraph_tui.models.tensorgcn_merged import MergedGraphModel
 from textgraph_tui.nn.gradient import glorot
 from textgraph_tui.nn.stages import Context
 from textgraph_tui.ops.negative_sampling import SampledNetwork, embed_by_sampling
@@ -52,6 +52,10 @@ def word_graphs():
     random = np.random.default_rng(0)
     halves = np.triu(random.random((3, 5, 5)) * (random.random((3, 5, 5)) < 0.5), 1)
     return torch.tensor(halves + halves.transpose(0, 2, 1), dtype=torch.float32)
+
+
+def by_name(graphs):
+    return dict(zip(settings.WORD_GRAPHS, map(csr_array, graphs.numpy()), strict=True))
 
 
 def normalized_with_documents(between_words):
@@ -115,10 +119,10 @@ def test_hetegcn(context, path):
 
 def test_tensorgcn(context):
     graphs = word_graphs()
-    model = TensorNetwork(
+    model = TensorGraphModel(
         settings.TensorGCNSettings(hidden=4, dropout=0, between_rate=0.001), context
     )
-    model.word_graphs = [csr_array(each.numpy()) for each in graphs]
+    model.word_graphs = by_name(graphs)
     a = torch.stack([normalized_with_documents(g * graphs[0].sum() / g.sum()) for g in graphs])
     torch.manual_seed(3)
     w0, w1 = (
@@ -144,8 +148,8 @@ def test_tensorgcn(context):
 
 def test_merged_tensorgcn(context):
     graphs = word_graphs()
-    model = MergedNetwork(settings.ThreeGraphSettings(hidden=4, dropout=0), context)
-    model.word_graphs = [csr_array(each.numpy()) for each in graphs]
+    model = MergedGraphModel(settings.MergedSettings(hidden=4, dropout=0), context)
+    model.word_graphs = by_name(graphs)
     torch.manual_seed(3)
     w0, w1 = glorot(10, 4, "cpu"), glorot(4, 3, "cpu")
     log_gates = torch.zeros(3, 5, 5, requires_grad=True)
@@ -163,7 +167,10 @@ def test_ptes_networks_are_raw_counts():
     task = oracle.task(
         oracle.as_tokens([[0, 1, 0], [1, 2], [2]], 3), np.arange(2), np.array([1, 1])
     )
-    words, documents, labels = (each.toarray().tolist() for each in networks_of(task, 2, reach=5))
+    words, documents, labels = (
+        each.toarray().tolist()
+        for each in networks_of(task, Context(2, GRAPH, 0, "cpu", 1), reach=5)
+    )
     assert words == [[2, 2, 0], [2, 0, 1], [0, 1, 0]]
     assert documents == [[2, 1, 0], [0, 1, 1], [0, 0, 1]]
     assert labels == [[0, 0, 0], [2, 2, 1]]

@@ -13,7 +13,8 @@ from textgraph_tui.models.gfn import Fusion, ViewNetwork
 from textgraph_tui.models.lstm import LSTMNetwork
 from textgraph_tui.models.text_level_gnn import TextLevelGNN, TextLevelNetwork
 from textgraph_tui.models.texting import TextINGNetwork
-from textgraph_tui.models.texting_m import Vote
+from textgraph_tui.models.texting_m import SoftVote
+from textgraph_tui.nn.criterion import CrossEntropy
 from textgraph_tui.nn.stages import Context
 from textgraph_tui.ops.matrices import matrix_arrays
 from textgraph_tui.utils.arrays import prefixed
@@ -31,7 +32,7 @@ def check(device):
             for parameter in network.parameters():
                 parameter.add_(0.3 * torch.randn_like(parameter))
             expected = torch.stack([equation(each) for each in DOCUMENTS])
-        logits = network.to(device).eval().score(oracle.as_tokens(DOCUMENTS, WORDS))
+        logits = network.to(device).eval().logits(oracle.as_tokens(DOCUMENTS, WORDS))
         tolerance = 1e-5 if device == "cpu" else 1e-4
         torch.testing.assert_close(logits.cpu(), expected, atol=tolerance, rtol=1e-4)
 
@@ -62,7 +63,7 @@ def test_only_pairs_seen_often_enough_in_training_get_their_own_weight():
     tokens = oracle.as_tokens([[0, 1, 2], [1, 0], [2, 3], [2, 3]], 4)
     task = oracle.task(tokens, np.arange(2), np.arange(2))
     model = TextLevelGNN(settings.TextLevelSettings(reach=1), Context(2, None, 0, "cpu", 1))
-    pairs = model.starting_arrays(type(task)(**vars(task) | {"vectors": list}))["pairs"]
+    pairs = model.initial_arrays(type(task)(**vars(task) | {"vectors": list}))["pairs"]
     assert [divmod(key, 4) for key in pairs.tolist()] == [(0, 0), (0, 1), (1, 0), (1, 1)]
 
 
@@ -95,7 +96,7 @@ def test_texting(check, is_global):
 
 
 def test_the_vote_is_the_mean_probability():
-    voted = Vote()(torch.tensor([[[0.9, 0.1], [0.3, 0.7]]]).log() + 5)
+    voted = SoftVote(CrossEntropy())(torch.tensor([[[0.9, 0.1], [0.3, 0.7]]]).log() + 5)
     torch.testing.assert_close(voted.exp(), torch.tensor([[0.6, 0.4]]))
 
 
@@ -126,10 +127,10 @@ def test_a_gfn_view(check):
 
 
 def test_fusion_is_a_convolution_of_width_one_averaged_over_its_heads():
-    fusion, opinions = Fusion(), torch.randn(2, 4, 5)
+    fusion, view_logits = Fusion(), torch.randn(2, 4, 5)
     torch.nn.init.normal_(fusion.heads)
-    expected = conv1d(opinions, fusion.heads[:, :, None]).mean(dim=1)
-    torch.testing.assert_close(fusion(opinions), expected)
+    expected = conv1d(view_logits, fusion.heads[:, :, None]).mean(dim=1)
+    torch.testing.assert_close(fusion(view_logits), expected)
 
 
 def test_cnn(check):

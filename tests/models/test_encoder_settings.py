@@ -36,7 +36,7 @@ def assert_pooled(folder, expected, prefix="", **settings):
     """Against one unpadded text at a time, through transformers itself."""
     from transformers import AutoModel, AutoTokenizer
 
-    ours = Encoder.restore(Encoder.pretrained(str(folder), 256, **settings).state_dict())
+    ours = Encoder.restore(Encoder.pretrained(str(folder), 256, **settings).to_arrays())
     tokenizer, network = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
     for text, vector in zip(TEXTS, ours.vectors(ours.pieces(TEXTS)), strict=True):
         states = network(**tokenizer(prefix + text, return_tensors="pt")).last_hidden_state[0]
@@ -133,6 +133,7 @@ def test_an_older_run_predicts_and_resumes_as_it_did(request_for, folder, separa
     stored = json.loads((path / layout.RECORD).read_text())
     stored["request"]["settings"]["pooling"] = "mean"
     del stored["request"]["settings"]["prefix"]
+    del stored["file_checksums"]
     write_json(path / layout.RECORD, {k: v for k, v in stored.items() if "encoder_" not in k})
     expected = Classifier(Run(path)).probabilities(TEXTS)
     weights = dict(load_arrays(path / layout.WEIGHTS))

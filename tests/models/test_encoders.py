@@ -42,7 +42,7 @@ def stages(folder):
 def test_vectors_are_those_of_transformers_itself(encoder, pooling):
     from transformers import AutoModel, AutoTokenizer
 
-    ours = Encoder.restore(Encoder.pretrained(encoder, 256, pooling).state_dict())
+    ours = Encoder.restore(Encoder.pretrained(encoder, 256, pooling).to_arrays())
     tokenizer, network = AutoTokenizer.from_pretrained(encoder), AutoModel.from_pretrained(encoder)
     for text, vector in zip(TEXTS, ours.vectors(ours.pieces(TEXTS)), strict=True):
         states = network(**tokenizer(text, return_tensors="pt")).last_hidden_state[0]
@@ -135,7 +135,7 @@ def test_no_kernel_is_asked_for(own_encoder, monkeypatch):
     edit_config(own_encoder, **names, text_part=names, use_kernels=True)
     loaded = Encoder.pretrained(str(own_encoder), 256)
     assert loaded.network.config.text_part == {}
-    for each in (loaded, Encoder.restore(loaded.state_dict())):
+    for each in (loaded, Encoder.restore(loaded.to_arrays())):
         assert not each.to("cpu").train().eval().network.use_kernels
 
 
@@ -145,7 +145,7 @@ def test_code_beside_a_known_kind_of_model_is_not_run(own_encoder):
     path = own_encoder / "tokenizer_config.json"
     code = {"auto_map": {"AutoTokenizer": ["own.C", "own.C"]}}
     path.write_text(json.dumps(json.loads(path.read_text()) | code))
-    restored = Encoder.restore(Encoder.pretrained(str(own_encoder), 256).state_dict())
+    restored = Encoder.restore(Encoder.pretrained(str(own_encoder), 256).to_arrays())
     assert restored.vectors(restored.pieces(TEXTS)).isfinite().all()
 
 

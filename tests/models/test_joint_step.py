@@ -10,24 +10,16 @@ from tests import oracle, whole_graph
 from textgraph_tui.config.hyperparameters import BertGATSettings
 from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.models.bertgat import Attention
-from textgraph_tui.models.bertgcn.joint import mixed
 from textgraph_tui.models.bertgcn.model import Convolutions
-from textgraph_tui.models.mfegcn import RectifiedConvolutions
+from textgraph_tui.models.mfegcn import ReLUConvolutions
 from textgraph_tui.nn.upload import Upload
 
 DOCUMENTS = [[0, 1, 0], [1, 2], [2, 3, 4, 4], [4, 0, 0, 3, 1], [], [5, 6], [6, 2]]
 ADJACENCY = oracle.normalized(oracle.adjacency(DOCUMENTS, 7, GraphSettings(window=2)))
 
 
-@pytest.mark.parametrize(
-    ("kind", "plain"),
-    [
-        (Convolutions, whole_graph.convolutions),
-        (RectifiedConvolutions, whole_graph.convolutions),
-        (Attention, whole_graph.attention),
-    ],
-)
-def test_loss_and_gradients_equal_the_whole_graphs(kind, plain, device):
+@pytest.mark.parametrize("kind", [Convolutions, ReLUConvolutions, Attention])
+def test_loss_and_gradients_equal_the_whole_graphs(kind, device):
     assert np.count_nonzero(ADJACENCY[7:, 7:]) > 7  # there are word edges to leave out
     torch.manual_seed(0)
     settings = BertGATSettings(hidden=4, heads=2, dropout=0)
@@ -36,14 +28,14 @@ def test_loss_and_gradients_equal_the_whole_graphs(kind, plain, device):
         torch.nn.init.normal_(weight)
     ours.load_state_dict(theirs.state_dict())
     adjacency, stored = torch.tensor(ADJACENCY, dtype=torch.float32), torch.randn(7, 5)
-    bank = ours.bank_kind.of(csr_array(adjacency.numpy()), 7, device)
+    bank = ours.bank_class.of(csr_array(adjacency.numpy()), 7, device)
     bank.fill(stored.to(device, copy=True))
 
     # Later steps read what the earlier ones wrote. The third has no word at all.
     for nodes in map(np.array, ([3, 0], [1, 4, 3, 5], [4])):
         vectors, labels = torch.randn(len(nodes), 5, requires_grad=True), torch.tensor(nodes % 3)
         x = whole_graph.features(adjacency, stored, nodes, vectors)
-        expected = cross_entropy(plain(theirs, adjacency, x)[nodes], labels)
+        expected = cross_entropy(theirs(adjacency, x)[nodes], labels)
         around = bank.around(nodes, Upload(device))
         found = cross_entropy(ours.step(bank, vectors.to(device), around).cpu(), labels)
         torch.testing.assert_close(
@@ -56,15 +48,6 @@ def test_loss_and_gradients_equal_the_whole_graphs(kind, plain, device):
         stored = x[:7].detach()
 
     around = bank.around(np.arange(7), Upload(device))
-    frozen = ours(bank.vectors, around, ours.all_messages(bank)[around.words])
-    expected = plain(theirs, adjacency, x)[:7]
+    frozen = ours.document_logits(bank.vectors, around, ours.all_messages(bank)[around.words])
+    expected = theirs(adjacency, x)[:7]
     torch.testing.assert_close(frozen.cpu(), expected, atol=1e-4, rtol=1e-4)
-
-
-@pytest.mark.parametrize("share", [0, 0.7, 1])
-def test_probabilities_are_mixed_and_not_logits(share):
-    encoder = torch.tensor([[0.9, 0.1]]).log().add(5).requires_grad_()
-    graph = torch.tensor([[0.2, 0.8]]).log().requires_grad_()
-    found = mixed(encoder, graph, share)
-    assert found.exp()[0, 0].item() == pytest.approx(0.9 - 0.7 * share)
-    assert torch.cat(torch.autograd.grad(found[0, 0], [encoder, graph])).isfinite().all()

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from tests.samples import tagged_rows, write_rows
+from textgraph_tui.analysis.explain import reasons_for_text
 from textgraph_tui.config.catalog import MODELS
 from textgraph_tui.config.settings import ProtocolSettings, ReadSettings
 from textgraph_tui.corpus.checks import training_labels
@@ -16,7 +18,6 @@ from textgraph_tui.labels.thresholds import Thresholds, choose_held_out
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.run import Run
 
-ABLE = [name for name, spec in MODELS.items() if spec.multi_label]
 FLAWED = {"missed", "swapped", "unseen"}
 
 
@@ -54,7 +55,18 @@ def test_few_labels_keep_one_that_is_never_a_documents_rarest(seed):
         assert training_labels(documents, splits) == ["a", "b", "c", "x"]
 
 
-@pytest.mark.parametrize("name", ABLE)
+def test_every_model_learns_several_labels_and_explains_each(trained, model):
+    run = Run(trained(model, "tagged"))
+    assert run.record.test.micro_f1 > 0.9
+    classifier, text = Classifier(run), "the apple pear plum mango old iron zinc steel brass here"
+    reasons = reasons_for_text(classifier, text)
+    assert reasons.answer == ("fruit", "metal")
+    logits = classifier.model.logits(classifier.encode([text]))[0]
+    for label, logit in zip(classifier.classes, logits, strict=True):
+        assert reasons.about(label).total == pytest.approx(logit, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["graph-linear", "linear", "textgcn"])
 def test_its_scores_are_those_of_the_labels_that_it_gave(name, trained, textgraph, device):
     run = trained(name, "tagged", device)
     record = json.loads((run / "run.json").read_text())
@@ -78,7 +90,8 @@ def test_textgcn_starts_each_label_at_its_share_of_the_training_rows(trained):
     np.testing.assert_allclose(Classifier(run).probabilities([""])[0], shares, atol=0.01)
 
 
-def test_a_model_that_cannot_says_so_before_training(textgraph, tmp_path, home):
+def test_a_model_that_cannot_says_so_before_training(textgraph, tmp_path, home, monkeypatch):
+    monkeypatch.setitem(MODELS, "pte", replace(MODELS["pte"], multi_label=False))
     outcome = textgraph("train", write_rows(tmp_path / "a.jsonl", tagged_rows()), "-m", "pte")
     assert (outcome.code, home.exists()) == (2, False)
     assert "pte gives only one" in outcome.err and "graph-linear" in outcome.err

@@ -34,12 +34,12 @@ def choose(*texts):
 
 def test_each_word_takes_its_commonest_synonym():
     text = "A very big Apple: iron, iron, Fe & plum"
-    rewriting, tokens = choose(text)
+    replacement, tokens = choose(text)
     twin = "A very large pear: fe, fe, iron & plum"
-    assert rewritten(text, rewriting.synonyms, rewriting.vocabulary.tokenizer) == twin
-    assert rewriting.added_words == 2
-    expected = rewriting.vocabulary.encode([twin]).tokens
-    assert rewriting.tokens(tokens).ids.tolist() == expected.ids.tolist()
+    assert rewritten(text, replacement.synonyms, replacement.vocabulary.tokenizer) == twin
+    assert replacement.added_words == 2
+    expected = replacement.vocabulary.encode([twin]).tokens
+    assert replacement.tokens(tokens).ids.tolist() == expected.ids.tolist()
 
 
 def test_half_a_contraction_is_no_word():

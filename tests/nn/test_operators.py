@@ -6,7 +6,7 @@ import torch
 from scipy.sparse import random_array
 
 from textgraph_tui import _native
-from textgraph_tui.nn.dropout import dropout, rectified_layer
+from textgraph_tui.nn.dropout import dropout, relu_dropout_linear
 from textgraph_tui.nn.embedding import LazyAdam, LazyEmbedding, Lookup
 from textgraph_tui.nn.pooling import max_aggregate, scatter_max
 from textgraph_tui.nn.sparse import SparseOperator
@@ -42,13 +42,13 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 
 
 @pytest.mark.parametrize("rate", [0, 0.3, 0.5])
-def test_the_rectified_layer_is_dropout_after_relu(rate, device):
+def test_the_relu_dropout_linear_is_dropout_after_relu(rate, device):
     torch.manual_seed(0)
     inputs, weights = (
         torch.randn(shape, device=device, requires_grad=True) for shape in [(31, 7), (7, 3)]
     )
     torch.manual_seed(1)
-    ours = rectified_layer(inputs, rate, weights)
+    ours = relu_dropout_linear(inputs, rate, weights)
     torch.manual_seed(1)
     assert_same_with_gradients(ours, dropout(inputs.relu(), rate) @ weights, [inputs, weights])
 

@@ -21,7 +21,7 @@ NEW_TEXTS = [
 
 def in_float32():
     """A processor that has bfloat16 would train in it, and end with other weights."""
-    return patch("torch.cpu._is_avx512_bf16_supported", return_value=False)
+    return patch("torch.cpu.get_capabilities", return_value={})
 
 
 def run_predictions(textgraph, run, explained=("train", "validation", "test")):

@@ -35,6 +35,7 @@ class Explanation:
     remainder_name: str
     total: float
     was_given: bool = True  # to the text: a multi-label model explains any of its labels
+    is_centred: bool = False  # the mean of the classes' logits was subtracted
 
     def strongest(self, count: int | None = None) -> list[tuple[str, float]]:
         """The words that matter most, whether for or against."""
@@ -47,7 +48,7 @@ class Explanation:
 
     @property
     def caption(self) -> str:
-        score = "logit" if self.method == EXACT else "centred logit"
+        score = "centred logit" if self.is_centred else "logit"
         return (
             f"{self.method.capitalize()}: words {self.total - self.remainder:+.2f} and "
             f"{self.remainder_name} {self.remainder:+.2f} make the {score}"
@@ -110,6 +111,7 @@ class Reasons:
             self.parts.remainder_name,
             float(values.sum()) + remainder,
             label in names_in(self.answer),
+            self.method != EXACT and isinstance(self.answer, str),
         )
 
 
@@ -154,7 +156,7 @@ def _reasons(
 def _leave_one_out(
     classifier: Classifier, model: Model[Any], batch: Batch, text: str
 ) -> Contributions:
-    """How far each class's logit, less the mean logit, falls when a word is taken out.
+    """How far each class's logit (centred, under a softmax) falls when a word is taken out.
 
     A probability near one would hardly move. Each variant is a new text, even where the document
     is in the graph, and the rest makes that up.
@@ -167,7 +169,7 @@ def _leave_one_out(
     words = list(places)[:_MOST_WORDS_LEFT_OUT]
     variants = [text, *(without(text, places[word]) for word in words)]
     logits = np.vstack([model.logits(batch), model.logits(classifier.encode(variants))])
-    scores = logits - logits.mean(axis=1, keepdims=True)
+    scores = model.context.label_space.centered(logits)
     falls = scores[1] - scores[2:]
     return Contributions(
         np.array(words, np.int64), falls, scores[0] - falls.sum(axis=0), "the rest"

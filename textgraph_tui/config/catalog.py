@@ -23,8 +23,10 @@ class ModelSpec:
     freezes_vectors: bool = False
     uses_encoder: bool = False
     may_use_encoder: bool = False  # only if --encoder names one
-    multi_label: bool = False
+    multi_label: bool = True
     weighting: str | None = None  # of document edges, unless the user gives one
+    # Though inductive on the test split, it learns from the validation and unlabelled texts.
+    semi_supervised: bool = False
 
     @property
     def takes_encoder(self) -> bool:
@@ -50,7 +52,6 @@ MODELS = {
             transductive=True,
             uses_torch=False,
             may_use_encoder=True,
-            multi_label=True,
         ),
         ModelSpec(
             "textgcn",
@@ -59,17 +60,15 @@ MODELS = {
             settings.TextGCNSettings,
             "textgraph_tui.models.textgcn:TextGCN",
             transductive=True,
-            multi_label=True,
         ),
         ModelSpec(
             "linear",
-            "TF-IDF and a linear SVM: the yardstick",
+            "TF-IDF and a linear SVM: the baseline",
             None,
             settings.LinearSettings,
             "textgraph_tui.models.linear:Linear",
             transductive=False,
             uses_torch=False,
-            multi_label=True,
         ),
         ModelSpec(
             "sgc",
@@ -100,7 +99,7 @@ MODELS = {
             "tensorgcn-merged",
             "Those three graphs as one, with learned edge weights",
             _TENSORGCN,
-            settings.ThreeGraphSettings,
+            settings.MergedSettings,
             "textgraph_tui.models.tensorgcn_merged:MergedTensorGCN",
             transductive=True,
             uses_vectors=True,
@@ -126,11 +125,12 @@ MODELS = {
         ),
         ModelSpec(
             "texting-m",
-            "TextING, voting with a channel cut from the corpus graph",
+            "TextING, voting with a channel on the corpus's PMI graph",
             _TEXTING,
             settings.TextINGSettings,
             "textgraph_tui.models.texting_m:TextINGM",
             transductive=False,
+            semi_supervised=True,
             uses_vectors=True,
             freezes_vectors=True,
         ),
@@ -150,6 +150,7 @@ MODELS = {
             settings.PTESettings,
             "textgraph_tui.models.pte:PTE",
             transductive=False,
+            semi_supervised=True,
             uses_torch=False,
         ),
         ModelSpec(
@@ -163,7 +164,7 @@ MODELS = {
         ),
         ModelSpec(
             "lstm",
-            "The last state of a recurrent reader",
+            "The last hidden state of an LSTM",
             "Hochreiter and Schmidhuber 1997, Long Short-Term Memory",
             settings.LSTMSettings,
             "textgraph_tui.models.lstm:LSTM",
@@ -199,7 +200,7 @@ MODELS = {
         ),
         ModelSpec(
             "mfegcn",
-            "BertGCN with BM25+, and texts rewritten with synonyms",
+            "BertGCN with BM25+, and synonym replacement",
             "Yang and Liu 2024, MfeGCN",
             settings.MfeGCNSettings,
             "textgraph_tui.models.mfegcn:MfeGCN",

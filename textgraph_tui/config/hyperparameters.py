@@ -1,8 +1,8 @@
-"""Each model's own settings, with their defaults."""
+"""Each model's hyperparameters, with their defaults."""
 
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 from textgraph_tui.config.options import Option, Options, option
 from textgraph_tui.errors import InputError
@@ -11,7 +11,7 @@ from textgraph_tui.utils.display import quoted
 
 @dataclass(frozen=True)
 class ModelSettings(Options):
-    """A model's own settings, given as --set KEY=VALUE."""
+    """A model's hyperparameters, given as --set KEY=VALUE."""
 
     @property
     def for_less_memory(self) -> str:
@@ -25,6 +25,11 @@ class ModelSettings(Options):
             for share in (2, 4)
             if (width := getattr(self, name, 0) // share)
         }
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> Self:
+        """From a run's record, which may be older than some of the settings."""
+        return cls(**stored)
 
     @classmethod
     def spell(cls, option: Option) -> str:
@@ -41,11 +46,11 @@ def _hidden(default: int) -> int:
 
 
 def _dropout(default: float) -> float:
-    return option(default, "Share of the values dropped in training.", at_least=0, below=1)
+    return option(default, "The dropout rate.", at_least=0, below=1)
 
 
 def _learning_rate(default: float) -> float:
-    return option(default, "The optimiser's step size.", above=0)
+    return option(default, "The learning rate.", above=0)
 
 
 def _epochs(default: int) -> int:
@@ -53,7 +58,7 @@ def _epochs(default: int) -> int:
 
 
 def _patience(default: int) -> int:
-    return option(default, "Stop after this many epochs with no gain.", at_least=1)
+    return option(default, "Stop after this many epochs with no better validation.", at_least=1)
 
 
 def _reach(default: int) -> int:
@@ -112,6 +117,8 @@ class GraphLinearSettings(ModelSettings):
 class SGCSettings(ModelSettings):
     penalty: float | None = option(None, "The L2 penalty. Default: chosen on validation.", above=0)
     iterations: int = option(30, "L-BFGS iterations for each penalty.", at_least=1)
+    steps: int = option(2, "K: the steps of propagation.", at_least=2, at_most=100)
+    average: bool = option(False, "S²GC: average the features of steps 2 to K.")
 
 
 # What each of HeteGCN's matrices reads, and what it gives.
@@ -168,8 +175,8 @@ class PTESettings(ModelSettings):
     )
     width: int = option(100, "Width of the word vectors.", at_least=1, at_most=10_000)
     reach: int = _reach(5)
-    negatives: int = option(5, "Noise words for each edge.", at_least=1, at_most=1000)
-    samples: int = option(20, "Edges drawn from a network, per token.", at_least=1, at_most=10**6)
+    negatives: int = option(5, "Negative samples for each edge.", at_least=1, at_most=1000)
+    samples: int = option(20, "Edges sampled from a network, per token.", at_least=1, at_most=10**6)
     learning_rate: float = _learning_rate(0.025)
     c: float = option(0.1, "The logistic regression's C.", above=0)
     epochs: int = option(4, "How often a stage stops to be scored.", at_least=1)
@@ -194,13 +201,15 @@ class TextLevelSettings(MinibatchSettings):
     learning_rate: float = _learning_rate(0.005)
     reach: int = _reach(3)
     min_pair_count: int = option(2, "Rarer pairs share the public edge.", at_least=1)
+    layer_norm: bool = option(True, "Normalise the document's vector, which the paper does not.")
 
 
 @dataclass(frozen=True)
 class GFNSettings(MinibatchSettings):
     learning_rate: float = _learning_rate(0.005)
     reach: int = _reach(3)
-    fusion_rate: float = option(0.05, "The fusion head's step size.", above=0)
+    fusion_rate: float = option(0.05, "The fusion head's learning rate.", above=0)
+    edge_weights: bool = option(True, "Weigh edges as the view does, and not all by 1.")
 
 
 @dataclass(frozen=True)
@@ -226,6 +235,9 @@ class LSTMSettings(MinibatchSettings):
     backwards: bool = option(True, "Read from the end, and so finish on the opening words.")
 
 
+WORD_GRAPHS = ("sequential", "semantic", "syntactic")
+
+
 @dataclass(frozen=True)
 class ThreeGraphSettings(TextGCNSettings):
     parser: str = option("en_core_web_sm", "A spaCy model's name, or its folder.")
@@ -235,21 +247,39 @@ class ThreeGraphSettings(TextGCNSettings):
     lstm_epochs: int = option(2, "The most epochs to train the LSTM.", at_least=1)
     similarity: float = option(0.05, "The cosine that relates two words.", at_least=-1, below=1)
     related: int = option(5, "The most that a word relates to in one text.", at_least=1)
+    _: KW_ONLY  # so that the subclasses' settings keep their positions
+    without: str | None = option(None, "Leave this graph out.", choices=WORD_GRAPHS)
+
+    @property
+    def graphs(self) -> list[str]:
+        return [name for name in WORD_GRAPHS if name != self.without]
+
+
+@dataclass(frozen=True)
+class MergedSettings(ThreeGraphSettings):
+    merge: str = option(
+        "learned", "How the graphs' edge weights are pooled.", choices=("learned", "mean", "max")
+    )
 
 
 @dataclass(frozen=True)
 class TensorGCNSettings(ThreeGraphSettings):
     dropout: float = _dropout(0.7)
-    between_rate: float = option(5e-5, "The step size of the weights between graphs.", above=0)
+    between_rate: float = option(5e-5, "The learning rate of the weights between graphs.", above=0)
+    input_dropout: float = option(0.0, "Dropout of the nodes' input rows.", at_least=0, below=1)
+    inter_graph: bool = option(True, "Propagate between a node's copies in the graphs.")
+    shared_weights: bool = option(False, "One set of weights for all the graphs.")
 
 
 @dataclass(frozen=True)
 class BertSettings(ModelSettings):
     learning_rate: float | None = option(
-        None, "The encoder's step size. Default: by its width.", above=0
+        None, "The encoder's learning rate. Default: by its width.", above=0
     )
     batch_size: int = option(16, "Documents encoded at once.", at_least=1)
-    accumulation: int = option(1, "Batches summed into one update.", at_least=1, at_most=10_000)
+    accumulation: int = option(
+        1, "Gradient accumulation: batches in an update.", at_least=1, at_most=10_000
+    )
     max_tokens: int = option(256, "Read only this many of a text's subwords.", at_least=4)
     pooling: str = _pooling()
     epochs: int = option(4, "The most epochs of fine-tuning.", at_least=1)
@@ -277,9 +307,23 @@ class JointSettings(BertSettings):
     )
     joint_epochs: int = option(2, "The most epochs with the graph.", at_least=1)
     graph_steps: int = option(200, "Steps that the graph layers first take alone.", at_least=0)
-    graph_rate: float = option(0.001, "The graph layers' step size.", above=0)
+    graph_rate: float = option(0.001, "The graph layers' learning rate.", above=0)
     hidden: int = _hidden(200)
     dropout: float = _dropout(0.5)
+    _: KW_ONLY
+    select_share: bool | None = option(
+        None, "After training, choose λ on validation. Default: unless graph_share is changed."
+    )
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> Self:
+        return super().restore({"select_share": False} | stored)
+
+    @property
+    def selects_share(self) -> bool:
+        if self.select_share is None:
+            return self.graph_share == JointSettings.graph_share
+        return self.select_share
 
 
 @dataclass(frozen=True)
@@ -290,4 +334,4 @@ class BertGATSettings(JointSettings):
 
 @dataclass(frozen=True)
 class MfeGCNSettings(JointSettings):
-    twins: bool = option(True, "Add a copy of each training text, rewritten with synonyms.")
+    twins: bool = option(True, "Add a copy of each training text with synonym replacement.")

@@ -10,6 +10,7 @@ from textgraph_tui.config.catalog import DEFAULT_MODEL, ModelSpec, find_model, m
 from textgraph_tui.config.hyperparameters import ModelSettings
 from textgraph_tui.config.options import Options
 from textgraph_tui.config.settings import (
+    GRAPH_VECTORS,
     ComputeSettings,
     EncoderSettings,
     GraphSettings,
@@ -43,6 +44,12 @@ class TrainRequest:
     @property
     def uses_torch(self) -> bool:
         return self.spec.uses_torch or bool(self.encoder.encoder)
+
+    @property
+    def learns_from_unlabelled(self) -> bool:
+        """Whether training reads the texts of the graph that have no training label."""
+        pmi_vectors = self.spec.uses_vectors and self.words.vectors == GRAPH_VECTORS
+        return self.spec.transductive or self.spec.semi_supervised or pmi_vectors
 
     @property
     def command_line(self) -> str:

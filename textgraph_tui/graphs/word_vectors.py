@@ -1,4 +1,4 @@
-"""The vectors that a model's words start from."""
+"""Initial word embeddings: random, pretrained, or from the PMI graph."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,13 +7,14 @@ from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.corpus.resources.pretrained import Pretrained
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.builder import word_edges
+from textgraph_tui.ops.svd import truncated_svd
 
 Vectors = NDArray[np.float32]
 
 WIDTH = 300
-# GloVe's, for which the papers chose their learning rates.
+# GloVe's scale, for which the papers chose their learning rates.
 _ROOT_MEAN_SQUARE = 0.4
-# Next to the others', that of a word that nothing is known about.
+# Relative to that, the scale of a random vector.
 _UNKNOWN_SCALE = 0.25
 
 
@@ -25,30 +26,27 @@ def random_vectors(words: int, seed: int, width: int = WIDTH) -> Vectors:
 def pretrained_vectors(pretrained: Pretrained, words: list[str], seed: int) -> Vectors:
     numbers = {word: number for number, word in enumerate(words)}
     known = np.array([numbers[word] for word in pretrained.words])
-    return _placed(pretrained.vectors, known, len(words), seed)
+    return _standardized(pretrained.vectors, known, len(words), seed)
 
 
 def graph_vectors(tokens: Tokens, settings: GraphSettings, threads: int, seed: int) -> Vectors:
     """U √Σ from a truncated SVD of the positive PMI matrix, as in Levy and Goldberg 2014."""
-    from sklearn.utils.extmath import randomized_svd
-
     pmi = word_edges(tokens, settings, threads)
     linked = np.flatnonzero(np.diff(pmi.indptr))
     if not len(linked):
         return random_vectors(tokens.vocabulary_size, seed)
-    # `spectrum` is faster, but would give other vectors, and so change what a seed trains to.
-    left, singular, _ = randomized_svd(pmi, min(WIDTH, len(linked)), n_iter=1, random_state=seed)
+    left, singular = truncated_svd(pmi, WIDTH, threads, seed)
     vectors = left[linked] * np.sqrt(singular)
     # Lengths follow a word's number of edges, over orders of magnitude.
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12) ** 0.75
     widened = np.pad(vectors, [(0, 0), (0, WIDTH - vectors.shape[1])])
-    return _placed(widened, linked, tokens.vocabulary_size, seed)
+    return _standardized(widened, linked, tokens.vocabulary_size, seed)
 
 
-def _placed(vectors: Vectors, known: NDArray[np.int64], words: int, seed: int) -> Vectors:
+def _standardized(vectors: Vectors, known: NDArray[np.int64], words: int, seed: int) -> Vectors:
     """Centred and at one scale whatever their source, with random vectors for the other words."""
-    placed = random_vectors(words, seed, vectors.shape[1])
+    table = random_vectors(words, seed, vectors.shape[1])
     vectors = vectors - vectors.mean(axis=0)
     scale = np.sqrt(np.mean(np.square(vectors, dtype=np.float64)))
-    placed[known] = vectors * (_ROOT_MEAN_SQUARE / (scale or 1))
-    return placed
+    table[known] = vectors * (_ROOT_MEAN_SQUARE / (scale or 1))
+    return table

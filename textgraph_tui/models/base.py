@@ -1,105 +1,111 @@
-"""What a model offers the trainer and the analyses. Nothing here needs torch."""
+"""The interface that every model implements. Nothing here needs torch."""
 
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any, Generic, TypeVar
 
 from textgraph_tui.config.hyperparameters import ModelSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
-from textgraph_tui.corpus.resources.synonym_replacement import SynonymReplacement
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.labels.spaces import LabelSpace
 from textgraph_tui.nn.encoder.details import EncoderDetails
 from textgraph_tui.nn.stages import Context, Stage, Task
-from textgraph_tui.utils.arrays import Arrays, Indices
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
 
 
 @dataclass(frozen=True)
 class Contributions:
-    """One document's scores taken apart: each column, with its remainder, sums to a class's."""
+    """One document's logits as a sum: `values.sum(axis=0) + remainder`."""
 
     words: Indices
-    values: NDArray[np.float32]  # words by classes
-    remainder: NDArray[np.float32]
+    values: Floats  # words by classes
+    remainder: Floats  # for each class
     remainder_name: str
 
 
 class Model(ABC, Generic[SettingsT]):
-    rewriting: SynonymReplacement | None = (
-        None  # set in training, by a model that rewrites its texts
-    )
+    """A classifier that is trained stage by stage. docs/adding-a-model.md has an example."""
+
     encoder_details: EncoderDetails | None = None  # set by `check_ready`, if it has an encoder
 
     def __init__(self, settings: SettingsT, context: Context) -> None:
         self.settings = settings
         self.context = context
 
-    def check_ready(self, corpus: EncodedCorpus) -> None:
-        """Get what training needs from outside, or raise InputError, before a run is begun."""
-        return
-
-    def bytes_needed(self, size: GraphSize) -> float:
-        """Roughly, of the machine's own memory, to train. A low guess is the lesser fault."""
-        return 0
-
     @abstractmethod
     def stages(self, task: Task) -> Iterator[Stage]:
-        """Each is asked for only when the one before has ended on its best weights."""
+        """The training stages. Each is asked for once the last is on its best weights."""
 
     @abstractmethod
-    def logits(self, batch: Batch) -> NDArray[np.float32]:
-        """Documents by classes."""
+    def logits(self, batch: Batch) -> Floats:
+        """Documents by classes, for documents of the training graph and for new texts."""
 
     @abstractmethod
     def state_dict(self) -> Arrays:
         """All that `logits` depends on, in arrays that later training does not change."""
 
     @abstractmethod
-    def load_state_dict(self, state: Arrays) -> None: ...
+    def load_state_dict(self, state: Arrays) -> None:
+        """The inverse of `state_dict`. It works on a model that was never trained."""
+
+    def check_ready(self, corpus: EncodedCorpus) -> None:
+        """Load the resources that training needs, or raise InputError, before a run begins."""
+        return
+
+    def bytes_needed(self, size: GraphSize) -> float:
+        """The host memory that training needs. An underestimate is the lesser fault."""
+        return 0
 
     def snapshot(self) -> Callable[[], Arrays]:
-        """The present state, for later. A GPU's need not leave it unless it is asked for."""
+        """A lazy `state_dict`, so that a GPU's weights are read back only if they are needed."""
         state = self.state_dict()
         return lambda: state
 
-    def probabilities(self, batch: Batch) -> NDArray[np.float32]:
+    def probabilities(self, batch: Batch) -> Floats:
+        """Documents by classes."""
         return self.context.label_space.probabilities(self.logits(batch))
 
     def contributions(self, document: Batch) -> Contributions | None:
-        """The exact parts of one document's logits, for a model that has such parts."""
+        """One document's exact attribution to its words, or None if the logits are no such sum."""
         return None
 
-    def parts(self, batch: Batch) -> dict[str, NDArray[np.float32]]:
-        """Each part's own logits, for a model that mixes several."""
+    def parts(self, batch: Batch) -> dict[str, Floats]:
+        """Each component's own logits by name, for a model that mixes several."""
         return {}
 
-    def word_vectors(self) -> NDArray[np.float32] | None:
-        """A row for each word, or for the commonest, if the model has such."""
+    def word_vectors(self) -> Floats | None:
+        """A row for each word, or for the most frequent, if the model has word embeddings."""
         return None
 
-    def document_vectors(self, batch: Batch) -> NDArray[np.float32] | None:
+    def document_vectors(self, batch: Batch) -> Floats | None:
+        """A row for each document, if the model has document embeddings."""
         return None
-
-    def findings(self) -> list[str]:
-        """What it chose for itself in training, in sentences."""
-        return []
 
     def calibrate(self, validation: Examples) -> None:
-        """Adjust the probabilities without changing which class comes first."""
+        """After training, fit a few scalars on validation, such as a temperature."""
         return
 
     def refit(self, examples: Examples) -> bool:
-        """Learn again with the validation labels added, and say whether anything was learnt."""
+        """Fit again on the training and validation examples. Returns whether it did."""
         return False
+
+    def findings(self) -> list[str]:
+        """Sentences that report what the model selected in training."""
+        return []
+
+    def attachments(self) -> dict[str, Any]:
+        """JSON values that the run keeps beside the weights, each as NAME.json."""
+        return {}
+
+    def record_fields(self) -> dict[str, Any]:
+        """Values for the fields of the run's record that only some models have."""
+        return {}
 
 
 def create_model(

@@ -1,10 +1,8 @@
 """A fine-tuned encoder: Devlin et al. 2019, https://arxiv.org/abs/1810.04805.
 
-    z = x W + b        x: the mean of the last layer's states, or the first token's
+    z = x W + b        x: the pooled last-layer states, documents by the encoder's width
 
-The BertGCN authors' baseline reads text that has lost its case, its stop words and its rare words,
-for 60 epochs at a constant rate. Ours reads the text as it was written, for a few epochs, with the
-warm-up and decay of the BERT paper.
+It trains with AdamW, and with the linear warm-up and decay of the BERT paper.
 """
 
 from collections.abc import Iterator
@@ -21,7 +19,7 @@ from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.models.base import Model
 from textgraph_tui.nn.encoder.encoder import Encoder, PaddedBatch
 from textgraph_tui.nn.encoder.fine_tuning import fine_tuning, mixed_precision
-from textgraph_tui.nn.gradient import load_module, module_arrays, start_torch, to_array
+from textgraph_tui.nn.gradient import add_prior, load_module, module_arrays, start_torch, to_array
 from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.utils.arrays import Arrays, prefixed, under
@@ -31,7 +29,7 @@ SettingsT = TypeVar("SettingsT", bound=BertSettings)
 # The usual rates fall with the square of the width: 2.5e-5 for BERT-base.
 _RATE_TIMES_WIDTH_SQUARED = 1e-4 * 384**2
 _HIGHEST_RATE = 3e-3
-# The head starts from nothing, and the encoder does not.
+# Of the encoder's rate, since only the head is not pretrained.
 _HEAD_RATE = 10
 
 
@@ -61,6 +59,8 @@ class Bert(Model[SettingsT]):
 
     def stages(self, task: Task) -> Iterator[Stage]:
         pieces = self.encoder.pieces(task.training.batch.texts())
+        if not self.starts_trained:
+            add_prior(self.head.bias, task.training.labels, self.context)
 
         def collate(batch: NDArray[np.int64], upload: Upload) -> PaddedBatch:
             return self.encoder.collate([pieces[at] for at in batch], upload)

@@ -1,11 +1,11 @@
 """The CNN of Kim 2014, https://arxiv.org/abs/1408.5882.
 
-    c_i = ReLU(w · x_{i:i+h} + b)     for filters of width h = 3, 4 and 5
-    z = dropout(max_i c_i) W + b
+    c_i = ReLU(w · x_{i:i+h} + b)        z = dropout(max_i c_i) W + b
+
+    x   tokens by the word vectors' width        w   `filters` of each width h = 3, 4 and 5
 
 `--vectors random` is the paper's "rand", and pretrained vectors are its "non-static". A filter
-starts at every token and reads zeros past the end. It trains with Adam, where the paper has
-Adadelta and a cap on the norm of W.
+starts at every token, with zero padding past the end.
 """
 
 from typing import NamedTuple
@@ -17,8 +17,9 @@ from torch import Tensor, nn
 
 from textgraph_tui.config.hyperparameters import CNNSettings
 from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.models.base import Model
 from textgraph_tui.nn.embedding import LazyEmbedding, Lookup
-from textgraph_tui.nn.minibatch import MinibatchModel
+from textgraph_tui.nn.minibatch import MinibatchMixin
 from textgraph_tui.nn.network import Network, rounded_up
 from textgraph_tui.nn.pooling import max_aggregate, pooling_matrix
 from textgraph_tui.nn.sparse import SparseOperator
@@ -30,7 +31,7 @@ WIDTHS = (3, 4, 5)
 
 class Windows(NamedTuple):
     words: Lookup  # the minibatch's distinct words
-    of_widths: list[SparseOperator]  # tokens by (word, place in the filter)
+    of_widths: list[SparseOperator]  # tokens by (word, position in the window)
     pooling: SparseOperator
 
 
@@ -38,7 +39,7 @@ class CNNNetwork(Network[Tokens, Windows]):
     def __init__(self, settings: CNNSettings, classes: int, arrays: Arrays) -> None:
         super().__init__(settings, classes, arrays)
         self.vectors = LazyEmbedding(torch.tensor(arrays["vectors"]))
-        # For each width, what each of a filter's places makes of a word.
+        # For each width, the filters' weights for each position in the window.
         self.taps = nn.ModuleList(
             nn.Linear(arrays["vectors"].shape[1], width * settings.filters, bias=False)
             for width in WIDTHS
@@ -60,18 +61,18 @@ class CNNNetwork(Network[Tokens, Windows]):
         )
 
     def forward(self, batch: Windows) -> Tensor:
-        # Each distinct word meets the filters once, and a window then only adds up its words.
+        # Each distinct word is multiplied by the filters once, and a window sums those products.
         x = self.vectors(batch.words)
         pooled = [
             max_aggregate(batch.pooling, windows @ taps(x).view(-1, self.settings.filters))
             for windows, taps in zip(batch.of_widths, self.taps, strict=True)
         ]
-        logits: Tensor = self.output(self.drop(torch.relu(torch.cat(pooled, dim=1) + self.bias)))
+        logits: Tensor = self.output(self.dropout(torch.relu(torch.cat(pooled, dim=1) + self.bias)))
         return logits
 
 
 def _windows(tokens: Tokens, word_at: np.ndarray, words: int, width: int) -> csr_array:
-    """Tokens by (word, place): what the window that starts at each token holds."""
+    """Tokens by (word, position): the contents of the window that starts at each token."""
     left = np.repeat(tokens.lengths, tokens.lengths) - tokens.places
     starts, places = np.nonzero(np.arange(width) < left[:, None])
     offsets = np.concatenate([[0], np.cumsum(np.minimum(left, width))])
@@ -79,5 +80,5 @@ def _windows(tokens: Tokens, word_at: np.ndarray, words: int, width: int) -> csr
     return csr_array(entries, (len(left), words * width))
 
 
-class CNN(MinibatchModel[CNNSettings]):
-    kind = CNNNetwork
+class CNN(MinibatchMixin, Model[CNNSettings]):
+    network_class = CNNNetwork

@@ -1,27 +1,29 @@
 """HeteGCN: Ragesh et al. 2021, https://arxiv.org/abs/2008.12842.
 
-Each layer uses one matrix: F (words by words, PMI), X (documents by words), TX (its transpose) or N
-(each document's nearest, itself included). For a path M_1 … M_k, with identity features:
+For a path of matrices M_1 … M_k, with identity features:
 
-    H_1 = ReLU(M_1 W_1)        H_l = ReLU(M_l H_{l-1} W_l)        no ReLU on the last, the logits
+    H_1 = ReLU(M_1 W_1)        H_l = ReLU(M_l H_{l-1} W_l)        Z = M_k H_{k-1} W_k
 
-The penalty is the mean square of the weights after the first, as in the authors' code. Their
-dropout lasts one epoch and their decay of the rate never acts, so neither is on by default. We give
-F ones on its diagonal, and average over N's neighbours where they add.
+    F   words by words: PMI, with ones on the diagonal
+    X   documents by words: TF-IDF            TX  its transpose
+    N   documents by documents: the mean over each one's nearest neighbours, itself included
 
-A new text needs only what the last X reads, a stored vector for each word; that is the paper's
-inductive use. If the path ends in N, it is linked to its nearest documents of the graph.
+The penalty is the mean square of the weights after the first, as in the authors' code.
+
+A new text needs only the word table that the last X multiplies, which is the paper's inductive use.
+If the path ends in N, the text is linked to its nearest documents of the graph.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
-from torch import Tensor
+from torch import Tensor, nn
 
 from textgraph_tui.config.hyperparameters import HeteGCNSettings
 from textgraph_tui.corpus.batches import Batch
@@ -30,16 +32,10 @@ from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.builder import EdgeWeigher, word_edges
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.models.base import Contributions, Model
-from textgraph_tui.nn.dropout import dropout
-from textgraph_tui.nn.fold_in import bytes_to_propagate
-from textgraph_tui.nn.gradient import (
-    Loss,
-    classification_loss,
-    glorot,
-    gradient_epoch,
-    start_torch,
-    to_array,
-)
+from textgraph_tui.nn.criterion import Loss
+from textgraph_tui.nn.dropout import Dropout
+from textgraph_tui.nn.full_graph import Operator, Prior, bytes_to_propagate
+from textgraph_tui.nn.gradient import glorot, gradient_epoch, start_torch, to_array
 from textgraph_tui.nn.sparse import SparseOperator
 from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.torch_state import TorchState
@@ -62,10 +58,37 @@ def scaled(matrix: csr_array, scaling: str, column_sums: NDArray[np.float32]) ->
     return with_values(matrix, matrix.data / row_sums) if scaling == "row" else matrix
 
 
+class PathNetwork(nn.Module):
+    """One weight matrix for each layer. `widths` runs from M_1's columns to the classes."""
+
+    def __init__(self, widths: Sequence[int], dropout: float) -> None:
+        super().__init__()
+        self.weights = nn.ParameterList(glorot(*shape) for shape in pairwise(widths))
+        self.dropout = Dropout(dropout)
+
+    def forward(self, matrices: Sequence[Operator]) -> Tensor:
+        """The logits of the last matrix's rows."""
+        return matrices[-1] @ self.messages(matrices)[-1]
+
+    def messages(self, matrices: Sequence[Operator]) -> list[Tensor]:
+        """H_{l-1} W_l for each layer l."""
+        first, *later = self.weights
+        messages = [first]
+        for matrix, weight in zip(matrices, later, strict=False):
+            messages.append(self.dropout(torch.relu(matrix @ messages[-1])) @ weight)
+        return messages
+
+    def mean_square(self) -> Tensor | float:
+        """Of the weights after the first."""
+        later = [weight.view(-1) for weight in self.weights][1:]
+        return torch.cat(later).square().mean() if later else 0.0
+
+
 class HeteGCN(Model[HeteGCNSettings]):
     _weigher: EdgeWeigher
+    _prior: Prior
     _fixed: Arrays  # X's column sums, and for N the graph's documents
-    _learnt: Arrays  # for each layer that a new text passes, W and what the layer's matrix reads
+    _learnt: Arrays  # the graph's logits, and W_l and H_{l-1} W_l of the layers that new text needs
 
     def bytes_needed(self, size: GraphSize) -> float:
         size = size if "F" in self.settings.layers else replace(size, word_entries=0)
@@ -76,50 +99,40 @@ class HeteGCN(Model[HeteGCNSettings]):
         start_torch(self.context)
         matrices = self.matrices(task)
         operators = [SparseOperator(matrices[name], device) for name in settings.layers]
-        to_training = SparseOperator(
+        training_rows = SparseOperator(
             matrices[settings.layers[-1]][task.training.batch.nodes], device
         )
-        labels = torch.from_numpy(task.training.labels).to(device)
         inner = [settings.hidden] * (len(operators) - 1)
-        shapes = zip(
-            [matrices[settings.layers[0]].shape[1], *inner],
-            [*inner, self.context.classes],
-            strict=True,
-        )
-        weights = [glorot(*shape, device) for shape in shapes]
+        widths = [matrices[settings.layers[0]].shape[1], *inner, self.context.classes]
+        network = PathNetwork(widths, settings.dropout).to(device)
+        self._prior = Prior.fit(task, self.context)
+        objective = self._prior.objective(task, self.context)
 
-        def propagate(rate: float) -> list[Tensor]:
-            """H_{l-1} W_l for each layer."""
-            messages = [weights[0]]
-            for operator, weight in zip(operators, weights[1:], strict=False):
-                messages.append(dropout(torch.relu(operator @ messages[-1]), rate) @ weight)
-            return messages
-
-        undropped = cache(partial(propagate, 0))
+        @cache  # Without dropout, validation and the next step share these.
+        def messages() -> list[Tensor]:
+            return network.eval().messages(operators)
 
         def losses() -> Iterator[Loss]:
-            last = (propagate(settings.dropout) if settings.dropout else undropped())[-1]
-            loss = classification_loss(to_training @ last, labels)
-            if later := [weight.view(-1) for weight in weights[1:]]:
-                penalty = settings.penalty * torch.cat(later).square().mean()
-                loss = loss._replace(value=loss.value + penalty)
-            yield loss
-            undropped.cache_clear()
-            messages = undropped()
-            self._learnt = {"logits": to_array(operators[-1] @ messages[-1].detach())}
+            if settings.dropout:
+                loss = objective(network.train()([*operators[:-1], training_rows]))
+            else:
+                loss = objective(training_rows @ messages()[-1])
+            yield loss._replace(value=loss.value + settings.penalty * network.mean_square())
+            messages.cache_clear()
+            self._learnt = {"logits": to_array(operators[-1] @ messages()[-1].detach())}
             for layer in self._layers_of_new_text:
-                self._learnt[f"messages{layer}"] = to_array(messages[layer])
+                self._learnt[f"messages{layer}"] = to_array(messages()[layer])
                 if layer > self._layers_of_new_text[0]:
-                    self._learnt[f"weights{layer}"] = to_array(weights[layer])
+                    self._learnt[f"weights{layer}"] = to_array(network.weights[layer])
 
-        optimizer = torch.optim.Adam(weights, settings.learning_rate, fused=True)
-        epoch, memory = gradient_epoch(losses, optimizer), [TorchState(optimizer)]
+        optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
+        epoch, state = gradient_epoch(losses, optimizer), [TorchState(optimizer)]
         yield Stage(
-            "training", epoch, settings.epochs, settings.patience, by_accuracy=True, stateful=memory
+            "training", epoch, settings.epochs, settings.patience, by_accuracy=True, stateful=state
         )
 
     def matrices(self, task: Task) -> dict[str, csr_array]:
-        """Those that the path uses."""
+        """The matrices that the path uses, by name."""
         settings, context, tokens = self.settings, self.context, task.graph_tokens
         self._weigher = EdgeWeigher.fit(tokens, context.graph)
         x = self._weigher.edges(tokens, context.threads)
@@ -140,33 +153,35 @@ class HeteGCN(Model[HeteGCNSettings]):
     def logits(self, batch: Batch) -> NDArray[np.float32]:
         logits: NDArray[np.float32] = self._learnt["logits"][batch.nodes]
         if len(new := np.flatnonzero(batch.nodes == NO_NODE)):
-            logits[new] = self._fold_in(batch.tokens.select(new))
-        return logits
+            logits[new] = self._inductive_logits(batch.tokens.select(new))
+        return logits + self._prior.logits
 
     def contributions(self, document: Batch) -> Contributions | None:
         if self.settings.layers[-1] != "X":
             return None
         x, last = self._scaled_x(document.tokens), self._layers_of_new_text[-1]
         values = x.data[:, None] * self._learnt[f"messages{last}"][x.indices]
-        return Contributions(x.indices, values, np.zeros(values.shape[1], np.float32), "no bias")
+        name = "the label's prior" if self._prior.logits.any() else "no bias"
+        return Contributions(x.indices, values, self._prior.logits, name)
 
     def state_dict(self) -> Arrays:
         learnt, fixed = prefixed("learnt", self._learnt), prefixed("fixed", self._fixed)
-        return learnt | fixed | self._weigher.state_dict()
+        return learnt | fixed | self._weigher.state_dict() | self._prior.state_dict()
 
     def load_state_dict(self, state: Arrays) -> None:
         self._weigher = EdgeWeigher.restore(self.context.graph, state)
+        self._prior = Prior.restore(self.context, state)
         self._learnt, self._fixed = under("learnt", state), under("fixed", state)
 
     @property
     def _layers_of_new_text(self) -> range:
-        """From the last X on, which leaves only Ns."""
+        """The layers from the last X on. All that follow it are N."""
         layers = self.settings.layers
         return range(
             max((at for at, name in enumerate(layers) if name == "X"), default=0), len(layers)
         )
 
-    def _fold_in(self, tokens: Tokens) -> NDArray[np.float32]:
+    def _inductive_logits(self, tokens: Tokens) -> NDArray[np.float32]:
         first, *later = self._layers_of_new_text
         layers = self.settings.layers
         if layers[-1] == "N":

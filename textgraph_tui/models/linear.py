@@ -1,14 +1,16 @@
-"""The yardstick: TF-IDF and a linear SVM, one class against the rest.
+"""The baseline: TF-IDF and a one-vs-rest linear SVM.
 
-    x_w ∝ (1 + ln tf) (1 + ln((1 + N) / (1 + df))), at unit length;   z = s (x W + b)
+    x_w ∝ (1 + ln tf) (1 + ln((1 + N) / (1 + df))), at unit length        z = s (x W + b)
 
-N and df count only the documents that it is fitted on, and other words are ignored. The scale s
-turns margins into probabilities and is fitted on validation. The SVM is then fitted again with the
-validation labels added, as it would be by anyone who used it alone.
+    x   documents by words        W   words by classes
+
+N and df count only the documents that it is fitted on. The scale s turns margins into probabilities
+and is fitted on validation. The SVM is then refitted with the validation labels added.
 """
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,18 +50,16 @@ class Linear(Model[LinearSettings]):
         yield Stage("fitting", epoch)
 
     def refit(self, examples: Examples) -> bool:
-        holders = document_frequency(examples.batch.tokens, self.context.threads)
-        self._idf = smoothed_idf(len(examples.labels), holders) * (holders > 0)
-        features, labels = self._features(examples.batch), examples.labels
-        if self.context.label_space.is_multiple:
-            planes = [self._planes(features, column.astype(np.int64), 2) for column in labels.T]
-            self._weights = np.stack([weights[:, 1] for weights, _ in planes], axis=1)
-            self._bias = np.array([bias[1] for _, bias in planes])
-        else:
-            self._weights, self._bias = self._planes(features, labels, self.context.classes)
+        context = self.context
+        df = document_frequency(examples.batch.tokens, context.threads)
+        self._idf = smoothed_idf(len(examples.labels), df) * (df > 0)
+        fit = partial(self._fit_svm, self._features(examples.batch))
+        self._weights, self._bias = context.label_space.fit_linear(
+            fit, examples.labels, context.classes
+        )
         return True
 
-    def _planes(self, features: csr_array, labels: Indices, classes: int) -> tuple[Floats, Floats]:
+    def _fit_svm(self, features: csr_array, labels: Indices, classes: int) -> tuple[Floats, Floats]:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.svm import LinearSVC
 

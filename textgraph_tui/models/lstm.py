@@ -1,10 +1,11 @@
-"""An LSTM whose last state feeds a linear classifier, as among the TextGCN paper's baselines.
+"""The LSTM baseline: Hochreiter and Schmidhuber 1997, as used in the TextGCN paper.
 
     h_t = LSTM(dropout(x_t), h_{t-1})        z = dropout(h_L) W + b
 
-L is the text's own length, never the batch's, and an empty text has h = 0. Unlike that baseline it
-reads backwards by default, since a last state remembers little but the last words, and most texts
-name their subject first.
+    x   tokens by the word vectors' width        h   tokens by hidden
+
+L is the text's own length, never the batch's, and an empty text has h = 0. It reads backwards by
+default, so that the last state is nearest the opening words, where most texts name their subject.
 """
 
 from collections.abc import Iterator
@@ -17,13 +18,14 @@ from torch import Tensor, nn
 
 from textgraph_tui.config.hyperparameters import LSTMSettings
 from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.models.base import Model
 from textgraph_tui.nn.embedding import LazyEmbedding, Lookup
-from textgraph_tui.nn.minibatch import MinibatchModel
+from textgraph_tui.nn.minibatch import MinibatchMixin
 from textgraph_tui.nn.network import Network, rounded_up
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.utils.arrays import Arrays
 
-# The gate starts open, so that early words reach the last state before anything is learnt.
+# The forget gate starts open, so that early words reach the last state before anything is learnt.
 _FORGET_BIAS = 2.0
 
 
@@ -60,17 +62,17 @@ class LSTMNetwork(Network[Tokens, Sequences]):
     def forward(self, batch: Sequences) -> Tensor:
         documents = torch.arange(len(batch.lengths), device=self.device)
         last = self._states(batch)[batch.lengths - 1, documents] * (batch.lengths > 0)[:, None]
-        logits: Tensor = self.output(self.drop(last))
+        logits: Tensor = self.output(self.dropout(last))
         return logits
 
     def token_states(self, tokens: Tokens) -> Tensor:
         """Tokens by hidden."""
-        batch = self.minibatch(tokens)
+        batch = self.minibatch(self.prepare(tokens))
         return self._states(batch).flatten(end_dim=1)[batch.slots]
 
     def _states(self, batch: Sequences) -> Tensor:
         """Steps by documents by hidden. Padding comes after a text, and so changes nothing."""
-        x = self.drop(self.vectors(batch.words))
+        x = self.dropout(self.vectors(batch.words))
         shape = batch.steps, len(batch.lengths), x.shape[1]
         padded = x.new_zeros(shape).flatten(end_dim=1).index_copy(0, batch.slots, x).view(shape)
         with nullcontext() if self.training else _without_tf32():
@@ -89,5 +91,5 @@ def _without_tf32() -> Iterator[None]:
         rnn.fp32_precision = before
 
 
-class LSTM(MinibatchModel[LSTMSettings]):
-    kind = LSTMNetwork
+class LSTM(MinibatchMixin, Model[LSTMSettings]):
+    network_class = LSTMNetwork

@@ -1,14 +1,18 @@
 """MfeGCN: Yang and Liu 2024. No code was found, so this follows the paper's prose.
 
-It is BertGCN with ReLU and BM25+ edges. Each training document also has a twin, in which every word
-gives way to the WordNet synonym that is commonest in the training texts. The twins keep their
-labels and join both stages, and the words that they bring become nodes. docs/transformers.md lists
-the choices that the paper leaves open.
+It is BertGCN with ReLU, BM25+ edges and data augmentation by synonym replacement:
+
+    w → argmax_{s ∈ WordNet synonyms of w} count(s)        counted over the training texts
+
+Each training document gets one augmented copy (`twins`). The copies keep their labels and join both
+stages, and the words that they add become nodes. docs/transformers.md lists the choices that the
+paper leaves open.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from torch import nn
@@ -25,37 +29,38 @@ from textgraph_tui.models.bertgcn.model import Convolutions
 from textgraph_tui.nn.stages import Stage, Task
 
 
-def with_twins(task: Task, rewriting: SynonymReplacement) -> Task:
-    """The twins are the graph's last documents."""
+def augmented(task: Task, replacement: SynonymReplacement) -> Task:
+    """The task with the augmented copies as the graph's last documents."""
     originals, tokenizer = task.training.batch, task.vocabulary.tokenizer
-    twins = rewriting.tokens(originals.tokens)
-    texts = [rewritten(text, rewriting.synonyms, tokenizer) for text in originals.texts()]
+    copies = replacement.tokens(originals.tokens)
+    texts = [rewritten(text, replacement.synonyms, tokenizer) for text in originals.texts()]
 
-    def then_twins(tokens: Tokens) -> Tokens:
-        offsets = np.concatenate([tokens.offsets, len(tokens.ids) + twins.offsets[1:]])
-        return Tokens(np.concatenate([tokens.ids, twins.ids]), offsets, twins.vocabulary_size)
+    def then_copies(tokens: Tokens) -> Tokens:
+        offsets = np.concatenate([tokens.offsets, len(tokens.ids) + copies.offsets[1:]])
+        return Tokens(np.concatenate([tokens.ids, copies.ids]), offsets, copies.vocabulary_size)
 
-    nodes = np.concatenate([originals.nodes, len(task.graph_tokens) + np.arange(len(twins))])
-    both = Batch(then_twins(originals.tokens), nodes, lambda: originals.texts() + texts)
+    nodes = np.concatenate([originals.nodes, len(task.graph_tokens) + np.arange(len(copies))])
+    both = Batch(then_copies(originals.tokens), nodes, lambda: originals.texts() + texts)
     return replace(
         task,
-        graph_tokens=then_twins(task.graph_tokens),
-        training=Examples(both, np.tile(task.training.labels, 2)),
-        vocabulary=rewriting.vocabulary,
+        graph_tokens=then_copies(task.graph_tokens),
+        training=Examples(both, np.concatenate([task.training.labels] * 2)),
+        vocabulary=replacement.vocabulary,
         graph_texts=lambda: task.graph_texts() + texts,
     )
 
 
-class RectifiedConvolutions(Convolutions):
+class ReLUConvolutions(Convolutions):
     activation = nn.ReLU
 
 
 class MfeGCN(EncoderWithGraph[MfeGCNSettings]):
-    kind = RectifiedConvolutions
+    layers_class = ReLUConvolutions
+    _replacement: SynonymReplacement | None = None
 
     @property
     def needs_fine_tuning(self) -> bool:
-        """An earlier run's encoder has not read the twins."""
+        """An earlier run's encoder was not trained on the augmented copies."""
         return self.settings.twins or super().needs_fine_tuning
 
     def check_ready(self, corpus: EncodedCorpus) -> None:
@@ -67,14 +72,20 @@ class MfeGCN(EncoderWithGraph[MfeGCNSettings]):
         if self.settings.twins:
             task.report(Progress("Choosing synonyms"))
             training = task.training.batch.tokens
-            self.rewriting = SynonymReplacement.choose(
+            self._replacement = SynonymReplacement.choose(
                 training, task.vocabulary, self._wordnet.synonyms
             )
             del self._wordnet
-            if not self.rewriting.synonyms:
+            if not self._replacement.synonyms:
                 task.report(Notice("WordNet, which is English, has no synonym for any word here."))
-            task = with_twins(task, self.rewriting)
+            task = augmented(task, self._replacement)
         yield from super().stages(task)
+
+    def attachments(self) -> dict[str, Any]:
+        return {"synonyms": self._replacement.synonyms} if self._replacement else {}
+
+    def record_fields(self) -> dict[str, Any]:
+        return {"added_words": self._replacement.added_words} if self._replacement else {}
 
     @cached_property
     def _wordnet(self) -> WordNet:

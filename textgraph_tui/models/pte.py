@@ -1,20 +1,19 @@
 """PTE: Tang, Qu and Mei 2015, https://arxiv.org/abs/1508.00200.
 
-Three networks of raw counts join words to contexts: other words within five tokens, documents, and
-labels. A step draws an edge (i, j) by its weight, and lowers
+Three bipartite networks of raw counts join words to contexts: other words within five tokens,
+documents, and labels. A step samples an edge (i, j) by its weight, and lowers
 
-    -ln σ(u_i · v_j) - Σ_k ln σ(-u_k · v_j)        for noise words k, drawn by degree^0.75
+    -ln σ(u_i · v_j) - Σ_k ln σ(-u_k · v_j)        for negative words k, sampled by degree^0.75
 
-The word vectors u are shared by the networks, and each network gets as many steps. A text is the
-mean of its words' u, and a logistic regression labels it, so the words' contributions are exact.
+    u   words by width, shared by the networks        v   each network's contexts by width
 
-Joint training is the authors' code's. Pre-training on the first two networks and fine-tuning on
-the third is in the paper only. The code draws 300 million edges whatever the corpus, on threads
-that race. We draw in proportion to the tokens, on one thread, so that a seed gives one result.
+Each network gets as many steps. A text's vector is the mean of its words' u, and logistic
+regression classifies it, so the words' contributions are exact.
 """
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -28,23 +27,22 @@ from textgraph_tui.graphs.builder import term_counts, term_shares
 from textgraph_tui.graphs.cooccurrence import pair_counts
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.models.base import Contributions, Model
-from textgraph_tui.nn.stages import Stage, Task, TrainingScore
+from textgraph_tui.nn.stages import Context, Stage, Task, TrainingScore
 from textgraph_tui.nn.stateful import ArrayState, GeneratorState, StepCounter
 from textgraph_tui.ops.negative_sampling import SampledNetwork, embed_by_sampling
-from textgraph_tui.utils.arrays import Arrays
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
-_LEAST_ROUNDS = 100_000
+_MIN_ROUNDS = 100_000
 _LAST_RATE = 1e-4  # of the first
 
 
-def networks_of(task: Task, classes: int, reach: int) -> list[csr_array]:
+def networks_of(task: Task, context: Context, reach: int) -> list[csr_array]:
     """Word-word, word-document and word-label, each as contexts by words."""
-    labels, count = task.training.labels, len(task.training.labels)
-    members = csr_array((np.ones(count, np.float32), (labels, np.arange(count))), (classes, count))
+    labels = csr_array(context.label_space.targets(task.training.labels, context.classes).T)
     return [
         pair_counts(task.graph_tokens, reach),
         term_counts(task.graph_tokens),
-        members @ term_counts(task.training.batch.tokens),
+        labels.astype(np.float32) @ term_counts(task.training.batch.tokens),
     ]
 
 
@@ -59,13 +57,13 @@ class PTE(Model[PTESettings]):
     def stages(self, task: Task) -> Iterator[Stage]:
         settings, random = self.settings, np.random.default_rng(self.context.seed)
 
-        def fresh(count: int) -> NDArray[np.float32]:
+        def initial_vectors(count: int) -> NDArray[np.float32]:
             return (random.random((count, settings.width), np.float32) - 0.5) / settings.width
 
-        self._vectors = fresh(task.graph_tokens.vocabulary_size)
+        self._vectors = initial_vectors(task.graph_tokens.vocabulary_size)
         networks = [
-            [SampledNetwork(edges, fresh(edges.shape[0]))] if edges.nnz else []
-            for edges in networks_of(task, self.context.classes, settings.reach)
+            [SampledNetwork(edges, initial_vectors(edges.shape[0]))] if edges.nnz else []
+            for edges in networks_of(task, self.context, settings.reach)
         ]
         text, labels = networks[0] + networks[1], networks[2]
         if settings.training == "joint":
@@ -97,7 +95,7 @@ class PTE(Model[PTESettings]):
         self, name: str, networks: list[SampledNetwork], task: Task, random: np.random.Generator
     ) -> Stage:
         settings = self.settings
-        rounds = max(_LEAST_ROUNDS, settings.samples * len(task.graph_tokens.ids))
+        rounds = max(_MIN_ROUNDS, settings.samples * len(task.graph_tokens.ids))
         rates = (settings.learning_rate * np.linspace(1, _LAST_RATE, settings.epochs + 1)).tolist()
         spans, epochs = list(pairwise(rates)), StepCounter()
 
@@ -109,37 +107,50 @@ class PTE(Model[PTESettings]):
                 negatives=settings.negatives,
                 rates=spans[next(epochs)],
                 seed=int(random.integers(2**63)),
-                progress=lambda share: task.report(Progress("Drawing edges", share)),
+                progress=lambda share: task.report(Progress("Sampling edges", share)),
             )
             if not np.isfinite(self._vectors).all():
                 return TrainingScore(np.nan, 0)
             self._fit_classifier(task.training)
             return TrainingScore.of(self, task.training)
 
-        memory = (
+        state = (
             ArrayState(self._vectors, *(each.vectors for each in networks)),
             GeneratorState(random),
             epochs,
         )
         return Stage(
-            name, epoch, settings.epochs, settings.epochs, by_accuracy=True, stateful=memory
+            name, epoch, settings.epochs, settings.epochs, by_accuracy=True, stateful=state
         )
 
     def _fit_classifier(self, examples: Examples) -> None:
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.linear_model import LogisticRegression
-
         means = term_shares(examples.batch.tokens) @ self._vectors
-        centre = means.mean(axis=0)
-        # At one scale, C means the same however long the vectors have grown.
-        scale = (means - centre).std() or 1
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            fitted = LogisticRegression(C=self.settings.c).fit(
-                (means - centre) / scale, examples.labels
-            )
-        signs = [-0.5, 0.5] if self.context.classes == 2 else 1  # two classes share one score
-        weights = fitted.coef_.T * signs / scale
-        self._word_logits = (self._vectors @ weights).astype(np.float32)
-        self._bias = (fitted.intercept_ * signs - centre @ weights).astype(np.float32)
+        center = means.mean(axis=0)
+        # Standardised, so that C means the same however long the vectors have grown.
+        scale = (means - center).std() or 1
+        fit = partial(_logistic_regression, self.settings.c, (means - center) / scale)
+        weights, bias = self.context.label_space.fit_linear(
+            fit, examples.labels, self.context.classes
+        )
+        self._word_logits = self._vectors @ (weights / scale)
+        self._bias = bias - center @ (weights / scale)
+
+
+def _logistic_regression(
+    c: float, features: Floats, labels: Indices, classes: int
+) -> tuple[Floats, Floats]:
+    """The coefficients (features by classes) and the biases of a softmax."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    if np.ptp(labels) == 0:  # a label that every document has: its add-one estimate
+        bias = np.log1p(np.bincount(labels, minlength=classes), dtype=np.float32)
+        return np.zeros((features.shape[1], classes), np.float32), bias
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        fitted = LogisticRegression(C=c).fit(features, labels)
+    signs = [-0.5, 0.5] if classes == 2 else 1  # two classes share one score
+    return np.asarray(fitted.coef_.T * signs, np.float32), np.asarray(
+        fitted.intercept_ * signs, np.float32
+    )

@@ -1,106 +1,106 @@
-"""The TensorGCN paper's preliminary model: the three graphs as one, under a plain TextGCN.
+"""The TensorGCN paper's preliminary model: its graphs merged into one, under a plain TextGCN.
 
-    A = Σ_g M_g ⊙ A_g
+    A = Σ_g M_g ⊙ A_g        A_g: words by words        M_g: learnt, with A_g's sparsity pattern
 
-No code was released. M_g is learnt only where A_g has an edge between two words, as an exponential
-so that it stays positive, with one value for both directions. A is normalised again at every step.
-Document edges keep their weights: they are the same in all three graphs, and a new text could have
-no learnt ones. So labelling and explaining are exactly TextGCN's.
+No code was released. M_g is an exponential, so that it stays positive, with one value for both
+directions of an edge, and A is normalised again at every step. `merge` can instead take the fixed
+mean or maximum of the A_g. Document edges keep their weights, since a new text could have no learnt
+ones, so prediction and explanation are TextGCN's.
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import reduce
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array, triu
-from torch import Tensor
+from torch import Tensor, nn
 
+from textgraph_tui.config.hyperparameters import MergedSettings
 from textgraph_tui.graphs.builder import EdgeWeigher
 from textgraph_tui.models.tensorgcn.three_graphs import OnThreeGraphs
-from textgraph_tui.models.textgcn import TextGCN
-from textgraph_tui.nn.dropout import dropout
-from textgraph_tui.nn.fold_in import FrozenGraph
-from textgraph_tui.nn.gradient import Loss, classification_loss, glorot, gradient_epoch, to_array
-from textgraph_tui.nn.sparse import SparseOperator
-from textgraph_tui.nn.stages import Stage, Task
-from textgraph_tui.nn.torch_state import TorchState
+from textgraph_tui.models.textgcn import CachedForward, TextGCN
+from textgraph_tui.nn.fold_in import FoldIn
+from textgraph_tui.nn.full_graph import FullGraph
+from textgraph_tui.nn.gradient import to_array
+from textgraph_tui.nn.sparse import LinearOperator, SparseOperator
+from textgraph_tui.nn.stages import Context, Stage, Task
 from textgraph_tui.ops.matrices import find_keys, pair_keys
 
 
-class MergedEdges:
-    """Σ_g M_g ⊙ A_g between words, held as its upper triangle."""
+class MergedGraph(nn.Module):
+    """Â as a differentiable function of the M_g. Word edges are held as an upper triangle."""
 
-    def __init__(self, graphs: list[csr_array], device: str) -> None:
+    def __init__(self, graphs: list[csr_array], task: Task, context: Context) -> None:
+        super().__init__()
+        device, tokens, nodes = context.device, task.graph_tokens, task.training.batch.nodes
         triangles = [triu(graph, 1, format="csr") for graph in graphs]
         union = sum(triangles[1:], triangles[0]).sorted_indices()
-        places = find_keys(pair_keys(union), np.concatenate(list(map(pair_keys, triangles))))
-        self._upper = SparseOperator(union, device)
-        self._places = torch.from_numpy(places).to(device)
-        self._weights = torch.from_numpy(np.concatenate([each.data for each in triangles])).to(
-            device
+        self._weigher, self._device = EdgeWeigher.fit(tokens, context.graph), device
+        x = self._weigher.edges(tokens, context.threads)
+        self._x, self._training_x, self._union = (
+            SparseOperator(each, device) for each in (x, x[nodes], union)
         )
-        self.log_gates = torch.zeros_like(self._weights, requires_grad=True)
+        self._nodes, self._entries, self._weights, self._fixed_degrees = (
+            torch.from_numpy(each).to(device)
+            for each in (
+                nodes,
+                find_keys(pair_keys(union), np.concatenate(list(map(pair_keys, triangles)))),
+                np.concatenate([each.data for each in triangles]),
+                1 + np.concatenate([x.sum(axis=1), x.sum(axis=0)])[:, None],
+            )
+        )
+        self.log_gates = nn.Parameter(torch.zeros_like(self._weights))
 
-    def upper(self) -> SparseOperator:
+    def forward(self) -> FullGraph:
+        documents, nodes = self._x.pattern.matrix.shape[0], self._nodes
         gated = self._weights * self.log_gates.exp()
-        return self._upper.weighted(
-            torch.zeros_like(self._upper.values).index_add(0, self._places, gated)
+        upper = self._union.weighted(
+            torch.zeros_like(self._union.values).index_add(0, self._entries, gated)
         )
+        of_documents, of_words = self._fixed_degrees[:documents], self._fixed_degrees[documents:]
+        ones = torch.ones_like(of_words)
+        word_degrees = of_words + upper @ ones + upper.transposed @ ones
+        scale = torch.cat([of_documents, word_degrees]).rsqrt()
+
+        def all_rows(dense: Tensor) -> Tensor:
+            scaled = dense * scale
+            texts, words = scaled[:documents], scaled[documents:]
+            to_words = self._x.transposed @ texts + upper @ words + upper.transposed @ words
+            return (scaled + torch.cat([self._x @ words, to_words])) * scale
+
+        def training_rows(dense: Tensor) -> Tensor:
+            scaled = dense * scale
+            return (self._training_x @ scaled[documents:] + scaled[nodes]) * scale[nodes]
+
+        degrees = to_array(word_degrees[:, 0]).astype(np.float64)
+        fold_in = FoldIn(self._weigher, degrees, self._device)
+        return FullGraph(LinearOperator(all_rows), LinearOperator(training_rows), fold_in)
 
 
-class MergedNetwork(TextGCN):
-    word_graphs: list[csr_array]
+class MergedGraphModel(TextGCN):
+    """The stage on the merged graph, once `word_graphs` has been set."""
+
+    settings: MergedSettings
+    word_graphs: dict[str, csr_array]
 
     def stages(self, task: Task) -> Iterator[Stage]:
-        settings, device, tokens = self.settings, self.context.device, task.graph_tokens
-        documents, nodes = len(tokens), task.training.batch.nodes
-        weigher = EdgeWeigher.fit(tokens, self.context.graph)
-        edges = weigher.edges(tokens, self.context.threads)
-        x, x_training = SparseOperator(edges, device), SparseOperator(edges[nodes], device)
-        merged = MergedEdges(self.word_graphs, device)
-        labels = torch.from_numpy(task.training.labels).to(device)
-        fixed_degrees = [
-            torch.from_numpy(1 + edges.sum(axis=axis)[:, None]).to(device) for axis in (1, 0)
-        ]
+        graphs = [self.word_graphs[name] for name in self.settings.graphs]
+        network = self.new_network(task)
+        if self.settings.merge == "learned":
+            merged = MergedGraph(graphs, task, self.context)
+            modules = [network, merged]
+            yield self.stage("graph", task, modules, lambda: CachedForward(network, merged()))
+        else:
+            fixed = FullGraph.build(task, self.context, _pooled(graphs, self.settings.merge))
+            yield self.stage("graph", task, [network], lambda: CachedForward(network, fixed))
 
-        w0 = glorot(sum(edges.shape), settings.hidden, device)
-        w1 = glorot(settings.hidden, self.context.classes, device)
 
-        @cache
-        def first_layer() -> tuple[Tensor, Tensor]:
-            """The hidden rows, and each node's degree as a column."""
-            upper = merged.upper()
-            ones = torch.ones_like(fixed_degrees[1])
-            word_degrees = fixed_degrees[1] + upper @ ones + upper.transposed @ ones
-            degrees = torch.cat([fixed_degrees[0], word_degrees])
-            scaled = w0 * degrees.rsqrt()
-            texts, words = scaled[:documents], scaled[documents:]
-            to_words = x.transposed @ texts + upper @ words + upper.transposed @ words
-            return torch.relu(
-                (scaled + torch.cat([x @ words, to_words])) * degrees.rsqrt()
-            ), degrees
-
-        def losses() -> Iterator[Loss]:
-            hidden, degrees = first_layer()
-            scale = degrees.rsqrt()
-            messages = (dropout(hidden, settings.dropout) @ w1) * scale
-            logits = (x_training @ messages[documents:] + messages[nodes]) * scale[nodes]
-            yield classification_loss(logits, labels)
-            first_layer.cache_clear()
-            hidden, degrees = first_layer()
-            word_degrees = to_array(degrees[documents:, 0]).astype(np.float64)
-            self.freeze(FrozenGraph(weigher, word_degrees), w0, hidden, w1)
-
-        optimizer = torch.optim.Adam(
-            [w0, w1, merged.log_gates],
-            settings.learning_rate,
-            weight_decay=settings.weight_decay,
-            fused=True,
-        )
-        epoch, memory = gradient_epoch(losses, optimizer), [TorchState(optimizer)]
-        yield Stage("graph", epoch, settings.epochs, settings.patience, stateful=memory)
+def _pooled(graphs: list[csr_array], merge: str) -> csr_array:
+    if merge == "max":
+        return reduce(csr_array.maximum, graphs)
+    return sum(graphs[1:], graphs[0]) * np.float32(1 / len(graphs))
 
 
 class MergedTensorGCN(OnThreeGraphs):
-    graph_model = MergedNetwork
+    graph_model = MergedGraphModel

@@ -3,12 +3,12 @@
     M_n = max_a e_an r_a                 over the words a within p tokens of n, and n itself
     r'_n = (1 - η_n) M_n + η_n r_n       z = dropout(ReLU(norm(Σ_n r'_n))) W + b
 
-The vectors r, the edge weights e and η are shared by all texts. As in the paper, η is learnt for
-each word (the authors' code has none), and pairs seen fewer than k times in training share one
-public weight (their code goes by PMI). As in their code, nodes are distinct words, and the ReLU
-comes before the last layer: on the logits, it leaves a class that once goes negative no gradient.
+    r   the vocabulary by the vectors' width        η   one for each word
+    e   one for each ordered pair of words; pairs seen under k times share one "public" weight
 
-The norm, to zero mean and unit variance, is ours. Without it the logits grow with a text's length.
+All three are trained, and shared by all texts. As in the authors' code, nodes are distinct words
+and the ReLU comes before the last layer. The layer norm is ours: without it (`layer_norm=false`)
+the logits grow with a text's length.
 """
 
 from dataclasses import replace
@@ -22,8 +22,9 @@ from textgraph_tui.config.hyperparameters import TextLevelSettings
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.cooccurrence import pair_counts
 from textgraph_tui.graphs.document_graphs import DocumentGraphs
+from textgraph_tui.models.base import Model
 from textgraph_tui.nn.embedding import LazyEmbedding, Lookup
-from textgraph_tui.nn.minibatch import MinibatchModel
+from textgraph_tui.nn.minibatch import MinibatchMixin
 from textgraph_tui.nn.network import Network
 from textgraph_tui.nn.pooling import max_aggregate, pooling_matrix
 from textgraph_tui.nn.sparse import SparseOperator
@@ -43,7 +44,7 @@ class Graphs(NamedTuple):
 
     @classmethod
     def of(cls, graphs: DocumentGraphs, weights: Floats, upload: Upload) -> Self:
-        """Each of the graphs' edges holds its row in a table of word pairs."""
+        """From graphs whose edge values are rows of a table of word pairs."""
         return cls(
             Lookup.of(graphs.nodes.ids, upload),
             Lookup.of(graphs.edges.data, upload),
@@ -60,15 +61,16 @@ class TextLevelNetwork(Network[DocumentGraphs, Graphs]):
         self.vectors = LazyEmbedding(torch.tensor(arrays["vectors"]))
         self.edge_weights = LazyEmbedding(torch.ones(1 + len(arrays["pairs"]), 1))
         self.own_shares = LazyEmbedding(torch.full((len(arrays["vectors"]), 1), 0.5))  # η
-        self.norm = nn.LayerNorm(arrays["vectors"].shape[1], elementwise_affine=False)
+        norm = nn.LayerNorm if settings.layer_norm else nn.Identity
+        self.norm = norm(arrays["vectors"].shape[1], elementwise_affine=False)
         self.output = nn.Linear(arrays["vectors"].shape[1], classes)
 
     def prepare(self, tokens: Tokens) -> DocumentGraphs:
-        """Each edge holds its row of the table of weights."""
+        """Each edge's value is its row in the table of edge weights."""
         read = tokens.head(self.settings.max_tokens)
         graphs = DocumentGraphs.nearby(read, self.settings.reach).with_self_loops()
-        places = find_keys(self.fixed["pairs"], graphs.word_pairs())
-        rows = np.where(places == ABSENT, PUBLIC_EDGE, 1 + places)
+        indices = find_keys(self.fixed["pairs"], graphs.word_pairs())
+        rows = np.where(indices == ABSENT, PUBLIC_EDGE, 1 + indices)
         return replace(graphs, edges=with_values(graphs.edges, rows))
 
     def collate(self, graphs: DocumentGraphs, upload: Upload) -> Graphs:
@@ -78,14 +80,14 @@ class TextLevelNetwork(Network[DocumentGraphs, Graphs]):
         r, e = self.vectors(batch.words), self.edge_weights(batch.pairs).view(-1)
         messages = max_aggregate(batch.adjacency.weighted(e), r)
         r = torch.lerp(messages, r, self.own_shares(batch.words))
-        logits: Tensor = self.output(self.drop(torch.relu(self.norm(batch.pooling @ r))))
+        logits: Tensor = self.output(self.dropout(torch.relu(self.norm(batch.pooling @ r))))
         return logits
 
 
-class TextLevelGNN(MinibatchModel[TextLevelSettings]):
-    kind = TextLevelNetwork
+class TextLevelGNN(MinibatchMixin, Model[TextLevelSettings]):
+    network_class = TextLevelNetwork
 
-    def starting_arrays(self, task: Task) -> Arrays:
+    def initial_arrays(self, task: Task) -> Arrays:
         tokens, settings = task.training.batch.tokens, self.settings
         counts = pair_counts(tokens.head(settings.max_tokens), settings.reach)
         # Every token is within reach of itself.

@@ -5,10 +5,11 @@
     g = tanh(a W_h + (r ⊙ h) U_h + b_h)                           h ← z ⊙ g + (1 - z) ⊙ h
     u = σ(f1(h)) · tanh(f2(h))   logits = (mean u + max u) W + b
 
+    x   a text's nodes by the vectors' width, frozen        h, u   nodes by hidden
+
 We follow the authors' code, since it gave the published scores: it has the projection W_e and no
-message weight, its edges are unweighted and without self-loops, the vectors x are frozen, and
-dropout acts on x, on S's entries and on the document's vector. Our batches are far smaller than
-theirs, which takes a tenth of the epochs.
+message weight, its edges are unweighted and without self-loops, and dropout acts on x, on S's
+entries and on the document's vector.
 """
 
 from dataclasses import replace
@@ -22,7 +23,8 @@ from textgraph_tui.config.hyperparameters import TextINGSettings
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.builder import normalize
 from textgraph_tui.graphs.document_graphs import DocumentGraphs
-from textgraph_tui.nn.minibatch import MinibatchModel
+from textgraph_tui.models.base import Model
+from textgraph_tui.nn.minibatch import MinibatchMixin
 from textgraph_tui.nn.network import Network, rounded_up
 from textgraph_tui.nn.pooling import max_aggregate, pooling_matrix
 from textgraph_tui.nn.sparse import SparseOperator
@@ -33,14 +35,14 @@ from textgraph_tui.utils.arrays import Arrays, under
 
 
 class Graphs(NamedTuple):
-    words: Tensor  # of the nodes, with a few spare ones at the end
+    words: Tensor  # of the nodes, padded at the end
     adjacency: SparseOperator  # S
     pooling: SparseOperator
     sizes: Tensor  # of the graphs, as a column
 
 
 class TextINGNetwork(Network[DocumentGraphs, Graphs]):
-    """Given a "graph" over all words, it cuts its edges from that instead of from the text."""
+    """Given a corpus-wide "graph", a text's graph is the subgraph that its words induce."""
 
     constants = ("vectors", "graph")
     vectors: Tensor
@@ -56,7 +58,8 @@ class TextINGNetwork(Network[DocumentGraphs, Graphs]):
         self.features = nn.Linear(hidden, hidden)
         self.output = nn.Linear(hidden, classes)
         for layer in self.children():
-            nn.init.xavier_uniform_(layer.get_parameter("weight"))
+            if isinstance(layer, nn.Linear):
+                nn.init.xavier_uniform_(layer.weight)
 
     def prepare(self, tokens: Tokens) -> DocumentGraphs:
         read = tokens.head(self.settings.max_tokens)
@@ -79,20 +82,22 @@ class TextINGNetwork(Network[DocumentGraphs, Graphs]):
     def forward(self, batch: Graphs) -> Tensor:
         words, adjacency, pooling, sizes = batch
         precision = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
-        h = torch.tanh(self.project(self.drop(self.vectors.index_select(0, words).to(precision))))
+        h = torch.tanh(
+            self.project(self.dropout(self.vectors.index_select(0, words).to(precision)))
+        )
         for _ in range(self.settings.steps):
-            a = (adjacency.weighted(self.drop(adjacency.values)) @ h).to(h.dtype)
+            a = (adjacency.weighted(self.dropout(adjacency.values)) @ h).to(h.dtype)
             z, r = torch.sigmoid(self.gates(torch.cat([a, h], dim=1))).chunk(2, dim=1)
             h = torch.lerp(h, torch.tanh(self.candidate(torch.cat([a, r * h], dim=1))), z)
         u = torch.sigmoid(self.attention(h)) * torch.tanh(self.features(h))
         u = u[: len(pooling.values)].float()
         pooled = pooling @ u / sizes + max_aggregate(pooling, u)
-        logits: Tensor = self.output(self.drop(pooled))
+        logits: Tensor = self.output(self.dropout(pooled))
         return logits
 
 
-class TextING(MinibatchModel[TextINGSettings]):
-    kind = TextINGNetwork
+class TextING(MinibatchMixin, Model[TextINGSettings]):
+    network_class = TextINGNetwork
 
-    def starting_arrays(self, task: Task) -> Arrays:
+    def initial_arrays(self, task: Task) -> Arrays:
         return {"vectors": task.vectors().astype(np.float16)}

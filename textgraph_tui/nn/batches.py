@@ -1,4 +1,4 @@
-"""Which documents go together in a step."""
+"""Sampling minibatches."""
 
 import math
 
@@ -11,7 +11,7 @@ _BATCHES_SORTED_TOGETHER = 16
 def shuffled_batches(
     count: int, size: int, lengths: NDArray[np.int64] | None, random: np.random.Generator
 ) -> list[NDArray[np.int64]]:
-    """Given lengths, a batch's documents are of much the same one."""
+    """One epoch's batches of `size` indices below `count`, bucketed by any `lengths`."""
     order, total = random.permutation(count), math.ceil(count / size)
     if lengths is not None and total >= _BATCHES_SORTED_TOGETHER:
         group = np.arange(count) // (size * _BATCHES_SORTED_TOGETHER)

@@ -1,5 +1,6 @@
-"""Dropout that does not dominate an epoch on the CPU."""
+"""Dropout with a faster random mask on the CPU."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -19,24 +20,24 @@ def dropout(values: Tensor, rate: float) -> Tensor:
     return values * kept.mul_(scale)
 
 
-def rectified_layer(inputs: Tensor, rate: float, weights: Tensor) -> Tensor:
-    """dropout(ReLU(inputs)) @ weights, for the inputs of a whole graph."""
+def relu_dropout_linear(inputs: Tensor, rate: float, weights: Tensor) -> Tensor:
+    """dropout(ReLU(inputs)) @ weights, fused on the CPU."""
     if inputs.is_cuda or rate == 0:
         return dropout(inputs.relu(), rate) @ weights
-    outputs: Tensor = _RectifiedLayer.apply(inputs, rate, weights)  # type: ignore[no-untyped-call]
+    outputs: Tensor = _ReluDropoutLinear.apply(inputs, rate, weights)  # type: ignore[no-untyped-call]
     return outputs
 
 
 def _draw_kept(values: Tensor, rate: float) -> tuple[Tensor, float]:
-    """Ones and zeros in the values' shape, and the scale that keeps their mean."""
+    """A mask of ones and zeros in the values' shape, and the scale that keeps their mean."""
     dropped = min(round(rate * _LEVELS), _LEVELS - 1)
     draws = torch.empty((values.numel() + 3) // 4, dtype=torch.int64).random_(-(1 << 63), None)
     levels = draws.view(torch.int16)[: values.numel()].view(values.shape)
     return levels.ge_(dropped - _LEVELS // 2).to(values.dtype), _LEVELS / (_LEVELS - dropped)
 
 
-class _RectifiedLayer(torch.autograd.Function):
-    """One large tensor each way, where autograd makes three.
+class _ReluDropoutLinear(torch.autograd.Function):
+    """Allocates one large tensor in each pass, where autograd would allocate three.
 
     The weights are transposed because MKL takes several times as long for a narrow result.
     """
@@ -56,12 +57,14 @@ class _RectifiedLayer(torch.autograd.Function):
         return of_inputs, None, ctx.scale * (gradient.T @ hidden).T
 
 
-class Dropping(nn.Module):
-    """Layers whose settings have a rate of dropout."""
+class Dropout(nn.Module):
+    """As `nn.Dropout`, by way of `dropout`."""
 
-    def __init__(self, settings: Any) -> None:
+    __call__: Callable[[Tensor], Tensor]
+
+    def __init__(self, rate: float) -> None:
         super().__init__()
-        self.settings = settings
+        self.rate = rate
 
-    def drop(self, values: Tensor) -> Tensor:
-        return dropout(values, self.settings.dropout) if self.training else values
+    def forward(self, values: Tensor) -> Tensor:
+        return dropout(values, self.rate) if self.training else values

@@ -1,54 +1,45 @@
-"""The gradient loop that torch models share."""
+"""The gradient descent loop, and small helpers for torch modules."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from textgraph_tui.events import OnProgress
+from textgraph_tui.labels.spaces import Labels
+from textgraph_tui.nn.criterion import Loss
 from textgraph_tui.nn.stages import Context, Epoch, TrainingScore
 from textgraph_tui.utils.arrays import Arrays
 
 
-class Loss(NamedTuple):
-    value: Tensor
-    right: Tensor  # whether each document got its label
-    fraction: float  # of the epoch, once this loss is taken
-
-    def detach(self) -> "Loss":
-        return self._replace(value=self.value.detach())
-
-
 def mean_score(losses: Sequence[Loss]) -> TrainingScore:
-    """Over an epoch's documents. This is the epoch's one read-back from a GPU."""
-    right = torch.cat([each.right for each in losses])
-    total = torch.stack([each.value * len(each.right) for each in losses]).sum()
-    return TrainingScore(*(torch.stack([total, right.sum()]) / len(right)).tolist())
-
-
-def classification_loss(logits: Tensor, labels: Tensor, fraction: float = 1.0) -> Loss:
-    if labels.dtype is torch.bool:  # a row of several labels for each document
-        value = binary_cross_entropy_with_logits(logits, labels.to(logits), reduction="sum")
-        return Loss(value / len(labels), ((logits > 0) == labels).all(dim=1), fraction)
-    return Loss(cross_entropy(logits, labels), logits.argmax(dim=1) == labels, fraction)
+    """The mean loss and accuracy of an epoch's batches, in one read-back from a GPU."""
+    correct = torch.cat([each.correct for each in losses])
+    total = torch.stack([each.value * len(each.correct) for each in losses]).sum()
+    return TrainingScore(*(torch.stack([total, correct.sum()]) / len(correct)).tolist())
 
 
 def start_torch(context: Context) -> None:
+    """Set torch's seed and its number of threads."""
     torch.manual_seed(context.seed)
     torch.set_num_threads(context.threads)
 
 
-def glorot(rows: int, columns: int, device: str) -> Tensor:
-    """Drawn on the CPU, so that a seed starts from the same weights on any device."""
-    return torch.nn.init.xavier_uniform_(torch.empty(rows, columns)).to(device).requires_grad_()
+def glorot(rows: int, columns: int, device: str = "cpu") -> nn.Parameter:
+    """Glorot-uniform weights, drawn on the CPU so that a seed gives the same on any device."""
+    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, columns)).to(device))
+
+
+def add_prior(bias: Tensor, labels: Labels, context: Context) -> None:
+    """Add the label space's prior logits for these training labels to a new output bias."""
+    prior = context.label_space.prior_logits(labels, context.classes)
+    bias.detach().add_(torch.from_numpy(prior).to(bias))
 
 
 def to_array(tensor: Tensor) -> NDArray[np.float32]:
-    """A copy, which later steps leave alone."""
+    """A copy on the host, which later steps do not change."""
     return tensor.detach().to("cpu", copy=True).numpy()
 
 
@@ -61,7 +52,7 @@ def load_module(module: nn.Module, arrays: Arrays) -> None:
 
 
 def has_bfloat16(device: str) -> bool:
-    """In hardware. Emulated, it is slower than float32."""
+    """Whether the hardware has bfloat16. Emulated, it is slower than float32."""
     if device == "cpu":
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     with torch.cuda.device(device):

@@ -1,87 +1,100 @@
-"""The memory bank, and the two graph layers that read it.
+"""BertGCN's memory bank of document vectors, and the two graph layers that read it.
 
-Documents have an encoder's vectors and words have zeros. After one layer a word holds what its
-documents sent, and a document holds only its own vector. So a document's logits need its own vector
-and its words' hidden rows, and edges between words carry nothing: they count only in the degrees.
+Documents have an encoder's vectors as features, and words have zeros. After one layer a word holds
+its documents' messages, and a document holds only its own. So a document's logits need its own
+vector and its words' hidden rows, and word-word edges count only in the degrees.
 """
 
+from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from torch import Tensor
+from torch import Tensor, nn
 
-from textgraph_tui.nn.dropout import Dropping
+from textgraph_tui.nn.dropout import Dropout
+from textgraph_tui.nn.fold_in import DocumentRows
 from textgraph_tui.nn.sparse import SparseOperator
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.utils.arrays import Indices
 
 
 class Neighborhoods:
-    """Some documents' rows of Â, dense over just the words that they have."""
+    """A minibatch's rows of Â on the device, dense over just the words that it has."""
 
-    def __init__(
-        self, nodes: Indices, edges: csr_array, loops: NDArray[np.float32], upload: Upload
-    ) -> None:
+    def __init__(self, rows: DocumentRows, upload: Upload) -> None:
+        edges = rows.edges
         words, columns = np.unique(edges.indices, return_inverse=True)
-        narrow = csr_array((edges.data, columns, edges.indptr), (len(loops), len(words)))
-        self.nodes, self.words = upload(nodes), upload(words.astype(np.int64))
-        self.edges, self.loops = upload(narrow.toarray()), upload(loops)
+        narrow = csr_array((edges.data, columns, edges.indptr), (len(rows.nodes), len(words)))
+        self.nodes, self.words = upload(rows.nodes), upload(words.astype(np.int64))
+        self.edges, self.loops = upload(narrow.toarray()), upload(rows.loops)
 
 
 class MemoryBank:
-    """Every document's vector as last computed, with the part of Â that joins words to them."""
+    """Every document's last computed vector, with the document-word block of Â."""
 
-    def __init__(
-        self, edges: csr_array, loops: NDArray[np.float32], word_links: Indices, device: str
-    ) -> None:
-        """`word_links` counts each word's edges to words, its loop included."""
-        self.edges, self.loops, self.by_word = edges, loops, edges.T.tocsr()
-        self.to_words = SparseOperator(self.by_word, device)
-        self.word_links = Upload(device)(word_links[:, None].astype(np.float32))
+    def __init__(self, rows: DocumentRows, word_links: Indices) -> None:
+        """`word_links` counts each word's edges to words, its self-loop included."""
+        self.rows, self.by_word = rows, rows.edges.T.tocsr()
+        self.to_words = SparseOperator(self.by_word, rows.device)
+        self.word_links = Upload(rows.device)(word_links[:, None].astype(np.float32))
         self.vectors = torch.empty(0)
 
     @classmethod
     def of(cls, adjacency: csr_array, documents: int, device: str) -> Self:
-        edges = adjacency[:documents, documents:]
+        """An empty bank for Â, whose first nodes are this many documents."""
+        edges, loops = adjacency[:documents, documents:], adjacency.diagonal()[:documents, None]
         to_documents = np.bincount(edges.indices, minlength=edges.shape[1])
         links = np.diff(adjacency.indptr)[documents:] - to_documents
-        return cls(edges, adjacency.diagonal()[:documents, None], links, device)
+        return cls(DocumentRows(edges, loops, np.arange(documents), device), links)
 
     def fill(self, vectors: Tensor) -> None:
+        """Replace every document's vector."""
         self.vectors = vectors
 
     def write(self, vectors: Tensor, around: Neighborhoods) -> None:
+        """Replace a minibatch's vectors."""
         self.vectors[around.nodes] = vectors.detach()
 
     def around(self, nodes: Indices, upload: Upload) -> Neighborhoods:
-        return Neighborhoods(nodes, self.edges[nodes], self.loops[nodes], upload)
+        return Neighborhoods(self.rows.select(nodes), upload)
 
 
-class GraphLayers(Dropping):
-    """Two layers, parted where a trained model can be frozen: at the words' messages."""
+class GraphLayers(nn.Module, ABC):
+    """Two graph layers. `forward` is the paper's form, and the rest compute only what is needed.
 
-    bank_kind: type[MemoryBank] = MemoryBank
+    They are split at the words' second-layer messages, which is where a trained model is frozen.
+    """
+
+    bank_class: type[MemoryBank] = MemoryBank
 
     def __init__(self, settings: Any, width: int, classes: int) -> None:
-        super().__init__(settings)
+        super().__init__()
+        self.dropout = Dropout(settings.dropout)
 
+    @abstractmethod
+    def forward(self, adjacency: Any, features: Tensor) -> Tensor:
+        """Every node's logits, from Â and the features: the bank, then zeros for the words."""
+
+    @property
+    @abstractmethod
+    def output_bias(self) -> Tensor: ...
+
+    @abstractmethod
     def all_messages(self, bank: Any) -> Tensor:
-        """What each word sends in the second layer: words by classes."""
-        raise NotImplementedError
+        """Each word's message in the second layer: words by classes."""
 
+    @abstractmethod
     def messages(self, bank: Any, vectors: Tensor, around: Neighborhoods) -> Tensor:
-        """The same for these documents' words, with `vectors` for their rows of the bank."""
-        raise NotImplementedError
+        """The same for a minibatch's words, with `vectors` in place of its rows of the bank."""
 
-    def forward(self, vectors: Tensor, around: Neighborhoods, messages: Tensor) -> Tensor:
-        """The documents' logits."""
-        raise NotImplementedError
+    @abstractmethod
+    def document_logits(self, vectors: Tensor, around: Neighborhoods, messages: Tensor) -> Tensor:
+        """A minibatch's logits, from its vectors and its words' messages."""
 
     def step(self, bank: MemoryBank, vectors: Tensor, around: Neighborhoods) -> Tensor:
-        """These documents' logits, with gradients for their new vectors, which the bank keeps."""
-        logits: Tensor = self(vectors, around, self.messages(bank, vectors, around))
+        """A minibatch's logits, differentiable in its new vectors, which the bank then keeps."""
+        logits = self.document_logits(vectors, around, self.messages(bank, vectors, around))
         bank.write(vectors, around)
         return logits

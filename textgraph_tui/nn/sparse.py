@@ -2,8 +2,9 @@
 
 import copy
 import warnings
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -29,7 +30,7 @@ class _Pattern:
         return _Pattern(flipped, self.upload), self.upload(flipped.data)
 
     @cached_property
-    def multiplier(self) -> SpMM:
+    def spmm(self) -> SpMM:
         return SpMM(self.matrix, torch.get_num_threads())
 
     def tensor(self, values: Tensor) -> Tensor:
@@ -87,8 +88,17 @@ class SparseOperator:
             with torch.autocast("cuda", enabled=False):
                 return self.pattern.tensor(values) @ dense
         if self._has_own_values:
-            return torch.from_numpy(self.pattern.multiplier @ dense.numpy())
-        return torch.from_numpy(self.pattern.multiplier.with_values(values.numpy(), dense.numpy()))
+            return torch.from_numpy(self.pattern.spmm @ dense.numpy())
+        return torch.from_numpy(self.pattern.spmm.with_values(values.numpy(), dense.numpy()))
+
+
+class LinearOperator(NamedTuple):
+    """A matrix that is known only by its product, as SciPy's class of this name is."""
+
+    product: Callable[[Tensor], Tensor]
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        return self.product(dense)
 
 
 class _Product(torch.autograd.Function):

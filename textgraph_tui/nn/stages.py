@@ -1,4 +1,4 @@
-"""What a model is given to train on, and the stages that it hands the trainer. No torch."""
+"""A model's inputs, and the stages that it gives the trainer. Nothing here needs torch."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ from textgraph_tui.utils.arrays import Arrays
 
 @dataclass(frozen=True)
 class Task:
+    """The training data."""
+
     graph_tokens: Tokens  # of every document in the graph, in node order
     training: Examples
     report: Report
@@ -29,6 +31,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Context:
+    """What a model knows beside its hyperparameters, both in training and once loaded."""
+
     classes: int
     graph: GraphSettings
     seed: int
@@ -67,6 +71,8 @@ Epoch = Callable[[OnProgress], TrainingScore]
 
 @dataclass(frozen=True)
 class Stage:
+    """A training loop with early stopping. The trainer runs `epoch`, and validates after each."""
+
     name: str
     epoch: Epoch
     max_epochs: int = 1

@@ -1,4 +1,4 @@
-"""What a stage's later epochs depend on, so that an interrupted run can go on exactly."""
+"""Objects with a `state_dict`, from which an interrupted stage resumes exactly."""
 
 import json
 from typing import Any, Protocol
@@ -11,13 +11,13 @@ from textgraph_tui.utils.arrays import Arrays, array_of_text, text_of_array
 
 class Stateful(Protocol):
     def state_dict(self) -> Arrays:
-        """Not copies: they are written out before the next step."""
+        """Views and not copies, since they are written out before the next step."""
 
     def load_state_dict(self, state: Arrays) -> None: ...
 
 
 class ArrayState:
-    """Arrays that a stage changes and never replaces."""
+    """Arrays that a stage updates in place."""
 
     def __init__(self, *arrays: NDArray[Any]) -> None:
         self._arrays = {str(number): array for number, array in enumerate(arrays)}
@@ -31,7 +31,7 @@ class ArrayState:
 
 
 class StepCounter(ArrayState):
-    """Of the steps or epochs that a stage has taken."""
+    """Counts the steps or epochs that a stage has taken."""
 
     def __init__(self) -> None:
         self._taken = np.zeros(1, np.int64)
@@ -42,7 +42,7 @@ class StepCounter(ArrayState):
         return int(self._taken[0])
 
     def __next__(self) -> int:
-        """From 0."""
+        """Count a step, and return its index from 0."""
         self._taken += 1
         return self.taken - 1
 

@@ -1,4 +1,4 @@
-"""A stage's memory, for what torch holds."""
+"""The checkpoint of a stage that trains with torch."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from textgraph_tui.utils.arrays import Arrays, under
 
 
 class TorchState:
-    """The optimisers with their weights, any other tensors, and where dropout's draws stand."""
+    """The optimisers with their weights, any other tensors, and the random generators' states."""
 
     def __init__(self, *optimizers: torch.optim.Optimizer, others: Sequence[Tensor] = ()) -> None:
         self._optimizers = optimizers

@@ -90,7 +90,7 @@ class RunRecord:
             remarks.append(f"Encoder: {', '.join(filter(None, [encoder, *details]))}.")
         if self.added_words is not None:
             remarks.append(
-                f"Rewriting added {counted(self.added_words, 'word')} to the vocabulary."
+                f"Synonym replacement added {counted(self.added_words, 'word')} to the vocabulary."
             )
         return remarks + self.findings
 
@@ -162,7 +162,7 @@ def _request(stored: dict[str, Any]) -> TrainRequest:
     return TrainRequest(
         stored["data"],
         stored["model"],
-        find_model(stored["model"]).settings(**settings),
+        find_model(stored["model"]).settings.restore(settings),
         ReadSettings(**stored["reading"]),
         GraphSettings(**stored["graph"]),
         ProtocolSettings(**stored["protocol"]),

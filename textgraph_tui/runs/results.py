@@ -24,8 +24,8 @@ def with_result(record: RunRecord, result: FitResult) -> RunRecord:
         validation=result.scores.get("validation"),
         test=result.scores.get("test"),
         parts=result.part_scores,
-        added_words=model.rewriting.added_words if model.rewriting else None,
         findings=model.findings(),
+        **model.record_fields(),
     )
 
 
@@ -53,8 +53,8 @@ def json_files(fitted: FittedModel) -> dict[str, bytes]:
     if rule := fitted.thresholds:
         stored = {"of_classes": rule.of_classes, "at_least_one": rule.at_least_one}
         files[layout.THRESHOLDS] = json_bytes(stored)
-    if fitted.model.rewriting:
-        files[layout.SYNONYMS] = json_bytes(fitted.model.rewriting.synonyms, indent=0)
+    for name, value in fitted.model.attachments().items():
+        files[f"{name}.json"] = json_bytes(value, indent=0)
     return files
 
 

@@ -91,6 +91,8 @@ class DocumentStore:
             self._checksums = arrays.get("line_checksums")  # older runs have none
 
     def __getitem__(self, position: int) -> Document:
+        if position >= len(self._offsets) - 1:
+            raise IndexError(position)
         return self.select([position])[0]
 
     def select(self, positions: Iterable[int]) -> list[Document]:

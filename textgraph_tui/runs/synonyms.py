@@ -1,4 +1,4 @@
-"""synonyms.json: what each word became, when a model rewrote its training texts."""
+"""synonyms.json: each word's replacement, for a model that uses synonym replacement."""
 
 import json
 from pathlib import Path

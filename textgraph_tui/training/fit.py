@@ -102,12 +102,12 @@ def _finish(
     if not np.isfinite(probabilities).all():
         raise TextgraphError("The model's output is not finite. Lower the learning rate.")
     thresholds, chosen = _decide(corpus, probabilities)
-    scores, part_scores = {}, {}
+    scores, part_scores, space = {}, {}, corpus.label_space
     for split, members in _scored_splits(request, corpus):
         scores[split.title] = score(request, corpus, members, chosen[members])
         if parts := model.parts(Batch.of(corpus, members)):
             part_scores[split.title] = {
-                name: score(request, corpus, members, corpus.label_space.likeliest(logits))
+                name: score(request, corpus, members, space.decide(space.probabilities(logits)))
                 for name, logits in parts.items()
             }
     classes = corpus.label_names[: corpus.classes]

@@ -116,7 +116,7 @@ def score(request: TrainRequest, corpus: EncodedCorpus, members: Indices, chosen
     groups, is_leaked = corpus.sampling_units(members), corpus.is_leaked(members)
     macro_interval, micro_interval = f1_intervals(actual, predicted, groups)
     is_multiple = corpus.label_space.is_multiple
-    was_read = request.spec.transductive and corpus.nodes[members[0]] != NO_NODE
+    was_read = request.learns_from_unlabelled and corpus.nodes[members[0]] != NO_NODE
     return Score(
         accuracy=float(correct.mean()),
         macro_f1=counts.macro_f1,

@@ -1,4 +1,4 @@
-"""Rewriting texts word for word, each with its commonest synonym."""
+"""Data augmentation by synonym replacement: each word becomes its most frequent synonym."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _BEFORE_NOT = {"ca", "wo", "sha", "ai"}
 
 @dataclass(frozen=True)
 class SynonymReplacement:
-    vocabulary: Vocabulary  # the corpus's words, and then those that only the rewriting brings
+    vocabulary: Vocabulary  # the corpus's words, and then those that only the replacement adds
     added_words: int
     synonyms: dict[str, str]
 
@@ -24,7 +24,7 @@ class SynonymReplacement:
     def choose(
         cls, training: Tokens, vocabulary: Vocabulary, synonyms_of: Callable[[str], list[str]]
     ) -> "SynonymReplacement":
-        """A word's score is its count in the training texts. The first of equals wins."""
+        """Choose each word's synonym by its count in the training texts. Ties go to the first."""
         counts = np.bincount(training.ids, minlength=len(vocabulary)).tolist()
         scores = {
             word: count for word, count in zip(vocabulary.words, counts, strict=True) if count
@@ -51,7 +51,7 @@ class SynonymReplacement:
 
 
 def rewritten(text: str, synonyms: Mapping[str, str], tokenizer: Tokenizer) -> str:
-    """All that is not a word with a synonym stays as it was written."""
+    """The text with each word replaced by its synonym, and all else as it was written."""
     pieces: list[str] = []
     done = 0
     for token, start, end in tokenizer.spans(text):

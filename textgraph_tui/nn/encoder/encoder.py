@@ -97,7 +97,7 @@ class Encoder(nn.Module):
 
     @classmethod
     def restore(cls, state: Arrays) -> Self:
-        """From nothing but what `state` gave."""
+        """The inverse of `to_arrays`. It needs no download."""
         network = empty_encoder(json.loads(text_of_array(state["config"])))
         tokenizer = Tokenizer.from_str(text_of_array(state["tokenizer"]))
         if "options" in state:
@@ -126,7 +126,7 @@ class Encoder(nn.Module):
         load_module(self.network, under("weights", state))
 
     def pieces(self, texts: Sequence[str]) -> list[Pieces]:
-        """On as many threads as torch has.
+        """Each text's subword ids, tokenised on as many threads as torch has.
 
         The tokeniser's own pool is sized once, by the environment, for the whole process. A batch
         of one text is not handed to that pool, and unlike `encode` it releases the GIL.
@@ -166,7 +166,7 @@ class Encoder(nn.Module):
     def vectors(
         self, texts: Sequence[Pieces], progress: Callable[[float], None] = lambda share: None
     ) -> Tensor:
-        """With no dropout. Texts of much the same length go together, and equal ones only once."""
+        """Texts by `width`, without dropout. It batches by length, and encodes duplicates once."""
         self.eval()
         distinct = {each.tobytes(): each for each in texts}
         waiting = sorted(distinct.values(), key=len, reverse=True)

@@ -1,4 +1,4 @@
-"""The loop that trains an encoder, alone or with a graph."""
+"""The fine-tuning loop for an encoder, alone or with graph layers."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,9 +12,11 @@ from torch import Tensor, nn
 
 from textgraph_tui.config.hyperparameters import BertSettings
 from textgraph_tui.events import OnProgress
+from textgraph_tui.labels.spaces import Labels
 from textgraph_tui.nn.batches import shuffled_batches
+from textgraph_tui.nn.criterion import criterion_for
 from textgraph_tui.nn.encoder.encoder import Pieces
-from textgraph_tui.nn.gradient import classification_loss, has_bfloat16, mean_score
+from textgraph_tui.nn.gradient import has_bfloat16, mean_score
 from textgraph_tui.nn.network import MinibatchT
 from textgraph_tui.nn.stages import Context, Stage, TrainingScore
 from textgraph_tui.nn.stateful import GeneratorState, StepCounter
@@ -22,7 +24,7 @@ from textgraph_tui.nn.torch_state import TorchState
 from textgraph_tui.nn.upload import Upload
 
 _WARM_UP = 0.06  # of a stage's updates
-_LONGEST_GRADIENT = 1.0
+_MAX_GRADIENT_NORM = 1.0
 _WEIGHT_DECAY = 0.01
 
 
@@ -30,12 +32,12 @@ def mixed_precision(device: str) -> AbstractContextManager[Any]:
     return torch.autocast(torch.device(device).type, torch.bfloat16, has_bfloat16(device))
 
 
-def update(optimizer: torch.optim.Optimizer, rates: Sequence[float], done: float) -> None:
-    """One step, at rates that rise and then fall to 0 as `done` goes to 1."""
+def scheduled_step(optimizer: torch.optim.Optimizer, rates: Sequence[float], done: float) -> None:
+    """One clipped step, with linear warm-up and then linear decay as `done` goes from 0 to 1."""
     for group, rate in zip(optimizer.param_groups, rates, strict=True):
         group["lr"] = rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
     weights = [weight for group in optimizer.param_groups for weight in group["params"]]
-    nn.utils.clip_grad_norm_(weights, _LONGEST_GRADIENT)
+    nn.utils.clip_grad_norm_(weights, _MAX_GRADIENT_NORM)
     optimizer.step()
     optimizer.zero_grad()
 
@@ -46,15 +48,23 @@ def fine_tuning(
     rates: Sequence[tuple[nn.Module, float]],
     collate: Callable[[NDArray[np.int64], Upload], MinibatchT],
     forward: Callable[[MinibatchT], Tensor],
-    examples: tuple[Sequence[Pieces], NDArray[np.int64]],
+    examples: tuple[Sequence[Pieces], Labels],
     settings: BertSettings,
     context: Context,
     before_epoch: Callable[[bool], None] = lambda is_first: None,
     after_epoch: Callable[[], None] = lambda: None,
 ) -> Stage:
-    """With AdamW. `collate` takes indices into `examples`, and `forward` gives the logits."""
+    """A stage that trains with AdamW and gradient accumulation.
+
+    Args:
+        rates: Each module to train, with its peak learning rate.
+        collate: Makes a minibatch from indices into `examples`.
+        forward: Gives a minibatch's logits.
+        examples: The training documents' subword ids, and their labels.
+        before_epoch: Is told whether no update has been made yet.
+    """
     lengths = np.array(list(map(len, examples[0])))
-    labels = examples[1]
+    labels, criterion = examples[1], criterion_for(context.label_space)
     groups = [{"params": list(module.parameters())} for module, _ in rates]
     optimizer = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
     random, updates = np.random.default_rng(context.seed), StepCounter()
@@ -72,20 +82,20 @@ def fine_tuning(
         for module, _ in rates:
             module.train()
         for start in starts:
-            together = batches[start : start + settings.accumulation]
-            for number, batch in enumerate(together, start=start + 1):
+            accumulated = batches[start : start + settings.accumulation]
+            for number, batch in enumerate(accumulated, start=start + 1):
                 with Upload(context.device) as upload:
                     minibatch, targets = collate(batch, upload), upload(labels[batch])
-                loss = classification_loss(forward(minibatch), targets)
-                (loss.value * len(batch) / sum(map(len, together))).backward()
+                loss = criterion(forward(minibatch), targets)
+                (loss.value * len(batch) / sum(map(len, accumulated))).backward()
                 losses.append(loss.detach())
                 progress(number / len(batches))
             done = (next(updates) + 0.5) / (epochs * len(starts))
-            update(optimizer, [rate for _, rate in rates], done)
+            scheduled_step(optimizer, [rate for _, rate in rates], done)
         for module, _ in rates:
             module.eval()
         after_epoch()
         return mean_score(losses)
 
-    memory = TorchState(optimizer), GeneratorState(random), updates
-    return Stage(name, epoch, epochs, settings.patience, by_accuracy=True, stateful=memory)
+    state = TorchState(optimizer), GeneratorState(random), updates
+    return Stage(name, epoch, epochs, settings.patience, by_accuracy=True, stateful=state)

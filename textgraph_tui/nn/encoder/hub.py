@@ -1,4 +1,4 @@
-"""All that is asked of transformers. It runs no downloaded code: no model's, and no kernel."""
+"""Loading encoders with transformers. It runs no downloaded code: no model's, and no kernel."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,7 +26,7 @@ transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 disable_progress_bars()
 
-# Settings that can name code to fetch, or say where the model once lay.
+# Settings that can name code to fetch, or record the path that the model was saved from.
 _UNWANTED = ("auto_map", "implementation", "quantization_config", "_name_or_path")
 # Wherever there is a GPU, these fetch a kernel as they are built, whatever `use_kernels` says.
 _FETCH_KERNELS = ("mra", "rwkv", "sam3_video", "yoso")
