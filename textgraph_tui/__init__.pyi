@@ -1,5 +1,11 @@
 """The public names. Add one here, and the package exports it."""
 
+from .api.analyses import class_scores as class_scores
+from .api.analyses import compare as compare
+from .api.analyses import mistakes as mistakes
+from .api.analyses import neighbors as neighbors
+from .api.analyses import slices as slices
+from .api.analyses import suspects as suspects
 from .api.classifiers import load as load
 from .api.classifiers import predict as predict
 from .api.classifiers import train as train

@@ -49,10 +49,10 @@ def test_a_score_has_its_interval_and_the_majority_baseline(train):
     rows = [row for at, row in enumerate(rows) if row["label"] == "fruit" or at < 48]
     test = train(rows, "--json").json["test"]
     assert (test["accuracy"], test["documents"]) == (1, 26)
-    assert test["interval"] == pytest.approx(list(binomtest(26, 26).proportion_ci()))
+    assert test["interval"] == pytest.approx(list(binomtest(26, 26).proportion_ci(method="wilson")))
     assert test["macro_f1_interval"][0] < 0.9
     assert test["baseline"] == pytest.approx(20 / 26)
-    assert "86.8% to 100.0%     76.9%" in train(rows).out
+    assert "87.1% to 100.0%     76.9%" in train(rows).out
 
 
 def test_a_score_no_better_than_the_baseline_is_called_so(train):

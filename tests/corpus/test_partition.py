@@ -44,7 +44,13 @@ def test_oversampled_rows_stay_together():
     rows = tickets() + tickets()[:20] * 6
     splits = split(rows).splits
     assert most_sides([row["text"] for row in rows], splits) == 1
-    assert abs((splits == Split.TEST).sum() - 64) <= 3
+    assert (splits[:200] == split(tickets()).splits).all()
+
+
+def test_one_more_group_changes_the_test_split_only_a_little():
+    rows = tickets()
+    edited = [*rows[:-1], rows[-1] | {"text": rows[0]["text"]}]
+    assert ((split(rows).splits == Split.TEST) != (split(edited).splits == Split.TEST)).sum() <= 2
 
 
 @given(

@@ -6,8 +6,8 @@ from textgraph_tui.labels.metrics import accuracy_interval, proportion_interval
 
 
 @pytest.mark.parametrize(("successes", "trials"), [(0, 7), (7, 7), (1, 2), (31, 60), (970, 1000)])
-def test_the_interval_is_scipys_exact_one(successes, trials):
-    expected = tuple(binomtest(successes, trials).proportion_ci())
+def test_the_interval_is_wilsons(successes, trials):
+    expected = tuple(binomtest(successes, trials).proportion_ci(method="wilson"))
     correct = np.arange(trials) < successes
     assert proportion_interval(successes, trials) == pytest.approx(expected)
     assert accuracy_interval(correct) == pytest.approx(expected)
@@ -36,4 +36,4 @@ def test_the_interval_covers_the_accuracy_when_groups_differ():
         low, high = accuracy_interval(correct)
         by_rows += low <= 0.7 <= high
     assert by_rows < 280
-    assert by_groups >= 372
+    assert by_groups >= 368

@@ -1,4 +1,4 @@
-"""How each class fares, and which classes are taken for which."""
+"""Per-class precision, recall and F1, and the confusion matrix."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,8 @@ from textgraph_tui.labels.metrics import ClassCounts
 
 @dataclass(frozen=True)
 class ClassScore:
+    """One class's scores. `documents` is its support, and `mistakes` its false negatives."""
+
     label: str
     documents: int
     mistakes: int
@@ -21,6 +23,8 @@ class ClassScore:
 
 @dataclass(frozen=True)
 class Confusion:
+    """One cell of the confusion matrix."""
+
     label: str
     predicted: str
     documents: int
@@ -29,6 +33,8 @@ class Confusion:
 
 @dataclass(frozen=True)
 class ClassReport:
+    """The classification report of one split."""
+
     split: str
     documents: int
     mistakes: int  # documents with any label wrong
@@ -41,6 +47,7 @@ class ClassReport:
 
 
 def class_report(review: Review, split: str | None = None) -> ClassReport:
+    """Score each class on a split: by default test, or else validation."""
     members = review.labelled(split)
     names = review.corpus.label_names
     actual = review.membership[review.labels[members]]
@@ -57,7 +64,7 @@ def class_report(review: Review, split: str | None = None) -> ClassReport:
         ClassScore(names[label], *(column[label].item() for column in columns))
         for label in counts.present
     ]
-    # A label that a document missed was taken for each that it was wrongly given.
+    # With several labels, each false negative is confused with each false positive.
     right = actual.multiply(predicted)
     matrix = (actual - right).T @ (predicted - right) + diags_array(counts.right, dtype=np.int64)
     entries = sorted(zip(*(each.tolist() for each in find(matrix)), strict=True))

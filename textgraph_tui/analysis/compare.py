@@ -1,21 +1,21 @@
-"""Two runs on the documents that both held out."""
+"""A paired comparison of two runs, on the same held-out documents and the same labels."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from textgraph_tui.analysis.alignment import Alignment, align
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.config.request import differences
+from textgraph_tui.corpus.documents import Split
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.metrics import ClassCounts, membership
-from textgraph_tui.labels.names import names_in
+from textgraph_tui.labels.metrics import Z_95, ClassCounts, accuracy_interval, f1_intervals
 from textgraph_tui.utils.arrays import Indices
-from textgraph_tui.utils.display import counted
-
-_Z = 1.959964  # 95% of a normal distribution lies within this many deviations
-_RESAMPLES = 1000
+from textgraph_tui.utils.display import counted, listing, percent_range
 
 
 @dataclass(frozen=True)
@@ -27,47 +27,66 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.2%} ({self.low:.1%} to {self.high:.1%})"
+        return f"{self.value:.2%} ({percent_range((self.low, self.high))})"
 
 
 @dataclass(frozen=True)
 class Side:
+    """One run's scores on the compared documents.
+
+    Attributes:
+        right_alone: The ids of the documents that only this run predicts correctly.
+        settings: Its settings, where they differ from the other run's.
+    """
+
     run: str
     model: str
     protocol: str
     accuracy: Estimate
     macro_f1: Estimate
     micro_f1: Estimate
-    right_alone: list[str]  # ids
+    right_alone: list[str]
+    settings: str = ""
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """Two runs' scores, and a paired test of their accuracy (subset accuracy, if multi-label).
+
+    Attributes:
+        difference: The second's accuracy less the first's.
+        p_value: Of McNemar's exact, two-sided test.
+        notes: How the runs' documents, texts, labels and classes differ.
+    """
+
     split: str
     documents: int
     first: Side
     second: Side
-    difference: Estimate  # in accuracy, the second less the first
+    difference: Estimate
     p_value: float
     notes: list[str]
-    multi_label: bool  # then a document is right only if all its labels are
+    multi_label: bool
 
     def rows(self) -> list[tuple[str, str, str]]:
-        """A title, and what each side has for it."""
+        """A table: each row's title, and what the first and the second run have for it."""
         cells: dict[str, Callable[[Side], object]] = {
             "Run": lambda side: side.run,
             "Model": lambda side: f"{side.model}, {side.protocol}",
-            "All right" if self.multi_label else "Accuracy": lambda side: side.accuracy,
+            "Subset accuracy" if self.multi_label else "Accuracy": lambda side: side.accuracy,
             "Macro-F1": lambda side: side.macro_f1,
         }
         if self.multi_label:
             cells["Micro-F1"] = lambda side: side.micro_f1
+        if self.first.settings or self.second.settings:
+            cells["Settings"] = lambda side: side.settings or "–"
         return [
             (title, str(cell(self.first)), str(cell(self.second))) for title, cell in cells.items()
         ]
 
     @property
     def conclusion(self) -> str:
+        """The test's result, in a sentence."""
         gap = self.difference
         better = "The second run" if gap.value > 0 else "The first run"
         finding = f"{better} is better" if self.p_value < 0.05 else "The gap could be chance"
@@ -78,103 +97,128 @@ class Comparison:
 
 
 def compare(first: Review, second: Review) -> Comparison:
-    """Both are judged by the second's labels, which after a correction are the newer."""
-    split = next(name for name in first.scored_splits if name in second.scored_splits)
-    ours, theirs = _shared(first, second, split)
-    names = sorted({*first.corpus.label_names, *second.corpus.label_names})
-    answers = sorted(set(map(names_in, first.answers + second.answers)))
-    holds = membership(answers, names)
+    """Score both runs on the documents that both held out, in the classes that both can express.
 
-    def renumbered(review: Review, labels: Indices) -> Indices:
-        numbers = {answer: number for number, answer in enumerate(answers)}
-        return np.array([numbers[names_in(answer)] for answer in review.answers])[labels]
+    Where a document's labels differ, the second run's count: after a correction they are newer.
 
-    actual = renumbered(second, second.labels[theirs])
-    guesses = (
-        renumbered(first, first.predicted[ours]),
-        renumbered(second, second.predicted[theirs]),
+    Raises:
+        InputError: If the runs have no held-out document in common.
+    """
+    reviews, alignment = (first, second), align(first, second)
+    split, shared = _held_out_by_both(reviews, alignment)
+    positions = alignment.positions[:, shared]
+    count = max(each.max() for each in alignment.classes) + 1
+
+    def indicators(side: int, answers: Indices) -> csr_array:
+        classes = alignment.classes[side]
+        rows = np.arange(len(classes))
+        merging = csr_array((np.ones_like(rows), (rows, classes)), (len(rows), count))
+        return (reviews[side].membership[answers[positions[side]]] @ merging).sign()
+
+    actual = indicators(1, second.labels)
+    predicted = indicators(0, first.predicted), indicators(1, second.predicted)
+    correct = [(actual != each).sum(axis=1) == 0 for each in predicted]
+    units = min(
+        (review.corpus.sampling_units(at) for review, at in zip(reviews, positions, strict=True)),
+        key=lambda each: len(np.unique(each)),
     )
-    sides = [
-        Side(
-            review.run.name,
-            review.run.record.request.model,
-            review.run.record.scores[split].protocol,
-            _wilson(int((mine == actual).sum()), len(actual)),
-            *_bootstrap_f1(actual, mine, holds),
-            [second.corpus.ids[at] for at in theirs[(mine == actual) & (other != actual)]],
-        )
-        for review, (mine, other) in ((first, guesses), (second, guesses[::-1]))
-    ]
+    settings = differences([review.run.record.request for review in reviews])
 
-    notes = []
-    if len(ours) < max(len(first.labelled(split)), len(second.labelled(split))):
-        notes.append(f"Their {split} splits differ: only the documents in both are compared.")
-    if changed := int((renumbered(first, first.labels[ours]) != actual).sum()):
+    def side(number: int) -> Side:
+        run, own = reviews[number].run, correct[number]
+        counts = ClassCounts.of(actual, predicted[number])
+        macro, micro = f1_intervals(actual, predicted[number], units)
+        return Side(
+            run.name,
+            run.record.request.model,
+            run.record.scores[split].protocol,
+            Estimate(float(own.mean()), *accuracy_interval(own, units)),
+            Estimate(counts.macro_f1, *macro),
+            Estimate(counts.micro_f1, *micro),
+            [second.corpus.ids[at] for at in positions[1, own & ~correct[1 - number]]],
+            settings[number],
+        )
+
+    notes = [*_document_notes(reviews, alignment, split, shared), *_class_notes(reviews, alignment)]
+    if changed := int(((indicators(0, first.labels) != actual).sum(axis=1) > 0).sum()):
         notes.append(
             f"{counted(changed, 'label differs', 'labels differ')}: the second run's are used."
         )
-    lost, won = (len(side.right_alone) for side in sides)
-    p_value = _mcnemar_p_value(lost, won)
-    difference = _paired_difference(lost, won, len(actual))
+    difference, p_value = _paired_test(correct[0], correct[1], units)
     multi_label = first.run.record.multi_label or second.run.record.multi_label
-    return Comparison(
-        split, len(actual), sides[0], sides[1], difference, p_value, notes, multi_label
+    return Comparison(split, len(units), side(0), side(1), difference, p_value, notes, multi_label)
+
+
+def _held_out_by_both(reviews: tuple[Review, Review], alignment: Alignment) -> tuple[str, Indices]:
+    """Test if both runs scored it, else validation, with its places in the alignment."""
+    first, second = reviews
+    for split in first.scored_splits:
+        if split in first.run.record.scores and split in second.run.record.scores:
+            ours, theirs = (
+                review.corpus.splits[positions] == Split[split.upper()]
+                for review, positions in zip(reviews, alignment.positions, strict=True)
+            )
+            if len(shared := np.flatnonzero(ours & theirs)):
+                return split, shared
+    raise InputError(
+        f"{first.run.name} and {second.run.name} have no held-out document in common. "
+        "Compare runs on one corpus, trained with the same --seed."
     )
 
 
-def _shared(first: Review, second: Review, split: str) -> tuple[Indices, Indices]:
-    """Positions in each run of the held-out documents with the same id and text."""
-    held_out = {second.corpus.ids[at]: at for at in second.labelled(split).tolist()}
-    same_data = first.run.record.checksum == second.run.record.checksum
-    pairs = [
-        (ours, theirs)
-        for ours in first.labelled(split).tolist()
-        if (theirs := held_out.get(first.corpus.ids[ours])) is not None
-        and (same_data or first.texts[ours] == second.texts[theirs])
+def _document_notes(
+    reviews: tuple[Review, Review], alignment: Alignment, split: str, shared: Indices
+) -> Iterator[str]:
+    if len(shared) < max(len(review.labelled(split)) for review in reviews):
+        yield f"Their {split} splits differ: only the documents in both are compared."
+    if changed := int((~alignment.same_text[shared]).sum()):
+        yield f"{counted(changed, 'text differs', 'texts differ')}: documents are matched by id."
+    trained = [int((review.corpus.splits < Split.TEST).sum()) for review in reviews]
+    if abs(trained[0] - trained[1]) > 0.01 * max(trained):
+        yield f"The first learnt from {trained[0]:,} labels, and the second from {trained[1]:,}."
+    leaked = [
+        int(review.corpus.is_leaked(positions).sum())
+        for review, positions in zip(reviews, alignment.positions[:, shared], strict=True)
     ]
-    if not pairs or split not in first.run.record.scores:
-        raise InputError(
-            f"{first.run.name} and {second.run.name} have no held-out document in common. "
-            "Compare runs on one corpus, trained with the same --seed."
+    if leaked[0] != leaked[1] and all(review.corpus.copies is not None for review in reviews):
+        yield (
+            f"The first trained on a copy or near-copy of {leaked[0]:,} of these documents, and "
+            f"the second of {leaked[1]:,}."
         )
-    return np.array(pairs)[:, 0], np.array(pairs)[:, 1]
+
+
+def _class_notes(reviews: tuple[Review, Review], alignment: Alignment) -> Iterator[str]:
+    members: dict[int, tuple[list[str], list[str]]] = {}
+    for side, review in enumerate(reviews):
+        for name, common in zip(review.corpus.label_names, alignment.classes[side], strict=True):
+            members.setdefault(common, ([], []))[side].append(name)
+    changed = [each for each in members.values() if all(each) and each[0] != each[1]]
+    if changed:
+        pairs = (f"{' + '.join(ours)} = {' + '.join(theirs)}" for ours, theirs in changed)
+        yield f"Classes that were merged or renamed count as one in both runs: {listing(pairs, 6)}."
+    for side, title in enumerate(("first", "second")):
+        if own := [name for each in members.values() if not each[1 - side] for name in each[side]]:
+            yield f"Classes that only the {title} run has: {listing(own, 6)}."
+
+
+def _paired_test(
+    first: NDArray[np.bool_], second: NDArray[np.bool_], units: Indices
+) -> tuple[Estimate, float]:
+    """The difference in accuracy, and McNemar's p-value, from which documents each got right."""
+    gains = second.astype(np.int64) - first
+    # Copies win or lose together, so the counts are divided by the design effect.
+    effect = max(np.square(np.bincount(units, gains)).sum() / max(np.abs(gains).sum(), 1), 1)
+    lost, won = (gains < 0).sum() / effect, (gains > 0).sum() / effect
+    # Agresti and Min's interval: Wald's, with a half added to each cell of the paired table.
+    size = len(gains) / effect + 2
+    centre = (won - lost) / size
+    margin = Z_95 * math.sqrt(lost + won + 1 - (won - lost) ** 2 / size) / size
+    low, high = np.clip([centre - margin, centre + margin], -1, 1).tolist()
+    return Estimate(float(gains.mean()), low, high), _mcnemar_p_value(round(lost), round(won))
 
 
 def _mcnemar_p_value(lost: int, won: int) -> float:
-    """The exact, two-sided test, on the documents that only one of the runs got right."""
+    """The exact, two-sided test on the discordant pairs."""
     from scipy.stats import binomtest  # slow to import
 
     return float(binomtest(won, lost + won).pvalue) if lost + won else 1.0
-
-
-def _wilson(right: int, total: int) -> Estimate:
-    centre = (right + _Z**2 / 2) / (total + _Z**2)
-    margin = _Z * math.sqrt(right * (total - right) / total + _Z**2 / 4) / (total + _Z**2)
-    return Estimate(right / total, max(0, centre - margin), min(1, centre + margin))
-
-
-def _paired_difference(lost: int, won: int, total: int) -> Estimate:
-    """Agresti and Min's interval: Wald's, with a half added to each cell of the paired table."""
-    size = total + 2
-    centre = (won - lost) / size
-    margin = _Z * math.sqrt(lost + won + 1 - (won - lost) ** 2 / size) / size
-    return Estimate((won - lost) / total, max(-1, centre - margin), min(1, centre + margin))
-
-
-def _bootstrap_f1(
-    actual: Indices, predicted: Indices, holds: csr_array
-) -> tuple[Estimate, Estimate]:
-    """Macro and micro. `holds` is the answers by their labels."""
-    # Resampling documents only changes how often each pair of answers occurs, so that is drawn.
-    cells, sizes = np.unique(np.stack([actual, predicted]), axis=1, return_counts=True)
-    draws = np.random.default_rng(0).multinomial(len(actual), sizes / len(actual), _RESAMPLES)
-    had, given = holds[cells[0]], holds[cells[1]]
-    tallies = (np.vstack([sizes, draws]) @ each for each in (had, given, had.multiply(given)))
-    counts = list(map(ClassCounts, *tallies))
-
-    def estimate(scores: list[float]) -> Estimate:
-        return Estimate(scores[0], *np.quantile(scores[1:], [0.025, 0.975]).tolist())
-
-    return estimate([each.macro_f1 for each in counts]), estimate(
-        [each.micro_f1 for each in counts]
-    )

@@ -1,4 +1,4 @@
-"""The documents that a query asks for."""
+"""Searching, filtering and sorting a run's documents."""
 
 import unicodedata
 from functools import cached_property
@@ -15,10 +15,13 @@ from textgraph_tui.utils.arrays import Indices
 
 
 class Finder:
+    """Answers queries about one run, keeping its case-folded texts between them."""
+
     def __init__(self, review: Review) -> None:
         self._review = review
 
     def find(self, query: Query) -> Indices:
+        """The positions of the matching documents, in the query's order."""
         found: Indices = np.flatnonzero(self._filter(query))
         if query.search and query.search.strip():
             found = self._search(found, query.search.strip())
@@ -47,7 +50,7 @@ class Finder:
             is_right = review.having(query.label, review.predicted)
         if query.predicted is not None:
             kept &= review.having(query.predicted, review.predicted)
-            if query.label not in (None, query.predicted):  # one taken for the other
+            if query.label not in (None, query.predicted):  # a cell of the confusion matrix
                 kept &= ~is_right & ~review.having(query.predicted, review.labels)
         if query.outcome:
             kept &= (review.labels != NO_LABEL) & (is_right == (query.outcome == "right"))

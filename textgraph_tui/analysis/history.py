@@ -1,4 +1,4 @@
-"""A run's training so far, live or finished, from its events."""
+"""A run's training history, live or finished, rebuilt from its event log."""
 
 import statistics
 from pathlib import Path
@@ -8,11 +8,13 @@ from textgraph_tui.runs.journal import Entry, JournalReader
 
 
 class History:
+    """The epochs, warnings and current activity of a run."""
+
     def __init__(self) -> None:
         self.epochs: list[EpochEnded] = []  # of every stage, in order
         self.notices: list[str] = []
         self.stage: StageStarted | None = None
-        self.progress: Progress | None = None  # work in hand that is not a whole epoch
+        self.progress: Progress | None = None  # the current task, between epochs
         self.elapsed = 0.0
         self.memory = 0
 
@@ -56,19 +58,19 @@ class History:
 
     @property
     def stage_starts(self) -> dict[str, int]:
-        """The place in `epochs` of each stage's first."""
+        """The index in `epochs` of each stage's first epoch."""
         return {each.stage: at for at, each in enumerate(self.epochs) if each.epoch == 1}
 
     @property
     def best(self) -> int | None:
-        """The place in `epochs` of the epoch whose weights are kept."""
+        """The index in `epochs` of the epoch whose weights are kept."""
         if not self.epochs:
             return None
         return len(self.epochs) - 1 - (self.epochs[-1].epoch - self.epochs[-1].best_epoch)
 
     @property
     def most_seconds_left(self) -> float | None:
-        """In this stage. Early stopping may end it sooner."""
+        """The time left in this stage, unless early stopping ends it sooner."""
         if not self.stage or not (done := self.stage_epochs):
             return None
         pace = statistics.median(epoch.seconds for epoch in done[-10:])

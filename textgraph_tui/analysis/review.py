@@ -1,4 +1,4 @@
-"""A run's predictions beside its labels: where every analysis starts."""
+"""A run's predictions beside its true labels, which every analysis starts from."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +24,8 @@ from textgraph_tui.utils.display import listing, quoted
 
 @dataclass(frozen=True)
 class Verdict:
+    """One document's true and predicted label."""
+
     id: str
     split: str
     label: str | None  # several are joined, for showing
@@ -38,7 +40,16 @@ class Verdict:
 
 
 class Review:
-    """Each array has a value for each document. Labels and predictions are places in `answers`."""
+    """A run, opened for analysis. Each array has a value for each document.
+
+    Attributes:
+        answers: The distinct labels, or label sets, that documents have or were predicted.
+        labels: The true label, as an index into `answers`, or NO_LABEL.
+        predicted: The predicted label, likewise.
+        confidence: The probability of the prediction.
+        membership: The label indicator matrix of `answers`.
+        lengths: The number of tokens, those outside the vocabulary included.
+    """
 
     def __init__(self, run: str | Path) -> None:
         self.run = Run(run)
@@ -60,11 +71,11 @@ class Review:
 
     @property
     def scored_splits(self) -> list[str]:
-        """Those with labels to judge by, the most telling first."""
+        """The names of the splits that have a score, in the order test, validation, train."""
         return [*reversed(self.run.record.scores), Split.TRAIN.title]
 
     def labelled(self, split: str | None = None) -> Indices:
-        """The documents behind a split's score. By default, the most telling split's."""
+        """The positions of a split's documents. By default, of the first of `scored_splits`."""
         split = split or self.scored_splits[0]
         if split not in self.scored_splits:
             raise InputError(
@@ -74,7 +85,7 @@ class Review:
         return self.corpus.members(Split[split.upper()])
 
     def mistakes(self, split: str | None = None) -> Indices:
-        """The most confident first."""
+        """The positions of a split's misclassified documents, the most confident first."""
         members = self.labelled(split)
         wrong: Indices = members[self.labels[members] != self.predicted[members]]
         return wrong[np.argsort(-self.confidence[wrong], kind="stable")]
@@ -88,7 +99,7 @@ class Review:
         return None if (label := self.given(position)) is None else shown(label)
 
     def having(self, name: str, answers: Indices) -> NDArray[np.bool_]:
-        """Which of these labels or predictions hold the name."""
+        """Which of these labels or predictions include the class `name`."""
         names = self.corpus.label_names
         if name not in names:
             raise InputError(f"The run has no label {quoted(name)}. It has: {listing(names)}.")
@@ -126,7 +137,7 @@ class Review:
         return rewritten(self.text(position), self._synonyms, self.corpus.vocabulary.tokenizer)
 
     def _numbered(self, chosen: Chosen) -> NDArray[np.intp]:
-        """A set that no document has becomes a further answer."""
+        """Index predicted label sets into `answers`, appending those that no document has."""
         numbers = {answer: number for number, answer in enumerate(self.answers)}
         _, firsts, places = np.unique(
             np.packbits(chosen, axis=1), axis=0, return_index=True, return_inverse=True

@@ -20,7 +20,7 @@ from textgraph_tui.cli import (
     training,
 )
 from textgraph_tui.cli.flags import with_settings
-from textgraph_tui.cli.output import warn
+from textgraph_tui.cli.output import discard, warn
 from textgraph_tui.errors import InputError, TextgraphError, describe
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -112,5 +112,5 @@ def _flush_results() -> None:
     try:
         sys.stdout.flush()
     except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
         raise

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.analysis.query import Query
+from textgraph_tui.analysis.query import Query, Slicing
 from textgraph_tui.cli.flags import Json, Limit, RunName, ScoredSplit
 from textgraph_tui.cli.output import print_json, print_table, say
 from textgraph_tui.errors import InputError
-from textgraph_tui.utils.display import counted, listing, one_line, percent
+from textgraph_tui.utils.display import counted, listing, one_line, percent, percent_range
 
 if TYPE_CHECKING:
     from textgraph_tui.analysis.review import Review
@@ -68,7 +68,7 @@ def print_documents(review: "Review", positions: list[int], as_json: bool) -> No
 
 
 def classes(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> None:
-    """Show each class's scores, and the commonest confusions."""
+    """Show each class's scores, and the most frequent confusions."""
     from textgraph_tui.analysis.classes import class_report
     from textgraph_tui.analysis.review import Review
 
@@ -90,12 +90,55 @@ def classes(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> N
     if confusions := report.confusions[:_CONFUSIONS_SHOWN]:
         say()
         print_table(
-            ["Label", "Taken for", ">Documents", ">Of the label"],
+            ["Label", "Predicted as", ">Documents", ">Of the label"],
             (
                 (each.label, each.predicted, each.documents, percent(each.share))
                 for each in confusions
             ),
         )
+
+
+def slices(
+    run: RunName,
+    by: Annotated[
+        str,
+        typer.Option(metavar="COLUMN", help="A column of the data; or label, predicted or length."),
+    ],
+    slicing: Slicing,
+    split: ScoredSplit = None,
+    limit: Limit = None,
+    as_json: Json = False,
+) -> None:
+    """Score each value or period of a column, worst first."""
+    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.slices import slice_scores
+
+    review = Review(run)
+    found = slice_scores(review, by, split, slicing)
+    if as_json:
+        print_json(found[:limit])
+        return
+    accuracy = ">Subset accuracy" if review.run.record.multi_label else ">Accuracy"
+    print_table(
+        [">Documents", accuracy, ">95% interval", ">Majority", "Value"],
+        (
+            (
+                f"{each.documents:,}",
+                percent(each.accuracy),
+                percent_range(each.interval),
+                percent(each.baseline),
+                each.value or "(empty)",
+            )
+            for each in found[:limit]
+        ),
+    )
+    total = sum(each.documents for each in found)
+    overall = sum(each.accuracy * each.documents for each in found) / total
+    worse = [each.value or "(empty)" for each in found if each.interval[1] < overall]
+    say(
+        f"All {total:,} {split or review.scored_splits[0]} documents: {percent(overall)}. "
+        + (f"Clearly below that: {listing(worse, 6)}." if worse else "No slice is clearly below.")
+    )
 
 
 def curves(run: RunName, as_json: Json = False) -> None:
@@ -130,7 +173,7 @@ def compare(
     ],
     as_json: Json = False,
 ) -> None:
-    """Set each run beside the first, with a paired test."""
+    """Compare each run with the first, by a paired test."""
     from textgraph_tui.analysis.compare import compare
     from textgraph_tui.analysis.review import Review
 
@@ -149,7 +192,7 @@ def compare(
         )
         print_table(
             ["", "First", "Second"],
-            [*each.rows(), ("Right alone", *(len(side.right_alone) for side in sides))],
+            [*each.rows(), ("Only it is right", *(len(side.right_alone) for side in sides))],
         )
         say("\n".join([each.conclusion, *each.notes]))
         for name, side in zip(("first", "second"), sides, strict=True):
@@ -157,4 +200,4 @@ def compare(
                 say(f"Only the {name} is right on: {listing(side.right_alone)}")
 
 
-COMMANDS = (errors, documents, classes, curves, compare)
+COMMANDS = (errors, documents, classes, slices, curves, compare)

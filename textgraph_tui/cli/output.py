@@ -4,11 +4,13 @@ Users' text never goes through Rich as a string, which would read it as markup.
 """
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from typing import TextIO
 
 from textgraph_tui.events import EpochEnded, Event, Notice, Progress, Report, StageStarted
 from textgraph_tui.utils.display import one_line, percent, printable
@@ -26,7 +28,16 @@ def say(text: str = "") -> None:
 
 
 def warn(text: str, heading: str = "Warning") -> None:
-    print(f"{heading}: {printable(text)}", file=sys.stderr)
+    """Print to standard error. If nobody reads that any more, the job still goes on."""
+    try:
+        print(f"{heading}: {printable(text)}", file=sys.stderr, flush=True)
+    except OSError:
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """Point a broken stream at the null device, so that later writes and the exit succeed."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -16,6 +16,7 @@ Dates = NDArray[np.datetime64]
 
 _MISSING = {"", "-", "na", "n/a", "nan", "nat", "none", "null"}
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?!\d)")
+_UNIX_TIME = re.compile(r"\d{10}(?:(\d{3})|\.\d+)?")  # in seconds or milliseconds
 _EAST_ASIAN = re.compile(r"(\d{4})\s*[年년]\s*(\d\d?)\s*[月월]\s*(\d\d?)\s*[日일]?")
 # The time zones that email's dates may name, as seconds from UTC. dateutil knows only UTC's names.
 _ZONES = {
@@ -79,6 +80,8 @@ def parse_dates(cells: Sequence[str], column: str, date_format: str | None = Non
 def _parse(cell: str, date_format: str | None, day_first: bool) -> datetime:
     if date_format:
         return datetime.strptime(cell, date_format)
+    if unix := _UNIX_TIME.fullmatch(cell):
+        return datetime.fromtimestamp(float(cell) / (1000 if unix[1] else 1), UTC)
     with suppress(ValueError):
         return datetime.fromisoformat(cell)  # many times faster
     cell = _EAST_ASIAN.sub(r"\1-\2-\3 ", cell)

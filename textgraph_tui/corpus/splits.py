@@ -1,7 +1,7 @@
 """Drawing the train, validation and test splits, at random or by time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,39 +99,54 @@ def _draw(
     """
     training = np.flatnonzero(splits == Split.TRAIN)
     remaining = label_counts(documents[at] for at in training.tolist())
-    firsts, members = _grouped(training, groups)
-    strata = _strata(documents, firsts, remaining, random)
+    members = _groups_of_several(training, groups)
+    # Repeated rows have no part in the shuffle, so that repeating some leaves the draw as it was.
+    # Other members of groups have, so that finding one more group changes the draw only a little.
+    repeats = {at for group in members.values() for at in _repeated_rows(documents, group)}
+    distinct = np.setdiff1d(training, list(repeats), assume_unique=True)
+    followers = {at for group in members.values() for at in group[1:]}
+    strata = _strata(documents, distinct, remaining, random)
     # A class's first document is not offered, but its first group is, since groups mix classes.
     candidates = _interleaved(strata, random) + [each[0] for each in strata if each[0] in members]
 
-    quota, counted, drawn = max(1, int(share * len(training))), 0, []
+    quota, counted, drawn = max(1, int(share * len(distinct))), 0, []
     for first in candidates:
         if counted >= quota:
             break
         group = members.get(first, [first])
-        if counted + len(group) / 2 >= quota:  # it would leave the split further from its quota
+        size = len(set(group) - repeats)
+        overshoots = counted + size / 2 >= quota or len(group) - size > share * len(training) / 2
+        if first in followers or overshoots:
             continue
         if taken := _take(remaining, map(documents.__getitem__, group)):
             drawn += group
         if taken or len(group) == 1:
-            counted += len(group)
+            counted += size
     if drawn:
         return drawn
     by_size = sorted(members.values(), key=len)
     return next((each for each in by_size if _take(remaining, (documents[at] for at in each))), [])
 
 
-def _grouped(positions: Indices, groups: Indices | None) -> tuple[Indices, dict[int, list[int]]]:
-    """The first of each group among these documents, and by it the members of groups of several."""
+def _groups_of_several(positions: Indices, groups: Indices | None) -> dict[int, list[int]]:
+    """Among these documents, the members of each group of two or more, by its first member."""
     if groups is None:
-        return positions, {}
+        return {}
     own = groups[positions]
     is_shared = np.bincount(own)[own] > 1
     shared = defaultdict(list)
     for group, at in zip(own[is_shared].tolist(), positions[is_shared].tolist(), strict=True):
         shared[group].append(at)
-    members = {each[0]: each for each in shared.values()}
-    return np.sort(np.concatenate([positions[~is_shared], np.fromiter(members, int)])), members
+    return {each[0]: each for each in shared.values()}
+
+
+def _repeated_rows(documents: Sequence[Document], positions: list[int]) -> Iterator[int]:
+    """Those that equal an earlier one in every column but the id."""
+    firsts: dict[object, int] = {}
+    for at in positions:
+        each = documents[at]
+        if firsts.setdefault((each.text, each.label, *each.columns.items()), at) != at:
+            yield at
 
 
 def _strata(

@@ -3,6 +3,7 @@
 Importing scikit-learn for these would add over a second to every command that reads a run.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -17,6 +18,7 @@ from textgraph_tui.utils.arrays import Indices
 Interval = tuple[float, float]
 
 _TAIL = 0.025  # on each side of a 95% interval
+Z_95 = 1.959963984540054  # the normal distribution's quantile for that tail
 _RESAMPLES, _MAX_BLOCKS = 1000, 500
 
 
@@ -77,7 +79,7 @@ def cross_entropy(probabilities: NDArray[np.float32], labels: Indices) -> float:
 
 
 def proportion_interval(successes: float, trials: float) -> Interval:
-    """The 95% Clopper-Pearson interval of a binomial proportion.
+    """The 95% Wilson score interval of a binomial proportion.
 
     Args:
         successes: How many trials succeeded. It need not be a whole number.
@@ -86,13 +88,12 @@ def proportion_interval(successes: float, trials: float) -> Interval:
     Returns:
         The lower and upper limits. With no trials they are 0 and 1.
     """
-    from scipy.special import betaincinv  # slow to import, and `predict` does without
-
-    failures = trials - successes
-    return (
-        float(betaincinv(successes, failures + 1, _TAIL)) if successes > 0 else 0.0,
-        float(betaincinv(successes + 1, failures, 1 - _TAIL)) if failures > 0 else 1.0,
-    )
+    if not trials:
+        return 0.0, 1.0
+    failures, size = max(trials - successes, 0), trials + Z_95**2
+    centre = (successes + Z_95**2 / 2) / size
+    margin = Z_95 * math.sqrt(successes * failures / trials + Z_95**2 / 4) / size
+    return float(centre - margin) if successes else 0.0, float(centre + margin) if failures else 1.0
 
 
 def accuracy_interval(correct: NDArray[np.bool_], groups: Indices | None = None) -> Interval:
@@ -101,8 +102,8 @@ def accuracy_interval(correct: NDArray[np.bool_], groups: Indices | None = None)
     Args:
         correct: Whether each document was predicted correctly.
         groups: Each document's group. Documents of one group, such as the copies of a text or
-            one customer's tickets, are not independent, so the interval is the wider one of
-            Korn and Graubard (1998): Clopper-Pearson at the effective sample size.
+            one customer's tickets, are not independent, so the interval is Wilson's at the
+            effective sample size.
 
     Returns:
         The lower and upper limits.
@@ -115,7 +116,7 @@ def accuracy_interval(correct: NDArray[np.bool_], groups: Indices | None = None)
 
 def effective_sample_size(correct: NDArray[np.bool_], groups: Indices) -> float:
     """The number of independent documents that would give the accuracy the same variance."""
-    from scipy.special import stdtrit
+    from scipy.special import stdtrit  # slow to import, and `predict` does without
 
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     documents, count, accuracy = len(correct), len(sizes), correct.mean()

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
 from textgraph_tui.labels.metrics import (
     ClassCounts,
@@ -126,7 +125,7 @@ def score(request: TrainRequest, corpus: EncodedCorpus, members: Indices, chosen
         interval=accuracy_interval(correct, groups),
         macro_f1_interval=macro_interval,
         micro_f1_interval=micro_interval if is_multiple else None,
-        baseline=majority_baseline(corpus, members),
+        baseline=float(np.mean(corpus.labels[members] == majority_class(corpus))),
         leaked=int(is_leaked.sum()),
         accuracy_without_leaked=(
             float(correct[~is_leaked].mean()) if is_leaked.any() and not is_leaked.all() else None
@@ -134,8 +133,7 @@ def score(request: TrainRequest, corpus: EncodedCorpus, members: Indices, chosen
     )
 
 
-def majority_baseline(corpus: EncodedCorpus, members: Indices) -> float:
-    """The accuracy on `members` of the commonest training label, or with none, their own."""
-    labels = corpus.labels[members]
-    training = corpus.labels[corpus.splits == Split.TRAIN]
-    return float(np.mean(labels == np.bincount(training if len(training) else labels).argmax()))
+def majority_class(corpus: EncodedCorpus) -> int:
+    """The most frequent training label, or with no training documents, that of the labelled."""
+    labels = corpus.labels[corpus.splits == corpus.splits.min()]
+    return int(np.bincount(labels).argmax())

@@ -1,0 +1,128 @@
+"""Questions about a trained run. Each answer is a dataclass, or a list that a data frame takes."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from textgraph_tui.analysis import compare as comparing
+from textgraph_tui.analysis.classes import ClassScore, class_report
+from textgraph_tui.analysis.query import Slicing
+from textgraph_tui.analysis.review import Review, Verdict
+from textgraph_tui.analysis.slices import Slice, slice_scores
+from textgraph_tui.analysis.suspects import Suspect, suspect_labels
+from textgraph_tui.analysis.walk import NEIGHBORS, Neighbor, Walker
+from textgraph_tui.api.inputs import StrPath
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Report, ignore
+from textgraph_tui.runs.classifier import Classifier
+
+RunLike = StrPath | Classifier
+
+
+@dataclass(frozen=True)
+class Mistake(Verdict):
+    """A document whose predicted label is not its own, with its text."""
+
+    text: str
+
+
+def mistakes(run: RunLike, split: str | None = None) -> list[Mistake]:
+    """List a run's errors, as `textgraph errors` does.
+
+    Args:
+        run: A run's folder or name, or the classifier that `train` or `load` returned.
+        split: "test", "validation" or "train". By default, the first of these that is scored.
+
+    Returns:
+        The misclassified documents, the most confident first.
+    """
+    review = _review(run)
+    positions = review.mistakes(split)
+    return [
+        Mistake(**asdict(review.verdict(at)), text=text)
+        for at, text in zip(positions.tolist(), review.corpus.texts(positions), strict=True)
+    ]
+
+
+def class_scores(run: RunLike, split: str | None = None) -> list[ClassScore]:
+    """Return each class's precision, recall and F1, the largest first. Arguments as `mistakes`."""
+    return class_report(_review(run), split).classes
+
+
+def suspects(run: RunLike, *, report: Report = ignore) -> list[Suspect]:
+    """Find labels that may be wrong, by cross-validation, as `textgraph suspects` does.
+
+    Args:
+        run: As for `mistakes`.
+        report: Called with the cross-validation's progress.
+
+    Returns:
+        The documents, those whose label is most doubtful first.
+    """
+    return suspect_labels(_review(run), report)
+
+
+def neighbors(
+    run: RunLike, id: str | None = None, *, text: str | None = None, count: int = NEIGHBORS
+) -> list[Neighbor]:
+    """Find the nearest training documents, by the cosine of their word weights.
+
+    Args:
+        run: As for `mistakes`.
+        id: One of the run's documents.
+        text: Or else any text.
+        count: The most to return.
+
+    Returns:
+        The neighbours, the nearest first, with the words that they share.
+    """
+    if (id is None) == (text is None):
+        raise InputError("Give either a document's id or text=, and not both.")
+    review = _review(run)
+    if text is not None:
+        return Walker(review).neighbors(review.corpus.vocabulary.encode([text]).tokens, None, count)
+    position = review.run.position_of(str(id))
+    return Walker(review).neighbors(review.tokens(position), position, count)
+
+
+def slices(
+    run: RunLike,
+    by: str,
+    split: str | None = None,
+    *,
+    period: str | None = None,
+    bins: int | None = None,
+    each_value: bool = False,
+    date_format: str | None = None,
+) -> list[Slice]:
+    """Score each value of a column, as `textgraph slices` does.
+
+    Args:
+        run: As for `mistakes`.
+        by: One of the corpus's other columns, or "label", "predicted" or "length".
+        split: As for `mistakes`.
+        period: For dates: "day", "week", "month", "quarter" or "year". By default, by their span.
+        bins: For numbers: how many quantile bins. By default 5, if there are many values.
+        each_value: Make a slice of every value, even of dates and numbers.
+        date_format: The dates' `strptime` format, if they are ambiguous.
+
+    Returns:
+        The slices, the least accurate first.
+    """
+    return slice_scores(_review(run), by, split, Slicing(period, bins, each_value, date_format))
+
+
+def compare(first: RunLike, second: RunLike) -> comparing.Comparison:
+    """Compare two runs with a paired test, as `textgraph compare` does.
+
+    Args:
+        first: The baseline run, as for `mistakes`.
+        second: The other run, whose labels count where the two disagree.
+
+    Returns:
+        Both runs' scores on the documents that both held out, and what differs between them.
+    """
+    return comparing.compare(_review(first), _review(second))
+
+
+def _review(run: RunLike) -> Review:
+    return Review(run.run.folder if isinstance(run, Classifier) else Path(run))
