@@ -22,7 +22,7 @@ from textgraph_tui.config.settings import (
     VectorSettings,
 )
 from textgraph_tui.errors import InputError
-from textgraph_tui.utils.display import duration, percent, quoted
+from textgraph_tui.utils.display import duration, percent, percent_range, quoted
 
 if TYPE_CHECKING:
     from textgraph_tui.experiments.sweep.search import Standing
@@ -173,6 +173,8 @@ def _print_standings(standings: "list[Standing]", folder: Path) -> None:
     best = standings[0]
     if best.validation is not None:
         tested = "" if best.test is None else f" has {percent(best.test, 2)} on test"
+        if best.test_interval:
+            tested += f" (95% interval {percent_range(best.test_interval)})"
         say(f"\nBy {best.measure}, the best{tested}:\n  {best.command}")
         say(f"Look into them with: textgraph tui {shlex.quote(str(folder))}")
     elif best.runs:

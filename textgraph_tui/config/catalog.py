@@ -19,6 +19,7 @@ class ModelSpec:
     transductive: bool  # it learns from the texts that it will be scored on
     uses_torch: bool = True
     uses_vectors: bool = False
+    uses_word_edges: bool = False  # the corpus's PMI edges, though it is inductive
     # It never changes its vectors, so it can use those of words that training did not see.
     freezes_vectors: bool = False
     uses_encoder: bool = False
@@ -130,6 +131,7 @@ MODELS = {
             settings.TextINGSettings,
             "textgraph_tui.models.texting_m:TextINGM",
             transductive=False,
+            uses_word_edges=True,
             semi_supervised=True,
             uses_vectors=True,
             freezes_vectors=True,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from textgraph_tui.config.ignored_flags import ignored_by_graph
 from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus.source import Source, files_read
 from textgraph_tui.corpus.text.tokens import Tokens
@@ -68,6 +69,8 @@ def build_graph_file(
 def graph_of_texts(
     texts: Iterable[str], settings: GraphSettings, threads: int, report: Report
 ) -> tuple[Graph, Vocabulary, Tokens]:
+    for warning in ignored_by_graph(settings):
+        report(Notice(warning))
     raw = RawTokens(texts, settings.recipe, threads)
     vocabulary = raw.vocabulary(settings)
     tokens = raw.encode(vocabulary).tokens

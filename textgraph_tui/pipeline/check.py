@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from textgraph_tui.config.ignored_flags import ignored_by_check
 from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus import checks
 from textgraph_tui.corpus.documents import Split, is_multi_label, label_counts
@@ -61,6 +62,7 @@ def check(
     report(Progress(f"Reading {source.name}"))
     documents = source.read()
     graph = graph.resolved(source.preset)
+    notices += ignored_by_check(graph)
     raw = RawTokens((document.text for document in documents), graph.recipe)
     parts = partition(source, documents, seed=0, raw=raw)
     obstacles = list(filter(None, [checks.obstacle(documents, parts.splits)]))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from textgraph_tui.config.ignored_flags import ignored_by_model
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus import checks
 from textgraph_tui.corpus.documents import Document
@@ -62,6 +63,8 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
         words=resolve_vectors(request),
         encoder=resolve_encoder(request),
     )
+    for warning in ignored_by_model(request):
+        note(Notice(warning))
     report(Progress(f"Reading {source.name}"))
     documents = source.read()
     texts = (document.text for document in documents)

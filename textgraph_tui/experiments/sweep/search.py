@@ -12,6 +12,7 @@ from textgraph_tui.config.settings import ClusterSettings, GraphSettings
 from textgraph_tui.events import Report
 from textgraph_tui.experiments.trials.batch import complete_all
 from textgraph_tui.experiments.trials.trial import Job, Trial, trials_by_seed
+from textgraph_tui.labels.metrics import Interval
 
 _GRAPHS = ".shared-graphs"
 
@@ -31,6 +32,7 @@ class Standing:
     seconds: float | None = None
     measure: str | None = None  # "accuracy" or "micro-F1"
     test: float | None = None  # only the best has one, so that none is chosen by it
+    test_interval: Interval | None = None  # the mean of its seeds' 95% intervals
 
 
 class Sweep:
@@ -66,8 +68,13 @@ class Sweep:
             found, key=lambda each: (-len(found[each].seeds), -(found[each].validation or 0))
         )
         records = (trial.result() for trial in self._trials[best])
-        tests = [each.test.headline for each in records if each and each.validation and each.test]
-        first = replace(found[best], test=statistics.mean(tests) if tests else None)
+        tests = [each.test for each in records if each and each.validation and each.test]
+        first = found[best]
+        if tests:
+            first = replace(first, test=statistics.mean(each.headline for each in tests))
+        if intervals := [each.headline_interval for each in tests if each.headline_interval]:
+            low, high = map(statistics.mean, zip(*intervals, strict=True))
+            first = replace(first, test_interval=(low, high))
         return [first, *(found[each] for each in rest)]
 
     def _standing(self, candidate: TrainRequest) -> Standing:
