@@ -21,6 +21,7 @@ from textgraph_tui.config.settings import (
     ComputeSettings,
     GraphSettings,
     ProtocolSettings,
+    ReadSettings,
 )
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.labels.names import Label
@@ -90,6 +91,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             IN_MEMORY,
             self.model,
             self.settings,
+            reading=ReadSettings(literal_labels=True),
             graph=GraphSettings(**{name: getattr(self, name) for name in _GRAPH}),
             protocol=ProtocolSettings(seed=self._seed()),
             compute=self._compute,

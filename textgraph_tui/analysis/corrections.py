@@ -8,7 +8,6 @@ from pathlib import Path
 from textgraph_tui.analysis.editing import Editor, compile_pattern
 from textgraph_tui.analysis.explain import without
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.text.tokenizers import Tokenizer
 from textgraph_tui.corpus.writers import check_suffix, write_documents
@@ -52,7 +51,7 @@ def corrected_documents(run: Run) -> tuple[list[Document], int, int]:
         if each.id not in marks or not marks[each.id].excluded:
             label = editor.label_of(each.id, each.label)
             relabelled += each.id in marks or label != each.label
-            documents.append(each._replace(text=clean(each.text), label=label))
+            documents.append(each._replace(text=clean(each.plain_text), label=label))
     return documents, relabelled, len(originals) - len(documents)
 
 
@@ -73,7 +72,8 @@ def retraining_request(run: Run) -> TrainRequest:
     """The run's own request, on its corrected corpus, which this writes into the run's folder."""
     path = run.folder.absolute() / corrected_name(run, ".jsonl")
     export_corrected(run, path)
-    return replace(run.record.request, data=str(path), reading=ReadSettings())
+    reading = run.record.request.reading.for_export(run.record.multi_label)
+    return replace(run.record.request, data=str(path), reading=reading)
 
 
 def _cleaner(ignored: Sequence[Ignore], tokenizer: Tokenizer) -> Callable[[str], str]:

@@ -89,9 +89,10 @@ def _is_group(kind: object) -> bool:
 
 def _flag(option: Option, *, several: bool = False) -> inspect.Parameter:
     declared = typer.Option(option.flag, help=option.help, metavar="|".join(option.choices) or None)
+    kind = list[str] if several or option.repeatable else option.kind
     return inspect.Parameter(
         option.name,
         inspect.Parameter.KEYWORD_ONLY,
         default=None if several else option.default,
-        annotation=Annotated[(list[str] if several else option.kind) | None, declared],
+        annotation=Annotated[kind | None, declared],
     )

@@ -55,9 +55,7 @@ def predict(
         check_output(output, sources=[_STDIN_FILENO if file == STANDARD_INPUT else user_path(file)])
     classifier = Classifier(Run(run), compute, warn_of_notice)
     request = classifier.run.record.request
-    documents, copies = tee(
-        read_new_documents(file, reading, request.reading.text_column, warn_of_notice)
-    )
+    documents, copies = tee(read_new_documents(file, reading, request.reading, warn_of_notice))
     is_typed = file == STANDARD_INPUT and sys.stdin.isatty()
     guesses = 0
 
@@ -66,7 +64,7 @@ def predict(
         predictions = classifier.predict(documents, 1 if is_typed else BATCH_SIZE)
         for prediction, document in zip(predictions, copies, strict=True):
             guesses += prediction.known_words == 0
-            yield prediction, document.text
+            yield prediction, document.plain_text
 
     if output:
         classifier.run.check_output(output)

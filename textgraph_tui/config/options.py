@@ -16,6 +16,9 @@ from textgraph_tui.utils.display import quoted
 
 T = TypeVar("T")
 Value = str | int | float | bool | None
+# The value of a flag that may be repeated. A list is stored as a tuple, and one item as itself.
+Repeated = str | tuple[str, ...] | None
+_JOINER = " + "  # between such values, where they must fit one field
 
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -31,6 +34,7 @@ class Option:
     above: float | None = None
     below: float | None = None
     choices: tuple[str, ...] = ()
+    repeatable: bool = False
 
     @property
     def flag(self) -> str:
@@ -51,6 +55,8 @@ class Option:
     def allows(self, value: Any) -> bool:
         if value is None:
             return self.default is None
+        if self.repeatable and isinstance(value, tuple):
+            return all(isinstance(each, str) and each for each in value)
         if type(value) not in ((int, float) if self.kind is float else (self.kind,)):
             return False
         return not (
@@ -64,10 +70,22 @@ class Option:
 
     def convert(self, text: str) -> Any:
         """The value that the text spells, or else the text, for validation to refuse."""
+        if self.repeatable:
+            return tuple(text.split(_JOINER))
         try:
             return _SWITCHES[text.lower()] if self.kind is bool else self.kind(text)
         except (KeyError, ValueError):
             return text
+
+
+def as_text(value: Value | Repeated) -> str:
+    """The inverse of `Option.convert`."""
+    return _JOINER.join(value) if isinstance(value, tuple) else str(value)
+
+
+def as_tuple(value: Repeated) -> tuple[str, ...]:
+    """The values of a repeatable flag. An empty string gives none."""
+    return value if isinstance(value, tuple) else (value,) if value else ()
 
 
 def option(default: T, help: str, **limits: float | tuple[str, ...]) -> T:
@@ -82,6 +100,10 @@ class Options:
         for each in self.options():
             if hasattr(value := getattr(self, each.name), "item"):  # one of NumPy's numbers
                 object.__setattr__(self, each.name, value := value.item())
+            if each.repeatable and isinstance(value, list | tuple):
+                value = tuple(dict.fromkeys(value))
+                value = value if len(value) > 1 else next(iter(value), None)
+                object.__setattr__(self, each.name, value)
             if not each.allows(value):
                 shown = quoted(value) if isinstance(value, str) else value
                 raise InputError(f"{self.spell(each)} cannot be {shown}. Give {each.expected}.")
@@ -91,9 +113,9 @@ class Options:
     def options(cls) -> tuple[Option, ...]:
         hints = get_type_hints(cls)
         return tuple(
-            Option(field.name, _kind(hints[field.name]), default, **field.metadata)
+            Option(field.name, _kind(hint), default, repeatable=hint == Repeated, **field.metadata)
             for field in dataclasses.fields(cls)
-            for default in [getattr(cls, field.name)]
+            for default, hint in [(getattr(cls, field.name), hints[field.name])]
         )
 
     @classmethod
@@ -108,7 +130,7 @@ class Options:
             raise InputError(f"{lacks} no setting {quoted(name)}. Choose from: {', '.join(known)}.")
         return cls(**{name: known[name].convert(text) for name, text in texts.items()})
 
-    def changed(self) -> list[tuple[Option, Value]]:
+    def changed(self) -> list[tuple[Option, Value | Repeated]]:
         values = [(each, getattr(self, each.name)) for each in self.options()]
         return [(each, value) for each, value in values if value != each.default]
 
@@ -117,7 +139,8 @@ class Options:
         return [
             word
             for each, value in self.changed()
-            for word in ([each.flag] if each.kind is bool else [each.flag, str(value)])
+            for item in (value if isinstance(value, tuple) else [value])
+            for word in ([each.flag] if each.kind is bool else [each.flag, str(item)])
         ]
 
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from typing import Self
 
-from textgraph_tui.config.options import Options, option
+from textgraph_tui.config.options import Options, Repeated, as_tuple, option
 from textgraph_tui.errors import InputError
 
 _LARGEST_INDEX = 2**31 - 1
@@ -27,7 +27,17 @@ PRESETS = {
 }
 
 
-INPUT_FORMATS = ("csv", "json", "parquet", "excel", "fasttext", "textgcn", "lines")
+INPUT_FORMATS = (
+    "csv",
+    "json",
+    "parquet",
+    "excel",
+    "fasttext",
+    "textgcn",
+    "lines",
+    "arrow",
+    "spacy",
+)
 STANDARD_INPUT = "-"
 IN_MEMORY = "<memory>"  # what a run records as its data, if Python gave it the documents
 FILE_SETTINGS = ("validation_file", "test_file", "texts_file")
@@ -35,9 +45,15 @@ FILE_SETTINGS = ("validation_file", "test_file", "texts_file")
 
 @dataclass(frozen=True)
 class ReadSettings(Options):
-    text_column: str | None = option(None, "The column of texts. Default: found by its name.")
-    label_column: str | None = option(None, "The column of labels. Default: found by its name.")
-    label_separator: str | None = option(None, "What parts several labels in one cell, such as |.")
+    text_column: Repeated = option(
+        None, "The column of texts; repeat it to join several. Default: found by its name."
+    )
+    label_column: Repeated = option(
+        None, "The column of labels; repeat it for a 0/1 column each. Default: found by its name."
+    )
+    label_separator: str | None = option(
+        None, "What separates several labels in a cell, such as |."
+    )
     id_column: str | None = option(None, "The column of ids; '' numbers the rows from 0.")
     split_column: str | None = option(None, "The column of train, val and test; '' draws them.")
     encoding: str = option("utf-8", "The file's encoding, such as cp1252 or utf-16.")
@@ -58,11 +74,33 @@ class ReadSettings(Options):
     date_format: str | None = option(
         None, "The form of its dates, such as %d/%m/%Y. Default: found from the cells."
     )
+    feature_column: Repeated = option(
+        None, "A category that the model may use, such as a product or a channel. Repeatable."
+    )
+    multi_label: bool = option(False, "Read every label as a set, and [] as known to have none.")
+    missing_label: Repeated = option(None, "A label that means unlabelled, such as NA. Repeatable.")
+    literal_labels: bool = option(
+        False, "Keep labels as typed: parse no lists, merge no spellings."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.texts_file and (self.validation_file or self.test_file):
             raise InputError("--texts-file is for one index of all the splits. Give no other file.")
+
+    @property
+    def named_columns(self) -> list[str]:
+        """Every column that a flag names."""
+        values = (getattr(self, e.name) for e in self.options() if e.name.endswith("_column"))
+        return [name for value in values for name in as_tuple(value)]
+
+    def for_export(self, multi_label: bool) -> "ReadSettings":
+        """The settings that read a corpus in the same way once `export-corpus` has written it."""
+        kept = "feature_column group_column time_column date_format literal_labels"
+        same = {name: getattr(self, name) for name in kept.split()}
+        if self.id_column:  # which is then called id
+            same = {name: "id" if each == self.id_column else each for name, each in same.items()}
+        return ReadSettings(multi_label=multi_label, **same)
 
     @property
     def files(self) -> dict[str, str]:

@@ -40,17 +40,19 @@ def cell_text(value: object) -> str:
             return JsonLiteral()
         case float() if math.isfinite(value):
             # One missing value turns a table's integers into floats.
-            return JsonLiteral(int(value) if value.is_integer() else value)
+            return JsonLiteral(int(value) if value.is_integer() else float(value))
         case bytes():
-            return value.decode()
+            return value.decode(errors="backslashreplace")
         case datetime.datetime():
             return str(value).removesuffix(" 00:00:00")
         case list() | tuple():
             return JsonLiteral(f"[{', '.join(_json_value(cell_text(each)) for each in value)}]")
+        case set() | frozenset():
+            return cell_text(sorted(value, key=str))
         case dict():
             cells = {cell_text(key): cell_text(each) for key, each in value.items()}
             return JsonLiteral(json_object(cells))
-    return str(value)
+    return cell_text(value.tolist()) if hasattr(value, "tolist") else str(value)  # NumPy's types
 
 
 def json_object(row: Mapping[str, object]) -> str:

@@ -100,7 +100,7 @@ def _label_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> 
 
 def _likely_separator(labels: Collection[str]) -> str | None:
     """A separator that joins names which are also labels on their own."""
-    for separator in "|,;":
+    for separator in "|,;#":
         parted = ([name.strip() for name in label.split(separator)] for label in labels)
         if any(len(names) > 1 and all(name in labels for name in names) for names in parted):
             return separator

@@ -10,6 +10,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from textgraph_tui.corpus.cells import json_object
+from textgraph_tui.corpus.features import feature_prefix, without_feature_tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label, names_in
 from textgraph_tui.utils.display import listing, quoted
@@ -73,6 +74,21 @@ class Document(NamedTuple):
         """The split as files spell it."""
         return None if self.split is None else self.split.title
 
+    @property
+    def plain_text(self) -> str:
+        """The text as it was written, without the tokens that `with_features` put before it."""
+        return without_feature_tokens(self.text, self.columns)
+
+    def with_features(self, names: Iterable[str]) -> "Document":
+        """Return the same document with a token for each of these columns before its text."""
+        prefix = feature_prefix({name: self.columns.get(name, "") for name in names})
+        return self._replace(text=prefix + self.plain_text)
+
+    def with_label(self, label: Label | None) -> "Document":
+        """Return the same document with this label. It is quicker than `_replace`."""
+        document = Document(self.id, self.text, label, self.split)
+        return document if type(self) is Document else document.with_columns(self.columns)
+
     def with_columns(self, columns: Mapping[str, str]) -> "Document":
         """Return the same document with these other columns."""
         if not columns:
@@ -85,6 +101,7 @@ class Document(NamedTuple):
         """Return the id, text, label and split, then the other columns, as exports write them."""
         row = self._asdict() | {"split": self.split_title}
         if columns := self.columns:
+            row["text"] = self.plain_text
             names = renamed_beside(self._fields, tuple(columns))
             row.update(zip(names, columns.values(), strict=True))
         return row
@@ -103,7 +120,7 @@ class _TableDocument(Document):
     def columns(self) -> Mapping[str, str]:
         return self._columns
 
-    def _replace(self, **changes: Any) -> Any:  # type: ignore[misc]
+    def _replace(self, **changes: Any) -> Any:
         return Document(*self)._replace(**changes).with_columns(self._columns)
 
     __replace__ = _replace
@@ -139,16 +156,6 @@ def renamed_beside(own: tuple[str, ...], names: tuple[str, ...]) -> tuple[str, .
 
 def is_multi_label(documents: Iterable[Document]) -> bool:
     return any(isinstance(each.label, tuple) for each in documents)
-
-
-def with_uniform_labels(documents: list[Document]) -> list[Document]:
-    """Turn single labels into sets of one, if any document has a set of labels."""
-    if not is_multi_label(documents):
-        return documents
-    return [
-        each._replace(label=(each.label,)) if isinstance(each.label, str) else each
-        for each in documents
-    ]
 
 
 def label_counts(documents: Iterable[Document]) -> Counter[str]:

@@ -1,42 +1,66 @@
-"""Texts to label."""
+"""Reading documents to predict: exactly one for each row or line of the input."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from textgraph_tui.config.settings import STANDARD_INPUT, ReadSettings
+from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.readers.columns import ColumnFinder
-from textgraph_tui.corpus.readers.file_reader import FileReader
+from textgraph_tui.corpus.readers.corpus_reader import CorpusReader
 from textgraph_tui.corpus.readers.formats import format_of, format_of_lines
-from textgraph_tui.corpus.readers.lines import text_lines
 from textgraph_tui.corpus.readers.pipes import on_disk, title_of
-from textgraph_tui.corpus.readers.textfile import decode_lines
+from textgraph_tui.corpus.readers.records import Rows
+from textgraph_tui.corpus.readers.textfile import decode_lines, text_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.utils.display import listing
 
 
 def read_new_documents(
-    name: str, settings: ReadSettings, likely_text: str | None = None, report: Report = ignore
+    data: str | Rows,
+    settings: ReadSettings,
+    trained: ReadSettings | None = None,
+    report: Report = ignore,
 ) -> Iterator[Document]:
-    """Where nothing says otherwise, every line is one, even a blank one."""
+    """Stream a document for each row, blank rows included. Ids may repeat, and labels are not read.
+
+    Args:
+        data: A path, "-" for standard input, or rows in memory. Unless it is a table or a folder,
+            each line is a document.
+        settings: The format and the columns.
+        trained: How the model's training data was read. Its text and feature columns are used.
+        report: Receives notices.
+    """
     if settings.validation_file or settings.test_file:
         raise InputError("--validation-file and --test-file are for training. Give one FILE.")
-    finder = ColumnFinder(title_of(name), settings, ("text", "id"), likely_text=likely_text)
+    name = title_of(data) if isinstance(data, str) else IN_MEMORY
+    finder = ColumnFinder(name, settings, ("text", "id"), trained=trained, keeps_blank_rows=True)
+    reader = CorpusReader(data, finder, report)
     is_table = (
         settings.input_format not in (None, "lines") or settings.header or settings.text_column
     )
-    if name == STANDARD_INPUT and not is_table:
-        yield from _one_a_line(_piped_lines(finder, report))
-        return
-    with on_disk(name) as path:
-        if path.is_dir() or format_of(path, finder) not in (None, "lines"):
-            yield from FileReader(finder, report).documents(path)
-        else:
-            yield from _one_a_line(text_lines(path, name, settings.encoding))
+    if not isinstance(data, str):
+        yield from reader
+    elif data == STANDARD_INPUT and not is_table:
+        yield from _one_a_line(_piped_lines(finder, report), finder, report)
+    else:
+        with on_disk(data) as path:
+            if path.is_dir() or format_of(path, finder) not in (None, "lines"):
+                yield from reader.read([(path, finder, None)])
+            else:
+                yield from _one_a_line(text_lines(path, name, settings.encoding), finder, report)
+
+
+def missing_features_notice(columns: Iterable[str]) -> Notice:
+    """The warning for bare texts that are given to a model with feature columns."""
+    return Notice(
+        f"The model also uses {listing(columns)}, which plain text lacks. "
+        "For its best predictions, give a table with those columns."
+    )
 
 
 def _piped_lines(finder: ColumnFinder, report: Report) -> Iterator[str]:
-    """Each as it comes, so that an endless stream can be labelled."""
+    """Each line as it arrives, so that an endless stream can be labelled."""
     lines = decode_lines(sys.stdin.buffer, finder.source, finder.encoding, newline="\n")
     for number, line in enumerate(lines):
         is_unsaid = number == 0 and not finder.settings.input_format
@@ -45,5 +69,7 @@ def _piped_lines(finder: ColumnFinder, report: Report) -> Iterator[str]:
         yield line.rstrip("\r\n")
 
 
-def _one_a_line(lines: Iterator[str]) -> Iterator[Document]:
+def _one_a_line(lines: Iterator[str], finder: ColumnFinder, report: Report) -> Iterator[Document]:
+    if features := finder.chosen("feature"):
+        report(missing_features_notice(features))
     return (Document(str(number), line) for number, line in enumerate(lines))

@@ -53,7 +53,10 @@ def partition(
         seed: Seeds the draw.
         raw: Their tokens, if the caller has them already.
     """
-    copies = find_copies([each.text for each in documents], raw)
+    if "feature" in source.header.columns:  # whose tokens make no two texts more or less alike
+        copies = find_copies([each.plain_text for each in documents])
+    else:
+        copies = find_copies([each.text for each in documents], raw)
     if source.is_benchmark:
         return Partition(assign_splits(documents, seed), copies.groups, None, [])
 

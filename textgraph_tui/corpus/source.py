@@ -1,23 +1,22 @@
-"""What DATA names: a known corpus, a file or a folder, read the same way from here on."""
+"""A corpus, whether it is a known one, a file, a folder or rows in memory."""
 
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
-from textgraph_tui.corpus.documents import Document, Split, canonical, with_uniform_labels
+from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.known.docstrings import read_docstrings
 from textgraph_tui.corpus.known.download import fetch
 from textgraph_tui.corpus.known.manifests import KnownCorpus, known_corpora
 from textgraph_tui.corpus.readers.authors_pair import usual_texts
-from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder
-from textgraph_tui.corpus.readers.file_reader import FileReader
-from textgraph_tui.corpus.readers.pipes import on_disk, title_of
-from textgraph_tui.corpus.readers.records import Header, Rows
+from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder, Schema
+from textgraph_tui.corpus.readers.corpus_reader import CorpusReader
+from textgraph_tui.corpus.readers.pipes import title_of
+from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.utils.display import quoted
@@ -25,7 +24,21 @@ from textgraph_tui.utils.paths import user_path
 
 
 class Source:
-    """Iterating gives documents with distinct ids, and at least one."""
+    """An iterable of at least one document, with distinct ids.
+
+    Args:
+        data: A known corpus's name, a path, "-" for standard input, or rows in memory.
+        settings: The format and the columns.
+        report: Receives notices and download progress.
+        roles: The columns to read. Without "label", the documents are streamed.
+        required: The roles that must have a column.
+        trained: How a model's training data was read, if these documents are for that model.
+
+    Attributes:
+        data: With `settings`, names the same files from any working directory.
+        name: A short name for messages.
+        preset: A known corpus's preset, or None.
+    """
 
     def __init__(
         self,
@@ -35,16 +48,15 @@ class Source:
         *,
         roles: tuple[str, ...] = ROLES,
         required: tuple[str, ...] = ("text",),
+        trained: ReadSettings | None = None,
     ) -> None:
-        data, self._rows = (data, None) if isinstance(data, str) else (IN_MEMORY, data)
-        # `data` and `settings` name the same files from any folder.
-        self.data = data
+        origin, data = data, data if isinstance(data, str) else IN_MEMORY
+        self.data = self.name = data
         files: dict[str, Any] = {key: _absolute(name) for key, name in settings.files.items()}
         self.settings = replace(settings, **files)
         self.preset: str | None = None
-        self.header = Header([], {})  # known once the documents have been read
-        self._data, self._report = data, report
-        self._finder = ColumnFinder(title_of(data), settings, roles, required)
+        finder = ColumnFinder(title_of(data), settings, roles, required, trained)
+        self._reader = CorpusReader(origin, finder, report)
         self._known = known_corpora().get(data.lower())
         if self._known:
             if flags := [option.flag for option, _ in settings.changed()]:
@@ -54,18 +66,21 @@ class Source:
             fetch(self._known, report)
             self.data = self.name = self._known.name
             self.preset = self._known.preset
-        elif self._rows is not None:
-            self.name = IN_MEMORY
         elif data == STANDARD_INPUT:
             self.name = "stdin"
         elif data and user_path(data).exists():
             self.data = _absolute(data)
             self.name = Path(self.data).name
-        else:
+        elif isinstance(origin, str):
             raise InputError(
                 f"{data} does not exist. Give a file, a folder of classes, "
                 f"or a known corpus: {', '.join(known_corpora())}."
             )
+
+    @property
+    def header(self) -> Schema:
+        """The columns, and those read for each role. Known once the documents have been read."""
+        return self._reader.schema
 
     @property
     def is_benchmark(self) -> bool:
@@ -73,45 +88,11 @@ class Source:
         return bool(self._known and self._known.files)
 
     def read(self) -> list[Document]:
-        return with_uniform_labels(list(self))
+        """Read every document."""
+        return list(self)
 
     def __iter__(self) -> Iterator[Document]:
-        return _distinct(_read_known(self._known) if self._known else self._read_files(), self.name)
-
-    def _read_files(self) -> Iterator[Document]:
-        settings = self._finder.settings
-        others = {Split.VALIDATION: settings.validation_file, Split.TEST: settings.test_file}
-        files = [(self._data, self._finder, Split.TRAIN if any(others.values()) else None)]
-        # These may have no labels, as a competition's test file has none.
-        files += [
-            (name, replace(self._finder, source=title_of(name), may_lack=("label", "split")), split)
-            for split, name in others.items()
-            if name
-        ]
-        count = 0
-        for name, finder, split in files:
-            reader, before = FileReader(finder, self._report), count
-            rows = None if before else self._rows
-            with on_disk(name) if rows is None else nullcontext(rows) as origin:
-                for document in reader.documents(origin, before, split):
-                    yield document
-                    count += 1
-            if count == before:
-                raise InputError(
-                    f"{finder.source} has no documents. Give a file with a row for each."
-                )
-            if not before:
-                self.header = reader.header
-            elif reader.header.roles:
-                self._compare(reader.header, finder.source)
-
-    def _compare(self, other: Header, name: str) -> None:
-        """Each file's columns are found by themselves."""
-        for role in ("text", "label"):
-            first, its = self.header.roles.get(role), other.roles.get(role)
-            if first and canonical(first) != canonical(its or ""):
-                found = f"its {role}s from {quoted(its)}" if its else f"no {role}s"
-                self._report(Notice(f"{name} has no column {quoted(first)}, and gave {found}."))
+        return _distinct(_read_known(self._known) if self._known else self._reader, self.name)
 
 
 def _absolute(name: str) -> str:
@@ -131,7 +112,7 @@ def _distinct(documents: Iterable[Document], name: str) -> Iterator[Document]:
 
 
 def files_read(data: str, settings: ReadSettings) -> list[Path]:
-    """All that the documents may come from, without reading them."""
+    """List the files that the documents may come from, without reading them."""
     names = [data] * (data.lower() not in known_corpora()) + list(settings.files.values())
     paths = [user_path(name) for name in names]
     paths += list(map(usual_texts, paths))
@@ -144,7 +125,7 @@ def files_read(data: str, settings: ReadSettings) -> list[Path]:
 
 
 def checksum(documents: Iterable[Document]) -> str:
-    """The same for the same documents, whatever format they came in."""
+    """A SHA-256 of the ids, texts, labels and splits, whatever format they came in."""
     digest = hashlib.sha256()
     for document in documents:
         digest.update(json.dumps(document).encode())
@@ -155,7 +136,5 @@ def _read_known(corpus: KnownCorpus) -> Iterator[Document]:
     if not corpus.files:
         return read_docstrings()
     settings = ReadSettings(encoding=corpus.encoding, texts_file=str(corpus.files["texts"].local))
-    documents = FileReader(ColumnFinder(corpus.name, settings)).documents(
-        corpus.files["index"].local
-    )
-    return (each._replace(id=each.id.removeprefix(corpus.id_prefix)) for each in documents)
+    reader = CorpusReader(str(corpus.files["index"].local), ColumnFinder(corpus.name, settings))
+    return (each._replace(id=each.id.removeprefix(corpus.id_prefix)) for each in reader)

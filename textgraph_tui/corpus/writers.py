@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import Document, column_names, is_multi_label, renamed_beside
+from textgraph_tui.corpus.readers.label_cells import parse_cell
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label
 from textgraph_tui.utils.csv_files import write_csv
@@ -39,7 +41,7 @@ def write_documents(
         return None
     separator = (label_separator or "").strip() or "|"
     rows = (
-        (each.id, each.text, _label_cell(each.label, separator), each.split_title)
+        (each.id, each.plain_text, _label_cell(each.label, separator), each.split_title)
         for each in documents
     )
     write_csv(path, *beside_columns(Document._fields, rows, documents))
@@ -68,4 +70,6 @@ def _label_cell(label: Label | None, separator: str) -> str | None:
                 f"The label {quoted(name)} contains {quoted(separator)}, which separates the "
                 "labels in a CSV cell. Write a .jsonl file instead."
             )
-    return separator.join(label) or separator
+    cell = separator.join(label) or separator
+    is_exact = parse_cell(cell) is None and all(name == name.strip() for name in label)
+    return cell if is_exact else cell_text(label)

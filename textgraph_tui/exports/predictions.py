@@ -12,9 +12,10 @@ from textgraph_tui.utils.display import counted
 def write_predictions(review: Review, path: Path) -> str:
     """Write every document of a run, with each class's probability and its other columns."""
     classes = review.corpus.label_names[: review.corpus.classes]
+    documents = review.run.documents.all()
 
     def rows() -> Iterator[list[object]]:
-        for position, text in enumerate(review.texts):
+        for position, text in enumerate(each.plain_text for each in documents):
             verdict = review.verdict(position)
             answer = [verdict.id, verdict.split, verdict.label, verdict.predicted]
             is_right = None if verdict.label is None else not verdict.is_mistake
@@ -23,5 +24,5 @@ def write_predictions(review: Review, path: Path) -> str:
 
     header = ["id", "split", "label", "predicted", "probability", "correct", "text"]
     header += [f"p({name})" for name in classes]
-    write_csv(path, *beside_columns(header, rows(), review.run.documents.all()))
-    return f"the predictions for {counted(len(review.texts), 'document')}"
+    write_csv(path, *beside_columns(header, rows(), documents))
+    return f"the predictions for {counted(len(documents), 'document')}"

@@ -1,9 +1,15 @@
 """A document's label: one name, or in a multi-label corpus any number of them."""
 
+import unicodedata
 from collections.abc import Iterable
 
 # The names of a set are sorted, so that equal sets are equal.
 Label = str | tuple[str, ...]
+
+
+def normalized(name: str) -> str:
+    """The name in Unicode's composed form (NFC), so that café has one spelling."""
+    return unicodedata.normalize("NFC", name)
 
 
 def label_set(names: Iterable[str]) -> tuple[str, ...]:

@@ -44,7 +44,8 @@ class CorpusReport:
         ]
         if self.columns:
             read = ", ".join(f"{role} from {quoted(name)}" for role, name in self.roles.items())
-            unused = [name for name in self.columns if name and name not in self.roles.values()]
+            used = {name for each in self.roles.values() for name in [each, *each.split(" + ")]}
+            unused = [name for name in self.columns if name and name not in used]
             facts.insert(0, ("Columns", read + f"; unused: {listing(unused)}" * bool(unused)))
         return facts
 

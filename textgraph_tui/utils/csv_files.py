@@ -10,14 +10,30 @@ from pathlib import Path
 from textgraph_tui.utils.files import atomic_write
 
 # Some spreadsheets trim a cell first, and East Asian ones take the wide signs too.
-_FORMULA = re.compile(r"(?![+-][0-9.]+\Z)([\t\r]|\s*[=+\-@＝＋－＠])")
+# A cell that already looks escaped is escaped again, so that reading can undo exactly one.
+_FORMULA = re.compile(r"'*(?![+-][0-9.]+\Z)([\t\r]|\s*[=+\-@＝＋－＠])")
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """A byte-order mark names the encoding, and an apostrophe keeps a cell from running."""
+    """Write atomically, with a byte-order mark, and an apostrophe before any formula."""
     with atomic_write(path) as file, io.TextIOWrapper(file, "utf-8-sig", newline="") as text:
-        csv.writer(text).writerows(map(_inert, row) for row in chain([header], rows))
+        csv.writer(text).writerows(map(_escape_formula, row) for row in chain([header], rows))
 
 
-def _inert(cell: object) -> object:
+def is_own_header(names: Sequence[str]) -> bool:
+    """Whether these are the columns of a table of documents that textgraph wrote."""
+    present = set(names)
+    return (
+        names[0] == "id"
+        and {"text", "label"} <= present
+        and bool({"split", "probability"} & present)
+    )
+
+
+def unescape_formula(cell: str) -> str:
+    """Remove the apostrophe that `write_csv` put before a cell."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _escape_formula(cell: object) -> object:
     return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -1,15 +1,16 @@
-"""Which column holds the text, the label, the id and the split."""
+"""Finding the columns that hold the text, the label, the id and the split."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 
+from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import canonical
-from textgraph_tui.corpus.readers.records import Header
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import listing, quoted
 
 ROLES = ("text", "label", "id", "split")
+TITLE_NAMES = "title subject headline summary question"
 
 # Names in an earlier group win. Two from one group are ambiguous.
 _USUAL_NAMES = {
@@ -17,16 +18,22 @@ _USUAL_NAMES = {
         "text",
         "texts body content review sentence message comment document abstract description tweet"
         " review_text full_text comment_text utterance",
-        "title subject headline summary question",
+        TITLE_NAMES,
     ),
-    "label": ("label", "labels class category target", "topic sentiment intent tag polarity"),
+    "label": (
+        "label",
+        "labels class category target",
+        "topic sentiment intent tag polarity",
+        "cats choice choices classes categories topics intents tags",
+    ),
     "id": ("id", "doc_id document_id"),
     "split": ("split", "partition subset"),
 }
 
 
-def is_usual_name(name: str) -> bool:
-    return any(canonical(name) in group.split() for each in _USUAL_NAMES.values() for group in each)
+def is_usual_name(name: str, roles: Iterable[str] = ROLES) -> bool:
+    """Whether a column of this name is found without a flag, for one of these roles."""
+    return any(canonical(name) in group.split() for role in roles for group in _USUAL_NAMES[role])
 
 
 class MissingColumnError(InputError):
@@ -34,74 +41,102 @@ class MissingColumnError(InputError):
 
 
 @dataclass(frozen=True)
+class Schema:
+    """A table's column names, and those that were read for each role."""
+
+    names: list[str] = field(default_factory=list)
+    columns: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """`columns`, with several names joined as in "title + body"."""
+        return {role: " + ".join(names) for role, names in self.columns.items()}
+
+
+@dataclass(frozen=True)
 class ColumnFinder:
-    source: str
+    """Matches one input's column names to roles: by flag, as in training, or by usual name."""
+
+    source: str  # the input's name in messages
     settings: ReadSettings
     roles: tuple[str, ...] = ROLES
     required: tuple[str, ...] = ("text",)
-    likely_text: str | None = None  # tried before the usual names
+    trained: ReadSettings | None = None  # how a model's training data was read
     may_lack: tuple[str, ...] = ()  # roles that need no column, even if a flag names one
+    keeps_blank_rows: bool = False  # so that predictions line up with the input
 
     @property
     def encoding(self) -> str:
         return self.settings.encoding
 
-    def chosen(self, role: str) -> str | None:
-        """The name given by flag; an empty one says that there is no such column."""
-        name: str | None = getattr(self.settings, f"{role}_column")
-        return name
+    def chosen(self, role: str) -> tuple[str, ...] | None:
+        """The names given by flag, or None. An empty tuple says that there is no such column."""
+        given = getattr(self.settings, f"{role}_column")
+        if given is None and role == "feature" and self.trained:
+            given = self.trained.feature_column
+        return None if given is None else as_tuple(given)
 
-    def find(self, names: list[str]) -> dict[str, int]:
-        """The position of each role's column, for the roles that have one."""
-        claimed = {canonical(name) for role in self.roles if (name := self.chosen(role))}
-        found = {}
-        for role in self.roles:
-            matches = self._matches(role, names, claimed)
-            if len(matches) > 1:
-                raise self.ambiguous(role, (names[position] for position in matches))
-            if matches:
-                found[role] = matches[0]
-        return found
+    def find(self, names: Sequence[str]) -> dict[str, tuple[int, ...]]:
+        """The positions of each role's columns, for the roles that have any."""
+        roles = (*self.roles, "feature")
+        claimed = {canonical(name) for role in roles for name in self.chosen(role) or ()}
+        found = {role: self._find_role(role, names, claimed) for role in roles}
+        return {role: positions for role, positions in found.items() if positions}
 
-    def positions(self, names: list[str]) -> dict[str, int]:
-        """The same, where every needed column must be among the names."""
+    def positions(self, names: Sequence[str]) -> dict[str, tuple[int, ...]]:
+        """As `find`, but raises MissingColumnError if a needed column is absent."""
         found = self.find(names)
         if error := self.missing(found, names):
             raise error
         return found
 
-    def header(self, names: list[str]) -> Header:
-        return Header(names, {role: names[at] for role, at in self.positions(names).items()})
-
-    def missing(self, found: Collection[str], names: list[str]) -> MissingColumnError | None:
-        for role in self.roles:
-            is_needed = role in self.required or self.chosen(role)
-            if is_needed and role not in found and role not in self.may_lack:
-                return MissingColumnError(
-                    f"{self.source} has no column {quoted(self.chosen(role) or role)}. "
-                    f"It has: {listing(names)}. Choose one with --{role}-column."
-                )
+    def missing(self, found: Collection[str], names: Sequence[str]) -> MissingColumnError | None:
+        """The error for a table with no text, or without a column that a flag names."""
+        present = set(map(canonical, names))
+        for role in (*self.roles, "feature"):
+            lacking = [name for name in self.chosen(role) or () if canonical(name) not in present]
+            if role not in self.may_lack and (lacking or (role == "text" and role not in found)):
+                return self.lacks(role, lacking[0] if lacking else role, names)
         return None
 
-    def ambiguous(self, role: str, names: Iterable[str]) -> InputError:
-        return InputError(
-            f"{self.source} has more than one column that could be the {role}: {listing(names)}. "
-            f"Choose one with --{role}-column, and rename any that share a name."
+    def lacks(self, role: str, name: str, names: Iterable[str]) -> MissingColumnError:
+        remedy = f"Choose one with --{role}-column."
+        if role == "feature" and self.settings.feature_column is None:
+            remedy = "The model was trained with it. To do without, pass --feature-column ''."
+        return MissingColumnError(
+            f"{self.source} has no column {quoted(name)}. "
+            f"It has: {listing(filter(None, names))}. {remedy}"
         )
 
-    def _matches(self, role: str, names: list[str], claimed: set[str]) -> list[int]:
-        chosen = self.chosen(role)
-        if chosen == "":
-            return []
-        if chosen is not None and names.count(chosen) == 1:
-            return [names.index(chosen)]
-        if chosen is not None:
-            groups = [{canonical(chosen)}]
-        else:
-            groups = [set(group.split()) - claimed for group in _USUAL_NAMES[role]]
-            if role == "text" and self.likely_text:
-                groups.insert(0, {canonical(self.likely_text)})
-        for group in groups:
-            if matches := [at for at, name in enumerate(names) if canonical(name) in group]:
-                return matches
-        return []
+    def ambiguous(self, role: str, names: Iterable[str]) -> InputError:
+        repeat = ", or repeat the flag to join them" if role == "text" else ""
+        return InputError(
+            f"{self.source} has more than one column that could be the {role}: {listing(names)}. "
+            f"Choose one with --{role}-column{repeat}. Rename any that share a name."
+        )
+
+    def _find_role(self, role: str, names: Sequence[str], claimed: set[str]) -> tuple[int, ...]:
+        if (chosen := self.chosen(role)) is not None:
+            return tuple(at for name in chosen for at in self._named(role, name, names))
+        if role == "feature":
+            return ()
+        if self.trained and role in ("text", "label"):
+            before = as_tuple(getattr(self.trained, f"{role}_column"))
+            found = tuple(at for name in before for at in self._named(role, name, names))
+            if before and len(found) == len(before):
+                return found
+        for group in _USUAL_NAMES[role]:
+            if found := self._among(role, set(group.split()) - claimed, names):
+                return found
+        return ()
+
+    def _named(self, role: str, name: str, names: Sequence[str]) -> tuple[int, ...]:
+        if names.count(name) == 1:
+            return (names.index(name),)
+        return self._among(role, {canonical(name)}, names)
+
+    def _among(self, role: str, wanted: set[str], names: Sequence[str]) -> tuple[int, ...]:
+        matches = tuple(at for at, name in enumerate(names) if canonical(name) in wanted)
+        if len(matches) > 1:
+            raise self.ambiguous(role, (names[at] for at in matches))
+        return matches

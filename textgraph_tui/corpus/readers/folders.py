@@ -8,7 +8,7 @@ from pathlib import Path
 from textgraph_tui.corpus.documents import SPLIT_NAMES, Split, split_in_name
 from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.limits import MAX_FIELD_LENGTH
-from textgraph_tui.corpus.readers.records import Items, record_of
+from textgraph_tui.corpus.readers.records import Items, Row
 from textgraph_tui.corpus.readers.textfile import read_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
@@ -19,9 +19,10 @@ _NO_CLASS = {"unlabelled", "unlabeled", "unsup"}
 
 
 def read_folders(root: Path, finder: ColumnFinder) -> Items:
-    keys, splits = finder.header(["id", "text", "label", "split"]).roles, _splits(root)
+    """Read each file as a document whose id is its path and whose label is its folder."""
+    splits = _splits(root)
     for parent, split in splits.items():
-        classes, _ = _parted(parent)
+        classes, _ = _list_folder(parent)
         for folder in classes or [parent]:
             is_class = bool(classes) and folder.name.lower() not in _NO_CLASS
             for path in _files_under(folder):
@@ -34,7 +35,7 @@ def read_folders(root: Path, finder: ColumnFinder) -> Items:
                     "label": folder.name * is_class,
                     "split": "" if chosen is None else chosen.title,
                 }
-                yield record_of(str(path), row, keys)
+                yield Row.of(str(path), row)
     if unread := [path for parent in dict.fromkeys([root, *splits]) for path in _unread(parent)]:
         yield Notice(
             "These are hidden or in no class's folder, and so were not read: "
@@ -44,8 +45,10 @@ def read_folders(root: Path, finder: ColumnFinder) -> Items:
 
 def _splits(root: Path) -> dict[Path, Split | None]:
     """The folders that hold the classes. "stress-test" is a class unless it has folders in it."""
-    splits = {folder: split_in_name(folder.name) for folder in _parted(root)[0]}
-    named = [folder for folder, split in splits.items() if split is not None and _parted(folder)[0]]
+    splits = {folder: split_in_name(folder.name) for folder in _list_folder(root)[0]}
+    named = [
+        folder for folder, split in splits.items() if split is not None and _list_folder(folder)[0]
+    ]
     if not named:
         return {root: None}
     for folder, split in splits.items():
@@ -58,11 +61,11 @@ def _splits(root: Path) -> dict[Path, Split | None]:
 
 
 def _unread(parent: Path) -> list[Path]:
-    folders, files = _parted(parent)
+    folders, files = _list_folder(parent)
     return files * bool(folders) + sorted(filter(Path.is_dir, parent.glob(".*")))
 
 
-def _parted(folder: Path) -> tuple[list[Path], list[Path]]:
+def _list_folder(folder: Path) -> tuple[list[Path], list[Path]]:
     """Its folders and its other files, in the order that a file manager shows: 2 before 10."""
     try:
         paths = [
@@ -79,7 +82,7 @@ def _parted(folder: Path) -> tuple[list[Path], list[Path]]:
 def _files_under(folder: Path) -> Iterator[Path]:
     if folder.is_symlink() and folder.resolve() in map(Path.resolve, folder.absolute().parents):
         raise InputError(f"{folder} links to a folder that it is in. Delete the link.")
-    folders, files = _parted(folder)
+    folders, files = _list_folder(folder)
     yield from files
     for each in folders:
         yield from _files_under(each)

@@ -5,18 +5,26 @@ from textgraph_tui.errors import InputError
 MAX_FIELD_LENGTH = 10_000_000
 # JSON may spell one character with twelve, but no real line comes near this.
 MAX_LINE_LENGTH = 50_000_000
+# A .json file is often one line.
+MAX_JSON_LENGTH = 2_000_000_000
 # A graph file's array of ids is as wide as the longest one.
 MAX_ID_LENGTH = 1000
 MAX_CLASSES = 10_000
 
 # Prose unpacks to about four times its size.
-_MOST_EXPANSION = 100
+_MAX_EXPANSION = 100
 _ALWAYS_UNPACKED = 32_000_000
 
 
+def max_unpacked(packed: int) -> int:
+    """The most bytes that a compressed file of this size may unpack to."""
+    return max(_ALWAYS_UNPACKED, _MAX_EXPANSION * packed)
+
+
 def check_expansion(name: str, unpacked: int, packed: int) -> None:
-    if unpacked > max(_ALWAYS_UNPACKED, _MOST_EXPANSION * packed):
+    """Raise an InputError for what may be a decompression bomb."""
+    if unpacked > max_unpacked(packed):
         raise InputError(
-            f"{name} unpacks to over {_MOST_EXPANSION} times its size, which is the limit. "
+            f"{name} unpacks to over {_MAX_EXPANSION} times its size, which is the limit. "
             "If you trust it, save it as an uncompressed CSV or JSON Lines file."
         )

@@ -1,4 +1,4 @@
-"""Standard input and named pipes, as files."""
+"""Standard input, named pipes and archives, as files on disk."""
 
 import shutil
 import sys
@@ -8,29 +8,37 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from textgraph_tui.config.settings import STANDARD_INPUT
+from textgraph_tui.corpus.readers.archives import is_archive, unpack
+from textgraph_tui.corpus.readers.compression import SUFFIXES, inner_name, open_bytes
+from textgraph_tui.corpus.readers.formats import needs_seeking
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.paths import user_path
 
 
 @contextmanager
 def on_disk(name: str) -> Iterator[Path]:
-    """Readers go through a file more than once, so a pipe's content is set down first."""
+    """Yield a path that can be read more than once, which may be a temporary copy."""
     is_standard, path = name == STANDARD_INPUT, user_path(name)
-    if not is_standard and (path.is_file() or path.is_dir()):
+    is_packed = is_archive(path) or (path.suffix.lower() in SUFFIXES and needs_seeking(path))
+    if not is_standard and (path.is_dir() or (path.is_file() and not is_packed)):
         yield path
         return
-    if not (is_standard or path.is_fifo()):
+    if not (is_standard or path.is_fifo() or path.is_file()):
         raise InputError(f"There is no file {name}. Give a file's path, or - for standard input.")
-    with (
-        nullcontext(sys.stdin.buffer) if is_standard else path.open("rb") as pipe,
-        # Windows would not let a reader open a NamedTemporaryFile.
-        tempfile.TemporaryDirectory(prefix="textgraph-", ignore_cleanup_errors=True) as folder,
-    ):
-        copy = Path(folder, "pipe" + "".join(path.suffixes))
-        with copy.open("wb") as file:
-            shutil.copyfileobj(pipe, file)
+    # Windows would not let a reader open a NamedTemporaryFile.
+    with tempfile.TemporaryDirectory(prefix="textgraph-", ignore_cleanup_errors=True) as folder:
+        if is_archive(path):
+            yield unpack(path, Path(folder), name)
+            return
+        copy = Path(folder, "copy" + "".join(inner_name(path).suffixes))
+        with (
+            nullcontext(sys.stdin.buffer) if is_standard else open_bytes(path) as content,
+            copy.open("wb") as file,
+        ):
+            shutil.copyfileobj(content, file)
         yield copy
 
 
 def title_of(name: str) -> str:
+    """How messages name an input."""
     return "Standard input" if name == STANDARD_INPUT else name

@@ -20,16 +20,17 @@ from textgraph_tui.events import Notice
 from textgraph_tui.utils.display import listing, quoted
 from textgraph_tui.utils.optional_imports import optional
 
-_MOST_ROWS = 1 << 20  # that Excel has
+_MAX_ROWS = 1 << 20  # that Excel has
 _MERGED = re.compile(rb'[<:]mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 
 def read_spreadsheet(path: Path, finder: ColumnFinder) -> Items:
+    """Read the sheet that --sheet names, or else the only one with a text column."""
     with _reading(finder.source), path.open("rb") as file:
         with zipfile.ZipFile(file) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
         check_expansion(finder.source, unpacked, path.stat().st_size)
-        book = _Book(file, finder.source)
+        book = _Workbook(file, finder.source)
         filled = {sheet: headings for sheet in book.sheets if (headings := book.headings(sheet))}
         if (sheet := _chosen_sheet(book, filled, finder)) not in filled:
             return
@@ -39,16 +40,23 @@ def read_spreadsheet(path: Path, finder: ColumnFinder) -> Items:
                 f"{listing(each for each in filled if each != sheet)}."
             )
         heading = find_heading(filled[sheet], finder)
-        yield from table_items(filled[sheet], heading, _rows(book, sheet, heading), finder)
+        rows = _rows(book, sheet, heading, finder.keeps_blank_rows)
+        yield from table_items(filled[sheet], heading, rows, finder)
 
 
-def _rows(book: "_Book", sheet: str, heading: Heading) -> Iterator[tuple[str, list[str]]]:
+def _rows(
+    book: "_Workbook", sheet: str, heading: Heading, keeps_blank: bool
+) -> Iterator[tuple[str, list[str]]]:
     """A merged cell's value holds for every row that it spans."""
     width, merges = len(heading.names), book.merged_rows(sheet)
     spanning: dict[int, tuple[int, str]] = {}
+    previous = heading.rows_to_skip
     for number, row in book.rows(sheet):
         if number <= heading.rows_to_skip:
             continue
+        if keeps_blank:
+            yield from ((book.place(sheet, at), [""] * width) for at in range(previous + 1, number))
+        previous = number
         # Beside a header, that is a note. Under --header, the names may be on the wrong columns.
         if len(row) > width and not heading.rows_to_skip:
             raise InputError(
@@ -79,7 +87,7 @@ def _reading(name: str) -> Iterator[None]:
         ) from error
 
 
-class _Book:
+class _Workbook:
     def __init__(self, file: Any, name: str) -> None:
         openpyxl = optional("openpyxl", "Reading Excel files")
         self._name, self._unescape = name, openpyxl.utils.escape.unescape
@@ -104,10 +112,10 @@ class _Book:
         ]
 
     def rows(self, sheet: str) -> Iterator[tuple[int, list[str]]]:
-        """Those that are not blank, with their numbers, each up to its last value."""
+        """Yield the non-blank rows with their numbers, each up to its last value."""
         computed = None
         for number, cells in _numbered_rows(self._written[sheet]):
-            if number > _MOST_ROWS:
+            if number > _MAX_ROWS:
                 raise ValueError("it has too many rows")
             if formulas := [at for at, cell in enumerate(cells) if cell.data_type == "f"]:
                 computed = computed or _numbered_rows(self._computed()[sheet])
@@ -117,13 +125,13 @@ class _Book:
                         f"{self.place(sheet, number)}: a formula has no saved value. Open and save "
                         "the file in a spreadsheet, or store a text that begins with = as text."
                     )
-            row = list(map(self._shown, cells))
+            row = list(map(self._display_value, cells))
             while row and not row[-1].strip():
                 row.pop()
             if row:
                 yield number, row
 
-    def _shown(self, cell: Any) -> str:
+    def _display_value(self, cell: Any) -> str:
         if isinstance(cell.value, str):
             return str(self._unescape(cell.value))
         if type(cell.value) is int and re.fullmatch("0+", cell.number_format):
@@ -136,7 +144,7 @@ def _numbered_rows(sheet: Any) -> Iterator[tuple[int, Any]]:
     return enumerate(sheet.iter_rows(), start=1)
 
 
-def _chosen_sheet(book: _Book, filled: dict[str, list[Heading]], finder: ColumnFinder) -> str:
+def _chosen_sheet(book: _Workbook, filled: dict[str, list[Heading]], finder: ColumnFinder) -> str:
     if (chosen := finder.settings.sheet) is not None:
         if chosen not in book.sheets:
             raise InputError(

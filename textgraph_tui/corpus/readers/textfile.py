@@ -1,45 +1,43 @@
-"""Reading a user's text file, gzipped or not."""
+"""Decoding a user's text file into lines."""
 
 import codecs
-import gzip
 import io
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
-from textgraph_tui.corpus.readers.limits import MAX_LINE_LENGTH, check_expansion
+from textgraph_tui.corpus.readers.compression import open_bytes
+from textgraph_tui.corpus.readers.limits import MAX_LINE_LENGTH
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import quoted
 
 
-class _BoundedGzip(gzip.GzipFile):
-    def read1(self, size: int = -1) -> bytes:
-        check_expansion(str(self.name), self.tell(), cast(IO[bytes], self.fileobj).tell())
-        return super().read1(size)
-
-
-@contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    opener = _BoundedGzip if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rb") as file:
-            yield cast(IO[bytes], file)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is not a whole gzip file ({error}). Get it again.") from error
-    except PermissionError as error:
-        raise InputError(f"You may not read {path}. Change its permissions.") from error
-
-
-def read_lines(path: Path, name: str, encoding: str, *, newline: str | None) -> Iterator[str]:
+def read_lines(
+    path: Path, name: str, encoding: str, *, newline: str | None, max_length: int = MAX_LINE_LENGTH
+) -> Iterator[str]:
+    """Yield the lines of a file that may be compressed. `newline` is as for `open`."""
     with open_bytes(path) as file:
-        yield from decode_lines(file, name, encoding, newline=newline)
+        yield from decode_lines(file, name, encoding, newline=newline, max_length=max_length)
+
+
+def text_lines(path: Path, name: str, encoding: str) -> Iterator[str]:
+    """Yield lines without their ends. A carriage return ends one only if there is no line feed."""
+    for number, line in enumerate(read_lines(path, name, encoding, newline="\n")):
+        if number == 0 and not line.endswith("\n"):
+            yield from line.removesuffix("\r").split("\r")
+        else:
+            yield line.rstrip("\r\n")
 
 
 def decode_lines(
-    stream: IO[bytes], name: str, encoding: str, *, newline: str | None
+    stream: IO[bytes],
+    name: str,
+    encoding: str,
+    *,
+    newline: str | None,
+    max_length: int = MAX_LINE_LENGTH,
 ) -> Iterator[str]:
+    """Yield a stream's lines, or raise an InputError that says where it fails to decode."""
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
         text = io.TextIOWrapper(stream, codec, newline=newline)
@@ -50,10 +48,10 @@ def decode_lines(
         ) from error
     number = 1
     try:
-        while line := text.readline(MAX_LINE_LENGTH + 1):
-            if len(line) > MAX_LINE_LENGTH:
+        while line := text.readline(max_length + 1):
+            if len(line) > max_length:
                 raise InputError(
-                    f"{name}, line {number}: it has over {MAX_LINE_LENGTH:,} characters, which is "
+                    f"{name}, line {number}: it has over {max_length:,} characters, which is "
                     "the limit. Put each document on a line of its own, as JSON Lines does."
                 )
             if number == 1 and "\0" in line[:2]:
@@ -62,7 +60,7 @@ def decode_lines(
             number += 1
     except UnicodeError as error:
         raise InputError(
-            f"{name} is not {encoding} text: {_fault(error, codec, number)}. "
+            f"{name} is not {encoding} text: {_describe(error, codec, number)}. "
             "Name its encoding with --encoding, such as cp1252, latin-1, utf-16 or gb18030. "
             "If it is not text, unpack it or name its --input-format."
         ) from error
@@ -70,7 +68,7 @@ def decode_lines(
         text.close()
 
 
-def _fault(error: UnicodeError, codec: str, line: int) -> str:
+def _describe(error: UnicodeError, codec: str, line: int) -> str:
     """The error holds the block that was being decoded, which begins within that line."""
     if not isinstance(error, UnicodeDecodeError):
         return str(error)

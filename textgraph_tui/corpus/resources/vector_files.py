@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.corpus.readers.textfile import open_bytes
+from textgraph_tui.corpus.readers.compression import open_bytes
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import counted, quoted
 

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import regex
 
+from textgraph_tui.corpus.features import FEATURE_TOKEN
+
 # Longer tokens are cut: an array of words is as wide as its longest.
 MAX_TOKEN_LENGTH = 80
 
@@ -67,7 +69,8 @@ class UnicodeTokenizer(Tokenizer):
     """
 
     _PIECE = regex.compile(
-        rf"{_LETTERS}(?:{_INSIDE_WORD}{_LETTERS})*"
+        rf"{FEATURE_TOKEN}"
+        rf"|{_LETTERS}(?:{_INSIDE_WORD}{_LETTERS})*"
         rf"|(?P<character>{_UNSPACED_CHARACTER})+"
         r"|(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X",
         regex.VERSION1,

@@ -1,0 +1,41 @@
+"""Categorical features, as reserved tokens at the start of a document's text.
+
+The column `channel` with the value `web` becomes `⟦channel=web⟧`, which the default tokeniser keeps
+as the one token `channel=web`. Every model, encoder and explanation therefore sees it.
+"""
+
+import re
+from collections.abc import Mapping
+
+_OPEN, _CLOSE = "⟦", "⟧"
+_PART = rf"[^\s{_OPEN}{_CLOSE}=]+"
+FEATURE_TOKEN = rf"(?<={_OPEN}){_PART}={_PART}(?={_CLOSE})"
+
+_RESERVED = re.compile(rf"[\s{_OPEN}{_CLOSE}=]+")
+_FLOAT_ZEROS = re.compile(r"^(-?\d+)\.0*$")  # a missing value makes pandas write 3 as 3.0
+
+
+def feature_prefix(features: Mapping[str, str]) -> str:
+    """Return the tokens for these values by column, each followed by a space.
+
+    An empty value has no token.
+    """
+    return "".join(
+        f"{_OPEN}{_word(name)}={_word(value)}{_CLOSE} "
+        for name, value in features.items()
+        if value.strip()
+    )
+
+
+def without_feature_tokens(text: str, columns: Mapping[str, str]) -> str:
+    """Return the text as it was written, given its row's other columns."""
+    if text.startswith(_OPEN):
+        tokens = {feature_prefix({name: value}) for name, value in columns.items()}
+        while (token := text.partition(" ")[0] + " ") in tokens:
+            text = text.removeprefix(token)
+            tokens.remove(token)
+    return text
+
+
+def _word(cell: str) -> str:
+    return _RESERVED.sub("_", _FLOAT_ZEROS.sub(r"\1", cell.strip()))

@@ -1,0 +1,84 @@
+"""Parquet and Arrow (Feather) files, through PyArrow."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from textgraph_tui.corpus.readers.class_labels import class_names, with_class_names
+from textgraph_tui.corpus.readers.columns import ColumnFinder
+from textgraph_tui.corpus.readers.limits import check_expansion
+from textgraph_tui.corpus.readers.records import Header, Items, Row
+from textgraph_tui.errors import InputError
+from textgraph_tui.utils.optional_imports import optional
+
+# Few, since a file may hold one long value once for any number of rows.
+_BATCH_SIZE = 32
+
+
+def read_parquet(path: Path, finder: ColumnFinder) -> Items:
+    """Stream a Parquet file's rows."""
+    with _reading("Parquet", finder), path.open("rb") as file:
+        table, size = optional("pyarrow.parquet", "Reading Parquet").ParquetFile(file), _size(path)
+        groups = map(table.metadata.row_group, range(table.num_row_groups))
+        declared = sum(group.total_byte_size for group in groups)
+        check_expansion(finder.source, max(declared, table.metadata.num_rows), size)
+        batches = table.iter_batches(_BATCH_SIZE, columns=_wanted(table.schema_arrow, finder))
+        yield from _rows(batches, table.schema_arrow, size, finder)
+
+
+def read_arrow(path: Path, finder: ColumnFinder) -> Items:
+    """Stream the rows of a Feather file, or of the Arrow stream that Hugging Face saves."""
+    ipc = optional("pyarrow.ipc", "Reading Arrow")
+    with _reading("Arrow", finder), path.open("rb") as file:
+        if file.peek(6).startswith(b"ARROW1"):
+            reader = ipc.open_file(file)
+            batches = map(reader.get_batch, range(reader.num_record_batches))
+        else:
+            reader = batches = ipc.open_stream(file)
+        wanted = _wanted(reader.schema, finder)
+        yield from _rows((b.select(wanted) for b in batches), reader.schema, _size(path), finder)
+
+
+@contextmanager
+def _reading(kind: str, finder: ColumnFinder) -> Iterator[None]:
+    arrow = optional("pyarrow", f"Reading {kind}")
+    try:
+        yield
+    except PermissionError:
+        raise
+    except (arrow.ArrowException, OSError, ValueError, OverflowError, KeyError) as error:
+        raise InputError(
+            f"{finder.source} is not a whole {kind} file ({error}). Write it again."
+        ) from error
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size
+
+
+def _wanted(schema: Any, finder: ColumnFinder) -> list[str]:
+    """All columns but pandas' unnamed index, and binary ones such as images that have no role."""
+    used = {at for positions in finder.find(schema.names).values() for at in positions}
+    return [
+        field.name
+        for at, field in enumerate(schema)
+        if at in used or not ("binary" in str(field.type) or field.name.startswith("__index_level"))
+    ]
+
+
+def _rows(batches: Iterable[Any], schema: Any, size: int, finder: ColumnFinder) -> Items:
+    match json.loads((schema.metadata or {}).get(b"huggingface", "null")):
+        case {"info": {"features": dict(features)}}:
+            classes = class_names(features)
+        case _:
+            classes = {}
+    yield Header()
+    number = unpacked = 0
+    for batch in batches:
+        check_expansion(finder.source, unpacked := unpacked + batch.nbytes, size)
+        for cells in batch.to_pylist():
+            number += 1
+            place = f"{finder.source}, row {number}"
+            yield Row.of(place, with_class_names(cells, classes, place))

@@ -1,0 +1,76 @@
+"""Opening a file that may be compressed with gzip, bzip2, xz or Zstandard."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from textgraph_tui.corpus.readers.limits import check_expansion
+from textgraph_tui.errors import InputError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd")
+DECOMPRESSION_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+
+# By their first bytes, since a pipe has no name and browsers unpack without renaming.
+_FORMATS: dict[str, tuple[bytes, Any]] = {
+    "gzip": (rb"\x1f\x8b", gzip),
+    "bzip2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2),
+    "xz": (rb"\xfd7zXZ\0", lzma),
+    "Zstandard": (rb"\(\xb5/\xfd|[P-_]\*M\x18", zstd),
+}
+
+
+class _Decompressed(io.RawIOBase):
+    """A stream that reports damage as an InputError, and refuses to expand without bound."""
+
+    def __init__(self, packed: IO[bytes], kind: str, name: str) -> None:
+        self._packed, self._kind, self._name = packed, kind, name
+        self._stream = _FORMATS[kind][1].open(packed, "rb")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            check_expansion(self._name, self._stream.tell(), self._packed.tell())
+            return int(self._stream.readinto(buffer))
+        except DECOMPRESSION_ERRORS as error:
+            raise InputError(
+                f"{self._name} is not a whole {self._kind} file ({error}). Get it again."
+            ) from error
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file for reading, decompressing it if it is compressed."""
+    try:
+        file = path.open("rb")
+    except PermissionError as error:
+        raise InputError(f"You may not read {path}. Change its permissions.") from error
+    with file:
+        start = file.peek(16)
+        kinds = [kind for kind, (magic, _) in _FORMATS.items() if re.match(magic, start)]
+        with io.BufferedReader(_Decompressed(file, kinds[0], str(path))) if kinds else file as data:
+            yield data
+
+
+def inner_name(path: Path) -> Path:
+    """The lower-case name of what a file holds: a.csv for A.CSV.gz."""
+    name = Path(path.name.lower())
+    return name.with_suffix("") if name.suffix in SUFFIXES else name

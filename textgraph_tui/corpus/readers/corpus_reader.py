@@ -1,0 +1,133 @@
+"""Reading a corpus's files as one sequence of documents, with their ids and labels resolved."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from textgraph_tui.corpus.cells import JsonLiteral
+from textgraph_tui.corpus.documents import Document, Split, canonical, column_names
+from textgraph_tui.corpus.readers import hints
+from textgraph_tui.corpus.readers.annotation_tools import is_own_export
+from textgraph_tui.corpus.readers.columns import ColumnFinder, Schema
+from textgraph_tui.corpus.readers.file_reader import read_items
+from textgraph_tui.corpus.readers.ids import find_id_column, with_id_from
+from textgraph_tui.corpus.readers.indicator_columns import find_indicators, gather_indicators
+from textgraph_tui.corpus.readers.label_column import decode_labels
+from textgraph_tui.corpus.readers.pipes import on_disk, title_of
+from textgraph_tui.corpus.readers.records import Rows
+from textgraph_tui.corpus.readers.row_reader import RowReader
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.utils.display import listing, quoted
+
+_Part = tuple[Path | Rows, ColumnFinder, Split | None]
+
+
+class CorpusReader:
+    """Iterates over the documents of DATA, then of --validation-file and --test-file.
+
+    Attributes:
+        schema: The columns of DATA. Known once the documents have been read.
+    """
+
+    def __init__(self, data: str | Rows, finder: ColumnFinder, report: Report = ignore) -> None:
+        self.schema = Schema()
+        self._data, self._finder, self._report = data, finder, report
+
+    def __iter__(self) -> Iterator[Document]:
+        with ExitStack() as stack:
+            yield from self.read(self._open(stack))
+
+    def read(self, parts: list[_Part]) -> Iterator[Document]:
+        """Read inputs that are open already. Without labels to decode, it streams them."""
+        documents = None
+        if "label" in self._finder.roles:
+            documents = self._labelled(list(self._documents(parts, self._report)))
+        column = self._id_column(iter(documents) if documents else self._documents(parts, ignore))
+        for document in documents or self._documents(parts, self._report):
+            yield with_id_from(document, column) if column else document
+        if column:
+            self.schema.columns["id"] = (column,)
+
+    def _open(self, stack: ExitStack) -> list[_Part]:
+        data, finder, settings = self._data, self._finder, self._finder.settings
+        others = {Split.VALIDATION: settings.validation_file, Split.TEST: settings.test_file}
+        origin = stack.enter_context(on_disk(data)) if isinstance(data, str) else list(data)
+        parts: list[_Part] = [(origin, finder, Split.TRAIN if any(others.values()) else None)]
+        for split, name in others.items():
+            if name:  # it may have no labels, as a competition's test file has none
+                its_finder = replace(finder, source=title_of(name), may_lack=("label", "split"))
+                parts.append((stack.enter_context(on_disk(name)), its_finder, split))
+        return parts
+
+    def _documents(self, parts: list[_Part], report: Report) -> Iterator[Document]:
+        count = 0
+        for origin, finder, split in parts:
+            reader, before = RowReader(finder, report), count
+            # The folders of two splits often have the same names within.
+            is_named = isinstance(origin, Path) and origin.is_dir() and finder.chosen("id") != ()
+            prefix = f"{split.title}/" if split is not None and is_named else ""
+            for document in reader.documents(read_items(origin, finder), before, split):
+                if not count:
+                    self.schema = reader.schema
+                yield document._replace(id=prefix + document.id) if prefix else document
+                count += 1
+            if count == before and not finder.keeps_blank_rows:
+                raise InputError(
+                    f"{finder.source} has no documents. Give a file with a row for each."
+                )
+            if before and reader.schema.columns:
+                self._compare(reader.schema, finder.source, report)
+
+    def _compare(self, other: Schema, name: str, report: Report) -> None:
+        """Each file's columns are found independently, so they may differ."""
+        for role in ("text", "label"):
+            first, its = self.schema.roles.get(role), other.roles.get(role)
+            if first and canonical(first) != canonical(its or ""):
+                found = f"its {role}s from {quoted(its)}" if its else f"no {role}s"
+                report(Notice(f"{name} has no column {quoted(first)}, and gave {found}."))
+
+    def _id_column(self, documents: Iterator[Document]) -> str | None:
+        finder = self._finder
+        if finder.chosen("id") is not None or (first := next(documents, None)) is None:
+            return None
+        if "id" in self.schema.columns:
+            return None
+        named = [name for s in (finder.settings, finder.trained) if s for name in s.named_columns]
+        return find_id_column(first, documents, excluded=named)
+
+    def _labelled(self, documents: list[Document]) -> list[Document]:
+        finder, schema = self._finder, self.schema
+        if schema.names:
+            warnings = list(hints.swallowed_rows(documents))
+            if finder.chosen("text") is None and not (
+                finder.trained or is_own_export(schema.names)
+            ):
+                warnings += hints.unread_title(documents, schema)
+            for warning in warnings:
+                self._report(Notice(warning))
+            if "label" not in schema.columns:
+                self._find_labels(documents)
+        if len(indicators := schema.columns.get("label", ())) > 1:
+            documents = gather_indicators(documents, indicators)
+        settings, is_export = finder.settings, is_own_export(schema.names)
+        has_tuples = (isinstance(e.label, JsonLiteral) and e.label[0] == "[" for e in documents)
+        if is_export and not isinstance(self._data, str) and any(has_tuples):
+            settings = replace(settings, multi_label=True)  # a Document's label says its own kind
+        return decode_labels(documents, settings, self._report, is_export=is_export)
+
+    def _find_labels(self, documents: list[Document]) -> None:
+        """With no label column, 0/1 columns are the labels if the table has nothing else."""
+        finder, hint = self._finder, ""
+        if finder.chosen("label") is None and len(found := find_indicators(documents)) > 1:
+            if set(column_names(documents)) <= {*found, self._id_column(iter(documents))}:
+                self.schema.columns["label"] = tuple(found)
+                told = f"The labels are read from the 0/1 columns {listing(found)}."
+                self._report(Notice(f"{told} If they are not labels, pass --label-column ''."))
+                return
+            hint = f"If each 0/1 column is a label, give {hints.repeated_flag('label', found)}."
+        if "label" in finder.required:
+            raise InputError(f"{finder.lacks('label', 'label', self.schema.names)} {hint}".strip())
+        if hint:
+            self._report(Notice(f"{finder.source} has no label column. {hint}"))

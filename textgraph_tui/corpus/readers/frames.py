@@ -1,0 +1,69 @@
+"""Rows from pandas, Polars and PyArrow frames, and from Hugging Face datasets."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import narwhals as nw
+
+from textgraph_tui.corpus.documents import split_in_name
+from textgraph_tui.corpus.readers.class_labels import class_names, with_class_names
+from textgraph_tui.corpus.readers.columns import is_usual_name
+from textgraph_tui.corpus.readers.records import Rows
+from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import quoted
+
+
+def frame_rows(data: object) -> Rows | None:
+    """Return the rows of a frame, a Dataset or a DatasetDict, or None for anything else.
+
+    A missing value of any kind becomes None, and a ClassLabel becomes its name.
+    """
+    if _is_dataset(data):
+        return _dataset_rows(data)
+    if isinstance(data, Mapping) and data and all(map(_is_dataset, data.values())):
+        return (row for name, part in data.items() for row in _split_rows(str(name), part))
+    try:
+        frame = nw.from_native(_with_named_index(data), pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError("The frame has columns that share a name. Rename them.") from error
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    return _rows(frame) if isinstance(frame, nw.DataFrame) else None
+
+
+def _with_named_index(data: Any) -> Any:
+    if nw.dependencies.is_pandas_dataframe(data):
+        names = [name for name in data.index.names if name is not None and name not in data]
+        return data.reset_index(names) if names else data
+    return data
+
+
+def _rows(frame: nw.DataFrame[Any]) -> Iterator[dict[str, object]]:
+    columns = {}
+    for column in frame.iter_columns():
+        cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
+        columns[str(column.name)] = [None if is_null else cell for cell, is_null in cells]
+    for cells in zip(*columns.values(), strict=True):
+        yield dict(zip(columns, cells, strict=True))
+
+
+def _is_dataset(data: object) -> bool:
+    return all(hasattr(type(data), name) for name in ("features", "with_format"))
+
+
+def _dataset_rows(dataset: Any) -> Iterator[dict[str, object]]:
+    classes = class_names(dataset.features.to_dict() if dataset.features else {})
+    for number, row in enumerate(dataset.with_format(None)):
+        yield with_class_names(row, classes, f"Item {number}")
+
+
+def _split_rows(name: str, dataset: Any) -> Iterator[dict[str, object]]:
+    is_pool = name.lower() in ("unsupervised", "unlabelled", "unlabeled")
+    if (split := split_in_name(name)) is None and not is_pool:
+        raise InputError(
+            f"The dataset has a split {quoted(name)}. Name each train, validation, test or "
+            "unlabelled, or give one of them."
+        )
+    for row in _dataset_rows(dataset):
+        own = {key: cell for key, cell in row.items() if not is_usual_name(key, ["split"])}
+        yield own | {"split": None if split is None else split.title}

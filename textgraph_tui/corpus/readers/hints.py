@@ -1,0 +1,46 @@
+"""Warnings about tables that were read as asked, but probably not as meant."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+
+from textgraph_tui.corpus.documents import Document, canonical, column_names
+from textgraph_tui.corpus.readers.columns import TITLE_NAMES, Schema
+from textgraph_tui.utils.display import listing, quoted
+
+_SAMPLE = 200
+
+
+def repeated_flag(role: str, names: Iterable[str]) -> str:
+    """The flags that give these columns for a role."""
+    return " ".join(f"--{role}-column {shlex.quote(name)}" for name in names)
+
+
+def unread_title(documents: Sequence[Document], schema: Schema) -> Iterator[str]:
+    """Warn of a title column whose words are not in the text that was read."""
+    sample, read = documents[:_SAMPLE], schema.columns.get("text", ())
+    for name in column_names(sample):
+        if canonical(name) in TITLE_NAMES.split() and name not in schema.columns.get("feature", ()):
+            titles = [(each.columns.get(name, "").strip(), each.text) for each in sample]
+            if 2 * sum(title not in text for title, text in titles) > len(titles):
+                yield (
+                    f"The column {quoted(name)} is not read as text. To join it with "
+                    f"{listing(map(quoted, read))}, give {repeated_flag('text', [name, *read])}."
+                )
+                return
+
+
+def swallowed_rows(documents: Sequence[Document]) -> Iterator[str]:
+    """Warn of a text whose lines are rows: two stray quotes in a CSV file make it one cell."""
+    labels = {each.label for each in documents if isinstance(each.label, str)}
+    for document in documents:
+        if "\n" in document.text:
+            *ended, _ = lines = document.text.splitlines() or [""]
+            ends = (re.split("[,;\t|]", line)[1:] for line in ended)
+            starts = (re.split("[,;\t|]", line)[:-1] for line in lines[1:])
+            if ended and any(all(map(labels.intersection, each)) for each in (ends, starts)):
+                yield (
+                    f"The text of document {quoted(document.id)} looks like {len(lines)} rows, "
+                    'joined by a stray quote. Quote each cell that holds one, and double it ("").'
+                )
+                return

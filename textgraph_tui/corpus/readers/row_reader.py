@@ -1,0 +1,169 @@
+"""From any reader's rows to documents, one at a time."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+from textgraph_tui.corpus.cells import cell_text
+from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split, canonical
+from textgraph_tui.corpus.readers.annotation_tools import flatten_annotations, is_own_export
+from textgraph_tui.corpus.readers.columns import ColumnFinder, Schema
+from textgraph_tui.corpus.readers.limits import MAX_FIELD_LENGTH, MAX_ID_LENGTH
+from textgraph_tui.corpus.readers.records import Header, Items, Row
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.utils.display import counted, quoted
+
+
+class RowReader:
+    """Turns one input's rows into documents.
+
+    A document's label is still its cell's text: `label_column.decode_labels` needs them all.
+    """
+
+    def __init__(self, finder: ColumnFinder, report: Report = ignore) -> None:
+        self.finder = finder
+        self.schema = Schema()  # stays empty for a format without column names
+        self._report = report
+
+    def documents(
+        self, items: Items, first_number: int = 0, split: Split | None = None
+    ) -> Iterator[Document]:
+        """Yield a document for each row, and fill in `schema`.
+
+        Args:
+            items: What a format's reader yields.
+            first_number: Rows without an id are numbered from this.
+            split: The split of an input that holds only one.
+        """
+        header, names, schema = None, None, Schema()
+        layouts: dict[tuple[str, ...], _Layout] = {}
+        numbers, textless = count(first_number), 0
+        for item in flatten_annotations(items, self.finder):
+            if isinstance(item, Row):
+                if item.names is not names:
+                    if (names := item.names) not in layouts:
+                        layouts[names] = self._layout(names, schema, header)
+                    layout = layouts[names]
+                textless += not layout.text
+                yield layout.document(item, next(numbers), split)
+            elif isinstance(item, Header):
+                header, self.schema = item, schema
+            else:
+                self._report(item)
+        if layouts:
+            self._check_ragged(schema, textless)
+
+    def _layout(self, names: tuple[str, ...], schema: Schema, header: Header | None) -> "_Layout":
+        finder = self.finder
+        found = finder.find(names) if header and header.is_ragged else finder.positions(names)
+        schema.names.extend([name for name in names if name not in schema.names])
+        present = {canonical(name): name for name in schema.names}
+        for role, positions in found.items():
+            its = tuple(names[at] for at in positions)
+            if len(chosen := finder.chosen(role) or ()) > 1:  # this row may lack some
+                schema.columns[role] = tuple(filter(None, map(present.get, map(canonical, chosen))))
+            elif canonical((first := schema.columns.setdefault(role, its))[0]) not in map(
+                canonical, its
+            ):
+                raise finder.ambiguous(role, [*first, *its])
+        return _Layout(names, found, finder)
+
+    def _check_ragged(self, schema: Schema, textless: int) -> None:
+        source = self.finder.source
+        if not schema.names:
+            raise InputError(f'{source} has only empty objects. Give each a "text".')
+        if error := self.finder.missing(schema.columns, schema.names):
+            raise error
+        if textless:
+            lacking, name = counted(textless, "object lacks", "objects lack"), schema.roles["text"]
+            self._report(Notice(f"In {source}, {lacking} {quoted(name)}, and so any text."))
+
+
+class _Layout:
+    """Where each role's cells are, in the rows that have these column names."""
+
+    def __init__(
+        self, names: tuple[str, ...], found: dict[str, tuple[int, ...]], finder: ColumnFinder
+    ) -> None:
+        self.text = found.get("text", ())
+        single = {
+            role: positions[0]
+            for role, positions in found.items()
+            if role != "feature" and len(finder.chosen(role) or positions) == 1
+        }
+        self._id, self._label, self._split = map(single.get, ("id", "label", "split"))
+        self._others = _other_columns(names, set(single.values()) - set(found.get("feature", ())))
+        self._features = [names[at] for at in found.get("feature", ())]
+        self._trims_ids = not is_own_export(names)
+
+    def document(self, row: Row, number: int, file_split: Split | None) -> Document:
+        if len(self.text) == 1:
+            text = _scalar(row, self.text[0], "text")
+        else:
+            text = " ".join(filter(str.strip, (_scalar(row, at, "text") for at in self.text)))
+        label = "" if self._label is None else _within_limit(row, self._label, "label")
+        document = Document(
+            (self._id is not None and self._identifier(row, self._id)) or str(number),
+            text,
+            label if label.strip() else None,
+            file_split if self._split is None else _split(row, self._split, file_split),
+        )
+        if not self._others:
+            return document
+        values = row.values
+        document = document.with_columns({name: cell_text(values[at]) for name, at in self._others})
+        return document.with_features(self._features) if self._features else document
+
+    def _identifier(self, row: Row, position: int) -> str:
+        identifier = _scalar(row, position, "id")
+        if len(identifier.strip()) > MAX_ID_LENGTH:
+            raise InputError(
+                f"{row.place}: the id has over {MAX_ID_LENGTH:,} characters. "
+                "Choose another column with --id-column, or pass --id-column '' to number the rows."
+            )
+        return identifier.strip() if self._trims_ids else identifier
+
+
+def _other_columns(names: Sequence[str], used: set[int]) -> list[tuple[str, int]]:
+    """Names and positions. A repeated name is numbered, as pandas does: note, note.1."""
+    others: dict[str, int] = {}
+    for position, name in enumerate(names):
+        if name and position not in used:
+            spellings = (f"{name}.{n}" if n else name for n in count())
+            others[cell_text(next(each for each in spellings if each not in others))] = position
+    return list(others.items())
+
+
+def _within_limit(row: Row, position: int, role: str) -> str:
+    if len(cell := cell_text(row.values[position])) > MAX_FIELD_LENGTH:
+        raise InputError(
+            f"{row.place}: the {role} has over {MAX_FIELD_LENGTH:,} characters, which is the "
+            "limit. Shorten it."
+        )
+    return cell
+
+
+def _scalar(row: Row, position: int, role: str) -> str:
+    if isinstance(row.values[position], (list, dict, tuple)):
+        raise InputError(
+            f"{row.place}: {quoted(row.names[position])} holds several values. "
+            f"Give each document one {role}, or choose another column with --{role}-column."
+        )
+    return str(_within_limit(row, position, role))
+
+
+def _split(row: Row, position: int, file_split: Split | None) -> Split | None:
+    cell = _scalar(row, position, "split")
+    if (name := cell if cell in SPLIT_NAMES else canonical(cell)) not in SPLIT_NAMES:
+        raise InputError(
+            f"{row.place}: the split {quoted(cell)} is not train, val or test. "
+            "Correct it, or pass --split-column '' to draw the splits."
+        )
+    if (own := SPLIT_NAMES[name]) is None:
+        return file_split
+    if file_split not in (None, Split.TRAIN, own):
+        raise InputError(
+            f"{row.place}: the split is {quoted(cell)}, but the file was given as another. "
+            "Correct it, or pass --split-column '' to go by the files."
+        )
+    return own
