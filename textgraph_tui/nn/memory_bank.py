@@ -37,7 +37,7 @@ class MemoryBank:
     def __init__(self, rows: DocumentRows, word_links: Indices) -> None:
         """`word_links` counts each word's edges to words, its self-loop included."""
         self.rows, self.by_word = rows, rows.edges.T.tocsr()
-        self.to_words = SparseOperator(self.by_word, rows.device)
+        self.to_words = SparseOperator(self.by_word, rows.device).with_transpose()
         self.word_links = Upload(rows.device)(word_links[:, None].astype(np.float32))
         self.vectors = torch.empty(0)
 
