@@ -82,9 +82,12 @@ def request_for(request):
         spec, settings = MODELS[model], settings or {}
         if spec.uses_encoder:
             groups = {"encoder": EncoderSettings(request.getfixturevalue("encoder"))} | groups
+        if hasattr(spec.settings, "least_updates"):
             settings = {"epochs": 2, "least_updates": 21} | settings
             if hasattr(spec.settings, "graph_steps"):
                 settings = {"graph_steps": 20} | settings
+        elif spec.uses_encoder:  # which is frozen, and random
+            settings = {"dropout": 0.0, "learning_rate": 0.02, "epochs": 15} | settings
         groups = {"compute": ComputeSettings(threads=1, device="cpu")} | groups
         return TrainRequest(str(data), model, spec.settings(**settings), **groups)
 

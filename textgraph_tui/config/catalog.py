@@ -37,6 +37,7 @@ class ModelSpec:
         return self.settings.parse(texts, owner=self.name)
 
 
+_TEXTGCN = "Yao, Mao and Luo 2019, Graph Convolutional Networks for Text Classification"
 _TEXTING = "Zhang et al. 2020, Every Document Owns Its Structure"
 _TENSORGCN = "Liu et al. 2020, Tensor Graph Convolutional Networks for Text Classification"
 _BERTGCN = "Lin et al. 2021, BertGCN: Transductive Text Classification by Combining GCN and BERT"
@@ -57,9 +58,26 @@ MODELS = {
         ModelSpec(
             "textgcn",
             "Two graph convolutions over words and documents",
-            "Yao, Mao and Luo 2019, Graph Convolutional Networks for Text Classification",
+            _TEXTGCN,
             settings.TextGCNSettings,
             "textgraph_tui.models.textgcn:TextGCN",
+            transductive=True,
+        ),
+        ModelSpec(
+            "textgcn-vectors",
+            "TextGCN with word vectors as its node features",
+            f"A variant of {_TEXTGCN}",
+            settings.TextGCNSettings,
+            "textgraph_tui.models.textgcn_vectors:TextGCNWithVectors",
+            transductive=True,
+            uses_vectors=True,
+        ),
+        ModelSpec(
+            "textgcn-attention",
+            "TextGCN with attention over a document's words",
+            f"A variant of {_TEXTGCN}",
+            settings.TextGCNSettings,
+            "textgraph_tui.models.textgcn_attention:TextGCNWithAttention",
             transductive=True,
         ),
         ModelSpec(
@@ -135,6 +153,15 @@ MODELS = {
             semi_supervised=True,
             uses_vectors=True,
             freezes_vectors=True,
+        ),
+        ModelSpec(
+            "texting-encoder",
+            "TextING over a frozen encoder's token states",
+            f"A variant of {_TEXTING}",
+            settings.TextINGEncoderSettings,
+            "textgraph_tui.models.texting_encoder:TextINGWithEncoder",
+            transductive=False,
+            uses_encoder=True,
         ),
         ModelSpec(
             "gfn",

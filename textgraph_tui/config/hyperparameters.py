@@ -224,6 +224,12 @@ class TextINGSettings(MinibatchSettings):
 
 
 @dataclass(frozen=True)
+class TextINGEncoderSettings(TextINGSettings):
+    max_tokens: int = option(256, "Read only this many of a text's subwords.", at_least=4)
+    prefix: str | None = _prefix()
+
+
+@dataclass(frozen=True)
 class CNNSettings(MinibatchSettings):
     filters: int = option(100, "Filters of each width: 3, 4 and 5.", at_least=1, at_most=10_000)
 

@@ -127,7 +127,10 @@ class SGC(Model[SGCSettings]):
 
     def contributions(self, document: Batch) -> Contributions:
         rows = self._fold_in.rows(document)
-        terms, remainder = rows.word_terms(self._frozen["word_logits"]), self._remainder(rows)[0]
+        terms, remainder = (
+            rows.operator.terms(self._frozen["word_logits"]),
+            self._remainder(rows)[0],
+        )
         name = "its own node with the offset"
         return Contributions(rows.edges.indices, to_array(terms), to_array(remainder), name)
 

@@ -32,6 +32,7 @@ from textgraph_tui.nn.dropout import Dropout, relu_dropout_linear
 from textgraph_tui.nn.fold_in import DocumentRows, FoldIn
 from textgraph_tui.nn.full_graph import FullGraph, Operator, Prior, bytes_to_propagate
 from textgraph_tui.nn.gradient import glorot, gradient_epoch, start_torch, to_array
+from textgraph_tui.nn.sparse import SparseOperator
 from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.torch_state import TorchState
 from textgraph_tui.utils.arrays import Arrays, Floats
@@ -143,17 +144,20 @@ class TextGCN(Model[TextGCNSettings]):
         epoch, state = gradient_epoch(losses, optimizer), [TorchState(optimizer)]
         return Stage(name, epoch, settings.epochs, settings.patience, stateful=state)
 
+    def second_layer(self, batch: Batch) -> tuple[SparseOperator, Tensor]:
+        """The documents' weights a_w on their words, and their own nodes' terms (h W1) / d."""
+        rows = self._fold_in.rows(batch)
+        return rows.operator, rows.loop_weights * self._frozen.own_messages(rows)
+
     def logits(self, batch: Batch) -> Floats:
-        rows, frozen = self._fold_in.rows(batch), self._frozen
-        own = rows.loop_weights * frozen.own_messages(rows)
-        return to_array(rows.from_words(frozen.word_logits) + own) + self._prior.logits
+        edges, own = self.second_layer(batch)
+        return to_array(edges @ self._frozen.word_logits + own) + self._prior.logits
 
     def contributions(self, document: Batch) -> Contributions:
-        rows, frozen = self._fold_in.rows(document), self._frozen
-        own = rows.loop_weights * frozen.own_messages(rows)
+        edges, own = self.second_layer(document)
         return Contributions(
-            rows.edges.indices,
-            to_array(rows.word_terms(frozen.word_logits)),
+            edges.pattern.matrix.indices,
+            to_array(edges.terms(self._frozen.word_logits)),
             to_array(own[0]) + self._prior.logits,
             self._prior.named_with("its own node"),
         )

@@ -35,7 +35,7 @@ from textgraph_tui.utils.arrays import Arrays, under
 
 
 class Graphs(NamedTuple):
-    words: Tensor  # of the nodes, padded at the end
+    nodes: Tensor  # their word ids, padded at the end
     adjacency: SparseOperator  # S
     pooling: SparseOperator
     sizes: Tensor  # of the graphs, as a column
@@ -79,12 +79,13 @@ class TextINGNetwork(Network[DocumentGraphs, Graphs]):
             upload(np.maximum(graphs.nodes.lengths, 1)[:, None]),
         )
 
+    def node_features(self, nodes: Tensor) -> Tensor:
+        return self.vectors.index_select(0, nodes)
+
     def forward(self, batch: Graphs) -> Tensor:
-        words, adjacency, pooling, sizes = batch
+        nodes, adjacency, pooling, sizes = batch
         precision = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
-        h = torch.tanh(
-            self.project(self.dropout(self.vectors.index_select(0, words).to(precision)))
-        )
+        h = torch.tanh(self.project(self.dropout(self.node_features(nodes).to(precision))))
         for _ in range(self.settings.steps):
             a = (adjacency.weighted(self.dropout(adjacency.values)) @ h).to(h.dtype)
             z, r = torch.sigmoid(self.gates(torch.cat([a, h], dim=1))).chunk(2, dim=1)

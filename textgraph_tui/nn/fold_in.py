@@ -45,10 +45,6 @@ class DocumentRows:
         """Σ_w a_w word_states[w], for each document."""
         return self.operator @ word_states
 
-    def word_terms(self, word_states: Tensor) -> Tensor:
-        """The terms of that sum, one row for each entry of `edges`."""
-        return self.operator.values[:, None] * word_states[self.operator.pattern.columns]
-
     def from_self(self, stored: Tensor, compute: Callable[[Indices], Tensor]) -> Tensor:
         """The documents' `own_states`, divided by d."""
         return self.loop_weights * self.own_states(stored, compute)
@@ -58,7 +54,7 @@ class DocumentRows:
 
         `compute` gets the new documents' positions among these rows, and is called only if needed.
         """
-        states = stored[self._nodes]
+        states = stored[self.node_indices]
         if len(new := np.flatnonzero(self.nodes == NO_NODE)):
             states[torch.from_numpy(new).to(self.device)] = compute(new)
         return states
@@ -72,8 +68,13 @@ class DocumentRows:
         return torch.from_numpy(self.loops).to(self.device)
 
     @cached_property
-    def _nodes(self) -> Tensor:
+    def node_indices(self) -> Tensor:
         return torch.from_numpy(self.nodes).to(self.device)
+
+    @cached_property
+    def owners(self) -> Tensor:
+        """The row of each entry of `edges`."""
+        return torch.from_numpy(rows_of(self.edges)).to(self.device)
 
 
 class FoldIn:

@@ -27,7 +27,7 @@ def scatter_max(adjacency: SparseOperator, states: Tensor) -> Tensor:
     pattern = adjacency.pattern
     # Given the size of its output, repeat_interleave does not wait for the GPU.
     rows = torch.repeat_interleave(pattern.offsets.diff(), output_size=pattern.matrix.nnz).long()
-    messages = adjacency.values[:, None] * states.index_select(0, pattern.columns)
+    messages = adjacency.terms(states)
     return states.new_zeros(pattern.matrix.shape[0], states.shape[1]).scatter_reduce(
         0, rows[:, None].expand_as(messages), messages, "amax", include_self=False
     )

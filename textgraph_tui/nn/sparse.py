@@ -70,6 +70,10 @@ class SparseOperator:
         product: Tensor = _Product.apply(dense.float(), self.values.float(), self)  # type: ignore[no-untyped-call]
         return product
 
+    def terms(self, dense: Tensor) -> Tensor:
+        """The terms that `self @ dense` sums: one row for each stored entry."""
+        return self.values[:, None] * dense.index_select(0, self.pattern.columns)
+
     @cached_property
     def transposed(self) -> Self:
         if self._symmetric:

@@ -26,10 +26,10 @@ def initial_state(request: TrainRequest, corpus: EncodedCorpus) -> Arrays | None
     if not (isinstance(settings, BertSettings) and is_run(folder)):
         return None
     run = Run(folder)
-    if not run.record.request.spec.uses_encoder:
+    if not isinstance(run.record.request.model_settings, BertSettings):
         raise InputError(
-            f"The run {folder} is of {run.record.request.model}, which has no encoder. "
-            "Give --encoder a run of bert."
+            f"The run {folder} is of {run.record.request.model}, which has no encoder "
+            "that was fine-tuned. Give --encoder a run of bert."
         )
     if not _learnt_the_same(run.corpus, corpus):
         raise InputError(

@@ -157,12 +157,13 @@ class RunRecord:
 
 def _request(stored: dict[str, Any]) -> TrainRequest:
     encoder, settings = EncoderSettings(**stored.get("encoder", {})), stored["settings"]
-    if encoder.encoder:  # what a run from before these settings used, and must resume with
+    kind = find_model(stored["model"]).settings
+    if encoder.encoder and hasattr(kind, "pooling"):  # what an older run used, and must resume with
         settings = {"pooling": "mean", "prefix": ""} | settings
     return TrainRequest(
         stored["data"],
         stored["model"],
-        find_model(stored["model"]).settings.restore(settings),
+        kind.restore(settings),
         ReadSettings(**stored["reading"]),
         GraphSettings(**stored["graph"]),
         ProtocolSettings(**stored["protocol"]),

@@ -83,7 +83,7 @@ class TensorGraphModel(Model[TensorGCNSettings]):
     @torch.no_grad()
     def contributions(self, document: Batch) -> Contributions:
         rows = [each.rows(document) for each in self._fold_ins]
-        terms = list(map(DocumentRows.word_terms, rows, self._word_messages))
+        terms = [a.operator.terms(m) for a, m in zip(rows, self._word_messages, strict=True)]
         return Contributions(
             rows[0].edges.indices,
             to_array(self._frozen.readout(terms)),

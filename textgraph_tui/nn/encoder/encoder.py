@@ -1,7 +1,7 @@
 """A Hugging Face encoder and its tokeniser: from texts to a vector each."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple, Self
@@ -154,13 +154,18 @@ class Encoder(nn.Module):
         return PaddedBatch(upload(ids), upload(mask.astype(np.int64)))
 
     def forward(self, batch: PaddedBatch) -> Tensor:
+        """Texts by `width`."""
+        return pool(self._last_layer(batch), batch.mask, self._pooling.modes, self._skipped)
+
+    def _last_layer(self, batch: PaddedBatch) -> Tensor:
         ids, mask = batch
         attention_mask = mask
         if mask.is_cuda and self.network.config.model_type in FULL_ATTENTION:
             # transformers reads a 2D mask back, to see if it is needed. It takes a 4D one as it is.
             attention_mask = mask[:, None, None].log()
         output = self.network(input_ids=ids, attention_mask=attention_mask)
-        return pool(output.last_hidden_state.float(), mask, self._pooling.modes, self._skipped)
+        states: Tensor = output.last_hidden_state.float()
+        return states
 
     @torch.no_grad()
     def vectors(
@@ -172,15 +177,33 @@ class Encoder(nn.Module):
         waiting = sorted(distinct.values(), key=len, reverse=True)
         rows = {each.tobytes(): row for row, each in enumerate(waiting)}
         found = torch.empty((len(waiting), self.width), device=self.network.device)
-        start = 0
-        while start < len(waiting):
-            progress(start / len(waiting))
-            end = start + max(1, _PIECES_AT_ONCE // rounded_up(max(1, len(waiting[start]))))
-            with Upload(found.device) as upload:
-                batch = self.collate(waiting[start:end], upload)
-            found[start:end] = self(batch)
-            start = end
+        for chunk, batch in self._batches(waiting):
+            progress(chunk.start / len(waiting))
+            found[chunk] = self(batch)
         return found[[rows[each.tobytes()] for each in texts]]
+
+    @torch.no_grad()
+    def token_states(
+        self, texts: Sequence[Pieces], dtype: Any
+    ) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        """Every token's last-layer state, text after text, and each text's offset there."""
+        self.eval()
+        lengths = np.array(list(map(len, texts)), np.int64)
+        offsets, order = np.append(0, lengths.cumsum()), np.argsort(-lengths, kind="stable")
+        states = np.empty((offsets[-1], self.network.config.hidden_size), dtype)
+        for chunk, batch in self._batches([texts[at] for at in order]):
+            for at, padded in zip(order[chunk], self._last_layer(batch).cpu().numpy(), strict=True):
+                states[offsets[at] : offsets[at + 1]] = padded[: lengths[at]]
+        return states, offsets
+
+    def _batches(self, longest_first: Sequence[Pieces]) -> Iterator[tuple[slice, PaddedBatch]]:
+        start = 0
+        while start < len(longest_first):
+            end = start + max(1, _PIECES_AT_ONCE // rounded_up(max(1, len(longest_first[start]))))
+            with Upload(self.network.device) as upload:
+                batch = self.collate(longest_first[start:end], upload)
+            yield slice(start, end), batch
+            start = end
 
 
 def _well_formed(text: str) -> str:

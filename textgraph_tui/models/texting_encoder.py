@@ -1,0 +1,102 @@
+"""TextING over a frozen encoder's token states, in place of word vectors.
+
+    x   a text's subword tokens by the encoder's width: its last layer's states
+
+The nodes are token positions, each linked to those within `reach`. The rest is `texting`'s network.
+The encoder is never trained, so each training text is encoded once.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from textgraph_tui.config.hyperparameters import TextINGEncoderSettings
+from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.graphs.document_graphs import DocumentGraphs
+from textgraph_tui.graphs.sizes import GraphSize
+from textgraph_tui.models.base import Model
+from textgraph_tui.models.texting import Graphs, TextINGNetwork
+from textgraph_tui.nn.encoder.encoder import Encoder
+from textgraph_tui.nn.minibatch import MinibatchMixin
+from textgraph_tui.nn.network import Network, rounded_up
+from textgraph_tui.nn.stages import Task
+from textgraph_tui.nn.upload import Upload
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
+
+
+@dataclass(frozen=True)
+class TokenGraphs(DocumentGraphs):
+    states: NDArray[Any] | None = None  # a node's id is its row here
+
+    def select(self, documents: Indices) -> Self:
+        return replace(super().select(documents), states=self.states)
+
+
+class TokenGraphNetwork(TextINGNetwork):
+    """Its minibatches hold the nodes' states, where TextING's hold their word ids."""
+
+    def collate(self, graphs: DocumentGraphs, upload: Upload) -> Graphs:
+        assert isinstance(graphs, TokenGraphs) and graphs.states is not None
+        rows = np.resize(graphs.nodes.ids, rounded_up(len(graphs.nodes.ids)))
+        return super().collate(graphs, upload)._replace(nodes=upload(graphs.states[rows]))
+
+    def node_features(self, nodes: Tensor) -> Tensor:
+        return nodes
+
+
+class TextINGWithEncoder(MinibatchMixin, Model[TextINGEncoderSettings]):
+    network_class = TokenGraphNetwork
+    _encoder: Encoder
+    _encoder_arrays: Arrays | None = None  # made once, since the encoder is frozen
+    _last: tuple[Batch, TokenGraphs] | None = None  # each epoch validates on the same batch
+
+    def check_ready(self, corpus: EncodedCorpus) -> None:
+        settings = self.settings
+        encoder = Encoder.pretrained(
+            self.context.encoder, settings.max_tokens, "mean", settings.prefix
+        )
+        self._encoder, self._encoder_arrays = encoder.to(self.context.device), encoder.to_arrays()
+        self.encoder_details = replace(encoder.details, pooling="")
+
+    def bytes_needed(self, size: GraphSize) -> float:
+        tokens = min(size.tokens, self.settings.max_tokens * size.documents)
+        return 2 * self._encoder.width * tokens
+
+    def initial_arrays(self, task: Task) -> Arrays:
+        return {"vectors": np.empty((0, self._encoder.width), np.float16)}  # only for their width
+
+    def prepare(self, network: Network[Any, Any], batch: Batch) -> TokenGraphs:
+        return self._graphs(network, batch, np.float16)
+
+    @torch.no_grad()
+    def logits(self, batch: Batch) -> Floats:
+        network, size = self.trained_network(), self.settings.batch_size
+        if (last := self._last) is None or last[0] is not batch:
+            self._last = last = batch, self._graphs(network, batch, np.float32)
+        documents = np.arange(len(batch.nodes))
+        chunks = map(last[1].select, np.split(documents, range(size, len(documents), size)))
+        return torch.cat([network(network.minibatch(each)) for each in chunks]).cpu().numpy()
+
+    def word_vectors(self) -> None:
+        return None
+
+    def state_dict(self) -> Arrays:
+        return super().state_dict() | prefixed("encoder", self._encoder_arrays or {})
+
+    def load_state_dict(self, state: Arrays) -> None:
+        super().load_state_dict(state)
+        if self._encoder_arrays is None:
+            self._encoder_arrays = under("encoder", state)
+            self._encoder = Encoder.restore(self._encoder_arrays).to(self.context.device)
+
+    def _graphs(self, network: Network[Any, Any], batch: Batch, dtype: Any) -> TokenGraphs:
+        states, offsets = self._encoder.token_states(self._encoder.pieces(batch.texts()), dtype)
+        positions = Tokens(np.arange(len(states), dtype=np.int32), offsets, len(states))
+        graphs = network.prepare(positions)
+        return TokenGraphs(graphs.nodes, graphs.edges, states)
