@@ -37,7 +37,9 @@ def recalls(texts: list[str], *, unspaced: bool) -> list[float]:
 
 
 def trained(documents: Sequence[tg.Document]) -> RunRecord:
-    rows = [each._replace(id=str(at)).row() for at, each in enumerate(documents)]
+    rows: list[dict[str, object]] = [
+        {**each.row(), "id": str(at)} for at, each in enumerate(documents)
+    ]
     return train_in_memory(TrainRequest("rows"), rows).record
 
 

@@ -19,12 +19,11 @@ from textgraph_tui.config.hyperparameters import TextGCNSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ComputeSettings, GraphSettings, ProtocolSettings
 from textgraph_tui.corpus.documents import Split
-from textgraph_tui.corpus.source import Source
 from textgraph_tui.events import ignore
 from textgraph_tui.graphs.builder import build_graph, normalize
 from textgraph_tui.nn.dropout import dropout
 from textgraph_tui.nn.gradient import glorot
-from textgraph_tui.pipeline.encode import encode
+from textgraph_tui.pipeline.prepare import prepare
 from textgraph_tui.pipeline.train import train
 
 CHECKED_EPOCHS = 3
@@ -43,7 +42,8 @@ def peer_epochs(
 ) -> Iterator[Epoch]:
     """By "pyg" or "torch.sparse". Â is CSR and is normalised once. The weights start as ours do."""
     settings, device, threads = TextGCNSettings(), request.compute.device, torch.get_num_threads()
-    corpus, _ = encode(Source(request.data, request.reading).read(), request, ignore)
+    with prepare(request, None, ignore) as prepared:
+        corpus = prepared.corpus
     matrix, _ = normalize(build_graph(corpus.tokens, request.graph, threads).adjacency, threads)
     offsets, columns, values = map(torch.from_numpy, (matrix.indptr, matrix.indices, matrix.data))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # "in beta"

@@ -35,6 +35,12 @@ def test_near_copies_are_found_and_nothing_else(edit):
     assert (groups[1000:] == np.arange(200)).mean() >= 0.98
 
 
+def test_one_text_under_two_signatures():
+    signatures = ["Thanks, Ana Lee", "Sent from my phone"]
+    texts = [f"{text} {signature}" for signature in signatures for text in titles(300)]
+    assert (np.array(groups_of(texts)[300:]) == np.arange(300)).mean() >= 0.98
+
+
 def test_a_changed_word_is_seen_in_a_script_without_spaces():
     draw, characters = random.Random(0), [chr(0x4E00 + at) for at in range(500)]
     texts = ["".join(draw.choices(characters, k=12)) for _ in range(200)]

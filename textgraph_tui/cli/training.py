@@ -199,7 +199,7 @@ def runs(
                     record.status,
                     percent(record.validation.headline if record.validation else None),
                     percent(record.test.headline if record.test else None),
-                    percent_range(record.test and record.test.headline_interval),
+                    percent_range(record.test.headline_interval if record.test else None),
                     percent(
                         record.test.baseline if record.test and not record.multi_label else None
                     ),

@@ -110,7 +110,9 @@ def _likely_separator(labels: Collection[str]) -> str | None:
 def _copy_warnings(documents: Sequence[Document], partition: Partition) -> Iterator[str]:
     copies, splits = partition.copies, partition.splits
     grouped = np.flatnonzero(group_sizes(copies) > 1)
-    exact = [grouped[each] for each in repeated_texts(documents[at].text for at in grouped)]
+    exact = [
+        grouped[each] for each in repeated_texts(documents[at].text for at in grouped.tolist())
+    ]
     if repeats := sum(len(group) - 1 for group in exact):
         yield f"{counted(repeats, 'document repeats', 'documents repeat')} an earlier text."
     if near := int((copies != np.arange(len(copies))).sum()) - repeats:

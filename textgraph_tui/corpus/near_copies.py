@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 import regex
 from numpy.typing import NDArray
-from rapidfuzz.distance import LCSseq
+from rapidfuzz.distance import LCSseq, Postfix, Prefix
 from rapidfuzz.process import cpdist
 from scipy.sparse import csr_array
 
@@ -23,6 +23,8 @@ _MIN_SHARED_TOKENS = 3
 _MAX_CHANGED = 0.2  # of the longer text's tokens; one word may always change
 _MAX_CHANGED_IF_EXTENDED = 0.1  # of the shorter text's tokens
 _MIN_SHARED_WEIGHT = 0.4  # of each text's total IDF
+# Texts that differ only at one end, as under two signatures, must share a longer run and more IDF.
+_MIN_RUN, _MIN_WEIGHT_OF_RUN = 5, 0.7
 # At 1, one document in the corpus would be expected to have all the shared words by chance.
 _MIN_RARITY = 1.5  # the shared IDF, over log(documents)
 
@@ -67,16 +69,17 @@ def near_copy_pairs(texts: Sequence[str], tokens: Tokens) -> tuple[Indices, Floa
 
     pairs = eligible[_candidates(_signatures(presence[eligible], idf))]
     pairs = pairs[:, matchable[pairs].min(axis=0) >= needed[pairs].max(axis=0)]
-    shared = np.empty(pairs.shape[1], np.float32)
+    similarities = np.empty(pairs.shape[1], np.float32)
     matches = np.empty(pairs.shape[1], bool)
     batches = np.cumsum(tokens.lengths[pairs].sum(axis=0)) // _TOKENS_AT_ONCE
     for batch in np.split(np.arange(len(batches)), np.flatnonzero(np.diff(batches)) + 1):
         first, second = pairs[:, batch]
-        shared[batch] = presence[first].multiply(presence[second]) @ idf
-        matches[batch] = shared[batch] >= np.maximum(needed[first], needed[second])
+        shared = presence[first].multiply(presence[second]) @ idf
+        similarities[batch] = shared / np.maximum(weights[first], weights[second])
+        matches[batch] = shared >= np.maximum(needed[first], needed[second])
         kept = batch[matches[batch]]
-        matches[kept] = _aligned(texts, tokens, pairs[:, kept])
-    return pairs[:, matches], shared[matches] / weights[pairs[:, matches]].max(axis=0)
+        matches[kept] = _aligned(texts, tokens, pairs[:, kept], similarities[kept])
+    return pairs[:, matches], similarities[matches]
 
 
 def _signatures(presence: csr_array, idf: Floats) -> NDArray[np.uint32]:
@@ -118,16 +121,22 @@ def _candidates(signatures: NDArray[np.uint32]) -> Indices:
     return np.stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], count))
 
 
-def _aligned(texts: Sequence[str], tokens: Tokens, pairs: Indices) -> NDArray[np.bool_]:
-    """Whether each pair's longest common subsequence of tokens is long enough."""
+def _aligned(
+    texts: Sequence[str], tokens: Tokens, pairs: Indices, similarities: Floats
+) -> NDArray[np.bool_]:
+    """Whether each pair's tokens agree in order, by their longest common subsequence."""
     first, second = (_as_strings(tokens.select(side)) for side in pairs)
-    common = cpdist(first, second, scorer=LCSseq.similarity).ravel()
+    common, prefix, suffix = (
+        cpdist(first, second, scorer=each.similarity).ravel() for each in (LCSseq, Prefix, Postfix)
+    )
     shorter, longer = np.sort(np.minimum(tokens.lengths[pairs], _MAX_ALIGNED_TOKENS), axis=0)
     unspaced = [bool(_UNSPACED.search(texts[at])) for at in pairs[0].tolist()]
     one_word = np.where(unspaced, _TOKENS_IN_UNSPACED_WORD, 1)
     edited = longer - common <= np.maximum(_MAX_CHANGED * longer, one_word)
     extended = shorter - common <= _MAX_CHANGED_IF_EXTENDED * shorter
-    return np.asarray((edited | extended) & (common >= _MIN_SHARED_TOKENS))
+    run = np.maximum(prefix, suffix)
+    other_end = (run >= np.maximum(_MIN_RUN, common - 2)) & (similarities >= _MIN_WEIGHT_OF_RUN)
+    return np.asarray((edited | extended | other_end) & (common >= _MIN_SHARED_TOKENS))
 
 
 def _as_strings(tokens: Tokens) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from textgraph_tui.labels.spaces import Chosen
-from textgraph_tui.utils.arrays import Floats
+from textgraph_tui.utils.arrays import Floats, Indices
 
 # A tie goes to the one that is nearest a half.
 _CANDIDATES = sorted(np.arange(2, 39) / 40, key=lambda threshold: abs(threshold - 0.5))
@@ -41,11 +41,14 @@ class Thresholds:
         return cls([float(_CANDIDATES[at]) for at in best], at_least_one)
 
 
-def choose_held_out(probabilities: Floats, targets: Chosen, *, at_least_one: bool) -> Chosen:
-    """Each document's labels, by thresholds that were fitted without it."""
+def choose_held_out(
+    probabilities: Floats, targets: Chosen, *, at_least_one: bool, groups: Indices | None = None
+) -> Chosen:
+    """Each document's labels, by thresholds that were fitted without it or its group."""
+    units = np.arange(len(targets)) if groups is None else np.unique(groups, return_inverse=True)[1]
     chosen = np.empty_like(targets)
     for fold in range(_FOLDS):
-        held = np.arange(len(targets)) % _FOLDS == fold
+        held = units % _FOLDS == fold
         rule = Thresholds.fit(probabilities[~held], targets[~held], at_least_one=at_least_one)
         chosen[held] = rule.choose(probabilities[held])
     return chosen

@@ -125,7 +125,9 @@ def _decide(corpus: EncodedCorpus, probabilities: Floats) -> tuple[Thresholds | 
     at_least_one = bool(corpus.holds(corpus.members(Split.TRAIN)).sum(axis=1).all())
     thresholds = Thresholds.fit(*held_out, at_least_one=at_least_one)
     chosen = thresholds.choose(probabilities)
-    chosen[validation] = choose_held_out(*held_out, at_least_one=at_least_one)
+    chosen[validation] = choose_held_out(
+        *held_out, at_least_one=at_least_one, groups=corpus.groups_of(validation)
+    )
     return thresholds, chosen
 
 
