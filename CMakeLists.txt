@@ -55,6 +55,9 @@ if(SKBUILD)
   install(TARGETS _native DESTINATION textgraph_tui)
   # Not a second package in pyproject.toml: an editable install would put its parents on the path.
   install(DIRECTORY datasets DESTINATION textgraph_tui PATTERN __pycache__ EXCLUDE)
+  # `import textgraph` and `python -m textgraph`
+  install(FILES textgraph_tui/_alias.py DESTINATION textgraph RENAME __init__.py)
+  install(FILES textgraph_tui/__main__.py textgraph_tui/py.typed DESTINATION textgraph)
 endif()
 
 if(NOT SKBUILD OR TEXTGRAPH_KERNEL_TESTS)

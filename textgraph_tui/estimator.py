@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted
 
-from textgraph_tui.api.inputs import StrPath, as_rows, make_request
+from textgraph_tui.api.inputs import StrPath, make_request
 from textgraph_tui.config.catalog import DEFAULT_MODEL
-from textgraph_tui.config.options import Value
+from textgraph_tui.config.options import Repeated, Value
 from textgraph_tui.config.settings import (
     IN_MEMORY,
     ComputeSettings,
@@ -23,7 +24,10 @@ from textgraph_tui.config.settings import (
     ProtocolSettings,
     ReadSettings,
 )
-from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.cells import is_missing
+from textgraph_tui.corpus.in_memory import InMemory, as_rows, documents_to_predict
+from textgraph_tui.corpus.readers.columns import ColumnFinder, is_usual_name
+from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label
 from textgraph_tui.nn.devices import is_usable
 from textgraph_tui.pipeline.train import train_in_memory
@@ -32,6 +36,7 @@ from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
 from textgraph_tui.utils.arrays import Floats
 from textgraph_tui.utils.paths import user_path
 
+_WEIGHT = "sample_weight"
 _GRAPH = ("preset", "min_count", "max_words", "window", "counting", "min_pmi", "top_k", "weighting")
 
 
@@ -40,10 +45,15 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     A search reaches one of the settings as `settings__NAME`. `fit` validates on a tenth of its
     texts, and those that it labels later are folded into the graph, so scores are inductive.
+
+    `X` is a sequence of texts, or a data frame whose columns are found as a file's are.
     """
 
     _loaded: FittedModel | None = None
     _training_data: TrainingData | None = None
+    # Older pickles lack these.
+    text_column: Repeated = None
+    feature_column: Repeated = None
 
     def __init__(
         self,
@@ -63,6 +73,8 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         threads: int | None = None,
         device: str = ComputeSettings.device,
         random_state: int | np.random.RandomState | None = 0,
+        text_column: Repeated = None,
+        feature_column: Repeated = None,
     ) -> None:
         self.model, self.settings = model, settings
         self.preset, self.min_count, self.max_words = preset, min_count, max_words
@@ -70,6 +82,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.min_pmi, self.top_k = min_pmi, top_k
         self.vectors, self.encoder = vectors, encoder
         self.threads, self.device, self.random_state = threads, device, random_state
+        self.text_column, self.feature_column = text_column, feature_column
 
     def set_params(self, **params: Any) -> Self:
         own = {key: params.pop(key) for key in list(params) if key.startswith("settings__")}
@@ -79,41 +92,56 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.settings = {**(self.settings or {}), **named}
         return self
 
-    def fit(self, X: Iterable[str], y: ArrayLike) -> Self:
-        """`y` has a label for each text, or a row of zeros and ones."""
-        texts, (classes, labels) = _texts(X), _labels(y)
-        check_consistent_length(texts, labels)
-        documents = (
-            Document(str(number), text, label, Split.TRAIN)
-            for number, (text, label) in enumerate(zip(texts, labels, strict=True))
-        )
+    def fit(self, X: InMemory, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train the model.
+
+        Args:
+            X: The texts.
+            y: A label for each text, or a row of zeros and ones. A text whose label is None or
+                NaN is unlabelled, and a semi-supervised model still learns from it.
+            sample_weight: Scales each text's term in the training loss. Only the ratios count.
+        """
+        rows, (classes, labels) = self._rows(X), _labels(y)
+        check_consistent_length(rows, labels)
+        for row, label in zip(rows, labels, strict=True):
+            row.update(label=label, split=None if label is None else "train")
+        if sample_weight is not None:
+            for row, weight in zip(rows, _weights(sample_weight, len(rows)), strict=True):
+                row[_WEIGHT] = weight
         request = make_request(
             IN_MEMORY,
             self.model,
             self.settings,
-            reading=ReadSettings(literal_labels=True),
+            reading=ReadSettings(
+                self.text_column,
+                feature_column=self.feature_column,
+                id_column="",
+                weight_column=None if sample_weight is None else _WEIGHT,
+                multi_label=any(isinstance(label, tuple) for label in labels),
+                literal_labels=True,
+            ),
             graph=GraphSettings(**{name: getattr(self, name) for name in _GRAPH}),
             protocol=ProtocolSettings(seed=self._seed()),
             compute=self._compute,
             vectors=self.vectors,
             encoder=self.encoder,
         )
-        run = train_in_memory(request, as_rows(documents))
+        run = train_in_memory(request, rows)
         if not run.result.completed:
             raise KeyboardInterrupt
         self.files_, self.classes_ = run.model_files(), classes
         self._loaded, self._training_data = None, run.training_data()
         return self
 
-    def predict_proba(self, X: Iterable[str]) -> Floats:
+    def predict_proba(self, X: InMemory) -> Floats:
         """Texts by `classes_`."""
         return self._by_class(self._probabilities(X))
 
-    def predict_log_proba(self, X: Iterable[str]) -> Floats:
+    def predict_log_proba(self, X: InMemory) -> Floats:
         """The logarithm of `predict_proba`, which is finite even where that is zero."""
         return np.log(np.maximum(self.predict_proba(X), np.finfo(np.float32).tiny))
 
-    def decision_function(self, X: Iterable[str]) -> Floats:
+    def decision_function(self, X: InMemory) -> Floats:
         """`predict_log_proba`, but log odds for several labels or the second of two classes."""
         # scikit-learn's scorers would take two labels' `predict_proba` for that of two classes.
         if self._fitted().thresholds:
@@ -122,11 +150,17 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         scores = self.predict_log_proba(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
-    def predict(self, X: Iterable[str]) -> NDArray[Any]:
+    def predict(self, X: InMemory) -> NDArray[Any]:
         probabilities = self._probabilities(X)
         if thresholds := self._fitted().thresholds:
             return self._by_class(thresholds.choose(probabilities)).astype(np.int64)
         return np.asarray(self.classes_[self._by_class(probabilities).argmax(axis=1)])
+
+    def score(self, X: InMemory, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy on the texts that have a label."""
+        labelled, known = _without_missing(y)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
+        return float(accuracy_score(known, self.predict(X)[labelled], sample_weight=weights))
 
     def save(self, folder: StrPath) -> None:
         """Write a run, which the commands and the app can open.
@@ -168,8 +202,33 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._loaded = load_model_files(self.files_, self._compute_to_predict)
         return self._loaded
 
-    def _probabilities(self, X: Iterable[str]) -> Floats:
-        fitted, texts = self._fitted(), _texts(X)
+    def _rows(self, X: InMemory) -> list[dict[str, object]]:
+        """X as rows, without any column that would be taken for the label or the split."""
+        width = len(getattr(X, "column_names", getattr(X, "columns", ())))
+        if width < 2 and not hasattr(X, "features"):
+            name = self.text_column if isinstance(self.text_column, str) else "text"
+            return [{name: text} for text in _texts(X)]
+        reading = ReadSettings(self.text_column, feature_column=self.feature_column)
+        rows = list(as_rows(X))
+        try:
+            ColumnFinder("X", reading, ("text",)).positions(list(rows[0] if rows else ["text"]))
+        except InputError as error:
+            raise ValueError(
+                f"X should have one column of texts, or those that text_column names. {error}"
+            ) from error
+        return [
+            {
+                name: cell
+                for name, cell in row.items()
+                if name in reading.named_columns or not is_usual_name(name, ["label", "split"])
+            }
+            for row in rows
+        ]
+
+    def _probabilities(self, X: InMemory) -> Floats:
+        fitted, numbered = self._fitted(), ReadSettings(id_column="")
+        documents = documents_to_predict(self._rows(X), fitted.request.reading, numbered)
+        texts = [each.text for each in documents]
         starts = range(0, max(1, len(texts)), BATCH_SIZE)
         return np.vstack([fitted.probabilities(texts[at : at + BATCH_SIZE]) for at in starts])
 
@@ -194,15 +253,37 @@ def _texts(given: Iterable[str]) -> list[str]:
     return texts
 
 
-def _labels(y: ArrayLike) -> tuple[NDArray[Any], list[Label]]:
+def _without_missing(y: Any) -> tuple[Any, Any]:
+    """An index of the texts that have a label, and their labels."""
+    given = np.asarray(y, dtype=object)
+    if given.ndim == 0 or given.shape[1:] not in ((), (1,)):  # sparse, or an indicator matrix
+        return slice(None), y
+    labelled = [at for at, label in enumerate(given.ravel()) if not is_missing(label)]
+    if not labelled:
+        raise ValueError("Every label in y is missing. Give some of the texts a label.")
+    return (slice(None), y) if len(labelled) == len(given) else (labelled, given[labelled].tolist())
+
+
+def _labels(y: ArrayLike) -> tuple[NDArray[Any], list[Label | None]]:
     """The classes, and each text's label as the run has it."""
-    if type_of_target(y) == "multilabel-indicator":
+    labelled, known = _without_missing(y)
+    if type_of_target(known) == "multilabel-indicator":
         rows = csr_array(check_array(y, accept_sparse=True) > 0).toarray()
         return np.arange(rows.shape[1]), [tuple(map(str, np.flatnonzero(row))) for row in rows]
-    check_array(np.asarray(y, dtype=object), dtype=None, ensure_2d=False, input_name="y")
-    check_classification_targets(y)
-    classes, places = np.unique(column_or_1d(y, warn=True), return_inverse=True)
-    return classes, [_name(classes[place]) for place in places]
+    check_classification_targets(known)
+    classes, places = np.unique(column_or_1d(known, warn=True), return_inverse=True)
+    labels = np.full(len(np.asarray(y, dtype=object)), None)
+    labels[labelled] = np.array(list(map(_name, classes)), dtype=object)[places]
+    return classes, labels.tolist()
+
+
+def _weights(given: ArrayLike, count: int) -> list[float]:
+    weights = np.full(count, given, float) if np.ndim(given) == 0 else np.asarray(given, float)
+    if weights.shape != (count,):
+        raise ValueError(f"sample_weight has the shape {weights.shape}, and X has {count} texts.")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise ValueError("sample_weight should be finite and not negative, and not all zero.")
+    return list(weights.tolist())
 
 
 def _name(label: object) -> str:

@@ -112,7 +112,7 @@ def test_documents_may_have_numpys_values_and_a_splits_name():
 
 def test_a_fit_that_fails_leaves_the_estimator_as_it_was():
     fitted = tg.TextGraphClassifier("linear").fit(TEXTS, LABELS)
-    for y in (["one"] * len(TEXTS), [*LABELS[1:], np.nan]):
+    for y in (["one"] * len(TEXTS), [np.nan] * len(TEXTS)):
         with pytest.raises((tg.InputError, ValueError)):
             fitted.fit(TEXTS, y)
     assert fitted.predict(np.array([["plum"]])).tolist() == ["fruit"]

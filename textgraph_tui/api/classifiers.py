@@ -1,9 +1,9 @@
 """Training a classifier, loading one, and labelling text with it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from textgraph_tui.api.inputs import Data, StrPath, as_documents, make_request, name_or_rows
+from textgraph_tui.api.inputs import Data, StrPath, make_request, name_or_rows
 from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.options import Value
 from textgraph_tui.config.settings import (
@@ -13,7 +13,7 @@ from textgraph_tui.config.settings import (
     ProtocolSettings,
     ReadSettings,
 )
-from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.in_memory import InMemory, check_is_collection, documents_to_predict
 from textgraph_tui.events import Report, warn_of_notices
 from textgraph_tui.pipeline import train as training
 from textgraph_tui.runs.classifier import Classifier
@@ -40,7 +40,8 @@ def train(
     """Train, score and save a run. Ctrl-C saves the best weights so far, and is then raised.
 
     Args:
-        data: A file, a folder of classes, a known corpus's name, or the documents themselves.
+        data: A file, a folder of classes, a known corpus's name, the documents themselves, a
+            pandas or Polars frame, or a Hugging Face dataset.
         model: A name from `textgraph models`.
         settings: The model's hyperparameters, as `--set` takes them.
         output: The run's folder. By default it is a new one, which `textgraph runs` lists.
@@ -88,15 +89,20 @@ def load(run: StrPath, compute: ComputeSettings | None = None) -> Classifier:
     return Classifier(Run(Path(run)), compute)
 
 
-def predict(run: Classifier | StrPath, texts: Iterable[Document | str]) -> list[Prediction]:
+def predict(
+    run: Classifier | StrPath, texts: InMemory, *, reading: ReadSettings | None = None
+) -> list[Prediction]:
     """Label new text.
 
     Args:
         run: A classifier, or what `load` takes.
-        texts: Documents, or texts, which get their positions as ids.
+        texts: Documents; texts, which get their positions as ids; a data frame; or a dataset.
+        reading: A frame's columns, where they differ from those of the training data.
 
     Returns:
         A prediction for each, in order.
     """
-    documents = list(as_documents(texts))
-    return list((run if isinstance(run, Classifier) else load(run)).predict(documents))
+    check_is_collection(texts)
+    classifier = run if isinstance(run, Classifier) else load(run)
+    documents = documents_to_predict(texts, classifier.request.reading, reading)
+    return list(classifier.predict(documents))

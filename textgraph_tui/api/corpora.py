@@ -15,19 +15,19 @@ from textgraph_tui.utils.paths import user_path
 
 
 def read(
-    data: StrPath, reading: ReadSettings | None = None, *, report: Report = warn_of_notices
+    data: Data, reading: ReadSettings | None = None, *, report: Report = warn_of_notices
 ) -> list[Document]:
     """Read a corpus.
 
     Args:
-        data: A file, a folder of classes, or the name of a known corpus.
+        data: A file, a folder of classes, the name of a known corpus, a data frame or a dataset.
         reading: The format, encoding and columns, where they are not to be found automatically.
         report: Called with each event. By default, notices become warnings.
 
     Returns:
         The documents, in their source's order.
     """
-    return Source(str(data), reading or ReadSettings(), report).read()
+    return Source(name_or_rows(data), reading or ReadSettings(), report).read()
 
 
 def build_graph(

@@ -1,6 +1,6 @@
 """Turning the arguments of the public functions into requests and rows."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from os import PathLike
 
 from textgraph_tui.config.catalog import find_model
@@ -14,13 +14,12 @@ from textgraph_tui.config.settings import (
     ReadSettings,
     VectorSettings,
 )
-from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.in_memory import InMemory, as_rows
 from textgraph_tui.corpus.readers.records import Rows
-from textgraph_tui.errors import InputError
 
 StrPath = str | PathLike[str]
-# A known corpus's name or a path, as on the command line; or the documents, or just their texts.
-Data = StrPath | Iterable[Document | str]
+# A known corpus's name or a path, as on the command line; or texts, documents or a data frame.
+Data = StrPath | InMemory
 
 
 def make_request(
@@ -53,33 +52,3 @@ def make_request(
 def name_or_rows(data: Data) -> str | Rows:
     """What a `Source` reads."""
     return str(data) if isinstance(data, str | PathLike) else as_rows(data)
-
-
-def as_documents(items: Iterable[Document | str]) -> Iterator[Document]:
-    """A bare text gets its position as its id."""
-    # Iterating over these would give letters, or the names of columns.
-    if isinstance(items, str | Mapping) or hasattr(items, "columns"):
-        raise InputError(f"Give texts or documents in a list, not a {type(items).__name__}.")
-    for number, item in enumerate(items):
-        document = item if isinstance(item, Document) else Document(str(number), item)
-        if not isinstance(document.text, str):
-            raise InputError(f"Item {number} is a {type(document.text).__name__}, not a text.")
-        yield document
-
-
-def as_rows(items: Iterable[Document | str]) -> Rows:
-    """As rows, documents in memory get the checks that a file's get."""
-    for document in as_documents(items):
-        split = document.split.title if isinstance(document.split, Split) else document.split
-        row = document._asdict() | {"split": split}
-        yield {key: _plain(value) for key, value in row.items()}
-
-
-def _plain(value: object) -> object:
-    if hasattr(value, "tolist"):  # NumPy's numbers and arrays
-        return value.tolist()
-    if isinstance(value, list | tuple | set | frozenset):
-        return [_plain(each) for each in value]
-    if isinstance(value, str | int | float | None):
-        return value
-    raise InputError(f"An id or a label cannot be {value!r}. Give text, or None for no label.")

@@ -25,6 +25,7 @@ class ModelSpec:
     uses_encoder: bool = False
     may_use_encoder: bool = False  # only if --encoder names one
     multi_label: bool = True
+    takes_sample_weights: bool = True
     weighting: str | None = None  # of document edges, unless the user gives one
     # Though inductive on the test split, it learns from the validation and unlabelled texts.
     semi_supervised: bool = False
@@ -51,6 +52,7 @@ MODELS = {
             None,
             settings.GraphLinearSettings,
             "textgraph_tui.models.graph_linear.model:GraphLinear",
+            takes_sample_weights=False,
             transductive=True,
             uses_torch=False,
             may_use_encoder=True,
@@ -178,6 +180,7 @@ MODELS = {
             "Tang, Qu and Mei 2015, PTE: Predictive Text Embedding",
             settings.PTESettings,
             "textgraph_tui.models.pte:PTE",
+            takes_sample_weights=False,
             transductive=False,
             semi_supervised=True,
             uses_torch=False,

@@ -77,6 +77,7 @@ class ReadSettings(Options):
     feature_column: Repeated = option(
         None, "A category that the model may use, such as a product or a channel. Repeatable."
     )
+    weight_column: str | None = option(None, "The column of sample weights, for training.")
     multi_label: bool = option(False, "Read every label as a set, and [] as known to have none.")
     missing_label: Repeated = option(None, "A label that means unlabelled, such as NA. Repeatable.")
     literal_labels: bool = option(
@@ -96,7 +97,7 @@ class ReadSettings(Options):
 
     def for_export(self, multi_label: bool) -> "ReadSettings":
         """The settings that read a corpus in the same way once `export-corpus` has written it."""
-        kept = "feature_column group_column time_column date_format literal_labels"
+        kept = "feature_column weight_column group_column time_column date_format literal_labels"
         same = {name: getattr(self, name) for name in kept.split()}
         if self.id_column:  # which is then called id
             same = {name: "id" if each == self.id_column else each for name, each in same.items()}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.labels.spaces import Labels
-from textgraph_tui.utils.arrays import Indices
+from textgraph_tui.utils.arrays import Floats, Indices
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,14 @@ class Examples:
     batch: Batch
     labels: Labels
     groups: Indices | None = None  # examples that share a number must share a fold
+    weights: Floats | None = None  # sample weights, whose mean is about 1
+
+    def targets(self, rows: Indices | slice = slice(None)) -> list[NDArray[Any]]:
+        """What a loss takes after the logits: these examples' labels, and any sample weights."""
+        return [each[rows] for each in (self.labels, self.weights) if each is not None]
 
     @classmethod
     def of(cls, corpus: EncodedCorpus, positions: Indices) -> Self:
         batch, labels = Batch.of(corpus, positions), corpus.labels_to_learn(positions)
-        return cls(batch, labels, groups=corpus.groups_of(positions))
+        weights = None if corpus.weights is None else corpus.weights[positions]
+        return cls(batch, labels, corpus.groups_of(positions), weights)

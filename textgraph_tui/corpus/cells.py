@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from numbers import Real
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -25,18 +26,23 @@ JSON_DECODER = json.JSONDecoder(
 )
 
 
+def is_missing(value: object) -> bool:
+    """Whether a value is None, NaN, or pandas' NA or NaT."""
+    if isinstance(value, Real):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
 def cell_text(value: object) -> str:
     """Format a typed cell as it would appear in a CSV file. A missing value is empty."""
     match value:
         case str():
             return value if value.isascii() else _SURROGATE.sub("�", value)  # UTF-8 forbids them
-        case None:
-            return JsonLiteral()
         case bool():
             return JsonLiteral(str(value).lower())
         case int():
             return JsonLiteral(value)
-        case float() if math.isnan(value):
+        case _ if is_missing(value):
             return JsonLiteral()
         case float() if math.isfinite(value):
             # One missing value turns a table's integers into floats.

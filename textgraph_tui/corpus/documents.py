@@ -47,6 +47,7 @@ _NO_COLUMNS: Mapping[str, str] = MappingProxyType({})
 _dumps = json.JSONEncoder(ensure_ascii=False).encode
 
 
+@lru_cache(maxsize=4096)
 def canonical(name: str) -> str:
     """A column's name, ignoring case, spaces and hyphens."""
     return "_".join(name.casefold().replace("-", " ").split())
@@ -81,7 +82,8 @@ class Document(NamedTuple):
 
     def with_features(self, names: Iterable[str]) -> "Document":
         """Return the same document with a token for each of these columns before its text."""
-        prefix = feature_prefix({name: self.columns.get(name, "") for name in names})
+        cells = {canonical(name): cell for name, cell in self.columns.items()}
+        prefix = feature_prefix({name: cells.get(canonical(name), "") for name in names})
         return self._replace(text=prefix + self.plain_text)
 
     def with_label(self, label: Label | None) -> "Document":

@@ -13,9 +13,9 @@ from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.metrics import membership
-from textgraph_tui.labels.names import Label, label_set
+from textgraph_tui.labels.names import Label, label_set, normalized
 from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL, Labels, LabelSpace
-from textgraph_tui.utils.arrays import Indices
+from textgraph_tui.utils.arrays import Floats, Indices
 
 NO_LABEL = -1
 NO_NODE = -1
@@ -39,6 +39,7 @@ class EncodedCorpus:
     # As in `Partition`. Runs from before copies were looked for have neither.
     copies: NDArray[np.int64] | None = None
     groups: NDArray[np.int64] | None = None
+    weights: Floats | None = None  # sample weights, unless they are all equal
 
     @property
     def label_space(self) -> LabelSpace:
@@ -50,7 +51,8 @@ class EncodedCorpus:
 
     def as_label(self, names: Iterable[str]) -> Label:
         """These names, as a document of this corpus would have them."""
-        distinct = label_set(names)
+        known = {normalized(name): name for name in self.label_names}
+        distinct = label_set(known.get(name, name) for name in map(normalized, names))
         if self.label_sets:
             return distinct
         if len(distinct) != 1:

@@ -21,15 +21,20 @@ def feature_prefix(features: Mapping[str, str]) -> str:
     An empty value has no token.
     """
     return "".join(
-        f"{_OPEN}{_word(name)}={_word(value)}{_CLOSE} "
+        f"{_OPEN}{_word(name.replace('-', ' ')).casefold()}={_word(value)}{_CLOSE} "
         for name, value in features.items()
         if value.strip()
     )
 
 
+def has_feature_tokens(text: str) -> bool:
+    """Whether a text begins with a feature's token."""
+    return text.startswith(_OPEN)
+
+
 def without_feature_tokens(text: str, columns: Mapping[str, str]) -> str:
     """Return the text as it was written, given its row's other columns."""
-    if text.startswith(_OPEN):
+    if has_feature_tokens(text):
         tokens = {feature_prefix({name: value}) for name, value in columns.items()}
         while (token := text.partition(" ")[0] + " ") in tokens:
             text = text.removeprefix(token)

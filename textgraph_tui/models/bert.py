@@ -77,7 +77,7 @@ class Bert(Model[SettingsT]):
             [(self.encoder, self.learning_rate), (self.head, _HEAD_RATE * self.learning_rate)],
             collate,
             forward,
-            (pieces, task.training.labels),
+            (pieces, task.training),
             self.settings,
             self.context,
         )

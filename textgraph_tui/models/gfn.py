@@ -109,11 +109,11 @@ class GFN(MinibatchMixin, Model[GFNSettings]):
 
     def _fusion(self, ensemble: Ensemble, examples: Examples) -> Stage:
         view_logits = ensemble.member_logits(examples.batch.tokens)
-        labels = torch.from_numpy(examples.labels).to(view_logits.device)
+        targets = [torch.from_numpy(each).to(view_logits.device) for each in examples.targets()]
         criterion = criterion_for(self.context.label_space)
 
         def losses() -> Iterator[Loss]:
-            yield criterion(ensemble.combiner(view_logits), labels)
+            yield criterion(ensemble.combiner(view_logits), *targets)
 
         optimizer = torch.optim.AdamW(ensemble.combiner.parameters(), self.settings.fusion_rate)
         epoch, state = gradient_epoch(losses, optimizer), [TorchState(optimizer)]

@@ -53,13 +53,15 @@ class Linear(Model[LinearSettings]):
         context = self.context
         df = document_frequency(examples.batch.tokens, context.threads)
         self._idf = smoothed_idf(len(examples.labels), df) * (df > 0)
-        fit = partial(self._fit_svm, self._features(examples.batch))
+        fit = partial(self._fit_svm, self._features(examples.batch), examples.weights)
         self._weights, self._bias = context.label_space.fit_linear(
             fit, examples.labels, context.classes
         )
         return True
 
-    def _fit_svm(self, features: csr_array, labels: Indices, classes: int) -> tuple[Floats, Floats]:
+    def _fit_svm(
+        self, features: csr_array, sample_weight: Floats | None, labels: Indices, classes: int
+    ) -> tuple[Floats, Floats]:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.svm import LinearSVC
 
@@ -75,7 +77,7 @@ class Linear(Model[LinearSettings]):
             # The first names a setting that we do not offer, and `check` covers the second.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            svm.fit(features, labels)
+            svm.fit(features, labels, sample_weight)
         signs = [-1, 1] if len(present) == 2 else 1  # two classes share one margin
         weights[:, present], bias[present] = svm.coef_.T * signs, svm.intercept_ * signs
         return weights, bias

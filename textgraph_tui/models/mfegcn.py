@@ -41,10 +41,11 @@ def augmented(task: Task, replacement: SynonymReplacement) -> Task:
 
     nodes = np.concatenate([originals.nodes, len(task.graph_tokens) + np.arange(len(copies))])
     both = Batch(then_copies(originals.tokens), nodes, lambda: originals.texts() + texts)
+    labels, *weights = (np.concatenate([each] * 2) for each in task.training.targets())
     return replace(
         task,
         graph_tokens=then_copies(task.graph_tokens),
-        training=Examples(both, np.concatenate([task.training.labels] * 2)),
+        training=Examples(both, labels, None, *weights),
         vocabulary=replacement.vocabulary,
         graph_texts=lambda: task.graph_texts() + texts,
     )

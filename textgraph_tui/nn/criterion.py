@@ -22,8 +22,8 @@ class Loss(NamedTuple):
 
 class Criterion(ABC):
     @abstractmethod
-    def __call__(self, logits: Tensor, labels: Tensor) -> Loss:
-        """The loss of logits (documents by classes) against their `Labels`."""
+    def __call__(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> Loss:
+        """The loss of logits (documents by classes) against their `Labels`, with sample weights."""
 
     @abstractmethod
     def mix(self, logits: Sequence[Tensor], weights: Sequence[float]) -> Tensor:
@@ -31,8 +31,12 @@ class Criterion(ABC):
 
 
 class CrossEntropy(Criterion):
-    def __call__(self, logits: Tensor, labels: Tensor) -> Loss:
-        return Loss(cross_entropy(logits, labels), logits.argmax(dim=1) == labels)
+    def __call__(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> Loss:
+        if weights is None:
+            mean = cross_entropy(logits, labels)
+        else:
+            mean = (cross_entropy(logits, labels, reduction="none") * weights).mean()
+        return Loss(mean, logits.argmax(dim=1) == labels)
 
     def mix(self, logits: Sequence[Tensor], weights: Sequence[float]) -> Tensor:
         return _log_mixture([each.log_softmax(dim=1) for each in logits], weights)
@@ -41,8 +45,9 @@ class CrossEntropy(Criterion):
 class BinaryCrossEntropy(Criterion):
     """Summed over the labels, so that a gradient is as large as a softmax's."""
 
-    def __call__(self, logits: Tensor, labels: Tensor) -> Loss:
-        total = binary_cross_entropy_with_logits(logits, labels.to(logits), reduction="sum")
+    def __call__(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> Loss:
+        by_row = None if weights is None else weights[:, None]
+        total = binary_cross_entropy_with_logits(logits, labels.to(logits), by_row, reduction="sum")
         return Loss(total / len(labels), ((logits > 0) == labels).all(dim=1))
 
     def mix(self, logits: Sequence[Tensor], weights: Sequence[float]) -> Tensor:

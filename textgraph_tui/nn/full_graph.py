@@ -90,11 +90,11 @@ class Prior:
     def objective(self, task: Task, context: Context) -> Callable[[Tensor], Loss]:
         """The training loss, as a function of the training documents' logits before the bias."""
         criterion = criterion_for(context.label_space)
-        bias, labels = (
+        bias, *targets = (
             torch.from_numpy(each).to(context.device)
-            for each in (self.logits, task.training.labels)
+            for each in (self.logits, *task.training.targets())
         )
-        return lambda logits: criterion(logits + bias, labels)
+        return lambda logits: criterion(logits + bias, *targets)
 
     def named_with(self, remainder_name: str) -> str:
         """The name of an explanation's remainder, once this bias is part of it."""

@@ -112,10 +112,10 @@ class MinibatchMixin:
             for number, batch in enumerate(batches, start=1):
                 with Upload(device) as upload:
                     minibatch = network.collate(inputs.select(batch), upload)
-                    targets = upload(labels[batch])
+                    targets = list(map(upload, examples.targets(batch)))
                 with torch.autocast("cpu", enabled=in_bfloat16):
                     logits = network(minibatch)
-                yield criterion(logits.float(), targets)._replace(fraction=number / len(batches))
+                yield criterion(logits.float(), *targets)._replace(fraction=number / len(batches))
                 share = 1 / min(len(batches), 1 + (next(steps) + 1) / 4)
                 with torch.no_grad():
                     for mean, weight in zip(averaged, weights, strict=True):

@@ -12,6 +12,7 @@ from textgraph_tui.corpus.documents import Document, Split, label_counts
 from textgraph_tui.corpus.encoded import NO_LABEL, NO_NODE, EncodedCorpus
 from textgraph_tui.corpus.partition import Partition
 from textgraph_tui.corpus.resources.pretrained import Pretrained
+from textgraph_tui.corpus.sample_weights import apply_sample_weights
 from textgraph_tui.corpus.splits import hide_labels
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.errors import InputError
@@ -28,7 +29,14 @@ def encode(
     report: Report,
 ) -> tuple[EncodedCorpus, Pretrained | None]:
     """Pretrained vectors are read here, since they may bring words of their own."""
-    splits = partition.splits
+    splits, weights = partition.splits, None
+    if column := request.reading.weight_column:
+        splits, weights = apply_sample_weights(documents, column, splits)
+    if weights is not None and not request.spec.takes_sample_weights:
+        raise InputError(
+            f"{request.model} takes no sample weights. "
+            f"Choose from: {models_where(lambda spec: spec.takes_sample_weights)}."
+        )
     if obstacle := checks.obstacle(documents, splits):
         raise InputError(obstacle)
     splits = hide_labels(documents, splits, request.protocol)
@@ -67,5 +75,6 @@ def encode(
         label_sets=sets,
         copies=partition.copies,
         groups=partition.groups,
+        weights=weights,
     )
     return corpus, pretrained

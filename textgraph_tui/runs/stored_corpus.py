@@ -40,8 +40,8 @@ def save_corpus(corpus: EncodedCorpus, folder: Path, documents: Sequence[Documen
     write_json(folder / layout.NAMES, names, indent=None)
     arrays = {name: getattr(corpus, name) for name in ("unknown", "labels", "splits", "nodes")}
     arrays |= {"tokens": corpus.tokens.ids, "token_offsets": corpus.tokens.offsets}
-    groupings = {"copies": corpus.copies, "groups": corpus.groups}
-    arrays |= {name: each for name, each in groupings.items() if each is not None}
+    optional = {"copies": corpus.copies, "groups": corpus.groups, "weights": corpus.weights}
+    arrays |= {name: each for name, each in optional.items() if each is not None}
     arrays["names_checksum"] = np.array([_checksum_of_names(folder)])
     arrays["line_offsets"] = np.array(line_offsets)
     arrays["line_checksums"] = np.array(line_checksums, np.uint32)
@@ -77,6 +77,7 @@ def load_corpus(folder: Path, preset: Preset) -> EncodedCorpus:
             list(map(tuple, names.get("label_sets", ()))),
             copies=arrays.get("copies"),
             groups=arrays.get("groups"),
+            weights=arrays.get("weights"),
         )
 
 

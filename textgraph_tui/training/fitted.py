@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.in_memory import InMemory, documents_to_predict
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label, names_in, shown
@@ -73,9 +74,10 @@ class FittedModel:
         texts = list(texts)
         return Batch.new(self.vocabulary.encode(texts).tokens, texts)
 
-    def probabilities(self, texts: Iterable[str]) -> Floats:
-        """Class probabilities, of shape (texts, classes)."""
-        return self.probabilities_of(self.encode(texts))
+    def probabilities(self, texts: InMemory) -> Floats:
+        """Class probabilities, of shape (rows, classes), for texts, documents or a data frame."""
+        documents = documents_to_predict(texts, self.request.reading)
+        return self.probabilities_of(self.encode(each.text for each in documents))
 
     def probabilities_of(self, batch: Batch) -> Floats:
         """`probabilities` for texts that are encoded already."""

@@ -23,6 +23,8 @@ def with_class_names(
     """Replace a row's class numbers by their names, in place."""
 
     def name(column: str, value: object) -> object:
+        if hasattr(value, "tolist"):  # a dataset may be formatted as arrays or tensors
+            value = value.tolist()
         if isinstance(value, list):
             return [name(column, each) for each in value]
         if not isinstance(value, int):

@@ -6,7 +6,7 @@ from typing import Any
 import narwhals as nw
 
 from textgraph_tui.corpus.documents import split_in_name
-from textgraph_tui.corpus.readers.class_labels import class_names, with_class_names
+from textgraph_tui.corpus.readers.class_labels import with_class_names
 from textgraph_tui.corpus.readers.columns import is_usual_name
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.errors import InputError
@@ -16,7 +16,7 @@ from textgraph_tui.utils.display import quoted
 def frame_rows(data: object) -> Rows | None:
     """Return the rows of a frame, a Dataset or a DatasetDict, or None for anything else.
 
-    A missing value of any kind becomes None, and a ClassLabel becomes its name.
+    A ClassLabel becomes its name. A frame's only column is its text, whatever it is called.
     """
     if _is_dataset(data):
         return _dataset_rows(data)
@@ -39,22 +39,23 @@ def _with_named_index(data: Any) -> Any:
 
 
 def _rows(frame: nw.DataFrame[Any]) -> Iterator[dict[str, object]]:
-    columns = {}
-    for column in frame.iter_columns():
-        cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
-        columns[str(column.name)] = [None if is_null else cell for cell, is_null in cells]
+    columns = {str(column.name): column.to_list() for column in frame.iter_columns()}
+    if len(columns) == 1:
+        columns = {"text": next(iter(columns.values()))} | columns
     for cells in zip(*columns.values(), strict=True):
         yield dict(zip(columns, cells, strict=True))
 
 
 def _is_dataset(data: object) -> bool:
-    return all(hasattr(type(data), name) for name in ("features", "with_format"))
+    return isinstance(getattr(data, "features", None), Mapping)
 
 
 def _dataset_rows(dataset: Any) -> Iterator[dict[str, object]]:
-    classes = class_names(dataset.features.to_dict() if dataset.features else {})
-    for number, row in enumerate(dataset.with_format(None)):
-        yield with_class_names(row, classes, f"Item {number}")
+    # A list of classes has its ClassLabel as `feature`.
+    features = {name: getattr(each, "feature", each) for name, each in dataset.features.items()}
+    classes = {name: each.names for name, each in features.items() if hasattr(each, "names")}
+    for number, row in enumerate(dataset):
+        yield with_class_names(dict(row), classes, f"Item {number}")
 
 
 def _split_rows(name: str, dataset: Any) -> Iterator[dict[str, object]]:

@@ -59,7 +59,7 @@ class JointTraining:
             [(model.encoder, rate), (model.head, rate), (self._layers, settings.graph_rate)],
             self._collate,
             self._forward,
-            ([self._pieces[node] for node in training.batch.nodes], training.labels),
+            ([self._pieces[node] for node in training.batch.nodes], training),
             settings,
             model.context,
             self._before_epoch,
@@ -116,8 +116,9 @@ class JointTraining:
             self._task.report(Progress("Training the graph layers alone", step / steps))
             batch = random.choice(len(nodes), min(len(nodes), GRAPH_BATCH_SIZE), replace=False)
             with Upload(context.device) as upload:
-                around, labels = bank.around(nodes[batch], upload), upload(training.labels[batch])
+                around = bank.around(nodes[batch], upload)
+                targets = list(map(upload, training.targets(batch)))
             logits = self._layers.step(bank, bank.vectors[around.nodes], around)
-            self._criterion(logits, labels).value.backward()
+            self._criterion(logits, *targets).value.backward()
             rate = _PRETRAINING_RATE * settings.graph_rate
             scheduled_step(optimizer, [rate], (step + 0.5) / steps)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from textgraph_tui.config.hyperparameters import BertSettings
+from textgraph_tui.corpus.batches import Examples
 from textgraph_tui.events import OnProgress
-from textgraph_tui.labels.spaces import Labels
 from textgraph_tui.nn.batches import shuffled_batches
 from textgraph_tui.nn.criterion import criterion_for
 from textgraph_tui.nn.encoder.encoder import Pieces
@@ -48,7 +48,7 @@ def fine_tuning(
     rates: Sequence[tuple[nn.Module, float]],
     collate: Callable[[NDArray[np.int64], Upload], MinibatchT],
     forward: Callable[[MinibatchT], Tensor],
-    examples: tuple[Sequence[Pieces], Labels],
+    examples: tuple[Sequence[Pieces], Examples],
     settings: BertSettings,
     context: Context,
     before_epoch: Callable[[bool], None] = lambda is_first: None,
@@ -60,11 +60,11 @@ def fine_tuning(
         rates: Each module to train, with its peak learning rate.
         collate: Makes a minibatch from indices into `examples`.
         forward: Gives a minibatch's logits.
-        examples: The training documents' subword ids, and their labels.
+        examples: The training documents' subword ids, and their labels and weights.
         before_epoch: Is told whether no update has been made yet.
     """
     lengths = np.array(list(map(len, examples[0])))
-    labels, criterion = examples[1], criterion_for(context.label_space)
+    labels, criterion = examples[1].labels, criterion_for(context.label_space)
     groups = [{"params": list(module.parameters())} for module, _ in rates]
     optimizer = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
     random, updates = np.random.default_rng(context.seed), StepCounter()
@@ -85,8 +85,9 @@ def fine_tuning(
             accumulated = batches[start : start + settings.accumulation]
             for number, batch in enumerate(accumulated, start=start + 1):
                 with Upload(context.device) as upload:
-                    minibatch, targets = collate(batch, upload), upload(labels[batch])
-                loss = criterion(forward(minibatch), targets)
+                    minibatch = collate(batch, upload)
+                    targets = list(map(upload, examples[1].targets(batch)))
+                loss = criterion(forward(minibatch), *targets)
                 (loss.value * len(batch) / sum(map(len, accumulated))).backward()
                 losses.append(loss.detach())
                 progress(number / len(batches))
