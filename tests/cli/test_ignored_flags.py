@@ -32,7 +32,11 @@ def test_the_settings_of_a_recorded_run_raise_no_warning():
     [
         (["train", "-m", "linear"], ["--top-k", "3"]),
         (["build-graph", "-o", "g.npz"], ["--delta", "2"]),
+        (["build-graph", "-o", "g.npz"], ["--group-column", "id"]),
         (["check"], ["--window", "3"]),
+        (["check"], ["--date-format", "%Y"]),
+        (["check"], ["--header", "text,label"]),
+        (["train", "-m", "linear"], ["--sheet", "Tickets"]),
     ],
 )
 def test_commands_name_the_flags_that_they_ignore(textgraph, separable, command, flags):

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.corpus.dates import Dates, NotADateError, parse_dates, parse_numbers
+from textgraph_tui.corpus.dates import Dates, NotADateError, parse_dates
 from textgraph_tui.corpus.documents import canonical, find_column
+from textgraph_tui.corpus.numeric import parse_numbers
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.metrics import Interval, accuracy_interval
 from textgraph_tui.labels.names import shown

@@ -9,12 +9,12 @@ import numpy as np
 from dateutil import parser
 from numpy.typing import NDArray
 
+from textgraph_tui.corpus.numeric import is_missing
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import quoted
 
 Dates = NDArray[np.datetime64]
 
-_MISSING = {"", "-", "na", "n/a", "nan", "nat", "none", "null"}
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?!\d)")
 _UNIX_TIME = re.compile(r"\d{10}(?:(\d{3})|\.\d+)?")  # in seconds or milliseconds
 _EAST_ASIAN = re.compile(r"(\d{4})\s*[年년]\s*(\d\d?)\s*[月월]\s*(\d\d?)\s*[日일]?")
@@ -25,20 +25,6 @@ _ZONES = {
     for season in "SD"
 } | {"UTC": 0, "GMT": 0, "Z": 0, "BST": 3600, "CET": 3600, "CEST": 7200, "IST": 19800, "JST": 32400}
 _NO_YEAR = datetime(4, 1, 1)  # fills what a cell leaves out; a leap year, so any day is valid
-
-
-def is_missing(cell: str) -> bool:
-    """Whether a cell is one of the usual spellings of a missing date or number."""
-    return cell.strip().casefold() in _MISSING
-
-
-def parse_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
-    """The cells as numbers, with NaN for missing ones, or None if any is something else."""
-    try:
-        numbers = np.array([np.nan if is_missing(cell) else float(cell) for cell in cells])
-    except ValueError:
-        return None
-    return None if np.isinf(numbers).any() else numbers
 
 
 class NotADateError(InputError):

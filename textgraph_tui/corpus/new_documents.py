@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 
+from textgraph_tui.config.ignored_flags import ignored_by_format
 from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.readers.columns import ColumnFinder
@@ -70,6 +71,8 @@ def _piped_lines(finder: ColumnFinder, report: Report) -> Iterator[str]:
 
 
 def _one_a_line(lines: Iterator[str], finder: ColumnFinder, report: Report) -> Iterator[Document]:
+    for warning in ignored_by_format(finder.settings, "lines", finder.source):
+        report(Notice(warning))
     if features := finder.chosen("feature"):
         report(missing_features_notice(features))
     return (Document(str(number), line) for number, line in enumerate(lines))

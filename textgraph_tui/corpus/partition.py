@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.copies import connected, find_copies
-from textgraph_tui.corpus.dates import parse_dates, parse_numbers
+from textgraph_tui.corpus.dates import parse_dates
 from textgraph_tui.corpus.documents import Document, Split, column_names, find_column
+from textgraph_tui.corpus.numeric import parse_numbers
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.splits import (
     Splits,

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from textgraph_tui.config.ignored_flags import ignored_splitting
 from textgraph_tui.corpus.cells import JsonLiteral
 from textgraph_tui.corpus.documents import Document, Split, canonical, column_names
 from textgraph_tui.corpus.readers import hints
@@ -41,6 +42,9 @@ class CorpusReader:
 
     def read(self, parts: list[_Part]) -> Iterator[Document]:
         """Read inputs that are open already. Without labels to decode, it streams them."""
+        draws_splits = "split" in self._finder.roles and not self._finder.trained
+        for warning in ignored_splitting(self._finder.settings, draws_splits=draws_splits):
+            self._report(Notice(warning))
         documents = None
         if "label" in self._finder.roles:
             documents = self._labelled(list(self._documents(parts, self._report)))
