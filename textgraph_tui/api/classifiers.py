@@ -35,6 +35,8 @@ def train(
     compute: ComputeSettings | None = None,
     vectors: StrPath | None = None,
     encoder: StrPath | None = None,
+    classes: StrPath | None = None,
+    links: StrPath | None = None,
     report: Report = warn_of_notices,
 ) -> Classifier:
     """Train, score and save a run. Ctrl-C saves the best weights so far, and is then raised.
@@ -51,6 +53,8 @@ def train(
         compute: The device and the number of threads.
         vectors: Word vectors, as `--vectors` takes them.
         encoder: A name on the Hugging Face Hub, a folder or a run.
+        classes: A file of class names, as `--classes` takes it. With it, no label is needed.
+        links: A file of links between documents, as `--links` takes it.
         report: Called with each event. By default, notices become warnings.
 
     Returns:
@@ -68,6 +72,8 @@ def train(
         compute=compute,
         vectors=vectors,
         encoder=encoder,
+        classes=classes,
+        links=links,
     )
     folder = user_path(Path(output)) if output else None
     folder, record = training.train(request, folder, report, rows)

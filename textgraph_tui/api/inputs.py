@@ -14,6 +14,7 @@ from textgraph_tui.config.settings import (
     ReadSettings,
     VectorSettings,
 )
+from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.corpus.in_memory import InMemory, as_rows
 from textgraph_tui.corpus.readers.records import Rows
 
@@ -33,6 +34,8 @@ def make_request(
     compute: ComputeSettings | None = None,
     vectors: StrPath | None = None,
     encoder: StrPath | None = None,
+    classes: StrPath | None = None,
+    links: StrPath | None = None,
 ) -> TrainRequest:
     """From the arguments of `train`. The settings are checked as those of `--set` are."""
     spelled = {key: str(value) for key, value in (settings or {}).items() if value is not None}
@@ -46,6 +49,7 @@ def make_request(
         compute or ComputeSettings(),
         VectorSettings(str(vectors)) if vectors else VectorSettings(),
         EncoderSettings(str(encoder) if encoder else None),
+        SupervisionSettings(str(classes) if classes else None, str(links) if links else None),
     )
 
 

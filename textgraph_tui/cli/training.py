@@ -19,6 +19,7 @@ from textgraph_tui.config.settings import (
     ReadSettings,
     VectorSettings,
 )
+from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import INTERRUPTED, InputError
 from textgraph_tui.utils.display import duration, percent, percent_range
 
@@ -78,6 +79,7 @@ def train(
     ] = None,
     words: VectorSettings,
     encoder: EncoderSettings,
+    supervision: SupervisionSettings,
     protocol: ProtocolSettings,
     reading: ReadSettings,
     graph: GraphSettings,
@@ -88,7 +90,7 @@ def train(
 
     Ctrl-C stops early and keeps the best weights so far.
     """
-    groups = (words, encoder, protocol, reading, graph)
+    groups = (words, encoder, supervision, protocol, reading, graph)
     if resumed is None and data is None:
         raise InputError("DATA is missing. Give a file or a known corpus, or --resume RUN.")
     if resumed is not None and (
@@ -109,7 +111,16 @@ def train(
             folder, record = resume(resumed, compute, report)
         else:
             request = TrainRequest(
-                str(data), name, settings, reading, graph, protocol, compute, words, encoder
+                str(data),
+                name,
+                settings,
+                reading,
+                graph,
+                protocol,
+                compute,
+                words,
+                encoder,
+                supervision,
             )
             folder, record = train(request, output, report)
     for warning in record.score_warnings:

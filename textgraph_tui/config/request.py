@@ -18,6 +18,7 @@ from textgraph_tui.config.settings import (
     ReadSettings,
     VectorSettings,
 )
+from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import InputError
 
 
@@ -32,6 +33,7 @@ class TrainRequest:
     compute: ComputeSettings = field(default_factory=ComputeSettings)
     words: VectorSettings = field(default_factory=VectorSettings)
     encoder: EncoderSettings = field(default_factory=EncoderSettings)
+    supervision: SupervisionSettings = field(default_factory=SupervisionSettings)
 
     @property
     def spec(self) -> ModelSpec:
@@ -68,6 +70,7 @@ class TrainRequest:
             settings=spec.parse_settings(settings),
             words=self.words if spec.uses_vectors else VectorSettings(),
             encoder=self.encoder if spec.takes_encoder else EncoderSettings(),
+            supervision=self.supervision if spec.name == DEFAULT_MODEL else SupervisionSettings(),
         )
 
     def check_used_by(self, models: Sequence[str]) -> None:
@@ -75,6 +78,7 @@ class TrainRequest:
         inputs: list[tuple[Options, str, Callable[[ModelSpec], bool]]] = [
             (self.words, "word vectors", lambda spec: spec.uses_vectors),
             (self.encoder, "encoder", lambda spec: spec.takes_encoder),
+            (self.supervision, "class names or links", lambda spec: spec.name == DEFAULT_MODEL),
         ]
         for group, noun, takes in inputs:
             if group.changed() and not any(takes(find_model(model)) for model in models):
@@ -95,6 +99,7 @@ class TrainRequest:
             self.model_settings,
             self.words,
             self.encoder,
+            self.supervision,
             self.reading,
             self.graph,
             self.protocol,

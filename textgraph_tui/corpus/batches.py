@@ -1,12 +1,13 @@
 """Documents as a model receives them, with their labels or without."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
 from textgraph_tui.corpus.text.tokens import Tokens
@@ -21,6 +22,7 @@ class Batch:
     tokens: Tokens
     nodes: NDArray[np.int64]  # each one's place in the training graph, or NO_NODE
     texts: Callable[[], list[str]] = list  # as they were written, read only if a model asks
+    links: csr_array | None = field(default=None, kw_only=True)  # documents by the graph's nodes
 
     @classmethod
     def new(cls, tokens: Tokens, texts: Sequence[str] = ()) -> Self:
@@ -32,6 +34,7 @@ class Batch:
             corpus.tokens.select(positions),
             corpus.nodes[positions],
             partial(corpus.texts, positions),
+            links=corpus.links_of(positions),
         )
 
 

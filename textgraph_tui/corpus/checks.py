@@ -11,24 +11,32 @@ from textgraph_tui.corpus.copies import group_sizes
 from textgraph_tui.corpus.documents import Document, Split, is_multi_label, label_counts
 from textgraph_tui.corpus.partition import Partition
 from textgraph_tui.corpus.readers.limits import MAX_CLASSES
+from textgraph_tui.corpus.scarcity import labels_are_scarce
 from textgraph_tui.corpus.splits import leaked
 from textgraph_tui.utils.display import counted, listing, quoted
 
 _TINY_CLASS = 5
 
 
-def training_labels(documents: Sequence[Document], splits: NDArray[np.int8]) -> list[str]:
-    """The classes that a model can learn. Validation and test labels add none."""
+def training_labels(
+    documents: Sequence[Document], splits: NDArray[np.int8], listed: Collection[str] = ()
+) -> list[str]:
+    """The classes that a model can learn, with the `listed`. Held-out labels add none."""
     training = np.flatnonzero(splits == Split.TRAIN).tolist()
-    return sorted(label_counts(documents[at] for at in training))
+    return sorted({*label_counts(documents[at] for at in training), *listed})
 
 
-def obstacle(documents: Sequence[Document], splits: NDArray[np.int8]) -> str | None:
+def obstacle(
+    documents: Sequence[Document], splits: NDArray[np.int8], listed: Collection[str] = ()
+) -> str | None:
     """Why no model can be trained on this corpus, if that is so."""
-    if not any(each.label for each in documents):
-        return "No document has a label. Fill in some, or choose their column with --label-column."
-    labels = training_labels(documents, splits)
-    if Split.TRAIN not in splits:
+    if not listed and not any(each.label for each in documents):
+        return (
+            "No document has a label. Fill in some, choose their column with --label-column, "
+            "or name the classes with --classes."
+        )
+    labels = training_labels(documents, splits, listed)
+    if not listed and Split.TRAIN not in splits:
         return (
             "There are no training rows: every labelled document is for validation or test. "
             "Mark some as train, or pass --split-column '' to draw the splits."
@@ -61,16 +69,20 @@ def is_leak(splits: NDArray[np.int8]) -> bool:
     return Split.TEST in splits and bool(splits.min() < Split.TEST)
 
 
-def corpus_warnings(documents: Sequence[Document], partition: Partition) -> Iterator[str]:
+def corpus_warnings(
+    documents: Sequence[Document], partition: Partition, listed: Collection[str] = ()
+) -> Iterator[str]:
     """All the warnings about labels, splits and texts, which `check` and `train` share."""
-    yield from _label_warnings(documents, partition.splits)
+    yield from _label_warnings(documents, partition.splits, listed)
     yield from partition.warnings
     if empty := [each.id for each in documents if not each.text.strip()]:
         yield f"{counted(len(empty), 'text is', 'texts are')} empty (id {listing(empty, 5)})."
     yield from _copy_warnings(documents, partition)
 
 
-def _label_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> Iterator[str]:
+def _label_warnings(
+    documents: Sequence[Document], splits: NDArray[np.int8], listed: Collection[str]
+) -> Iterator[str]:
     counts = label_counts(documents)
     spellings = defaultdict(list)
     for label in counts:
@@ -87,13 +99,15 @@ def _label_warnings(documents: Sequence[Document], splits: NDArray[np.int8]) -> 
         )
     if tiny := sorted(label for label, count in counts.items() if count < _TINY_CLASS):
         yield f"Classes with fewer than {_TINY_CLASS} documents: {listing(tiny, 6)}."
-    if unseen := sorted(counts.keys() - set(training_labels(documents, splits))):
+    if unseen := sorted(counts.keys() - set(training_labels(documents, splits, listed))):
         yield f"Classes with no training document, which count as mistakes: {listing(unseen, 6)}."
 
     given = [each.split for each in documents if each.label is not None]
     if 0 < (missing := given.count(None)) < len(given):
         yield f"No split is given for {counted(missing, 'labelled document')}, which will train."
-    for split in (Split.VALIDATION, Split.TEST):
+    if listed and (unlisted := sorted(counts.keys() - {*listed, *unseen})):
+        yield f"Labels that --classes does not list are classes too: {listing(unlisted, 6)}."
+    for split in () if labels_are_scarce(documents) else (Split.VALIDATION, Split.TEST):
         if given and split not in splits:
             yield f"There are no {split.title} documents, so there will be no {split.title} score."
 

@@ -1,7 +1,7 @@
 """A corpus as numbers: token ids, labels, splits and graph nodes."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,8 @@ class EncodedCorpus:
     copies: NDArray[np.int64] | None = None
     groups: NDArray[np.int64] | None = None
     weights: Floats | None = None  # sample weights, unless they are all equal
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # of the classes that were listed
+    links: csr_array | None = None  # the user's: documents by the graph's nodes
 
     @property
     def label_space(self) -> LabelSpace:
@@ -72,6 +74,10 @@ class EncodedCorpus:
 
     def members(self, split: Split) -> Indices:
         return np.flatnonzero(self.splits == split)
+
+    def links_of(self, positions: Indices) -> csr_array | None:
+        """These documents by the graph's nodes, if the user gave links."""
+        return None if self.links is None else self.links[positions]
 
     def groups_of(self, positions: Indices) -> Indices | None:
         """The documents' groups, which cross-validation must keep whole."""

@@ -11,11 +11,13 @@ from textgraph_tui.corpus.copies import connected, find_copies
 from textgraph_tui.corpus.dates import parse_dates
 from textgraph_tui.corpus.documents import Document, Split, column_names, find_column
 from textgraph_tui.corpus.numeric import parse_numbers
+from textgraph_tui.corpus.scarcity import labels_are_scarce
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.splits import (
     Splits,
     assign_splits,
     assign_splits_by_time,
+    given_splits,
     leaked,
     splits_to_draw,
 )
@@ -44,7 +46,12 @@ class Partition:
 
 
 def partition(
-    source: Source, documents: Sequence[Document], seed: int, raw: RawTokens | None = None
+    source: Source,
+    documents: Sequence[Document],
+    seed: int,
+    raw: RawTokens | None = None,
+    *,
+    cross_validates: bool = True,
 ) -> Partition:
     """Keep the splits that the source gives, and draw the others.
 
@@ -53,6 +60,8 @@ def partition(
         documents: All its documents.
         seed: Seeds the draw.
         raw: Their tokens, if the caller has them already.
+        cross_validates: Whether the model scores itself when labels are scarce, as the default
+            does. Then none of them is held out.
     """
     if "feature" in source.header.columns:  # whose tokens make no two texts more or less alike
         copies = find_copies([each.plain_text for each in documents])
@@ -72,6 +81,8 @@ def partition(
         times = _times(_cells(source, documents, settings.time_column), settings)
         splits, remarks = _split_by_time(documents, times, groups, settings)
         warnings += remarks
+    elif cross_validates and labels_are_scarce(documents):
+        splits = given_splits(documents)
     else:
         splits = assign_splits(documents, seed, groups)
         warnings += _check_drawn(documents, splits, groups, settings)

@@ -11,7 +11,7 @@ from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.labels.spaces import LabelSpace
+from textgraph_tui.labels.spaces import Chosen, LabelSpace
 from textgraph_tui.nn.encoder.details import EncoderDetails
 from textgraph_tui.nn.stages import Context, Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
@@ -94,6 +94,10 @@ class Model(ABC, Generic[SettingsT]):
     def refit(self, examples: Examples) -> bool:
         """Fit again on the training and validation examples. Returns whether it did."""
         return False
+
+    def out_of_fold(self) -> tuple[Indices, Chosen] | None:
+        """Nodes of the graph and their cross-validated decisions, if the model kept any."""
+        return None
 
     def findings(self) -> list[str]:
         """Sentences that report what the model selected in training."""

@@ -1,11 +1,12 @@
 """A model's inputs, and the stages that it gives the trainer. Nothing here needs torch."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.corpus.batches import Batch, Examples
@@ -27,6 +28,9 @@ class Task:
     vocabulary: Vocabulary
     graph_texts: Callable[[], list[str]]
     vectors: Callable[[], NDArray[np.float32]]  # words by width, as --vectors chose them
+    classes: Sequence[str] = ()  # their names
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # of the classes that were listed
+    links: csr_array | None = None  # the user's, between the graph's documents
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report
 from textgraph_tui.labels.names import Label
+from textgraph_tui.pipeline.supervision import document_links, listed_classes
 from textgraph_tui.pipeline.vectors import load_pretrained
 
 
@@ -37,10 +38,11 @@ def encode(
             f"{request.model} takes no sample weights. "
             f"Choose from: {models_where(lambda spec: spec.takes_sample_weights)}."
         )
-    if obstacle := checks.obstacle(documents, splits):
+    listed = listed_classes(request, documents)
+    if obstacle := checks.obstacle(documents, splits, listed):
         raise InputError(obstacle)
     splits = hide_labels(documents, splits, request.protocol)
-    classes = checks.training_labels(documents, splits)
+    classes = checks.training_labels(documents, splits, listed)
     names = classes + sorted(label_counts(documents).keys() - set(classes))
     sets = sorted({each.label for each in documents if isinstance(each.label, tuple)})
     if sets and not request.spec.multi_label:
@@ -60,7 +62,7 @@ def encode(
     if pretrained := load_pretrained(request, vocabulary, report):
         added = [word for word in pretrained.words if word not in vocabulary.ids]
         vocabulary = replace(vocabulary, words=vocabulary.words + added)
-    encoded = raw.encode(vocabulary)
+    encoded, links = raw.encode(vocabulary), document_links(request, documents, report)
     corpus = EncodedCorpus(
         ids=[document.id for document in documents],
         vocabulary=vocabulary,
@@ -76,5 +78,7 @@ def encode(
         copies=partition.copies,
         groups=partition.groups,
         weights=weights,
+        descriptions=listed,
+        links=None if links is None else links[:, np.flatnonzero(in_graph)],
     )
     return corpus, pretrained

@@ -22,6 +22,7 @@ from textgraph_tui.nn.random_state import fork_rng
 from textgraph_tui.pipeline.encode import encode
 from textgraph_tui.pipeline.encoders import encoder_warnings, resolve_encoder, with_encoder_details
 from textgraph_tui.pipeline.memory_check import check_memory_to_train
+from textgraph_tui.pipeline.supervision import cross_validates, resolve_supervision
 from textgraph_tui.pipeline.vectors import describe_vectors, pretrained_matrix, resolve_vectors
 from textgraph_tui.pipeline.warm_start import initial_state
 from textgraph_tui.runs.record import RunRecord
@@ -53,7 +54,8 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
             notices.append(event.text)
         report(event)
 
-    source = Source(data, request.reading, note, required=("text", "label"))
+    required = ("text",) if request.supervision.classes else ("text", "label")
+    source = Source(data, request.reading, note, required=required)
     request = replace(
         request,
         data=source.data,
@@ -62,6 +64,7 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
         graph=request.graph_for(source.preset),
         words=resolve_vectors(request),
         encoder=resolve_encoder(request),
+        supervision=resolve_supervision(request),
     )
     for warning in ignored_by_model(request):
         note(Notice(warning))
@@ -69,7 +72,9 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
     documents = source.read()
     texts = (document.text for document in documents)
     raw = RawTokens(texts, request.graph.recipe, request.compute.thread_count)
-    parts = partition(source, documents, request.protocol.seed, raw)
+    parts = partition(
+        source, documents, request.protocol.seed, raw, cross_validates=cross_validates(request)
+    )
     corpus, pretrained = encode(documents, raw, parts, request, note)
     del raw
     with ready_model(request, corpus, report) as model:
@@ -84,7 +89,9 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
             vectors=describe_vectors(request, corpus, pretrained),
         )
         warnings = [
-            *checks.corpus_warnings(documents, replace(parts, splits=corpus.splits)),
+            *checks.corpus_warnings(
+                documents, replace(parts, splits=corpus.splits), corpus.descriptions
+            ),
             *checks.wordless_warning(documents, corpus.tokens.lengths + corpus.unknown),
             *encoder_warnings(model.encoder_details),
         ]

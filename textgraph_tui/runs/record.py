@@ -16,6 +16,7 @@ from textgraph_tui.config.settings import (
     ReadSettings,
     VectorSettings,
 )
+from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import check_version
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.journal import is_being_written
@@ -170,4 +171,5 @@ def _request(stored: dict[str, Any]) -> TrainRequest:
         ComputeSettings(**stored["compute"]),
         VectorSettings(**stored["words"]),
         encoder,
+        SupervisionSettings(**stored.get("supervision", {})),
     )

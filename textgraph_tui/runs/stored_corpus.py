@@ -15,9 +15,10 @@ from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.labels.names import from_json
+from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays, save_arrays
-from textgraph_tui.utils.arrays import Arrays, Indices
+from textgraph_tui.utils.arrays import Arrays, Indices, prefixed, under
 from textgraph_tui.utils.files import atomic_write, write_json
 
 
@@ -36,12 +37,15 @@ def save_corpus(corpus: EncodedCorpus, folder: Path, documents: Sequence[Documen
         "labels": corpus.label_names,
         "classes": corpus.classes,
         "label_sets": corpus.label_sets,
+        "descriptions": dict(corpus.descriptions),
     }
     write_json(folder / layout.NAMES, names, indent=None)
     arrays = {name: getattr(corpus, name) for name in ("unknown", "labels", "splits", "nodes")}
     arrays |= {"tokens": corpus.tokens.ids, "token_offsets": corpus.tokens.offsets}
     optional = {"copies": corpus.copies, "groups": corpus.groups, "weights": corpus.weights}
     arrays |= {name: each for name, each in optional.items() if each is not None}
+    if corpus.links is not None:
+        arrays |= prefixed("links", matrix_arrays(corpus.links))
     arrays["names_checksum"] = np.array([_checksum_of_names(folder)])
     arrays["line_offsets"] = np.array(line_offsets)
     arrays["line_checksums"] = np.array(line_checksums, np.uint32)
@@ -78,6 +82,8 @@ def load_corpus(folder: Path, preset: Preset) -> EncodedCorpus:
             copies=arrays.get("copies"),
             groups=arrays.get("groups"),
             weights=arrays.get("weights"),
+            descriptions=names.get("descriptions", {}),
+            links=matrix_from(links) if (links := under("links", arrays)) else None,
         )
 
 

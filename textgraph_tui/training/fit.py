@@ -1,7 +1,7 @@
 """Training a model on an encoded corpus, calibrating it and scoring it, all in memory."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from textgraph_tui.models.base import Model
 from textgraph_tui.nn.devices import explaining_gpu_errors
 from textgraph_tui.nn.stages import Task
 from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
-from textgraph_tui.training.scores import Score, score
+from textgraph_tui.training.scores import CROSS_VALIDATION, Score, score
 from textgraph_tui.training.trainer import CheckpointStore, Trainer
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
@@ -59,6 +59,9 @@ def fit_and_score(
         corpus.vocabulary,
         partial(corpus.texts, corpus.in_graph),
         word_vectors,
+        corpus.label_names[: corpus.classes],
+        corpus.descriptions,
+        corpus.links_of(corpus.in_graph),
     )
     validation = corpus.members(Split.VALIDATION)
     held_out = Examples.of(corpus, validation) if len(_learnable(corpus)) else None
@@ -110,6 +113,10 @@ def _finish(
                 name: score(request, corpus, members, space.decide(space.probabilities(logits)))
                 for name, logits in parts.items()
             }
+    if Split.VALIDATION not in corpus.splits and (out_of_fold := model.out_of_fold()):
+        nodes, decisions = out_of_fold
+        estimate = score(request, corpus, corpus.in_graph[nodes], decisions)
+        scores[Split.VALIDATION.title] = replace(estimate, protocol=CROSS_VALIDATION)
     classes = corpus.label_names[: corpus.classes]
     fitted = FittedModel(request, corpus.vocabulary, classes, thresholds, model)
     return FitResult(

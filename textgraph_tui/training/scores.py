@@ -20,6 +20,7 @@ from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted, percent, percent_range
 
+CROSS_VALIDATION = "cross-validation"
 _MIN_DOCUMENTS = 30
 _MAX_INTERVAL_WIDTH = 0.15
 
@@ -30,7 +31,8 @@ class Score:
 
     Attributes:
         accuracy: Subset accuracy, if multi-label.
-        protocol: "transductive" if the model learnt from these texts, else "inductive".
+        protocol: "transductive" if the model learnt from these texts, else "inductive". With few
+            labels, the validation score is by "cross-validation" of the training labels.
         micro_f1: Only if multi-label.
         interval: Of the accuracy.
         baseline: The accuracy of always predicting the training split's majority class.

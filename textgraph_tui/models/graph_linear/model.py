@@ -10,28 +10,40 @@ probabilities.
 
 Every base learner is linear in the text's words and bigrams, so the ensemble collapses into one
 `Scorer`, and a word's contribution is exact. See docs/graph-linear.md.
+
+A few labels cannot weigh an ensemble. They and the class names are then propagated over a graph of
+nearest neighbours, and the result is distilled into the same `Scorer`. See docs/few-labels.md.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
+from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.corpus.batches import Batch, Examples
+from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
-from textgraph_tui.events import OnProgress, Progress, Report, ignore
+from textgraph_tui.corpus.scarcity import are_few, is_pool
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.corpus.text.vocabulary import Vocabulary
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice, OnProgress, Report
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.labels.calibration import fitted_scale
+from textgraph_tui.labels.calibration import TemperatureScaling, fitted_scale
 from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.models.graph_linear.extractor import FeatureExtractor
+from textgraph_tui.models.graph_linear.few_labels import PoolSummary, fit_few_labels
+from textgraph_tui.models.graph_linear.pool import PoolClassifier
 from textgraph_tui.models.graph_linear.scorer import Documents, Scorer
 from textgraph_tui.models.graph_linear.stacking import StackingEnsemble, StackingWeights
 from textgraph_tui.models.graph_linear.svm_learners import TrainingFeatures, subwords
 from textgraph_tui.models.graph_linear.views import Views
 from textgraph_tui.nn.stages import Stage, Task, TrainingScore
+from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
 from textgraph_tui.utils.arrays import (
     Arrays,
     Floats,
@@ -44,27 +56,50 @@ from textgraph_tui.utils.arrays import (
 from textgraph_tui.utils.display import percent
 
 if TYPE_CHECKING:
+    from textgraph_tui.nn.encoder.embeddings import CachedEmbeddings
     from textgraph_tui.nn.encoder.encoder import Encoder
+
+_ENCODER_HINT = (
+    "With few labels, an encoder often adds 10 points of accuracy. "
+    f"For English, try --encoder {DEFAULT_ENCODER}, a download of 90 MB."
+)
 
 
 class GraphLinear(Model[GraphLinearSettings]):
     _extractor: FeatureExtractor
     _scorer: Scorer
-    _stacking: StackingWeights
-    _ensemble: StackingEnsemble
+    _fit: Callable[[Examples], object]  # the learner that `stages` chose
+    _stacking: StackingWeights | None = None  # with many labels
+    _pool: PoolSummary | None = None  # with few
+    _links: LinkEvidence | None = None
     _embeddings: Floats  # of the graph's documents
     _encoder: "Encoder | None" = None
+    _cache: "CachedEmbeddings | None" = None  # in training only
     _scale = 1.0
     _labelled = 0
 
     def check_ready(self, corpus: EncodedCorpus) -> None:
+        if corpus.label_space.is_multilabel and corpus.links is not None:
+            raise InputError("--links is for documents with one label each. Leave it out.")
+        if corpus.label_space.is_multilabel and not len(corpus.members(Split.TRAIN)):
+            raise InputError(
+                "Class names alone give each document one label, and these documents have several. "
+                "Label some training rows."
+            )
+        self.load_encoder()
+
+    def load_encoder(self) -> None:
+        """Load the pretrained encoder, if one was asked for, and open its cache of embeddings."""
         if self.context.encoder:
+            from textgraph_tui.nn.encoder.embeddings import CachedEmbeddings
             from textgraph_tui.nn.encoder.encoder import Encoder
 
             name, settings = self.context.encoder, self.settings
-            self._adopt(
-                Encoder.pretrained(name, settings.max_tokens, settings.pooling, settings.prefix)
+            encoder = Encoder.pretrained(
+                name, settings.max_tokens, settings.pooling, settings.prefix
             )
+            self._cache = CachedEmbeddings(encoder)
+            self._adopt(encoder)
 
     def bytes_needed(self, size: GraphSize) -> float:
         """The sparse features and their copies, the document vectors, and the coefficients."""
@@ -73,33 +108,87 @@ class GraphLinear(Model[GraphLinearSettings]):
         return 70 * size.document_edges + dense + coefficients
 
     def stages(self, task: Task) -> Iterator[Stage]:
-        tokens, context = task.graph_tokens, self.context
         self._labelled = len(task.training.labels)
-        self._extractor = FeatureExtractor.fit(tokens, self.settings, context, task.report)
+        graph = self.fit_features(task.graph_tokens, task.graph_texts, task.report)
+        if self._has_few_labels(task):
+            yield self._few_label_stage(task, graph)
+        else:
+            yield self._stacking_stage(task, graph)
+
+    def fit_features(
+        self, tokens: Tokens, texts: Callable[[], list[str]], report: Report
+    ) -> Documents:
+        """Learn what needs no labels from the graph's documents, and return their features."""
+        self._extractor = FeatureExtractor.fit(tokens, self.settings, self.context, report)
         self._embeddings = np.empty((len(tokens), 0), np.float32)
-        if self._encoder:
-            self._embeddings = _embed(self._encoder, task.graph_texts(), task.report)
-        graph = Documents(
-            Views(tokens, self._extractor, context.threads),
-            np.arange(len(tokens)),
-            self._embeddings,
-        )
-        subword_matrix = cache(partial(subwords, task.vocabulary.words))
+        if self._cache:
+            self._embeddings = self._cache(texts(), report)
+        views = Views(tokens, self._extractor, self.context.threads)
+        return Documents(views, np.arange(len(tokens)), self._embeddings)
+
+    def pool_classifier(
+        self, graph: Documents, vocabulary: Vocabulary, report: Report
+    ) -> PoolClassifier:
+        """The nearest-neighbour graph of what `fit_features` returned."""
+
+        def encode(texts: list[str]) -> Documents:
+            return self._documents(Batch.new(vocabulary.encode(texts).tokens, texts))
+
+        return PoolClassifier(graph, subwords(vocabulary.words), encode, self.context.seed, report)
+
+    def _has_few_labels(self, task: Task) -> bool:
+        """Whether to propagate. With neither a pool nor an encoder, stacking does better."""
+        context, labelled = self.context, len(task.training.labels)
+        if context.label_space.is_multilabel:
+            return False
+        if len(np.unique(task.training.labels)) < context.classes:
+            return True
+        has_pool = is_pool(len(task.graph_tokens) - labelled, labelled)
+        is_worthwhile = self.settings.graph and (has_pool or bool(self._encoder))
+        return is_worthwhile and are_few(labelled, context.classes)
+
+    def _few_label_stage(self, task: Task, graph: Documents) -> Stage:
+        if not self._encoder:
+            task.report(Notice(_ENCODER_HINT))
+        pool = self.pool_classifier(graph, task.vocabulary, task.report)
+
+        def fit(examples: Examples) -> TrainingScore:
+            word_vectors = self._extractor.word_vectors
+            fitted = fit_few_labels(pool, examples, task, word_vectors, self.context.seed)
+            self._scorer = Scorer.restore(fitted.scorer.state_dict())  # rounded as a run stores it
+            self._links, self._scale, self._pool = fitted.links, fitted.scale, fitted.summary
+            return TrainingScore.of(self, examples) if len(examples.labels) else fitted.agreement
+
+        self._fit = fit
+        return Stage("fitting", lambda progress: fit(task.training))
+
+    def _stacking_stage(self, task: Task, graph: Documents) -> Stage:
+        context, subword_matrix = self.context, cache(partial(subwords, task.vocabulary.words))
         features = TrainingFeatures(
             graph, self._extractor.word_vectors, subword_matrix, context.seed
         )
-        self._ensemble = StackingEnsemble(features, self.settings, context.label_space, task.report)
+        ensemble = StackingEnsemble(features, self.settings, context.label_space, task.report)
+
+        def fit(examples: Examples) -> None:
+            assert self._stacking
+            nodes, targets = self._nodes_and_targets(examples)
+            fitted = ensemble.fit(self._stacking, nodes, targets)
+            self._scorer = Scorer.restore(fitted.state_dict())  # rounded as a run stores it
+            if task.links is not None:
+                known = context.label_space.probabilities(self._text_logits(graph)[0])
+                known[nodes] = targets
+                self._links = LinkEvidence.fit(known, estimate_homophily(task.links, known))
 
         def epoch(progress: OnProgress) -> TrainingScore:
-            self._stacking = self._ensemble.cross_validate(*self._nodes_and_targets(task.training))
-            self.refit(task.training)
+            self._stacking = ensemble.cross_validate(*self._nodes_and_targets(task.training))
+            fit(task.training)
             return TrainingScore.of(self, task.training)
 
-        yield Stage("fitting", epoch)
+        self._fit = fit
+        return Stage("fitting", epoch)
 
     def refit(self, examples: Examples) -> bool:
-        fitted = self._ensemble.fit(self._stacking, *self._nodes_and_targets(examples))
-        self._scorer = Scorer.restore(fitted.state_dict())  # rounded as a run stores it
+        self._fit(examples)
         return True
 
     def calibrate(self, validation: Examples) -> None:
@@ -109,16 +198,40 @@ class GraphLinear(Model[GraphLinearSettings]):
             self._scale = fitted_scale(logits, validation.labels, self.context.label_space)
 
     def logits(self, batch: Batch) -> Floats:
-        scores = self._scorer(self._documents(batch))
-        return self._scale * self._stacking.temperature.factors(scores) * scores
+        logits, _ = self._text_logits(self._documents(batch))
+        return self._scale * (logits + self._link_logits(batch))
 
     def contributions(self, document: Batch) -> Contributions:
         documents = self._documents(document)
         words, values = self._scorer.contributions(documents)
-        remainder = self._scorer.remainder(documents)[0]
-        scale = self._scale * self._stacking.temperature.factors(self._scorer(documents)).item()
+        factor, of_links = self._text_logits(documents)[1].item(), self._link_logits(document)[0]
+        remainder = factor * self._scorer.remainder(documents)[0] + of_links
         rest = "the encoder" if self._encoder else "the class's bias"
-        return Contributions(words, scale * values, scale * remainder, rest)
+        rest += " with the links" * bool(of_links.any())
+        return Contributions(words, self._scale * factor * values, self._scale * remainder, rest)
+
+    def _text_logits(self, documents: Documents) -> tuple[Floats, Floats]:
+        """The scores times each document's inverse temperature, and that column of factors."""
+        scores = self._scorer(documents)
+        temperature = self._stacking.temperature if self._stacking else TemperatureScaling()
+        factors = temperature.factors(scores)
+        return factors * scores, factors
+
+    def _link_logits(self, batch: Batch) -> Floats:
+        if self._links is None or batch.links is None:
+            return np.zeros((len(batch.nodes), self.context.classes), np.float32)
+        return self._links(batch.links)
+
+    @property
+    def pool(self) -> PoolSummary | None:
+        """The graph and the labels that were propagated, if labels were few."""
+        return self._pool
+
+    def out_of_fold(self) -> tuple[Indices, Chosen] | None:
+        if not (self._pool and len(self._pool.held_out)):
+            return None
+        decisions = self.context.label_space.targets(self._pool.predicted, self.context.classes)
+        return self._pool.held_out, decisions
 
     def word_vectors(self) -> Floats | None:
         return self._extractor.word_vectors if self._extractor.word_vectors.size else None
@@ -129,6 +242,8 @@ class GraphLinear(Model[GraphLinearSettings]):
         return vectors if vectors.size else None
 
     def findings(self) -> list[str]:
+        if self._stacking is None:
+            return self._pool.findings() if self._pool else []
         ranked = sorted(self._stacking.importances.items(), key=lambda item: -item[1])
         listed = ", ".join(f"{name} {percent(share, 0)}" for name, share in ranked)
         return [f"Base learners: {listed}."]
@@ -139,7 +254,9 @@ class GraphLinear(Model[GraphLinearSettings]):
             **prefixed("scorer", self._scorer.state_dict()),
             **prefixed("encoder", self._encoder.to_arrays() if self._encoder else {}),
             "embeddings": self._embeddings,
-            "weighing": array_of_text(self._stacking.to_json()),
+            **({"weighing": array_of_text(self._stacking.to_json())} if self._stacking else {}),
+            **prefixed("pool", self._pool.state_dict() if self._pool else {}),
+            **({"pool_links": self._links.messages} if self._links else {}),
             "scale": np.array([self._scale]),
         }
 
@@ -147,7 +264,10 @@ class GraphLinear(Model[GraphLinearSettings]):
         self._extractor = FeatureExtractor.restore(self.context, under("lexicon", state))
         self._scorer = Scorer.restore(under("scorer", state))
         self._embeddings, self._scale = state["embeddings"], state["scale"].item()
-        self._stacking = StackingWeights.from_json(text_of_array(state["weighing"]))
+        if "weighing" in state:
+            self._stacking = StackingWeights.from_json(text_of_array(state["weighing"]))
+        self._pool = PoolSummary.restore(pool) if (pool := under("pool", state)) else None
+        self._links = LinkEvidence(state["pool_links"]) if "pool_links" in state else None
         if self.context.encoder and self._encoder is None:
             from textgraph_tui.nn.encoder.encoder import Encoder
 
@@ -167,14 +287,9 @@ class GraphLinear(Model[GraphLinearSettings]):
     def _documents(self, batch: Batch) -> Documents:
         embeddings = self._embeddings[batch.nodes]
         if self._encoder and len(new := np.flatnonzero(batch.nodes == NO_NODE)):
-            texts = batch.texts()
-            embeddings[new] = _embed(self._encoder, [texts[at] for at in new])
+            from textgraph_tui.nn.encoder.embeddings import embed
+
+            texts, encode = batch.texts(), self._cache or partial(embed, self._encoder)
+            embeddings[new] = encode([texts[at] for at in new])
         views = Views(batch.tokens, self._extractor, self.context.threads)
         return Documents(views, batch.nodes, embeddings)
-
-
-def _embed(encoder: "Encoder", texts: list[str], report: Report = ignore) -> Floats:
-    vectors = encoder.vectors(
-        encoder.pieces(texts), lambda share: report(Progress("Encoding every document", share))
-    )
-    return np.asarray((vectors / vectors.norm(dim=1, keepdim=True)).cpu().numpy())

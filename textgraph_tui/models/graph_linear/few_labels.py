@@ -1,0 +1,135 @@
+"""The default model's learner for few labels: propagate over the pool, distil, and calibrate."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.batches import Examples
+from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice
+from textgraph_tui.labels.spaces import MULTICLASS
+from textgraph_tui.models.graph_linear.pool import PoolClassifier
+from textgraph_tui.models.graph_linear.scorer import Scorer
+from textgraph_tui.models.graph_linear.student import Student, scale_for_confidence
+from textgraph_tui.nn.stages import Task, TrainingScore
+from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
+from textgraph_tui.semisupervised.cross_validation import (
+    FOLDS,
+    CrossValidation,
+    calibrated,
+    cross_validate,
+)
+from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
+from textgraph_tui.semisupervised.transduction import known_classes, transduce
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
+from textgraph_tui.utils.display import counted, listing
+
+
+@dataclass(frozen=True)
+class PoolSummary:
+    """What a run keeps of its pool, to report and to explain. Prediction needs none of it."""
+
+    adjacency: csr_array
+    labels: Indices  # of each node, or NO_LABEL
+    named: Indices  # the classes whose names were used
+    held_out: Indices  # the nodes that cross-validation scored
+    predicted: Indices  # their out-of-fold classes
+
+    def findings(self) -> list[str]:
+        labelled = int(np.count_nonzero(self.labels != NO_LABEL))
+        sources = [counted(labelled, "label")] * bool(labelled)
+        sources += [counted(len(self.named), "class name")] * bool(len(self.named))
+        estimate = (
+            f"{FOLDS}-fold cross-validation scored {len(self.held_out):,} of the labels."
+            if len(self.held_out)
+            else "No label could be held out, so accuracy is unknown, and probabilities are rough."
+        )
+        return [
+            f"Propagated {' and '.join(sources)} over a nearest-neighbour graph of "
+            f"{counted(len(self.labels), 'document')}.",
+            estimate,
+        ]
+
+    def state_dict(self) -> Arrays:
+        arrays = {name: each for name, each in vars(self).items() if name != "adjacency"}
+        return arrays | prefixed("adjacency", matrix_arrays(self.adjacency))
+
+    @classmethod
+    def restore(cls, state: Arrays) -> Self:
+        arrays = {name: each for name, each in state.items() if "." not in name}
+        return cls(matrix_from(under("adjacency", state)), **arrays)
+
+
+@dataclass(frozen=True)
+class FewLabelFit:
+    """logits = scale × (scorer + links)"""
+
+    scorer: Scorer
+    links: LinkEvidence | None
+    scale: float
+    summary: PoolSummary
+    agreement: TrainingScore  # of the student with pseudo-labels that it was not fitted on
+
+
+def fit_few_labels(
+    pool: PoolClassifier, examples: Examples, task: Task, word_vectors: Floats, seed: int
+) -> FewLabelFit:
+    """Learn from the labelled `examples`, and from the task's class names and links.
+
+    Args:
+        pool: The documents of the graph.
+        word_vectors: The feature extractor's.
+    """
+    graph, report, nodes = pool.graph, task.report, examples.batch.nodes
+    labels = np.full(len(graph), NO_LABEL)
+    labels[nodes] = examples.labels
+    names = pool.names(labels, task.classes, task.descriptions)
+    _check_known(task, labels, names)
+
+    homophily = 0.0
+    if task.links is not None:
+        homophily = estimate_homophily(task.links, calibrated(transduce(graph, labels, names)))
+        graph = graph.with_links(task.links, homophily)
+    groups = None if examples.groups is None else examples.groups[np.argsort(nodes)]
+    folds = cross_validate(graph, labels, names, groups, seed, report)
+    pseudo_labels = transduce(graph, labels, names)
+    probabilities = calibrated(pseudo_labels, folds.inverse_temperature())
+    confidence = _expected_accuracy(probabilities[labels == NO_LABEL], folds)
+
+    student = Student(pool, pseudo_labels, nodes, seed, report)
+    held_out, logits = student.held_out_logits()
+    predictions, wanted = MULTICLASS.probabilities(logits), pseudo_labels[held_out].argmax(axis=1)
+    agreement = TrainingScore(
+        MULTICLASS.loss(predictions, wanted), MULTICLASS.accuracy(predictions, wanted)
+    )
+    scorer, links = student.scorer(word_vectors), None
+    scale = scale_for_confidence(logits, confidence)
+    if task.links is not None:
+        links = LinkEvidence.fit(probabilities, homophily)
+        scorer = Scorer.weighted_sum(np.zeros_like(scorer.bias), [(scale, scorer)])
+        scale = scale_for_confidence(scale * logits + links(task.links[held_out]), confidence)
+    named, predicted = np.flatnonzero(names.any(axis=1)), folds.probabilities.argmax(axis=1)
+    summary = PoolSummary(graph.adjacency, labels, named, folds.nodes, predicted)
+    return FewLabelFit(scorer, links, scale, summary, agreement)
+
+
+def _expected_accuracy(unlabelled: Floats, folds: CrossValidation) -> float:
+    """The mean top probability, after calibration, of the documents whose label was not seen."""
+    held_out = calibrated(folds.probabilities, folds.inverse_temperature())
+    top = np.concatenate([unlabelled.max(axis=1), held_out.max(axis=1)])
+    return float(top.mean()) if len(top) else 0.5
+
+
+def _check_known(task: Task, labels: Indices, names: Floats) -> None:
+    is_known = known_classes(labels, names)
+    if is_known.all():
+        return
+    unknown = listing((task.classes[at] for at in np.flatnonzero(~is_known)), 6)
+    problem = f"Some classes have no label, and no name or description to learn from: {unknown}."
+    remedy = "Describe them in the corpus's own words, label an example of each, or give --encoder."
+    if is_known.sum() < 2:
+        raise InputError(f"{problem} {remedy}")
+    task.report(Notice(f"{problem} They will not be predicted. {remedy}"))

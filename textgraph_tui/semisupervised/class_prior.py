@@ -1,0 +1,37 @@
+"""Estimating the classes' sizes in a pool, and pulling pseudo-labels towards them."""
+
+import numpy as np
+
+from textgraph_tui.ops.dense import unit_sum
+from textgraph_tui.utils.arrays import Floats
+
+# A weak classifier's counts of equal classes are this far from uniform, in KL divergence.
+_NOISE = 0.25
+_SINKHORN_ITERATIONS = 20
+
+
+def estimate_prior(probabilities: Floats) -> Floats:
+    """Each class's share of the predictions, shrunk towards uniform.
+
+    A skew that the classifier's own bias could explain is removed, and a large one is kept.
+    """
+    classes = probabilities.shape[1]
+    counts = np.bincount(probabilities.argmax(axis=1), minlength=classes) + 1
+    shares = counts / counts.sum()
+    divergence = float(shares @ np.log(shares * classes))
+    prior = shares ** (1 - (_NOISE / max(divergence, _NOISE)) ** 2)
+    return np.asarray(prior / prior.sum(), np.float32)
+
+
+def align(probabilities: Floats, prior: Floats, strength: float) -> Floats:
+    """Rescale the classes so that their total mass moves towards `prior`.
+
+    These are the Sinkhorn iterations of unbalanced optimal transport (Chizat et al. 2018).
+    A `strength` of 0 changes nothing, and one of 1 meets the prior exactly.
+    """
+    probabilities, scales = unit_sum(probabilities), np.ones_like(prior)
+    for _ in range(_SINKHORN_ITERATIONS):
+        masses = (1 / (probabilities @ scales)) @ probabilities / len(probabilities)
+        scales = (prior / np.maximum(masses, 1e-12)) ** strength
+        scales /= scales.max()
+    return unit_sum(probabilities * scales)

@@ -1,0 +1,99 @@
+"""Class probabilities for every document of a graph, from a few labels and the class names.
+
+    P = softmax regression on the smoothed vectors of the labelled documents and the names
+    F = P, clamped to the labels, spread over the graph, and aligned with the estimated prior
+
+Where classes have only a name, a few rounds of nearest-centroid self-training follow.
+docs/few-labels.md has the method and its measurements.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.labels.spaces import MULTICLASS
+from textgraph_tui.ops.dense import unit_length, unit_sum
+from textgraph_tui.semisupervised.class_prior import align, estimate_prior
+from textgraph_tui.semisupervised.document_graph import DocumentGraph
+from textgraph_tui.semisupervised.softmax_regression import SoftmaxRegression
+from textgraph_tui.utils.arrays import Floats, Indices
+
+_COST = 1000.0
+_CLASS_WEIGHT_POWER = 0.5
+# With no label at all. It falls with the labelled share, so that a small pool can do little harm.
+_ALPHA = 0.85
+# Each runs from its value when every class has a label to that when none has.
+_ALIGNMENT = (0.4, 0.8)
+_ROUNDS = (0, 3)
+_CENTROID_SHARE = 0.8
+_CENTROID_LOGIT_SPREAD = 5.0
+
+
+def transduce(graph: DocumentGraph, labels: Indices, names: Floats) -> Floats:
+    """Pseudo-labels for the whole graph. They are sharper than calibrated probabilities.
+
+    Args:
+        graph: The documents.
+        labels: Each document's class, or NO_LABEL.
+        names: A vector for each class's name, or a row of zeros.
+
+    Returns:
+        Documents by classes. A labelled document has its label. A class with neither a label nor
+        a name has no probability, unless that is so of all.
+    """
+    is_known = known_classes(labels, names)
+    probabilities = np.tile(unit_sum(is_known[None].astype(np.float32)), (len(graph), 1))
+    if is_known.sum() > 1:
+        renumbered = np.where(labels == NO_LABEL, NO_LABEL, (is_known.cumsum() - 1)[labels])
+        probabilities[:, is_known] = _transduce(graph, renumbered, names[is_known])
+    return probabilities
+
+
+def known_classes(labels: Indices, names: Floats) -> NDArray[np.bool_]:
+    """Whether each class has a label or a name to be learnt from."""
+    counts = np.bincount(labels[labels != NO_LABEL], minlength=len(names))
+    return np.asarray((counts > 0) | names.any(axis=1))
+
+
+def _transduce(graph: DocumentGraph, labels: Indices, names: Floats) -> Floats:
+    labelled, classes = np.flatnonzero(labels != NO_LABEL), len(names)
+    targets = MULTICLASS.targets(labels[labelled], classes)
+    share_without_labels = 1 - targets.any(axis=0).mean()
+    alignment = float(np.interp(share_without_labels, (0, 1), _ALIGNMENT))
+    alpha = _ALPHA * (1 - len(labelled) / len(graph))
+
+    initial = _supervised(graph, labelled, labels[labelled], names)
+    prior = estimate_prior(initial)
+
+    def spread(probabilities: Floats) -> Floats:
+        probabilities[labelled] = targets
+        aligned = align(graph.propagate(probabilities, alpha) ** 2, prior, alignment)
+        aligned[labelled] = targets
+        return aligned
+
+    probabilities = spread(initial)
+    for _ in range(round(float(np.interp(share_without_labels, (0, 1), _ROUNDS)))):
+        nearest = _nearest_centroid(graph.smoothed, probabilities)
+        probabilities = spread(_CENTROID_SHARE * nearest + (1 - _CENTROID_SHARE) * initial)
+    return probabilities
+
+
+def _supervised(graph: DocumentGraph, nodes: Indices, labels: Indices, names: Floats) -> Floats:
+    """A class's name counts as one more labelled document."""
+    named = np.flatnonzero(names.any(axis=1))
+    labels = np.concatenate([labels, named])
+    sizes = np.bincount(labels)
+    regression = SoftmaxRegression.fit(
+        np.vstack([graph.smoothed[nodes], names[named]]),
+        None,
+        MULTICLASS.targets(labels, len(names)).astype(np.float32),
+        _COST * (sizes.mean() / sizes[labels]) ** _CLASS_WEIGHT_POWER,
+    )
+    return MULTICLASS.probabilities(regression.logits(graph.smoothed))
+
+
+def _nearest_centroid(vectors: Floats, probabilities: Floats) -> Floats:
+    similarities = vectors @ unit_length(probabilities.T @ vectors).T
+    similarities -= similarities.mean(axis=1, keepdims=True)
+    scale = _CENTROID_LOGIT_SPREAD / max(float(similarities.std()), 1e-6)
+    return MULTICLASS.probabilities(scale * similarities)
