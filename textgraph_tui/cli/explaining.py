@@ -47,14 +47,17 @@ def inspect(
     explanation = reasons.explain(against, label)
     walker, tokens = Walker(review), review.tokens(position)
     neighbors = walker.neighbors(tokens, position)
-    verdict, text = review.verdict(position), review.text(position)
+    verdict, document = review.verdict(position), review.run.documents[position]
+    text, columns = document.plain_text, dict(document.columns)
     twin = review.twin(position)
     if as_json:
         details = _details(reasons, explanation, walker.edge_weights(tokens), neighbors)
         details["neighborhood"] = around_document(review, walker, position, explanation)
-        print_json(asdict(verdict) | {"text": text, "twin": twin} | details)
+        print_json(asdict(verdict) | {"text": text, "columns": columns, "twin": twin} | details)
     else:
         say(one_line(f"Document {verdict.id} ({verdict.split}), label {verdict.label or '–'}"))
+        for name, cell in columns.items():
+            say(f"{one_line(name, 40)}: {one_line(cell, 120)}")
         say(one_line(text, 2000) + "\n")
         if twin is not None:
             say(f"After synonym replacement:\n{one_line(twin, 2000)}\n")

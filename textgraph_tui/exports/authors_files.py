@@ -29,7 +29,7 @@ def _dataset_name(graph: LabelledGraph) -> str:
 def write_authors_files(
     graph: LabelledGraph, folder: Path, seed: int, report: Report
 ) -> list[Node]:
-    """Returns the nodes in the files' order: training, validation, words, test."""
+    """Write the files. Returns the nodes in the files' order: training, validation, words, test."""
     _check(graph)
     assert graph.tokens is not None
     splits = np.array([each.split for each in graph.documents])
@@ -92,7 +92,7 @@ def _check(graph: LabelledGraph) -> None:
     if unlabelled := sum(each.label is None for each in graph.documents):
         raise InputError(
             f"{counted(unlabelled, 'document has', 'documents have')} no label, and the ind files "
-            "have no place for such. Label or delete them, or choose another --format."
+            "have no place for unlabelled ones. Label or delete them, or choose another --format."
         )
 
 
@@ -111,16 +111,18 @@ def _tuple(*items: bytes) -> bytes:
     return b"".join([pickle.MARK, *items, pickle.TUPLE])
 
 
-def _plain(value: object) -> bytes:
+def _pickled_value(value: object) -> bytes:
     return pickle.dumps(value, _PROTOCOL)[2:-1]
 
 
 def _pickled_array(array: NDArray[Any]) -> bytes:
-    flat = _call("numpy", "frombuffer", _plain(array.tobytes()), _plain(array.dtype.str))
-    return _call("numpy", "reshape", flat, _plain(array.shape))
+    flat = _call(
+        "numpy", "frombuffer", _pickled_value(array.tobytes()), _pickled_value(array.dtype.str)
+    )
+    return _call("numpy", "reshape", flat, _pickled_value(array.shape))
 
 
 def _pickled_matrix(matrix: csr_array) -> bytes:
     arrays = map(_pickled_array, (matrix.data.astype(np.float64), matrix.indices, matrix.indptr))
-    shape, dtype, copy = map(_plain, (tuple(map(int, matrix.shape)), None, True))
+    shape, dtype, copy = map(_pickled_value, (tuple(map(int, matrix.shape)), None, True))
     return _call("scipy.sparse", "csr_matrix", _tuple(*arrays), shape, dtype, copy)

@@ -1,11 +1,13 @@
 """An exported graph: a folder with the graph, its node table and a manifest."""
 
-import json
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from textgraph_tui.corpus.cells import json_object
+from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.writers import beside_columns
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.exports import graph_formats
 from textgraph_tui.exports.authors_files import write_authors_files
@@ -26,7 +28,7 @@ _WRITERS: dict[str, Callable[[LabelledGraph, Path], None]] = {
 def export_graph(
     graph: LabelledGraph, kind: str, output: Path, self_loops: bool, seed: int, report: Report
 ) -> dict[str, Any]:
-    """Returns the manifest."""
+    """Write the graph in the format `kind` to a new folder, atomically. Returns the manifest."""
     report(Progress(f"Writing {output.name}"))
     adjacency = graph.adjacency
     edges = (adjacency.nnz - adjacency.shape[0]) // 2
@@ -39,7 +41,7 @@ def export_graph(
         else:
             _WRITERS[kind](graph, folder)
             nodes = list(graph.nodes())
-        _write_node_tables(folder, nodes)
+        _write_node_tables(folder, nodes, graph.documents)
         manifest = {
             "format": kind,
             "files": sorted(str(p.relative_to(folder)) for p in folder.rglob("*") if p.is_file()),
@@ -55,11 +57,13 @@ def export_graph(
     return manifest
 
 
-def _write_node_tables(folder: Path, nodes: list[Node]) -> None:
-    """One for spreadsheets, and one that keeps every character."""
+def _write_node_tables(folder: Path, nodes: list[Node], documents: list[Document]) -> None:
+    """Write the nodes, with the documents' other columns, as CSV and as JSON Lines."""
+    by_id, word = {each.id: each for each in documents}, Document("", "")
+    sources = [by_id[name] if kind == "document" else word for _, kind, name, *_ in nodes]
     rows = ((*node[:-1], None if node[-1] is None else shown(node[-1])) for node in nodes)
-    write_csv(folder / "nodes.csv", NODE_COLUMNS, rows)
+    write_csv(folder / "nodes.csv", *beside_columns(NODE_COLUMNS, rows, sources))
+    header, table = beside_columns(NODE_COLUMNS, nodes, sources)
     with atomic_write(folder / "nodes.jsonl") as file:
-        for node in nodes:
-            row = dict(zip(NODE_COLUMNS, node, strict=True))
-            file.write(json.dumps(row, ensure_ascii=False).encode() + b"\n")
+        for row in table:
+            file.write(json_object(dict(zip(header, row, strict=True))).encode() + b"\n")

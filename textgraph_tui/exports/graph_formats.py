@@ -16,7 +16,7 @@ from textgraph_tui.ops.matrices import rows_of
 from textgraph_tui.utils.display import printable
 from textgraph_tui.utils.files import atomic_write
 
-_EDGES_AT_ONCE = 1 << 16
+_EDGES_PER_BLOCK = 1 << 16
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Gephi shows the attribute `label` on a node, so that is the node's name and not its class.
 _GRAPHML_KEYS = ("kind", "label", "split", "class")
@@ -33,6 +33,7 @@ _GRAPHML_START = (
 
 
 def write_matrix_market(graph: LabelledGraph, folder: Path) -> None:
+    """Write graph.mtx, a symmetric Matrix Market file."""
     from scipy.io import mmwrite
 
     with atomic_write(folder / "graph.mtx") as file:
@@ -40,12 +41,13 @@ def write_matrix_market(graph: LabelledGraph, folder: Path) -> None:
 
 
 def write_edge_list(graph: LabelledGraph, folder: Path) -> None:
+    """Write edges.tsv, with two node indices and a weight for each edge."""
     with atomic_write(folder / "edges.tsv") as file:
         file.writelines(_edge_lines(graph.adjacency, "%d\t%d\t%.9g\n"))
 
 
 def write_graphml(graph: LabelledGraph, folder: Path) -> None:
-    """Line by line: a library would hold an object for each of tens of millions of edges."""
+    """Stream graph.graphml. A library would hold an object for each of millions of edges."""
     edge = '<edge source="%d" target="%d"><data key="weight">%.9g</data></edge>\n'
     with atomic_write(folder / "graph.graphml") as file:
         file.write(_GRAPHML_START.encode())
@@ -62,7 +64,7 @@ def write_graphml(graph: LabelledGraph, folder: Path) -> None:
 
 
 def write_pyg(graph: LabelledGraph, folder: Path) -> None:
-    """A plain dict, which torch loads without running any of a pickle's code."""
+    """Write graph.pt as a plain dict of tensors, which loads with `weights_only=True`."""
     import torch
 
     adjacency, nodes = graph.adjacency, graph.adjacency.shape[0]
@@ -102,8 +104,8 @@ def _targets(graph: LabelledGraph, nodes: int) -> np.ndarray:
 def _edge_lines(adjacency: csr_array, template: str) -> Iterator[bytes]:
     """Each edge once. Nine digits give a float32 back exactly."""
     upper = triu(adjacency, format="coo")
-    for start in range(0, upper.nnz, _EDGES_AT_ONCE):
-        block = slice(start, start + _EDGES_AT_ONCE)
+    for start in range(0, upper.nnz, _EDGES_PER_BLOCK):
+        block = slice(start, start + _EDGES_PER_BLOCK)
         columns = (each[block].tolist() for each in (upper.row, upper.col, upper.data))
         yield "".join(map(template.__mod__, zip(*columns, strict=True))).encode()
 

@@ -1,4 +1,4 @@
-"""A graph with what is known of its nodes, from a corpus, a run or a graph file."""
+"""A graph with its nodes' ids, labels and splits, from a corpus, a run or a graph file."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -40,9 +40,9 @@ class LabelledGraph:
         return sorted(label_counts(self.documents))
 
     def nodes(self) -> Iterator[Node]:
+        """Yield a row of `NODE_COLUMNS` for each document, then for each word."""
         for index, each in enumerate(self.documents):
-            split = None if each.split is None else each.split.title
-            yield index, "document", each.id, split, each.label
+            yield index, "document", each.id, each.split_title, each.label
         for index, word in enumerate(self.words, start=len(self.documents)):
             yield index, "word", word, None, None
 
@@ -56,6 +56,7 @@ class LabelledGraph:
         threads: int,
         report: Report,
     ) -> Self:
+        """Load or build the graph of `source`: a corpus, a run or an .npz file."""
         path = user_path(source)
         is_corpus = source.lower() in known_corpora()
         is_stored = is_run(path) or (not path.exists() and is_run(runs_folder() / source))
@@ -85,10 +86,11 @@ class LabelledGraph:
     def _of_run(cls, run: Run, threads: int, report: Report) -> Self:
         corpus, settings = run.corpus, run.record.request.graph
         tokens, documents = corpus.tokens.select(corpus.in_graph), []
-        for at in corpus.in_graph.tolist():
+        positions = corpus.in_graph.tolist()
+        for at, stored in zip(positions, run.documents.select(positions), strict=True):
             split = Split(corpus.splits[at])
             label = None if split is Split.UNLABELLED else corpus.answers[corpus.labels[at]]
-            documents.append(Document(corpus.ids[at], "", label, split))
+            documents.append(stored._replace(text="", label=label, split=split))
         adjacency = graph_within_memory(tokens, settings, threads, report).adjacency
         return cls(
             run.record.corpus, adjacency, documents, corpus.vocabulary.words, settings, tokens

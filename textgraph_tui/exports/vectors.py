@@ -1,4 +1,4 @@
-"""A run's word and document vectors. A model that has none gives its scores for the classes."""
+"""A run's word and document embeddings. A model that has none gives its class logits."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,31 +21,33 @@ SUFFIXES = (".npz", ".csv", ".vec", ".txt")
 
 
 def write_word_vectors(review: Review, path: Path) -> str:
+    """Write a vector for each word. Returns a description of what was written."""
     model, words = Classifier(review.run).model, review.corpus.vocabulary.words
 
-    def alone(ids: Indices) -> Floats:
+    def single_word_logits(ids: Indices) -> Floats:
         tokens = Tokens(ids.astype(np.int32), np.arange(len(ids) + 1), len(words))
         return model.logits(Batch.new(tokens, [words[each] for each in ids]))
 
     vectors, kind = model.word_vectors(), "the model's own"
     if vectors is None:
-        vectors = np.vstack([alone(ids) for ids in _batches(len(words))])
+        vectors = np.vstack([single_word_logits(ids) for ids in _batches(len(words))])
         kind = "each word's scores for the classes, as a text by itself"
     return _write(path, "word", words[: len(vectors)], vectors, kind)
 
 
 def write_document_vectors(review: Review, path: Path) -> str:
+    """Write a vector for each document. Returns a description of what was written."""
     model, corpus = Classifier(review.run).model, review.corpus
     of_words = model.word_vectors()
 
-    def described(batch: Batch) -> tuple[Floats, str]:
+    def embed(batch: Batch) -> tuple[Floats, str]:
         if (own := model.document_vectors(batch)) is not None:
             return own, "the model's own"
         if of_words is not None:
             return term_shares(batch.tokens) @ of_words, "the mean of each one's words"
         return model.logits(batch), "each one's scores for the classes"
 
-    blocks = [described(Batch.of(corpus, positions)) for positions in _batches(len(corpus.ids))]
+    blocks = [embed(Batch.of(corpus, positions)) for positions in _batches(len(corpus.ids))]
     return _write(path, "id", corpus.ids, np.vstack([each for each, _ in blocks]), blocks[0][1])
 
 

@@ -91,7 +91,8 @@ def _parse(cells: Iterable[str], settings: ReadSettings) -> Decoded:
     if separator := settings.label_separator:
         for cell in [cell for cell, each in decoded.items() if isinstance(each, str)]:
             decoded[cell] = [name.strip() for name in cell.split(separator) if name.strip()]
-    return decoded
+    # An empty object, unlike an empty list, has no answer either way.
+    return {cell: each for cell, each in decoded.items() if each != [] or cell[0] != "{"}
 
 
 def _parse_text(cells: list[str], parses_any: bool) -> Decoded:

@@ -5,7 +5,7 @@ from itertools import count
 
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split, canonical
-from textgraph_tui.corpus.readers.annotation_tools import flatten_annotations, is_own_export
+from textgraph_tui.corpus.readers.annotation_tools import flatten_annotations
 from textgraph_tui.corpus.readers.columns import ColumnFinder, Schema
 from textgraph_tui.corpus.readers.limits import MAX_FIELD_LENGTH, MAX_ID_LENGTH
 from textgraph_tui.corpus.readers.records import Header, Items, Row
@@ -94,7 +94,6 @@ class _Layout:
         self._id, self._label, self._split = map(single.get, ("id", "label", "split"))
         self._others = _other_columns(names, set(single.values()) - set(found.get("feature", ())))
         self._features = [names[at] for at in found.get("feature", ())]
-        self._trims_ids = not is_own_export(names)
 
     def document(self, row: Row, number: int, file_split: Split | None) -> Document:
         if len(self.text) == 1:
@@ -115,13 +114,13 @@ class _Layout:
         return document.with_features(self._features) if self._features else document
 
     def _identifier(self, row: Row, position: int) -> str:
-        identifier = _scalar(row, position, "id")
-        if len(identifier.strip()) > MAX_ID_LENGTH:
+        identifier = _scalar(row, position, "id").strip()
+        if len(identifier) > MAX_ID_LENGTH:
             raise InputError(
                 f"{row.place}: the id has over {MAX_ID_LENGTH:,} characters. "
                 "Choose another column with --id-column, or pass --id-column '' to number the rows."
             )
-        return identifier.strip() if self._trims_ids else identifier
+        return identifier
 
 
 def _other_columns(names: Sequence[str], used: set[int]) -> list[tuple[str, int]]:
