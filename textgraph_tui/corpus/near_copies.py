@@ -125,12 +125,15 @@ def _aligned(
     texts: Sequence[str], tokens: Tokens, pairs: Indices, similarities: Floats
 ) -> NDArray[np.bool_]:
     """Whether each pair's tokens agree in order, by their longest common subsequence."""
-    first, second = (_as_strings(tokens.select(side)) for side in pairs)
+    documents, places = np.unique(pairs, return_inverse=True)
+    strings = np.array(_as_strings(tokens.select(documents)), object)
+    first, second = strings[places].tolist()
     common, prefix, suffix = (
         cpdist(first, second, scorer=each.similarity).ravel() for each in (LCSseq, Prefix, Postfix)
     )
     shorter, longer = np.sort(np.minimum(tokens.lengths[pairs], _MAX_ALIGNED_TOKENS), axis=0)
-    unspaced = [bool(_UNSPACED.search(texts[at])) for at in pairs[0].tolist()]
+    own = map(texts.__getitem__, pairs[0].tolist())
+    unspaced = [not text.isascii() and bool(_UNSPACED.search(text)) for text in own]
     one_word = np.where(unspaced, _TOKENS_IN_UNSPACED_WORD, 1)
     edited = longer - common <= np.maximum(_MAX_CHANGED * longer, one_word)
     extended = shorter - common <= _MAX_CHANGED_IF_EXTENDED * shorter
