@@ -72,3 +72,13 @@ def test_dates_make_periods_and_numbers_make_bins(run, by, options, worst, count
 def test_what_cannot_be_sliced_is_refused(textgraph, run, flags, message):
     outcome = textgraph("slices", run, *flags)
     assert (outcome.code, message in outcome.err) == (2, True)
+
+
+def test_a_cross_validated_run_has_only_training_documents_to_slice(textgraph, tmp_path):
+    rows = [{"text": row["text"], "label": row["label"]} for row in separable_rows()]
+    data = write_rows(tmp_path / "pool.jsonl", rows[:18] + [{"text": r["text"]} for r in rows[18:]])
+    run = textgraph("train", data, "--threads", 1, "--json").json
+    assert run["validation"]["protocol"] == "cross-validation"
+    outcome = textgraph("slices", run["run"], "--by", "label", "--json")
+    assert [each["documents"] for each in outcome.json] == [6, 6, 6]
+    assert "training documents" in outcome.err

@@ -18,6 +18,7 @@ from textgraph_tui.labels.names import Label, names_in, shown
 from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.synonyms import load_synonyms
+from textgraph_tui.training.scores import CROSS_VALIDATION
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import listing, quoted
 
@@ -72,7 +73,10 @@ class Review:
     @property
     def scored_splits(self) -> list[str]:
         """The names of the splits that have a score, in the order test, validation, train."""
-        return [*reversed(self.run.record.scores), Split.TRAIN.title]
+        scores = reversed(self.run.record.scores.items())
+        # A score by cross-validation has no documents of its own.
+        held_out = [split for split, score in scores if score.protocol != CROSS_VALIDATION]
+        return [*held_out, Split.TRAIN.title]
 
     def labelled(self, split: str | None = None) -> Indices:
         """The positions of a split's documents. By default, of the first of `scored_splits`."""

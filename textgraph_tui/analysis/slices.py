@@ -63,6 +63,8 @@ def slice_scores(
     """
     members, column = review.labelled(split), find_column(by, slice_columns(review), "The run")
     values = _values(review, column, slicing or Slicing(), members.tolist())
+    if not len(members):
+        raise InputError("The run has no labelled documents to score. Label some, and train again.")
     positions = defaultdict(list)
     for at, value in zip(members.tolist(), values, strict=True):
         positions[value].append(at)

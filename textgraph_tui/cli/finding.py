@@ -7,7 +7,7 @@ import typer
 
 from textgraph_tui.analysis.query import Query, Slicing
 from textgraph_tui.cli.flags import Json, Limit, RunName, ScoredSplit
-from textgraph_tui.cli.output import print_json, print_table, say
+from textgraph_tui.cli.output import print_json, print_table, say, warn
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import counted, listing, one_line, percent, percent_range
 
@@ -115,6 +115,8 @@ def slices(
 
     review = Review(run)
     found = slice_scores(review, by, split, slicing)
+    if not split and review.scored_splits == ["train"]:
+        warn("No document was held out. These are training documents, which flatter the model.")
     if as_json:
         print_json(found[:limit])
         return
