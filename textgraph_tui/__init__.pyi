@@ -18,6 +18,9 @@ from .api.fixing import mark as mark
 from .api.fixing import merge_classes as merge_classes
 from .api.fixing import retrain as retrain
 from .api.fixing import undo as undo
+from .api.overview import class_profile as class_profile
+from .api.overview import corpus_map as corpus_map
+from .api.overview import findings as findings
 from .config.settings import ComputeSettings as ComputeSettings
 from .config.settings import GraphSettings as GraphSettings
 from .config.settings import ProtocolSettings as ProtocolSettings

@@ -1,8 +1,13 @@
 import asyncio
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import pytest
 
+from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.suspects import suspect_labels
+from textgraph_tui.runs.folders import is_run
+from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.tui.app import TextgraphApp
 
 
@@ -32,6 +37,21 @@ class User:
             await asyncio.sleep(0.05)
         raise AssertionError(f"{texts} never appeared on:\n{screen}")
 
+    async def select(self, text):
+        """Go down the list to the row with this text, and press Enter."""
+        while "still looking" in self.screen:
+            await asyncio.sleep(0.05)
+        for _ in range(30):
+            if any("▸" in line and text in line for line in self.screen.split("\n")):
+                return await self.press("enter")
+            await self.press("down")
+        raise AssertionError(f"No row has {text!r} on:\n{self.screen}")
+
+    async def open_document(self, identifier):
+        await self.sees("Where to look")
+        await self.press("2", "a", "slash", *identifier, "enter", "enter")
+        await self.sees(f"Document {identifier}", "Why", "words by contribution")
+
     async def click(self, text, times=1):
         lines = (await self.sees(text)).split("\n")
         y = next(y for y, line in enumerate(lines) if text in line)
@@ -40,9 +60,12 @@ class User:
 
 
 @pytest.fixture
-def launch():
+def launch(home):
     @asynccontextmanager
     async def start(target=None, size=(80, 24)):
+        for run in (target, *home.glob("runs/*")):
+            if run and is_run(Path(run)) and RunRecord.load(Path(run)).has_model:
+                suspect_labels(Review(run))  # or else the overview would start a process for it
         app = TextgraphApp(target and str(target))
         try:
             async with app.run_test(size=size, notifications=True) as pilot:

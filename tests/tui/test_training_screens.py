@@ -41,9 +41,9 @@ async def test_from_a_file_to_an_explained_document(launch, separable):
         await user.press("enter")
         await user.sees("Finished", "test 100.00%", "◆")
         await user.press("enter")
-        await user.sees("0 of 120 documents")
-        await user.press("a", "enter")
-        await user.sees("Document fruit0", "Why fruit?", "Nearest training documents")
+        await user.sees("0 errors in 30 test documents")
+        await user.press("2", "a", "enter")
+        await user.sees("Document fruit0", "Why fruit?", "words by contribution")
 
 
 async def test_a_known_corpus_is_not_downloaded_by_looking_at_it(launch, home):
@@ -79,10 +79,10 @@ async def test_stopping_keeps_the_best_weights(launch, separable):
     async with launch() as user:
         await start_training(user, separable)
         await user.sees("at most", "left", "memory", "best")
-        await user.press("s")
+        await user.press("X")
         await user.sees("Stopped. Accuracy")
         await user.press("enter")
-        await user.sees("1 Documents")
+        await user.sees("1 Overview")
 
 
 async def test_a_killed_run_fails_and_the_app_goes_on(launch, separable):
@@ -111,7 +111,7 @@ async def test_a_shells_run_is_followed_and_outlives_the_app(launch, training):
     assert process.poll() is None
     async with launch(folder) as user:
         await user.sees("at most")
-        await user.press("s")
+        await user.press("X")
         await user.sees("Stopped. Accuracy")
 
 
@@ -163,13 +163,13 @@ async def test_runs_are_replayed_overlaid_and_compared(launch, own_run):
     async with launch() as user:
         await user.press("r")
         await user.sees("linear", "textgcn", "finished")
-        await user.press("w")
+        await user.press("g")
         await user.sees("Finished")
-        await user.press("p")
+        await user.press("P")
         await user.sees("Replay:")
         await user.press("escape", "c")
-        await user.sees("Tick two runs")
-        await user.press("space", "space", "w")
+        await user.sees("Select two runs")
+        await user.press("space", "space", "g")
         await user.sees("2 runs", "Validation curves", "linear  ✓", "textgcn  ✓")
         await user.press("escape", "c")
         await user.sees(
@@ -184,14 +184,14 @@ async def test_a_killed_run_is_continued_with_a_key(launch, training):
     async with launch(folder) as user:
         await user.sees("Failed", "Continue")
         before = len(History.of(folder).epochs)
-        await user.press("c")
-        await user.sees("Stop and keep best")
+        await user.press("C")
+        await user.sees("X Stop")
         while RunRecord.load(folder).status is not Status.RUNNING or (
             len(History.of(folder).epochs) <= before
         ):
-            assert "Failed" not in await user.sees("Stop and keep best")
+            assert "Failed" not in await user.sees("X Stop")
             await asyncio.sleep(0.05)
-        await user.press("s")
+        await user.press("X")
         await user.sees("Stopped", "Explore")
 
 

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textgraph_tui.analysis.explain import Explanation
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.analysis.walk import Walker, WordPage
 from textgraph_tui.corpus.documents import Split
-from textgraph_tui.utils.arrays import Floats, Indices
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.utils.arrays import Indices
 
 _WORDS = 12
 _DOCUMENTS_PER_WORD = 4
@@ -43,24 +45,27 @@ class Neighborhood:
 
 
 def around_document(
-    review: Review, walker: Walker, position: int, explanation: Explanation
+    review: Review, walker: Walker, tokens: Tokens, position: int | None, explanation: Explanation
 ) -> Neighborhood:
     """The words that contribute most, each with the most similar training documents that have it.
 
     Args:
         review: The run.
         walker: Its graph.
-        position: The document's position in the corpus.
+        tokens: The document.
+        position: Its position in the corpus, or None for a new text.
         explanation: The model's explanation of that document, which weighs the inner edges.
     """
-    priority = walker.similarities(review.tokens(position)).astype(np.float64)
+    priority = walker.similarities(tokens).astype(np.float64)
     priority[review.corpus.splits != Split.TRAIN] = -np.inf
-    priority[position] = -np.inf
+    if position is not None:
+        priority[position] = -np.inf
     branches = [
         Branch(word, contribution, _take(review, walker, word, priority))
         for word, contribution in explanation.strongest(_WORDS)
     ]
-    return Neighborhood(review.corpus.ids[position], "contribution", branches)
+    center = "" if position is None else review.corpus.ids[position]
+    return Neighborhood(center, "contribution", branches)
 
 
 def around_word(review: Review, walker: Walker, page: WordPage) -> Neighborhood:
@@ -75,7 +80,9 @@ def around_word(review: Review, walker: Walker, page: WordPage) -> Neighborhood:
     return Neighborhood(page.word, "pmi", branches)
 
 
-def _take(review: Review, walker: Walker, word: str, priority: Floats) -> list[DocumentEdge]:
+def _take(
+    review: Review, walker: Walker, word: str, priority: NDArray[np.float64]
+) -> list[DocumentEdge]:
     """The word's documents of highest priority. Those taken get a priority of minus infinity."""
     if word not in review.corpus.vocabulary.ids:
         return []

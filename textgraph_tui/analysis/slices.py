@@ -62,7 +62,7 @@ def slice_scores(
         slicing: How to group dates and numbers. By default that is chosen from the cells.
     """
     members, column = review.labelled(split), find_column(by, slice_columns(review), "The run")
-    values = _values(review, column, slicing or Slicing(), members.tolist())
+    values = slice_values(review, column, slicing or Slicing(), members.tolist())
     if not len(members):
         raise InputError("The run has no labelled documents to score. Label some, and train again.")
     positions = defaultdict(list)
@@ -78,7 +78,7 @@ def slice_scores(
     return sorted(found, key=lambda each: (each.accuracy, -each.documents, each.value))
 
 
-def _values(review: Review, column: str, slicing: Slicing, members: list[int]) -> list[str]:
+def slice_values(review: Review, column: str, slicing: Slicing, members: list[int]) -> list[str]:
     """The slice of each of `members`. The whole column decides what kind it is."""
     if column in review.run.documents.columns:
         cells = [cell.strip() for cell in review.run.documents.columns[column]]

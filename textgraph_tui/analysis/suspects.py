@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +20,14 @@ from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.folds import assign_folds
 from textgraph_tui.events import Progress, Report, ignore
-from textgraph_tui.labels.names import label_set, shown
+from textgraph_tui.labels.names import label_set, names_in, shown
 from textgraph_tui.labels.spaces import MULTICLASS
 from textgraph_tui.models.base import create_model
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays, save_arrays
 
 _FOLDS = 5
+_MIN_CONFIDENCE = 0.5  # a class that the model hardly learnt would have a threshold near zero
 _JUDGE = "linear"
 METHOD = f"{_FOLDS}-fold cross-validation of the {_JUDGE} model"
 
@@ -39,6 +41,7 @@ class Suspect:
     probability: float  # of the suggested label
     label_probability: float
     suggested_labels: Sequence[str]
+    confident: bool  # the suggestion is as probable as a true label of that class usually is
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,17 @@ class Copies:
     leaked: list[list[int]]  # some are for testing, and some were learnt from
 
 
+def has_cross_validation(folder: Path) -> bool:
+    """Whether `suspect_labels` will be quick."""
+    return (folder / layout.CROSS_VALIDATION).exists()
+
+
 def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
-    """Those that the judge disagrees with, ranked by how far it prefers another label."""
+    """Labels that the cross-validated model disagrees with, the largest margin first.
+
+    Most are only hard documents. `confident` marks those that pass the per-class threshold of
+    confident learning (Northcutt, Jiang and Chuang 2021): the class's mean self-confidence.
+    """
     path = review.run.folder / layout.CROSS_VALIDATION
     if path.exists():
         with layout.reading(path, remedy="Delete it, and it will be made again."):
@@ -68,6 +80,12 @@ def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
         suggested |= MULTICLASS.likeliest(probabilities)
     best = label_space.likelihood(probabilities, suggested)
     given = label_space.likelihood(probabilities, held)
+    answers = review.labels[labelled]
+    sizes, totals = np.bincount(answers), np.bincount(answers, given)
+    thresholds = {
+        names_in(review.answers[at]): max(_MIN_CONFIDENCE, totals[at] / sizes[at])
+        for at in np.flatnonzero(sizes)
+    }
     found = []
     for at in np.argsort(given - best, kind="stable")[: np.count_nonzero(best > given)]:
         verdict = review.verdict(labelled[at])
@@ -81,6 +99,7 @@ def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
                 float(best[at]),
                 float(given[at]),
                 names,
+                bool(best[at] >= thresholds.get(names, given.mean())),
             )
         )
     return found

@@ -52,7 +52,7 @@ def inspect(
     twin = review.twin(position)
     if as_json:
         details = _details(reasons, explanation, walker.edge_weights(tokens), neighbors)
-        details["neighborhood"] = around_document(review, walker, position, explanation)
+        details["neighborhood"] = around_document(review, walker, tokens, position, explanation)
         print_json(asdict(verdict) | {"text": text, "columns": columns, "twin": twin} | details)
     else:
         say(one_line(f"Document {verdict.id} ({verdict.split}), label {verdict.label or '–'}"))

@@ -16,7 +16,14 @@ if TYPE_CHECKING:
     from textgraph_tui.runs.marks import Marks
 
 
-def suspects(run: RunName, limit: Limit = None, as_json: Json = False) -> None:
+def suspects(
+    run: RunName,
+    limit: Limit = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="List the weak disagreements too, as --json does.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """List doubtful labels, and copies that conflict or leak."""
     from textgraph_tui.analysis.review import Review
     from textgraph_tui.analysis.suspects import METHOD, find_copies, suspect_labels
@@ -32,6 +39,7 @@ def suspects(run: RunName, limit: Limit = None, as_json: Json = False) -> None:
         lists = {"suspects": found[:limit]} | {kind: copies[kind][:limit] for kind in copies}
         print_json({"method": METHOD, **lists})
         return
+    found = [each for each in found if every or each.confident]
     say(f"{counted(len(found), 'suspect label')}, by {METHOD}.")
     if found:
         print_table(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from textgraph_tui.errors import check_version
+from textgraph_tui.errors import InputError, check_version
 from textgraph_tui.labels.names import Label, from_json, label_set, shown
 from textgraph_tui.runs import layout
 from textgraph_tui.utils.display import counted, listing, quoted
@@ -123,6 +123,8 @@ class Marks:
 
     @contextmanager
     def _editing(self) -> Iterator[list[Correction]]:
+        if not self._path.parent.is_dir():
+            raise InputError(f"The run {self._path.parent} has been moved or deleted.")
         check_output(self._path)
         # Another window may be marking the same run, so the file is read again under a lock.
         with locked(self._path.parent):

@@ -3,17 +3,21 @@
 import asyncio
 import signal
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from textual import on
+from textual import on, work
 from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
 
+from textgraph_tui.analysis.class_profile import class_profile
+from textgraph_tui.analysis.compare import compare
+from textgraph_tui.analysis.corrections import corrected_name
+from textgraph_tui.analysis.neighborhood import around_word
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.errors import InputError
@@ -22,8 +26,10 @@ from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.tui import navigation as go
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.jobs import Jobs
+from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.screens.choose import Choose
+from textgraph_tui.tui.screens.class_page import ClassPage
 from textgraph_tui.tui.screens.comparison import ComparisonScreen
 from textgraph_tui.tui.screens.dialogs import Choice
 from textgraph_tui.tui.screens.document import DocumentPage
@@ -46,12 +52,13 @@ class TextgraphApp(App[None]):
     TITLE = "textgraph"
     CSS_PATH = "app.tcss"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]
     BINDINGS = [
-        Binding("question_mark", "help", "Help", tooltip="Explain this screen and list its keys"),
+        bind("Help", "help", "Explain this screen and list its keys", show=False),
         Binding("f1", "help", show=False),
-        Binding("r", "runs", show=False, tooltip="List the saved runs"),
-        Binding("T", "toggle_dark", show=False, tooltip="Switch between dark and light"),
-        Binding("q", "quit", show=False, tooltip="Leave the app"),
+        bind("Runs", "runs", "List the saved runs", show=False),
+        bind("Theme", "toggle_dark", "Switch between dark and light", show=False),
+        bind("Quit", "quit", "Leave the app", show=False),
         Binding("ctrl+c", "quit", show=False),
     ]
 
@@ -87,10 +94,11 @@ class TextgraphApp(App[None]):
             )
             self.push_screen(Runs(self._opened_runs, ticked))
 
-    def action_overview(self) -> None:
+    async def action_overview(self) -> None:
         overviews = [screen for screen in self.screen_stack if isinstance(screen, Explore)]
         if overviews:
             overviews[-1].pop_until_active()
+            await overviews[-1].action_tab("overview")
 
     async def action_quit(self) -> None:
         if not (training := self.jobs.training):
@@ -116,6 +124,14 @@ class TextgraphApp(App[None]):
             self.jobs.start([*event.request.arguments(), "--output", str(folder)], folder)
             self.push_screen(Watch([folder], self.jobs))
 
+    @on(go.Retrain)
+    def _retrain(self, event: go.Retrain) -> None:
+        with telling_faults(self):
+            run = event.workspace.run
+            folder = new_run_folder(corrected_name(run, ""), run.record.request.model).resolve()
+            self.jobs.start(["retrain", str(run.folder), "--output", str(folder)], folder)
+            self.push_screen(Watch([folder], self.jobs, compare_with=run.folder))
+
     @on(go.Resume)
     def _resume(self, event: go.Resume) -> None:
         with telling_faults(self):
@@ -128,7 +144,7 @@ class TextgraphApp(App[None]):
         with telling_faults(self):
             self._opened_runs.add(folder := event.folder.resolve())
             if RunRecord.load(folder).has_model:
-                self.push_screen(Explore(Workspace(folder), self.jobs))
+                self._open(lambda: partial(Explore, Workspace(folder), self.jobs))
             else:
                 self.push_screen(Watch([folder], self.jobs))
 
@@ -142,12 +158,15 @@ class TextgraphApp(App[None]):
 
     @on(go.Compare)
     def _compare(self, event: go.Compare) -> None:
-        with telling_faults(self):
-            self.push_screen(ComparisonScreen(Workspace(event.first), Workspace(event.second)))
+        def prepare() -> Callable[[], Page]:
+            first, second = Workspace(event.first), Workspace(event.second)
+            return partial(ComparisonScreen, first, second, compare(first.review, second.review))
+
+        self._open(prepare)
 
     @on(go.ListDocuments)
     def _list_documents(self, event: go.ListDocuments) -> None:
-        self.push_screen(Documents(event.workspace, event.query))
+        self.push_screen(Documents(event))
 
     @on(go.OpenDocument)
     def _open_document(self, event: go.OpenDocument) -> None:
@@ -155,12 +174,36 @@ class TextgraphApp(App[None]):
 
     @on(go.OpenWord)
     def _open_word(self, event: go.OpenWord) -> None:
-        with telling_faults(self):
-            self.push_screen(WordScreen(event.workspace, event.word))
+        def prepare() -> Callable[[], Page]:
+            review, walker = event.workspace.review, event.workspace.walker
+            page = walker.word_page(event.word)
+            return partial(WordScreen, event.workspace, page, around_word(review, walker, page))
+
+        self._open(prepare)
+
+    @on(go.OpenClass)
+    def _open_class(self, event: go.OpenClass) -> None:
+        def prepare() -> Callable[[], Page]:
+            workspace = event.workspace
+            profile = class_profile(
+                workspace.review, workspace.terms, workspace.report, event.label
+            )
+            return partial(ClassPage, workspace, profile)
+
+        self._open(prepare)
 
     @on(go.TryText)
     def _try_text(self, event: go.TryText) -> None:
         self.push_screen(TryScreen(event.workspace, event.text))
+
+    @work(exclusive=True, group="opening")
+    async def _open(self, prepare: Callable[[], Callable[[], Page]]) -> None:
+        """Compute a page's contents off the event loop, and show it unless the user has left."""
+        asked_on = self.screen
+        with telling_faults(self):
+            make_page = await asyncio.to_thread(prepare)
+            if self.screen is asked_on:
+                self.push_screen(make_page())
 
 
 def _request_for(target: str) -> go.SetUp | go.OpenRun | go.ListRuns:

@@ -1,5 +1,6 @@
 """Requests to open a screen. The app answers them, so that screens need not import each other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from textual.message import Message
 
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.tui.subject import Subject
 from textgraph_tui.tui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -55,9 +57,25 @@ class Compare(Message):
 
 
 @dataclass
+class Retrain(Message):
+    """On the corrected corpus. The comparison opens when the training ends."""
+
+    workspace: Workspace
+
+
+@dataclass
 class ListDocuments(Message):
     workspace: Workspace
     query: Query
+    title: str = "Documents"
+    within: Sequence[int] | None = None  # only these positions, in this order
+    subject: Subject | None = None  # the classes or the pattern that the list is evidence for
+
+
+@dataclass
+class OpenClass(Message):
+    workspace: Workspace
+    label: str
 
 
 @dataclass

@@ -39,6 +39,11 @@ def fitted(text: str, width: int, *, right: bool = False, keep_end: bool = False
     return set_cell_size(text, width - 1) + "…"
 
 
+def clipped(text: str, width: int) -> str:
+    """At most this many terminal cells."""
+    return text if cell_len(text) <= width else fitted(text, width)
+
+
 def bar(fraction: float, width: int) -> str:
     whole, half = divmod(round(min(max(fraction, 0), 1) * width * 2), 2)
     return ("━" * whole + "╸" * half).ljust(width)

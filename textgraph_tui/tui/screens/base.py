@@ -2,16 +2,34 @@
 
 from typing import TypeVar
 
+from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
+from textual.reactive import reactive
 from textual.screen import ModalScreen, Screen
-from textual.widgets import Footer, Static
+from textual.widget import Widget
+from textual.widgets import Footer
 
-from textgraph_tui.tui.text import plain
+from textgraph_tui.tui.text import MUTED, WARNING, clipped, plain
 from textgraph_tui.utils.display import one_line
 
 T = TypeVar("T")
+
+
+class _Heading(Widget):
+    trail: reactive[tuple[str, ...]] = reactive(())
+    status = reactive("")
+
+    def render(self) -> Content:
+        right = plain(f" {self.status}", WARNING) + plain("  ? Help", MUTED)
+        width = max(0, self.size.width - right.cell_length)
+        steps = [f" › {one_line(step)}" for step in self.trail]
+        if len(steps) > 1:  # the run's name gives way to the page's
+            spare = width - cell_len("textgraph" + "".join(steps[1:]))
+            steps[0] = clipped(steps[0], max(12, spare))
+        left = plain("textgraph", "bold") + plain("".join(steps))
+        return left.truncate(width, ellipsis=True, pad=True) + right
 
 
 class Page(Screen[None]):
@@ -21,7 +39,8 @@ class Page(Screen[None]):
 
     def __init__(self, *trail: str) -> None:
         super().__init__()
-        self._heading = Static(_heading(trail), id="heading")
+        self._heading = _Heading(id="heading")
+        self.set_trail(*trail)
 
     def compose(self) -> ComposeResult:
         yield self._heading
@@ -32,7 +51,11 @@ class Page(Screen[None]):
         raise NotImplementedError
 
     def set_trail(self, *trail: str) -> None:
-        self._heading.update(_heading(trail))
+        self._heading.trail = trail
+
+    def set_status(self, status: str) -> None:
+        """A few words for the right end of the heading."""
+        self._heading.status = status
 
     def action_back(self) -> None:
         if self.is_active:
@@ -56,7 +79,3 @@ class Dialog(ModalScreen[T | None]):
 
     def action_cancel(self) -> None:
         self.answer(None)
-
-
-def _heading(trail: tuple[str, ...]) -> Content:
-    return plain("textgraph", "bold") + plain("".join(f" › {one_line(step)}" for step in trail))

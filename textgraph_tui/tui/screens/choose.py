@@ -17,6 +17,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.runs.folders import is_run
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.jobs import Jobs
+from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import OpenRun, SetUp
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.screens.dialogs import PathPrompt
@@ -40,10 +41,10 @@ class Choose(Page, inherit_bindings=False):
     BINDINGS = [
         Binding("tab", "app.focus_next", "Next panel"),
         Binding("shift+tab", "app.focus_previous", show=False),
-        Binding("slash", "type_path", "Path", tooltip="Type the path of a file, a folder or a run"),
-        Binding("u", "use_folder", "Use folder", tooltip="Read this folder's folders as classes"),
-        Binding("r", "app.runs", "Runs", tooltip="List the saved runs"),
-        Binding("q", "app.quit", "Quit", tooltip="Leave the app"),
+        bind("Find", "type_path", "Type the path of a file, a folder or a run"),
+        bind("Use folder", "use_folder", "Read this folder's folders as classes"),
+        bind("Runs", "app.runs", "List the saved runs"),
+        bind("Quit", "app.quit", "Leave the app"),
     ]
 
     def __init__(self, jobs: Jobs) -> None:
@@ -97,7 +98,7 @@ class Choose(Page, inherit_bindings=False):
         elif self.focused is self.files and (entry := self.files.current):
             if entry.is_folder:
                 self.preview.say(
-                    f"Enter opens {entry.path}\nIf it has a folder for each class, u trains on it."
+                    f"Enter opens {entry.path}\nIf it has a folder for each class, F trains on it."
                 )
             else:
                 self.preview.check(TrainRequest(str(entry.path)))

@@ -4,7 +4,9 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.widgets import Static
 
-from textgraph_tui.analysis.compare import Side, compare
+from textgraph_tui.analysis.compare import Comparison, Side
+from textgraph_tui.tui.keys import bind
+from textgraph_tui.tui.navigation import OpenRun
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import WARNING, lines, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable, prediction_columns
@@ -19,10 +21,15 @@ class ComparisonScreen(Page):
     Enter on a document shows why the other run got it wrong.
     """
 
-    def __init__(self, first: Workspace, second: Workspace) -> None:
+    BINDINGS = [bind("Overview", "open_second", "Open the second run's overview")]
+
+    def __init__(self, first: Workspace, second: Workspace, comparison: Comparison) -> None:
         super().__init__("Compare")
         self._workspaces = first, second
-        self._comparison = compare(first.review, second.review)
+        self._comparison = comparison
+
+    def action_open_second(self) -> None:
+        self.post_message(OpenRun(self._workspaces[1].run.folder))
 
     def body(self) -> ComposeResult:
         found = self._comparison

@@ -34,7 +34,7 @@ class Choice(Dialog[str]):
     def body(self) -> ComposeResult:
         table: Table[str] = Table([Column("", lambda answer: answer, "rest")])
         table.show(self._answers)
-        table.styles.height = len(self._answers) + 1
+        table.styles.height = min(len(self._answers) + 1, 18)
         with _box(self._question):
             yield table
 
@@ -44,7 +44,7 @@ class Choice(Dialog[str]):
 
 
 class PathPrompt(Dialog[T], Generic[T]):
-    """It stays open, with the cause, for as long as `use` refuses the path."""
+    """It stays open, with the cause, for as long as `use` refuses what was typed."""
 
     def __init__(self, title: str, hint: str, start: str, use: Callable[[str], T]) -> None:
         super().__init__()
@@ -77,22 +77,26 @@ class LabelPicker(Dialog[str]):
         identifier: str,
         likelihoods: Mapping[str, float | None],
         held: Collection[str] | None = None,
+        *,
+        question: str | None = None,
     ) -> None:
         """`held` are a multi-label document's labels, to which the answer is added or not."""
         super().__init__()
-        self._identifier, self._likelihoods, self._held = identifier, likelihoods, held
+        asked = "Label for" if held is None else "Add or remove a label of"
+        self._question = question or f"{asked} {quoted(identifier)}"
+        has_probabilities = any(value is not None for value in likelihoods.values())
+        self._likelihoods, self._held = likelihoods, held
         self._table: Table[str] = Table(
             [
                 Column("Label", self._title, "rest"),
                 Column("Prob.", lambda label: percent(likelihoods.get(label)), "number"),
-            ],
+            ][: 1 + has_probabilities],
             id="labels",
         )
 
     def body(self) -> ComposeResult:
         self._table.show(list(self._likelihoods))
-        question = "Label for" if self._held is None else "Add or remove a label of"
-        with _box(f"{question} {quoted(self._identifier)}"):
+        with _box(self._question):
             yield LineInput(placeholder="Type to narrow, or for a new label", compact=True)
             yield self._table
 

@@ -1,36 +1,34 @@
 """One document."""
 
-import asyncio
-
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.widgets import Static
 
-from textgraph_tui.analysis.explain import reasons_for_document
-from textgraph_tui.errors import describe
 from textgraph_tui.tui.faults import EXPECTED, telling_faults
+from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import TryText
-from textgraph_tui.tui.screens.run_page import RunPage
-from textgraph_tui.tui.text import BAD, GOOD, MUTED, WARNING, name, plain
-from textgraph_tui.tui.widgets.document_table import DocumentTable
+from textgraph_tui.tui.screens.graph_page import GraphPage
+from textgraph_tui.tui.subject import Subject
+from textgraph_tui.tui.text import MUTED, WARNING, plain
+from textgraph_tui.tui.widgets.document_preview import verdict_line
+from textgraph_tui.tui.widgets.document_table import DocumentTable, document_subject
 from textgraph_tui.tui.widgets.reasons_view import ReasonsView
 from textgraph_tui.tui.workspace import Workspace
-from textgraph_tui.utils.display import counted, one_line, percent
+from textgraph_tui.utils.display import counted, one_line
 
 
-class DocumentPage(RunPage):
-    """Why the document got its label. Underlined words count for it and struck words against, and
-    the line under the text names the method. Weight is the word's edge in the graph. Enter on a
-    word or a neighbour follows it, and on a class explains the gap to that class.
+class DocumentPage(GraphPage):
+    """Why the document got its label. It is in the middle of the graph, joined to the words that
+    contribute most: the thicker the edge, the larger the contribution. Each word leads to the
+    most similar training documents that contain it, lettered by label. In the text, underlined
+    words count for the prediction and struck words against it. The last line names the method.
     """
 
-    AUTO_FOCUS = "HighlightedText"
     BINDINGS = [
-        Binding("n", "step(1)", "Next", tooltip="Show the next document of the list"),
-        Binding("p", "step(-1)", show=False, tooltip="Show the one before"),
-        Binding("t", "try_text", "Try", tooltip="Edit a copy of the text, and see its label"),
-        Binding("w", "try_twin", "Twin", tooltip="Show its rewritten twin, and that one's label"),
+        bind("Next", "step(1)", "Show the next document of the list"),
+        bind("Previous", "step(-1)", "Show the one before", show=False),
+        bind("Try", "try_text", "Edit a copy of the text, and see its label", show=False),
+        bind("Augmented", "try_twin", "Show it after synonym replacement, with that one's label"),
     ]
 
     def __init__(self, workspace: Workspace, position: int, origin: DocumentTable | None) -> None:
@@ -46,9 +44,8 @@ class DocumentPage(RunPage):
     def on_mount(self) -> None:
         self._show()
 
-    def document_at_hand(self) -> int:
-        neighbor = super().document_at_hand()
-        return self.position if neighbor is None else neighbor
+    def own_subject(self) -> Subject:
+        return document_subject(self.workspace, self.position)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "step":
@@ -76,13 +73,7 @@ class DocumentPage(RunPage):
         super().show_marks()
         review = self.workspace.review
         verdict = review.verdict(self.position)
-        if verdict.label is None:
-            line = plain("Predicted ")
-        elif verdict.is_mistake:
-            line = plain("✗ Wrong: ", BAD) + name(verdict.label, "bold") + " taken for "
-        else:
-            line = plain("✓ Right: ", GOOD)
-        line += name(verdict.predicted, "bold") + f" ({percent(verdict.probability)})"
+        line = verdict_line(verdict)
         if mark := self.workspace.marks.current.get(verdict.id):
             line += plain(f"  {'⊘' if mark.excluded else '✎'} {one_line(str(mark), 60)}", WARNING)
         length, unknown = review.lengths[self.position], review.corpus.unknown[self.position]
@@ -104,9 +95,6 @@ class DocumentPage(RunPage):
     @work(exclusive=True)
     async def _explain(self, position: int) -> None:
         try:
-            classifier = await self.workspace.classifier()
-            self.view.show_reasons(
-                await asyncio.to_thread(reasons_for_document, classifier, position)
-            )
+            self.view.show_reasons(await self.workspace.reasons(position))
         except EXPECTED as error:
-            self.view.caption.update(plain(f"✗ {describe(error)}", BAD))
+            self.view.show_failure(error)

@@ -1,54 +1,49 @@
-"""A run's overview."""
+"""A run's tabs."""
 
 import asyncio
 from collections.abc import Callable
 
-from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 from textual.widget import Widget
-from textual.widgets import Static, Tab, Tabs
 
-from textgraph_tui.analysis.corrections import (
-    Exported,
-    corrected_name,
-    export_corrected,
-    retraining_request,
-)
+from textgraph_tui.analysis.corrections import Exported, corrected_name, export_corrected
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.errors import InputError
-from textgraph_tui.tui.faults import tell, telling_faults
+from textgraph_tui.tui.faults import tell
 from textgraph_tui.tui.jobs import Jobs
-from textgraph_tui.tui.navigation import SetUp, TryText, Watch
+from textgraph_tui.tui.keys import bind
+from textgraph_tui.tui.navigation import TryText, Watch
 from textgraph_tui.tui.screens.dialogs import PathPrompt
 from textgraph_tui.tui.screens.run_page import RunPage
-from textgraph_tui.tui.text import plain
 from textgraph_tui.tui.widgets.class_panes import ClassesPane, ConfusionsPane
 from textgraph_tui.tui.widgets.document_list import DocumentList
-from textgraph_tui.tui.widgets.fix_panes import CopiesPane, MarksPane, SuspectsPane
+from textgraph_tui.tui.widgets.fix_panes import MarksPane, SuspectsPane
+from textgraph_tui.tui.widgets.map_pane import MapPane
+from textgraph_tui.tui.widgets.overview_pane import OverviewPane
+from textgraph_tui.tui.widgets.slices_pane import SlicesPane
+from textgraph_tui.tui.widgets.tab_bar import TabBar
 from textgraph_tui.tui.workspace import Workspace
-from textgraph_tui.utils.display import percent
 from textgraph_tui.utils.paths import user_path
 
 _TABS = {
-    "documents": "List the documents",
+    "overview": "Show the score and the findings",
+    "documents": "List the documents, starting with the mistakes",
     "classes": "Show each class's precision, recall and F1",
-    "confusions": "Show the confusion matrix",
+    "confusions": "Show the confused pairs and the confusion matrix",
+    "map": "Show the map of the corpus",
     "suspects": "List the labels that may be wrong",
-    "copies": "List copies that conflict, or that leak into the test split",
+    "slices": "Score each value of a column",
     "marks": "List your corrections",
 }
 
 
-class _Tabs(Tabs, can_focus=False):
-    pass
-
-
 class Explore(RunPage):
-    """Where the model is wrong. It opens on the mistakes, the most confident first: Enter shows
-    why one happened. Marks (✎ relabelled, ⊘ excluded) are saved in the run at once, and change
-    neither your file nor this run's scores.
+    """Where the model is wrong, and what to do about it. The overview ranks the findings, and Enter
+    opens a finding's evidence. Corrections (✎ relabelled, ⊘ excluded, merged classes, ignored text)
+    are saved in the run at once. They change neither your file nor this run's scores: retrain to
+    see their effect.
     """
 
     AUTO_FOCUS = ""
@@ -59,11 +54,10 @@ class Explore(RunPage):
         ),
         Binding("right_square_bracket", "step_tab(1)", show=False, tooltip="Go to the next tab"),
         Binding("left_square_bracket", "step_tab(-1)", show=False, tooltip="Go to the tab before"),
-        Binding("t", "try_text", "Try", tooltip="Type a text, and see its label"),
-        Binding("g", "curves", show=False, tooltip="Show the training curves"),
-        Binding("c", "compare", show=False, tooltip="Compare with another run"),
-        Binding("e", "export", show=False, tooltip="Write the corrected corpus"),
-        Binding("R", "retrain", show=False, tooltip="Train again on the corrected corpus"),
+        bind("Try", "try_text", "Type a text, and see its label"),
+        bind("Curves", "curves", "Show the training curves", show=False),
+        bind("Compare", "compare", "Compare with another run", show=False),
+        bind("Export", "export", "Write the corrected corpus", show=False),
     ]
 
     def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
@@ -72,36 +66,38 @@ class Explore(RunPage):
         mistakes = Query(split=split, outcome="wrong", sort="confidence", descending=True)
         # Each is made when first shown: some take seconds to fill.
         self._makers: dict[str, Callable[[], Widget]] = {
+            "overview": lambda: OverviewPane(workspace, jobs),
             "documents": lambda: DocumentList(workspace, mistakes),
             "classes": lambda: ClassesPane(workspace),
             "confusions": lambda: ConfusionsPane(workspace),
+            "map": lambda: MapPane(workspace, jobs),
             "suspects": lambda: SuspectsPane(workspace, jobs),
-            "copies": lambda: CopiesPane(workspace),
+            "slices": lambda: SlicesPane(workspace),
             "marks": lambda: MarksPane(workspace),
         }
         self._panes: dict[str, Widget] = {}
-        self._tabs = _Tabs(
-            *(Tab(f"{number} {tab.title()}", id=tab) for number, tab in enumerate(_TABS, start=1))
-        )
+        self._tabs = TabBar(list(_TABS))
         self._slot = Container()
         self._switching = asyncio.Lock()
 
     def body(self) -> ComposeResult:
-        record = self.workspace.run.record
-        facts = [record.request.model]
-        for split, score in reversed(record.scores.items()):
-            details = f" ({score.protocol}), macro-F1 {percent(score.macro_f1)}"
-            measure = f"{record.measure} " * (record.multi_label and len(facts) == 1)
-            facts.append(
-                f"{split} {measure}{percent(score.headline, 2)}{details * (len(facts) == 1)}"
-            )
-        yield Static(plain(" · ".join(facts)), id="scores")
         yield self._tabs
         yield self._slot
 
+    async def on_mount(self) -> None:
+        await self.action_tab("overview")
+
     async def action_tab(self, tab: str) -> None:
-        self._tabs.active = tab
-        await self._show_active_pane()
+        async with self._switching:
+            self._tabs.active = tab
+            with self.app.batch_update():
+                if tab not in self._panes:
+                    self._panes[tab] = self._makers[tab]()
+                    await self._slot.mount(self._panes[tab])
+                for name, pane in self._panes.items():
+                    pane.display = name == tab
+            if not self._panes[tab].has_focus_within:
+                self.set_focus(self._panes[tab].query("Table, MapView").first())
 
     async def action_step_tab(self, step: int) -> None:
         tabs = list(_TABS)
@@ -122,31 +118,13 @@ class Explore(RunPage):
         prompt = PathPrompt("Export the corrected corpus", hint, name, self._export)
         self.app.push_screen(prompt, lambda done: tell(self, str(done)) if done else None)
 
-    def action_retrain(self) -> None:
-        with telling_faults(self):
-            self.post_message(SetUp(retraining_request(self.workspace.run)))
-
     def show_marks(self) -> None:
         super().show_marks()
         for pane in self.query(MarksPane):
             pane.show_marks()
 
     def on_suspects_pane_accepted(self, event: SuspectsPane.Accepted) -> None:
-        self.relabel(event.position, event.names)
-
-    @on(Tabs.TabActivated)
-    async def _show_active_pane(self) -> None:
-        async with self._switching:
-            tab = self._tabs.active
-            if not self._panes:
-                self.call_after_refresh(self.run_worker, self.workspace.warm_up)
-            if tab not in self._panes:
-                self._panes[tab] = self._makers[tab]()
-                await self._slot.mount(self._panes[tab])
-            for name, pane in self._panes.items():
-                pane.display = name == tab
-            if not self._panes[tab].has_focus_within:
-                self.set_focus(self._panes[tab].query("Table, ConfusionMatrix").first())
+        self.relabel(event.positions, event.names)
 
     def _export(self, typed: str) -> Exported:
         path = user_path(typed)

@@ -1,81 +1,141 @@
-"""A screen about one open run. On any of them, the document at hand can be marked."""
+"""A screen about one open run. On any of them, what is under the cursor can be corrected."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from textual import events, on
-from textual.binding import Binding
 
 from textgraph_tui.analysis.explain import ranked
 from textgraph_tui.labels.names import names_in
 from textgraph_tui.runs.marks import Mark, summary_of
 from textgraph_tui.tui.faults import tell, telling_faults
+from textgraph_tui.tui.keys import bind
+from textgraph_tui.tui.navigation import Retrain
 from textgraph_tui.tui.screens.base import Page
-from textgraph_tui.tui.screens.dialogs import LabelPicker
+from textgraph_tui.tui.screens.dialogs import LabelPicker, PathPrompt
+from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.widgets.document_table import DocumentTable
 from textgraph_tui.tui.workspace import Workspace
-from textgraph_tui.utils.display import one_line
+from textgraph_tui.utils.display import counted, one_line, quoted
 
 
 class RunPage(Page):
     BINDINGS = [
-        Binding("l", "relabel", "Label", tooltip="Give the document another label"),
-        Binding("x", "exclude", "Exclude", tooltip="Leave the document out, or take it back in"),
-        Binding("u", "undo", "Undo", tooltip="Take back the last mark"),
-        Binding("o", "app.overview", show=False, tooltip="Return to the run's overview"),
+        bind("Retrain", "retrain", "Train again with the corrections, and compare"),
+        bind("Undo", "undo", "Undo the last correction"),
+        bind("Label", "relabel", "Give the document, or the selection, another label"),
+        bind("Merge", "merge", "Merge the class into another, or rename it"),
+        bind("Ignore", "ignore", "Remove the word or the pattern from every text"),
+        bind("Exclude", "exclude", "Leave the documents out, or take them back in", show=False),
+        bind("Overview", "app.overview", "Return to the run's overview", show=False),
     ]
 
     def __init__(self, workspace: Workspace, *trail: str) -> None:
         super().__init__(workspace.run.name, *trail)
         self.workspace = workspace
 
-    def document_at_hand(self) -> int | None:
-        table = self.focused
-        return table.current if isinstance(table, DocumentTable) else None
+    def subject(self) -> Subject:
+        """Each part comes from the nearest widget that has one, and else from the page."""
+        nodes = self.focused.ancestors_with_self if self.focused else []
+        offered = [node.subject() for node in nodes if isinstance(node, HasSubject)]
+        subjects = [*filter(None, offered), self.own_subject()]
+        return Subject(
+            next((each.documents for each in subjects if each.documents), ()),
+            next((each.classes for each in subjects if each.classes), ()),
+            next((each.ignore for each in subjects if each.ignore), None),
+        )
+
+    def own_subject(self) -> Subject:
+        return Subject()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("relabel", "exclude"):
-            return self.document_at_hand() is not None
-        return action != "undo" or self.workspace.marks.can_undo
+            return bool(self.subject().documents)
+        if action == "merge":
+            return bool(self.subject().classes)
+        if action == "ignore":
+            return self.subject().ignore is not None
+        return action not in ("undo", "retrain") or self.workspace.marks.can_undo
 
     def action_relabel(self) -> None:
-        if (position := self.document_at_hand()) is None:
-            return
-        run, marks = self.workspace.run, self.workspace.marks.current
-        likelihoods: dict[str, float | None] = dict(
-            ranked(run.corpus.label_names, run.probabilities[position])
-        )
-        marked = (name for mark in marks.values() for name in names_in(mark.label))
-        for label in (*run.corpus.label_names, *marked):
-            likelihoods.setdefault(label, None)
-        identifier, held = run.corpus.ids[position], None
-        if run.record.multi_label:
-            now = marks.get(identifier, Mark(identifier)).label
-            held = set(names_in(self.workspace.review.given(position) if now is None else now))
+        positions = self.subject().documents
+        run, editor = self.workspace.run, self.workspace.editor
+        mean = run.probabilities[list(positions)].mean(axis=0)
+        choices: dict[str, float | None] = {}
+        for name, probability in ranked(run.corpus.label_names, mean):
+            now = editor.marks.renames.get(name, name)
+            choices[now] = (choices.get(now) or 0) + probability
+        choices |= dict.fromkeys(name for name in editor.classes if name not in choices)
+        # In a multi-label run, the answer is removed if every document has it, and else added.
+        held = {at: set(self._names(at)) for at in positions} if run.record.multi_label else {}
+        shared = set.intersection(*held.values()) if held else None
 
         def relabel(name: str | None) -> None:
             if name is not None:
-                self.relabel(position, (held or set()) ^ {name})
+                is_removed = name in (shared or ())
+                sets = [held.get(at, set()) for at in positions]
+                self.relabel(
+                    positions, [each - {name} if is_removed else each | {name} for each in sets]
+                )
 
-        self.app.push_screen(LabelPicker(identifier, likelihoods, held), relabel)
+        several = f"Label for {len(positions):,} documents" if len(positions) > 1 else None
+        picker = LabelPicker(run.corpus.ids[positions[0]], choices, shared, question=several)
+        self.app.push_screen(picker, relabel)
 
-    def relabel(self, position: int, names: Iterable[str]) -> None:
-        """Its own label clears the document's mark."""
-        review = self.workspace.review
-        label = review.corpus.as_label(names)
-        is_its_own = label == review.given(position)
-        self._add(Mark(review.corpus.ids[position], None if is_its_own else label))
+    def relabel(self, positions: Sequence[int], names: Sequence[set[str]]) -> None:
+        """Give each document its names. Its own label clears its mark."""
+        review, marks = self.workspace.review, []
+        for position, each in zip(positions, names, strict=True):
+            label, given = review.corpus.as_label(each), review.given(position)
+            is_own = given is not None and label == self.workspace.marks.renamed(given)
+            marks.append(Mark(review.corpus.ids[position], None if is_own else label))
+        self._mark(marks)
 
     def action_exclude(self) -> None:
-        if (position := self.document_at_hand()) is not None:
-            identifier = self.workspace.run.corpus.ids[position]
-            mark = self.workspace.marks.current.get(identifier)
-            self._add(Mark(identifier, excluded=not (mark and mark.excluded)))
+        ids = [self.workspace.run.corpus.ids[at] for at in self.subject().documents]
+        current = self.workspace.marks.current
+        were_excluded = all(each in current and current[each].excluded for each in ids)
+        self._mark([Mark(each, excluded=not were_excluded) for each in ids])
+
+    def action_merge(self) -> None:
+        editor = self.workspace.editor
+        source, *likely = (editor.marks.renames.get(each, each) for each in self.subject().classes)
+        targets = dict.fromkeys(name for name in (*likely, *editor.classes) if name != source)
+
+        def merge(target: str | None) -> None:
+            if target is not None:
+                with telling_faults(self):
+                    editor.merge([source], target)
+                    self._confirm()
+
+        question = f"Merge {quoted(source)} into, or rename it"
+        self.app.push_screen(LabelPicker(source, targets, question=question), merge)
+
+    def action_ignore(self) -> None:
+        ignored = self.subject().ignore
+        if ignored is None or ignored.is_pattern:
+            self.ask_for_pattern(ignored.text if ignored else "")
+            return
+        with telling_faults(self):
+            self.workspace.editor.ignore_word(ignored.text)
+            self._confirm()
+
+    def ask_for_pattern(self, start: str) -> None:
+        def use(pattern: str) -> bool:
+            self.workspace.editor.ignore_pattern(pattern)
+            return True
+
+        hint = "A regular expression. Its matches are removed from every text when you retrain."
+        prompt = PathPrompt("Ignore a pattern", hint, start, use)
+        self.app.push_screen(prompt, lambda done: self._confirm() if done else None)
 
     def action_undo(self) -> None:
         with telling_faults(self):
             if undone := self.workspace.marks.undo():
-                tell(self, one_line(f"Took back: {summary_of(undone)}"))
+                tell(self, one_line(f"Undid: {summary_of(undone)}"))
             self.show_marks()
+
+    def action_retrain(self) -> None:
+        self.post_message(Retrain(self.workspace))
 
     @on(events.ScreenResume)
     def _resumed(self) -> None:
@@ -84,11 +144,25 @@ class RunPage(Page):
         self.show_marks()
 
     def show_marks(self) -> None:
+        steps = len(self.workspace.marks.history)
+        self.set_status(f"✎ {counted(steps, 'correction')}" if steps else "")
         for table in self.query(DocumentTable):
             table.refresh()
         self.refresh_bindings()
 
-    def _add(self, mark: Mark) -> None:
+    def _names(self, position: int) -> tuple[str, ...]:
+        review = self.workspace.review
+        identifier, given = review.corpus.ids[position], review.given(position)
+        return names_in(self.workspace.editor.label_of(identifier, given))
+
+    def _mark(self, marks: list[Mark]) -> None:
         with telling_faults(self):
-            self.workspace.marks.add(mark)
-            self.show_marks()
+            self.workspace.editor.mark(marks)
+            for table in self.query(DocumentTable):
+                table.selected = set()
+            self._confirm() if len(marks) > 1 else self.show_marks()
+
+    def _confirm(self) -> None:
+        done = one_line(summary_of(self.workspace.marks.history[-1]), 160)
+        tell(self, f"Saved: {done}. R retrains, and u undoes.")
+        self.show_marks()

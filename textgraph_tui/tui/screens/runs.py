@@ -7,7 +7,6 @@ from pathlib import Path
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.widgets import Static
 
 from textgraph_tui.config.request import differences
@@ -17,6 +16,7 @@ from textgraph_tui.runs.folders import is_run, list_runs, runs_folder
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.training.scores import Score
 from textgraph_tui.tui.faults import tell
+from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import Compare, OpenRun, Watch
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import BAD, MUTED, WARNING, lines, plain
@@ -28,16 +28,16 @@ _SECONDS_BETWEEN_LOOKS = 2
 
 
 class Runs(Page):
-    """Saved runs, with those that are still training. Tick several to overlay their curves, or two
-    to compare them. A run differs from the others of its corpus and model by the last column.
-    For a run made with -o, open its folder from the first screen.
+    """Saved runs, with those that are still training. Select several to overlay their curves, or
+    two to compare them. The last column has the settings in which a run differs from the others
+    of its corpus and model.
     """
 
     BINDINGS = [
-        Binding("space", "tick", "Tick", tooltip="Tick the run, for overlaying or comparing"),
-        Binding("w", "watch", "Curves", tooltip="Show the ticked runs' curves, or this run's"),
-        Binding("c", "compare", "Compare", tooltip="Compare two ticked runs, or one with this"),
-        Binding("s", "toggle_order", "Sort", tooltip="Sort by validation, or by when they began"),
+        bind("Select", "tick", "Select the run, for overlaying or comparing"),
+        bind("Curves", "watch", "Show the selected runs' curves, or this run's"),
+        bind("Compare", "compare", "Compare two selected runs, or one with this"),
+        bind("Sort", "toggle_order", "Sort by validation, or by when they began"),
     ]
 
     def __init__(
@@ -110,7 +110,7 @@ class Runs(Page):
         if len(pair) == 2:
             self.post_message(Compare(*sorted(pair, key=lambda run: self._records[run].created)))
         else:
-            tell(self, "Tick two runs with the space bar, then press c.")
+            tell(self, "Select two runs with the space bar, then press c.")
 
     @on(Table.Selected)
     def _open(self, event: Table.Selected) -> None:

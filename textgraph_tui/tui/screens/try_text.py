@@ -8,18 +8,18 @@ from textual.binding import Binding
 from textual.widgets import Static, TextArea
 
 from textgraph_tui.analysis.explain import Reasons, reasons_for_text
-from textgraph_tui.errors import describe
 from textgraph_tui.tui.faults import EXPECTED
-from textgraph_tui.tui.screens.run_page import RunPage
-from textgraph_tui.tui.text import BAD, MUTED, WARNING, name, plain
+from textgraph_tui.tui.screens.graph_page import GraphPage
+from textgraph_tui.tui.text import MUTED, WARNING, name, plain
 from textgraph_tui.tui.widgets.reasons_view import ReasonsView
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import one_line, percent, printable
 
 _SECONDS_AT_REST = 0.12
+_LONGEST_TEXT = 20_000  # characters: the editor wraps all of its text at once
 
 
-class TryScreen(RunPage):
+class TryScreen(GraphPage):
     """Type or edit a text, and see the prediction change. Nothing is saved. The text is labelled
     as new text is, so a document of the graph may score a little differently here.
     """
@@ -29,8 +29,12 @@ class TryScreen(RunPage):
 
     def __init__(self, workspace: Workspace, text: str) -> None:
         super().__init__(workspace, "Try a text")
+        self.add_class("-tables")
+        is_cut, text = len(text) > _LONGEST_TEXT, text[:_LONGEST_TEXT]
         self.editor = TextArea(printable(text), placeholder="Type or paste a text", classes="panel")
-        self.editor.border_title = "Your text"
+        self.editor.border_title = (
+            f"The first {_LONGEST_TEXT:,} characters" if is_cut else "Your text"
+        )
         self.view = ReasonsView(workspace)
         self._start = text
         self._first: Reasons | None = None
@@ -62,7 +66,7 @@ class TryScreen(RunPage):
                 self._first = await asyncio.to_thread(reasons_for_text, classifier, self._start)
             reasons = await asyncio.to_thread(reasons_for_text, classifier, text)
         except EXPECTED as error:
-            self.view.caption.update(plain(f"✗ {describe(error)}", BAD))
+            self.view.show_failure(error)
             return
         self.view.show_text(text, classifier.encode([text]).tokens)
         self.view.show_reasons(reasons)

@@ -14,7 +14,8 @@ from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.follower import Follower
 from textgraph_tui.tui.jobs import Jobs
-from textgraph_tui.tui.navigation import OpenRun, Resume
+from textgraph_tui.tui.keys import bind
+from textgraph_tui.tui.navigation import Compare, OpenRun, Resume
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import BAD, GOOD, MUTED, WARNING, lines, name, plain
 from textgraph_tui.tui.widgets.curves import CurvePlot, curves_of, legend
@@ -32,19 +33,21 @@ class Watch(Page):
     AUTO_FOCUS = ""
     BINDINGS = [
         Binding("enter", "explore", "Explore", tooltip="See where and why the model is wrong"),
-        Binding("s", "stop", "Stop and keep best", tooltip="Stop, and keep the best weights"),
-        Binding("c", "resume", "Continue", tooltip="Go on training from the last checkpoint"),
-        Binding("p", "replay", "Replay", tooltip="Play the training again"),
-        Binding("r", "app.runs", "Runs", tooltip="List the saved runs"),
+        bind("Stop", "stop", "Stop, and keep the best weights"),
+        bind("Continue", "resume", "Go on training from the last checkpoint"),
+        bind("Compare", "compare", "Compare with the run before the corrections"),
+        bind("Replay", "replay", "Play the training again"),
+        bind("Runs", "app.runs", "List the saved runs"),
     ]
 
-    def __init__(self, folders: list[Path], jobs: Jobs) -> None:
+    def __init__(self, folders: list[Path], jobs: Jobs, compare_with: Path | None = None) -> None:
         super().__init__(folders[0].name if len(folders) == 1 else f"{len(folders)} runs", "Curves")
         self.followers = [Follower(folder, jobs.of_run(folder)) for folder in folders]
         self._plots = [CurvePlot("loss"), CurvePlot("accuracy")]
         self._status, self._facts = Static(id="status"), Static(id="facts")
         self._bar = ProgressBar(show_eta=False)
         self._legend, self._notices = Static(id="legend"), Static()
+        self._compare_with, self._has_compared = compare_with, False
         self._replay_began = 0.0
         self._drawn: object = None
 
@@ -64,6 +67,7 @@ class Watch(Page):
         record, alone = self.followers[0].record, len(self.followers) == 1
         return {
             "explore": alone and record is not None and record.has_model,
+            "compare": bool(self._compare_with and record and record.has_model),
             "stop": alone and training,
             "resume": alone and self.followers[0].can_resume,
             "replay": not training and any(each.seconds for each in self.followers),
@@ -71,6 +75,11 @@ class Watch(Page):
 
     def action_explore(self) -> None:
         self.post_message(OpenRun(self.followers[0].folder))
+
+    def action_compare(self) -> None:
+        if self._compare_with:
+            self._has_compared = True
+            self.post_message(Compare(self._compare_with, self.followers[0].folder))
 
     def action_stop(self) -> None:
         with telling_faults(self):
@@ -97,6 +106,12 @@ class Watch(Page):
         if (state, self.app.theme) != self._drawn:
             self._drawn = state, self.app.theme
             self._draw()
+        if (
+            self.followers[0].status is Status.FINISHED
+            and self.is_active
+            and not self._has_compared
+        ):
+            self.action_compare()
 
     def _draw(self) -> None:
         curves = curves_of({str(each.folder): each.history for each in self.followers})

@@ -2,43 +2,48 @@
 
 from textual import on
 from textual.app import ComposeResult
-from textual.containers import Horizontal
+from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
+from textgraph_tui.analysis.neighborhood import Neighborhood
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.analysis.walk import ClassAssociation, WordNeighbor
+from textgraph_tui.analysis.walk import ClassAssociation, WordNeighbor, WordPage
+from textgraph_tui.runs.marks import Ignore
 from textgraph_tui.tui.navigation import OpenWord
-from textgraph_tui.tui.screens.run_page import RunPage
+from textgraph_tui.tui.screens.graph_page import GraphPage
+from textgraph_tui.tui.subject import Subject
 from textgraph_tui.tui.text import MUTED, name, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable, prediction_columns, split_column
+from textgraph_tui.tui.widgets.neighborhood_view import NeighborhoodView
 from textgraph_tui.tui.widgets.table import Bar, Column, Table
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import one_line, percent
 
 
-class WordScreen(RunPage):
-    """A word's place in the graph. It leans to the classes whose training documents use it, and
-    lift is that share over the class's usual share. PMI is high for words that meet more often
-    than chance would have it. Enter on a class lists only its documents, and again lists all.
+class WordScreen(GraphPage):
+    """A word in the graph: its neighbours by pointwise mutual information (PMI), and the documents
+    that have both. Its class association is each class's share of the training documents that
+    contain it, and lift is that share over the class's prior. Enter on a class lists only its
+    documents, and again lists all.
     """
 
-    AUTO_FOCUS = "#holders"
-
-    def __init__(self, workspace: Workspace, word: str) -> None:
-        super().__init__(workspace, f"Word {word}")
-        self._page = page = workspace.walker.word_page(word)
+    def __init__(self, workspace: Workspace, page: WordPage, neighborhood: Neighborhood) -> None:
+        super().__init__(workspace, f"Word {page.word}")
+        self._page = page
         self._weights = dict(zip(page.documents.tolist(), page.weights, strict=True))
         self._only: str | None = None
-        self.lean: Table[ClassAssociation] = Table(
+        self.graph = NeighborhoodView(workspace)
+        self.graph.show(neighborhood, "Neighbouring words by PMI, and documents with both")
+        self.associations: Table[ClassAssociation] = Table(
             [
-                Column("Class", lambda lean: lean.label),
-                Column("Docs", lambda lean: f"{lean.documents:,}", "number"),
-                Column("Lift", lambda lean: f"{lean.lift:.1f}×", "number"),
-                Column("Share", lambda lean: percent(lean.share, 0), "number"),
-                Column("", lambda lean: Bar(lean.share), "bar"),
+                Column("Class", lambda each: each.label),
+                Column("Docs", lambda each: f"{each.documents:,}", "number"),
+                Column("Lift", lambda each: f"{each.lift:.1f}×", "number"),
+                Column("Share", lambda each: percent(each.share, 0), "number"),
+                Column("", lambda each: Bar(each.share), "bar"),
             ],
-            id="lean",
-            title="Lean by class, in training",
+            id="associations",
+            title="Class association, in training",
         )
         self.neighbors: Table[WordNeighbor] = Table(
             [
@@ -57,27 +62,34 @@ class WordScreen(RunPage):
                 Column("Weight", lambda at: f"{self._weights[at]:.1f}", "number"),
             ],
             last=Column("In context", lambda at: workspace.context_of(at, page.word), "rest"),
-            id="holders",
             title="Documents",
         )
 
     def body(self) -> ComposeResult:
-        yield Static(
-            name(self._page.word, "bold") + plain(f"  {self._page.usage}", MUTED), id="verdict"
+        page = self._page
+        classes = ", ".join(
+            f"{each.label} {percent(each.share, 0)}" for each in page.associations[:3]
         )
-        yield Horizontal(self.lean, self.neighbors, id="word-tables")
-        yield self.documents
+        facts = one_line(" · ".join(filter(None, [page.usage, classes])))
+        yield Static(name(page.word, "bold") + plain(f"  {facts}", MUTED), id="verdict")
+        yield self.graph
+        yield Vertical(
+            Horizontal(self.associations, self.neighbors), self.documents, classes="tables"
+        )
 
     def on_mount(self) -> None:
-        self.lean.show(self._page.associations, "No training document has it.")
+        self.associations.show(self._page.associations, "No training document has it.")
         self.neighbors.show(self._page.neighbors, "It has no word edge.")
         self.documents.show(list(self._weights))
+
+    def own_subject(self) -> Subject:
+        return Subject(ignore=Ignore(self._page.word))
 
     @on(Table.Selected, "#near")
     def _open_word(self, event: Table.Selected) -> None:
         self.post_message(OpenWord(self.workspace, event.item.word))
 
-    @on(Table.Selected, "#lean")
+    @on(Table.Selected, "#associations")
     def _list_class(self, event: Table.Selected) -> None:
         label = self._only = None if self._only == event.item.label else event.item.label
         query = Query() if label is None else Query(split="train", label=label)

@@ -1,14 +1,16 @@
-"""How each class fares, and which are taken for which."""
+"""How each class fares, and which are confused with which."""
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Container, Vertical
 from textual.widgets import Static
 
-from textgraph_tui.analysis.classes import ClassReport, ClassScore, Confusion, class_report
+from textgraph_tui.analysis.classes import ClassReport, ClassScore, class_report
+from textgraph_tui.analysis.pairs import ConfusedPair, confused_pairs, errors_between
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.tui.navigation import ListDocuments
+from textgraph_tui.tui.keys import bind
+from textgraph_tui.tui.navigation import ListDocuments, OpenClass
+from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.text import MUTED, plain
 from textgraph_tui.tui.widgets.matrix import ConfusionMatrix
 from textgraph_tui.tui.widgets.table import Bar, Column, Table
@@ -16,22 +18,41 @@ from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import counted, percent
 
 _ORDERS = {
-    "Documents": lambda score: -score.documents,
     "F1": lambda score: score.f1,
-    "Mistakes": lambda score: -score.mistakes,
+    "Support": lambda score: -score.documents,
+    "Errors": lambda score: -score.mistakes,
     "Precision": lambda score: score.precision,
     "Recall": lambda score: score.recall,
     "Class": lambda score: score.label,
 }
 
 
-class _SplitPane(Vertical):
-    BINDINGS = [Binding("v", "next_split", "Split", tooltip="Show the next split")]
+def class_columns() -> list[Column[ClassScore]]:
+    return [
+        Column("Class", lambda score: score.label),
+        Column("Support", lambda score: f"{score.documents:,}", "number"),
+        Column("Errors", lambda score: f"{score.mistakes:,}", "number"),
+        Column("Precision", lambda score: percent(score.precision), "number"),
+        Column("Recall", lambda score: percent(score.recall), "number"),
+        Column("F1", lambda score: percent(score.f1), "number"),
+        Column("", lambda score: Bar(score.f1), "bar"),
+    ]
+
+
+def errors_of_pair(workspace: Workspace, split: str, first: str, second: str) -> ListDocuments:
+    """The request to list the errors between two classes, in both directions."""
+    positions = errors_between(workspace.finder, split, first, second)
+    subject = Subject(classes=[first, second])
+    return ListDocuments(workspace, Query(), f"{first} ↔ {second}", positions, subject)
+
+
+class _SplitPane(Vertical, HasSubject):
+    BINDINGS = [bind("Split", "next_split", "Show the next split")]
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._report = class_report(workspace.review)
+        self._report = workspace.report
         self._summary = Static(classes="summary")
 
     def on_mount(self) -> None:
@@ -48,33 +69,20 @@ class _SplitPane(Vertical):
 
     def _summarise(self, detail: str) -> None:
         report = self._report
-        mistakes = counted(report.mistakes, "mistake")
+        mistakes = counted(report.mistakes, "error")
         documents = counted(report.documents, f"{report.split} document")
         self._summary.update(
             plain(f"{mistakes} in {documents}", "bold") + plain(f"  {detail}", MUTED)
         )
 
-    def _list(self, query: Query) -> None:
-        self.post_message(ListDocuments(self._workspace, query))
-
 
 class ClassesPane(_SplitPane):
-    BINDINGS = [Binding("s", "next_order", "Sort", tooltip="Sort by the next score, worst first")]
+    BINDINGS = [bind("Sort", "next_order", "Sort by the next score, worst first")]
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._order = "Documents"
-        self.table: Table[ClassScore] = Table(
-            [
-                Column("Class", lambda score: score.label),
-                Column("Documents", lambda score: f"{score.documents:,}", "number"),
-                Column("Mistakes", lambda score: f"{score.mistakes:,}", "number"),
-                Column("Precision", lambda score: percent(score.precision), "number"),
-                Column("Recall", lambda score: percent(score.recall), "number"),
-                Column("F1", lambda score: percent(score.f1), "number"),
-                Column("", lambda score: Bar(score.f1), "bar"),
-            ]
-        )
+        self._order = "F1"
+        self.table: Table[ClassScore] = Table(class_columns())
 
     def compose(self) -> ComposeResult:
         yield self._summary
@@ -91,17 +99,14 @@ class ClassesPane(_SplitPane):
         self._show(self._report)
 
     @on(Table.Selected)
-    def _list_class(self, event: Table.Selected) -> None:
-        score, split = event.item, self._report.split
-        if not score.documents:
-            self._list(Query(split=split, predicted=score.label))
-        else:
-            self._list(
-                Query(split=split, label=score.label, outcome="wrong" if score.mistakes else None)
-            )
+    def _open_class(self, event: Table.Selected) -> None:
+        self.post_message(OpenClass(self._workspace, event.item.label))
+
+    def subject(self) -> Subject | None:
+        return Subject(classes=[score.label]) if (score := self.table.current) else None
 
     def _show(self, report: ClassReport) -> None:
-        self._summarise(f"by {self._order.lower()}")
+        self._summarise(f"sorted by {self._order}")
         self.table.show(sorted(report.classes, key=_ORDERS[self._order]))
 
 
@@ -109,45 +114,49 @@ class ConfusionsPane(_SplitPane):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.matrix = ConfusionMatrix()
-        self.table: Table[Confusion] = Table(
+        self.table: Table[ConfusedPair] = Table(
             [
-                Column("Label", lambda cell: cell.label),
-                Column("Taken for", lambda cell: cell.predicted),
-                Column("Docs", lambda cell: f"{cell.documents:,}", "number"),
-                Column("Of label", lambda cell: percent(cell.share), "number"),
+                Column("Class", lambda pair: pair.first),
+                Column("Confused with", lambda pair: pair.second),
+                Column("Errors", lambda pair: f"{pair.errors:,}", "number"),
+                Column("→", lambda pair: f"{pair.first_as_second:,}", "number"),
+                Column("←", lambda pair: f"{pair.second_as_first:,}", "number"),
+                Column("Rate", lambda pair: percent(pair.share, 0), "number"),
             ],
             id="ranked",
-            title="Commonest confusions",
+            title="Confused pairs",
         )
 
     def compose(self) -> ComposeResult:
         yield self._summary
-        yield Container(self.matrix, self.table, classes="pair")
+        yield Container(self.table, self.matrix, classes="pair")
+
+    def subject(self) -> Subject | None:
+        if self.matrix.has_focus:
+            return Subject(classes=[self.matrix.current.label, self.matrix.current.predicted])
+        return Subject(classes=[pair.first, pair.second]) if (pair := self.table.current) else None
 
     @on(Table.Highlighted)
     def _point_at_cell(self, event: Table.Highlighted) -> None:
-        self.matrix.go_to(event.item)
+        self.matrix.go_to(event.item.first, event.item.second)
 
     @on(Table.Selected)
-    def _list_row(self, event: Table.Selected) -> None:
-        self._list_cell(event.item)
+    def _list_pair(self, event: Table.Selected) -> None:
+        pair, split = event.item, self._report.split
+        self.post_message(errors_of_pair(self._workspace, split, pair.first, pair.second))
 
     def on_confusion_matrix_selected(self, event: ConfusionMatrix.Selected) -> None:
-        self._list_cell(event.cell)
-
-    def _list_cell(self, cell: Confusion) -> None:
-        split = self._report.split
-        self._list(
-            Query(
-                split=split,
-                label=cell.label,
-                predicted=cell.predicted,
-                sort="confidence",
-                descending=True,
-            )
+        query = Query(
+            split=self._report.split,
+            label=event.cell.label,
+            predicted=event.cell.predicted,
+            sort="confidence",
+            descending=True,
         )
+        self.post_message(ListDocuments(self._workspace, query))
 
     def _show(self, report: ClassReport) -> None:
-        self._summarise(f"{counted(len(report.confusions), 'kind')} of confusion")
+        pairs = confused_pairs(report)
+        self._summarise(counted(len(pairs), "confused pair"))
         self.matrix.show(report)
-        self.table.show(report.confusions, "There are no mistakes.")
+        self.table.show(pairs, "No class is predicted as another.")

@@ -1,7 +1,9 @@
 """A run's documents, with search, filters and sorting."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -9,13 +11,17 @@ from textual.containers import Vertical
 from textual.widgets import Input, Static
 
 from textgraph_tui.analysis.query import ORDERS, Query
+from textgraph_tui.runs.marks import Ignore
 from textgraph_tui.tui.faults import telling_faults
+from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.screens.dialogs import FormDialog
 from textgraph_tui.tui.text import MUTED, plain
+from textgraph_tui.tui.widgets.document_preview import DocumentBrowser
 from textgraph_tui.tui.widgets.document_table import DocumentTable, prediction_columns, split_column
 from textgraph_tui.tui.widgets.form import LineInput
 from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted, one_line
 
 _ORDER_OF_COLUMN = {
@@ -28,41 +34,61 @@ _ORDER_OF_COLUMN = {
 }
 
 
-class _Search(LineInput):
+class SearchBox(LineInput):
+    """It is hidden except while the user types in it."""
+
     BINDINGS = [Binding("escape,down", "submit", show=False)]
+
+    def __init__(self) -> None:
+        super().__init__(placeholder="Words or an id", compact=True, id="search")
+        self.display = False
+
+    def open(self, text: str | None) -> None:
+        with self.prevent(Input.Changed):
+            self.value = text or ""
+        self.display = True
+        self.screen.set_focus(self)
 
 
 class DocumentList(Vertical):
     BINDINGS = [
-        Binding("slash", "search", "Search", tooltip="Search the listed texts, or for an id"),
-        Binding("f", "filter", "Filter", tooltip="Filter by split, label, confidence and more"),
-        Binding("a", "show_all", "All", tooltip="Drop the filters, and then the search"),
-        Binding("w", "cycle_outcome", show=False, tooltip="Show wrong answers, right ones or both"),
-        Binding("s", "cycle_order", show=False, tooltip="Sort by the next column"),
-        Binding("S", "reverse", show=False, tooltip="Reverse the order"),
+        bind("Find", "search", "Search the listed texts, or for an id"),
+        bind("Filter", "filter", "Filter by split, label, confidence and more", show=False),
+        bind("All", "show_all", "Drop the filters, and then the search", show=False),
+        bind("Wrong", "cycle_outcome", "Show wrong answers, right ones or both", show=False),
+        bind("Sort", "cycle_order", "Sort by the next column", show=False),
+        bind("Reverse", "reverse", "Reverse the order", show=False),
     ]
 
-    def __init__(self, workspace: Workspace, query: Query) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        query: Query,
+        within: Sequence[int] | None = None,
+        shortcut: Ignore | None = None,
+    ) -> None:
+        """`within` limits the list to some documents. Texts are shown from a `shortcut` on."""
         super().__init__()
         self._workspace, review = workspace, workspace.review
         self.asked = query
-        self._search = _Search(placeholder="Words or an id", compact=True, id="search")
-        self._search.display = False
+        self._within = None if within is None else np.array(within, np.int64)
+        self._search = SearchBox()
         self._summary = Static(classes="summary")
         self.table = DocumentTable(
             workspace,
             [
                 *prediction_columns(workspace),
-                split_column(workspace, needs=100),
-                Column("Length", lambda at: f"{review.lengths[at]:,}", "number", needs=100),
-                Column("Unknown", lambda at: f"{review.corpus.unknown[at]:,}", "number", needs=120),
+                split_column(workspace, needs=140),
+                Column("Length", lambda at: f"{review.lengths[at]:,}", "number", needs=140),
+                Column("Unknown", lambda at: f"{review.corpus.unknown[at]:,}", "number", needs=160),
             ],
+            last=Column("Text", lambda at: workspace.excerpt(at, shortcut), "rest"),
         )
 
     def compose(self) -> ComposeResult:
         yield self._summary
         yield self._search
-        yield self.table
+        yield DocumentBrowser(self.table)
 
     def on_mount(self) -> None:
         self.ask(self.asked)
@@ -72,19 +98,26 @@ class DocumentList(Vertical):
             return
         with telling_faults(self):
             found = self._workspace.finder.find(query)
+            if self._within is not None:
+                found = self._narrowed(found, self._within, query)
             self.asked = query
             self.table.show(found.tolist(), "No document matches. Press a to drop the filters.")
-            total = counted(len(self._workspace.review.labels), "document")
+            every = self._workspace.review.labels if self._within is None else self._within
+            total = counted(len(every), "document")
             self._summary.update(
                 plain(f"{len(found):,} of {total}", "bold")
                 + plain(f"  {one_line(str(query))}", MUTED)
             )
 
+    @staticmethod
+    def _narrowed(found: Indices, within: Indices, query: Query) -> Indices:
+        """They keep the order in which they were given, until the user sorts them."""
+        if query.sort == "input" and not query.descending:
+            return within[np.isin(within, found)]
+        return found[np.isin(found, within)]
+
     def action_search(self) -> None:
-        with self._search.prevent(Input.Changed):
-            self._search.value = self.asked.search or ""
-        self._search.display = True
-        self.screen.set_focus(self._search)
+        self._search.open(self.asked.search)
 
     def action_filter(self) -> None:
         labels = self._workspace.review.corpus.label_names

@@ -1,16 +1,23 @@
-"""A table of a run's documents. Its rows open, and can be marked."""
+"""A table of a run's documents. Its rows open, and can be selected and marked."""
 
 from collections.abc import Sequence
 
 from textgraph_tui.labels.names import shown
+from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import OpenDocument
+from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import percent
 
 
-class DocumentTable(Table[int]):
+class DocumentTable(Table[int], HasSubject):
     """The items are positions in the corpus."""
+
+    BINDINGS = [
+        bind("Select", "toggle_selected", "Select the document, to mark several at once"),
+        bind("Select all", "select_all", "Select every listed document, or none", show=False),
+    ]
 
     def __init__(
         self,
@@ -23,13 +30,37 @@ class DocumentTable(Table[int]):
     ) -> None:
         """The id and the label come before these columns, and by default the text after them."""
         self.workspace = workspace
+        self.selected: set[int] = set()
         every: list[Column[int]] = [
-            Column("Id", workspace.review.corpus.ids.__getitem__, "id"),
+            Column("Id", workspace.review.corpus.ids.__getitem__, "id", needs=90, widest=18),
             Column("Label", self._label),
             *columns,
             last or Column("Text", workspace.text_or_cause, "rest"),
         ]
         super().__init__(every, id=id, title=title)
+
+    def show(self, items: Sequence[int], placeholder: str = "", *, cursor: int = 0) -> None:
+        self.selected = set()
+        super().show(items, placeholder, cursor=cursor)
+
+    def subject(self) -> Subject | None:
+        if self.current is None:
+            return None
+        own = document_subject(self.workspace, self.current)
+        return Subject(list(self.selected), own.classes) if self.selected else own
+
+    def is_selected(self, item: int) -> bool:
+        return item in self.selected
+
+    def action_toggle_selected(self) -> None:
+        if self.current is not None:
+            self.selected ^= {self.current}
+            self.action_move(1)
+            self.refresh()
+
+    def action_select_all(self) -> None:
+        self.selected = set() if self.selected else set(self.items)
+        self.refresh()
 
     def action_select(self) -> None:
         if self.current is not None:
@@ -39,9 +70,21 @@ class DocumentTable(Table[int]):
         review = self.workspace.review
         label = review.label_of(position) or "–"
         mark = self.workspace.marks.current.get(review.corpus.ids[position])
-        if mark is None:
+        if mark and mark.excluded:
+            return Toned(f"⊘ {label}", "against")
+        given = review.given(position)
+        now = self.workspace.editor.label_of(review.corpus.ids[position], given)
+        if mark is None and now == given:
             return Toned(label, "plain")
-        return Toned(f"⊘ {label}" if mark.excluded else f"✎ {shown(mark.label or ())}", "against")
+        return Toned(f"✎ {shown(now or ())}", "against")
+
+
+def document_subject(workspace: Workspace, position: int) -> Subject:
+    """One document, with its label to merge into its prediction."""
+    verdict = workspace.review.verdict(position)
+    return Subject(
+        [position], list(dict.fromkeys((verdict.labels or ()) + verdict.predicted_labels))
+    )
 
 
 def split_column(workspace: Workspace, needs: int = 0) -> Column[int]:

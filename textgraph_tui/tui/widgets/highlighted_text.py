@@ -1,26 +1,30 @@
-"""A text with each word shaded by its contribution. Only the lines in view are drawn."""
+"""A text with each word shaded by its contribution. Only the lines in view are tokenised."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+import asyncio
+from bisect import bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
-from textual import events
+from textual import events, work
 from textual.geometry import Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widgets.text_area import Document, WrappedDocument
 
-from textgraph_tui.corpus.text.tokenizers import Span
+from textgraph_tui.corpus.text.tokenizers import MAX_TOKEN_LENGTH, Span, Tokenizer
 from textgraph_tui.utils.display import printable
 
 # Shares of the strongest word's contribution.
-_SHADED_FROM = 0.04
-_LINED_FROM = 0.2
+SHADED_FROM = 0.04
+LINED_FROM = 0.2
+
+_WRAPPED_AT_ONCE = 6000  # characters, so that keys are answered while a long text is wrapped
+_TOKENS_SEARCHED = 10_000
 
 
 class HighlightedText(ScrollView, can_focus=True):
@@ -31,17 +35,17 @@ class HighlightedText(ScrollView, can_focus=True):
     class WordClicked(Message):
         word: str
 
-    def __init__(self) -> None:
+    def __init__(self, tokenizer: Tokenizer) -> None:
         super().__init__(classes="panel")
         self._text = ""
-        self._spans: Sequence[Span] = ()
+        self._tokenizer = tokenizer
         self._lines: list[tuple[int, int]] = []
         self._wrapped_at = 0
         self._strengths: dict[str, float] | None = None
         self._pointed_at: str | None = None
 
-    def show(self, text: str, spans: Sequence[Span]) -> None:
-        self._text, self._spans = printable(text), spans
+    def show(self, text: str) -> None:
+        self._text = text
         self._strengths, self._pointed_at = None, None
         self._wrap()
         self.scroll_home(animate=False, immediate=True)
@@ -55,7 +59,8 @@ class HighlightedText(ScrollView, can_focus=True):
         """Pick out each use of the word, and bring the first into view."""
         self._pointed_at = word
         self.refresh()
-        if first := next((span for span in self._spans if span.token == word), None):
+        spans = islice(self._tokenizer.spans(self._text), _TOKENS_SEARCHED if word else 0)
+        if first := next((span for span in spans if span.token == word), None):
             line = bisect_right(self._lines, first.start, key=lambda bounds: bounds[0]) - 1
             if not 0 <= line - self.scroll_offset.y < self.size.height:
                 self.scroll_to(y=line - self.size.height // 2, animate=False)
@@ -70,7 +75,9 @@ class HighlightedText(ScrollView, can_focus=True):
             return
         start, end = self._lines[line]
         for span in self._spans_in(start, end):
-            left, right = (cell_len(self._text[start:at]) for at in (span.start, span.end))
+            left, right = (
+                cell_len(printable(self._text[start:at])) for at in (span.start, span.end)
+            )
             if left <= offset.x < right and span.token in (self._strengths or ()):
                 self.post_message(self.WordClicked(span.token))
                 return
@@ -87,26 +94,43 @@ class HighlightedText(ScrollView, can_focus=True):
         segments = []
         for word, run in groupby(owners):
             stop = start + len(list(run))
-            segments.append(Segment(self._text[start:stop], self._style(word)))
+            segments.append(Segment(printable(self._text[start:stop]), self._style(word)))
             start = stop
         return Strip(segments).adjust_cell_length(self.size.width).apply_style(self.rich_style)
 
     def _wrap(self) -> None:
-        self._wrapped_at = self.scrollable_content_region.width
-        self._lines = []
-        if self._wrapped_at:
-            document = Document(self._text)
-            wrapped, start = WrappedDocument(document, self._wrapped_at), 0
-            for number, paragraph in enumerate(document.lines):
-                breaks = (0, *wrapped.get_offsets(number), len(paragraph))
-                self._lines += pairwise(start + offset for offset in breaks)
-                start += len(paragraph) + 1
-        self.virtual_size = Size(0, len(self._lines))
+        self._wrapped_at, self._lines = self.scrollable_content_region.width, []
+        self.workers.cancel_node(self)
+        if self._wrapped_at and self._wrap_more():
+            self._wrap_rest()
         self.refresh()
 
-    def _spans_in(self, start: int, end: int) -> Sequence[Span]:
-        first = bisect_right(self._spans, start, key=lambda span: span.end)
-        return self._spans[first : bisect_left(self._spans, end, key=lambda span: span.start)]
+    @work
+    async def _wrap_rest(self) -> None:
+        while self._wrap_more():
+            await asyncio.sleep(0.002)
+
+    def _wrap_more(self) -> bool:
+        """Wrap one more chunk, and say whether any text is left."""
+        start = self._lines.pop()[0] if self._lines else 0  # the last line may have been cut
+        end = start + _WRAPPED_AT_ONCE
+        document = Document(printable(self._text[start:end]))
+        wrapped, before = WrappedDocument(document, self._wrapped_at), len(self._lines)
+        for number, paragraph in enumerate(document.lines):
+            breaks = (0, *wrapped.get_offsets(number), len(paragraph))
+            self._lines += pairwise(start + offset for offset in breaks)
+            start += len(paragraph) + 1
+        if len(self._lines) == before + 1 and end < len(self._text):
+            self._lines.append((end, end))  # a whole chunk of characters that have no width
+        self.virtual_size = Size(0, len(self._lines))
+        return end < len(self._text)
+
+    def _spans_in(self, start: int, end: int) -> list[Span]:
+        """Tokenised from a margin earlier, since a token may straddle two lines."""
+        first = max(0, start - MAX_TOKEN_LENGTH)
+        spans = self._tokenizer.spans(self._text[first : end + MAX_TOKEN_LENGTH])
+        shifted = (Span(token, first + left, first + right) for token, left, right in spans)
+        return [span for span in shifted if span.end > start and span.start < end]
 
     def _precedence(self, span: Span) -> tuple[bool, float]:
         return span.token == self._pointed_at, abs((self._strengths or {}).get(span.token, 0))
@@ -118,11 +142,11 @@ class HighlightedText(ScrollView, can_focus=True):
             return Style(color=self.get_component_rich_style("text--ignored").color)
         strength = self._strengths[word]
         style = Style(
-            underline=strength >= _LINED_FROM,
-            strike=strength <= -_LINED_FROM,
+            underline=strength >= LINED_FROM,
+            strike=strength <= -LINED_FROM,
             reverse=word == self._pointed_at,
         )
-        if abs(strength) < _SHADED_FROM or word == self._pointed_at:
+        if abs(strength) < SHADED_FROM or word == self._pointed_at:
             return style
         ink = self.get_component_styles("text--for" if strength > 0 else "text--against").color
         shade = self.background_colors[1].blend(ink, 0.12 + 0.5 * abs(strength))

@@ -13,6 +13,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from textgraph_tui.analysis.classes import ClassReport, Confusion
+from textgraph_tui.analysis.pairs import seriated_classes
 from textgraph_tui.tui.text import fitted, plain
 from textgraph_tui.utils.display import counted, one_line, percent
 
@@ -52,19 +53,21 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
         return self._cell(*self._cursor)
 
     def show(self, report: ClassReport) -> None:
-        self._labels = [score.label for score in report.classes]
+        self._labels = seriated_classes(report)
         self._cells = {(cell.label, cell.predicted): cell for cell in report.cells}
         self.on_resize()
 
-    def go_to(self, cell: Confusion) -> None:
-        if (cell.label, cell.predicted) in self._cells:
-            self._place(self._labels.index(cell.predicted), self._labels.index(cell.label))
+    def go_to(self, label: str, predicted: str) -> None:
+        """Put the cursor on a cell, and that in the middle of the view."""
+        if (label, predicted) in self._cells:
+            self._cursor = Offset(self._labels.index(predicted), self._labels.index(label))
+            self._place(*self._cursor, centred=True)
 
     def on_resize(self) -> None:
         if count := len(self._labels):
             self._fit_columns()
             self.virtual_size = Size(self._margin + count * self._cell_width, count + 1)
-            self._place(*self._cursor)
+            self.call_after_refresh(lambda: self._place(*self._cursor, centred=True))
 
     def render_lines(self, crop: Region) -> list[Strip]:
         # The first frame is drawn before the first resize is heard of.
@@ -116,10 +119,13 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
         pair = self._labels[row], self._labels[column]
         return self._cells.get(pair) or Confusion(*pair, documents=0, share=0)
 
-    def _place(self, column: int, row: int) -> None:
+    def _place(self, column: int, row: int, *, centred: bool = False) -> None:
         last, view = len(self._labels) - 1, self.scrollable_content_region
         self._cursor = column, row = Offset(clamp(column, 0, last), clamp(row, 0, last))
         left, (x, y) = column * self._cell_width, self.scroll_offset
+        if centred:
+            columns_in_view = (view.width - self._margin) // self._cell_width
+            x, y = (column - columns_in_view // 2) * self._cell_width, row - view.height // 2 + 1
         if view.area:
             self.scroll_to(
                 min(left, max(x, left + self._cell_width + self._margin - view.width)),

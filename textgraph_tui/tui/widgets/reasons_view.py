@@ -1,20 +1,25 @@
-"""A text with its prediction, its reasons and its neighbours."""
+"""A text with its prediction, its explanation and its neighbourhood."""
 
-from textual import events, on
+from textual import events, on, work
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from textgraph_tui.analysis.explain import Reasons
+from textgraph_tui.analysis.explain import Explanation, Reasons
+from textgraph_tui.analysis.neighborhood import around_document
 from textgraph_tui.analysis.walk import Neighbor
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.labels.names import Label, names_in
+from textgraph_tui.errors import describe
+from textgraph_tui.labels.names import Label, names_in, shown
+from textgraph_tui.runs.marks import Ignore
+from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import OpenWord
-from textgraph_tui.tui.text import MUTED, plain
+from textgraph_tui.tui.subject import HasSubject, Subject
+from textgraph_tui.tui.text import BAD, MUTED, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable
 from textgraph_tui.tui.widgets.highlighted_text import HighlightedText
+from textgraph_tui.tui.widgets.neighborhood_view import NeighborhoodView
 from textgraph_tui.tui.widgets.table import Bar, Column, Table, Tone, Toned
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import percent
@@ -25,17 +30,14 @@ _LEGEND = Content.from_markup(
 )
 
 
-class ReasonsView(Vertical):
+class ReasonsView(Vertical, HasSubject):
+    """On a short terminal it shows either the graph or the tables of words and neighbours."""
+
     BINDINGS = [
-        Binding(
-            "a",
-            "toggle_against",
-            "Against",
-            tooltip="Explain the gap to the true label, or else to the runner-up",
+        bind(
+            "Contrast", "toggle_against", "Explain the gap to the true label, or to the runner-up"
         ),
-        Binding(
-            "s", "toggle_order", show=False, tooltip="Sort the words by effect or by edge weight"
-        ),
+        bind("Sort", "toggle_order", "Sort the words by contribution or edge weight", show=False),
     ]
 
     def __init__(self, workspace: Workspace) -> None:
@@ -50,7 +52,11 @@ class ReasonsView(Vertical):
         self._strongest = 1.0
         self._neighbors: dict[int, Neighbor] = {}
 
-        self.text = HighlightedText()
+        self._tokens: Tokens | None = None
+        self._position: int | None = None
+
+        self.text = HighlightedText(workspace.review.corpus.vocabulary.tokenizer)
+        self.graph = NeighborhoodView(workspace)
         self.caption = Static(id="caption")
         self.probabilities: Table[tuple[str, float]] = Table(
             [
@@ -65,7 +71,7 @@ class ReasonsView(Vertical):
             [
                 Column("Word", lambda word: word),
                 Column("Weight", lambda word: f"{self._weights.get(word, 0):.1f}", "number"),
-                Column("Effect", self._effect, "number"),
+                Column("Contrib.", self._effect, "number"),
                 Column("", self._effect_bar, "bar"),
             ],
             id="words",
@@ -73,33 +79,38 @@ class ReasonsView(Vertical):
         )
         self.neighbors = DocumentTable(
             workspace,
-            [Column("Sim.", lambda at: f"{self._neighbors[at].similarity:.2f}", "number")],
-            last=Column(
-                "Shared words", lambda at: " ".join(self._neighbors[at].shared_words), "rest"
-            ),
+            [
+                Column("Sim.", lambda at: f"{self._neighbors[at].similarity:.2f}", "number"),
+                Column("Shared words", self._shared_words, needs=120),
+            ],
             id="neighbors",
             title="Nearest training documents",
         )
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self.text, self.probabilities, id="upper")
+        yield self.graph
+        yield Horizontal(self.words, self.neighbors, id="lower", classes="tables")
         yield self.caption
-        yield Horizontal(self.words, self.neighbors, id="lower")
 
     def show_text(self, text: str, tokens: Tokens, position: int | None = None) -> None:
-        """What needs no model, and so is there at once."""
-        review, walker = self._workspace.review, self._workspace.walker
-        self._label = None if position is None else review.given(position)
-        self._reasons, self._effects = None, {}
-        self._weights = walker.edge_weights(tokens)
-        self._neighbors = {
-            review.run.positions[each.id]: each for each in walker.neighbors(tokens, position)
-        }
-        self.text.show(text, list(review.corpus.vocabulary.tokenizer.spans(text)))
-        self.text.border_title = "Text" if text.strip() else "The text is empty"
-        self.caption.update(plain("Loading the model…", MUTED))
-        self.neighbors.show(list(self._neighbors), "None shares a word with it.")
-        self._list_words()
+        """Show what needs no model."""
+        self._label = None if position is None else self._workspace.review.given(position)
+        self._tokens, self._position, self._reasons, self._effects = tokens, position, None, {}
+        self.workers.cancel_group(self, "graph")
+        self.text.show(text)
+        self.text.border_title = "Text" if text and not text.isspace() else "The text is empty"
+        self.graph.say("Explaining…")
+        self.caption.update(plain("Explaining…", MUTED))
+        self._find_neighbors(tokens, position)
+
+    def show_failure(self, error: BaseException) -> None:
+        self.graph.say("There is no explanation to draw.")
+        self.caption.update(plain(f"✗ {describe(error)}", BAD))
+
+    def subject(self) -> Subject | None:
+        word = self.words.current if self.words.has_focus else None
+        return None if word is None else Subject(ignore=Ignore(word))
 
     def show_reasons(self, reasons: Reasons) -> None:
         self._reasons = reasons
@@ -116,7 +127,7 @@ class ReasonsView(Vertical):
 
     @on(Table.HeaderClicked)
     def _sort_words(self, event: Table.HeaderClicked) -> None:
-        if event.title == ("Effect" if self._by_weight else "Weight"):
+        if event.title == ("Contrib." if self._by_weight else "Weight"):
             self.action_toggle_order()
 
     @on(Table.Selected, "#probabilities")
@@ -138,6 +149,11 @@ class ReasonsView(Vertical):
     def _point_at_word(self) -> None:
         self.text.point_at(self.words.current if self.words.has_focus else None)
 
+    def on_neighborhood_view_word_highlighted(
+        self, event: NeighborhoodView.WordHighlighted
+    ) -> None:
+        self.text.point_at(event.word)
+
     def _explain(self, against: str | None) -> None:
         assert self._reasons is not None
         self._against = against
@@ -149,10 +165,41 @@ class ReasonsView(Vertical):
         self.text.border_subtitle = _LEGEND
         self.caption.update(plain(explanation.caption, MUTED))
         self._list_words()
+        self._draw_graph(explanation)
+
+    @work(exclusive=True, group="graph")
+    async def _draw_graph(self, explanation: Explanation) -> None:
+        workspace, tokens, position = self._workspace, self._tokens, self._position
+        assert tokens is not None
+        neighborhood = await workspace.compute(
+            lambda: around_document(
+                workspace.review, workspace.walker, tokens, position, explanation
+            )
+        )
+        label = None if self._label is None else shown(self._label)
+        self.graph.show(
+            neighborhood, "Neighbourhood: words by contribution", label, explanation.label
+        )
+
+    @work(exclusive=True, group="neighbors")
+    async def _find_neighbors(self, tokens: Tokens, position: int | None) -> None:
+        workspace = self._workspace
+        self._weights, found = await workspace.compute(
+            lambda: (
+                workspace.walker.edge_weights(tokens),
+                workspace.walker.neighbors(tokens, position),
+            )
+        )
+        self._neighbors = {workspace.run.positions[each.id]: each for each in found}
+        self.neighbors.show(list(self._neighbors), "None shares a word with it.")
+        self._list_words()
+
+    def _shared_words(self, position: int) -> str:
+        return " ".join(self._neighbors[position].shared_words[:4])
 
     def _list_words(self) -> None:
         by_weight = self._by_weight or self._reasons is None
-        self.words.border_title = f"Words by {'edge weight' if by_weight else 'effect'}"
+        self.words.border_title = f"Words by {'edge weight' if by_weight else 'contribution'}"
         self.words.show(list(self._weights if by_weight else self._effects), "No known word.")
 
     def _tone(self, word: str) -> Tone:

@@ -22,9 +22,10 @@ T = TypeVar("T")
 Tone = Literal["plain", "muted", "good", "bad", "for", "against"]
 
 _WIDEST_COLUMN = 40
-_LEAST_OF_THE_REST = 22
+_LEAST_OF_THE_REST = 34
 _WIDEST_BAR = 30
-_ROOM_TO_GROW = {"rest": 20, "bar": 5}  # before any goes to wider gaps
+_NEVER_CUT = ("fixed", "number")
+_WANTED_GROWTH = {"rest": 20, "bar": 5}  # cells, before any go to wider gaps
 
 
 class Toned(NamedTuple):
@@ -42,12 +43,13 @@ Cell = str | Toned | Bar
 
 @dataclass(frozen=True)
 class Column(Generic[T]):
-    """A number aligns right and is never cut; an id keeps its end; the rest takes what is left."""
+    """A number aligns right, an id keeps its end when cut, and the rest takes what is left."""
 
     title: str
     cell: Callable[[T], Cell]
-    kind: Literal["name", "number", "id", "rest", "bar"] = "name"
+    kind: Literal["name", "fixed", "number", "id", "rest", "bar"] = "name"
     needs: int = 0  # the narrowest table that shows it
+    widest: int = _WIDEST_COLUMN
 
 
 class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
@@ -84,6 +86,9 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     class Selected(RowMessage):
         pass
 
+    class Emptied(Message):
+        pass
+
     @dataclass
     class HeaderClicked(Message):
         title: str
@@ -117,6 +122,10 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         if self.is_attached:
             self.refresh_bindings()
 
+    def is_selected(self, item: T) -> bool:
+        """For a subclass whose rows can be selected."""
+        return False
+
     def validate_cursor(self, row: int) -> int:
         return max(0, min(row, len(self.items) - 1))
 
@@ -124,6 +133,8 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         self._keep_cursor_in_view()
         if self.items:
             self.post_message(self.Highlighted(self, self.current))
+        else:
+            self.post_message(self.Emptied())
 
     def on_resize(self) -> None:
         self._keep_cursor_in_view()
@@ -177,11 +188,13 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         elif y == 0:
             base += self._style("header")
             segments = self._segments([column.title for column in self.columns], " ")
-        elif row == self.cursor and self.shows_cursor:
-            base += self._style("cursor")
-            segments = self._segments(self._rows_in_view.get(row, []), "▸")
         else:
-            segments = self._segments(self._rows_in_view.get(row, []), " ")
+            marker = " "
+            if row == self.cursor and self.shows_cursor:
+                base, marker = base + self._style("cursor"), "▸"
+            if row < len(self.items) and self.is_selected(self.items[row]):
+                base, marker = base + Style(underline=True), "▶" if marker == "▸" else "■"
+            segments = self._segments(self._rows_in_view.get(row, []), marker)
         return Strip(segments).adjust_cell_length(self.size.width).apply_style(base)
 
     def _row_at(self, event: events.MouseEvent) -> int | None:
@@ -199,15 +212,18 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     def _share_out(self, width: int) -> dict[int, int]:
         kinds = {at: each.kind for at, each in enumerate(self.columns) if width >= each.needs}
         limits = {"rest": _LEAST_OF_THE_REST, "bar": 0}
-        widths = {at: min(self._needed[at], limits.get(kinds[at], _WIDEST_COLUMN)) for at in kinds}
+        widths = {
+            at: min(self._needed[at], limits.get(kinds[at], self.columns[at].widest))
+            for at in kinds
+        }
         spare = width - 1 - sum(widths.values())
-        wanted = sum(_ROOM_TO_GROW.get(kind, 0) for kind in kinds.values())
+        wanted = sum(_WANTED_GROWTH.get(kind, 0) for kind in kinds.values())
         self._gap = 2 if spare - wanted >= 2 * len(widths) else 1
         spare -= self._gap * (len(widths) - 1)
         for _ in range(-spare):
-            # The rest is prose, which needs twice a name's room to be of any use.
+            # The rest is prose, which needs twice a name's width to be of any use.
             cuttable = {at: widths[at] / (1 + (kinds[at] == "rest")) for at in kinds}
-            widest = max(cuttable, key=lambda at: cuttable[at] * (kinds[at] != "number"))
+            widest = max(cuttable, key=lambda at: cuttable[at] * (kinds[at] not in _NEVER_CUT))
             widths[widest] = max(0, widths[widest] - 1)
         for at in widths:
             if kinds[at] in limits and spare > 0:

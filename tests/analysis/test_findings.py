@@ -1,0 +1,106 @@
+import random
+import re
+
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+import textgraph_tui as tg
+from tests.samples import separable_rows, write_rows
+from textgraph_tui.analysis import tsne
+from textgraph_tui.analysis.classes import ClassReport, ClassScore, Confusion
+from textgraph_tui.analysis.pairs import confused_pairs, seriated_classes
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    """One class has an address and one a signature. Every class has another signature."""
+    draw, rows = random.Random(0), separable_rows()
+    for row in rows:
+        endings = {"fruit": "Write to sales@orchard.example", "metal": "Sent from my anvil"}
+        row["text"] += f"\n{endings.get(row['label'], '')}\nKind regards to all"
+    rows += [
+        {"id": f"odd{at}", "text": f"{word} baked pie crust", "label": "music", "split": "test"}
+        for at, word in enumerate(draw.choices(["apple", "pear"], k=5))
+    ]
+    folder = tmp_path_factory.mktemp("planted")
+    tg.train(write_rows(folder / "a.jsonl", rows), "linear", output=folder / "run", report=print)
+    return folder / "run"
+
+
+def of_kind(run, kind):
+    return [each for each in tg.findings(run) if each.kind == kind]
+
+
+def test_planted_shortcuts_are_found_and_a_shared_signature_is_not(planted):
+    found = of_kind(planted, "shortcut")
+    texts = ["see bob@else.example", "Sent from my anvil", "Kind regards to all"]
+    matched = {text for each in found for text in texts if re.search(each.pattern, text)}
+    assert (len(found), matched) == (2, set(texts[:2]))
+    assert {each.documents[0][:5] for each in found} == {"fruit", "metal"}
+
+
+def test_similar_errors_are_grouped_and_their_pair_leads(planted, textgraph):
+    odd = {f"odd{at}" for at in range(5)}
+    [pair] = of_kind(planted, "confused pair")
+    assert (pair.classes, set(pair.documents)) == (["music", "fruit"], odd)
+    assert len(odd & set(of_kind(planted, "similar errors")[0].documents)) >= 3
+    assert "Confused pair: music → fruit (5 documents)" in textgraph("findings", planted).out
+
+
+def test_a_slice_is_weak_only_if_it_is_beyond_chance(tmp_path):
+    rows = separable_rows(120)
+    for at, row in enumerate(rows):
+        row |= {"channel": "fax" if at >= 270 else "web", "desk": f"d{at % 5}"}
+        if row["channel"] == "fax" and row["split"] == "test":
+            row["text"] = f"illegible{at}"
+    tg.train(write_rows(tmp_path / "a.jsonl", rows), "linear", output="run", report=print)
+    found = {each.summary.split(":")[0]: each for each in of_kind("run", "weak slice")}
+    assert len(found["channel fax"].documents) == 24
+    assert not any(name.startswith("desk") for name in found)
+
+
+def test_a_class_profile_has_its_own_words_and_rivals(trained, textgraph):
+    profile = textgraph("class-profile", trained(), "music", "--json").json
+    assert profile["words"][0]["precision"] == 1
+    assert all(each.startswith("music") for each in profile["typical"][:10])
+    assert profile["rivals"] == [{"label": "fruit", "false_negatives": 0, "false_positives": 1}]
+    assert textgraph("class-profile", trained(), "wood").code == 2
+
+
+def test_confused_classes_end_up_side_by_side():
+    cells = [("a", "e", 5), ("e", "a", 4), ("b", "d", 7), ("f", "a", 2), ("e", "b", 1)]
+    classes = [ClassScore(name, 20, 0, 0, 0, 0) for name in "abcdef"]
+    report = ClassReport(
+        "test",
+        120,
+        19,
+        classes,
+        [Confusion(*cell, 0) for cell in sorted(cells, key=lambda cell: -cell[2])],
+    )
+    assert [(str(pair), pair.errors) for pair in confused_pairs(report)][:2] == [
+        ("a ↔ e", 9),
+        ("b → d", 7),
+    ]
+    assert "".join(seriated_classes(report)) in ("faebdc", "dbeafc")
+
+
+@pytest.mark.parametrize("is_sampled", [False, True])
+def test_the_map_keeps_classes_together_and_is_kept(own_run, monkeypatch, textgraph, is_sampled):
+    if is_sampled:
+        monkeypatch.setattr(tsne, "_MAX_EMBEDDED", 100)
+        monkeypatch.setattr(tsne, "_LANDMARKS", 60)
+    run = own_run()
+    points, labels = tg.corpus_map(run, threads=1).points, tg.load(run).run.corpus.labels
+    nearest = KDTree(points).query(points, 6)[1][:, 1:]
+    assert np.mean(labels[nearest] == labels[:, None]) > 0.85
+    monkeypatch.setattr(tsne, "_tsne", None)
+    kept = textgraph("map", run, "--json").json
+    assert [[each["x"], each["y"]] for each in kept["documents"]] == pytest.approx(points, abs=1e-6)
+    assert all(each["words"] for each in kept["regions"])
+
+
+def test_a_corpus_of_one_word_has_a_map(tmp_path):
+    documents = [tg.Document(str(at), "same", "ab"[at % 2], tg.Split.TRAIN) for at in range(6)]
+    tg.train(documents, "linear", output="run", report=print)
+    assert np.isfinite(tg.corpus_map("run", threads=1).points).all()

@@ -1,0 +1,44 @@
+import numpy as np
+
+import textgraph_tui as tg
+from textgraph_tui.runs.marks import Marks
+
+
+async def test_a_confused_pair_is_one_key_from_its_errors_and_two_from_a_merge(launch, own_run):
+    run = own_run()
+    async with launch(run) as user:
+        await user.sees("95% CI", "majority baseline", "▸Confused pair", "fruit → music")
+        await user.press("enter")
+        await user.sees("1 of 1 document", "piano violin drum iron", "piano +")
+        await user.press("m", "enter")
+        await user.sees("✎ music", "R Retrain")
+        assert Marks(run).renames == {"fruit": "music"}
+        await user.press("u")
+        assert Marks(run).history == []
+
+
+async def test_the_maps_box_is_searched_zoomed_listed_and_relabelled(launch, own_run):
+    run = own_run()
+    tg.corpus_map(run, threads=1)
+    async with launch(run, (140, 40)) as user:
+        await user.sees("Where to look")
+        await user.press("5")
+        await user.sees("By label")
+        await user.press("slash", *"zebra", "enter")
+        await user.sees("1 document", 'only "zebra"')
+        await user.press("plus", "plus")
+        await user.sees("zoom 4×", "apple pear plum mango")
+        await user.press("slash", "ctrl+u", "enter", "minus", "minus", *["greater_than_sign"] * 3)
+        selected = user.app.screen.query_one("MapView").selection
+        assert 1 < len(selected) < 100
+        await user.press("l", *"new", "enter")
+        ids = np.array(tg.load(run).run.corpus.ids)[selected]
+        assert {key: mark.label for key, mark in Marks(run).current.items()} == dict.fromkeys(
+            ids, "new"
+        )
+        await user.press("b")
+        await user.sees("Colour by")
+        await user.press("down", "down", "enter")
+        await user.sees("By error", "✗ wrong")
+        await user.press("enter")
+        await user.sees(f"{len(ids)} of {len(ids)} documents")

@@ -1,0 +1,89 @@
+"""A map of the corpus: a point for each document, and regions named by their words."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from textgraph_tui.analysis.terms import TermIndex
+from textgraph_tui.analysis.tsne import embed
+from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.arrays import load_arrays, save_arrays
+from textgraph_tui.runs.run import Run
+from textgraph_tui.utils.arrays import Arrays, Floats
+
+_REGIONS_BY_LEVEL = (16, 64, 256)
+_MIN_REGION_SIZE = 10  # on average
+_NAME_WORDS = 3
+_NO_WORD = -1
+
+
+@dataclass(frozen=True)
+class Region:
+    """A k-means cluster of the points. Each level has about four times the regions of the last."""
+
+    level: int
+    x: float
+    y: float
+    documents: int
+    words: list[str]
+
+
+@dataclass(frozen=True)
+class CorpusMap:
+    points: Floats  # documents by 2, each coordinate from 0 to 1
+    regions: list[Region]  # by level, and then the largest first
+
+
+def has_map(folder: Path) -> bool:
+    return (folder / layout.MAP).exists()
+
+
+def corpus_map(run: Run, threads: int = 1, report: Report = ignore) -> CorpusMap:
+    """The t-SNE of the run's TF-IDF vectors. It is computed once, and kept in the run's folder."""
+    path = run.folder / layout.MAP
+    if has_map(run.folder):
+        with layout.reading(path, remedy="Delete it, and it will be made again."):
+            return _from_arrays(load_arrays(path), run)
+    terms = TermIndex(run.corpus)
+    points = embed(terms.tfidf, threads, report)
+    points -= points.min(axis=0)
+    points /= np.maximum(points.max(axis=0), np.finfo(np.float32).tiny)
+    report(Progress("Naming the regions"))
+    arrays = {"points": points} | _regions(points, terms)
+    with suppress(OSError):  # only a cache: a read-only run can still be mapped
+        save_arrays(path, arrays)
+    return _from_arrays(arrays, run)
+
+
+def _regions(points: Floats, terms: TermIndex) -> Arrays:
+    from sklearn.cluster import MiniBatchKMeans  # slow to import
+
+    most = max(1, len(points) // _MIN_REGION_SIZE)
+    levels, centers, sizes, words = [], [], [], []
+    for level, count in enumerate(sorted({min(each, most) for each in _REGIONS_BY_LEVEL})):
+        clusters = MiniBatchKMeans(count, n_init=1, random_state=0).fit_predict(points)
+        counts = np.bincount(clusters)
+        for cluster in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+            members = np.flatnonzero(clusters == cluster)
+            name = terms.distinctive(members, _NAME_WORDS)
+            levels.append(level)
+            centers.append(np.median(points[members], axis=0))
+            sizes.append(len(members))
+            words.append(np.pad(name, (0, _NAME_WORDS - len(name)), constant_values=_NO_WORD))
+    columns = {"levels": levels, "centers": centers, "sizes": sizes, "words": words}
+    return {f"region_{name}": np.array(values) for name, values in columns.items()}
+
+
+def _from_arrays(arrays: Arrays, run: Run) -> CorpusMap:
+    vocabulary = run.corpus.vocabulary.words
+    columns = (
+        arrays[f"region_{name}"].tolist() for name in ("levels", "centers", "sizes", "words")
+    )
+    regions = [
+        Region(level, x, y, size, [vocabulary[word] for word in words if word != _NO_WORD])
+        for level, (x, y), size, words in zip(*columns, strict=True)
+    ]
+    return CorpusMap(arrays["points"].reshape(len(run.corpus.ids), 2), regions)

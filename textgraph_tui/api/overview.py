@@ -1,0 +1,58 @@
+"""Where to look in a run: its findings, one class, and the map of its corpus."""
+
+from os import PathLike
+from pathlib import Path
+
+from textgraph_tui.analysis import class_profile as profiles
+from textgraph_tui.analysis import corpus_map as maps
+from textgraph_tui.analysis.classes import class_report
+from textgraph_tui.analysis.findings import Finding
+from textgraph_tui.analysis.findings import findings as findings_of
+from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.terms import TermIndex
+from textgraph_tui.config.settings import ThreadSettings
+from textgraph_tui.runs.run import Run
+
+
+def findings(run: str | PathLike[str]) -> list[Finding]:
+    """Find a run's confused pairs, similar errors, suspect labels, weak slices and shortcuts.
+
+    Args:
+        run: A run's folder, or its name in `textgraph runs`.
+
+    Returns:
+        The findings of the app's overview, each with the ids of the documents that show it.
+    """
+    return findings_of(Review(Path(run)))
+
+
+def class_profile(
+    run: str | PathLike[str], label: str, split: str | None = None
+) -> profiles.ClassProfile:
+    """Describe one class.
+
+    Args:
+        run: A run's folder, or its name in `textgraph runs`.
+        label: The class.
+        split: The split to score. By default test, or else validation.
+
+    Returns:
+        Its scores, top words, typical training documents and rivals.
+    """
+    review = Review(Path(run))
+    return profiles.class_profile(
+        review, TermIndex(review.corpus), class_report(review, split), label
+    )
+
+
+def corpus_map(run: str | PathLike[str], *, threads: int | None = None) -> maps.CorpusMap:
+    """Lay out a run's documents with t-SNE, or read the layout that the run has kept.
+
+    Args:
+        run: A run's folder, or its name in `textgraph runs`.
+        threads: CPU threads. By default, all.
+
+    Returns:
+        A point for each document, in input order, and the named regions.
+    """
+    return maps.corpus_map(Run(Path(run)), ThreadSettings(threads).thread_count)

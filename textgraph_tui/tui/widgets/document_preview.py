@@ -1,0 +1,163 @@
+"""A list's preview pane: the document under the cursor, its evidence and its neighbours."""
+
+import asyncio
+from collections.abc import Mapping
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical
+from textual.content import Content, Span
+from textual.widget import Widget
+
+from textgraph_tui.analysis.explain import Explanation
+from textgraph_tui.analysis.neighborhood import around_document
+from textgraph_tui.analysis.review import Verdict
+from textgraph_tui.analysis.walk import Neighbor
+from textgraph_tui.errors import describe
+from textgraph_tui.tui.faults import EXPECTED
+from textgraph_tui.tui.text import BAD, GOOD, MUTED, clipped, lines, name, plain
+from textgraph_tui.tui.widgets.document_table import DocumentTable
+from textgraph_tui.tui.widgets.highlighted_text import LINED_FROM, SHADED_FROM
+from textgraph_tui.tui.widgets.neighborhood_view import NeighborhoodView
+from textgraph_tui.tui.widgets.table import Table
+from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import one_line, percent
+
+_SECONDS_AT_REST = 0.05  # so that scrolling past a document does not explain it
+_CHARACTERS_SHOWN = 1500
+_WORDS_SHOWN = 8
+_ROWS_WITH_HEADINGS = 12
+
+
+def verdict_line(verdict: Verdict) -> Content:
+    if verdict.label is None:
+        line = plain("Predicted ")
+    elif verdict.is_mistake:
+        line = plain("✗ ", BAD) + name(verdict.label, "bold") + " predicted as "
+    else:
+        line = plain("✓ ", GOOD)
+    return line + name(verdict.predicted, "bold") + f" ({percent(verdict.probability)})"
+
+
+class _Summary(Widget):
+    """The text, the strongest words and the neighbours share whatever height there is."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(classes="panel")
+        self._workspace = workspace
+        self.position: int | None = None
+        self.explanation: Explanation | None = None
+        self.neighbors: list[Neighbor] = []
+        self.failure = ""
+
+    def render(self) -> Content:
+        width, height = self.size
+        if self.position is None or not width:
+            return Content()
+        is_tall = height >= _ROWS_WITH_HEADINGS
+        verdict = verdict_line(self._workspace.review.verdict(self.position))
+        head = verdict.wrap(width)[: 1 + is_tall]
+        evidence = [self._evidence().truncate(width, ellipsis=True)]
+        if is_tall:
+            question = self.explanation.question if self.explanation else ""
+            title = plain("Nearest training documents", "bold")
+            evidence = [
+                Content(),
+                plain(clipped(question, width), "bold"),
+                *evidence,
+                Content(),
+                title,
+            ]
+        spare = height - len(head) - len(evidence)
+        text = self._text().wrap(width)[: max(1, spare - min(spare // 2, 5))]
+        neighbors = [
+            self._neighbor(each, width) for each in self.neighbors[: max(0, spare - len(text))]
+        ]
+        return lines([*head, *text, *evidence, *neighbors])
+
+    def _text(self) -> Content:
+        assert self.position is not None
+        text = one_line(self._workspace.text_or_cause(self.position), _CHARACTERS_SHOWN)
+        styles = _word_styles(self.explanation.words if self.explanation else {})
+        spans = self._workspace.review.corpus.vocabulary.tokenizer.spans(text)
+        return Content(
+            text,
+            [Span(start, end, styles[token]) for token, start, end in spans if token in styles],
+        )
+
+    def _evidence(self) -> Content:
+        if self.explanation is None:
+            return plain(self.failure or "Explaining…", BAD if self.failure else MUTED)
+        return Content("  ").join(
+            name(word) + plain(f" {value:+.2f}", "$text-primary" if value >= 0 else "$text-accent")
+            for word, value in self.explanation.strongest(_WORDS_SHOWN)
+        )
+
+    def _neighbor(self, neighbor: Neighbor, width: int) -> Content:
+        text = self._workspace.text_or_cause(self._workspace.run.positions[neighbor.id])
+        label = clipped(one_line(neighbor.label), width // 3)
+        line = plain(f"{neighbor.similarity:.2f} {label}  ", MUTED) + plain(one_line(text))
+        return line.truncate(width, ellipsis=True)
+
+
+def _word_styles(contributions: Mapping[str, float]) -> dict[str, str]:
+    strongest = max(map(abs, contributions.values()), default=0) or 1
+    styles = {}
+    for word, value in contributions.items():
+        if (strength := abs(value) / strongest) >= SHADED_FROM:
+            line, ink = ("underline", "$primary") if value > 0 else ("strike", "$accent")
+            styles[word] = f"{line * (strength >= LINED_FROM)} on {ink} {12 + 50 * strength:.0f}%"
+    return styles
+
+
+class DocumentBrowser(Container):
+    """A table of documents, with the preview beside it or, on a narrow terminal, under it."""
+
+    def __init__(self, table: DocumentTable) -> None:
+        super().__init__(classes="pair")
+        self.table, self._workspace = table, table.workspace
+        self._summary = _Summary(table.workspace)
+        self._graph = NeighborhoodView(table.workspace)
+        self._graph.can_focus = False
+        self._preview = Vertical(self._summary, self._graph, classes="preview")
+        self._preview.display = False
+
+    def compose(self) -> ComposeResult:
+        yield self.table
+        yield self._preview
+
+    @on(Table.Highlighted)
+    @on(Table.Emptied)
+    def _follow_cursor(self) -> None:
+        summary, position = self._summary, self.table.current
+        self._preview.display = position is not None
+        if position is not None and position != summary.position:
+            summary.position, summary.explanation, summary.neighbors = position, None, []
+            verdict, summary.failure = self._workspace.review.verdict(position), ""
+            summary.border_title = name(f"{verdict.id} · {verdict.split}")
+            summary.refresh()
+            self._graph.say("")
+            self._explain(position)
+
+    @work(exclusive=True)
+    async def _explain(self, position: int) -> None:
+        await asyncio.sleep(_SECONDS_AT_REST)
+        workspace, summary = self._workspace, self._summary
+        review, tokens = workspace.review, workspace.review.tokens(position)
+        try:
+            summary.neighbors = await workspace.compute(
+                lambda: workspace.walker.neighbors(tokens, position)
+            )
+            summary.refresh()
+            reasons = await workspace.reasons(position)
+            summary.explanation = explanation = await workspace.compute(reasons.explain)
+            summary.refresh()
+            neighborhood = await workspace.compute(
+                lambda: around_document(review, workspace.walker, tokens, position, explanation)
+            )
+            self._graph.show(
+                neighborhood, "Neighbourhood", review.label_of(position), explanation.label
+            )
+        except EXPECTED as error:
+            summary.failure = f"✗ {describe(error)}"
+            summary.refresh()

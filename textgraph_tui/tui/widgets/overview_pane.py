@@ -1,0 +1,162 @@
+"""A run's score, and the findings that say where to look first."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from typing import get_args
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical, VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from textgraph_tui.analysis import findings
+from textgraph_tui.analysis.classes import ClassScore
+from textgraph_tui.analysis.findings import Finding
+from textgraph_tui.analysis.query import Query
+from textgraph_tui.errors import describe
+from textgraph_tui.runs.marks import Ignore
+from textgraph_tui.tui.faults import EXPECTED
+from textgraph_tui.tui.jobs import Jobs
+from textgraph_tui.tui.navigation import ListDocuments, OpenClass
+from textgraph_tui.tui.subject import HasSubject, Subject
+from textgraph_tui.tui.text import BAD, MUTED, WARNING, lines, name, plain
+from textgraph_tui.tui.widgets.class_panes import class_columns
+from textgraph_tui.tui.widgets.table import Column, Table, Toned
+from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import counted, one_line
+
+_ORDER = get_args(findings.Kind)
+_EXAMPLES = 14
+_EXAMPLE_LENGTH = 170
+
+
+class OverviewPane(Vertical, HasSubject):
+    def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
+        super().__init__()
+        self._workspace, self._jobs = workspace, jobs
+        self._searches = 0
+        self._evidence = Static()
+        self.table: Table[Finding] = Table(
+            [
+                Column("Finding", _kind, "fixed"),
+                Column(
+                    "Docs", lambda each: f"{len(each.documents):,}" * bool(each.documents), "number"
+                ),
+                Column("", lambda each: each.summary, "rest"),
+            ],
+            id="findings",
+            title="Where to look",
+        )
+        self.weakest: Table[ClassScore] = Table(
+            class_columns(), id="weakest", title="Classes, the lowest F1 first"
+        )
+
+    def compose(self) -> ComposeResult:
+        headline, *details = findings.score_lines(self._workspace.run.record)
+        yield Static(
+            lines([plain(headline, "bold"), *(plain(each, MUTED) for each in details)]), id="scores"
+        )
+        if warnings := findings.warning_findings(self._workspace.run.record):
+            count = counted(len(warnings), "warning")
+            yield Static(
+                plain(one_line(f"! {count}: {warnings[0].summary}"), WARNING), classes="summary"
+            )
+        evidence = VerticalScroll(self._evidence, classes="panel", id="evidence", can_focus=False)
+        evidence.border_title = "Evidence"
+        yield Container(Vertical(self.table, self.weakest, id="lists"), evidence, classes="pair")
+
+    def on_mount(self) -> None:
+        workspace, report = self._workspace, self._workspace.report
+        warnings = findings.warning_findings(workspace.run.record)
+        pairs = list(findings.pair_findings(workspace.review, report))
+        self.table.show(pairs + warnings, "Looking…")
+        self.weakest.show(sorted(report.classes, key=lambda score: score.f1))
+        errors = f"{counted(report.mistakes, 'error')} in {report.documents:,} {report.split}"
+        self.table.border_title = f"Where to look: {errors} documents"
+        self._searches = 2
+        self.call_after_refresh(self._search_texts)
+        self.call_after_refresh(self._search_labels)
+
+    def subject(self) -> Subject | None:
+        if self.weakest.has_focus and (score := self.weakest.current):
+            return Subject(classes=[score.label])
+        return _subject(finding) if (finding := self.table.current) else None
+
+    @work
+    async def _search_texts(self) -> None:
+        workspace, review = self._workspace, self._workspace.review
+        await workspace.warm_up()
+        searches: list[Callable[[], Iterable[Finding]]] = [
+            lambda: findings.cluster_findings(review, workspace.terms),
+            lambda: findings.slice_findings(review),
+            lambda: findings.copy_findings(review),
+            lambda: findings.shortcut_findings(review),
+        ]
+        try:
+            for search in searches:
+                self._add(await asyncio.to_thread(list, search()))
+        except EXPECTED as error:
+            self._add([Finding("warning", describe(error), "")])
+        self._add([], has_ended=True)
+
+    @work
+    async def _search_labels(self) -> None:
+        self._add([])
+        try:
+            found = list(findings.suspect_findings(await self._workspace.suspects(self._jobs)))
+        except EXPECTED as error:
+            found = [Finding("warning", describe(error), "")]
+        self._add(found, has_ended=True)
+
+    def _add(self, found: list[Finding], *, has_ended: bool = False) -> None:
+        """Once it has been moved, the cursor stays on its finding."""
+        self._searches -= has_ended
+        self.table.border_subtitle = "still looking…" if self._searches else ""
+        if found or not self.table.items:
+            current = self.table.current if self.table.cursor else None
+            every = sorted([*self.table.items, *found], key=lambda each: _ORDER.index(each.kind))
+            placeholder = "Looking…" if self._searches else "Nothing stands out."
+            self.table.show(every, placeholder, cursor=every.index(current) if current else 0)
+
+    @on(Table.Highlighted, "#findings")
+    def _show_evidence(self, event: Table.Highlighted) -> None:
+        finding, workspace = event.item, self._workspace
+        parts = [plain(finding.advice or finding.summary)]
+        for identifier in finding.documents[:_EXAMPLES]:
+            position = workspace.run.positions[identifier]
+            verdict = workspace.review.verdict(position)
+            text = one_line(workspace.excerpt(position, _subject(finding).ignore), _EXAMPLE_LENGTH)
+            labels = name(verdict.label or "unlabelled", MUTED)
+            if verdict.is_mistake:
+                labels += plain(" ✗ ", BAD) + name(verdict.predicted, MUTED)
+            parts += [Content()] * self.screen.has_class("-tall") + [labels, plain(text)]
+        self._evidence.update(lines(parts))
+        self.refresh_bindings()
+
+    @on(Table.Selected, "#findings")
+    async def _open_evidence(self, event: Table.Selected) -> None:
+        finding, workspace = event.item, self._workspace
+        if finding.kind == "suspect labels":
+            await self.app.run_action("tab('suspects')", self.screen)
+        elif finding.documents:
+            positions = [workspace.run.positions[each] for each in finding.documents]
+            title = finding.summary if finding.classes else finding.kind.capitalize()
+            self.post_message(
+                ListDocuments(workspace, Query(), title, positions, _subject(finding))
+            )
+
+    @on(Table.Selected, "#weakest")
+    def _open_class(self, event: Table.Selected) -> None:
+        self.post_message(OpenClass(self._workspace, event.item.label))
+
+
+def _kind(finding: Finding) -> Toned:
+    if finding.kind == "warning":
+        return Toned("! Warning", "against")
+    return Toned(finding.kind.capitalize(), "for")
+
+
+def _subject(finding: Finding) -> Subject:
+    pattern = None if finding.pattern is None else Ignore(finding.pattern, is_pattern=True)
+    return Subject(classes=finding.classes, ignore=pattern)
