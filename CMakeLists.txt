@@ -34,10 +34,12 @@ add_library(kernels STATIC
   cpp/kernels/document_graphs.cpp
   cpp/kernels/max_aggregate.cpp
   cpp/kernels/negative_sampling.cpp
+  cpp/kernels/ngrams.cpp
   cpp/kernels/parallel.cpp
   cpp/kernels/simd.cpp
   cpp/kernels/spmm.cpp
   cpp/kernels/svm.cpp
+  cpp/kernels/tf_idf.cpp
   cpp/kernels/tiles.cpp
   cpp/kernels/tokenizer.cpp
   cpp/kernels/vocabulary.cpp

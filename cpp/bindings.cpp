@@ -12,8 +12,10 @@
 #include "kernels/document_graphs.hpp"
 #include "kernels/max_aggregate.hpp"
 #include "kernels/negative_sampling.hpp"
+#include "kernels/ngrams.hpp"
 #include "kernels/spmm.hpp"
 #include "kernels/svm.hpp"
+#include "kernels/tf_idf.hpp"
 #include "kernels/tokenizer.hpp"
 #include "kernels/vocabulary.hpp"
 #include "kernels/word_edges.hpp"
@@ -338,17 +340,71 @@ void bind_linear_algebra(py::module_& module) {
             return result;
           },
           "dense"_a, "threads"_a, "instructions"_a = widest_instructions());
+}
+
+void bind_linear_models(py::module_& module) {
+  module.def(
+      "count_ngrams",
+      [](const OwnedCsrView& corpus, int min_n, int max_n) {
+        NgramCounts counts = without_gil([&] { return count_ngrams(corpus.csr, {min_n, max_n}); });
+        return py::make_tuple(to_numpy(std::move(counts.keys)),
+                              to_numpy(std::move(counts.frequencies)));
+      },
+      "corpus"_a, "min_n"_a, "max_n"_a);
+
+  py::class_<NgramIndex>(module, "NgramIndex")
+      .def(py::init([](const Array<NgramKey>& keys) {
+             return without_gil([&] { return NgramIndex(view(keys)); });
+           }),
+           "keys"_a)
+      .def(
+          "encode",
+          [](const NgramIndex& self, const OwnedCsrView& corpus, int min_n, int max_n,
+             bool keep_unknown, int threads) {
+            NgramIndex::Encoded encoded = without_gil(
+                [&] { return self.encode(corpus.csr, {min_n, max_n}, keep_unknown, threads); });
+            return py::make_tuple(to_numpy(std::move(encoded.ids)),
+                                  to_numpy(std::move(encoded.offsets)));
+          },
+          "corpus"_a, "min_n"_a, "max_n"_a, "keep_unknown"_a, "threads"_a);
 
   module.def(
-      "fit_svm",
-      [](const OwnedCsrView& pattern, const Array<Weight>& weights, const Array<float>& dense,
-         const Array<float>& variances, const Array<float>& signed_costs, std::uint64_t seed) {
-        return to_numpy(without_gil([&] {
-          return fit_svm({pattern.csr, view(weights), matrix(dense)}, view(variances),
-                         view(signed_costs), seed);
-        }));
+      "tf_idf",
+      [](const OwnedCsrView& corpus, const Array<float>& idf, const Array<float>& position_weights,
+         int threads) {
+        return without_gil(
+            [&] { return tf_idf(corpus.csr, view(idf), view(position_weights), threads); });
       },
-      "pattern"_a, "weights"_a, "dense"_a, "variances"_a, "signed_costs"_a, "seed"_a);
+      "corpus"_a, "idf"_a, "position_weights"_a, "threads"_a);
+
+  // The duals change in place, so a converted copy would not do.
+  module.def(
+      "fit_svms",
+      [](const std::vector<std::pair<const OwnedCsrView*, Array<Weight>>>& sparse,
+         const std::vector<std::pair<Array<float>, float>>& dense, const Array<Index>& rows,
+         const Array<bool>& targets, const Array<float>& costs, const Array<float>& positive_scales,
+         Array<float> duals, int ratio_power, float tolerance, std::uint64_t seed, int threads,
+         const py::object& progress, Instructions instructions) {
+        Features features;
+        for (const auto& [pattern, values] : sparse) {
+          if (!pattern) throw std::invalid_argument("each sparse block needs a pattern");
+          features.sparse.push_back({&pattern->csr, view(values)});
+        }
+        for (const auto& [values, scale] : dense) features.dense.push_back({matrix(values), scale});
+        const SvmProblem problem{
+            features,  view(rows), matrix(targets), view(costs), view(positive_scales), ratio_power,
+            tolerance, seed};
+        Array<float> weights(std::vector<py::ssize_t>{
+            features.sparse_width() + features.dense_width() + 1, problem.targets.width});
+        without_gil([&] {
+          fit_svms(problem, writable(duals), writable(weights), interruptible(threads, progress),
+                   instructions);
+        });
+        return weights;
+      },
+      "sparse"_a, "dense"_a, "rows"_a, "targets"_a, "costs"_a, "positive_scales"_a,
+      "duals"_a.noconvert(), "ratio_power"_a, "tolerance"_a, "seed"_a, "threads"_a,
+      "progress"_a = py::none(), "instructions"_a = widest_instructions());
 }
 
 }  // namespace
@@ -359,4 +415,5 @@ PYBIND11_MODULE(_native, module) {
   bind_document_graphs(module);
   bind_sampling(module);
   bind_linear_algebra(module);
+  bind_linear_models(module);
 }

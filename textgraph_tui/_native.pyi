@@ -114,13 +114,36 @@ class TiledMatrix:
         self, dense: NDArray[np.float32], threads: int, instructions: Instructions = ...
     ) -> NDArray[np.float32]: ...
 
-def fit_svm(
-    pattern: CsrView,
-    weights: NDArray[np.float32],
-    dense: NDArray[np.float32],
-    variances: NDArray[np.float32],
-    signed_costs: NDArray[np.float32],
+def count_ngrams(
+    corpus: CsrView, min_n: int, max_n: int
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
+
+class NgramIndex:
+    def __init__(self, keys: NDArray[np.int64]) -> None: ...
+    def encode(
+        self, corpus: CsrView, min_n: int, max_n: int, keep_unknown: bool, threads: int
+    ) -> tuple[NDArray[np.int32], NDArray[np.int64]]: ...
+
+def tf_idf(
+    corpus: CsrView,
+    idf: NDArray[np.float32],
+    position_weights: NDArray[np.float32],
+    threads: int,
+) -> Csr: ...
+def fit_svms(
+    sparse: list[tuple[CsrView, NDArray[np.float32]]],
+    dense: list[tuple[NDArray[np.float32], float]],
+    rows: NDArray[np.int32],
+    targets: NDArray[np.bool_],
+    costs: NDArray[np.float32],
+    positive_scales: NDArray[np.float32],
+    duals: NDArray[np.float32],
+    ratio_power: int,
+    tolerance: float,
     seed: int,
+    threads: int,
+    progress: Callable[[float], None] | None = None,
+    instructions: Instructions = ...,
 ) -> NDArray[np.float32]: ...
 
 class Tokenization(Enum):

@@ -36,7 +36,18 @@ class EpochEnded:
     validation_accuracy: float | None
 
 
-Event = Progress | Notice | StageStarted | EpochEnded
+@dataclass(frozen=True)
+class LearnerAdded:
+    """A stacked model has cross-validated one more base learner."""
+
+    learner: str
+    step: int  # from 1
+    steps: int
+    accuracy_alone: float  # out of fold
+    accuracy: float  # of the blend of all the learners so far, on the same documents
+
+
+Event = Progress | Notice | StageStarted | EpochEnded | LearnerAdded
 
 # A listener stops the job by raising KeyboardInterrupt, so every event is a chance to stop.
 Report = Callable[[Event], None]

@@ -18,7 +18,7 @@ struct Entry {
   Weight weight;
 };
 
-// A compressed sparse row (CSR) matrix, with sorted indices.
+// A compressed sparse row (CSR) matrix, with sorted indices unless its maker says otherwise.
 struct Csr {
   Index columns = 0;
   std::vector<Offset> offsets{0};
@@ -35,7 +35,7 @@ struct Csr {
 // Throws std::invalid_argument unless offsets rise from 0 to ids.size() and ids are in [0, limit).
 void check_ragged(std::span<const Index> ids, std::span<const Offset> offsets, Index limit);
 
-// Returns one row's entries, sorted. The span need only last until the next call.
+// Returns one row's entries. The span need only last until the next call.
 using RowBuilder = std::function<std::span<const Entry>(Index row)>;
 
 // Builds a matrix whose row sizes are not known beforehand. Each thread gets its own RowBuilder,

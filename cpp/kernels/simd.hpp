@@ -14,6 +14,9 @@ enum class Instructions { kPortable, kAvx2, kAvx512 };
 // The widest instruction set that this processor supports.
 Instructions widest_instructions();
 
+// Throws std::invalid_argument if this processor lacks the instruction set.
+void check_supported(Instructions instructions);
+
 namespace detail {
 
 template <int kBytes>

@@ -109,14 +109,35 @@ void accumulate_panel(Instructions instructions, const auto& rows, const Panel& 
   });
 }
 
+// For a dense matrix that is not worth packing, and whose rows are not whole cache lines.
+void multiply_unpacked(const CsrRows& rows, Dense<const float> dense, Dense<float> result,
+                       Instructions instructions) {
+  dispatch(instructions, [&](auto) TEXTGRAPH_INLINE {
+    using Vector = FloatVector<16>;
+    const std::int64_t width = dense.width;
+    for (std::size_t row = rows.range.begin; row < rows.range.end; ++row) {
+      float* const sums = result.row(row);
+      std::fill_n(sums, width, 0.0f);
+      for (Offset at = rows.pattern.offsets[row]; at < rows.pattern.offsets[row + 1]; ++at) {
+        const float* const source = dense.row(rows.pattern.indices[at]);
+        const float weight = rows.weights[at];
+        std::int64_t k = 0;
+        for (; k + 4 <= width; k += 4) {
+          *reinterpret_cast<Vector*>(sums + k) +=
+              weight * *reinterpret_cast<const Vector*>(source + k);
+        }
+        for (; k < width; ++k) sums[k] += weight * source[k];
+      }
+    }
+  });
+}
+
 void check(Index height, Index width, Dense<const float> dense, Dense<float> result,
            Instructions instructions) {
   if (dense.height != width || result.height != height || result.width != dense.width) {
     throw std::invalid_argument("the matrices' shapes do not fit");
   }
-  if (instructions > widest_instructions()) {
-    throw std::invalid_argument("this processor lacks those instructions");
-  }
+  check_supported(instructions);
 }
 
 // Calls visit(panel) for panels of about equal width. Packing copies a panel to align it with
@@ -159,6 +180,11 @@ void spmm(const CsrView& pattern, std::span<const Weight> weights, Dense<const f
   }
   const std::vector<RowRange> ranges = split_by_work(pattern.offsets);
   const bool is_reused = std::ssize(pattern.indices) > 8 * dense.height;
+  if (!is_reused && dense.width % kLineWidth) {
+    return run_tasks(ranges.size(), {threads}, [&](int, std::size_t range) {
+      multiply_unpacked({pattern, weights.data(), ranges[range]}, dense, result, instructions);
+    });
+  }
   for_each_panel(dense, result, is_reused, threads, [&](const Panel& panel) {
     run_tasks(ranges.size(), {threads}, [&](int, std::size_t range) {
       accumulate_panel(instructions, CsrRows{pattern, weights.data(), ranges[range]}, panel);

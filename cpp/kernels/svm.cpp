@@ -1,142 +1,340 @@
 #include "kernels/svm.hpp"
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
+#include <numeric>
 #include <stdexcept>
 #include <utility>
 
 #include "kernels/random.hpp"
+#include "kernels/svm_weights.hpp"
 
 namespace textgraph {
 namespace {
 
-// Stopping tolerance on the projected gradients' range. A smaller one changes few predictions.
-constexpr float kTolerance = 0.25f;
-constexpr int kMaxIterations = 60;
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr int kMaxLanes = 16;
+constexpr int kMaxEpochs = 40;
+// Shrinking: a class stops visiting an example that lies this far beyond its margin, until the
+// next full epoch. What remain are the class's own examples and those of its likely rivals.
+constexpr float kShrinkingMargin = 0.1f;
+constexpr int kEpochsBetweenFullOnes = 6;
+constexpr float kMinVariance = 1e-6f;
 
-struct Example {
-  Index row;
-  float sign;
-  float diagonal;       // D_ii = 1 / 2|c|, which the squared hinge adds to the dual's diagonal
-  float curvature = 0;  // Q_ii + D_ii, computed lazily: most examples never violate the margin
-  float alpha = 0;
+struct ClassRange {
+  std::int64_t first;
+  int count;
 };
 
-class LinearModel {
- public:
-  LinearModel(const Features& features, std::span<const float> variances)
-      : features_(features),
-        variances_(variances),
-        weights_(variances.size() + features.dense.width + 1) {}
+void for_each_feature(const Features& features, Index row, auto visit) {
+  std::int64_t first_feature = 0;
+  for (const SparseBlock& block : features.sparse) {
+    for (const Index column : block.pattern->row(row)) visit(first_feature + column);
+    first_feature += block.pattern->columns;
+  }
+}
 
-  TEXTGRAPH_INLINE float decision_function(Index row) const {
-    const Index* columns = features_.pattern.indices.data();
-    const Weight* values = features_.weights.data();
-    Offset at = features_.pattern.offsets[row];
-    const Offset end = features_.pattern.offsets[row + 1];
-    float sums[4]{};  // independent accumulators hide the latency of addition
-    for (; at + 4 <= end; at += 4) {
-      for (int k = 0; k < 4; ++k) sums[k] += values[at + k] * weights_[columns[at + k]];
+// The document frequencies of the sparse features, over the examples that are not left out.
+struct Frequencies {
+  explicit Frequencies(const SvmProblem& problem) {
+    if (problem.ratio_power == 0) return;
+    counts.resize(problem.features.sparse_width());
+    for (std::size_t at = 0; at < problem.rows.size(); ++at) {
+      if (problem.costs[at] == 0) continue;
+      for_each_feature(problem.features, problem.rows[at],
+                       [&](auto feature) { ++counts[feature]; });
     }
-    for (; at < end; ++at) sums[0] += values[at] * weights_[columns[at]];
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]) + weights_.back() +
-           dot(features_.dense.row(row), &weights_[variances_.size()], features_.dense.width);
+    total = std::accumulate(counts.begin(), counts.end(), 0.0);
+    const Index largest = counts.empty() ? 0 : std::ranges::max(counts);
+    for (Index count = 0; count <= largest; ++count) log1p.push_back(float(std::log1p(count)));
   }
 
-  TEXTGRAPH_INLINE float squared_norm(Index row) const {
-    const float* dense = features_.dense.row(row);
-    float sum = 1 + dot(dense, dense, features_.dense.width);
-    for (Offset at = features_.pattern.offsets[row]; at < features_.pattern.offsets[row + 1];
-         ++at) {
-      sum +=
-          variances_[features_.pattern.indices[at]] * features_.weights[at] * features_.weights[at];
+  std::vector<Index> counts;
+  double total = 0;
+  std::vector<float> log1p;  // of every count
+};
+
+template <int kLanes>
+TEXTGRAPH_INLINE inline Buffer<Lanes<kLanes>> prior_variances(const SvmProblem& problem,
+                                                              const Frequencies& frequencies,
+                                                              ClassRange classes) {
+  // It holds each class's document frequencies first, and their ratios afterwards.
+  Buffer<Lanes<kLanes>> table(frequencies.counts.size());
+  if (table.empty()) return table;
+  std::ranges::fill(table, Lanes<kLanes>{});
+  std::array<double, kLanes> class_totals{};
+  for (std::size_t at = 0; at < problem.rows.size(); ++at) {
+    for (int lane = 0; lane < classes.count && problem.costs[at] != 0; ++lane) {
+      if (!problem.targets.row(at)[classes.first + lane]) continue;
+      for_each_feature(problem.features, problem.rows[at], [&](auto feature) {
+        ++table[feature][lane];
+        ++class_totals[lane];
+      });
     }
-    return sum;
   }
 
-  TEXTGRAPH_INLINE void add(Index row, float step) {
-    for (Offset at = features_.pattern.offsets[row]; at < features_.pattern.offsets[row + 1];
-         ++at) {
-      const Index column = features_.pattern.indices[at];
-      weights_[column] += step * variances_[column] * features_.weights[at];
+  Lanes<kLanes> offsets, scales;
+  const double smoothing = double(table.size());
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const double inside = class_totals[lane];
+    offsets[lane] =
+        float(std::log((frequencies.total - inside + smoothing) / (inside + smoothing)));
+  }
+  std::array<double, kLanes> sums{};
+  const bool is_squared = problem.ratio_power == 2;
+  for (std::size_t feature = 0; feature < table.size(); ++feature) {
+    const Index count = frequencies.counts[feature];
+    Lanes<kLanes> ratios;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const Index inside = std::min(Index(table[feature][lane]), count);
+      ratios[lane] = frequencies.log1p[inside] - frequencies.log1p[count - inside];
     }
-    const float* dense = features_.dense.row(row);
-    float* target = &weights_[variances_.size()];
 #pragma omp simd
-    for (std::int64_t k = 0; k < features_.dense.width; ++k) target[k] += step * dense[k];
-    weights_.back() += step;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const float size = std::abs(ratios[lane] + offsets[lane]);
+      ratios[lane] = (is_squared ? size * size : size) + kMinVariance;
+      sums[lane] += ratios[lane] * float(count);
+    }
+    table[feature] = ratios;
+  }
+  for (int lane = 0; lane < kLanes; ++lane) {
+    scales[lane] = float((frequencies.total + 1) / (sums[lane] + 1));
+  }
+  for (Lanes<kLanes>& variances : table) {
+#pragma omp simd
+    for (int lane = 0; lane < kLanes; ++lane) variances[lane] *= scales[lane];
+  }
+  return table;
+}
+
+// Dual coordinate descent for up to kLanes classes at once.
+template <int kBytes, int kLanes>
+class Solver {
+ public:
+  TEXTGRAPH_INLINE Solver(const SvmProblem& problem, const Frequencies& frequencies,
+                          ClassRange classes)
+      : problem_(problem),
+        classes_(classes),
+        sparse_(problem.features, prior_variances<kLanes>(problem, frequencies, classes)),
+        dense_(problem.features, classes.count) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const bool is_used = lane < classes.count;
+      positive_diagonals_[lane] = is_used ? 1 / problem.positive_scales[classes.first + lane] : 1;
+    }
   }
 
-  std::vector<float> release() { return std::move(weights_); }
+  // Returns whether it is a warm start.
+  TEXTGRAPH_INLINE bool start_from(Dense<float> duals) {
+    bool is_warm = false;
+    examples_.reserve(problem_.rows.size());
+    for (std::size_t at = 0; at < problem_.rows.size(); ++at) {
+      if (problem_.costs[at] == 0) continue;
+      Example example{{}, {}, Index(at), problem_.rows[at], 0.5f / problem_.costs[at]};
+      Lanes<kLanes> steps{};
+      LaneMask changed = 0;
+      for (int lane = 0; lane < classes_.count; ++lane) {
+        const bool is_positive = problem_.targets.row(at)[classes_.first + lane];
+        const float alpha = example.alphas[lane] = duals.row(at)[classes_.first + lane];
+        example.positive |= LaneMask(is_positive) << lane;
+        changed |= LaneMask(alpha != 0) << lane;
+        steps[lane] = is_positive ? alpha : -alpha;
+        alpha_sums_[lane] += alpha;
+      }
+      examples_.push_back(example);
+      if (!changed) continue;
+      dense_.load(example.row);
+      add(example.row, steps, changed);
+      is_warm = true;
+    }
+    return is_warm;
+  }
+
+  TEXTGRAPH_INLINE void solve(bool is_warm) {
+    Random random(problem_.seed + classes_.first);
+    LaneMask unfinished = (LaneMask{1} << classes_.count) - 1;
+    std::vector<Index> order;
+    // The first epoch from zero meets many examples before their rivals, so a full one follows it.
+    for (int epoch = is_warm ? 0 : -1; unfinished && epoch < kMaxEpochs; ++epoch) {
+      const bool is_full = epoch < 0 || epoch % kEpochsBetweenFullOnes == 0;
+      order.clear();
+      for (Index at = 0; at < std::ssize(examples_); ++at) {
+        LaneMask& active = examples_[at].active;
+        if ((active = is_full ? unfinished : active & unfinished)) order.push_back(at);
+      }
+      for (std::size_t at = 0; at + 1 < order.size(); ++at) {
+        std::swap(order[at], order[at + random.next() % (order.size() - at)]);
+      }
+      gains_.fill(0);
+      for (std::size_t at = 0; at < order.size(); ++at) {
+        if (at + 2 < order.size()) __builtin_prefetch(&examples_[order[at + 2]].row);
+        if (at + 1 < order.size()) prefetch(examples_[order[at + 1]]);
+        update(examples_[order[at]]);
+      }
+      for (int lane = 0; lane < classes_.count; ++lane) {
+        // At the optimum, the dual objective is half the sum of the alphas.
+        if (gains_[lane] <= problem_.tolerance * alpha_sums_[lane] / 2) {
+          unfinished &= ~(LaneMask{1} << lane);
+        }
+      }
+    }
+  }
+
+  void store(Dense<float> duals, Dense<float> weights) const {
+    for (const Example& example : examples_) {
+      std::copy_n(example.alphas.data(), classes_.count, duals.row(example.index) + classes_.first);
+    }
+    const std::int64_t sparse_width = problem_.features.sparse_width();
+    for (std::int64_t feature = 0; feature < sparse_width; ++feature) {
+      std::copy_n(sparse_[feature].data(), classes_.count, weights.row(feature) + classes_.first);
+    }
+    for (std::int64_t feature = sparse_width; feature < weights.height; ++feature) {
+      for (int lane = 0; lane < classes_.count; ++lane) {
+        weights.row(feature)[classes_.first + lane] = dense_.at(lane, feature - sparse_width);
+      }
+    }
+  }
 
  private:
-  const Features& features_;
-  std::span<const float> variances_;
-  std::vector<float> weights_;
+  struct Example {
+    std::array<float, kLanes> alphas;
+    std::array<float, kLanes> norms;  // Q_ii, or 0 until needed: many never violate a margin
+    Index index;
+    Index row;
+    float diagonal;  // D_ii = 1 / 2c, which the squared hinge adds to the dual's diagonal
+    LaneMask positive = 0;
+    LaneMask active = 0;
+  };
+
+  TEXTGRAPH_INLINE void prefetch(const Example& example) const {
+    __builtin_prefetch(&example.alphas);
+    __builtin_prefetch(&example.norms);
+    sparse_.prefetch(example.row);
+    dense_.prefetch(example.row);
+  }
+
+  TEXTGRAPH_INLINE void update(Example& example) {
+    Lanes<kLanes> scores = sparse_.dot(example.row), steps{};
+    dense_.load(example.row);
+    dense_.add_dots(example.active, scores.data());
+
+    // Free of branches, which would be mispredicted in about every other lane.
+    Lanes<kLanes> gradients, diagonals;
+    LaneMask violating = 0, shrunk = 0;
+#pragma omp simd reduction(| : violating, shrunk)
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const LaneMask bit = kBits[lane];
+      const bool is_positive = example.positive & bit;
+      const float alpha = example.alphas[lane];
+      diagonals[lane] = example.diagonal * (is_positive ? positive_diagonals_[lane] : 1);
+      gradients[lane] = (is_positive ? scores[lane] : -scores[lane]) - 1 + diagonals[lane] * alpha;
+      violating |= (alpha > 0) | (gradients[lane] < 0) ? bit : 0;
+      shrunk |= gradients[lane] > kShrinkingMargin ? bit : 0;
+    }
+    const LaneMask changed = violating & example.active;
+    example.active &= violating | ~shrunk;
+    if (!changed) return;
+
+    if (example.norms[0] == 0) {
+      const Lanes<kLanes> sparse_norms = sparse_.squared_norm(example.row);
+      const float dense_norm = dense_.squared_norm();
+      for (int lane = 0; lane < kLanes; ++lane)
+        example.norms[lane] = sparse_norms[lane] + dense_norm;
+    }
+    for (LaneMask rest = changed; rest; rest &= rest - 1) {
+      const int lane = std::countr_zero(rest);
+      const float curvature = example.norms[lane] + diagonals[lane];
+      const float change = std::max(-gradients[lane] / curvature, -example.alphas[lane]);
+      example.alphas[lane] += change;
+      alpha_sums_[lane] += change;
+      gains_[lane] -= change * (gradients[lane] + curvature * change / 2);
+      steps[lane] = example.positive & kBits[lane] ? change : -change;
+    }
+    add(example.row, steps, changed);
+  }
+
+  TEXTGRAPH_INLINE void add(Index row, const Lanes<kLanes>& steps, LaneMask changed) {
+    sparse_.add(row, steps);
+    for (; changed; changed &= changed - 1) {
+      const int lane = std::countr_zero(changed);
+      dense_.add(lane, steps[lane]);
+    }
+  }
+
+  static constexpr std::array<LaneMask, kLanes> kBits = [] {
+    std::array<LaneMask, kLanes> bits{};
+    for (int lane = 0; lane < kLanes; ++lane) bits[lane] = LaneMask{1} << lane;
+    return bits;
+  }();
+
+  const SvmProblem& problem_;
+  const ClassRange classes_;
+  SparseWeights<kBytes, kLanes> sparse_;
+  DenseWeights<kBytes> dense_;
+  std::vector<Example> examples_;
+  Lanes<kLanes> positive_diagonals_;
+  std::array<double, kLanes> alpha_sums_{};
+  std::array<double, kLanes> gains_{};  // in the dual objective, over the present epoch
 };
 
-// With shrinking: examples well beyond the margin leave the active set, and are all checked again
-// before convergence is accepted.
-TEXTGRAPH_INLINE inline void dual_coordinate_descent(LinearModel& model,
-                                                     std::vector<Example>& examples,
-                                                     Random& random) {
-  std::size_t active = examples.size();
-  float shrinking_threshold = kInfinity;
-  for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
-    for (std::size_t at = 0; at + 1 < active; ++at) {
-      std::swap(examples[at], examples[at + random.next() % (active - at)]);
+// Few classes take few lanes, so that more features' weights fit in the cache.
+template <int kBytes, int kLanes = kMaxLanes>
+TEXTGRAPH_INLINE inline void solve(const SvmProblem& problem, const Frequencies& frequencies,
+                                   ClassRange classes, Dense<float> duals, Dense<float> weights) {
+  if constexpr (kLanes > 1) {
+    constexpr int kFewer = kLanes > 4 ? kLanes / 2 : 1;
+    if (classes.count <= kFewer) {
+      return solve<kBytes, kFewer>(problem, frequencies, classes, duals, weights);
     }
-    float max_gradient = 0, min_gradient = 0;
-    const bool is_unshrunk = active == examples.size();
-    for (std::size_t at = 0; at < active;) {
-      Example& example = examples[at];
-      const float gradient = example.sign * model.decision_function(example.row) - 1 +
-                             example.diagonal * example.alpha;
-      if (example.alpha == 0 && gradient > shrinking_threshold) {
-        std::swap(example, examples[--active]);
-        continue;
-      }
-      ++at;
-      if (example.alpha == 0 && gradient >= 0) continue;
-      max_gradient = std::max(max_gradient, gradient);
-      min_gradient = std::min(min_gradient, gradient);
-      if (example.curvature == 0) {
-        example.curvature = model.squared_norm(example.row) + example.diagonal;
-      }
-      const float alpha = std::max(example.alpha - gradient / example.curvature, 0.0f);
-      model.add(example.row, example.sign * (alpha - example.alpha));
-      example.alpha = alpha;
-    }
-    shrinking_threshold = max_gradient > 0 ? max_gradient : kInfinity;
-    if (max_gradient - min_gradient <= kTolerance) {
-      if (is_unshrunk) return;
-      active = examples.size();
-    }
+  }
+  Solver<kBytes, kLanes> solver(problem, frequencies, classes);
+  solver.solve(solver.start_from(duals));
+  solver.store(duals, weights);
+}
+
+void check(const SvmProblem& problem, Dense<float> duals, Dense<float> weights) {
+  const Features& features = problem.features;
+  const std::int64_t examples = std::ssize(problem.rows), classes = problem.targets.width;
+  const auto has_rows = [&](std::int64_t height) {
+    return std::ranges::all_of(problem.rows, [=](Index row) { return 0 <= row && row < height; });
+  };
+  bool fits = problem.targets.height == examples && std::ssize(problem.costs) == examples &&
+              std::ssize(problem.positive_scales) == classes && duals.height == examples &&
+              duals.width == classes && weights.width == classes &&
+              weights.height == features.sparse_width() + features.dense_width() + 1;
+  for (const auto& [pattern, values] : features.sparse) {
+    fits = fits && values.size() == pattern->indices.size() && has_rows(pattern->rows());
+  }
+  for (const DenseBlock& block : features.dense) fits = fits && has_rows(block.values.height);
+  if (!fits) throw std::invalid_argument("the features, targets and costs do not fit each other");
+  if (problem.ratio_power < 0 || problem.ratio_power > 2) {
+    throw std::invalid_argument("ratio_power must be 0, 1 or 2");
   }
 }
 
 }  // namespace
 
-std::vector<float> fit_svm(const Features& features, std::span<const float> variances,
-                           std::span<const float> signed_costs, std::uint64_t seed) {
-  const CsrView& pattern = features.pattern;
-  if (features.weights.size() != pattern.indices.size() ||
-      features.dense.height != pattern.rows() || std::ssize(variances) != pattern.columns ||
-      std::ssize(signed_costs) != pattern.rows()) {
-    throw std::invalid_argument("the features, variances and costs do not fit each other");
-  }
-  std::vector<Example> examples;
-  for (Index row = 0; row < pattern.rows(); ++row) {
-    const float cost = signed_costs[row];
-    if (cost != 0) examples.push_back({row, std::copysign(1.0f, cost), 0.5f / std::abs(cost)});
-  }
-  LinearModel model(features, variances);
-  Random random(seed);
-  dispatch(widest_instructions(),
-           [&](auto) TEXTGRAPH_INLINE { dual_coordinate_descent(model, examples, random); });
-  return model.release();
+std::int64_t Features::sparse_width() const {
+  std::int64_t width = 0;
+  for (const SparseBlock& block : sparse) width += block.pattern->columns;
+  return width;
+}
+
+std::int64_t Features::dense_width() const {
+  std::int64_t width = 0;
+  for (const DenseBlock& block : dense) width += block.values.width;
+  return width;
+}
+
+void fit_svms(const SvmProblem& problem, Dense<float> duals, Dense<float> weights,
+              const Execution& execution, Instructions instructions) {
+  check(problem, duals, weights);
+  check_supported(instructions);
+  const Frequencies frequencies(problem);
+  const std::int64_t classes = problem.targets.width;
+  run_tasks((classes + kMaxLanes - 1) / kMaxLanes, execution, [&](int, std::size_t task) {
+    const std::int64_t first = std::int64_t(task) * kMaxLanes;
+    const ClassRange range{first, int(std::min<std::int64_t>(kMaxLanes, classes - first))};
+    dispatch(instructions, [&](auto vector_bytes) TEXTGRAPH_INLINE {
+      solve<decltype(vector_bytes)::value>(problem, frequencies, range, duals, weights);
+    });
+  });
 }
 
 }  // namespace textgraph

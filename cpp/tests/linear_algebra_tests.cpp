@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <memory>
 
 #include "kernels/spmm.hpp"
 #include "kernels/svm.hpp"
@@ -39,10 +40,26 @@ void svm_separates_two_documents_and_ignores_zero_cost() {
   const RaggedArray pattern{{0, 1, 2}, {0, 1, 2, 3}, 3};
   const CsrView corpus = pattern.view();
   const Floats ones(3, 1), dense{1, -1, 5};
-  const Features features{corpus, ones, {dense.data(), 3, 1}};
-  const Floats coefficients = fit_svm(features, ones, Floats{100, -100, 0}, 0);
-  EXPECT(std::abs(coefficients[0] + coefficients[3] + coefficients[4] - 1) < 0.05);
-  EXPECT(std::abs(coefficients[1] - coefficients[3] + coefficients[4] + 1) < 0.05);
-  EXPECT(coefficients[2] == 0);
-  EXPECT(throws<std::invalid_argument>([&] { fit_svm(features, ones, Floats{1}, 0); }));
+  const std::vector<Index> rows{0, 1, 2};
+  const Floats costs{100, 100, 0};
+  for (const int classes : {1, 3, 7, 19}) {
+    // Every class has the first document and no other.
+    const auto targets = std::make_unique<bool[]>(3 * classes);
+    std::fill_n(targets.get(), classes, true);
+    const Floats scales(classes, 1);
+    const Features features{{{&corpus, ones}}, {{{dense.data(), 3, 1}, 1}}};
+    const SvmProblem problem{features, rows, {targets.get(), 3, classes}, costs, scales, 1,
+                             1e-6f,    0};
+    Floats duals(3 * classes), weights(5 * classes);
+    fit_svms(problem, {duals.data(), 3, classes}, {weights.data(), 5, classes}, {2},
+             widest_instructions());
+    const auto weight = [&](int feature) { return weights[(feature + 1) * classes - 1]; };
+    EXPECT(std::abs(weight(0) + weight(3) + weight(4) - 1) < 0.05);
+    EXPECT(std::abs(weight(1) - weight(3) + weight(4) + 1) < 0.05);
+    EXPECT(weight(2) == 0);
+    EXPECT(throws<std::invalid_argument>([&] {
+      fit_svms(problem, {duals.data(), 2, classes}, {weights.data(), 5, classes}, {},
+               Instructions::kPortable);
+    }));
+  }
 }

@@ -12,7 +12,7 @@ LABELS = [row["label"] for row in separable_rows(10)]
 DISPUTED = [f"quince {number}" for number in range(40)]
 
 
-@pytest.mark.parametrize("model", ["linear", "sgc"])
+@pytest.mark.parametrize("model", ["linear", "sgc", "graph-linear"])
 @pytest.mark.parametrize("favoured", ["fruit", "metal"])
 def test_the_heavier_examples_win(model, favoured):
     labels = ["fruit", "metal"] * 20

@@ -156,13 +156,36 @@ def products(d):
 
 
 def svm(d):
+    classes = d.draw.choice([1, 3, 7, 19])
     costs = d.spoilt(d.numbers.standard_normal(d.documents, np.float32), ODD_FLOATS)
-    dense = d.floats(d.documents, d.draw.choice([0, 1, 17]))
-    native.fit_svm(*d.matrix(), dense, d.floats(d.words), costs, 0)
+    rows = d.numbers.integers(-d.draw.choice([0, 0, 1]), max(d.documents, 1), d.documents, np.int32)
+    native.fit_svms(
+        [tuple(d.matrix())],
+        [(d.floats(d.documents, d.draw.choice([0, 1, 17])), 0.5)],
+        rows,
+        d.numbers.random((d.documents, classes)) < 0.3,
+        costs,
+        d.floats(classes),
+        d.floats(d.documents, classes),
+        d.draw.randrange(4),
+        0.01,
+        0,
+        d.threads(),
+    )
+
+
+def ngrams(d):
+    (corpus, _), lengths = d.matrix(), (d.draw.randrange(3), d.draw.randrange(7))
+    keys, _ = native.count_ngrams(corpus, *lengths)
+    native.NgramIndex(keys).encode(corpus, *lengths, d.draw.random() < 0.5, d.threads())
+
+
+def tf_idf(d):
+    native.tf_idf(d.matrix()[0], d.floats(d.words), d.floats(d.draw.randrange(4)), d.threads())
 
 
 CALLS = [numbering, vocabulary, word_rows, graph, normalizing, document_graphs, strongest]
-CALLS += [sampling, products, svm]
+CALLS += [sampling, products, svm, ngrams, tf_idf]
 
 
 def case(draw):

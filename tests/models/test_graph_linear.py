@@ -3,42 +3,23 @@ import re
 
 import numpy as np
 import pytest
-from scipy.sparse import csr_array, random_array
-from sklearn.svm import LinearSVC
+from scipy.sparse import csr_array
 
 from tests.samples import flawed_rows, write_rows
 from textgraph_tui.analysis.explain import reasons_for_text
 from textgraph_tui.config.settings import ComputeSettings, EncoderSettings, ProtocolSettings
-from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Progress
 from textgraph_tui.labels.calibration import TemperatureScaling
 from textgraph_tui.labels.spaces import MULTICLASS
 from textgraph_tui.models.graph_linear.blend import Blend
-from textgraph_tui.models.graph_linear.extractor import pair_tokens
-from textgraph_tui.models.graph_linear.scorer import LabelPropagation
+from textgraph_tui.models.graph_linear.propagation import LabelPropagation
 from textgraph_tui.ops.svd import truncated_svd
-from textgraph_tui.ops.svm import SvmFeatures
 from textgraph_tui.pipeline.train import resume, train
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.run import Run
 
 MODEL = "graph-linear"
-
-
-def test_the_svm_finds_liblinears_hyperplane():
-    draws = np.random.default_rng(0)
-    sparse = random_array((400, 30), density=0.2, format="csr", dtype=np.float32, rng=draws)
-    dense = draws.normal(0, 0.3, (400, 19)).astype(np.float32)
-    variances = draws.uniform(0.1, 4, 30).astype(np.float32)
-    signs = np.sign(sparse @ draws.normal(size=30) + dense[:, 0] + draws.normal(0, 0.3, 400))
-    costs = draws.choice([0, 0.1, 0.3], 400)
-    ours = SvmFeatures(sparse, dense).fit((signs * costs).astype(np.float32), variances, seed=0)
-
-    scaled, used = np.hstack([sparse.toarray() * np.sqrt(variances), dense]), costs > 0
-    theirs = LinearSVC(dual=False, tol=1e-8).fit(scaled[used], signs[used], costs[used])
-    margins = sparse @ ours[:30] + dense @ ours[30:-1] + ours[-1]
-    np.testing.assert_allclose(margins, theirs.decision_function(scaled), atol=0.1)
 
 
 def test_the_singular_vectors_are_the_exact_ones_where_the_rank_is_low():
@@ -50,22 +31,15 @@ def test_the_singular_vectors_are_the_exact_ones_where_the_rank_is_low():
     np.testing.assert_allclose(abs(vectors), abs(exact_vectors[:, :5]), atol=1e-4)
 
 
-def test_no_pair_spans_two_documents():
-    tokens = Tokens(np.int32([0, 1, 2, 0, 1]), np.array([0, 2, 2, 5]), 3)
-    pairs = pair_tokens(tokens, np.array([0 * 3 + 1, 1 * 3 + 0, 1 * 3 + 2]))
-    assert (pairs.ids.tolist(), pairs.lengths.tolist()) == ([0, 0], [1, 0, 1])
-
-
 def test_label_propagation_leaves_out_a_documents_own_label():
     edges = csr_array(np.float32([[1, 0.5, 0], [0, 0.5, 1], [0, 1, 1]]))
-    first_score = []
+    scores = []
     for own in (0, 1):
         labels = np.float32([[own], [0.25], [1]])
-        propagation = LabelPropagation(labels, edges.T @ labels, edges.sum(axis=0))
-        steps, loops = propagation.transitions(edges[[0]], np.array([0]))
-        first_score.append((steps @ propagation.label_sums).item() - loops.sum() * own)
-    assert first_score[0] > 0.1
-    assert first_score[1] == pytest.approx(first_score[0], abs=1e-4)
+        propagate = LabelPropagation(labels, edges.T @ labels, edges.sum(axis=0), np.float32([0.1]))
+        scores.append(propagate(edges[[0]], np.array([0])).item())
+    assert scores[0] > 0.1
+    assert scores[1] == pytest.approx(scores[0], abs=1e-4)
 
 
 def test_the_blend_finds_the_true_scale_and_drops_what_misleads():
@@ -143,7 +117,7 @@ def test_threads_do_not_change_the_answers(trained, request_for, tmp_path):
     data = write_rows(tmp_path / "data.jsonl", flawed_rows())
     folder, _ = train(request_for(data, MODEL, compute=ComputeSettings(threads=3)))
     expected = Run(trained(MODEL)).probabilities
-    np.testing.assert_allclose(Run(folder).probabilities, expected, atol=2e-3)
+    np.testing.assert_array_equal(Run(folder).probabilities, expected)
 
 
 def test_a_stop_in_the_refit_keeps_the_model_and_can_be_resumed(trained):

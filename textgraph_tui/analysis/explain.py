@@ -146,6 +146,8 @@ def _reasons(
         exact = model.contributions(batch)
         parts = exact or _leave_one_out(classifier, model, batch, text)
     words = [classifier.run.corpus.vocabulary.words[word] for word in parts.words]
+    if parts.by_token:
+        words, parts = parts.merged(words)
     method, (decision,) = (
         EXACT if exact else LEAVE_ONE_OUT,
         classifier.decide(probabilities, chosen),

@@ -52,7 +52,6 @@ MODELS = {
             None,
             settings.GraphLinearSettings,
             "textgraph_tui.models.graph_linear.model:GraphLinear",
-            takes_sample_weights=False,
             transductive=True,
             uses_torch=False,
             may_use_encoder=True,

@@ -107,6 +107,9 @@ class LinearSettings(ModelSettings):
 class GraphLinearSettings(ModelSettings):
     graph: bool = option(True, "Use word vectors and neighbours from the graph.")
     pairs: bool = option(True, "Use pairs of adjacent words.")
+    characters: bool | None = option(
+        None, "Use character n-grams. Default: if most words are rare."
+    )
     width: int = option(300, "Width of the word vectors.", at_least=1, at_most=2000)
     max_tokens: int = option(256, "With --encoder: read this many subwords.", at_least=4)
     pooling: str = _pooling()

@@ -1,13 +1,17 @@
 """Turning a linear model's margins into probabilities."""
 
+import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
-from scipy.special import logit
 
-from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL, Chosen, Labels, LabelSpace
+from textgraph_tui.labels.spaces import MULTILABEL, Chosen, Labels, LabelSpace
 from textgraph_tui.utils.arrays import Floats
+
+_MAX_POWER = 0.8
+_MAX_LOG_ODDS = 14
 
 
 @dataclass(frozen=True)
@@ -21,31 +25,45 @@ class TemperatureScaling:
     power: float = 0.0
 
     def factors(self, logits: Floats) -> Floats:
-        lead = np.diff(np.partition(logits, -2, axis=1)[:, -2:])
-        return np.asarray(self.scale / (1 + lead) ** self.power, np.float32)
+        return self._factors_at(np.diff(np.partition(logits, -2, axis=1)[:, -2:]))
 
     @classmethod
     def fit(cls, logits: Floats, targets: Chosen) -> Self:
         """The least loss on whether the first class is right, over these held-out labels."""
-        from scipy.optimize import minimize
-
         is_right = np.take_along_axis(targets, logits.argmax(axis=1)[:, None], axis=1)
-        wanted = MULTILABEL.softened(is_right)
+        wanted = MULTILABEL.smoothed(is_right)
+        ranked = np.sort(logits, axis=1)
+        leads, gaps = ranked[:, -1:] - ranked[:, -2:-1], ranked[:, :-1] - ranked[:, -2:-1]
+        typical = 1 + float(np.median(leads))
 
-        def loss(point: Floats) -> float:
-            sure = MULTICLASS.probabilities(cls(*point).factors(logits) * logits).max(axis=1)
-            return MULTILABEL.total_loss(logit(sure.clip(1e-6, 1 - 1e-6))[:, None], wanted)
+        def candidate(point: tuple[float, float]) -> Self:
+            """From the log of the factor at the median lead, and the power."""
+            power = min(max(point[1], 0), _MAX_POWER)
+            return cls(min(max(math.exp(point[0]) * typical**power, 0.3), 5), power)
 
-        bounds = [(0.3, 5), (0, 0.8)]
-        found = minimize(loss, [1.2, 0.1], method="Nelder-Mead", bounds=bounds, tol=0.01)
-        return cls(*found.x.tolist())
+        @cache
+        def loss(point: tuple[float, float]) -> float:
+            factors = candidate(point)._factors_at(leads)
+            log_odds = factors * leads - np.log(np.exp(factors * gaps).sum(axis=1, keepdims=True))
+            return MULTILABEL.total_loss(log_odds.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS), wanted)
+
+        # A compass search takes less time than importing scipy.optimize does.
+        best, step = (0.0, 0.125), 0.25
+        while step > 0.003:
+            moves = (0, 0), (step, 0), (-step, 0), (0, step), (0, -step)
+            found = min(((best[0] + across, best[1] + up) for across, up in moves), key=loss)
+            best, step = found, step / 2 if found == best else step
+        return candidate(best)
+
+    def _factors_at(self, leads: Floats) -> Floats:
+        return np.asarray(self.scale / (1 + leads) ** self.power, np.float32)
 
 
 def fitted_scale(margins: Floats, labels: Labels, label_space: LabelSpace) -> float:
     """The multiple of the margins with the least loss on these held-out labels."""
     from scipy.optimize import minimize_scalar
 
-    targets = label_space.softened(label_space.targets(labels, margins.shape[1]))
+    targets = label_space.smoothed(label_space.targets(labels, margins.shape[1]))
     found = minimize_scalar(
         lambda scale: label_space.total_loss(scale * margins, targets), bounds=(0.1, 50)
     )

@@ -3,8 +3,10 @@
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
 
 from textgraph_tui.config.hyperparameters import ModelSettings
 from textgraph_tui.config.request import TrainRequest
@@ -27,6 +29,18 @@ class Contributions:
     values: Floats  # words by classes
     remainder: Floats  # for each class
     remainder_name: str
+    # Further terms by token, from features of the text itself. These need not be known words.
+    by_token: dict[str, Floats] = field(default_factory=dict)
+
+    def merged(self, spellings: list[str]) -> tuple[list[str], Self]:
+        """Every token, and contributions whose `values` have a row for each, `by_token` included.
+
+        Args:
+            spellings: Of `words`, which come first.
+        """
+        rows = dict(zip(spellings, self.values, strict=True))
+        rows |= {token: rows.get(token, 0) + each for token, each in self.by_token.items()}
+        return list(rows), replace(self, values=np.stack(list(rows.values())), by_token={})
 
 
 class Model(ABC, Generic[SettingsT]):
@@ -66,6 +80,10 @@ class Model(ABC, Generic[SettingsT]):
         """A lazy `state_dict`, so that a GPU's weights are read back only if they are needed."""
         state = self.state_dict()
         return lambda: state
+
+    def keep_partial_fit(self) -> bool:
+        """After an interrupt in the first epoch: adopt what is fitted so far, if it can predict."""
+        return False
 
     def probabilities(self, batch: Batch) -> Floats:
         """Documents by classes."""

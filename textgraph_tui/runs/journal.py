@@ -9,7 +9,7 @@ from typing import Self
 
 import psutil
 
-from textgraph_tui.events import EpochEnded, Event, Notice, Progress, StageStarted
+from textgraph_tui.events import EpochEnded, Event, LearnerAdded, Notice, Progress, StageStarted
 from textgraph_tui.runs import layout
 from textgraph_tui.utils.locks import is_locked, locked
 
@@ -18,6 +18,7 @@ _KINDS: dict[str, type[Event]] = {
     "notice": Notice,
     "stage": StageStarted,
     "epoch": EpochEnded,
+    "learner": LearnerAdded,
 }
 _KIND_OF = {kind: name for name, kind in _KINDS.items()}
 _SECONDS_BETWEEN_PROGRESS = 0.25

@@ -77,7 +77,7 @@ class Trainer:
     def fit(self, task: Task) -> bool:
         """Leave the model on its best weights, and say whether it ran to the end.
 
-        An interruption before the first epoch ends leaves nothing to keep, and is passed on. So is
+        An interruption that leaves nothing to keep, as in most first epochs, is passed on. So is
         one that comes sooner than the run's last, whose weights are the better.
         """
         try:
@@ -85,6 +85,8 @@ class Trainer:
                 self._run(stage)
                 self._restore_best()
         except KeyboardInterrupt:
+            if self._best is None and self._model.keep_partial_fit():
+                self._best = self._model.snapshot()
             if self._best is None or not self._record_stop():
                 raise
             self._restore_best()

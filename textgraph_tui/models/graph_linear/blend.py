@@ -7,13 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.labels.spaces import Chosen, LabelSpace
+from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.utils.arrays import Floats
 
 # Precision of the Gaussian prior on the weights: about as strong as a few dozen documents.
 _PRIOR = 8.0
 # A learner that moves the logits by less than this is not worth fitting.
 _NEGLIGIBLE = 0.02
-_MAX_SCORES = 1_000_000
+_MAX_ITERATIONS = 30
+_TOLERANCE = 0.05  # in the total loss
+
+Point = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,14 @@ class Blend:
         total = sum(weight * scores[name] for name, weight in self.weights.items())
         return np.asarray(total + self.offset, np.float32)
 
+    def combine(self, scorers: dict[str, Scorer]) -> Scorer:
+        """The one scorer that gives these logits. Learners that `scorers` lacks add nothing."""
+        bias = np.full_like(next(iter(scorers.values())).bias, self.offset)
+        terms = [
+            (weight, scorers[name]) for name, weight in self.weights.items() if name in scorers
+        ]
+        return Scorer.weighted_sum(bias, terms)
+
     @classmethod
     def fit(
         cls,
@@ -35,39 +47,102 @@ class Blend:
         targets: Chosen,
         label_space: LabelSpace,
         deviations: dict[str, float],
+        sample_weights: Floats | None = None,
     ) -> Self:
         """Minimise the cross-entropy over non-negative weights.
 
         Args:
-            scores: each base learner's out-of-fold scores, documents by classes.
-            prior: the prior mean of each weight, for standardised scores.
-            targets: the same documents' labels.
-            label_space: gives the loss.
-            deviations: the standard deviation of each learner's scores.
+            scores: Each base learner's out-of-fold scores, documents by classes.
+            prior: The prior mean of each weight, for standardised scores.
+            targets: The same documents' labels.
+            label_space: Gives the loss.
+            deviations: The standard deviation of each learner's scores.
+            sample_weights: Of the documents.
         """
-        from scipy.optimize import minimize
-
-        every = slice(None, None, 1 + targets.size // _MAX_SCORES)
-        stacked = np.stack([each[every] / deviations[name] for name, each in scores.items()])
-        soft, start = (
-            label_space.softened(targets[every]),
-            np.array([prior[name] for name in scores]),
+        inputs = [each / np.float32(deviations[name]) for name, each in scores.items()]
+        has_offset = label_space.is_multilabel  # softmax would ignore one
+        problem = _Problem(
+            np.stack(inputs + [np.ones_like(inputs[0])] * has_offset),
+            label_space.smoothed(targets),
+            np.ones(len(targets), np.float32) if sample_weights is None else sample_weights,
+            np.array([prior[name] for name in scores] + [0.0] * has_offset),
+            np.array([True] * len(scores) + [False] * has_offset),
+            label_space,
         )
-
-        def objective(point: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-            weights, offset = point[:-1], float(point[-1])
-            logits = np.tensordot(weights.astype(np.float32), stacked, 1) + offset
-            errors = label_space.probabilities(logits) - soft
-            loss = label_space.total_loss(logits, soft) + _PRIOR / 2 * np.sum(
-                (weights - start) ** 2
-            )
-            gradient = np.tensordot(stacked, errors, 2) + _PRIOR * (weights - start)
-            return loss, np.append(gradient, errors.sum() * label_space.is_multiple)
-
-        bounds = [(0, None)] * len(start) + [(None, None)]
-        *weights, offset = minimize(
-            objective, np.append(start, 0), jac=True, bounds=bounds, options={"maxiter": 60}
-        ).x.tolist()
+        *weights, offset = problem.solve().tolist() + [0.0] * (not has_offset)
         least = min(_NEGLIGIBLE, max(weights))
         kept = {name: each for name, each in zip(scores, weights, strict=True) if each >= least}
         return cls({name: weight / deviations[name] for name, weight in kept.items()}, offset)
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """Logistic regression on a handful of inputs, by projected Newton steps.
+
+    L-BFGS-B takes ten times as many passes over the scores, and importing scipy.optimize takes
+    longer than either.
+    """
+
+    inputs: Floats  # inputs by documents by classes
+    targets: Floats
+    sample_weights: Floats
+    prior: Point
+    is_learner: NDArray[np.bool_]  # and so is non-negative, with a prior
+    label_space: LabelSpace
+
+    def solve(self) -> Point:
+        # Newton's method overshoots from logits that are too confident.
+        point = self.prior / max(1.0, self.prior.sum())
+        loss, probabilities = self._evaluate(point)
+        for _ in range(_MAX_ITERATIONS):
+            gradient, hessian = self._derivatives(point, probabilities)
+            step = self._feasible_step(point, gradient, hessian)
+            if -gradient @ step < _TOLERANCE:
+                break
+            for halvings in range(_MAX_ITERATIONS):
+                candidate = point + step / 2**halvings
+                candidate_loss, probabilities = self._evaluate(candidate)
+                if candidate_loss < loss:
+                    break
+            else:
+                break
+            point, loss = candidate, candidate_loss
+        return point
+
+    def _evaluate(self, point: Point) -> tuple[float, Floats]:
+        logits = np.tensordot(point.astype(np.float32), self.inputs, 1)
+        probabilities = self.label_space.probabilities(logits)
+        if self.label_space.is_multilabel:
+            losses = (np.logaddexp(0, logits) - self.targets * logits).sum(axis=1)
+        else:
+            normalisers = logits.max(axis=1) - np.log(probabilities.max(axis=1))
+            losses = normalisers - np.einsum("ij,ij->i", self.targets, logits)
+        penalty = _PRIOR / 2 * np.sum(self.is_learner * (point - self.prior) ** 2)
+        return float(np.sum(self.sample_weights * losses, dtype=float) + penalty), probabilities
+
+    def _derivatives(self, point: Point, probabilities: Floats) -> tuple[Point, Point]:
+        flat, weights = self.inputs.reshape(len(point), -1), self.sample_weights[:, None]
+        gradient = flat @ (weights * (probabilities - self.targets)).ravel()
+        if self.label_space.is_multilabel:
+            spread = self.inputs * np.sqrt(weights * probabilities * (1 - probabilities))
+        else:
+            spread = self.inputs - np.einsum("kij,ij->ki", self.inputs, probabilities)[..., None]
+            spread *= np.sqrt(weights * probabilities)
+        spread = spread.reshape(len(point), -1)
+        precision = np.where(self.is_learner, _PRIOR, 0)
+        hessian = spread @ spread.T + np.diag(precision + 1e-3)
+        return gradient + precision * (point - self.prior), hessian
+
+    def _feasible_step(self, point: Point, gradient: Point, hessian: Point) -> Point:
+        """The Newton step, with any weight that it would make negative taken to zero instead."""
+        is_free = ~self.is_learner | (point > 0) | (gradient < 0)
+        step = np.zeros_like(point)
+        while True:
+            step[is_free] = 0
+            pull = (gradient + hessian @ step)[is_free]
+            step[is_free] = -np.linalg.solve(hessian[np.ix_(is_free, is_free)], pull)
+            crossing = np.flatnonzero(is_free & self.is_learner & (point + step < 0))
+            if not len(crossing):
+                return step
+            first = crossing[np.argmax(point[crossing] / step[crossing])]
+            is_free[first], step[first] = False, -point[first]

@@ -1,52 +1,81 @@
 """Base learners that are fitted in closed form.
 
-Each takes a label matrix, the graph's documents by classes. A row holds a document's labels, its
+Each takes a sparse label matrix, documents by classes. A row holds a document's labels, its
 pseudo-labels, or zeros.
 """
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from textgraph_tui.models.graph_linear.scorer import ENCODER, LabelPropagation, Scorer
-from textgraph_tui.models.graph_linear.svm_learners import TrainingFeatures
+from textgraph_tui.models.graph_linear.propagation import LabelPropagation
+from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
+from textgraph_tui.models.graph_linear.tables import Table, compact, multiply, should_be_sparse
+from textgraph_tui.models.graph_linear.training_data import TrainingFeatures, scatter_rows
+from textgraph_tui.models.graph_linear.views import EMBEDDED
+from textgraph_tui.ops.matrices import rows_of, with_values
 from textgraph_tui.utils.arrays import Floats
 
 _BAYES_SMOOTHING = 0.1
 _MIN_SHRINKAGE = 0.3
 
 
-def complement_bayes(features: TrainingFeatures, labels: Floats) -> Scorer:
+def complement_bayes(features: TrainingFeatures, labels: csr_array) -> Scorer:
     """Complement naive Bayes (Rennie et al. 2003) on words and bigrams."""
-    coefficients = {}
-    for name in ("words", "pairs"):
-        counts = features.graph.views[name].T @ labels
-        others = counts.sum(axis=1, keepdims=True) - counts + _BAYES_SMOOTHING
-        coefficients[name] = _centred(-np.log(others / others.sum(axis=0)))
-    return Scorer(np.zeros(labels.shape[1], np.float32), coefficients)
+    views = features.graph.views
+    tables = {name: _complement_weights(_sums(views[name], labels)) for name in ("words", "pairs")}
+    return Scorer(np.zeros(labels.shape[1], np.float32), tables)
 
 
-def discriminant_analysis(features: TrainingFeatures, labels: Floats) -> Scorer:
+def _complement_weights(counts: csr_array) -> Table:
+    """-ln P(feature | any other class), centred over the classes."""
+    features, classes = counts.shape
+    totals = (counts.sum(axis=1, dtype=np.float64) + _BAYES_SMOOTHING)[rows_of(counts)]
+    weights = with_values(counts, -np.log1p(-counts.data / totals).astype(np.float32))
+    if should_be_sparse(features, classes):
+        return weights  # so many classes have nearly the same complement, and normaliser
+    sizes = counts.sum(axis=0, dtype=np.float64)
+    normalisers = np.log(sizes.sum() - sizes + _BAYES_SMOOTHING * max(features, 1))
+    table: Floats = weights.toarray()
+    table -= (weights.sum(axis=1) / classes)[:, None]
+    table += _centred(normalisers)
+    return table
+
+
+def discriminant_analysis(features: TrainingFeatures, labels: csr_array) -> Scorer:
     """Linear discriminant analysis of the documents' vectors, with a shrunken covariance."""
-    graph, known = features.graph, np.flatnonzero(labels.any(axis=1))
-    vectors = np.hstack([graph.views.vectors("words")[known], graph.embeddings[known]])
-    labels, width = labels[known], vectors.shape[1]
-    sizes = labels.sum(axis=0, dtype=np.float64)
-    centres = labels.T @ vectors / (sizes[:, None] + 1)
-    vectors *= np.sqrt(labels.sum(axis=1, keepdims=True))
+    graph, known = features.graph, np.flatnonzero(np.diff(labels.indptr))
+    vectors = graph.views.vectors("words")[known]
+    graph_width, labels = vectors.shape[1], labels[known]
+    if graph.embeddings.size:
+        vectors = np.hstack([vectors, graph.embeddings[known]])
+    sizes, width = labels.sum(axis=0, dtype=np.float64), vectors.shape[1]
+    centres = multiply(labels.T.tocsr(), vectors, 1) / (sizes[:, None] + 1)
+    vectors *= np.sqrt(labels.sum(axis=1))[:, None]
     within = (vectors.T @ vectors - (centres.T * (sizes + 2)) @ centres) / max(sizes.sum(), 1)
     shrinkage = max(_MIN_SHRINKAGE, width / (width + sizes.sum()))
     sphere = np.eye(width) * (np.trace(within) + 1e-3) / width
     weights = np.linalg.solve((1 - shrinkage) * within + shrinkage * sphere, centres.T)
     bias = np.log(sizes + 0.1) - (centres.T * weights).sum(axis=0) / 2
-    of_graph, of_encoder = np.split(_centred(weights), [features.word_vectors.shape[1]])
-    coefficients = {"linked_words": features.word_vectors @ of_graph, ENCODER: of_encoder}
-    return Scorer(_centred(bias), {name: each for name, each in coefficients.items() if len(each)})
+    of_graph, of_encoder = np.split(_centred(weights), [graph_width])
+    tables = {EMBEDDED + "words": of_graph, ENCODER: of_encoder}
+    return Scorer(_centred(bias), {name: each for name, each in tables.items() if len(each)})
 
 
-def label_propagation(view: str, features: TrainingFeatures, labels: Floats) -> Scorer:
+def label_propagation(view: str, features: TrainingFeatures, labels: csr_array) -> Scorer:
     """Label propagation over the bipartite graph of documents and one view's features."""
-    edges, centred = features.graph.views[view], labels - labels.mean(axis=0)
-    propagation = LabelPropagation(centred, edges.T @ centred, edges.sum(axis=0))
+    edges = features.graph.views[view]
+    propagation = LabelPropagation(
+        scatter_rows(labels, features.graph.nodes, features.nodes_in_all),
+        compact(_sums(edges, labels)),
+        edges.sum(axis=0),
+        labels.sum(axis=0) / np.float32(len(features)),
+    )
     return Scorer(np.zeros(labels.shape[1], np.float32), propagations={view: propagation})
+
+
+def _sums(view: csr_array, labels: csr_array) -> csr_array:
+    """Features by classes: `view.T @ labels`, without transposing the large matrix."""
+    return (labels.T.tocsr() @ view).T.tocsr()
 
 
 def _centred(scores: Floats) -> Floats:

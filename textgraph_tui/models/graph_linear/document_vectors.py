@@ -22,7 +22,7 @@ _LARGE_CORPUS_WIDTH = 384
 
 def sparse_features(documents: Documents, subwords: csr_array) -> csr_array:
     """TF-IDF of words, bigrams and the words' character n-grams, side by side."""
-    words, pairs = documents.views.words, documents.views.pairs
+    words, pairs = documents.views["words"], documents.views["pairs"]
     blocks = [WORDS * words, PAIRS * pairs, SUBWORDS * (words @ subwords)]
     return hstack(blocks, format="csr", dtype=np.float32)
 

@@ -1,120 +1,144 @@
-"""The feature extractor: document frequencies, the bigram vocabulary and word vectors."""
+"""The feature extractor: document frequencies, n-gram vocabularies and word vectors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
+from textgraph_tui.corpus.text.ngrams import NgramVocabulary, code_points
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.graphs.builder import EdgeWeigher, document_frequency, smoothed_idf, word_edges
+from textgraph_tui.models.graph_linear.characters import (
+    CHARACTER_LENGTHS,
+    has_many_unseen_words,
+    normalize_text,
+)
 from textgraph_tui.nn.stages import Context
-from textgraph_tui.ops.matrices import ABSENT, find_keys
 from textgraph_tui.ops.svd import truncated_svd
-from textgraph_tui.utils.arrays import Arrays, Floats
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 # These bound the time and memory that a large corpus takes. Of the tokens, documents are sampled.
-_MAX_LINKED_WORDS = 40_000
-_MAX_COUNTED_TOKENS = 12_000_000
-_MAX_PAIR_WEIGHTS = 20_000_000
-# Documents in a chunk. Temporary arrays take several times the memory of their result.
-CHUNK_SIZE = 50_000
-_STORED_KEYS = {
-    "documents": "documents",
-    "document_frequency": "word_holders",
-    "pair_keys": "pair_keys",
-    "pair_frequency": "pair_holders",
-    "word_vectors": "word_vectors",
-}
+MAX_WORD_VECTORS = 40_000
+MAX_COUNTED_TOKENS = 12_000_000
+_MAX_COUNTED_CHARACTERS = 4_000_000
+_CHUNK_SIZE = 50_000  # documents
+_BIGRAMS = (2, 2)
+# Documents that share a bigram of so low a document frequency often quote each other.
+_RARE_PAIR_FREQUENCY = 8
+_NONE = np.empty(0, np.int64)
+
+
+def max_ngrams(classes: int) -> int:
+    """The size limit of an n-gram vocabulary. With hundreds of classes, tables are sparse."""
+    return 20_000_000 // min(max(classes, 20), 200)
 
 
 @dataclass(frozen=True)
 class FeatureExtractor:
     """Corpus statistics that need no labels."""
 
-    documents: NDArray[np.int64]  # one value
+    documents: int
     document_frequency: NDArray[np.int64]  # of each word
-    pair_keys: NDArray[np.int64]  # each bigram as first × vocabulary size + second, sorted
-    pair_frequency: NDArray[np.int64]  # each bigram's document frequency
+    pairs: NgramVocabulary  # of word bigrams
+    pair_frequency: NDArray[np.int64]
+    characters: NgramVocabulary  # of character n-grams; empty unless the corpus calls for them
+    character_idf: Floats
     word_vectors: Floats  # of the most frequent words
     weigher: EdgeWeigher
 
     @classmethod
     def fit(
-        cls, tokens: Tokens, settings: GraphLinearSettings, context: Context, report: Report
+        cls,
+        tokens: Tokens,
+        settings: GraphLinearSettings,
+        context: Context,
+        report: Report,
+        texts: Callable[[], list[str]] | None = None,
     ) -> Self:
-        sample = _sample(tokens, context.seed)
-        report(Progress("Counting pairs of words"))
-        max_pairs = _MAX_PAIR_WEIGHTS // max(context.classes, 20) * settings.pairs
-        keys = _frequent_pairs(sample, max_pairs)
+        """Fit on the graph's documents. Without their `texts`, it has no character n-grams."""
+        report(Progress("Counting n-grams"))
+        threads, limit = context.threads, max_ngrams(context.classes)
+        sample = tokens.select(_sample(tokens.lengths, MAX_COUNTED_TOKENS, context.seed))
+        pairs, pair_frequency = NgramVocabulary.fit(sample, _BIGRAMS, limit * settings.pairs)
+        if sample is not tokens:
+            chunks = (pairs.encode(each, threads) for each in tokens.chunks(_CHUNK_SIZE))
+            pair_frequency = np.sum([document_frequency(each, threads) for each in chunks], axis=0)
+        wanted = (
+            has_many_unseen_words(sample) if settings.characters is None else settings.characters
+        )
+        characters = _character_ngrams(texts() if texts and wanted else [], limit, context.seed)
         report(Progress("Deriving word vectors from the PMI graph"))
         return cls(
-            np.array([len(tokens)]),
-            document_frequency(tokens, context.threads),
-            keys,
-            np.sum(
-                [
-                    document_frequency(pair_tokens(each, keys), context.threads)
-                    for each in tokens.chunks(CHUNK_SIZE)
-                ],
-                axis=0,
-            ),
+            len(tokens),
+            np.sum([document_frequency(each, threads) for each in tokens.chunks(_CHUNK_SIZE)], 0),
+            pairs,
+            pair_frequency,
+            *characters,
             _word_vectors(sample, settings.width * settings.graph, context),
             EdgeWeigher.fit(tokens, context.graph),
         )
 
-    def idf(self, frequency: NDArray[np.int64]) -> Floats:
-        return smoothed_idf(self.documents.item(), frequency)
+    @cached_property
+    def word_idf(self) -> Floats:
+        return smoothed_idf(self.documents, self.document_frequency)
+
+    @cached_property
+    def pair_idf(self) -> Floats:
+        return smoothed_idf(self.documents, self.pair_frequency)
+
+    @cached_property
+    def rare_pair_idf(self) -> Floats:
+        """Zero for the bigrams that are not rare."""
+        return self.pair_idf * (self.pair_frequency <= _RARE_PAIR_FREQUENCY)
 
     def state_dict(self) -> Arrays:
-        arrays = {key: getattr(self, name) for name, key in _STORED_KEYS.items()}
-        return arrays | self.weigher.state_dict() | {"word_vectors": self.word_vectors.astype("f2")}
+        return self.weigher.state_dict() | {
+            "documents": np.array([self.documents]),
+            "word_holders": self.document_frequency,
+            "pair_keys": self.pairs.keys,
+            "pair_holders": self.pair_frequency,
+            "character_keys": self.characters.keys,
+            "character_idf": self.character_idf,
+            "word_vectors": self.word_vectors.astype(np.float16),
+        }
 
     @classmethod
     def restore(cls, context: Context, state: Arrays) -> Self:
-        arrays = {name: state[key] for name, key in _STORED_KEYS.items()}
-        arrays["word_vectors"] = arrays["word_vectors"].astype(np.float32)
-        return cls(**arrays, weigher=EdgeWeigher.restore(context.graph, state))
+        return cls(
+            state["documents"].item(),
+            state["word_holders"],
+            NgramVocabulary(state["pair_keys"], _BIGRAMS),
+            state["pair_holders"],
+            NgramVocabulary(state.get("character_keys", _NONE), CHARACTER_LENGTHS),
+            state.get("character_idf", _NONE).astype(np.float32),
+            state["word_vectors"].astype(np.float32),
+            EdgeWeigher.restore(context.graph, state),
+        )
 
 
-def pair_tokens(tokens: Tokens, known: NDArray[np.int64]) -> Tokens:
-    """Each document's bigrams, as indices into the sorted keys `known`. Others are dropped."""
-    # Sorted, the keys are looked up in the order that the known ones lie in memory.
-    distinct, places = np.unique(_keys(tokens), return_inverse=True)
-    numbers = find_keys(known, distinct).astype(np.int32)[places]
-    return Tokens(numbers, tokens.offsets, len(known)).where(numbers != ABSENT)
+def _sample(lengths: Indices, limit: int, seed: int) -> Indices:
+    """Documents whose lengths sum to about the limit, or all of them."""
+    draws = np.random.default_rng(seed).random(len(lengths))
+    return np.flatnonzero(draws * lengths.sum() <= limit)
 
 
-def _keys(tokens: Tokens) -> NDArray[np.int64]:
-    """The key of the bigram that ends at each token."""
-    keys = np.roll(tokens.ids, 1).astype(np.int64) * tokens.vocabulary_size + tokens.ids
-    keys[tokens.offsets[:-1][tokens.lengths > 0]] = ABSENT
-    return keys
-
-
-def _sample(tokens: Tokens, seed: int) -> Tokens:
-    if len(tokens.ids) <= _MAX_COUNTED_TOKENS:
-        return tokens
-    draws = np.random.default_rng(seed).random(len(tokens))
-    return tokens.select(np.flatnonzero(draws < _MAX_COUNTED_TOKENS / len(tokens.ids)))
-
-
-def _frequent_pairs(tokens: Tokens, most: int) -> NDArray[np.int64]:
-    """The sorted keys of at most `most` bigrams, each in at least two documents."""
-    keys, counts = np.unique(_keys(tokens), return_counts=True)
-    keys = keys[(counts > 1) & (keys != ABSENT)]
-    frequency = document_frequency(pair_tokens(tokens, keys), threads=1)
-    ranked = np.argsort(-frequency, kind="stable")[: min(most, np.count_nonzero(frequency > 1))]
-    return np.sort(keys[ranked])
+def _character_ngrams(texts: list[str], limit: int, seed: int) -> tuple[NgramVocabulary, Floats]:
+    sample = _sample(np.fromiter(map(len, texts), np.int64), _MAX_COUNTED_CHARACTERS, seed)
+    characters = code_points([normalize_text(texts[at]) for at in sample.tolist()])
+    vocabulary, frequency = NgramVocabulary.fit(characters, CHARACTER_LENGTHS, limit)
+    return vocabulary, smoothed_idf(len(sample), frequency)
 
 
 def _word_vectors(tokens: Tokens, width: int, context: Context) -> Floats:
     """Word vectors from a truncated SVD of the positive PMI matrix (Levy and Goldberg 2014)."""
     counts = np.bincount(tokens.ids, minlength=1)
-    # The vocabulary has the commonest words first.
-    words = min(_MAX_LINKED_WORDS, int((counts > 1).sum()))
+    # The vocabulary has the most frequent words first.
+    words = min(MAX_WORD_VECTORS, int((counts > 1).sum()))
     if not (words and width):
         return np.zeros((0, 0), np.float32)
     common = tokens.where(tokens.ids < words)
@@ -125,5 +149,5 @@ def _word_vectors(tokens: Tokens, width: int, context: Context) -> Floats:
     vectors /= np.sqrt(np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12))
     # What all documents share would otherwise be most of each one's vector.
     weights = counts[:words] ** 0.75
-    vectors -= (weights @ vectors / weights.sum()).astype(np.float32)
+    vectors -= np.einsum("i,ij", (weights / weights.sum()).astype(np.float32), vectors)
     return np.asarray(vectors.astype(np.float16), np.float32)  # as a run stores them

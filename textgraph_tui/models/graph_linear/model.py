@@ -27,6 +27,7 @@ from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
 from textgraph_tui.corpus.scarcity import are_few, is_pool
+from textgraph_tui.corpus.text.tokenizers import TOKENIZERS
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
@@ -35,12 +36,18 @@ from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.labels.calibration import TemperatureScaling, fitted_scale
 from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.models.base import Contributions, Model
+from textgraph_tui.models.graph_linear.characters import subword_matrix
+from textgraph_tui.models.graph_linear.contributions import (
+    character_contributions,
+    word_contributions,
+)
 from textgraph_tui.models.graph_linear.extractor import FeatureExtractor
 from textgraph_tui.models.graph_linear.few_labels import PoolSummary, fit_few_labels
+from textgraph_tui.models.graph_linear.out_of_fold import StackingWeights
 from textgraph_tui.models.graph_linear.pool import PoolClassifier
 from textgraph_tui.models.graph_linear.scorer import Documents, Scorer
-from textgraph_tui.models.graph_linear.stacking import StackingEnsemble, StackingWeights
-from textgraph_tui.models.graph_linear.svm_learners import TrainingFeatures, subwords
+from textgraph_tui.models.graph_linear.stacking import StackingEnsemble
+from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures, sample_of
 from textgraph_tui.models.graph_linear.views import Views
 from textgraph_tui.nn.stages import Stage, Task, TrainingScore
 from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
@@ -70,6 +77,7 @@ class GraphLinear(Model[GraphLinearSettings]):
     _scorer: Scorer
     _fit: Callable[[Examples], object]  # the learner that `stages` chose
     _stacking: StackingWeights | None = None  # with many labels
+    _ensemble: StackingEnsemble | None = None  # in training only
     _pool: PoolSummary | None = None  # with few
     _links: LinkEvidence | None = None
     _embeddings: Floats  # of the graph's documents
@@ -113,17 +121,18 @@ class GraphLinear(Model[GraphLinearSettings]):
         if self._has_few_labels(task):
             yield self._few_label_stage(task, graph)
         else:
-            yield self._stacking_stage(task, graph)
+            yield from self._stacking_stages(task, graph)
 
     def fit_features(
         self, tokens: Tokens, texts: Callable[[], list[str]], report: Report
     ) -> Documents:
         """Learn what needs no labels from the graph's documents, and return their features."""
-        self._extractor = FeatureExtractor.fit(tokens, self.settings, self.context, report)
+        texts = cache(texts)
+        self._extractor = FeatureExtractor.fit(tokens, self.settings, self.context, report, texts)
         self._embeddings = np.empty((len(tokens), 0), np.float32)
         if self._cache:
             self._embeddings = self._cache(texts(), report)
-        views = Views(tokens, self._extractor, self.context.threads)
+        views = Views(tokens, self._extractor, self.context.threads, texts)
         return Documents(views, np.arange(len(tokens)), self._embeddings)
 
     def pool_classifier(
@@ -134,7 +143,8 @@ class GraphLinear(Model[GraphLinearSettings]):
         def encode(texts: list[str]) -> Documents:
             return self._documents(Batch.new(vocabulary.encode(texts).tokens, texts))
 
-        return PoolClassifier(graph, subwords(vocabulary.words), encode, self.context.seed, report)
+        subwords = subword_matrix(vocabulary.words)
+        return PoolClassifier(graph, subwords, encode, self.context.seed, report)
 
     def _has_few_labels(self, task: Task) -> bool:
         """Whether to propagate. With neither a pool nor an encoder, stacking does better."""
@@ -162,33 +172,40 @@ class GraphLinear(Model[GraphLinearSettings]):
         self._fit = fit
         return Stage("fitting", lambda progress: fit(task.training))
 
-    def _stacking_stage(self, task: Task, graph: Documents) -> Stage:
-        context, subword_matrix = self.context, cache(partial(subwords, task.vocabulary.words))
-        features = TrainingFeatures(
-            graph, self._extractor.word_vectors, subword_matrix, context.seed
-        )
+    def _stacking_stages(self, task: Task, graph: Documents) -> Iterator[Stage]:
+        context, subwords = self.context, cache(partial(subword_matrix, task.vocabulary.words))
+        features = TrainingFeatures(graph, subwords, context.seed, len(graph.nodes))
         ensemble = StackingEnsemble(features, self.settings, context.label_space, task.report)
+        labels = partial(Labelled.of, label_space=context.label_space, classes=context.classes)
+        sample = sample_of(task.training)
 
-        def fit(examples: Examples) -> None:
+        def cross_validate(progress: OnProgress) -> TrainingScore:
+            self._stacking, self._scorer = ensemble.cross_validate(labels(task.training))
+            return TrainingScore.of(self, sample)
+
+        def fit(examples: Examples) -> TrainingScore:
             assert self._stacking
-            nodes, targets = self._nodes_and_targets(examples)
-            fitted = ensemble.fit(self._stacking, nodes, targets)
+            labelled = labels(examples)
+            fitted = ensemble.fit(self._stacking, labelled)
             self._scorer = Scorer.restore(fitted.state_dict())  # rounded as a run stores it
             if task.links is not None:
                 known = context.label_space.probabilities(self._text_logits(graph)[0])
-                known[nodes] = targets
+                known[labelled.rows] = labelled.targets
                 self._links = LinkEvidence.fit(known, estimate_homophily(task.links, known))
+            return TrainingScore.of(self, sample)
 
-        def epoch(progress: OnProgress) -> TrainingScore:
-            self._stacking = ensemble.cross_validate(*self._nodes_and_targets(task.training))
-            fit(task.training)
-            return TrainingScore.of(self, task.training)
-
-        self._fit = fit
-        return Stage("fitting", epoch)
+        self._fit, self._ensemble = fit, ensemble
+        yield Stage("cross-validation", cross_validate, stateful=[ensemble])
+        yield Stage("fitting", lambda progress: fit(task.training), stateful=[ensemble])
 
     def refit(self, examples: Examples) -> bool:
         self._fit(examples)
+        return True
+
+    def keep_partial_fit(self) -> bool:
+        if not (self._ensemble and self._ensemble.partial_fit):
+            return False
+        self._stacking, self._scorer = self._ensemble.partial_fit()
         return True
 
     def calibrate(self, validation: Examples) -> None:
@@ -203,12 +220,15 @@ class GraphLinear(Model[GraphLinearSettings]):
 
     def contributions(self, document: Batch) -> Contributions:
         documents = self._documents(document)
-        words, values = self._scorer.contributions(documents)
+        words, values = word_contributions(self._scorer, documents)
         factor, of_links = self._text_logits(documents)[1].item(), self._link_logits(document)[0]
         remainder = factor * self._scorer.remainder(documents)[0] + of_links
         rest = "the encoder" if self._encoder else "the class's bias"
         rest += " with the links" * bool(of_links.any())
-        return Contributions(words, self._scale * factor * values, self._scale * remainder, rest)
+        tokenizer, scale = TOKENIZERS[self.context.graph.recipe.tokenizer], self._scale * factor
+        spelled = character_contributions(self._scorer, documents, tokenizer)
+        by_token = {token: scale * each for token, each in spelled.items()}
+        return Contributions(words, scale * values, self._scale * remainder, rest, by_token)
 
     def _text_logits(self, documents: Documents) -> tuple[Floats, Floats]:
         """The scores times each document's inverse temperature, and that column of factors."""
@@ -280,10 +300,6 @@ class GraphLinear(Model[GraphLinearSettings]):
         self._encoder = encoder.to(self.context.device)
         self.encoder_details = encoder.details
 
-    def _nodes_and_targets(self, examples: Examples) -> tuple[Indices, Chosen]:
-        targets = self.context.label_space.targets(examples.labels, self.context.classes)
-        return examples.batch.nodes, targets
-
     def _documents(self, batch: Batch) -> Documents:
         embeddings = self._embeddings[batch.nodes]
         if self._encoder and len(new := np.flatnonzero(batch.nodes == NO_NODE)):
@@ -291,5 +307,5 @@ class GraphLinear(Model[GraphLinearSettings]):
 
             texts, encode = batch.texts(), self._cache or partial(embed, self._encoder)
             embeddings[new] = encode([texts[at] for at in new])
-        views = Views(batch.tokens, self._extractor, self.context.threads)
+        views = Views(batch.tokens, self._extractor, self.context.threads, batch.texts)
         return Documents(views, batch.nodes, embeddings)

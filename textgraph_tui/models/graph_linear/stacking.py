@@ -1,92 +1,45 @@
-"""The stacking ensemble: its base learners, their cross-validation, and the final fit."""
+"""The stacking ensemble: cross-validation of the base learners, and their final fit."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple, Self
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
-from textgraph_tui.events import Progress, Report
-from textgraph_tui.labels.calibration import TemperatureScaling
-from textgraph_tui.labels.spaces import Chosen, LabelSpace
+from textgraph_tui.events import LearnerAdded, OnProgress, Progress, Report
+from textgraph_tui.labels.spaces import LabelSpace
+from textgraph_tui.models.graph_linear import shards
 from textgraph_tui.models.graph_linear.blend import Blend
-from textgraph_tui.models.graph_linear.closed_form_learners import (
-    complement_bayes,
-    discriminant_analysis,
-    label_propagation,
-)
-from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
-from textgraph_tui.models.graph_linear.svm_learners import (
-    SUBWORDS,
-    SvmSpec,
-    TrainingFeatures,
-    fit_svms,
-)
-from textgraph_tui.utils.arrays import Floats, Indices
+from textgraph_tui.models.graph_linear.learners import LEARNERS, usable_learners
+from textgraph_tui.models.graph_linear.out_of_fold import OutOfFold, StackingWeights
+from textgraph_tui.models.graph_linear.pseudo_labels import with_pseudo_labels
+from textgraph_tui.models.graph_linear.scorer import Scorer
+from textgraph_tui.models.graph_linear.svm_learners import SvmSpec
+from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures
+from textgraph_tui.utils.arrays import Arrays, Floats
+from textgraph_tui.utils.threads import map_interruptibly
 
-Subset = NDArray[np.bool_]
-# Cross-validation stops after the fold that brings it to this many documents.
-_MAX_HELD_OUT = 7000
-# With next to nothing held out, nothing has shown that the prior confidence is deserved.
-_UNVALIDATED_SCALE = 0.15
-_MIN_FOR_TEMPERATURE = 500
+# Warm starts keep a dual variable for each document and class, unless that is more than this.
+MAX_DUALS = 4_000_000
+# Learners run side by side, since one with few classes cannot use several threads by itself.
+MAX_CONCURRENT_LEARNERS = 3
 
-
-class BaseLearner(NamedTuple):
-    method: SvmSpec | Callable[[TrainingFeatures, Floats], Scorer]
-    prior_weight: float  # the prior mean of its stacking weight
-
-
-_BY_RARE_PAIRS = "neighbours by rare pairs"
-_ALL_VECTORS = {"words": 1.5, "opening": 1.5, ENCODER: 2}
-_SUPERVISED = {
-    "word vectors": BaseLearner(SvmSpec(("words",), _ALL_VECTORS, 0.4, ratio_power=0), 2.0),
-    "word pairs": BaseLearner(SvmSpec(("words", "pairs"), {"words": 0.5}, 0.2, ratio_power=2), 0.2),
-    "opening words": BaseLearner(SvmSpec(("opening",), {"opening": 0.5}, 1, ratio_power=1), 0.3),
-    "word pieces": BaseLearner(SvmSpec((SUBWORDS,), {}, 1, ratio_power=1), 0.2),
-    "naive Bayes": BaseLearner(complement_bayes, 0.1),
-    "class centres": BaseLearner(discriminant_analysis, 0.3),
-}
-# These also learn from the supervised learners' pseudo-labels for the graph's other documents.
-_SEMI_SUPERVISED = {
-    "self-trained centres": BaseLearner(discriminant_analysis, 1.5),
-    "neighbours by words": BaseLearner(partial(label_propagation, "words"), 0.3),
-    _BY_RARE_PAIRS: BaseLearner(partial(label_propagation, "rare_pairs"), 0.1),
-}
-
-
-@dataclass(frozen=True)
-class StackingWeights:
-    """What cross-validation chose."""
-
-    supervised: Blend  # of the supervised learners, which gives the pseudo-labels
-    final: Blend
-    importances: dict[str, float]  # each learner's share of the final blend
-    temperature: TemperatureScaling
-
-    def to_json(self) -> str:
-        blends = {"guessing": self.supervised, "final": self.final}
-        stored = {
-            key: {"weights": blend.weights, "offset": blend.offset} for key, blend in blends.items()
-        }
-        temperature = {"scale": self.temperature.scale, "power": self.temperature.power}
-        return json.dumps(stored | {"shares": self.importances, "tempering": temperature})
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        stored = json.loads(text)
-        supervised, final = (
-            Blend(stored[key]["weights"], stored[key]["offset"]) for key in ("guessing", "final")
-        )
-        temperature = TemperatureScaling(stored["tempering"]["scale"], stored["tempering"]["power"])
-        return cls(supervised, final, stored["shares"], temperature)
+Result = TypeVar("Result")
+Fit = tuple[StackingWeights, Scorer]
 
 
 class StackingEnsemble:
+    """Fits the base learners and their stacking weights.
+
+    Its state is the SVMs' dual variables, from which each fit is warm-started.
+
+    Attributes:
+        partial_fit: During cross-validation, builds a model from the learners that are done.
+    """
+
     def __init__(
         self,
         features: TrainingFeatures,
@@ -94,151 +47,152 @@ class StackingEnsemble:
         label_space: LabelSpace,
         report: Report,
     ) -> None:
-        self._features = replace(features, heartbeat=lambda: report(self._progress))
-        self._label_space, self._report = label_space, report
-        self._progress = Progress("Fitting")
-        has_vectors = features.word_vectors.size or features.graph.embeddings.size
+        self._features, self._label_space, self._report = features, label_space, report
+        self._titles = usable_learners(features.graph, settings)
+        self._duals: dict[str, Floats] = {}
+        self.partial_fit: Callable[[], Fit] | None = None
 
-        def usable(learners: dict[str, BaseLearner]) -> dict[str, BaseLearner]:
-            return {
-                k: v
-                for k, v in learners.items()
-                if has_vectors or v.method is not discriminant_analysis
-            }
+    def cross_validate(self, labelled: Labelled) -> Fit:
+        """Fit the stacking weights. A held-out document stays in the graph, unlabelled.
 
-        self._supervised = usable(_SUPERVISED)
-        self._semi_supervised = usable(_SEMI_SUPERVISED) if settings.graph else {}
-        if not features.graph.views.rare_pairs.nnz:
-            self._semi_supervised.pop(_BY_RARE_PAIRS, None)
-        # Without what they are named for, these two still read the words.
-        self._titles = {} if has_vectors else {"word vectors": "words"}
-        if not features.graph.views.pairs.nnz:
-            self._titles["word pairs"] = "words by class ratio"
+        Returns:
+            The weights, and the ensemble that the first fold trained.
+        """
+        with threadpool_limits(1, "blas"):  # its sums would depend on the number of threads
+            features, labelled = shards.sample_shard(self._features, labelled)
+            self._prepare(features)
+            folds = OutOfFold(features, labelled, self._label_space)
+            fits: dict[str, list[Scorer]] = {}
 
-    def cross_validate(self, nodes: Indices, targets: Chosen) -> StackingWeights:
-        """Fit the stacking weights. A held-out document stays in the graph, unlabelled."""
-        subsets, graph = _folds(targets, self._features.seed), self._features.graph
-        scores: list[dict[str, Floats]] = [{} for _ in subsets]
-        for name in self._steps("Cross-validating", list(self._supervised)):
-            fitted = self._fit_supervised(name, nodes, targets, subsets)
-            for fold, scorer in zip(scores, fitted, strict=True):
-                fold[name] = scorer(graph)
-        # No learner can name a class that its fold left without a document.
-        fair = [
-            ~subset & ~targets[:, ~targets[subset].any(axis=0)].any(axis=1) for subset in subsets
+            def fit_folds(name: str, progress: OnProgress) -> list[Scorer]:
+                sets = folds.training_sets
+                return [self._fit_supervised(features, each, name, progress) for each in sets]
+
+            supervised = self._stack(folds, fits, self._learners(False), fit_folds, None)
+            final = supervised
+            if names := self._learners(True):
+                labels = [
+                    self._label_matrix(features, training, supervised.combine(_fold(fits, number)))
+                    for number, training in enumerate(folds.training_sets)
+                ]
+
+                def fit_on_pseudo_labels(name: str, progress: OnProgress) -> list[Scorer]:
+                    return [_fit_closed_form(features, each, name, progress) for each in labels]
+
+                final = self._stack(folds, fits, names, fit_on_pseudo_labels, supervised)
+            self.partial_fit = None
+            weights = folds.stacking_weights(supervised, final, self._titles)
+            return weights, final.combine(_fold(fits, 0))
+
+    def fit(self, weights: StackingWeights, labelled: Labelled) -> Scorer:
+        """Fit the learners that earned a weight on all these labels, and sum them.
+
+        A large corpus is fitted shard by shard, and the shards' scorers are averaged.
+        """
+        semi_supervised = [name for name in self._learners(True) if name in weights.final.weights]
+        needed = weights.final.weights | (weights.supervised.weights if semi_supervised else {})
+        supervised = [name for name in self._learners(False) if name in needed]
+
+        def fit_supervised(shard: shards.Shard) -> dict[str, Scorer]:
+            return dict(self._map("Fitting", partial(self._fit_supervised, *shard), supervised))
+
+        def fit_semi_supervised(shard: shards.Shard) -> dict[str, Scorer]:
+            fit = partial(_fit_closed_form, shard[0], self._label_matrix(*shard, teacher))
+            return dict(self._map("Fitting", fit, semi_supervised))
+
+        with threadpool_limits(1, "blas"):
+            fits = _averaged(map(fit_supervised, shards.labelled_shards(self._features, labelled)))
+            if semi_supervised:
+                teacher = weights.supervised.combine(fits)
+                parts = shards.graph_shards(self._features, labelled)
+                fits |= _averaged(map(fit_semi_supervised, parts))
+            return weights.final.combine(fits)
+
+    def state_dict(self) -> Arrays:
+        return self._duals
+
+    def load_state_dict(self, state: Arrays) -> None:
+        self._duals = {name: duals.copy() for name, duals in state.items()}
+
+    def _learners(self, semi_supervised: bool) -> list[str]:
+        return [
+            name for name in self._titles if LEARNERS[name].is_semi_supervised == semi_supervised
         ]
-        held_out_nodes, truth = (
-            [nodes[rows] for rows in fair],
-            np.vstack([targets[rows] for rows in fair]),
-        )
-        held_out, deviations = _held_out(scores, held_out_nodes)
-        supervised = self._blend(held_out, truth, deviations)
-        for fold, subset in zip(scores, subsets, strict=True):
-            labels = self._label_matrix(nodes[subset], targets[subset], supervised(fold))
-            for name in self._semi_supervised:
-                self._features.heartbeat()
-                fold[name] = self._fit_closed_form(self._semi_supervised[name], labels)(graph)
-        held_out, deviations = _held_out(scores, held_out_nodes)
-        final = self._blend(held_out, truth, deviations)
 
-        sizes = {name: weight * deviations[name] for name, weight in final.weights.items()}
-        total = sum(sizes.values()) or 1
-        importances = {self._titles.get(name, name): size / total for name, size in sizes.items()}
-        if self._label_space.is_multiple or len(truth) < _MIN_FOR_TEMPERATURE:
-            return StackingWeights(supervised, final, importances, TemperatureScaling())
-        return StackingWeights(
-            supervised, final, importances, TemperatureScaling.fit(final(held_out), truth)
-        )
+    def _prepare(self, features: TrainingFeatures) -> None:
+        """Compute the views once, so that the folds need only slice them."""
+        for name in self._titles:
+            if isinstance(method := LEARNERS[name].method, SvmSpec):
+                self._report(Progress("Extracting features"))
+                method.views(features)
 
-    def fit(self, stacking: StackingWeights, nodes: Indices, targets: Chosen) -> Scorer:
-        supervised, final = stacking.supervised, stacking.final
-        transductive = [name for name in self._semi_supervised if name in final.weights]
-        needed = final.weights | (supervised.weights if transductive else {})
-        learners, everything = {}, [np.ones(len(nodes), bool)]
-        for name in self._steps("Fitting", [name for name in self._supervised if name in needed]):
-            (learners[name],) = self._fit_supervised(name, nodes, targets, everything)
-        if transductive:
-            scores = {name: learners[name](self._features.graph) for name in supervised.weights}
-            labels = self._label_matrix(nodes, targets, supervised(scores))
-            learners |= {
-                name: self._fit_closed_form(self._semi_supervised[name], labels)
-                for name in transductive
-            }
-        bias = np.full(targets.shape[1], final.offset, np.float32)
-        return Scorer.weighted_sum(
-            bias, ((weight, learners[name]) for name, weight in final.weights.items())
-        )
+    def _stack(
+        self,
+        folds: OutOfFold,
+        fits: dict[str, list[Scorer]],
+        names: list[str],
+        fit: Callable[[str, OnProgress], list[Scorer]],
+        supervised: Blend | None,
+    ) -> Blend:
+        """Add these learners to `folds` and `fits` one by one, and return the blend of all."""
 
-    def _steps(self, task: str, names: list[str]) -> Iterator[str]:
-        for number, name in enumerate(names):
-            self._progress = Progress(f"{task}: {name}", number / len(names))
-            self._report(self._progress)
-            yield name
+        def build(blend: Blend) -> Fit:
+            weights = folds.stacking_weights(supervised or blend, blend, self._titles)
+            return weights, blend.combine(_fold(fits, 0))
+
+        for name, fits[name] in self._map("Cross-validating", fit, names):
+            folds.add(name, fits[name])
+            blend = folds.blend(rough=name != names[-1])
+            self.partial_fit = partial(build, blend)
+            alone, blended = folds.accuracy(folds.scores[name]), folds.accuracy(blend(folds.scores))
+            if alone is not None and blended is not None:
+                step, steps = len(fits), len(self._titles)
+                self._report(LearnerAdded(self._titles[name], step, steps, alone, blended))
+        return blend
+
+    def _map(
+        self, task: str, fit: Callable[[str, OnProgress], Result], names: list[str]
+    ) -> Iterator[tuple[str, Result]]:
+        def waiting_for(number: int) -> None:
+            self._report(Progress(f"{task}: {self._titles[names[number]]}", number / len(names)))
+
+        workers = min(self._features.graph.views.threads, MAX_CONCURRENT_LEARNERS)
+        return zip(names, map_interruptibly(fit, names, workers, waiting_for), strict=True)
 
     def _fit_supervised(
-        self, name: str, nodes: Indices, targets: Chosen, subsets: Sequence[Subset]
-    ) -> Iterator[Scorer]:
-        learner, features = self._supervised[name], self._features
-        if isinstance(learner.method, SvmSpec):
-            widths = {ENCODER: features.graph.embeddings.size}
-            dense = {
-                source: scale
-                for source, scale in learner.method.dense.items()
-                if widths.get(source, features.word_vectors.size)
-            }
-            return fit_svms(replace(learner.method, dense=dense), features, nodes, targets, subsets)
-        return (
-            self._fit_closed_form(learner, self._label_matrix(nodes[subset], targets[subset]))
-            for subset in subsets
-        )
-
-    def _fit_closed_form(self, learner: BaseLearner, labels: Floats) -> Scorer:
-        assert not isinstance(learner.method, SvmSpec)
-        return learner.method(self._features, labels)
+        self, features: TrainingFeatures, labelled: Labelled, name: str, progress: OnProgress
+    ) -> Scorer:
+        method = LEARNERS[name].method
+        if not isinstance(method, SvmSpec):
+            return _fit_closed_form(features, labelled.matrix(len(features)), name, progress)
+        duals, shape = None, (len(features), labelled.classes)
+        if features is self._features and shape[0] * shape[1] <= MAX_DUALS:
+            duals = self._duals.setdefault(name, np.zeros(shape, np.float32))
+        return method.fit(features, labelled, duals, progress)
 
     def _label_matrix(
-        self, nodes: Indices, targets: Chosen, logits: Floats | None = None
-    ) -> Floats:
-        if logits is None:
-            labels = np.zeros((len(self._features.graph.nodes), targets.shape[1]), np.float32)
-        else:
-            labels = self._label_space.probabilities(logits)
-        labels[nodes] = targets
-        return labels
-
-    def _blend(
-        self, held_out: dict[str, Floats], truth: Chosen, deviations: dict[str, float]
-    ) -> Blend:
-        prior = {
-            name: learner.prior_weight for name, learner in (_SUPERVISED | _SEMI_SUPERVISED).items()
-        }
-        if len(truth) < truth.shape[1]:
-            prior = {name: _UNVALIDATED_SCALE * weight for name, weight in prior.items()}
-        return Blend.fit(held_out, prior, truth, self._label_space, deviations)
+        self, features: TrainingFeatures, labelled: Labelled, teacher: Scorer
+    ) -> csr_array:
+        self._report(Progress("Pseudo-labelling"))
+        return with_pseudo_labels(features.graph, labelled, teacher, self._label_space)
 
 
-def _held_out(
-    scores: list[dict[str, Floats]], held_out_nodes: list[Indices]
-) -> tuple[dict[str, Floats], dict[str, float]]:
-    """Each learner's scores for the nodes that each fold holds out, and their deviation."""
-    stacked = {
-        name: np.vstack(
-            [fold[name][nodes] for fold, nodes in zip(scores, held_out_nodes, strict=True)]
-        )
-        for name in scores[0]
-    }
-    return stacked, {name: _deviation(each) for name, each in scores[0].items()}
+def _fit_closed_form(
+    features: TrainingFeatures, labels: csr_array, name: str, progress: OnProgress
+) -> Scorer:
+    progress(0)
+    method = LEARNERS[name].method
+    assert not isinstance(method, SvmSpec)
+    return method(features, labels)
 
 
-def _deviation(scores: Floats) -> float:
-    return max(float(scores.std()), 1e-3)
+def _fold(fits: dict[str, list[Scorer]], number: int) -> dict[str, Scorer]:
+    return {name: scorers[number] for name, scorers in fits.items()}
 
 
-def _folds(targets: Chosen, seed: int) -> list[Subset]:
-    """The training mask of each stratified fold."""
-    count = 3 if len(targets) > 2000 else 5 if len(targets) > 300 else 10
-    shuffled = np.random.default_rng(seed).permutation(len(targets))
-    rarest = (targets / np.maximum(targets.sum(axis=0), 1)).argmax(axis=1)
-    places = np.argsort(shuffled[np.argsort(rarest[shuffled], kind="stable")])
-    needed = min(count, len(targets), 1 + _MAX_HELD_OUT * count // len(targets))
-    return [places % count != fold for fold in range(needed)]
+def _averaged(fits: Iterable[dict[str, Scorer]]) -> dict[str, Scorer]:
+    """Each learner's running mean over shards of equal size."""
+    mean: dict[str, Scorer] = {}
+    for count, fit in enumerate(fits, 1):
+        mean = {name: mean[name].pooled(fit.pop(name), 1 / count) for name in mean} or fit
+    return mean

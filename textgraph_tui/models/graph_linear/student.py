@@ -60,7 +60,7 @@ class Student:
     def scorer(self, word_vectors: Floats) -> Scorer:
         """The student, fitted on the whole pool. `word_vectors` are the feature extractor's."""
         fitted, views = self._fit(self._rows), self._pool.documents.views
-        bounds = np.cumsum([views.words.shape[1], views.pairs.shape[1]])
+        bounds = np.cumsum([views["words"].shape[1], views["pairs"].shape[1]])
         words, pairs, subwords = np.split(self._sparse_scale * fitted.sparse_weights, bounds)
         of_subwords = SpMM(self._pool.subwords, views.threads) @ subwords
         coefficients = {"words": WORDS * words + SUBWORDS * of_subwords, "pairs": PAIRS * pairs}

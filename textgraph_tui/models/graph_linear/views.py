@@ -1,111 +1,103 @@
-"""Feature matrices of documents. Each view is a sparse matrix over words or bigrams."""
+"""Feature matrices of documents: sparse ones over words or n-grams, and sums of word vectors."""
 
+import threading
 from collections.abc import Callable
-from functools import cached_property
+from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
+from textgraph_tui.corpus.text.ngrams import code_points, tf_idf
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.graphs.builder import term_counts
-from textgraph_tui.models.graph_linear.extractor import (
-    CHUNK_SIZE,
-    FeatureExtractor,
-    pair_tokens,
-)
-from textgraph_tui.ops.matrices import scaled_rows, unit_rows, where, with_values
-from textgraph_tui.ops.spmm import SpMM
+from textgraph_tui.models.graph_linear.characters import normalize_text
+from textgraph_tui.models.graph_linear.extractor import FeatureExtractor
+from textgraph_tui.models.graph_linear.tables import multiply
+from textgraph_tui.ops.matrices import scaled_rows, unit_rows
 from textgraph_tui.utils.arrays import Floats, Indices
 
-# A word this far into a text counts a quarter as much in its opening.
+CHARACTERS = "characters"
+# Before a view's name: the sum of its words' vectors, at unit length.
+EMBEDDED = "embedded_"
+# Before a view's name: that view, scaled so that times the word vectors it gives the embedded one.
+LINKED = "linked_"
 _OPENING_TOKENS = 20
-# Documents that share a bigram of so low a document frequency often quote each other.
-_RARE_PAIR_FREQUENCY = 8
+# A word `_OPENING_TOKENS` into a text counts a quarter as much as its first.
+_OPENING_WEIGHTS = 1 / (1 + np.arange(20 * _OPENING_TOKENS, dtype="f4") / _OPENING_TOKENS) ** 2
+
+
+def select_texts(texts: Callable[[], list[str]], rows: Indices) -> list[str]:
+    return list(map(texts().__getitem__, rows.tolist()))
 
 
 class Views:
-    """The views of some documents. Each is computed lazily, so an unused one costs nothing."""
+    """The views of some documents, by name. Each is computed once, when it is first used.
 
-    def __init__(self, tokens: Tokens, extractor: FeatureExtractor, threads: int) -> None:
-        self.tokens, self._extractor, self.threads = tokens, extractor, threads
-        self._vectors: dict[str, tuple[Floats, Floats]] = {}
+    words, pairs, rare_pairs, characters: TF-IDF of those terms.
+    opening: TF-IDF that decays with position, since a title or first sentence names the topic.
+    embedded_words, embedded_opening, linked_words, linked_opening: see the prefixes above.
+    """
+
+    def __init__(
+        self,
+        tokens: Tokens,
+        extractor: FeatureExtractor,
+        threads: int,
+        texts: Callable[[], list[str]] = list,
+    ) -> None:
+        self.tokens, self.extractor, self.threads, self.texts = tokens, extractor, threads, texts
+        self._cache: dict[str, Any] = {}
+        self._lock = threading.RLock()  # base learners are fitted concurrently
 
     def __len__(self) -> int:
         return len(self.tokens)
 
-    def __getitem__(self, name: str) -> csr_array:
-        return getattr(self, name)
-
-    @cached_property
-    def words(self) -> csr_array:
-        if self._extractor.weigher.settings.weighting == "bm25+":
-            return unit_rows(self._extractor.weigher.edges(self.tokens, self.threads))
-        return self._in_chunks(
-            lambda tokens: self._tf_idf(tokens, self._extractor.document_frequency)
-        )
-
-    @cached_property
-    def pairs(self) -> csr_array:
-        keys, frequency = self._extractor.pair_keys, self._extractor.pair_frequency
-        return self._in_chunks(lambda tokens: self._tf_idf(pair_tokens(tokens, keys), frequency))
-
-    @cached_property
-    def rare_pairs(self) -> csr_array:
-        is_rare = self._extractor.pair_frequency <= _RARE_PAIR_FREQUENCY
-        return unit_rows(where(self.pairs, is_rare[self.pairs.indices]))
-
-    @cached_property
-    def opening(self) -> csr_array:
-        """TF-IDF that decays with position: a title or first sentence often names the topic."""
-        return self._in_chunks(self._opening)
-
-    @cached_property
-    def linked_words(self) -> csr_array:
-        """`words`, scaled so that times the word vectors they give `vectors`."""
-        return scaled_rows(self._linked("words"), self._vectors_and_scales("words")[1])
-
-    @cached_property
-    def linked_opening(self) -> csr_array:
-        return scaled_rows(self._linked("opening"), self._vectors_and_scales("opening")[1])
+    def __getitem__(self, name: str) -> Any:
+        """A `csr_array`, or a dense array for an embedded view."""
+        with self._lock:
+            if name not in self._cache:
+                self._cache[name] = self._compute(name)
+            return self._cache[name]
 
     def vectors(self, name: str) -> Floats:
         """The sum of a view's word vectors, at unit length."""
-        return self._vectors_and_scales(name)[0]
+        return np.asarray(self[EMBEDDED + name])
+
+    def take(self, rows: Indices) -> "Views":
+        """The views of some of these documents, sliced from those that are computed already."""
+        texts = partial(select_texts, self.texts, rows)
+        taken = Views(self.tokens.select(rows), self.extractor, self.threads, texts)
+        with self._lock:
+            taken._cache = {name: view[rows] for name, view in self._cache.items()}
+        return taken
 
     def words_of(self, view: str, columns: Indices) -> list[Indices]:
         """The words that make up these features of a view: one array, or two for bigrams."""
         if not view.endswith("pairs"):
             return [columns]
-        return list(np.divmod(self._extractor.pair_keys[columns], self.tokens.vocabulary_size))
+        return list(np.divmod(self.extractor.pairs.keys[columns], self.tokens.vocabulary_size))
 
-    def _in_chunks(self, view: Callable[[Tokens], csr_array]) -> csr_array:
-        if len(self) <= CHUNK_SIZE:
-            return view(self.tokens)
-        return vstack(list(map(view, self.tokens.chunks(CHUNK_SIZE))), format="csr")
+    def _compute(self, name: str) -> csr_array | Floats:
+        extractor, tokens, threads = self.extractor, self.tokens, self.threads
+        if name == "words" and extractor.weigher.settings.weighting == "bm25+":
+            return unit_rows(extractor.weigher.edges(tokens, threads))
+        if name in ("words", "opening"):
+            decay = _OPENING_WEIGHTS if name == "opening" else None
+            return tf_idf(tokens, extractor.word_idf, threads, decay)
+        if name in ("pairs", "rare_pairs"):
+            idf = extractor.pair_idf if name == "pairs" else extractor.rare_pair_idf
+            return tf_idf(extractor.pairs.encode(tokens, threads), idf, threads)
+        if name == CHARACTERS:
+            characters = code_points(list(map(normalize_text, self.texts() or [""] * len(self))))
+            ngrams = extractor.characters.encode(characters, threads)
+            return tf_idf(ngrams, extractor.character_idf, threads)
 
-    def _opening(self, whole: Tokens) -> csr_array:
-        tokens = whole.head(20 * _OPENING_TOKENS)
-        values = self._extractor.idf(self._extractor.document_frequency[tokens.ids])
-        values /= (1 + tokens.places / _OPENING_TOKENS) ** 2
-        entries = values, tokens.ids, tokens.offsets.astype(np.int32)
-        matrix = csr_array(entries, (len(tokens), tokens.vocabulary_size))
-        matrix.sum_duplicates()
-        return unit_rows(matrix)
-
-    def _linked(self, name: str) -> csr_array:
-        return self[name][:, : len(self._extractor.word_vectors)]
-
-    def _vectors_and_scales(self, name: str) -> tuple[Floats, Floats]:
-        if name not in self._vectors:
-            sums = SpMM(self._linked(name), self.threads) @ self._extractor.word_vectors
-            lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))
-            scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-4)
-            sums *= scales[:, None]
-            self._vectors[name] = sums, scales
-        return self._vectors[name]
-
-    def _tf_idf(self, tokens: Tokens, frequency: NDArray[np.int64]) -> csr_array:
-        counts = term_counts(tokens, self.threads)
-        idf = self._extractor.idf(frequency)
-        return unit_rows(with_values(counts, (1 + np.log(counts.data)) * idf[counts.indices]))
+        words = self[name.removeprefix(EMBEDDED).removeprefix(LINKED)]
+        with_vectors = words[:, : len(extractor.word_vectors)]
+        sums = multiply(with_vectors, extractor.word_vectors, threads)
+        lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))
+        scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-4)
+        if name.startswith(LINKED):
+            return scaled_rows(with_vectors, scales)
+        sums *= scales[:, None]
+        return sums

@@ -1,0 +1,136 @@
+"""Cross-validation folds, the base learners' out-of-fold scores, and what is fitted on those."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from textgraph_tui.labels.calibration import TemperatureScaling
+from textgraph_tui.labels.spaces import LabelSpace
+from textgraph_tui.models.graph_linear.blend import Blend
+from textgraph_tui.models.graph_linear.learners import LEARNERS
+from textgraph_tui.models.graph_linear.scorer import Scorer
+from textgraph_tui.models.graph_linear.training_data import (
+    Labelled,
+    TrainingFeatures,
+    evenly_spaced,
+)
+from textgraph_tui.utils.arrays import Floats
+
+# Cross-validation stops after the fold that brings it to this many documents.
+_ENOUGH_HELD_OUT = 3000
+# Only a sample of the held-out documents is scored, if there would be more scores than this.
+_MAX_DOCUMENTS, MAX_SCORES = 20_000, 2_000_000
+# The blends that only report progress are fitted on fewer.
+_ROUGH_SCORES = 50_000
+_DEVIATION_SAMPLE = 300
+# With next to nothing held out, nothing has shown that the usual confidence is deserved.
+_UNVALIDATED_SCALE = 0.15
+_MIN_FOR_TEMPERATURE = 500
+
+
+@dataclass(frozen=True)
+class StackingWeights:
+    """What cross-validation chose."""
+
+    supervised: Blend  # of the supervised learners, which gives the pseudo-labels
+    final: Blend
+    importances: dict[str, float]  # each learner's share of the final blend
+    temperature: TemperatureScaling
+
+    def to_json(self) -> str:
+        blends = {"guessing": self.supervised, "final": self.final}
+        stored = {
+            key: {"weights": blend.weights, "offset": blend.offset} for key, blend in blends.items()
+        }
+        temperature = {"scale": self.temperature.scale, "power": self.temperature.power}
+        return json.dumps(stored | {"shares": self.importances, "tempering": temperature})
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        stored = json.loads(text)
+        supervised, final = (
+            Blend(stored[key]["weights"], stored[key]["offset"]) for key in ("guessing", "final")
+        )
+        temperature = TemperatureScaling(stored["tempering"]["scale"], stored["tempering"]["power"])
+        return cls(supervised, final, stored["shares"], temperature)
+
+
+class OutOfFold:
+    """Splits the labels into folds, and collects each learner's scores on the held-out ones.
+
+    Attributes:
+        training_sets: What each fold trains on.
+        scores: By learner: the held-out documents of all folds, by classes.
+    """
+
+    def __init__(
+        self, features: TrainingFeatures, labelled: Labelled, label_space: LabelSpace
+    ) -> None:
+        count = 3 if len(labelled) > 2000 else 5 if len(labelled) > 300 else 10
+        folds = labelled.folds(count, features.seed)
+        sizes = np.bincount(folds)
+        needed = np.flatnonzero((sizes > 0) & (np.cumsum(sizes) - sizes < _ENOUGH_HELD_OUT))
+        limit = min(_MAX_DOCUMENTS, MAX_SCORES // labelled.classes) // len(needed) + 1
+        self.training_sets = [labelled.take(folds != fold) for fold in needed]
+        held_out = []
+        for fold, training in zip(needed, self.training_sets, strict=True):
+            # No learner can predict a class that its fold left without a document.
+            is_fair = ~labelled.targets[:, ~training.targets.any(axis=0)].any(axis=1)
+            candidates = np.flatnonzero((folds == fold) & is_fair)
+            held_out.append(candidates[evenly_spaced(len(candidates), limit)])
+
+        self.scores: dict[str, Floats] = {}
+        self._deviations: dict[str, float] = {}
+        self._label_space = label_space
+        self._truth = labelled.take(np.concatenate(held_out))
+        self._is_validated = 2 * len(self._truth) >= min(2 * labelled.classes, limit)
+        self._documents = [features.graph.take(labelled.rows[each]) for each in held_out]
+        self._sample = features.graph.take(evenly_spaced(len(features), _DEVIATION_SAMPLE))
+
+    def add(self, name: str, scorers: Sequence[Scorer]) -> None:
+        """Score a learner, given its fit on each training set."""
+        pairs = zip(scorers, self._documents, strict=True)
+        self._deviations[name] = max(float(scorers[0](self._sample).std()), 1e-3)
+        self.scores[name] = np.vstack([scorer(documents) for scorer, documents in pairs])
+
+    def blend(self, *, rough: bool = False) -> Blend:
+        """The best blend of the learners so far. A rough one is fitted on a small sample."""
+        truth, scale = self._truth, 1 if self._is_validated else _UNVALIDATED_SCALE
+        rows = (
+            evenly_spaced(len(truth), 100 + _ROUGH_SCORES // truth.classes)
+            if rough
+            else slice(None)
+        )
+        return Blend.fit(
+            {name: each[rows] for name, each in self.scores.items()},
+            {name: scale * LEARNERS[name].prior_weight for name in self.scores},
+            truth.targets[rows],
+            self._label_space,
+            self._deviations,
+            truth.weights[rows],
+        )
+
+    def accuracy(self, logits: Floats) -> float | None:
+        """Of these held-out logits, or None if nothing could be held out."""
+        if not len(logits):
+            return None
+        is_multilabel = self._label_space.is_multilabel
+        chosen = logits > 0 if is_multilabel else self._label_space.decide(logits)
+        return float((chosen == self._truth.targets).all(axis=1).mean())
+
+    def stacking_weights(
+        self, supervised: Blend, final: Blend, titles: dict[str, str]
+    ) -> StackingWeights:
+        """The blends, with the final one's importances and its temperature."""
+        sizes = {
+            titles[name]: each * self._deviations[name] for name, each in final.weights.items()
+        }
+        total = sum(sizes.values()) or 1
+        importances = {title: size / total for title, size in sizes.items()}
+        temperature = TemperatureScaling()
+        if not self._label_space.is_multilabel and len(self._truth) >= _MIN_FOR_TEMPERATURE:
+            temperature = TemperatureScaling.fit(final(self.scores), self._truth.targets)
+        return StackingWeights(supervised, final, importances, temperature)

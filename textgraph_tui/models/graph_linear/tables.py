@@ -1,0 +1,70 @@
+"""Weight tables, features by classes: dense arrays, or sparse ones where classes are many."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
+from textgraph_tui.ops.spmm import SpMM
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
+
+Table = Floats | csr_array
+
+_MAX_DENSE_CLASSES = 32
+_MAX_DENSE_SIZE = 4_000_000
+# Above this share of non-zeros, a dense table is about as small and much faster.
+_MAX_SPARSE_DENSITY = 0.25
+
+
+def should_be_sparse(features: int, classes: int) -> bool:
+    """Whether a table of coefficients of this shape is worth pruning."""
+    return classes > _MAX_DENSE_CLASSES and features * classes > _MAX_DENSE_SIZE
+
+
+def pruned(table: Floats, threshold: float) -> csr_array:
+    """The entries whose magnitude exceeds the threshold."""
+    positions = np.flatnonzero(np.abs(table) > threshold)
+    height, width = table.shape
+    offsets = np.searchsorted(positions, width * np.arange(height + 1)).astype(np.int32)
+    columns = (positions % width).astype(np.int32)
+    return csr_array((table.ravel()[positions], columns, offsets), table.shape)
+
+
+def compact(table: csr_array) -> Table:
+    """The same values, in the form that suits their density."""
+    is_dense = table.nnz > _MAX_SPARSE_DENSITY * table.shape[0] * table.shape[1]
+    return table.toarray() if is_dense else table
+
+
+def multiply(features: csr_array | Floats, table: Table, threads: int) -> Floats:
+    """`features @ table`, as a dense array."""
+    if isinstance(features, np.ndarray):
+        return np.asarray(features @ table)
+    if isinstance(table, csr_array):
+        return np.asarray((features @ table).toarray())
+    return SpMM(features, threads) @ table
+
+
+def take_rows(table: Table, rows: Indices) -> Floats:
+    """`table[rows]`, as a dense array."""
+    return np.asarray(table[rows].toarray() if isinstance(table, csr_array) else table[rows])
+
+
+def add_scaled(total: Table | None, weight: float, table: Table) -> Table:
+    """`total + weight × table`. A dense `total` is overwritten."""
+    term = np.float32(weight) * table
+    if isinstance(total, np.ndarray) and isinstance(term, np.ndarray):
+        total += term
+        return total
+    return term if total is None else total + term
+
+
+def store_table(name: str, table: Table) -> Arrays:
+    """A dense table is one array under `name`, and a sparse one is several under `name.`."""
+    return prefixed(name, matrix_arrays(table)) if isinstance(table, csr_array) else {name: table}
+
+
+def restore_table(name: str, state: Arrays) -> Table:
+    """The inverse of `store_table`, in single precision."""
+    if name in state:
+        return state[name].astype(np.float32, copy=False)
+    return matrix_from(under(name, state))
