@@ -100,7 +100,8 @@ def test_the_file_opens_in_scipy_with_its_names(textgraph, tmp_path):
     counts = [report[key] for key in ("documents", "words", "word_edges", "document_edges")]
     assert counts == [3, 4, 2, 6]
     assert report["seconds"].keys() >= {"word_edges", "total"}
-    matrix, stored = scipy.sparse.load_npz("g.npz"), np.load("g.npz")
+    with np.load("g.npz") as file:
+        matrix, stored = scipy.sparse.load_npz("g.npz"), dict(file)
     assert (matrix.format, matrix.dtype) == ("csr", np.float32)
     expected = oracle.adjacency([[0, 1, 0], [1, 2], [2, 3]], 4, GraphSettings())
     np.testing.assert_allclose(matrix.toarray(), expected, rtol=1e-6)
@@ -115,7 +116,8 @@ def test_the_file_opens_in_scipy_with_its_names(textgraph, tmp_path):
 def test_the_vocabulary_is_pruned(textgraph, tmp_path, flags, words):
     (tmp_path / "tiny.csv").write_text("text\na a b\na b c\n")
     textgraph("build-graph", "tiny.csv", "-o", "g.npz", *flags)
-    assert np.load("g.npz")["words"].tolist() == words
+    with np.load("g.npz") as stored:
+        assert stored["words"].tolist() == words
 
 
 @pytest.mark.parametrize("flags", [[], ["--top-k", 5, "--weighting", "bm25+"]])
