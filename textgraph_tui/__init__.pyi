@@ -1,5 +1,6 @@
 """The public names. Add one here, and the package exports it."""
 
+from .analysis.evaluation import Evaluation as Evaluation
 from .api.analyses import class_scores as class_scores
 from .api.analyses import compare as compare
 from .api.analyses import mistakes as mistakes
@@ -21,6 +22,12 @@ from .api.fixing import undo as undo
 from .api.overview import class_profile as class_profile
 from .api.overview import corpus_map as corpus_map
 from .api.overview import findings as findings
+from .api.shipping import evaluate as evaluate
+from .api.shipping import export_model as export_model
+from .api.shipping import predict_file as predict_file
+from .config.prediction import AbstentionSettings as AbstentionSettings
+from .config.prediction import ServerSettings as ServerSettings
+from .config.settings import ClusterSettings as ClusterSettings
 from .config.settings import ComputeSettings as ComputeSettings
 from .config.settings import GraphSettings as GraphSettings
 from .config.settings import ProtocolSettings as ProtocolSettings
@@ -32,4 +39,8 @@ from .errors import TextgraphError as TextgraphError
 from .estimator import TextGraphClassifier as TextGraphClassifier
 from .graphs.npz import NamedGraph as NamedGraph
 from .runs.classifier import Classifier as Classifier
-from .training.fitted import Prediction as Prediction
+from .runs.model_file import ExportedModel as ExportedModel
+from .server.serving import create_app as create_app
+from .server.serving import serve as serve
+from .training.fitted import FittedModel as FittedModel
+from .training.predictions import Prediction as Prediction

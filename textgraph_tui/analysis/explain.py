@@ -15,6 +15,7 @@ from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.nn.devices import explaining_gpu_errors
 from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.utils.display import listing, one_line, quoted
 
 EXACT = "exact"
@@ -129,23 +130,23 @@ def reasons_for_document(classifier: Classifier, position: int) -> Reasons:
     return _reasons(classifier, model, batch, text, run.probabilities[[position]], chosen)
 
 
-def reasons_for_text(classifier: Classifier, text: str) -> Reasons:
+def reasons_for_text(classifier: FittedModel, text: str) -> Reasons:
     model, batch = classifier.model, classifier.encode([text])
     return _reasons(classifier, model, batch, text, classifier.probabilities_of(batch))
 
 
 def _reasons(
-    classifier: Classifier,
+    classifier: FittedModel,
     model: Model[Any],
     batch: Batch,
     text: str,
     probabilities: NDArray[np.float32],
     chosen: Chosen | None = None,
 ) -> Reasons:
-    with explaining_gpu_errors(classifier.run.record.request):
+    with explaining_gpu_errors(classifier.request):
         exact = model.contributions(batch)
         parts = exact or _leave_one_out(classifier, model, batch, text)
-    words = [classifier.run.corpus.vocabulary.words[word] for word in parts.words]
+    words = [classifier.vocabulary.words[word] for word in parts.words]
     if parts.by_token:
         words, parts = parts.merged(words)
     method, (decision,) = (
@@ -156,14 +157,14 @@ def _reasons(
 
 
 def _leave_one_out(
-    classifier: Classifier, model: Model[Any], batch: Batch, text: str
+    classifier: FittedModel, model: Model[Any], batch: Batch, text: str
 ) -> Contributions:
     """How far each class's logit (centred, under a softmax) falls when a word is taken out.
 
     A probability near one would hardly move. Each variant is a new text, even where the document
     is in the graph, and the rest makes that up.
     """
-    vocabulary = classifier.run.corpus.vocabulary
+    vocabulary = classifier.vocabulary
     places = defaultdict(list)
     for span in vocabulary.tokenizer.spans(text):
         if span.token in vocabulary.ids:

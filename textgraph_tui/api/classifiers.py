@@ -1,11 +1,14 @@
 """Training a classifier, loading one, and labelling text with it."""
 
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
+from typing import TypeVar
 
 from textgraph_tui.api.inputs import Data, StrPath, make_request, name_or_rows
 from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.options import Value
+from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import (
     IN_MEMORY,
     ComputeSettings,
@@ -17,10 +20,14 @@ from textgraph_tui.corpus.in_memory import InMemory, check_is_collection, docume
 from textgraph_tui.events import Report, warn_of_notices
 from textgraph_tui.pipeline import train as training
 from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.loading import StoredModel, load_model
 from textgraph_tui.runs.record import Status
 from textgraph_tui.runs.run import Run
-from textgraph_tui.training.fitted import Prediction
+from textgraph_tui.training.fitted import FittedModel
+from textgraph_tui.training.predictions import Prediction
 from textgraph_tui.utils.paths import user_path
+
+ModelT = TypeVar("ModelT", bound=FittedModel)
 
 
 def train(
@@ -79,36 +86,49 @@ def train(
     folder, record = training.train(request, folder, report, rows)
     if record.status is Status.STOPPED:
         raise KeyboardInterrupt
-    return load(folder, compute)
+    return Classifier(Run(folder), compute)
 
 
-def load(run: StrPath, compute: ComputeSettings | None = None) -> Classifier:
+def load(run: StrPath, compute: ComputeSettings | None = None) -> StoredModel:
     """Load a trained classifier.
 
     Args:
-        run: A run's folder, or its name in `textgraph runs`.
+        run: A run's folder, its name in `textgraph runs`, or a file from `export_model`.
         compute: The device and the number of threads to predict with.
 
     Returns:
-        The classifier. Its scores are in `.run.record`.
+        For a run, a `Classifier`, whose scores are in `.run.record`. For a model file, an
+        `ExportedModel`, whose scores are in `.card.record`.
     """
-    return Classifier(Run(Path(run)), compute)
+    return load_model(Path(run), compute)
 
 
 def predict(
-    run: Classifier | StrPath, texts: InMemory, *, reading: ReadSettings | None = None
+    run: FittedModel | StrPath,
+    texts: InMemory,
+    *,
+    reading: ReadSettings | None = None,
+    abstention: AbstentionSettings | None = None,
+    top: int = 0,
 ) -> list[Prediction]:
     """Label new text.
 
     Args:
-        run: A classifier, or what `load` takes.
+        run: A loaded model, or what `load` takes.
         texts: Documents; texts, which get their positions as ids; a data frame; or a dataset.
         reading: A frame's columns, where they differ from those of the training data.
+        abstention: When to give no label. By default every text gets one.
+        top: How many of the most probable classes each prediction lists.
 
     Returns:
         A prediction for each, in order.
     """
     check_is_collection(texts)
-    classifier = run if isinstance(run, Classifier) else load(run)
-    documents = documents_to_predict(texts, classifier.request.reading, reading)
-    return list(classifier.predict(documents))
+    model = as_model(run)
+    documents = documents_to_predict(texts, model.request.reading, reading)
+    return list(model.predict(documents, abstention=abstention, top=top))
+
+
+def as_model(model: ModelT | StrPath) -> ModelT | StoredModel:
+    """The model itself, or the one that this names."""
+    return load(model) if isinstance(model, str | PathLike) else model

@@ -10,6 +10,7 @@ import typer
 
 from textgraph_tui.cli import (
     corpora,
+    evaluating,
     explaining,
     exporting,
     finding,
@@ -17,6 +18,7 @@ from textgraph_tui.cli import (
     overview,
     predicting,
     reproducing,
+    shipping,
     sweeping,
     training,
 )
@@ -72,6 +74,8 @@ for _group in (
     corpora,
     training,
     predicting,
+    evaluating,
+    shipping,
     sweeping,
     reproducing,
     overview,

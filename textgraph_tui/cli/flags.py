@@ -20,6 +20,21 @@ Data = Annotated[str, DATA_ARGUMENT]
 RunName = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's folder, or its name in `textgraph runs`.")
 ]
+ModelName = Annotated[
+    str,
+    typer.Argument(
+        metavar="MODEL", help="A run, by its folder or its name, or a file from `export-model`."
+    ),
+]
+NewData = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="A table or a folder, as for DATA, or a folder of Parquet or JSON Lines shards. "
+        "Any other file, or -, has a document a line.",
+    ),
+]
+Top = Annotated[int, typer.Option(min=0, metavar="N", help="List the N most probable classes.")]
 Limit = Annotated[int | None, typer.Option("--limit", min=0, help="List at most this many.")]
 Seeds = Annotated[int, typer.Option(min=1, max=1000, help="How many, from --seed on.")]
 ReportOnly = Annotated[

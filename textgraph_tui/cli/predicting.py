@@ -1,85 +1,121 @@
 """The command that labels new text."""
 
-import json
 import sys
-from collections.abc import Iterator
-from itertools import tee
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Json, RunName
-from textgraph_tui.cli.output import warn, warn_of_notice
-from textgraph_tui.config.settings import STANDARD_INPUT, ComputeSettings, ReadSettings
+from textgraph_tui.cli.flags import Json, ModelName, NewData, Top
+from textgraph_tui.cli.output import say, warn, warn_of_notice
+from textgraph_tui.config.prediction import AbstentionSettings
+from textgraph_tui.config.settings import (
+    STANDARD_INPUT,
+    ClusterSettings,
+    ComputeSettings,
+    ReadSettings,
+)
 from textgraph_tui.errors import InputError
-from textgraph_tui.utils.display import counted, one_line
+from textgraph_tui.utils.display import counted, percent
 
 if TYPE_CHECKING:
-    from textgraph_tui.training.fitted import Prediction
+    from textgraph_tui.deployment.new_data import Labelled
+    from textgraph_tui.training.fitted import FittedModel
+    from textgraph_tui.training.predictions import Abstention
 
 _STDIN_FILENO = 0
 
 
 def predict(
-    run: RunName,
-    file: Annotated[
-        str,
-        typer.Argument(
-            metavar="FILE",
-            help="A table or a folder, as for DATA. Any other file, or -, has a document a line.",
-        ),
-    ],
+    run: ModelName,
+    file: NewData,
+    abstention: AbstentionSettings,
     reading: ReadSettings,
     compute: ComputeSettings,
+    cluster: ClusterSettings,
+    top: Top = 0,
+    novelty: Annotated[
+        bool, typer.Option("--novelty", help="Add a column of novelty. JSON always has it.")
+    ] = False,
+    keep_columns: Annotated[
+        bool, typer.Option("--keep-columns", help="Pass on the input's other columns.")
+    ] = False,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write a .csv file, with the texts.")
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="Write a .csv file, with the texts. For shards, any other name is a folder with "
+            "a JSON Lines file for each, which the same command resumes.",
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Label new text.
 
     It prints a line for each document: its id, the label and the label's probability.
+    A piped line is answered as soon as it arrives.
     """
-    from textgraph_tui.corpus.new_documents import read_new_documents
-    from textgraph_tui.runs.classifier import Classifier
-    from textgraph_tui.runs.run import Run
-    from textgraph_tui.training.fitted import BATCH_SIZE
-    from textgraph_tui.utils.csv_files import write_csv
+    from textgraph_tui.deployment.new_data import PredictRequest, predict_file
+    from textgraph_tui.deployment.prediction_rows import json_line, text_line, write_predictions
+    from textgraph_tui.deployment.sharded_predictions import predict_shards, write_shards
+    from textgraph_tui.deployment.shards import find_shards
+    from textgraph_tui.runs.loading import load_model
     from textgraph_tui.utils.files import check_output
     from textgraph_tui.utils.paths import user_path
 
-    if output and (as_json or output.suffix.lower() != ".csv"):
+    shards = find_shards(file, cluster)
+    is_csv = output is not None and output.suffix.lower() == ".csv"
+    if output and (as_json if is_csv else not shards):
         raise InputError("-o writes a .csv file. For JSON, give --json and redirect the output.")
-    if output:
+    if output and is_csv:
         check_output(output, sources=[_STDIN_FILENO if file == STANDARD_INPUT else user_path(file)])
-    classifier = Classifier(Run(run), compute, warn_of_notice)
-    request = classifier.run.record.request
-    documents, copies = tee(read_new_documents(file, reading, request.reading, warn_of_notice))
-    is_typed = file == STANDARD_INPUT and sys.stdin.isatty()
-    guesses = 0
+    model = load_model(run, compute, warn_of_notice)
+    rule = model.abstention(abstention)
+    if rule.rationale:
+        warn(rule.rationale, heading="Note")
+    is_json = as_json or (output is not None and not is_csv)
+    novelty = novelty or is_json or abstention.max_novelty is not None
+    request = PredictRequest(reading, abstention, top, novelty, keep_columns)
 
-    def answers() -> Iterator[tuple["Prediction", str]]:
-        nonlocal guesses
-        predictions = classifier.predict(documents, 1 if is_typed else BATCH_SIZE)
-        for prediction, document in zip(predictions, copies, strict=True):
-            guesses += prediction.known_words == 0
-            yield prediction, document.plain_text
-
-    if output:
-        classifier.run.check_output(output)
-        rows = ((each.id, each.label, round(each.probability, 6), text) for each, text in answers())
-        write_csv(output, ["id", "label", "probability", "text"], rows)
+    if output and not is_csv:
+        labelled = write_shards(model, shards, output, request, cluster, warn_of_notice)
+        if not as_json:
+            say(f"Labelled {counted(labelled, 'shard')}. {output} has all {len(shards):,}.")
+        return
+    if shards:
+        batches = predict_shards(model, shards, request, cluster, warn_of_notice)
     else:
-        for prediction, _ in answers():
-            print(json.dumps(vars(prediction)) if as_json else _line(prediction))
-    if guesses and not request.encoder.encoder:  # which reads any word
+        batches = predict_file(model, file, request, warn_of_notice)
+    batches = _with_summary(batches, model, rule)
+    if output:
+        model.check_output(output)
+        write_predictions(output, batches, request)
+        return
+    line = json_line if as_json else text_line
+    for batch in batches:
+        sys.stdout.write("".join(f"{line(*each, request)}\n" for each in batch))
+        sys.stdout.flush()
+
+
+def _with_summary(
+    batches: "Iterable[Labelled]", model: "FittedModel", rule: "Abstention"
+) -> "Iterator[Labelled]":
+    """The same batches. After the last, it says how many labels were withheld, or were guesses."""
+    documents = answered = guesses = 0
+    for batch in batches:
+        given = [prediction for _, prediction in batch if prediction.label is not None]
+        documents, answered = documents + len(batch), answered + len(given)
+        guesses += sum(each.known_words == 0 for each in given)
+        yield batch
+    if rule.is_active and documents:
+        share = percent(answered / documents)
+        warn(
+            f"Answered {answered:,} of {counted(documents, 'document')} ({share}).", heading="Note"
+        )
+    if guesses and not model.request.encoder.encoder:  # which reads any word
         warn(f"The label is only a guess for {counted(guesses, 'document')} with no known word.")
-
-
-def _line(prediction: "Prediction") -> str:
-    names = (one_line(name, len(name)) for name in (prediction.id, prediction.label))
-    return "\t".join([*names, f"{prediction.probability:.4f}"])
 
 
 COMMANDS = (predict,)

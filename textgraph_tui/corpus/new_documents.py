@@ -2,15 +2,19 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from typing import IO
 
 from textgraph_tui.config.ignored_flags import ignored_by_format
 from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.corpus.readers.columns import ColumnFinder
+from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder
 from textgraph_tui.corpus.readers.corpus_reader import CorpusReader
 from textgraph_tui.corpus.readers.formats import format_of, format_of_lines
+from textgraph_tui.corpus.readers.json_objects import read_json_lines
+from textgraph_tui.corpus.readers.limits import MAX_JSON_LENGTH
 from textgraph_tui.corpus.readers.pipes import on_disk, title_of
 from textgraph_tui.corpus.readers.records import Rows
+from textgraph_tui.corpus.readers.row_reader import RowReader
 from textgraph_tui.corpus.readers.textfile import decode_lines, text_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
@@ -22,8 +26,12 @@ def read_new_documents(
     settings: ReadSettings,
     trained: ReadSettings | None = None,
     report: Report = ignore,
+    *,
+    labelled: bool = False,
+    stdin: IO[bytes] | None = None,
+    id_prefix: str = "",
 ) -> Iterator[Document]:
-    """Stream a document for each row, blank rows included. Ids may repeat, and labels are not read.
+    """Stream a document for each row, blank rows included. Ids may repeat.
 
     Args:
         data: A path, "-" for standard input, or rows in memory. Unless it is a table or a folder,
@@ -31,11 +39,17 @@ def read_new_documents(
         settings: The format and the columns.
         trained: How the model's training data was read. Its text and feature columns are used.
         report: Receives notices.
+        labelled: Read any labels and splits too, which holds the whole table in memory.
+        stdin: Read in place of standard input, where that has plain lines or JSON Lines.
+        id_prefix: Put before the number of a table's row that has no id.
     """
     if settings.validation_file or settings.test_file:
         raise InputError("--validation-file and --test-file are for training. Give one FILE.")
     name = title_of(data) if isinstance(data, str) else IN_MEMORY
-    finder = ColumnFinder(name, settings, ("text", "id"), trained=trained, keeps_blank_rows=True)
+    roles = ROLES if labelled else ("text", "id")
+    finder = ColumnFinder(
+        name, settings, roles, trained=trained, keeps_blank_rows=True, id_prefix=id_prefix
+    )
     reader = CorpusReader(data, finder, report)
     is_table = (
         settings.input_format not in (None, "lines") or settings.header or settings.text_column
@@ -43,7 +57,14 @@ def read_new_documents(
     if not isinstance(data, str):
         yield from reader
     elif data == STANDARD_INPUT and not is_table:
-        yield from _one_a_line(_piped_lines(finder, report), finder, report)
+        yield from _one_a_line(
+            _piped_lines(stdin or sys.stdin.buffer, finder, report), finder, report
+        )
+    elif data == STANDARD_INPUT and stdin and settings.input_format == "json":
+        lines = decode_lines(
+            stdin, name, settings.encoding, newline="\n", max_length=MAX_JSON_LENGTH
+        )
+        yield from RowReader(finder, report).documents(read_json_lines(lines, finder))
     else:
         with on_disk(data) as path:
             if path.is_dir() or format_of(path, finder) not in (None, "lines"):
@@ -60,9 +81,9 @@ def missing_features_notice(columns: Iterable[str]) -> Notice:
     )
 
 
-def _piped_lines(finder: ColumnFinder, report: Report) -> Iterator[str]:
+def _piped_lines(pipe: IO[bytes], finder: ColumnFinder, report: Report) -> Iterator[str]:
     """Each line as it arrives, so that an endless stream can be labelled."""
-    lines = decode_lines(sys.stdin.buffer, finder.source, finder.encoding, newline="\n")
+    lines = decode_lines(pipe, finder.source, finder.encoding, newline="\n")
     for number, line in enumerate(lines):
         is_unsaid = number == 0 and not finder.settings.input_format
         if is_unsaid and (kind := format_of_lines([line[:100_000]], finder)):

@@ -105,6 +105,17 @@ class Model(ABC, Generic[SettingsT]):
         """A row for each document, if the model has document embeddings."""
         return None
 
+    def embeddings(self, batch: Batch) -> Floats | None:
+        """The documents' unit vectors from a frozen encoder, if the model has one."""
+        return None
+
+    def compressor(self, sample: Batch) -> Callable[[float], Arrays] | None:
+        """If the model can be pruned, a function from a coarseness (1 or more) to a smaller state.
+
+        That state labels new texts only. `sample` has training documents, in random order.
+        """
+        return None
+
     def calibrate(self, validation: Examples) -> None:
         """After training, fit a few scalars on validation, such as a temperature."""
         return

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from textgraph_tui.config.settings import ComputeSettings
@@ -11,7 +12,9 @@ from textgraph_tui.models.base import Model
 from textgraph_tui.nn.devices import choose_device
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.run import Run
+from textgraph_tui.training.fit_reference import fit_reference
 from textgraph_tui.training.fitted import FittedModel, restore_model
+from textgraph_tui.training.reference import Reference
 
 
 class Classifier(FittedModel):
@@ -25,6 +28,27 @@ class Classifier(FittedModel):
         self._device = choose_device(self.request, report)
         classes, model = corpus.label_names[: corpus.classes], self._load(layout.WEIGHTS)
         super().__init__(self.request, corpus.vocabulary, classes, run.thresholds, model)
+
+    @property
+    def path(self) -> Path:
+        return self.run.folder
+
+    @property
+    def checksum(self) -> str:
+        """Tells these weights from any others, as a model file's checksum does."""
+        return self.run.record.file_checksums.get(layout.WEIGHTS, self.run.record.created)
+
+    def check_output(self, path: Path) -> None:
+        """Raise an InputError if writing to `path` would replace the run's files or its data."""
+        self.run.check_output(path)
+
+    @cached_property
+    def reference(self) -> Reference | None:
+        """Computed from the run's documents and stored predictions, when first needed."""
+        run = self.run
+        if not run.corpus.ids:
+            return None
+        return fit_reference(self, run.corpus, run.probabilities, run.chosen)
 
     def model_of(self, position: int) -> Model[Any]:
         """The model that gave the run's document at `position` its stored prediction."""

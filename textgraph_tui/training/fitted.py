@@ -1,47 +1,34 @@
 """A fitted model: a vocabulary, class names, a decision rule and weights. It knows no folder."""
 
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
-from dataclasses import dataclass
-from itertools import compress, islice
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from functools import cache
+from itertools import compress
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
+from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.in_memory import InMemory, documents_to_predict
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import Label, names_in, shown
+from textgraph_tui.labels.names import Label
 from textgraph_tui.labels.spaces import Chosen, LabelSpace
 from textgraph_tui.labels.thresholds import Thresholds
 from textgraph_tui.models.base import Model, create_model
 from textgraph_tui.nn.devices import explaining_gpu_errors
 from textgraph_tui.nn.random_state import fork_rng
+from textgraph_tui.training.predictions import Abstention, Inference, Prediction
+from textgraph_tui.training.reference import Reference
 from textgraph_tui.utils.arrays import Arrays, Floats
+from textgraph_tui.utils.batching import batched
 
 BATCH_SIZE = 1024
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """One document's predicted label.
-
-    Attributes:
-        id: The document's id.
-        label: The label, or several joined for display.
-        probability: That of the label, or of the whole set of labels.
-        known_words: How many of its tokens are in the vocabulary.
-        labels: Each label by itself.
-    """
-
-    id: str
-    label: str
-    probability: float
-    known_words: int
-    labels: tuple[str, ...]
 
 
 class FittedModel:
@@ -67,6 +54,20 @@ class FittedModel:
         self.thresholds = thresholds
         self.model = model
 
+    @property
+    def reference(self) -> Reference | None:
+        """The statistics of the training data, or None if that data is no longer known."""
+        return None
+
+    def require_reference(self, purpose: str) -> Reference:
+        """`reference`, or an InputError that names the `purpose` it was needed for."""
+        if self.reference is None:
+            raise InputError(
+                f"{purpose} needs statistics of the training data, and this model was saved "
+                "without its documents. Use a run that `textgraph train` made."
+            )
+        return self.reference
+
     def encode(self, texts: Iterable[str]) -> Batch:
         """The texts as token ids, which is how a model takes them."""
         if isinstance(texts, str):
@@ -81,23 +82,57 @@ class FittedModel:
 
     def probabilities_of(self, batch: Batch) -> Floats:
         """`probabilities` for texts that are encoded already."""
-        threads = self.request.compute.threads
-        limit = threadpool_limits(threads) if threads else nullcontext()
-        with limit, explaining_gpu_errors(self.request):
+        with self._computing():
             return self.model.probabilities(batch)
 
     def predict(
-        self, documents: Iterable[Document], batch_size: int = BATCH_SIZE
+        self,
+        documents: Iterable[Document],
+        batch_size: int = BATCH_SIZE,
+        *,
+        abstention: AbstentionSettings | None = None,
+        top: int = 0,
+        novelty: bool = True,
     ) -> Iterator[Prediction]:
-        """One prediction for each document, in order, with one batch in memory at a time."""
-        remaining = iter(documents)
-        while chunk := list(islice(remaining, batch_size)):
-            batch = self.encode(document.text for document in chunk)
-            decisions = self.decide(self.probabilities_of(batch))
-            for document, (label, probability), known in zip(
-                chunk, decisions, batch.tokens.lengths.tolist(), strict=True
-            ):
-                yield Prediction(document.id, shown(label), probability, known, names_in(label))
+        """One prediction for each document, in order, with one batch in memory at a time.
+
+        Args:
+            documents: Any number of them.
+            batch_size: How many are predicted at once.
+            abstention: When to give no label. By default every document gets one.
+            top: How many of the most probable classes to list.
+            novelty: False skips the novelty, unless `abstention` needs it.
+        """
+        rule = self.abstention(abstention)
+        for chunk in batched(documents, batch_size):
+            texts = [document.text for document in chunk]
+            inference = self.infer(texts, novelty=novelty or rule.max_novelty is not None)
+            yield from inference.predictions([document.id for document in chunk], rule, top)
+
+    def infer(self, texts: list[str], *, novelty: bool = True) -> Inference:
+        """Run the model once on a batch of texts, and apply the decision rule."""
+        encoded = self.vocabulary.encode(texts)
+        with self._computing():
+            batch = Batch.new(encoded.tokens, texts)
+            batch = replace(batch, embeddings=self.model.embeddings(batch))
+            probabilities = self.model.probabilities(batch)
+        scores = None
+        if novelty and (reference := self.reference):
+            signals = reference.profile.signals(encoded, probabilities, batch.embeddings)
+            scores = reference.novelty(signals)
+        decisions = self.decide(probabilities)
+        return Inference(self.classes, probabilities, decisions, encoded.tokens.lengths, scores)
+
+    def abstention(self, settings: AbstentionSettings | None) -> Abstention:
+        """The thresholds that the settings come to, with `precision` looked up on validation."""
+        settings = settings or AbstentionSettings()
+        if settings.max_novelty is not None:
+            self.require_reference("--max-novelty")
+        if settings.precision is None:
+            return Abstention(settings.min_probability, settings.max_novelty)
+        curve = self.require_reference("--precision").coverage_curve
+        point = curve.for_precision(settings.precision)
+        return Abstention(point.threshold, settings.max_novelty, point)
 
     def decide(
         self, probabilities: Floats, chosen: Chosen | None = None
@@ -120,6 +155,19 @@ class FittedModel:
             labels = [self.classes[at] for at in probabilities.argmax(axis=1).tolist()]
             confidence = probabilities.max(axis=1)
         return list(zip(labels, confidence.tolist(), strict=True))
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
+        threads = self.request.compute.threads
+        limit = _thread_pools("torch" in sys.modules).limit(limits=threads) if threads else None
+        with limit or nullcontext(), explaining_gpu_errors(self.request):
+            yield
+
+
+@cache
+def _thread_pools(with_torch: bool) -> ThreadpoolController:
+    """Finding them takes longer than predicting one text. Importing torch adds some."""
+    return ThreadpoolController()
 
 
 def restore_model(

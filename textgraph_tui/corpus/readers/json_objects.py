@@ -24,8 +24,15 @@ def read_json(path: Path, finder: ColumnFinder) -> Items:
     """Read JSON Lines as a stream. Anything else is held in memory."""
     limit = MAX_JSON_LENGTH if ".json" in map(str.lower, path.suffixes) else MAX_LINE_LENGTH
     lines = read_lines(path, finder.source, finder.encoding, newline=None, max_length=limit)
+    return read_json_lines(lines, finder)
+
+
+def read_json_lines(lines: Iterator[str], finder: ColumnFinder) -> Items:
+    """`read_json` for decoded lines. A row with a text is passed on before the next is read."""
     values = _values(lines, finder.source)
-    first = list(islice(values, 2))
+    first = list(islice(values, 1))
+    if first and not _has_text(first[0][1], finder):
+        first += islice(values, 1)
     if len(first) == 1 and (rows := _unwrapped(first[0][1], finder)) is not None:
         return read_objects((f"{finder.source}, item {n}", row) for n, row in enumerate(rows, 1))
     return read_objects(chain(first, values))
@@ -112,6 +119,12 @@ def _unwrapped(value: Any, finder: ColumnFinder) -> list[Any] | None:
     if all(isinstance(part, dict) and any(_is_text(k, finder) for k in part) for part in parts):
         return [{"id": key} | row for key, row in value.items()] if "data" not in value else None
     return _listed_rows(value, finder)
+
+
+def _has_text(value: Any, finder: ColumnFinder) -> bool:
+    return isinstance(value, dict) and any(
+        _is_text(key, finder) and isinstance(cell, str) for key, cell in value.items()
+    )
 
 
 def _is_text(key: str, finder: ColumnFinder) -> bool:

@@ -94,6 +94,7 @@ class _Layout:
         self._id, self._label, self._split = map(single.get, ("id", "label", "split"))
         self._others = _other_columns(names, set(single.values()) - set(found.get("feature", ())))
         self._features = [names[at] for at in found.get("feature", ())]
+        self._id_prefix = finder.id_prefix
 
     def document(self, row: Row, number: int, file_split: Split | None) -> Document:
         if len(self.text) == 1:
@@ -102,7 +103,8 @@ class _Layout:
             text = " ".join(filter(str.strip, (_scalar(row, at, "text") for at in self.text)))
         label = "" if self._label is None else _within_limit(row, self._label, "label")
         document = Document(
-            (self._id is not None and self._identifier(row, self._id)) or str(number),
+            (self._id is not None and self._identifier(row, self._id))
+            or f"{self._id_prefix}{number}",
             text,
             label if label.strip() else None,
             file_split if self._split is None else _split(row, self._split, file_split),

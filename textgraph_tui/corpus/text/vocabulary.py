@@ -61,8 +61,8 @@ class RawTokens:
 
     def __init__(self, texts: Iterable[str], preset: Preset, threads: int = 1) -> None:
         self.tokenizer = preset.tokenizer
-        self._words, self.tokens = number_words(texts, preset.tokenizer, threads)
-        self._is_stopped = np.fromiter(map(stop_words(preset).__contains__, self._words), bool)
+        self.words, self.tokens = number_words(texts, preset.tokenizer, threads)
+        self._is_stopped = np.fromiter(map(stop_words(preset).__contains__, self.words), bool)
 
     def vocabulary(
         self, settings: GraphSettings, chosen: NDArray[np.bool_] | None = None
@@ -77,11 +77,11 @@ class RawTokens:
                 if counts.any()
                 else "The texts hold no words under this preset. Check --text-column and --preset."
             )
-        by_spelling = np.array(sorted(kept.tolist(), key=self._words.__getitem__))
+        by_spelling = np.array(sorted(kept.tolist(), key=self.words.__getitem__))
         ranked = by_spelling[np.argsort(-counts[by_spelling], kind="stable")][: settings.max_words]
-        return Vocabulary([self._words[at] for at in ranked.tolist()], preset)
+        return Vocabulary([self.words[at] for at in ranked.tolist()], preset)
 
     def encode(self, vocabulary: Vocabulary) -> Encoded:
-        ids = np.fromiter(map(vocabulary.ids.get, self._words, repeat(UNKNOWN_WORD)), np.int32)
+        ids = np.fromiter(map(vocabulary.ids.get, self.words, repeat(UNKNOWN_WORD)), np.int32)
         ids[(ids == UNKNOWN_WORD) & self._is_stopped] = STOP_WORD
         return Encoded(*renumber(self.tokens, ids, len(vocabulary)))

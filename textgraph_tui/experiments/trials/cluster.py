@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,9 +31,8 @@ def complete_on_cluster(
     if not waiting:
         return
     gpus = count_gpus() if settings.workers and any(map(_may_use_gpu, waiting)) else 0
-    with ExitStack() as stack:
-        report(Progress("Reaching the cluster"))
-        client = stack.enter_context(_client(settings, stack))
+    report(Progress("Reaching the cluster"))
+    with connect(settings) as client:
         futures = {
             client.submit(
                 _complete, job, Path.cwd(), settings.workers, gpus, pure=False, priority=-at
@@ -51,6 +50,13 @@ def complete_on_cluster(
             except (OSError, InputError) as error:
                 failure = describe(error)
             yield job, failure or (None if job.trial.result() else _NOT_SHARED)
+
+
+@contextmanager
+def connect(settings: ClusterSettings) -> Iterator[Client]:
+    """A client of the scheduler, or of a local cluster that lasts as long as the context."""
+    with ExitStack() as stack:
+        yield stack.enter_context(_client(settings, stack))
 
 
 def _client(settings: ClusterSettings, stack: ExitStack) -> Client:

@@ -116,7 +116,7 @@ class FeatureExtractor:
             state["pair_holders"],
             NgramVocabulary(state.get("character_keys", _NONE), CHARACTER_LENGTHS),
             state.get("character_idf", _NONE).astype(np.float32),
-            state["word_vectors"].astype(np.float32),
+            state["word_vectors"].astype(np.float32, copy=False),
             EdgeWeigher.restore(context.graph, state),
         )
 

@@ -37,6 +37,7 @@ from textgraph_tui.labels.calibration import TemperatureScaling, fitted_scale
 from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.models.graph_linear.characters import subword_matrix
+from textgraph_tui.models.graph_linear.compression import Compressor, with_expanded_vectors
 from textgraph_tui.models.graph_linear.contributions import (
     character_contributions,
     word_contributions,
@@ -261,6 +262,14 @@ class GraphLinear(Model[GraphLinearSettings]):
         vectors = np.hstack([documents.views.vectors("words"), documents.embeddings])
         return vectors if vectors.size else None
 
+    def embeddings(self, batch: Batch) -> Floats | None:
+        return self._documents(batch).embeddings if self._encoder else None
+
+    def compressor(self, sample: Batch) -> Compressor:
+        return Compressor(
+            self.state_dict(), self._scorer, self._documents(sample), self.context.seed
+        )
+
     def findings(self) -> list[str]:
         if self._stacking is None:
             return self._pool.findings() if self._pool else []
@@ -281,6 +290,7 @@ class GraphLinear(Model[GraphLinearSettings]):
         }
 
     def load_state_dict(self, state: Arrays) -> None:
+        state = with_expanded_vectors(state)
         self._extractor = FeatureExtractor.restore(self.context, under("lexicon", state))
         self._scorer = Scorer.restore(under("scorer", state))
         self._embeddings, self._scale = state["embeddings"], state["scale"].item()
@@ -301,11 +311,13 @@ class GraphLinear(Model[GraphLinearSettings]):
         self.encoder_details = encoder.details
 
     def _documents(self, batch: Batch) -> Documents:
+        views = Views(batch.tokens, self._extractor, self.context.threads, batch.texts)
+        if batch.embeddings is not None:
+            return Documents(views, batch.nodes, batch.embeddings)
         embeddings = self._embeddings[batch.nodes]
         if self._encoder and len(new := np.flatnonzero(batch.nodes == NO_NODE)):
             from textgraph_tui.nn.encoder.embeddings import embed
 
             texts, encode = batch.texts(), self._cache or partial(embed, self._encoder)
             embeddings[new] = encode([texts[at] for at in new])
-        views = Views(batch.tokens, self._extractor, self.context.threads, batch.texts)
         return Documents(views, batch.nodes, embeddings)

@@ -32,7 +32,7 @@ class LabelPropagation:
 
     def __call__(self, edges: csr_array, nodes: Indices, threads: int = 1) -> Floats:
         """Documents by classes, given their edges to words and their nodes in the graph."""
-        steps, loops = self._transitions(edges, nodes)
+        steps, loops = self.transitions(edges, nodes)
         own = loops.sum(axis=1)[:, None]
         scores = multiply(steps, self.label_sums, threads)
         scores -= own * take_rows(self.labels, nodes)
@@ -41,7 +41,7 @@ class LabelPropagation:
 
     def terms(self, edges: csr_array, nodes: Indices) -> Floats:
         """What each of one document's edges adds to its scores."""
-        steps, loops = self._transitions(edges, nodes)
+        steps, loops = self.transitions(edges, nodes)
         sums = take_rows(self.label_sums, edges.indices)
         sums = sums - self.degrees[edges.indices, None] * self.mean
         own = take_rows(self.labels, nodes) - self.mean
@@ -74,7 +74,7 @@ class LabelPropagation:
         mean = state.get("mean", np.zeros(sums.shape[1], np.float32))  # else they are centred
         return cls(labels, sums, state["voters"], mean)
 
-    def _transitions(self, edges: csr_array, nodes: Indices) -> tuple[csr_array, csr_array]:
+    def transitions(self, edges: csr_array, nodes: Indices) -> tuple[csr_array, csr_array]:
         """The matrix that multiplies `label_sums`, and the share of it that is a self-loop."""
         own = scaled_rows(edges, (nodes != NO_NODE).astype(np.float32)).data
         others = np.maximum(self.degrees[edges.indices] - own, 0) + _DEGREE_SMOOTHING

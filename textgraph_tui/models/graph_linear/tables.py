@@ -1,9 +1,13 @@
-"""Weight tables, features by classes: dense arrays, or sparse ones where classes are many."""
+"""Weight tables, features by classes: dense arrays, or sparse ones where classes are many.
+
+A model file has quantised ones, which only `multiply` and `take_rows` accept.
+"""
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
+from textgraph_tui.ops.quantization import QuantizedTable
 from textgraph_tui.ops.spmm import SpMM
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
@@ -39,6 +43,8 @@ def multiply(features: csr_array | Floats, table: Table, threads: int) -> Floats
     """`features @ table`, as a dense array."""
     if isinstance(features, np.ndarray):
         return np.asarray(features @ table)
+    if isinstance(table, QuantizedTable):
+        return table.multiplied_by(features)
     if isinstance(table, csr_array):
         return np.asarray((features @ table).toarray())
     return SpMM(features, threads) @ table
@@ -67,4 +73,5 @@ def restore_table(name: str, state: Arrays) -> Table:
     """The inverse of `store_table`, in single precision."""
     if name in state:
         return state[name].astype(np.float32, copy=False)
-    return matrix_from(under(name, state))
+    parts = under(name, state)
+    return QuantizedTable.restore(parts) if "step_codes" in parts else matrix_from(parts)

@@ -1,0 +1,85 @@
+import json
+import os
+from functools import partial
+from pathlib import Path
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+import textgraph_tui as tg
+from tests.deployment.conftest import noisy_rows
+from tests.samples import write_rows
+from textgraph_tui.deployment.shards import find_shards, map_shards
+
+ROWS = noisy_rows(200, seed=5)
+
+
+@pytest.fixture
+def folder():
+    Path("data/day=2").mkdir(parents=True)
+    write_rows(Path("data/a.jsonl"), ROWS[:50])
+    write_rows(Path("data/b.jsonl"), [])
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(ROWS[50:120]), "data/c.parquet")
+    write_rows(Path("data/day=2/a.jsonl"), ROWS[120:])
+    Path("data/_metadata.jsonl").write_text("not a shard")
+    write_rows(Path("whole.jsonl"), ROWS)
+    return Path("data")
+
+
+def test_a_folder_gives_the_answers_of_one_file(textgraph, shipped, folder):
+    whole = textgraph("predict", shipped.file, "whole.jsonl", "--json").json_lines
+    assert textgraph("predict", shipped.file, folder, "--json").json_lines == whole
+    sharded, single = (tg.evaluate(shipped.file, each) for each in (folder, "whole.jsonl"))
+    assert (sharded.classes, sharded.drift.texts) == (single.classes, single.drift.texts)
+    assert sharded.drift.novelty.mean == pytest.approx(single.drift.novelty.mean)
+
+
+def test_rows_without_ids_are_named_after_their_shard(shipped, folder):
+    write_rows(folder / "b.jsonl", [{"text": "a1"}])
+    assert list(tg.predict_file(shipped.file, folder))[50][1].id == "b.jsonl:0"
+
+
+def test_an_output_folder_is_resumed(textgraph, shipped, folder):
+    command = "predict", shipped.file, folder, "-o", "out"
+    (folder / "day=2/a.jsonl").write_text('{"text": "a1"}\n{broken')
+    assert textgraph(*command).code == 2
+    assert not Path("out/_SUCCESS").exists()
+    write_rows(folder / "day=2/a.jsonl", ROWS[120:])
+    assert "Labelled 1 shard." in textgraph(*command).out
+    parts = sorted(Path("out").rglob("*.jsonl"))
+    written = [json.loads(line) for part in parts for line in part.read_text().splitlines()]
+    assert written == textgraph("predict", shipped.file, "whole.jsonl", "--json").json_lines
+    assert Path("out/_SUCCESS").exists()
+
+    write_rows(folder / "a.jsonl", ROWS[:1])
+    assert "Labelled 1 shard." in textgraph(*command).out
+    assert Path("out/a.jsonl").read_text().count("\n") == 1
+    assert "other flags" in textgraph(*command, "--top", 2).err
+    assert textgraph("predict", shipped.file, folder, "-o", folder / "out").code == 2
+
+
+def predict_or_die(marker, model, shard, report):
+    """The first worker to get the Parquet shard ends abruptly."""
+    if shard.name == "c.parquet" and not marker.exists():
+        marker.touch()
+        os._exit(1)
+    return [each.to_dict() for _, each in tg.predict_file(model, shard.path)]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_answers(textgraph, shipped, folder):
+    pytest.importorskip("distributed")
+    from textgraph_tui.experiments.trials.cluster import connect
+
+    marker, model = Path("died").absolute(), tg.load(shipped.file)
+    with connect(tg.ClusterSettings(workers=2)) as client:
+        cluster = tg.ClusterSettings(scheduler=client.scheduler.address)
+        shards = find_shards(str(folder), cluster)
+        results = list(map_shards(partial(predict_or_die, marker), model, shards, cluster))
+        assert marker.exists()
+        lone = [each.to_dict() for _, each in tg.predict_file(model, folder)]
+        assert [each for result in results for each in result] == lone
+        for command in ("predict", "evaluate"):
+            arguments = command, shipped.file, folder, "--json"
+            remote = textgraph(*arguments, "--scheduler", cluster.scheduler)
+            assert remote.json_lines == textgraph(*arguments).json_lines

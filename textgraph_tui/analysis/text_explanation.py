@@ -1,0 +1,37 @@
+"""An explanation as JSON: what `explain --json` prints and POST /explain returns."""
+
+from dataclasses import asdict
+from typing import Any
+
+from textgraph_tui.analysis.explain import Explanation, Reasons, reasons_for_text
+from textgraph_tui.labels.names import names_in
+from textgraph_tui.training.fitted import FittedModel
+
+
+def explain_text(
+    model: FittedModel, text: str, against: str | None = None, label: str | None = None
+) -> dict[str, Any]:
+    """Explain a new text from the model alone, and so without neighbours or edge weights."""
+    reasons = reasons_for_text(model, text)
+    return explanation_json(reasons, reasons.explain(against, label)) | {"neighbors": []}
+
+
+def explanation_json(
+    reasons: Reasons, explanation: Explanation, edge_weights: dict[str, float] | None = None
+) -> dict[str, Any]:
+    """`edge_weights` are those of the text's words in the run's graph, if that is at hand."""
+    return {
+        "predicted": reasons.predicted,
+        "predicted_labels": names_in(reasons.answer),
+        "explained": explanation.label,
+        "probabilities": dict(reasons.ranked),
+        **{key: value for key, value in asdict(explanation).items() if key != "label"},
+        "words": [
+            {
+                "word": word,
+                "contribution": contribution,
+                "edge_weight": None if edge_weights is None else edge_weights.get(word, 0.0),
+            }
+            for word, contribution in explanation.words.items()
+        ],
+    }

@@ -1,0 +1,152 @@
+"""The command that scores a model on new data, and tests that data for drift."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from textgraph_tui.cli.flags import Json, ModelName, NewData
+from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
+from textgraph_tui.config.prediction import AbstentionSettings
+from textgraph_tui.config.settings import ClusterSettings, ComputeSettings, ReadSettings
+from textgraph_tui.utils.display import counted, listing, percent, percent_range
+
+if TYPE_CHECKING:
+    from textgraph_tui.analysis.drift import Drift
+    from textgraph_tui.analysis.evaluation import Evaluation
+
+_CLASSES_SHOWN = 20
+_ROWS_SHOWN = 5
+
+
+def evaluate(
+    run: ModelName,
+    file: NewData,
+    abstention: AbstentionSettings,
+    reading: ReadSettings,
+    compute: ComputeSettings,
+    cluster: ClusterSettings,
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="test|validation|train", help="Use only the rows of this split."),
+    ] = None,
+    min_accuracy: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Exit with 1 if the accuracy is lower.")
+    ] = None,
+    min_macro_f1: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Exit with 1 if the macro-F1 is lower.")
+    ] = None,
+    fail_on_drift: Annotated[
+        bool, typer.Option("--fail-on-drift", help="Exit with 1 if drift is detected.")
+    ] = False,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="Save a run with FILE as its test split, to open in the app."
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model on new data, and test that data for drift. Drift needs no labels."""
+    from textgraph_tui.deployment.evaluate import EvaluateRequest, evaluate
+    from textgraph_tui.runs.loading import load_model
+
+    request = EvaluateRequest(reading, abstention, split, cluster)
+    with reporting() as report:
+        model = load_model(run, compute, report)
+        if fail_on_drift:
+            model.require_reference("--fail-on-drift")
+        evaluation = evaluate(model, file, request, output, report)
+    if rationale := model.abstention(abstention).rationale:
+        warn(rationale, heading="Note")
+    failures = evaluation.failures(
+        min_accuracy=min_accuracy, min_macro_f1=min_macro_f1, fail_on_drift=fail_on_drift
+    )
+    if as_json:
+        print_json(evaluation.to_dict())
+    else:
+        _print_scores(evaluation)
+        if evaluation.drift:
+            _print_drift(evaluation.drift)
+        if output:
+            say(f"\nTo see its mistakes: textgraph tui {output}")
+    for failure in failures:
+        warn(failure, heading="Failed")
+    if failures:
+        raise typer.Exit(1)
+
+
+def _print_scores(evaluation: "Evaluation") -> None:
+    say(f"{counted(evaluation.documents, 'document')}, {evaluation.labelled:,} with a label.")
+    if evaluation.coverage < 1:
+        whole = evaluation.accuracy_without_abstaining
+        rest = (
+            f" Without abstaining, the accuracy is {percent(whole, 2)}."
+            if evaluation.labelled
+            else ""
+        )
+        say(f"The model answers {percent(evaluation.coverage)} of them.{rest}")
+    if not (evaluation.classes and evaluation.interval):
+        return
+    rows = [
+        (
+            "Accuracy" if evaluation.micro_f1 is None else "Subset accuracy",
+            evaluation.accuracy,
+            evaluation.interval,
+        ),
+        ("Micro-F1", evaluation.micro_f1, evaluation.micro_f1_interval),
+        ("Macro-F1", evaluation.macro_f1, evaluation.macro_f1_interval),
+    ]
+    say()
+    print_table(
+        ["Measure", ">Score", "95% interval"],
+        (
+            (name, percent(value, 2), percent_range(span) if span else "")
+            for name, value, span in rows
+            if value is not None
+        ),
+    )
+    say()
+    worst = sorted(
+        (each for each in evaluation.classes if each.documents), key=lambda each: each.f1
+    )
+    print_table(
+        ["Class", ">Documents", ">F1", ">Precision", ">Recall", "Recall's interval"],
+        (
+            (
+                each.label,
+                f"{each.documents:,}",
+                *map(percent, (each.f1, each.precision, each.recall)),
+                percent_range(each.interval),
+            )
+            for each in worst[:_CLASSES_SHOWN]
+        ),
+    )
+    if len(worst) > _CLASSES_SHOWN:
+        say(f"These are the worst {_CLASSES_SHOWN} of {len(worst):,} classes. --json has them all.")
+
+
+def _print_drift(drift: "Drift") -> None:
+    from textgraph_tui.analysis.drift_tables import CLASS_HEADER, TEST_HEADER, class_rows, test_rows
+
+    size = counted(drift.reference_documents, "held-out document")
+    say(f"\n{drift.verdict} The reference is {size}.\n")
+    print_table(TEST_HEADER, test_rows(drift))
+    if not drift.detected:
+        return
+    if drift.class_shares.detected:
+        say()
+        print_table(CLASS_HEADER, class_rows(drift)[:_ROWS_SHOWN])
+    if drift.words:
+        say(f"\nWords that have become common: {listing(each.word for each in drift.words)}.")
+    say()
+    print_table(
+        ["Id", ">Novelty", "Predicted", "Most novel texts"],
+        (
+            (each.id, f"{each.novelty:.4f}", each.predicted, each.text[:120])
+            for each in drift.texts[:_ROWS_SHOWN]
+        ),
+    )
+
+
+COMMANDS = (evaluate,)

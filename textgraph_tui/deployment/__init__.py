@@ -1,0 +1,1 @@
+"""Putting a model to work: exporting it, labelling files and shards, and evaluating it."""

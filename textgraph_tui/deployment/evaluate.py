@@ -1,0 +1,139 @@
+"""Evaluating a model on a file, a folder of shards, or documents in memory."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from textgraph_tui.analysis.evaluation import Evaluation, summarize
+from textgraph_tui.analysis.observations import Observations
+from textgraph_tui.config.prediction import AbstentionSettings
+from textgraph_tui.config.settings import IN_MEMORY, ClusterSettings, ReadSettings
+from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split, canonical
+from textgraph_tui.corpus.known.manifests import known_corpora
+from textgraph_tui.corpus.new_documents import read_new_documents
+from textgraph_tui.corpus.readers.records import Rows
+from textgraph_tui.corpus.source import Source
+from textgraph_tui.deployment.evaluation_run import evaluate_into_run
+from textgraph_tui.deployment.shards import Shard, find_shards, map_shards
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice, Progress, Report, ignore
+from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.loading import StoredModel
+from textgraph_tui.utils.display import counted, listing, quoted
+from textgraph_tui.utils.files import check_new_folder
+
+_ROWS_BETWEEN_REPORTS = 4096
+_LABEL_SETTINGS = "label_separator", "multi_label", "missing_label", "literal_labels"
+
+
+@dataclass(frozen=True)
+class EvaluateRequest:
+    """What to evaluate on, and how. `split` keeps only the rows that are marked so."""
+
+    reading: ReadSettings = field(default_factory=ReadSettings)
+    abstention: AbstentionSettings = field(default_factory=AbstentionSettings)
+    split: str | None = None
+    cluster: ClusterSettings = field(default_factory=ClusterSettings)
+
+    def __post_init__(self) -> None:
+        if self.split is not None and SPLIT_NAMES.get(canonical(self.split)) is None:
+            raise InputError(
+                f"--split cannot be {quoted(self.split)}. Give test, validation or train."
+            )
+
+
+def evaluate(
+    model: StoredModel,
+    data: str | Rows,
+    request: EvaluateRequest,
+    output: Path | None = None,
+    report: Report = ignore,
+) -> Evaluation:
+    """Score the model where the documents have labels, and test them all for drift.
+
+    Args:
+        data: A path, a known corpus's name, "-" for standard input, or rows in memory.
+        output: A new folder, in which to save a run that has these documents as its test split.
+    """
+    rule = model.abstention(request.abstention)
+    name = data if isinstance(data, str) else IN_MEMORY
+    shards = find_shards(name, request.cluster)
+    if output:
+        if not isinstance(model, Classifier):
+            raise InputError(
+                "-o needs a run, since a model file has no training documents to show."
+            )
+        if request.cluster.changed():
+            raise InputError("-o keeps every document on this machine. Drop it, or the cluster.")
+        check_new_folder(output)
+        sources: list[tuple[str | Rows, str]] = [
+            (str(each.path), each.id_prefix) for each in shards
+        ]
+        documents = [
+            document
+            for source, prefix in sources or [(data, "")]
+            for document in _read(model, source, request, report, prefix)
+        ]
+        evaluation = evaluate_into_run(model, documents, Path(name).name, rule, output)
+    elif shards:
+        observed = Observations()
+        for part in map_shards(partial(_observe, request), model, shards, request.cluster, report):
+            observed.merge(part)
+        evaluation = summarize(model, observed, rule)
+    else:
+        observed = Observations.of(model, _read(model, data, request, report), rule)
+        evaluation = summarize(model, observed, rule)
+    if unknown := evaluation.unknown_labels:
+        report(
+            Notice(
+                f"The model has no class for {counted(len(unknown), 'label')}: {listing(unknown)}. "
+                "Their documents count as mistakes."
+            )
+        )
+    return evaluation
+
+
+def _observe(
+    request: EvaluateRequest, model: StoredModel, shard: Shard, report: Report
+) -> Observations:
+    documents = _read(model, str(shard.path), request, report, shard.id_prefix)
+    return Observations.of(model, documents, model.abstention(request.abstention))
+
+
+def _read(
+    model: StoredModel,
+    data: str | Rows,
+    request: EvaluateRequest,
+    report: Report,
+    id_prefix: str = "",
+) -> Iterator[Document]:
+    documents: Iterable[Document]
+    if isinstance(data, str) and data.lower() in known_corpora():
+        documents = Source(data, request.reading, report)
+    else:
+        trained = model.request.reading
+        reading = _with_label_settings(request.reading, trained)
+        documents = read_new_documents(
+            data, reading, trained, report, labelled=True, id_prefix=id_prefix
+        )
+    wanted, training = SPLIT_NAMES[canonical(request.split or "")], 0
+    for count, document in enumerate(documents):
+        if count % _ROWS_BETWEEN_REPORTS == 0:
+            report(Progress(f"Evaluating: {counted(count, 'document')} read"))
+        if wanted in (None, document.split):
+            training += document.split is Split.TRAIN
+            yield document
+    if training and wanted is None:
+        report(
+            Notice(
+                f"The data marks {counted(training, 'row')} as training data, and a model does "
+                "better on what it has learnt from. To leave them out, give --split test."
+            )
+        )
+
+
+def _with_label_settings(reading: ReadSettings, trained: ReadSettings) -> ReadSettings:
+    """Label cells mean what they meant in training, unless a flag says otherwise."""
+    chosen = {name: getattr(reading, name) or getattr(trained, name) for name in _LABEL_SETTINGS}
+    return replace(reading, **chosen)

@@ -1,0 +1,151 @@
+"""An evaluation saved as a run whose test split is the new data, which every analysis opens."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textgraph_tui.analysis.evaluation import Evaluation, summarize
+from textgraph_tui.analysis.observations import Observations
+from textgraph_tui.corpus.documents import Document, Split, label_counts
+from textgraph_tui.corpus.encoded import NO_LABEL, NO_NODE, EncodedCorpus
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.errors import InputError
+from textgraph_tui.labels.names import Label, names_in, shown
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.arrays import save_arrays
+from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.record import Status
+from textgraph_tui.runs.run import Run
+from textgraph_tui.runs.stored_corpus import save_corpus
+from textgraph_tui.training.fitted import BATCH_SIZE
+from textgraph_tui.training.predictions import Abstention
+from textgraph_tui.training.scores import score
+from textgraph_tui.utils.arrays import Floats, Indices
+from textgraph_tui.utils.batching import batched
+from textgraph_tui.utils.display import quoted
+from textgraph_tui.utils.files import new_folder, write_json
+
+EVALUATION = "evaluation.json"
+_COPIED = (
+    layout.WEIGHTS,
+    layout.VALIDATION_WEIGHTS,
+    layout.THRESHOLDS,
+    layout.SYNONYMS,
+    layout.EVENTS,
+)
+
+
+def evaluate_into_run(
+    classifier: Classifier, documents: Sequence[Document], name: str, rule: Abstention, folder: Path
+) -> Evaluation:
+    """Evaluate on the documents, which come from the data `name`, and save the run in `folder`."""
+    observed, probabilities = Observations(), []
+    for chunk in batched(documents, BATCH_SIZE):
+        inference = classifier.infer([each.text for each in chunk])
+        observed.add(classifier, chunk, inference, rule)
+        probabilities.append(inference.probabilities)
+    evaluation = summarize(classifier, observed, rule)
+    with new_folder(folder) as partial:
+        _save_run(classifier.run, documents, np.vstack(probabilities), name, partial)
+        write_json(partial / EVALUATION, evaluation.to_dict())
+    return evaluation
+
+
+def stored_evaluation(run: Run) -> dict[str, Any] | None:
+    """What `evaluate --json` printed when it made this run, or None for any other run."""
+    if not (run.folder / EVALUATION).exists():
+        return None
+    with layout.reading(run.folder / EVALUATION, "Evaluate again.") as path:
+        return dict(json.loads(path.read_bytes()))
+
+
+def _save_run(
+    run: Run, new: Sequence[Document], probabilities: Floats, name: str, folder: Path
+) -> None:
+    kept = np.flatnonzero(run.corpus.splits != Split.TEST)
+    old = run.documents.select(kept)
+    new = _as_test_documents(new, {each.id for each in old}, run.record.multi_label)
+    corpus = _extended(run.corpus, kept, new)
+    save_corpus(corpus, folder, [*old, *new])
+
+    arrays: dict[str, Any] = {"probabilities": np.vstack([run.probabilities[kept], probabilities])}
+    if run.thresholds and run.chosen is not None:
+        chosen = arrays["chosen"] = np.vstack(
+            [run.chosen[kept], run.thresholds.choose(probabilities)]
+        )
+    else:
+        chosen = corpus.label_space.decide(arrays["probabilities"])
+    checksum = save_arrays(folder / layout.PREDICTIONS, arrays)
+    for each in _COPIED:
+        if (run.folder / each).exists():
+            shutil.copyfile(run.folder / each, folder / each)
+
+    record, test = run.record, corpus.members(Split.TEST)
+    request = replace(record.request, protocol=replace(record.request.protocol, no_test=False))
+    replace(
+        record,
+        request=request,
+        corpus=name,
+        created=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        status=Status.FINISHED,
+        test=score(request, corpus, test, chosen[test]) if len(test) else None,
+        parts={},
+        warnings=[],
+        findings=[f"This is the run {run.name}, evaluated on {name}.", *record.findings],
+        file_checksums=record.file_checksums | {layout.PREDICTIONS: checksum},
+    ).save(folder)
+
+
+def _as_test_documents(
+    documents: Sequence[Document], taken: set[str], multi_label: bool
+) -> list[Document]:
+    """With ids that the run's other documents lack, and the run's kind of label."""
+    renamed: list[Document] = []
+    for document in documents:
+        identifier, label = document.id, document.label
+        if identifier in taken:
+            identifier = f"{identifier}#{len(renamed)}"
+        while identifier in taken:
+            identifier += "#"
+        taken.add(identifier)
+        if label is not None:
+            if not multi_label and len(names_in(label)) != 1:
+                raise InputError(
+                    f"Document {quoted(document.id)} has the labels {quoted(shown(label))}, and "
+                    "this run takes exactly one. Correct it, or drop -o."
+                )
+            label = names_in(label) if multi_label else names_in(label)[0]
+        renamed.append(document._replace(id=identifier, label=label, split=Split.TEST))
+    return renamed
+
+
+def _extended(corpus: EncodedCorpus, kept: Indices, new: Sequence[Document]) -> EncodedCorpus:
+    """The kept documents, and then the new ones, which are outside the graph."""
+    names = corpus.label_names + sorted(label_counts(new).keys() - set(corpus.label_names))
+    new_sets = {each.label for each in new if isinstance(each.label, tuple)}
+    sets = [*corpus.label_sets, *sorted(new_sets - set(corpus.label_sets))]
+    answers: Sequence[Label] = sets or names
+    numbers: dict[Label | None, int] = {each: at for at, each in enumerate(answers)}
+    labels = np.array([numbers.get(each.label, NO_LABEL) for each in new])
+    splits = np.where(labels == NO_LABEL, Split.UNLABELLED, Split.TEST).astype(np.int8)
+    old, encoded = corpus.tokens.select(kept), corpus.vocabulary.encode(each.text for each in new)
+    offsets = np.r_[old.offsets, encoded.tokens.offsets[1:] + len(old.ids)]
+    return EncodedCorpus(
+        ids=[corpus.ids[at] for at in kept] + [each.id for each in new],
+        vocabulary=corpus.vocabulary,
+        tokens=Tokens(np.r_[old.ids, encoded.tokens.ids], offsets, old.vocabulary_size),
+        unknown=np.r_[corpus.unknown[kept], encoded.unknown],
+        label_names=names,
+        classes=corpus.classes,
+        labels=np.r_[corpus.labels[kept], labels],
+        splits=np.r_[corpus.splits[kept], splits],
+        nodes=np.r_[corpus.nodes[kept], np.full(len(new), NO_NODE)],
+        texts=corpus.texts,  # saving does not read them
+        label_sets=sets,
+    )

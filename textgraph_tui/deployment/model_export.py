@@ -1,0 +1,165 @@
+"""From a run to a model file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.models.base import Model
+from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.model_card import CompressionCost, ModelCard, for_sharing
+from textgraph_tui.runs.model_file import ModelContents
+from textgraph_tui.training.fitted import BATCH_SIZE, restore_model
+from textgraph_tui.utils.arrays import Arrays, Indices
+from textgraph_tui.utils.files import write_bytes
+
+MEGABYTE = 1_000_000
+
+_MOST_SAMPLED = 20_000
+_MOST_SCORED = 20_000
+# Beyond this, nothing is left of the weights.
+_MOST_COARSENESS = 65_536.0
+_BISECTIONS = 7
+# The search goes by the size without the cost, which is measured once it has ended.
+_BYTES_FOR_COST = 512
+
+
+@dataclass(frozen=True)
+class ModelExport:
+    """A model file that was written: its `path`, its `size` in bytes, and its `card`."""
+
+    path: Path
+    size: int
+    card: ModelCard
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `export-model --json` prints."""
+        return {"file": str(self.path), "bytes": self.size} | self.card.to_dict()
+
+
+def export_model(
+    classifier: Classifier, path: Path, max_size: float | None = None, report: Report = ignore
+) -> ModelExport:
+    """Write a run's model to one file, pruned and quantised if the model allows that.
+
+    Args:
+        max_size: In megabytes. The weights are made just coarse enough to fit.
+
+    Raises:
+        InputError: The file cannot be written there, or cannot be made so small.
+    """
+    run = classifier.run
+    if max_size is not None and not max_size > 0:
+        raise InputError(f"--max-size cannot be {max_size}. Give a number of megabytes above 0.")
+    run.check_output(path)
+    if path.resolve().parent == run.folder.resolve() and path.exists():
+        raise InputError(f"{path} is in the run's folder, and exists. Write to another name.")
+    report(Progress("Summarising the training text"))
+    reference = classifier.reference.state_dict() if classifier.reference else {}
+    compress = _compressor(classifier, classifier.model)
+    contents = ModelContents(
+        ModelCard(for_sharing(run.record), classifier.classes, quantized=bool(compress)),
+        classifier.vocabulary.words,
+        classifier.thresholds,
+        compress(1) if compress else classifier.model.state_dict(),
+        reference,
+    )
+    limit = np.inf if max_size is None else max_size * MEGABYTE - _BYTES_FOR_COST
+    coarseness, deflate = 1.0, max_size is not None and len(contents.to_bytes()) > limit
+    if deflate:
+        coarseness = _least_coarseness(contents, compress, limit, report)
+        contents = replace(contents, weights=compress(coarseness)) if compress else contents
+    if compress:
+        report(Progress("Measuring what compression costs"))
+        cost = _cost(classifier, contents.weights, coarseness)
+        contents = replace(contents, card=replace(contents.card, cost=cost))
+    content = contents.to_bytes(deflate=deflate)
+    write_bytes(path, content)
+    return ModelExport(path, len(content), contents.card)
+
+
+def _compressor(classifier: Classifier, model: Model[Any]) -> Callable[[float], Arrays] | None:
+    corpus = classifier.run.corpus
+    seen = corpus.in_graph[corpus.splits[corpus.in_graph] != Split.TEST]
+    sample = np.random.default_rng(0).permutation(seen)[:_MOST_SAMPLED]
+    return model.compressor(Batch.of(corpus, sample)) if len(sample) else None
+
+
+def _least_coarseness(
+    contents: ModelContents,
+    compress: Callable[[float], Arrays] | None,
+    limit: float,
+    report: Report,
+) -> float:
+    def size(coarseness: float) -> int:
+        weights = compress(coarseness) if compress else contents.weights
+        return len(replace(contents, weights=weights).to_bytes(deflate=True))
+
+    report(Progress("Fitting the file to its size"))
+    if (smallest := size(1)) <= limit:
+        return 1
+    low, high = 1.0, _MOST_COARSENESS
+    if (smallest := size(high) if compress else smallest) > limit:
+        why = (
+            "its vocabulary, features and encoder are kept whole"
+            if compress
+            else "it is not one that can be pruned"
+        )
+        raise InputError(
+            f"This model needs at least {(smallest + _BYTES_FOR_COST) / MEGABYTE + 0.005:.2f} MB, "
+            f"since {why}. Raise --max-size, or train with --min-count or --max-words."
+        )
+    for step in range(_BISECTIONS):
+        report(Progress("Fitting the file to its size", step / _BISECTIONS))
+        middle = (low * high) ** 0.5
+        low, high = (low, middle) if size(middle) <= limit else (middle, high)
+    return high
+
+
+def _cost(classifier: Classifier, weights: Arrays, coarseness: float) -> CompressionCost | None:
+    """On the test split, or else on validation with the weights that had not learnt from it."""
+    run, corpus = classifier.run, classifier.run.corpus
+    split = next(reversed(run.record.scores), Split.VALIDATION.title)
+    members = corpus.members(Split[split.upper()])
+    if not len(positions := np.random.default_rng(0).permutation(members)[:_MOST_SCORED]):
+        return None
+    model = classifier.model_of(positions[0])
+    if model is not classifier.model and (compress := _compressor(classifier, model)):
+        weights = compress(coarseness)
+    compressed = restore_model(
+        classifier.request, corpus.classes, corpus.label_space, model.context.device, weights
+    )
+    before, after = _labels(classifier, [model, compressed], positions)
+    actual = [corpus.answers[each] for each in corpus.labels[positions]]
+
+    def agreement(first: list[Any], second: list[Any]) -> float:
+        return sum(a == b for a, b in zip(first, second, strict=True)) / len(first)
+
+    return CompressionCost(
+        split,
+        len(positions),
+        agreement(before, actual),
+        agreement(after, actual),
+        agreement(before, after),
+    )
+
+
+def _labels(
+    classifier: Classifier, models: list[Model[Any]], positions: Indices
+) -> list[list[Any]]:
+    """Each model's predictions for these documents of the run, given as new text."""
+    corpus = classifier.run.corpus
+    labels: list[list[Any]] = [[] for _ in models]
+    for start in range(0, len(positions), BATCH_SIZE):
+        chunk = positions[start : start + BATCH_SIZE]
+        batch = Batch.new(corpus.tokens.select(chunk), corpus.texts(chunk))
+        batch = replace(batch, embeddings=models[0].embeddings(Batch.of(corpus, chunk)))
+        for model, found in zip(models, labels, strict=True):
+            found += (label for label, _ in classifier.decide(model.probabilities(batch)))
+    return labels

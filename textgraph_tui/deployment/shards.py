@@ -1,0 +1,129 @@
+"""A folder of Parquet or JSON Lines files, taken one shard at a time, here or on a Dask cluster."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from textgraph_tui.config.settings import ClusterSettings, ComputeSettings
+from textgraph_tui.corpus.readers.compression import inner_name
+from textgraph_tui.errors import InputError, TextgraphError
+from textgraph_tui.events import Event, Progress, Report, ignore
+from textgraph_tui.runs.loading import StoredModel, load_model
+from textgraph_tui.utils.optional_imports import optional
+from textgraph_tui.utils.paths import user_path
+
+T = TypeVar("T")
+
+_SUFFIXES = {".parquet", ".pq", ".jsonl", ".ndjson"}
+# Results are given in order, so those that finish early wait in the workers' memory.
+_SHARDS_AHEAD_PER_THREAD = 3
+
+
+class Shard(NamedTuple):
+    path: Path  # absolute
+    name: str  # relative to the folder
+
+    @property
+    def id_prefix(self) -> str:
+        """Put before the number of a row that has no id."""
+        return f"{self.name}:"
+
+
+ShardTask = Callable[[StoredModel, Shard, Report], T]
+
+
+def find_shards(name: str, cluster: ClusterSettings) -> list[Shard]:
+    """The shards under a folder, in order of name. There are none if `name` is anything else.
+
+    Names that begin with a dot or an underscore are skipped, as Spark and Arrow skip them.
+
+    Raises:
+        InputError: There are no shards, and yet a cluster is asked for.
+    """
+    folder, shards = user_path(name).absolute(), []
+    for path in sorted(folder.rglob("*")) if name != "-" and folder.is_dir() else ():
+        relative = path.relative_to(folder)
+        is_hidden = any(part.startswith((".", "_")) for part in relative.parts)
+        if inner_name(path).suffix in _SUFFIXES and path.is_file() and not is_hidden:
+            shards.append(Shard(path, relative.as_posix()))
+    if cluster.changed() and not shards:
+        raise InputError(
+            f"{cluster.arguments()[0]} shares out a folder of Parquet or JSON Lines files, "
+            f"and {name} is not one. Drop it, or split the data into such files."
+        )
+    return shards
+
+
+def map_shards(
+    task: ShardTask[T],
+    model: StoredModel,
+    shards: Sequence[Shard],
+    cluster: ClusterSettings,
+    report: Report = ignore,
+) -> Iterator[T]:
+    """Each shard's result, in order. Dask gives a lost worker's shards to another."""
+    if cluster.changed() and shards:
+        results = _on_cluster(task, model, shards, cluster, report)
+    else:
+        results = (task(model, shard, report) for shard in shards)
+    for done, result in enumerate(results, start=1):
+        report(Progress(f"{done} of {len(shards)} shards done", done / len(shards)))
+        yield result
+
+
+def _on_cluster(
+    task: ShardTask[T],
+    model: StoredModel,
+    shards: Sequence[Shard],
+    settings: ClusterSettings,
+    report: Report,
+) -> Iterator[T]:
+    distributed = optional("distributed", "A cluster")
+    from textgraph_tui.experiments.trials.cluster import connect
+
+    compute = model.request.compute
+    if settings.workers and not compute.threads:
+        compute = replace(compute, threads=max(1, compute.thread_count // settings.workers))
+    source = model.path.absolute(), model.checksum, compute
+    report(Progress("Reaching the cluster"))
+    with connect(settings) as client:
+        waiting, running = deque(shards), deque[tuple[Shard, Any]]()
+        while waiting or running:
+            ahead = _SHARDS_AHEAD_PER_THREAD * max(1, sum(client.nthreads().values()))
+            while waiting and len(running) < ahead:
+                shard = waiting.popleft()
+                running.append((shard, client.submit(_on_worker, task, source, shard, pure=False)))
+            shard, future = running.popleft()
+            try:
+                result, events = future.result()
+            except distributed.KilledWorker as error:
+                raise TextgraphError(
+                    f"Several workers died while they had {shard.name}. Give them more memory, "
+                    "or make the shards smaller."
+                ) from error
+            for event in events:
+                report(event)
+            yield result
+
+
+def _on_worker(
+    task: ShardTask[T], source: tuple[Path, str, ComputeSettings], shard: Shard
+) -> tuple[T, list[Event]]:
+    if not (source[0].exists() and shard.path.exists()):
+        raise InputError(
+            f"A worker cannot see {source[0]} or {shard.path}. Every worker must have the model "
+            "and the shards under the same paths."
+        )
+    events: list[Event] = []
+    return task(_worker_model(*source), shard, events.append), events
+
+
+@lru_cache(maxsize=1)
+def _worker_model(path: Path, checksum: str, compute: ComputeSettings) -> StoredModel:
+    model = load_model(path, compute, ignore)
+    if model.checksum != checksum:
+        raise InputError(f"A worker has another model at {path}. Give them all the same one.")
+    return model

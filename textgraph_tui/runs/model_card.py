@@ -1,0 +1,95 @@
+"""The model card: what a model file says of itself."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import PurePath
+from typing import Any
+
+from textgraph_tui.config.settings import FILE_SETTINGS, ComputeSettings
+from textgraph_tui.config.supervision import SupervisionSettings
+from textgraph_tui.runs.record import RunRecord
+
+
+@dataclass(frozen=True)
+class CompressionCost:
+    """A model's scores on the same held-out documents, before and after compression.
+
+    Attributes:
+        split: Where the documents come from.
+        documents: How many there are.
+        accuracy_before: That of the run's weights, with the documents given as new text.
+        accuracy_after: That of the compressed weights.
+        agreement: The share of the documents whose prediction is unchanged.
+    """
+
+    split: str
+    documents: int
+    accuracy_before: float
+    accuracy_after: float
+    agreement: float
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """The run that a model came from, its classes, and what compressing it cost.
+
+    `cost` is None if the weights are the run's own, or if it has no held-out documents.
+    """
+
+    record: RunRecord
+    classes: list[str]
+    quantized: bool = False
+    cost: CompressionCost | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The card as the file's metadata holds it, and as `export-model --json` prints it."""
+        record = self.record
+        return {
+            "model": record.request.model,
+            "encoder": record.request.encoder.encoder,
+            "classes": self.classes,
+            "multi_label": record.multi_label,
+            "corpus": record.corpus,
+            "checksum": record.checksum,
+            "created": record.created,
+            "versions": record.versions,
+            "scores": {split: asdict(score) for split, score in record.scores.items()},
+            "quantized": self.quantized,
+            "cost": self.cost and asdict(self.cost),
+        }
+
+
+def for_sharing(record: RunRecord) -> RunRecord:
+    """The record with only what a model file needs: no folder names, warnings or hardware."""
+    request = record.request
+    no_files: dict[str, Any] = dict.fromkeys(FILE_SETTINGS)
+    encoder = request.encoder.encoder
+    request = replace(
+        request,
+        data=record.corpus,
+        reading=replace(request.reading, **no_files),
+        compute=ComputeSettings(),
+        supervision=SupervisionSettings(),
+        words=replace(request.words, vectors=_without_folder(request.words.vectors)),
+        encoder=replace(request.encoder, encoder=encoder and _without_folder(encoder)),
+    )
+    # Fields that are not named here, such as warnings, may quote the training data.
+    return RunRecord(
+        request,
+        record.corpus,
+        record.checksum,
+        record.device,
+        record.created,
+        record.versions,
+        record.status,
+        has_model=True,
+        validation=record.validation,
+        test=record.test,
+        multi_label=record.multi_label,
+        encoder_revision=record.encoder_revision,
+        encoder_pooling=record.encoder_pooling,
+        encoder_prefix=record.encoder_prefix,
+    )
+
+
+def _without_folder(name: str) -> str:
+    return PurePath(name).name if PurePath(name).is_absolute() else name

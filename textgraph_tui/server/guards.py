@@ -1,0 +1,70 @@
+"""What a request must pass before it reaches the model: the token, the limits and the schema."""
+
+import asyncio
+import codecs
+import secrets
+from http import HTTPStatus
+from typing import TypeVar
+
+from fastapi import HTTPException, Request
+from pydantic import BaseModel, ValidationError
+
+from textgraph_tui.utils.display import one_line
+
+BodyT = TypeVar("BodyT", bound=BaseModel)
+
+SECONDS_FOR_BODY = 10
+_ERRORS_SHOWN = 3
+
+
+def check_token(request: Request, token: str | None) -> None:
+    """Raise a 401 unless the server has no token, or the request bears it."""
+    if token is None:
+        return
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    # Starlette decodes a header as Latin-1, so this gives back its bytes.
+    is_right = secrets.compare_digest(given.strip().encode("latin-1"), token.encode())
+    if not (is_right and scheme.lower() == "bearer"):
+        raise HTTPException(
+            HTTPStatus.UNAUTHORIZED,
+            "The token is missing or wrong. Send the header Authorization: Bearer TOKEN.",
+            {"WWW-Authenticate": "Bearer"},
+        )
+
+
+async def parse_body(request: Request, schema: type[BodyT], most_bytes: int) -> BodyT:
+    """Read a JSON body, whatever its content type says. Errors never quote its texts."""
+    content = await _read(request, most_bytes)
+    try:
+        return schema.model_validate_json(content.removeprefix(codecs.BOM_UTF8))
+    except ValidationError as error:
+        problems = error.errors(include_input=False, include_url=False)[:_ERRORS_SHOWN]
+        causes = (
+            f"{'.'.join(map(str, each['loc'])) or 'body'}: {each['msg']}" for each in problems
+        )
+        status = HTTPStatus(400 if problems[0]["type"] == "json_invalid" else 422)
+        raise HTTPException(status, "; ".join(one_line(each, 200) for each in causes)) from None
+
+
+def too_large(what: str, remedy: str) -> HTTPException:
+    return HTTPException(
+        HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"{what}, which is the limit. {remedy}"
+    )
+
+
+async def _read(request: Request, most_bytes: int) -> bytes:
+    declared, content = int(request.headers.get("content-length", 0)), bytearray()
+    try:
+        async with asyncio.timeout(SECONDS_FOR_BODY):
+            chunks = request.stream()
+            while max(declared, len(content)) <= most_bytes:
+                if not (chunk := await anext(chunks, b"")):
+                    return bytes(content)
+                content += chunk
+    except TimeoutError:
+        raise HTTPException(
+            HTTPStatus.REQUEST_TIMEOUT,
+            f"The body did not arrive within {SECONDS_FOR_BODY} seconds.",
+            {"Connection": "close"},
+        ) from None
+    raise too_large(f"The body has over {most_bytes:,} bytes", "Send fewer or shorter texts.")

@@ -1,0 +1,74 @@
+"""The bodies of requests and responses, which are also the OpenAPI schemas."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from textgraph_tui.config.prediction import AbstentionSettings
+from textgraph_tui.training.predictions import Prediction
+
+MOST_EXPLAINED = 16
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class PredictRequest(_Request):
+    texts: list[str] = Field(fail_fast=True, examples=[["Where is my new card?"]])
+    ids: list[str] | None = Field(
+        None, fail_fast=True, description="Default: each text's position."
+    )
+    top: int | None = Field(None, ge=0, description="List this many of the most probable classes.")
+    min_probability: float | None = Field(None, ge=0, le=1, description="Abstain below this.")
+    precision: float | None = Field(
+        None, gt=0, le=1, description="Abstain to reach this precision."
+    )
+    max_novelty: float | None = Field(None, ge=0, le=1, description="Abstain above this.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.ids is not None and len(self.ids) != len(self.texts):
+            raise ValueError("ids must have one id for each of the texts")
+        if self.min_probability is not None and self.precision is not None:
+            raise ValueError("give min_probability or precision, not both")
+        return self
+
+    @property
+    def abstention(self) -> AbstentionSettings | None:
+        """None if the request leaves abstention to the server's own settings."""
+        given = self.min_probability, self.precision, self.max_novelty
+        return None if given == (None, None, None) else AbstentionSettings(*given)
+
+
+class PredictResponse(BaseModel):
+    predictions: list[Prediction]
+
+
+class ExplainRequest(_Request):
+    text: str | None = Field(None, examples=["Where is my new card?"])
+    texts: list[str] | None = Field(
+        None,
+        fail_fast=True,
+        max_length=MOST_EXPLAINED,
+        description='In place of text. The answer is then {"explanations": [...]}.',
+    )
+    label: str | None = Field(None, description="Explain this label. Default: the most probable.")
+    against: str | None = Field(None, description="Explain the gap to this label.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.text is None) == (self.texts is None):
+            raise ValueError("give either text or texts")
+        return self
+
+
+class Health(BaseModel):
+    status: str
+    model: str
+    max_body_bytes: int
+    max_texts: int
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="What is wrong with the request.")

@@ -1,0 +1,135 @@
+"""Novelty: how unlike the training text a document is (out-of-distribution detection).
+
+There are up to three signals: the log-odds of the most probable class, and the cosine similarity
+to that class's nearest prototype in TF-IDF space and in the encoder's space. Each is standardised
+on held-out documents, and the novelty is the share of those whose mean is higher.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.text.vocabulary import Encoded
+from textgraph_tui.graphs.builder import smoothed_idf, term_counts
+from textgraph_tui.ops.matrices import rows_of, scaled_rows
+from textgraph_tui.ops.prototypes import Prototypes
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
+
+_MOST_WORD_WEIGHTS = 100_000
+_LEAST_PROBABILITY = 1e-6
+# Of the log-odds and of each similarity, so that a few identical documents still give a scale.
+_LEAST_SPREADS = np.array([0.5, 0.02, 0.02])
+
+
+@dataclass(frozen=True)
+class TextProfile:
+    """Statistics of the training text, from which no document can be read back.
+
+    Attributes:
+        documents: How many documents were counted.
+        document_frequency: For each word of the vocabulary, how many of them contain it.
+        words: Class prototypes in TF-IDF space.
+        embeddings: Class prototypes in the encoder's space, if the model has one.
+    """
+
+    documents: int
+    document_frequency: NDArray[np.int64]
+    words: Prototypes
+    embeddings: Prototypes | None
+
+    @classmethod
+    def fit(
+        cls,
+        documents: int,
+        document_frequency: NDArray[np.int64],
+        sample: Encoded,
+        classes: Indices,
+        embeddings: Floats | None,
+    ) -> Self:
+        """Find prototypes among a shuffled `sample`, given its `classes` and `embeddings`."""
+        vectors = _tf_idf(sample, documents, document_frequency)
+        most = max(_MOST_WORD_WEIGHTS, 50 * len(np.unique(classes)))
+        return cls(
+            documents,
+            document_frequency,
+            Prototypes.fit(vectors, classes, power=0.5, most=most),
+            None if embeddings is None else Prototypes.fit(csr_array(embeddings), classes),
+        )
+
+    def signals(
+        self, encoded: Encoded, probabilities: Floats, embeddings: Floats | None
+    ) -> NDArray[np.float64]:
+        """Documents by signals. Each is higher for a more familiar document."""
+        classes, best = probabilities.argmax(axis=1), probabilities.max(axis=1).astype(np.float64)
+        best = best.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+        vectors = _tf_idf(encoded, self.documents, self.document_frequency)
+        signals = [np.log(best / (1 - best)), self.words.similarity(vectors, classes)]
+        if self.embeddings:
+            signals.append(self.embeddings.similarity(csr_array(embeddings), classes))
+        return np.column_stack(signals)
+
+    def unknown_shares(self, encoded: Encoded) -> Floats:
+        """The share of each document's tokens that no training document contains."""
+        tokens = encoded.tokens
+        unseen = tokens.where(self.document_frequency[tokens.ids] == 0).lengths + encoded.unknown
+        return np.asarray(unseen / np.maximum(tokens.lengths + encoded.unknown, 1), np.float32)
+
+    def state_dict(self) -> Arrays:
+        return {
+            "documents": np.array([self.documents]),
+            "document_frequency": self.document_frequency,
+            **prefixed("words", self.words.state_dict()),
+            **prefixed("embeddings", self.embeddings.state_dict() if self.embeddings else {}),
+        }
+
+    @classmethod
+    def restore(cls, state: Arrays) -> Self:
+        embeddings = under("embeddings", state)
+        return cls(
+            state["documents"].item(),
+            state["document_frequency"],
+            Prototypes.restore(under("words", state)),
+            Prototypes.restore(embeddings) if embeddings else None,
+        )
+
+
+@dataclass(frozen=True)
+class NoveltyScale:
+    """Turns signals into a percentile among those of `held_out`, of shape (documents, signals)."""
+
+    held_out: NDArray[np.float64]
+
+    def __call__(self, signals: NDArray[np.float64]) -> NDArray[np.float64]:
+        """From 0 to 1. It goes on rising beyond the most novel held-out document."""
+        return np.asarray(np.interp(self._unfamiliarity(signals), *self._knots))
+
+    @cached_property
+    def _standardisation(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        least = _LEAST_SPREADS[: self.held_out.shape[1]]
+        return self.held_out.mean(axis=0), np.maximum(self.held_out.std(axis=0), least)
+
+    @cached_property
+    def _knots(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        values, counts = np.unique(self._unfamiliarity(self.held_out), return_counts=True)
+        percentiles = (np.cumsum(counts) - (counts - 1) / 2) / (len(self.held_out) + 1)
+        return np.r_[-1, values, 1], np.r_[0, percentiles, 1]
+
+    def _unfamiliarity(self, signals: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The negated mean z-score, squashed to between -1 and 1."""
+        means, spreads = self._standardisation
+        scores = ((means - signals) / spreads).mean(axis=1)
+        return np.asarray(scores / (1 + np.abs(scores)))
+
+
+def _tf_idf(encoded: Encoded, documents: int, document_frequency: NDArray[np.int64]) -> csr_array:
+    """Sublinear TF-IDF rows. Unknown words count in a row's length, and so shorten the rest."""
+    vectors = term_counts(encoded.tokens)
+    idf = smoothed_idf(documents, document_frequency[vectors.indices])
+    vectors.data = (1 + np.log(vectors.data)) * idf
+    squares = np.bincount(rows_of(vectors), np.square(vectors.data), len(encoded.tokens))
+    squares = squares + encoded.unknown * smoothed_idf(documents, np.zeros(1, np.int64)) ** 2
+    return scaled_rows(vectors, np.maximum(squares, 1e-12).astype(np.float32) ** -0.5)
