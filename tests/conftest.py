@@ -87,7 +87,7 @@ def request_for(request):
             if hasattr(spec.settings, "graph_steps"):
                 settings = {"graph_steps": 20} | settings
         elif spec.uses_encoder:  # which is frozen, and random
-            settings = {"dropout": 0.0, "learning_rate": 0.02, "epochs": 15} | settings
+            settings = {"batch_size": 16, "steps": 1, "epochs": 30, "patience": 30} | settings
         groups = {"compute": ComputeSettings(threads=1, device="cpu")} | groups
         return TrainRequest(str(data), model, spec.settings(**settings), **groups)
 

@@ -65,3 +65,8 @@ def test_splitting_beside_reading_gives_the_same_ids(monkeypatch):
     assert words == same
     assert alone.ids.tolist() == threaded.ids.tolist()
     assert threaded.lengths.tolist() == [5] * 200
+
+
+def test_sgcs_cleaning_deletes_punctuation():
+    tokens = TOKENIZERS["sgc"].tokens("(Mail) j.doe@Uni.edu -- don't\ncafé?")
+    assert tokens == ["mail", "jdoeuniedu", "dont", "caf"]

@@ -53,3 +53,15 @@ def test_the_papers_file_names_only_what_exists(row):
     assert set(row.unconfirmed) <= set(row.published)
     for corpus in STANDARD_CORPORA:
         assert type(row.request(TrainRequest(corpus)).settings) is MODELS[row.model].settings
+
+
+def test_it_goes_on_past_a_damaged_checkpoint(textgraph, separable):
+    command = ["reproduce", "-m", "linear", "--corpus", separable, "--seeds", 1, "--seed", 4]
+    run = Path(textgraph(*command, "--json").json[0]["runs"][0])
+    record = json.loads((run / "run.json").read_text())
+    (run / "run.json").write_text(json.dumps(record | {"status": "running"}))
+    (run / "checkpoints").mkdir()
+    (run / "checkpoints" / "stage-1.safetensors").write_bytes(b"cut short")
+    outcome = textgraph(*command)
+    assert (outcome.code, "starts again" in outcome.err) == (0, True)
+    assert "4: 100.00" in outcome.out

@@ -10,6 +10,8 @@ import pytest
 from tests.samples import flawed_rows, write_rows
 from textgraph_tui import _native
 from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.experiments.sweep.plot import validation_curves
+from textgraph_tui.experiments.sweep.search import Standing
 from textgraph_tui.experiments.sweep.space import Space
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs import layout
@@ -139,3 +141,42 @@ def test_a_shared_graph_is_built_once_and_changes_nothing(
     for _ in range(2):
         assert (train(request)[0] / layout.WEIGHTS).read_bytes() == alone
     assert len(builds) == 1
+
+
+def test_it_plots_against_the_share_of_labels(textgraph, separable, tmp_path):
+    command = ["sweep", separable, "-m", "linear", "--label-share", "0.5,0.04"]
+    outcome = textgraph(*command, "--plot", "label-share", "--plot-file", "curve.svg")
+    rows = textgraph(*command, "--report-only", "--json").json
+    scores = {row["settings"]: f"{100 * row['validation']:.2f}%" for row in rows}
+    plotted = [line.split()[:3] for line in outcome.out.splitlines() if "●" in line]
+    assert plotted == [["linear", each, scores[f"label_share={each}"]] for each in ("0.04", "0.5")]
+    assert ">label_share<" in (tmp_path / "curve.svg").read_text()
+
+
+def test_a_curve_holds_the_other_settings_fixed():
+    space = Space(
+        TrainRequest("r8"), ["linear", "pte"], {"window": ["9", "5"]}, {"width": ["2", "4"]}
+    )
+    standings = {
+        each: Standing(each.model, "", "", None, validation=each.graph.window / 10, spread=0.1)
+        for each in space.grid()
+    }
+    found = validation_curves(standings, "window", is_grid=True)
+    points = [(5, 0.5, 0.1), (9, 0.9, 0.1)]
+    assert found.curves == dict.fromkeys(["linear", "pte width=2", "pte width=4"], points)
+    assert [line.index("●") for _, _, line in found.rows()] == [7, 33] * 3
+    assert list(validation_curves(standings, "width", is_grid=False).curves) == ["pte"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--plot", "hidden"], "Choose from: window"),
+        (["--plot-file", "a.svg"], "needs --plot"),
+        (["--plot", "window", "--plot-file", "a.jpg"], ".png or .svg"),
+        (["--label-share", "0.5,2"], "cannot be 2"),
+    ],
+)
+def test_a_plot_that_cannot_be_made_is_refused_before_training(textgraph, flags, message, home):
+    outcome = textgraph("sweep", "r8", "--window", "5,9", *flags)
+    assert (outcome.code, message in outcome.err, home.exists()) == (2, True, False)

@@ -68,34 +68,41 @@ def key_and_value(assignment: str) -> tuple[str, str]:
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Turn each parameter that is a group of settings into a flag for each of its fields.
 
-    One that is only annotated with a group gets, by field, the several values that were typed.
+    One that is `Annotated[dict, GROUP, *FIELDS]` gets the several values typed for each of those
+    fields, or for all the group's. A parameter that is the group itself then lacks them.
     """
+    declared = inspect.signature(command).parameters.values()
+    varied = {each.name: options for each in declared if (options := _varied(each.annotation))}
+    taken = [option for options in varied.values() for option in options]
     parameters: list[inspect.Parameter] = []
-    groups: dict[str, type[Options]] = {}
-    varied: dict[str, type[Options]] = {}
-    for parameter in inspect.signature(command).parameters.values():
-        kind = parameter.annotation
-        if _is_group(kind):
-            groups[parameter.name] = kind
-            parameters += map(_flag, kind.options())
-        elif get_args(kind) and _is_group(kind := get_args(kind)[-1]):
-            varied[parameter.name] = kind
-            parameters += (_flag(each, several=True) for each in kind.options())
+    groups: dict[str, tuple[type[Options], list[Option]]] = {}
+    for parameter in declared:
+        if _is_group(kind := parameter.annotation):
+            groups[parameter.name] = kind, [each for each in kind.options() if each not in taken]
+            parameters += map(_flag, groups[parameter.name][1])
+        elif parameter.name in varied:
+            parameters += (_flag(each, several=True) for each in varied[parameter.name])
         else:
             parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
 
     @functools.wraps(command)
     def expanded(**values: Any) -> None:
-        for name, group in groups.items():
-            values[name] = group(**{each.name: values.pop(each.name) for each in group.options()})
-        for name, group in varied.items():
-            typed = {each.name: items(values.pop(each.name)) for each in group.options()}
+        for name, (group, options) in groups.items():
+            values[name] = group(**{each.name: values.pop(each.name) for each in options})
+        for name, options in varied.items():
+            typed = {each.name: items(values.pop(each.name)) for each in options}
             values[name] = {field: each for field, each in typed.items() if each}
         command(**values)
 
     expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     expanded.__annotations__ = {each.name: each.annotation for each in parameters}
     return expanded
+
+
+def _varied(annotation: object) -> list[Option]:
+    _, group, *fields = get_args(annotation) if len(get_args(annotation)) > 1 else (None, None)
+    options = group.options() if _is_group(group) else ()  # type: ignore[union-attr]
+    return [each for each in options if each.name in fields or not fields]
 
 
 def _is_group(kind: object) -> bool:

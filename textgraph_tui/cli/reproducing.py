@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _HEADER = (
     *("Corpus", "Model", ">Accuracy", ">Spread", ">Seeds", ">Published"),
-    *(">Time", ">Memory", "Protocol", "Vectors"),
+    *(">Time", ">Memory", "Protocol", "Vectors", "By seed"),
 )
 
 
@@ -100,17 +100,19 @@ def _line(result: "Result") -> list[str]:
     published += "†" * bool(result.published and not result.published_confirmed)
     names = [Path(result.corpus).name, result.model]
     if result.mean is None:
-        return [*names, "failed" if result.failure else "not run", "", "0", published, *[""] * 4]
+        return [*names, "failed" if result.failure else "not run", "", "0", published, *[""] * 5]
+    by_seed = zip(result.seeds, result.accuracies, strict=True)
     return [
         *names,
         f"{100 * result.mean:.2f}",
-        "" if result.spread is None else f"±{100 * result.spread:.2f}",
+        "–" if result.spread is None else f"±{100 * result.spread:.2f}",
         str(len(result.seeds)),
         published,
         duration(result.seconds or 0),
         f"{(result.peak_memory or 0) / 1e9:.1f} GB",
         result.protocol or "",
         result.vectors or result.encoder or "none",
+        ", ".join(f"{seed}: {100 * each:.2f}" for seed, each in by_seed),
     ]
 
 

@@ -25,6 +25,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import duration, percent, percent_range, quoted
 
 if TYPE_CHECKING:
+    from textgraph_tui.experiments.sweep.plot import ValidationCurves
     from textgraph_tui.experiments.sweep.search import Standing
 
 _NAMES_IN_A_FILE = {"model": "models", "set": "assignments", "json": "as_json"}
@@ -57,7 +58,7 @@ def _read_defaults(context: typer.Context, path: Path | None) -> Path | None:
         if isinstance(value, list) and not parameters[name].multiple:
             raise InputError(f"{path} gives {key} several values, and a sweep can take only one.")
         defaults[name] = _listed(value) if parameters[name].multiple else str(value)
-    for name in {"data", "output", *FILE_SETTINGS} & defaults.keys():
+    for name in {"data", "output", "plot_file", *FILE_SETTINGS} & defaults.keys():
         if name != "data" or defaults[name].lower() not in known_corpora():
             defaults[name] = str(path.parent / user_path(defaults[name]))
     context.default_map = defaults
@@ -107,7 +108,14 @@ def sweep(
         typer.Option("--output", "-o", file_okay=False, help="Default: among your other runs."),
     ] = None,
     report_only: ReportOnly = False,
+    plot: Annotated[
+        str | None, typer.Option(metavar="SETTING", help="Plot validation against this setting.")
+    ] = None,
+    plot_file: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Also draw that as .svg, .png or .pdf.")
+    ] = None,
     graph: Annotated[dict[str, list[str]], GraphSettings],
+    labels: Annotated[dict[str, list[str]], ProtocolSettings, "label_share", "labels_per_class"],
     words: VectorSettings,
     encoder: EncoderSettings,
     protocol: ProtocolSettings,
@@ -118,10 +126,12 @@ def sweep(
 ) -> None:
     """Try models and settings, and rank them by validation.
 
-    --model, --set and the graph's flags take several values: --window 5,20. With --random they
-    also take ranges: --set dropout=0.2..0.7. The same command goes on from where it was stopped.
+    --model, --set, --label-share, --labels-per-class and the graph's flags take several values:
+    --window 5,20. With --random they also take ranges: --set dropout=0.2..0.7. The same command
+    resumes from where it was stopped.
     """
     from textgraph_tui.corpus.source import Source
+    from textgraph_tui.experiments.sweep.plot import validation_curves
     from textgraph_tui.experiments.sweep.search import Sweep
     from textgraph_tui.experiments.sweep.space import Space
     from textgraph_tui.experiments.trials.trial import corpus_name
@@ -136,7 +146,8 @@ def sweep(
         words=words,
         encoder=encoder,
     )
-    space = Space(common, items(models) or [DEFAULT_MODEL], graph, settings)
+    space = Space(common, items(models) or [DEFAULT_MODEL], graph, settings, labels)
+    plot = _plotted_setting(plot, plot_file, space.varied)
     search = Sweep(space.sample(random) if random else space.grid(), seeds, output or runs_folder())
     if not report_only:
         with reporting() as report:
@@ -147,8 +158,38 @@ def sweep(
         print_json(standings)
     else:
         _print_standings(standings, output or runs_folder())
+    if plot and (curves := validation_curves(search.by_candidate(), plot, is_grid=not random)):
+        if not as_json:
+            _print_curves(curves)
+        if plot_file:
+            with reporting() as report:
+                curves.save(plot_file, Path(common.data).name, report)
+    elif plot:
+        warn("No trial has a validation score, so there is nothing to plot.")
     if not (report_only or standings[0].runs):
         raise typer.Exit(1)
+
+
+def _plotted_setting(typed: str | None, path: Path | None, varied: list[str]) -> str | None:
+    from textgraph_tui.experiments.sweep.plot import check_varied
+    from textgraph_tui.utils.figures import check_figure_path
+
+    if typed is None:
+        if path:
+            raise InputError("--plot-file needs --plot, with the setting for the x axis.")
+        return None
+    check_varied(setting := typed.replace("-", "_"), varied)
+    if path:
+        check_figure_path(path)
+    return setting
+
+
+def _print_curves(curves: "ValidationCurves") -> None:
+    say()
+    print_table(
+        ["Model", f">{curves.setting}", ">Validation", "Mean ± spread"],
+        ((name, point.value, percent(point.mean, 2), line) for name, point, line in curves.rows()),
+    )
 
 
 def _print_standings(standings: "list[Standing]", folder: Path) -> None:

@@ -24,6 +24,8 @@ PRESETS = {
     "default": Preset("unicode", None, min_count=1, counting="windows"),
     "textgcn": Preset("textgcn", "nltk-english-179", min_count=5, counting="pairs"),
     "textgcn-short": Preset("textgcn", None, min_count=1, counting="pairs"),
+    "sgc": Preset("sgc", "nltk-english-179", min_count=6, counting="pairs"),
+    "sgc-short": Preset("sgc", None, min_count=1, counting="pairs"),
 }
 
 

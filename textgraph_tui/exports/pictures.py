@@ -1,8 +1,6 @@
 """A run's curves and confusion matrix as pictures, through Matplotlib."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +9,17 @@ import numpy as np
 from textgraph_tui.analysis.classes import class_report
 from textgraph_tui.analysis.history import History
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.events import Notice, Report
+from textgraph_tui.events import Report
 from textgraph_tui.utils.display import counted, one_line
-from textgraph_tui.utils.files import atomic_write
-from textgraph_tui.utils.optional_imports import optional
-
-SUFFIXES = (".png", ".svg", ".pdf")
+from textgraph_tui.utils.figures import figure_file
 
 _MOST_CLASSES = 60
-# A label such as $5-$10 is no formula, and an SVG's text is left for its viewer's fonts.
-_STYLE = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
 
 
 def draw_curves(review: Review, path: Path, report: Report) -> str:
     history = History.of(review.run.folder)
     places = range(1, len(history.epochs) + 1)
-    with _figure(review, path, (10, 4), report) as figure:
+    with run_figure(review, path, (10, 4), report) as figure:
         for axes, measure in zip(figure.subplots(1, 2), ("loss", "accuracy"), strict=True):
             for split in ("train", "validation"):
                 values = [getattr(epoch, f"{split}_{measure}") for epoch in history.epochs]
@@ -50,7 +43,7 @@ def draw_confusions(review: Review, path: Path, report: Report, split: str | Non
     shown = f"the {found.split} split's confusions"
     if len(places) < len(found.classes):
         shown += f" among the {len(places)} largest of {len(found.classes):,} classes"
-    with _figure(review, path, (side + 1, side), report) as figure:
+    with run_figure(review, path, (side + 1, side), report) as figure:
         axes = figure.subplots()
         for cell in cells:
             row, column = places[cell.label], places[cell.predicted]
@@ -65,18 +58,9 @@ def draw_confusions(review: Review, path: Path, report: Report, split: str | Non
     return shown
 
 
-@contextmanager
-def _figure(review: Review, path: Path, size: tuple[float, float], report: Report) -> Iterator[Any]:
-    purpose, kind = "Drawing a picture", path.suffix.lower()[1:]
-    with (
-        optional("matplotlib", purpose).rc_context(_STYLE),
-        warnings.catch_warnings(record=True, action="always") as caught,
-    ):
-        figure = optional("matplotlib.figure", purpose).Figure(size, dpi=150, layout="constrained")
-        record = review.run.record
-        figure.suptitle(one_line(f"{record.request.model} on {record.corpus}", 80))
-        yield figure
-        with atomic_write(path) as file:
-            figure.savefig(file, format=kind)
-    if kind != "svg" and any("Glyph" in str(each.message) for each in caught):
-        report(Notice("The picture's font lacks some of the labels' letters. Write an .svg file."))
+def run_figure(
+    review: Review, path: Path, size: tuple[float, float], report: Report
+) -> AbstractContextManager[Any]:
+    """A `figure_file` with the run's title."""
+    record = review.run.record
+    return figure_file(path, f"{record.request.model} on {record.corpus}", size, report)

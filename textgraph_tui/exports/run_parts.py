@@ -9,6 +9,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.exports import pictures, vectors
 from textgraph_tui.exports.predictions import write_predictions
+from textgraph_tui.utils import figures
 
 
 def export_run(review: Review, part: str, path: Path, split: str | None, report: Report) -> str:
@@ -17,10 +18,10 @@ def export_run(review: Review, part: str, path: Path, split: str | None, report:
         "predictions": (write_predictions, (".csv",)),
         "word-vectors": (vectors.write_word_vectors, vectors.SUFFIXES),
         "document-vectors": (vectors.write_document_vectors, vectors.SUFFIXES),
-        "curves": (partial(pictures.draw_curves, report=report), pictures.SUFFIXES),
+        "curves": (partial(pictures.draw_curves, report=report), figures.SUFFIXES),
         "confusions": (
             partial(pictures.draw_confusions, report=report, split=split),
-            pictures.SUFFIXES,
+            figures.SUFFIXES,
         ),
     }
     write, suffixes = parts[part]

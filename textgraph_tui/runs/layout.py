@@ -26,6 +26,8 @@ MARKS = "marks.json"
 CHECKPOINTS = "checkpoints"
 STOP = "stop"
 
+DAMAGED = "is missing or damaged"
+
 
 @contextmanager
 def reading(path: Path, remedy: str = "Restore it, or train the run again.") -> Iterator[Path]:
@@ -44,4 +46,4 @@ def reading(path: Path, remedy: str = "Restore it, or train the run again.") -> 
         RecursionError,
         SafetensorError,
     ) as error:
-        raise InputError(f"{path} is missing or damaged ({error}). {remedy}") from error
+        raise InputError(f"{path} {DAMAGED} ({error}). {remedy}") from error

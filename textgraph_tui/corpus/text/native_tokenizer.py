@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui import _native
-from textgraph_tui.corpus.text.tokenizers import MAX_TOKEN_LENGTH, TOKENIZERS
+from textgraph_tui.corpus.text.tokenizers import MAX_TOKEN_LENGTH, TOKENIZERS, SGCTokenizer
 from textgraph_tui.corpus.text.tokens import Tokens
 
 # In place of a word's new id, these drop its tokens.
@@ -23,6 +23,8 @@ def number_words(
     texts: Iterable[str], tokenizer: str, threads: int = 1
 ) -> tuple[list[str], Tokens]:
     """The words in the order of their first use, and the texts as places in that list."""
+    if tokenizer == "sgc":
+        texts = (SGCTokenizer.DELETED.sub("", text) for text in texts)
     keeps_only_ascii = tokenizer == "textgcn"
     splitting = _native.Tokenization.TEXTGCN if keeps_only_ascii else _native.Tokenization.WORDS
     numberer = _native.Tokenizer(splitting, MAX_TOKEN_LENGTH)

@@ -44,6 +44,17 @@ class TextGCNTokenizer(Tokenizer):
             yield Span(token, *match.span())
 
 
+class SGCTokenizer(Tokenizer):
+    """The cleaning of Wu et al. (2019), which deletes punctuation: an address is one token."""
+
+    DELETED = re.compile(r"[^A-Za-z0-9 \t\n\r]+")
+    _TOKEN = re.compile(r"[A-Za-z0-9](?:[^ \t\n\r]*[A-Za-z0-9])?")
+
+    def spans(self, text: str) -> Iterator[Span]:
+        for match in self._TOKEN.finditer(text):
+            yield Span(self.DELETED.sub("", match[0]).lower()[:MAX_TOKEN_LENGTH], *match.span())
+
+
 _UNSPACED_SCRIPTS = ("Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar")
 # The long-vowel and voicing signs belong to no one script.
 _UNSPACED = "[" + "".join(rf"\p{{{script}}}" for script in _UNSPACED_SCRIPTS) + "ーｰ〆]"
@@ -85,4 +96,8 @@ class UnicodeTokenizer(Tokenizer):
                     yield Span(token, start, end)
 
 
-TOKENIZERS: dict[str, Tokenizer] = {"unicode": UnicodeTokenizer(), "textgcn": TextGCNTokenizer()}
+TOKENIZERS: dict[str, Tokenizer] = {
+    "unicode": UnicodeTokenizer(),
+    "textgcn": TextGCNTokenizer(),
+    "sgc": SGCTokenizer(),
+}

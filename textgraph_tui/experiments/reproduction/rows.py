@@ -1,4 +1,4 @@
-"""What each row runs, and what was published for it."""
+"""The table's rows: each one's settings and published scores."""
 
 import tomllib
 from dataclasses import dataclass, field, replace
@@ -8,7 +8,7 @@ from importlib import resources
 from textgraph_tui.config.catalog import MODELS
 from textgraph_tui.config.options import Value
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import EncoderSettings
+from textgraph_tui.config.settings import EncoderSettings, VectorSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import quoted
 
@@ -24,6 +24,8 @@ class Row:
     unconfirmed: list[str] = field(default_factory=list)
     encoder: str | None = None
     weighting: str | None = None
+    vectors: str | None = None
+    presets: dict[str, str] = field(default_factory=dict)  # by corpus
     set: dict[str, Value] = field(default_factory=dict)
     on: dict[str, dict[str, Value]] = field(default_factory=dict)
 
@@ -33,7 +35,12 @@ class Row:
         common = replace(
             common,
             encoder=EncoderSettings(self.encoder or common.encoder.encoder),
-            graph=replace(common.graph, weighting=self.weighting or common.graph.weighting),
+            words=VectorSettings(self.vectors) if self.vectors else common.words,
+            graph=replace(
+                common.graph,
+                preset=self.presets.get(common.data, common.graph.preset),
+                weighting=self.weighting or common.graph.weighting,
+            ),
         )
         return common.for_model(self.model, {key: str(value) for key, value in settings.items()})
 

@@ -1,4 +1,4 @@
-"""Running the trials of a table, and summing them up."""
+"""Running a table's trials, and aggregating their scores over the seeds."""
 
 import statistics
 from collections.abc import Sequence

@@ -19,7 +19,7 @@ _GRAPHS = ".shared-graphs"
 
 @dataclass(frozen=True)
 class Standing:
-    """One choice of settings, over its seeds."""
+    """One candidate's result, over its seeds."""
 
     model: str
     settings: str  # those that set it apart from the others
@@ -61,9 +61,13 @@ class Sweep:
             if job.shared_graphs and not users[job.shared_graphs]:
                 shutil.rmtree(job.shared_graphs, ignore_errors=True)
 
+    def by_candidate(self) -> dict[TrainRequest, Standing]:
+        """Each candidate's validation result so far."""
+        return {each: self._standing(each) for each in self._trials}
+
     def standings(self) -> list[Standing]:
         """The best first. One with seeds missing was scored on other splits, so it comes later."""
-        found = {each: self._standing(each) for each in self._trials}
+        found = self.by_candidate()
         best, *rest = sorted(
             found, key=lambda each: (-len(found[each].seeds), -(found[each].validation or 0))
         )

@@ -1,15 +1,15 @@
-"""The settings that a sweep may try, and which of them it does."""
+"""A sweep's search space, for grid search and random search."""
 
 import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import count, islice, product
+from dataclasses import dataclass, field, replace
+from itertools import chain, count, islice, product
 
 from textgraph_tui.config.catalog import find_model
 from textgraph_tui.config.options import Option, Options
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import GraphSettings
+from textgraph_tui.config.settings import GraphSettings, ProtocolSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import quoted
 
@@ -27,6 +27,7 @@ class Space:
     models: Sequence[str]
     graph: Axes
     settings: Axes  # each goes to the models that have it
+    labels: Axes = field(default_factory=dict)  # the protocol's share or number of labels
 
     def __post_init__(self) -> None:
         """Every value is checked now, and not when its turn comes."""
@@ -37,17 +38,24 @@ class Space:
                 _check(kind, name, self.settings[name])
         for name, values in self.graph.items():
             _check(GraphSettings, name, values)
+        for name, values in self.labels.items():
+            _check(ProtocolSettings, name, values)
         self.common.check_used_by(self.models)
 
+    @property
+    def varied(self) -> list[str]:
+        """The names of the settings that were given values."""
+        return [*self.settings, *self.graph, *self.labels]
+
     def grid(self) -> list[TrainRequest]:
-        for value in (
-            each for axis in (*self.graph.values(), *self.settings.values()) for each in axis
-        ):
+        """Every combination of the values."""
+        for value in chain(*self.graph.values(), *self.settings.values(), *self.labels.values()):
             if _ends(value):
                 raise InputError(f"The range {value} needs --random N. For a grid, list values.")
         requests = (
-            self._request(model, graph, settings)
+            self._request(model, graph, settings, labels)
             for graph in _points(self.graph)
+            for labels in _points(self.labels)
             for model in self.models
             for settings in _points(self._settings_of(model))
         )
@@ -57,7 +65,7 @@ class Space:
         return list(dict.fromkeys(found))
 
     def sample(self, size: int) -> list[TrainRequest]:
-        """A larger sample begins with a smaller one, so a sweep can be extended."""
+        """Random search. A larger sample begins with a smaller one, so a sweep can be extended."""
         draws = random.Random(self.common.protocol.seed)
         found: dict[TrainRequest, None] = {}
         for attempt in count():
@@ -66,16 +74,20 @@ class Space:
             model = draws.choice(self.models)
             graph = _drawn(GraphSettings, self.graph, draws)
             settings = _drawn(find_model(model).settings, self._settings_of(model), draws)
-            found[self._request(model, graph, settings)] = None
+            labels = _drawn(ProtocolSettings, self.labels, draws)
+            found[self._request(model, graph, settings, labels)] = None
         return list(found)
 
     def _settings_of(self, model: str) -> Axes:
         known = _options(find_model(model).settings)
         return {name: values for name, values in self.settings.items() if name in known}
 
-    def _request(self, model: str, graph: dict[str, str], settings: dict[str, str]) -> TrainRequest:
-        request = self.common.for_model(model, settings)
-        return replace(request, graph=GraphSettings.parse(graph))
+    def _request(
+        self, model: str, graph: dict[str, str], settings: dict[str, str], labels: dict[str, str]
+    ) -> TrainRequest:
+        request, few = self.common.for_model(model, settings), ProtocolSettings.parse(labels)
+        protocol = replace(request.protocol, **{name: getattr(few, name) for name in labels})
+        return replace(request, graph=GraphSettings.parse(graph), protocol=protocol)
 
 
 def _options(kind: type[Options]) -> dict[str, Option]:

@@ -1,4 +1,4 @@
-"""One training run in a process of its own, kept so that it need never be made again."""
+"""A trial: one training run in a child process, cached by its settings and its data."""
 
 import hashlib
 import json
@@ -58,11 +58,15 @@ class Trial:
     def complete(
         self, report: Report, shared_graphs: Path | None = None, cwd: Path | None = None
     ) -> str | None:
-        """Train unless that is done. Returns the cause of a failure."""
+        """Train or resume, unless the run has finished. Returns the cause of any failure."""
         environment = os.environ | {SHARED_GRAPHS: str(shared_graphs or "")}
         failure = self._attempt(report, environment, cwd)
         if failure and (is_being_written(self.folder) or self.result()):
             # Another process was starting on it too, and got there first.
+            return self._attempt(report, environment, cwd)
+        if failure and layout.DAMAGED in failure and self.folder.name in failure:
+            report(Notice(f"{self.folder.name} has a damaged file, so it starts again."))
+            shutil.rmtree(self.folder, ignore_errors=True)
             return self._attempt(report, environment, cwd)
         return failure
 
