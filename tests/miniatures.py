@@ -15,12 +15,12 @@ SENSES = [
 POSITIONS = 66
 
 
-def write_encoder(folder):
+def write_encoder(folder, vocabulary=None):
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *FILLERS]
-    words += [word for topic in TOPICS.values() for word in topic]
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    words += vocabulary or [*FILLERS, *(word for topic in TOPICS.values() for word in topic)]
     BertTokenizer({word: number for number, word in enumerate(words)}).save_pretrained(folder)
     config = BertConfig(
         vocab_size=len(words),

@@ -18,6 +18,7 @@ from textgraph_tui.models.hetegcn import HeteGCN
 from textgraph_tui.models.pte import networks_of
 from textgraph_tui.models.sgc import SGC
 from textgraph_tui.models.tensorgcn.model import TensorGraphModel
+from textgraph_tui.models.tensorgcn.network import TensorGCNNetwork
 from textgraph_tui.models.tensorgcn_merged import MergedGraphModel
 from textgraph_tui.nn.gradient import glorot
 from textgraph_tui.nn.stages import Context
@@ -63,12 +64,14 @@ def normalized_with_documents(between_words):
     return oracle.normalized(torch.cat([top, bottom]) + torch.eye(10))
 
 
-def test_sgc_is_logistic_regression_on_scaled_rows_of_the_square(context):
-    model = SGC(settings.SGCSettings(penalty=0.05, iterations=200), context)
+@pytest.mark.parametrize("powers", [[2], [4], [2, 3, 4]])
+def test_sgc_is_logistic_regression_on_scaled_rows_of_a_power(context, powers):
+    chosen = settings.SGCSettings(0.05, 200, steps=powers[-1], average=len(powers) > 1)
+    model = SGC(chosen, context)
     next(model.stages(TASK)).epoch(lambda fraction: None)
 
     a = oracle.normalized(oracle.adjacency(DOCUMENTS, 5, GRAPH))
-    rows = (a @ a)[:5]
+    rows = np.mean([np.linalg.matrix_power(a, power) for power in powers], axis=0)[:5]
     least, spread = rows[NODES].min(axis=0), np.ptp(rows[NODES], axis=0)
     features = (rows - least)[:, spread > 0] / spread[spread > 0]
     regression = LogisticRegression(C=1 / (0.05 * 3), fit_intercept=False, tol=1e-8)
@@ -144,6 +147,50 @@ def test_tensorgcn(context):
     gathered = edges @ hidden(a @ w0)[:, 5:] + loops * hidden(edges @ w0[:, 5:])
     folded = between(gathered @ w1, u1).mean(dim=0)
     np.testing.assert_allclose(model.logits(Batch.new(TOKENS)), folded.detach(), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "change", [{"without": "sequential"}, {"inter_graph": False}, {"shared_weights": True}]
+)
+def test_tensorgcns_ablations(context, change):
+    chosen = settings.TensorGCNSettings(hidden=4, dropout=0, between_rate=1e-9, **change)
+    model, graphs = TensorGraphModel(chosen, context), word_graphs()
+    model.word_graphs = by_name(graphs)
+    kept = graphs[1:] if chosen.without else graphs
+    a = torch.stack([normalized_with_documents(g * graphs[0].sum() / g.sum()) for g in kept])
+    torch.manual_seed(3)
+    copies = 1 if chosen.shared_weights else len(a)
+    w0, w1 = (
+        torch.stack([glorot(*shape) for _ in range(copies)]).detach().requires_grad_()
+        for shape in [(10, 4), (4, 3)]
+    )
+
+    def logits():
+        hidden = leaky_relu(a @ w0, 0.2)
+        if chosen.inter_graph:  # each copy becomes the mean of the others
+            hidden = leaky_relu((hidden.sum(dim=0) - hidden) / (len(a) - 1), 0.2)
+        return (a @ hidden @ w1).mean(dim=0)
+
+    train_side_by_side(model, logits, torch.optim.Adam([w0, w1], 0.02))
+
+
+def test_input_dropout_drops_whole_nodes_and_only_in_training():
+    chosen = settings.TensorGCNSettings(hidden=4, dropout=0, input_dropout=0.5, inter_graph=False)
+    network, identities = TensorGCNNetwork.initial(chosen, 99, 3), torch.eye(99).expand(3, -1, -1)
+    ratios = torch.stack(network.first_layer(identities)) / leaky_relu(network.inputs, 0.2)
+    assert set(map(tuple, ratios.flatten(end_dim=1).tolist())) == {(0,) * 4, (2,) * 4}
+    expected = (leaky_relu(network.inputs, 0.2) @ network.output).mean(dim=0)
+    torch.testing.assert_close(network.eval()(identities), expected)
+
+
+@pytest.mark.parametrize(("merge", "pool"), [("mean", torch.mean), ("max", torch.amax)])
+def test_fixed_merging(context, merge, pool):
+    model = MergedGraphModel(settings.MergedSettings(hidden=4, dropout=0, merge=merge), context)
+    model.word_graphs = by_name(graphs := word_graphs())
+    a = normalized_with_documents(pool(graphs, dim=0))
+    torch.manual_seed(3)
+    w0, w1 = glorot(10, 4), glorot(4, 3)
+    train_side_by_side(model, lambda: a @ (a @ w0).relu() @ w1, torch.optim.Adam([w0, w1], 0.02))
 
 
 def test_merged_tensorgcn(context):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from tests.samples import TOPICS, separable_rows, write_rows
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.runs import layout
 from textgraph_tui.runs.run import Run
 
 
@@ -23,8 +23,14 @@ def test_the_other_documents_stay_in_the_graph_unlabelled(textgraph, separable, 
         np.testing.assert_array_equal(few.members(split), whole.members(split))
 
 
-def test_validation_labels_are_not_learnt_from(textgraph, separable, tmp_path):
-    for name, flags in (("all", []), ("few", ["--labels-per-class", 1])):
-        textgraph("train", separable, "-m", "linear", *flags, "-o", name)
-    assert (tmp_path / "all" / layout.VALIDATION_WEIGHTS).exists()
-    assert not (tmp_path / "few" / layout.VALIDATION_WEIGHTS).exists()
+@pytest.mark.parametrize(("flags", "learnt"), [([], True), (["--labels-per-class", 1], False)])
+def test_validation_labels_are_learnt_from_only_when_none_are_hidden(
+    textgraph, tmp_path, flags, learnt
+):
+    answers = set()
+    for label in TOPICS:
+        row = {"text": "quince quince quince", "label": label, "split": "validation"}
+        data = write_rows(tmp_path / "data.jsonl", [*separable_rows(), row])
+        run = textgraph("train", data, "-m", "linear", *flags, "--json").json["run"]
+        answers.add(textgraph("predict", run, "-", "--json", stdin=b"quince").json["label"])
+    assert len(answers) == (3 if learnt else 1)

@@ -1,4 +1,4 @@
-"""The cheap joint step against the whole graph."""
+"""Joint training: its fast step against the whole graph, and its choice of λ."""
 
 import numpy as np
 import pytest
@@ -8,11 +8,14 @@ from torch.nn.functional import cross_entropy
 
 from tests import oracle, whole_graph
 from textgraph_tui.config.hyperparameters import BertGATSettings
-from textgraph_tui.config.settings import GraphSettings
+from textgraph_tui.config.settings import EncoderSettings, GraphSettings
 from textgraph_tui.models.bertgat import Attention
 from textgraph_tui.models.bertgcn.model import Convolutions
 from textgraph_tui.models.mfegcn import ReLUConvolutions
 from textgraph_tui.nn.upload import Upload
+from textgraph_tui.pipeline.train import train
+from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.run import Run
 
 DOCUMENTS = [[0, 1, 0], [1, 2], [2, 3, 4, 4], [4, 0, 0, 3, 1], [], [5, 6], [6, 2]]
 ADJACENCY = oracle.normalized(oracle.adjacency(DOCUMENTS, 7, GraphSettings(window=2)))
@@ -51,3 +54,33 @@ def test_loss_and_gradients_equal_the_whole_graphs(kind, device):
     frozen = ours.document_logits(bank.vectors, around, ours.all_messages(bank)[around.words])
     expected = theirs(adjacency, x)[:7]
     torch.testing.assert_close(frozen.cpu(), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_the_encoder_is_kept_alone_when_joint_training_harms_it(trained, request_for, monkeypatch):
+    first = Run(trained("bert", "separable"))
+    monkeypatch.setattr("textgraph_tui.models.bertgcn.joint_training._ENCODER_RATE", 1000)
+    short = {"joint_epochs": 1, "graph_steps": 0, "least_updates": 1}
+    fixed, selected = (
+        Run(
+            train(
+                request_for(
+                    first.record.request.data,
+                    "bertgcn",
+                    short | {"select_share": select},
+                    encoder=EncoderSettings(str(first.folder)),
+                )
+            )[0]
+        )
+        for select in (False, None)
+    )
+    assert fixed.record.validation.accuracy < first.record.validation.accuracy
+    assert "used alone" in selected.record.findings[0]
+    np.testing.assert_allclose(selected.probabilities, first.probabilities, atol=1e-5)
+    reloaded = Classifier(selected).probabilities([first.documents[0].text])
+    np.testing.assert_allclose(reloaded[0], first.probabilities[0], atol=1e-5)
+
+
+def test_a_share_that_the_user_gave_is_kept():
+    assert BertGATSettings().selects_share
+    assert not BertGATSettings(graph_share=0.4).selects_share
+    assert BertGATSettings(graph_share=0.4, select_share=True).selects_share

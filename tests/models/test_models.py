@@ -5,14 +5,15 @@ import random
 import numpy as np
 import pytest
 
-from tests.samples import TOPICS, flawed_rows, write_rows
+from tests.samples import TOPICS, flawed_rows, separable_rows, write_rows
 from textgraph_tui.analysis.explain import EXACT, reasons_for_document, reasons_for_text
 from textgraph_tui.config.catalog import MODELS
-from textgraph_tui.config.settings import ComputeSettings, ProtocolSettings
+from textgraph_tui.config.settings import ComputeSettings, ProtocolSettings, VectorSettings
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.events import StageStarted
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs import layout
+from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.journal import JournalReader
 from textgraph_tui.runs.run import Run
@@ -73,19 +74,27 @@ def test_inductive_training_never_reads_test_texts(request_for, model, tmp_path)
     assert weights[0] == weights[1]
 
 
-def test_an_explanation_sums_to_the_score_that_it_names(trained, model):
+def test_an_explanation_is_true_to_the_logits(trained, model):
+    """An exact one sums to the logit gap. Otherwise a word's value is what deleting it costs."""
     run = Run(trained(model))
     classifier = Classifier(run, CPU)
-    for position in [*range(12), run.positions["empty"], run.positions["unlabelled"]]:
-        reasons = reasons_for_document(classifier, position)
-        scores = classifier.model_of(position).logits(Batch.of(run.corpus, np.array([position])))[0]
-        if reasons.method != EXACT:
-            scores -= scores.mean()
-        plain, against = reasons.explain(), reasons.explain(reasons.ranked[-1][0])
-        assert sum(plain.words.values()) + plain.remainder == pytest.approx(scores.max(), abs=1e-3)
-        assert sum(against.words.values()) + against.remainder == pytest.approx(
-            np.ptp(scores), abs=1e-3
+    for position in [*range(4), run.positions["empty"], run.positions["unlabelled"]]:
+        reasons, scorer = reasons_for_document(classifier, position), classifier.model_of(position)
+        logits = scorer.logits(Batch.of(run.corpus, np.array([position])))[0]
+        found, tokens = reasons.explain(reasons.ranked[-1][0]), run.documents[position].text.split()
+        assert sum(found.words.values()) + found.remainder == pytest.approx(
+            np.ptp(logits), abs=1e-3
         )
+        assert set(found.words) == set(tokens)
+        if reasons.method != EXACT:
+            texts = [
+                " ".join(each for each in tokens if each != word) for word in ["", *found.words]
+            ]
+            changed = scorer.logits(classifier.encode(texts))
+            whole, *rest = changed[:, logits.argmax()] - changed[:, logits.argmin()]
+            np.testing.assert_allclose(
+                list(found.words.values()), whole - np.array(rest), atol=1e-3
+            )
 
 
 def test_a_class_word_is_the_strongest_reason(trained, model):
@@ -133,3 +142,29 @@ def test_its_vectors_are_exported(textgraph, trained, model, part, key):
     assert len(names) == len(vectors) > 30
     assert {"apple", "fruit0"} & set(names)
     assert np.isfinite(vectors).all() and vectors.std(axis=0).any()
+
+
+@pytest.mark.parametrize(
+    ("model", "vectors", "protocol"),
+    [
+        ("linear", "pmi", "inductive"),
+        ("pte", "pmi", "transductive"),
+        ("cnn", "random", "inductive"),
+        ("cnn", "pmi", "transductive"),
+        ("texting-m", "random", "transductive"),
+    ],
+)
+def test_validation_is_transductive_just_when_its_texts_change_the_model(
+    request_for, tmp_path, model, vectors, protocol
+):
+    """The two corpora have the same words as often, and differ in how validation pairs them."""
+    settings, found = {"epochs": 1} if model != "linear" else {}, []
+    for texts in (["apple pear", "iron zinc"], ["apple zinc", "iron pear"]):
+        rows = [{"text": each, "label": "fruit", "split": "validation"} for each in texts]
+        data = write_rows(tmp_path / "data.jsonl", separable_rows(8) + rows)
+        folder, record = train(request_for(data, model, settings, words=VectorSettings(vectors)))
+        assert (record.validation.protocol, record.test.protocol) == (protocol, "inductive")
+        weights = layout.VALIDATION_WEIGHTS if model == "linear" else layout.WEIGHTS
+        arrays = load_arrays(folder / weights)
+        found.append({name: each.tobytes() for name, each in arrays.items() if name != "scale"})
+    assert (found[0] != found[1]) == (protocol == "transductive")

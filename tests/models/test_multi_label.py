@@ -84,8 +84,9 @@ def test_its_scores_are_those_of_the_labels_that_it_gave(name, trained, textgrap
     assert [each["labels"] for each in answers] == [["fruit", "metal"], ["music"]]
 
 
-def test_textgcn_starts_each_label_at_its_share_of_the_training_rows(trained):
-    run = Run(trained("textgcn", "tagged"))
+@pytest.mark.parametrize("name", ["textgcn", "hetegcn"])
+def test_an_empty_text_gets_each_labels_share_of_the_training_rows(trained, name):
+    run = Run(trained(name, "tagged"))
     shares = run.corpus.labels_to_learn(run.corpus.members(Split.TRAIN)).mean(axis=0)
     np.testing.assert_allclose(Classifier(run).probabilities([""])[0], shares, atol=0.01)
 
