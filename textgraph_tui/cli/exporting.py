@@ -54,15 +54,25 @@ def export_graph(
 def export_run(
     run: RunName,
     part: Annotated[
-        Literal["predictions", "word-vectors", "document-vectors", "curves", "confusions"],
+        Literal[
+            "predictions",
+            "word-vectors",
+            "document-vectors",
+            "curves",
+            "confusions",
+            "top-words",
+            "attention",
+            "replacements",
+        ],
         typer.Argument(
             metavar="PART",
-            help="predictions (.csv); word-vectors or document-vectors (.npz, .csv, .vec); "
-            "curves or confusions (.png, .svg, .pdf).",
+            help="predictions or top-words (.csv); word-vectors or document-vectors (.npz, .csv, "
+            ".vec); curves, confusions, attention or replacements (.png, .svg, .pdf).",
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
     split: ScoredSplit = None,
+    document: Annotated[str | None, typer.Option(metavar="ID", help="For attention.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write a run's predictions, vectors or pictures."""
@@ -70,7 +80,7 @@ def export_run(
     from textgraph_tui.exports.run_parts import export_run
 
     with reporting() as report:
-        written = export_run(Review(run), part, output, split, report)
+        written = export_run(Review(run), part, output, split, report, document)
     if as_json:
         print_json({"file": str(output), "part": part, "holds": written})
     else:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textgraph_tui.analysis.classes import class_report
 from textgraph_tui.analysis.history import History
@@ -13,7 +14,7 @@ from textgraph_tui.events import Report
 from textgraph_tui.utils.display import counted, one_line
 from textgraph_tui.utils.figures import figure_file
 
-_MOST_CLASSES = 60
+MAX_CLASSES = 60
 
 
 def draw_curves(review: Review, path: Path, report: Report) -> str:
@@ -37,25 +38,44 @@ def draw_curves(review: Review, path: Path, report: Report) -> str:
 
 def draw_confusions(review: Review, path: Path, report: Report, split: str | None) -> str:
     found = class_report(review, split)
-    places = {score.label: at for at, score in enumerate(found.classes[:_MOST_CLASSES])}
+    places = {score.label: at for at, score in enumerate(found.classes[:MAX_CLASSES])}
     cells = [cell for cell in found.cells if cell.label in places and cell.predicted in places]
-    shares, side = np.zeros((len(places), len(places))), 3.5 + 0.35 * len(places)
+    shares, texts = np.zeros((len(places), len(places))), {}
     shown = f"the {found.split} split's confusions"
     if len(places) < len(found.classes):
         shown += f" among the {len(places)} largest of {len(found.classes):,} classes"
+    for cell in cells:
+        at = places[cell.label], places[cell.predicted]
+        shares[at], texts[at] = cell.share, str(cell.documents)
+    titles = {"xlabel": "predicted", "ylabel": "label", "title": shown.capitalize()}
+    legend = "share of the label's documents"
+    draw_matrix(review, path, report, list(places), shares, texts, legend, **titles)
+    return shown
+
+
+def draw_matrix(
+    review: Review,
+    path: Path,
+    report: Report,
+    classes: list[str],
+    shares: NDArray[Any],
+    texts: dict[tuple[int, int], str],
+    legend: str,
+    **titles: str,
+) -> None:
+    """A heat map of `shares` (classes by classes), with `texts` in its cells."""
+    side = 3.5 + 0.35 * len(classes)
     with run_figure(review, path, (side + 1, side), report) as figure:
         axes = figure.subplots()
-        for cell in cells:
-            row, column = places[cell.label], places[cell.predicted]
-            shares[row, column], colour = cell.share, "white" if cell.share > 0.5 else "black"
-            axes.text(column, row, cell.documents, color=colour, ha="center", va="center", size=8)
+        for (row, column), text in texts.items():
+            colour = "white" if shares[row, column] > 0.5 else "black"
+            axes.text(column, row, text, color=colour, ha="center", va="center", size=8)
         picture = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        figure.colorbar(picture, label="share of the label's documents", shrink=0.6)
-        names = [one_line(label, 28) for label in places]
+        figure.colorbar(picture, label=legend, shrink=0.6)
+        names = [one_line(label, 28) for label in classes]
         axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(len(names)), names)
-        axes.set(xlabel="predicted", ylabel="label", title=shown.capitalize())
-    return shown
+        axes.set(**titles)
 
 
 def run_figure(

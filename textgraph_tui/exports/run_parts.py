@@ -7,12 +7,19 @@ from pathlib import Path
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Progress, Report
-from textgraph_tui.exports import pictures, vectors
+from textgraph_tui.exports import paper_figures, pictures, vectors
 from textgraph_tui.exports.predictions import write_predictions
 from textgraph_tui.utils import figures
 
 
-def export_run(review: Review, part: str, path: Path, split: str | None, report: Report) -> str:
+def export_run(
+    review: Review,
+    part: str,
+    path: Path,
+    split: str | None,
+    report: Report,
+    document: str | None = None,
+) -> str:
     """Returns what was written, in words."""
     parts: dict[str, tuple[Callable[[Review, Path], str], tuple[str, ...]]] = {
         "predictions": (write_predictions, (".csv",)),
@@ -23,12 +30,20 @@ def export_run(review: Review, part: str, path: Path, split: str | None, report:
             partial(pictures.draw_confusions, report=report, split=split),
             figures.SUFFIXES,
         ),
+        "top-words": (paper_figures.write_top_words, (".csv",)),
+        "attention": (
+            partial(paper_figures.draw_attention, report=report, document=document),
+            figures.SUFFIXES,
+        ),
+        "replacements": (partial(paper_figures.draw_replacements, report=report), figures.SUFFIXES),
     }
     write, suffixes = parts[part]
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path} must end in {' or '.join(suffixes)}, to say what to write.")
     if split and part != "confusions":
         raise InputError("--split is only for confusions. Drop it.")
+    if document is not None and part != "attention":
+        raise InputError("--document is only for attention. Drop it.")
     review.run.check_output(path)
     report(Progress(f"Writing {path.name}"))
     return write(review, path)

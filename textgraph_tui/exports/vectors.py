@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.graphs.builder import term_shares
+from textgraph_tui.models.base import Model
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.training.fitted import BATCH_SIZE
 from textgraph_tui.utils.arrays import Floats, Indices
@@ -20,17 +22,21 @@ from textgraph_tui.utils.files import atomic_write
 SUFFIXES = (".npz", ".csv", ".vec", ".txt")
 
 
-def write_word_vectors(review: Review, path: Path) -> str:
-    """Write a vector for each word. Returns a description of what was written."""
-    model, words = Classifier(review.run).model, review.corpus.vocabulary.words
+def word_logits(model: Model[Any], words: list[str]) -> Floats:
+    """Words by classes: the logits of each word of the vocabulary, as a text by itself."""
 
-    def single_word_logits(ids: Indices) -> Floats:
+    def alone(ids: Indices) -> Floats:
         tokens = Tokens(ids.astype(np.int32), np.arange(len(ids) + 1), len(words))
         return model.logits(Batch.new(tokens, [words[each] for each in ids]))
 
+    return np.vstack([alone(ids) for ids in _batches(len(words))])
+
+
+def write_word_vectors(review: Review, path: Path) -> str:
+    model, words = Classifier(review.run).model, review.corpus.vocabulary.words
     vectors, kind = model.word_vectors(), "the model's own"
     if vectors is None:
-        vectors = np.vstack([single_word_logits(ids) for ids in _batches(len(words))])
+        vectors = word_logits(model, words)
         kind = "each word's scores for the classes, as a text by itself"
     return _write(path, "word", words[: len(vectors)], vectors, kind)
 

@@ -21,7 +21,7 @@ from textgraph_tui.nn.full_graph import FullGraph
 from textgraph_tui.nn.gradient import load_module, module_arrays, start_torch
 from textgraph_tui.nn.sparse import SparseOperator
 from textgraph_tui.nn.stages import Stage, Task
-from textgraph_tui.utils.arrays import Arrays, prefixed, under
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 _SLOPE = 0.2
 _MAX_SCORE = 30.0  # so that a row's sum of exponentials is finite and positive in float32
@@ -80,6 +80,11 @@ class TextGCNWithAttention(TextGCN):
     def second_layer(self, batch: Batch) -> tuple[SparseOperator, Tensor]:
         rows, frozen = self._fold_in.rows(batch), self._frozen
         return self._attention(rows, frozen.word_logits, frozen.own_messages(rows))
+
+    def attention(self, document: Batch) -> tuple[Indices, Floats]:
+        """One document's words, and its α on each."""
+        alpha, _ = self.second_layer(document)
+        return alpha.pattern.matrix.indices, alpha.values.cpu().numpy()
 
     def snapshot(self) -> Callable[[], Arrays]:
         rest, attention = super().snapshot(), prefixed("attention", module_arrays(self._attention))

@@ -20,18 +20,19 @@ import torch
 from torch import Tensor, nn
 
 from textgraph_tui.config.hyperparameters import TextINGSettings
+from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.builder import normalize
 from textgraph_tui.graphs.document_graphs import DocumentGraphs
 from textgraph_tui.models.base import Model
 from textgraph_tui.nn.minibatch import MinibatchMixin
-from textgraph_tui.nn.network import Network, rounded_up
+from textgraph_tui.nn.network import Ensemble, Network, rounded_up
 from textgraph_tui.nn.pooling import max_aggregate, pooling_matrix
 from textgraph_tui.nn.sparse import SparseOperator
 from textgraph_tui.nn.stages import Task
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.ops.matrices import matrix_from
-from textgraph_tui.utils.arrays import Arrays, under
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices, under
 
 
 class Graphs(NamedTuple):
@@ -82,14 +83,19 @@ class TextINGNetwork(Network[DocumentGraphs, Graphs]):
     def node_features(self, nodes: Tensor) -> Tensor:
         return self.vectors.index_select(0, nodes)
 
-    def forward(self, batch: Graphs) -> Tensor:
-        nodes, adjacency, pooling, sizes = batch
+    def node_states(self, batch: Graphs) -> Tensor:
+        """h, after the gated steps."""
+        adjacency = batch.adjacency
         precision = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
-        h = torch.tanh(self.project(self.dropout(self.node_features(nodes).to(precision))))
+        h = torch.tanh(self.project(self.dropout(self.node_features(batch.nodes).to(precision))))
         for _ in range(self.settings.steps):
             a = (adjacency.weighted(self.dropout(adjacency.values)) @ h).to(h.dtype)
             z, r = torch.sigmoid(self.gates(torch.cat([a, h], dim=1))).chunk(2, dim=1)
             h = torch.lerp(h, torch.tanh(self.candidate(torch.cat([a, r * h], dim=1))), z)
+        return h
+
+    def forward(self, batch: Graphs) -> Tensor:
+        h, pooling, sizes = self.node_states(batch), batch.pooling, batch.sizes
         u = torch.sigmoid(self.attention(h)) * torch.tanh(self.features(h))
         u = u[: len(pooling.values)].float()
         pooled = pooling @ u / sizes + max_aggregate(pooling, u)
@@ -102,3 +108,12 @@ class TextING(MinibatchMixin, Model[TextINGSettings]):
 
     def initial_arrays(self, task: Task) -> Arrays:
         return {"vectors": task.vectors().astype(np.float16)}
+
+    @torch.no_grad()
+    def attention(self, document: Batch) -> tuple[Indices, Floats]:
+        """One document's words, and the readout's σ(f1(h)) for each, in the first channel."""
+        network = self.network.members[0] if isinstance(self.network, Ensemble) else self.network
+        assert isinstance(network, TextINGNetwork)
+        graph = network.prepare(document.tokens)
+        gates = network.attention(network.node_states(network.minibatch(graph))).sigmoid()
+        return graph.nodes.ids, gates[: len(graph.nodes.ids), 0].cpu().numpy()

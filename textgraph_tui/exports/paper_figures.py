@@ -1,0 +1,103 @@
+"""The papers' qualitative figures for a run: top words, attention and synonym replacements."""
+
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from textgraph_tui.analysis.review import Review
+from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Report
+from textgraph_tui.exports.pictures import MAX_CLASSES, draw_matrix, run_figure
+from textgraph_tui.exports.vectors import word_logits
+from textgraph_tui.graphs.builder import term_counts
+from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.synonyms import load_synonyms
+from textgraph_tui.utils.arrays import Floats, Indices
+from textgraph_tui.utils.csv_files import write_csv
+from textgraph_tui.utils.display import counted, one_line, quoted
+
+_TOP_WORDS = 20
+_MAX_ATTENDED_WORDS = 60
+
+
+@runtime_checkable
+class HasAttention(Protocol):
+    def attention(self, document: Batch) -> tuple[Indices, Floats]:
+        """The ids of one document's words, and the weight of each."""
+
+
+def write_top_words(review: Review, path: Path) -> str:
+    """The words that have the highest logit for each class, each as a text by itself."""
+    classifier, words = Classifier(review.run), review.corpus.vocabulary.words
+    logits = review.corpus.label_space.centered(word_logits(classifier.model, words))
+    rows = [
+        [label, rank, words[word], round(float(column[word]), 4)]
+        for label, column in zip(classifier.classes, logits.T, strict=True)
+        for rank, word in enumerate(np.argsort(-column, kind="stable")[:_TOP_WORDS], start=1)
+    ]
+    write_csv(path, ["label", "rank", "word", "logit"], rows)
+    return f"the top words of {counted(len(classifier.classes), 'class', 'classes')}"
+
+
+def draw_attention(review: Review, path: Path, report: Report, document: str | None) -> str:
+    """The attention weight of each of a document's words, in the order of the text."""
+    model = Classifier(review.run).model
+    if not isinstance(model, HasAttention):
+        raise InputError(
+            f"{review.run.record.request.model} has no attention over words. "
+            "Give a run of texting, texting-m or textgcn-attention."
+        )
+    if document is None:
+        raise InputError("attention is drawn for one document. Give its id with --document.")
+    batch = Batch.of(review.corpus, np.array([review.run.position_of(document)]))
+    weights = dict(zip(*(each.tolist() for each in model.attention(batch)), strict=True))
+    words = [word for word in dict.fromkeys(batch.tokens.ids.tolist()) if word in weights]
+    if not (words := words[:_MAX_ATTENDED_WORDS]):
+        raise InputError(f"{quoted(document)} has no word that the model knows. Choose another.")
+    with run_figure(review, path, (6, 1.5 + 0.22 * len(words)), report) as figure:
+        axes = figure.subplots()
+        names = [one_line(review.corpus.vocabulary.words[word], 28) for word in words]
+        axes.barh(range(len(words)), [weights[word] for word in words], tick_label=names)
+        axes.set(xlabel="attention", title=one_line(document, 60), ylim=(len(words) - 0.4, -0.6))
+    return f"the attention over {counted(len(words), 'word')}"
+
+
+def replacement_shares(review: Review) -> Floats:
+    """Classes by classes: of a class's replaced tokens, the share whose synonym is of each class.
+
+    A word is of the class whose training texts use it most. One that they lack is not counted.
+    """
+    corpus, training = review.corpus, review.corpus.members(Split.TRAIN)
+    targets = corpus.label_space.targets(corpus.labels_to_learn(training), corpus.classes)
+    counts = (term_counts(corpus.tokens.select(training)).T @ targets.astype(np.float32)).T
+    ids, replaced = corpus.vocabulary.ids, np.zeros((corpus.classes,) * 2, np.float32)
+    for word, synonym in load_synonyms(review.run.folder).items():
+        if synonym in ids and (uses := counts[:, ids[synonym]]).any():
+            replaced[:, uses.argmax()] += counts[:, ids[word]]
+    return np.asarray(replaced / np.maximum(replaced.sum(axis=1, keepdims=True), 1))
+
+
+def draw_replacements(review: Review, path: Path, report: Report) -> str:
+    """`replacement_shares` as a heat map, as in the MfeGCN paper."""
+    if review.run.record.added_words is None:
+        raise InputError("This run replaced no words with synonyms. Give a run of mfegcn.")
+    shares = replacement_shares(review)[:MAX_CLASSES, :MAX_CLASSES]
+    texts = {
+        (row, column): f"{100 * shares[row, column]:.0f}" for row, column in np.argwhere(shares)
+    }
+    draw_matrix(
+        review,
+        path,
+        report,
+        review.corpus.label_names[: len(shares)],
+        shares,
+        texts,
+        legend="share of the class's replaced tokens",
+        xlabel="class that uses the synonym most",
+        ylabel="class of the document",
+        title="Synonym replacements (%)",
+    )
+    return f"the replacements among {counted(len(shares), 'class', 'classes')}"
