@@ -101,7 +101,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
 def _varied(annotation: object) -> list[Option]:
     _, group, *fields = get_args(annotation) if len(get_args(annotation)) > 1 else (None, None)
-    options = group.options() if _is_group(group) else ()  # type: ignore[union-attr]
+    options = group.options() if _is_group(group) else ()
     return [each for each in options if each.name in fields or not fields]
 
 

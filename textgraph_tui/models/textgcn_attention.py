@@ -28,8 +28,6 @@ _MAX_SCORE = 30.0  # so that a row's sum of exponentials is finite and positive 
 
 
 class NeighborAttention(nn.Module):
-    __call__: Callable[[DocumentRows, Tensor, Tensor], tuple[SparseOperator, Tensor]]
-
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.source = nn.Parameter(torch.zeros(classes, 1))
@@ -59,7 +57,8 @@ class AttentionForward(CachedForward):
         messages = self.training_messages()
         of_words = messages[-self.rows.edges.shape[1] :]
         alpha, own = self.attention(self.rows, of_words, messages[self.rows.node_indices])
-        return alpha @ of_words + own
+        logits: Tensor = alpha @ of_words + own
+        return logits
 
 
 class TextGCNWithAttention(TextGCN):
@@ -79,7 +78,7 @@ class TextGCNWithAttention(TextGCN):
     @torch.no_grad()
     def second_layer(self, batch: Batch) -> tuple[SparseOperator, Tensor]:
         rows, frozen = self._fold_in.rows(batch), self._frozen
-        return self._attention(rows, frozen.word_logits, frozen.own_messages(rows))
+        return self._attention.forward(rows, frozen.word_logits, frozen.own_messages(rows))
 
     def attention(self, document: Batch) -> tuple[Indices, Floats]:
         """One document's words, and its α on each."""

@@ -1,7 +1,6 @@
 """Dropout with a faster random mask on the CPU."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
@@ -60,7 +59,9 @@ class _ReluDropoutLinear(torch.autograd.Function):
 class Dropout(nn.Module):
     """As `nn.Dropout`, by way of `dropout`."""
 
-    __call__: Callable[[Tensor], Tensor]
+    if TYPE_CHECKING:  # nn.Module's returns Any
+
+        def __call__(self, values: Tensor) -> Tensor: ...
 
     def __init__(self, rate: float) -> None:
         super().__init__()

@@ -57,7 +57,7 @@ class TensorGCNNetwork(nn.Module):
 
     def first_layer(self, adjacencies: Sequence[Operator]) -> list[Tensor]:
         """Each graph's hidden rows."""
-        w = self.inputs
+        w: Tensor = self.inputs
         if self.training and self.settings.input_dropout:  # of identity features: whole rows of W
             w = w * self.node_dropout(w.new_ones(*w.shape[:2], 1))
         intra = [
