@@ -3,6 +3,7 @@
 from .analysis.evaluation import Evaluation as Evaluation
 from .api.analyses import class_scores as class_scores
 from .api.analyses import compare as compare
+from .api.analyses import label_sources as label_sources
 from .api.analyses import mistakes as mistakes
 from .api.analyses import neighbors as neighbors
 from .api.analyses import slices as slices

@@ -22,6 +22,7 @@ EXACT = "exact"
 LEAVE_ONE_OUT = "leave-one-out"
 # Each word left out costs a pass through the model.
 _MOST_WORDS_LEFT_OUT = 300
+_MOST_CHARACTERS_IN_VARIANTS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -169,7 +170,9 @@ def _leave_one_out(
     for span in vocabulary.tokenizer.spans(text):
         if span.token in vocabulary.ids:
             places[vocabulary.ids[span.token]].append((span.start, span.end))
-    words = list(places)[:_MOST_WORDS_LEFT_OUT]
+    words = list(places)[
+        : min(_MOST_WORDS_LEFT_OUT, 1 + _MOST_CHARACTERS_IN_VARIANTS // (len(text) + 1))
+    ]
     variants = [text, *(without(text, places[word]) for word in words)]
     logits = np.vstack([model.logits(batch), model.logits(classifier.encode(variants))])
     scores = model.context.label_space.centered(logits)

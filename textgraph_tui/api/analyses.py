@@ -5,6 +5,7 @@ from pathlib import Path
 
 from textgraph_tui.analysis import compare as comparing
 from textgraph_tui.analysis.classes import ClassScore, class_report
+from textgraph_tui.analysis.label_sources import LabelSource, sources_for_document, sources_for_text
 from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.analysis.review import Review, Verdict
 from textgraph_tui.analysis.slices import Slice, slice_scores
@@ -75,13 +76,35 @@ def neighbors(
     Returns:
         The neighbours, the nearest first, with the words that they share.
     """
-    if (id is None) == (text is None):
-        raise InputError("Give either a document's id or text=, and not both.")
+    _check_one_given(id, text)
     review = _review(run)
     if text is not None:
         return Walker(review).neighbors(review.corpus.vocabulary.encode([text]).tokens, None, count)
     position = review.run.position_of(str(id))
     return Walker(review).neighbors(review.tokens(position), position, count)
+
+
+def label_sources(
+    run: RunLike, id: str | None = None, *, text: str | None = None
+) -> list[LabelSource]:
+    """Trace a few-label model's prediction to labelled documents, as `textgraph inspect` does.
+
+    Args:
+        run, id, text: As for `neighbors`.
+
+    Returns:
+        The documents, the largest share first. There are none for a run that propagated no labels.
+    """
+    _check_one_given(id, text)
+    classifier = run if isinstance(run, Classifier) else Classifier(_review(run).run)
+    if text is not None:
+        return sources_for_text(classifier, text)
+    return sources_for_document(classifier, classifier.run.position_of(str(id)))
+
+
+def _check_one_given(id: str | None, text: str | None) -> None:
+    if (id is None) == (text is None):
+        raise InputError("Give either a document's id or text=, and not both.")
 
 
 def slices(

@@ -13,6 +13,7 @@ from textgraph_tui.utils.display import one_line, percent
 
 if TYPE_CHECKING:
     from textgraph_tui.analysis.explain import Explanation, Reasons
+    from textgraph_tui.analysis.label_sources import LabelSource
     from textgraph_tui.analysis.walk import Neighbor
 
 Against = Annotated[
@@ -36,6 +37,7 @@ def inspect(
 ) -> None:
     """Show a document's prediction, reasons and neighbours."""
     from textgraph_tui.analysis.explain import reasons_for_document
+    from textgraph_tui.analysis.label_sources import sources_for_document
     from textgraph_tui.analysis.neighborhood import around_document
     from textgraph_tui.analysis.review import Review
     from textgraph_tui.analysis.walk import Walker
@@ -43,7 +45,9 @@ def inspect(
 
     review = Review(run)
     position = review.run.position_of(identifier)
-    reasons = reasons_for_document(Classifier(review.run, report=warn_of_notice), position)
+    classifier = Classifier(review.run, report=warn_of_notice)
+    reasons = reasons_for_document(classifier, position)
+    sources = sources_for_document(classifier, position)
     explanation = reasons.explain(against, label)
     walker, tokens = Walker(review), review.tokens(position)
     neighbors = walker.neighbors(tokens, position)
@@ -52,6 +56,7 @@ def inspect(
     twin = review.twin(position)
     if as_json:
         details = _details(reasons, explanation, walker.edge_weights(tokens), neighbors)
+        details["label_sources"] = sources
         details["neighborhood"] = around_document(review, walker, tokens, position, explanation)
         print_json(asdict(verdict) | {"text": text, "columns": columns, "twin": twin} | details)
     else:
@@ -62,6 +67,7 @@ def inspect(
         if twin is not None:
             say(f"After synonym replacement:\n{one_line(twin, 2000)}\n")
         _print_details(reasons, explanation, neighbors)
+        _print_sources(sources)
 
 
 def explain(
@@ -73,6 +79,7 @@ def explain(
 ) -> None:
     """Label a text of your own, and show why."""
     from textgraph_tui.analysis.explain import reasons_for_text
+    from textgraph_tui.analysis.label_sources import sources_for_text
     from textgraph_tui.analysis.review import Review
     from textgraph_tui.analysis.walk import Walker
     from textgraph_tui.runs.classifier import Classifier
@@ -81,10 +88,13 @@ def explain(
     classifier, walker = Classifier(review.run, report=warn_of_notice), Walker(review)
     reasons, tokens = reasons_for_text(classifier, text), classifier.encode([text]).tokens
     explanation, neighbors = reasons.explain(against, label), walker.neighbors(tokens)
+    sources = sources_for_text(classifier, text)
     if as_json:
-        print_json(_details(reasons, explanation, walker.edge_weights(tokens), neighbors))
+        details = _details(reasons, explanation, walker.edge_weights(tokens), neighbors)
+        print_json(details | {"label_sources": sources})
     else:
         _print_details(reasons, explanation, neighbors)
+        _print_sources(sources)
 
 
 def _details(
@@ -126,6 +136,16 @@ def _print_details(
             for each in neighbors
         ),
     )
+
+
+def _print_sources(sources: "list[LabelSource]") -> None:
+    if sources:
+        say("\nLabelled texts whose labels reach this one, and the neighbours on the way:")
+    for each in sources:
+        heading = f"{one_line(each.label, 40)}, from {one_line(each.id, 40)}"
+        say(f"{percent(each.share, 0):>4}  {heading}: {one_line(each.text, 80)}")
+        for step in reversed(each.path):
+            say(f"        via {one_line(step.id, 40)}: {one_line(step.text, 80)}")
 
 
 def word(

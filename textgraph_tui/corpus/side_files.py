@@ -81,7 +81,7 @@ def read_links(
     weights: dict[tuple[int, int], float] = {}
     unknown = []
     for index, (number, line) in enumerate(_lines(name, "--links", encoding)):
-        separator = next((each for each in "\t,;" if each in line), " ")
+        separator = next((each for each in "\t;," if each in line), " ")
         cells = [cell for cell in _cells(line, separator) if cell]
         strangers = [each for each in cells[:2] if each not in rows and each not in columns]
         if line.startswith("#") and cells[0] in strangers:

@@ -41,3 +41,12 @@ def knn_graph(vectors: Floats, threads: int = 1, report: Report = ignore) -> csr
         return build()
     inputs = str(vectors.shape), hashlib.sha256(np.ascontiguousarray(vectors).data).hexdigest()
     return matrix_from(cached_arrays("knn", inputs, lambda: matrix_arrays(build())))
+
+
+def edges_to_nearest(similarities: Floats) -> Floats:
+    """The edge weights that a new document would have, from its similarity to each node."""
+    nearest = np.argsort(-similarities, kind="stable")[:NEIGHBORS]
+    nearest = nearest[similarities[nearest] > _MIN_SIMILARITY]
+    edges = np.zeros_like(similarities)
+    edges[nearest] = similarities[nearest] ** _SIMILARITY_POWER
+    return edges

@@ -60,6 +60,7 @@ def cross_validate(
     graph: DocumentGraph,
     labels: Indices,
     names: Floats,
+    weights: Floats | None = None,
     groups: Indices | None = None,
     seed: int = 0,
     report: Report = ignore,
@@ -67,7 +68,7 @@ def cross_validate(
     """Hide each fold's labels in turn, and `transduce`. Its documents stay in the graph.
 
     Args:
-        graph, labels, names: As for `transduce`.
+        graph, labels, names, weights: As for `transduce`.
         groups: For each labelled document in node order, a number that its copies share.
         seed: Seeds the folds.
         report: Receives progress.
@@ -82,7 +83,7 @@ def cross_validate(
         visible[labelled[folds == fold]] = NO_LABEL
         scored = (folds == fold) & known_classes(visible, names)[labels[labelled]]
         if scored.any():
-            probabilities[scored] = transduce(graph, visible, names)[labelled[scored]]
+            probabilities[scored] = transduce(graph, visible, names, weights)[labelled[scored]]
             is_scored |= scored
     nodes = labelled[is_scored]
     return CrossValidation(nodes, labels[nodes], probabilities[is_scored])

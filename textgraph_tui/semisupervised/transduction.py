@@ -21,7 +21,7 @@ from textgraph_tui.utils.arrays import Floats, Indices
 _COST = 1000.0
 _CLASS_WEIGHT_POWER = 0.5
 # With no label at all. It falls with the labelled share, so that a small pool can do little harm.
-_ALPHA = 0.85
+ALPHA = 0.85
 # Each runs from its value when every class has a label to that when none has.
 _ALIGNMENT = (0.4, 0.8)
 _ROUNDS = (0, 3)
@@ -29,13 +29,16 @@ _CENTROID_SHARE = 0.8
 _CENTROID_LOGIT_SPREAD = 5.0
 
 
-def transduce(graph: DocumentGraph, labels: Indices, names: Floats) -> Floats:
+def transduce(
+    graph: DocumentGraph, labels: Indices, names: Floats, weights: Floats | None = None
+) -> Floats:
     """Pseudo-labels for the whole graph. They are sharper than calibrated probabilities.
 
     Args:
         graph: The documents.
         labels: Each document's class, or NO_LABEL.
         names: A vector for each class's name, or a row of zeros.
+        weights: Each document's sample weight. Only those of the labelled are read.
 
     Returns:
         Documents by classes. A labelled document has its label. A class with neither a label nor
@@ -45,7 +48,8 @@ def transduce(graph: DocumentGraph, labels: Indices, names: Floats) -> Floats:
     probabilities = np.tile(unit_sum(is_known[None].astype(np.float32)), (len(graph), 1))
     if is_known.sum() > 1:
         renumbered = np.where(labels == NO_LABEL, NO_LABEL, (is_known.cumsum() - 1)[labels])
-        probabilities[:, is_known] = _transduce(graph, renumbered, names[is_known])
+        weights = np.ones(len(graph), np.float32) if weights is None else weights
+        probabilities[:, is_known] = _transduce(graph, renumbered, names[is_known], weights)
     return probabilities
 
 
@@ -55,14 +59,14 @@ def known_classes(labels: Indices, names: Floats) -> NDArray[np.bool_]:
     return np.asarray((counts > 0) | names.any(axis=1))
 
 
-def _transduce(graph: DocumentGraph, labels: Indices, names: Floats) -> Floats:
+def _transduce(graph: DocumentGraph, labels: Indices, names: Floats, weights: Floats) -> Floats:
     labelled, classes = np.flatnonzero(labels != NO_LABEL), len(names)
     targets = MULTICLASS.targets(labels[labelled], classes)
     share_without_labels = 1 - targets.any(axis=0).mean()
     alignment = float(np.interp(share_without_labels, (0, 1), _ALIGNMENT))
-    alpha = _ALPHA * (1 - len(labelled) / len(graph))
+    alpha = ALPHA * (1 - len(labelled) / len(graph))
 
-    initial = _supervised(graph, labelled, labels[labelled], names)
+    initial = _supervised(graph, labelled, labels[labelled], weights[labelled], names)
     prior = estimate_prior(initial)
 
     def spread(probabilities: Floats) -> Floats:
@@ -78,16 +82,18 @@ def _transduce(graph: DocumentGraph, labels: Indices, names: Floats) -> Floats:
     return probabilities
 
 
-def _supervised(graph: DocumentGraph, nodes: Indices, labels: Indices, names: Floats) -> Floats:
+def _supervised(
+    graph: DocumentGraph, nodes: Indices, labels: Indices, weights: Floats, names: Floats
+) -> Floats:
     """A class's name counts as one more labelled document."""
     named = np.flatnonzero(names.any(axis=1))
     labels = np.concatenate([labels, named])
-    sizes = np.bincount(labels)
+    sizes, weights = np.bincount(labels), np.concatenate([weights, np.ones(len(named))])
     regression = SoftmaxRegression.fit(
         np.vstack([graph.smoothed[nodes], names[named]]),
         None,
         MULTICLASS.targets(labels, len(names)).astype(np.float32),
-        _COST * (sizes.mean() / sizes[labels]) ** _CLASS_WEIGHT_POWER,
+        _COST * weights * (sizes.mean() / sizes[labels]) ** _CLASS_WEIGHT_POWER,
     )
     return MULTICLASS.probabilities(regression.logits(graph.smoothed))
 

@@ -86,6 +86,8 @@ def fit_few_labels(
     graph, report, nodes = pool.graph, task.report, examples.batch.nodes
     labels = np.full(len(graph), NO_LABEL)
     labels[nodes] = examples.labels
+    weights = np.ones(len(graph), np.float32)
+    weights[nodes] = 1 if examples.weights is None else examples.weights
     names = pool.names(labels, task.classes, task.descriptions)
     _check_known(task, labels, names)
 
@@ -94,12 +96,12 @@ def fit_few_labels(
         homophily = estimate_homophily(task.links, calibrated(transduce(graph, labels, names)))
         graph = graph.with_links(task.links, homophily)
     groups = None if examples.groups is None else examples.groups[np.argsort(nodes)]
-    folds = cross_validate(graph, labels, names, groups, seed, report)
-    pseudo_labels = transduce(graph, labels, names)
+    folds = cross_validate(graph, labels, names, weights, groups, seed, report)
+    pseudo_labels = transduce(graph, labels, names, weights)
     probabilities = calibrated(pseudo_labels, folds.inverse_temperature())
     confidence = _expected_accuracy(probabilities[labels == NO_LABEL], folds)
 
-    student = Student(pool, pseudo_labels, nodes, seed, report)
+    student = Student(pool, pseudo_labels, weights, nodes, seed, report)
     held_out, logits = student.held_out_logits()
     predictions, wanted = MULTICLASS.probabilities(logits), pseudo_labels[held_out].argmax(axis=1)
     agreement = TrainingScore(

@@ -17,7 +17,8 @@ from textgraph_tui.ops.spmm import SpMM
 from textgraph_tui.semisupervised.softmax_regression import SoftmaxRegression
 from textgraph_tui.utils.arrays import Floats, Indices
 
-_COST = 20.0
+# Each class's documents together, so that a large pool does not wear the regularisation away.
+_COST_PER_CLASS = 1000.0
 _LABELLED_WEIGHT = 4.0
 # The scales of the features beside an encoder's embeddings, and with no encoder.
 _SPARSE_BESIDE_ENCODER = 0.7
@@ -33,20 +34,28 @@ class Student:
     Args:
         pool: The documents.
         targets: Their pseudo-labels, documents by classes.
+        weights: Their sample weights.
         labelled: The documents whose targets are true labels.
         seed: Seeds the sample of a large pool, and the folds.
         report: Receives progress.
     """
 
     def __init__(
-        self, pool: PoolClassifier, targets: Floats, labelled: Indices, seed: int, report: Report
+        self,
+        pool: PoolClassifier,
+        targets: Floats,
+        weights: Floats,
+        labelled: Indices,
+        seed: int,
+        report: Report,
     ) -> None:
         self._pool, self._targets, self._report = pool, targets, report
-        self._costs = np.full(len(targets), _COST, np.float32)
-        self._costs[labelled] *= _LABELLED_WEIGHT
         random = np.random.default_rng(seed)
         sample = random.permutation(len(targets))[:_MAX_DOCUMENTS]
         self._rows = random.permutation(np.union1d(sample, labelled))
+        cost = _COST_PER_CLASS * targets.shape[1] / len(self._rows)
+        self._costs = cost * weights
+        self._costs[labelled] *= _LABELLED_WEIGHT
 
         embeddings = pool.documents.embeddings
         self._has_encoder = bool(embeddings.size)

@@ -1,0 +1,180 @@
+"""The default model with few labels, class names and links, through the command line."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import textgraph_tui as tg
+from tests.samples import TOPICS, separable_rows, write_rows
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.pipeline.pool import build_pool
+from textgraph_tui.runs.run import Run
+
+
+def pool_rows(labels_per_class, rename=str):
+    """The first rows of each class keep their labels, and so do the test rows."""
+    rows, kept = separable_rows(), dict.fromkeys(TOPICS, 0)
+    for row in rows:
+        kept[row["label"]] += row["split"] == "train"
+        is_kept = row["split"] == "test" or kept[row["label"]] <= labels_per_class
+        row["label"] = rename(row["label"]) if is_kept else None
+    return rows
+
+
+@pytest.fixture
+def train(textgraph, tmp_path):
+    def run(rows, *flags):
+        data = write_rows(tmp_path / "pool.jsonl", rows)
+        return textgraph("train", data, "--inductive", "--threads", 1, "--json", *flags)
+
+    return run
+
+
+@pytest.fixture
+def classes():
+    Path("classes.txt").write_text("".join(f"{k}\t{v[0]}, {v[1]}\n" for k, v in TOPICS.items()))
+    return "classes.txt"
+
+
+def test_no_scarce_label_is_held_out(train):
+    outcome = train([row | {"split": None} for row in pool_rows(4) if row["split"] == "train"])
+    result = outcome.json
+    assert len(Run(result["run"]).corpus.members(Split.TRAIN)) == 12
+    assert (result["validation"]["protocol"], result["test"]) == ("cross-validation", None)
+    assert (result["validation"]["documents"], result["validation"]["accuracy"]) == (12, 1)
+    assert result["validation"]["interval"][0] < 0.8
+    assert "--encoder sentence-transformers/" in outcome.err
+
+
+def test_other_models_keep_their_validation_split(train):
+    assert train(pool_rows(4), "-m", "linear").json["validation"]["protocol"] == "inductive"
+
+
+def test_one_label_a_class_under_numbers(train):
+    result = train(pool_rows(1, rename=lambda name: str(list(TOPICS).index(name)))).json
+    assert (result["validation"], result["test"]["accuracy"]) == (None, 1)
+    assert "3 labels over" in result["findings"][0]
+
+
+def test_seed_words_need_no_label(train, classes):
+    result = train(pool_rows(0), "--classes", classes).json
+    assert (result["validation"], result["test"]["accuracy"]) == (None, 1)
+    predictions = tg.predict(result["run"], ["melon grape", "harp", "bronze brass"])
+    assert [each.label for each in predictions] == ["fruit", "music", "metal"]
+
+
+def test_a_table_with_only_texts_can_be_trained_on_and_looked_into(train, classes, textgraph):
+    run = train([{"text": row["text"]} for row in separable_rows()], "--classes", classes).json[
+        "run"
+    ]
+    inspected = textgraph("inspect", run, "1", "--json").json
+    assert (inspected["predicted"], inspected["label_sources"]) == ("metal", [])
+    for command in ("errors", "suspects"):
+        assert textgraph(command, run).code in (0, 2)
+
+
+def test_a_listed_class_needs_no_label_beside_others_that_have_many(train, classes):
+    rows = pool_rows(30)
+    for row in rows:
+        row["label"] = None if (row["label"], row["split"]) == ("music", "train") else row["label"]
+    result = train(rows, "--classes", classes).json
+    assert result["test"]["accuracy"] == 1
+    assert not [each for each in result["warnings"] if "count as mistakes" in each]
+
+
+def test_names_that_the_corpus_lacks(train):
+    Path("classes.txt").write_text("fruit\nmetal\nmusic\n")
+    refused = train(pool_rows(0), "--classes", "classes.txt")
+    assert (refused.code, "fruit, metal, music" in refused.err) == (2, True)
+    Path("classes.txt").write_text("fruit\nmetal\nmusic\nweather\n")
+    assert "learn from: weather" in train(pool_rows(3), "--classes", "classes.txt").err
+
+
+def test_only_the_default_model_takes_names(train, classes):
+    refused = train(pool_rows(3), "--classes", classes, "-m", "linear")
+    assert (refused.code, "graph-linear" in refused.err) == (2, True)
+
+
+def test_several_labels_a_document(train, classes):
+    result = train(pool_rows(3, rename=lambda name: [name, "any"]), "--classes", classes).json
+    assert result["multi_label"]
+    assert train(pool_rows(0, rename=lambda name: [name, "any"]), "--classes", classes).code == 2
+
+
+def test_test_rows_change_nothing(train):
+    rows = pool_rows(3)
+    changed = [
+        row | {"text": "new zinc", "label": "fruit"} if row["split"] == "test" else row
+        for row in rows
+    ]
+    first, second = (tg.load(train(each).json["run"]) for each in (rows, changed))
+    texts = ["pear zinc", "old oboe"]
+    np.testing.assert_array_equal(first.probabilities(texts), second.probabilities(texts))
+
+
+def test_inspect_is_exact_and_traces_the_label(train, textgraph):
+    rows = pool_rows(2)
+    run = train(rows).json["run"]
+    labelled = {row["id"] for row in rows if row["label"] and row["split"] == "train"}
+    for identifier in ("metal20", "metal23"):  # of the pool, and of the test split
+        found = textgraph("inspect", run, identifier, "--against", "fruit", "--json").json
+        odds = found["probabilities"]["metal"] / found["probabilities"]["fruit"]
+        assert found["total"] == pytest.approx(np.log(odds), abs=1e-3)
+        sources = found["label_sources"]
+        assert {each["id"] for each in sources[:2]} == {"metal0", "metal1"}
+        assert not labelled & {step["id"] for each in sources for step in each["path"]}
+    assert "metal, from metal0" in textgraph("explain", run, "iron zinc").out
+    assert tg.label_sources(run, text="harp oboe")[0].label == "music"
+
+
+@pytest.mark.parametrize("labels_per_class", [3, 30])
+def test_a_test_document_is_labelled_by_its_links(train, textgraph, labels_per_class):
+    rows, draw = pool_rows(labels_per_class), random.Random(0)
+    training = [row["id"] for row in rows if row["split"] == "train"]
+    lines = []
+    for row in rows:
+        row["text"] = "the same" if row["split"] == "test" else row["text"]
+        kin = [each for each in training if each[:5] == row["id"][:5]]
+        lines += [f"{row['id']}\t{each}\n" for each in draw.sample(kin, 3)]
+    Path("links.tsv").write_text("".join(lines))
+    result = train(rows, "--links", "links.tsv").json
+    assert result["test"]["accuracy"] > 0.95
+    Path("links.tsv").unlink()
+    found = textgraph("inspect", result["run"], "music3", "--against", "fruit", "--json").json
+    odds = found["probabilities"]["music"] / found["probabilities"]["fruit"]
+    assert found["total"] == pytest.approx(np.log(odds), abs=1e-3)
+    assert "links" in found["remainder_name"]
+
+
+def test_a_killed_run_resumes_with_its_classes(train, classes, textgraph):
+    finished = train(pool_rows(2), "--classes", classes).json
+    record = Path(finished["run"], "run.json")
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"status": "running"}))
+    Path(classes).unlink()
+    resumed = textgraph("train", "--resume", finished["run"], "--json").json
+    assert all(resumed[key] == finished[key] for key in ("validation", "test", "findings"))
+
+
+def test_texts_are_embedded_once_for_each_encoder(train, encoder, monkeypatch):
+    first = train(pool_rows(3), "--encoder", encoder)
+    assert "--encoder sentence-transformers/" not in first.err
+    monkeypatch.setattr("textgraph_tui.nn.encoder.embeddings.embed", lambda *_: pytest.fail())
+    moved = shutil.copytree(encoder, "moved")
+    assert train(pool_rows(3), "--encoder", moved).json["test"] == first.json["test"]
+    with pytest.raises(pytest.fail.Exception):
+        train(pool_rows(3), "--encoder", encoder, "--set", "max_tokens=5")
+
+
+def test_a_pool_is_classified_again_as_labels_come():
+    rows = separable_rows()
+    pool = build_pool([row["text"] for row in rows], TrainRequest("unread"))
+    labels, classes = np.full(len(rows), -1), ["0", "1", "2"]
+    np.testing.assert_allclose(pool.probabilities(labels, classes), 1 / 3, atol=1e-6)
+    labels[:6] = np.arange(6) % 3
+    assert pool.probabilities(labels, classes).argmax(axis=1).tolist() == [0, 1, 2] * 40
+    assert pool.cross_validate(labels, classes).estimate()[0] == 1

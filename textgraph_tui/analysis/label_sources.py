@@ -1,0 +1,93 @@
+"""For a model trained on few labels: the labelled documents behind a prediction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.encoded import NO_NODE
+from textgraph_tui.graphs.knn_graph import edges_to_nearest
+from textgraph_tui.models.graph_linear.model import GraphLinear
+from textgraph_tui.ops.dense import unit_length
+from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.semisupervised.provenance import trace_labels
+from textgraph_tui.utils.arrays import Floats
+
+_SOURCES = 5
+
+
+@dataclass(frozen=True)
+class Step:
+    """An unlabelled document that a label passed through."""
+
+    id: str
+    text: str
+
+
+@dataclass(frozen=True)
+class LabelSource:
+    """A labelled document whose label reaches the explained text over the graph.
+
+    Attributes:
+        share: Of the random walks from the text that meet a label, those that meet this one first.
+        path: The documents on the likeliest such walk, the text's own neighbour first. It is empty
+            if this document is that neighbour.
+    """
+
+    id: str
+    text: str
+    label: str
+    share: float
+    path: list[Step]
+
+
+def sources_for_document(classifier: Classifier, position: int) -> list[LabelSource]:
+    """The main sources of a run's document. There are none unless labels were propagated."""
+    batch, model = (
+        Batch.of(classifier.run.corpus, np.array([position])),
+        classifier.model_of(position),
+    )
+    return _sources(classifier, model, batch) if isinstance(model, GraphLinear) else []
+
+
+def sources_for_text(classifier: Classifier, text: str) -> list[LabelSource]:
+    """The same for a new text, which joins the graph at its nearest documents."""
+    batch, model = classifier.encode([text]), classifier.model
+    return _sources(classifier, model, batch) if isinstance(model, GraphLinear) else []
+
+
+def _sources(classifier: Classifier, model: GraphLinear, batch: Batch) -> list[LabelSource]:
+    if (pool := model.pool) is None:
+        return []
+    run, positions, node = classifier.run, classifier.run.corpus.in_graph, int(batch.nodes[0])
+    if node == NO_NODE:
+        edges = _new_edges(model, batch, Batch.of(run.corpus, positions))
+        sources = trace_labels(pool.adjacency, pool.labels, edges, _SOURCES)
+    else:
+        edges = pool.adjacency[[node]].toarray()[0]
+        sources = trace_labels(pool.adjacency, pool.labels, edges, _SOURCES, own=node)
+
+    def step(node: int) -> Step:
+        document = run.documents[positions[node]]
+        return Step(document.id, document.plain_text)
+
+    return [
+        LabelSource(
+            **vars(step(each.node)),
+            label=classifier.classes[pool.labels[each.node]],
+            share=each.share,
+            path=list(map(step, each.path)),
+        )
+        for each in sources
+    ]
+
+
+def _new_edges(model: GraphLinear, text: Batch, graph: Batch) -> Floats:
+    """By the model's own document vectors, since a run does not keep those of the graph."""
+    edges = np.zeros(len(graph.nodes), np.float32)
+    vector, vectors = model.document_vectors(text), model.document_vectors(graph)
+    if vector is not None and vectors is not None:
+        edges += edges_to_nearest(unit_length(vectors) @ unit_length(vector)[0])
+    if text.links is not None and text.links.nnz:
+        edges += text.links.toarray()[0] * (edges.sum() or 1) / text.links.sum()
+    return edges

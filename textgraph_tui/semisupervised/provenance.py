@@ -1,0 +1,68 @@
+"""Which labelled documents a document's pseudo-label comes from, and along which paths.
+
+Label propagation is a random walk read backwards: a document takes the labels at which walks from
+it end.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.ops.matrices import with_values
+from textgraph_tui.semisupervised.document_graph import transition_matrix
+from textgraph_tui.semisupervised.transduction import ALPHA
+from textgraph_tui.utils.arrays import Floats, Indices
+
+_STEPS = 30
+
+
+class Source(NamedTuple):
+    """A labelled node, its share of the walks that meet a label, and the likeliest path to it."""
+
+    node: int
+    share: float
+    path: list[int]  # the nodes before it, the first step first
+
+
+def trace_labels(
+    adjacency: csr_array, labels: Indices, edges: Floats, count: int, own: int | None = None
+) -> list[Source]:
+    """The labelled nodes that a random walk from one document most often meets first.
+
+    Args:
+        adjacency: The graph's edge weights.
+        labels: Each node's class, or NO_LABEL.
+        edges: The weight of the document's edge to each node.
+        count: The most sources to return, the largest share first.
+        own: The document's node, if it has one. Walks that return to it are dropped.
+    """
+    from scipy.sparse.csgraph import dijkstra
+
+    if not edges.any():
+        return []
+    is_labelled = labels != NO_LABEL
+    goes_on = ~is_labelled
+    if own is not None:
+        is_labelled[own] = goes_on[own] = False
+    steps = csr_array(transition_matrix(adjacency) * (ALPHA * goes_on[:, None]))
+    steps.eliminate_zeros()
+    walks = first_step = edges / edges.sum()
+    arrivals = np.zeros(len(labels))
+    for _ in range(_STEPS):
+        arrivals += walks * is_labelled
+        walks = walks @ steps
+
+    # The document is one more node, so that paths can start from it.
+    start, graph = len(labels), vstack([steps, csr_array(ALPHA * first_step[None])], format="csr")
+    graph.resize(start + 1, start + 1)
+    lengths = with_values(graph, -np.log(graph.data))
+    _, previous = dijkstra(lengths, indices=start, return_predecessors=True)
+
+    def path_to(node: int) -> list[int]:
+        before = int(previous[node])
+        return [] if before == start else [*path_to(before), before]
+
+    ranked = np.argsort(-arrivals, kind="stable")[: min(count, np.count_nonzero(arrivals))]
+    return [Source(at, float(arrivals[at] / arrivals.sum()), path_to(at)) for at in ranked.tolist()]
