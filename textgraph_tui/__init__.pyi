@@ -20,6 +20,9 @@ from .api.fixing import mark as mark
 from .api.fixing import merge_classes as merge_classes
 from .api.fixing import retrain as retrain
 from .api.fixing import undo as undo
+from .api.labelling import label as label
+from .api.labelling import suggest as suggest
+from .api.labelling import topics as topics
 from .api.overview import class_profile as class_profile
 from .api.overview import corpus_map as corpus_map
 from .api.overview import findings as findings

@@ -1,20 +1,30 @@
 """A run's document-term matrix: TF-IDF vectors, and the words that set documents apart."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.graphs.builder import smoothed_idf, term_counts
 from textgraph_tui.ops.matrices import unit_rows, with_values
 from textgraph_tui.utils.arrays import Indices
 
 
+class TokenizedTexts(NamedTuple):
+    """As much of a corpus as the index needs."""
+
+    vocabulary: Vocabulary
+    tokens: Tokens
+
+
 class TermIndex:
     """It uses no label and no model, so it means the same for every run of a corpus."""
 
-    def __init__(self, corpus: EncodedCorpus) -> None:
+    def __init__(self, corpus: EncodedCorpus | TokenizedTexts) -> None:
         self.words = corpus.vocabulary.words
         self._counts = term_counts(corpus.tokens)
         self.document_frequency = np.bincount(self._counts.indices, minlength=len(self.words))

@@ -15,6 +15,7 @@ from textgraph_tui.cli import (
     exporting,
     finding,
     fixing,
+    labelling,
     overview,
     predicting,
     reproducing,
@@ -23,7 +24,7 @@ from textgraph_tui.cli import (
     training,
 )
 from textgraph_tui.cli.flags import with_settings
-from textgraph_tui.cli.output import discard, warn
+from textgraph_tui.cli.output import discard, on_terminal, warn
 from textgraph_tui.errors import InputError, TextgraphError, describe
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -35,15 +36,11 @@ def tui(
     ] = None,
 ) -> None:
     """Open the terminal app."""
-    if not _on_terminal():
+    if not on_terminal():
         raise InputError("The app needs a terminal. In a script, use the other commands.")
     from textgraph_tui.tui.app import run_app
 
     raise typer.Exit(run_app(target))
-
-
-def _on_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def _show_version(asked: bool) -> None:
@@ -63,7 +60,7 @@ def _root(
 ) -> None:
     """Classify text with graphs. With no command, open the terminal app."""
     if context.invoked_subcommand is None:
-        if _on_terminal():
+        if on_terminal():
             tui()
         else:
             print(context.get_help())
@@ -72,6 +69,7 @@ def _root(
 app.command()(tui)
 for _group in (
     corpora,
+    labelling,
     training,
     predicting,
     evaluating,

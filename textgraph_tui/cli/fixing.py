@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from textgraph_tui.cli.flags import Json, Limit, RunName
+from textgraph_tui.cli.labelling import Answers, export_answers
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
-from textgraph_tui.config.settings import ComputeSettings
+from textgraph_tui.config.settings import ComputeSettings, ReadSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import counted, one_line, percent, quoted
 
@@ -199,15 +200,26 @@ def retrain(
 
 
 def export_corpus(
-    run: RunName,
+    run: Annotated[
+        str, typer.Argument(metavar="RUN or DATA", help="A run, or a corpus that you labelled.")
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", help="A .jsonl or .csv file.")],
+    *,
+    answers: Answers = None,
+    reading: ReadSettings,
     as_json: Json = False,
 ) -> None:
-    """Write the run's corpus with its marks applied."""
+    """Write a run's corpus with its marks applied, or DATA with your answers."""
     from textgraph_tui.analysis.corrections import export_corrected
+    from textgraph_tui.labelling.suggestions import names_run
     from textgraph_tui.runs.run import Run
 
-    exported = export_corrected(Run(run), output)
+    if not names_run(run):
+        exported = export_answers(run, output, answers, reading)
+    elif answers or reading.changed():
+        raise InputError(f"{run} is a run. Drop --answers and the flags for reading a file.")
+    else:
+        exported = export_corrected(Run(run), output)
     if as_json:
         print_json(exported)
     else:

@@ -19,6 +19,11 @@ from textgraph_tui.utils.display import one_line, percent, printable
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 
 
+def on_terminal() -> bool:
+    """Whether the app can be shown."""
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def print_json(value: object) -> None:
     print(json.dumps(value, default=asdict, allow_nan=False))
 

@@ -21,6 +21,7 @@ from textgraph_tui.analysis.neighborhood import around_word
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.errors import InputError
+from textgraph_tui.labelling.session import LabellingSession
 from textgraph_tui.runs.folders import find_run, holds_runs, is_run, new_run_folder
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.tui import navigation as go
@@ -36,6 +37,7 @@ from textgraph_tui.tui.screens.document import DocumentPage
 from textgraph_tui.tui.screens.documents import Documents
 from textgraph_tui.tui.screens.explore import Explore
 from textgraph_tui.tui.screens.help import Help, described_keys
+from textgraph_tui.tui.screens.label import LabelScreen
 from textgraph_tui.tui.screens.runs import Runs
 from textgraph_tui.tui.screens.setup import Setup
 from textgraph_tui.tui.screens.try_text import TryScreen
@@ -62,10 +64,10 @@ class TextgraphApp(App[None]):
         Binding("ctrl+c", "quit", show=False),
     ]
 
-    def __init__(self, target: str | None = None) -> None:
+    def __init__(self, target: str | go.Label | None = None) -> None:
         super().__init__()
         self.jobs = Jobs()
-        self._first = None if target is None else _request_for(target)
+        self._first = _request_for(target) if isinstance(target, str) else target
         self._opened_runs: set[Path] = set()
 
     async def on_mount(self) -> None:
@@ -116,6 +118,17 @@ class TextgraphApp(App[None]):
     @on(go.SetUp)
     def _set_up(self, event: go.SetUp) -> None:
         self.push_screen(Setup(event.request, self.jobs))
+
+    @on(go.Label)
+    def _label(self, event: go.Label) -> None:
+        def prepare() -> Callable[[], Page]:
+            session = event.source
+            if isinstance(session, TrainRequest):
+                session = LabellingSession(session)
+                session.check_editable()
+            return partial(LabelScreen, session)
+
+        self._open(prepare)
 
     @on(go.Train)
     def _train(self, event: go.Train) -> None:
@@ -224,7 +237,7 @@ def _request_for(target: str) -> go.SetUp | go.OpenRun | go.ListRuns:
     return go.OpenRun(folder)
 
 
-def run_app(target: str | None) -> int:
+def run_app(target: str | go.Label | None) -> int:
     """Returns the exit code. However the app ends, its children end too, unless left by choice."""
     app = TextgraphApp(target)
     # At Python's usual 5 ms, a thread that is loading the model would make every key lag.

@@ -13,12 +13,20 @@ from textgraph_tui.tui.subject import Subject
 from textgraph_tui.tui.workspace import Workspace
 
 if TYPE_CHECKING:
+    from textgraph_tui.labelling.session import LabellingSession
     from textgraph_tui.tui.widgets.document_table import DocumentTable
 
 
 @dataclass
 class SetUp(Message):
     request: TrainRequest
+
+
+@dataclass
+class Label(Message):
+    """The labelling screen, for a corpus or for a session that is already open."""
+
+    source: "TrainRequest | LabellingSession"
 
 
 @dataclass

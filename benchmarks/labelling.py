@@ -1,0 +1,114 @@
+"""How good `topics`, `suggest` and the labelling session's estimate are.
+
+    python -m benchmarks.labelling topics|suggest|session [--no-encoder] [CORPUS ...]
+
+The corpus's own labels stand in for the user's answers.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.metrics import normalized_mutual_info_score
+
+import textgraph_tui as tg
+from benchmarks.common import corpus_path
+from textgraph_tui.config.settings import DEFAULT_ENCODER
+from textgraph_tui.events import ignore
+from textgraph_tui.labelling.session import LabellingSession
+from textgraph_tui.labelling.topics import find_topics
+
+CORPORA = ("banking77", "clinc150", "snippets")
+SEEDS = range(3)
+ANSWERS = (50, 100, 200, 400)
+ANSWERS_PER_REFIT = 10  # the screen refits after each, which would take ten times as long here
+
+
+class Corpus:
+    """A corpus whose training labels are hidden."""
+
+    def __init__(self, name: str) -> None:
+        documents = tg.read(corpus_path(name))
+        self.labels = {each.id: str(each.label) for each in documents}
+        self.test = [each for each in documents if each.split is tg.Split.TEST]
+        self.pool = [
+            each._replace(label=None) for each in documents if each.split is tg.Split.TRAIN
+        ]
+        self.classes = len({self.labels[each.id] for each in self.pool})
+
+    def session(self, folder: Path, encoder: str | None) -> LabellingSession:
+        return tg.label(self.pool, encoder=encoder, answers=folder / "answers.jsonl")
+
+
+def topics(corpus: Corpus, encoder: str | None, folder: Path) -> None:
+    """NMI with the classes, beside k-means (best of ten starts) on the same document vectors."""
+    learner = corpus.session(folder, encoder).learner()
+    pool, truth = learner.pool, [corpus.labels[each.id] for each in corpus.pool]
+    baseline = KMeans(corpus.classes, n_init=10, random_state=0).fit_predict(learner.vectors)
+    print(f"  k-means: {normalized_mutual_info_score(truth, baseline[pool.nodes]):.1%}")
+    for count in (corpus.classes, None):
+        found = find_topics(learner, count)
+        assigned = {identifier: each.topic for each in found for identifier in each.ids}
+        score = normalized_mutual_info_score(truth, [assigned[each.id] for each in corpus.pool])
+        print(f"  {len(found)} topics{'' if count else ', chosen'}: {score:.1%}", flush=True)
+
+
+def suggest(corpus: Corpus, encoder: str | None, folder: Path) -> None:
+    """Test accuracy of `train` on two labels a class. Classes are numbered, not named."""
+    numbers = {name: str(at) for at, name in enumerate(sorted(set(corpus.labels.values())))}
+    count = 2 * corpus.classes
+
+    def accuracy(ids: list[str], name: str) -> float:
+        given = {each: numbers[corpus.labels[each]] for each in ids}
+        documents = [each._replace(label=given.get(each.id)) for each in corpus.pool]
+        model = tg.train(documents, encoder=encoder, output=folder / name, report=ignore)
+        predicted = [each.label for each in tg.predict(model, corpus.test)]
+        return float(
+            np.mean(np.array(predicted) == [numbers[str(each.label)] for each in corpus.test])
+        )
+
+    for seed in SEEDS:
+        chosen = [each.id for each in tg.suggest(corpus.pool, count, encoder=encoder, seed=seed)]
+        drawn = np.random.default_rng(seed).permutation([each.id for each in corpus.pool])[:count]
+        print(
+            f"  seed {seed}: suggested {accuracy(chosen, f'suggested-{seed}'):.1%}, "
+            f"random {accuracy(drawn.tolist(), f'random-{seed}'):.1%}",
+            flush=True,
+        )
+
+
+def session(corpus: Corpus, encoder: str | None, folder: Path) -> None:
+    """The estimate that the screen shows, beside the accuracy on the texts that have no label."""
+    labelling = corpus.session(folder, encoder)
+    for answers in range(1, max(ANSWERS) + 1):
+        if answers % ANSWERS_PER_REFIT == 1:
+            labelling.refit()
+        if question := labelling.next_question():
+            labelling.label(question.document.id, corpus.labels[question.document.id])
+        if answers in ANSWERS:
+            labelling.refit()
+            rest = labelling.unanswered((each.id for each in corpus.pool), len(corpus.pool))
+            actual = np.mean(
+                [labelling.suggestion(each).predicted == corpus.labels[each.id] for each in rest]
+            )
+            print(f"  {answers}: actual {actual:.1%}, estimated {labelling.estimate()}", flush=True)
+
+
+def main() -> None:
+    benchmarks = {each.__name__: each for each in (topics, suggest, session)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("benchmark", choices=benchmarks)
+    parser.add_argument("corpora", nargs="*", default=CORPORA)
+    parser.add_argument("--no-encoder", action="store_true")
+    arguments = parser.parse_intermixed_args()
+    encoder = None if arguments.no_encoder else DEFAULT_ENCODER
+    for name in arguments.corpora:
+        print(name, flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            benchmarks[arguments.benchmark](Corpus(name), encoder, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

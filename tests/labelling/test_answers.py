@@ -1,0 +1,186 @@
+"""The log of answers, and the commands that add to it and export it."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import textgraph_tui as tg
+from tests.labelling.tables import read_table, texts, true_label, write_table
+from tests.samples import AWKWARD, tagged_rows, write_rows
+from textgraph_tui.labelling.answers import AnswerLog
+
+
+@pytest.fixture
+def tickets(tmp_path):
+    return write_table(tmp_path / "tickets.csv", texts(5))
+
+
+def labelled(session):
+    return {each.text: each.label for each in session.documents() if each.label}
+
+
+def test_the_export_has_the_answers_and_the_other_columns_and_the_data_is_unchanged(
+    textgraph, tickets
+):
+    before, given = tickets.read_bytes(), texts(5)
+    assert textgraph("answer", tickets, 0, 3, "--label", "fruit").code == 0
+    assert textgraph("answer", tickets, 1, "--skip", "--json").json["skipped"] == 1
+    exported = textgraph("export-corpus", tickets, "-o", "out.csv", "--json").json
+    assert (exported["documents"], exported["labelled"]) == (15, 2)
+    rows = read_table("out.csv")
+    assert [row["label"] for row in rows[:5]] == ["fruit", "", "", "fruit", ""]
+    assert [(row["text"], row["owner"]) for row in rows] == [
+        (each, f"of {each[:3]}") for each in given
+    ]
+    assert "is the input file" in textgraph("export-corpus", tickets, "-o", tickets).err
+    assert tickets.read_bytes() == before
+
+
+def test_answers_follow_their_texts_when_the_table_is_sorted_extended_and_saved_again(tickets):
+    session, given = tg.label(tickets), texts(5)
+    for number in range(4):
+        session.label(str(number), true_label(given[number]))
+    write_table(tickets, ["a new row", *(f" {each}\r\n" for each in sorted(given[1:]))])
+    with pytest.warns(UserWarning, match="1 answered text is no longer in tickets.csv"):
+        found = labelled(tg.label(tickets))
+    assert found == {f" {each}\r\n": true_label(each) for each in given[1:4]}
+
+
+def test_an_answer_covers_copies_but_never_a_label_or_a_test_row_of_the_data(tmp_path):
+    cells = [("a", "", ""), ("a", "", ""), ("a", "", "test"), ("b", "given", ""), ("", "", "train")]
+    rows = [dict(zip(("text", "label", "split"), row, strict=True)) for row in cells]
+    session = tg.label(write_table(tmp_path / "copies.csv", rows))
+    session.label("1", "new")
+    assert [each.label for each in session.documents()] == ["new", "new", None, "given", None]
+    for identifier, cause in ("2", "test split"), ("3", "already gives"), ("9", "no document"):
+        with pytest.raises(tg.InputError, match=cause):
+            session.label(["0", identifier], "other")
+    assert len(session.log.steps) == 1
+
+
+def test_undo_takes_back_a_group_a_merge_and_a_correction_in_turn(tickets):
+    session = tg.label(tickets)
+    session.label(["0", "3"], "friut")
+    session.label("6", "fruit")
+    session.rename("friut", "fruit")
+    session.label("0", "friut")
+    counts = []
+    for _ in range(5):
+        counts.append((session := tg.label(tickets)).labels.class_counts())
+        session.undo()
+    assert counts == [
+        {"friut": 1, "fruit": 2},
+        {"fruit": 3},
+        {"friut": 2, "fruit": 1},
+        {"friut": 2},
+        {},
+    ]
+
+
+def test_two_sessions_keep_each_others_answers_and_undo_their_own(tickets):
+    first, second = tg.label(tickets), tg.label(tickets)
+    first.label("0", "fruit")
+    second.label("1", "metal")
+    first.undo()
+    assert tg.label(tickets).labels.class_counts() == {"metal": 1}
+
+
+def test_a_log_cut_anywhere_in_its_last_line_keeps_the_rest_and_takes_more(tickets):
+    session = tg.label(tickets)
+    session.label("0", "fruit")
+    whole = session.log.path.stat().st_size
+    session.label("1", "金属")
+    written = session.log.path.read_bytes()
+    for end in range(whole, len(written), 7):
+        session.log.path.write_bytes(written[:end])
+        tg.label(tickets).label("2", "music")
+        assert [each.label for each in AnswerLog(session.log.path).steps] == ["fruit", "music"]
+
+
+def test_an_answer_is_synced_before_the_call_returns(tickets, monkeypatch):
+    session, synced = tg.label(tickets), []
+    session.label("0", "fruit")
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_size))
+    session.label("1", "metal")
+    assert synced == [session.log.path.stat().st_size]
+
+
+def test_a_kill_loses_no_acknowledged_answer(tmp_path):
+    data = write_table(tmp_path / "many.csv", [f"text {number}" for number in range(5000)])
+    script = (
+        "import sys, textgraph_tui as tg\n"
+        "session = tg.label(sys.argv[1])\n"
+        "while question := session.next_question():\n"
+        "    session.label(question.document.id, 'seen')\n"
+        "    print(question.document.text, flush=True)\n"
+    )
+    with subprocess.Popen([sys.executable, "-c", script, data], stdout=subprocess.PIPE) as process:
+        acknowledged = [process.stdout.readline() for _ in range(30)]
+        process.kill()
+        acknowledged += process.stdout.readlines()
+    assert process.returncode == -getattr(signal, "SIGKILL", -1)
+    assert {line.decode().strip() for line in acknowledged} <= set(labelled(tg.label(data)))
+
+
+@pytest.mark.parametrize("content", [b"my notes", b'{"text": "a"}\n', b"\xff\xfe\n"])
+def test_another_file_is_not_taken_for_a_log(textgraph, tickets, tmp_path, content):
+    (other := tmp_path / "other.jsonl").write_bytes(content)
+    outcome = textgraph("answer", tickets, 0, "--label", "fruit", "--answers", other)
+    assert (outcome.code, other.read_bytes()) == (2, content)
+    assert "not a file of answers" in outcome.err
+
+
+def test_the_flags_for_reading_are_remembered(textgraph, tmp_path):
+    data = write_table(tmp_path / "odd.csv", [{"said": each, "text": "x"} for each in texts(2)])
+    textgraph("answer", data, 1, "--label", "metal", "--text-column", "said")
+    assert textgraph("export-corpus", data, "-o", "out.csv").code == 0
+    row = read_table("out.csv")[1]
+    assert (row["text"], row["label"]) == (texts(2)[1], "metal")
+
+
+def test_a_file_that_has_moved_is_told_where_its_answers_are(textgraph, tickets, tmp_path):
+    log = textgraph("answer", tickets, 0, "--label", "fruit", "--json").json["answers"]
+    (tmp_path / "archive").mkdir()
+    moved = tickets.rename(tmp_path / "archive" / tickets.name)
+    assert f"--answers {log}" in textgraph("answer", moved).err
+    assert textgraph("answer", moved, "--answers", log, "--json").json["labelled"] == 1
+
+
+def test_suggestions_that_were_labelled_in_a_spreadsheet_come_back_as_answers(textgraph, tmp_path):
+    data = write_table(tmp_path / "tickets.csv", ["=1+1 apple", *AWKWARD])
+    assert textgraph("suggest", data, "-o", "todo.csv").code == 0
+    rows = [row | {"label": f"class {row['id']}"} for row in read_table("todo.csv")]
+    done = write_table(tmp_path / "done.csv", rows)
+    for _ in range(2):
+        assert textgraph("answer", data, "--from", done).code == 0
+    session = tg.label(data)
+    assert [each.label for each in session.documents()] == [f"class {at}" for at in range(7)]
+    assert len(session.log.steps) == 7
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["0"], "Give IDs with"),
+        (["--label", "a"], "Give IDs with"),
+        (["0", "--label", "a", "--undo"], "Give IDs with"),
+        (["0", "--label", " "], "cannot be empty"),
+        (["--rename", "a", "b"], 'No answer has the label "a"'),
+    ],
+)
+def test_bad_answers_are_refused(textgraph, tickets, home, arguments, cause):
+    outcome = textgraph("answer", tickets, *arguments)
+    assert outcome.code == 2
+    assert cause in outcome.err
+    assert not (home / "answers").exists()
+
+
+def test_label_refuses_what_it_cannot_do(textgraph, tickets, tmp_path):
+    tagged = write_rows(tmp_path / "tagged.jsonl", tagged_rows(8))
+    for data, cause in (tickets, "needs a terminal"), (tagged, "several labels"), ("-", "a file"):
+        outcome = textgraph("label", data)
+        assert outcome.code == 2
+        assert cause in outcome.err

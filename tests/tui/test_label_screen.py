@@ -1,0 +1,166 @@
+"""The labelling screen, driven by keys."""
+
+import asyncio
+import threading
+from contextlib import asynccontextmanager
+
+import pytest
+from textual import events
+
+import textgraph_tui as tg
+from tests.labelling.tables import read_table, texts, true_label, write_table
+from tests.samples import AWKWARD
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.events import Progress
+from textgraph_tui.labelling.session import LabellingSession
+from textgraph_tui.tui.navigation import Label
+
+
+@pytest.fixture
+def tickets(tmp_path):
+    return write_table(tmp_path / "tickets.csv", texts(12))
+
+
+@pytest.fixture
+def labelling(launch):
+    @asynccontextmanager
+    async def start(data, size=(80, 24), answers=None):
+        async with launch(size=size) as user:
+            source = tg.label(data, answers=answers) if answers else TrainRequest(str(data))
+            user.app.post_message(Label(source))
+            await user.sees("› Label")
+            yield user
+
+    return start
+
+
+def on_disk(data):
+    return {each.text: each.label for each in tg.label(data).documents() if each.label}
+
+
+async def caught_up(user, *texts):
+    await asyncio.gather(
+        *(each.wait() for each in user.app.workers if each.node is user.app.screen)
+    )
+    await user.pilot.pause()
+    return await user.sees(*texts)
+
+
+def asked(user):
+    return user.screen.split("\n")[3].strip("│ ")
+
+
+async def test_make_find_accept_skip_undo_export_and_train(labelling, tickets):
+    first = tg.label(tickets)
+    first.label("0", "fruit")
+    first.label("1", "metal")
+    async with labelling(tickets) as user:
+        await caught_up(user, "2 of 36 labelled")
+        while true_label(text := asked(user)) != "music":
+            await user.press("enter")  # the model knows these two classes
+            assert on_disk(tickets)[text] == true_label(text)
+        await user.type("music")
+        await user.sees("music (new class)")
+        await user.press("enter")
+        assert on_disk(tickets)[text] == "music"
+        assert asked(user) != text
+
+        await user.press("ctrl+n")
+        await user.sees("Saved: skipped")
+        await user.press("ctrl+z", "ctrl+z")
+        assert asked(user) == text
+        assert text not in on_disk(tickets)
+        await user.press("m", "e", "up", "enter")
+        assert on_disk(tickets)[text] == "me"
+        await user.press("m", "e", "f2", "end", "l", "o", "d", "y", "enter")
+        assert on_disk(tickets)[text] == "melody"
+
+        await user.press("ctrl+e", "enter")
+        await user.sees("Wrote 36 documents")
+        rows = read_table("tickets-labelled.csv")
+        assert {row["text"]: row["label"] for row in rows if row["label"]} == on_disk(tickets)
+        await user.press("ctrl+r")
+        [job] = user.app.jobs.training
+        job.kill()
+        trained_on = tg.read(job.process.args[job.process.args.index("train") + 1])
+        assert {each.text: each.label for each in trained_on if each.label} == on_disk(tickets)
+
+
+async def test_keys_that_are_typed_ahead_go_to_their_own_texts(labelling, tickets):
+    async with labelling(tickets) as user:
+        for key in [*"one", "enter", *"twox", "backspace", "enter", "ctrl+n", *"on", "enter"]:
+            user.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await user.sees("3 of 36 labelled")
+    assert [each.label for each in tg.label(tickets).log.steps] == ["one", "two", None, "one"]
+
+
+async def test_topics_and_groups_label_several_texts_as_one_step(labelling, tickets):
+    async with labelling(tickets, size=(130, 30)) as user:
+        await caught_up(user, "Similar texts")
+        await user.press("ctrl+t")
+        await user.sees("3 topics")
+        await user.press("enter", "a", "enter")
+        await user.sees('Label 8 texts as "a"')
+        await user.press("space", "enter")
+        await user.sees("a (7)")
+        assert len(set(map(true_label, on_disk(tickets)))) == 1
+
+        await user.press("escape")
+        await caught_up(user, "7 of 36 labelled")
+        await user.press("b", "ctrl+g")
+        await user.sees('Label 9 texts as "b"')
+        await user.press("enter")
+        await user.sees("16 of 36 labelled")
+        await user.press("ctrl+z")
+        await user.sees("7 of 36 labelled")
+
+
+async def test_it_estimates_accuracy_in_the_background(labelling, tickets):
+    session = tg.label(tickets)
+    for _ in range(12):
+        document = session.next_question().document
+        session.label(document.id, true_label(document.text))
+    async with labelling(tickets) as user:
+        await user.sees("on 6 random texts", "◆")
+
+
+async def test_awkward_texts_and_labels_stay_text_to_the_end(labelling, tmp_path):
+    data = write_table(tmp_path / "[b].csv", [" ".join(AWKWARD)])
+    async with labelling(data) as user:
+        assert "\x1b" not in await caught_up(user, "see [/url] [urgent]")
+        await user.press("question_mark")
+        await user.sees("Skip this text")
+        await user.press("escape", *"[/x]?", "enter")
+        await user.sees("Every text has a label", "Saved: [/x]?")
+        await user.press("enter", "ctrl+n", "ctrl+g", "ctrl+r")
+        await user.sees("needs two classes")
+
+
+async def test_it_takes_answers_while_the_graph_is_built_and_leaving_stops_that(
+    labelling, tickets, monkeypatch
+):
+    stopped = threading.Event()
+
+    def endless(self, report):
+        try:
+            while not stopped.wait(0.05):
+                report(Progress("Embedding", 0.5))
+        finally:
+            stopped.set()
+
+    monkeypatch.setattr(LabellingSession, "refit", endless)
+    async with labelling(tickets) as user:
+        await user.sees("Embedding… 50%", "drawn at random")
+        await user.press("a", "enter", "escape")
+    assert stopped.wait(10)
+    assert list(on_disk(tickets).values()) == ["a"]
+
+
+async def test_an_answer_that_cannot_be_saved_does_not_advance(labelling, tickets, tmp_path):
+    async with labelling(tickets, answers=tmp_path / "gone" / "answers.jsonl") as user:
+        await caught_up(user)
+        (tmp_path / "gone").write_text("a file where the folder should be")
+        text = asked(user)
+        await user.press("a", "enter")
+        await user.sees("File exists", "0 of 36 labelled")
+        assert asked(user) == text

@@ -1,0 +1,130 @@
+"""Starting with few labels or none. docs/labelling.md has examples."""
+
+from pathlib import Path
+
+from textgraph_tui.api.inputs import Data, StrPath, make_request, name_or_rows
+from textgraph_tui.config.catalog import DEFAULT_MODEL
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import (
+    IN_MEMORY,
+    ComputeSettings,
+    ProtocolSettings,
+    ReadSettings,
+)
+from textgraph_tui.corpus.readers.records import Rows
+from textgraph_tui.events import Report, warn_of_notices
+from textgraph_tui.labelling.session import LabellingSession
+from textgraph_tui.labelling.suggestions import Suggestion, suggest_documents
+from textgraph_tui.labelling.topics import Topic, topics_of_corpus
+from textgraph_tui.utils.paths import user_path
+
+
+def topics(
+    data: Data,
+    count: int | None = None,
+    *,
+    encoder: StrPath | None = None,
+    links: StrPath | None = None,
+    reading: ReadSettings | None = None,
+    compute: ComputeSettings | None = None,
+    seed: int = 0,
+    report: Report = warn_of_notices,
+) -> list[Topic]:
+    """Cluster the document graph, as `textgraph topics` does.
+
+    Args:
+        data: A file, a folder or a known corpus; or documents, or just their texts.
+        count: How many topics. Default: chosen from the graph.
+        encoder: A sentence encoder's name or folder. Without one, nothing is downloaded.
+        links: A file with two document ids a line.
+        reading: How to read a file.
+        compute: Threads and device.
+        seed: Seeds the graph and the clustering.
+        report: Called with progress and warnings.
+
+    Returns:
+        The topics, largest first. Every document is in the `ids` of one.
+    """
+    request, rows = _request(data, encoder, None, links, reading, compute, seed)
+    return topics_of_corpus(request, count, report, rows)
+
+
+def suggest(
+    data: Data,
+    count: int = 20,
+    *,
+    encoder: StrPath | None = None,
+    classes: StrPath | None = None,
+    links: StrPath | None = None,
+    answers: StrPath | None = None,
+    reading: ReadSettings | None = None,
+    compute: ComputeSettings | None = None,
+    seed: int = 0,
+    report: Report = warn_of_notices,
+) -> list[Suggestion]:
+    """Choose the unlabelled documents to label next, as `textgraph suggest` does.
+
+    Args:
+        data: What `topics` takes, or a run's folder or name.
+        count: At most this many.
+        classes: A file with one class a line, then optionally a tab and a description.
+        answers: A log of answers. Default: the one that `label` keeps for this file.
+        encoder, links, reading, compute, seed, report: As for `topics`.
+
+    Returns:
+        The documents, the most useful first.
+    """
+    request, rows = _request(data, encoder, classes, links, reading, compute, seed)
+    return suggest_documents(request, count, _path(answers), report, rows)
+
+
+def label(
+    data: Data,
+    *,
+    encoder: StrPath | None = None,
+    classes: StrPath | None = None,
+    links: StrPath | None = None,
+    answers: StrPath | None = None,
+    reading: ReadSettings | None = None,
+    compute: ComputeSettings | None = None,
+    seed: int = 0,
+    report: Report = warn_of_notices,
+) -> LabellingSession:
+    """Open or resume the session that the labelling screen drives.
+
+    The arguments are those of `suggest`. Documents in memory need `answers`.
+    """
+    request, rows = _request(data, encoder, classes, links, reading, compute, seed)
+    session = LabellingSession(request, _path(answers), report, rows)
+    session.check_editable()
+    return session
+
+
+def _request(
+    data: Data,
+    encoder: StrPath | None,
+    classes: StrPath | None,
+    links: StrPath | None,
+    reading: ReadSettings | None,
+    compute: ComputeSettings | None,
+    seed: int,
+) -> tuple[TrainRequest, Rows | None]:
+    name, rows = (
+        (source, None) if isinstance(source := name_or_rows(data), str) else (IN_MEMORY, source)
+    )
+    request = make_request(
+        name,
+        DEFAULT_MODEL,
+        None,
+        reading=reading,
+        protocol=ProtocolSettings(seed=seed),
+        compute=compute,
+        encoder=encoder,
+        classes=classes,
+        links=links,
+    )
+    return request, rows
+
+
+def _path(given: StrPath | None) -> Path | None:
+    return None if given is None else user_path(Path(given))

@@ -1,0 +1,256 @@
+"""Commands for a corpus with few labels or none."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from textgraph_tui.cli.flags import Data, Json
+from textgraph_tui.cli.output import on_terminal, print_json, print_table, reporting, say, warn
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import (
+    ComputeSettings,
+    EncoderSettings,
+    ProtocolSettings,
+    ReadSettings,
+)
+from textgraph_tui.config.supervision import SupervisionSettings
+from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import counted, one_line, percent
+
+if TYPE_CHECKING:
+    from textgraph_tui.labelling.session import LabellingSession
+
+Answers = Annotated[
+    Path | None,
+    typer.Option("--answers", help="The file of answers. Default: DATA's own, beside your runs."),
+]
+Seed = Annotated[int, typer.Option("--seed", help="Seeds the graph and the choices made in it.")]
+_EXAMPLES_SHOWN = 3
+
+
+def topics(
+    data: Data,
+    *,
+    count: Annotated[
+        int | None,
+        typer.Option("--count", "-n", min=1, help="How many. Default: chosen from the graph."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .csv or .jsonl file for each document's topic."),
+    ] = None,
+    encoder: EncoderSettings,
+    links: Annotated[str | None, typer.Option(help="A file of links, as train takes it.")] = None,
+    reading: ReadSettings,
+    compute: ComputeSettings,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Find groups of similar texts, with their words and typical texts."""
+    from textgraph_tui.labelling.topics import topics_of_corpus
+
+    request = _request(data, encoder, SupervisionSettings(links=links), reading, compute, seed)
+    with reporting() as report:
+        found = topics_of_corpus(request, count, report, output=output)
+    if as_json:
+        keys = ("topic", "size", "words", "examples")
+        print_json([{key: getattr(each, key) for key in keys} for each in found])
+        return
+    for each in found:
+        say(f"Topic {each.topic}, {counted(each.size, 'text')}: {' '.join(each.words)}")
+        for text in each.examples[:_EXAMPLES_SHOWN]:
+            say(f"    {one_line(text, 150)}")
+
+
+def suggest(
+    data: Annotated[
+        str, typer.Argument(metavar="DATA or RUN", help="A corpus with unlabelled rows, or a run.")
+    ],
+    *,
+    count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many.")] = 20,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv or .jsonl file to write them to.")
+    ] = None,
+    answers: Answers = None,
+    encoder: EncoderSettings,
+    supervision: SupervisionSettings,
+    reading: ReadSettings,
+    compute: ComputeSettings,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """List the unlabelled documents to label next, most useful first."""
+    from textgraph_tui.labelling.suggestions import suggest_documents
+
+    request = _request(data, encoder, supervision, reading, compute, seed)
+    with reporting() as report:
+        found = suggest_documents(request, count, answers, report, output=output)
+    if as_json:
+        print_json(found)
+    elif output:
+        say(f"Wrote {counted(len(found), 'document')} to {output}. Fill in their labels.")
+    elif found and found[0].predicted is None:
+        print_table(["Id", "Text"], ((each.id, one_line(each.text)) for each in found))
+    elif found:
+        print_table(
+            ["Id", "Predicted", ">Probability", "Text"],
+            (
+                (each.id, each.predicted, percent(each.probability), one_line(each.text))
+                for each in found
+            ),
+        )
+
+
+def label(
+    data: Data,
+    *,
+    answers: Answers = None,
+    encoder: EncoderSettings,
+    supervision: SupervisionSettings,
+    reading: ReadSettings,
+    compute: ComputeSettings,
+    seed: Seed = 0,
+) -> None:
+    """Label the most useful texts, on a screen that learns as you go.
+
+    Every answer is saved at once, and the same command resumes. DATA is never changed:
+    export-corpus writes the labelled table.
+    """
+    session = _session(_request(data, encoder, supervision, reading, compute, seed), answers)
+    if not on_terminal():
+        raise InputError("The app needs a terminal. In a script, use suggest and answer.")
+    from textgraph_tui.tui.app import run_app
+    from textgraph_tui.tui.navigation import Label
+
+    code = run_app(Label(session))
+    if session.log.steps:
+        table = session.export_name(".csv")
+        export = ["textgraph", "export-corpus", data, "-o", table]
+        export += ["--answers", str(answers)] * bool(answers)
+        say(f"{session.labels}. Your answers are in {session.log.path}. To train on them:")
+        say(f"  {shlex.join(export)}\n  {session.request_for_export(table).command_line}")
+    raise typer.Exit(code)
+
+
+def answer(
+    data: Data,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="The documents to answer for.")
+    ] = None,
+    *,
+    name: Annotated[str | None, typer.Option("--label", help="Give them this label.")] = None,
+    skip: Annotated[bool, typer.Option("--skip", help="Leave them unlabelled.")] = False,
+    neighbours: Annotated[
+        int, typer.Option(min=0, help="Include so many of each one's most similar texts.")
+    ] = 0,
+    table: Annotated[
+        Path | None, typer.Option("--from", help="Take the labels of a file that suggest -o wrote.")
+    ] = None,
+    rename: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Rename or merge a class.")
+    ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the last answer.")] = False,
+    ask: Annotated[
+        bool, typer.Option("--next", help="Refit, estimate accuracy and show the next text.")
+    ] = False,
+    answers: Answers = None,
+    encoder: EncoderSettings,
+    supervision: SupervisionSettings,
+    reading: ReadSettings,
+    compute: ComputeSettings,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Give an answer without the labelling screen, and show the totals."""
+    actions = (name is not None) + skip
+    others = bool(table) + bool(rename) + undo
+    if actions != bool(ids) or actions + others > 1 or (neighbours and not ids):
+        raise InputError(
+            "Give IDs with one of --label LABEL and --skip; or one of --from, --rename and --undo."
+        )
+    session = _session(_request(data, encoder, supervision, reading, compute, seed), answers)
+    with reporting() as report:
+        if ids:
+            group = list(ids)
+            for each in ids if neighbours else ():
+                group += [near.id for near in session.neighbours(each, neighbours, report)]
+            session.skip(group) if name is None else session.label(group, name)
+        elif table:
+            session.import_labels(table, report)
+        elif rename:
+            session.rename(*rename)
+        elif undo and session.undo() is None:
+            warn("There is nothing to undo.")
+        if ask:
+            session.update(report)
+    _print_status(session, ask, as_json)
+
+
+def export_answers(data: str, output: Path, answers: Path | None, reading: ReadSettings) -> object:
+    """What export-corpus does with DATA. The result prints as a sentence, or as JSON."""
+    from textgraph_tui.labelling.annotations import Annotations
+
+    with reporting() as report:
+        annotations = Annotations(TrainRequest(data, reading=reading), answers, report)
+    if not annotations.log.steps:
+        warn(f"{annotations.name} has no answers yet. Give some with `textgraph label`.")
+    return annotations.export(output)
+
+
+def _print_status(session: "LabellingSession", ask: bool, as_json: bool) -> None:
+    labels, question = session.labels, session.next_question() if ask else None
+    best = session.suggestion(question.document) if question else None
+    if as_json:
+        asked = best and question and asdict(best) | {"reason": question.reason}
+        print_json(
+            {
+                "answers": str(session.log.path),
+                "texts": len(session.pool),
+                "labelled": labels.count,
+                "skipped": len(labels.skipped),
+                "classes": labels.class_counts(),
+                "estimates": session.estimates,
+                "next": asked,
+            }
+        )
+        return
+    say(session.summary())
+    if question and best:
+        say(f"Next ({question.reason}), {one_line(best.id)}: {one_line(best.text)}")
+        if best.predicted is not None:
+            say(f"Predicted: {one_line(best.predicted)} ({percent(best.probability)})")
+
+
+def _session(request: TrainRequest, answers: Path | None) -> "LabellingSession":
+    from textgraph_tui.labelling.session import LabellingSession
+
+    with reporting() as report:
+        session = LabellingSession(request, answers, report)
+    session.check_editable()
+    return session
+
+
+def _request(
+    data: str,
+    encoder: EncoderSettings,
+    supervision: SupervisionSettings,
+    reading: ReadSettings,
+    compute: ComputeSettings,
+    seed: int,
+) -> TrainRequest:
+    protocol = ProtocolSettings(seed=seed)
+    return TrainRequest(
+        data,
+        reading=reading,
+        protocol=protocol,
+        compute=compute,
+        encoder=encoder,
+        supervision=supervision,
+    )
+
+
+COMMANDS: tuple[Callable[..., None], ...] = (topics, suggest, label, answer)

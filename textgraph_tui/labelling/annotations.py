@@ -1,0 +1,223 @@
+"""A corpus together with the answers given for it. The corpus's own file is never written."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
+from textgraph_tui.corpus.cells import cell_text
+from textgraph_tui.corpus.documents import Document, is_multi_label
+from textgraph_tui.corpus.readers.records import Rows
+from textgraph_tui.corpus.source import Source
+from textgraph_tui.corpus.writers import check_suffix, write_documents
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.labelling.answers import AnswerLog, Step, default_log_path, logs_of_namesakes
+from textgraph_tui.labelling.learner import input_files
+from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
+from textgraph_tui.labels.names import normalized, shown
+from textgraph_tui.pipeline.supervision import listed_classes
+from textgraph_tui.utils.display import counted, listing, quoted
+from textgraph_tui.utils.files import check_output
+
+
+@dataclass(frozen=True)
+class ExportedLabels:
+    file: str
+    documents: int
+    labelled: int
+    answered: int  # how many of the labels come from answers
+
+    def __str__(self) -> str:
+        return (
+            f"Wrote {counted(self.documents, 'document')} to {self.file}: "
+            f"{self.labelled:,} labelled, {self.answered:,} of them by your answers."
+        )
+
+
+def can_have_answers(data: str) -> bool:
+    """Whether DATA can be found again, so that it has a default log."""
+    return data not in (IN_MEMORY, STANDARD_INPUT)
+
+
+class Annotations:
+    """Labels for a corpus. Each change is on disk before its method returns.
+
+    Args:
+        request: The corpus, how to read it, and any list of classes. If it has no reading
+            settings, those of the earlier answers are used.
+        answers: The log of answers. Default: one for this corpus, in textgraph's home folder.
+        report: Receives warnings.
+        rows: The documents, if they are in memory.
+
+    Attributes:
+        labels: The present labels, as a snapshot that each change replaces.
+        warnings: About answers that could not be found.
+    """
+
+    def __init__(
+        self,
+        request: TrainRequest,
+        answers: Path | None = None,
+        report: Report = ignore,
+        rows: Rows | None = None,
+    ) -> None:
+        if answers is None and not can_have_answers(request.data):
+            raise InputError("Answers need a file to belong to. Give one as DATA, or --answers.")
+        self.log = AnswerLog(answers or default_log_path(request.data))
+        reading = request.reading if request.reading.changed() else self.log.reading
+        source = Source(request.data if rows is None else rows, reading, report)
+        self.pool = Pool(source.read())
+        self.name = source.name
+        self.request = replace(request, data=source.data, reading=source.settings)
+        self._listed = listed_classes(self.request, self.pool.documents)
+        self.labels = self._present_labels()
+        self.warnings = list(self._warnings(has_default_log=answers is None))
+        for warning in self.warnings:
+            report(Notice(warning))
+
+    def check_editable(self) -> None:
+        """Raise an InputError, before any work is done, if answers could not be taken."""
+        if is_multi_label(self.pool.documents):
+            raise InputError(
+                f"{self.name} has several labels a document, and an answer gives one. "
+                "`textgraph suggest` lists the texts to label in your own editor."
+            )
+        check_output(self.log.path, sources=input_files(self.request))
+
+    def label(self, ids: str | Iterable[str], label: str) -> None:
+        """Give one label to one or more documents and their copies, as one step to undo."""
+        self._answer(ids, _class_name(label))
+
+    def skip(self, ids: str | Iterable[str]) -> None:
+        """Leave documents unlabelled, and ask for them again only after all the others."""
+        self._answer(ids, None)
+
+    def import_labels(self, path: Path, report: Report = ignore) -> int:
+        """Take the labels of a table as answers, such as one that `suggest -o` wrote.
+
+        A row is found by its text, or else by its id. Rows with no label, or with the one that
+        they have already, are passed over. If any row is refused, none is taken.
+
+        Returns:
+            How many answers were added. Each is one step to undo.
+        """
+        source, new = Source(str(path), ReadSettings(), report, required=("text", "label")), []
+        for row in source.read():
+            if row.label is None:
+                continue
+            if (node := self.pool.node_of(row.text)) == NONE:
+                if "id" not in source.header.roles:
+                    raise InputError(f"{self.name} lacks the text {quoted(row.text)}. Remove it.")
+                node = self.node_of(row.id)
+            name, present = shown(row.label), self.labels.labels[node]
+            if present == NONE or self.labels.classes[present] != name:
+                new.append((self._unlabelled(self.pool.document(node).id), name))
+        for document, name in new:
+            self.log.remember_reading(self.request.reading)
+            self.log.add_answer([document], name)
+        self.labels = self._present_labels()
+        return len(new)
+
+    def rename(self, old: str, new: str) -> None:
+        """Rename a class in all the answers so far. A name that is in use merges the two."""
+        answered = sorted({each.label for each in self.log.answers() if each.label})
+        if old not in answered:
+            choices = f" Choose from: {listing(answered)}." * bool(answered)
+            raise InputError(f"No answer has the label {quoted(old)}.{choices}")
+        self.log.add_rename(old, _class_name(new))
+        self.labels = self._present_labels()
+
+    def undo(self) -> Step | None:
+        """Take back the last answer or renaming, and return it; None if there was none."""
+        step = self.log.undo()
+        self.labels = self._present_labels()
+        return step
+
+    def documents(self) -> list[Document]:
+        """Every document, with an answer's label where the corpus has none."""
+        labels = self.labels
+        return [
+            each._replace(label=labels.classes[labels.labels[node]])
+            if node != NONE and labels.origins[node] != NONE and labels.labels[node] != NONE
+            else each
+            for each, node in zip(self.pool.documents, self.pool.nodes.tolist(), strict=True)
+        ]
+
+    def export(self, path: Path) -> ExportedLabels:
+        """Write `documents()` with their other columns, to a .csv or .jsonl file."""
+        check_suffix(path)
+        check_output(path, sources=[self.log.path, *input_files(self.request)])
+        documents = self.documents()
+        write_documents(path, documents, self.request.reading.label_separator)
+        before, after = (
+            sum(each.label is not None for each in some)
+            for some in (self.pool.documents, documents)
+        )
+        return ExportedLabels(str(path), len(documents), after, after - before)
+
+    def export_name(self, suffix: str) -> str:
+        return f"{self.name.partition('.')[0].removesuffix('-labelled')}-labelled{suffix}"
+
+    def training_request(self) -> TrainRequest:
+        """A request to train on the labelled table, which this writes beside the log."""
+        if len(self.labels.classes) < 2:
+            raise InputError("A classifier needs two classes or more. Label some more texts.")
+        path = self.log.path.absolute().with_suffix(".export") / self.export_name(".jsonl")
+        self.export(path)
+        return self.request_for_export(str(path))
+
+    def request_for_export(self, path: str) -> TrainRequest:
+        """The request to train on an exported table, with the same encoder, classes and links."""
+        return replace(self.request, data=path, reading=self.request.reading.for_export(False))
+
+    def node_of(self, identifier: str) -> int:
+        """Raise an InputError for a document that has no node, saying why."""
+        if (position := self._positions.get(identifier)) is None:
+            raise InputError(
+                f"{self.name} has no document {quoted(identifier)}. "
+                f"Its ids look like {quoted(self.pool.documents[0].id)}."
+            )
+        if (node := int(self.pool.nodes[position])) == NONE:
+            raise InputError(
+                f"Document {quoted(identifier)} is empty or in the test split. Choose another."
+            )
+        return node
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {each.id: position for position, each in enumerate(self.pool.documents)}
+
+    def _unlabelled(self, identifier: str) -> Document:
+        if (given := self.pool.given_label(self.node_of(identifier))) is not None:
+            raise InputError(
+                f"{self.name} already gives the text of {quoted(identifier)} the label "
+                f"{quoted(given)}. Correct it there, or in a run with `textgraph mark`."
+            )
+        return self.pool.documents[self._positions[identifier]]
+
+    def _answer(self, ids: str | Iterable[str], label: str | None) -> None:
+        several = [ids] if isinstance(ids, str) else map(str, ids)
+        if documents := list(map(self._unlabelled, several)):
+            self.log.remember_reading(self.request.reading)
+            self.log.add_answer(documents, label)
+            self.labels = self._present_labels()
+
+    def _warnings(self, *, has_default_log: bool) -> Iterator[str]:
+        if self.labels.unmatched:
+            lost = counted(self.labels.unmatched, "answered text is", "answered texts are")
+            yield f"{lost} no longer in {self.name}. The answers stay in {self.log.path}."
+        if has_default_log and not self.log.path.exists():
+            for other in logs_of_namesakes(self.request.data)[:1]:
+                yield f"If {self.name} has moved, resume with --answers {other}"
+
+    def _present_labels(self) -> PoolLabels:
+        return self.pool.labels(self.log.answers(), self._listed)
+
+
+def _class_name(typed: str) -> str:
+    if not (name := normalized(cell_text(str(typed)).strip())):
+        raise InputError("A label cannot be empty. Give the name of a class.")
+    return name

@@ -1,0 +1,101 @@
+"""The default model's document graph over a pool, and the choice of texts that rests on it."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
+
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.corpus.side_files import read_links
+from textgraph_tui.corpus.source import files_read
+from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.labelling.diffusion import diffusion_embedding
+from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
+from textgraph_tui.labelling.selection import select, uncertainty_weights
+from textgraph_tui.pipeline.pool import build_pool
+from textgraph_tui.pipeline.supervision import listed_classes
+from textgraph_tui.semisupervised.document_graph import transition_matrix
+from textgraph_tui.utils.arrays import Floats, Indices
+from textgraph_tui.utils.paths import user_path
+
+
+class ActiveLearner:
+    """Building it takes seconds, or longer for texts that the encoder has not seen.
+
+    Args:
+        pool: The texts.
+        request: Gives the encoder, the classes, the links, the seed and the hardware.
+        report: Receives progress and warnings.
+
+    Attributes:
+        vectors: Each node's document vector, of unit length.
+        transition: The random walk on the graph.
+        embedding: Each node's diffusion embedding.
+    """
+
+    def __init__(self, pool: Pool, request: TrainRequest, report: Report = ignore) -> None:
+        self.pool, self.seed = pool, request.protocol.seed
+        self._threads = request.compute.thread_count
+        self._descriptions = listed_classes(request, pool.documents)
+        texts = [pool.document(node).text for node in range(len(pool))]
+        self._classifier = build_pool(texts, request, _links(pool, request, report), report)
+        self.vectors = self._classifier.graph.vectors
+        self.transition = transition_matrix(self._classifier.graph.adjacency)
+        report(Progress("Smoothing over the graph"))
+        with self.limiting_threads():
+            self.embedding = diffusion_embedding(self.vectors, self.transition)
+
+    def limiting_threads(self) -> AbstractContextManager[object]:
+        limits: AbstractContextManager[object] = threadpool_limits(self._threads)
+        return limits
+
+    def probabilities(self, classes: Sequence[str], labels: Indices) -> Floats:
+        """Fit the model to each node's label (or NONE), and return nodes by classes."""
+        if not classes:
+            return np.zeros((len(self.pool), 0), np.float32)
+        with self.limiting_threads():
+            return self._classifier.probabilities(labels, classes, self._descriptions)
+
+    def predict(self, classes: Sequence[str], labels: Indices) -> Indices:
+        """Each node's most probable class, of those that are listed or among these labels."""
+        is_known = np.array([name in self._descriptions for name in classes])
+        is_known[labels[labels != NONE]] = True
+        predicted: Indices = (self.probabilities(classes, labels) * is_known).argmax(axis=1)
+        return predicted
+
+    def select(
+        self, labels: PoolLabels, probabilities: Floats, count: int, pending: Sequence[int] = ()
+    ) -> list[int]:
+        """The nodes to label next, the most useful first.
+
+        Args:
+            labels: The labels so far.
+            probabilities: Nodes by classes, from a model of those labels.
+            count: At most this many.
+            pending: Nodes that are about to be labelled.
+        """
+        covered = labels.seen()
+        covered[list(pending)] = True
+        weights = self.pool.copies * uncertainty_weights(probabilities, labels.count)
+        random = np.random.default_rng([self.seed, labels.count])
+        with self.limiting_threads():
+            return select(self.embedding, self.vectors, weights, covered, count, random)
+
+
+def input_files(request: TrainRequest) -> list[Path]:
+    """Every file that the request reads, which no output may replace."""
+    others = filter(None, (request.supervision.classes, request.supervision.links))
+    return [*files_read(request.data, request.reading), *map(user_path, others)]
+
+
+def _links(pool: Pool, request: TrainRequest, report: Report) -> csr_array | None:
+    if not (name := request.supervision.links):
+        return None
+    # Documents outside the pool share one more node, so that their ids are not taken for unknown.
+    nodes = np.where(pool.nodes == NONE, len(pool), pool.nodes).tolist()
+    rows = {each.id: node for each, node in zip(pool.documents, nodes, strict=True)}
+    links = read_links(name, rows, encoding=request.reading.encoding, report=report)
+    return csr_array(links[: len(pool), : len(pool)])

@@ -1,0 +1,139 @@
+"""The unlabelled documents that are most worth labelling, for a corpus or a run."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from textgraph_tui.analysis.corrections import corrected_documents
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.known.manifests import known_corpora
+from textgraph_tui.corpus.readers.records import Rows
+from textgraph_tui.corpus.source import Source
+from textgraph_tui.corpus.writers import check_suffix, write_documents
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.labelling.annotations import Annotations, can_have_answers
+from textgraph_tui.labelling.learner import ActiveLearner, input_files
+from textgraph_tui.labelling.pool import Pool, PoolLabels
+from textgraph_tui.pipeline.supervision import listed_classes
+from textgraph_tui.runs.folders import is_run, runs_folder
+from textgraph_tui.runs.marks import Marks
+from textgraph_tui.runs.run import Run
+from textgraph_tui.utils.files import check_output
+from textgraph_tui.utils.paths import user_path
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A document to label. It has no prediction before any class is known."""
+
+    id: str
+    text: str
+    predicted: str | None
+    probability: float | None
+
+
+def names_run(name: str) -> bool:
+    """Whether an argument that may be DATA or RUN is a run. A corpus of the same name wins."""
+    if user_path(name).exists():
+        return is_run(user_path(name))
+    return name.lower() not in known_corpora() and is_run(runs_folder() / name)
+
+
+def suggest_documents(
+    request: TrainRequest,
+    count: int,
+    answers: Path | None = None,
+    report: Report = ignore,
+    rows: Rows | None = None,
+    output: Path | None = None,
+) -> list[Suggestion]:
+    """Choose up to `count` unlabelled documents, the most useful first.
+
+    Args:
+        request: A corpus or a run, and how to build its document graph. A run brings its own
+            predictions, marks and settings.
+        count: At most this many.
+        answers: The corpus's log of answers, if it is not the default one.
+        report: Receives progress and warnings.
+        rows: The documents, if they are in memory.
+        output: A .csv or .jsonl file for the documents, with an empty label to fill in.
+    """
+    if count < 1:
+        raise InputError(f"There cannot be {count} suggestions. Give 1 or more.")
+    run = Run(request.data) if names_run(request.data) else None
+    if output:
+        check_suffix(output)
+        check_output(output, sources=input_files(request))
+        if run:
+            run.check_output(output)
+    if run:
+        pool, request = _pool_of_run(run), _request_of_run(run, request, answers)
+        labels = pool.labels()
+    elif answers or can_have_answers(request.data):
+        annotations = Annotations(request, answers, report, rows)
+        pool, labels = annotations.pool, annotations.labels
+    else:
+        pool = Pool(Source(request.data if rows is None else rows, request.reading, report).read())
+        labels = pool.labels(listed=listed_classes(request, pool.documents))
+
+    found = []
+    if labels.seen().all():
+        report(Notice("No text outside the test split is left to label. An empty label marks one."))
+    else:
+        found = _choose(pool, labels, request, run, count, report)
+    if output:
+        documents = {each.id: each for each in pool.documents}
+        write_documents(output, [documents[each.id] for each in found])
+    return found
+
+
+def _choose(
+    pool: Pool,
+    labels: PoolLabels,
+    request: TrainRequest,
+    run: Run | None,
+    count: int,
+    report: Report,
+) -> list[Suggestion]:
+    learner = ActiveLearner(pool, request, report)
+    if run:
+        positions = [run.positions[pool.document(node).id] for node in range(len(pool))]
+        probabilities = run.probabilities[positions]
+        classes = run.corpus.label_names[: run.corpus.classes]
+    else:
+        probabilities = learner.probabilities(labels.classes, labels.labels)
+        classes = labels.classes
+    suggestions = []
+    for node in learner.select(labels, probabilities, count):
+        document, row = pool.document(node), probabilities[node]
+        best = (classes[row.argmax()], float(row.max())) if classes else (None, None)
+        suggestions.append(Suggestion(document.id, document.plain_text, *best))
+    return suggestions
+
+
+def _pool_of_run(run: Run) -> Pool:
+    marked, splits = Marks(run.folder).current, run.corpus.splits
+    # A run that was trained with --labels-per-class stores the labels that it hid.
+    return Pool(
+        [
+            each._replace(label=None)
+            if splits[run.positions[each.id]] == Split.UNLABELLED and each.id not in marked
+            else each
+            for each in corrected_documents(run)[0]
+        ]
+    )
+
+
+def _request_of_run(run: Run, given: TrainRequest, answers: Path | None) -> TrainRequest:
+    """The run's encoder and links, unless others are given."""
+    if given.reading.changed() or given.supervision.classes or answers:
+        raise InputError(
+            f"{given.data} is a run, which has its own documents and classes. "
+            "Drop --classes, --answers and the flags for reading a file."
+        )
+    own = run.record.request
+    # Another model's encoder is fine-tuned, and no sentence encoder.
+    encoder = given.encoder if given.encoder.changed() or own.model != given.model else own.encoder
+    links = given.supervision.links or own.supervision.links
+    return replace(given, encoder=encoder, supervision=replace(given.supervision, links=links))

@@ -1,0 +1,138 @@
+"""Topics: clusters of the document graph, each described by its words and typical texts."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from textgraph_tui.analysis.terms import TermIndex, TokenizedTexts
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import PRESETS, GraphSettings
+from textgraph_tui.corpus.readers.records import Rows
+from textgraph_tui.corpus.source import Source
+from textgraph_tui.corpus.text.vocabulary import RawTokens, stop_words
+from textgraph_tui.corpus.writers import check_suffix
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.labelling.clustering import cluster
+from textgraph_tui.labelling.diffusion import membership_matrix, typicality
+from textgraph_tui.labelling.learner import ActiveLearner, input_files
+from textgraph_tui.labelling.pool import NONE, Pool
+from textgraph_tui.utils.arrays import Indices
+from textgraph_tui.utils.csv_files import write_csv
+from textgraph_tui.utils.display import counted
+from textgraph_tui.utils.files import atomic_write, check_output
+
+_WORDS, _EXAMPLES = 10, 5
+
+
+@dataclass(frozen=True)
+class Topic:
+    topic: str  # its number, from 1 for the largest
+    size: int  # documents
+    words: list[str]  # the most distinctive first
+    examples: list[str]  # the most typical texts
+    ids: list[str]  # all of its documents, the most typical first
+
+
+def topics_of_corpus(
+    request: TrainRequest,
+    count: int | None = None,
+    report: Report = ignore,
+    rows: Rows | None = None,
+    output: Path | None = None,
+) -> list[Topic]:
+    """Read a corpus, and find the topics of all its documents.
+
+    Args:
+        request: The corpus, and how to build its document graph.
+        count: How many topics. Default: chosen from the graph.
+        report: Receives progress and warnings.
+        rows: The documents, if they are in memory.
+        output: A .csv or .jsonl file for each document's id and topic.
+    """
+    if count is not None and count < 1:
+        raise InputError(f"There cannot be {count} topics. Give 1 or more.")
+    if output:
+        check_suffix(output)
+        check_output(output, sources=input_files(request))
+    data = request.data if rows is None else rows
+    pool = Pool(list(Source(data, request.reading, report, roles=("text", "id"))))
+    topics = find_topics(ActiveLearner(pool, request, report), count, report)
+    if output:
+        assigned = {identifier: each.topic for each in topics for identifier in each.ids}
+        _write_topics(output, [(each.id, assigned[each.id]) for each in pool.documents])
+    return topics
+
+
+def _write_topics(path: Path, rows: list[tuple[str, str]]) -> None:
+    header = ("id", "topic")
+    if path.suffix.lower() == ".csv":
+        write_csv(path, header, rows)
+        return
+    with atomic_write(path) as file:
+        for row in rows:
+            file.write(json.dumps(dict(zip(header, row, strict=True))).encode() + b"\n")
+
+
+def find_topics(
+    learner: ActiveLearner, count: int | None = None, report: Report = ignore
+) -> list[Topic]:
+    """Cluster the learner's pool. Labels play no part.
+
+    Args:
+        learner: Has the document graph.
+        count: How many topics. Default: chosen from the graph.
+        report: Receives progress and warnings.
+
+    Returns:
+        The topics, largest first.
+    """
+    pool = learner.pool
+    with learner.limiting_threads():
+        clusters = cluster(learner.embedding, learner.transition, count, learner.seed, report)
+    membership = membership_matrix(clusters, found := int(clusters.max()) + 1)
+    if count and found < count:
+        report(Notice(f"The texts differ enough for {counted(found, 'topic')}, not {count:,}."))
+    ranked = np.argsort(-typicality(learner.vectors, clusters, membership), kind="stable")
+    nodes = [ranked[clusters[ranked] == each] for each in range(found)]
+    words = _cluster_words(pool.texts, nodes)
+    members = _members(pool.nodes, clusters, ranked)
+    largest_first = sorted(range(found), key=lambda each: -len(members[each]))
+    if blank := [at for at, each in enumerate(pool.documents) if not each.plain_text.strip()]:
+        report(Notice(f"{counted(len(blank), 'text is', 'texts are')} empty, and put in topic 1."))
+        members[largest_first[0]] += blank
+    return [
+        Topic(
+            str(number),
+            len(members[each]),
+            words[each],
+            [pool.texts[node] for node in nodes[each][:_EXAMPLES]],
+            [pool.documents[position].id for position in members[each]],
+        )
+        for number, each in enumerate(largest_first, start=1)
+    ]
+
+
+def _members(nodes: Indices, clusters: Indices, ranked: Indices) -> list[list[int]]:
+    """Each cluster's documents, in the order of their nodes in `ranked`."""
+    positions = np.flatnonzero(nodes != NONE)
+    positions = positions[np.argsort(np.argsort(ranked)[nodes[positions]], kind="stable")]
+    assigned = clusters[nodes[positions]]
+    return [positions[assigned == each].tolist() for each in range(clusters.max() + 1)]
+
+
+def _cluster_words(texts: Sequence[str], members: Sequence[Indices]) -> list[list[str]]:
+    """Each cluster's distinctive words, or those of its first text if it has none."""
+    raw = RawTokens(texts, PRESETS["default"])
+    vocabulary = raw.vocabulary(GraphSettings())
+    terms = TermIndex(TokenizedTexts(vocabulary, raw.encode(vocabulary).tokens))
+    stopped = stop_words(PRESETS["textgcn"])
+    words = []
+    for nodes in members:
+        ranked = terms.distinctive_words(nodes, _WORDS + len(stopped))
+        ranked = ranked or list(dict.fromkeys(vocabulary.tokenizer.tokens(texts[nodes[0]])))
+        words.append(([word for word in ranked if word not in stopped] or ranked)[:_WORDS])
+    return words

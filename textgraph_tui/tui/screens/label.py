@@ -1,0 +1,235 @@
+"""The labelling screen."""
+
+import asyncio
+from functools import partial
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Grid
+from textual.widgets import Static
+
+from textgraph_tui.errors import describe
+from textgraph_tui.events import Event, Notice, Progress
+from textgraph_tui.labelling.session import LabellingSession, Question
+from textgraph_tui.tui.background import in_thread
+from textgraph_tui.tui.faults import EXPECTED, tell, telling_faults
+from textgraph_tui.tui.navigation import Train
+from textgraph_tui.tui.screens.base import Page
+from textgraph_tui.tui.screens.dialogs import PathPrompt
+from textgraph_tui.tui.screens.label_group import GroupDialog
+from textgraph_tui.tui.screens.topics import TopicsScreen
+from textgraph_tui.tui.text import BAD, MUTED, plain
+from textgraph_tui.tui.widgets.label_curve import LabelCurve
+from textgraph_tui.tui.widgets.label_search import LabelSearch
+from textgraph_tui.tui.widgets.label_text import NeighbourTable, QuestionView
+from textgraph_tui.tui.widgets.table import Table
+from textgraph_tui.utils.display import one_line, percent, quoted
+from textgraph_tui.utils.paths import user_path
+
+# A refit comes before an estimate, unless the last estimate is this many labels old.
+_MAX_LABELS_BETWEEN_ESTIMATES = 10
+
+
+class LabelScreen(Page):
+    """Label the text that helps the model most. Enter accepts the class under the cursor; type to
+    find another, or to make a new one. Every answer is saved at once, and your file is never
+    changed. One text in five is random, and the accuracy is estimated on those alone: stop when
+    the curve is flat.
+    """
+
+    BINDINGS = [
+        Binding("enter", "accept", "Accept", key_display="⏎", tooltip="Give the text this class"),
+        Binding("ctrl+n", "skip", "Skip", tooltip="Skip this text"),
+        Binding("ctrl+z", "undo", "Undo", tooltip="Take back the last answer"),
+        Binding("ctrl+g", "group", "Group", tooltip="Give this class to similar texts too"),
+        Binding("ctrl+t", "topics", "Topics", tooltip="Find topics, and name them"),
+        Binding("ctrl+e", "export", "Export", tooltip="Write the table with its labels"),
+        Binding("ctrl+r", "train", "Train", tooltip="Train a classifier on these labels"),
+        Binding("f2", "rename", show=False, tooltip="Rename this class, or merge it into another"),
+        Binding("escape", "back", "Back", show=False, tooltip="Clear what you typed, or go back"),
+        Binding("pagedown", "page(1)", show=False, tooltip="Scroll a long text"),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("down,tab", "move(1)", show=False),
+        Binding("up,shift+tab", "move(-1)", show=False),
+    ]
+    DEFAULT_CSS = """
+    LabelScreen {
+        Grid { grid-size: 2; grid-columns: 3fr 2fr; grid-rows: 2fr 3fr; }
+        QuestionView { column-span: 2; }
+        NeighbourTable { display: none; }
+        &.-wide QuestionView { column-span: 1; }
+        &.-wide NeighbourTable { display: block; }
+    }
+    """
+
+    def __init__(self, session: LabellingSession) -> None:
+        super().__init__(session.name, "Label")
+        self._session = session
+        self._question: Question | None = None
+        self._shown_labels = session.labels
+        self._is_learning = False
+        self._totals, self._activity = Static(classes="summary"), Static(classes="summary")
+        self._text, self._neighbours = QuestionView(), NeighbourTable()
+        self._search, self._curve = LabelSearch(), LabelCurve()
+
+    def body(self) -> ComposeResult:
+        yield self._totals
+        yield Grid(self._text, self._neighbours, self._search, self._curve)
+        yield self._activity
+
+    def on_mount(self) -> None:
+        if self._session.warnings:
+            tell(self, " ".join(self._session.warnings), "warning")
+        self._advance()
+
+    @on(Table.Selected)
+    def action_accept(self) -> None:
+        if self._question and (label := self._search.chosen):
+            self._label([self._question.document.id], label)
+
+    def action_skip(self) -> None:
+        if self._question:
+            with telling_faults(self):
+                self._session.skip(self._question.document.id)
+                self._advance()
+
+    def action_undo(self) -> None:
+        with telling_faults(self):
+            step = self._session.undo()
+            self._advance(f"Undone: {step}" if step else "There is nothing to undo.")
+
+    def action_group(self) -> None:
+        if not (self._question and (label := self._search.chosen)):
+            tell(self, "Choose or type a class first.")
+        elif self._has_model():
+            document = self._question.document
+            group = [document, *self._session.neighbours(document.id)]
+            # Those that the model places with neither this text nor this class start deselected.
+            guesses = list(map(self._session.suggestion, group))
+            selected = [
+                each.id for each in guesses if each.predicted in (label, guesses[0].predicted)
+            ]
+            self.app.push_screen(
+                GroupDialog(label, group, selected), partial(self._label, label=label)
+            )
+
+    def action_topics(self) -> None:
+        if self._has_model():
+            self.app.push_screen(TopicsScreen(self._session))
+
+    def on_screen_resume(self) -> None:
+        if self._session.labels is not self._shown_labels:
+            self._advance()
+
+    def action_rename(self) -> None:
+        def rename(new: str) -> None:
+            self._session.rename(old, new)
+
+        if old := self._search.chosen or "":
+            hint = "A name that is in use merges the two classes."
+            self.app.push_screen(PathPrompt(f"Rename {quoted(old)} to", hint, old, rename))
+
+    def action_export(self) -> None:
+        def export(typed: str) -> None:
+            tell(self, str(self._session.export(user_path(typed))))
+
+        hint, start = "A .csv or .jsonl file.", self._session.export_name(".csv")
+        self.app.push_screen(PathPrompt("Export the labelled table to", hint, start, export))
+
+    def action_train(self) -> None:
+        with telling_faults(self):
+            self.post_message(Train(self._session.training_request()))
+
+    def action_back(self) -> None:
+        if self._search.input.value:
+            self._search.input.clear()
+        else:
+            super().action_back()
+
+    def action_move(self, rows: int) -> None:
+        self._search.move(rows)
+
+    def action_page(self, pages: int) -> None:
+        self._text.scroll_relative(y=pages * (self._text.size.height - 1), animate=False)
+
+    def _has_model(self) -> bool:
+        if not self._session.has_model:
+            tell(self, "That needs the document graph, which is not built yet.")
+        return self._session.has_model
+
+    def _label(self, ids: list[str] | None, label: str) -> None:
+        if ids:
+            with telling_faults(self):
+                self._session.label(ids, label)
+                self._advance()
+
+    def _advance(self, message: str = "") -> None:
+        """Show the next text at once, and refit in the background."""
+        self._shown_labels, self._question = self._session.labels, self._session.next_question()
+        self._text.show(self._question)
+        self._show_classes()
+        self._show_neighbours()
+        self._show_totals()
+        last = [f"Saved: {step}" for step in self._session.log.steps[-1:]]
+        self._say(message or "".join(last))
+        if not self._is_learning:
+            self._is_learning = True
+            self._learn()
+
+    @work
+    async def _learn(self) -> None:
+        session = self._session
+        try:
+            while not session.is_up_to_date:
+                is_first = not session.has_model
+                await in_thread(session.refit, self._show_event)
+                if is_first:
+                    self._use_first_model()
+                self._show_totals()
+                age = session.labels.count - sum(each.labels for each in session.estimates[-1:])
+                is_due = age and (session.is_up_to_date or age >= _MAX_LABELS_BETWEEN_ESTIMATES)
+                if is_due and (estimate := await asyncio.to_thread(session.estimate)):
+                    session.log.add_estimate(estimate)
+                    self._show_totals()
+        except EXPECTED as error:
+            self._say(f"✗ {describe(error)}", BAD)
+            tell(self, describe(error), "error")
+        finally:
+            self._is_learning = False
+
+    def _use_first_model(self) -> None:
+        """Later fits leave the classes in place, so that Enter gives the one that was read."""
+        self._say("")
+        self._show_neighbours()
+        if self._search.is_untouched:
+            self._show_classes()
+
+    def _show_event(self, event: Event) -> None:
+        match event:
+            case Notice(text):
+                tell(self, text, "warning")
+            case Progress(task, fraction) if not self._session.has_model:
+                done = "" if fraction is None else f" {percent(fraction, 0)}"
+                self._say(f"{task}…{done} You can start: texts are random until then.")
+
+    def _show_classes(self) -> None:
+        question, session = self._question, self._session
+        counts = session.labels.class_counts()
+        ranked = session.probabilities(question.document.id) if question else dict.fromkeys(counts)
+        self._search.show(ranked, counts)
+
+    def _show_neighbours(self) -> None:
+        if self._question and self._session.has_model:
+            self._neighbours.show(self._session.neighbours(self._question.document.id), "None.")
+        else:
+            self._neighbours.show([])
+
+    def _show_totals(self) -> None:
+        session = self._session
+        self.set_status("" if session.is_up_to_date else "learning…")
+        self._totals.update(plain(session.summary()))
+        self._curve.show(session.estimates)
+
+    def _say(self, message: str, style: str = MUTED) -> None:
+        self._activity.update(plain(one_line(message), style))

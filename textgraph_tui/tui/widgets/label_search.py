@@ -1,0 +1,112 @@
+"""The classes for a text, narrowed by typing."""
+
+from collections.abc import Mapping
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.widgets import Input
+
+from textgraph_tui.labelling.class_search import matching_classes
+from textgraph_tui.tui.widgets.table import Bar, Cell, Column, Table, Toned
+from textgraph_tui.utils.display import percent, printable
+
+
+class _SearchInput(Input, inherit_bindings=False):
+    """Runs the screen's keys in the order they were typed.
+
+    Textual runs a binding only after its key has bubbled up to the app. By then an input has taken
+    the letters typed after Enter, which belong to the next text.
+    """
+
+    # Input has other meanings for the screen's keys, such as Enter and Ctrl+E.
+    BINDINGS = [
+        Binding("backspace", "delete_left", show=False),
+        Binding("delete", "delete_right", show=False),
+        Binding("ctrl+w", "delete_left_word", show=False),
+        Binding("ctrl+u", "delete_left_all", show=False),
+        Binding("left", "cursor_left", show=False),
+        Binding("right", "cursor_right", show=False),
+        Binding("home", "home", show=False),
+        Binding("end", "end", show=False),
+    ]
+
+    def validate_value(self, value: str) -> str:
+        return printable(value)
+
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        return (bool(self.value) or character != "?") and super().check_consume_key(key, character)
+
+    async def on_key(self, event: events.Key) -> None:
+        if self.check_consume_key(event.key, event.character):
+            return
+        if active := self.screen.active_bindings.get(event.key):
+            event.stop()
+            event.prevent_default()
+            await self.app.run_action(active.binding.action, active.node)
+
+
+class _ClassTable(Table[str], can_focus=False):
+    pass
+
+
+class LabelSearch(Vertical):
+    """What was typed is offered last, as a new class."""
+
+    DEFAULT_CSS = "LabelSearch > Input { padding: 0 1; }"
+
+    def __init__(self) -> None:
+        super().__init__(classes="panel")
+        self.border_title = "Class"
+        self.input = _SearchInput(placeholder="Type to find a class, or to make one", compact=True)
+        self._table = _ClassTable(
+            [
+                Column("Name", self._name_cell),
+                Column("Prob.", lambda name: percent(self._probabilities.get(name), 0), "number"),
+                Column("Labels", lambda name: f"{self._counts.get(name, 0):,}", "number"),
+                Column("", lambda name: Bar(self._probabilities.get(name) or 0), "bar", needs=60),
+            ]
+        )
+        self._probabilities: Mapping[str, float | None] = {}
+        self._counts: Mapping[str, int] = {}
+        self._listed_for = ""
+
+    def compose(self) -> ComposeResult:
+        yield self.input
+        yield self._table
+
+    @property
+    def chosen(self) -> str | None:
+        """The class under the cursor."""
+        self.on_input_changed()  # its message may still be queued behind this key
+        return self._table.current
+
+    @property
+    def is_untouched(self) -> bool:
+        return not self.input.value and self._table.cursor == 0
+
+    def show(self, probabilities: Mapping[str, float | None], counts: Mapping[str, int]) -> None:
+        """List the classes in the order given, with how many labels each has."""
+        self._probabilities, self._counts = probabilities, counts
+        self.input.clear()
+        self._list("")
+
+    def move(self, rows: int) -> None:
+        """Up from the first row is the last one, where a new class is."""
+        if self.chosen is not None:
+            self._table.cursor = (self._table.cursor + rows) % len(self._table.items)
+
+    def on_input_changed(self) -> None:
+        if (typed := self.input.value.strip()) != self._listed_for:
+            self._list(typed)
+
+    def _list(self, typed: str) -> None:
+        self._listed_for = typed
+        names = matching_classes(typed, self._probabilities) if typed else list(self._probabilities)
+        is_new = bool(typed) and typed not in self._probabilities
+        self.border_subtitle = "↑ for a new class" if is_new and names else ""
+        self._table.show(names + [typed] * is_new, "No classes yet. Type one, or ^t for topics.")
+
+    def _name_cell(self, name: str) -> Cell:
+        return name if name in self._probabilities else Toned(f"{name} (new class)", "good")

@@ -1,0 +1,58 @@
+"""The text to label, and its nearest neighbours."""
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from textgraph_tui.corpus.documents import Document
+from textgraph_tui.labelling.session import Question, Reason
+from textgraph_tui.tui.text import GOOD, MUTED, lines, name, plain
+from textgraph_tui.tui.widgets.table import Column, Table
+from textgraph_tui.utils.display import one_line
+
+_MAX_CHARACTERS = 6_000  # wrapping more would delay the next text
+_REASONS: dict[Reason, str] = {
+    "useful": "most useful",
+    "random": "drawn at random, to estimate accuracy",
+    "skipped": "skipped before",
+    "undone": "answer undone",
+}
+
+
+class QuestionView(VerticalScroll, can_focus=False):
+    DEFAULT_CSS = "QuestionView { padding: 0 1; }"
+
+    def __init__(self) -> None:
+        super().__init__(classes="panel")
+        self._body = Static()
+
+    def compose(self) -> ComposeResult:
+        yield self._body
+
+    def show(self, question: Question | None) -> None:
+        """Show the text above its row's other columns; with None, that nothing is left."""
+        self.scroll_home(animate=False, immediate=True)
+        if question is None:
+            self.border_title, self.border_subtitle = "Done", ""
+            self._body.update(plain("Every text has a label. ^e exports, and ^r trains.", GOOD))
+            return
+        document = question.document
+        self.border_title = plain("Text ") + name(document.id)
+        self.border_subtitle = _REASONS[question.reason]
+        text = document.plain_text.strip()
+        notes = [f"{key}: {one_line(cell, 60)}" for key, cell in document.columns.items() if cell]
+        if len(text) > _MAX_CHARACTERS:
+            notes.insert(0, f"… and {len(text) - _MAX_CHARACTERS:,} more characters")
+        footnote = plain(one_line(" · ".join(notes)), MUTED)
+        self._body.update(lines([text[:_MAX_CHARACTERS], *(["", footnote] if notes else [])]))
+
+
+class NeighbourTable(Table[Document], can_focus=False):
+    shows_cursor = False
+
+    def __init__(self) -> None:
+        columns = [Column[Document]("Text", lambda each: each.plain_text, "rest")]
+        super().__init__(columns, title="Similar texts (^g labels them too)")
+
+    def action_select(self) -> None:
+        """A double click here must not accept a class."""
