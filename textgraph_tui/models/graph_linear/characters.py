@@ -7,11 +7,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.text.native_tokenizer import count_words
-from textgraph_tui.corpus.text.ngrams import CODE_POINTS, code_points, tf_idf
+from textgraph_tui.corpus.text.ngrams import CODE_POINTS, code_points
 from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.ops.matrices import unit_rows
 
-CHARACTER_LENGTHS = (1, 4)
-_SUBWORD_LENGTH = 5
+CHARACTER_LENGTHS = (1, 6)
+# Trigrams lower the loss a little, and triple the subword features of a long text.
+MAX_TOKENS_FOR_TRIGRAMS = 1_500_000
 _MIN_UNSEEN_RATE = 0.15
 _MIN_TOKENS = 2000
 
@@ -29,31 +31,37 @@ def has_many_unseen_words(tokens: Tokens) -> bool:
 
 
 def normalize_text(text: str) -> str:
-    """The text that character n-grams are taken from: folded, with single spaces and padding."""
-    words = unicodedata.normalize("NFKC", text).casefold().replace("\0", " ").split()
+    """The text that character n-grams are taken from: folded, with single spaces and padding.
+
+    It is decomposed, so that n-grams see the letters within a Hangul syllable.
+    """
+    words = unicodedata.normalize("NFKD", text.casefold()).lower().replace("\0", " ").split()
     return f" {' '.join(words)} " if words else ""
 
 
-def subword_matrix(words: Sequence[str]) -> csr_array:
-    """Words by their character 5-grams, which tie `cardiac` to `myocardial`. Rows have norm 1."""
-    # A script with no spaces is tokenised into character bigrams, and each character has a meaning.
-    is_bigram = np.array([len(word) == 2 and not word.isascii() for word in words], bool)
-    padded = code_points(
-        [
-            f" {word} ".ljust(_SUBWORD_LENGTH + extra)
-            for word, extra in zip(words, is_bigram.tolist(), strict=True)
-        ]
-    )
-    windows = padded.where(
-        padded.places <= np.repeat(padded.lengths - _SUBWORD_LENGTH, padded.lengths)
-    )
-    starts = np.repeat(padded.offsets[:-1], windows.lengths) + windows.places
-    keys = np.zeros(len(starts), np.int64)
-    for shift in range(_SUBWORD_LENGTH):
-        keys = keys * CODE_POINTS + padded.ids[starts + shift]
-    alone = np.repeat(is_bigram, windows.lengths)
-    keys[alone] = padded.ids[starts[alone] + 1]
+def subword_lengths(tokens: int) -> tuple[int, ...]:
+    """The lengths of the n-grams within words, for a corpus of this many tokens."""
+    return (3, 5) if tokens <= MAX_TOKENS_FOR_TRIGRAMS else (5,)
 
-    distinct, ids = np.unique(keys, return_inverse=True)
-    subwords = Tokens(ids.astype(np.int32), windows.offsets, len(distinct))
-    return tf_idf(subwords, np.ones(len(distinct), np.float32))
+
+def subword_matrix(words: Sequence[str], lengths: tuple[int, ...] = (5,)) -> csr_array:
+    """Words by their character n-grams, which tie `cardiac` to `myocardial`. Rows have norm 1."""
+    padded = code_points([f" {word} " for word in words])
+    owners, places = padded.owners, padded.places
+    sizes = padded.lengths[owners]
+    # A script with no spaces is tokenised into character bigrams, and each character has a meaning.
+    is_bigram = np.array([len(word) == 2 and not word.isascii() for word in words], bool)[owners]
+    keys, rows, found = np.zeros(len(owners), np.int64), [], []
+    for length in range(1, max(lengths) + 1):
+        keys = keys * CODE_POINTS + np.roll(padded.ids, 1 - length)
+        fits = places + length <= sizes
+        if length == 1:
+            starts = is_bigram & (padded.ids != ord(" "))
+        else:  # a short word is an n-gram by itself
+            starts = ~is_bigram & fits & ((length in lengths) | (sizes == length))
+        rows.append(owners[starts])
+        found.append(keys[starts])
+    distinct, columns = np.unique(np.concatenate(found), return_inverse=True)
+    positions = np.concatenate(rows).astype(np.int32), columns.astype(np.int32)
+    counts = csr_array((np.ones(len(columns), np.float32), positions), (len(words), len(distinct)))
+    return unit_rows(counts)

@@ -31,7 +31,7 @@ LEARNERS = {
     "word vectors": BaseLearner(SvmSpec(("words",), _ALL_VECTORS, 0.4, ratio_power=0), 2.0),
     "word pairs": BaseLearner(SvmSpec(("words", "pairs"), {_WORDS: 0.5}, 0.2, ratio_power=2), 0.2),
     "word pieces": BaseLearner(SvmSpec((SUBWORDS,), {}, 1, ratio_power=1), 0.2),
-    "character n-grams": BaseLearner(SvmSpec((CHARACTERS,), {}, 0.5, ratio_power=1), 0.5),
+    "character n-grams": BaseLearner(SvmSpec((CHARACTERS,), {}, 0.2, ratio_power=2), 0.5),
     "opening words": BaseLearner(SvmSpec(("opening",), {_OPENING: 0.5}, 1, ratio_power=1), 0.3),
     "naive Bayes": BaseLearner(complement_bayes, 0.1),
     "class centres": BaseLearner(discriminant_analysis, 0.3),

@@ -36,7 +36,7 @@ from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.labels.calibration import TemperatureScaling, fitted_scale
 from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.models.base import Contributions, Model
-from textgraph_tui.models.graph_linear.characters import subword_matrix
+from textgraph_tui.models.graph_linear.characters import subword_lengths, subword_matrix
 from textgraph_tui.models.graph_linear.compression import Compressor, with_expanded_vectors
 from textgraph_tui.models.graph_linear.contributions import (
     character_contributions,
@@ -174,7 +174,8 @@ class GraphLinear(Model[GraphLinearSettings]):
         return Stage("fitting", lambda progress: fit(task.training))
 
     def _stacking_stages(self, task: Task, graph: Documents) -> Iterator[Stage]:
-        context, subwords = self.context, cache(partial(subword_matrix, task.vocabulary.words))
+        context, lengths = self.context, subword_lengths(len(task.graph_tokens.ids))
+        subwords = cache(partial(subword_matrix, task.vocabulary.words, lengths))
         features = TrainingFeatures(graph, subwords, context.seed, len(graph.nodes))
         ensemble = StackingEnsemble(features, self.settings, context.label_space, task.report)
         labels = partial(Labelled.of, label_space=context.label_space, classes=context.classes)

@@ -20,7 +20,7 @@ from textgraph_tui.models.graph_linear.training_data import (
 from textgraph_tui.utils.arrays import Floats
 
 # Cross-validation stops after the fold that brings it to this many documents.
-_ENOUGH_HELD_OUT = 3000
+_ENOUGH_HELD_OUT = 2500
 # Only a sample of the held-out documents is scored, if there would be more scores than this.
 _MAX_DOCUMENTS, MAX_SCORES = 20_000, 2_000_000
 # The blends that only report progress are fitted on fewer.
