@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import lzma
 import shutil
 import tempfile
 import zipfile
@@ -44,10 +45,12 @@ FLAGS = {
     "encoding": ["latin-1", "utf-16", "utf-7", "gb18030", "unicode_escape", "hex", "\0"],
     "input_format": INPUT_FORMATS,
     "header": ["text", "id,text,label,split", ",", "text,,", "a,b"],
-    "text_column": ["id", "", "label"],
-    "label_column": ["text", ""],
+    "text_column": ["id", "", "label", ("id", "text")],
+    "label_column": ["text", "", ("label", "split")],
     "id_column": ["", "text"],
     "label_separator": ["|", ""],
+    "feature_column": ["id", "label"],
+    "multi_label": [True],
 }
 
 
@@ -85,7 +88,13 @@ def corpus_files():
         csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(ROWS)
         return text.getvalue().encode()
 
+    def zipped(file):
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(zipfile.ZipInfo("a.csv"), table(","))
+
     objects = [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]
+    result = {"from_name": "a", "value": {"choices": ["x"], "taxonomy": [["y", "z"]]}}
+    task = {"id": 1, "data": {"text": "a"}, "annotations": [{"result": [result]}]}
     book = openpyxl.Workbook()
     for row in [["Title"], *ROWS, [4, 2.5, True]]:
         book.active.append(row)
@@ -99,6 +108,13 @@ def corpus_files():
         "a.train": b"__label__a __label__b one two\nthree __label__c\n",
         "index.txt": b"a\ttrain\tx\nb\tnews-test\ty\n",
         "lines": "one\n\ntwo café\r\n".encode(),
+        "a.csv.xz": lzma.compress(table(",")),
+        "a.zip": written(zipped),
+        "cells.csv": b"""text,label\na,"['x' 'y']"\nb,"{""choices"":[""x""]}"\nc,"[1, 0]"\n""",
+        "r.tsv": b'"text"\t"label"\n"1"\t"a \\"b"\tNA\n',
+        "columns.json": b'{"text": {"0": "a"}, "cats": {"0": {"x": 1, "y": 0}}}',
+        "tasks.json": json.dumps([task, task | {"id": 2}]).encode(),
+        "prodigy.jsonl": b'{"text":"a","answer":"accept","accept":[1],"options":[{"id":1}]}',
         "a.xlsx": written(book.save),
         "a.parquet": written(lambda file: pq.write_table(pa.Table.from_pylist(objects), file)),
     }

@@ -35,9 +35,9 @@ def is_missing(value: object) -> bool:
 
 def cell_text(value: object) -> str:
     """Format a typed cell as it would appear in a CSV file. A missing value is empty."""
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("�", value)  # UTF-8 forbids them
     match value:
-        case str():
-            return value if value.isascii() else _SURROGATE.sub("�", value)  # UTF-8 forbids them
         case bool():
             return JsonLiteral(str(value).lower())
         case int():

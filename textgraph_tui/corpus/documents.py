@@ -86,11 +86,6 @@ class Document(NamedTuple):
         prefix = feature_prefix({name: cells.get(canonical(name), "") for name in names})
         return self._replace(text=prefix + self.plain_text)
 
-    def with_label(self, label: Label | None) -> "Document":
-        """Return the same document with this label. It is quicker than `_replace`."""
-        document = Document(self.id, self.text, label, self.split)
-        return document if type(self) is Document else document.with_columns(self.columns)
-
     def with_columns(self, columns: Mapping[str, str]) -> "Document":
         """Return the same document with these other columns."""
         if not columns:
@@ -123,7 +118,9 @@ class _TableDocument(Document):
         return self._columns
 
     def _replace(self, **changes: Any) -> Any:
-        return Document(*self)._replace(**changes).with_columns(self._columns)
+        document = super()._replace(**changes)
+        document._columns = self._columns
+        return document
 
     __replace__ = _replace
 

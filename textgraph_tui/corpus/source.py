@@ -1,5 +1,6 @@
 """A corpus, whether it is a known one, a file, a folder or rows in memory."""
 
+import gc
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
@@ -89,7 +90,14 @@ class Source:
 
     def read(self) -> list[Document]:
         """Read every document."""
-        return list(self)
+        # Documents form no cycles, so the collector would only scan them again and again.
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return list(self)
+        finally:
+            if was_enabled:
+                gc.enable()
 
     def __iter__(self) -> Iterator[Document]:
         return _distinct(_read_known(self._known) if self._known else self._reader, self.name)

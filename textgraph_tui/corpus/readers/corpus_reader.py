@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textgraph_tui.config.ignored_flags import ignored_splitting
 from textgraph_tui.corpus.cells import JsonLiteral
-from textgraph_tui.corpus.documents import Document, Split, canonical, column_names
+from textgraph_tui.corpus.documents import Document, Split, canonical
 from textgraph_tui.corpus.readers import hints
 from textgraph_tui.corpus.readers.annotation_tools import is_own_export
 from textgraph_tui.corpus.readers.columns import ColumnFinder, Schema
@@ -124,13 +124,15 @@ class CorpusReader:
     def _find_labels(self, documents: list[Document]) -> None:
         """With no label column, 0/1 columns are the labels if the table has nothing else."""
         finder, hint = self._finder, ""
-        if finder.chosen("label") is None and len(found := find_indicators(documents)) > 1:
-            if set(column_names(documents)) <= {*found, self._id_column(iter(documents))}:
+        if finder.chosen("label") is None and len(rough := find_indicators(documents, 0.2)) > 1:
+            found = find_indicators(documents)
+            filled = {name for e in documents for name, cell in e.columns.items() if cell.strip()}
+            if filled <= {*found, self._id_column(iter(documents))}:
                 self.schema.columns["label"] = tuple(found)
                 told = f"The labels are read from the 0/1 columns {listing(found)}."
                 self._report(Notice(f"{told} If they are not labels, pass --label-column ''."))
                 return
-            hint = f"If each 0/1 column is a label, give {hints.repeated_flag('label', found)}."
+            hint = f"If each 0/1 column is a label, give {hints.repeated_flag('label', rough)}."
         if "label" in finder.required:
             raise InputError(f"{finder.lacks('label', 'label', self.schema.names)} {hint}".strip())
         if hint:

@@ -90,15 +90,14 @@ def _has_row_names(heading: Heading, headings: Sequence[Heading], header_line: s
         for each in headings
         if each.rows_to_skip > heading.rows_to_skip > 0 and each.delimiter == heading.delimiter
     ]
-    longer = [row for row in below if len(row) == len(heading.names) + 1]
-    return (
-        bool(below)
-        and below[0] in longer
-        and 2 * len(longer) > len(below)
-        and any(row[-1] for row in longer)
-        and len({row[0] for row in longer}) == len(longer)
-        and (header_line.startswith('"') or all(row[0].isdigit() for row in longer))
-    )
+    width = _named_width(heading)
+    longer = [row for row in below if any(row[width : width + 1]) and not any(row[width + 1 :])]
+    if 2 * len(longer) < len(below) or not longer or len({r[0] for r in longer}) < len(longer):
+        return False
+    is_numbered = all(row[0].isdigit() for row in longer)
+    if len(heading.names) > width:  # the last cells may belong to a column with no name
+        return is_numbered and is_usual_name(heading.names[0], ["text"])
+    return is_numbered or header_line.startswith('"')
 
 
 def _from_r(lines: Iterable[str], uses_backslashes: bool) -> Iterator[str]:

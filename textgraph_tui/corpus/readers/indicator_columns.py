@@ -10,21 +10,23 @@ from textgraph_tui.utils.display import quoted
 _VALUES = {
     **dict.fromkeys(["1", "1.0", "1,0", "true", "t", "yes", "y", "x"], True),
     **dict.fromkeys(["0", "0.0", "0,0", "false", "f", "no", "n"], False),
-    **dict.fromkeys(["", "-1", "-1.0", "na", "nan", "null"], None),
+    **dict.fromkeys(["", "-1", "-1.0", "na", "n/a", "#n/a", "nan", "null"], None),
 }
 
 
-def find_indicators(documents: Sequence[Document]) -> list[str]:
-    """The other columns that hold nothing but 0 and 1, or their usual spellings."""
-    return [name for name in column_names(documents[:1]) if _is_indicator(documents, name)]
+def find_indicators(documents: Sequence[Document], tolerance: float = 0) -> list[str]:
+    """The other columns of 0s and 1s, with at most the share `tolerance` of other values."""
+    allowed = tolerance * len(documents)
+    return [n for n in column_names(documents[:1]) if _is_indicator(documents, n, allowed)]
 
 
-def _is_indicator(documents: Sequence[Document], name: str) -> bool:
-    has_one = False
+def _is_indicator(documents: Sequence[Document], name: str, allowed: float) -> bool:
+    has_one, others = False, 0
     for document in documents:
-        if (cell := document.columns.get(name, "").strip().lower()) not in _VALUES:
+        cell = document.columns.get(name, "").strip().lower()
+        if (others := others + (cell not in _VALUES)) > allowed:
             return False
-        has_one |= bool(_VALUES[cell])
+        has_one |= bool(_VALUES.get(cell))
     return has_one
 
 
@@ -47,7 +49,7 @@ def gather_indicators(documents: Sequence[Document], names: Sequence[str]) -> li
         is_missing = all(value is None for value in values)
         rest = {name: cell for name, cell in document.columns.items() if name not in spelled}
         label = document.label if is_missing else cells[values]
-        gathered.append(document.with_label(label).with_columns(rest))
+        gathered.append(document._replace(label=label).with_columns(rest))
     return gathered
 
 

@@ -16,7 +16,8 @@ from textgraph_tui.corpus.readers.textfile import read_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import listing
 
-_WHITESPACE = re.compile(r"\s*")
+_NOT_WHITESPACE = re.compile(r"\S")
+_ERRORS = (json.JSONDecodeError, RecursionError)
 Placed = tuple[str, Any]  # a value, after its place for messages
 
 
@@ -63,10 +64,10 @@ def _values(lines: Iterator[str], name: str) -> Iterator[Placed]:
         if not line.strip():
             continue
         try:
-            value = _decode(line.rstrip(), name, number)[0]
-        except InputError:
+            value = JSON_DECODER.decode(line.rstrip())
+        except _ERRORS as error:
             if not is_first:
-                raise
+                raise _not_json(error, name, number) from error
             yield from _spread_values("".join(chain([line], lines)), name, number)
             return
         yield f"{name}, line {number}", value
@@ -76,27 +77,22 @@ def _values(lines: Iterator[str], name: str) -> Iterator[Placed]:
 def _spread_values(text: str, name: str, first_line: int) -> Iterator[Placed]:
     """Values that span lines, as in an indented array or the output of jq."""
     end, count = 0, 0
-    while (start := _WHITESPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
-        value, end = _decode(text, name, first_line, start)
+    while next_value := _NOT_WHITESPACE.search(text, end):
+        try:
+            value, end = JSON_DECODER.raw_decode(text, next_value.start())
+        except _ERRORS as error:
+            raise _not_json(error, name, first_line) from error
         count += 1
         yield f"{name}, item {count}", value
 
 
-def _decode(text: str, name: str, first_line: int, start: int | None = None) -> tuple[Any, int]:
-    """Decode the value at `start`, or else the whole text. Returns it and where it ends."""
-    try:
-        if start is None:
-            return JSON_DECODER.decode(text), len(text)
-        return JSON_DECODER.raw_decode(text, start)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{name}, line {first_line + error.lineno - 1} is not JSON: {error.msg} at column "
-            f"{error.colno}. Put one whole object on each line, or all of them in one array."
-        ) from error
-    except RecursionError as error:
-        raise InputError(
-            f"{name}, line {first_line} is nested too deeply. Use flat objects."
-        ) from error
+def _not_json(error: Exception, name: str, first_line: int) -> InputError:
+    if not isinstance(error, json.JSONDecodeError):
+        return InputError(f"{name}, line {first_line} is nested too deeply. Use flat objects.")
+    return InputError(
+        f"{name}, line {first_line + error.lineno - 1} is not JSON: {error.msg} at column "
+        f"{error.colno}. Put one whole object on each line, or all of them in one array."
+    )
 
 
 def _unwrapped(value: Any, finder: ColumnFinder) -> list[Any] | None:

@@ -44,6 +44,7 @@ def decode_labels(
         is_export: Whether textgraph wrote the file, in which an empty list is a known empty set.
     """
     counts = Counter(each.label for each in documents if isinstance(each.label, str))
+    given = list(counts)
     for cell in as_tuple(settings.missing_label):
         del counts[cell]
     if not settings.literal_labels and _is_hidden_test_label(documents, counts, report):
@@ -54,9 +55,10 @@ def decode_labels(
     else:
         labels = _as_labels(_as_vectors(cells, report), counts, settings, report, is_export)
         labels = _merge_spellings(labels, report)
-    # Sharing the labels also saves a string for each document.
+    if all(labels.get(cell) == cell and type(cell) is str for cell in given):
+        return documents
     return [
-        each.with_label(labels.get(each.label)) if isinstance(each.label, str) else each
+        each._replace(label=labels.get(each.label)) if isinstance(each.label, str) else each
         for each in documents
     ]
 

@@ -40,7 +40,7 @@ class RowReader:
         numbers, textless = count(first_number), 0
         for item in flatten_annotations(items, self.finder):
             if isinstance(item, Row):
-                if item.names is not names:
+                if item.names != names:
                     if (names := item.names) not in layouts:
                         layouts[names] = self._layout(names, schema, header)
                     layout = layouts[names]
@@ -93,20 +93,26 @@ class _Layout:
         }
         self._id, self._label, self._split = map(single.get, ("id", "label", "split"))
         self._others = _other_columns(names, set(single.values()) - set(found.get("feature", ())))
+        self._labels: dict[str, str] = {}  # so that documents share one string for a label
         self._features = [names[at] for at in found.get("feature", ())]
         self._id_prefix = finder.id_prefix
 
     def document(self, row: Row, number: int, file_split: Split | None) -> Document:
         if len(self.text) == 1:
-            text = _scalar(row, self.text[0], "text")
+            text = _cell(row, self.text[0], "text")
         else:
-            text = " ".join(filter(str.strip, (_scalar(row, at, "text") for at in self.text)))
-        label = "" if self._label is None else _within_limit(row, self._label, "label")
+            text = " ".join(filter(str.strip, (_cell(row, at, "text") for at in self.text)))
+        identifier = "" if self._id is None else _cell(row, self._id, "id").strip()
+        if len(identifier) > MAX_ID_LENGTH:
+            raise InputError(
+                f"{row.place}: the id has over {MAX_ID_LENGTH:,} characters. "
+                "Choose another column with --id-column, or pass --id-column '' to number the rows."
+            )
+        label = "" if self._label is None else _cell(row, self._label, "label")
         document = Document(
-            (self._id is not None and self._identifier(row, self._id))
-            or f"{self._id_prefix}{number}",
+            identifier or f"{self._id_prefix}{number}",
             text,
-            label if label.strip() else None,
+            self._labels.setdefault(label, label) if label.strip() else None,
             file_split if self._split is None else _split(row, self._split, file_split),
         )
         if not self._others:
@@ -114,15 +120,6 @@ class _Layout:
         values = row.values
         document = document.with_columns({name: cell_text(values[at]) for name, at in self._others})
         return document.with_features(self._features) if self._features else document
-
-    def _identifier(self, row: Row, position: int) -> str:
-        identifier = _scalar(row, position, "id").strip()
-        if len(identifier) > MAX_ID_LENGTH:
-            raise InputError(
-                f"{row.place}: the id has over {MAX_ID_LENGTH:,} characters. "
-                "Choose another column with --id-column, or pass --id-column '' to number the rows."
-            )
-        return identifier
 
 
 def _other_columns(names: Sequence[str], used: set[int]) -> list[tuple[str, int]]:
@@ -135,8 +132,17 @@ def _other_columns(names: Sequence[str], used: set[int]) -> list[tuple[str, int]
     return list(others.items())
 
 
-def _within_limit(row: Row, position: int, role: str) -> str:
-    if len(cell := cell_text(row.values[position])) > MAX_FIELD_LENGTH:
+def _cell(row: Row, position: int, role: str) -> str:
+    """The text of a cell with a role. Only a label may be a list or an object."""
+    cell = row.values[position]
+    if type(cell) is not str or not cell.isascii():
+        if role != "label" and isinstance(cell, list | dict | tuple):
+            raise InputError(
+                f"{row.place}: {quoted(row.names[position])} holds several values. "
+                f"Give each document one {role}, or choose another column with --{role}-column."
+            )
+        cell = cell_text(cell) if role == "label" else str(cell_text(cell))
+    if len(cell) > MAX_FIELD_LENGTH:
         raise InputError(
             f"{row.place}: the {role} has over {MAX_FIELD_LENGTH:,} characters, which is the "
             "limit. Shorten it."
@@ -144,17 +150,8 @@ def _within_limit(row: Row, position: int, role: str) -> str:
     return cell
 
 
-def _scalar(row: Row, position: int, role: str) -> str:
-    if isinstance(row.values[position], (list, dict, tuple)):
-        raise InputError(
-            f"{row.place}: {quoted(row.names[position])} holds several values. "
-            f"Give each document one {role}, or choose another column with --{role}-column."
-        )
-    return str(_within_limit(row, position, role))
-
-
 def _split(row: Row, position: int, file_split: Split | None) -> Split | None:
-    cell = _scalar(row, position, "split")
+    cell = _cell(row, position, "split")
     if (name := cell if cell in SPLIT_NAMES else canonical(cell)) not in SPLIT_NAMES:
         raise InputError(
             f"{row.place}: the split {quoted(cell)} is not train, val or test. "
