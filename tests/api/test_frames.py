@@ -44,6 +44,7 @@ def test_a_frame_gets_an_answer_for_each_row():
     for new in (pl.DataFrame({"n": [1, 2, 3], "body": texts}), pd.DataFrame({"words": texts})):
         assert np.array_equal(classifier.probabilities(new), classifier.probabilities(texts))
         assert [each.label for each in tg.predict(classifier, new)][::2] == ["fruit", "metal"]
+        assert len(list(classifier.predict(new))) == 3
     with pytest.raises(tg.InputError, match='no column "text"'):
         classifier.probabilities(pd.DataFrame({"a": texts, "b": texts}))
 

@@ -14,7 +14,7 @@ WIDE = PLAIN.with_columns({"channel": "email"})
 def test_a_document_with_columns_is_still_the_same_tuple():
     assert tuple(WIDE) == ("a", "text", "x", Split.TEST)
     assert (WIDE, hash(WIDE), WIDE._asdict()) == (PLAIN, hash(PLAIN), PLAIN._asdict())
-    assert checksum([WIDE]) == checksum([PLAIN])
+    assert (checksum([WIDE]), repr(WIDE)) == (checksum([PLAIN]), repr(PLAIN))
     assert sys.getsizeof(PLAIN) == sys.getsizeof(tuple(PLAIN))
 
 

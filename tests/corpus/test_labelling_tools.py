@@ -230,3 +230,14 @@ def test_a_column_for_each_label():
     assert labels(name, label_column=["cat", "DOG"]) == [*SETS, ()]
     with pytest.raises(InputError, match='"desk" holds "front"'):
         labels(name, label_column=["cat", "desk"])
+
+
+def test_a_spacy_docbin():
+    spacy = pytest.importorskip("spacy")
+    docs = [spacy.tokens.Doc(spacy.vocab.Vocab(), ["one", "two"], [True, False]) for _ in SETS]
+    docs[0].cats, docs[1].cats = {"cat": 1.0, "dog": 0.0}, {"cat": 1.0, "dog": 1.0}
+    spacy.tokens.DocBin(docs=docs).to_disk("a.spacy")
+    assert [each[1:3] for each in read("a.spacy")[0]] == [("one two", label) for label in SETS]
+    Path("a.spacy").write_bytes(Path("a.spacy").read_bytes()[:-9])
+    with pytest.raises(InputError, match="not a whole spaCy DocBin"):
+        read("a.spacy")

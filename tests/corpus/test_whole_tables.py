@@ -34,6 +34,31 @@ def test_joined_columns_are_the_joined_text_in_training_and_prediction(textgraph
     Path("new.csv").write_text("ticket_id,body,title\nT1,,iron\nT2,harp,\n")
     answers = textgraph("predict", "run", "new.csv", "--json").json_lines
     assert [(each["id"], each["label"]) for each in answers] == [("T1", "metal"), ("T2", "music")]
+    Path("new.csv").write_text("body\nharp\n")
+    assert 'only "body" was read' in textgraph("predict", "run", "new.csv").err
+
+    tg.ignore("run", "iron")
+    tg.retrain("run", output="again", report=lambda _: None)
+    again = tg.load("again")
+    assert again.request.reading.text_column == ("title", "body")
+    assert "iron" not in again.vocabulary.words
+
+
+def test_the_label_cannot_be_an_input_now_or_after_export():
+    with pytest.raises(tg.InputError, match="every score would be false"):
+        tg.ReadSettings(label_column="kind", feature_column=["desk", "kind"])
+    reading = tg.ReadSettings(label_column="gold", feature_column="label")
+    assert reading.for_export(multi_label=False).feature_column == "input_label"
+
+
+def test_evaluate_matches_another_spelling_of_a_class(textgraph, tmp_path):
+    def write(name, kind):
+        numbers = {"fruit": kind(0), "metal": kind(1), "music": kind(2)}
+        rows = [row | {"label": numbers[row["label"]]} for row in separable_rows(12)]
+        return write_rows(tmp_path / name, rows)
+
+    textgraph("train", write("a.jsonl", int), "-m", "linear", "-o", "run")
+    assert textgraph("evaluate", "run", write("b.jsonl", float), "--json").json["accuracy"] == 1
 
 
 @pytest.mark.parametrize(

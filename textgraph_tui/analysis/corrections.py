@@ -7,8 +7,9 @@ from pathlib import Path
 
 from textgraph_tui.analysis.editing import Editor, compile_pattern
 from textgraph_tui.analysis.explain import without
+from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.documents import Document, canonical
 from textgraph_tui.corpus.text.tokenizers import Tokenizer
 from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
@@ -46,12 +47,15 @@ def corrected_documents(run: Run) -> tuple[list[Document], int, int]:
     editor, originals = Editor(run), run.documents.all()
     marks = editor.marks.current
     clean = _cleaner(editor.marks.ignored, run.corpus.vocabulary.tokenizer)
+    joined = set(map(canonical, as_tuple(run.record.request.reading.text_column)))
     documents, relabelled = [], 0
     for each in originals:
         if each.id not in marks or not marks[each.id].excluded:
             label = editor.label_of(each.id, each.label)
             relabelled += each.id in marks or label != each.label
-            documents.append(each._replace(text=clean(each.plain_text), label=label))
+            cells = {n: clean(c) if canonical(n) in joined else c for n, c in each.columns.items()}
+            each = each._replace(text=clean(each.plain_text), label=label)
+            documents.append(each.with_columns(cells))
     return documents, relabelled, len(originals) - len(documents)
 
 

@@ -110,7 +110,8 @@ def _is_group(kind: object) -> bool:
 
 
 def _flag(option: Option, *, several: bool = False) -> inspect.Parameter:
-    declared = typer.Option(option.flag, help=option.help, metavar="|".join(option.choices) or None)
+    metavar = "|".join(option.choices) or ("<str>" if option.repeatable else None)
+    declared = typer.Option(option.flag, help=option.help, metavar=metavar)
     kind = list[str] if several or option.repeatable else option.kind
     return inspect.Parameter(
         option.name,

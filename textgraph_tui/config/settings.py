@@ -2,10 +2,11 @@
 
 import os
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from textgraph_tui.config.options import Options, Repeated, as_tuple, option
 from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import quoted
 
 _LARGEST_INDEX = 2**31 - 1
 
@@ -90,6 +91,12 @@ class ReadSettings(Options):
         super().__post_init__()
         if self.texts_file and (self.validation_file or self.test_file):
             raise InputError("--texts-file is for one index of all the splits. Give no other file.")
+        inputs = {*as_tuple(self.feature_column), *as_tuple(self.text_column)}
+        for name in inputs.intersection(as_tuple(self.label_column)):
+            raise InputError(
+                f"The column {quoted(name)} is given as the label and as the model's input, so "
+                "every score would be false. Give it as only one of them."
+            )
 
     @property
     def named_columns(self) -> list[str]:
@@ -99,11 +106,26 @@ class ReadSettings(Options):
 
     def for_export(self, multi_label: bool) -> "ReadSettings":
         """The settings that read a corpus in the same way once `export-corpus` has written it."""
-        kept = "feature_column weight_column group_column time_column date_format literal_labels"
-        same = {name: getattr(self, name) for name in kept.split()}
-        if self.id_column:  # which is then called id
-            same = {name: "id" if each == self.id_column else each for name, each in same.items()}
-        return ReadSettings(multi_label=multi_label, **same)
+        own = ("id", "text", "label", "split")
+
+        def exported(name: str) -> str:
+            if name == self.id_column:
+                return "id"
+            return f"input_{name}" if name.strip().lower() in own else name
+
+        columns: dict[str, Any] = {
+            field: tuple(map(exported, value)) if isinstance(value, tuple) else exported(value)
+            for field in ("feature_column", "weight_column", "group_column", "time_column")
+            if (value := getattr(self, field))
+        }
+        if isinstance(self.text_column, tuple):  # so that the new model joins them too
+            columns["text_column"] = tuple(map(exported, self.text_column))
+        return ReadSettings(
+            multi_label=multi_label,
+            literal_labels=self.literal_labels,
+            date_format=self.date_format,
+            **columns,
+        )
 
     @property
     def files(self) -> dict[str, str]:

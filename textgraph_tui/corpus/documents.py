@@ -124,6 +124,9 @@ class _TableDocument(Document):
 
     __replace__ = _replace
 
+    def __repr__(self) -> str:
+        return repr(Document(*self))
+
 
 def column_names(documents: Iterable[Document]) -> list[str]:
     """The names of the documents' other columns, in order of first appearance."""

@@ -12,6 +12,7 @@ from textgraph_tui.config.settings import IN_MEMORY, ClusterSettings, ReadSettin
 from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split, canonical
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.corpus.new_documents import read_new_documents
+from textgraph_tui.corpus.readers.label_column import spelled_as
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.deployment.evaluation_run import evaluate_into_run
@@ -118,7 +119,7 @@ def _read(
             data, reading, trained, report, labelled=True, id_prefix=id_prefix
         )
     wanted, training = SPLIT_NAMES[canonical(request.split or "")], 0
-    for count, document in enumerate(documents):
+    for count, document in enumerate(spelled_as(documents, model.classes)):
         if count % _ROWS_BETWEEN_REPORTS == 0:
             report(Progress(f"Evaluating: {counted(count, 'document')} read"))
         if wanted in (None, document.split):

@@ -13,7 +13,6 @@ from threadpoolctl import ThreadpoolController
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch
-from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.in_memory import InMemory, documents_to_predict
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
@@ -87,7 +86,7 @@ class FittedModel:
 
     def predict(
         self,
-        documents: Iterable[Document],
+        documents: InMemory,
         batch_size: int = BATCH_SIZE,
         *,
         abstention: AbstentionSettings | None = None,
@@ -97,13 +96,15 @@ class FittedModel:
         """One prediction for each document, in order, with one batch in memory at a time.
 
         Args:
-            documents: Any number of them.
+            documents: Any number of them, or a data frame.
             batch_size: How many are predicted at once.
             abstention: When to give no label. By default every document gets one.
             top: How many of the most probable classes to list.
             novelty: False skips the novelty, unless `abstention` needs it.
         """
         rule = self.abstention(abstention)
+        if not isinstance(documents, list | tuple | Iterator):
+            documents = documents_to_predict(documents, self.request.reading)
         for chunk in batched(documents, batch_size):
             texts = [document.text for document in chunk]
             inference = self.infer(texts, novelty=novelty or rule.max_novelty is not None)

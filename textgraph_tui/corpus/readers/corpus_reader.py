@@ -81,6 +81,9 @@ class CorpusReader:
                 raise InputError(
                     f"{finder.source} has no documents. Give a file with a row for each."
                 )
+            if finder.trained and finder.chosen("text") is None:
+                for warning in hints.partial_text(reader.schema, finder.trained):
+                    report(Notice(warning))
             if before and reader.schema.columns:
                 self._compare(reader.schema, finder.source, report)
 
