@@ -2,7 +2,7 @@
 
 There are up to three signals: the log-odds of the most probable class, and the cosine similarity
 to that class's nearest prototype in TF-IDF space and in the encoder's space. Each is standardised
-on held-out documents, and the novelty is the share of those whose mean is higher.
+on held-out documents, and the novelty is the share of those whose weighted mean is higher.
 """
 
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ _MOST_WORD_WEIGHTS = 100_000
 _LEAST_PROBABILITY = 1e-6
 # Of the log-odds and of each similarity, so that a few identical documents still give a scale.
 _LEAST_SPREADS = np.array([0.5, 0.02, 0.02])
+# By the number of signals. They were chosen on classes held out of CLINC150's training split.
+_WEIGHTS = {2: (1, 1), 3: (1, 0.5, 1)}
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,8 @@ class NoveltyScale:
     def _unfamiliarity(self, signals: NDArray[np.float64]) -> NDArray[np.float64]:
         """The negated mean z-score, squashed to between -1 and 1."""
         means, spreads = self._standardisation
-        scores = ((means - signals) / spreads).mean(axis=1)
+        weights = _WEIGHTS[signals.shape[1]]
+        scores = np.average((means - signals) / spreads, axis=1, weights=weights)
         return np.asarray(scores / (1 + np.abs(scores)))
 
 

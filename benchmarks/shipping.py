@@ -1,0 +1,99 @@
+"""python -m benchmarks shipping [PART...]: the accuracy figures of docs/shipping.md."""
+
+import gzip
+import json
+import random
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+import textgraph_tui as tg
+from benchmarks.common import corpus_path, kept_run, results_folder
+from textgraph_tui.config.settings import DEFAULT_ENCODER
+from textgraph_tui.events import ignore
+from textgraph_tui.runs.loading import StoredModel
+
+SAMPLES = 20
+
+
+def test_rows(corpus: str) -> list[tg.Document]:
+    return [each for each in tg.read(corpus_path(corpus)) if each.split is tg.Split.TEST]
+
+
+def inductive_run(corpus: str, *flags: str) -> StoredModel:
+    name = f"{corpus}-inductive{'-encoder' * bool(flags)}"
+    return tg.load(kept_run(name, corpus_path(corpus), "--inductive", *flags))
+
+
+def novelty(*flags: str) -> None:
+    """CLINC150's test rows against its out-of-scope requests."""
+    with gzip.open(corpus_path("clinc150-out-of-scope"), "rt") as file:
+        foreign = [json.loads(line)["text"] for line in file]
+    own = [each.text for each in test_rows("clinc150")]
+    predictions = tg.predict(inductive_run("clinc150", *flags), own + foreign)
+    is_foreign = np.arange(len(predictions)) >= len(own)
+    scores = np.array([each.novelty for each in predictions], float)
+    by_probability = roc_auc_score(is_foreign, [-each.probability for each in predictions])
+    print(
+        f"AUROC {roc_auc_score(is_foreign, scores):.2%} (probability alone {by_probability:.2%}). "
+        f"--max-novelty 0.95 withholds {np.mean(scores[is_foreign] > 0.95):.1%} of the "
+        f"out-of-scope texts and {np.mean(scores[~is_foreign] > 0.95):.1%} of the others."
+    )
+
+
+def novelty_with_encoder() -> None:
+    novelty("--encoder", DEFAULT_ENCODER)
+
+
+def precision() -> None:
+    model, rows = inductive_run("banking77"), test_rows("banking77")
+    assert isinstance(model, tg.Classifier) and model.run.record.test
+    print(f"train {model.run.record.test.accuracy}, evaluate {tg.evaluate(model, rows).accuracy}")
+    for wanted in (0.95, 0.98):
+        found = tg.evaluate(model, rows, abstention=tg.AbstentionSettings(precision=wanted))
+        print(f"--precision {wanted}: {found.accuracy:.2%} on {found.coverage:.2%} of the rows")
+
+
+def drift() -> None:
+    """How many samples of Banking77's test rows, mixed with CLINC150's, raise the alarm."""
+    model, draw = inductive_run("banking77"), random.Random(0)
+    own, foreign = ([each.text for each in test_rows(name)] for name in ("banking77", "clinc150"))
+
+    def is_found(texts: Sequence[str]) -> bool:
+        found = tg.evaluate(model, texts).drift
+        return bool(found and found.detected)
+
+    print(f"All the test rows: {is_found(own)}. All of CLINC150's: {is_found(foreign)}.")
+    print("| Rows | None foreign | A tenth | A fifth |")
+    for size in (100, 300, 1000):
+        alarms = [
+            sum(
+                is_found(draw.sample(own, size - count) + draw.sample(foreign, count))
+                for _ in range(SAMPLES)
+            )
+            for count in (0, size // 10, size // 5)
+        ]
+        print(f"| {size:,} | {' | '.join(map(str, alarms))} |")
+
+
+def size() -> None:
+    """20NG's default run, and model files made from it, on its test rows as new text."""
+    run, rows = tg.load(kept_run("20ng", corpus_path("20ng"))), test_rows("20ng")
+    assert isinstance(run, tg.Classifier) and run.run.record.test
+    folder_size = sum(each.stat().st_size for each in run.path.iterdir()) / 1e6
+    print(f"The run: {folder_size:.0f} MB, {run.run.record.test.accuracy:.2%} in training")
+    for limit in (None, 5, 3.5):
+        path = results_folder() / f"20ng-{limit or 'default'}.safetensors"
+        exported = tg.export_model(run, path, max_size=limit, report=ignore)
+        accuracy = tg.evaluate(path, rows).accuracy
+        print(f"--max-size {limit}: {exported.size / 1e6:.1f} MB, {accuracy:.2%}", exported.card.cost)
+
+
+PARTS = {each.__name__: each for each in (precision, drift, novelty, novelty_with_encoder, size)}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        print(f"\n{part}", flush=True)
+        PARTS[part]()
