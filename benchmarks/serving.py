@@ -117,7 +117,11 @@ def over_http(model: Path, texts: list[str], count: int) -> None:
     """Every answer is checked against that of `predict`."""
     requests = [request_of(json.dumps({"texts": [text]}).encode()) for text in texts]
     jobs = cycle(zip(requests, predicted(model, texts), strict=True))
-    rounds = [("First", count // 10), ("Next", count - count // 10), ("Beside bad ones", count // 10)]
+    rounds = [
+        ("First", count // 10),
+        ("Next", count - count // 10),
+        ("Beside bad ones", count // 10),
+    ]
     with server(model) as (process, port):
         for at, (title, size) in enumerate(rounds):
             result = asyncio.run(load(port, islice(jobs, size), disturbed=at == 2))

@@ -88,7 +88,9 @@ def size() -> None:
         path = results_folder() / f"20ng-{limit or 'default'}.safetensors"
         exported = tg.export_model(run, path, max_size=limit, report=ignore)
         accuracy = tg.evaluate(path, rows).accuracy
-        print(f"--max-size {limit}: {exported.size / 1e6:.1f} MB, {accuracy:.2%}", exported.card.cost)
+        print(
+            f"--max-size {limit}: {exported.size / 1e6:.1f} MB, {accuracy:.2%}", exported.card.cost
+        )
 
 
 PARTS = {each.__name__: each for each in (precision, drift, novelty, novelty_with_encoder, size)}

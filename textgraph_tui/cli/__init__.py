@@ -27,8 +27,6 @@ from textgraph_tui.cli.flags import with_settings
 from textgraph_tui.cli.output import discard, on_terminal, warn
 from textgraph_tui.errors import InputError, TextgraphError, describe
 
-app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
-
 
 def tui(
     target: Annotated[
@@ -51,7 +49,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(invoke_without_command=True)
 def _root(
     context: typer.Context,
     version: Annotated[
@@ -66,8 +63,7 @@ def _root(
             print(context.get_help())
 
 
-app.command()(tui)
-for _group in (
+_GROUPS = (
     corpora,
     labelling,
     training,
@@ -81,9 +77,18 @@ for _group in (
     explaining,
     fixing,
     exporting,
-):
-    for _command in _group.COMMANDS:
-        app.command()(with_settings(_command))
+)
+
+
+def build_app(first_argument: str = "") -> typer.Typer:
+    """With only the command that is named, if one is: declaring all their flags takes a while."""
+    commands = [tui, *(command for group in _GROUPS for command in group.COMMANDS)]
+    named = [each for each in commands if each.__name__.replace("_", "-") == first_argument]
+    app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(_root)
+    for command in named or commands:
+        app.command()(with_settings(command))
+    return app
 
 
 def main() -> None:
@@ -94,7 +99,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a letter
     try:
         try:
-            app(prog_name="textgraph")
+            build_app(*sys.argv[1:2])(prog_name="textgraph")
         finally:
             _flush_results()
     except BrokenPipeError:

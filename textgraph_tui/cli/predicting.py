@@ -57,21 +57,28 @@ def predict(
     It prints a line for each document: its id, the label and the label's probability.
     A piped line is answered as soon as it arrives.
     """
-    from textgraph_tui.deployment.new_data import PredictRequest, predict_file
-    from textgraph_tui.deployment.prediction_rows import json_line, text_line, write_predictions
-    from textgraph_tui.deployment.sharded_predictions import predict_shards, write_shards
-    from textgraph_tui.deployment.shards import find_shards
-    from textgraph_tui.runs.loading import load_model
-    from textgraph_tui.utils.files import check_output
-    from textgraph_tui.utils.paths import user_path
+    from textgraph_tui.utils.startup import starting_up
 
-    shards = find_shards(file, cluster)
-    is_csv = output is not None and output.suffix.lower() == ".csv"
-    if output and (as_json if is_csv else not shards):
-        raise InputError("-o writes a .csv file. For JSON, give --json and redirect the output.")
-    if output and is_csv:
-        check_output(output, sources=[_STDIN_FILENO if file == STANDARD_INPUT else user_path(file)])
-    model = load_model(run, compute, warn_of_notice)
+    with starting_up():
+        from textgraph_tui.deployment.new_data import PredictRequest, predict_file
+        from textgraph_tui.deployment.prediction_rows import json_line, text_line, write_predictions
+        from textgraph_tui.deployment.sharded_predictions import predict_shards, write_shards
+        from textgraph_tui.deployment.shards import find_shards
+        from textgraph_tui.runs.loading import load_model
+        from textgraph_tui.utils.files import check_output
+        from textgraph_tui.utils.paths import user_path
+
+        shards = find_shards(file, cluster)
+        is_csv = output is not None and output.suffix.lower() == ".csv"
+        if output and (as_json if is_csv else not shards):
+            raise InputError(
+                "-o writes a .csv file. For JSON, give --json and redirect the output."
+            )
+        if output and is_csv:
+            check_output(
+                output, sources=[_STDIN_FILENO if file == STANDARD_INPUT else user_path(file)]
+            )
+        model = load_model(run, compute, warn_of_notice)
     rule = model.abstention(abstention)
     if rule.rationale:
         warn(rule.rationale, heading="Note")

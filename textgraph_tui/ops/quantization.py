@@ -61,7 +61,7 @@ class QuantizedTable:
             width,
             np.where((counts > 0) | (offsets != 0), codes, 0).astype(np.uint8),
             offsets.astype(np.int8),
-            np.r_[0, np.cumsum(counts)],
+            np.r_[0, np.cumsum(counts)].astype(np.int32 if len(rows) < 2**31 else np.int64),
             columns.astype(np.min_scalar_type(width)),
             np.rint(values).astype(np.int8),
         )

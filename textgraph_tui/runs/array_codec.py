@@ -53,9 +53,9 @@ def decode_array(array: NDArray[Any], encoding: Encoding) -> NDArray[Any]:
         kind, shape = encoding["deflated"]
         planes = np.frombuffer(zlib.decompress(array.data), np.uint8)
         array = planes.reshape(np.dtype(kind).itemsize, -1).T.copy().view(kind).reshape(shape)
-    if "differences" in encoding:
-        return np.cumsum(array, dtype=encoding["dtype"])
-    return array.astype(encoding["dtype"]) if "dtype" in encoding else array
+    if "dtype" in encoding:
+        array = array.astype(encoding["dtype"])
+    return np.cumsum(array, out=array) if "differences" in encoding else array
 
 
 def _deflated(content: bytes, strategy: int) -> bytes:

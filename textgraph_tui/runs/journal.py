@@ -7,8 +7,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-import psutil
-
 from textgraph_tui.events import EpochEnded, Event, LearnerAdded, Notice, Progress, StageStarted
 from textgraph_tui.runs import layout
 from textgraph_tui.utils.locks import is_locked, locked
@@ -34,6 +32,8 @@ class Entry:
 
     @classmethod
     def now(cls, event: Event, elapsed: float) -> Self:
+        import psutil
+
         return cls(event, round(elapsed, 3), psutil.Process().memory_info().rss)
 
     def json_line(self) -> bytes:

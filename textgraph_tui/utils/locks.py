@@ -11,8 +11,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import portalocker
-
 _SECONDS_BETWEEN_TRIES = 0.02
 
 
@@ -32,7 +30,7 @@ def locked(path: Path, timeout: float = math.inf) -> Iterator[None]:
     target, deadline = lock_path(path), time.monotonic() + timeout
     # NFS grants an exclusive lock only on a file that is open for writing.
     with _opened(target, os.O_RDONLY if target.is_dir() else os.O_RDWR | os.O_CREAT) as descriptor:
-        while not _try_lock(descriptor, portalocker.LOCK_EX, path):
+        while not _try_lock(descriptor, path, shared=False):
             if time.monotonic() > deadline:
                 raise BlockingIOError
             time.sleep(_SECONDS_BETWEEN_TRIES)
@@ -43,7 +41,7 @@ def is_locked(path: Path) -> bool:
     """Whether `path` has a holder. The probe is shared, so that no other probe passes for one."""
     try:
         with _opened(lock_path(path), os.O_RDONLY) as descriptor:
-            return not _try_lock(descriptor, portalocker.LOCK_SH, path)
+            return not _try_lock(descriptor, path, shared=True)
     except OSError:
         return False
 
@@ -57,7 +55,10 @@ def _opened(path: Path, flags: int) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _try_lock(descriptor: int, kind: portalocker.LockFlags, path: Path) -> bool:
+def _try_lock(descriptor: int, path: Path, *, shared: bool) -> bool:
+    import portalocker
+
+    kind = portalocker.LOCK_SH if shared else portalocker.LOCK_EX
     try:
         portalocker.lock(descriptor, kind | portalocker.LOCK_NB)
     except portalocker.AlreadyLocked:

@@ -5,9 +5,7 @@ import logging
 import os
 import zlib
 from functools import partial
-from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
 
 from textgraph_tui.corpus.known.manifests import KnownCorpus, RemoteFile
 from textgraph_tui.errors import TextgraphError
@@ -63,6 +61,9 @@ def _retrieve(file: RemoteFile, report: Report) -> None:
 
 def _download(file: RemoteFile, report: Report, address: str, output: str, _: object) -> None:
     """A pooch downloader. Its own take no file: address, and do not unpack before hashing."""
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
     Path(output).unlink()  # pooch made it readable only by its owner
     try:
         with urlopen(address, timeout=_TIMEOUT_SECONDS) as response, Path(output).open("wb") as to:

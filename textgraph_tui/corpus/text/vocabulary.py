@@ -50,7 +50,7 @@ class Vocabulary:
 
     @cached_property
     def ids(self) -> dict[str, int]:
-        return {word: number for number, word in enumerate(self.words)}
+        return dict(zip(self.words, range(len(self.words)), strict=True))
 
     def encode(self, texts: Iterable[str]) -> Encoded:
         return RawTokens(texts, self.preset).encode(self)
