@@ -1,19 +1,24 @@
 """Any of the models as a scikit-learn classifier of texts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
 from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import check_array, check_consistent_length, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
+from textgraph_tui.api.estimator_inputs import (
+    check_labels,
+    check_rows,
+    check_weights,
+    class_name,
+    without_missing,
+)
 from textgraph_tui.api.inputs import StrPath, make_request
 from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.options import Repeated, Value
@@ -24,11 +29,7 @@ from textgraph_tui.config.settings import (
     ProtocolSettings,
     ReadSettings,
 )
-from textgraph_tui.corpus.cells import is_missing
-from textgraph_tui.corpus.in_memory import InMemory, as_rows, documents_to_predict
-from textgraph_tui.corpus.readers.columns import ColumnFinder, is_usual_name
-from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import Label
+from textgraph_tui.corpus.in_memory import InMemory, documents_to_predict
 from textgraph_tui.nn.devices import is_usable
 from textgraph_tui.pipeline.train import train_in_memory
 from textgraph_tui.runs.in_memory import TrainingData, load_model_files, save_as_run
@@ -101,12 +102,15 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 NaN is unlabelled, and a semi-supervised model still learns from it.
             sample_weight: Scales each text's term in the training loss. Only the ratios count.
         """
-        rows, (classes, labels) = self._rows(X), _labels(y)
+        rows, (classes, labels) = (
+            check_rows(X, self.text_column, self.feature_column),
+            check_labels(y),
+        )
         check_consistent_length(rows, labels)
         for row, label in zip(rows, labels, strict=True):
             row.update(label=label, split=None if label is None else "train")
         if sample_weight is not None:
-            for row, weight in zip(rows, _weights(sample_weight, len(rows)), strict=True):
+            for row, weight in zip(rows, check_weights(sample_weight, len(rows)), strict=True):
                 row[_WEIGHT] = weight
         request = make_request(
             IN_MEMORY,
@@ -158,7 +162,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: InMemory, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on the texts that have a label."""
-        labelled, known = _without_missing(y)
+        labelled, known = without_missing(y)
         weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
         return float(accuracy_score(known, self.predict(X)[labelled], sample_weight=weights))
 
@@ -202,90 +206,17 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._loaded = load_model_files(self.files_, self._compute_to_predict)
         return self._loaded
 
-    def _rows(self, X: InMemory) -> list[dict[str, object]]:
-        """X as rows, without any column that would be taken for the label or the split."""
-        width = len(getattr(X, "column_names", getattr(X, "columns", ())))
-        if width < 2 and not hasattr(X, "features"):
-            name = self.text_column if isinstance(self.text_column, str) else "text"
-            return [{name: text} for text in _texts(X)]
-        reading = ReadSettings(self.text_column, feature_column=self.feature_column)
-        rows = list(as_rows(X))
-        try:
-            ColumnFinder("X", reading, ("text",)).positions(list(rows[0] if rows else ["text"]))
-        except InputError as error:
-            raise ValueError(
-                f"X should have one column of texts, or those that text_column names. {error}"
-            ) from error
-        return [
-            {
-                name: cell
-                for name, cell in row.items()
-                if name in reading.named_columns or not is_usual_name(name, ["label", "split"])
-            }
-            for row in rows
-        ]
-
     def _probabilities(self, X: InMemory) -> Floats:
         fitted, numbered = self._fitted(), ReadSettings(id_column="")
-        documents = documents_to_predict(self._rows(X), fitted.request.reading, numbered)
+        documents = documents_to_predict(
+            check_rows(X, self.text_column, self.feature_column), fitted.request.reading, numbered
+        )
         texts = [each.text for each in documents]
         starts = range(0, max(1, len(texts)), BATCH_SIZE)
         return np.vstack([fitted.probabilities(texts[at : at + BATCH_SIZE]) for at in starts])
 
     def _by_class(self, values: NDArray[Any]) -> NDArray[Any]:
-        columns = {name: column for column, name in enumerate(map(_name, self.classes_))}
+        columns = {name: column for column, name in enumerate(map(class_name, self.classes_))}
         placed = np.zeros((len(values), len(columns)), values.dtype)
         placed[:, [columns[name] for name in self._fitted().classes]] = values
         return placed
-
-
-def _texts(given: Iterable[str]) -> list[str]:
-    if isinstance(given, str):
-        raise ValueError("X should be several texts. Put this one in a list.")
-    texts = list(given)
-    if len(shape := getattr(given, "shape", ())) > 1:  # iterating over a table gives its names
-        if shape[1:] != (1,):
-            raise ValueError(f"X should have one column of texts, and has the shape {shape}.")
-        texts = list(np.asarray(given, dtype=object).ravel())
-    for number, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise ValueError(f"Item {number} of X is a {type(text).__name__}, not a text.")
-    return texts
-
-
-def _without_missing(y: Any) -> tuple[Any, Any]:
-    """An index of the texts that have a label, and their labels."""
-    given = np.asarray(y, dtype=object)
-    if given.ndim == 0 or given.shape[1:] not in ((), (1,)):  # sparse, or an indicator matrix
-        return slice(None), y
-    labelled = [at for at, label in enumerate(given.ravel()) if not is_missing(label)]
-    if not labelled:
-        raise ValueError("Every label in y is missing. Give some of the texts a label.")
-    return (slice(None), y) if len(labelled) == len(given) else (labelled, given[labelled].tolist())
-
-
-def _labels(y: ArrayLike) -> tuple[NDArray[Any], list[Label | None]]:
-    """The classes, and each text's label as the run has it."""
-    labelled, known = _without_missing(y)
-    if type_of_target(known) == "multilabel-indicator":
-        rows = csr_array(check_array(y, accept_sparse=True) > 0).toarray()
-        return np.arange(rows.shape[1]), [tuple(map(str, np.flatnonzero(row))) for row in rows]
-    check_classification_targets(known)
-    classes, places = np.unique(column_or_1d(known, warn=True), return_inverse=True)
-    labels = np.full(len(np.asarray(y, dtype=object)), None)
-    labels[labelled] = np.array(list(map(_name, classes)), dtype=object)[places]
-    return classes, labels.tolist()
-
-
-def _weights(given: ArrayLike, count: int) -> list[float]:
-    weights = np.full(count, given, float) if np.ndim(given) == 0 else np.asarray(given, float)
-    if weights.shape != (count,):
-        raise ValueError(f"sample_weight has the shape {weights.shape}, and X has {count} texts.")
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise ValueError("sample_weight should be finite and not negative, and not all zero.")
-    return list(weights.tolist())
-
-
-def _name(label: object) -> str:
-    """In a run, a blank label would be none."""
-    return str(label) if str(label).strip() else repr(str(label))

@@ -112,7 +112,15 @@ def workbook():
     return "a.xlsx"
 
 
-@pytest.mark.parametrize("content", ["text\niron\n\nharp\n\n", "n,text\n1,iron\n,\n\n3,harp", None])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "text\niron\n\nharp\n\n",
+        "n,text\n1,iron\n,\n\n3,harp",
+        'text\r\r\niron\r\r\n""\r\r\nharp',
+        None,
+    ],
+)
 def test_a_blank_row_gets_an_answer(textgraph, trained, content):
     Path("a.csv").write_text(content or "")
     answers = textgraph("predict", trained(), "a.csv" if content else workbook(), "--json")

@@ -152,3 +152,15 @@ def test_a_real_server_outlasts_an_abandoned_request_and_finishes_on_sigterm(fil
             assert (process.wait(30), process.stdout.read()) == (0, b"")
         finally:
             process.kill()
+
+
+def test_features_are_given_beside_the_texts():
+    rows = [{"text": f"word{n}", "desk": n % 2, "label": "ab"[n % 2]} for n in range(40)]
+    reading = tg.ReadSettings(feature_column="desk")
+    with client_of(tg.train(rows, "linear", reading=reading, report=lambda _: None)) as client:
+        body = {"texts": ["", ""], "features": [{"desk": 1}, {"Desk": "0"}]}
+        answer = client.post("/predict", json=body).json()
+        assert [each["label"] for each in answer.pop("predictions")] == ["b", "a"]
+        assert answer == {}
+        assert "desk" in client.post("/predict", json={"texts": [""]}).json()["warnings"][0]
+        assert client.post("/predict", json=body | {"texts": [""]}).is_client_error

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.corpus.readers.compression import open_bytes
 from textgraph_tui.corpus.readers.limits import MAX_CLASSES
-from textgraph_tui.corpus.readers.textfile import open_bytes, read_lines
+from textgraph_tui.corpus.readers.textfile import read_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.labels.names import normalized

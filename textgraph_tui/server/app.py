@@ -13,7 +13,10 @@ from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
 from textgraph_tui.analysis.text_explanation import explain_text
+from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.prediction import AbstentionSettings, ServerSettings
+from textgraph_tui.corpus.cells import cell_text
+from textgraph_tui.corpus.documents import Document, canonical
 from textgraph_tui.errors import InputError
 from textgraph_tui.server.batcher import Batcher
 from textgraph_tui.server.guards import check_token, parse_body, too_large
@@ -51,17 +54,18 @@ def build_app(
             raise too_large(f"There are over {settings.max_texts:,} texts", "Split the request.")
         rule = model.abstention(asked) if (asked := body.abstention) else usual_rule
         ids = body.ids or list(map(str, range(len(body.texts))))
+        texts, warnings = _with_features(body, as_tuple(model.request.reading.feature_column))
         predictions: list[dict[str, Any]] = []
         for start in range(0, len(ids), _TEXTS_AT_ONCE):
             if start and await request.is_disconnected():
                 raise ClientDisconnect
             piece = slice(start, start + _TEXTS_AT_ONCE)
-            inference = await batcher.infer(body.texts[piece])
+            inference = await batcher.infer(texts[piece])
             listed = top if body.top is None else body.top
             predictions += (
                 each.to_dict() for each in inference.predictions(ids[piece], rule, listed)
             )
-        return {"predictions": predictions}
+        return {"predictions": predictions} | ({"warnings": warnings} if warnings else {})
 
     async def explain(request: Request) -> Any:
         """Show what each word adds to a text's label, as `textgraph explain --json` does."""
@@ -86,6 +90,23 @@ def build_app(
     _post(app, explain, token, ExplainRequest, dict[str, Any])
     app.get("/health")(health)
     return app
+
+
+def _with_features(body: PredictRequest, names: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """The texts with their feature tokens, and a warning for each feature that none of them has."""
+    if not names:
+        return body.texts, []
+    rows = body.features or [{}] * len(body.texts)
+    given = {canonical(name) for row in rows for name in row}
+    documents = (
+        Document("", text).with_columns({name: cell_text(cell) for name, cell in row.items()})
+        for text, row in zip(body.texts, rows, strict=True)
+    )
+    return [each.with_features(names).text for each in documents], [
+        f'The model also uses {name}. Give it in "features".'
+        for name in names
+        if canonical(name) not in given
+    ]
 
 
 def _post(

@@ -19,6 +19,11 @@ class PredictRequest(_Request):
     ids: list[str] | None = Field(
         None, fail_fast=True, description="Default: each text's position."
     )
+    features: list[dict[str, str | float | bool | None]] | None = Field(
+        None,
+        fail_fast=True,
+        description="For each text, its values of the model's feature columns.",
+    )
     top: int | None = Field(None, ge=0, description="List this many of the most probable classes.")
     min_probability: float | None = Field(None, ge=0, le=1, description="Abstain below this.")
     precision: float | None = Field(
@@ -30,6 +35,8 @@ class PredictRequest(_Request):
     def _check(self) -> Self:
         if self.ids is not None and len(self.ids) != len(self.texts):
             raise ValueError("ids must have one id for each of the texts")
+        if self.features is not None and len(self.features) != len(self.texts):
+            raise ValueError("features must have one object for each of the texts")
         if self.min_probability is not None and self.precision is not None:
             raise ValueError("give min_probability or precision, not both")
         return self
@@ -43,6 +50,7 @@ class PredictRequest(_Request):
 
 class PredictResponse(BaseModel):
     predictions: list[Prediction]
+    warnings: list[str] = Field([], description="Present if features were missing.")
 
 
 class ExplainRequest(_Request):

@@ -5,6 +5,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -53,6 +54,9 @@ def read_delimited(path: Path, finder: ColumnFinder) -> Items:
     # In "text, label" the space belongs to the delimiter.
     is_padded = header_line.count(heading.delimiter + " ") == len(heading.names) - 1 > 0
     literal_quotes = not has_row_names and _quotes_are_text(lines(start), heading)
+    # Python's csv module on Windows ends lines in \r\r\n unless told not to.
+    if header_line.endswith("\r") and next(lines(start), "") == "\r\n":
+        finder = replace(finder, keeps_blank_rows=False)
     rows = _rows(body, heading, finder, is_padded, literal_quotes)
     if start == 1 and is_own_header(heading.names) and _has_byte_order_mark(path):
         heading = heading._replace(names=list(map(unescape_formula, heading.names)))

@@ -1,9 +1,7 @@
 """Decoding a label column. What a cell means can depend on the others, so all are read first."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from collections import Counter
+from collections.abc import Iterable
 
 from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.settings import ReadSettings
@@ -18,19 +16,15 @@ from textgraph_tui.corpus.readers.label_cells import (
     positive_names,
     score,
 )
+from textgraph_tui.corpus.readers.label_spellings import merge_spellings
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report
-from textgraph_tui.labels.names import Label, label_set, names_in, normalized
-from textgraph_tui.utils.display import listing, quoted
+from textgraph_tui.labels.names import Label, label_set
+from textgraph_tui.utils.display import quoted
 
 Decoded = dict[str, str | Parsed]  # by the cell's text
 
 _FASTTEXT_PREFIX = "__label__"
-_INTEGER = re.compile(r"(-?\d+)(?:\.0*)?")
-_NUMBER = re.compile(r"-?\d+(\.\d*)?")
-_BOOLEAN_SPELLINGS = {"true": "1", "false": "0"}
-_YES_OR_NO = {"true", "false", "yes", "no", "y", "n", "t", "f"}
-_LITERALLY = "To keep each as it is, give --literal-labels."
 
 
 def decode_labels(
@@ -55,7 +49,7 @@ def decode_labels(
         labels = _as_labels(cells, counts, settings, report, is_export)
     else:
         labels = _as_labels(_as_vectors(cells, report), counts, settings, report, is_export)
-        labels = _merge_spellings(labels, report)
+        labels = merge_spellings(labels, report)
     if all(labels.get(cell) == cell and type(cell) is str for cell in given):
         return documents
     return [
@@ -155,59 +149,3 @@ def _as_labels(
     if empty:
         report(empty_lists_notice(sum(counts[cell] for cell in empty)))
     return {cell: each[0] for cell, each in sets.items() if each}
-
-
-def _merge_spellings(labels: dict[str, Label], report: Report) -> dict[str, Label]:
-    names = {name for label in labels.values() for name in names_in(label)}
-    composed = {name: normalized(name) for name in names}
-    labels = {cell: _respelled(label, composed) for cell, label in labels.items()}
-    names = set(composed.values())
-    if not (twins := [group for group in _group_spellings(names).values() if len(group) > 1]):
-        return labels
-    shown = listing((" / ".join(group) for group in twins), 5)
-    report(Notice(f"These spellings are read as one label each: {shown}. {_LITERALLY}"))
-    kept = {name: min(group, key=_plainness) for group in twins for name in group}
-    return {cell: _respelled(label, kept) for cell, label in labels.items()}
-
-
-def _plainness(name: str) -> tuple[bool, bool, int]:
-    return not name.isalpha(), name != name.lower(), len(name)
-
-
-def spelled_as(documents: Iterable[Document], classes: Sequence[str]) -> Iterator[Document]:
-    """Give each label the spelling that a model has for it, so that 1.0 counts as its class 1."""
-
-    @cache
-    def spelling(name: str) -> str:
-        if name in classes:
-            return name
-        group = next(each for each in _group_spellings({name, *classes}).values() if name in each)
-        return next((each for each in group if each != name), name)
-
-    for document in documents:
-        changed = {
-            name: own for name in names_in(document.label) if (own := spelling(name)) != name
-        }
-        if changed and document.label:
-            document = document._replace(label=_respelled(document.label, changed))
-        yield document
-
-
-def _group_spellings(names: set[str]) -> dict[str, list[str]]:
-    """Group 1 with 1.0, and true with TRUE, if all the names are numbers or booleans."""
-    groups = defaultdict(list)
-    is_typed = all(_NUMBER.fullmatch(name) or name.lower() in _YES_OR_NO for name in names)
-    for name in sorted(names):
-        key = normalized(name)
-        if is_typed:
-            integer = _INTEGER.fullmatch(name)
-            key = integer[1] if integer else _BOOLEAN_SPELLINGS.get(name.lower(), name.lower())
-        groups[key].append(name)
-    return groups
-
-
-def _respelled(label: Label, names: Mapping[str, str]) -> Label:
-    """Return the label with each name that is a key of `names` replaced by its value."""
-    if isinstance(label, str):
-        return names.get(label, label)
-    return label_set(names.get(name, name) for name in label)
