@@ -32,8 +32,8 @@ def obstacle(
     """Why no model can be trained on this corpus, if that is so."""
     if not listed and not any(each.label for each in documents):
         return (
-            "No document has a label. Fill in some, choose their column with --label-column, "
-            "or name the classes with --classes."
+            "No document has a label. Choose their column with --label-column, name the classes "
+            "with --classes, or label some with `textgraph label`."
         )
     labels = training_labels(documents, splits, listed)
     if not listed and Split.TRAIN not in splits:

@@ -1,16 +1,24 @@
 """When labels count as few: then none is held out, and the default model leans on the pool."""
 
-from collections.abc import Sequence
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 from textgraph_tui.corpus.documents import Document, Split, is_multi_label
 
+# About here the stacked ensemble catches up with label propagation.
 _FEW_PER_CLASS = 50
 _MIN_POOL_PER_LABEL = 0.5
 
 
-def are_few(labelled: int, classes: int) -> bool:
-    """Whether this many labelled documents are few for this many classes."""
-    return labelled < _FEW_PER_CLASS * classes
+def are_few(class_sizes: Collection[int]) -> bool:
+    """Whether these counts of each class's labelled documents are few.
+
+    Classes are counted by the perplexity of the labels, so that a tail of rare ones adds little.
+    """
+    total = sum(class_sizes)
+    entropy = -sum(size / total * math.log(size / total) for size in class_sizes if size)
+    return total < _FEW_PER_CLASS * max(math.exp(entropy), 2)
 
 
 def is_pool(unlabelled: int, labelled: int) -> bool:
@@ -20,11 +28,7 @@ def is_pool(unlabelled: int, labelled: int) -> bool:
 
 def labels_are_scarce(documents: Sequence[Document]) -> bool:
     """Whether a corpus is a pool with a few single labels, its test documents aside."""
-    labels = [each.label for each in documents if each.split is not Split.TEST]
-    unlabelled = labels.count(None)
-    labelled, classes = len(labels) - unlabelled, len(set(labels) - {None})
-    return (
-        is_pool(unlabelled, labelled)
-        and are_few(labelled, max(classes, 2))
-        and not is_multi_label(documents)
-    )
+    sizes = Counter(each.label for each in documents if each.split is not Split.TEST)
+    unlabelled = sizes.pop(None, 0)
+    is_scarce = is_pool(unlabelled, sizes.total()) and are_few(sizes.values())
+    return is_scarce and not is_multi_label(documents)

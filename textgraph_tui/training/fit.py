@@ -62,6 +62,7 @@ def fit_and_score(
         corpus.label_names[: corpus.classes],
         corpus.descriptions,
         corpus.links_of(corpus.in_graph),
+        int(np.count_nonzero(corpus.splits[corpus.in_graph] == Split.UNLABELLED)),
     )
     validation = corpus.members(Split.VALIDATION)
     held_out = Examples.of(corpus, validation) if len(_learnable(corpus)) else None

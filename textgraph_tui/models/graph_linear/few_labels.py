@@ -6,15 +6,18 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.config.hyperparameters import GraphLinearSettings
+from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.corpus.batches import Examples
 from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.scarcity import are_few, is_pool
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
 from textgraph_tui.labels.spaces import MULTICLASS
 from textgraph_tui.models.graph_linear.pool import PoolClassifier
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.student import Student, scale_for_confidence
-from textgraph_tui.nn.stages import Task, TrainingScore
+from textgraph_tui.nn.stages import Context, Task, TrainingScore
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.semisupervised.cross_validation import (
     FOLDS,
@@ -26,6 +29,23 @@ from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
 from textgraph_tui.semisupervised.transduction import known_classes, transduce
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 from textgraph_tui.utils.display import counted, listing
+
+ENCODER_HINT = (
+    "With few labels, an encoder can add 10 points of accuracy. "
+    f"For English, try --encoder {DEFAULT_ENCODER}, a download of 90 MB."
+)
+
+
+def has_few_labels(task: Task, context: Context, settings: GraphLinearSettings) -> bool:
+    """Whether to propagate the labels, rather than stack classifiers on them.
+
+    Propagation is chosen for few labels with a pool or an encoder, and whenever a class has none.
+    """
+    if context.label_space.is_multilabel:
+        return False
+    sizes = np.bincount(task.training.labels, minlength=context.classes).tolist()
+    can_gain = is_pool(task.unlabelled, sum(sizes)) or bool(context.encoder)
+    return not all(sizes) or (settings.graph and can_gain and are_few(sizes))
 
 
 @dataclass(frozen=True)

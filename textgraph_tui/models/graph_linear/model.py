@@ -22,11 +22,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
-from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
-from textgraph_tui.corpus.scarcity import are_few, is_pool
 from textgraph_tui.corpus.text.tokenizers import TOKENIZERS
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
@@ -43,7 +41,12 @@ from textgraph_tui.models.graph_linear.contributions import (
     word_contributions,
 )
 from textgraph_tui.models.graph_linear.extractor import FeatureExtractor
-from textgraph_tui.models.graph_linear.few_labels import PoolSummary, fit_few_labels
+from textgraph_tui.models.graph_linear.few_labels import (
+    ENCODER_HINT,
+    PoolSummary,
+    fit_few_labels,
+    has_few_labels,
+)
 from textgraph_tui.models.graph_linear.out_of_fold import StackingWeights
 from textgraph_tui.models.graph_linear.pool import PoolClassifier
 from textgraph_tui.models.graph_linear.scorer import Documents, Scorer
@@ -66,11 +69,6 @@ from textgraph_tui.utils.display import percent
 if TYPE_CHECKING:
     from textgraph_tui.nn.encoder.embeddings import CachedEmbeddings
     from textgraph_tui.nn.encoder.encoder import Encoder
-
-_ENCODER_HINT = (
-    "With few labels, an encoder often adds 10 points of accuracy. "
-    f"For English, try --encoder {DEFAULT_ENCODER}, a download of 90 MB."
-)
 
 
 class GraphLinear(Model[GraphLinearSettings]):
@@ -119,7 +117,7 @@ class GraphLinear(Model[GraphLinearSettings]):
     def stages(self, task: Task) -> Iterator[Stage]:
         self._labelled = len(task.training.labels)
         graph = self.fit_features(task.graph_tokens, task.graph_texts, task.report)
-        if self._has_few_labels(task):
+        if has_few_labels(task, self.context, self.settings):
             yield self._few_label_stage(task, graph)
         else:
             yield from self._stacking_stages(task, graph)
@@ -144,23 +142,12 @@ class GraphLinear(Model[GraphLinearSettings]):
         def encode(texts: list[str]) -> Documents:
             return self._documents(Batch.new(vocabulary.encode(texts).tokens, texts))
 
-        subwords = subword_matrix(vocabulary.words)
+        subwords = subword_matrix(vocabulary.words, lengths=(4,))
         return PoolClassifier(graph, subwords, encode, self.context.seed, report)
-
-    def _has_few_labels(self, task: Task) -> bool:
-        """Whether to propagate. With neither a pool nor an encoder, stacking does better."""
-        context, labelled = self.context, len(task.training.labels)
-        if context.label_space.is_multilabel:
-            return False
-        if len(np.unique(task.training.labels)) < context.classes:
-            return True
-        has_pool = is_pool(len(task.graph_tokens) - labelled, labelled)
-        is_worthwhile = self.settings.graph and (has_pool or bool(self._encoder))
-        return is_worthwhile and are_few(labelled, context.classes)
 
     def _few_label_stage(self, task: Task, graph: Documents) -> Stage:
         if not self._encoder:
-            task.report(Notice(_ENCODER_HINT))
+            task.report(Notice(ENCODER_HINT))
         pool = self.pool_classifier(graph, task.vocabulary, task.report)
 
         def fit(examples: Examples) -> TrainingScore:

@@ -1,0 +1,162 @@
+"""Few-label tasks cut from the corpora, and each method's score on one. Scores are kept on disk."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from benchmarks.common import corpus_path, measure_command, results_folder
+from benchmarks.default_model import calibration_error
+from textgraph_tui.config.hyperparameters import GraphLinearSettings
+from textgraph_tui.config.settings import DEFAULT_ENCODER, ReadSettings
+from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.source import Source
+from textgraph_tui.utils.files import write_json
+
+if TYPE_CHECKING:
+    from textgraph_tui.nn.encoder.embeddings import CachedEmbeddings
+
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Task:
+    """A corpus with all but a few of its training labels removed.
+
+    Attributes:
+        per_class: With 0, the classes are given by name.
+        draw: Seeds the choice of labels. None takes the published 5 or 10 shots.
+        pool: The most unlabelled documents.
+        numbered: Replace the class names by numbers.
+    """
+
+    corpus: str
+    per_class: int
+    draw: int | None = 0
+    encoder: bool = True
+    links: bool = False
+    pool: int | None = None
+    numbered: bool = False
+
+    def documents(self) -> list[Document]:
+        documents, random = _read(self.corpus), np.random.default_rng(self.draw or 0)
+        classes = sorted({str(each.label) for each in documents})
+        shuffled = [documents[at] for at in random.permutation(len(documents))]
+        training = [each for each in shuffled if each.split is Split.TRAIN]
+        labelled = set()
+        for name in classes:
+            members = [each for each in training if each.label == name]
+            if self.draw is None:
+                members.sort(key=lambda each: int(each.columns.get("shot") or len(documents)))
+            labelled |= {each.id for each in members[: self.per_class]}
+        rest = [each.id for each in documents if each.split is Split.TRAIN]
+        # One order for all draws, so that their pools share their embeddings.
+        rest = [
+            each for each in np.random.default_rng(1000).permutation(rest) if each not in labelled
+        ]
+        hidden = set(rest[: self.pool])
+        kept = labelled | hidden | {each.id for each in documents if each.split is Split.TEST}
+        names = {name: str(at) if self.numbered else name for at, name in enumerate(classes)}
+        return [
+            Document(
+                each.id,
+                each.text,
+                None if each.id in hidden else names[str(each.label)],
+                each.split,
+            )
+            for each in documents
+            if each.id in kept
+        ]
+
+    def split(self, split: Split) -> tuple[list[str], list[str]]:
+        """The texts and labels of a split's labelled documents."""
+        chosen = [each for each in self.documents() if each.split is split and each.label]
+        return [each.text for each in chosen], [str(each.label) for each in chosen]
+
+    def arguments(self, folder: Path) -> list[str | Path]:
+        """Write the task's files into `folder`, and give the arguments of `train`."""
+        documents, data = self.documents(), folder / "task.jsonl"
+        data.write_bytes(b"".join(each.json_line() for each in documents))
+        arguments: list[str | Path] = [data, "--inductive"]
+        if not self.per_class:
+            names = sorted({str(each.label) for each in documents if each.label})
+            (folder / "classes.txt").write_text("\n".join(names))
+            arguments += ["--classes", folder / "classes.txt"]
+        if self.links:
+            arguments += ["--links", corpus_path(self.corpus).with_name(f"{self.corpus}-links.tsv")]
+        return arguments + ["--encoder", DEFAULT_ENCODER] * self.encoder
+
+
+def kept(method: Callable[[Task], Result], task: Task) -> Result:
+    """The method's result, computed only once."""
+    name = "-".join(map(str, vars(task).values()))
+    path = results_folder() / "few-labels" / f"{method.__name__}-{name}.json"
+    if not path.exists():
+        write_json(path, method(task))
+    return dict(json.loads(path.read_bytes()))
+
+
+def textgraph(task: Task) -> Result:
+    """The command line, with no setting."""
+    with TemporaryDirectory() as name:
+        run = Path(name, "run")
+        output = measure_command("train", *task.arguments(Path(name)), "-o", run).output
+        return {
+            "accuracy": output["test"]["accuracy"],
+            "estimate": output["validation"],
+            "calibration_error": calibration_error(run),
+        }
+
+
+def logistic_regression(task: Task) -> Result:
+    """On the encoder's embeddings, or else on TF-IDF of words, bigrams and character 4-grams."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_union
+
+    features: Callable[[list[str]], Any]
+    if task.encoder:
+        features = _embeddings()
+    else:
+        words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2)
+        grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True)
+        texts = [each.text for each in task.documents() if each.split is Split.TRAIN]
+        features = make_union(words, grams).fit(texts).transform
+    (texts, labels), (test_texts, test_labels) = task.split(Split.TRAIN), task.split(Split.TEST)
+    model = LogisticRegression(C=100, max_iter=1000).fit(features(texts), labels)
+    return {"accuracy": model.score(features(test_texts), test_labels)}
+
+
+def setfit(task: Task) -> Result:
+    """The setfit package, with the paper's 20 pairs of each kind for each text, and one epoch."""
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
+    from datasets import Dataset
+
+    (texts, labels), (test_texts, test_labels) = task.split(Split.TRAIN), task.split(Split.TEST)
+    model = SetFitModel.from_pretrained(DEFAULT_ENCODER)
+    with TemporaryDirectory() as folder:
+        arguments = TrainingArguments(
+            folder, num_iterations=20, save_strategy="no", report_to="none"
+        )
+        examples = Dataset.from_dict({"text": texts, "label": labels})
+        Trainer(model, arguments, examples).train()
+    return {"accuracy": float(np.mean(np.asarray(model.predict(test_texts)) == test_labels))}
+
+
+@cache
+def _read(corpus: str) -> list[Document]:
+    return Source(str(corpus_path(corpus)), ReadSettings()).read()
+
+
+@cache
+def _embeddings() -> "CachedEmbeddings":
+    from textgraph_tui.nn.encoder.embeddings import CachedEmbeddings
+    from textgraph_tui.nn.encoder.encoder import Encoder
+
+    return CachedEmbeddings(Encoder.pretrained(DEFAULT_ENCODER, GraphLinearSettings().max_tokens))

@@ -1,0 +1,105 @@
+"""The default model with few labels or none, beside logistic regression on the same features.
+
+python -m benchmarks few_labels [accuracy|names|robustness|links|curve|setfit]...
+"""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.few_label_tasks import Task, kept, logistic_regression, setfit, textgraph
+
+INTENTS = ("banking77", "clinc150")
+CURVES = {"banking77": (1, 2, 5, 10, 20), "snippets": (1, 2, 5, 10, 20)}
+SETFIT_POINTS = {"snippets": (2, 5, 10)}
+PICTURE = Path(__file__).parents[1] / "docs" / "images" / "few-labels.png"
+
+
+def draws(task: Task, count: int) -> list[Task]:
+    return [replace(task, draw=draw) for draw in range(count)]
+
+
+def report(title: str, tasks: Iterable[Task]) -> None:
+    """One line: the means over the tasks."""
+    tasks = list(tasks)
+    ours = [kept(textgraph, task) for task in tasks]
+    accuracies = [100 * each["accuracy"] for each in ours]
+    line = f"{title}: {np.mean(accuracies):.1f} ({min(accuracies):.1f} to {max(accuracies):.1f})"
+    line += f", calibration error {np.mean([each['calibration_error'] for each in ours]):.3f}"
+    if estimated := [each for each in ours if each["estimate"]]:
+        bounds = [(*each["estimate"]["interval"], each["accuracy"]) for each in estimated]
+        mean = 100 * np.mean([each["estimate"]["accuracy"] for each in estimated])
+        held = sum(low <= test <= high for low, high, test in bounds)
+        line += f", estimate {mean:.1f} whose interval held in {held} of {len(bounds)}"
+    if tasks[0].per_class:
+        baseline = np.mean([kept(logistic_regression, task)["accuracy"] for task in tasks])
+        line += f", logistic regression {100 * baseline:.1f}"
+    print(line, flush=True)
+
+
+def accuracy() -> None:
+    """The intent corpora's published shots, and draws of the snippets."""
+    for encoder in (True, False):
+        for shots in (5, 10):
+            title = f"{shots} a class, {'MiniLM' if encoder else 'no encoder'}"
+            for corpus in INTENTS:
+                report(f"{corpus}, {title}", [Task(corpus, shots, None, encoder)])
+            report(f"snippets, {title}", draws(Task("snippets", shots, encoder=encoder), 5))
+    for corpus in INTENTS:
+        report(f"{corpus}, 5 drawn", draws(Task(corpus, 5), 3))
+        report(f"{corpus}, 5 a class, numbered", [Task(corpus, 5, None, numbered=True)])
+
+
+def names() -> None:
+    for encoder in (True, False):
+        for corpus in (*INTENTS, "snippets"):
+            report(f"{corpus}, names, encoder={encoder}", [Task(corpus, 0, encoder=encoder)])
+
+
+def robustness() -> None:
+    """Where a graph could do harm."""
+    for encoder in (True, False):
+        small = Task("banking77", 5, encoder=encoder, pool=500)
+        report(f"banking77, pool of 500, encoder={encoder}", draws(small, 3))
+        report(f"mr, encoder={encoder}", draws(Task("mr", 5, encoder=encoder), 8))
+    report("r52, no encoder", draws(Task("r52", 5, encoder=False), 3))
+    report("r52, pool of 1,500, MiniLM", draws(Task("r52", 5, pool=1500), 2))
+
+
+def links() -> None:
+    for shots in (5, 20):
+        for linked in (False, True):
+            task = Task("cora", shots, encoder=False, links=linked)
+            report(f"cora, {shots} a class, links={linked}", draws(task, 5))
+
+
+def curve(*, with_setfit: bool = False) -> None:
+    """Accuracy against labels for one nested draw, as a table and as the manual's picture."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    for axes, (corpus, counts) in zip(figure.subplots(1, 2), CURVES.items(), strict=True):
+        methods = {
+            "textgraph": (textgraph, (0, *counts)),
+            "logistic regression": (logistic_regression, counts),
+            "SetFit": (setfit, SETFIT_POINTS.get(corpus, ()) if with_setfit else ()),
+        }
+        for name, (method, points) in methods.items():
+            if scores := [100 * kept(method, Task(corpus, each))["accuracy"] for each in points]:
+                print(corpus, name, *map("{}: {:.1f}".format, points, scores), sep="  ", flush=True)
+                axes.plot(points, scores, marker="o", label=name)
+        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+        axes.set_xticks([0, *counts], ["names\nonly", *map(str, counts)])
+        axes.set(title=corpus, xlabel="labels a class", ylabel="test accuracy (%)")
+        axes.grid(alpha=0.3)
+        axes.legend(loc="lower right")
+    figure.savefig(PICTURE, dpi=100)
+
+
+if __name__ == "__main__":
+    sections = {each.__name__: each for each in (accuracy, names, robustness, links, curve)}
+    for name in sys.argv[1:] or sections:
+        curve(with_setfit=True) if name == "setfit" else sections[name]()
