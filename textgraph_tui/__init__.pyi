@@ -26,7 +26,9 @@ from .api.labelling import topics as topics
 from .api.overview import class_profile as class_profile
 from .api.overview import corpus_map as corpus_map
 from .api.overview import findings as findings
+from .api.shipping import coverage as coverage
 from .api.shipping import evaluate as evaluate
+from .api.shipping import explain as explain
 from .api.shipping import export_model as export_model
 from .api.shipping import predict_file as predict_file
 from .config.prediction import AbstentionSettings as AbstentionSettings

@@ -93,7 +93,10 @@ def test_a_saved_evaluation_opens_like_a_test_split(textgraph, shipped):
     rows += [{"id": "0-0", "text": "a1 a2 a3", "label": "other"}, {"id": "none", "text": "b1"}]
     path = write_rows(Path("new.jsonl"), rows)
     printed = textgraph("evaluate", shipped.run, path, "-o", "march", "--json").json
-    assert printed == textgraph("evaluate", shipped.run, path, "--json").json
+    assert printed["classes"] == textgraph("evaluate", shipped.run, path, "--json").json["classes"]
+    points = textgraph("coverage", "march", "--json").json
+    assert (points[-1]["answered"], points[-1]["accuracy"]) == (101, printed["accuracy"])
+    assert points == [vars(each) for each in tg.coverage("march")]
     assert tg.load("march").run.record.test.accuracy == printed["accuracy"]
     mistakes = textgraph("errors", "march", "--json").json
     assert len(mistakes) == round(101 * (1 - printed["accuracy"]))

@@ -90,6 +90,19 @@ def test_nothing_of_the_run_is_written_over(textgraph, own_run):
     assert textgraph("export-model", run, "-o", run / "weights.safetensors").code == 2
 
 
+def test_explain_takes_a_file(textgraph, shipped):
+    of_run, of_file = (
+        textgraph("explain", model, "a1 a2 b3", "--json").json
+        for model in (shipped.run, shipped.file)
+    )
+    assert (of_file["predicted"], of_file["method"], of_file["neighbors"]) == ("a", "exact", [])
+    for ours, theirs in zip(of_file["words"], of_run["words"], strict=True):
+        assert ours["contribution"] == pytest.approx(theirs["contribution"], abs=0.05)
+    assert "a1" in textgraph("explain", shipped.file, "a1 a2 b3").out
+    words = {each["word"]: each["contribution"] for each in of_file["words"]}
+    assert tg.explain(shipped.file, "a1 a2 b3").words == words
+
+
 def test_predicting_imports_nothing_heavy(shipped):
     command = [sys.executable, "-X", "importtime", "-m", "textgraph_tui", "predict", shipped.file]
     done = subprocess.run([*command, "-", "--json"], input="a1\n", capture_output=True, text=True)

@@ -44,6 +44,10 @@ def test_the_answers_are_those_of_the_commands(textgraph, client, file):
     ]:
         served = client.post("/predict", json={"texts": TEXTS} | options).json()["predictions"]
         assert served == textgraph("predict", file, "-", "--json", *flags, stdin=lines).json_lines
+    printed = textgraph("explain", file, "a1 b2", "--against", "c", "--json").json
+    assert client.post("/explain", json={"text": "a1 b2", "against": "c"}).json() == printed
+    several = client.post("/explain", json={"texts": ["a1 b2"], "against": "c"})
+    assert several.json() == {"explanations": [printed]}
     assert client.post("/predict", json={"texts": []}).json() == {"predictions": []}
 
 

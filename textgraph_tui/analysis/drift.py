@@ -6,10 +6,10 @@ counts only if its effect is also large enough to matter.
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import xlogy
-from scipy.stats import hypergeom
 
 from textgraph_tui.analysis.observations import (
     NovelText,
@@ -104,6 +104,22 @@ class Drift:
     words: list[WordShift]
     texts: list[NovelText]
 
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        """From the `drift` that `evaluate --json` printed."""
+        shares = stored["class_shares"]
+        classes = [ClassShare(**each) for each in shares["classes"]]
+        return cls(
+            stored["detected"],
+            stored["reference_documents"],
+            TailShift(**stored["confidence"]),
+            TailShift(**stored["novelty"]),
+            TailShift(**stored["unknown_words"]),
+            ShareShift(**shares | {"classes": classes}),
+            [WordShift(**each) for each in stored["words"]],
+            [NovelText(**each) for each in stored["texts"]],
+        )
+
     @property
     def tail_shifts(self) -> dict[str, TailShift]:
         """By title."""
@@ -116,8 +132,8 @@ class Drift:
     @property
     def verdict(self) -> str:
         """A sentence that names the tests which found drift."""
-        tests = {**self.tail_shifts, "Class shares": self.class_shares}
-        names = [title.lower() for title, test in tests.items() if test.detected]  # type: ignore[attr-defined]
+        names = [title.lower() for title, test in self.tail_shifts.items() if test.detected]
+        names += ["class shares"] * self.class_shares.detected
         return f"Drift in {', '.join(names)}." if names else "No drift."
 
 
@@ -170,6 +186,8 @@ def share_shift(names: list[str], counts: Indices, reference_counts: Indices) ->
 
 
 def _tail_shifts(reference: Reference, observed: Observations) -> list[TailShift]:
+    from scipy.stats import hypergeom  # slow to import, and the app needs only the results
+
     values, size = reference_values(reference), observed.documents
     before, now = count_extremes(values, reference), observed.extremes
     p_values = hypergeom.sf(now - 1, size + len(values), now + before, size)

@@ -1,9 +1,11 @@
 """An explanation as JSON: what `explain --json` prints and POST /explain returns."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from textgraph_tui.analysis.explain import Explanation, Reasons, reasons_for_text
+from textgraph_tui.analysis.walk import Neighbor
 from textgraph_tui.labels.names import names_in
 from textgraph_tui.training.fitted import FittedModel
 
@@ -13,13 +15,16 @@ def explain_text(
 ) -> dict[str, Any]:
     """Explain a new text from the model alone, and so without neighbours or edge weights."""
     reasons = reasons_for_text(model, text)
-    return explanation_json(reasons, reasons.explain(against, label)) | {"neighbors": []}
+    return explanation_json(reasons, reasons.explain(against, label))
 
 
 def explanation_json(
-    reasons: Reasons, explanation: Explanation, edge_weights: dict[str, float] | None = None
+    reasons: Reasons,
+    explanation: Explanation,
+    edge_weights: dict[str, float] | None = None,
+    neighbors: Sequence[Neighbor] = (),
 ) -> dict[str, Any]:
-    """`edge_weights` are those of the text's words in the run's graph, if that is at hand."""
+    """The text's `edge_weights` and `neighbors` come from the run's graph, if that is at hand."""
     return {
         "predicted": reasons.predicted,
         "predicted_labels": names_in(reasons.answer),
@@ -34,4 +39,5 @@ def explanation_json(
             }
             for word, contribution in explanation.words.items()
         ],
+        "neighbors": list(neighbors),
     }

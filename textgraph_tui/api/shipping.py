@@ -1,9 +1,12 @@
-"""Exporting a model, evaluating it on new data, and labelling files."""
+"""Exporting a model, evaluating it on new data, and labelling and explaining new text."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
+from textgraph_tui.analysis.coverage import coverage_curve
 from textgraph_tui.analysis.evaluation import Evaluation
+from textgraph_tui.analysis.explain import Explanation, reasons_for_text
+from textgraph_tui.analysis.review import Review
 from textgraph_tui.api.classifiers import as_model
 from textgraph_tui.api.inputs import Data, StrPath, name_or_rows
 from textgraph_tui.config.prediction import AbstentionSettings
@@ -16,8 +19,10 @@ from textgraph_tui.deployment.sharded_predictions import predict_shards
 from textgraph_tui.deployment.shards import find_shards
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, warn_of_notices
+from textgraph_tui.labels.abstention import OperatingPoint
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.loading import StoredModel
+from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.training.predictions import Prediction
 from textgraph_tui.utils.paths import user_path
 
@@ -43,6 +48,31 @@ def export_model(
     if not isinstance(classifier := as_model(run), Classifier):
         raise InputError(f"{classifier.path} is a model file already. Export from its run.")
     return model_export.export_model(classifier, user_path(Path(path)), max_size, report)
+
+
+def explain(
+    model: FittedModel | StrPath, text: str, *, label: str | None = None, against: str | None = None
+) -> Explanation:
+    """Split a text's score among its words.
+
+    Args:
+        model: A loaded model, or what `load` takes.
+        text: Any text.
+        label: The class to explain. By default, the most probable.
+        against: Explain the gap to this class.
+    """
+    return reasons_for_text(as_model(model), text).explain(against, label)
+
+
+def coverage(run: Classifier | StrPath, split: str | None = None) -> list[OperatingPoint]:
+    """Accuracy against coverage: what abstaining below each of up to 100 thresholds would give.
+
+    Args:
+        run: A classifier, a run's folder, or its name in `textgraph runs`.
+        split: By default, the first of test, validation and train that is scored.
+    """
+    review = Review(run.path if isinstance(run, Classifier) else Path(run))
+    return coverage_curve(review, split).points()
 
 
 def evaluate(

@@ -1,11 +1,11 @@
-"""The command that scores a model on new data, and tests that data for drift."""
+"""The commands that score a model on new data, and by how much it answers."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Json, ModelName, NewData
+from textgraph_tui.cli.flags import Json, ModelName, NewData, RunName, ScoredSplit
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import ClusterSettings, ComputeSettings, ReadSettings
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _CLASSES_SHOWN = 20
 _ROWS_SHOWN = 5
+_POINTS_SHOWN = 20
 
 
 def evaluate(
@@ -149,4 +150,27 @@ def _print_drift(drift: "Drift") -> None:
     )
 
 
-COMMANDS = (evaluate,)
+def coverage(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> None:
+    """Show accuracy against coverage: what abstaining below each threshold would give."""
+    from textgraph_tui.analysis.coverage import coverage_curve
+    from textgraph_tui.analysis.review import Review
+
+    curve = coverage_curve(Review(run), split)
+    if as_json:
+        print_json(curve.points())
+        return
+    print_table(
+        [">Threshold", ">Answered", ">Coverage", ">Accuracy"],
+        (
+            (
+                f"{each.threshold:.4f}",
+                f"{each.answered:,}",
+                percent(each.coverage),
+                percent(each.accuracy, 2),
+            )
+            for each in curve.points(_POINTS_SHOWN)
+        ),
+    )
+
+
+COMMANDS = (evaluate, coverage)

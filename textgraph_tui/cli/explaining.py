@@ -1,14 +1,13 @@
 """Commands that show why a text got its label."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from textgraph_tui.cli.finding import print_documents
-from textgraph_tui.cli.flags import Json, RunName
+from textgraph_tui.cli.flags import Json, ModelName, RunName
 from textgraph_tui.cli.output import print_json, print_table, say, warn_of_notice
-from textgraph_tui.labels.names import names_in
 from textgraph_tui.utils.display import one_line, percent
 
 if TYPE_CHECKING:
@@ -40,6 +39,7 @@ def inspect(
     from textgraph_tui.analysis.label_sources import sources_for_document
     from textgraph_tui.analysis.neighborhood import around_document
     from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.text_explanation import explanation_json
     from textgraph_tui.analysis.walk import Walker
     from textgraph_tui.runs.classifier import Classifier
 
@@ -55,7 +55,7 @@ def inspect(
     text, columns = document.plain_text, dict(document.columns)
     twin = review.twin(position)
     if as_json:
-        details = _details(reasons, explanation, walker.edge_weights(tokens), neighbors)
+        details = explanation_json(reasons, explanation, walker.edge_weights(tokens), neighbors)
         details["label_sources"] = sources
         details["neighborhood"] = around_document(review, walker, tokens, position, explanation)
         print_json(asdict(verdict) | {"text": text, "columns": columns, "twin": twin} | details)
@@ -71,7 +71,7 @@ def inspect(
 
 
 def explain(
-    run: RunName,
+    run: ModelName,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="Any text.")],
     against: Against = None,
     label: Explained = None,
@@ -81,44 +81,33 @@ def explain(
     from textgraph_tui.analysis.explain import reasons_for_text
     from textgraph_tui.analysis.label_sources import sources_for_text
     from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.text_explanation import explain_text, explanation_json
     from textgraph_tui.analysis.walk import Walker
     from textgraph_tui.runs.classifier import Classifier
+    from textgraph_tui.runs.loading import load_model
 
-    review = Review(run)
-    classifier, walker = Classifier(review.run, report=warn_of_notice), Walker(review)
+    classifier = load_model(run, report=warn_of_notice)
+    if not isinstance(classifier, Classifier):  # a model file has no documents to point to
+        if as_json:
+            print_json(explain_text(classifier, text, against, label))
+        else:
+            reasons = reasons_for_text(classifier, text)
+            _print_details(reasons, reasons.explain(against, label))
+        return
+    walker = Walker(Review(run))
     reasons, tokens = reasons_for_text(classifier, text), classifier.encode([text]).tokens
     explanation, neighbors = reasons.explain(against, label), walker.neighbors(tokens)
     sources = sources_for_text(classifier, text)
     if as_json:
-        details = _details(reasons, explanation, walker.edge_weights(tokens), neighbors)
+        details = explanation_json(reasons, explanation, walker.edge_weights(tokens), neighbors)
         print_json(details | {"label_sources": sources})
     else:
         _print_details(reasons, explanation, neighbors)
         _print_sources(sources)
 
 
-def _details(
-    reasons: "Reasons",
-    explanation: "Explanation",
-    weights: dict[str, float],
-    neighbors: "list[Neighbor]",
-) -> dict[str, Any]:
-    return {
-        "predicted": reasons.predicted,
-        "predicted_labels": names_in(reasons.answer),
-        "explained": explanation.label,
-        "probabilities": dict(reasons.ranked),
-        **{key: value for key, value in asdict(explanation).items() if key != "label"},
-        "words": [
-            {"word": word, "contribution": contribution, "edge_weight": weights.get(word, 0.0)}
-            for word, contribution in explanation.words.items()
-        ],
-        "neighbors": neighbors,
-    }
-
-
 def _print_details(
-    reasons: "Reasons", explanation: "Explanation", neighbors: "list[Neighbor]"
+    reasons: "Reasons", explanation: "Explanation", neighbors: "list[Neighbor] | None" = None
 ) -> None:
     if isinstance(reasons.answer, tuple):
         say(one_line(f"Predicted: {reasons.predicted}"))
@@ -128,6 +117,8 @@ def _print_details(
         [">Contribution", "Word"],
         ((f"{value:+.3f}", word) for word, value in explanation.strongest(_ROWS_SHOWN)),
     )
+    if neighbors is None:
+        return
     say()
     print_table(
         ["Neighbour", "Label", ">Similarity", "Shared words"],

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from textgraph_tui.analysis.drift import Drift
 from textgraph_tui.analysis.evaluation import Evaluation, summarize
 from textgraph_tui.analysis.observations import Observations
 from textgraph_tui.corpus.documents import Document, Split, label_counts
@@ -45,6 +46,11 @@ def evaluate_into_run(
     classifier: Classifier, documents: Sequence[Document], name: str, rule: Abstention, folder: Path
 ) -> Evaluation:
     """Evaluate on the documents, which come from the data `name`, and save the run in `folder`."""
+    run = classifier.run
+    run.check_has_documents()
+    kept = np.flatnonzero(run.corpus.splits != Split.TEST)
+    taken = {run.corpus.ids[at] for at in kept}
+    documents = _as_test_documents(documents, taken, run.record.multi_label)
     observed, probabilities = Observations(), []
     for chunk in batched(documents, BATCH_SIZE):
         inference = classifier.infer([each.text for each in chunk])
@@ -52,27 +58,25 @@ def evaluate_into_run(
         probabilities.append(inference.probabilities)
     evaluation = summarize(classifier, observed, rule)
     with new_folder(folder) as partial:
-        _save_run(classifier.run, documents, np.vstack(probabilities), name, partial)
+        _save_run(run, kept, documents, np.vstack(probabilities), name, partial)
         write_json(partial / EVALUATION, evaluation.to_dict())
     return evaluation
 
 
-def stored_evaluation(run: Run) -> dict[str, Any] | None:
-    """What `evaluate --json` printed when it made this run, or None for any other run."""
+def stored_drift(run: Run) -> Drift | None:
+    """The drift that `evaluate` found when it made this run, or None for any other run."""
     if not (run.folder / EVALUATION).exists():
         return None
     with layout.reading(run.folder / EVALUATION, "Evaluate again.") as path:
-        return dict(json.loads(path.read_bytes()))
+        stored = json.loads(path.read_bytes())["drift"]
+        return Drift.from_json(stored) if stored else None
 
 
 def _save_run(
-    run: Run, new: Sequence[Document], probabilities: Floats, name: str, folder: Path
+    run: Run, kept: Indices, new: Sequence[Document], probabilities: Floats, name: str, folder: Path
 ) -> None:
-    kept = np.flatnonzero(run.corpus.splits != Split.TEST)
-    old = run.documents.select(kept)
-    new = _as_test_documents(new, {each.id for each in old}, run.record.multi_label)
     corpus = _extended(run.corpus, kept, new)
-    save_corpus(corpus, folder, [*old, *new])
+    save_corpus(corpus, folder, [*run.documents.select(kept), *new])
 
     arrays: dict[str, Any] = {"probabilities": np.vstack([run.probabilities[kept], probabilities])}
     if run.thresholds and run.chosen is not None:
