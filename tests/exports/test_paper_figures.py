@@ -51,3 +51,12 @@ def test_replacements_are_counted_by_the_class_of_the_synonym(textgraph, request
 def test_a_model_that_has_no_such_figure_says_which_has(textgraph, trained, part, remedy):
     outcome = textgraph("export-run", trained(), part, "-o", "a.svg")
     assert (outcome.code, remedy in outcome.err, Path("a.svg").exists()) == (2, True, False)
+
+
+def test_the_vector_map_names_the_classes_and_their_words(textgraph, trained):
+    outcome = textgraph("export-run", trained("textgcn", "separable"), "vector-map", "-o", "a.svg")
+    assert "30 documents and 34 words" in outcome.out
+    picture = Path("a.svg").read_text()
+    for label, words in TOPICS.items():
+        assert f">{label}<" in picture
+        assert sum(f">{word}<" in picture for word in words) == 3

@@ -60,6 +60,7 @@ def export_run(
             "document-vectors",
             "curves",
             "confusions",
+            "vector-map",
             "top-words",
             "attention",
             "replacements",
@@ -67,7 +68,8 @@ def export_run(
         typer.Argument(
             metavar="PART",
             help="predictions or top-words (.csv); word-vectors or document-vectors (.npz, .csv, "
-            ".vec); curves, confusions, attention or replacements (.png, .svg, .pdf).",
+            ".vec); curves, confusions, vector-map, attention or replacements "
+            "(.png, .svg, .pdf).",
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],

@@ -20,6 +20,7 @@ from textgraph_tui.utils.csv_files import write_csv
 from textgraph_tui.utils.display import counted, one_line, quoted
 
 _TOP_WORDS = 20
+_CANDIDATES = 2000  # the most frequent words, or the top ones would all be rare names
 _MAX_ATTENDED_WORDS = 60
 
 
@@ -32,7 +33,7 @@ class HasAttention(Protocol):
 def write_top_words(review: Review, path: Path) -> str:
     """The words that have the highest logit for each class, each as a text by itself."""
     classifier, words = Classifier(review.run), review.corpus.vocabulary.words
-    logits = review.corpus.label_space.centered(word_logits(classifier.model, words))
+    logits = review.corpus.label_space.centered(word_logits(classifier.model, words, _CANDIDATES))
     rows = [
         [label, rank, words[word], round(float(column[word]), 4)]
         for label, column in zip(classifier.classes, logits.T, strict=True)

@@ -9,6 +9,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.exports import paper_figures, pictures, vectors
 from textgraph_tui.exports.predictions import write_predictions
+from textgraph_tui.exports.vector_map import draw_vector_map
 from textgraph_tui.utils import figures
 
 
@@ -30,6 +31,7 @@ def export_run(
             partial(pictures.draw_confusions, report=report, split=split),
             figures.SUFFIXES,
         ),
+        "vector-map": (partial(draw_vector_map, report=report), figures.SUFFIXES),
         "top-words": (paper_figures.write_top_words, (".csv",)),
         "attention": (
             partial(paper_figures.draw_attention, report=report, document=document),

@@ -22,14 +22,14 @@ from textgraph_tui.utils.files import atomic_write
 SUFFIXES = (".npz", ".csv", ".vec", ".txt")
 
 
-def word_logits(model: Model[Any], words: list[str]) -> Floats:
-    """Words by classes: the logits of each word of the vocabulary, as a text by itself."""
+def word_logits(model: Model[Any], words: list[str], limit: int | None = None) -> Floats:
+    """Words by classes: the logits of the vocabulary's first words, each as a text by itself."""
 
     def alone(ids: Indices) -> Floats:
         tokens = Tokens(ids.astype(np.int32), np.arange(len(ids) + 1), len(words))
         return model.logits(Batch.new(tokens, [words[each] for each in ids]))
 
-    return np.vstack([alone(ids) for ids in _batches(len(words))])
+    return np.vstack([alone(ids) for ids in _batches(len(words[:limit]))])
 
 
 def write_word_vectors(review: Review, path: Path) -> str:
@@ -43,7 +43,13 @@ def write_word_vectors(review: Review, path: Path) -> str:
 
 def write_document_vectors(review: Review, path: Path) -> str:
     """Write a vector for each document. Returns a description of what was written."""
-    model, corpus = Classifier(review.run).model, review.corpus
+    ids = review.corpus.ids
+    vectors, kind = document_vectors(review, Classifier(review.run).model, np.arange(len(ids)))
+    return _write(path, "id", ids, vectors, kind)
+
+
+def document_vectors(review: Review, model: Model[Any], positions: Indices) -> tuple[Floats, str]:
+    """These documents' vectors, and a description of what they are."""
     of_words = model.word_vectors()
 
     def embed(batch: Batch) -> tuple[Floats, str]:
@@ -53,8 +59,8 @@ def write_document_vectors(review: Review, path: Path) -> str:
             return term_shares(batch.tokens) @ of_words, "the mean of each one's words"
         return model.logits(batch), "each one's scores for the classes"
 
-    blocks = [embed(Batch.of(corpus, positions)) for positions in _batches(len(corpus.ids))]
-    return _write(path, "id", corpus.ids, np.vstack([each for each, _ in blocks]), blocks[0][1])
+    blocks = [embed(Batch.of(review.corpus, positions[at])) for at in _batches(len(positions))]
+    return np.vstack([each for each, _ in blocks]), blocks[0][1]
 
 
 def _batches(count: int) -> list[Indices]:
