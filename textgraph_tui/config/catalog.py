@@ -1,4 +1,4 @@
-"""The models. A row here is all that the command line, the TUI and the shared tests need."""
+"""The catalog of models. A row is all that the commands, the app and the shared tests need."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -245,7 +245,7 @@ DEFAULT_MODEL = "graph-linear"
 
 
 def models_where(holds: Callable[[ModelSpec], bool]) -> str:
-    """Their names, for a message that offers them."""
+    """The names of the models for which this holds, joined for a message."""
     return ", ".join(spec.name for spec in MODELS.values() if holds(spec))
 
 

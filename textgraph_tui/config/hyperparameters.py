@@ -18,7 +18,7 @@ class ModelSettings(Options):
         return "a smaller graph (--min-count, --max-words or --top-k)"
 
     def narrower(self) -> dict[str, Self]:
-        """With layers or vectors that take less memory, by the flag that gives each."""
+        """These settings with narrower layers or vectors, by the flag that gives each."""
         return {
             f"--set {name}={width}": replace(self, **{name: width})
             for name in ("hidden", "width")
@@ -84,7 +84,7 @@ def _prefix() -> str | None:
 
 
 def spaced_prefix(prefix: str) -> str:
-    """Typed settings lose the spaces around them, so one is put back."""
+    """The prefix with a trailing space, which `--set` would have stripped."""
     return f"{prefix} " if prefix[-1:].strip() else prefix
 
 
@@ -124,7 +124,7 @@ class SGCSettings(ModelSettings):
     average: bool = option(False, "S²GC: average the features of steps 2 to K.")
 
 
-# What each of HeteGCN's matrices reads, and what it gives.
+# The input and output nodes of each of HeteGCN's matrices.
 HETEGCN_LAYERS = {
     "F": ("words", "words"),
     "X": ("words", "documents"),
@@ -137,13 +137,17 @@ _SCALINGS = ("raw", "row", "sym")
 @dataclass(frozen=True)
 class HeteGCNSettings(ModelSettings):
     path: str = option("F-X", "Layers in the order applied, from F, X, TX and N.")
-    x_scaling: str = option("raw", "Divide X by nothing, its row sums, or both.", choices=_SCALINGS)
+    x_scaling: str = option(
+        "raw", "Normalisation of X: none, by row, or symmetric.", choices=_SCALINGS
+    )
     f_scaling: str = option("sym", "The same for F.", choices=_SCALINGS)
-    neighbors: int = option(25, "Each document's links in N.", at_least=1, at_most=1000)
+    neighbors: int = option(
+        25, "Each document's nearest neighbours in N.", at_least=1, at_most=1000
+    )
     hidden: int = _hidden(200)
     dropout: float = _dropout(0.0)
     learning_rate: float = _learning_rate(0.002)
-    penalty: float = option(0.0, "On the mean square of the later weights.", at_least=0)
+    penalty: float = option(0.0, "L2 penalty on the weights after the first.", at_least=0)
     epochs: int = _epochs(300)
     patience: int = _patience(30)
 
@@ -174,7 +178,7 @@ class HeteGCNSettings(ModelSettings):
 @dataclass(frozen=True)
 class PTESettings(ModelSettings):
     training: str = option(
-        "joint", "All networks at once, or labels last.", choices=("joint", "pretrain")
+        "joint", "Joint training, or pre-training and fine-tuning.", choices=("joint", "pretrain")
     )
     width: int = option(100, "Width of the word vectors.", at_least=1, at_most=10_000)
     reach: int = _reach(5)
@@ -182,14 +186,14 @@ class PTESettings(ModelSettings):
     samples: int = option(20, "Edges sampled from a network, per token.", at_least=1, at_most=10**6)
     learning_rate: float = _learning_rate(0.025)
     c: float = option(0.1, "The logistic regression's C.", above=0)
-    epochs: int = option(4, "How often a stage stops to be scored.", at_least=1)
+    epochs: int = option(4, "Validations in each stage.", at_least=1)
 
 
 @dataclass(frozen=True)
 class MinibatchSettings(ModelSettings):
     dropout: float = _dropout(0.5)
     learning_rate: float = _learning_rate(0.001)
-    batch_size: int = option(32, "Documents in a step.", at_least=1)
+    batch_size: int = option(32, "The minibatch size.", at_least=1)
     max_tokens: int = _max_tokens(350)
     epochs: int = _epochs(50)
     patience: int = _patience(4)
@@ -220,7 +224,7 @@ class TextINGSettings(MinibatchSettings):
     dropout: float = _dropout(0.25)
     patience: int = _patience(5)
     learning_rate: float = _learning_rate(0.005)
-    batch_size: int = option(64, "Documents in a step.", at_least=1)
+    batch_size: int = option(64, "The minibatch size.", at_least=1)
     hidden: int = _hidden(96)
     reach: int = _reach(2)
     steps: int = option(2, "Gated steps, which share their weights.", at_least=0, at_most=100)
@@ -241,7 +245,7 @@ class CNNSettings(MinibatchSettings):
 class LSTMSettings(MinibatchSettings):
     learning_rate: float = _learning_rate(0.003)
     hidden: int = _hidden(128)
-    backwards: bool = option(True, "Read from the end, and so finish on the opening words.")
+    backwards: bool = option(True, "Read the text from its last word to its first.")
 
 
 WORD_GRAPHS = ("sequential", "semantic", "syntactic")
@@ -254,8 +258,10 @@ class ThreeGraphSettings(TextGCNSettings):
         3000, "Parse only this much of a text.", at_least=1, at_most=1_000_000
     )
     lstm_epochs: int = option(2, "The most epochs to train the LSTM.", at_least=1)
-    similarity: float = option(0.05, "The cosine that relates two words.", at_least=-1, below=1)
-    related: int = option(5, "The most that a word relates to in one text.", at_least=1)
+    similarity: float = option(
+        0.05, "The cosine threshold of a semantic edge.", at_least=-1, below=1
+    )
+    related: int = option(5, "Semantic edges for each word of one text.", at_least=1)
     _: KW_ONLY  # so that the subclasses' settings keep their positions
     without: str | None = option(None, "Leave this graph out.", choices=WORD_GRAPHS)
 
@@ -293,7 +299,7 @@ class BertSettings(ModelSettings):
     pooling: str = _pooling()
     epochs: int = option(4, "The most epochs of fine-tuning.", at_least=1)
     least_updates: int = option(
-        30, "An epoch repeats few labels, to take this many updates.", at_least=1, at_most=100_000
+        30, "The fewest updates in an epoch; a small set is repeated.", at_least=1, at_most=100_000
     )
     patience: int = _patience(3)
     _: KW_ONLY  # so that the subclasses' settings keep their positions

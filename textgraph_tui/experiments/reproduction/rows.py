@@ -47,7 +47,7 @@ class Row:
 
 @cache
 def all_rows() -> dict[str, Row]:
-    """Every model has one, whether or not a paper has scored it."""
+    """The rows by name: those of papers.toml, and one for every other model."""
     tables = tomllib.loads((resources.files(__package__) / "papers.toml").read_text("utf-8"))
     tables |= {name: {} for name in MODELS if name not in tables}
     return {name: Row(name, **({"model": name} | table)) for name, table in tables.items()}

@@ -92,7 +92,7 @@ def plan(
 
 
 def fill(cells: Sequence[Cell], cluster: ClusterSettings, report: Report) -> None:
-    """Every cell's first seed comes before any second, so a table that is cut short is even."""
+    """Run the trials seed by seed, so that an interrupted table covers every cell first."""
     work = {
         Job(
             trial, f"{cell.row.name} on {cell.request.data}, seed {trial.request.protocol.seed}"

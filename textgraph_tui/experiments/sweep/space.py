@@ -95,7 +95,7 @@ def _options(kind: type[Options]) -> dict[str, Option]:
 
 
 def _ends(value: str) -> list[str]:
-    """Of a range such as 0.001..0.1, or else nothing."""
+    """The two ends of a range such as 0.001..0.1, or an empty list."""
     ends = value.split(_RANGE)
     return ends if len(ends) == 2 and all(end[-1:].isdigit() for end in ends) else []
 
@@ -117,7 +117,7 @@ def _drawn(kind: type[Options], axes: Axes, draws: random.Random) -> dict[str, s
     for name, value in point.items():
         if _ends(value):
             low, high = sorted(map(float, _ends(value)))
-            if 0 < 10 * low <= high:  # then each order of magnitude is as likely as the next
+            if 0 < 10 * low <= high:  # log-uniform
                 number = math.exp(draws.uniform(math.log(low), math.log(high)))
             else:
                 number = draws.uniform(low, high)

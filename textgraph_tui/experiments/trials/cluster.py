@@ -84,7 +84,7 @@ def _may_use_gpu(job: Job) -> bool:
 
 
 def _complete(job: Job, working_folder: Path, local_workers: int | None, gpus: int) -> str | None:
-    """On a worker. Those of one machine divide its cores and its GPUs."""
+    """Run a trial on a worker. Local workers share the machine's cores and GPUs evenly."""
     trial = job.trial
     if local_workers:
         given = trial.request.compute

@@ -30,7 +30,7 @@ class Trial:
 
     @classmethod
     def of(cls, request: TrainRequest, parent: Path) -> "Trial":
-        """Named by all that decides its scores, so that a changed setting or file is a new one."""
+        """The trial in `parent`, named by a hash of its settings and its files' timestamps."""
         known = known_corpora().get(request.data)
         facts = asdict(replace(request, graph=request.graph_for(known.preset if known else None)))
         del facts["compute"]
@@ -110,7 +110,7 @@ class Job:
 
 
 def trials_by_seed(request: TrainRequest, seeds: int, parent: Path) -> list[Trial]:
-    """From the request's own seed on."""
+    """One trial for each of `seeds` consecutive seeds, starting at the request's."""
     protocols = (replace(request.protocol, seed=request.protocol.seed + at) for at in range(seeds))
     return [Trial.of(replace(request, protocol=each), parent) for each in protocols]
 
