@@ -6,10 +6,10 @@ from textgraph_tui.utils.display import percent
 TEST_HEADER = ["Test", "Statistic", ">Reference", ">Now", ">p", "Drift"]
 CLASS_HEADER = ["Predicted class", ">Reference", ">Now"]
 
-_TAILS = "very unsure texts", "very novel texts", "texts with many"
+_TAILS = "very unsure texts", "very novel texts", "texts full of them"
 
 
-def test_rows(drift: Drift) -> list[list[str]]:
+def drift_rows(drift: Drift) -> list[list[str]]:
     """A row for each of the four tests."""
     shares = drift.class_shares
     rows = [

@@ -128,11 +128,16 @@ def _print_scores(evaluation: "Evaluation") -> None:
 
 
 def _print_drift(drift: "Drift") -> None:
-    from textgraph_tui.analysis.drift_tables import CLASS_HEADER, TEST_HEADER, class_rows, test_rows
+    from textgraph_tui.analysis.drift_tables import (
+        CLASS_HEADER,
+        TEST_HEADER,
+        class_rows,
+        drift_rows,
+    )
 
     size = counted(drift.reference_documents, "held-out document")
     say(f"\n{drift.verdict} The reference is {size}.\n")
-    print_table(TEST_HEADER, test_rows(drift))
+    print_table(TEST_HEADER, drift_rows(drift))
     if not drift.detected:
         return
     if drift.class_shares.detected:

@@ -39,6 +39,7 @@ from textgraph_tui.tui.screens.explore import Explore
 from textgraph_tui.tui.screens.help import Help, described_keys
 from textgraph_tui.tui.screens.label import LabelScreen
 from textgraph_tui.tui.screens.runs import Runs
+from textgraph_tui.tui.screens.service import ServicePage
 from textgraph_tui.tui.screens.setup import Setup
 from textgraph_tui.tui.screens.try_text import TryScreen
 from textgraph_tui.tui.screens.watch import Watch
@@ -204,6 +205,11 @@ class TextgraphApp(App[None]):
             return partial(ClassPage, workspace, profile)
 
         self._open(prepare)
+
+    @on(go.Deploy)
+    def _deploy(self, event: go.Deploy) -> None:
+        with telling_faults(self):
+            self.push_screen(ServicePage(event.workspace, self.jobs))
 
     @on(go.TryText)
     def _try_text(self, event: go.TryText) -> None:

@@ -103,3 +103,8 @@ class OpenWord(Message):
 class TryText(Message):
     workspace: Workspace
     text: str
+
+
+@dataclass
+class Deploy(Message):
+    workspace: Workspace

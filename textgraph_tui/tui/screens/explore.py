@@ -14,7 +14,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.tui.faults import tell
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
-from textgraph_tui.tui.navigation import TryText, Watch
+from textgraph_tui.tui.navigation import Deploy, TryText, Watch
 from textgraph_tui.tui.screens.dialogs import PathPrompt
 from textgraph_tui.tui.screens.run_page import RunPage
 from textgraph_tui.tui.widgets.class_panes import ClassesPane, ConfusionsPane
@@ -55,6 +55,7 @@ class Explore(RunPage):
         Binding("right_square_bracket", "step_tab(1)", show=False, tooltip="Go to the next tab"),
         Binding("left_square_bracket", "step_tab(-1)", show=False, tooltip="Go to the tab before"),
         bind("Try", "try_text", "Type a text, and see its label"),
+        bind("Deploy", "deploy", "See coverage and drift, evaluate a file, or export the model"),
         bind("Curves", "curves", "Show the training curves", show=False),
         bind("Compare", "compare", "Compare with another run", show=False),
         bind("Export", "export", "Write the corrected corpus", show=False),
@@ -105,6 +106,9 @@ class Explore(RunPage):
 
     def action_try_text(self) -> None:
         self.post_message(TryText(self.workspace, ""))
+
+    def action_deploy(self) -> None:
+        self.post_message(Deploy(self.workspace))
 
     def action_curves(self) -> None:
         self.post_message(Watch([self.workspace.run.folder]))

@@ -1,0 +1,123 @@
+"""Putting a run into service: abstention, evaluation on new data, and the model file."""
+
+from pathlib import Path
+
+from textual import on, work
+from textual.app import ComposeResult
+
+from textgraph_tui.analysis.coverage import coverage_curve
+from textgraph_tui.analysis.drift import Drift
+from textgraph_tui.analysis.query import Query
+from textgraph_tui.deployment.evaluation_run import stored_drift
+from textgraph_tui.deployment.model_export import MEGABYTE
+from textgraph_tui.errors import InputError
+from textgraph_tui.runs.folders import new_run_folder
+from textgraph_tui.tui.faults import tell, telling_faults
+from textgraph_tui.tui.jobs import Jobs
+from textgraph_tui.tui.keys import bind
+from textgraph_tui.tui.navigation import ListDocuments, OpenDocument, OpenRun
+from textgraph_tui.tui.screens.base import Page
+from textgraph_tui.tui.screens.dialogs import PathPrompt
+from textgraph_tui.tui.widgets.coverage_pane import CoveragePane
+from textgraph_tui.tui.widgets.drift_pane import DriftPane
+from textgraph_tui.tui.widgets.table import Table
+from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.display import percent
+from textgraph_tui.utils.files import check_output
+from textgraph_tui.utils.paths import user_path
+
+
+class ServicePage(Page):
+    """A model that abstains below a threshold (predict --min-probability) answers a share of the
+    documents, its coverage, and is more accurate on those. Enter lists the documents that it would
+    leave. Evaluating a file makes a run with that file as its test split, and this page then shows
+    how its texts have drifted from the training data.
+    """
+
+    AUTO_FOCUS = "#thresholds"
+    BINDINGS = [
+        bind("Evaluate", "evaluate", "Score the model on a new file, and test that for drift"),
+        bind("Export", "export", "Write the model to one file"),
+    ]
+
+    def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
+        super().__init__(workspace.run.name, "Deploy")
+        self._workspace, self._jobs = workspace, jobs
+        self._split, self._drift = workspace.review.scored_splits[0], stored_drift(workspace.run)
+
+    def body(self) -> ComposeResult:
+        yield CoveragePane(coverage_curve(self._workspace.review, self._split), self._split)
+        if self._drift:
+            yield DriftPane(self._drift)
+
+    def action_evaluate(self) -> None:
+        hint = "A table with texts, and labels if you have them; or a text a line."
+        prompt = PathPrompt("Evaluate on a file", hint, "", _existing)
+        self.app.push_screen(prompt, lambda path: self._evaluate(path) if path else None)
+
+    def action_export(self) -> None:
+        hint = "A new file, which predict, evaluate and serve take in place of the run."
+        prompt = PathPrompt(
+            "Export the model", hint, f"{self._workspace.run.name}.safetensors", _new
+        )
+        self.app.push_screen(prompt, lambda path: self._export(path) if path else None)
+
+    @work(exclusive=True, group="evaluating")
+    async def _evaluate(self, path: Path) -> None:
+        run = self._workspace.run
+        folder = new_run_folder(str(path), run.record.request.model).resolve()
+        self.set_status("Evaluating…")
+        with telling_faults(self):
+            command = ["evaluate", str(run.folder), str(path), "-o", str(folder), "--json"]
+            drift = Drift.from_json((await self._jobs.start(command).result())["drift"])
+            tell(self, f"{drift.verdict} Press D for the details.")
+            self.post_message(OpenRun(folder))
+        self.set_status("")
+
+    @work(exclusive=True, group="exporting")
+    async def _export(self, path: Path) -> None:
+        command = ["export-model", str(self._workspace.run.folder), "-o", str(path), "--json"]
+        self.set_status("Exporting…")
+        with telling_faults(self):
+            written = await self._jobs.start(command).result()
+            message = f"Wrote {path.name}: {written['bytes'] / MEGABYTE:.2f} MB."
+            if cost := written["cost"]:
+                before, after = (
+                    percent(cost[f"accuracy_{each}"], 2) for each in ("before", "after")
+                )
+                message += (
+                    f" Compression takes the {cost['split']} accuracy from {before} to {after}."
+                )
+            tell(self, message)
+        self.set_status("")
+
+    @on(Table.Selected, "#thresholds")
+    def _list_unanswered(self, event: Table.Selected) -> None:
+        review = self._workspace.review
+        members = review.labelled(self._split)
+        below = members[review.confidence[members] < event.item.threshold]
+        title = f"Below {event.item.threshold:.4f}"
+        self.post_message(ListDocuments(self._workspace, Query(), title, below.tolist()))
+
+    @on(Table.Selected, "#drift-words")
+    def _list_with_word(self, event: Table.Selected) -> None:
+        self.post_message(ListDocuments(self._workspace, Query(search=event.item.word)))
+
+    @on(Table.Selected, "#novel")
+    def _open_document(self, event: Table.Selected) -> None:
+        self.post_message(
+            OpenDocument(self._workspace, self._workspace.run.positions[event.item.id])
+        )
+
+
+def _existing(typed: str) -> Path:
+    if not (typed and user_path(typed).exists()):
+        raise InputError(f"There is no file {typed}.")
+    return user_path(typed).absolute()
+
+
+def _new(typed: str) -> Path:
+    if (path := user_path(typed)).exists():
+        raise InputError(f"{path} already exists. Give a new name.")
+    check_output(path)
+    return path.absolute()

@@ -1,0 +1,59 @@
+"""Accuracy against coverage, as a plot and as a table of thresholds."""
+
+from textual import on
+from textual.app import ComposeResult
+from textual.color import Color
+from textual.containers import Horizontal
+from textual_plot import HiResMode, PlotWidget
+
+from textgraph_tui.labels.abstention import CoverageCurve, OperatingPoint
+from textgraph_tui.tui.widgets.table import Column, Table
+from textgraph_tui.utils.display import percent
+
+_ROWS = 20
+
+
+class CoveragePane(Horizontal):
+    """The plot marks the threshold under the table's cursor."""
+
+    def __init__(self, curve: CoverageCurve, split: str) -> None:
+        super().__init__()
+        self._curve = curve
+        self._table: Table[OperatingPoint] = Table(
+            [
+                Column("Threshold", lambda each: f"{each.threshold:.4f}", "number"),
+                Column("Coverage", lambda each: percent(each.coverage, 0), "number"),
+                Column("Accuracy", lambda each: percent(each.accuracy), "number"),
+            ],
+            id="thresholds",
+            title=f"Abstaining, on {split}",
+        )
+        self._table.styles.width = 34
+        self._plot = _Plot(allow_pan_and_zoom=False, classes="panel")
+        self._plot.border_title = "Accuracy against coverage, %"
+
+    def compose(self) -> ComposeResult:
+        yield self._table
+        yield self._plot
+
+    def on_mount(self) -> None:
+        self._plot.margin_top, self._plot.margin_bottom, self._plot.margin_left = 0, 1, 6
+        self._table.show(self._curve.points(_ROWS)[::-1], "No document has a label.")
+        self._draw()
+
+    @on(Table.Highlighted)
+    def _draw(self) -> None:
+        plot, points = self._plot, self._curve.points()
+        plot.clear()
+        if not (chosen := self._table.current):
+            return
+        ink = Color.parse(self.app.theme_variables["text-primary"]).rich_color.name
+        accuracies = [100 * each.accuracy for each in points]
+        plot.plot([100 * each.coverage for each in points], accuracies, ink, HiResMode.BRAILLE)
+        plot.scatter([100 * chosen.coverage], [100 * chosen.accuracy], "◆", "bold")
+        plot.set_xlimits(0, 103)
+        plot.set_ylimits(min(accuracies) // 1 - 1, 100.5)
+
+
+class _Plot(PlotWidget, can_focus=False, inherit_bindings=False):
+    pass

@@ -1,0 +1,51 @@
+"""The drift tests of a saved evaluation, and the words and texts most responsible."""
+
+from operator import itemgetter
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from textgraph_tui.analysis.drift import Drift, WordShift
+from textgraph_tui.analysis.drift_tables import TEST_HEADER, drift_rows
+from textgraph_tui.analysis.observations import NovelText
+from textgraph_tui.tui.widgets.table import Column, Table
+from textgraph_tui.utils.display import percent
+
+
+class DriftPane(Vertical):
+    def __init__(self, drift: Drift) -> None:
+        super().__init__()
+        self._drift, self.styles.height = drift, "1.5fr"
+        self._tests: Table[list[str]] = Table(
+            [
+                Column(
+                    title.removeprefix(">"), itemgetter(at), "number" if title[0] == ">" else "name"
+                )
+                for at, title in enumerate(TEST_HEADER)
+            ],
+            id="tests",
+            title=drift.verdict,
+        )
+        self._tests.can_focus = self._tests.shows_cursor = False
+        self._words: Table[WordShift] = Table(
+            [
+                Column("Word", lambda each: each.word),
+                Column("Before", lambda each: percent(each.reference_share), "number"),
+                Column("Now", lambda each: percent(each.share), "number"),
+            ],
+            id="drift-words",
+            title="Words that have become common",
+        )
+        self._texts: Table[NovelText] = Table(
+            [Column("Text", lambda each: each.text, "rest")], id="novel", title="Most novel texts"
+        )
+
+    def compose(self) -> ComposeResult:
+        yield self._tests
+        yield Horizontal(self._words, self._texts)
+
+    def on_mount(self) -> None:
+        self._tests.show(rows := drift_rows(self._drift))
+        self._tests.styles.height, self._words.styles.width = len(rows) + 3, 34
+        self._words.show(self._drift.words, "No word is much more common.")
+        self._texts.show(self._drift.texts)
