@@ -44,7 +44,7 @@ class Task:
     numbered: bool = False
 
     def documents(self) -> list[Document]:
-        documents, random = _read(self.corpus), np.random.default_rng(self.draw or 0)
+        documents, random = read_corpus(self.corpus), np.random.default_rng(self.draw or 0)
         classes = sorted({str(each.label) for each in documents})
         shuffled = [documents[at] for at in random.permutation(len(documents))]
         training = [each for each in shuffled if each.split is Split.TRAIN]
@@ -150,7 +150,7 @@ def setfit(task: Task) -> Result:
 
 
 @cache
-def _read(corpus: str) -> list[Document]:
+def read_corpus(corpus: str) -> list[Document]:
     return Source(str(corpus_path(corpus)), ReadSettings()).read()
 
 

@@ -144,11 +144,31 @@ def test_a_test_document_is_labelled_by_its_links(train, textgraph, labels_per_c
     Path("links.tsv").write_text("".join(lines))
     result = train(rows, "--links", "links.tsv").json
     assert result["test"]["accuracy"] > 0.95
+    Path("links.tsv").write_text("x\tmusic0\nmusic1\tx\ny\tmetal0\n")
+    new = [tg.Document(name, "the same") for name in "xy"]
+    write_rows(Path("new.jsonl"), [each.row() for each in new])
+    printed = textgraph("predict", result["run"], "new.jsonl", "--links", "links.tsv", "--json")
+    assert [each["label"] for each in printed.json_lines] == ["music", "metal"]
+    assert [each.label for each in tg.predict(result["run"], new, links="links.tsv")] == [
+        "music",
+        "metal",
+    ]
     Path("links.tsv").unlink()
     found = textgraph("inspect", result["run"], "music3", "--against", "fruit", "--json").json
     odds = found["probabilities"]["music"] / found["probabilities"]["fruit"]
     assert found["total"] == pytest.approx(np.log(odds), abs=1e-3)
     assert "links" in found["remainder_name"]
+
+
+def test_an_exported_model_needs_no_pool_and_keeps_the_cross_validation(train, textgraph):
+    run = train(pool_rows(5)).json["run"]
+    assert textgraph("export-model", run, "-o", "model.safetensors").code == 0
+    for model in (run, "model.safetensors"):
+        outcome = textgraph(
+            "predict", model, "-", "--precision", 0.9, "--json", stdin=b"plum pear\n"
+        )
+        assert outcome.json_lines[0]["predicted"] == "fruit"
+        assert textgraph("predict", model, "-", "--links", "links.tsv", stdin=b"plum\n").code == 2
 
 
 def test_a_killed_run_resumes_with_its_classes(train, classes, textgraph):

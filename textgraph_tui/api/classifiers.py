@@ -17,6 +17,7 @@ from textgraph_tui.config.settings import (
     ReadSettings,
 )
 from textgraph_tui.corpus.in_memory import InMemory, check_is_collection, documents_to_predict
+from textgraph_tui.deployment.new_data import PredictRequest, predict_linked
 from textgraph_tui.events import Report, warn_of_notices
 from textgraph_tui.pipeline import train as training
 from textgraph_tui.runs.classifier import Classifier
@@ -110,6 +111,7 @@ def predict(
     reading: ReadSettings | None = None,
     abstention: AbstentionSettings | None = None,
     top: int = 0,
+    links: StrPath | None = None,
 ) -> list[Prediction]:
     """Label new text.
 
@@ -119,6 +121,7 @@ def predict(
         reading: A frame's columns, where they differ from those of the training data.
         abstention: When to give no label. By default every text gets one.
         top: How many of the most probable classes each prediction lists.
+        links: A file of links from these documents to the run's, as `--links` takes it.
 
     Returns:
         A prediction for each, in order.
@@ -126,6 +129,12 @@ def predict(
     check_is_collection(texts)
     model = as_model(run)
     documents = documents_to_predict(texts, model.request.reading, reading)
+    if links:
+        request = PredictRequest(abstention=abstention or AbstentionSettings(), top=top)
+        return [
+            each
+            for _, each in predict_linked(model, documents, str(links), request, warn_of_notices)
+        ]
     return list(model.predict(documents, abstention=abstention, top=top))
 
 

@@ -41,6 +41,10 @@ def predict(
     keep_columns: Annotated[
         bool, typer.Option("--keep-columns", help="Pass on the input's other columns.")
     ] = False,
+    links: Annotated[
+        str | None,
+        typer.Option("--links", help="A file of links from these documents to the run's, by id."),
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -69,6 +73,8 @@ def predict(
         from textgraph_tui.utils.paths import user_path
 
         shards = find_shards(file, cluster)
+        if shards and links:
+            raise InputError("--links is for one file, and not for a folder of shards.")
         is_csv = output is not None and output.suffix.lower() == ".csv"
         if output and (as_json if is_csv else not shards):
             raise InputError(
@@ -84,7 +90,7 @@ def predict(
         warn(rule.rationale, heading="Note")
     is_json = as_json or (output is not None and not is_csv)
     novelty = novelty or is_json or abstention.max_novelty is not None
-    request = PredictRequest(reading, abstention, top, novelty, keep_columns)
+    request = PredictRequest(reading, abstention, top, novelty, keep_columns, links)
 
     if output and not is_csv:
         labelled = write_shards(model, shards, output, request, cluster, warn_of_notice)

@@ -71,7 +71,8 @@ def read_links(
     Args:
         name: Its path.
         rows: Each document's row, by its id. Ids may share a row.
-        columns: The same for the documents at the other end. By default, `rows`.
+        columns: The same for the documents at the other end. By default, `rows`. If both
+            of a line's ids are in both, the first is taken for the row.
         encoding: Unless the file has a byte-order mark.
         report: Receives a notice of the links whose ids are unknown.
 
@@ -101,6 +102,8 @@ def read_links(
                 pair = rows[source], columns[target]
                 if columns is not rows or pair[0] != pair[1]:
                     weights[pair] = max(weight, weights.get(pair, 0))
+                if columns is not rows:
+                    break
     if not weights:
         raise InputError(
             f"No link in {name} joins two of the documents, whose ids are such as "

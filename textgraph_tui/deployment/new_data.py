@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import IO, cast
 
@@ -10,7 +10,9 @@ from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.new_documents import read_new_documents
+from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, ignore
+from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
 from textgraph_tui.training.predictions import Prediction
 from textgraph_tui.utils.batching import LineStream, batched
@@ -27,6 +29,7 @@ class PredictRequest:
     top: int = 0
     novelty: bool = True
     keep_columns: bool = False
+    links: str | None = None  # a file of links to the run's documents
 
 
 def predict_file(
@@ -51,8 +54,32 @@ def predict_file(
         stdin=cast(IO[bytes] | None, stdin),
         id_prefix=id_prefix,
     )
+    if request.links:
+        yield predict_linked(model, documents, request.links, request, report)
+        return
     for chunk in batched(documents, BATCH_SIZE, stdin.is_drained if stdin else None):
         predictions = model.predict(
             chunk, abstention=request.abstention, top=request.top, novelty=request.novelty
         )
         yield list(zip(chunk, predictions, strict=True))
+
+
+def predict_linked(
+    model: FittedModel,
+    documents: Iterable[Document],
+    links: str,
+    request: PredictRequest,
+    report: Report = ignore,
+) -> Labelled:
+    """Label documents whose links to the run's documents are in the file `links`, all at once."""
+    if not isinstance(model, Classifier):
+        raise InputError("A model file has no documents to link to. With --links, give the run.")
+    documents = list(documents)
+    predictions = model.predict(
+        documents,
+        abstention=request.abstention,
+        top=request.top,
+        novelty=request.novelty,
+        links=model.read_links(links, [each.id for each in documents], report),
+    )
+    return list(zip(documents, predictions, strict=True))

@@ -4,7 +4,7 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.labels.spaces import Chosen, LabelSpace
+from textgraph_tui.labels.spaces import LabelSpace
 from textgraph_tui.nn.encoder.details import EncoderDetails
 from textgraph_tui.nn.stages import Context, Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
@@ -41,6 +41,14 @@ class Contributions:
         rows = dict(zip(spellings, self.values, strict=True))
         rows |= {token: rows.get(token, 0) + each for token, each in self.by_token.items()}
         return list(rows), replace(self, values=np.stack(list(rows.values())), by_token={})
+
+
+class OutOfFold(NamedTuple):
+    """Nodes of the graph, with the class and the probability that cross-validation gave each."""
+
+    nodes: Indices
+    predicted: Indices
+    confidence: Floats
 
 
 class Model(ABC, Generic[SettingsT]):
@@ -124,8 +132,8 @@ class Model(ABC, Generic[SettingsT]):
         """Fit again on the training and validation examples. Returns whether it did."""
         return False
 
-    def out_of_fold(self) -> tuple[Indices, Chosen] | None:
-        """Nodes of the graph and their cross-validated decisions, if the model kept any."""
+    def out_of_fold(self) -> OutOfFold | None:
+        """Cross-validated predictions for labelled documents, if the model kept any."""
         return None
 
     def findings(self) -> list[str]:

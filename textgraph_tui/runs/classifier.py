@@ -1,12 +1,17 @@
 """A saved run's fitted model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from scipy.sparse import csr_array
+
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.side_files import read_links
+from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, warn_of_notices
 from textgraph_tui.models.base import Model
 from textgraph_tui.nn.devices import choose_device
@@ -49,6 +54,17 @@ class Classifier(FittedModel):
         if not run.corpus.ids:
             return None
         return fit_reference(self, run.corpus, run.probabilities, run.chosen)
+
+    def read_links(
+        self, name: str, ids: Sequence[str], report: Report = warn_of_notices
+    ) -> csr_array:
+        """The links in a `--links` file from new documents, by their ids, to the run's own."""
+        corpus = self.run.corpus
+        if corpus.links is None:
+            raise InputError("This model was trained without --links, so it cannot use them.")
+        nodes = {corpus.ids[at]: node for node, at in enumerate(corpus.in_graph.tolist())}
+        rows = {identifier: row for row, identifier in enumerate(ids)}
+        return read_links(name, rows, nodes, report=report)
 
     def model_of(self, position: int) -> Model[Any]:
         """The model that gave the run's document at `position` its stored prediction."""

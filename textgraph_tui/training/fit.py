@@ -115,8 +115,8 @@ def _finish(
                 for name, logits in parts.items()
             }
     if Split.VALIDATION not in corpus.splits and (out_of_fold := model.out_of_fold()):
-        nodes, decisions = out_of_fold
-        estimate = score(request, corpus, corpus.in_graph[nodes], decisions)
+        decisions = corpus.label_space.targets(out_of_fold.predicted, corpus.classes)
+        estimate = score(request, corpus, corpus.in_graph[out_of_fold.nodes], decisions)
         scores[Split.VALIDATION.title] = replace(estimate, protocol=CROSS_VALIDATION)
     classes = corpus.label_names[: corpus.classes]
     fitted = FittedModel(request, corpus.vocabulary, classes, thresholds, model)

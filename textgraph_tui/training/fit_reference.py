@@ -43,9 +43,11 @@ def fit_reference(
         fitted.model.embeddings(Batch.of(corpus, clustered)),
     )
     decisions = None if chosen is None else chosen[held_out]
-    return Reference(
-        profile, observe_held_out(fitted, profile, corpus, probabilities[held_out], decisions)
-    )
+    observed = observe_held_out(fitted, profile, corpus, probabilities[held_out], decisions)
+    if len(observed.correct) or not (folds := fitted.model.out_of_fold()):
+        return Reference(profile, observed)
+    correct = folds.predicted == corpus.labels[corpus.in_graph[folds.nodes]]
+    return Reference(profile, observed, {"confidence": folds.confidence, "correct": correct})
 
 
 def partition(corpus: EncodedCorpus) -> tuple[Indices, Indices]:

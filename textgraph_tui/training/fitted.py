@@ -8,6 +8,7 @@ from functools import cache
 from itertools import compress
 from typing import Any
 
+from scipy.sparse import csr_array
 from threadpoolctl import ThreadpoolController
 
 from textgraph_tui.config.prediction import AbstentionSettings
@@ -92,6 +93,7 @@ class FittedModel:
         abstention: AbstentionSettings | None = None,
         top: int = 0,
         novelty: bool = True,
+        links: csr_array | None = None,
     ) -> Iterator[Prediction]:
         """One prediction for each document, in order, with one batch in memory at a time.
 
@@ -101,21 +103,28 @@ class FittedModel:
             abstention: When to give no label. By default every document gets one.
             top: How many of the most probable classes to list.
             novelty: False skips the novelty, unless `abstention` needs it.
+            links: The documents by the training graph's nodes, from `Classifier.read_links`.
         """
         rule = self.abstention(abstention)
         if not isinstance(documents, list | tuple | Iterator):
             documents = documents_to_predict(documents, self.request.reading)
-        for chunk in batched(documents, batch_size):
+        novelty = novelty or rule.max_novelty is not None
+        for number, chunk in enumerate(batched(documents, batch_size)):
             texts = [document.text for document in chunk]
-            inference = self.infer(texts, novelty=novelty or rule.max_novelty is not None)
+            rows = slice(number * batch_size, (number + 1) * batch_size)
+            inference = self.infer(
+                texts, novelty=novelty, links=None if links is None else links[rows]
+            )
             yield from inference.predictions([document.id for document in chunk], rule, top)
 
-    def infer(self, texts: list[str], *, novelty: bool = True) -> Inference:
+    def infer(
+        self, texts: list[str], *, novelty: bool = True, links: csr_array | None = None
+    ) -> Inference:
         """Run the model once on a batch of texts, and apply the decision rule."""
         encoded = self.vocabulary.encode(texts)
         with self._computing():
             batch = Batch.new(encoded.tokens, texts)
-            batch = replace(batch, embeddings=self.model.embeddings(batch))
+            batch = replace(batch, embeddings=self.model.embeddings(batch), links=links)
             probabilities = self.model.probabilities(batch)
         scores = None
         if novelty and (reference := self.reference):

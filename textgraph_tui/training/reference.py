@@ -1,6 +1,6 @@
 """The reference distribution: what new text and its predictions are compared with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -37,6 +37,8 @@ class Reference:
 
     profile: TextProfile
     held_out: HeldOut
+    # With no validation split: the "confidence" and "correct" of cross-validated predictions.
+    out_of_fold: Arrays = field(default_factory=dict)
 
     @cached_property
     def novelty(self) -> NoveltyScale:
@@ -44,7 +46,9 @@ class Reference:
 
     @cached_property
     def coverage_curve(self) -> CoverageCurve:
-        """Accuracy against coverage on the validation split."""
+        """Accuracy against coverage on the validation split, or else by cross-validation."""
+        if self.out_of_fold:
+            return CoverageCurve.of(self.out_of_fold["confidence"], self.out_of_fold["correct"])
         correct = self.held_out.correct
         return CoverageCurve.of(self.held_out.confidence[: len(correct)], correct)
 
@@ -56,10 +60,13 @@ class Reference:
             "signals": held_out.signals,
             "unknown_shares": held_out.unknown_shares,
             "class_counts": held_out.class_counts,
+            **prefixed("out_of_fold", self.out_of_fold),
         }
 
     @classmethod
     def restore(cls, state: Arrays) -> Self:
         keys = "confidence", "correct", "signals", "unknown_shares", "class_counts"
         held_out = HeldOut(*(state[key] for key in keys))
-        return cls(TextProfile.restore(under("profile", state)), held_out)
+        return cls(
+            TextProfile.restore(under("profile", state)), held_out, under("out_of_fold", state)
+        )

@@ -14,6 +14,7 @@ from textgraph_tui.corpus.scarcity import are_few, is_pool
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
 from textgraph_tui.labels.spaces import MULTICLASS
+from textgraph_tui.models.base import OutOfFold
 from textgraph_tui.models.graph_linear.pool import PoolClassifier
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.student import Student, scale_for_confidence
@@ -21,7 +22,6 @@ from textgraph_tui.nn.stages import Context, Task, TrainingScore
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.semisupervised.cross_validation import (
     FOLDS,
-    CrossValidation,
     calibrated,
     cross_validate,
 )
@@ -55,16 +55,15 @@ class PoolSummary:
     adjacency: csr_array
     labels: Indices  # of each node, or NO_LABEL
     named: Indices  # the classes whose names were used
-    held_out: Indices  # the nodes that cross-validation scored
-    predicted: Indices  # their out-of-fold classes
+    out_of_fold: OutOfFold
 
     def findings(self) -> list[str]:
         labelled = int(np.count_nonzero(self.labels != NO_LABEL))
         sources = [counted(labelled, "label")] * bool(labelled)
         sources += [counted(len(self.named), "class name")] * bool(len(self.named))
         estimate = (
-            f"{FOLDS}-fold cross-validation scored {len(self.held_out):,} of the labels."
-            if len(self.held_out)
+            f"{FOLDS}-fold cross-validation scored {scored:,} of the labels."
+            if (scored := len(self.out_of_fold.nodes))
             else "No label could be held out, so accuracy is unknown, and probabilities are rough."
         )
         return [
@@ -74,13 +73,17 @@ class PoolSummary:
         ]
 
     def state_dict(self) -> Arrays:
-        arrays = {name: each for name, each in vars(self).items() if name != "adjacency"}
-        return arrays | prefixed("adjacency", matrix_arrays(self.adjacency))
+        return {
+            **prefixed("adjacency", matrix_arrays(self.adjacency)),
+            **prefixed("out_of_fold", self.out_of_fold._asdict()),
+            "labels": self.labels,
+            "named": self.named,
+        }
 
     @classmethod
     def restore(cls, state: Arrays) -> Self:
-        arrays = {name: each for name, each in state.items() if "." not in name}
-        return cls(matrix_from(under("adjacency", state)), **arrays)
+        adjacency, out_of_fold = matrix_from(under("adjacency", state)), under("out_of_fold", state)
+        return cls(adjacency, state["labels"], state["named"], OutOfFold(**out_of_fold))
 
 
 @dataclass(frozen=True)
@@ -118,8 +121,14 @@ def fit_few_labels(
     groups = None if examples.groups is None else examples.groups[np.argsort(nodes)]
     folds = cross_validate(graph, labels, names, weights, groups, seed, report)
     pseudo_labels = transduce(graph, labels, names, weights)
-    probabilities = calibrated(pseudo_labels, folds.inverse_temperature())
-    confidence = _expected_accuracy(probabilities[labels == NO_LABEL], folds)
+    inverse_temperature = folds.inverse_temperature()
+    probabilities, scored = (
+        calibrated(each, inverse_temperature) for each in (pseudo_labels, folds.probabilities)
+    )
+    out_of_fold = OutOfFold(folds.nodes, scored.argmax(axis=1), scored.max(axis=1))
+    # The student is made as confident as the graph is of the documents whose label it has not seen.
+    unseen = np.r_[probabilities[labels == NO_LABEL].max(axis=1), out_of_fold.confidence]
+    confidence = float(unseen.mean()) if len(unseen) else 0.5
 
     student = Student(pool, pseudo_labels, weights, nodes, seed, report)
     held_out, logits = student.held_out_logits()
@@ -133,16 +142,8 @@ def fit_few_labels(
         links = LinkEvidence.fit(probabilities, homophily)
         scorer = Scorer.weighted_sum(np.zeros_like(scorer.bias), [(scale, scorer)])
         scale = scale_for_confidence(scale * logits + links(task.links[held_out]), confidence)
-    named, predicted = np.flatnonzero(names.any(axis=1)), folds.probabilities.argmax(axis=1)
-    summary = PoolSummary(graph.adjacency, labels, named, folds.nodes, predicted)
+    summary = PoolSummary(graph.adjacency, labels, np.flatnonzero(names.any(axis=1)), out_of_fold)
     return FewLabelFit(scorer, links, scale, summary, agreement)
-
-
-def _expected_accuracy(unlabelled: Floats, folds: CrossValidation) -> float:
-    """The mean top probability, after calibration, of the documents whose label was not seen."""
-    held_out = calibrated(folds.probabilities, folds.inverse_temperature())
-    top = np.concatenate([unlabelled.max(axis=1), held_out.max(axis=1)])
-    return float(top.mean()) if len(top) else 0.5
 
 
 def _check_known(task: Task, labels: Indices, names: Floats) -> None:

@@ -32,8 +32,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, OnProgress, Report
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.labels.calibration import TemperatureScaling, fitted_scale
-from textgraph_tui.labels.spaces import Chosen
-from textgraph_tui.models.base import Contributions, Model
+from textgraph_tui.models.base import Contributions, Model, OutOfFold
 from textgraph_tui.models.graph_linear.characters import subword_lengths, subword_matrix
 from textgraph_tui.models.graph_linear.compression import Compressor, with_expanded_vectors
 from textgraph_tui.models.graph_linear.contributions import (
@@ -58,7 +57,6 @@ from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
 from textgraph_tui.utils.arrays import (
     Arrays,
     Floats,
-    Indices,
     array_of_text,
     prefixed,
     text_of_array,
@@ -236,11 +234,9 @@ class GraphLinear(Model[GraphLinearSettings]):
         """The graph and the labels that were propagated, if labels were few."""
         return self._pool
 
-    def out_of_fold(self) -> tuple[Indices, Chosen] | None:
-        if not (self._pool and len(self._pool.held_out)):
-            return None
-        decisions = self.context.label_space.targets(self._pool.predicted, self.context.classes)
-        return self._pool.held_out, decisions
+    def out_of_fold(self) -> OutOfFold | None:
+        pool = self._pool
+        return pool.out_of_fold if pool and len(pool.out_of_fold.nodes) else None
 
     def word_vectors(self) -> Floats | None:
         return self._extractor.word_vectors if self._extractor.word_vectors.size else None
