@@ -17,10 +17,12 @@ import numpy as np
 
 from benchmarks.common import corpus_path, hardware, kept_run, results_folder
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.suspects import suspect_labels
+from textgraph_tui.runs import layout
 
-ENTER, ESCAPE, DOWN = "\r", "\x1b[27u", "\x1b[B"
-REPEATS = 9
-_PATIENCE = 120  # seconds
+ENTER, ESCAPE, DOWN, RIGHT = "\r", "\x1b[27u", "\x1b[B", "\x1b[C"
+REPEATS = 5
+_PATIENCE = 90  # seconds
 
 
 class Terminal:
@@ -77,26 +79,56 @@ def show(action: str, seconds: list[float]) -> None:
 def opening(run: Path) -> float:
     started = time.perf_counter()
     with app_on(run) as terminal:
-        terminal.wait_for("Predicted")
+        terminal.wait_for("Where to look")
         return time.perf_counter() - started
 
 
-def large_corpus() -> None:
-    run = kept_run("emoji", corpus_path("tweeteval-emoji"), "-m", "textgcn", "--set", "epochs=10")
-    show("Open 100,000 documents", [opening(run) for _ in range(3)])
+@contextmanager
+def settled_app_on(run: Path, seconds: float) -> Iterator[Terminal]:
+    """Once the model has loaded and the findings are in."""
+    suspect_labels(Review(run))
     with app_on(run) as terminal:
-        terminal.wait_for("Predicted")
-        terminal.rest(8)  # the model loads in the background
-        opened = []
+        terminal.wait_for("Where to look")
+        terminal.rest(seconds)
+        yield terminal
+
+
+def large_run() -> Path:
+    return kept_run("emoji-linear", corpus_path("tweeteval-emoji"), "-m", "linear")
+
+
+def large_corpus() -> None:
+    show("Open 100,000 documents", [opening(large_run())])
+    with settled_app_on(large_run(), 6) as terminal:
+        show("The next finding", [terminal.press(DOWN, "▸") for _ in range(REPEATS)])
+        tabs = {"2": "Predicted", "3": "Recall", "4": "pairs", "6": "Suggested", "8": "History"}
+        show("A tab, the first time", [terminal.press(key, text) for key, text in tabs.items()])
+        show("A tab, again", [terminal.press(key, text) for key, text in tabs.items()])
+        terminal.press("2")
+        show("The next row", [terminal.press(DOWN, "▸") for _ in range(REPEATS)])
+        show("Its explanation", [terminal.press(DOWN, "Why") for _ in range(REPEATS)])
+        opened, moved = [], []
         for _ in range(REPEATS):
-            opened.append(terminal.press(ENTER, "Exact:"))
+            opened.append(terminal.press(ENTER, "Prediction"))
+            moved.append(terminal.press(RIGHT, "contribution"))
             terminal.press(ESCAPE + DOWN)
-        show("A document, its reasons and its neighbours", opened)
+        show("Open a document", opened)
+        show("Move in its neighbourhood", moved)
         terminal.press("a")
         show("Filter", [terminal.press("w", "of 100,000") for _ in range(REPEATS)])
-        show("Sort", [terminal.press("s", "of 100,000") for _ in range(5)])
+        show("Sort", [terminal.press("s", "of 100,000") for _ in range(REPEATS)])
         terminal.press("a/")
-        show("Search, a key", [terminal.press(key, "of 100,000") for key in "lovelyday"])
+        show("Search, a key", [terminal.press(key, "of 100,000") for key in "lovely"])
+
+
+def large_map() -> None:
+    (large_run() / layout.MAP).unlink(missing_ok=True)
+    with settled_app_on(large_run(), 4) as terminal:
+        show("The map, the first time", [terminal.press("5", "zoom 1")])
+    with settled_app_on(large_run(), 4) as terminal:
+        show("The map, after that", [terminal.press("5", "zoom 1")])
+        show("Move its box", [terminal.press(RIGHT, "┏") for _ in range(REPEATS)])
+        show("Zoom", [terminal.press("+", f"zoom {2**step}") for step in range(1, 5)])
 
 
 def while_training() -> None:
@@ -111,19 +143,22 @@ def while_training() -> None:
         show("Help, while 20NG trains", answers)
 
 
-def long_post() -> None:
-    review = Review(run := kept_run("long-post", corpus_path("20ng"), "--model", "linear"))
-    identifier = review.corpus.ids[np.argmax([len(text) for text in review.texts])]
-    with app_on(run) as terminal:
-        terminal.wait_for("Predicted")
-        terminal.rest(4)
-        for keys in ("a/", identifier, ENTER):
-            terminal.press(keys)
-        opened = []
-        for _ in range(3):
-            opened.append(terminal.press(ENTER, "Exact:"))
-            terminal.press(ESCAPE)
-        show("20NG's longest post", opened)
+def long_document() -> None:
+    review = Review(large_run())
+    text = " ".join(review.texts)[:5_000_000]
+    rows = [{"text": text, "label": review.label_of(0), "split": "test"}]
+    rows += [
+        {"text": review.texts[at], "label": review.label_of(at), "split": "train"}
+        for at in range(2000)
+    ]
+    data = results_folder() / "long-document.jsonl"
+    data.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    with settled_app_on(kept_run(data.stem, data, "--model", "linear"), 3) as terminal:
+        terminal.press("2a", "2,001 of")
+        terminal.rest(2)
+        show("Open a 5 MB document", [terminal.press(ENTER, "Prediction")])
+        terminal.press("z")
+        show("Scroll it", [terminal.press(DOWN, "│") for _ in range(REPEATS)])
 
 
 def many_classes() -> None:
@@ -136,18 +171,16 @@ def many_classes() -> None:
         for label in list(range(500)) * 40
     ]
     data.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    with app_on(kept_run(data.stem, data, "--model", "linear")) as terminal:
-        terminal.wait_for("Predicted")
-        terminal.rest(4)
-        show("The confusions of 500 classes", [terminal.press("3", "Commonest confusions")])
+    with settled_app_on(kept_run(data.stem, data, "--model", "linear"), 4) as terminal:
+        show("The confusions of 500 classes", [terminal.press("4", "Confused pairs")])
 
 
 def main() -> None:
+    """Arguments name the parts to run. By default, all."""
     print(f"{hardware()}\n| Action | Median | Longest |")
-    large_corpus()
-    while_training()
-    long_post()
-    many_classes()
+    for part in (large_corpus, large_map, long_document, while_training, many_classes):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ from .api.labelling import suggest as suggest
 from .api.labelling import topics as topics
 from .api.overview import class_profile as class_profile
 from .api.overview import corpus_map as corpus_map
+from .api.overview import export_report as export_report
 from .api.overview import findings as findings
 from .api.shipping import coverage as coverage
 from .api.shipping import evaluate as evaluate

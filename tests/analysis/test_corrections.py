@@ -75,3 +75,10 @@ def test_retraining_uses_the_corrections_and_compares(textgraph, own_run):
     done = textgraph("retrain", run, "-o", "again", "--json").json
     assert tg.load("again").classes == ["fruit", "music"]
     assert done["comparison"]["documents"] == done["test"]["documents"] == 33
+
+
+def test_a_merged_class_does_not_come_back_from_the_list_of_classes(textgraph, separable):
+    Path("classes.txt").write_text("fruit\tapple\nmetal\tiron\nmusic\tpiano\n")
+    textgraph("train", separable, "--classes", "classes.txt", "--threads", 1, "-o", "run")
+    tg.merge_classes("run", "metal", into="music")
+    assert tg.load(tg.retrain("run", report=print).folder).classes == ["fruit", "music"]

@@ -104,3 +104,10 @@ def test_a_bug_in_loading_a_model_is_not_blamed_on_the_file(own_run, monkeypatch
     monkeypatch.setattr("textgraph_tui.models.linear.Linear.load_state_dict", lambda *_: {}["bug"])
     with pytest.raises(KeyError, match="bug"):
         tg.load(run)
+
+
+def test_a_run_saved_with_o_is_listed_until_it_is_deleted(textgraph, separable, tmp_path):
+    textgraph("train", separable, "-m", "linear", "-o", "mine")
+    assert [each["run"] for each in textgraph("runs", "--json").json] == [str(tmp_path / "mine")]
+    (tmp_path / "mine").rename(tmp_path / "gone")
+    assert textgraph("runs", "--json").json == []

@@ -37,6 +37,16 @@ class User:
             await asyncio.sleep(0.05)
         raise AssertionError(f"{texts} never appeared on:\n{screen}")
 
+    async def settled_screen(self):
+        """Once no worker is left, and nothing more is drawn."""
+        before = None
+        while (screen := self.screen) != before or any(
+            not each.is_finished for each in self.app.workers
+        ):
+            before = screen
+            await self.pilot.pause(0.05)
+        return "\n".join(line.rstrip() for line in screen.split("\n"))
+
     async def select(self, text):
         """Go down the list to the row with this text, and press Enter."""
         while "still looking" in self.screen:

@@ -25,7 +25,7 @@ async def start_training(user, data, **settings):
 
 
 async def choose_model(user, name):
-    await user.sees("Choose a model")
+    await user.sees("3 Model")
     await user.press("home", *["down"] * list(MODELS).index(name))
     await user.sees(f"--model {name}")
 
@@ -37,7 +37,7 @@ async def test_from_a_file_to_an_explained_document(launch, separable):
         await user.sees('text from "text"', "fruit 40", "median")
         await user.press("enter")
         await choose_model(user, "textgcn")
-        await user.sees("Yao, Mao and Luo", "hidden")
+        await user.sees("Yao, Mao and Luo", "1 Data", "fruit0")
         await user.press("enter")
         await user.sees("Finished", "test 100.00%", "◆")
         await user.press("enter")
@@ -64,11 +64,13 @@ async def test_the_form_mends_a_column_and_shows_the_command(launch, textgraph, 
         await user.sees("does not exist")
         await user.press("ctrl+u", *"my data.csv", "enter")
         await choose_model(user, "linear")
-        await user.sees('no column "text"')
-        await user.press("tab", *"-1")
+        await user.sees('no column "text"', "a b", "none: choose one")
+        await user.press("shift+tab", "shift+tab", "enter", "down", "enter")
+        await user.sees('text from "words"')
+        await user.press("tab", "tab", "tab", "enter", "tab", *"-1")
         await user.sees("c cannot be -1")
-        await user.press("ctrl+u", "2", "down", *"words")
-        await user.sees('text from "words"', "--set c=2.0 --text-column words")
+        await user.press("ctrl+u", "2")
+        await user.sees("--set c=2.0 --text-column words")
         await user.press("ctrl+y")
         command = shlex.split(user.app.clipboard)
     assert command[:3] == ["textgraph", "train", "my data.csv"]
@@ -175,6 +177,30 @@ async def test_runs_are_replayed_overlaid_and_compared(launch, own_run):
         await user.sees(
             "On 33 test documents", "McNemar", "Only the first is right", "93.94% (80.4%"
         )
+
+
+async def test_a_run_saved_elsewhere_is_listed_and_has_no_empty_plot(launch, textgraph, separable):
+    textgraph("train", separable, "-m", "linear", "-o", "mine")
+    async with launch() as user:
+        await user.press("r")
+        await user.sees("mine", "finished")
+        await user.press("g")
+        assert "Loss" not in await user.sees("Fitting", "test accuracy", "test baseline")
+
+
+async def test_the_default_model_has_a_curve_of_its_learners(launch, textgraph, separable):
+    run = textgraph("train", separable, "--threads", 1, "--json").json["run"]
+    [first, *_] = textgraph("curves", run, "--learners", "--json").json
+    async with launch(run) as user:
+        await user.sees("Where to look")
+        await user.press("g")
+        await user.sees("Accuracy of the blend", "●", first["learner"], f"{first['accuracy']:.1%}")
+
+
+async def test_an_untouched_form_sets_nothing(launch, separable):
+    async with launch(separable) as user:
+        await user.sees("3 Model")
+        assert user.app.screen.request().arguments() == TrainRequest(str(separable)).arguments()
 
 
 async def test_a_killed_run_is_continued_with_a_key(launch, training):

@@ -195,7 +195,8 @@ def _class_notes(reviews: tuple[Review, Review], alignment: Alignment) -> Iterat
     changed = [each for each in members.values() if all(each) and each[0] != each[1]]
     if changed:
         pairs = (f"{' + '.join(ours)} = {' + '.join(theirs)}" for ours, theirs in changed)
-        yield f"Classes that were merged or renamed count as one in both runs: {listing(pairs, 6)}."
+        listed = listing(pairs, 6, length=200)
+        yield f"Classes that were merged or renamed count as one in both runs: {listed}."
     for side, title in enumerate(("first", "second")):
         if own := [name for each in members.values() if not each[1 - side] for name in each[side]]:
             yield f"Classes that only the {title} run has: {listing(own, 6)}."

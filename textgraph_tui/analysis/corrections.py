@@ -1,5 +1,7 @@
 """The corpus with the user's corrections applied."""
 
+import csv
+import io
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,12 +12,14 @@ from textgraph_tui.analysis.explain import without
 from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.documents import Document, canonical
+from textgraph_tui.corpus.side_files import read_classes
 from textgraph_tui.corpus.text.tokenizers import Tokenizer
 from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
-from textgraph_tui.runs.marks import Ignore
+from textgraph_tui.runs.marks import Ignore, Marks
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.display import quoted
+from textgraph_tui.utils.files import write_bytes
 
 _PATTERN_TIMEOUT = 5  # seconds for one text
 
@@ -77,7 +81,27 @@ def retraining_request(run: Run) -> TrainRequest:
     path = run.folder.absolute() / corrected_name(run, ".jsonl")
     export_corrected(run, path)
     reading = run.record.request.reading.for_export(run.record.multi_label)
-    return replace(run.record.request, data=str(path), reading=reading)
+    supervision = run.record.request.supervision
+    if supervision.classes:
+        supervision = replace(supervision, classes=str(_write_corrected_classes(run)))
+    return replace(run.record.request, data=str(path), reading=reading, supervision=supervision)
+
+
+def _write_corrected_classes(run: Run) -> Path:
+    """The run's --classes file after the merges, or else a merged class would come back."""
+    request, renames = run.record.request, Marks(run.folder).renames
+    listed = read_classes(
+        str(request.supervision.classes), run.corpus.label_names, request.reading.encoding
+    )
+    merged: dict[str, list[str]] = {}
+    for name, description in listed.items():
+        merged.setdefault(renames.get(name, name), []).append(description)
+    lines = io.StringIO()
+    csv.writer(lines, delimiter="\t").writerows(
+        (name, " ".join(each)) for name, each in merged.items()
+    )
+    write_bytes(path := run.folder.absolute() / "classes-corrected.tsv", lines.getvalue().encode())
+    return path
 
 
 def _cleaner(ignored: Sequence[Ignore], tokenizer: Tokenizer) -> Callable[[str], str]:

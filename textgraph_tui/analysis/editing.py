@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import regex
 
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import Label, names_in
+from textgraph_tui.labels.names import Label, names_in, normalized
 from textgraph_tui.runs.marks import BulkMark, Ignore, Mark, Marks, Merge
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.display import listing, quoted
@@ -45,8 +45,8 @@ class Editor:
 
     def merge(self, classes: Iterable[str], into: str) -> None:
         """Give the classes one name, which may be new. With one class, this renames it."""
-        known, into = self.classes, into.strip()
-        merged = tuple(name for name in dict.fromkeys(classes) if name != into)
+        known, into = self.classes, normalized(into.strip())
+        merged = tuple(name for name in dict.fromkeys(map(normalized, classes)) if name != into)
         for name in merged:
             if name not in known:
                 raise InputError(f"The run has no class {quoted(name)}. It has: {listing(known)}.")

@@ -55,7 +55,7 @@ class Finding:
 def score_lines(record: RunRecord) -> list[str]:
     """The headline score with its interval and baseline, and then the other scores."""
     if not record.scores:
-        return ["No split is held out, so the mistakes shown are on training documents."]
+        return ["No labelled document is held out, so there is no score."]
     (split, score), *others = reversed(record.scores.items())
     headline = f"{split.capitalize()} {record.measure} {percent(score.headline)}"
     if score.headline_interval:

@@ -1,10 +1,17 @@
 """A run's training history, live or finished, rebuilt from its event log."""
 
 import statistics
+from dataclasses import dataclass
 from pathlib import Path
 
-from textgraph_tui.events import EpochEnded, Notice, Progress, StageStarted
+from textgraph_tui.events import EpochEnded, LearnerAdded, Notice, Progress, StageStarted
 from textgraph_tui.runs.journal import Entry, JournalReader
+
+
+@dataclass(frozen=True)
+class Step:
+    task: str
+    started: float  # seconds into the run
 
 
 class History:
@@ -12,6 +19,8 @@ class History:
 
     def __init__(self) -> None:
         self.epochs: list[EpochEnded] = []  # of every stage, in order
+        self.learners: list[LearnerAdded] = []  # of a stacked model
+        self.steps: list[Step] = []  # each task and stage, at its first mention
         self.notices: list[str] = []
         self.stage: StageStarted | None = None
         self.progress: Progress | None = None  # the current task, between epochs
@@ -34,6 +43,8 @@ class History:
                 self.progress = entry.event
             case StageStarted():
                 self.stage, self.progress = entry.event, None
+            case LearnerAdded(step=step):
+                self.learners[step - 1 :] = [entry.event]  # a resumed run starts again from 1
             case EpochEnded(stage, epoch):
                 # A run that goes on from a checkpoint repeats the epochs after it.
                 while (
@@ -42,6 +53,10 @@ class History:
                     self.epochs.pop()
                 self.epochs.append(entry.event)
                 self.progress = None
+        if isinstance(entry.event, Progress | StageStarted):
+            task = self.activity[0]
+            if all(step.task != task for step in self.steps):
+                self.steps.append(Step(task, entry.elapsed))
 
     @property
     def activity(self) -> tuple[str, float | None]:
@@ -51,6 +66,11 @@ class History:
         if self.stage:
             return self.stage.stage.capitalize(), len(self.stage_epochs) / self.stage.max_epochs
         return "Preparing the corpus", None
+
+    @property
+    def has_curves(self) -> bool:
+        """Whether some stage had several epochs."""
+        return any(each.epoch > 1 for each in self.epochs)
 
     @property
     def stage_epochs(self) -> list[EpochEnded]:

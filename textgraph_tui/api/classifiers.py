@@ -21,6 +21,7 @@ from textgraph_tui.deployment.new_data import PredictRequest, predict_linked
 from textgraph_tui.events import Report, warn_of_notices
 from textgraph_tui.pipeline import train as training
 from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.folders import remember_run
 from textgraph_tui.runs.loading import StoredModel, load_model
 from textgraph_tui.runs.record import Status
 from textgraph_tui.runs.run import Run
@@ -84,6 +85,8 @@ def train(
         links=links,
     )
     folder = user_path(Path(output)) if output else None
+    if folder:
+        remember_run(folder)
     folder, record = training.train(request, folder, report, rows)
     if record.status is Status.STOPPED:
         raise KeyboardInterrupt

@@ -13,6 +13,7 @@ from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Progress, Report, warn_of_notices
 from textgraph_tui.pipeline.train import train
+from textgraph_tui.runs.folders import remember_run
 from textgraph_tui.runs.marks import Correction
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.runs.run import Run
@@ -103,6 +104,8 @@ def retrain(
     request = retraining_request(before.run)
     if compute and compute.changed():
         request = replace(request, compute=compute)
+    if output:
+        remember_run(user_path(Path(output)))
     folder, record = train(request, user_path(Path(output)) if output else None, report)
     if record.status is Status.STOPPED:
         raise KeyboardInterrupt

@@ -11,7 +11,9 @@ from textgraph_tui.analysis.findings import findings as findings_of
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.config.settings import ThreadSettings
+from textgraph_tui.events import warn_of_notices
 from textgraph_tui.runs.run import Run
+from textgraph_tui.utils.paths import user_path
 
 
 def findings(run: str | PathLike[str]) -> list[Finding]:
@@ -43,6 +45,20 @@ def class_profile(
     return profiles.class_profile(
         review, TermIndex(review.corpus), class_report(review, split), label
     )
+
+
+def export_report(run: str | PathLike[str], path: str | PathLike[str]) -> None:
+    """Write a self-contained HTML report with a run's overview, map and errors.
+
+    Args:
+        run: A run's folder, or its name in `textgraph runs`.
+        path: The file to write.
+    """
+    from textgraph_tui.exports.report import write_report  # Jinja is slow to import
+
+    review, file = Review(Path(run)), user_path(Path(path))
+    review.run.check_output(file)
+    write_report(review, file, warn_of_notices)
 
 
 def corpus_map(run: str | PathLike[str], *, threads: int | None = None) -> maps.CorpusMap:

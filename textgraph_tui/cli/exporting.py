@@ -55,6 +55,7 @@ def export_run(
     run: RunName,
     part: Annotated[
         Literal[
+            "report",
             "predictions",
             "word-vectors",
             "document-vectors",
@@ -67,7 +68,8 @@ def export_run(
         ],
         typer.Argument(
             metavar="PART",
-            help="predictions or top-words (.csv); word-vectors or document-vectors (.npz, .csv, "
+            help="report (.html); predictions or top-words (.csv); "
+            "word-vectors or document-vectors (.npz, .csv, "
             ".vec); curves, confusions, vector-map, attention or replacements "
             "(.png, .svg, .pdf).",
         ),
@@ -77,7 +79,7 @@ def export_run(
     document: Annotated[str | None, typer.Option(metavar="ID", help="For attention.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Write a run's predictions, vectors or pictures."""
+    """Write a run's HTML report, predictions, vectors or pictures."""
     from textgraph_tui.analysis.review import Review
     from textgraph_tui.exports.run_parts import export_run
 

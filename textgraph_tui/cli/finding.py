@@ -143,14 +143,29 @@ def slices(
     )
 
 
-def curves(run: RunName, as_json: Json = False) -> None:
+def curves(
+    run: RunName,
+    learners: Annotated[
+        bool, typer.Option("--learners", help="List the default model's base learners instead.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """List each epoch's loss and accuracy, so far."""
     from textgraph_tui.analysis.history import History
     from textgraph_tui.runs.folders import find_run
 
     history = History.of(find_run(run))
     if as_json:
-        print_json(history.epochs)
+        print_json(history.learners if learners else history.epochs)
+        return
+    if learners or (history.learners and not history.has_curves):
+        print_table(
+            ["Base learner", ">Accuracy alone", ">Of the blend so far"],
+            (
+                (each.learner, percent(each.accuracy_alone), percent(each.accuracy))
+                for each in history.learners
+            ),
+        )
         return
     print_table(
         ["Stage", ">Epoch", ">Loss", ">Accuracy", ">Validation loss", ">Validation accuracy", ""],

@@ -103,7 +103,7 @@ def train(
     name = model or DEFAULT_MODEL
     settings = find_model(name).parse_settings(dict(map(key_and_value, assignments or [])))
     from textgraph_tui.pipeline.train import resume, train
-    from textgraph_tui.runs.folders import can_resume
+    from textgraph_tui.runs.folders import can_resume, remember_run
     from textgraph_tui.runs.record import Status
 
     with reporting() as report:
@@ -122,6 +122,8 @@ def train(
                 encoder,
                 supervision,
             )
+            if output:
+                remember_run(output)
             folder, record = train(request, output, report)
     for warning in record.score_warnings:
         warn(warning)
@@ -178,7 +180,7 @@ def runs(
             metavar="[FOLDER]",
             exists=True,
             file_okay=False,
-            help="Where to look, for runs made with -o.",
+            help="List only this folder's runs, such as a sweep's.",
         ),
     ] = None,
     as_json: Json = False,
@@ -186,7 +188,6 @@ def runs(
     """List the saved runs, newest first."""
     from textgraph_tui.runs.folders import list_runs, runs_folder
 
-    folder = folder or runs_folder()
     with reporting() as report:
         found = list_runs(folder, report)
     if as_json:
@@ -206,7 +207,7 @@ def runs(
             ],
             (
                 (
-                    path.name,
+                    path.name if path.parent == (folder or runs_folder()) else path,
                     record.status,
                     percent(record.validation.headline if record.validation else None),
                     percent(record.test.headline if record.test else None),
@@ -222,7 +223,7 @@ def runs(
             ),
         )
     else:
-        say(f"There are no runs in {folder}. Make one with: textgraph train pydoc")
+        say(f"There are no runs in {folder or runs_folder()}. Make one with: textgraph train pydoc")
 
 
 def stop(run: RunName) -> None:

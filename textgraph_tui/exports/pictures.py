@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from textgraph_tui.analysis.classes import class_report
 from textgraph_tui.analysis.history import History
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.events import Report
+from textgraph_tui.events import LearnerAdded, Report
 from textgraph_tui.utils.display import counted, one_line
 from textgraph_tui.utils.figures import figure_file
 
@@ -19,6 +19,8 @@ MAX_CLASSES = 60
 
 def draw_curves(review: Review, path: Path, report: Report) -> str:
     history = History.of(review.run.folder)
+    if history.learners and not history.has_curves:
+        return _draw_learners(review, history.learners, path, report)
     places = range(1, len(history.epochs) + 1)
     with run_figure(review, path, (10, 4), report) as figure:
         for axes, measure in zip(figure.subplots(1, 2), ("loss", "accuracy"), strict=True):
@@ -34,6 +36,18 @@ def draw_curves(review: Review, path: Path, report: Report) -> str:
             axes.locator_params("x", integer=True, min_n_ticks=1)
         axes.legend()
     return f"the curves of {counted(len(places), 'epoch')}"
+
+
+def _draw_learners(review: Review, learners: list[LearnerAdded], path: Path, report: Report) -> str:
+    names = [each.learner for each in learners]
+    with run_figure(review, path, (8, 5), report) as figure:
+        axes = figure.subplots()
+        axes.plot([each.accuracy for each in learners], marker="o", label="the blend so far")
+        axes.plot([each.accuracy_alone for each in learners], "x", label="the learner alone")
+        axes.set_xticks(range(len(names)), names, rotation=30, ha="right", rotation_mode="anchor")
+        axes.set(ylabel="cross-validated accuracy")
+        axes.legend()
+    return f"the curve of {counted(len(learners), 'base learner')}"
 
 
 def draw_confusions(review: Review, path: Path, report: Report, split: str | None) -> str:

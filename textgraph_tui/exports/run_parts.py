@@ -9,6 +9,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.exports import paper_figures, pictures, vectors
 from textgraph_tui.exports.predictions import write_predictions
+from textgraph_tui.exports.report import write_report
 from textgraph_tui.exports.vector_map import draw_vector_map
 from textgraph_tui.utils import figures
 
@@ -24,6 +25,7 @@ def export_run(
     """Returns what was written, in words."""
     parts: dict[str, tuple[Callable[[Review, Path], str], tuple[str, ...]]] = {
         "predictions": (write_predictions, (".csv",)),
+        "report": (partial(write_report, report=report), (".html", ".htm")),
         "word-vectors": (vectors.write_word_vectors, vectors.SUFFIXES),
         "document-vectors": (vectors.write_document_vectors, vectors.SUFFIXES),
         "curves": (partial(pictures.draw_curves, report=report), figures.SUFFIXES),

@@ -1,7 +1,11 @@
 """Naming, finding and listing run folders."""
 
+import hashlib
+import os
 import re
 import secrets
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -9,9 +13,12 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.record import RunRecord
-from textgraph_tui.utils.files import check_new_folder
+from textgraph_tui.utils.files import check_new_folder, write_bytes
 from textgraph_tui.utils.locks import lock_path
 from textgraph_tui.utils.paths import home, user_path
+
+# Set for the trials of a sweep, which would crowd the list of runs.
+UNLISTED = "TEXTGRAPH_UNLISTED"
 
 
 def runs_folder() -> Path:
@@ -63,12 +70,37 @@ def find_run(name: str | Path) -> Path:
     )
 
 
-def list_runs(parent: Path, report: Report = ignore) -> list[tuple[Path, RunRecord]]:
-    """Newest first. One that cannot be read is reported, and does not hide the others."""
+def remember_run(folder: Path) -> None:
+    """Have a run outside `runs_folder` listed with the others. It may be yet to be written."""
+    path = folder.resolve()
+    if path.parent != runs_folder().resolve() and not os.environ.get(UNLISTED):
+        # A file for each run, so that processes need no lock.
+        name = hashlib.sha256(bytes(path)).hexdigest()[:16]
+        with suppress(OSError):  # a run is not to fail for want of a writable home
+            write_bytes(_links_folder() / f"{name}.path", bytes(path))
+
+
+def list_runs(parent: Path | None = None, report: Report = ignore) -> list[tuple[Path, RunRecord]]:
+    """The runs in a folder, or by default all of the user's, newest first.
+
+    One that cannot be read is reported, and does not hide the others.
+    """
+    folders = [path.parent for path in (parent or runs_folder()).glob(f"*/{layout.RECORD}")]
     found = []
-    for path in parent.glob(f"*/{layout.RECORD}"):
+    for folder in [*folders, *(() if parent else _remembered_runs())]:
         try:
-            found.append((path.parent, RunRecord.load(path.parent)))
+            found.append((folder, RunRecord.load(folder)))
         except InputError as error:
             report(Notice(str(error)))
     return sorted(found, key=lambda run: run[1].created, reverse=True)
+
+
+def _links_folder() -> Path:
+    return home() / "other-runs"
+
+
+def _remembered_runs() -> Iterator[Path]:
+    for link in _links_folder().glob("*.path"):
+        with suppress(OSError, ValueError):
+            if is_run(folder := Path(os.fsdecode(link.read_bytes()))):
+                yield folder

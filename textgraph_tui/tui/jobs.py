@@ -35,6 +35,7 @@ class Job:
         self.run = run
         self.stop_requested = False
         # Files, since a pipe that nobody reads any longer would end a run that was left going.
+        self._printed = self._said = ""
         self._output, self._errors = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
         self.process = subprocess.Popen(
             # -P keeps a folder named textgraph_tui in the working directory from being imported.
@@ -57,7 +58,8 @@ class Job:
         """Why it failed, once it has."""
         if (code := self.process.returncode) < 0:
             return f"The process was killed ({signal.strsignal(-code)})."
-        return cause_in(_text_of(self._errors)) or f"It ended with code {code}."
+        self.close()
+        return cause_in(self._said) or f"It ended with code {code}."
 
     async def result(self) -> Any:
         """What the command printed, as JSON. To cancel the wait is to end the command."""
@@ -68,7 +70,7 @@ class Job:
             self.kill()
         if self.process.returncode:
             raise TextgraphError(self.cause)
-        return json.loads(_text_of(self._output))
+        return json.loads(self._printed)
 
     def stop(self) -> None:
         """A run that has begun keeps its best weights."""
@@ -81,6 +83,14 @@ class Job:
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
+        self.close()
+
+    def close(self) -> None:
+        """Close our ends of its output, keeping what it wrote if it has ended."""
+        if not self._output.closed:
+            with self._output, self._errors:
+                if not self.is_running:  # or else seeking would move its own position
+                    self._printed, self._said = _text_of(self._output), _text_of(self._errors)
 
 
 class Jobs:
@@ -100,6 +110,9 @@ class Jobs:
         return next((job for job in reversed(self._jobs) if job.run == folder), None)
 
     def leave_training(self) -> None:
+        for job in self._jobs:
+            if job.run:
+                job.close()
         self._jobs = [job for job in self._jobs if not job.run]
 
     def end_all(self) -> None:

@@ -14,6 +14,7 @@ KEYS = {
     "Filter": "f",
     "Use folder": "F",
     "Curves": "g",
+    "Report": "H",
     "Ignore": "i",
     "Label": "l",
     "Labelling": "L",

@@ -23,8 +23,8 @@ def one_line(text: str, limit: int = 400) -> str:
     return shown + "…" * (len(text) > limit)
 
 
-def listing(names: Iterable[str], limit: int = 12) -> str:
-    shown = [one_line(name, 60) for name in names]
+def listing(names: Iterable[str], limit: int = 12, length: int = 60) -> str:
+    shown = [one_line(name, length) for name in names]
     rest = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""
     return ", ".join(shown[:limit]) + rest
 

@@ -16,7 +16,7 @@ from textgraph_tui.corpus.source import files_read
 from textgraph_tui.errors import INTERRUPTED, InputError, cause_in
 from textgraph_tui.events import Notice, Progress, Report
 from textgraph_tui.runs import layout
-from textgraph_tui.runs.folders import can_resume, run_stem
+from textgraph_tui.runs.folders import UNLISTED, can_resume, run_stem
 from textgraph_tui.runs.journal import JournalReader, is_being_written
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.utils.cache import SHARED_GRAPHS
@@ -59,7 +59,7 @@ class Trial:
         self, report: Report, shared_graphs: Path | None = None, cwd: Path | None = None
     ) -> str | None:
         """Train or resume, unless the run has finished. Returns the cause of any failure."""
-        environment = os.environ | {SHARED_GRAPHS: str(shared_graphs or "")}
+        environment = os.environ | {SHARED_GRAPHS: str(shared_graphs or ""), UNLISTED: "1"}
         failure = self._attempt(report, environment, cwd)
         if failure and (is_being_written(self.folder) or self.result()):
             # Another process was starting on it too, and got there first.

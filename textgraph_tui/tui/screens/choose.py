@@ -18,7 +18,7 @@ from textgraph_tui.runs.folders import is_run
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
-from textgraph_tui.tui.navigation import OpenRun, SetUp
+from textgraph_tui.tui.navigation import Label, OpenRun, SetUp
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.screens.dialogs import PathPrompt
 from textgraph_tui.tui.text import fitted, plain
@@ -34,8 +34,8 @@ class _Entry(NamedTuple):
 
 
 class Choose(Page, inherit_bindings=False):
-    """Choose what to classify: a known corpus, a file of texts and their labels, or a folder
-    with a folder for each class. The preview shows what was read, and what will hurt training.
+    """Choose what to classify: a known corpus, a file of texts, labelled or not, or a folder
+    with a folder for each class. The summary shows what was read, and what will hurt training.
     """
 
     BINDINGS = [
@@ -43,6 +43,7 @@ class Choose(Page, inherit_bindings=False):
         Binding("shift+tab", "app.focus_previous", show=False),
         bind("Find", "type_path", "Type the path of a file, a folder or a run"),
         bind("Use folder", "use_folder", "Read this folder's folders as classes"),
+        bind("Labelling", "label", "Label the file's documents, the most useful first"),
         bind("Runs", "app.runs", "List the saved runs"),
         bind("Quit", "app.quit", "Leave the app"),
     ]
@@ -81,6 +82,14 @@ class Choose(Page, inherit_bindings=False):
         hint = "A data file, a folder to browse, or a run."
         self.app.push_screen(PathPrompt("Open", hint, "", self._existing), self._open)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        entry = self.files.current if self.focused is self.files else None
+        return action != "label" or bool(entry and not entry.is_folder)
+
+    def action_label(self) -> None:
+        if entry := self.files.current:
+            self.post_message(Label(TrainRequest(str(entry.path))))
+
     def action_use_folder(self) -> None:
         entry = self.files.current if self.focused is self.files else None
         self._set_up(
@@ -93,6 +102,7 @@ class Choose(Page, inherit_bindings=False):
     def _preview(self) -> None:
         if not self.is_active:
             return
+        self.refresh_bindings()
         if self.focused is self.corpora and (corpus := self.corpora.current):
             self.preview.check(TrainRequest(corpus.name))
         elif self.focused is self.files and (entry := self.files.current):

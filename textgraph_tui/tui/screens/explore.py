@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
+from pathlib import Path
 
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
@@ -11,7 +13,7 @@ from textual.widget import Widget
 from textgraph_tui.analysis.corrections import Exported, corrected_name, export_corrected
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.errors import InputError
-from textgraph_tui.tui.faults import tell
+from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import Deploy, TryText, Watch
@@ -59,10 +61,12 @@ class Explore(RunPage):
         bind("Curves", "curves", "Show the training curves", show=False),
         bind("Compare", "compare", "Compare with another run", show=False),
         bind("Export", "export", "Write the corrected corpus", show=False),
+        bind("Report", "report", "Write an HTML report", show=False),
     ]
 
     def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
         super().__init__(workspace)
+        self._jobs = jobs
         split = workspace.review.scored_splits[0]
         mistakes = Query(split=split, outcome="wrong", sort="confidence", descending=True)
         # Each is made when first shown: some take seconds to fill.
@@ -122,6 +126,20 @@ class Explore(RunPage):
         prompt = PathPrompt("Export the corrected corpus", hint, name, self._export)
         self.app.push_screen(prompt, lambda done: tell(self, str(done)) if done else None)
 
+    @work
+    async def action_report(self) -> None:
+        run, hint = (
+            self.workspace.run,
+            "A new .html file, with the overview, the map and the errors.",
+        )
+        prompt = PathPrompt("Write a report", hint, f"{run.name}.html", _new_path)
+        if path := await self.app.push_screen_wait(prompt):
+            tell(self, "Writing the report…")
+            with telling_faults(self):
+                arguments = ["export-run", str(run.folder), "report", f"--output={path}", "--json"]
+                written = await self._jobs.start(arguments).result()
+                tell(self, f"Wrote {written['holds']} to {path}.")
+
     def show_marks(self) -> None:
         super().show_marks()
         for pane in self.query(MarksPane):
@@ -131,7 +149,10 @@ class Explore(RunPage):
         self.relabel(event.positions, event.names)
 
     def _export(self, typed: str) -> Exported:
-        path = user_path(typed)
-        if path.exists():
-            raise InputError(f"{path} already exists. Give a new name.")
-        return export_corrected(self.workspace.run, path)
+        return export_corrected(self.workspace.run, _new_path(typed))
+
+
+def _new_path(typed: str) -> Path:
+    if (path := user_path(typed)).exists():
+        raise InputError(f"{path} already exists. Give a new name.")
+    return path

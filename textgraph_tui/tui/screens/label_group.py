@@ -22,7 +22,7 @@ class _GroupTable(Table[Document]):
 class GroupDialog(Dialog[list[str]]):
     """Answers with the ids of the selected texts."""
 
-    BINDINGS = [Binding("space", "toggle_text", "Select or deselect")]
+    BINDINGS = [Binding("space", "toggle_text", "Select")]
     DEFAULT_CSS = "GroupDialog #whole { height: 5; padding: 1 1 0 1; }"
 
     def __init__(

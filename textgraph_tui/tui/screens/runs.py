@@ -12,7 +12,7 @@ from textual.widgets import Static
 from textgraph_tui.config.request import differences
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Event, Notice
-from textgraph_tui.runs.folders import is_run, list_runs, runs_folder
+from textgraph_tui.runs.folders import is_run, list_runs
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.training.scores import Score
 from textgraph_tui.tui.faults import tell
@@ -44,7 +44,7 @@ class Runs(Page):
         self, elsewhere: Collection[Path], ticked: Collection[Path] = (), folder: Path | None = None
     ) -> None:
         super().__init__("Runs")
-        self._folder, self._is_ranked = folder or runs_folder(), folder is not None
+        self._folder, self._is_ranked = folder, folder is not None
         self._differences: dict[Path, str] = {}
         self._elsewhere = elsewhere
         self._ticked = list(ticked)

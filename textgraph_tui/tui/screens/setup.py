@@ -6,17 +6,19 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, HorizontalGroup, VerticalGroup, VerticalScroll
-from textual.widgets import Button, Input, Static
+from textual.widgets import Button, Collapsible, Input, Static
 
-from textgraph_tui.config.catalog import MODELS, ModelSpec
+from textgraph_tui.config.catalog import DEFAULT_MODEL, MODELS, ModelSpec
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.errors import InputError
 from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.jobs import Jobs
-from textgraph_tui.tui.navigation import Train
+from textgraph_tui.tui.keys import bind
+from textgraph_tui.tui.navigation import Label, Train
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import BAD, MUTED, plain
+from textgraph_tui.tui.widgets.columns_picker import ColumnsPicker
 from textgraph_tui.tui.widgets.form import Form
 from textgraph_tui.tui.widgets.preview import Preview
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
@@ -27,33 +29,37 @@ class _ModelTable(Table[ModelSpec]):
 
 
 class Setup(Page):
-    """Choose a model, and change any setting: a blank field takes its default. The shell command
-    at the bottom makes the same run.
+    """Check the data and its columns, choose a model, and press Enter. Every other setting is under
+    More settings, where a blank field takes its default. The shell command at the bottom makes
+    the same run.
     """
 
+    AUTO_FOCUS = "#models"
     BINDINGS = [
-        Binding("ctrl+r", "train", "Train", tooltip="Train with these settings"),
+        Binding("ctrl+r", "train", "Train", show=False, tooltip="Train with these settings"),
         Binding("ctrl+y", "copy", "Copy command", tooltip="Copy the shell command"),
-        Binding("tab", "app.focus_next", "Settings"),
+        Binding("tab", "app.focus_next", "Next field"),
+        bind("Labelling", "label", "Label the documents, the most useful first"),
     ]
 
     def __init__(self, request: TrainRequest, jobs: Jobs) -> None:
-        super().__init__(request.data, "Choose a model")
+        super().__init__(request.data, "Set up")
         self._start = request
         self.preview = Preview(jobs)
         self.models = _ModelTable(
             [
-                Column("Name", lambda spec: spec.name, "id"),
+                Column("Name", lambda spec: spec.name, "fixed"),
                 Column("What it is", lambda spec: Toned(spec.summary, "muted"), "rest"),
             ],
             id="models",
-            title="Model",
+            title="3 Model",
         )
         self._model_forms = {request.model: Form(request.model, request.model_settings)}
         self._model_slot = VerticalGroup(*self._model_forms.values())
         self._forms: dict[str, Form[Any]] = {
             "words": Form("Word vectors", request.words),
             "encoder": Form("Encoder", request.encoder),
+            "supervision": Form("Class names and links", request.supervision),
             "reading": Form("Reading", request.reading),
             "protocol": Form("Protocol", request.protocol),
             "graph": Form("Graph", request.graph),
@@ -61,22 +67,24 @@ class Setup(Page):
         }
         if request.data.lower() in known_corpora():
             del self._forms["reading"]
+        self.columns = ColumnsPicker(request.data, has_columns="reading" in self._forms)
         self._hint = Static(id="hint")
         self._command = Static(id="command")
 
     def body(self) -> ComposeResult:
+        yield self.columns
         with Horizontal():
             with VerticalScroll(id="settings", can_focus=False):
                 yield self.models
-                yield self._model_slot
-                yield from self._forms.values()
+                with Collapsible(title="More settings"):
+                    yield self._model_slot
+                    yield from self._forms.values()
             yield self.preview
         yield self._hint
         train = Button("Train", "primary", compact=True, action="screen.train")
         yield HorizontalGroup(self._command, train)
 
     def on_mount(self) -> None:
-        self.models.styles.height = min(len(MODELS), self.app.size.height // 3) + 3
         self.models.show(list(MODELS.values()), cursor=list(MODELS).index(self._start.model))
 
     def on_screen_suspend(self) -> None:
@@ -92,6 +100,10 @@ class Setup(Page):
         with telling_faults(self):
             self.post_message(Train(self.request()))
 
+    def action_label(self) -> None:
+        with telling_faults(self):
+            self.post_message(Label(self.request()))
+
     def action_copy(self) -> None:
         with telling_faults(self):
             self.app.copy_to_clipboard(self.request().command_line)
@@ -100,10 +112,18 @@ class Setup(Page):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.focus_next()
 
+    def on_columns_picker_chosen(self, event: ColumnsPicker.Chosen) -> None:
+        self._forms["reading"].fill(f"{event.role}_column", event.column or "")
+
+    @on(Collapsible.Expanded)
+    @on(Collapsible.Collapsed)
+    def _fold(self, event: Collapsible.Toggled) -> None:
+        self.set_class(not event.collapsible.collapsed, "-unfolded")
+
     def on_form_field_focused(self, event: Form.FieldFocused) -> None:
         self._hint.update(plain(event.option.help, MUTED))
 
-    @on(Table.Highlighted)
+    @on(Table.Highlighted, "#models")
     def _model_highlighted(self, event: Table.Highlighted) -> None:
         self._hint.update(plain(event.item.paper or event.item.summary, MUTED))
         self._settings_changed()
@@ -117,6 +137,7 @@ class Setup(Page):
         else:
             self._command.update(plain(f"$ {request.command_line}"))
             if self.is_active:
+                self.columns.read(request)
                 self.preview.check(request)
 
     def _show_model_form(self) -> str:
@@ -129,4 +150,5 @@ class Setup(Page):
             form.display = model == spec.name
         self._forms["words"].display = spec.uses_vectors
         self._forms["encoder"].display = spec.takes_encoder
+        self._forms["supervision"].display = spec.name == DEFAULT_MODEL
         return spec.name

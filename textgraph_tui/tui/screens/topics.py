@@ -12,6 +12,7 @@ from textgraph_tui.labelling.session import GROUP_SIZE, LabellingSession
 from textgraph_tui.labelling.topics import Topic, find_topics
 from textgraph_tui.tui.background import in_thread
 from textgraph_tui.tui.faults import tell, telling_faults
+from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.screens.dialogs import LabelPicker
 from textgraph_tui.tui.screens.label_group import GroupDialog
@@ -35,8 +36,8 @@ class TopicsScreen(Page):
     """
 
     BINDINGS = [
-        Binding("plus,equals_sign", "resize(1)", "More topics", tooltip="Find more, finer topics"),
-        Binding("minus", "resize(-1)", "Fewer", tooltip="Find fewer, broader topics"),
+        bind("Zoom in", "resize(1)", "Find more, finer topics"),
+        bind("Zoom out", "resize(-1)", "Find fewer, broader topics"),
     ]
     DEFAULT_CSS = f"TopicsScreen #typical {{ height: {GROUP_SIZE + 3}; max-height: 45%; }}"
 

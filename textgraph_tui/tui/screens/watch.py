@@ -18,7 +18,8 @@ from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import Compare, OpenRun, Resume
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import BAD, GOOD, MUTED, WARNING, lines, name, plain
-from textgraph_tui.tui.widgets.curves import CurvePlot, curves_of, legend
+from textgraph_tui.tui.widgets.curves import CurvePlot, StackingCurves, curves_of, legend
+from textgraph_tui.tui.widgets.training_log import TrainingLog
 from textgraph_tui.utils.display import duration, percent
 
 _SECONDS_BETWEEN_LOOKS = 0.25
@@ -26,8 +27,10 @@ _SECONDS_OF_REPLAY = 6
 
 
 class Watch(Page):
-    """Loss and accuracy by epoch. The weights of the epoch that did best on validation are
-    kept, also when you stop early. Going back leaves the run training: it is in the list of runs.
+    """Loss and accuracy by epoch. The weights of the epoch that did best on validation are kept,
+    also when you stop early. The default model has no epochs: its curve is the cross-validated
+    accuracy as each base learner is added, and Adds is that learner's gain in points.
+    Going back leaves the run training: it is in the list of runs.
     """
 
     AUTO_FOCUS = ""
@@ -44,6 +47,9 @@ class Watch(Page):
         super().__init__(folders[0].name if len(folders) == 1 else f"{len(folders)} runs", "Curves")
         self.followers = [Follower(folder, jobs.of_run(folder)) for folder in folders]
         self._plots = [CurvePlot("loss"), CurvePlot("accuracy")]
+        self._curves, self._log = Horizontal(*self._plots), TrainingLog()
+        self._stacking = StackingCurves()
+        self._curves.display = self._stacking.display = False
         self._status, self._facts = Static(id="status"), Static(id="facts")
         self._bar = ProgressBar(show_eta=False)
         self._legend, self._notices = Static(id="legend"), Static()
@@ -54,7 +60,9 @@ class Watch(Page):
     def body(self) -> ComposeResult:
         yield HorizontalGroup(self._status, self._bar)
         yield self._facts
-        yield Horizontal(*self._plots)
+        yield self._curves
+        yield self._stacking
+        yield self._log
         yield self._legend
         yield VerticalScroll(self._notices, id="notices")
 
@@ -115,15 +123,25 @@ class Watch(Page):
 
     def _draw(self) -> None:
         curves = curves_of({str(each.folder): each.history for each in self.followers})
-        for plot in self._plots:
+        first, alone = self.followers[0], len(self.followers) == 1
+        has_curves = any(each.history.has_curves for each in self.followers)
+        self._curves.display = has_curves
+        self._stacking.display = alone and not has_curves and bool(first.history.learners)
+        self._log.display = alone and not (has_curves or self._stacking.display)
+        if self._stacking.display:
+            self._stacking.draw(first.history.learners)
+        for plot in self._plots if has_curves else ():
             plot.draw(curves)
         self.refresh_bindings()
-        first = self.followers[0]
-        alone, is_live = len(self.followers) == 1, _is_live(first)
+        is_live = _is_live(first)
         self._bar.display = alone and is_live
         self._facts.display = alone
         if not alone:
-            self._status.update("Validation curves. A run's number marks its best epoch.")
+            self._status.update(
+                "Validation curves. A run's number marks its best epoch."
+                if has_curves
+                else "These models are fitted in one step, so they have no curves by epoch."
+            )
             self._legend.update(
                 lines(
                     name(f"{curve.marker} {each.folder.name}", f"${curve.ink}")
@@ -137,7 +155,8 @@ class Watch(Page):
         self._bar.update(total=None if fraction is None else 1, progress=fraction or 0)
         self._status.update(_status(first))
         self._facts.update(lines(_facts(first.history, is_live)))
-        self._legend.update(legend(curves))
+        self._legend.update(legend(curves) if has_curves else "")
+        self._log.show(first.history, None if is_live else first.record)
         notices = [plain(f"! {text}", WARNING) for text in first.history.notices]
         self._notices.update(lines([*_remarks(first.record), *notices]))
 
@@ -183,7 +202,7 @@ def _facts(history: History, is_live: bool) -> list[str]:
     costs = [f"{duration(history.elapsed)} elapsed", f"memory {history.memory / 1e9:.1f} GB"]
     if is_live and (left := history.most_seconds_left):
         costs.insert(1, f"at most {duration(left)} left")
-    if history.stage is None or history.best is None:
+    if history.stage is None or history.best is None or history.stage.max_epochs == 1:
         return ["", " · ".join(costs) * bool(history.memory)]
     best = history.epochs[history.best]
     epoch = (

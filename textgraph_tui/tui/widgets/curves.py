@@ -1,15 +1,20 @@
-"""Loss or accuracy by epoch, for one run or several."""
+"""Loss or accuracy by epoch, for one run or several, and a stacked model's accuracy by learner."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from textual.app import ComposeResult
 from textual.color import Color
+from textual.containers import Horizontal
 from textual.content import Content
 from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
 
 from textgraph_tui.analysis.history import History
+from textgraph_tui.events import LearnerAdded
 from textgraph_tui.tui.text import MUTED, name, plain
+from textgraph_tui.tui.widgets.table import Column, Table
+from textgraph_tui.utils.display import percent
 
 _INKS = ("text-accent", "text-primary", "text-success", "text-error", "foreground")
 _MOST_POINTS = 400
@@ -65,16 +70,64 @@ class _Values(NumericAxisFormatter):
         return [f"{tick:.3g}" for tick in ticks]
 
 
-class CurvePlot(PlotWidget, can_focus=False, inherit_bindings=False):
-    def __init__(self, measure: str) -> None:
-        super().__init__(allow_pan_and_zoom=False, classes="panel")
-        self.border_title = "Loss" if measure == "loss" else "Accuracy, %"
-        self._measure = measure
+class _Plot(PlotWidget, can_focus=False, inherit_bindings=False):
+    def __init__(self, title: str) -> None:
+        super().__init__(allow_pan_and_zoom=False, classes="panel plot")
+        self.border_title = title
 
     def on_mount(self) -> None:
         self.margin_top, self.margin_bottom, self.margin_left = 0, 1, 6
         self.set_x_formatter(_Epochs())
         self.set_y_formatter(_Values())
+
+    def color_of(self, variable: str) -> str:
+        return Color.parse(self.app.theme_variables[variable]).rich_color.name
+
+
+class StackingCurves(Horizontal):
+    """A stacked model's cross-validated accuracy as each base learner joins the blend."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._learners: Sequence[LearnerAdded] = ()
+        self._plot = _Plot("Accuracy of the blend, %")
+        self._table: Table[LearnerAdded] = Table(
+            [
+                Column("", lambda each: str(each.step), "number"),
+                Column("Learner", lambda each: each.learner),
+                Column("Alone", lambda each: percent(each.accuracy_alone), "number"),
+                Column("Blend", lambda each: percent(each.accuracy), "number"),
+                Column("Adds", self._gain, "number"),
+            ],
+            id="learners",
+            title="Base learners, cross-validated",
+        )
+        self._table.can_focus = self._table.shows_cursor = False
+
+    def compose(self) -> ComposeResult:
+        yield self._plot
+        yield self._table
+
+    def draw(self, learners: Sequence[LearnerAdded]) -> None:
+        self._learners, plot = learners, self._plot
+        self._table.show(learners, cursor=len(learners))
+        steps, blend = [each.step for each in learners], [100 * each.accuracy for each in learners]
+        ink = plot.color_of(_INKS[0])
+        plot.clear()
+        plot.plot(steps, blend, ink, HiResMode.BRAILLE)
+        plot.scatter(steps, blend, "●", ink)
+        plot.set_xlimits(0.5, learners[-1].steps + 0.5)
+        plot.set_ylimits(math.floor(min(blend) - 0.5), math.ceil(max(blend) + 0.5))
+
+    def _gain(self, added: LearnerAdded) -> str:
+        before = [each.accuracy for each in self._learners if each.step < added.step]
+        return f"{100 * (added.accuracy - before[-1]):+.1f}" if before else ""
+
+
+class CurvePlot(_Plot):
+    def __init__(self, measure: str) -> None:
+        super().__init__("Loss" if measure == "loss" else "Accuracy, %")
+        self._measure = measure
 
     def draw(self, curves: Sequence[Curve]) -> None:
         self.clear()
@@ -88,7 +141,7 @@ class CurvePlot(PlotWidget, can_focus=False, inherit_bindings=False):
                 continue
             values = [scale * value for value in values]
             drawn += values
-            ink = Color.parse(self.app.theme_variables[curve.ink]).rich_color.name
+            ink = self.color_of(curve.ink)
             step = math.ceil(len(values) / _MOST_POINTS)
             stroke = HiResMode.QUADRANT if curve.marker == _BEST else HiResMode.BRAILLE
             self.plot(range(1, len(values) + 1, step), values[::step], ink, stroke)
@@ -98,6 +151,7 @@ class CurvePlot(PlotWidget, can_focus=False, inherit_bindings=False):
         if len({id(curve.history) for curve in curves}) == 1:
             for start in list(curves[0].history.stage_starts.values())[1:]:
                 self.add_v_line(start + 0.5, "dim")
+        self.display = bool(drawn)
         epochs = max(len(curve.history.epochs) for curve in curves)
         self.set_xlimits(0, max(5, epochs * 1.03))
         if self._measure == "accuracy":

@@ -62,6 +62,12 @@ class Form(VerticalGroup, Generic[OptionsT]):
         for option, field in self._fields.items():
             yield HorizontalGroup(Label(option.name.replace("_", " ")), field)
 
+    def fill(self, name: str, text: str) -> None:
+        """Put text in a field, as if it had been typed."""
+        for option, field in self._fields.items():
+            if option.name == name and isinstance(field, Input):
+                field.value = text
+
     def read(self) -> OptionsT:
         """Raises InputError for a value that the setting does not allow."""
         texts = {}
@@ -89,8 +95,11 @@ def _field(option: Option, value: Value | Repeated, choices: Sequence[str]) -> L
     identifier = option.name.replace("_", "-")
     if option.kind is bool:
         switch = [("no", "no"), ("yes", "yes")]
-        chosen = "yes" if value else "no"
-        return _Choice(switch, value=chosen, allow_blank=False, compact=True, id=identifier)
+        chosen = Select.NULL if value is None else "yes" if value else "no"
+        can_be_blank = option.default is None
+        return _Choice(
+            switch, prompt="–", value=chosen, allow_blank=can_be_blank, compact=True, id=identifier
+        )
     if choices := choices or option.choices:
         return _Choice(
             [(name(choice), choice) for choice in choices],

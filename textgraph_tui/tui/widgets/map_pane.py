@@ -134,10 +134,10 @@ class MapPane(Vertical, HasSubject):
         entries = []
         for at in np.argsort(-counts, kind="stable")[:_LEGEND_ENTRIES]:
             code = int(present[at])
-            symbol = category_letter(code) if self.app.no_color else "●"
+            symbol = f"{category_letter(code)}:" if self.app.no_color else "●"
             if coloring.name == ERROR:
                 symbol = "⣿✗"[code]
             ink = category_color(code, self.app.current_theme.dark)
-            share = plain(f" {percent(counts[at] / counts.sum(), 0)}", MUTED)
+            share = plain(f" ({percent(counts[at] / counts.sum(), 0)})", MUTED)
             entries.append(name(f"{symbol} {coloring.categories[code]}", ink) + share)
         return Content("\n" if self.screen.has_class("-wide") else "  ").join(entries)

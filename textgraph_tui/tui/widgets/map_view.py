@@ -167,18 +167,16 @@ class MapView(Widget, can_focus=True):
         strip, box = self._strips[y], self._box
         if self._map is None or not box.y - 1 <= y <= box.bottom:
             return strip
-        frame = {box.y - 1: f"┏{'━' * box.width}┓", box.bottom: f"┗{'━' * box.width}┛"}
-        if y in frame:
-            return self._overlaid(strip, box.x - 1, frame[y])
-        for x in (box.x - 1, box.right):
+        if box.y <= y < box.bottom:
+            frame = {box.x - 1: "┃", box.right: "┃"}
+        else:
+            left, right = "┏┓" if y < box.y else "┗┛"
+            frame = dict(enumerate(left + "━" * box.width + right, start=box.x - 1))
+        for x, character in frame.items():
             if self._canvas.is_free(x, y, 1):  # a region's name stays whole
-                strip = self._overlaid(strip, x, "┃")
+                over = Strip([Segment(character, self.rich_style + Style(bold=True))])
+                strip = Strip.join([strip.crop(0, x), over, strip.crop(x + 1)])
         return strip
-
-    def _overlaid(self, strip: Strip, x: int, text: str) -> Strip:
-        over = Strip([Segment(text[max(0, -x) :], self.rich_style + Style(bold=True))])
-        line = Strip.join([strip.crop(0, max(0, x)), over, strip.crop(x + len(text))])
-        return line.adjust_cell_length(self.size.width, self.rich_style)
 
     @property
     def _level(self) -> int:

@@ -193,7 +193,7 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
     def _write_legend(self, canvas: Canvas, top: int, rows: int, labels: dict[str, int]) -> None:
         x, y = 1, top
         for label, index in labels.items():
-            entry = f"{category_letter(index)} {one_line(label, 60)}"
+            entry = f"{category_letter(index)}: {one_line(label, 60)}"
             if x > 1 and x + cell_len(entry) > canvas.width and y + 1 < top + rows:
                 x, y = 1, y + 1
             canvas.write(x, y, clipped(entry, canvas.width - x), self._label_ink(index))

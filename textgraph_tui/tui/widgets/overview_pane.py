@@ -75,6 +75,7 @@ class OverviewPane(Vertical, HasSubject):
         errors = f"{counted(report.mistakes, 'error')} in {report.documents:,} {report.split}"
         self.table.border_title = f"Where to look: {errors} documents"
         self._searches = 2
+        self._add([])
         self.call_after_refresh(self._search_texts)
         self.call_after_refresh(self._search_labels)
 
@@ -102,7 +103,6 @@ class OverviewPane(Vertical, HasSubject):
 
     @work
     async def _search_labels(self) -> None:
-        self._add([])
         try:
             found = list(findings.suspect_findings(await self._workspace.suspects(self._jobs)))
         except EXPECTED as error:

@@ -25,7 +25,7 @@ _SECONDS_AT_REST = 0.25  # so that passing over a file does not read it
 class Preview(VerticalScroll):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(classes="panel")
-        self.border_title = "Preview"
+        self.border_title = "Summary"
         self.report: CorpusReport | None = None
         self._jobs = jobs
         self._body = Static()
@@ -76,7 +76,7 @@ class Preview(VerticalScroll):
         try:
             self.report = CorpusReport(**await self._jobs.start(arguments).result())
         except EXPECTED as error:
-            hint = "\nEach flag is a field of the form that follows the choice of a file."
+            hint = "\nOn the set-up screen, choose the columns, or find the flag in More settings."
             self._show(plain(f"✗ {describe(error)}", BAD), plain(hint, MUTED))
         else:
             self._show_report(self.report)
@@ -87,6 +87,8 @@ class Preview(VerticalScroll):
     def _show_report(self, report: CorpusReport) -> None:
         facts = [plain(f"{title} ", "bold") + plain(fact) for title, fact in report.facts()]
         warnings = [plain(f"! {warning}", WARNING) for warning in report.warnings]
+        if not report.labels:
+            facts.insert(0, plain("No document has a label. Press L to start labelling.", "bold"))
         self._show(*facts, *warnings, "", *self._balance(report.labels))
 
     def _balance(self, labels: dict[str, int]) -> list[Content]:

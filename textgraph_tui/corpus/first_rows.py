@@ -1,0 +1,52 @@
+"""The first rows of a corpus as they are in its file, for choosing the columns."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from textgraph_tui.config.settings import ReadSettings
+from textgraph_tui.corpus.known.manifests import known_corpora
+from textgraph_tui.corpus.readers.columns import ColumnFinder
+from textgraph_tui.corpus.readers.file_reader import read_items
+from textgraph_tui.corpus.readers.pipes import on_disk
+from textgraph_tui.corpus.readers.records import Row
+from textgraph_tui.corpus.source import Source
+from textgraph_tui.errors import InputError
+from textgraph_tui.labels.names import shown
+
+
+@dataclass(frozen=True)
+class FirstRows:
+    names: list[str]
+    rows: list[dict[str, str]]
+    roles: dict[str, str]  # by column: "text", "label" and so on, for those that have one
+
+
+def first_rows(data: str, settings: ReadSettings, count: int) -> FirstRows:
+    """Read at most `count` rows, even if no column can be taken for the text.
+
+    A known corpus that has not been downloaded has none.
+    """
+    if known := known_corpora().get(data.lower()):
+        documents = islice(Source(data, settings), count) if known.available else ()
+        rows = [{"label": shown(each.label or ()), "text": each.text} for each in documents]
+        return FirstRows(["label", "text"], rows, {})
+    finder = ColumnFinder(data, settings, required=())
+    with on_disk(data) as path:
+        try:
+            rows = _rows(path, finder, count)
+        except InputError:
+            rows = _rows(path, replace(finder, roles=()), count)
+    names, roles = list(dict.fromkeys(name for row in rows for name in row)), {}
+    with suppress(InputError):  # an ambiguity, which the check of the whole corpus reports
+        roles = {names[at]: role for role, places in finder.find(names).items() for at in places}
+    return FirstRows(names, rows, roles)
+
+
+def _rows(path: Path, finder: ColumnFinder, count: int) -> list[dict[str, str]]:
+    found = islice((item for item in read_items(path, finder) if isinstance(item, Row)), count)
+    return [
+        {name: "" if value is None else str(value) for name, value in row.cells.items()}
+        for row in found
+    ]

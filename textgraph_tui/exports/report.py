@@ -1,0 +1,119 @@
+"""A run's overview, map and errors as one HTML file, with no script and no outside resource."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.resources import files
+from itertools import groupby
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from textgraph_tui.analysis.classes import class_report
+from textgraph_tui.analysis.colorings import ERROR, NO_CATEGORY, coloring
+from textgraph_tui.analysis.corpus_map import corpus_map
+from textgraph_tui.analysis.explain import Explanation, reasons_for_document
+from textgraph_tui.analysis.findings import findings, score_lines
+from textgraph_tui.analysis.pairs import confused_pairs
+from textgraph_tui.analysis.review import Review, Verdict
+from textgraph_tui.config.settings import ThreadSettings
+from textgraph_tui.events import Progress, Report
+from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.utils.display import counted, one_line, percent, printable
+from textgraph_tui.utils.files import atomic_write
+from textgraph_tui.utils.palette import category_color
+
+_MAX_POINTS = 12_000
+_MAX_ERRORS = 1000
+_EXPLAINED = 30  # a model without exact contributions makes a pass for each word
+_TEXT_LENGTH = 700
+_TOOLTIP_LENGTH = 100
+_MAP_SIZE = np.array([960, 640])
+
+
+@dataclass(frozen=True)
+class _Error:
+    verdict: Verdict
+    pieces: list[tuple[str, float]]  # the text, cut where its shading changes from -1 to 1
+    explanation: Explanation | None
+
+
+@dataclass(frozen=True)
+class _Point:
+    x: float
+    y: float
+    label: int
+    outcome: int
+    tooltip: str
+
+
+def write_report(review: Review, path: Path, report: Report) -> str:
+    """Write the report, and return what it holds, in words. It quotes the run's texts."""
+    classes, labels = class_report(review), coloring(review, "label")
+    layout = corpus_map(review.run, ThreadSettings().thread_count, report)
+    errors = list(_errors(review, report))
+    # Every value is escaped, and has its control characters made visible.
+    environment = jinja2.Environment(
+        autoescape=True,
+        finalize=lambda value: printable(value) if isinstance(value, str) else value,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": percent, "one_line": one_line, "counted": counted}
+    source = files(__package__).joinpath("report.html.jinja").read_text("utf-8")
+    page = environment.from_string(source).render(
+        review=review,
+        record=review.run.record,
+        scores=score_lines(review.run.record),
+        findings=findings(review, report),
+        classes=classes,
+        pairs=confused_pairs(classes),
+        errors=errors,
+        size=_MAP_SIZE.tolist(),
+        points=list(_points(review, layout.points * _MAP_SIZE, labels.codes.tolist())),
+        regions=[each for each in layout.regions if each.level == 0],
+        legend=[
+            (code, labels.categories[code], category_color(code, False), category_color(code, True))
+            for code in np.unique(labels.codes[labels.codes != NO_CATEGORY]).tolist()
+        ],
+    )
+    with atomic_write(path) as file:
+        file.write(page.encode())
+    return f"the overview, the map and {counted(len(errors), 'error')}"
+
+
+def _points(review: Review, points: np.ndarray, labels: list[int]) -> Iterator[_Point]:
+    """An even sample, with the errors last, so that they are drawn on top."""
+    outcomes = coloring(review, ERROR).codes
+    sample = np.random.default_rng(0).permutation(len(points))[:_MAX_POINTS]
+    for at in sample[np.argsort(outcomes[sample], kind="stable")].tolist():
+        verdict, (x, y) = review.verdict(at), points[at].round(1).tolist()
+        heading = (verdict.label or "unlabelled") + f" → {verdict.predicted}" * verdict.is_mistake
+        text = one_line(review.texts[at], _TOOLTIP_LENGTH)
+        yield _Point(x, y, labels[at], int(outcomes[at]), f"{one_line(heading, 130)}\n{text}")
+
+
+def _errors(review: Review, report: Report) -> Iterator[_Error]:
+    positions = review.mistakes()[:_MAX_ERRORS].tolist()
+    classifier = Classifier(review.run, report=report) if positions else None
+    for number, position in enumerate(positions):
+        verdict, explanation = review.verdict(position), None
+        if classifier and number < _EXPLAINED:
+            report(Progress("Explaining the errors", number / _EXPLAINED))
+            reasons = reasons_for_document(classifier, position)
+            explanation = reasons.about(reasons.rival(review.given(position)))
+        text = one_line(review.text(position), _TEXT_LENGTH)
+        yield _Error(verdict, _shaded(review, text, explanation), explanation)
+
+
+def _shaded(review: Review, text: str, explanation: Explanation | None) -> list[tuple[str, float]]:
+    if explanation is None:
+        return [(text, 0)]
+    strongest = max(map(abs, explanation.words.values()), default=0) or 1
+    strengths = [0.0] * len(text)
+    for token, start, end in review.corpus.vocabulary.tokenizer.spans(text):
+        strength = round(explanation.words.get(token, 0) / strongest, 1)
+        strengths[start:end] = (max(each, strength, key=abs) for each in strengths[start:end])
+    runs = groupby(zip(text, strengths, strict=True), key=lambda pair: pair[1])
+    return [("".join(letter for letter, _ in run), strength) for strength, run in runs]

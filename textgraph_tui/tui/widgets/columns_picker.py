@@ -1,0 +1,98 @@
+"""The set-up's first two questions: the data's first rows, and which columns to read."""
+
+import asyncio
+from dataclasses import dataclass
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.containers import HorizontalGroup, VerticalGroup
+from textual.message import Message
+from textual.widgets import Label, Select
+
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.corpus.first_rows import FirstRows, first_rows
+from textgraph_tui.errors import describe
+from textgraph_tui.tui.faults import EXPECTED
+from textgraph_tui.tui.text import name, plain
+from textgraph_tui.tui.widgets.table import Column, Table, Toned
+from textgraph_tui.utils.display import one_line
+
+_ROWS = 10
+_COLUMNS = 8
+_SECONDS_AT_REST = 0.1
+
+
+class ColumnsPicker(VerticalGroup):
+    @dataclass
+    class Chosen(Message):
+        role: str
+        column: str | None  # None leaves it to be found by its name
+
+    def __init__(self, data: str, *, has_columns: bool) -> None:
+        super().__init__()
+        self._asked: object = None
+        self._names: list[str] = []
+        self.rows: Table[dict[str, str]] = Table([], id="rows", title="1 Data")
+        self.rows.can_focus = self.rows.shows_cursor = False
+        self.rows.border_title = plain(f"1 Data: {one_line(data)}")
+        self._selects = {
+            role: Select[str]([], prompt="…", compact=True, id=f"{role}-choice")
+            for role in ("text", "label") * has_columns
+        }
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        with HorizontalGroup(id="columns"):
+            yield Label("2 Columns", id="columns-title")
+            for role, select in self._selects.items():
+                yield HorizontalGroup(Label(role), select)
+            if not self._selects:
+                yield Label("A known corpus brings its own.")
+
+    def read(self, request: TrainRequest) -> None:
+        if request.reading != self._asked:
+            self._asked = request.reading
+            self._read(request)
+
+    @work(exclusive=True)
+    async def _read(self, request: TrainRequest) -> None:
+        await asyncio.sleep(_SECONDS_AT_REST)
+        try:
+            found = await asyncio.to_thread(first_rows, request.data, request.reading, _ROWS)
+        except EXPECTED as error:
+            self.rows.show([], describe(error))
+            return
+        self.rows.columns = _columns(found)
+        self.rows.show(found.rows, "The rows will be there once it has been downloaded.")
+        for role, select in self._selects.items():
+            own = [column for column, its in found.roles.items() if its == role]
+            with select.prevent(Select.Changed):
+                if found.names != self._names:
+                    select.set_options((name(column), column) for column in found.names)
+                select.prompt = "several" if own[1:] else "none: choose one"
+                select.value = own[0] if len(own) == 1 else Select.NULL
+        self._names = found.names
+
+    @on(Select.Changed)
+    def _chosen(self, event: Select.Changed) -> None:
+        event.stop()
+        role = next(role for role, select in self._selects.items() if select is event.select)
+        self.post_message(self.Chosen(role, self._selects[role].selection))
+
+
+def _columns(found: FirstRows) -> list[Column[dict[str, str]]]:
+    """Those that are read come first if there are too many, and the others are dimmed."""
+    kept = sorted(found.names, key=lambda each: each not in found.roles)[:_COLUMNS]
+    longest = max(
+        kept, key=lambda each: sum(len(row.get(each, "")) for row in found.rows), default=None
+    )
+
+    def column(title: str) -> Column[dict[str, str]]:
+        is_read = found.roles.get(title) in ("text", "label") or not found.roles
+        return Column(
+            title,
+            lambda row: Toned(row.get(title, ""), "plain" if is_read else "muted"),
+            "rest" if title == longest else "name",
+        )
+
+    return [column(title) for title in found.names if title in kept]

@@ -1,0 +1,49 @@
+"""What a run has done so far and what it scored, for when there is no curve or as well as one."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from textgraph_tui.analysis.history import History, Step
+from textgraph_tui.runs.record import RunRecord
+from textgraph_tui.tui.widgets.table import Bar, Column, Table
+from textgraph_tui.utils.display import duration, percent
+
+
+class TrainingLog(Horizontal):
+    def __init__(self) -> None:
+        super().__init__()
+        self.steps: Table[Step] = Table(
+            [
+                Column("Started", lambda step: duration(step.started), "number"),
+                Column("Step", lambda step: step.task, "rest"),
+            ],
+            title="Steps",
+        )
+        self.scores: Table[tuple[str, float]] = Table(
+            [
+                Column("", lambda row: row[0]),
+                Column("Score", lambda row: percent(row[1]), "number"),
+                Column("", lambda row: Bar(row[1]), "bar"),
+            ],
+            title="Scores",
+        )
+        for table in (self.steps, self.scores):
+            table.can_focus = table.shows_cursor = False
+
+    def compose(self) -> ComposeResult:
+        yield self.steps
+        yield self.scores
+
+    def show(self, history: History, record: RunRecord | None) -> None:
+        self.steps.show(history.steps, "Reading the corpus…", cursor=len(history.steps))
+        rows = []
+        for split, score in record.scores.items() if record else ():
+            assert record is not None
+            rows += [
+                (f"{split} {record.measure}", score.headline),
+                (f"{split} macro-F1", score.macro_f1),
+            ]
+            if score.baseline is not None and not record.multi_label:
+                rows.append((f"{split} baseline", score.baseline))
+        self.scores.display = bool(rows)
+        self.scores.show(rows)
