@@ -10,6 +10,7 @@
 #include "kernels/adjacency.hpp"
 #include "kernels/document_edges.hpp"
 #include "kernels/document_graphs.hpp"
+#include "kernels/half.hpp"
 #include "kernels/max_aggregate.hpp"
 #include "kernels/negative_sampling.hpp"
 #include "kernels/ngrams.hpp"
@@ -67,6 +68,13 @@ auto without_gil(Work work) {
   return work();
 }
 
+template <auto convert, typename From, typename To>
+Array<To> converted(const Array<From>& values) {
+  Array<To> result(std::ssize(view(values)));
+  without_gil([&] { convert_all<convert>(view(values), result.mutable_data()); });
+  return result;
+}
+
 // Ctrl-C is noticed whenever progress is reported.
 Execution interruptible(int threads, const py::object& progress) {
   return {threads, [&progress](double fraction) {
@@ -122,6 +130,14 @@ void bind_tokenizer(py::module_& module) {
         return to_numpy(without_gil([&] { return count_words(corpus.csr, view(mask)); }));
       },
       "corpus"_a, "mask"_a);
+
+  module.def(
+      "concatenate_ranges",
+      [](const Array<Index>& ids, const Array<Offset>& starts, const Array<Offset>& lengths) {
+        return to_numpy(without_gil(
+            [&] { return concatenate_ranges(view(ids), view(starts), view(lengths)); }));
+      },
+      "ids"_a, "starts"_a, "lengths"_a);
 
   module.def(
       "remap_ids",
@@ -312,6 +328,8 @@ void bind_linear_algebra(py::module_& module) {
       .value("AVX2", Instructions::kAvx2)
       .value("AVX512", Instructions::kAvx512);
   module.def("widest_instructions", &widest_instructions);
+  module.def("to_half", &converted<to_half, float, Half>, "values"_a);
+  module.def("from_half", &converted<from_half, Half, float>, "bits"_a);
 
   module.def(
       "spmm",

@@ -109,24 +109,37 @@ void accumulate_panel(Instructions instructions, const auto& rows, const Panel& 
   });
 }
 
+// Adds weight × source to as many of the sums from `first` on as fill whole vectors.
+template <int kBytes>
+TEXTGRAPH_INLINE inline std::int64_t add_vectors(float* sums, float weight, const float* source,
+                                                 std::int64_t first, std::int64_t width) {
+  using Vector = FloatVector<kBytes>;
+  for (constexpr int kStep = kBytes / sizeof(float); first + kStep <= width; first += kStep) {
+    *reinterpret_cast<Vector*>(sums + first) +=
+        weight * *reinterpret_cast<const Vector*>(source + first);
+  }
+  return first;
+}
+
 // For a dense matrix that is not worth packing, and whose rows are not whole cache lines.
 void multiply_unpacked(const CsrRows& rows, Dense<const float> dense, Dense<float> result,
                        Instructions instructions) {
-  dispatch(instructions, [&](auto) TEXTGRAPH_INLINE {
-    using Vector = FloatVector<16>;
+  constexpr Offset kPrefetchEntries = 8;
+  dispatch(instructions, [&](auto vector_bytes) TEXTGRAPH_INLINE {
     const std::int64_t width = dense.width;
+    const Index* const columns = rows.pattern.indices.data();
+    const Offset last = std::ssize(rows.pattern.indices) - 1;
     for (std::size_t row = rows.range.begin; row < rows.range.end; ++row) {
       float* const sums = result.row(row);
       std::fill_n(sums, width, 0.0f);
-      for (Offset at = rows.pattern.offsets[row]; at < rows.pattern.offsets[row + 1]; ++at) {
-        const float* const source = dense.row(rows.pattern.indices[at]);
+      const Offset end = rows.pattern.offsets[row + 1];
+      for (Offset at = rows.pattern.offsets[row]; at < end; ++at) {
+        __builtin_prefetch(dense.row(columns[std::min(at + kPrefetchEntries, last)]));
+        const float* const source = dense.row(columns[at]);
         const float weight = rows.weights[at];
-        std::int64_t k = 0;
-        for (; k + 4 <= width; k += 4) {
-          *reinterpret_cast<Vector*>(sums + k) +=
-              weight * *reinterpret_cast<const Vector*>(source + k);
-        }
-        for (; k < width; ++k) sums[k] += weight * source[k];
+        auto done = add_vectors<decltype(vector_bytes)::value>(sums, weight, source, 0, width);
+        done = add_vectors<16>(sums, weight, source, done, width);
+        add_vectors<sizeof(float)>(sums, weight, source, done, width);
       }
     }
   });

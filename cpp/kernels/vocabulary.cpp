@@ -1,5 +1,6 @@
 #include "kernels/vocabulary.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace textgraph {
@@ -34,6 +35,24 @@ Remapped remap_ids(const CsrView& corpus, std::span<const Index> new_ids) {
     result.unknown.push_back(unknown);
   }
   result.tokens.resize(kept);
+  return result;
+}
+
+Buffer<Index> concatenate_ranges(std::span<const Index> ids, std::span<const Offset> starts,
+                                 std::span<const Offset> lengths) {
+  if (starts.size() != lengths.size()) throw std::invalid_argument("each start needs a length");
+  Offset total = 0;
+  for (std::size_t at = 0; at < starts.size(); ++at) {
+    if (starts[at] < 0 || lengths[at] < 0 || lengths[at] > std::ssize(ids) - starts[at]) {
+      throw std::invalid_argument("a range lies outside the ids");
+    }
+    total += lengths[at];
+  }
+  Buffer<Index> result(total);
+  Index* end = result.data();
+  for (std::size_t at = 0; at < starts.size(); ++at) {
+    end = std::copy_n(ids.data() + starts[at], lengths[at], end);
+  }
   return result;
 }
 

@@ -20,4 +20,8 @@ struct Remapped {
 // Replaces each token by its new id, and drops those whose new id is negative.
 Remapped remap_ids(const CsrView& corpus, std::span<const Index> new_ids);
 
+// ids[start, start + length) for each start and length, one after another.
+Buffer<Index> concatenate_ranges(std::span<const Index> ids, std::span<const Offset> starts,
+                                 std::span<const Offset> lengths);
+
 }  // namespace textgraph

@@ -1,4 +1,5 @@
 import pytest
+import regex
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -70,3 +71,10 @@ def test_splitting_beside_reading_gives_the_same_ids(monkeypatch):
 def test_sgcs_cleaning_deletes_punctuation():
     tokens = TOKENIZERS["sgc"].tokens("(Mail) j.doe@Uni.edu -- don't\ncafé?")
     assert tokens == ["mail", "jdoeuniedu", "dont", "caf"]
+
+
+@given(text=st.text("🇫🇷🇩👍🏽\u200d\ufe0f\u0301\u0903 "))
+def test_flags_and_emoji_are_grapheme_clusters(text):
+    clusters = regex.finditer(r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X", text)
+    spans = TOKENIZERS["unicode"].spans(text)
+    assert [(span.start, span.end) for span in spans] == [each.span() for each in clusters]

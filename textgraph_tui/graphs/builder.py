@@ -1,12 +1,13 @@
 """From token ids to sparse matrices."""
 
+from __future__ import annotations
+
 import time
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from textgraph_tui import _native
 from textgraph_tui.config.settings import GraphSettings
@@ -14,8 +15,11 @@ from textgraph_tui.corpus.text.native_tokenizer import count_words, native_corpu
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Progress, Report, ignore
 from textgraph_tui.graphs.sharing import shared
-from textgraph_tui.ops.conversions import to_scipy
+from textgraph_tui.ops.conversions import CsrArrays, to_scipy
 from textgraph_tui.ops.matrices import rows_of, with_values
+
+if TYPE_CHECKING:  # `build-graph` does without this slow import
+    from scipy.sparse import csr_array
 
 _COUNTING = {"windows": _native.Counting.WINDOWS, "pairs": _native.Counting.PAIRS}
 _WEIGHTING = {
@@ -67,11 +71,16 @@ class EdgeWeigher:
 
 @dataclass(frozen=True)
 class Graph:
-    adjacency: csr_array  # documents, then words; symmetric, with ones on the diagonal
+    arrays: CsrArrays  # of the adjacency matrix
     weigher: EdgeWeigher
     word_edges: int  # an undirected edge counts once
     document_edges: int
     word_edge_seconds: float
+
+    @property
+    def adjacency(self) -> csr_array:
+        """Documents, then words; symmetric, with ones on the diagonal."""
+        return self.arrays.to_scipy()
 
 
 def build_graph(
@@ -83,7 +92,7 @@ def build_graph(
     report(Progress("Assembling the graph"))
     weigher = EdgeWeigher.fit(tokens, settings)
     to_words = weigher._native_edges(tokens, threads)
-    adjacency = to_scipy(_native.assemble_adjacency(to_words, between_words, threads))
+    adjacency = CsrArrays.of(_native.assemble_adjacency(to_words, between_words, threads))
     return Graph(
         adjacency, weigher, len(between_words.columns) // 2, len(to_words.columns), seconds
     )
@@ -129,13 +138,13 @@ def distinct_words(tokens: Tokens, threads: int = 1) -> Tokens:
 
 
 def document_frequency(tokens: Tokens, threads: int) -> NDArray[np.int64]:
-    """How many documents hold each word."""
+    """The number of documents in which each word occurs."""
     return count_words(distinct_words(tokens, threads))
 
 
-def smoothed_idf(documents: int, holders: NDArray[np.int64]) -> NDArray[np.float32]:
-    """The linear models' kind, which is never zero."""
-    return np.asarray(1 + np.log((1 + documents) / (1 + holders)), np.float32)
+def smoothed_idf(documents: int, frequency: NDArray[np.int64]) -> NDArray[np.float32]:
+    """scikit-learn's smoothed inverse document frequency, which is never zero."""
+    return np.asarray(1 + np.log((1 + documents) / (1 + frequency)), np.float32)
 
 
 def term_shares(tokens: Tokens) -> csr_array:
@@ -149,7 +158,7 @@ def normalize(adjacency: csr_array, threads: int) -> tuple[csr_array, NDArray[np
     weights, degrees = _native.normalize(
         adjacency.indptr, adjacency.indices.astype(np.int32, copy=False), adjacency.data, threads
     )
-    return csr_array((weights, adjacency.indices, adjacency.indptr), adjacency.shape), degrees
+    return with_values(adjacency, weights), degrees
 
 
 def _native_word_edges(

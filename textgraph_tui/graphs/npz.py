@@ -1,21 +1,25 @@
 """The graph file: what `scipy.sparse.save_npz` writes, with the nodes' names beside it."""
 
+from __future__ import annotations
+
 import json
 import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zipfile import ZIP_STORED, BadZipFile, ZipFile
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.errors import InputError, check_version
-from textgraph_tui.ops.conversions import native_rows
+from textgraph_tui.ops.conversions import CsrArrays, native_rows
 from textgraph_tui.ops.matrices import matrix_from
 from textgraph_tui.utils.files import atomic_write
+
+if TYPE_CHECKING:  # `build-graph` does without this slow import
+    from scipy.sparse import csr_array
 
 FORMAT_VERSION = 1
 
@@ -29,19 +33,29 @@ class NamedGraph:
 
 
 def save_graph(path: Path, graph: NamedGraph) -> None:
-    adjacency, documents = graph.adjacency, len(graph.ids)
+    write_graph(path, graph.adjacency, graph.ids, graph.words, graph.settings)
+
+
+def write_graph(
+    path: Path,
+    adjacency: csr_array | CsrArrays,
+    ids: list[str],
+    words: list[str],
+    settings: GraphSettings,
+) -> None:
+    documents = len(ids)
     document_edges = int(adjacency.indptr[documents]) - documents
     # Nothing here may depend on the time, the machine or the threads: equal input, equal bytes.
     manifest = {
         "format": "textgraph-graph",
         "format_version": FORMAT_VERSION,
         "documents": documents,
-        "words": len(graph.words),
-        "word_edges": (adjacency.nnz - adjacency.shape[0]) // 2 - document_edges,
+        "words": len(words),
+        "word_edges": (len(adjacency.data) - adjacency.shape[0]) // 2 - document_edges,
         "document_edges": document_edges,
         "self_loops": True,
         "normalized": False,
-        "settings": asdict(graph.settings),
+        "settings": asdict(settings),
     }
     with atomic_write(path) as file:
         np.savez(
@@ -52,8 +66,8 @@ def save_graph(path: Path, graph: NamedGraph) -> None:
             data=adjacency.data,
             indices=adjacency.indices,
             indptr=adjacency.indptr,
-            ids=np.array(graph.ids, dtype=str),
-            words=np.array(graph.words, dtype=str),
+            ids=np.array(ids, dtype=str),
+            words=np.array(words, dtype=str),
             manifest=json.dumps(manifest),
         )
 

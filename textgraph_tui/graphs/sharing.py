@@ -1,16 +1,20 @@
 """Graphs that the runs of a sweep build once between them."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from pathlib import Path
-
-from scipy.sparse import csr_array
+from typing import TYPE_CHECKING
 
 from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.utils.cache import SHARED_GRAPHS, cached_arrays
 from textgraph_tui.utils.locks import locked
+
+if TYPE_CHECKING:  # `build-graph` does without this slow import
+    from scipy.sparse import csr_array
 
 
 def shared(

@@ -1,9 +1,18 @@
 """Arrays into the extension's types and back. Nothing large is copied."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
 import numpy as np
-from scipy.sparse import csr_array
+import scipy  # which loads scipy.sparse on first use
+from numpy.typing import NDArray
 
 from textgraph_tui import _native
+from textgraph_tui.utils.arrays import Indices
+
+if TYPE_CHECKING:  # `build-graph` does without this slow import
+    from scipy.sparse import csr_array
 
 
 def native_rows(matrix: csr_array) -> _native.CsrView:
@@ -12,8 +21,45 @@ def native_rows(matrix: csr_array) -> _native.CsrView:
     return _native.CsrView(columns, matrix.indptr, matrix.shape[1])
 
 
+class CsrArrays(NamedTuple):
+    """The parts of a CSR matrix, under SciPy's names and with its index types."""
+
+    data: NDArray[np.float32]
+    indices: Indices
+    indptr: Indices
+    shape: tuple[int, int]
+
+    @classmethod
+    def of(cls, matrix: _native.Csr) -> Self:
+        # SciPy gives both index arrays one type, and 64-bit offsets would have it copy the columns.
+        kind = np.int32 if matrix.offsets[-1] <= np.iinfo(np.int32).max else np.int64
+        indices, indptr = (
+            each.astype(kind, copy=False) for each in (matrix.columns, matrix.offsets)
+        )
+        return cls(matrix.weights, indices, indptr, matrix.shape)
+
+    def to_scipy(self) -> csr_array:
+        return scipy.sparse.csr_array((self.data, self.indices, self.indptr), self.shape)
+
+
 def to_scipy(matrix: _native.Csr) -> csr_array:
-    # SciPy gives both index arrays one type, and 64-bit offsets would have it copy the columns.
-    fits = matrix.offsets[-1] <= np.iinfo(np.int32).max
-    offsets = matrix.offsets.astype(np.int32) if fits else matrix.offsets
-    return csr_array((matrix.weights, matrix.columns, offsets), matrix.shape)
+    return CsrArrays.of(matrix).to_scipy()
+
+
+def concatenate_ranges(
+    ids: NDArray[np.int32], starts: NDArray[np.int64], lengths: NDArray[np.int64]
+) -> NDArray[np.int32]:
+    """`ids[start : start + length]` for each range, without an index array twice the size."""
+    return _native.concatenate_ranges(ids.astype(np.int32, copy=False), starts, lengths)
+
+
+def to_half(values: NDArray[np.float32]) -> NDArray[np.float16]:
+    """`astype(float16)`, which NumPy does not vectorise."""
+    return _native.to_half(values.ravel()).view(np.float16).reshape(values.shape)
+
+
+def to_single(values: NDArray[Any]) -> NDArray[np.float32]:
+    """`astype(float32, copy=False)`, but quick for half precision too."""
+    if values.dtype != np.float16:
+        return values.astype(np.float32, copy=False)
+    return _native.from_half(values.ravel().view(np.uint16)).reshape(values.shape)

@@ -1,16 +1,21 @@
 """Small operations on sparse matrices that several graphs need."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy  # which loads scipy.sparse on first use
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+
+if TYPE_CHECKING:  # `build-graph` does without this slow import
+    from scipy.sparse import csr_array
 
 ABSENT = -1
 
 
 def with_values(matrix: csr_array, values: NDArray[Any]) -> csr_array:
-    return csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+    return scipy.sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def rows_of(matrix: csr_array) -> NDArray[np.int32]:
@@ -22,7 +27,9 @@ def where(matrix: csr_array, kept: NDArray[np.bool_]) -> csr_array:
     """Only the kept entries."""
     positions = np.flatnonzero(kept)
     offsets = np.searchsorted(positions, matrix.indptr).astype(matrix.indptr.dtype)
-    return csr_array((matrix.data[positions], matrix.indices[positions], offsets), matrix.shape)
+    return scipy.sparse.csr_array(
+        (matrix.data[positions], matrix.indices[positions], offsets), matrix.shape
+    )
 
 
 def scaled_rows(matrix: csr_array, scales: NDArray[Any]) -> csr_array:
@@ -55,4 +62,6 @@ def matrix_arrays(matrix: csr_array) -> dict[str, NDArray[Any]]:
 
 
 def matrix_from(arrays: dict[str, NDArray[Any]]) -> csr_array:
-    return csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), tuple(arrays["shape"]))
+    return scipy.sparse.csr_array(
+        (arrays["data"], arrays["indices"], arrays["indptr"]), tuple(arrays["shape"])
+    )

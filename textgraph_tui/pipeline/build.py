@@ -12,7 +12,7 @@ from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary
 from textgraph_tui.events import Notice, Progress, Report, ignore
 from textgraph_tui.graphs.builder import Graph, build_graph
-from textgraph_tui.graphs.npz import NamedGraph, save_graph
+from textgraph_tui.graphs.npz import write_graph
 from textgraph_tui.pipeline.memory_check import check_memory
 from textgraph_tui.utils.files import check_output
 
@@ -55,7 +55,7 @@ def build_graph_file(
     report(Progress(f"Reading {source.name}"))
     graph, vocabulary, tokens = graph_of_texts(texts(), settings, threads, report)
     report(Progress(f"Writing {output.name}"))
-    save_graph(output, NamedGraph(graph.adjacency, ids, vocabulary.words, settings))
+    write_graph(output, graph.arrays, ids, vocabulary.words, settings)
     return GraphReport(
         documents=len(ids),
         words=len(vocabulary),

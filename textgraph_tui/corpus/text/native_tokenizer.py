@@ -89,7 +89,7 @@ def _marked(piece: bytes) -> bytes:
 
 def _verbatim_tokens(piece: bytes) -> bytes:
     tokens = TOKENIZERS["unicode"].tokens(piece.decode(errors="surrogatepass"))
-    return b"".join(_VERBATIM + token.encode() + _VERBATIM for token in tokens)
+    return _VERBATIM + (2 * _VERBATIM).join(map(str.encode, tokens)) + _VERBATIM if tokens else b""
 
 
 _remembered = lru_cache(maxsize=1 << 16)(_verbatim_tokens)

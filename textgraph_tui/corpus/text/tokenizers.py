@@ -1,4 +1,4 @@
-"""From text to tokens, with their places in it. `numbering` is the quick way for many texts."""
+"""Tokenisers that give each token's span. `native_tokenizer` is faster for many texts."""
 
 import re
 import unicodedata
@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
+from operator import add
 from typing import NamedTuple
 
 import regex
@@ -62,6 +63,10 @@ _COMBINING = r"[\p{M}ﾞﾟ]"
 _UNSPACED_CHARACTER = rf"[{_UNSPACED}&&[\p{{L}}\p{{N}}]]{_COMBINING}*"
 _LETTERS = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]*"
 _INSIDE_WORD = "['’\u00ad\u200c\u200d\u2060]"  # apostrophes, and hints that have no width
+# \X would count the flags before each one, which takes quadratic time.
+_FLAG = r"\p{Regional_Indicator}{1,2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*"
+# Common ideographs, which folding leaves as they are.
+_PLAIN_HAN = re.compile("[\u4e00-\u9fa5]{2,}")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 
 
@@ -83,7 +88,7 @@ class UnicodeTokenizer(Tokenizer):
         rf"{FEATURE_TOKEN}"
         rf"|{_LETTERS}(?:{_INSIDE_WORD}{_LETTERS})*"
         rf"|(?P<character>{_UNSPACED_CHARACTER})+"
-        r"|(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X",
+        rf"|{_FLAG}|(?=\p{{Extended_Pictographic}})\X",
         regex.VERSION1,
     )
 
@@ -94,6 +99,18 @@ class UnicodeTokenizer(Tokenizer):
             for start, end in bigrams or [match.span()]:
                 if token := _fold(text[start:end]):
                     yield Span(token, start, end)
+
+    def tokens(self, text: str) -> list[str]:
+        """Those of `spans`, several times sooner."""
+        tokens: list[str] = []
+        for match in self._PIECE.finditer(text):
+            if _PLAIN_HAN.fullmatch(piece := match[0]):
+                tokens += map(add, piece, piece[1:])
+            elif match.lastgroup and len(characters := match.captures("character")) > 1:
+                tokens += filter(None, map(_fold, map(add, characters, characters[1:])))
+            elif token := _fold(piece):
+                tokens.append(token)
+        return tokens
 
 
 TOKENIZERS: dict[str, Tokenizer] = {

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.ops.conversions import concatenate_ranges
 from textgraph_tui.utils.arrays import Indices
 
 
@@ -44,9 +45,12 @@ class Tokens:
     def select(self, documents: Indices) -> Self:
         if len(documents) == len(self) and np.array_equal(documents, np.arange(len(self))):
             return self  # a copy of a large corpus is worth avoiding
-        lengths = self.offsets[documents + 1] - self.offsets[documents]
+        starts = self.offsets[documents]
+        lengths = self.offsets[documents + 1] - starts
         offsets = np.concatenate([[0], np.cumsum(lengths)])
-        return type(self)(self.ids[self.positions(documents)], offsets, self.vocabulary_size)
+        return type(self)(
+            concatenate_ranges(self.ids, starts, lengths), offsets, self.vocabulary_size
+        )
 
     def head(self, length: int) -> Self:
         """Each document's first tokens."""

@@ -1,7 +1,8 @@
 """Character n-grams: within words, and of whole texts where most words are rare."""
 
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,18 +17,23 @@ CHARACTER_LENGTHS = (1, 6)
 MAX_TOKENS_FOR_TRIGRAMS = 1_500_000
 _MIN_UNSEEN_RATE = 0.15
 _MIN_TOKENS = 2000
+_SAMPLED_TEXTS, _SAMPLED_LENGTH = 300, 1000
 
 
-def has_many_unseen_words(tokens: Tokens) -> bool:
+def has_many_unseen_words(tokens: Tokens, texts: Callable[[], list[str]]) -> bool:
     """Whether words make poor features, as they do in an agglutinative language.
 
     The share of tokens whose word occurs once is the Good-Turing estimate of how often a new
     text's word will be unknown. In a very small corpus that says nothing about the language.
+    Numbers and identifiers are discounted: they are rare too, and their n-grams mean little.
     """
-    total = len(tokens.ids)
-    return total >= _MIN_TOKENS and bool(
-        (count_words(tokens) == 1).sum() > _MIN_UNSEEN_RATE * total
-    )
+    rate = np.count_nonzero(count_words(tokens) == 1) / max(len(tokens.ids), 1)
+    if len(tokens.ids) < _MIN_TOKENS or rate < _MIN_UNSEEN_RATE:
+        return False
+    sample = texts()[:: 1 + len(tokens) // _SAMPLED_TEXTS]
+    words = [word for text in sample for word in re.findall(r"[^\W_]+", text[:_SAMPLED_LENGTH])]
+    with_digits = sum(not word.isalpha() for word in words) / max(len(words), 1)
+    return bool(rate - with_digits >= _MIN_UNSEEN_RATE)
 
 
 def normalize_text(text: str) -> str:

@@ -19,6 +19,7 @@ from textgraph_tui.models.graph_linear.characters import (
     normalize_text,
 )
 from textgraph_tui.nn.stages import Context
+from textgraph_tui.ops.conversions import to_half, to_single
 from textgraph_tui.ops.svd import truncated_svd
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
@@ -68,9 +69,9 @@ class FeatureExtractor:
         if sample is not tokens:
             chunks = (pairs.encode(each, threads) for each in tokens.chunks(_CHUNK_SIZE))
             pair_frequency = np.sum([document_frequency(each, threads) for each in chunks], axis=0)
-        wanted = (
-            has_many_unseen_words(sample) if settings.characters is None else settings.characters
-        )
+        wanted = settings.characters
+        if wanted is None and texts:
+            wanted = has_many_unseen_words(tokens, texts)
         characters = _character_ngrams(texts() if texts and wanted else [], limit, context.seed)
         report(Progress("Deriving word vectors from the PMI graph"))
         return cls(
@@ -104,7 +105,7 @@ class FeatureExtractor:
             "pair_holders": self.pair_frequency,
             "character_keys": self.characters.keys,
             "character_idf": self.character_idf,
-            "word_vectors": self.word_vectors.astype(np.float16),
+            "word_vectors": to_half(self.word_vectors),
         }
 
     @classmethod
@@ -116,7 +117,7 @@ class FeatureExtractor:
             state["pair_holders"],
             NgramVocabulary(state.get("character_keys", _NONE), CHARACTER_LENGTHS),
             state.get("character_idf", _NONE).astype(np.float32),
-            state["word_vectors"].astype(np.float32, copy=False),
+            to_single(state["word_vectors"]),
             EdgeWeigher.restore(context.graph, state),
         )
 
@@ -150,4 +151,4 @@ def _word_vectors(tokens: Tokens, width: int, context: Context) -> Floats:
     # What all documents share would otherwise be most of each one's vector.
     weights = counts[:words] ** 0.75
     vectors -= np.einsum("i,ij", (weights / weights.sum()).astype(np.float32), vectors)
-    return np.asarray(vectors.astype(np.float16), np.float32)  # as a run stores them
+    return to_single(to_half(vectors))  # as a run stores them

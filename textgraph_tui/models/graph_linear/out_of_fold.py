@@ -22,7 +22,7 @@ from textgraph_tui.utils.arrays import Floats
 # Cross-validation stops after the fold that brings it to this many documents.
 _ENOUGH_HELD_OUT = 2500
 # Only a sample of the held-out documents is scored, if there would be more scores than this.
-_MAX_DOCUMENTS, MAX_SCORES = 20_000, 2_000_000
+_MAX_DOCUMENTS, MAX_SCORES = 20_000, 1_500_000
 # The blends that only report progress are fitted on fewer.
 _ROUGH_SCORES = 50_000
 _DEVIATION_SAMPLE = 300
@@ -72,8 +72,10 @@ class OutOfFold:
         count = 3 if len(labelled) > 2000 else 5 if len(labelled) > 300 else 10
         folds = labelled.folds(count, features.seed)
         sizes = np.bincount(folds)
-        needed = np.flatnonzero((sizes > 0) & (np.cumsum(sizes) - sizes < _ENOUGH_HELD_OUT))
-        limit = min(_MAX_DOCUMENTS, MAX_SCORES // labelled.classes) // len(needed) + 1
+        limit = min(_MAX_DOCUMENTS, MAX_SCORES // labelled.classes)
+        is_needed = np.cumsum(sizes) - sizes < min(_ENOUGH_HELD_OUT, limit)
+        needed = np.flatnonzero(is_needed & (sizes > 0))
+        limit = limit // len(needed) + 1
         self.training_sets = [labelled.take(folds != fold) for fold in needed]
         held_out = []
         for fold, training in zip(needed, self.training_sets, strict=True):

@@ -15,6 +15,7 @@ from textgraph_tui.models.graph_linear.tables import (
     store_table,
 )
 from textgraph_tui.models.graph_linear.views import Views
+from textgraph_tui.ops.conversions import to_half
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 ENCODER = "encoder"
@@ -85,7 +86,7 @@ class Scorer:
         arrays = {"bias": self.bias}
         for name, table in self.coefficients.items():
             # Half precision halves a run. SciPy's sparse arrays lack it.
-            stored = table.astype(np.float16) if isinstance(table, np.ndarray) else table
+            stored = to_half(table) if isinstance(table, np.ndarray) else table
             arrays |= prefixed("tables", store_table(name, stored))
         for name, propagation in self.propagations.items():
             arrays |= prefixed(f"polls.{name}", propagation.state_dict())

@@ -16,7 +16,7 @@ SUBWORDS = "subwords"
 # A class's documents cost this power of how much rarer it is than the mean class.
 _BALANCE = 0.25
 # In a sparse table, smaller weights are dropped, as in DiSMEC (Babbar and Schölkopf 2017).
-_PRUNING_THRESHOLD = 0.01
+_PRUNING_THRESHOLD = 0.04
 # Many classes are fitted in batches, whose dense weights number about this many.
 MAX_BATCH_WEIGHTS = 8_000_000
 _LANES, _MIN_BATCH_BLOCKS = 16, 2

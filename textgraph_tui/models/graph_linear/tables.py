@@ -6,6 +6,7 @@ A model file has quantised ones, which only `multiply` and `take_rows` accept.
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.ops.conversions import to_single
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.ops.quantization import QuantizedTable
 from textgraph_tui.ops.spmm import SpMM
@@ -72,6 +73,6 @@ def store_table(name: str, table: Table) -> Arrays:
 def restore_table(name: str, state: Arrays) -> Table:
     """The inverse of `store_table`, in single precision."""
     if name in state:
-        return state[name].astype(np.float32, copy=False)
+        return to_single(state[name])
     parts = under(name, state)
     return QuantizedTable.restore(parts) if "step_codes" in parts else matrix_from(parts)

@@ -1,0 +1,160 @@
+"""The default model with enough labels that it stacks its base learners."""
+
+import random
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+from tests.samples import write_rows
+from textgraph_tui.analysis.explain import reasons_for_text
+from textgraph_tui.config.settings import ComputeSettings
+from textgraph_tui.events import EpochEnded, LearnerAdded
+from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL
+from textgraph_tui.models.graph_linear import shards, svm_learners, tables
+from textgraph_tui.models.graph_linear.blend import Blend
+from textgraph_tui.pipeline.train import resume, train
+from textgraph_tui.runs import layout
+from textgraph_tui.runs.arrays import load_arrays
+from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.run import Run
+
+SETTINGS = {"width": 16}
+
+
+def topical_rows(count, classes):
+    """Each text has some words of its class among common ones. A fifth of them are for testing."""
+    draw = random.Random(0)
+    for number in range(count):
+        label = number % classes
+        words = [f"t{label}x{draw.randrange(8)}" for _ in range(draw.randint(1, 3))]
+        words += [f"w{draw.randrange(60)}" for _ in range(6)]
+        split = "test" if number >= 0.8 * count else "train"
+        yield {"text": " ".join(words), "label": f"c{label}", "split": split}
+
+
+@pytest.fixture(scope="module")
+def fit(request_for, tmp_path_factory):
+    def run(rows, report=lambda event: None, settings=SETTINGS, **groups):
+        folder = tmp_path_factory.mktemp("stacking")
+        data = write_rows(folder / "data.jsonl", list(rows))
+        request = request_for(data, "graph-linear", settings, **groups)
+        return Run(train(request, folder / "run", report)[0])
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def plain(fit):
+    events = []
+    return fit(topical_rows(400, 4), events.append), events
+
+
+def weights_of(run):
+    return (run.folder / layout.WEIGHTS).read_bytes()
+
+
+def assert_explained_exactly(run, text):
+    """Returns the explanation of the predicted class against the runner-up."""
+    reasons = reasons_for_text(Classifier(run), text)
+    logits = reasons.parts.values.sum(axis=0) + reasons.parts.remainder
+    [probabilities] = MULTICLASS.probabilities(logits[None])
+    np.testing.assert_allclose(np.log(probabilities), np.log(reasons.probabilities), atol=2e-3)
+    return reasons.explain(reasons.ranked[1][0])
+
+
+def test_each_base_learner_reports_its_out_of_fold_accuracy(plain):
+    run, events = plain
+    added = [event for event in events if isinstance(event, LearnerAdded)]
+    assert [event.step for event in added] == list(range(1, added[0].steps + 1))
+    assert added[-1].accuracy > 0.95 > min(event.accuracy_alone for event in added)
+    assert_explained_exactly(run, "t1x2 w3 w4 t2x0 t1x5")
+
+
+def test_threads_change_no_bit(fit, plain):
+    threaded = fit(topical_rows(400, 4), compute=ComputeSettings(threads=3))
+    assert weights_of(threaded) == weights_of(plain[0])
+
+
+@pytest.mark.parametrize("last", [LearnerAdded, EpochEnded])
+def test_an_interrupt_keeps_a_usable_model_and_resuming_ends_the_same(fit, plain, last):
+    def stop(event):
+        if isinstance(event, last):
+            raise KeyboardInterrupt
+
+    run, events = fit(topical_rows(400, 4), stop), []
+    assert run.record.status == "stopped"
+    assert run.record.test.accuracy > 0.9
+    assert Classifier(run).probabilities(["t2x1 t2x3"]).argmax() == 2
+    resume(run.folder, report=events.append)
+    assert weights_of(run) == weights_of(plain[0])
+    assert any(isinstance(event, LearnerAdded) for event in events) == (last is LearnerAdded)
+
+
+def test_copies_do_not_leak_across_folds(fit):
+    draw, events = random.Random(0), []
+    texts = [" ".join(f"w{draw.randrange(500)}" for _ in range(9)) for _ in range(150)]
+    rows = [{"text": text, "label": str(at % 2)} for at, text in enumerate(texts)]
+    fit(rows * 3, events.append)
+    assert max(event.accuracy for event in events if isinstance(event, LearnerAdded)) < 0.7
+
+
+def test_character_ngrams_label_and_explain_unknown_words(fit):
+    draw = random.Random(0)
+
+    def inflected(stem):
+        return stem + "".join(draw.choices("가나다라마바사아자차카타파하", k=3))
+
+    rows = [
+        {"text": " ".join(map(inflected, [stem, *draw.sample("영화배우감독", 5)])), "label": label}
+        for _ in range(250)
+        for stem, label in [("좋", "good"), ("싫", "bad")]
+    ]
+    run = fit(rows)
+    explanation = assert_explained_exactly(run, "영나나나나 싫하하하하!")
+    assert (explanation.label, explanation.strongest(1)[0][0]) == ("bad", "싫하하하하")
+    without = Classifier(fit(rows, settings=SETTINGS | {"characters": False}))
+    np.testing.assert_array_equal(*without.probabilities(["싫하하하하", "좋하하하하"]))
+
+
+def test_many_classes_get_sparse_tables(fit, monkeypatch):
+    monkeypatch.setattr(tables, "_MAX_DENSE_SIZE", 0)
+    monkeypatch.setattr(svm_learners, "MAX_BATCH_WEIGHTS", 0)
+    run = fit(topical_rows(800, 40))
+    state = load_arrays(run.folder / layout.WEIGHTS)
+    assert len(state["scorer.tables.words.data"]) < state["scorer.tables.words.shape"].prod()
+    assert run.record.test.accuracy > 0.9
+    assert assert_explained_exactly(run, "t37x1 w3 t37x2").label == "c37"
+
+
+def test_a_corpus_in_shards_is_classified_as_well(fit, plain, monkeypatch):
+    monkeypatch.setattr(shards, "MAX_SHARD_DOCUMENTS", 150)
+    run = fit(topical_rows(400, 4))
+    assert weights_of(run) != weights_of(plain[0])
+    assert run.record.test.accuracy >= plain[0].record.test.accuracy - 0.03
+    assert_explained_exactly(run, "t1x2 w3 w4 t2x0 t1x5")
+
+
+@pytest.mark.parametrize("space", [MULTICLASS, MULTILABEL])
+def test_the_blend_is_the_optimum_that_scipy_finds(space):
+    draws = np.random.default_rng(0)
+    signal = draws.normal(0, 2, (600, 5))
+    targets = MULTICLASS.targets((signal + draws.gumbel(size=signal.shape)).argmax(axis=1), 5)
+    scales = {"a": 1, "b": 0.9, "c": -0.3, "d": 0.1}
+    scores = {
+        k: np.float32(v * signal + draws.normal(size=signal.shape)) for k, v in scales.items()
+    }
+    ones, soft = dict.fromkeys(scores, 1.0), space.smoothed(targets)
+
+    def loss(point):
+        logits = sum(map(np.multiply, point, scores.values())) + point[-1]
+        return space.total_loss(logits, soft) + 4 * np.sum((point[:-1] - 1) ** 2)
+
+    best = minimize(
+        loss, np.zeros(5), bounds=[(0, None)] * 4 + [(None, None)], tol=1e-9, method="Powell"
+    )
+    blend = Blend.fit(scores, ones, targets, space, ones)
+    assert "c" not in blend.weights
+    assert (
+        loss(np.array([*(blend.weights.get(k, 0) for k in scores), blend.offset])) < best.fun + 0.2
+    )
