@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from torch.nn.functional import cross_entropy, leaky_relu
+from torch.nn.functional import cross_entropy, leaky_relu, normalize
 
 from tests import oracle
 from textgraph_tui.config.hyperparameters import TextGCNSettings
@@ -81,7 +81,8 @@ def test_attention_over_neighbors(device):
 
     def equation():
         m = (A @ w0).relu() @ w1
-        scores = A.log() + leaky_relu((m @ s)[None, :] + (m @ t)[:, None], 0.2)
+        u = normalize(m)
+        scores = A.log() + leaky_relu((u @ s)[None, :] + (u @ t)[:, None], 0.2)
         return A.sum(dim=1, keepdim=True) * scores.softmax(dim=1) @ m
 
     model = trained_beside(TextGCNWithAttention, device, [w0, w1, s, t], equation)

@@ -1,8 +1,8 @@
 """TextGCN whose second layer attends over a document's neighbours, after Veličković et al. 2018.
 
-    m = ReLU(Â W0) W1        z_d = Σ_j α_dj m_j        α_dj ∝ Â_dj exp(LeakyReLU(s · m_j + t · m_d))
+    m = ReLU(Â W0) W1        z_d = Σ_j α_dj m_j        α_dj ∝ Â_dj exp(LeakyReLU(s · u_j + t · u_d))
 
-    m   nodes by classes        s, t   one value for each class
+    m   nodes by classes        u   m at unit length        s, t   one value for each class
 
 j runs over the document's words and its own node. Each row of α has the sum of that row of Â, and s
 and t start at zero, so training starts from TextGCN. The first layer has no attention.
@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import leaky_relu
+from torch.nn.functional import leaky_relu, normalize
 
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.models.textgcn import GCN, CachedForward, TextGCN
@@ -37,10 +37,13 @@ class NeighborAttention(nn.Module):
         self, rows: DocumentRows, word_messages: Tensor, own_messages: Tensor
     ) -> tuple[SparseOperator, Tensor]:
         """α over the words, and α_dd m_d."""
-        edges, loops, target = rows.operator, rows.loop_weights, own_messages @ self.target
-        scores = (word_messages @ self.source)[edges.pattern.columns] + target[rows.owners]
+        edges, loops, own = rows.operator, rows.loop_weights, normalize(own_messages)
+        target = own @ self.target
+        scores = (normalize(word_messages) @ self.source)[edges.pattern.columns] + target[
+            rows.owners
+        ]
         on_words = edges.values * _exp_score(scores)[:, 0]
-        on_self = loops * _exp_score(own_messages @ self.source + target)
+        on_self = loops * _exp_score(own @ self.source + target)
         ones = word_messages.new_ones(len(word_messages), 1)
         scale = (edges @ ones + loops) / (edges.weighted(on_words) @ ones + on_self)
         return edges.weighted(on_words * scale[rows.owners, 0]), on_self * scale * own_messages
