@@ -115,7 +115,8 @@ def count_extremes(values: NDArray[np.float64], reference: Reference) -> NDArray
     """How many rows are less confident, more novel, or more unknown than 95% of the reference."""
     signs = np.array([-1, 1, 1])
     limits = np.quantile(signs * reference_values(reference), 1 - _TAIL, axis=0)
-    return np.asarray((signs * values > limits).sum(axis=0))
+    # A text with no known word is extreme, even where over 5% of the reference are such.
+    return np.asarray(((signs * values > limits) | (signs * values == 1)).sum(axis=0))
 
 
 def _measured(

@@ -29,7 +29,7 @@ _WEIGHTS = {2: (1, 1), 3: (1, 0.5, 1)}
 
 @dataclass(frozen=True)
 class TextProfile:
-    """Statistics of the training text, from which no document can be read back.
+    """Statistics of the training text, with nothing for any one document.
 
     Attributes:
         documents: How many documents were counted.

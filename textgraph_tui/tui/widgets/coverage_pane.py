@@ -30,6 +30,7 @@ class CoveragePane(Horizontal):
         )
         self._table.styles.width = 34
         self._plot = _Plot(allow_pan_and_zoom=False, classes="panel")
+        self._plot.styles.width = "1fr"
         self._plot.border_title = "Accuracy against coverage, %"
 
     def compose(self) -> ComposeResult:

@@ -34,7 +34,7 @@ class DriftPane(Vertical):
                 Column("Now", lambda each: percent(each.share), "number"),
             ],
             id="drift-words",
-            title="Words that have become common",
+            title="Words now more common",
         )
         self._texts: Table[NovelText] = Table(
             [Column("Text", lambda each: each.text, "rest")], id="novel", title="Most novel texts"
