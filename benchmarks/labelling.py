@@ -63,20 +63,19 @@ def suggest(corpus: Corpus, encoder: str | None, folder: Path) -> None:
     def accuracy(ids: list[str], name: str) -> float:
         given = {each: numbers[corpus.labels[each]] for each in ids}
         documents = [each._replace(label=given.get(each.id)) for each in corpus.pool]
-        model = tg.train(documents, encoder=encoder, output=folder / name, report=ignore)
-        predicted = [each.label for each in tg.predict(model, corpus.test)]
-        return float(
-            np.mean(np.array(predicted) == [numbers[str(each.label)] for each in corpus.test])
+        documents += [each._replace(label=numbers[str(each.label)]) for each in corpus.test]
+        protocol = tg.ProtocolSettings(inductive=True)
+        model = tg.train(
+            documents, encoder=encoder, protocol=protocol, output=folder / name, report=ignore
         )
+        assert model.run.record.test is not None
+        return model.run.record.test.accuracy
 
+    drawn = np.random.default_rng(0).permutation([each.id for each in corpus.pool])[:count]
+    print(f"  random: {accuracy(drawn.tolist(), 'random'):.1%}", flush=True)
     for seed in SEEDS:
         chosen = [each.id for each in tg.suggest(corpus.pool, count, encoder=encoder, seed=seed)]
-        drawn = np.random.default_rng(seed).permutation([each.id for each in corpus.pool])[:count]
-        print(
-            f"  seed {seed}: suggested {accuracy(chosen, f'suggested-{seed}'):.1%}, "
-            f"random {accuracy(drawn.tolist(), f'random-{seed}'):.1%}",
-            flush=True,
-        )
+        print(f"  suggested, seed {seed}: {accuracy(chosen, str(seed)):.1%}", flush=True)
 
 
 def session(corpus: Corpus, encoder: str | None, folder: Path) -> None:

@@ -17,7 +17,6 @@ from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.errors import check_version
 from textgraph_tui.labelling.estimate import Estimate
-from textgraph_tui.labels.names import from_json
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.folders import run_stem
 from textgraph_tui.utils.display import one_line, quoted
@@ -158,14 +157,18 @@ class AnswerLog:
                 self._steps[self._lines] = Rename(old, new)
             case {"undo": int(undone)}, _:
                 self._steps.pop(undone, None)
-            case {"estimate": {"interval": [low, high], **rest}}, _:
-                estimate = Estimate(**rest, interval=(low, high))
+            case {"estimate": dict(fields)}, _:
+                estimate = Estimate(**_with_tuples(fields))
                 earlier = [each for each in self.estimates if each.labels < estimate.labels]
                 self.estimates = [*earlier, estimate]
             case {"reading": dict(fields)}, _:
-                self.reading = ReadSettings(**{key: from_json(fields[key]) for key in fields})
+                self.reading = ReadSettings(**_with_tuples(fields))
             case _:
                 raise ValueError(f"line {self._lines + 1} is not an answer")
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(each) if isinstance(each, list) else each for key, each in fields.items()}
 
 
 def _line(entry: dict[str, Any]) -> bytes:

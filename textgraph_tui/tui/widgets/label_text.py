@@ -6,7 +6,7 @@ from textual.widgets import Static
 
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.labelling.session import Question, Reason
-from textgraph_tui.tui.text import GOOD, MUTED, lines, name, plain
+from textgraph_tui.tui.text import GOOD, MUTED, name, plain
 from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.utils.display import one_line
 
@@ -43,8 +43,8 @@ class QuestionView(VerticalScroll, can_focus=False):
         notes = [f"{key}: {one_line(cell, 60)}" for key, cell in document.columns.items() if cell]
         if len(text) > _MAX_CHARACTERS:
             notes.insert(0, f"… and {len(text) - _MAX_CHARACTERS:,} more characters")
-        footnote = plain(one_line(" · ".join(notes)), MUTED)
-        self._body.update(lines([text[:_MAX_CHARACTERS], *(["", footnote] if notes else [])]))
+        footnote = plain(f"\n\n{one_line(' · '.join(notes))}" if notes else "", MUTED)
+        self._body.update(plain(text[:_MAX_CHARACTERS]) + footnote)
 
 
 class NeighbourTable(Table[Document], can_focus=False):
