@@ -112,7 +112,9 @@ async def test_topics_and_groups_label_several_texts_as_one_step(labelling, tick
         await user.press("enter")
         await user.sees("16 of 36 labelled")
         await user.press("ctrl+z")
-        await user.sees("7 of 36 labelled")
+        await user.sees("7 of 36 labelled", "Nearest label: a for")
+        await user.press("ctrl+c")
+        assert user.app.return_code == 0
 
 
 async def test_it_estimates_accuracy_in_the_background(labelling, tickets):

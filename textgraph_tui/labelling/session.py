@@ -161,6 +161,14 @@ class LabellingSession(Annotations):
         nearest = rows[np.argsort(-similarities[rows], kind="stable")[:count]]
         return [self.pool.document(each) for each in nearest.tolist()]
 
+    def nearest_labelled(self, identifier: str) -> Document | None:
+        """The most similar text that has a label, to keep answers consistent with."""
+        node, labels, vectors = self.node_of(identifier), self.labels, self.learner().vectors
+        similarities = np.where(labels.labels == NONE, 0, vectors @ vectors[node])
+        if similarities[nearest := int(similarities.argmax())] <= 0:
+            return None
+        return self.pool.document(nearest)._replace(label=labels.classes[labels.labels[nearest]])
+
     @cached_property
     def _order(self) -> Indices:
         return random_order(self.pool.texts)

@@ -29,6 +29,7 @@ from textgraph_tui.utils.paths import user_path
 
 # A refit comes before an estimate, unless the last estimate is this many labels old.
 _MAX_LABELS_BETWEEN_ESTIMATES = 10
+_FIRST_HINT = "Every answer is saved at once. The accuracy appears after about 25."
 
 
 class LabelScreen(Page):
@@ -69,6 +70,7 @@ class LabelScreen(Page):
         self._question: Question | None = None
         self._shown_labels = session.labels
         self._is_learning = False
+        self._awaits_model = True  # whether the classes in view were ranked without the answers
         self._totals, self._activity = Static(classes="summary"), Static(classes="summary")
         self._text, self._neighbours = QuestionView(), NeighbourTable()
         self._search, self._curve = LabelSearch(), LabelCurve()
@@ -120,6 +122,7 @@ class LabelScreen(Page):
 
     def on_screen_resume(self) -> None:
         if self._session.labels is not self._shown_labels:
+            self._awaits_model = True
             self._advance()
 
     def action_rename(self) -> None:
@@ -182,10 +185,9 @@ class LabelScreen(Page):
         session = self._session
         try:
             while not session.is_up_to_date:
-                is_first = not session.has_model
                 await in_thread(session.refit, self._show_event)
-                if is_first:
-                    self._use_first_model()
+                if self._awaits_model:
+                    self._show_awaited_model()
                 self._show_totals()
                 age = session.labels.count - sum(each.labels for each in session.estimates[-1:])
                 is_due = age and (session.is_up_to_date or age >= _MAX_LABELS_BETWEEN_ESTIMATES)
@@ -198,9 +200,10 @@ class LabelScreen(Page):
         finally:
             self._is_learning = False
 
-    def _use_first_model(self) -> None:
-        """Later fits leave the classes in place, so that Enter gives the one that was read."""
-        self._say("")
+    def _show_awaited_model(self) -> None:
+        """Other fits leave the classes in place, so that Enter gives the one that was read."""
+        self._awaits_model = False
+        self._say("" if self._session.log.steps else _FIRST_HINT)
         self._show_neighbours()
         if self._search.is_untouched:
             self._show_classes()
@@ -221,9 +224,12 @@ class LabelScreen(Page):
 
     def _show_neighbours(self) -> None:
         if self._question and self._session.has_model:
-            self._neighbours.show(self._session.neighbours(self._question.document.id), "None.")
+            identifier = self._question.document.id
+            self._neighbours.show(self._session.neighbours(identifier), "None is left.")
+            self._text.show_precedent(self._session.nearest_labelled(identifier))
         else:
             self._neighbours.show([])
+            self._text.show_precedent(None)
 
     def _show_totals(self) -> None:
         session = self._session

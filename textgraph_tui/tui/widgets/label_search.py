@@ -41,32 +41,32 @@ class _SearchInput(Input, inherit_bindings=False):
     async def on_key(self, event: events.Key) -> None:
         if self.check_consume_key(event.key, event.character):
             return
-        if active := self.screen.active_bindings.get(event.key):
+        active = self.screen.active_bindings.get(event.key)
+        if active and await self.app.run_action(active.binding.action, active.node):
             event.stop()
             event.prevent_default()
-            await self.app.run_action(active.binding.action, active.node)
 
 
 class _ClassTable(Table[str], can_focus=False):
-    pass
+    """It never has the focus, yet the arrow keys and Enter act on it."""
 
 
 class LabelSearch(Vertical):
     """What was typed is offered last, as a new class."""
 
-    DEFAULT_CSS = "LabelSearch > Input { padding: 0 1; }"
-
     def __init__(self) -> None:
         super().__init__(classes="panel")
         self.border_title = "Class"
         self.input = _SearchInput(placeholder="Type to find a class, or to make one", compact=True)
+        self.input.styles.margin = (0, 1)
         self._table = _ClassTable(
             [
                 Column("Name", self._name_cell),
                 Column("Prob.", lambda name: percent(self._probabilities.get(name), 0), "number"),
                 Column("Labels", lambda name: f"{self._counts.get(name, 0):,}", "number"),
                 Column("", lambda name: Bar(self._probabilities.get(name) or 0), "bar", needs=60),
-            ]
+            ],
+            id="class-choices",
         )
         self._probabilities: Mapping[str, float | None] = {}
         self._counts: Mapping[str, int] = {}

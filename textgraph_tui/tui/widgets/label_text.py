@@ -8,7 +8,7 @@ from textgraph_tui.corpus.documents import Document
 from textgraph_tui.labelling.session import Question, Reason
 from textgraph_tui.tui.text import GOOD, MUTED, name, plain
 from textgraph_tui.tui.widgets.table import Column, Table
-from textgraph_tui.utils.display import one_line
+from textgraph_tui.utils.display import one_line, quoted
 
 _MAX_CHARACTERS = 6_000  # wrapping more would delay the next text
 _REASONS: dict[Reason, str] = {
@@ -20,14 +20,20 @@ _REASONS: dict[Reason, str] = {
 
 
 class QuestionView(VerticalScroll, can_focus=False):
-    DEFAULT_CSS = "QuestionView { padding: 0 1; }"
+    DEFAULT_CSS = """
+    QuestionView {
+        padding: 0 1;
+        #precedent { dock: bottom; height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    }
+    """
 
     def __init__(self) -> None:
         super().__init__(classes="panel")
-        self._body = Static()
+        self._body, self._precedent = Static(), Static(id="precedent")
 
     def compose(self) -> ComposeResult:
         yield self._body
+        yield self._precedent
 
     def show(self, question: Question | None) -> None:
         """Show the text above its row's other columns; with None, that nothing is left."""
@@ -45,6 +51,14 @@ class QuestionView(VerticalScroll, can_focus=False):
             notes.insert(0, f"… and {len(text) - _MAX_CHARACTERS:,} more characters")
         footnote = plain(f"\n\n{one_line(' · '.join(notes))}" if notes else "", MUTED)
         self._body.update(plain(text[:_MAX_CHARACTERS]) + footnote)
+
+    def show_precedent(self, document: Document | None) -> None:
+        """Show the nearest labelled text on the last line."""
+        shown = plain("")
+        if document:
+            shown = plain("Nearest label: ", MUTED) + name(str(document.label))
+            shown += plain(f" for {quoted(one_line(document.plain_text))}", MUTED)
+        self._precedent.update(shown)
 
 
 class NeighbourTable(Table[Document], can_focus=False):
