@@ -53,10 +53,10 @@ class Terminal:
 
 
 @contextmanager
-def app_on(target: Path | str) -> Iterator[Terminal]:
+def app_on(target: Path | str, *flags: str, subcommand: str = "tui") -> Iterator[Terminal]:
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (44, 160))
-    command = [sys.executable, "-P", "-m", "textgraph_tui", "tui", str(target)]
+    command = [sys.executable, "-P", "-m", "textgraph_tui", subcommand, str(target), *flags]
     environment = os.environ | {"TERM": "xterm-256color"}
     with subprocess.Popen(
         command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment

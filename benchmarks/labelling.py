@@ -43,10 +43,10 @@ class Corpus:
 
 
 def topics(corpus: Corpus, encoder: str | None, folder: Path) -> None:
-    """NMI with the classes, beside k-means (best of ten starts) on the same document vectors."""
+    """NMI with the classes, beside k-means (best of four starts, as ours) on the same document vectors."""
     learner = corpus.session(folder, encoder).learner()
     pool, truth = learner.pool, [corpus.labels[each.id] for each in corpus.pool]
-    baseline = KMeans(corpus.classes, n_init=10, random_state=0).fit_predict(learner.vectors)
+    baseline = KMeans(corpus.classes, n_init=4, random_state=0).fit_predict(learner.vectors)
     print(f"  k-means: {normalized_mutual_info_score(truth, baseline[pool.nodes]):.1%}")
     for count in (corpus.classes, None):
         found = find_topics(learner, count)
