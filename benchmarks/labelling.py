@@ -43,7 +43,7 @@ class Corpus:
 
 
 def topics(corpus: Corpus, encoder: str | None, folder: Path) -> None:
-    """NMI with the classes, beside k-means (best of four starts, as ours) on the same document vectors."""
+    """NMI with the classes, beside k-means with as many starts on the same document vectors."""
     learner = corpus.session(folder, encoder).learner()
     pool, truth = learner.pool, [corpus.labels[each.id] for each in corpus.pool]
     baseline = KMeans(corpus.classes, n_init=4, random_state=0).fit_predict(learner.vectors)

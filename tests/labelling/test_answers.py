@@ -180,7 +180,12 @@ def test_bad_answers_are_refused(textgraph, tickets, home, arguments, cause):
 
 def test_label_refuses_what_it_cannot_do(textgraph, tickets, tmp_path):
     tagged = write_rows(tmp_path / "tagged.jsonl", tagged_rows(8))
-    for data, cause in (tickets, "needs a terminal"), (tagged, "several labels"), ("-", "a file"):
-        outcome = textgraph("label", data)
+    for arguments, cause in [
+        ([tickets], "needs a terminal"),
+        ([tickets, "--links", "missing.tsv"], "missing.tsv is not a file"),
+        ([tagged], "several labels"),
+        (["-"], "need a file"),
+    ]:
+        outcome = textgraph("label", *arguments)
         assert outcome.code == 2
         assert cause in outcome.err

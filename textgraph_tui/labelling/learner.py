@@ -15,6 +15,7 @@ from textgraph_tui.events import Progress, Report, ignore
 from textgraph_tui.labelling.diffusion import diffusion_embedding
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
 from textgraph_tui.labelling.selection import select, uncertainty_weights
+from textgraph_tui.pipeline.encoders import resolve_encoder
 from textgraph_tui.pipeline.pool import build_pool
 from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.semisupervised.document_graph import transition_matrix
@@ -83,6 +84,12 @@ class ActiveLearner:
         random = np.random.default_rng([self.seed, labels.count])
         with self.limiting_threads():
             return select(self.embedding, self.vectors, weights, covered, count, random)
+
+
+def check_request(pool: Pool, request: TrainRequest) -> None:
+    """Raise, without building the graph, the InputError of a bad encoder name or links file."""
+    resolve_encoder(request)
+    _links(pool, request, ignore)
 
 
 def input_files(request: TrainRequest) -> list[Path]:

@@ -47,6 +47,7 @@ class LabelScreen(Page):
         Binding("ctrl+t", "topics", "Topics", tooltip="Find topics, and name them"),
         Binding("ctrl+e", "export", "Export", tooltip="Write the table with its labels"),
         Binding("ctrl+r", "train", "Train", tooltip="Train a classifier on these labels"),
+        Binding("ctrl+c", "app.quit", "Quit", tooltip="Leave the app. Your answers are saved"),
         Binding("f2", "rename", show=False, tooltip="Rename this class, or merge it into another"),
         Binding("escape", "back", "Back", show=False, tooltip="Clear what you typed, or go back"),
         Binding("pagedown", "page(1)", show=False, tooltip="Scroll a long text"),
@@ -69,7 +70,7 @@ class LabelScreen(Page):
         self._session = session
         self._question: Question | None = None
         self._shown_labels = session.labels
-        self._is_learning = False
+        self._is_learning, self._can_learn = False, True
         self._awaits_model = True  # whether the classes in view were ranked without the answers
         self._totals, self._activity = Static(classes="summary"), Static(classes="summary")
         self._text, self._neighbours = QuestionView(), NeighbourTable()
@@ -158,7 +159,7 @@ class LabelScreen(Page):
 
     def _has_model(self) -> bool:
         if not self._session.has_model:
-            tell(self, "That needs the document graph, which is not built yet.")
+            tell(self, "That needs the document graph, which has not been built.")
         return self._session.has_model
 
     def _label(self, ids: list[str] | None, label: str) -> None:
@@ -176,7 +177,7 @@ class LabelScreen(Page):
         self._show_totals()
         last = [f"Saved: {step}" for step in self._session.log.steps[-1:]]
         self._say(message or "".join(last))
-        if not self._is_learning:
+        if self._can_learn and not self._is_learning:
             self._is_learning = True
             self._learn()
 
@@ -197,6 +198,9 @@ class LabelScreen(Page):
         except EXPECTED as error:
             self._say(f"✗ {describe(error)}", BAD)
             tell(self, describe(error), "error")
+            self.set_status("no model" if not session.has_model else "")
+            # A graph that could not be built would fail again after every answer.
+            self._can_learn = session.has_model
         finally:
             self._is_learning = False
 
@@ -233,7 +237,8 @@ class LabelScreen(Page):
 
     def _show_totals(self) -> None:
         session = self._session
-        self.set_status("" if session.is_up_to_date else "learning…")
+        if self._can_learn:
+            self.set_status("" if session.is_up_to_date else "learning…")
         self._totals.update(plain(session.summary()))
         self._curve.show(session.estimates)
 
