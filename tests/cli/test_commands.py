@@ -186,3 +186,10 @@ def test_predict_keeps_to_its_threads(textgraph, trained, monkeypatch):
     for threads in (1, 3):
         textgraph("predict", run, "-", "--threads", threads, stdin=b"apple")
     assert seen == [1, 3]
+
+
+def test_help_groups_the_commands_by_step(textgraph):
+    sections = textgraph("--help").out.split("\n\n")
+    (shipping,) = (each for each in sections if each.startswith("Put a model to work:"))
+    assert "  serve " in shipping
+    assert "  train " not in shipping

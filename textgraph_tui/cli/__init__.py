@@ -4,9 +4,11 @@ import io
 import os
 import signal
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from textgraph_tui.cli import (
     corpora,
@@ -63,28 +65,43 @@ def _root(
             print(context.get_help())
 
 
-_GROUPS = (
-    corpora,
-    labelling,
-    training,
-    predicting,
-    evaluating,
-    shipping,
-    sweeping,
-    reproducing,
-    overview,
-    finding,
-    explaining,
-    fixing,
-    exporting,
-)
+# By the step that they serve, which is their heading in --help.
+_STEPS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Use the app": (tui,),
+    "Prepare data": corpora.COMMANDS,
+    "Start with few labels, or none": labelling.COMMANDS,
+    "Train": training.COMMANDS,
+    "Analyse a run": (*overview.COMMANDS, *finding.COMMANDS, *explaining.COMMANDS),
+    "Fix and retrain": fixing.COMMANDS,
+    "Put a model to work": (*predicting.COMMANDS, *evaluating.COMMANDS, *shipping.COMMANDS),
+    "Run experiments": (*sweeping.COMMANDS, *reproducing.COMMANDS),
+    "Export to other tools": exporting.COMMANDS,
+}
+
+
+def _name(command: Callable[..., None]) -> str:
+    return command.__name__.replace("_", "-")
+
+
+class _GroupedHelp(TyperGroup):
+    """Typer groups commands only in its Rich help, which is slower and reads text as markup."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for heading, commands in _STEPS.items():
+            rows = [
+                (name.ljust(width), self.commands[name].get_short_help_str(limit=200))
+                for name in map(_name, commands)
+            ]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 def build_app(first_argument: str = "") -> typer.Typer:
     """With only the command that is named, if one is: declaring all their flags takes a while."""
-    commands = [tui, *(command for group in _GROUPS for command in group.COMMANDS)]
-    named = [each for each in commands if each.__name__.replace("_", "-") == first_argument]
-    app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+    commands = [command for step in _STEPS.values() for command in step]
+    named = [each for each in commands if _name(each) == first_argument]
+    app = typer.Typer(cls=_GroupedHelp, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(invoke_without_command=True)(_root)
     for command in named or commands:
         app.command()(with_settings(command))
