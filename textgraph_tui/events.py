@@ -1,4 +1,4 @@
-"""What a job tells whoever watches it. The job never decides how that is shown."""
+"""The progress events that a job reports. The caller decides how to show them."""
 
 import warnings
 from collections.abc import Callable

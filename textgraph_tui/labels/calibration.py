@@ -16,9 +16,9 @@ _MAX_LOG_ODDS = 14
 
 @dataclass(frozen=True)
 class TemperatureScaling:
-    """Each document's logits times scale / (1 + lead)^power, by its first class's lead.
+    """Logits times scale / (1 + margin)^power, where the margin is between the top two classes.
 
-    One scale for all leaves close calls too timid and clear ones too sure.
+    One temperature for all is underconfident at small margins, and overconfident at large ones.
     """
 
     scale: float = 1.0
@@ -29,7 +29,7 @@ class TemperatureScaling:
 
     @classmethod
     def fit(cls, logits: Floats, targets: Chosen) -> Self:
-        """The least loss on whether the first class is right, over these held-out labels."""
+        """Minimise the log loss of the top class's confidence on these held-out labels."""
         is_right = np.take_along_axis(targets, logits.argmax(axis=1)[:, None], axis=1)
         wanted = MULTILABEL.smoothed(is_right)
         ranked = np.sort(logits, axis=1)

@@ -1,4 +1,4 @@
-"""What --encoder means for a run."""
+"""Resolving --encoder, and recording its revision, pooling and prefix."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""All that comes before the first epoch, and all that can refuse a request."""
+"""Validating a request, reading and encoding its corpus, and creating its model."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""What --vectors means for a run."""
+"""Resolving --vectors to the word vectors that a model starts from."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What a run keeps until it has finished, in order to go on after an interruption."""
+"""A run's checkpoints, which it keeps until it has finished so that it can be resumed."""
 
 import shutil
 import time

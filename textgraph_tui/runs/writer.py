@@ -1,4 +1,4 @@
-"""A run while it is being made."""
+"""Writing a run's record and event log while it trains."""
 
 import platform
 from collections.abc import Iterator
