@@ -74,10 +74,10 @@ def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
 
     corpus, labelled = review.corpus, np.flatnonzero(review.labels != NO_LABEL)
     probabilities, label_space = probabilities[labelled], corpus.label_space
-    suggested = label_space.likeliest(probabilities)
+    suggested = label_space.decide(probabilities)
     held = corpus.holds(labelled).toarray() > 0
     if held.any(axis=1).all():
-        suggested |= MULTICLASS.likeliest(probabilities)
+        suggested |= MULTICLASS.decide(probabilities)
     best = label_space.likelihood(probabilities, suggested)
     given = label_space.likelihood(probabilities, held)
     answers = review.labels[labelled]

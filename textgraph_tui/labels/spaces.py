@@ -71,16 +71,6 @@ class LabelSpace(ABC):
         targets = self.targets(labels, probabilities.shape[1])
         return float((self.decide(probabilities) == targets).all(axis=1).mean())
 
-    @property
-    def is_multiple(self) -> bool:
-        return self.is_multilabel
-
-    def likeliest(self, probabilities: Floats) -> Chosen:
-        return self.decide(probabilities)
-
-    def softened(self, targets: Chosen) -> Floats:
-        return self.smoothed(targets)
-
 
 class Multiclass(LabelSpace):
     is_multilabel = False

@@ -85,7 +85,7 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
             device=model.context.device,
             created=datetime.now(UTC).isoformat(timespec="milliseconds"),
             versions=library_versions(),
-            multi_label=corpus.label_space.is_multiple,
+            multi_label=corpus.label_space.is_multilabel,
             vectors=describe_vectors(request, corpus, pretrained),
         )
         warnings = [

@@ -78,7 +78,7 @@ def fit_and_score(
 def _learnable(corpus: EncodedCorpus) -> Indices:
     """The validation documents whose labels are among the model's classes."""
     validation = corpus.members(Split.VALIDATION)
-    if corpus.label_space.is_multiple:
+    if corpus.label_space.is_multilabel:
         return validation
     return validation[corpus.labels[validation] < corpus.classes]
 
@@ -126,8 +126,8 @@ def _finish(
 
 
 def _decide(corpus: EncodedCorpus, probabilities: Floats) -> tuple[Thresholds | None, Chosen]:
-    if not corpus.label_space.is_multiple:
-        return None, corpus.label_space.likeliest(probabilities)
+    if not corpus.label_space.is_multilabel:
+        return None, corpus.label_space.decide(probabilities)
     validation = corpus.members(Split.VALIDATION)
     held_out = probabilities[validation], corpus.labels_to_learn(validation)
     at_least_one = bool(corpus.holds(corpus.members(Split.TRAIN)).sum(axis=1).all())

@@ -76,7 +76,7 @@ def observe_held_out(
 ) -> HeldOut:
     """Summarise the predictions for the held-out documents of `partition`, in its order."""
     positions, space = partition(corpus)[0], corpus.label_space
-    chosen = space.likeliest(probabilities) if chosen is None else chosen
+    chosen = space.decide(probabilities) if chosen is None else chosen
     labelled = positions[corpus.splits[positions] == Split.VALIDATION]
     targets = space.targets(corpus.labels_to_learn(labelled), corpus.classes)
     encoded = _encoded(corpus, positions)

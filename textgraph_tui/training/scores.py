@@ -116,17 +116,17 @@ def score(request: TrainRequest, corpus: EncodedCorpus, members: Indices, chosen
     correct = (actual != predicted).sum(axis=1) == 0
     groups, is_leaked = corpus.sampling_units(members), corpus.is_leaked(members)
     macro_interval, micro_interval = f1_intervals(actual, predicted, groups)
-    is_multiple = corpus.label_space.is_multiple
+    is_multilabel = corpus.label_space.is_multilabel
     was_read = request.learns_from_unlabelled and corpus.nodes[members[0]] != NO_NODE
     return Score(
         accuracy=float(correct.mean()),
         macro_f1=counts.macro_f1,
         documents=len(members),
         protocol="transductive" if was_read else "inductive",
-        micro_f1=counts.micro_f1 if is_multiple else None,
+        micro_f1=counts.micro_f1 if is_multilabel else None,
         interval=accuracy_interval(correct, groups),
         macro_f1_interval=macro_interval,
-        micro_f1_interval=micro_interval if is_multiple else None,
+        micro_f1_interval=micro_interval if is_multilabel else None,
         baseline=float(np.mean(corpus.labels[members] == majority_class(corpus))),
         leaked=int(is_leaked.sum()),
         accuracy_without_leaked=(
