@@ -1,17 +1,21 @@
 """Few-label tasks cut from the corpora, and each method's score on one. Scores are kept on disk."""
 
+import io
 import json
 from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
+from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.common import corpus_path, measure_command, results_folder
+from benchmarks.common import corpus_path, results_folder
 from benchmarks.default_model import calibration_error
+from textgraph_tui.cli import main
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.config.settings import DEFAULT_ENCODER, ReadSettings
 from textgraph_tui.corpus.documents import Document, Split
@@ -102,10 +106,13 @@ def kept(method: Callable[[Task], Result], task: Task) -> Result:
 
 
 def textgraph(task: Task) -> Result:
-    """The command line, with no setting."""
-    with TemporaryDirectory() as name:
+    """The command line with no setting, in this process so that torch is imported once."""
+    with TemporaryDirectory() as name, redirect_stdout(io.StringIO()) as printed:
         run = Path(name, "run")
-        output = measure_command("train", *task.arguments(Path(name)), "-o", run).output
+        arguments = ["textgraph", "train", *task.arguments(Path(name)), "-o", run, "--json"]
+        with patch("sys.argv", list(map(str, arguments))), suppress(SystemExit):
+            main()
+        output = json.loads(printed.getvalue())
         return {
             "accuracy": output["test"]["accuracy"],
             "estimate": output["validation"],

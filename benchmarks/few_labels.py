@@ -1,6 +1,6 @@
 """The default model with few labels or none, beside logistic regression on the same features.
 
-python -m benchmarks few_labels [accuracy|names|robustness|links|curve|setfit]...
+python -m benchmarks few_labels [accuracy|names|robustness|links|variations|curve|setfit]...
 """
 
 import sys
@@ -47,10 +47,7 @@ def accuracy() -> None:
             title = f"{shots} a class, {'MiniLM' if encoder else 'no encoder'}"
             for corpus in INTENTS:
                 report(f"{corpus}, {title}", [Task(corpus, shots, None, encoder)])
-            report(f"snippets, {title}", draws(Task("snippets", shots, encoder=encoder), 5))
-    for corpus in INTENTS:
-        report(f"{corpus}, 5 drawn", draws(Task(corpus, 5), 3))
-        report(f"{corpus}, 5 a class, numbered", [Task(corpus, 5, None, numbered=True)])
+            report(f"snippets, {title}", draws(Task("snippets", shots, encoder=encoder), 3))
 
 
 def names() -> None:
@@ -63,15 +60,23 @@ def robustness() -> None:
     """Where a graph could do harm."""
     for encoder in (True, False):
         small = Task("banking77", 5, encoder=encoder, pool=500)
-        report(f"banking77, pool of 500, encoder={encoder}", draws(small, 3))
-        report(f"mr, encoder={encoder}", draws(Task("mr", 5, encoder=encoder), 8))
-    report("r52, no encoder", draws(Task("r52", 5, encoder=False), 3))
-    report("r52, pool of 1,500, MiniLM", draws(Task("r52", 5, pool=1500), 2))
+        report(f"banking77, pool of 500, encoder={encoder}", draws(small, 2))
+        report(f"mr, encoder={encoder}", draws(Task("mr", 5, encoder=encoder), 6))
+    report("r52, no encoder", draws(Task("r52", 5, encoder=False), 2))
+    report("r52, pool of 1,000, MiniLM", draws(Task("r52", 5, pool=1000), 2))
+
+
+def variations() -> None:
+    """Other draws than the published one, and numbers for names."""
+    for corpus in INTENTS:
+        report(f"{corpus}, 5 a class, drawn", draws(Task(corpus, 5), 2))
+    report("banking77, 5 a class, numbered", [Task("banking77", 5, None, numbered=True)])
+    report("snippets, 5 a class, numbered", draws(Task("snippets", 5, numbered=True), 3))
 
 
 def links() -> None:
     for shots in (5, 20):
-        for linked in (False, True):
+        for linked in (True, False):
             task = Task("cora", shots, encoder=False, links=linked)
             report(f"cora, {shots} a class, links={linked}", draws(task, 5))
 
@@ -100,6 +105,8 @@ def curve(*, with_setfit: bool = False) -> None:
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (accuracy, names, robustness, links, curve)}
+    sections = {
+        each.__name__: each for each in (accuracy, names, robustness, links, variations, curve)
+    }
     for name in sys.argv[1:] or sections:
         curve(with_setfit=True) if name == "setfit" else sections[name]()

@@ -4,12 +4,12 @@ from scipy.sparse import csr_array, random_array
 from sklearn.linear_model import LogisticRegression
 
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.semisupervised import softmax_regression
 from textgraph_tui.semisupervised.class_names import class_texts, names_are_informative
 from textgraph_tui.semisupervised.class_prior import align, estimate_prior
 from textgraph_tui.semisupervised.cross_validation import calibrated, cross_validate
 from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
 from textgraph_tui.semisupervised.provenance import trace_labels
+from textgraph_tui.semisupervised.softmax_regression import SoftmaxRegression
 from textgraph_tui.semisupervised.transduction import ALPHA, transduce
 
 
@@ -88,8 +88,7 @@ def test_a_lone_label_is_scored_only_if_its_class_has_a_name(clusters):
     assert cross_validate(graph, labels, centres).nodes.tolist() == [0, 20]
 
 
-def test_softmax_regression_matches_scikit_learn(monkeypatch):
-    monkeypatch.setattr(softmax_regression, "_ITERATIONS", 200)
+def test_softmax_regression_matches_scikit_learn():
     random = np.random.default_rng(0)
     dense = random.standard_normal((90, 4), np.float32) + 1
     sparse = random_array((90, 6), density=0.4, rng=random, dtype=np.float32, format="csr")
@@ -101,7 +100,7 @@ def test_softmax_regression_matches_scikit_learn(monkeypatch):
     joined = np.c_[joined, np.full(90, 0.3)]
     theirs = LogisticRegression(fit_intercept=False, tol=1e-8).fit(joined, labels, costs)
     targets = np.eye(3, dtype=np.float32)[labels]
-    ours = softmax_regression.SoftmaxRegression.fit(dense, sparse, targets, costs)
+    ours = SoftmaxRegression.fit(dense, sparse, targets, costs, iterations=200)
     np.testing.assert_allclose(
         ours.logits(dense, sparse), theirs.decision_function(joined), atol=0.01
     )

@@ -13,7 +13,6 @@ from scipy.sparse import csr_array
 from textgraph_tui.ops.spmm import SpMM
 from textgraph_tui.utils.arrays import Floats
 
-_ITERATIONS = 20
 # The constant feature behind the intercept, which is of a size with the others.
 _INTERCEPT_SCALING = np.float32(0.3)
 
@@ -38,6 +37,7 @@ class SoftmaxRegression:
         sparse: csr_array | None,
         targets: Floats,
         costs: Floats,
+        iterations: int,
         threads: int = 1,
         tick: Callable[[], None] = lambda: None,
     ) -> Self:
@@ -48,6 +48,7 @@ class SoftmaxRegression:
             sparse: Rows by more features.
             targets: Rows by classes. Each row sums to one.
             costs: For each row, scikit-learn's C times its sample weight.
+            iterations: Of gradient descent.
             threads: For the sparse products.
             tick: Called at each iteration, so that the caller can interrupt.
         """
@@ -76,20 +77,25 @@ class SoftmaxRegression:
             return float(loss + np.vdot(weights, weights) / 2), gradient
 
         start = np.zeros((width + 1 + sparse.shape[1], targets.shape[1]), np.float32)
-        weights = _minimize(loss_and_gradient, start, step=targets.shape[1] / costs.sum())
+        weights = _minimize(
+            loss_and_gradient, start, iterations, step=targets.shape[1] / costs.sum()
+        )
         bias = _INTERCEPT_SCALING * weights[width] - mean @ weights[:width]
         return cls(weights[:width], weights[width + 1 :], bias)
 
 
 def _minimize(
-    loss_and_gradient: Callable[[Floats], tuple[float, Floats]], point: Floats, step: float
+    loss_and_gradient: Callable[[Floats], tuple[float, Floats]],
+    point: Floats,
+    iterations: int,
+    step: float,
 ) -> Floats:
     """Gradient descent with Barzilai-Borwein steps. It is not monotone, so the best point is kept.
 
     SciPy's L-BFGS would hold twenty copies of millions of weights, in double precision.
     """
     lowest, gradient = loss_and_gradient(best := point)
-    for _ in range(_ITERATIONS):
+    for _ in range(iterations):
         point = point - np.float32(step) * gradient
         previous, (loss, gradient) = gradient, loss_and_gradient(point)
         if loss < lowest:

@@ -19,6 +19,7 @@ from textgraph_tui.semisupervised.softmax_regression import SoftmaxRegression
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _COST = 1000.0
+_ITERATIONS = 20
 _CLASS_WEIGHT_POWER = 0.5
 # With no label at all. It falls with the labelled share, so that a small pool can do little harm.
 ALPHA = 0.85
@@ -94,6 +95,7 @@ def _supervised(
         None,
         MULTICLASS.targets(labels, len(names)).astype(np.float32),
         _COST * weights * (sizes.mean() / sizes[labels]) ** _CLASS_WEIGHT_POWER,
+        _ITERATIONS,
     )
     return MULTICLASS.probabilities(regression.logits(graph.smoothed))
 

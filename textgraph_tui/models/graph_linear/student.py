@@ -20,6 +20,7 @@ from textgraph_tui.utils.arrays import Floats, Indices
 # Each class's documents together, so that a large pool does not wear the regularisation away.
 _COST_PER_CLASS = 1000.0
 _LABELLED_WEIGHT = 4.0
+_ITERATIONS = 40
 # The scales of the features beside an encoder's embeddings, and with no encoder.
 _SPARSE_BESIDE_ENCODER = 0.7
 _WORD_VECTORS = 0.55
@@ -96,7 +97,7 @@ class Student:
         tick = partial(self._report, Progress("Fitting to the pseudo-labels"))
         features, threads = self._features(rows), self._pool.graph.threads
         return SoftmaxRegression.fit(
-            *features, self._targets[rows], self._costs[rows], threads, tick
+            *features, self._targets[rows], self._costs[rows], _ITERATIONS, threads, tick
         )
 
 
