@@ -74,8 +74,8 @@ def test_a_table_with_only_texts_can_be_trained_on_and_looked_into(train, classe
     ]
     inspected = textgraph("inspect", run, "1", "--json").json
     assert (inspected["predicted"], inspected["label_sources"]) == ("metal", [])
-    for command in ("errors", "suspects"):
-        assert textgraph(command, run).code in (0, 2)
+    for command in (["errors"], ["suspects"], ["findings"], ["word", "zinc"]):
+        assert textgraph(command[0], run, *command[1:]).code == 0
 
 
 def test_a_listed_class_needs_no_label_beside_others_that_have_many(train, classes):

@@ -165,7 +165,7 @@ class Walker:
 
     def _associations(self, documents: Indices) -> list[ClassAssociation]:
         corpus = self._corpus
-        overall = corpus.holds(self._training).sum(axis=0) / len(self._training)
+        overall = corpus.holds(self._training).sum(axis=0) / max(len(self._training), 1)
         training = documents[corpus.splits[documents] == Split.TRAIN]
         counts = corpus.holds(training).sum(axis=0)
         shares = counts / max(len(training), 1)
