@@ -4,7 +4,9 @@ import gzip
 import json
 import random
 import sys
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -12,13 +14,15 @@ from sklearn.metrics import roc_auc_score
 import textgraph_tui as tg
 from benchmarks.common import corpus_path, kept_run, results_folder
 from textgraph_tui.config.settings import DEFAULT_ENCODER
+from textgraph_tui.corpus.text.tokenizers import TOKENIZERS
 from textgraph_tui.events import ignore
 from textgraph_tui.runs.loading import StoredModel
+from textgraph_tui.utils.optional_imports import optional
 
 SAMPLES = 20
 
 
-def test_rows(corpus: str) -> list[tg.Document]:
+def held_out(corpus: str) -> list[tg.Document]:
     return [each for each in tg.read(corpus_path(corpus)) if each.split is tg.Split.TEST]
 
 
@@ -31,7 +35,7 @@ def novelty(*flags: str) -> None:
     """CLINC150's test rows against its out-of-scope requests."""
     with gzip.open(corpus_path("clinc150-out-of-scope"), "rt") as file:
         foreign = [json.loads(line)["text"] for line in file]
-    own = [each.text for each in test_rows("clinc150")]
+    own = [each.text for each in held_out("clinc150")]
     predictions = tg.predict(inductive_run("clinc150", *flags), own + foreign)
     is_foreign = np.arange(len(predictions)) >= len(own)
     scores = np.array([each.novelty for each in predictions], float)
@@ -48,7 +52,7 @@ def novelty_with_encoder() -> None:
 
 
 def precision() -> None:
-    model, rows = inductive_run("banking77"), test_rows("banking77")
+    model, rows = inductive_run("banking77"), held_out("banking77")
     assert isinstance(model, tg.Classifier) and model.run.record.test
     print(f"train {model.run.record.test.accuracy}, evaluate {tg.evaluate(model, rows).accuracy}")
     for wanted in (0.95, 0.98):
@@ -59,7 +63,7 @@ def precision() -> None:
 def drift() -> None:
     """How many samples of Banking77's test rows, mixed with CLINC150's, raise the alarm."""
     model, draw = inductive_run("banking77"), random.Random(0)
-    own, foreign = ([each.text for each in test_rows(name)] for name in ("banking77", "clinc150"))
+    own, foreign = ([each.text for each in held_out(name)] for name in ("banking77", "clinc150"))
 
     def is_found(texts: Sequence[str]) -> bool:
         found = tg.evaluate(model, texts).drift
@@ -80,7 +84,7 @@ def drift() -> None:
 
 def size() -> None:
     """20NG's default run, and model files made from it, on its test rows as new text."""
-    run, rows = tg.load(kept_run("20ng", corpus_path("20ng"))), test_rows("20ng")
+    run, rows = tg.load(kept_run("20ng", corpus_path("20ng"))), held_out("20ng")
     assert isinstance(run, tg.Classifier) and run.run.record.test
     folder_size = sum(each.stat().st_size for each in run.path.iterdir()) / 1e6
     print(f"The run: {folder_size:.0f} MB, {run.run.record.test.accuracy:.2%} in training")
@@ -93,7 +97,33 @@ def size() -> None:
         )
 
 
-PARTS = {each.__name__: each for each in (precision, drift, novelty, novelty_with_encoder, size)}
+def fasttext_size() -> None:
+    """fastText on the same split and the same tokens, before and after its own quantisation."""
+    fasttext = optional("fasttext", "This comparison")
+    documents, tokenizer = tg.read(corpus_path("20ng")), TOKENIZERS["unicode"]
+    random.Random(0).shuffle(documents)  # the corpus is sorted by label
+    with tempfile.TemporaryDirectory() as folder:
+        train, test, saved = (Path(folder, name) for name in ("train", "test", "model"))
+        for path, split in (train, tg.Split.TRAIN), (test, tg.Split.TEST):
+            rows = (each for each in documents if each.split is split)
+            lines = (
+                f"__label__{each.label} {' '.join(tokenizer.tokens(each.text))}\n" for each in rows
+            )
+            path.write_text("".join(lines), "utf-8")
+        model = fasttext.train_supervised(str(train), epoch=50, lr=1.0, thread=1, verbose=0)
+        for title in ("whole", "quantised"):
+            if title == "quantised":
+                model.quantize(
+                    str(train), qnorm=True, retrain=True, cutoff=70_000, thread=1, verbose=0
+                )
+            model.save_model(str(saved))
+            print(f"{title}: {saved.stat().st_size / 1e6:.1f} MB, {model.test(str(test))[1]:.2%}")
+
+
+PARTS = {
+    each.__name__: each
+    for each in (precision, drift, novelty, novelty_with_encoder, size, fasttext_size)
+}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

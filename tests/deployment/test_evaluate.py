@@ -28,7 +28,7 @@ def test_class_scores_are_those_of_scikit_learn(textgraph, shipped):
     rows = [*noisy_rows(200, seed=5), {"id": "new", "text": "a1 a2", "label": "[/new]"}]
     predicted = [each.label for each in tg.predict(shipped.file, [row["text"] for row in rows])]
     actual = [row["label"] for row in rows]
-    path = write_rows(Path("new.jsonl"), [*rows, {"id": "none", "text": "b1"}])
+    path = write_rows(Path("new.jsonl"), [*rows, {"id": "none", "text": "b1"}, {"text": " "}])
     outcome = textgraph("evaluate", shipped.file, path, "--json")
     printed = outcome.json
     assert (printed["documents"], printed["labelled"]) == (202, 201)

@@ -145,6 +145,10 @@ def test_a_real_server_outlasts_an_abandoned_request_and_finishes_on_sigterm(fil
                 return connection
 
             begun().close()
+            with closing(http.client.HTTPConnection(address)) as oversized:
+                oversized.request("POST", "/predict", b" " * 30_000_000, {"Connection": "close"})
+                with oversized.getresponse() as response:
+                    assert response.status == 413
             with closing(begun()) as slow, closing(http.client.HTTPConnection(address)) as other:
                 other.request("POST", "/predict", body)
                 expected = json.load(other.getresponse())

@@ -118,7 +118,7 @@ def summarize(model: FittedModel, observed: Observations, rule: Abstention) -> E
         InputError: There were no documents.
     """
     if not observed.documents:
-        raise InputError("There are no documents to evaluate. Give a file with a row for each.")
+        raise InputError("There are no documents to evaluate. Check the file, and any --split.")
     outcomes, known = observed.outcomes, set(model.classes)
     labelled = Counter({each: count for each, count in outcomes.items() if each.labels is not None})
     unknown: Counter[str] = Counter()

@@ -122,7 +122,8 @@ def _read(
     for count, document in enumerate(spelled_as(documents, model.classes)):
         if count % _ROWS_BETWEEN_REPORTS == 0:
             report(Progress(f"Evaluating: {counted(count, 'document')} read"))
-        if wanted in (None, document.split):
+        is_blank = document.label is None and not document.plain_text.strip()
+        if wanted in (None, document.split) and not is_blank:
             training += document.split is Split.TRAIN
             yield document
     if training and wanted is None:

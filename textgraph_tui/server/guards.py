@@ -3,6 +3,7 @@
 import asyncio
 import codecs
 import secrets
+from contextlib import suppress
 from http import HTTPStatus
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from textgraph_tui.utils.display import one_line
 BodyT = TypeVar("BodyT", bound=BaseModel)
 
 SECONDS_FOR_BODY = 10
+_SECONDS_TO_DISCARD = 2
 _ERRORS_SHOWN = 3
 
 
@@ -54,9 +56,9 @@ def too_large(what: str, remedy: str) -> HTTPException:
 
 async def _read(request: Request, most_bytes: int) -> bytes:
     declared, content = int(request.headers.get("content-length", 0)), bytearray()
+    chunks = request.stream()
     try:
         async with asyncio.timeout(SECONDS_FOR_BODY):
-            chunks = request.stream()
             while max(declared, len(content)) <= most_bytes:
                 if not (chunk := await anext(chunks, b"")):
                     return bytes(content)
@@ -67,4 +69,10 @@ async def _read(request: Request, most_bytes: int) -> bytes:
             f"The body did not arrive within {SECONDS_FOR_BODY} seconds.",
             {"Connection": "close"},
         ) from None
+    # Many clients read no answer until they have sent everything, and would see only a reset.
+    if "expect" not in request.headers:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SECONDS_TO_DISCARD):
+                async for _ in chunks:
+                    pass
     raise too_large(f"The body has over {most_bytes:,} bytes", "Send fewer or shorter texts.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from textgraph_tui.config.ignored_flags import ignored_splitting
@@ -22,6 +23,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.utils.display import listing, quoted
 
+_ROWS_FOR_ID = 10_000
 _Part = tuple[Path | Rows, ColumnFinder, Split | None]
 
 
@@ -102,7 +104,9 @@ class CorpusReader:
         if "id" in self.schema.columns:
             return None
         named = [name for s in (finder.settings, finder.trained) if s for name in s.named_columns]
-        return find_id_column(first, documents, excluded=named)
+        # Ids need not be distinct in prediction, which must not keep one for each row.
+        rest = islice(documents, _ROWS_FOR_ID) if finder.keeps_blank_rows else documents
+        return find_id_column(first, rest, excluded=named)
 
     def _labelled(self, documents: list[Document]) -> list[Document]:
         finder, schema = self._finder, self.schema
