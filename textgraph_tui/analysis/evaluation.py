@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from textgraph_tui.analysis.classes import ClassScore
 from textgraph_tui.analysis.drift import Drift, detect_drift
 from textgraph_tui.analysis.observations import Observations, Outcome
 from textgraph_tui.errors import InputError
@@ -25,15 +26,9 @@ _MOST_BOOTSTRAPPED = 1_000_000
 
 
 @dataclass(frozen=True)
-class ClassEvaluation:
+class ClassEvaluation(ClassScore):
     """One class's scores. `interval` is the 95% interval of the recall."""
 
-    label: str
-    documents: int
-    mistakes: int
-    precision: float
-    recall: float
-    f1: float
     interval: Interval
     precision_interval: Interval
 

@@ -41,6 +41,7 @@ class QuantizedTable:
     def of(cls, weights: Floats | csr_array, steps: Floats) -> Self:
         """Round each row to about its step, or to a coarser one if 8 bits need that."""
         height, width = weights.shape
+        rows: Indices
         if isinstance(weights, csr_array):
             codes = _step_codes(steps, abs(weights).max(axis=1).toarray().ravel())
             offsets, rows = np.zeros(height), rows_of(weights)
@@ -54,8 +55,8 @@ class QuantizedTable:
             codes = _step_codes(steps, np.maximum(reach, np.abs(centers)))
             offsets = np.rint(centers / _STEPS[codes])
             scaled = weights / _STEPS[codes, None] - offsets[:, None]
-            rows, columns = np.nonzero(np.abs(scaled) >= _DEAD_ZONE)
-            values = scaled[rows, columns]
+            kept = np.abs(scaled) >= _DEAD_ZONE
+            (rows, columns), values = np.nonzero(kept), scaled[kept]
         counts = np.bincount(rows, minlength=height)
         return cls(
             width,

@@ -5,6 +5,7 @@ weight tables are quantised, the word vectors are projected onto fewer dimension
 that have a row for each training document are emptied.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -90,7 +91,7 @@ class Compressor:
             features = term.features[:_DOCUMENTS_TO_MEASURE]
             used = np.unique(features.indices)
             narrowed.append((features[:, used], term.weights[used], term.unit_steps[used]))
-        size = sum(np.prod(term.weights.shape) for term in self._terms)
+        size = sum(math.prod(term.weights.shape) for term in self._terms)
         allowed = _LOGIT_ERROR * min(1.0, size / _LARGE)
         low, high = 1e-7, 1e-1
         for _ in range(7):

@@ -50,19 +50,23 @@ class ServicePage(Page):
         if self._drift:
             yield DriftPane(self._drift)
 
-    def action_evaluate(self) -> None:
+    @work
+    async def action_evaluate(self) -> None:
         hint = "A table with texts, and labels if you have them; or a text a line."
-        prompt = PathPrompt("Evaluate on a file", hint, "", _existing)
-        self.app.push_screen(prompt, lambda path: self._evaluate(path) if path else None)
+        if path := await self.app.push_screen_wait(
+            PathPrompt("Evaluate on a file", hint, "", _existing)
+        ):
+            await self._evaluate(path)
 
-    def action_export(self) -> None:
+    @work
+    async def action_export(self) -> None:
         hint = "A new file, which predict, evaluate and serve take in place of the run."
         prompt = PathPrompt(
             "Export the model", hint, f"{self._workspace.run.name}.safetensors", _new
         )
-        self.app.push_screen(prompt, lambda path: self._export(path) if path else None)
+        if path := await self.app.push_screen_wait(prompt):
+            await self._export(path)
 
-    @work(exclusive=True, group="evaluating")
     async def _evaluate(self, path: Path) -> None:
         run = self._workspace.run
         folder = new_run_folder(str(path), run.record.request.model).resolve()
@@ -74,7 +78,6 @@ class ServicePage(Page):
             self.post_message(OpenRun(folder))
         self.set_status("")
 
-    @work(exclusive=True, group="exporting")
     async def _export(self, path: Path) -> None:
         command = ["export-model", str(self._workspace.run.folder), "-o", str(path), "--json"]
         self.set_status("Exporting…")
