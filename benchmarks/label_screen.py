@@ -39,7 +39,7 @@ def main() -> None:
 
         flags = "--encoder", DEFAULT_ENCODER, "--answers", str(answers)
         with app_on(table, *flags, subcommand="label") as terminal:
-            terminal.wait_for("Nearest label")
+            terminal.wait_for("random texts")
             # The totals are drawn in the same frame as the text. Most presses fall during a refit.
             totals = (f"{LABELS + 1 + each} of" for each in range(PRESSES))
             show("From Enter to the next text", [terminal.press(ENTER, each) for each in totals])

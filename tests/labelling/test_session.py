@@ -29,6 +29,17 @@ def test_one_question_in_five_is_random_and_the_estimate_rests_on_those(tickets)
     assert session.estimates[-1].labels == 29
 
 
+def test_useful_texts_do_not_keep_away_from_the_random_ones(tickets):
+    session = tg.label(tickets)
+    sampled = session.next_question().document
+    session.label(sampled.id, "any")
+    chosen = {true_label(each): each for each in texts(20)}
+    del chosen[true_label(sampled.text)]
+    session.label([str(texts(20).index(each)) for each in chosen.values()], "any")
+    session.refit()
+    assert true_label(session.next_question().document.text) == true_label(sampled.text)
+
+
 def test_the_estimate_sees_neither_a_held_out_label_nor_its_group():
     labels, origins = np.ones(40, int), np.arange(40) // 2
 

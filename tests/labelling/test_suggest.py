@@ -20,7 +20,7 @@ def blobs(sizes):
 def chosen(points, count, weights=None, covered=()):
     weights = np.ones(len(points), np.float32) if weights is None else weights
     mask = np.isin(np.arange(len(points)), covered)
-    return select(points, points, weights, mask, count, np.random.default_rng(0))
+    return select(points, points, weights, mask, mask, count, np.random.default_rng(0))
 
 
 def test_coverage_takes_one_from_each_cluster_with_no_label_and_the_largest_first():

@@ -112,7 +112,7 @@ async def test_topics_and_groups_label_several_texts_as_one_step(labelling, tick
         await user.press("enter")
         await user.sees("16 of 36 labelled")
         await user.press("ctrl+z")
-        await user.sees("7 of 36 labelled", "Nearest label: a for")
+        await user.sees("7 of 36 labelled", "Undone: b for")
         await user.press("ctrl+c")
         assert user.app.return_code == 0
 
@@ -123,7 +123,7 @@ async def test_it_estimates_accuracy_in_the_background(labelling, tickets):
         document = session.next_question().document
         session.label(document.id, true_label(document.text))
     async with labelling(tickets) as user:
-        await user.sees("on 6 random texts", "◆")
+        await user.sees("on 6 random texts", "◆", f"Nearest label: {true_label(asked(user))}")
 
 
 async def test_awkward_texts_and_labels_stay_text_to_the_end(labelling, tmp_path):

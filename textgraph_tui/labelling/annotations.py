@@ -15,7 +15,7 @@ from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.labelling.answers import AnswerLog, Step, default_log_path, logs_of_namesakes
-from textgraph_tui.labelling.learner import check_request, input_files
+from textgraph_tui.labelling.learner import input_files, pool_links
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
 from textgraph_tui.labels.names import normalized, shown
 from textgraph_tui.pipeline.supervision import listed_classes
@@ -86,7 +86,7 @@ class Annotations:
                 "`textgraph suggest` lists the texts to label in your own editor."
             )
         check_output(self.log.path, sources=input_files(self.request))
-        check_request(self.pool, self.request)
+        pool_links(self.pool, self.request)
 
     def label(self, ids: str | Iterable[str], label: str) -> None:
         """Give one label to one or more documents and their copies, as one step to undo."""

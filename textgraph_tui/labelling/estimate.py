@@ -3,9 +3,13 @@
 The texts are put in a random order, by their hashes. Every fifth question is the first one in that
 order that has no answer. The answered start of the order is then a uniform sample of the corpus,
 however its labels came about, and it stays the same when the table is sorted.
+
+The sample must not count as coverage when the other questions are chosen. Otherwise they keep away
+from each sampled text, and holding it out leaves a gap that a new text would not meet.
 """
 
 import hashlib
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -49,6 +53,12 @@ def answered_prefix(order: Indices, seen: NDArray[np.bool_]) -> Indices:
     return order[: np.append(seen[order], False).argmin()]
 
 
+def labelled_sample(prefix: Indices, labels: Indices) -> Indices:
+    """The texts of an `answered_prefix` on which accuracy is estimated: not the skipped ones."""
+    size = min(_MAX_SAMPLE, math.ceil(np.count_nonzero(labels >= 0) * _MAX_SHARE_OF_LABELS))
+    return prefix[labels[prefix] >= 0][:size]
+
+
 def estimate_accuracy(
     sample: Indices,
     labels: Indices,
@@ -58,7 +68,7 @@ def estimate_accuracy(
     """Cross-validate over the random sample. Other labels are only ever trained on.
 
     Args:
-        sample: Texts drawn at random. Those with no label were skipped, and are left out.
+        sample: Labelled texts that were drawn at random.
         labels: Each text's class, or -1.
         origins: The answer that gave each label, or -1. Texts that were labelled as a group are
             held out together, since the others were chosen for being like the first.
@@ -67,8 +77,6 @@ def estimate_accuracy(
     Returns:
         None while the sample is too small.
     """
-    count = int(np.count_nonzero(labels >= 0))
-    sample = sample[labels[sample] >= 0][: min(_MAX_SAMPLE, int(count * _MAX_SHARE_OF_LABELS))]
     if len(sample) < MIN_SAMPLE:
         return None
     correct = []
@@ -76,5 +84,5 @@ def estimate_accuracy(
         hidden = np.isin(origins, origins[fold]) & (origins >= 0)
         hidden[fold] = True
         correct.append(predict(np.where(hidden, -1, labels))[fold] == labels[fold])
-    outcomes = np.concatenate(correct)
+    outcomes, count = np.concatenate(correct), int(np.count_nonzero(labels >= 0))
     return Estimate(count, len(sample), float(outcomes.mean()), accuracy_interval(outcomes))

@@ -15,7 +15,6 @@ from textgraph_tui.events import Progress, Report, ignore
 from textgraph_tui.labelling.diffusion import diffusion_embedding
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
 from textgraph_tui.labelling.selection import select, uncertainty_weights
-from textgraph_tui.pipeline.encoders import resolve_encoder
 from textgraph_tui.pipeline.pool import build_pool
 from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.semisupervised.document_graph import transition_matrix
@@ -42,7 +41,7 @@ class ActiveLearner:
         self._threads = request.compute.thread_count
         self._descriptions = listed_classes(request, pool.documents)
         texts = [pool.document(node).text for node in range(len(pool))]
-        self._classifier = build_pool(texts, request, _links(pool, request, report), report)
+        self._classifier = build_pool(texts, request, pool_links(pool, request, report), report)
         self.vectors = self._classifier.graph.vectors
         self.transition = transition_matrix(self._classifier.graph.adjacency)
         report(Progress("Smoothing over the graph"))
@@ -68,7 +67,12 @@ class ActiveLearner:
         return predicted
 
     def select(
-        self, labels: PoolLabels, probabilities: Floats, count: int, pending: Sequence[int] = ()
+        self,
+        labels: PoolLabels,
+        probabilities: Floats,
+        count: int,
+        pending: Sequence[int] = (),
+        ignored: Sequence[int] = (),
     ) -> list[int]:
         """The nodes to label next, the most useful first.
 
@@ -77,19 +81,16 @@ class ActiveLearner:
             probabilities: Nodes by classes, from a model of those labels.
             count: At most this many.
             pending: Nodes that are about to be labelled.
+            ignored: Labelled or pending nodes whose neighbours still count as uncovered.
         """
-        covered = labels.seen()
-        covered[list(pending)] = True
+        seen = labels.seen()
+        seen[list(pending)] = True
+        covered = seen.copy()
+        covered[list(ignored)] = False
         weights = self.pool.copies * uncertainty_weights(probabilities, labels.count)
         random = np.random.default_rng([self.seed, labels.count])
         with self.limiting_threads():
-            return select(self.embedding, self.vectors, weights, covered, count, random)
-
-
-def check_request(pool: Pool, request: TrainRequest) -> None:
-    """Raise, without building the graph, the InputError of a bad encoder name or links file."""
-    resolve_encoder(request)
-    _links(pool, request, ignore)
+            return select(self.embedding, self.vectors, weights, seen, covered, count, random)
 
 
 def input_files(request: TrainRequest) -> list[Path]:
@@ -98,7 +99,8 @@ def input_files(request: TrainRequest) -> list[Path]:
     return [*files_read(request.data, request.reading), *map(user_path, others)]
 
 
-def _links(pool: Pool, request: TrainRequest, report: Report) -> csr_array | None:
+def pool_links(pool: Pool, request: TrainRequest, report: Report = ignore) -> csr_array | None:
+    """The weights of --links, nodes by nodes."""
     if not (name := request.supervision.links):
         return None
     # Documents outside the pool share one more node, so that their ids are not taken for unknown.

@@ -46,6 +46,7 @@ def select(
     embedding: Floats,
     vectors: Floats,
     weights: Floats,
+    seen: NDArray[np.bool_],
     covered: NDArray[np.bool_],
     count: int,
     random: np.random.Generator,
@@ -56,13 +57,14 @@ def select(
         embedding: The diffusion embedding, documents by dimensions.
         vectors: The documents' unit vectors, by which the medoid of a cluster is found.
         weights: How much it matters that each document is covered.
-        covered: The documents that are labelled or skipped already, and are not chosen.
+        seen: The documents that are labelled or skipped already, and are not chosen.
+        covered: Those of them that cover their neighbours.
         count: How many to choose. There are fewer if the documents run out.
         random: Draws the samples.
     """
-    covered, chosen = covered.copy(), list[int]()
-    while len(chosen) < count and not covered.all():
-        rows = random.permutation(np.flatnonzero(~covered))[:_REFINED_ON]
+    seen, covered, chosen = seen.copy(), covered.copy(), list[int]()
+    while len(chosen) < count and not seen.all():
+        rows = random.permutation(np.flatnonzero(~seen))[:_REFINED_ON]
         points = embedding[rows]
         coverage = _coverage(points, embedding[covered])
         sample = slice(_GREEDY_ON)
@@ -70,7 +72,7 @@ def select(
         seeds = _greedy(points[sample], weights[rows][sample], coverage[sample], size)
         batch = rows[_refined(seeds, points, vectors[rows], weights[rows], coverage)]
         chosen += batch.tolist()
-        covered[batch] = True
+        seen[batch] = covered[batch] = True
     return chosen
 
 

@@ -16,6 +16,7 @@ from textgraph_tui.labelling.estimate import (
     Estimate,
     answered_prefix,
     estimate_accuracy,
+    labelled_sample,
     random_order,
 )
 from textgraph_tui.labelling.learner import ActiveLearner
@@ -25,6 +26,7 @@ from textgraph_tui.utils.arrays import Floats, Indices
 
 _QUEUE_LENGTH = 12  # enough for someone who answers faster than the model refits
 GROUP_SIZE = 8
+_MIN_PRECEDENT_SIMILARITY = 0.3
 
 Reason = Literal["useful", "random", "skipped", "undone"]
 
@@ -53,7 +55,7 @@ class LabellingSession(Annotations):
 
     _learner: ActiveLearner | None = None
     _fit: _Fit | None = None
-    _asked = NONE  # the node of the last question
+    _asked: Question | None = None
     _undone = NONE
 
     def learner(self, report: Report = ignore) -> ActiveLearner:
@@ -76,8 +78,10 @@ class LabellingSession(Annotations):
         learner, labels = self.learner(report), self.labels
         probabilities = learner.probabilities(labels.classes, labels.labels)
         # The open question is about to be answered, so the next one should not resemble it.
-        pending = [self._asked] * (self._asked != NONE)
-        queue = learner.select(labels, probabilities, _QUEUE_LENGTH, pending)
+        asked, sample = self._asked, self._sample(labels)
+        pending = [self.node_of(asked.document.id)] if asked else []
+        ignored = sample.tolist() + pending * bool(asked and asked.reason == "random")
+        queue = learner.select(labels, probabilities, _QUEUE_LENGTH, pending, ignored)
         self._fit = _Fit(labels, probabilities, queue)
 
     def estimate(self) -> Estimate | None:
@@ -86,8 +90,7 @@ class LabellingSession(Annotations):
         if len(labels.classes) < 2:
             return None
         predict = partial(learner.predict, labels.classes)
-        sample = answered_prefix(self._order, labels.seen())
-        return estimate_accuracy(sample, labels.labels, labels.origins, predict)
+        return estimate_accuracy(self._sample(labels), labels.labels, labels.origins, predict)
 
     def update(self, report: Report = ignore) -> None:
         """Refit, and add an estimate to `estimates`, as the screen does after each answer."""
@@ -162,10 +165,10 @@ class LabellingSession(Annotations):
         return [self.pool.document(each) for each in nearest.tolist()]
 
     def nearest_labelled(self, identifier: str) -> Document | None:
-        """The most similar text that has a label, to keep answers consistent with."""
+        """The most similar text that has a label, if it is at all alike."""
         node, labels, vectors = self.node_of(identifier), self.labels, self.learner().vectors
         similarities = np.where(labels.labels == NONE, 0, vectors @ vectors[node])
-        if similarities[nearest := int(similarities.argmax())] <= 0:
+        if similarities[nearest := int(similarities.argmax())] < _MIN_PRECEDENT_SIMILARITY:
             return None
         return self.pool.document(nearest)._replace(label=labels.classes[labels.labels[nearest]])
 
@@ -174,5 +177,8 @@ class LabellingSession(Annotations):
         return random_order(self.pool.texts)
 
     def _ask(self, node: int, reason: Reason) -> Question:
-        self._asked = node
-        return Question(self.pool.document(node), reason)
+        self._asked = Question(self.pool.document(node), reason)
+        return self._asked
+
+    def _sample(self, labels: PoolLabels) -> Indices:
+        return labelled_sample(answered_prefix(self._order, labels.seen()), labels.labels)

@@ -52,8 +52,8 @@ class LabelScreen(Page):
         Binding("escape", "back", "Back", show=False, tooltip="Clear what you typed, or go back"),
         Binding("pagedown", "page(1)", show=False, tooltip="Scroll a long text"),
         Binding("pageup", "page(-1)", show=False),
-        Binding("down,tab", "move(1)", show=False),
-        Binding("up,shift+tab", "move(-1)", show=False),
+        Binding("down", "move(1)", show=False),
+        Binding("up", "move(-1)", show=False),
     ]
     DEFAULT_CSS = """
     LabelScreen {
@@ -99,7 +99,7 @@ class LabelScreen(Page):
 
     def action_undo(self) -> None:
         with telling_faults(self):
-            step = self._session.undo()
+            step, self._awaits_model = self._session.undo(), True
             self._advance(f"Undone: {step}" if step else "There is nothing to undo.")
 
     def action_group(self) -> None:
@@ -186,9 +186,10 @@ class LabelScreen(Page):
         session = self._session
         try:
             while not session.is_up_to_date:
+                is_first = not session.has_model
                 await in_thread(session.refit, self._show_event)
                 if self._awaits_model:
-                    self._show_awaited_model()
+                    self._show_awaited_model(is_first)
                 self._show_totals()
                 age = session.labels.count - sum(each.labels for each in session.estimates[-1:])
                 is_due = age and (session.is_up_to_date or age >= _MAX_LABELS_BETWEEN_ESTIMATES)
@@ -204,10 +205,11 @@ class LabelScreen(Page):
         finally:
             self._is_learning = False
 
-    def _show_awaited_model(self) -> None:
+    def _show_awaited_model(self, is_first: bool) -> None:
         """Other fits leave the classes in place, so that Enter gives the one that was read."""
         self._awaits_model = False
-        self._say("" if self._session.log.steps else _FIRST_HINT)
+        if is_first:
+            self._say("" if self._session.log.steps else _FIRST_HINT)
         self._show_neighbours()
         if self._search.is_untouched:
             self._show_classes()
