@@ -128,7 +128,8 @@ def test_many_classes_get_sparse_tables(fit, monkeypatch):
 
 
 def test_a_corpus_in_shards_is_classified_as_well(fit, plain, monkeypatch):
-    monkeypatch.setattr(shards, "MAX_SHARD_DOCUMENTS", 150)
+    monkeypatch.setattr(shards, "ALL_VIEWS", shards.ShardSize(150, 10**6))
+    monkeypatch.setattr(shards, "SPARSE_VIEWS", shards.ShardSize(200, 10**6))
     run = fit(topical_rows(400, 4))
     assert weights_of(run) != weights_of(plain[0])
     assert run.record.test.accuracy >= plain[0].record.test.accuracy - 0.03

@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array, hstack
 
 from textgraph_tui.corpus.text.native_tokenizer import count_words
 from textgraph_tui.corpus.text.ngrams import CODE_POINTS, code_points
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.ops.matrices import unit_rows
+from textgraph_tui.ops.matrices import unit_rows, with_values
 
 CHARACTER_LENGTHS = (1, 6)
 # Trigrams lower the loss a little, and triple the subword features of a long text.
@@ -70,4 +70,15 @@ def subword_matrix(words: Sequence[str], lengths: tuple[int, ...] = (5,)) -> csr
     distinct, columns = np.unique(np.concatenate(found), return_inverse=True)
     positions = np.concatenate(rows).astype(np.int32), columns.astype(np.int32)
     counts = csr_array((np.ones(len(columns), np.float32), positions), (len(words), len(distinct)))
-    return unit_rows(counts)
+    return _with_private_columns_merged(unit_rows(counts))
+
+
+def _with_private_columns_merged(matrix: csr_array) -> csr_array:
+    """The same inner products of rows, with one column for all that only a single row has.
+
+    Most n-grams of identifiers and misspellings are of that kind.
+    """
+    is_shared = np.bincount(matrix.indices, minlength=matrix.shape[1]) > 1
+    private = with_values(matrix, matrix.data**2 * ~is_shared[matrix.indices]).sum(axis=1)
+    own = diags_array(np.sqrt(private), format="csr")[:, private > 0]
+    return hstack([matrix[:, is_shared], own], "csr")

@@ -23,18 +23,24 @@ class BaseLearner(NamedTuple):
     prior_weight: float  # the prior mean of its stacking weight
     # It also learns from the supervised learners' pseudo-labels for the graph's other documents.
     is_semi_supervised: bool = False
+    # It needs hundreds of features for even a short text, so a large corpus is fitted in shards.
+    is_bulky: bool = False
 
 
 _WORDS, _OPENING = EMBEDDED + "words", EMBEDDED + "opening"
 _ALL_VECTORS = {_WORDS: 1.5, _OPENING: 1.5, ENCODER: 2}
 LEARNERS = {
-    "word vectors": BaseLearner(SvmSpec(("words",), _ALL_VECTORS, 0.4, ratio_power=0), 2.0),
+    "word vectors": BaseLearner(
+        SvmSpec(("words",), _ALL_VECTORS, 0.4, ratio_power=0), 2.0, is_bulky=True
+    ),
     "word pairs": BaseLearner(SvmSpec(("words", "pairs"), {_WORDS: 0.5}, 0.2, ratio_power=2), 0.2),
     "word pieces": BaseLearner(SvmSpec((SUBWORDS,), {}, 1, ratio_power=1), 0.2),
-    "character n-grams": BaseLearner(SvmSpec((CHARACTERS,), {}, 0.2, ratio_power=2), 0.5),
+    "character n-grams": BaseLearner(
+        SvmSpec((CHARACTERS,), {}, 0.2, ratio_power=2), 0.5, is_bulky=True
+    ),
     "opening words": BaseLearner(SvmSpec(("opening",), {_OPENING: 0.5}, 1, ratio_power=1), 0.3),
     "naive Bayes": BaseLearner(complement_bayes, 0.1),
-    "class centres": BaseLearner(discriminant_analysis, 0.3),
+    "class centres": BaseLearner(discriminant_analysis, 0.3, is_bulky=True),
     "self-trained centres": BaseLearner(discriminant_analysis, 1.5, True),
     "neighbours by words": BaseLearner(partial(label_propagation, "words"), 0.3, True),
     "neighbours by rare pairs": BaseLearner(partial(label_propagation, "rare_pairs"), 0.1, True),

@@ -1,6 +1,7 @@
 """The stacking ensemble: cross-validation of the base learners, and their final fit."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -49,6 +50,7 @@ class StackingEnsemble:
     ) -> None:
         self._features, self._label_space, self._report = features, label_space, report
         self._titles = usable_learners(features.graph, settings)
+        self._is_large = shards.ALL_VIEWS.count_for(features) > 1
         self._duals: dict[str, Floats] = {}
         self.partial_fit: Callable[[], Fit] | None = None
 
@@ -85,23 +87,17 @@ class StackingEnsemble:
             return weights, final.combine(_fold(fits, 0))
 
     def fit(self, weights: StackingWeights, labelled: Labelled) -> Scorer:
-        """Fit the learners that earned a weight on all these labels, and sum them.
-
-        A large corpus is fitted shard by shard, and the shards' scorers are averaged.
-        """
+        """Fit the learners that earned a weight on all these labels, and sum them."""
         semi_supervised = [name for name in self._learners(True) if name in weights.final.weights]
         needed = weights.final.weights | (weights.supervised.weights if semi_supervised else {})
         supervised = [name for name in self._learners(False) if name in needed]
-
-        def fit_supervised(shard: shards.Shard) -> dict[str, Scorer]:
-            return dict(self._map("Fitting", partial(self._fit_supervised, *shard), supervised))
 
         def fit_semi_supervised(shard: shards.Shard) -> dict[str, Scorer]:
             fit = partial(_fit_closed_form, shard[0], self._label_matrix(*shard, teacher))
             return dict(self._map("Fitting", fit, semi_supervised))
 
         with threadpool_limits(1, "blas"):
-            fits = _averaged(map(fit_supervised, shards.labelled_shards(self._features, labelled)))
+            fits = self._fit_all_supervised(labelled, supervised)
             if semi_supervised:
                 teacher = weights.supervised.combine(fits)
                 parts = shards.graph_shards(self._features, labelled)
@@ -159,14 +155,34 @@ class StackingEnsemble:
         workers = min(self._features.graph.views.threads, MAX_CONCURRENT_LEARNERS)
         return zip(names, map_interruptibly(fit, names, workers, waiting_for), strict=True)
 
+    def _fit_all_supervised(self, labelled: Labelled, names: list[str]) -> dict[str, Scorer]:
+        """In a large corpus, views are computed for a learner or a shard, and then freed."""
+
+        def fit(names: list[str], shard: shards.Shard) -> dict[str, Scorer]:
+            return dict(self._map("Fitting", partial(self._fit_supervised, *shard), names))
+
+        def fit_in_shards(names: list[str], size: shards.ShardSize) -> dict[str, Scorer]:
+            parts = shards.labelled_shards(self._features, labelled, size)
+            return _averaged(map(partial(fit, names), parts)) if names else {}
+
+        if not self._is_large:
+            return fit(names, (self._features, labelled))
+        fits = fit_in_shards([name for name in names if LEARNERS[name].is_bulky], shards.ALL_VIEWS)
+        for name in names:
+            if not LEARNERS[name].is_bulky:
+                fits |= fit_in_shards([name], shards.SPARSE_VIEWS)
+        return fits
+
     def _fit_supervised(
         self, features: TrainingFeatures, labelled: Labelled, name: str, progress: OnProgress
     ) -> Scorer:
         method = LEARNERS[name].method
         if not isinstance(method, SvmSpec):
             return _fit_closed_form(features, labelled.matrix(len(features)), name, progress)
+        if self._is_large and not LEARNERS[name].is_bulky:
+            method = replace(method, dense={})
         duals, shape = None, (len(features), labelled.classes)
-        if features is self._features and shape[0] * shape[1] <= MAX_DUALS:
+        if not self._is_large and shape[0] * shape[1] <= MAX_DUALS:
             duals = self._duals.setdefault(name, np.zeros(shape, np.float32))
         return method.fit(features, labelled, duals, progress)
 
