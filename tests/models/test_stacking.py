@@ -118,7 +118,7 @@ def test_character_ngrams_label_and_explain_unknown_words(fit):
 
 
 def test_many_classes_get_sparse_tables(fit, monkeypatch):
-    monkeypatch.setattr(tables, "_MAX_DENSE_SIZE", 0)
+    monkeypatch.setattr(tables, "MAX_DENSE_SIZE", 0)
     monkeypatch.setattr(svm_learners, "MAX_BATCH_WEIGHTS", 0)
     run = fit(topical_rows(800, 40))
     state = load_arrays(run.folder / layout.WEIGHTS)

@@ -50,7 +50,7 @@ class Sizer:
         self._tokens, self._settings, self._threads = tokens, settings, threads
 
     def at_most(self) -> GraphSize:
-        """Costs nothing."""
+        """An upper bound, which needs no pass over the corpus."""
         tokens, words = len(self._tokens.ids), self._tokens.vocabulary_size
         pairs = min(2 * tokens * (self._settings.window - 1), words**2)
         kept = min(pairs, 2 * (self._settings.top_k or words) * words)
@@ -63,7 +63,7 @@ class Sizer:
         return GraphSize(documents, len(counts), int(counts.sum()), share * documents, 0)
 
     def likely(self, top_k: int | None, max_words: int | None, spare_bytes: float) -> GraphSize:
-        """Counts the pairs of some words, if there is room for that."""
+        """An estimate, from the pairs of a sample of words if `spare_bytes` allows counting."""
         size = self.without_word_edges(max_words)
         entries = min(self.at_most().word_entries, size.words**2)
         if top_k:

@@ -10,6 +10,7 @@ from textgraph_tui import _native
 from textgraph_tui.ops.conversions import native_rows
 from textgraph_tui.utils.arrays import Floats, Indices
 
+LANES = 16  # the kernel solves this many classes together, as one thread's task
 TOLERANCE = 0.01
 
 

@@ -27,9 +27,9 @@ def check_memory(
     settings: GraphSettings,
     threads: int,
     need: Need,
-    leaner: Mapping[str, Need] | None = None,
+    alternatives: Mapping[str, Need] | None = None,
 ) -> None:
-    """`leaner` has the needs under other flags than the graph's own."""
+    """`alternatives` has the need under each model flag that would lower it."""
     sizer, free = Sizer(tokens, settings, threads), free_bytes()
     if need(sizer.at_most()) <= free:
         return
@@ -37,8 +37,10 @@ def check_memory(
     if needed <= free:
         return
     remedy = "No setting that was tried would fit: use fewer documents, or a larger machine."
-    for flags, top_k, max_words, lesser in _remedies(tokens, settings, need, leaner or {}):
-        if (less := lesser(sizer.likely(top_k, max_words, free))) <= free:
+    for flags, top_k, max_words, other_need in _remedies(
+        tokens, settings, need, alternatives or {}
+    ):
+        if (less := other_need(sizer.likely(top_k, max_words, free))) <= free:
             remedy = f"With {flags} it would need about {_gigabytes(less)}."
             break
     raise InputError(
@@ -59,22 +61,22 @@ def check_memory_to_train(
             other.bytes_needed(size), size.bytes_for_word_edges * derives_vectors
         )
 
-    leaner = {flag: need_with(each) for flag, each in model.settings.narrower().items()}
+    alternatives = {flag: need_with(each) for flag, each in model.settings.narrower().items()}
     tokens, threads = corpus.tokens.select(corpus.in_graph), request.compute.thread_count
-    check_memory(tokens, request.graph, threads, need_with(model.settings), leaner)
+    check_memory(tokens, request.graph, threads, need_with(model.settings), alternatives)
 
 
 def _remedies(
-    tokens: Tokens, settings: GraphSettings, need: Need, leaner: Mapping[str, Need]
+    tokens: Tokens, settings: GraphSettings, need: Need, alternatives: Mapping[str, Need]
 ) -> Iterator[tuple[str, int | None, int | None, Need]]:
-    """The mildest first."""
+    """Combinations of flags that lower the need, the mildest first."""
     top_ks = [each for each in _TOP_KS if each < (settings.top_k or tokens.vocabulary_size)]
     for max_words in (None, *(each for each in _MAX_WORDS if each < tokens.vocabulary_size)):
-        for other, lesser in {"": need, **leaner}.items():
+        for other, other_need in {"": need, **alternatives}.items():
             for top_k in (None, *top_ks):
                 flags = {"--top-k": top_k, "--max-words": max_words}
                 words = [f"{flag} {value}" for flag, value in flags.items() if value] + [other]
-                yield " ".join(words).strip(), top_k or settings.top_k, max_words, lesser
+                yield " ".join(words).strip(), top_k or settings.top_k, max_words, other_need
 
 
 def _gigabytes(count: float) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.sparse import csr_array, diags_array, hstack
 
+from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.corpus.text.native_tokenizer import count_words
 from textgraph_tui.corpus.text.ngrams import CODE_POINTS, code_points
 from textgraph_tui.corpus.text.tokens import Tokens
@@ -20,7 +21,16 @@ _MIN_TOKENS = 2000
 _SAMPLED_TEXTS, _SAMPLED_LENGTH = 300, 1000
 
 
-def has_many_unseen_words(tokens: Tokens, texts: Callable[[], list[str]]) -> bool:
+def wants_characters(
+    settings: GraphLinearSettings, tokens: Tokens, texts: Callable[[], list[str]]
+) -> bool:
+    """Whether to use character n-grams of whole texts: as set, or else as the corpus suggests."""
+    if settings.characters is None:
+        return _has_many_unseen_words(tokens, texts)
+    return settings.characters
+
+
+def _has_many_unseen_words(tokens: Tokens, texts: Callable[[], list[str]]) -> bool:
     """Whether words make poor features, as they do in an agglutinative language.
 
     The share of tokens whose word occurs once is the Good-Turing estimate of how often a new

@@ -15,8 +15,8 @@ from textgraph_tui.events import Progress, Report
 from textgraph_tui.graphs.builder import EdgeWeigher, document_frequency, smoothed_idf, word_edges
 from textgraph_tui.models.graph_linear.characters import (
     CHARACTER_LENGTHS,
-    has_many_unseen_words,
     normalize_text,
+    wants_characters,
 )
 from textgraph_tui.nn.stages import Context
 from textgraph_tui.ops.conversions import to_half, to_single
@@ -69,10 +69,8 @@ class FeatureExtractor:
         if sample is not tokens:
             chunks = (pairs.encode(each, threads) for each in tokens.chunks(_CHUNK_SIZE))
             pair_frequency = np.sum([document_frequency(each, threads) for each in chunks], axis=0)
-        wanted = settings.characters
-        if wanted is None and texts:
-            wanted = has_many_unseen_words(tokens, texts)
-        characters = _character_ngrams(texts() if texts and wanted else [], limit, context.seed)
+        spelled = texts() if texts and wants_characters(settings, tokens, texts) else []
+        characters = _character_ngrams(spelled, limit, context.seed)
         report(Progress("Deriving word vectors from the PMI graph"))
         return cls(
             len(tokens),

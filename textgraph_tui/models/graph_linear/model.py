@@ -46,6 +46,7 @@ from textgraph_tui.models.graph_linear.few_labels import (
     fit_few_labels,
     has_few_labels,
 )
+from textgraph_tui.models.graph_linear.memory import TextStatistics, training_bytes
 from textgraph_tui.models.graph_linear.out_of_fold import StackingWeights
 from textgraph_tui.models.graph_linear.pool import PoolClassifier
 from textgraph_tui.models.graph_linear.scorer import Documents, Scorer
@@ -80,6 +81,7 @@ class GraphLinear(Model[GraphLinearSettings]):
     _embeddings: Floats  # of the graph's documents
     _encoder: "Encoder | None" = None
     _cache: "CachedEmbeddings | None" = None  # in training only
+    _text = TextStatistics(0, 0)  # for the memory estimate
     _scale = 1.0
     _labelled = 0
 
@@ -91,6 +93,11 @@ class GraphLinear(Model[GraphLinearSettings]):
                 "Class names alone give each document one label, and these documents have several. "
                 "Label some training rows."
             )
+        tokens, texts = (
+            corpus.tokens.select(corpus.in_graph),
+            partial(corpus.texts, corpus.in_graph),
+        )
+        self._text = TextStatistics.of(tokens, texts, self.settings)
         self.load_encoder()
 
     def load_encoder(self) -> None:
@@ -107,10 +114,7 @@ class GraphLinear(Model[GraphLinearSettings]):
             self._adopt(encoder)
 
     def bytes_needed(self, size: GraphSize) -> float:
-        """The sparse features and their copies, the document vectors, and the coefficients."""
-        dense = 4 * 4 * self.settings.width * self.settings.graph * size.documents
-        coefficients = 4 * 10 * self.context.classes * (size.words + size.documents)
-        return 70 * size.document_edges + dense + coefficients
+        return training_bytes(size, self._text, self.settings, self.context)
 
     def stages(self, task: Task) -> Iterator[Stage]:
         self._labelled = len(task.training.labels)

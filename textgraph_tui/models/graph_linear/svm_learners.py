@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, hstack
 from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
 from textgraph_tui.models.graph_linear.tables import Table, multiply, pruned, should_be_sparse
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures
-from textgraph_tui.ops.svm import DesignMatrix
+from textgraph_tui.ops.svm import LANES, DesignMatrix
 from textgraph_tui.utils.arrays import Floats
 
 SUBWORDS = "subwords"
@@ -19,7 +19,7 @@ _BALANCE = 0.25
 _PRUNING_THRESHOLD = 0.04
 # Many classes are fitted in batches, whose dense weights number about this many.
 MAX_BATCH_WEIGHTS = 8_000_000
-_LANES, _MIN_BATCH_BLOCKS = 16, 2
+_MIN_BATCH_BLOCKS = 2
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class SvmSpec:
         sizes = targets.sum(axis=0)
         rarities = (sizes.mean() / np.maximum(sizes, 1)) ** (0 if is_binary else _BALANCE)
         is_sparse = should_be_sparse(graph.views.tokens.vocabulary_size, labelled.classes)
-        step = _LANES * max(_MIN_BATCH_BLOCKS, MAX_BATCH_WEIGHTS // _LANES // sum(matrix.widths))
+        step = LANES * max(_MIN_BATCH_BLOCKS, MAX_BATCH_WEIGHTS // LANES // sum(matrix.widths))
 
         batches = []
         for first in range(is_binary, labelled.classes, step):

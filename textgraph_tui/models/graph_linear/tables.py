@@ -15,14 +15,14 @@ from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 Table = Floats | csr_array
 
 _MAX_DENSE_CLASSES = 32
-_MAX_DENSE_SIZE = 4_000_000
+MAX_DENSE_SIZE = 4_000_000
 # Above this share of non-zeros, a dense table is about as small and much faster.
 _MAX_SPARSE_DENSITY = 0.25
 
 
 def should_be_sparse(features: int, classes: int) -> bool:
     """Whether a table of coefficients of this shape is worth pruning."""
-    return classes > _MAX_DENSE_CLASSES and features * classes > _MAX_DENSE_SIZE
+    return classes > _MAX_DENSE_CLASSES and features * classes > MAX_DENSE_SIZE
 
 
 def pruned(table: Floats, threshold: float) -> csr_array:

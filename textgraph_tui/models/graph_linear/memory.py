@@ -1,0 +1,79 @@
+"""An estimate of the memory that training takes.
+
+Each term is the size of some arrays, times how many copies are alive at the peak. The multiples
+were set from the measurements of `python -m benchmarks memory`.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from textgraph_tui.config.hyperparameters import GraphLinearSettings
+from textgraph_tui.corpus.text.native_tokenizer import count_words
+from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.graphs.sizes import ENTRY_BYTES, GraphSize
+from textgraph_tui.models.graph_linear import extractor, shards
+from textgraph_tui.models.graph_linear.characters import (
+    CHARACTER_LENGTHS,
+    subword_lengths,
+    wants_characters,
+)
+from textgraph_tui.models.graph_linear.tables import MAX_DENSE_SIZE, should_be_sparse
+from textgraph_tui.nn.stages import Context
+from textgraph_tui.ops.svm import LANES
+
+_FLOAT = 4
+_FIXED_BYTES = 70e6  # libraries, threads, and what the allocator keeps
+_PAIRS_PER_TOKEN = 0.09  # bigrams that occur twice, in English
+_NGRAMS_PER_CHARACTER = 0.3
+_PMI_ENTRIES_PER_PAIR = 0.25
+
+
+class TextStatistics(NamedTuple):
+    """What the estimate needs beyond a `GraphSize`."""
+
+    repeated_words: int
+    characters: int  # 0 if character n-grams will not be used
+
+    @classmethod
+    def of(
+        cls, tokens: Tokens, texts: Callable[[], list[str]], settings: GraphLinearSettings
+    ) -> Self:
+        characters = sum(map(len, texts())) if wants_characters(settings, tokens, texts) else 0
+        return cls(int(np.count_nonzero(count_words(tokens) > 1)), characters)
+
+
+def training_bytes(
+    size: GraphSize, text: TextStatistics, settings: GraphLinearSettings, context: Context
+) -> float:
+    """The peak, beyond what holds the corpus already."""
+    classes, width = context.classes, settings.width * settings.graph
+    with_vectors = min(text.repeated_words, size.words, extractor.MAX_WORD_VECTORS)
+    word_vectors = 3.5 * _FLOAT * width * with_vectors
+    counted = min(size.tokens, extractor.MAX_COUNTED_TOKENS)
+    entries = min(size.word_entries, _PMI_ENTRIES_PER_PAIR * context.graph.window * counted)
+    pmi = 2 * ENTRY_BYTES * min(entries, with_vectors**2) * bool(width)
+
+    limit = extractor.max_ngrams(classes)
+    pairs = min(_PAIRS_PER_TOKEN * counted, limit) * settings.pairs
+    features = size.words + pairs + min(_NGRAMS_PER_CHARACTER * text.characters, limit)
+    weights = features * classes
+    if should_be_sparse(size.words, classes):
+        weights = 2 * MAX_DENSE_SIZE + 0.05 * weights
+    solver = 2 * _FLOAT * features * min(classes, LANES * context.threads)
+    tables = 5.5 * _FLOAT * weights + solver
+    scores = _FLOAT * size.documents * classes * 3
+
+    sparse = ENTRY_BYTES * size.document_edges
+    views = (
+        sparse * 12 * len(subword_lengths(size.tokens))
+        + 3 * _FLOAT * width * size.documents
+        + 3 * ENTRY_BYTES * max(CHARACTER_LENGTHS) * text.characters
+    )
+    if (count := shards.ALL_VIEWS.count(size.documents, size.tokens)) > 1:
+        one_learner = (5 * sparse + 100 * context.threads * size.documents) / (
+            shards.SPARSE_VIEWS.count(size.documents, size.tokens)
+        )
+        views = max(views / count, one_learner) + 3 * _FLOAT * size.tokens
+    return _FIXED_BYTES + word_vectors + max(pmi, views + tables + scores)
