@@ -27,7 +27,7 @@ def corpus_path(name: str) -> Path:
     folder = os.environ.get("TEXTGRAPH_CORPORA")
     if not folder or not (path := Path(folder) / f"{name}.jsonl.gz").exists():
         sys.exit(f"Set TEXTGRAPH_CORPORA to a folder that has {name}.jsonl.gz.")
-    return path
+    return path.resolve()
 
 
 def results_folder() -> Path:
@@ -66,11 +66,11 @@ class Measured:
         return json.loads(self.printed)
 
 
-def measure_module(module: str, *arguments: str | Path) -> Measured:
-    """Run it as a process of its own, start-up included."""
+def measure_module(module: str, *arguments: str | Path, folder: Path | None = None) -> Measured:
+    """Run it as a process of its own, start-up included. Packages in `folder` come first."""
     started = time.perf_counter()
     command = [sys.executable, "-m", module, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=folder) as process:
         assert process.stdout is not None
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)

@@ -1,6 +1,6 @@
-"""graph-linear on every corpus: accuracy, ablations, calibration and few labels."""
+"""The default model's test score and calibration on each corpus."""
 
-import statistics
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -9,29 +9,26 @@ from benchmarks.common import corpus_path, kept_run
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.runs.record import RunRecord
 
-STANDARD = ("20ng", "r8", "r52", "ohsumed", "mr")
-OTHERS = ("imdb", "dblp", "chnsenticorp-hotel", "tweeteval-emoji")
-INDUCTIVE = {
-    "linear": ["--model", "linear"],
-    "no-graph": ["--inductive", "--set", "graph=false"],
-    "inductive": ["--inductive"],
-}
+TRANSDUCTIVE = ("banking77", "nsmc-sample", "mr", "r8", "r52", "ohsumed", "20ng")
+TRANSDUCTIVE += ("reuters-multilabel",)
+INDUCTIVE = ("dblp", "tweeteval-emoji", "imdb")
+ABLATIONS = {"no-graph": ["--set", "graph=false"], "linear": ["--model", "linear"]}
 _BINS = 15
-_DRAWS = 5
 
 
-def run(corpus: str, variant: str, *flags: str) -> Path:
+def run(corpus: str, variant: str = "default") -> Path:
+    flags = ABLATIONS.get(variant, []) + ["--inductive"] * (corpus in INDUCTIVE)
     return kept_run(f"{corpus}.{variant}", corpus_path(corpus), *flags)
 
 
-def score(folder: Path) -> float:
+def score(folder: Path) -> str:
     test = RunRecord.load(folder).test
     assert test is not None
-    return 100 * test.headline
+    return f"{100 * test.headline:.2f}"
 
 
 def calibration_error(folder: Path) -> float:
-    """The mean gap between confidence and accuracy on test, over bins of equal width."""
+    """The expected calibration error on the test split, over bins of equal width."""
     review = Review(folder)
     test = review.labelled("test")
     gaps = review.confidence[test] - (review.labels[test] == review.predicted[test])
@@ -40,24 +37,17 @@ def calibration_error(folder: Path) -> float:
 
 
 def main() -> None:
-    for corpus in STANDARD:
-        folder = run(corpus, "default")
-        print(f"{corpus}: {score(folder):.2f}, calibration error {calibration_error(folder):.3f}")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpora", nargs="+", default=TRANSDUCTIVE + INDUCTIVE)
+    parser.add_argument("--ablations", nargs="+", choices=ABLATIONS, default=[])
+    options = parser.parse_args()
 
-    print("Inductive:", *INDUCTIVE)
-    rows = []
-    for corpus in STANDARD + OTHERS:
-        rows.append([score(run(corpus, name, *flags)) for name, flags in INDUCTIVE.items()])
-        print(corpus, *(f"{each:.2f}" for each in rows[-1]))
-    print("mean", *(f"{each:.2f}" for each in np.mean(rows, axis=0)))
-
-    for corpus in ("r8", "20ng"):
-        scores = [
-            score(run(corpus, f"few{seed}", "--label-share", "0.01", "--seed", str(seed)))
-            for seed in range(_DRAWS)
-        ]
-        mean, spread = statistics.mean(scores), statistics.stdev(scores)
-        print(f"{corpus}, 1% of the labels: {mean:.2f} ±{spread:.2f}")
+    # All training comes first, since a child's peak memory starts at its parent's.
+    folders = {corpus: run(corpus) for corpus in options.corpora}
+    print("| Corpus | Score | Calibration error |", *(f"{each} |" for each in options.ablations))
+    for corpus, folder in folders.items():
+        others = [f"{score(run(corpus, each))} |" for each in options.ablations]
+        print(f"| {corpus} | {score(folder)} | {calibration_error(folder):.3f} |", *others)
 
 
 if __name__ == "__main__":

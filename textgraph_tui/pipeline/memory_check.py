@@ -10,7 +10,7 @@ from textgraph_tui.config.settings import GRAPH_VECTORS, GraphSettings
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.graphs.sizes import GraphSize, Sizer
-from textgraph_tui.utils.system_memory import MEMORY_VARIABLE, free_bytes
+from textgraph_tui.utils.system_memory import MEMORY_VARIABLE, free_bytes, resident_bytes
 
 if TYPE_CHECKING:  # building a graph should not wait for these imports
     from textgraph_tui.corpus.encoded import EncodedCorpus
@@ -44,7 +44,8 @@ def check_memory(
             remedy = f"With {flags} it would need about {_gigabytes(less)}."
             break
     raise InputError(
-        f"This needs about {_gigabytes(needed)} more memory, and {_gigabytes(free)} is free. "
+        f"This needs about {_gigabytes(needed)} more memory "
+        f"({_gigabytes(needed + resident_bytes())} in all), and {_gigabytes(free)} is free. "
         f"{remedy} To try anyway, set {MEMORY_VARIABLE} to a larger number."
     )
 

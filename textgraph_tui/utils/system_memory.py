@@ -35,9 +35,13 @@ def own_peak_bytes() -> int:
     return peak_bytes(resource.getrusage(resource.RUSAGE_SELF))
 
 
+def resident_bytes() -> int:
+    return psutil.Process().memory_info().rss
+
+
 def free_bytes() -> float:
     """What this process can take beyond what it has."""
-    held = psutil.Process().memory_info().rss
+    held = resident_bytes()
     if given := os.environ.get(MEMORY_VARIABLE):
         try:
             return float(given) * 1e9 - held

@@ -1,0 +1,98 @@
+"""`train` as a whole process beside fastText, LinearSVC and the first release, with a plot."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.baselines import BASELINES
+from benchmarks.common import Measured, corpus_path, hardware, measure_module, results_folder
+from textgraph_tui.config.settings import ThreadSettings
+
+RELEASE = "9ee424c"
+OURS = "textgraph"
+
+
+class Result(NamedTuple):
+    corpus: str
+    system: str
+    seconds: float
+    peak_gb: float
+    accuracy: float
+
+
+def installed_release() -> Path:
+    """A folder with the first release's package, which is built from this repository once."""
+    if not (folder := results_folder() / RELEASE).exists():
+        source = f"git+{Path(__file__).resolve().parents[1].as_uri()}@{RELEASE}"
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", source]
+        subprocess.run([*install, "--target", str(folder)], check=True)
+    return folder
+
+
+def measure_all(corpus: str, release: Path) -> Iterator[tuple[str, Measured]]:
+    data, threads = corpus_path(corpus), str(ThreadSettings().thread_count)
+    for name, folder in (OURS, None), (f"{OURS} {RELEASE}", release):
+        with tempfile.TemporaryDirectory() as scratch:
+            arguments = "train", data, "--json", "-o", Path(scratch, "run")
+            yield name, measure_module("textgraph_tui", *arguments, folder=folder)
+    for name in BASELINES:
+        yield name, measure_module("benchmarks.baselines", name, data, threads)
+
+
+def plot(results: list[Result], path: Path) -> None:
+    """Accuracy against time, in a panel for each corpus."""
+    from matplotlib.figure import Figure
+
+    corpora = list(dict.fromkeys(each.corpus for each in results))
+    figure = Figure((4.5 * len(corpora), 3.8), layout="constrained")
+    for axes, corpus in zip(
+        figure.subplots(1, len(corpora), squeeze=False)[0], corpora, strict=True
+    ):
+        for each in results:
+            if each.corpus == corpus:
+                marker = "*" if each.system == OURS else "o"
+                axes.scatter(
+                    each.seconds, 100 * each.accuracy, 110, marker=marker, label=each.system
+                )
+        axes.set(title=corpus, xlabel="Whole process (s)", ylabel="Test accuracy (%)")
+        axes.margins(0.1)
+        axes.set_xlim(left=0)
+        axes.grid(alpha=0.3)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpora", nargs="+", default=["banking77", "20ng"])
+    parser.add_argument("--release", type=Path, help="a built checkout of the first release")
+    parser.add_argument("--plot", type=Path, default=results_folder() / "accuracy-time.png")
+    options = parser.parse_args()
+    release, results = options.release or installed_release(), list[Result]()
+
+    print(f"{hardware()}\n| Corpus | System | Time | Times ours | Peak memory | Accuracy |")
+    for corpus in options.corpora:
+        for system, measured in measure_all(corpus, release):
+            accuracy = measured.output["test"]["accuracy"]
+            results.append(Result(corpus, system, measured.seconds, measured.peak_gb, accuracy))
+            ours = next(each for each in results if (each.corpus, each.system) == (corpus, OURS))
+            print(
+                f"| {corpus} | {system} | {measured.seconds:.1f} s "
+                f"| {measured.seconds / ours.seconds:.1f} | {measured.peak_gb:.2f} GB "
+                f"| {100 * accuracy:.2f} |",
+                flush=True,
+            )
+    (results_folder() / "training.json").write_text(
+        json.dumps([each._asdict() for each in results])
+    )
+    plot(results, options.plot)
+    print(f"Wrote {options.plot}")
+
+
+if __name__ == "__main__":
+    main()
