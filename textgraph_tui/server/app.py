@@ -112,7 +112,7 @@ def _with_features(body: PredictRequest, names: tuple[str, ...]) -> tuple[list[s
 def _post(
     app: FastAPI, handler: Handler, token: str | None, body: type[BaseModel], answer: Any
 ) -> None:
-    """Add a route whose handler reads the body itself, since FastAPI would read one of any size."""
+    """Add a route whose handler reads the body itself, within the limits of size and time."""
 
     @wraps(handler)
     async def endpoint(request: Request) -> Response:

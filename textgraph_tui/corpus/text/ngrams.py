@@ -17,6 +17,7 @@ from textgraph_tui.utils.arrays import Floats
 
 # Above every code point. It is odd, so that long n-grams' keys lose no character to overflow.
 CODE_POINTS = 0x110001
+_MIN_TOKENS_FOR_THREADS = 20_000
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class NgramVocabulary:
 
     def encode(self, tokens: Tokens, threads: int = 1) -> Tokens:
         """Each document's known n-grams, as positions in `keys`."""
+        threads = _threads_for(tokens, threads)
         ids, offsets = self._index.encode(native_corpus(tokens), *self.lengths, False, threads)
         return Tokens(ids, offsets, len(self.keys))
 
@@ -84,4 +86,11 @@ def tf_idf(
             and later positions are ignored.
     """
     weights = np.empty(0, np.float32) if position_weights is None else position_weights
-    return to_scipy(_native.tf_idf(native_corpus(terms), idf, weights, threads))
+    return to_scipy(
+        _native.tf_idf(native_corpus(terms), idf, weights, _threads_for(terms, threads))
+    )
+
+
+def _threads_for(tokens: Tokens, threads: int) -> int:
+    """A served batch is done before a second thread would have started."""
+    return threads if len(tokens.ids) >= _MIN_TOKENS_FOR_THREADS else 1
