@@ -2,10 +2,12 @@
 
 import io
 import json
+import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -141,18 +143,18 @@ def logistic_regression(task: Task) -> Result:
 
 def setfit(task: Task) -> Result:
     """The setfit package, with the paper's 20 pairs of each kind for each text, and one epoch."""
-    from setfit import SetFitModel, Trainer, TrainingArguments
-
-    from datasets import Dataset
-
+    # The repository's datasets/ would hide Hugging Face's package of that name.
+    root = Path(__file__).parents[1]
+    with patch("sys.path", [each for each in sys.path if Path(each).absolute() != root]):
+        datasets, library = import_module("datasets"), import_module("setfit")
     (texts, labels), (test_texts, test_labels) = task.split(Split.TRAIN), task.split(Split.TEST)
-    model = SetFitModel.from_pretrained(DEFAULT_ENCODER)
+    model = library.SetFitModel.from_pretrained(DEFAULT_ENCODER)
     with TemporaryDirectory() as folder:
-        arguments = TrainingArguments(
+        arguments = library.TrainingArguments(
             folder, num_iterations=20, save_strategy="no", report_to="none"
         )
-        examples = Dataset.from_dict({"text": texts, "label": labels})
-        Trainer(model, arguments, examples).train()
+        examples = datasets.Dataset.from_dict({"text": texts, "label": labels})
+        library.Trainer(model, arguments, examples).train()
     return {"accuracy": float(np.mean(np.asarray(model.predict(test_texts)) == test_labels))}
 
 

@@ -34,7 +34,7 @@ def banking77() -> None:
 
 def large_pool() -> list[Document]:
     """Short texts, of which ten of each of DBLP's classes are labelled."""
-    seen, documents = Counter[object](), []
+    seen, documents = Counter[object](), list[Document]()
     for corpus in SHORT_TEXTS:
         for each in read_corpus(corpus):
             seen[each.label] += 1

@@ -61,6 +61,14 @@ def test_one_label_a_class_under_numbers(train):
     assert "3 labels over" in result["findings"][0]
 
 
+def test_a_large_pool_is_projected_searched_approximately_and_sampled(train, monkeypatch):
+    for module in ("ops.knn", "models.graph_linear.document_vectors"):
+        monkeypatch.setattr(f"textgraph_tui.{module}.MOST_FOR_EXACT_SEARCH", 50)
+    monkeypatch.setattr("textgraph_tui.models.graph_linear.document_vectors._LARGE_CORPUS_WIDTH", 8)
+    monkeypatch.setattr("textgraph_tui.models.graph_linear.student._MAX_DOCUMENTS", 40)
+    assert train(pool_rows(3)).json["test"]["accuracy"] == 1
+
+
 def test_seed_words_need_no_label(train, classes):
     result = train(pool_rows(0), "--classes", classes).json
     assert (result["validation"], result["test"]["accuracy"]) == (None, 1)

@@ -102,6 +102,8 @@ class ColumnFinder:
 
     def lacks(self, role: str, name: str, names: Iterable[str]) -> MissingColumnError:
         remedy = f"Choose one with --{role}-column."
+        if role == "label" and not self.chosen(role) and not self.trained:
+            remedy += " With no labels, start from `textgraph label`, or from `train --classes`."
         if role == "feature" and self.settings.feature_column is None:
             remedy = "The model was trained with it. To do without, pass --feature-column ''."
         return MissingColumnError(

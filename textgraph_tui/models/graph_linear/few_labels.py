@@ -150,7 +150,7 @@ def _check_known(task: Task, labels: Indices, names: Floats) -> None:
     is_known = known_classes(labels, names)
     if is_known.all():
         return
-    unknown = listing((task.classes[at] for at in np.flatnonzero(~is_known)), 6)
+    unknown = listing((task.classes[at] for at in np.flatnonzero(~is_known).tolist()), 6)
     problem = f"Some classes have no label, and no name or description to learn from: {unknown}."
     remedy = "Describe them in the corpus's own words, label an example of each, or give --encoder."
     if is_known.sum() < 2:
