@@ -23,7 +23,7 @@ LABELLING_ANSWERS = 200
 # Each picture's keys from the one before, and a text that is drawn once it is complete.
 TOUR = {
     "overview": ([], "Suspect labels"),
-    "errors": (["enter"], "Neighbourhood"),
+    "errors": (["2"], "Neighbourhood"),
     "document": (["enter", "d"], "rather than"),
     "confusions": (["o", "4"], "Confused pairs"),
     "map": (["5"], " documents: "),

@@ -68,11 +68,11 @@ def _regions(points: Floats, terms: TermIndex) -> Arrays:
         counts = np.bincount(clusters)
         for cluster in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
             members = np.flatnonzero(clusters == cluster)
-            name = terms.distinctive(members, _NAME_WORDS)
+            name = terms.naming(members, _NAME_WORDS)
             levels.append(level)
             centers.append(np.median(points[members], axis=0))
             sizes.append(len(members))
-            words.append(np.pad(name, (0, _NAME_WORDS - len(name)), constant_values=_NO_WORD))
+            words.append(name + [_NO_WORD] * (_NAME_WORDS - len(name)))
     columns = {"levels": levels, "centers": centers, "sizes": sizes, "words": words}
     return {f"region_{name}": np.array(values) for name, values in columns.items()}
 

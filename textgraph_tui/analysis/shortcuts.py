@@ -20,7 +20,7 @@ PATTERNS = {
     "email address": r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
     "URL": r"(?:https?://|www\.)[!-~]+",
     "handle": r"(?<![\w.])@\w{2,}",
-    "code": r"(?<![A-Za-z0-9])(?=[A-Za-z]*[0-9])[A-Za-z0-9]{5,}",
+    "code": r"(?<![A-Za-z0-9])(?=(?:[A-Za-z]*[0-9]){3})[A-Za-z0-9]{5,}",
 }
 _ADDRESSES = re.compile("|".join(f"({pattern})" for pattern in PATTERNS.values()))
 _KINDS = list(PATTERNS)

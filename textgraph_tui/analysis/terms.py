@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.config.settings import PRESETS
 from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.text.vocabulary import stop_words
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.graphs.builder import smoothed_idf, term_counts
@@ -49,8 +51,15 @@ class TermIndex:
         order = np.argsort(-scores, kind="stable")[:count]
         return candidates[order[scores[order] > 0]]
 
+    def naming(self, positions: Indices, count: int) -> list[int]:
+        """The ids of the most distinctive words that are not English stop words."""
+        stopped = stop_words(PRESETS["textgcn"])
+        ranked = self.distinctive(positions, count + len(stopped)).tolist()
+        return [word for word in ranked if self.words[word] not in stopped][:count]
+
     def distinctive_words(self, positions: Indices, count: int) -> list[str]:
-        return [self.words[word] for word in self.distinctive(positions, count)]
+        """A name for these documents: the words of `naming`."""
+        return [self.words[word] for word in self.naming(positions, count)]
 
     def by_centrality(self, positions: Indices) -> Indices:
         """These documents, the nearest to their TF-IDF centroid first."""

@@ -10,13 +10,15 @@ from textgraph_tui.utils.arrays import Floats
 
 # Above the first size, a sample of the second is embedded and the rest are placed beside it.
 _MAX_EMBEDDED, _LANDMARKS = 25_000, 12_000
-_NEIGHBORS, _PERPLEXITY = 15, 5
+_NEIGHBORS, _PERPLEXITY = 30, 20
+_EXAGGERATION = 1.6  # kept to the end, or else a class breaks into many specks
 _EXAGGERATED_ITERATIONS, _ITERATIONS = 125, 250
 _FFT_FROM = 4000  # documents; Barnes-Hut is quicker below
-# Words in more documents than this add little to a cosine, and most of its cost.
-_MAX_DOCUMENT_FREQUENCY = 1000
+# The most frequent words add little to a cosine and most of its cost, so they are left out until
+# the search for neighbours needs no more multiplications than this.
+_MAX_MULTIPLICATIONS = 400_000_000
 _SCORES_AT_ONCE = 1 << 22
-_JITTER = 0.15  # in t-SNE's units, in which neighbours are about this far apart
+_JITTER = 0.1  # in t-SNE's units, in which neighbours are about this far apart
 
 
 def embed(vectors: csr_array, threads: int, report: Report) -> Floats:
@@ -35,7 +37,10 @@ def embed(vectors: csr_array, threads: int, report: Report) -> Floats:
     if count > _MAX_EMBEDDED:
         is_landmark = random.permutation(count) < _LANDMARKS
     frequency = np.bincount(vectors[is_landmark].indices, minlength=vectors.shape[1])
-    vectors = where(vectors, frequency[vectors.indices] <= _MAX_DOCUMENT_FREQUENCY)
+    rarest_first = np.argsort(frequency, kind="stable")
+    cost = np.empty(len(frequency))
+    cost[rarest_first] = np.cumsum(frequency[rarest_first] ** 2) * (count / is_landmark.sum())
+    vectors = where(vectors, cost[vectors.indices] <= _MAX_MULTIPLICATIONS)
     landmarks = vectors[is_landmark]
 
     points = np.empty((count, 2), np.float32)
@@ -45,7 +50,11 @@ def embed(vectors: csr_array, threads: int, report: Report) -> Floats:
     for start in range(0, len(others), step):
         report(Progress("Placing the other documents", start / len(others)))
         block = others[start : start + step]
-        nearest = (vectors[block] @ by_word).toarray().argmax(axis=1)
+        scores = (vectors[block] @ by_word).toarray()
+        nearest = scores.argmax(axis=1)
+        # Those that share no word with the sample would all land on its first document.
+        is_unlinked = scores[np.arange(len(block)), nearest] == 0
+        nearest[is_unlinked] = random.integers(len(embedded), size=is_unlinked.sum())
         points[block] = embedded[nearest] + random.normal(0, _JITTER, (len(block), 2))
     return points
 
@@ -61,8 +70,11 @@ def _tsne(vectors: csr_array, threads: int, random: np.random.Generator, report:
     if count < 4:
         return start.astype(np.float32)
 
+    tie_breaks = 1e-6 * random.random(count, np.float32)
+
     def similarities(rows: slice) -> Floats:
         block: Floats = (vectors[rows] @ by_word).toarray()
+        block += tie_breaks  # partitioning rows that are mostly zeros is slow
         np.fill_diagonal(block[:, rows], -1)
         return block
 
@@ -72,7 +84,7 @@ def _tsne(vectors: csr_array, threads: int, random: np.random.Generator, report:
         graph.indices.reshape(count, -1),
         np.sqrt(np.maximum(2 - 2 * graph.data.reshape(count, -1), 0)),
     )
-    affinities = PerplexityBasedNN(knn_index=index, perplexity=min(_PERPLEXITY, neighbors / 3))
+    affinities = PerplexityBasedNN(knn_index=index, perplexity=min(_PERPLEXITY, neighbors / 2))
 
     # The first singular vector of non-negative rows is close to their mean, so it is skipped.
     components = randomized_svd(vectors, 3, random_state=0)[0][:, 1:]
@@ -80,6 +92,7 @@ def _tsne(vectors: csr_array, threads: int, random: np.random.Generator, report:
     report(Progress("Laying out the map"))
     tsne = TSNE(
         early_exaggeration_iter=_EXAGGERATED_ITERATIONS,
+        exaggeration=_EXAGGERATION,
         n_iter=_ITERATIONS,
         negative_gradient_method="fft" if count >= _FFT_FROM else "bh",
         n_jobs=threads,

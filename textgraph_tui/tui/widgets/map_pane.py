@@ -128,16 +128,17 @@ class MapPane(Vertical, HasSubject):
         )
 
     def _legend_of(self, selection: Indices, coloring: Coloring) -> Content:
-        """The categories in the box, the commonest first."""
+        """The categories in the box, the commonest first, and then the others."""
         codes = coloring.codes[selection]
-        present, counts = np.unique(codes[codes != NO_CATEGORY], return_counts=True)
+        counts = np.bincount(codes[codes != NO_CATEGORY], minlength=len(coloring.categories))
         entries = []
-        for at in np.argsort(-counts, kind="stable")[:_LEGEND_ENTRIES]:
-            code = int(present[at])
+        for code in np.argsort(-counts, kind="stable")[:_LEGEND_ENTRIES].tolist():
             symbol = f"{category_letter(code)}:" if self.app.no_color else "●"
             if coloring.name == ERROR:
-                symbol = "⣿✗"[code]
+                symbol = "●✗"[code]
             ink = category_color(code, self.app.current_theme.dark)
-            share = plain(f" ({percent(counts[at] / counts.sum(), 0)})", MUTED)
+            share = plain(
+                f" ({percent(counts[code] / counts.sum(), 0)})" if counts[code] else "", MUTED
+            )
             entries.append(name(f"{symbol} {coloring.categories[code]}", ink) + share)
         return Content("\n" if self.screen.has_class("-wide") else "  ").join(entries)

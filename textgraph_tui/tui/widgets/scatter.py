@@ -49,7 +49,7 @@ class Viewport:
 def rasterize(
     points: Floats, codes: Indices, viewport: Viewport, size: Size, *, last_wins: bool = False
 ) -> Iterator[tuple[int, int, str, int]]:
-    """Give the column, row, Braille character and category of each cell that has a point.
+    """Give the column, row, character and category of each cell that has a point.
 
     A cell takes its commonest category, or with `last_wins` its highest. NO_CATEGORY always loses.
     """
@@ -69,8 +69,11 @@ def rasterize(
     cells, codes = np.divmod(pairs, base)
     order = np.lexsort((codes if last_wins else counts * (codes > 0), cells))
     winners = order[np.diff(cells[order], append=-1) != 0]
+    is_sparse = len(shown) < size.area  # lone Braille dots would be too faint to show a colour
     for cell, code in zip(cells[winners].tolist(), codes[winners].tolist(), strict=True):
-        yield cell % size.width, cell // size.width, chr(BRAILLE + bits[cell]), code + NO_CATEGORY
+        dots = int(bits[cell])
+        glyph = "•●"[dots.bit_count() > 1] if is_sparse and code else chr(BRAILLE + dots)
+        yield cell % size.width, cell // size.width, glyph, code + NO_CATEGORY
 
 
 def _sample(positions: Indices, most: int) -> Indices:
