@@ -47,3 +47,12 @@ def test_every_category_is_legible_in_both_themes(dark, background):
     for index in range(200):
         low, high = sorted(map(luminance, (category_color(index, dark), background)))
         assert (high + 0.05) / (low + 0.05) >= 3, index
+
+
+async def test_every_theme_draws_the_overview(launch, trained):
+    async with launch(trained()) as user:
+        await user.sees("Confused pair")
+        for theme in ("textual-light", "ansi-dark", "ansi-light", "dracula"):
+            user.app.theme = theme
+            await user.pilot.pause()
+            assert "Confused pair" in user.screen

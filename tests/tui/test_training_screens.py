@@ -200,6 +200,8 @@ async def test_the_default_model_has_a_curve_of_its_learners(launch, textgraph, 
 async def test_an_untouched_form_sets_nothing(launch, separable):
     async with launch(separable) as user:
         await user.sees("3 Model")
+        await user.press("tab", "enter")
+        await user.sees("characters")
         assert user.app.screen.request().arguments() == TrainRequest(str(separable)).arguments()
 
 

@@ -8,9 +8,8 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.config.settings import PRESETS
 from textgraph_tui.corpus.encoded import EncodedCorpus
-from textgraph_tui.corpus.text.vocabulary import stop_words
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.corpus.text.vocabulary import Vocabulary
+from textgraph_tui.corpus.text.vocabulary import Vocabulary, stop_words
 from textgraph_tui.graphs.builder import smoothed_idf, term_counts
 from textgraph_tui.ops.matrices import unit_rows, with_values
 from textgraph_tui.utils.arrays import Indices

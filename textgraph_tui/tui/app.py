@@ -1,6 +1,7 @@
 """The app: it opens screens when asked, and owns the child processes."""
 
 import asyncio
+import gc
 import signal
 import sys
 from collections.abc import Callable, Iterable
@@ -248,6 +249,8 @@ def run_app(target: str | go.Label | None) -> int:
     app = TextgraphApp(target)
     # At Python's usual 5 ms, a thread that is loading the model would make every key lag.
     sys.setswitchinterval(0.0005)
+    # A frame makes thousands of short-lived objects, and a full collection would delay the next.
+    gc.set_threshold(50_000, 20, 100)
 
     async def run() -> None:
         loop = asyncio.get_running_loop()

@@ -1,5 +1,7 @@
 """A grid of terminal cells on which lines are drawn in Braille dots, with text over them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -11,9 +13,9 @@ DOT_BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])  # by row and column 
 
 
 class Canvas:
-    def __init__(self, width: int, height: int) -> None:
-        self.width, self.height = width, height
-        self._cells = [[Segment(" ")] * width for _ in range(height)]
+    def __init__(self, width: int, height: int, base: Style) -> None:
+        self.width, self.height, self._base = width, height, base
+        self._cells = [[Segment(" ", base)] * width for _ in range(height)]
         self._dots = np.zeros((height, width), np.int64)
         self._has_text = np.zeros((height, width), bool)
 
@@ -22,6 +24,7 @@ class Canvas:
     ) -> None:
         """Join the middles of two cells. The thickness is in dots, and 0 is a dotted line."""
         (x0, y0), (x1, y1) = ((2 * x + 0.5, 4 * y + 1.5) for x, y in (start, end))
+        style = self._base + style
         is_steep = abs(y1 - y0) > abs(x1 - x0)
         steps = np.linspace(0, 1, int(max(abs(x1 - x0), abs(y1 - y0))) + 1)[
             :: 1 if thickness else 3
@@ -37,9 +40,9 @@ class Canvas:
                         chr(BRAILLE + self._dots[row, column]), style
                     )
 
-    def put(self, x: int, y: int, glyph: Segment) -> None:
+    def put(self, x: int, y: int, glyph: str, style: Style) -> None:
         """Set one cell, which text may later cover."""
-        self._cells[y][x] = glyph
+        self._cells[y][x] = Segment(glyph, self._base + style)
 
     def is_free(self, x: int, y: int, width: int) -> bool:
         """Whether these cells are on the canvas, and have no text."""
@@ -51,11 +54,28 @@ class Canvas:
         """Write the text if it fits where there is none yet, and say whether it did."""
         width = cell_len(text)
         if fits := bool(width) and self.is_free(x, y, width):
-            self._cells[y][x : x + width] = [Segment(text, style), *[Segment("")] * (width - 1)]
+            self._cells[y][x : x + width] = [
+                Segment(text, self._base + style),
+                *[Segment("")] * (width - 1),
+            ]
             self._has_text[y, x : x + width] = True
         return fits
 
     def strips(self) -> list[Strip]:
-        return [
-            Strip((cell for cell in row if cell.text), self.width).simplify() for row in self._cells
-        ]
+        return [Strip(_merged(row), self.width) for row in self._cells]
+
+
+def _merged(cells: list[Segment]) -> Iterator[Segment]:
+    """Runs of one style. A blank takes the style before it, unless that one would show."""
+    text, style = "", cells[0].style if cells else None
+    for cell in cells:
+        is_blank = (
+            cell.text == " "
+            and not (style and style.reverse)
+            and not (cell.style and cell.style.reverse)
+        )
+        if cell.text and cell.style is not style and not is_blank:
+            yield Segment(text, style)
+            text, style = "", cell.style
+        text += cell.text
+    yield Segment(text, style)

@@ -9,9 +9,9 @@ from textual.content import Content
 from textual.reactive import reactive
 from textual.screen import ModalScreen, Screen
 from textual.widget import Widget
-from textual.widgets import Footer
 
 from textgraph_tui.tui.text import MUTED, WARNING, clipped, plain
+from textgraph_tui.tui.widgets.key_bar import KeyBar
 from textgraph_tui.utils.display import one_line
 
 T = TypeVar("T")
@@ -41,11 +41,15 @@ class Page(Screen[None]):
         super().__init__()
         self._heading = _Heading(id="heading")
         self.set_trail(*trail)
+        # Textual sets these after the first layout, and would then style and lay out again.
+        breakpoints = self.app.HORIZONTAL_BREAKPOINTS, self.app.VERTICAL_BREAKPOINTS
+        for cells, steps in zip(self.app.size, breakpoints, strict=True):
+            self.add_class(*[name for least, name in steps or () if cells >= least][-1:])
 
     def compose(self) -> ComposeResult:
         yield self._heading
         yield from self.body()
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -67,7 +71,7 @@ class Dialog(ModalScreen[T | None]):
 
     def compose(self) -> ComposeResult:
         yield from self.body()
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def body(self) -> ComposeResult:
         raise NotImplementedError

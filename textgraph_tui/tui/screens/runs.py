@@ -16,11 +16,12 @@ from textgraph_tui.runs.folders import is_run, list_runs
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.training.scores import Score
 from textgraph_tui.tui.faults import tell
+from textgraph_tui.tui.inks import Tone
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import Compare, OpenRun, Watch
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import BAD, MUTED, WARNING, lines, plain
-from textgraph_tui.tui.widgets.table import Column, Table, Tone, Toned
+from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.utils.display import duration, percent
 
 _TONES: dict[Status, Tone] = {Status.FAILED: "bad", Status.RUNNING: "for"}

@@ -1,14 +1,12 @@
 """The screen between choosing a corpus and training on it."""
 
-from typing import Any
-
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, HorizontalGroup, VerticalGroup, VerticalScroll
+from textual.containers import Horizontal, HorizontalGroup, VerticalScroll
 from textual.widgets import Button, Collapsible, Input, Static
 
-from textgraph_tui.config.catalog import DEFAULT_MODEL, MODELS, ModelSpec
+from textgraph_tui.config.catalog import MODELS, ModelSpec
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.errors import InputError
@@ -20,6 +18,7 @@ from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import BAD, MUTED, plain
 from textgraph_tui.tui.widgets.columns_picker import ColumnsPicker
 from textgraph_tui.tui.widgets.form import Form
+from textgraph_tui.tui.widgets.more_settings import MoreSettings
 from textgraph_tui.tui.widgets.preview import Preview
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 
@@ -54,20 +53,10 @@ class Setup(Page):
             id="models",
             title="3 Model",
         )
-        self._model_forms = {request.model: Form(request.model, request.model_settings)}
-        self._model_slot = VerticalGroup(*self._model_forms.values())
-        self._forms: dict[str, Form[Any]] = {
-            "words": Form("Word vectors", request.words),
-            "encoder": Form("Encoder", request.encoder),
-            "supervision": Form("Class names and links", request.supervision),
-            "reading": Form("Reading", request.reading),
-            "protocol": Form("Protocol", request.protocol),
-            "graph": Form("Graph", request.graph),
-            "compute": Form("Hardware", request.compute),
-        }
-        if request.data.lower() in known_corpora():
-            del self._forms["reading"]
-        self.columns = ColumnsPicker(request.data, has_columns="reading" in self._forms)
+        self.more = MoreSettings(request)
+        self.columns = ColumnsPicker(
+            request.data, has_columns=request.data.lower() not in known_corpora()
+        )
         self._hint = Static(id="hint")
         self._command = Static(id="command")
 
@@ -76,9 +65,7 @@ class Setup(Page):
         with Horizontal():
             with VerticalScroll(id="settings", can_focus=False):
                 yield self.models
-                with Collapsible(title="More settings"):
-                    yield self._model_slot
-                    yield from self._forms.values()
+                yield self.more
             yield self.preview
         yield self._hint
         train = Button("Train", "primary", compact=True, action="screen.train")
@@ -91,9 +78,8 @@ class Setup(Page):
         self.preview.abandon()
 
     def request(self) -> TrainRequest:
-        model = self._show_model_form()
-        groups = {name: form.read() for name, form in self._forms.items() if form.display}
-        return TrainRequest(self._start.data, model, self._model_forms[model].read(), **groups)
+        self.more.choose_model(self.models.current or self._start.spec)
+        return self.more.request()
 
     @on(Table.Selected)
     def action_train(self) -> None:
@@ -113,7 +99,8 @@ class Setup(Page):
         self.focus_next()
 
     def on_columns_picker_chosen(self, event: ColumnsPicker.Chosen) -> None:
-        self._forms["reading"].fill(f"{event.role}_column", event.column or "")
+        self.more.choose_column(event.role, event.column)
+        self._settings_changed()
 
     @on(Collapsible.Expanded)
     @on(Collapsible.Collapsed)
@@ -139,16 +126,3 @@ class Setup(Page):
             if self.is_active:
                 self.columns.read(request)
                 self.preview.check(request)
-
-    def _show_model_form(self) -> str:
-        """Each model's form keeps its values while another is in view."""
-        spec = self.models.current or self._start.spec
-        if spec.name not in self._model_forms:
-            self._model_forms[spec.name] = Form(spec.name, spec.settings())
-            self._model_slot.mount(self._model_forms[spec.name])
-        for model, form in self._model_forms.items():
-            form.display = model == spec.name
-        self._forms["words"].display = spec.uses_vectors
-        self._forms["encoder"].display = spec.takes_encoder
-        self._forms["supervision"].display = spec.name == DEFAULT_MODEL
-        return spec.name

@@ -17,6 +17,7 @@ from textual.strip import Strip
 from textual.widgets.text_area import Document, WrappedDocument
 
 from textgraph_tui.corpus.text.tokenizers import MAX_TOKEN_LENGTH, Span, Tokenizer
+from textgraph_tui.tui.inks import inks_of
 from textgraph_tui.utils.display import printable
 
 # Shares of the strongest word's contribution.
@@ -28,7 +29,6 @@ _TOKENS_SEARCHED = 10_000
 
 
 class HighlightedText(ScrollView, can_focus=True):
-    COMPONENT_CLASSES = {"text--for", "text--against", "text--ignored"}
     ALLOW_SELECT = False
 
     @dataclass
@@ -139,7 +139,7 @@ class HighlightedText(ScrollView, can_focus=True):
         if word is None or self._strengths is None:
             return Style.null()
         if word not in self._strengths:
-            return Style(color=self.get_component_rich_style("text--ignored").color)
+            return inks_of(self.app).text["muted"]
         strength = self._strengths[word]
         style = Style(
             underline=strength >= LINED_FROM,
@@ -148,6 +148,5 @@ class HighlightedText(ScrollView, can_focus=True):
         )
         if abs(strength) < SHADED_FROM or word == self._pointed_at:
             return style
-        ink = self.get_component_styles("text--for" if strength > 0 else "text--against").color
-        shade = self.background_colors[1].blend(ink, 0.12 + 0.5 * abs(strength))
-        return style + Style(bgcolor=shade.rich_color)
+        ink = "primary" if strength > 0 else "accent"
+        return style + inks_of(self.app).fill(ink, 0.12 + 0.5 * abs(strength))

@@ -17,6 +17,7 @@ from textual.widget import Widget
 from textgraph_tui.analysis.colorings import ERROR, NO_CATEGORY, Coloring
 from textgraph_tui.analysis.corpus_map import CorpusMap
 from textgraph_tui.tui.canvas import Canvas
+from textgraph_tui.tui.inks import inks_of
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.text import clipped
 from textgraph_tui.tui.widgets.scatter import Viewport, rasterize
@@ -41,7 +42,6 @@ class MapView(Widget, can_focus=True):
         bind("Next", "step_region(1)", "Move the box to the next region", show=False),
         bind("Previous", "step_region(-1)", "Move it to the region before", show=False),
     ]
-    COMPONENT_CLASSES = {"map--muted"}
     ALLOW_SELECT = False
 
     class SelectionChanged(Message):
@@ -58,7 +58,7 @@ class MapView(Widget, can_focus=True):
         self._target: tuple[object, tuple[float, float]] | None = None
         self._region = 0
         self._anchor: Offset | None = None
-        self._canvas = Canvas(0, 0)
+        self._canvas = Canvas(0, 0, Style())
         self._strips: list[Strip] = []
         self._drawn_for: object = None
 
@@ -158,7 +158,7 @@ class MapView(Widget, can_focus=True):
     def render_lines(self, crop: Region) -> list[Strip]:
         if (state := (self.size, self.app.theme)) != self._drawn_for:
             self._drawn_for = state
-            self._strips = [each.apply_style(self.rich_style) for each in self._draw()]
+            self._strips = self._draw()
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
@@ -203,8 +203,8 @@ class MapView(Widget, can_focus=True):
         self.post_message(self.SelectionChanged())
 
     def _draw(self) -> list[Strip]:
-        self._canvas = canvas = Canvas(*self.size)
-        muted = Style(color=self.get_component_rich_style("map--muted").color)
+        self._canvas = canvas = Canvas(*self.size, self.rich_style)
+        muted = inks_of(self.app).text["faint"]
         if self._map is None or self._coloring is None:
             canvas.write(1, 0, clipped(one_line(self._placeholder), canvas.width - 1))
             return canvas.strips()
@@ -212,6 +212,7 @@ class MapView(Widget, can_focus=True):
         if self._matches is not None:
             codes = np.where(self._matches, codes, NO_CATEGORY)
         inks, dark = {NO_CATEGORY: muted}, self.app.current_theme.dark
+        uses_letters = self.app.no_color and not is_error
         for x, y, glyph, code in rasterize(
             self._map.points, codes, self.viewport, self.size, last_wins=is_error
         ):
@@ -219,9 +220,9 @@ class MapView(Widget, can_focus=True):
                 inks[code] = Style(color=category_color(code, dark))
             if is_error and code == 1:
                 glyph = "✗"
-            elif self.app.no_color and not is_error:
+            elif uses_letters:
                 glyph = "·" if code == NO_CATEGORY else category_letter(code)
-            canvas.put(x, y, Segment(glyph, inks[code]))
+            canvas.put(x, y, glyph, inks[code])
         self._write_names(canvas)
         return canvas.strips()
 
@@ -234,7 +235,7 @@ class MapView(Widget, can_focus=True):
         for region, (x, y) in zip(
             regions, self.viewport.cells(centers, self.size).tolist(), strict=True
         ):
-            if remaining and self.size.region.contains(x, y):
+            if remaining and canvas.is_free(x, y, 1):
                 text = f" {one_line(' '.join(region.words[:words]), 30)} "
                 left = clamp(x - cell_len(text) // 2, 0, canvas.width - cell_len(text))
                 remaining -= canvas.write(left, y, text, style)

@@ -14,6 +14,7 @@ from textual.strip import Strip
 
 from textgraph_tui.analysis.classes import ClassReport, Confusion
 from textgraph_tui.analysis.pairs import seriated_classes
+from textgraph_tui.tui.inks import Inks, inks_of
 from textgraph_tui.tui.text import fitted, plain
 from textgraph_tui.utils.display import counted, one_line, percent
 
@@ -32,7 +33,6 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
         Binding("pageup", "move(-10, -10)", show=False),
         Binding("pagedown", "move(10, 10)", show=False),
     ]
-    COMPONENT_CLASSES = {"matrix--header", "matrix--right", "matrix--wrong", "matrix--zero"}
     ALLOW_SELECT = False
 
     @dataclass
@@ -104,15 +104,16 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
             return Strip.blank(width, self.rich_style)
         first, hidden = divmod(self.scroll_offset.x, self._cell_width)
         columns = range(first, min(count, first + width // self._cell_width + 2))
-        header = self.get_component_rich_style("matrix--header")
+        inks = inks_of(self.app)
+        header = inks.header
         if y == 0:
             heading = ""
             cells = [Segment(self._column_title(column), header) for column in columns]
         else:
             heading = f"{row + 1:>{len(str(count))}} {one_line(self._labels[row])}"
-            cells = [self._segment(column, row) for column in columns]
+            cells = [self._segment(column, row, inks) for column in columns]
         margin = Strip([Segment(fitted(heading, self._margin - 1) + " ", header)])
-        line = Strip.join([margin, Strip(cells).crop(hidden)])
+        line = Strip.join([margin, Strip(cells).simplify().crop(hidden)])
         return line.adjust_cell_length(width).apply_style(self.rich_style)
 
     def _cell(self, column: int, row: int) -> Confusion:
@@ -144,15 +145,12 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
         title = one_line(self._labels[column]) if named else str(column + 1)
         return f" {fitted(title, self._cell_width - 2, right=True)} "
 
-    def _segment(self, column: int, row: int) -> Segment:
-        cell = self._cell(column, row)
-        text = str(cell.documents or "·")
-        if cell.documents:
-            ink = self.get_component_styles(f"matrix--{'right' if row == column else 'wrong'}")
-            shade = self.background_colors[1].blend(ink.color, 0.12 + 0.5 * cell.share**0.5)
-            style = Style(bgcolor=shade.rich_color, bold=row == column)
-        else:
-            style = self.get_component_rich_style("matrix--zero")
+    def _segment(self, column: int, row: int, inks: Inks) -> Segment:
+        pair = self._labels[row], self._labels[column]
+        text, style = "·", inks.text["faint"]
+        if cell := self._cells.get(pair):
+            fill = inks.fill("primary" if row == column else "accent", 0.12 + 0.5 * cell.share**0.5)
+            text, style = str(cell.documents), fill + Style(bold=row == column)
         if (column, row) == self._cursor:
             style = Style(reverse=self.has_focus, bold=True)
             return Segment(f"[{text}]".rjust(self._cell_width), style)

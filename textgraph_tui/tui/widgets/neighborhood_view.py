@@ -15,6 +15,7 @@ from textual.widget import Widget
 from textgraph_tui.analysis.neighborhood import Neighborhood
 from textgraph_tui.runs.marks import Ignore
 from textgraph_tui.tui.canvas import Canvas
+from textgraph_tui.tui.inks import Tone, inks_of
 from textgraph_tui.tui.navigation import OpenDocument, OpenWord
 from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.text import clipped, plain
@@ -40,7 +41,6 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
         Binding("up,k", "move_along(-1)", show=False),
         Binding("down,j", "move_along(1)", show=False),
     ]
-    COMPONENT_CLASSES = {"graph--for", "graph--against", "graph--muted"}
     ALLOW_SELECT = False
 
     @dataclass
@@ -124,8 +124,7 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        strip = self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width)
-        return strip.apply_style(self.rich_style)
+        return self._strips[y]
 
     def _go_to_nearest(self, candidates: list[Node], y: int) -> None:
         if candidates:
@@ -137,7 +136,7 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
 
     def _draw(self) -> list[Strip]:
         width, height = self.size
-        canvas, muted = Canvas(width, height), self._ink("muted")
+        canvas, muted = Canvas(width, height, self.rich_style), self._ink("muted")
         if self._neighborhood is None or not self._neighborhood.branches:
             empty = "No word of the vocabulary is linked to it."
             canvas.write(
@@ -221,8 +220,8 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
     def _label_ink(self, index: int) -> Style:
         return Style(color=category_color(index, self.app.current_theme.dark))
 
-    def _ink(self, part: str) -> Style:
-        return Style(color=self.get_component_rich_style(f"graph--{part}").color)
+    def _ink(self, tone: Tone) -> Style:
+        return inks_of(self.app).text[tone]
 
 
 def _join(canvas: Canvas, word: Node, documents: list[Node], ink: Style) -> None:

@@ -13,6 +13,7 @@ from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import describe
 from textgraph_tui.labels.names import Label, names_in, shown
 from textgraph_tui.runs.marks import Ignore
+from textgraph_tui.tui.inks import Tone
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import OpenWord
 from textgraph_tui.tui.subject import HasSubject, Subject
@@ -20,7 +21,7 @@ from textgraph_tui.tui.text import BAD, MUTED, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable
 from textgraph_tui.tui.widgets.highlighted_text import HighlightedText
 from textgraph_tui.tui.widgets.neighborhood_view import NeighborhoodView
-from textgraph_tui.tui.widgets.table import Bar, Column, Table, Tone, Toned
+from textgraph_tui.tui.widgets.table import Bar, Column, Table, Toned
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import percent
 

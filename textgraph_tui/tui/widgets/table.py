@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from rich.cells import cell_len
@@ -15,11 +16,11 @@ from textual.reactive import reactive
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from textgraph_tui.tui.inks import Inks, Tone, inks_of
 from textgraph_tui.tui.text import bar, fitted
 from textgraph_tui.utils.display import one_line
 
 T = TypeVar("T")
-Tone = Literal["plain", "muted", "good", "bad", "for", "against"]
 
 _WIDEST_COLUMN = 40
 _LEAST_OF_THE_REST = 34
@@ -62,13 +63,9 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         Binding("home", "jump(0)", show=False),
         Binding("end", "jump(1)", show=False),
     ]
-    COMPONENT_CLASSES = {
-        f"table--{part}"
-        for part in ("header", "cursor", "plain", "muted", "good", "bad", "for", "against")
-    }
     ALLOW_SELECT = False
 
-    cursor = reactive(0, init=False)
+    cursor = reactive(0, init=False, repaint=False)
     shows_cursor = True
 
     @dataclass
@@ -104,7 +101,7 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         self._needed = [0] * len(columns)
         self._widths: dict[int, int] = {}  # of the columns in view
         self._gap = 1
-        self._rows_in_view: dict[int, list[Cell]] = {}
+        self._lines: list[Strip] = []
 
     @property
     def current(self) -> T | None:
@@ -116,7 +113,7 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         self._needed = [cell_len(column.title) for column in self.columns]
         self.virtual_size = Size(0, len(items) + 1)
         self.set_reactive(Table.cursor, self.validate_cursor(cursor))
-        self.watch_cursor()
+        self.watch_cursor(self.cursor, self.cursor)
         self.refresh()
         # A screen loses its widgets before its workers are cancelled, and one may end meanwhile.
         if self.is_attached:
@@ -129,7 +126,9 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     def validate_cursor(self, row: int) -> int:
         return max(0, min(row, len(self.items) - 1))
 
-    def watch_cursor(self) -> None:
+    def watch_cursor(self, before: int, now: int) -> None:
+        for row in (before, now):
+            self.refresh_line(row + 1)
         self._keep_cursor_in_view()
         if self.items:
             self.post_message(self.Highlighted(self, self.current))
@@ -168,34 +167,48 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
                     return
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        top = self.scroll_offset.y
-        rows = range(top, min(len(self.items), top + self.size.height - 1))
-        self._rows_in_view = {
-            row: [_tidy(column.cell(self.items[row])) for column in self.columns] for row in rows
+        top, (width, height) = self.scroll_offset.y, self.size
+        rows = {
+            row: [_tidy(column.cell(self.items[row])) for column in self.columns]
+            for row in range(top, min(len(self.items), top + height - 1))
         }
         # Columns only widen, so that scrolling does not shake them.
-        for cells in self._rows_in_view.values():
+        for cells in rows.values():
             for at, cell in enumerate(cells):
                 if isinstance(cell, Toned):
                     self._needed[at] = max(self._needed[at], cell_len(cell.text))
         self._widths = self._share_out(self.scrollable_content_region.width)
+        base, inks = self.rich_style, inks_of(self.app)
+
+        def line(cells: Sequence[Toned | Bar], marker: str, style: Style) -> Strip:
+            sized = tuple(
+                (cells[at], self.columns[at].kind, size) for at, size in self._widths.items()
+            )
+            return _line(sized, marker, self._gap, width, style, inks)
+
+        if not self.items:
+            placeholder = Toned(one_line(self._placeholder), "muted"), "rest", width - 1
+            self._lines = [_line((placeholder,), " ", 0, width, base, inks)]
+        else:
+            self._lines = [
+                line([_tidy(each.title) for each in self.columns], " ", base + inks.header)
+            ]
+        for row, cells in rows.items():
+            marker, style = " ", base
+            if row == self.cursor and self.shows_cursor:
+                focused = inks.fill("primary", 0.3) + Style(bold=True)
+                marker, style = (
+                    "▸",
+                    base + (focused if self.has_focus else inks.fill("foreground", 0.06)),
+                )
+            if self.is_selected(self.items[row]):
+                marker, style = "▶" if marker == "▸" else "■", style + Style(underline=True)
+            self._lines.append(line(cells, marker, style))
+        self._lines += [Strip.blank(width, base)] * (height - len(self._lines))
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        base, row = self.rich_style, self.scroll_offset.y + y - 1
-        if not self.items:
-            segments = [Segment(" " + one_line(self._placeholder) * (y == 0), self._style("muted"))]
-        elif y == 0:
-            base += self._style("header")
-            segments = self._segments([column.title for column in self.columns], " ")
-        else:
-            marker = " "
-            if row == self.cursor and self.shows_cursor:
-                base, marker = base + self._style("cursor"), "▸"
-            if row < len(self.items) and self.is_selected(self.items[row]):
-                base, marker = base + Style(underline=True), "▶" if marker == "▸" else "■"
-            segments = self._segments(self._rows_in_view.get(row, []), marker)
-        return Strip(segments).adjust_cell_length(self.size.width).apply_style(base)
+        return self._lines[y]
 
     def _row_at(self, event: events.MouseEvent) -> int | None:
         offset = event.get_content_offset(self)
@@ -230,23 +243,26 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
                 widths[at] += spare if kinds[at] == "rest" else min(spare, _WIDEST_BAR)
         return widths
 
-    def _segments(self, cells: Sequence[Cell], marker: str) -> list[Segment]:
-        segments = [Segment(marker)]
-        for at, width in self._widths.items() if cells else ():
-            cell, kind = _tidy(cells[at]), self.columns[at].kind
-            text = (
-                bar(cell.fraction, width)
-                if isinstance(cell, Bar)
-                else fitted(cell.text, width, right=kind == "number", keep_end=kind == "id")
-            )
-            segments += [Segment(text, self._style(cell.tone)), Segment(" " * self._gap)]
-        return segments
 
-    def _style(self, part: str) -> Style:
-        style = self.get_component_rich_style(f"table--{part}")
-        if part in ("header", "cursor"):
-            return style
-        return Style.null() if part == "plain" else Style(color=style.color)
+@lru_cache(maxsize=512)
+def _line(
+    cells: tuple[tuple[Toned | Bar, str, int], ...],
+    marker: str,
+    gap: int,
+    width: int,
+    base: Style,
+    inks: Inks,
+) -> Strip:
+    """A row, from each cell with its column's kind and width. Most are the same as last time."""
+    segments = [Segment(marker, base)]
+    for cell, kind, size in cells:
+        text = (
+            bar(cell.fraction, size)
+            if isinstance(cell, Bar)
+            else fitted(cell.text, size, right=kind == "number", keep_end=kind == "id")
+        )
+        segments.append(Segment(text + " " * gap, base + inks.text[cell.tone]))
+    return Strip(segments).adjust_cell_length(width, base)
 
 
 def _tidy(cell: Cell) -> Toned | Bar:
