@@ -49,6 +49,8 @@ def around_document(
 ) -> Neighborhood:
     """The words that contribute most, each with the most similar training documents that have it.
 
+    Where too few training documents have a word, unlabelled ones follow.
+
     Args:
         review: The run.
         walker: Its graph.
@@ -57,7 +59,9 @@ def around_document(
         explanation: The model's explanation of that document, which weighs the inner edges.
     """
     priority = walker.similarities(tokens).astype(np.float64)
-    priority[review.corpus.splits != Split.TRAIN] = -np.inf
+    splits = review.corpus.splits
+    priority[splits == Split.TRAIN] += 2  # above any cosine
+    priority[(splits != Split.TRAIN) & (splits != Split.UNLABELLED)] = -np.inf
     if position is not None:
         priority[position] = -np.inf
     branches = [

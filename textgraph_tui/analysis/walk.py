@@ -78,16 +78,16 @@ class Walker:
         return {words[edges.indices[at]]: float(edges.data[at]) for at in order}
 
     def similarities(self, document: Tokens) -> Floats:
-        """The cosine of its edge weights with each document's. Only training documents have one."""
-        similarities = np.zeros(len(self._corpus.ids), np.float32)
-        similarities[self._training] = self._unit_rows @ self._unit_vector(document)
-        return similarities
+        """The cosine of its edge weights with those of each of the run's documents."""
+        vector = unit_rows(self._weigher.edges(document))
+        products = vector.data @ self._edges_by_word[vector.indices]
+        return np.asarray(products / self._norms, np.float32)
 
     def neighbors(
         self, document: Tokens, own_position: int | None = None, count: int = NEIGHBORS
     ) -> list[Neighbor]:
         """The nearest training documents, by the cosine of their edge weights."""
-        corpus, vector = self._corpus, self._unit_vector(document)
+        corpus, vector = self._corpus, unit_rows(self._weigher.edges(document)).toarray()[0]
         similarities = self._unit_rows @ vector
         similarities[self._training == own_position] = 0
         linked = np.flatnonzero(similarities > 0)
@@ -141,8 +141,10 @@ class Walker:
             return edges
         return with_values(counts, edges[rows_of(counts), counts.indices])
 
-    def _unit_vector(self, document: Tokens) -> Floats:
-        return np.asarray(unit_rows(self._weigher.edges(document)).toarray()[0])
+    @cached_property
+    def _norms(self) -> Floats:
+        norms = np.sqrt(self._edges_by_word.power(2).sum(axis=0))
+        return np.asarray(np.maximum(norms, np.finfo(np.float32).tiny))
 
     def _word_id(self, typed: str) -> int:
         vocabulary = self._corpus.vocabulary

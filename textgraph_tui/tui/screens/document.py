@@ -4,6 +4,7 @@ from textual import work
 from textual.app import ComposeResult
 from textual.widgets import Static
 
+from textgraph_tui.analysis.label_sources import sources_for_document
 from textgraph_tui.tui.faults import EXPECTED, telling_faults
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import TryText
@@ -96,5 +97,10 @@ class DocumentPage(GraphPage):
     async def _explain(self, position: int) -> None:
         try:
             self.view.show_reasons(await self.workspace.reasons(position))
+            classifier = await self.workspace.classifier()
+            sources = await self.workspace.compute(
+                lambda: sources_for_document(classifier, position)
+            )
+            self.view.show_sources(sources)
         except EXPECTED as error:
             self.view.show_failure(error)

@@ -72,7 +72,9 @@ class Explore(RunPage):
         # Each is made when first shown: some take seconds to fill.
         self._makers: dict[str, Callable[[], Widget]] = {
             "overview": lambda: OverviewPane(workspace, jobs),
-            "documents": lambda: DocumentList(workspace, mistakes),
+            "documents": lambda: DocumentList(
+                workspace, mistakes if workspace.report.mistakes else Query()
+            ),
             "classes": lambda: ClassesPane(workspace),
             "confusions": lambda: ConfusionsPane(workspace),
             "map": lambda: MapPane(workspace, jobs),

@@ -132,8 +132,8 @@ class ConfusionsPane(_SplitPane):
         yield Container(self.table, self.matrix, classes="pair")
 
     def subject(self) -> Subject | None:
-        if self.matrix.has_focus:
-            return Subject(classes=[self.matrix.current.label, self.matrix.current.predicted])
+        if self.matrix.has_focus and (cell := self.matrix.current):
+            return Subject(classes=[cell.label, cell.predicted])
         return Subject(classes=[pair.first, pair.second]) if (pair := self.table.current) else None
 
     @on(Table.Highlighted)
@@ -158,5 +158,6 @@ class ConfusionsPane(_SplitPane):
     def _show(self, report: ClassReport) -> None:
         pairs = confused_pairs(report)
         self._summarise(counted(len(pairs), "confused pair"))
+        self.matrix.display = bool(report.classes)
         self.matrix.show(report)
         self.table.show(pairs, "No class is predicted as another.")

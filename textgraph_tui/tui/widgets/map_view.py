@@ -9,7 +9,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.binding import Binding
-from textual.geometry import Offset, Region, clamp
+from textual.geometry import Offset, Region, Size, clamp
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -56,6 +56,7 @@ class MapView(Widget, can_focus=True):
         self._placeholder = ""
         self._box = Region(0, 0, 8, 2)  # the selected cells; the frame is drawn around them
         self._target: tuple[object, tuple[float, float]] | None = None
+        self._sized_for = Size(0, 0)
         self._region = 0
         self._anchor: Offset | None = None
         self._canvas = Canvas(0, 0, Style())
@@ -111,10 +112,7 @@ class MapView(Widget, can_focus=True):
             self.post_message(self.SelectionChanged())
 
     def action_zoom(self, factor: float) -> None:
-        x, y = self.viewport.point_at(*self._box.center, self.size)
-        # The box is in whole cells, and zooming would magnify that rounding.
-        if self._target and self._target[0] == (self._box, self.viewport):
-            x, y = self._target[1]
+        x, y = self._center(self.size)
         self.viewport = Viewport.around(x, y, clamp(self.viewport.zoom * factor, 1, _MAX_ZOOM))
         self._go_to(x, y)
         self._redraw()
@@ -133,8 +131,16 @@ class MapView(Widget, can_focus=True):
             self._redraw()
 
     def on_resize(self) -> None:
-        self._box = Region(0, 0, max(4, self.size.width // 10), max(2, self.size.height // 10))
-        self.action_step_region(0)
+        """The box stays over the same part of the map."""
+        before, center, size = self._sized_for, self._center(self._sized_for), self.size
+        self._sized_for = size
+        if size.width != before.width:
+            self._box = Region(0, 0, max(4, size.width // 10), max(2, size.height // 10))
+        if before.area:
+            self._go_to(*center)
+            self._redraw()
+        else:
+            self.action_step_region(0)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if (offset := event.get_content_offset(self)) is not None:
@@ -183,6 +189,12 @@ class MapView(Widget, can_focus=True):
         assert self._map is not None
         is_large = self.size.area > 30 * _CELLS_PER_NAME and self.viewport.zoom > 1.2
         return min(int(math.log2(self.viewport.zoom) + 0.5 * is_large), self._map.regions[-1].level)
+
+    def _center(self, size: Size) -> tuple[float, float]:
+        """The box is in whole cells, so the exact point that it was put on is preferred."""
+        if self._target and self._target[0] == (self._box, self.viewport):
+            return self._target[1]
+        return self.viewport.point_at(*self._box.center, size)
 
     def _go_to(self, x: float, y: float) -> None:
         point = np.array([[x, y]], np.float32)

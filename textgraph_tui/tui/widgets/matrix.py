@@ -49,8 +49,8 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
         self._fitted_to = 0
 
     @property
-    def current(self) -> Confusion:
-        return self._cell(*self._cursor)
+    def current(self) -> Confusion | None:
+        return self._cell(*self._cursor) if self._labels else None
 
     def show(self, report: ClassReport) -> None:
         self._labels = seriated_classes(report)
@@ -87,7 +87,7 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
         self._place(self._cursor.x + columns, self._cursor.y + rows)
 
     def action_select(self) -> None:
-        if self.current.documents:
+        if self.current and self.current.documents:
             self.post_message(self.Selected(self.current))
 
     def on_click(self, event: events.Click) -> None:
@@ -121,6 +121,8 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
         return self._cells.get(pair) or Confusion(*pair, documents=0, share=0)
 
     def _place(self, column: int, row: int, *, centred: bool = False) -> None:
+        if not self._labels:
+            return
         last, view = len(self._labels) - 1, self.scrollable_content_region
         self._cursor = column, row = Offset(clamp(column, 0, last), clamp(row, 0, last))
         left, (x, y) = column * self._cell_width, self.scroll_offset
@@ -133,7 +135,7 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
                 min(row, max(y, row + 2 - view.height)),
                 animate=False,
             )
-        cell = self.current
+        cell = self._cell(column, row)
         self.border_subtitle = plain(
             f"{one_line(cell.label, 24)} → {one_line(cell.predicted, 24)}: "
             f"{counted(cell.documents, 'document')}, {percent(cell.share)}"

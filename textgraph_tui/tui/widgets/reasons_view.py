@@ -7,6 +7,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from textgraph_tui.analysis.explain import Explanation, Reasons
+from textgraph_tui.analysis.label_sources import LabelSource
 from textgraph_tui.analysis.neighborhood import around_document
 from textgraph_tui.analysis.walk import Neighbor
 from textgraph_tui.corpus.text.tokens import Tokens
@@ -104,6 +105,21 @@ class ReasonsView(Vertical, HasSubject):
         self.graph.say("Explaining…")
         self.caption.update(plain("Explaining…", MUTED))
         self._find_neighbors(tokens, position)
+
+    def show_sources(self, sources: list[LabelSource]) -> None:
+        """A model that propagated its labels shows where they came from, not the neighbours."""
+        self.query(".label-sources").remove()
+        self.neighbors.display = not sources
+        if sources:
+            found = {self._workspace.run.positions[each.id]: each for each in sources}
+            columns = [
+                Column[int]("Share", lambda at: percent(found[at].share, 0), "number"),
+                Column[int]("Hops", lambda at: str(len(found[at].path) + 1), "number"),
+            ]
+            table = DocumentTable(self._workspace, columns, title="Where its label came from")
+            table.add_class("label-sources")
+            table.show(list(found))
+            self.query_one("#lower").mount(table)
 
     def show_failure(self, error: BaseException) -> None:
         self.graph.say("There is no explanation to draw.")

@@ -1,0 +1,41 @@
+"""Runs that lack what most have: labels, a held-out split or training documents."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.samples import separable_rows, write_rows
+
+
+@pytest.fixture(params=["class names only", "few labels", "an evaluation"])
+def unusual_run(request, textgraph, trained, tmp_path):
+    rows = separable_rows(20)
+    if request.param == "an evaluation":
+        outcome = textgraph(
+            "evaluate", trained(), write_rows(tmp_path / "a.jsonl", rows), "-o", "run"
+        )
+    else:
+        labelled = 6 * (request.param == "few labels")
+        rows = [
+            {"text": row["text"], "label": row["label"] if at < labelled else None}
+            for at, row in enumerate(rows)
+        ]
+        Path("classes.txt").write_text("fruit\tapple\nmetal\tiron\nmusic\tpiano\n")
+        data = write_rows(tmp_path / "a.jsonl", rows)
+        outcome = textgraph("train", data, "--classes", "classes.txt", "--threads", 1, "-o", "run")
+    assert outcome.code == 0, outcome.err
+    return tmp_path / "run"
+
+
+async def test_every_tab_and_the_report_open(launch, textgraph, unusual_run, request):
+    outcome = textgraph("export-run", unusual_run, "report", "-o", "report.html")
+    assert outcome.code == 0, outcome.err
+    async with launch(unusual_run) as user:
+        await user.sees("Where to look")
+        for keys in ("3", "4", "tab", "enter", "5", "6", "7", "8", "2"):
+            await user.press(keys)
+        await user.press("a", "enter")
+        await user.sees("words by contribution")
+        if request.node.callspec.id == "few labels":
+            await user.press("escape", "end", "enter", "z")
+            await user.sees("Where its label came from", "Hops")
