@@ -51,8 +51,11 @@ class SlicesPane(Vertical):
 
     def action_choose_column(self) -> None:
         if self._columns:
-            choice = Choice("Slice by", self._columns)
-            self.app.push_screen(choice, lambda column: self._slice(column) if column else None)
+            self.app.push_screen(Choice("Slice by", self._columns), self._chosen)
+
+    def _chosen(self, column: str | None) -> None:
+        if column:
+            self._slice(column)
 
     @work(exclusive=True)
     async def _slice(self, column: str | None) -> None:
