@@ -22,6 +22,7 @@ def saved(tmp_path):
         ("\ufeffClass\tDescription\r\n BILLING \t invoices, fees\r\n\r\ncafe\u0301\t\r\n",),
         ('billing\t"invoices, fees"\rcafé', "excel.txt", "utf-16"),
         ('label,description\nbilling,"invoices, fees"\ncafé,\n,\n', "classes.csv"),
+        ("# Exported today\nlabel\n-----\nbilling;invoices, fees\ncafé;\n", "classes.csv"),
     ],
 )
 def test_classes_as_people_save_them(saved, file):

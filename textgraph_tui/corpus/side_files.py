@@ -3,6 +3,7 @@
 import codecs
 import csv
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
@@ -17,14 +18,16 @@ from textgraph_tui.labels.names import normalized
 from textgraph_tui.utils.display import counted, listing, quoted
 from textgraph_tui.utils.paths import user_path
 
-_CLASS_HEADERS = ("class", "label", "name", "category")
+_CLASS_HEADERS = ("class", "label", "classes", "labels", "name", "category")
+# A blank line, a rule, a Markdown fence or a comment.
+_FILLER = re.compile(r"[\s,;]*|(---|===)[-=\s,;]*|(```|# ).*\n?")
 
 
 def read_classes(name: str, labels: Iterable[str] = (), encoding: str = "utf-8") -> dict[str, str]:
     """Read a `--classes` file: one class a line, then optionally a tab and a description.
 
     Args:
-        name: Its path. One that ends in .csv may have a comma for the tab.
+        name: Its path. One that ends in .csv may have a comma or a semicolon for the tab.
         labels: The corpus's labels. A class that differs from one only in case is that label.
         encoding: Unless the file has a byte-order mark.
 
@@ -35,14 +38,15 @@ def read_classes(name: str, labels: Iterable[str] = (), encoding: str = "utf-8")
     known, classes = set(spellings.values()), dict[str, str]()
     is_csv = name.lower().endswith(".csv")
     for index, (number, line) in enumerate(_lines(name, "--classes", encoding)):
-        first, *rest = _cells(line, "," if is_csv and "\t" not in line else "\t")
+        separator = re.search("[,;]", line) if is_csv and "\t" not in line else None
+        first, *rest = _cells(line, separator[0] if separator else "\t")
         description = " ".join(filter(None, rest))
         if not first:
             raise InputError(
                 f"{name}, line {number}: the class has no name. Put one before the tab."
             )
-        is_header = first.lower() in _CLASS_HEADERS and description.lower() == "description"
-        if index == 0 and is_header:
+        is_header = first.lower() in _CLASS_HEADERS and description.lower() in ("", "description")
+        if index == 0 and is_header and first not in known:
             continue
         first = normalized(first)
         label = first if first in known else spellings.get(first.casefold(), first)
@@ -131,7 +135,7 @@ def _weight(cell: str, place: str) -> float:
 
 
 def _lines(name: str, flag: str, encoding: str) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, with their numbers."""
+    """The lines that hold data, with their numbers."""
     if not (path := user_path(name)).is_file():
         raise InputError(f"{name} is not a file. Check the path after {flag}.")
     with open_bytes(path) as file:
@@ -141,7 +145,7 @@ def _lines(name: str, flag: str, encoding: str) -> Iterator[tuple[int, str]]:
     elif start == codecs.BOM_UTF8:
         encoding = "utf-8"
     lines = enumerate(read_lines(path, name, encoding, newline=None), start=1)
-    return ((number, line.rstrip("\n")) for number, line in lines if line.strip(" \t\n,;"))
+    return ((number, line.rstrip("\n")) for number, line in lines if not _FILLER.fullmatch(line))
 
 
 def _cells(line: str, separator: str) -> list[str]:
