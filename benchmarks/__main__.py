@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-SPEED = ("training", "word_edges", "whole_build", "epoch", "sampling", "predicting")
+SPEED = ("training", "word_edges", "whole_build", "epoch", "sampling", "predicting", "serving")
 
 
 def run(name: str, *flags: str) -> None:
