@@ -13,8 +13,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.common import corpus_path, hardware, kept_run, results_folder
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.analysis.suspects import suspect_labels
@@ -131,18 +129,6 @@ def large_map() -> None:
         show("Zoom", [terminal.press("+", f"zoom {2**step}") for step in range(1, 5)])
 
 
-def while_training() -> None:
-    with app_on(corpus_path("20ng")) as terminal:
-        terminal.wait_for("$ textgraph train")
-        terminal.press("j", "--model textgcn")
-        terminal.press(ENTER, "best epoch")
-        answers = []
-        for _ in range(40):
-            answers.append(terminal.press("?", "Explain this screen"))
-            terminal.press(ESCAPE)
-        show("Help, while 20NG trains", answers)
-
-
 def long_document() -> None:
     review = Review(large_run())
     text = " ".join(review.texts)[:5_000_000]
@@ -161,24 +147,10 @@ def long_document() -> None:
         show("Scroll it", [terminal.press(DOWN, "│") for _ in range(REPEATS)])
 
 
-def many_classes() -> None:
-    random, data = np.random.default_rng(0), results_folder() / "500-classes.jsonl"
-    rows = [
-        {
-            "text": " ".join(f"w{word}" for word in random.normal(4 * label, 12, 20).astype(int)),
-            "label": f"class {label}",
-        }
-        for label in list(range(500)) * 40
-    ]
-    data.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    with settled_app_on(kept_run(data.stem, data, "--model", "linear"), 4) as terminal:
-        show("The confusions of 500 classes", [terminal.press("4", "Confused pairs")])
-
-
 def main() -> None:
     """Arguments name the parts to run. By default, all."""
     print(f"{hardware()}\n| Action | Median | Longest |")
-    for part in (large_corpus, large_map, long_document, while_training, many_classes):
+    for part in (large_corpus, large_map, long_document):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
 

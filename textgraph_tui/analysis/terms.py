@@ -48,7 +48,7 @@ class TermIndex:
         overall = self.document_frequency[candidates] / self._counts.shape[0]
         scores = share * np.log(share / overall)
         order = np.argsort(-scores, kind="stable")[:count]
-        return candidates[order[scores[order] > 0]]
+        return np.asarray(candidates[order[scores[order] > 0]])
 
     def naming(self, positions: Indices, count: int) -> list[int]:
         """The ids of the most distinctive words that are not English stop words."""

@@ -226,7 +226,7 @@ class MapView(Widget, can_focus=True):
         inks, dark = {NO_CATEGORY: muted}, self.app.current_theme.dark
         uses_letters = self.app.no_color and not is_error
         for x, y, glyph, code in rasterize(
-            self._map.points, codes, self.viewport, self.size, last_wins=is_error
+            self._map.points, codes, self.viewport, self.size, balanced=is_error
         ):
             if code not in inks:
                 inks[code] = Style(color=category_color(code, dark))

@@ -47,11 +47,12 @@ class Viewport:
 
 
 def rasterize(
-    points: Floats, codes: Indices, viewport: Viewport, size: Size, *, last_wins: bool = False
+    points: Floats, codes: Indices, viewport: Viewport, size: Size, *, balanced: bool = False
 ) -> Iterator[tuple[int, int, str, int]]:
     """Give the column, row, character and category of each cell that has a point.
 
-    A cell takes its commonest category, or with `last_wins` its highest. NO_CATEGORY always loses.
+    A cell takes its commonest category, never NO_CATEGORY if it has another. If `balanced`, that is
+    relative to each category's size: a cell shows errors where their rate is above the average.
     """
     x, y = viewport.dots(points, size).T
     shown = np.flatnonzero((x >= 0) & (x < 2 * size.width) & (y >= 0) & (y < 4 * size.height))
@@ -64,10 +65,11 @@ def rasterize(
     bits = np.zeros(size.area, np.int64)
     np.bitwise_or.at(bits, cells, DOT_BITS[y % 4, x % 2])
 
+    weights = 1 / np.maximum(np.bincount(codes), 1) ** balanced
     base = codes.max(initial=0) + 1
     pairs, counts = np.unique(cells * base + codes, return_counts=True)
     cells, codes = np.divmod(pairs, base)
-    order = np.lexsort((codes if last_wins else counts * (codes > 0), cells))
+    order = np.lexsort((counts * weights[codes] * (codes > 0), cells))
     winners = order[np.diff(cells[order], append=-1) != 0]
     is_sparse = len(shown) < size.area  # lone Braille dots would be too faint to show a colour
     for cell, code in zip(cells[winners].tolist(), codes[winners].tolist(), strict=True):
