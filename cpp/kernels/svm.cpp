@@ -224,7 +224,7 @@ class Solver {
       const float alpha = example.alphas[lane];
       diagonals[lane] = example.diagonal * (is_positive ? positive_diagonals_[lane] : 1);
       gradients[lane] = (is_positive ? scores[lane] : -scores[lane]) - 1 + diagonals[lane] * alpha;
-      violating |= (alpha > 0) | (gradients[lane] < 0) ? bit : 0;
+      violating |= (alpha > 0 ? bit : 0) | (gradients[lane] < 0 ? bit : 0);
       shrunk |= gradients[lane] > kShrinkingMargin ? bit : 0;
     }
     const LaneMask changed = violating & example.active;

@@ -153,6 +153,7 @@ int main() {
            negative_sampling_scores_edges_above_non_edges,
            texts_become_ids_in_the_order_of_first_use,
            words_are_counted_and_dropped,
+           ngrams_are_counted_encoded_and_weighted,
            spmm_equals_the_naive_loop,
            svm_separates_two_documents_and_ignores_zero_cost,
        }) {

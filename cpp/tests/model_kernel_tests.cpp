@@ -4,6 +4,8 @@
 #include "kernels/document_graphs.hpp"
 #include "kernels/max_aggregate.hpp"
 #include "kernels/negative_sampling.hpp"
+#include "kernels/ngrams.hpp"
+#include "kernels/tf_idf.hpp"
 #include "kernels/word_edges.hpp"
 #include "tests/testing.hpp"
 
@@ -84,5 +86,28 @@ void negative_sampling_scores_edges_above_non_edges() {
       return dot(&words[word * kWidth], &contexts[context * kWidth], kWidth);
     };
     EXPECT(with(word / 2) > with(1 - word / 2) + 2);
+  }
+}
+
+void ngrams_are_counted_encoded_and_weighted() {
+  const RaggedArray documents = random_documents(7, 300, 60);
+  const CsrView corpus = documents.view();
+  std::map<NgramKey, std::set<Index>> rows_with;
+  for (Index row = 0; row < corpus.rows(); ++row) {
+    const std::span<const Index> ids = corpus.row(row);
+    for (std::size_t at = 1; at < ids.size(); ++at) {
+      rows_with[ids[at - 1] * corpus.columns + ids[at]].insert(row);
+    }
+  }
+  std::erase_if(rows_with, [](const auto& each) { return each.second.size() < 2; });
+  const NgramCounts counts = count_ngrams(corpus, {2, 2});
+  EXPECT(!rows_with.empty() && counts.keys.size() == rows_with.size());
+
+  const auto encoded = NgramIndex(counts.keys).encode(corpus, {2, 2}, false, 3);
+  const CsrView bigrams(encoded.ids, encoded.offsets, Index(counts.keys.size()));
+  const Csr columns = transpose(tf_idf(bigrams, std::vector<float>(bigrams.columns, 1), {}, 3));
+  for (Index id = 0; id < bigrams.columns; ++id) {
+    EXPECT(counts.frequencies[id] == std::ssize(rows_with[counts.keys[id]]));
+    EXPECT(columns.row_size(id) == counts.frequencies[id]);
   }
 }

@@ -64,5 +64,6 @@ void alias_table_draws_in_proportion();
 void negative_sampling_scores_edges_above_non_edges();
 void texts_become_ids_in_the_order_of_first_use();
 void words_are_counted_and_dropped();
+void ngrams_are_counted_encoded_and_weighted();
 void spmm_equals_the_naive_loop();
 void svm_separates_two_documents_and_ignores_zero_cost();

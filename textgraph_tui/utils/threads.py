@@ -1,7 +1,7 @@
 """Work on a thread pool that an interrupt can stop."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import TypeVar
 
@@ -16,12 +16,12 @@ def map_interruptibly(
     items: Sequence[Item],
     workers: int,
     waiting_for: Callable[[int], None],
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield `work(item, progress)` for each item, in order.
 
     Args:
-        work: Runs on a worker thread. It should call `progress` often: once the iteration has been
-            abandoned, that raises, and so ends the work.
+        work: Runs on a worker thread. It should call `progress` often: once this generator is
+            closed, that raises, and so ends the work.
         items: The inputs.
         workers: The number of threads.
         waiting_for: Is called on this thread with the position of the next result, a few times a

@@ -88,7 +88,7 @@ class OutOfFold:
         self._deviations: dict[str, float] = {}
         self._label_space = label_space
         self._truth = labelled.take(np.concatenate(held_out))
-        self._is_validated = 2 * len(self._truth) >= min(2 * labelled.classes, limit)
+        self._is_validated = len(self._truth) >= min(labelled.classes, limit // 2)
         self._documents = [features.graph.take(labelled.rows[each]) for each in held_out]
         self._sample = features.graph.take(evenly_spaced(len(features), _DEVIATION_SAMPLE))
 

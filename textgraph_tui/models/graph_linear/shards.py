@@ -29,7 +29,7 @@ class ShardSize(NamedTuple):
 # What fits with every view at once, the dense ones included.
 ALL_VIEWS = ShardSize(250_000, 30_000_000)
 # What fits with one learner's sparse views.
-SPARSE_VIEWS = ShardSize(10_000_000, 160_000_000)
+SPARSE_VIEWS = ShardSize(10_000_000, 80_000_000)
 
 
 def sample_shard(features: TrainingFeatures, labelled: Labelled) -> Shard:

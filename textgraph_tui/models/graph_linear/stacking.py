@@ -1,6 +1,7 @@
 """The stacking ensemble: cross-validation of the base learners, and their final fit."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -71,7 +72,6 @@ class StackingEnsemble:
                 return [self._fit_supervised(features, each, name, progress) for each in sets]
 
             supervised = self._stack(folds, fits, self._learners(False), fit_folds, None)
-            final = supervised
             if names := self._learners(True):
                 labels = [
                     self._label_matrix(features, training, supervised.combine(_fold(fits, number)))
@@ -81,20 +81,22 @@ class StackingEnsemble:
                 def fit_on_pseudo_labels(name: str, progress: OnProgress) -> list[Scorer]:
                     return [_fit_closed_form(features, each, name, progress) for each in labels]
 
-                final = self._stack(folds, fits, names, fit_on_pseudo_labels, supervised)
-            self.partial_fit = None
-            weights = folds.stacking_weights(supervised, final, self._titles)
-            return weights, final.combine(_fold(fits, 0))
+                self._stack(folds, fits, names, fit_on_pseudo_labels, supervised)
+            assert self.partial_fit
+            result = self.partial_fit()
+            self.partial_fit = lambda: result  # which frees the folds' scorers
+            return result
 
     def fit(self, weights: StackingWeights, labelled: Labelled) -> Scorer:
         """Fit the learners that earned a weight on all these labels, and sum them."""
+        self.partial_fit = None
         semi_supervised = [name for name in self._learners(True) if name in weights.final.weights]
         needed = weights.final.weights | (weights.supervised.weights if semi_supervised else {})
         supervised = [name for name in self._learners(False) if name in needed]
 
         def fit_semi_supervised(shard: shards.Shard) -> dict[str, Scorer]:
             fit = partial(_fit_closed_form, shard[0], self._label_matrix(*shard, teacher))
-            return dict(self._map("Fitting", fit, semi_supervised))
+            return self._fit_each(fit, semi_supervised)
 
         with threadpool_limits(1, "blas"):
             fits = self._fit_all_supervised(labelled, supervised)
@@ -136,30 +138,36 @@ class StackingEnsemble:
             weights = folds.stacking_weights(supervised or blend, blend, self._titles)
             return weights, blend.combine(_fold(fits, 0))
 
-        for name, fits[name] in self._map("Cross-validating", fit, names):
-            folds.add(name, fits[name])
-            blend = folds.blend(rough=name != names[-1])
-            self.partial_fit = partial(build, blend)
-            alone, blended = folds.accuracy(folds.scores[name]), folds.accuracy(blend(folds.scores))
-            if alone is not None and blended is not None:
-                step, steps = len(fits), len(self._titles)
-                self._report(LearnerAdded(self._titles[name], step, steps, alone, blended))
+        with closing(self._map("Cross-validating", fit, names)) as results:
+            for name, fits[name] in zip(names, results, strict=True):
+                folds.add(name, fits[name])
+                blend = folds.blend(rough=name != names[-1])
+                self.partial_fit = partial(build, blend)
+                alone, blended = map(folds.accuracy, (folds.scores[name], blend(folds.scores)))
+                if alone is not None and blended is not None:
+                    step, steps = len(fits), len(self._titles)
+                    self._report(LearnerAdded(self._titles[name], step, steps, alone, blended))
         return blend
 
     def _map(
         self, task: str, fit: Callable[[str, OnProgress], Result], names: list[str]
-    ) -> Iterator[tuple[str, Result]]:
+    ) -> Generator[Result, None, None]:
         def waiting_for(number: int) -> None:
             self._report(Progress(f"{task}: {self._titles[names[number]]}", number / len(names)))
 
         workers = min(self._features.graph.views.threads, MAX_CONCURRENT_LEARNERS)
-        return zip(names, map_interruptibly(fit, names, workers, waiting_for), strict=True)
+        return map_interruptibly(fit, names, workers, waiting_for)
+
+    def _fit_each(
+        self, fit: Callable[[str, OnProgress], Scorer], names: list[str]
+    ) -> dict[str, Scorer]:
+        return dict(zip(names, self._map("Fitting", fit, names), strict=True))
 
     def _fit_all_supervised(self, labelled: Labelled, names: list[str]) -> dict[str, Scorer]:
         """In a large corpus, views are computed for a learner or a shard, and then freed."""
 
         def fit(names: list[str], shard: shards.Shard) -> dict[str, Scorer]:
-            return dict(self._map("Fitting", partial(self._fit_supervised, *shard), names))
+            return self._fit_each(partial(self._fit_supervised, *shard), names)
 
         def fit_in_shards(names: list[str], size: shards.ShardSize) -> dict[str, Scorer]:
             parts = shards.labelled_shards(self._features, labelled, size)
