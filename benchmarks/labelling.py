@@ -7,6 +7,7 @@ The corpus's own labels stand in for the user's answers.
 
 import argparse
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +23,9 @@ from textgraph_tui.labelling.topics import find_topics
 
 CORPORA = ("banking77", "clinc150", "snippets")
 SEEDS = range(3)
-ANSWERS = (50, 100, 200, 400)
-ANSWERS_PER_REFIT = 10  # the screen refits after each, which would take ten times as long here
+ANSWERS = (50, 100, 200)
+SESSIONS = 5
+ANSWERS_PER_REFIT = 14  # the screen refits after each, which would take too long here
 
 
 class Corpus:
@@ -38,8 +40,8 @@ class Corpus:
         ]
         self.classes = len({self.labels[each.id] for each in self.pool})
 
-    def session(self, folder: Path, encoder: str | None) -> LabellingSession:
-        return tg.label(self.pool, encoder=encoder, answers=folder / "answers.jsonl")
+    def session(self, folder: Path, encoder: str | None, seed: int = 0) -> LabellingSession:
+        return tg.label(self.pool, encoder=encoder, answers=folder / f"{seed}.jsonl", seed=seed)
 
 
 def topics(corpus: Corpus, encoder: str | None, folder: Path) -> None:
@@ -80,19 +82,33 @@ def suggest(corpus: Corpus, encoder: str | None, folder: Path) -> None:
 
 def session(corpus: Corpus, encoder: str | None, folder: Path) -> None:
     """The estimate that the screen shows, beside the accuracy on the texts that have no label."""
-    labelling = corpus.session(folder, encoder)
-    for answers in range(1, max(ANSWERS) + 1):
-        if answers % ANSWERS_PER_REFIT == 1:
-            labelling.refit()
-        if question := labelling.next_question():
-            labelling.label(question.document.id, corpus.labels[question.document.id])
-        if answers in ANSWERS:
-            labelling.refit()
-            rest = labelling.unanswered((each.id for each in corpus.pool), len(corpus.pool))
-            actual = np.mean(
-                [labelling.suggestion(each).predicted == corpus.labels[each.id] for each in rest]
-            )
-            print(f"  {answers}: actual {actual:.1%}, estimated {labelling.estimate()}", flush=True)
+    results = defaultdict(list)
+    for seed in range(SESSIONS):
+        labelling = corpus.session(folder, encoder, seed)
+        for answers in range(1, max(ANSWERS) + 1):
+            if answers % ANSWERS_PER_REFIT == 1:
+                labelling.refit()
+            if question := labelling.next_question():
+                labelling.label(question.document.id, corpus.labels[question.document.id])
+            if answers in ANSWERS and (estimate := labelling.estimate()):
+                actual, (low, high) = _actual_accuracy(corpus, labelling), estimate.interval
+                results[answers].append((actual, estimate.accuracy, low <= actual <= high))
+                print(
+                    f"  seed {seed}, {answers}: actual {actual:.1%}, estimated {estimate}",
+                    flush=True,
+                )
+    for answers, rows in results.items():
+        actual, estimated, held = np.mean(rows, axis=0)
+        print(
+            f"  mean, {answers}: actual {actual:.1%}, estimated {estimated:.1%}, in interval {held:.0%}"
+        )
+
+
+def _actual_accuracy(corpus: Corpus, labelling: LabellingSession) -> float:
+    labels, pool = labelling.labels, labelling.pool
+    predicted = np.array(labels.classes)[labelling.learner().predict(labels.classes, labels.labels)]
+    truth = [corpus.labels[pool.document(node).id] for node in range(len(pool))]
+    return float(np.mean((predicted == truth)[~labels.seen()]))
 
 
 def main() -> None:

@@ -92,6 +92,13 @@ def test_a_corpus_with_nothing_to_label_says_so(textgraph, separable):
     assert "left to label" in outcome.err
 
 
+def test_a_name_that_is_neither_data_nor_a_run_is_refused(textgraph):
+    for command in "suggest", "export-corpus":
+        outcome = textgraph(command, "tikets.csv", "-o", "out.csv")
+        assert outcome.code == 2
+        assert "no run or corpus at tikets.csv" in outcome.err
+
+
 def test_copies_and_empty_texts_are_not_worth_a_label():
     found = tg.suggest(["apple pear", "", "apple  pear", " ", "iron"], 5)
     assert sorted(each.id for each in found) == ["0", "4"]

@@ -42,9 +42,10 @@ class Estimate:
         return f"{percent(self.accuracy, 0)} ({low[:-1]}–{high}, on {sample})"
 
 
-def random_order(texts: Sequence[str]) -> Indices:
+def random_order(texts: Sequence[str], seed: int = 0) -> Indices:
     """A shuffle in which two texts keep their order whatever other texts there are."""
-    digests = [hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts]
+    salt = seed.to_bytes(8)
+    digests = [hashlib.blake2b(text.encode(), digest_size=8, salt=salt).digest() for text in texts]
     return np.argsort(np.frombuffer(b"".join(digests), ">u8"))
 
 

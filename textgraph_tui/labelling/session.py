@@ -174,7 +174,7 @@ class LabellingSession(Annotations):
 
     @cached_property
     def _order(self) -> Indices:
-        return random_order(self.pool.texts)
+        return random_order(self.pool.texts, self.request.protocol.seed)
 
     def _ask(self, node: int, reason: Reason) -> Question:
         self._asked = Question(self.pool.document(node), reason)

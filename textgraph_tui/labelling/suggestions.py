@@ -37,7 +37,14 @@ def names_run(name: str) -> bool:
     """Whether an argument that may be DATA or RUN is a run. A corpus of the same name wins."""
     if user_path(name).exists():
         return is_run(user_path(name))
-    return name.lower() not in known_corpora() and is_run(runs_folder() / name)
+    if name.lower() in known_corpora() or not can_have_answers(name):
+        return False
+    if not is_run(runs_folder() / name):
+        raise InputError(
+            f"There is no run or corpus at {name}. Give a file, a folder, "
+            "or a name from `textgraph runs` or `textgraph datasets`."
+        )
+    return True
 
 
 def suggest_documents(
