@@ -34,8 +34,9 @@ def main() -> None:
         while session.labels.count < LABELS and (question := session.next_question()):
             session.label(question.document.id, corpus.labels[question.document.id])
         show("Load the encoder and build the graph", [seconds(session.learner)])
-        show("Refit and choose the next texts", [seconds(session.refit) for _ in range(5)])
-        show("Estimate the accuracy", [seconds(session.estimate) for _ in range(3)])
+        show(
+            "Refit, estimate and choose the next texts", [seconds(session.refit) for _ in range(5)]
+        )
 
         flags = "--encoder", DEFAULT_ENCODER, "--answers", str(answers)
         with app_on(table, *flags, subcommand="label") as terminal:

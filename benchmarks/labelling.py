@@ -90,23 +90,21 @@ def session(corpus: Corpus, encoder: str | None, folder: Path) -> None:
                 labelling.refit()
             if question := labelling.next_question():
                 labelling.label(question.document.id, corpus.labels[question.document.id])
-            if answers in ANSWERS and (estimate := labelling.estimate()):
+            if answers in ANSWERS:
+                labelling.update()
+                estimate = labelling.estimates[-1]
                 actual, (low, high) = _actual_accuracy(corpus, labelling), estimate.interval
                 results[answers].append((actual, estimate.accuracy, low <= actual <= high))
-                print(
-                    f"  seed {seed}, {answers}: actual {actual:.1%}, estimated {estimate}",
-                    flush=True,
-                )
+                print(f"  seed {seed}, {answers}: {actual:.1%}, estimated {estimate}", flush=True)
     for answers, rows in results.items():
         actual, estimated, held = np.mean(rows, axis=0)
-        print(
-            f"  mean, {answers}: actual {actual:.1%}, estimated {estimated:.1%}, in interval {held:.0%}"
-        )
+        print(f"  {answers}: {actual:.1%}, estimated {estimated:.1%}, in the interval {held:.0%}")
 
 
 def _actual_accuracy(corpus: Corpus, labelling: LabellingSession) -> float:
     labels, pool = labelling.labels, labelling.pool
-    predicted = np.array(labels.classes)[labelling.learner().predict(labels.classes, labels.labels)]
+    probabilities = labelling.learner().probabilities(labels.classes, labels.labels)
+    predicted = np.array(labels.classes)[probabilities.argmax(axis=1)]
     truth = [corpus.labels[pool.document(node).id] for node in range(len(pool))]
     return float(np.mean((predicted == truth)[~labels.seen()]))
 

@@ -1,10 +1,9 @@
-import numpy as np
 import pytest
 
 import textgraph_tui as tg
 from tests.labelling.tables import texts, true_label, write_table
 from textgraph_tui.labelling.class_search import matching_classes
-from textgraph_tui.labelling.estimate import estimate_accuracy, random_order
+from textgraph_tui.labelling.estimate import random_order
 
 
 @pytest.fixture
@@ -40,15 +39,13 @@ def test_useful_texts_do_not_keep_away_from_the_random_ones(tickets):
     assert true_label(session.next_question().document.text) == true_label(sampled.text)
 
 
-def test_the_estimate_sees_neither_a_held_out_label_nor_its_group():
-    labels, origins = np.ones(40, int), np.arange(40) // 2
-
-    def copy_the_partner(visible):
-        return np.maximum(visible, visible[np.arange(40) ^ 1])
-
-    sample = np.arange(0, 20, 2)
-    assert estimate_accuracy(sample, labels, origins, copy_the_partner).accuracy == 0
-    assert estimate_accuracy(sample, labels, np.arange(40), copy_the_partner).accuracy == 1
+def test_the_estimate_sees_neither_a_sampled_label_nor_its_group(tmp_path):
+    pairs = [f"{letter * 6} {end}" for letter in "abcdefghijkl" for end in ("1", "2")]
+    session = tg.label(write_table(tmp_path / "pairs.csv", pairs))
+    for number in range(12):  # each class is one group, so none can be learnt without it
+        session.label([str(2 * number), str(2 * number + 1)], str(number))
+    session.update()
+    assert (session.estimates[-1].sample, session.estimates[-1].accuracy) == (12, 0)
 
 
 def test_the_random_order_survives_sorting_and_new_rows():

@@ -4,13 +4,13 @@ The texts are put in a random order, by their hashes. Every fifth question is th
 order that has no answer. The answered start of the order is then a uniform sample of the corpus,
 however its labels came about, and it stays the same when the table is sorted.
 
-The sample must not count as coverage when the other questions are chosen. Otherwise they keep away
-from each sampled text, and holding it out leaves a gap that a new text would not meet.
+The sample is held out of the model that is scored, and of the choice of the other questions. Those
+would otherwise keep away from each sampled text, and leave a gap that a new text would not meet.
 """
 
 import hashlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,8 +22,7 @@ from textgraph_tui.utils.display import counted, percent
 
 QUESTIONS_PER_RANDOM_TEXT = 5
 MIN_SAMPLE = 5
-_FOLDS = 3
-# A corpus that is nearly all labelled would otherwise be all sample, and lose a third in each fold.
+# A corpus that is nearly all labelled would otherwise be all sample, with nothing to learn from.
 _MAX_SAMPLE, _MAX_SHARE_OF_LABELS = 1_000, 0.5
 
 
@@ -60,30 +59,20 @@ def labelled_sample(prefix: Indices, labels: Indices) -> Indices:
     return prefix[labels[prefix] >= 0][:size]
 
 
-def estimate_accuracy(
-    sample: Indices,
-    labels: Indices,
-    origins: Indices,
-    predict: Callable[[Indices], Indices],
-) -> Estimate | None:
-    """Cross-validate over the random sample. Other labels are only ever trained on.
+def held_out(sample: Indices, origins: Indices) -> NDArray[np.bool_]:
+    """The sample, and the texts that were labelled in a group with one of it for being like it.
 
     Args:
         sample: Labelled texts that were drawn at random.
-        labels: Each text's class, or -1.
-        origins: The answer that gave each label, or -1. Texts that were labelled as a group are
-            held out together, since the others were chosen for being like the first.
-        predict: Fits a model to some labels, and returns each text's predicted class.
-
-    Returns:
-        None while the sample is too small.
+        origins: The answer that gave each text its label, or -1.
     """
-    if len(sample) < MIN_SAMPLE:
+    mask = np.isin(origins, origins[sample]) & (origins >= 0)
+    mask[sample] = True
+    return mask
+
+
+def estimate_accuracy(correct: NDArray[np.bool_], labels: int) -> Estimate | None:
+    """From whether each sampled text was predicted correctly. None while they are too few."""
+    if len(correct) < MIN_SAMPLE:
         return None
-    correct = []
-    for fold in (sample[start::_FOLDS] for start in range(_FOLDS)):
-        hidden = np.isin(origins, origins[fold]) & (origins >= 0)
-        hidden[fold] = True
-        correct.append(predict(np.where(hidden, -1, labels))[fold] == labels[fold])
-    outcomes, count = np.concatenate(correct), int(np.count_nonzero(labels >= 0))
-    return Estimate(count, len(sample), float(outcomes.mean()), accuracy_interval(outcomes))
+    return Estimate(labels, len(correct), float(correct.mean()), accuracy_interval(correct))

@@ -59,13 +59,6 @@ class ActiveLearner:
         with self.limiting_threads():
             return self._classifier.probabilities(labels, classes, self._descriptions)
 
-    def predict(self, classes: Sequence[str], labels: Indices) -> Indices:
-        """Each node's most probable class, of those that are listed or among these labels."""
-        is_known = np.array([name in self._descriptions for name in classes])
-        is_known[labels[labels != NONE]] = True
-        predicted: Indices = (self.probabilities(classes, labels) * is_known).argmax(axis=1)
-        return predicted
-
     def select(
         self,
         labels: PoolLabels,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from textgraph_tui.labelling.estimate import (
     Estimate,
     answered_prefix,
     estimate_accuracy,
+    held_out,
     labelled_sample,
     random_order,
 )
@@ -44,13 +45,14 @@ class _Fit:
     labels: PoolLabels  # what it was fitted to
     probabilities: Floats
     queue: list[int]
+    estimate: Estimate | None
 
 
 class LabellingSession(Annotations):
     """Annotations with a model that chooses the next text and proposes its label.
 
-    `refit` and `estimate` are slow, and may run in one background thread. Nothing else waits for
-    them: it uses the last fit, and before the first one the texts come in random order.
+    `refit` is slow, and may run in a background thread. Nothing else waits for it: the other
+    methods use the last fit, and before the first one the texts come in random order.
     """
 
     _learner: ActiveLearner | None = None
@@ -74,29 +76,35 @@ class LabellingSession(Annotations):
         return self._fit is not None and self._fit.labels is self.labels
 
     def refit(self, report: Report = ignore) -> None:
-        """Fit the model to the present labels, and choose the next texts."""
+        """Fit the model to the present labels, estimate its accuracy, and choose the next texts."""
         learner, labels = self.learner(report), self.labels
-        probabilities = learner.probabilities(labels.classes, labels.labels)
-        # The open question is about to be answered, so the next one should not resemble it.
-        asked, sample = self._asked, self._sample(labels)
-        pending = [self.node_of(asked.document.id)] if asked else []
-        ignored = sample.tolist() + pending * bool(asked and asked.reason == "random")
-        queue = learner.select(labels, probabilities, _QUEUE_LENGTH, pending, ignored)
-        self._fit = _Fit(labels, probabilities, queue)
+        sample = labelled_sample(answered_prefix(self._order, labels.seen()), labels.labels)
+        hidden = held_out(sample, labels.origins)
+        blind = learner.probabilities(labels.classes, np.where(hidden, NONE, labels.labels))
+        probabilities, estimate = blind, None
+        if len(sample):
+            probabilities = learner.probabilities(labels.classes, labels.labels)
+        if len(labels.classes) > 1:
+            correct = blind[sample].argmax(axis=1) == labels.labels[sample]
+            estimate = estimate_accuracy(correct, labels.count)
 
-    def estimate(self) -> Estimate | None:
-        """The model's accuracy, cross-validated on the random texts; None while they are few."""
-        learner, labels = self.learner(), self.labels
-        if len(labels.classes) < 2:
-            return None
-        predict = partial(learner.predict, labels.classes)
-        return estimate_accuracy(self._sample(labels), labels.labels, labels.origins, predict)
+        # The open question is about to be answered, so the next one should not resemble it.
+        pending, ignored = [], np.flatnonzero(hidden).tolist()
+        if asked := self._asked:
+            pending = [self.node_of(asked.document.id)]
+            ignored += pending * (asked.reason == "random")
+        queue = learner.select(labels, blind, _QUEUE_LENGTH, pending, ignored)
+        self._fit = _Fit(labels, probabilities, queue, estimate)
+
+    def record_estimate(self) -> None:
+        """Add the last fit's estimate to `estimates`, if it has a new one."""
+        if self._fit and (estimate := self._fit.estimate) and [estimate] != self.log.estimates[-1:]:
+            self.log.add_estimate(estimate)
 
     def update(self, report: Report = ignore) -> None:
-        """Refit, and add an estimate to `estimates`, as the screen does after each answer."""
+        """Refit and record the estimate, as the screen does after each answer."""
         self.refit(report)
-        if estimate := self.estimate():
-            self.log.add_estimate(estimate)
+        self.record_estimate()
 
     def summary(self) -> str:
         """The totals and the latest estimate, in one line."""
@@ -179,6 +187,3 @@ class LabellingSession(Annotations):
     def _ask(self, node: int, reason: Reason) -> Question:
         self._asked = Question(self.pool.document(node), reason)
         return self._asked
-
-    def _sample(self, labels: PoolLabels) -> Indices:
-        return labelled_sample(answered_prefix(self._order, labels.seen()), labels.labels)

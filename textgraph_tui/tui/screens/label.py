@@ -1,6 +1,5 @@
 """The labelling screen."""
 
-import asyncio
 from functools import partial
 
 from textual import on, work
@@ -27,8 +26,6 @@ from textgraph_tui.tui.widgets.table import Table
 from textgraph_tui.utils.display import one_line, percent, quoted
 from textgraph_tui.utils.paths import user_path
 
-# A refit comes before an estimate, unless the last estimate is this many labels old.
-_MAX_LABELS_BETWEEN_ESTIMATES = 10
 _FIRST_HINT = "Every answer is saved at once. The accuracy appears after about 25."
 
 
@@ -190,12 +187,8 @@ class LabelScreen(Page):
                 await in_thread(session.refit, self._show_event)
                 if self._awaits_model:
                     self._show_awaited_model(is_first)
+                session.record_estimate()
                 self._show_totals()
-                age = session.labels.count - sum(each.labels for each in session.estimates[-1:])
-                is_due = age and (session.is_up_to_date or age >= _MAX_LABELS_BETWEEN_ESTIMATES)
-                if is_due and (estimate := await asyncio.to_thread(session.estimate)):
-                    session.log.add_estimate(estimate)
-                    self._show_totals()
         except EXPECTED as error:
             self._say(f"✗ {describe(error)}", BAD)
             tell(self, describe(error), "error")
