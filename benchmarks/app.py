@@ -20,7 +20,7 @@ from textgraph_tui.runs import layout
 
 ENTER, ESCAPE, DOWN, RIGHT = "\r", "\x1b[27u", "\x1b[B", "\x1b[C"
 REPEATS = 5
-_PATIENCE = 90  # seconds
+_PATIENCE = 60  # seconds
 
 
 class Terminal:
@@ -97,7 +97,7 @@ def large_run() -> Path:
 
 def large_corpus() -> None:
     show("Open 100,000 documents", [opening(large_run())])
-    with settled_app_on(large_run(), 6) as terminal:
+    with settled_app_on(large_run(), 9) as terminal:
         show("The next finding", [terminal.press(DOWN, "▸") for _ in range(REPEATS)])
         tabs = {"2": "Predicted", "3": "Recall", "4": "pairs", "6": "Suggested", "8": "History"}
         show("A tab, the first time", [terminal.press(key, text) for key, text in tabs.items()])
@@ -144,7 +144,7 @@ def long_document() -> None:
         terminal.rest(2)
         show("Open a 5 MB document", [terminal.press(ENTER, "Prediction")])
         terminal.press("z")
-        show("Scroll it", [terminal.press(DOWN, "│") for _ in range(REPEATS)])
+        show("Scroll it", [terminal.press(DOWN, "┃") for _ in range(REPEATS)])
 
 
 def main() -> None:
