@@ -127,7 +127,7 @@ def _with_summary(
         warn(
             f"Answered {answered:,} of {counted(documents, 'document')} ({share}).", heading="Note"
         )
-    if guesses and not model.request.encoder.encoder:  # which reads any word
+    if guesses and not model.model.reads_unknown_words():
         warn(f"The label is only a guess for {counted(guesses, 'document')} with no known word.")
 
 

@@ -113,6 +113,10 @@ class Model(ABC, Generic[SettingsT]):
         """A row for each document, if the model has document embeddings."""
         return None
 
+    def reads_unknown_words(self) -> bool:
+        """Whether words outside the vocabulary affect a prediction, as they do an encoder's."""
+        return bool(self.context.encoder)
+
     def embeddings(self, batch: Batch) -> Floats | None:
         """The documents' unit vectors from a frozen encoder, if the model has one."""
         return None

@@ -52,7 +52,7 @@ from textgraph_tui.models.graph_linear.pool import PoolClassifier
 from textgraph_tui.models.graph_linear.scorer import Documents, Scorer
 from textgraph_tui.models.graph_linear.stacking import StackingEnsemble
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures, sample_of
-from textgraph_tui.models.graph_linear.views import Views
+from textgraph_tui.models.graph_linear.views import CHARACTERS, Views
 from textgraph_tui.nn.stages import Stage, Task, TrainingScore
 from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
 from textgraph_tui.utils.arrays import (
@@ -249,6 +249,9 @@ class GraphLinear(Model[GraphLinearSettings]):
         documents = self._documents(batch)
         vectors = np.hstack([documents.views.vectors("words"), documents.embeddings])
         return vectors if vectors.size else None
+
+    def reads_unknown_words(self) -> bool:
+        return super().reads_unknown_words() or CHARACTERS in self._scorer.coefficients
 
     def embeddings(self, batch: Batch) -> Floats | None:
         return self._documents(batch).embeddings if self._encoder else None
