@@ -9,8 +9,16 @@ from benchmarks.common import corpus_path, kept_run
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.runs.record import RunRecord
 
-TRANSDUCTIVE = ("banking77", "nsmc-sample", "mr", "r8", "r52", "ohsumed", "20ng")
-TRANSDUCTIVE += ("reuters-multilabel",)
+TRANSDUCTIVE = (
+    "banking77",
+    "nsmc-sample",
+    "mr",
+    "r8",
+    "r52",
+    "ohsumed",
+    "20ng",
+    "reuters-multilabel",
+)
 INDUCTIVE = ("dblp", "tweeteval-emoji", "imdb")
 ABLATIONS = {"no-graph": ["--set", "graph=false"], "linear": ["--model", "linear"]}
 _BINS = 15

@@ -36,14 +36,14 @@ class TemperatureScaling:
         leads, gaps = ranked[:, -1:] - ranked[:, -2:-1], ranked[:, :-1] - ranked[:, -2:-1]
         typical = 1 + float(np.median(leads))
 
-        def candidate(point: tuple[float, float]) -> Self:
-            """From the log of the factor at the median lead, and the power."""
+        def parameters(point: tuple[float, float]) -> tuple[float, float]:
+            """Scale and power, from the log of the factor at the median lead, and the power."""
             power = min(max(point[1], 0), _MAX_POWER)
-            return cls(min(max(math.exp(point[0]) * typical**power, 0.3), 5), power)
+            return min(max(math.exp(point[0]) * typical**power, 0.3), 5), power
 
         @cache
         def loss(point: tuple[float, float]) -> float:
-            factors = candidate(point)._factors_at(leads)
+            factors = cls(*parameters(point))._factors_at(leads)
             log_odds = factors * leads - np.log(np.exp(factors * gaps).sum(axis=1, keepdims=True))
             return MULTILABEL.total_loss(log_odds.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS), wanted)
 
@@ -53,7 +53,7 @@ class TemperatureScaling:
             moves = (0, 0), (step, 0), (-step, 0), (0, step), (0, -step)
             found = min(((best[0] + across, best[1] + up) for across, up in moves), key=loss)
             best, step = found, step / 2 if found == best else step
-        return candidate(best)
+        return cls(*parameters(best))
 
     def _factors_at(self, leads: Floats) -> Floats:
         return np.asarray(self.scale / (1 + leads) ** self.power, np.float32)

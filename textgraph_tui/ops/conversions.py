@@ -32,10 +32,8 @@ class CsrArrays(NamedTuple):
     @classmethod
     def of(cls, matrix: _native.Csr) -> Self:
         # SciPy gives both index arrays one type, and 64-bit offsets would have it copy the columns.
-        kind = np.int32 if matrix.offsets[-1] <= np.iinfo(np.int32).max else np.int64
-        indices, indptr = (
-            each.astype(kind, copy=False) for each in (matrix.columns, matrix.offsets)
-        )
+        kind: Any = np.int32 if matrix.offsets[-1] <= np.iinfo(np.int32).max else np.int64
+        indices, indptr = matrix.columns.astype(kind, copy=False), matrix.offsets.astype(kind)
         return cls(matrix.weights, indices, indptr, matrix.shape)
 
     def to_scipy(self) -> csr_array:

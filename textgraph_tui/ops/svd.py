@@ -62,4 +62,4 @@ def right_singular_vectors(matrix: csr_array, count: int, threads: int, seed: in
     basis = np.random.default_rng(seed).standard_normal(shape, np.float32)
     for _ in range(_ROUNDS + 1):
         basis, squares = _orthonormal(forward @ (backward @ basis), threads)
-    return backward @ (basis[:, :count] / np.sqrt(squares[:count]))
+    return backward @ np.asarray(basis[:, :count] / np.sqrt(squares[:count]), np.float32)

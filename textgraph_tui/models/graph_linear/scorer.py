@@ -62,7 +62,7 @@ class Scorer:
     def weighted_sum(cls, bias: Floats, scorers: Iterable[tuple[float, "Scorer"]]) -> Self:
         """One scorer for `bias + Σ weight × scorer`. No two may propagate over the same view."""
         coefficients: dict[str, Table] = {}
-        propagations = {}
+        propagations: dict[str, LabelPropagation] = {}
         for weight, scorer in scorers:
             bias = bias + np.float32(weight) * scorer.bias
             for name, table in scorer.coefficients.items():

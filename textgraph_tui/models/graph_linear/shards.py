@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from textgraph_tui.utils.arrays import Indices
 Shard = tuple[TrainingFeatures, Labelled]
 
 
-class ShardSize(NamedTuple):
+@dataclass(frozen=True)
+class ShardSize:
     documents: int
     tokens: int
 

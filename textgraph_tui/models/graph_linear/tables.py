@@ -3,6 +3,8 @@
 A model file has quantised ones, which only `multiply` and `take_rows` accept.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -12,7 +14,7 @@ from textgraph_tui.ops.quantization import QuantizedTable
 from textgraph_tui.ops.spmm import SpMM
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
-Table = Floats | csr_array
+Table: TypeAlias = Floats | csr_array
 
 _MAX_DENSE_CLASSES = 32
 MAX_DENSE_SIZE = 4_000_000
@@ -37,7 +39,7 @@ def pruned(table: Floats, threshold: float) -> csr_array:
 def compact(table: csr_array) -> Table:
     """The same values, in the form that suits their density."""
     is_dense = table.nnz > _MAX_SPARSE_DENSITY * table.shape[0] * table.shape[1]
-    return table.toarray() if is_dense else table
+    return np.asarray(table.toarray()) if is_dense else table
 
 
 def multiply(features: csr_array | Floats, table: Table, threads: int) -> Floats:

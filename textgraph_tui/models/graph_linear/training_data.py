@@ -63,7 +63,7 @@ class Labelled:
 
     @property
     def classes(self) -> int:
-        return self.targets.shape[1]
+        return int(self.targets.shape[1])
 
     def take(self, chosen: np.ndarray) -> Self:
         """Some of them, by position or by a mask."""

@@ -23,7 +23,8 @@ EMBEDDED = "embedded_"
 LINKED = "linked_"
 _OPENING_TOKENS = 20
 # A word `_OPENING_TOKENS` into a text counts a quarter as much as its first.
-_OPENING_WEIGHTS = 1 / (1 + np.arange(20 * _OPENING_TOKENS, dtype="f4") / _OPENING_TOKENS) ** 2
+_OPENING_POSITIONS = np.arange(20 * _OPENING_TOKENS, dtype=np.float32)
+_OPENING_WEIGHTS = np.asarray(1 / (1 + _OPENING_POSITIONS / _OPENING_TOKENS) ** 2, np.float32)
 
 
 def select_texts(texts: Callable[[], list[str]], rows: Indices) -> list[str]:
