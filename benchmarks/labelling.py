@@ -1,6 +1,6 @@
 """How good `topics`, `suggest` and the labelling session's estimate are.
 
-    python -m benchmarks.labelling topics|suggest|session [--no-encoder] [CORPUS ...]
+    python -m benchmarks.labelling topics|suggest|session|sampling [--no-encoder] [CORPUS ...]
 
 The corpus's own labels stand in for the user's answers.
 """
@@ -18,8 +18,11 @@ import textgraph_tui as tg
 from benchmarks.common import corpus_path
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.events import ignore
+from textgraph_tui.labelling.estimate import random_order
+from textgraph_tui.labelling.pool import NONE
 from textgraph_tui.labelling.session import LabellingSession
 from textgraph_tui.labelling.topics import find_topics
+from textgraph_tui.labels.metrics import accuracy_interval
 
 CORPORA = ("banking77", "clinc150", "snippets")
 SEEDS = range(3)
@@ -101,6 +104,20 @@ def session(corpus: Corpus, encoder: str | None, folder: Path) -> None:
         print(f"  {answers}: {actual:.1%}, estimated {estimated:.1%}, in the interval {held:.0%}")
 
 
+def sampling(corpus: Corpus, encoder: str | None, folder: Path) -> None:
+    """How often a sample's interval holds the accuracy of one model, over many random orders."""
+    learner = corpus.session(folder, encoder).learner()
+    pool = learner.pool
+    names = [corpus.labels[pool.document(node).id] for node in range(len(pool))]
+    classes, truth = np.unique(names, return_inverse=True)
+    chosen = learner.select(pool.labels(), np.zeros((len(pool), 0), np.float32), 160)
+    labels = np.where(np.isin(np.arange(len(pool)), chosen), truth, NONE)
+    correct = learner.probabilities(classes.tolist(), labels).argmax(axis=1) == truth
+    samples = (correct[random_order(pool.texts, seed)[:40]] for seed in range(300))
+    held = [low <= correct.mean() <= high for low, high in map(accuracy_interval, samples)]
+    print(f"  in the interval: {np.mean(held):.1%}", flush=True)
+
+
 def _actual_accuracy(corpus: Corpus, labelling: LabellingSession) -> float:
     labels, pool = labelling.labels, labelling.pool
     probabilities = labelling.learner().probabilities(labels.classes, labels.labels)
@@ -110,7 +127,7 @@ def _actual_accuracy(corpus: Corpus, labelling: LabellingSession) -> float:
 
 
 def main() -> None:
-    benchmarks = {each.__name__: each for each in (topics, suggest, session)}
+    benchmarks = {each.__name__: each for each in (topics, suggest, session, sampling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("corpora", nargs="*", default=CORPORA)
