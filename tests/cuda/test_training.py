@@ -28,8 +28,14 @@ CUDA, CPU = ComputeSettings(threads=1, device="cuda"), ComputeSettings(threads=1
 TEXTS = [*(" ".join(words[:5]) for words in TOPICS.values()), "", "qwerty xyzzy"]
 # A simulated kernel is slow to launch, so these take few steps, and long ones.
 _SHORT = {"epochs": 2, "joint_epochs": 2, "least_updates": 10, "graph_steps": 10, "iterations": 5}
-_LONGER = {"textgcn": 12, "hetegcn": 12, "tensorgcn": 12, "tensorgcn-merged": 12, "lstm": 4}
-_LONGER |= {"gfn": 3, "textgcn-vectors": 12, "textgcn-attention": 12, "texting-encoder": 8}
+_LONGER = {
+    **dict.fromkeys(["textgcn", "textgcn-vectors", "textgcn-attention", "hetegcn"], 12),
+    **dict.fromkeys(["tensorgcn", "tensorgcn-merged"], 12),
+    "gfn": 3,
+    "lstm": 4,
+    "text-level-gnn": 4,
+    "texting-encoder": 8,
+}
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 """English synonyms from WordNet 3.0, through NLTK."""
 
 import warnings
+import weakref
+from typing import IO
 from zipfile import BadZipFile
 
 from textgraph_tui.corpus.known.manifests import KnownCorpus, RemoteFile
@@ -46,8 +48,15 @@ class WordNet:
             raise InputError(
                 "WordNet is missing or damaged. Run: textgraph fetch wordnet"
             ) from error
+        weakref.finalize(self, _close_files, self._reader._data_file_map)
 
     def synonyms(self, word: str) -> list[str]:
         """Of every part of speech, in WordNet's order, which puts a word's usual senses first."""
         names = (name for sense in self._reader.synsets(word) for name in sense.lemma_names())
         return [name for name in dict.fromkeys(map(str.lower, names)) if name != word]
+
+
+def _close_files(files: dict[str, IO[str]]) -> None:
+    """NLTK's reader keeps its data files open, and has no method that closes them."""
+    for file in files.values():
+        file.close()
