@@ -13,10 +13,13 @@ import torch
 from tests.miniatures import POSITIONS
 from tests.samples import separable_rows, write_rows
 from textgraph_tui.analysis.history import History
+from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ComputeSettings, EncoderSettings, ProtocolSettings
 from textgraph_tui.errors import InputError
+from textgraph_tui.events import ignore
 from textgraph_tui.nn.encoder import fine_tuning, hub
 from textgraph_tui.nn.encoder.encoder import Encoder
+from textgraph_tui.pipeline.prepare import prepare
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.run import Run
@@ -252,3 +255,14 @@ def test_a_full_gpu_gives_settings_that_need_less(textgraph, separable, encoder,
     outcome = textgraph("train", separable, "--model", "bert", "--encoder", encoder)
     assert outcome.code == 1
     assert "--set batch_size=8 --set accumulation=2" in outcome.err
+
+
+@pytest.mark.parametrize("model", ["graph-linear", "texting-encoder"])
+def test_an_encoders_missing_weights_come_from_the_runs_seed(encoder, separable, model):
+    request = TrainRequest(str(separable), model, encoder=EncoderSettings(encoder))
+    states = []
+    for callers_seed in (1, 2):
+        torch.manual_seed(callers_seed)
+        with prepare(request, None, ignore) as prepared:
+            states.append(prepared.model._encoder.to_arrays()["weights.pooler.dense.weight"])
+    np.testing.assert_array_equal(*states)

@@ -120,6 +120,10 @@ def ready_model(
     model = create_model(request, corpus.classes, corpus.label_space, device, state)
     with fork_rng(request, device):
         with explaining_gpu_errors(request):
+            if request.uses_torch:
+                from textgraph_tui.nn.gradient import start_torch
+
+                start_torch(model.context)  # weights that an encoder's files lack are drawn
             model.check_ready(corpus)
         check_memory_to_train(model, request, corpus)
         del corpus
