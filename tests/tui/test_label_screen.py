@@ -39,10 +39,9 @@ def on_disk(data):
 
 
 async def caught_up(user, *texts):
-    await asyncio.gather(
-        *(each.wait() for each in user.app.workers if each.node is user.app.screen)
-    )
-    await user.pilot.pause()
+    async with asyncio.timeout(30):
+        while "learning…" in await user.sees("› Label", " labelled"):
+            await asyncio.sleep(0.02)
     return await user.sees(*texts)
 
 

@@ -176,7 +176,7 @@ class LabelScreen(Page):
         self._say(message or "".join(last))
         if self._can_learn and not self._is_learning:
             self._is_learning = True
-            self._learn()
+            self.call_after_refresh(self._learn)  # so that it does not delay the text
 
     @work
     async def _learn(self) -> None:

@@ -16,8 +16,12 @@ class LabelCurve(CurvePlot):
         super().__init__("accuracy")
         self.border_title = "Estimated accuracy, %"
         self.border_subtitle = "by labels given"
+        self._shown: Sequence[Estimate] | None = None
 
     def show(self, estimates: Sequence[Estimate]) -> None:
+        if estimates == self._shown:
+            return
+        self._shown = estimates
         self.clear()
         labels = [each.labels for each in estimates]
         if estimates:
