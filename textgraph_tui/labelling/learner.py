@@ -38,7 +38,7 @@ class ActiveLearner:
 
     def __init__(self, pool: Pool, request: TrainRequest, report: Report = ignore) -> None:
         self.pool, self.seed = pool, request.protocol.seed
-        self._threads = request.compute.thread_count
+        self._threads = max(1, request.compute.thread_count - 1)  # one is left to draw the screen
         self._descriptions = listed_classes(request, pool.documents)
         texts = [pool.document(node).text for node in range(len(pool))]
         self._classifier = build_pool(texts, request, pool_links(pool, request, report), report)
