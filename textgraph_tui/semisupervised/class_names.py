@@ -40,7 +40,7 @@ def names_are_informative(names: Floats, vectors: Floats, labels: Indices) -> bo
         vectors: Those of the labelled documents.
         labels: Their classes.
     """
-    is_named = names.any(axis=1)
+    is_named = np.asarray(names.any(axis=1))
     if is_named.sum() < 2 or not (tested := is_named[labels]).any():
         return False
     similarities = (vectors[tested] - vectors[tested].mean(axis=0)) @ names.T

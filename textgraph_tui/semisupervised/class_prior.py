@@ -32,6 +32,6 @@ def align(probabilities: Floats, prior: Floats, strength: float) -> Floats:
     probabilities, scales = unit_sum(probabilities), np.ones_like(prior)
     for _ in range(_SINKHORN_ITERATIONS):
         masses = (1 / (probabilities @ scales)) @ probabilities / len(probabilities)
-        scales = (prior / np.maximum(masses, 1e-12)) ** strength
+        scales = np.asarray((prior / np.maximum(masses, 1e-12)) ** strength, np.float32)
         scales /= scales.max()
     return unit_sum(probabilities * scales)
