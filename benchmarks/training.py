@@ -34,13 +34,13 @@ def installed_release() -> Path:
     return folder
 
 
-def measure_all(corpus: str, release: Path) -> Iterator[tuple[str, Measured]]:
+def measure_all(corpus: str, release: Path, peers: list[str]) -> Iterator[tuple[str, Measured]]:
     data, threads = corpus_path(corpus), str(ThreadSettings().thread_count)
     for name, folder in (OURS, None), (f"{OURS} {RELEASE}", release):
         with tempfile.TemporaryDirectory() as scratch:
             arguments = "train", data, "--json", "-o", Path(scratch, "run")
             yield name, measure_module("textgraph_tui", *arguments, folder=folder)
-    for name in BASELINES:
+    for name in peers:
         yield name, measure_module("benchmarks.baselines", name, data, threads)
 
 
@@ -70,6 +70,7 @@ def plot(results: list[Result], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", nargs="+", default=["banking77", "20ng"])
+    parser.add_argument("--peers", nargs="+", choices=BASELINES, default=list(BASELINES))
     parser.add_argument("--release", type=Path, help="a built checkout of the first release")
     parser.add_argument("--plot", type=Path, default=results_folder() / "accuracy-time.png")
     options = parser.parse_args()
@@ -77,7 +78,7 @@ def main() -> None:
 
     print(f"{hardware()}\n| Corpus | System | Time | Times ours | Peak memory | Accuracy |")
     for corpus in options.corpora:
-        for system, measured in measure_all(corpus, release):
+        for system, measured in measure_all(corpus, release, options.peers):
             accuracy = measured.output["test"]["accuracy"]
             results.append(Result(corpus, system, measured.seconds, measured.peak_gb, accuracy))
             ours = next(each for each in results if (each.corpus, each.system) == (corpus, OURS))
