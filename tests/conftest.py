@@ -24,7 +24,7 @@ from textgraph_tui.corpus.resources.spacy_models import folder_of
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs.folders import is_run
 
-pytest_plugins = ["tests.cuda.plugin"]
+pytest_plugins = ["tests.cuda.plugin", "tests.quick"]
 os.environ["HF_HUB_OFFLINE"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
