@@ -24,8 +24,8 @@ def task(tokens, nodes, labels):
 
 def nearby(document, reach):
     """The ordered pairs of words at two positions within reach, with repeats."""
-    places = permutations(range(len(document)), 2)
-    return [(document[i], document[j]) for i, j in places if abs(i - j) <= reach]
+    indices = permutations(range(len(document)), 2)
+    return [(document[i], document[j]) for i, j in indices if abs(i - j) <= reach]
 
 
 def windows_of(documents, size):

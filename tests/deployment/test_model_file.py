@@ -65,8 +65,8 @@ def test_every_truncation_and_alteration_is_refused_by_name(shipped):
     content, damaged = shipped.file.read_bytes(), Path("damaged.safetensors")
     header = 8 + len(content[8 : 8 + int.from_bytes(content[:8], "little")].rstrip())
     draw = np.random.default_rng(0)
-    places = [*draw.integers(header, size=150), *draw.integers(header, len(content), 30)]
-    variants = [content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :] for at in places]
+    indices = [*draw.integers(header, size=150), *draw.integers(header, len(content), 30)]
+    variants = [content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :] for at in indices]
     for variant in [b"", content[:5], content[:header], content[:-1], content + b"\0", *variants]:
         damaged.write_bytes(variant)
         with pytest.raises(tg.InputError, match=r"damaged\.safetensors"):

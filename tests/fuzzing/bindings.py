@@ -132,7 +132,7 @@ def document_graphs(d):
     native.induced_subgraphs(d.corpus(d.ragged(distinct=True)), *d.matrix(d.words), d.threads())
 
 
-def strongest(d):
+def max_aggregation(d):
     width = d.draw.choice([0, 1, 17])
     given = *d.matrix(), d.floats(d.words, width)
     _, winners = native.max_aggregate(*given)
@@ -184,7 +184,7 @@ def tf_idf(d):
     native.tf_idf(d.matrix()[0], d.floats(d.words), d.floats(d.draw.randrange(4)), d.threads())
 
 
-CALLS = [numbering, vocabulary, word_rows, graph, normalizing, document_graphs, strongest]
+CALLS = [numbering, vocabulary, word_rows, graph, normalizing, document_graphs, max_aggregation]
 CALLS += [sampling, products, svm, ngrams, tf_idf]
 
 

@@ -112,7 +112,7 @@ def test_character_ngrams_label_and_explain_unknown_words(fit):
     ]
     run = fit(rows)
     explanation = assert_explained_exactly(run, "영나나나나 싫하하하하!")
-    assert (explanation.label, explanation.strongest(1)[0][0]) == ("bad", "싫하하하하")
+    assert (explanation.label, explanation.top_words(1)[0][0]) == ("bad", "싫하하하하")
     assert Classifier(run).model.reads_unknown_words()
     without = Classifier(fit(rows, settings=SETTINGS | {"characters": False}))
     np.testing.assert_array_equal(*without.probabilities(["싫하하하하", "좋하하하하"]))

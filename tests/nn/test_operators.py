@@ -58,8 +58,8 @@ def test_learnt_edge_weights_get_their_gradients(device):
     values = torch.rand(matrix.nnz, device=device, requires_grad=True)
     dense = torch.randn(9, 5, device=device, requires_grad=True)
     operator = SparseOperator(matrix, device).weighted(values)
-    places = tuple(torch.tensor(each, device=device).long() for each in matrix.nonzero())
-    whole = torch.zeros(9, 9, device=device).index_put(places, values)
+    indices = tuple(torch.tensor(each, device=device).long() for each in matrix.nonzero())
+    whole = torch.zeros(9, 9, device=device).index_put(indices, values)
     ours = operator @ dense + 2 * (operator.transposed @ dense)
     assert_same_with_gradients(ours, (whole + 2 * whole.T) @ dense, [values, dense])
 
@@ -140,7 +140,7 @@ def test_each_vector_path_equals_the_portable_one(instructions, width, density):
 def test_a_product_keeps_its_bits_once_the_matrix_is_cut_into_tiles():
     draws = np.random.default_rng(0)
     matrix = random_array((50, 4000), density=0.05, format="csr", dtype=np.float32, rng=draws)
-    multiplier, dense = SpMM(matrix, 2), draws.standard_normal((4000, 200), np.float32)
-    first, *later = (multiplier @ dense for _ in range(3))
-    assert multiplier._tiled
+    spmm, dense = SpMM(matrix, 2), draws.standard_normal((4000, 200), np.float32)
+    first, *later = (spmm @ dense for _ in range(3))
+    assert spmm._tiled
     assert all(np.array_equal(first, each) for each in later)

@@ -108,10 +108,10 @@ def _common_classes(first: Review, second: Review, positions: Indices) -> tuple[
     edges += [(old, count + new) for old, new in forward.items()]
     edges += [(old, count + new) for new, old in backward.items()]
     common = np.unique(connected(np.array(edges).T, 2 * count), return_inverse=True)[1]
-    places = {name: at for at, name in enumerate(names)}
+    indices = {name: at for at, name in enumerate(names)}
     return (
-        common[[places[name] for name in first.corpus.label_names]],
-        common[[count + places[name] for name in second.corpus.label_names]],
+        common[[indices[name] for name in first.corpus.label_names]],
+        common[[count + indices[name] for name in second.corpus.label_names]],
     )
 
 

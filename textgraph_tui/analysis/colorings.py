@@ -50,8 +50,8 @@ def coloring(review: Review, name: str) -> Coloring:
     values = slice_values(
         review, name.removeprefix("column "), Slicing(), list(range(len(review.labels)))
     )
-    places: dict[str, int] = {}
+    indices: dict[str, int] = {}
     codes = np.array(
-        [places.setdefault(each, len(places)) if each else NO_CATEGORY for each in values]
+        [indices.setdefault(each, len(indices)) if each else NO_CATEGORY for each in values]
     )
-    return Coloring(name, list(places), codes)
+    return Coloring(name, list(indices), codes)

@@ -150,7 +150,7 @@ def compare(first: Review, second: Review) -> Comparison:
 
 
 def _held_out_by_both(reviews: tuple[Review, Review], alignment: Alignment) -> tuple[str, Indices]:
-    """Test if both runs scored it, else validation, with its places in the alignment."""
+    """Test if both runs scored it, else validation, with its positions in the alignment."""
     first, second = reviews
     for split in first.scored_splits:
         if split in first.run.record.scores and split in second.run.record.scores:

@@ -39,7 +39,7 @@ class Explanation:
     was_given: bool = True  # to the text: a multi-label model explains any of its labels
     is_centred: bool = False  # the mean of the classes' logits was subtracted
 
-    def strongest(self, count: int | None = None) -> list[tuple[str, float]]:
+    def top_words(self, count: int | None = None) -> list[tuple[str, float]]:
         """The words that matter most, whether for or against."""
         return sorted(self.words.items(), key=lambda item: -abs(item[1]))[:count]
 
@@ -166,14 +166,14 @@ def _leave_one_out(
     is in the graph, and the rest makes that up.
     """
     vocabulary = classifier.vocabulary
-    places = defaultdict(list)
+    spans = defaultdict(list)
     for span in vocabulary.tokenizer.spans(text):
         if span.token in vocabulary.ids:
-            places[vocabulary.ids[span.token]].append((span.start, span.end))
-    words = list(places)[
+            spans[vocabulary.ids[span.token]].append((span.start, span.end))
+    words = list(spans)[
         : min(_MOST_WORDS_LEFT_OUT, 1 + _MOST_CHARACTERS_IN_VARIANTS // (len(text) + 1))
     ]
-    variants = [text, *(without(text, places[word]) for word in words)]
+    variants = [text, *(without(text, spans[word]) for word in words)]
     logits = np.vstack([model.logits(batch), model.logits(classifier.encode(variants))])
     scores = model.context.label_space.centered(logits)
     falls = scores[1] - scores[2:]
@@ -182,7 +182,7 @@ def _leave_one_out(
     )
 
 
-def without(text: str, places: list[tuple[int, int]]) -> str:
+def without(text: str, spans: list[tuple[int, int]]) -> str:
     """The text with a space for each of these ranges, which are in order."""
-    bounds = [(0, 0), *places, (len(text), len(text))]
+    bounds = [(0, 0), *spans, (len(text), len(text))]
     return " ".join(text[end:start] for (_, end), (start, _) in pairwise(bounds))

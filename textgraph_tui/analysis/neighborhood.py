@@ -66,7 +66,7 @@ def around_document(
         priority[position] = -np.inf
     branches = [
         Branch(word, contribution, _take(review, walker, word, priority))
-        for word, contribution in explanation.strongest(_WORDS)
+        for word, contribution in explanation.top_words(_WORDS)
     ]
     center = "" if position is None else review.corpus.ids[position]
     return Neighborhood(center, "contribution", branches)

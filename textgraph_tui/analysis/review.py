@@ -143,13 +143,13 @@ class Review:
     def _numbered(self, chosen: Chosen) -> NDArray[np.intp]:
         """Index predicted label sets into `answers`, appending those that no document has."""
         numbers = {answer: number for number, answer in enumerate(self.answers)}
-        _, firsts, places = np.unique(
+        _, firsts, inverse = np.unique(
             np.packbits(chosen, axis=1), axis=0, return_index=True, return_inverse=True
         )
         sets = (tuple(compress(self.corpus.label_names, row)) for row in chosen[firsts])
         distinct = [numbers.setdefault(each, len(numbers)) for each in sets]
         self.answers = list(numbers)
-        return np.array(distinct)[places.ravel()]
+        return np.array(distinct)[inverse.ravel()]
 
     @cached_property
     def _synonyms(self) -> dict[str, str]:

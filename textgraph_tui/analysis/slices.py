@@ -134,9 +134,11 @@ def _ranges(numbers: NDArray[np.float64], bins: int) -> list[str]:
     if not is_known.any():
         return [""] * len(numbers)
     edges = np.quantile(numbers[is_known], np.arange(1, bins) / bins, method="lower")
-    places = np.where(is_known, np.searchsorted(edges, numbers), -1)
-    names = {at: _range_name(numbers[places == at].tolist()) for at in set(places.tolist()) - {-1}}
-    return [names.get(at, "") for at in places.tolist()]
+    indices = np.where(is_known, np.searchsorted(edges, numbers), -1)
+    names = {
+        at: _range_name(numbers[indices == at].tolist()) for at in set(indices.tolist()) - {-1}
+    }
+    return [names.get(at, "") for at in indices.tolist()]
 
 
 def _range_name(numbers: Sequence[float]) -> str:

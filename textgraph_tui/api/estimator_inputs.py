@@ -76,9 +76,9 @@ def check_labels(y: ArrayLike) -> tuple[NDArray[Any], list[Label | None]]:
         rows = csr_array(check_array(y, accept_sparse=True) > 0).toarray()
         return np.arange(rows.shape[1]), [tuple(map(str, np.flatnonzero(row))) for row in rows]
     check_classification_targets(known)
-    classes, places = np.unique(column_or_1d(known, warn=True), return_inverse=True)
+    classes, inverse = np.unique(column_or_1d(known, warn=True), return_inverse=True)
     labels = np.full(len(np.asarray(y, dtype=object)), None)
-    labels[labelled] = np.array(list(map(class_name, classes)), dtype=object)[places]
+    labels[labelled] = np.array(list(map(class_name, classes)), dtype=object)[inverse]
     return classes, labels.tolist()
 
 

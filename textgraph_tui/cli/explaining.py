@@ -115,7 +115,7 @@ def _print_details(
     say(f"\n{explanation.question}\n{explanation.caption}.")
     print_table(
         [">Contribution", "Word"],
-        ((f"{value:+.3f}", word) for word, value in explanation.strongest(_ROWS_SHOWN)),
+        ((f"{value:+.3f}", word) for word, value in explanation.top_words(_ROWS_SHOWN)),
     )
     if neighbors is None:
         return

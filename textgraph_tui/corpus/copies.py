@@ -54,7 +54,7 @@ def find_copies(texts: Sequence[str], raw: RawTokens | None = None) -> Copies:
     keys = (hash(_normal_form(text) or at) for at, text in enumerate(texts))
     originals = first_of_each(np.fromiter(keys, np.int64, len(texts)))
     is_original = originals == np.arange(len(texts))
-    distinct, places = np.flatnonzero(is_original), (np.cumsum(is_original) - 1)[originals]
+    distinct, inverse = np.flatnonzero(is_original), (np.cumsum(is_original) - 1)[originals]
 
     pairs, similarities = near_copy_pairs(
         [texts[at] for at in distinct.tolist()], tokens.select(distinct)
@@ -69,7 +69,7 @@ def find_copies(texts: Sequence[str], raw: RawTokens | None = None) -> Copies:
         kept = ~oversized[pairs[0]] | (similarities >= least)
         pairs, similarities = pairs[:, kept], similarities[kept]
         components = connected(pairs, len(distinct))
-    return Copies(distinct[components][places], np.flatnonzero(templated[places]))
+    return Copies(distinct[components][inverse], np.flatnonzero(templated[inverse]))
 
 
 def connected(pairs: Indices, count: int) -> NDArray[np.int64]:
@@ -80,8 +80,8 @@ def connected(pairs: Indices, count: int) -> NDArray[np.int64]:
 
 def first_of_each(values: Indices) -> NDArray[np.int64]:
     """For each value, the position at which it first occurs."""
-    _, firsts, places = np.unique(values, return_index=True, return_inverse=True)
-    return firsts[places].astype(np.int64)
+    _, firsts, inverse = np.unique(values, return_index=True, return_inverse=True)
+    return firsts[inverse].astype(np.int64)
 
 
 def group_sizes(groups: Indices) -> Indices:

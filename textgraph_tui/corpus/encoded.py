@@ -31,7 +31,7 @@ class EncodedCorpus:
     unknown: NDArray[np.int64]  # tokens that the vocabulary lacks
     label_names: list[str]  # the model's classes, then labels that no training document has
     classes: int
-    labels: NDArray[np.int64]  # places in `answers`
+    labels: NDArray[np.int64]  # indices into `answers`
     splits: NDArray[np.int8]
     nodes: NDArray[np.int64]  # the document's place in the graph
     texts: Callable[[Indices], list[str]]  # of these documents, as they were written

@@ -40,7 +40,7 @@ def first_rows(data: str, settings: ReadSettings, count: int) -> FirstRows:
             rows = _rows(path, replace(finder, roles=()), count)
     names, roles = list(dict.fromkeys(name for row in rows for name in row)), {}
     with suppress(InputError):  # an ambiguity, which the check of the whole corpus reports
-        roles = {names[at]: role for role, places in finder.find(names).items() for at in places}
+        roles = {names[at]: role for role, indices in finder.find(names).items() for at in indices}
     return FirstRows(names, rows, roles)
 
 

@@ -21,9 +21,9 @@ def assign_folds(strata: Indices, groups: Indices | None, count: int, seed: int)
         Each document's fold. With fewer groups than folds, the last folds are empty. A lone group
         is split by document, since holding it out would leave nothing to train on.
     """
-    firsts = places = np.arange(len(strata))
+    firsts = inverse = np.arange(len(strata))
     if groups is not None and (groups != groups[:1]).any():
-        _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
+        _, firsts, inverse = np.unique(groups, return_index=True, return_inverse=True)
     shuffled = np.random.default_rng(seed).permutation(len(firsts))
     ranks = np.argsort(shuffled[np.argsort(strata[firsts][shuffled], kind="stable")])
-    return np.asarray(ranks % count)[places]
+    return np.asarray(ranks % count)[inverse]

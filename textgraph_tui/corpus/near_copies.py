@@ -125,9 +125,9 @@ def _aligned(
     texts: Sequence[str], tokens: Tokens, pairs: Indices, similarities: Floats
 ) -> NDArray[np.bool_]:
     """Whether each pair's tokens agree in order, by their longest common subsequence."""
-    documents, places = np.unique(pairs, return_inverse=True)
+    documents, indices = np.unique(pairs, return_inverse=True)
     strings = np.array(_as_strings(tokens.select(documents)), object)
-    first, second = strings[places].tolist()
+    first, second = strings[indices].tolist()
     common, prefix, suffix = (
         cpdist(first, second, scorer=each.similarity).ravel() for each in (LCSseq, Prefix, Postfix)
     )

@@ -21,13 +21,13 @@ def draw_curves(review: Review, path: Path, report: Report) -> str:
     history = History.of(review.run.folder)
     if history.learners and not history.has_curves:
         return _draw_learners(review, history.learners, path, report)
-    places = range(1, len(history.epochs) + 1)
+    positions = range(1, len(history.epochs) + 1)
     with run_figure(review, path, (10, 4), report) as figure:
         for axes, measure in zip(figure.subplots(1, 2), ("loss", "accuracy"), strict=True):
             for split in ("train", "validation"):
                 values = [getattr(epoch, f"{split}_{measure}") for epoch in history.epochs]
                 if None not in values:
-                    axes.plot(places, values, marker="." * (len(values) < 40), label=split)
+                    axes.plot(positions, values, marker="." * (len(values) < 40), label=split)
             if history.best is not None:
                 axes.axvline(history.best + 1, color="grey", linestyle=":", label="kept epoch")
             for stage, start in list(history.stage_starts.items())[1:]:
@@ -35,7 +35,7 @@ def draw_curves(review: Review, path: Path, report: Report) -> str:
             axes.set(xlabel="epoch", ylabel=measure)
             axes.locator_params("x", integer=True, min_n_ticks=1)
         axes.legend()
-    return f"the curves of {counted(len(places), 'epoch')}"
+    return f"the curves of {counted(len(positions), 'epoch')}"
 
 
 def _draw_learners(review: Review, learners: list[LearnerAdded], path: Path, report: Report) -> str:
@@ -52,18 +52,20 @@ def _draw_learners(review: Review, learners: list[LearnerAdded], path: Path, rep
 
 def draw_confusions(review: Review, path: Path, report: Report, split: str | None) -> str:
     found = class_report(review, split)
-    places = {score.label: at for at, score in enumerate(found.classes[:MAX_CLASSES])}
-    cells = [cell for cell in found.cells if cell.label in places and cell.predicted in places]
-    shares, texts = np.zeros((len(places), len(places))), {}
+    positions = {score.label: at for at, score in enumerate(found.classes[:MAX_CLASSES])}
+    cells = [
+        cell for cell in found.cells if cell.label in positions and cell.predicted in positions
+    ]
+    shares, texts = np.zeros((len(positions), len(positions))), {}
     shown = f"the {found.split} split's confusions"
-    if len(places) < len(found.classes):
-        shown += f" among the {len(places)} largest of {len(found.classes):,} classes"
+    if len(positions) < len(found.classes):
+        shown += f" among the {len(positions)} largest of {len(found.classes):,} classes"
     for cell in cells:
-        at = places[cell.label], places[cell.predicted]
+        at = positions[cell.label], positions[cell.predicted]
         shares[at], texts[at] = cell.share, str(cell.documents)
     titles = {"xlabel": "predicted", "ylabel": "label", "title": shown.capitalize()}
     legend = "share of the label's documents"
-    draw_matrix(review, path, report, list(places), shares, texts, legend, **titles)
+    draw_matrix(review, path, report, list(positions), shares, texts, legend, **titles)
     return shown
 
 

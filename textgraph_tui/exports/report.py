@@ -110,10 +110,10 @@ def _errors(review: Review, report: Report) -> Iterator[_Error]:
 def _shaded(review: Review, text: str, explanation: Explanation | None) -> list[tuple[str, float]]:
     if explanation is None:
         return [(text, 0)]
-    strongest = max(map(abs, explanation.words.values()), default=0) or 1
+    largest = max(map(abs, explanation.words.values()), default=0) or 1
     strengths = [0.0] * len(text)
     for token, start, end in review.corpus.vocabulary.tokenizer.spans(text):
-        strength = round(explanation.words.get(token, 0) / strongest, 1)
+        strength = round(explanation.words.get(token, 0) / largest, 1)
         strengths[start:end] = (max(each, strength, key=abs) for each in strengths[start:end])
     runs = groupby(zip(text, strengths, strict=True), key=lambda pair: pair[1])
     return [("".join(letter for letter, _ in run), strength) for strength, run in runs]

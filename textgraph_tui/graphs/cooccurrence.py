@@ -12,10 +12,10 @@ _DOCUMENTS_AT_ONCE = 2048
 
 def pair_counts(tokens: Tokens, reach: int) -> csr_array:
     """Words by words: how often two positions within `reach` hold the pair, in each direction."""
-    shape, places = (tokens.vocabulary_size,) * 2, tokens.places
+    shape, positions = (tokens.vocabulary_size,) * 2, tokens.position_ids
     counts = csr_array(shape, dtype=np.int64)
-    for distance in range(1, min(reach, places.max(initial=0)) + 1):
-        later = np.flatnonzero(places >= distance)
+    for distance in range(1, min(reach, positions.max(initial=0)) + 1):
+        later = np.flatnonzero(positions >= distance)
         pairs = tokens.ids[later - distance], tokens.ids[later]
         counts += csr_array((np.ones(len(later), np.int64), pairs), shape)
     return (counts + counts.T).astype(np.float32)

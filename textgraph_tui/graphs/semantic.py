@@ -1,4 +1,4 @@
-"""The graph of words that a trained reader leaves in like states."""
+"""The semantic graph: words whose LSTM hidden states have a high cosine similarity."""
 
 from collections.abc import Callable
 

@@ -73,10 +73,10 @@ class CNNNetwork(Network[Tokens, Windows]):
 
 def _windows(tokens: Tokens, word_at: np.ndarray, words: int, width: int) -> csr_array:
     """Tokens by (word, position): the contents of the window that starts at each token."""
-    left = np.repeat(tokens.lengths, tokens.lengths) - tokens.places
-    starts, places = np.nonzero(np.arange(width) < left[:, None])
+    left = np.repeat(tokens.lengths, tokens.lengths) - tokens.position_ids
+    starts, shifts = np.nonzero(np.arange(width) < left[:, None])
     offsets = np.concatenate([[0], np.cumsum(np.minimum(left, width))])
-    entries = np.ones(len(starts), np.float32), word_at[starts + places] * width + places, offsets
+    entries = np.ones(len(starts), np.float32), word_at[starts + shifts] * width + shifts, offsets
     return csr_array(entries, (len(left), words * width))
 
 

@@ -50,8 +50,8 @@ class LSTMNetwork(Network[Tokens, Sequences]):
         return tokens.head(self.settings.max_tokens)
 
     def collate(self, tokens: Tokens, upload: Upload) -> Sequences:
-        from_end = np.repeat(tokens.lengths, tokens.lengths) - 1 - tokens.places
-        steps = from_end if self.settings.backwards else tokens.places
+        from_end = np.repeat(tokens.lengths, tokens.lengths) - 1 - tokens.position_ids
+        steps = from_end if self.settings.backwards else tokens.position_ids
         return Sequences(
             Lookup.of(tokens.ids, upload),
             upload(steps * len(tokens) + tokens.owners),

@@ -52,8 +52,8 @@ def find_keys(known: NDArray[np.int64], wanted: NDArray[np.int64]) -> NDArray[np
     """Each wanted key's place among the known ones, which rise; or else ABSENT."""
     if not len(known):
         return np.full(len(wanted), ABSENT)
-    places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
-    return np.where(known[places] == wanted, places, ABSENT)
+    indices = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+    return np.where(known[indices] == wanted, indices, ABSENT)
 
 
 def matrix_arrays(matrix: csr_array) -> dict[str, NDArray[Any]]:

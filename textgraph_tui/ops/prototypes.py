@@ -72,18 +72,18 @@ class Prototypes:
 
     def similarity(self, vectors: csr_array, classes: Indices) -> Floats:
         """Each row's greatest dot product with a prototype of its class."""
-        places = find_keys(self.keys, _keys(vectors, classes))
-        found = np.flatnonzero(places != ABSENT)
+        indices = find_keys(self.keys, _keys(vectors, classes))
+        found = np.flatnonzero(indices != ABSENT)
         entries = vectors.data[found], np.arange(len(found)), np.searchsorted(found, vectors.indptr)
-        products = csr_array(entries, (len(classes), len(found))) @ self.weights[places[found]]
+        products = csr_array(entries, (len(classes), len(found))) @ self.weights[indices[found]]
         return np.asarray(self.step * products.max(axis=1), np.float32)
 
     def state_dict(self) -> Arrays:
-        places = np.flatnonzero(self.weights)
+        indices = np.flatnonzero(self.weights)
         return {
             "keys": self.keys,
-            "places": places,
-            "values": self.weights.ravel()[places],
+            "indices": indices,
+            "values": self.weights.ravel()[indices],
             "shape": np.array(self.weights.shape),
             "step": np.array([self.step]),
         }
@@ -91,7 +91,7 @@ class Prototypes:
     @classmethod
     def restore(cls, state: Arrays) -> Self:
         weights = np.zeros(state["shape"], np.int8)
-        weights.put(state["places"], state["values"])
+        weights.put(state["indices"], state["values"])
         return cls(state["keys"], weights, state["step"].item())
 
 

@@ -75,9 +75,9 @@ class QuantizedTable:
         """These rows, expanded."""
         starts = self.indptr[rows]
         counts = self.indptr[rows + 1] - starts
-        places = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        indices = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
         dense = np.zeros((len(rows), self.width), np.float32)
-        dense[np.repeat(np.arange(len(rows)), counts), self.columns[places]] = self.values[places]
+        dense[np.repeat(np.arange(len(rows)), counts), self.columns[indices]] = self.values[indices]
         dense += self.offsets[rows, None]
         dense *= _STEPS[self.step_codes[rows], None]
         return dense

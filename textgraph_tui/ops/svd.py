@@ -23,12 +23,12 @@ def truncated_svd(matrix: csr_array, count: int, threads: int, seed: int) -> tup
 
     scikit-learn's routine spends its time in SciPy's product, which has one thread.
     """
-    multiplier, size = SpMM(matrix, threads), matrix.shape[0]
+    spmm, size = SpMM(matrix, threads), matrix.shape[0]
     shape = size, min(size, count + _SPARE_COLUMNS)
     basis = np.random.default_rng(seed).standard_normal(shape, np.float32)
     for _ in range(_ROUNDS):
-        basis, _ = _orthonormal(multiplier @ basis, threads)
-    vectors, values = _orthonormal(multiplier @ basis, threads)
+        basis, _ = _orthonormal(spmm @ basis, threads)
+    vectors, values = _orthonormal(spmm @ basis, threads)
     return vectors[:, :count], values[:count]
 
 

@@ -162,7 +162,7 @@ def _rows(
     )
     width, named = len(heading.names), _named_width(heading)
     first_line = line = heading.rows_to_skip + 1
-    blank: list[str] = []  # their places; those at the end are no rows
+    blank: list[str] = []  # their positions; those at the end are no rows
     try:
         for row in reader:
             place = f"{finder.source}, line {line}"

@@ -48,16 +48,16 @@ class _Chosen:
 
     def take(self, entries: Iterator[Entry]) -> None:
         """A word takes the vector with its own spelling, or else the first in another case."""
-        known, room = self.vocabulary.ids, self.extra
+        known, capacity = self.vocabulary.ids, self.extra
         stopped, tokenizer = stop_words(self.vocabulary.preset), self.vocabulary.tokenizer
         for key, vector in entries:
             word = key.casefold()
             if word in known:
                 if key == word or word not in self._vectors:
                     self._vectors[word] = vector()
-            elif room and key not in stopped and tokenizer.tokens(key) == [key]:
+            elif capacity and key not in stopped and tokenizer.tokens(key) == [key]:
                 self._vectors[key] = vector()
-                room -= 1
+                capacity -= 1
 
     def arrays(self, title: str) -> dict[str, NDArray[Any]]:
         if self._vectors.keys().isdisjoint(self.vocabulary.ids):

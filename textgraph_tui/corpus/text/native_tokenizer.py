@@ -22,7 +22,7 @@ _VERBATIM = b"\xff"  # the extension takes what lies between two of these as a t
 def number_words(
     texts: Iterable[str], tokenizer: str, threads: int = 1
 ) -> tuple[list[str], Tokens]:
-    """The words in the order of their first use, and the texts as places in that list."""
+    """The words in the order of their first use, and the texts as indices into that list."""
     if tokenizer == "sgc":
         texts = (SGCTokenizer.DELETED.sub("", text) for text in texts)
     keeps_only_ascii = tokenizer == "textgcn"

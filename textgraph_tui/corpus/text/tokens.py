@@ -30,7 +30,7 @@ class Tokens:
         return np.repeat(np.arange(len(self)), self.lengths)
 
     @property
-    def places(self) -> NDArray[np.int64]:
+    def position_ids(self) -> NDArray[np.int64]:
         """How far into its document each token is."""
         return np.arange(len(self.ids)) - np.repeat(self.offsets[:-1], self.lengths)
 
@@ -54,7 +54,7 @@ class Tokens:
 
     def head(self, length: int) -> Self:
         """Each document's first tokens."""
-        return self.where(self.places < length)
+        return self.where(self.position_ids < length)
 
     def chunks(self, size: int) -> Iterator[Self]:
         """This many documents at a time."""

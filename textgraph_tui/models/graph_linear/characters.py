@@ -63,14 +63,14 @@ def subword_lengths(tokens: int) -> tuple[int, ...]:
 def subword_matrix(words: Sequence[str], lengths: tuple[int, ...] = (5,)) -> csr_array:
     """Words by their character n-grams, which tie `cardiac` to `myocardial`. Rows have norm 1."""
     padded = code_points([f" {word} " for word in words])
-    owners, places = padded.owners, padded.places
+    owners, indices = padded.owners, padded.position_ids
     sizes = padded.lengths[owners]
     # A script with no spaces is tokenised into character bigrams, and each character has a meaning.
     is_bigram = np.array([len(word) == 2 and not word.isascii() for word in words], bool)[owners]
     keys, rows, found = np.zeros(len(owners), np.int64), [], []
     for length in range(1, max(lengths) + 1):
         keys = keys * CODE_POINTS + np.roll(padded.ids, 1 - length)
-        fits = places + length <= sizes
+        fits = indices + length <= sizes
         if length == 1:
             starts = is_bigram & (padded.ids != ord(" "))
         else:  # a short word is an n-gram by itself

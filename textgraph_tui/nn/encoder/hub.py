@@ -54,9 +54,9 @@ def download_encoder(
     """By its name on the hub, or from a folder. The tokeniser cuts texts to a length that fits."""
     with explaining_faults(name):
         network, tokenizer = _load(name, revision)
-    room = getattr(network.config, "max_position_embeddings", 0) - _RESERVED_POSITIONS
+    capacity = getattr(network.config, "max_position_embeddings", 0) - _RESERVED_POSITIONS
     tokenizer.no_padding()
-    tokenizer.enable_truncation(min(max_tokens, room) if room > 0 else max_tokens)
+    tokenizer.enable_truncation(min(max_tokens, capacity) if capacity > 0 else max_tokens)
     return network, tokenizer
 
 

@@ -90,7 +90,7 @@ class _Summary(Widget):
             return plain(self.failure or "Explaining…", BAD if self.failure else MUTED)
         return Content("  ").join(
             name(word) + plain(f" {value:+.2f}", "$text-primary" if value >= 0 else "$text-accent")
-            for word, value in self.explanation.strongest(_WORDS_SHOWN)
+            for word, value in self.explanation.top_words(_WORDS_SHOWN)
         )
 
     def _neighbor(self, neighbor: Neighbor, width: int) -> Content:
@@ -101,10 +101,10 @@ class _Summary(Widget):
 
 
 def _word_styles(contributions: Mapping[str, float]) -> dict[str, str]:
-    strongest = max(map(abs, contributions.values()), default=0) or 1
+    largest = max(map(abs, contributions.values()), default=0) or 1
     styles = {}
     for word, value in contributions.items():
-        if (strength := abs(value) / strongest) >= SHADED_FROM:
+        if (strength := abs(value) / largest) >= SHADED_FROM:
             line, ink = ("underline", "$primary") if value > 0 else ("strike", "$accent")
             styles[word] = f"{line * (strength >= LINED_FROM)} on {ink} {12 + 50 * strength:.0f}%"
     return styles

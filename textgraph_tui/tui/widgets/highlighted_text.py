@@ -51,8 +51,8 @@ class HighlightedText(ScrollView, can_focus=True):
         self.scroll_home(animate=False, immediate=True)
 
     def shade(self, contributions: Mapping[str, float]) -> None:
-        strongest = max(map(abs, contributions.values()), default=0) or 1
-        self._strengths = {word: value / strongest for word, value in contributions.items()}
+        largest = max(map(abs, contributions.values()), default=0) or 1
+        self._strengths = {word: value / largest for word, value in contributions.items()}
         self.refresh()
 
     def point_at(self, word: str | None) -> None:

@@ -175,7 +175,7 @@ class ReasonsView(Vertical, HasSubject):
         assert self._reasons is not None
         self._against = against
         explanation = self._reasons.about(against)
-        self._effects = dict(explanation.strongest())
+        self._effects = dict(explanation.top_words())
         self._strongest = max(map(abs, self._effects.values()), default=0) or 1
         self.text.shade(self._effects)
         self.text.border_title = plain(explanation.question)
