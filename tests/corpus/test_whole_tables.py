@@ -100,7 +100,8 @@ def test_a_feature_reaches_the_model_its_explanations_and_its_retraining(textgra
     assert json.loads(Path("out.jsonl").read_text().splitlines()[0])["text"] == rows[0]["text"]
     textgraph("mark", "run", "0", "--exclude")
     assert textgraph("retrain", "run").code == 0
-    [again] = textgraph("runs", "--json").json
+    again, _ = textgraph("runs", "--json").json
+    assert again["run"] != trained["run"]
     assert again["test"]["accuracy"] == 1
 
 

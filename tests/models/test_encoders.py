@@ -182,11 +182,13 @@ def test_threads_limit_the_tokeniser(trained, monkeypatch, threads):
         return tokenizer.encode_batch_fast(batch)
 
     monkeypatch.setattr(ours, "_tokenizer", SimpleNamespace(encode_batch_fast=spy))
-    pieces = ours.pieces(texts)
+    torch.set_num_threads(4)
+    classifier.probabilities(texts)
     torch.set_num_threads(1)
-    assert [each.tolist() for each in pieces] == [tokenizer.encode(each).ids for each in texts]
     assert {size for _, size in calls} == {1}
     assert len({thread for thread, _ in calls}) <= threads
+    pieces = ours.pieces(texts)
+    assert [each.tolist() for each in pieces] == [tokenizer.encode(each).ids for each in texts]
 
 
 def without_weights(folder):

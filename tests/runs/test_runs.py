@@ -111,3 +111,10 @@ def test_a_run_saved_with_o_is_listed_until_it_is_deleted(textgraph, separable, 
     assert [each["run"] for each in textgraph("runs", "--json").json] == [str(tmp_path / "mine")]
     (tmp_path / "mine").rename(tmp_path / "gone")
     assert textgraph("runs", "--json").json == []
+
+
+def test_a_cache_does_not_bring_back_a_deleted_runs_folder(own_run):
+    run = tg.load(own_run()).run
+    shutil.rmtree(run.folder)
+    run.save_cache(layout.MAP, {"points": run.corpus.labels})
+    assert not run.folder.exists()

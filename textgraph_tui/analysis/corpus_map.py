@@ -1,6 +1,5 @@
 """A map of the corpus: a point for each document, and regions named by their words."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.analysis.tsne import embed
 from textgraph_tui.events import Progress, Report, ignore
 from textgraph_tui.runs import layout
-from textgraph_tui.runs.arrays import load_arrays, save_arrays
+from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.arrays import Arrays, Floats
 
@@ -53,8 +52,7 @@ def corpus_map(run: Run, threads: int = 1, report: Report = ignore) -> CorpusMap
     points /= np.maximum(points.max(axis=0), np.finfo(np.float32).tiny)
     report(Progress("Naming the regions"))
     arrays = {"points": points} | _regions(points, terms)
-    with suppress(OSError):  # only a cache: a read-only run can still be mapped
-        save_arrays(path, arrays)
+    run.save_cache(layout.MAP, arrays)
     return _from_arrays(arrays, run)
 
 

@@ -5,7 +5,6 @@ judge them. Each label is judged by a linear model that never saw it.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -24,7 +23,7 @@ from textgraph_tui.labels.names import label_set, names_in, shown
 from textgraph_tui.labels.spaces import MULTICLASS
 from textgraph_tui.models.base import create_model
 from textgraph_tui.runs import layout
-from textgraph_tui.runs.arrays import load_arrays, save_arrays
+from textgraph_tui.runs.arrays import load_arrays
 
 _FOLDS = 5
 _MIN_CONFIDENCE = 0.5  # a class that the model hardly learnt would have a threshold near zero
@@ -69,8 +68,7 @@ def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
             probabilities = load_arrays(path)["probabilities"]
     else:
         probabilities = _cross_validate(review, report)
-        with suppress(OSError):  # only a cache: a read-only run can still be examined
-            save_arrays(path, {"probabilities": probabilities})
+        review.run.save_cache(layout.CROSS_VALIDATION, {"probabilities": probabilities})
 
     corpus, labelled = review.corpus, np.flatnonzero(review.labels != NO_LABEL)
     probabilities, label_space = probabilities[labelled], corpus.label_space

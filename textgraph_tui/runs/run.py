@@ -1,6 +1,7 @@
 """A trained run, read back. Each file is read when it is first needed."""
 
 import shlex
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.labels.thresholds import Thresholds
 from textgraph_tui.runs import layout
-from textgraph_tui.runs.arrays import load_arrays
-from textgraph_tui.runs.folders import can_resume, find_run
+from textgraph_tui.runs.arrays import load_arrays, save_arrays
+from textgraph_tui.runs.folders import can_resume, find_run, is_run
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.runs.results import parse_thresholds
 from textgraph_tui.runs.stored_corpus import DocumentStore, load_corpus
@@ -49,6 +50,12 @@ class Run:
     def arrays(self, name: str) -> Arrays:
         """Those of one of its safetensors files, checked against the record."""
         return load_arrays(self.folder / name, self.record.file_checksums.get(name))
+
+    def save_cache(self, name: str, arrays: Arrays) -> None:
+        """Keep arrays that can be computed again, unless the run is read-only or deleted."""
+        if is_run(self.folder):
+            with suppress(OSError):
+                save_arrays(self.folder / name, arrays)
 
     @cached_property
     def corpus(self) -> EncodedCorpus:
