@@ -9,7 +9,10 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import tomllib
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 from benchmarks.common import corpus_path
 from textgraph_tui.config.settings import DEFAULT_ENCODER
@@ -18,8 +21,11 @@ MAX_BYTES = 60_000_000
 _ROOT = Path(__file__).parents[2]
 _SOURCE = "CMakeLists.txt LICENSE README.md pyproject.toml cpp datasets textgraph_tui"
 _BENCHMARK = "benchmarks tests/__init__.py tests/cuda"
-# What building and the benchmark import, beyond the dependencies of the packages named above.
-_WHEELS = "lazy-loader pathspec platformdirs pooch portalocker psutil pybind11 scikit-build-core"
+# Our dependencies that the packages named above bring, and those that the benchmark never imports.
+_PRESENT = "huggingface-hub jinja2 numpy regex rich safetensors scikit-learn scipy threadpoolctl"
+_PRESENT += " tokenizers torch transformers typer"
+_UNUSED = "nltk openTSNE textual textual-plot usearch"
+_INDIRECT = "pathspec six"
 _SCRIPT = """\
 #!/bin/sh
 set -e
@@ -47,16 +53,24 @@ def save_half_precision(encoder: str, destination: Path) -> None:
     AutoTokenizer.from_pretrained(encoder).save_pretrained(destination)
 
 
-def download_wheels(python: str, platform: str, destination: Path) -> None:
-    target = ["--python-version", python, "--platform", platform, "--only-binary", ":all:"]
+def requirements() -> list[str]:
+    project = tomllib.loads((_ROOT / "pyproject.toml").read_text("utf-8"))
+    listed = project["build-system"]["requires"] + project["project"]["dependencies"]
+    left_out = f"{_PRESENT} {_UNUSED}".split()
+    return [each for each in listed if Requirement(each).name not in left_out] + _INDIRECT.split()
+
+
+def download_wheels(python: str, machine: str, destination: Path) -> None:
+    target = ["--python-version", python, "--only-binary", ":all:"]
+    target += [f"--platform={tag}_{machine}" for tag in ("manylinux_2_28", "manylinux2014")]
     download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
-    subprocess.run([*download, *target, "--dest", destination, *_WHEELS.split()], check=True)
+    subprocess.run([*download, *target, "--dest", destination, *requirements()], check=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", default="3.12", help="that machine's version")
-    parser.add_argument("--platform", default="manylinux2014_x86_64", help="its wheel tag")
+    parser.add_argument("--machine", default="x86_64", help="its architecture")
     parser.add_argument("-o", "--output", type=Path, default=Path("textgraph-gpu.tar.gz"))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
@@ -65,7 +79,7 @@ def main() -> None:
         copy_tracked(_BENCHMARK, folder)
         shutil.copy(corpus_path("r8"), folder)
         save_half_precision(DEFAULT_ENCODER, folder / "all-MiniLM-L6-v2")
-        download_wheels(options.python, options.platform, folder / "wheels")
+        download_wheels(options.python, options.machine, folder / "wheels")
         (folder / "run").write_text(_SCRIPT)
         (folder / "run").chmod(0o755)
         with tarfile.open(options.output, "w:gz") as archive:
