@@ -4,6 +4,7 @@ import sys
 from importlib.machinery import ExtensionFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 
+import numpy  # noqa: F401 (it loads the system's libstdc++ first, as it does for users)
 import pytest
 
 NAME = "textgraph_tui._native"

@@ -114,8 +114,7 @@ class ExportedModel(FittedModel):
         request = replace(record.request, compute=compute or ComputeSettings())
         space = MULTILABEL if record.multi_label else MULTICLASS
         device = choose_device(request, report)
-        with layout.reading(path, _REMEDY):
-            model = restore_model(request, len(classes), space, device, contents.weights)
+        model = restore_model(request, len(classes), space, device, contents.weights)
         vocabulary = Vocabulary(contents.words, request.graph.recipe)
         super().__init__(request, vocabulary, classes, contents.thresholds, model)
 
