@@ -268,3 +268,8 @@ def test_an_encoders_missing_weights_come_from_the_runs_seed(encoder, separable,
         with prepare(request, None, ignore) as prepared:
             states.append(prepared.model._encoder.to_arrays()["weights.pooler.dense.weight"])
     np.testing.assert_array_equal(*states)
+
+
+def test_a_stored_encoder_does_not_name_its_folder(encoder):
+    stored = Encoder.pretrained(encoder, 20).to_arrays()["config"]
+    assert encoder.encode() not in stored.tobytes()

@@ -114,8 +114,9 @@ class Encoder(nn.Module):
             "prefix": self.details.prefix,
             "revision": self.details.revision,
         }
+        config = json.loads(self.network.config.to_json_string(use_diff=False))
         texts = {
-            "config": self.network.config.to_json_string(use_diff=False),
+            "config": json.dumps(config | {"_name_or_path": ""}),  # which may be a private path
             "tokenizer": self._tokenizer.to_str(),
             "options": json.dumps(options),
         }
