@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
 _SECONDS_TO_FINISH = 30
+_PACKAGES = "fastapi 'uvicorn[standard]'"
 
 
 def create_app(
@@ -39,7 +40,7 @@ def create_app(
         top: How many of the most probable classes to list, unless a request says otherwise.
         token: If given, requests must bear it in an `Authorization: Bearer` header.
     """
-    optional("fastapi", "Serving")
+    optional("fastapi", "Serving", _PACKAGES)
     from textgraph_tui.server.app import build_app
 
     if token is not None and not token.strip():
@@ -67,7 +68,7 @@ def serve(
 
     The other arguments are those of `create_app`.
     """
-    uvicorn, settings = optional("uvicorn", "Serving"), settings or ServerSettings()
+    uvicorn, settings = optional("uvicorn", "Serving", _PACKAGES), settings or ServerSettings()
     app = create_app(model, settings, abstention=abstention, top=top, token=token)
     config = uvicorn.Config(
         app,

@@ -6,9 +6,11 @@ from typing import Any
 from textgraph_tui.errors import InputError
 
 
-def optional(module: str, purpose: str) -> Any:
+def optional(module: str, purpose: str, packages: str | None = None) -> Any:
+    """Import `module`, or say that `purpose` needs `packages`, by default the module's own."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         package = module.partition(".")[0]
-        raise InputError(f"{purpose} needs {package}. Run: pip install {package}") from error
+        remedy = f"pip install {packages or package}"
+        raise InputError(f"{purpose} needs {package}. Run: {remedy}") from error
