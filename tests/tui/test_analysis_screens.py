@@ -242,7 +242,7 @@ async def test_a_run_deleted_under_the_app_is_a_message(launch, own_run):
         await user.sees("wrong-test")
         shutil.rmtree(run)
         await user.press("x")
-        await user.sees("moved or deleted")
+        await user.sees("moved", "deleted.")  # the path decides where the message wraps
         await user.press("enter", "escape", "5")
         await user.sees("There is no run")
 

@@ -123,7 +123,7 @@ class Marks:
 
     @contextmanager
     def _editing(self) -> Iterator[list[Correction]]:
-        if not self._path.with_name(layout.RECORD).exists():
+        if not self._path.parent.is_dir():
             raise InputError(f"The run {self._path.parent} has been moved or deleted.")
         check_output(self._path)
         # Another window may be marking the same run, so the file is read again under a lock.
