@@ -12,6 +12,7 @@ SLOW_PATHS = (
     "tests/experiments/",
     "tests/exports/",
     "tests/fuzzing/",
+    "tests/graphs/test_builder.py::test_the_file_has_the_same_bytes",
     "tests/models/",
     "tests/training/test_resume.py",
     "tests/tui/",
