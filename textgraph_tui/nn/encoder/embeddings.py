@@ -1,14 +1,13 @@
 """A frozen encoder's unit-length text embeddings, with or without the disk cache."""
 
 import hashlib
-import json
 from collections.abc import Sequence
 
 import numpy as np
 
 from textgraph_tui.events import Report, ignore
 from textgraph_tui.nn.encoder.encoder import Encoder
-from textgraph_tui.utils.arrays import Floats, text_of_array
+from textgraph_tui.utils.arrays import Floats
 from textgraph_tui.utils.text_cache import cached_by_text
 
 _BATCH_SIZE = 512
@@ -43,9 +42,6 @@ class CachedEmbeddings:
 def _fingerprint(encoder: Encoder) -> str:
     """A hash of the weights, the tokeniser and the settings. A folder's name would not do."""
     arrays, digest = encoder.to_arrays(), hashlib.sha256()
-    config = json.loads(text_of_array(arrays.pop("config")))
-    config.pop("_name_or_path", None)
-    digest.update(json.dumps(config, sort_keys=True).encode())
     for name in sorted(arrays):
         digest.update(np.ascontiguousarray(arrays[name]).data)
     return digest.hexdigest()[:32]
