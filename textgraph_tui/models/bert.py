@@ -19,7 +19,7 @@ from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.models.base import Model
 from textgraph_tui.nn.encoder.encoder import Encoder, PaddedBatch
 from textgraph_tui.nn.encoder.fine_tuning import fine_tuning, mixed_precision
-from textgraph_tui.nn.gradient import add_prior, load_module, module_arrays, start_torch, to_array
+from textgraph_tui.nn.gradient import add_prior, load_module, module_arrays, to_array
 from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.utils.arrays import Arrays, prefixed, under
@@ -39,7 +39,6 @@ class Bert(Model[SettingsT]):
 
     def check_ready(self, corpus: EncodedCorpus) -> None:
         settings, name = self.settings, self.context.encoder
-        start_torch(self.context)
         if self.context.initial_state:
             self.load_state_dict(self.context.initial_state)
         else:
