@@ -91,7 +91,7 @@ def test_the_syntactic_weight_is_the_share_of_texts_with_an_arc(parser, monkeypa
     assert (graph != graph.T).nnz == 0
 
     # Another corpus of the same texts is not parsed again.
-    monkeypatch.delattr(Parser, "_parse")
+    monkeypatch.setattr(Parser, "_parse", None)
     assert syntactic_graph(texts[:1], vocabulary, Parser(parser), 1, ignore)[0, 1] == 1
 
 
