@@ -37,11 +37,15 @@ def results_folder() -> Path:
     return folder
 
 
-def hardware() -> str:
+def processor() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
-    return f"{names[0] if names else platform.machine()}, {ThreadSettings().thread_count} threads"
+    return names[0] if names else platform.machine()
+
+
+def hardware() -> str:
+    return f"{processor()}, {ThreadSettings().thread_count} threads"
 
 
 def corpus_tokens(path: Path, settings: GraphSettings) -> Tokens:

@@ -1,0 +1,121 @@
+"""The page's tables, and the stored results that each of their cells stands on."""
+
+import shlex
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from benchmarks.papers.records import Record, Summary, TrialRecord
+from textgraph_tui.config.catalog import DEFAULT_MODEL, MODELS
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import ProtocolSettings, VectorSettings
+from textgraph_tui.errors import InputError
+from textgraph_tui.experiments.reproduction.rows import STANDARD_CORPORA, Row, all_rows, find_row
+
+VECTORS = "en_core_web_lg"
+
+
+class Table(NamedTuple):
+    rows: Sequence[str]
+    corpora: Sequence[str] = STANDARD_CORPORA
+    labels_per_class: int | None = None
+
+
+_GRAPH_MODELS = ("textgcn", "sgc", "hetegcn", "tensorgcn", "text-level-gnn", "texting", "gfn")
+_MODELS = (
+    *("linear", "textgcn", "sgc", "hetegcn", "tensorgcn", "tensorgcn-merged", "text-level-gnn"),
+    *("texting", "texting-m", "gfn", "pte", "pte-pretrain", "cnn", "lstm"),
+)
+# The default model has its own page, and a row that names an encoder needs a GPU.
+_OTHERS = {
+    name: MODELS[row.model].uses_encoder
+    for name, row in sorted(all_rows().items())
+    if name not in (*_MODELS, DEFAULT_MODEL) and not row.encoder
+}
+TABLES = {
+    "models": Table(_MODELS),
+    "variants": Table([name for name, uses_encoder in _OTHERS.items() if not uses_encoder]),
+    "encoders": Table([name for name, uses_encoder in _OTHERS.items() if uses_encoder]),
+    "few-labels": Table(
+        ("linear", DEFAULT_MODEL, *_GRAPH_MODELS, "pte"), ("snippets", "mr", "ohsumed"), 20
+    ),
+}
+
+
+class Aggregate(NamedTuple):
+    mean: float
+    spread: float | None
+    seeds: int
+    seconds: float | None
+    peak_memory: int | None
+    is_carried_over: bool = False
+
+
+@dataclass
+class Cell:
+    table: str
+    row: Row
+    request: TrainRequest  # with the corpus by name, and seed 0
+    trials: dict[int, TrialRecord] = field(default_factory=dict)  # by seed
+    summary: Summary | None = None
+
+    @property
+    def corpus(self) -> str:
+        return self.request.data
+
+    @property
+    def flags(self) -> str:
+        request = self.request
+        groups = request.words, request.encoder, request.graph, request.protocol
+        return shlex.join(word for group in groups for word in group.arguments())
+
+    @property
+    def published(self) -> float | None:
+        """In per cent."""
+        return None if self.request.protocol.hides_labels else self.row.published.get(self.corpus)
+
+    def matches(self, record: Record) -> bool:
+        """Whether the record was made with this cell's present settings.
+
+        Its settings are read as a stored run's are, so adding a setting outdates no record.
+        """
+        if (record.row, record.corpus) != (self.row.name, self.corpus):
+            return False
+        try:
+            settings = self.request.spec.settings.restore(record.settings)
+        except (TypeError, InputError):  # one has since been removed or restricted
+            return False
+        return record.flags == self.flags and settings == self.request.settings
+
+    def aggregate(self) -> Aggregate | None:
+        """Of the trials, or the summary while that has more seeds."""
+        trials = self.trials.values()
+        if (old := self.summary) and old.seeds > len(trials):
+            return Aggregate(old.mean, old.spread, old.seeds, old.seconds, old.peak_memory, True)
+        if not trials:
+            return None
+        scores = [each.test for each in trials]
+        times = [each.seconds for each in trials if each.seconds]
+        return Aggregate(
+            statistics.mean(scores),
+            statistics.stdev(scores) if len(scores) > 1 else None,
+            len(scores),
+            statistics.median(times) if times else None,
+            max(each.peak_memory or 0 for each in trials),
+        )
+
+
+def all_cells(trials: Sequence[TrialRecord], summaries: Sequence[Summary]) -> list[Cell]:
+    """Every table's cells, row by row. A later record replaces an earlier one of its seed."""
+    cells = []
+    for name, table in TABLES.items():
+        protocol = ProtocolSettings(labels_per_class=table.labels_per_class)
+        for row in map(find_row, table.rows):
+            for corpus in table.corpora:
+                common = TrainRequest(corpus, protocol=protocol, words=VectorSettings(VECTORS))
+                cell = Cell(name, row, row.request(common))
+                cell.trials = {each.seed: each for each in filter(cell.matches, trials)}
+                cell.summary = next(filter(cell.matches, summaries), None)
+                cells.append(cell)
+    return cells
