@@ -79,6 +79,7 @@ def test_other_files_are_told_apart(textgraph, shipped):
     for model, cause in [
         ("newer", "format version 9"),
         (shipped.run / "weights.safetensors", "not a textgraph model file"),
+        (shipped.test, "not a textgraph model file"),
         ("absent.safetensors", "no model file"),
     ]:
         outcome = textgraph("predict", model, "-")

@@ -16,17 +16,16 @@ from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
-from textgraph_tui.events import EpochEnded, StageStarted, warn_of_notices
-from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL
-from textgraph_tui.nn.devices import choose_device
+from textgraph_tui.events import EpochEnded, StageStarted
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import array_bytes, save_arrays
 from textgraph_tui.runs.journal import Entry
 from textgraph_tui.runs.record import RunRecord
+from textgraph_tui.runs.restored_model import RestoredModel
 from textgraph_tui.runs.results import array_files, json_files, parse_thresholds
 from textgraph_tui.runs.stored_corpus import save_corpus
 from textgraph_tui.training.fit import FitResult
-from textgraph_tui.training.fitted import FittedModel, restore_model
+from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.files import json_bytes, new_folder, write_bytes
 
@@ -71,18 +70,10 @@ class InMemoryRun:
 
 def load_model_files(files: Mapping[str, bytes], compute: ComputeSettings) -> FittedModel:
     """From `InMemoryRun.model_files`, or from all the files of a run."""
-    record = RunRecord.from_json(files[layout.RECORD], "The pickled estimator")
-    request = replace(record.request, compute=compute)
-    vocabulary, classes = _names(files, record)
-    model = restore_model(
-        request,
-        len(classes),
-        MULTILABEL if record.multi_label else MULTICLASS,
-        choose_device(request, warn_of_notices),
-        safetensors.numpy.load(files[layout.WEIGHTS]),
-    )
+    record, words, classes = _description(files)
     thresholds = parse_thresholds(files[layout.THRESHOLDS]) if record.multi_label else None
-    return FittedModel(request, vocabulary, classes, thresholds, model)
+    weights = safetensors.numpy.load(files[layout.WEIGHTS])
+    return RestoredModel(record, words, classes, thresholds, weights, compute)
 
 
 def save_as_run(files: Mapping[str, bytes], data: TrainingData | None, folder: Path) -> None:
@@ -97,15 +88,16 @@ def save_as_run(files: Mapping[str, bytes], data: TrainingData | None, folder: P
                 save_arrays(partial / name, arrays)
 
 
-def _names(files: Mapping[str, bytes], record: RunRecord) -> tuple[Vocabulary, list[str]]:
+def _description(files: Mapping[str, bytes]) -> tuple[RunRecord, list[str], list[str]]:
+    """The model's record, words and classes."""
+    record = RunRecord.from_json(files[layout.RECORD], "The pickled estimator")
     names = json.loads(files[layout.NAMES])
-    vocabulary = Vocabulary(names["words"], record.request.graph.recipe)
-    return vocabulary, names["labels"][: names["classes"]]
+    return record, names["words"], names["labels"][: names["classes"]]
 
 
 def _no_training_data(files: Mapping[str, bytes]) -> TrainingData:
-    record = RunRecord.from_json(files[layout.RECORD], "The pickled estimator")
-    vocabulary, classes = _names(files, record)
+    record, words, classes = _description(files)
+    vocabulary = Vocabulary(words, record.request.graph.recipe)
     none = np.empty(0, np.int64)
     corpus = EncodedCorpus(
         ids=[],

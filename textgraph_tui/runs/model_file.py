@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -11,17 +11,14 @@ import numpy as np
 import safetensors.numpy
 
 from textgraph_tui.config.settings import ComputeSettings
-from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError, check_version
 from textgraph_tui.events import Report, warn_of_notices
-from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL
 from textgraph_tui.labels.thresholds import Thresholds
-from textgraph_tui.nn.devices import choose_device
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.array_codec import decode_array, encode_array
 from textgraph_tui.runs.model_card import CompressionCost, ModelCard
 from textgraph_tui.runs.record import RunRecord
-from textgraph_tui.training.fitted import FittedModel, restore_model
+from textgraph_tui.runs.restored_model import RestoredModel
 from textgraph_tui.training.reference import Reference
 from textgraph_tui.utils.arrays import Arrays, array_of_text, prefixed, text_of_array, under
 from textgraph_tui.utils.files import check_output
@@ -70,13 +67,16 @@ class ModelContents:
         Raises:
             InputError: The file is truncated, altered, too new, or not a model file.
         """
+        other_kind = InputError(
+            f"{path} is not a textgraph model file. Give a run's folder, or a file that "
+            "`textgraph export-model` wrote."
+        )
+        if not _claims_to_be_safetensors(path):
+            raise other_kind
         with layout.reading(path, _REMEDY), safetensors.safe_open(path, "numpy") as file:
             metadata = dict(file.metadata() or {})
             if metadata.get("format") != FORMAT:
-                raise InputError(
-                    f"{path} is not a textgraph model file. Give a run's folder, or a file that "
-                    "`textgraph export-model` wrote."
-                )
+                raise other_kind
             check_version(path, int(metadata["format_version"]), FORMAT_VERSION)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (no dict)
             if (checksum := metadata.pop("sha256")) != _digest(metadata, tensors):
@@ -102,7 +102,7 @@ class ModelContents:
         )
 
 
-class ExportedModel(FittedModel):
+class ExportedModel(RestoredModel):
     """A fitted model from a model file, with its `card` and the file's `checksum`."""
 
     def __init__(
@@ -110,13 +110,15 @@ class ExportedModel(FittedModel):
     ) -> None:
         contents, self.checksum = ModelContents.read(path)
         self.path, self.card, self._reference_state = path, contents.card, contents.reference
-        record, classes = self.card.record, self.card.classes
-        request = replace(record.request, compute=compute or ComputeSettings())
-        space = MULTILABEL if record.multi_label else MULTICLASS
-        device = choose_device(request, report)
-        model = restore_model(request, len(classes), space, device, contents.weights)
-        vocabulary = Vocabulary(contents.words, request.graph.recipe)
-        super().__init__(request, vocabulary, classes, contents.thresholds, model)
+        super().__init__(
+            self.card.record,
+            contents.words,
+            self.card.classes,
+            contents.thresholds,
+            contents.weights,
+            compute or ComputeSettings(),
+            report,
+        )
 
     def check_output(self, path: Path) -> None:
         """Raise an InputError if writing to `path` would replace the model."""
@@ -125,6 +127,12 @@ class ExportedModel(FittedModel):
     @cached_property
     def reference(self) -> Reference | None:
         return Reference.restore(self._reference_state) if self._reference_state else None
+
+
+def _claims_to_be_safetensors(path: Path) -> bool:
+    """By its name, or by the JSON header that follows the header's length."""
+    with layout.reading(path, _REMEDY), path.open("rb") as file:
+        return path.suffix == ".safetensors" or file.read(10)[8:] == b'{"'
 
 
 def _digest(metadata: dict[str, str], tensors: Arrays) -> str:
