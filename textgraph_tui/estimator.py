@@ -97,15 +97,13 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Train the model.
 
         Args:
-            X: The texts.
+            X: The texts, or a table that has them.
             y: A label for each text, or a row of zeros and ones. A text whose label is None or
                 NaN is unlabelled, and a semi-supervised model still learns from it.
             sample_weight: Scales each text's term in the training loss. Only the ratios count.
         """
-        rows, (classes, labels) = (
-            check_rows(X, self.text_column, self.feature_column),
-            check_labels(y),
-        )
+        rows = check_rows(X, self.text_column, self.feature_column)
+        classes, labels = check_labels(y)
         check_consistent_length(rows, labels)
         for row, label in zip(rows, labels, strict=True):
             row.update(label=label, split=None if label is None else "train")

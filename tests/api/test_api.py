@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,6 +57,11 @@ def test_documents_in_memory_train_load_and_predict(separable):
         (lambda: tg.build_graph({"text": TEXTS}), "not a dict"),
         (lambda: tg.train([tg.Document("a", "x", object())]), "a label cannot be"),
         (lambda: tg.predict("run", "one text"), "in a list"),
+        (lambda: tg.predict("run", Path("new.csv")), "use predict_file"),
+        (lambda: tg.predict(tg.TextGraphClassifier(), TEXTS), "estimator's `save`"),
+        (lambda: tg.explain("run", TEXTS), "one text, not a list"),
+        (lambda: tg.train(TEXTS, LABELS), "Labels go in the data"),
+        (lambda: tg.train(TEXTS, classes=["fruit"]), "classes should be a name or a path"),
     ],
 )
 def test_a_mistake_raises_with_its_cause(call, message):
@@ -132,3 +138,21 @@ def test_log_probabilities_and_decisions_agree_with_probabilities():
     probabilities = fitted.predict_proba(TEXTS)
     np.testing.assert_allclose(np.exp(fitted.predict_log_proba(TEXTS)), probabilities, atol=1e-6)
     np.testing.assert_array_equal(fitted.decision_function(TEXTS) > 0, fitted.predict(TEXTS))
+
+
+def test_the_estimator_takes_records_and_a_list_of_one_text_column():
+    records = [{"body": text} for text in TEXTS]
+    fitted = tg.TextGraphClassifier("linear", text_column=["body"]).fit(records, LABELS)
+    assert fitted.predict(["plum pear"]) == fitted.predict([{"body": "plum pear"}]) == ["fruit"]
+
+
+def test_every_function_of_a_run_takes_a_classifier_and_refuses_a_model_file(own_run):
+    classifier = tg.load(own_run())
+    first, label = classifier.run.corpus.ids[0], classifier.classes[0]
+    assert tg.class_profile(classifier, label) == tg.class_profile(classifier.path, label)
+    tg.mark(classifier, first, 7)
+    assert tg.undo(classifier).label == "7"
+    exported = tg.load(tg.export_model(classifier, "model.safetensors").path)
+    for function in (tg.mistakes, tg.findings, tg.coverage, tg.retrain):
+        with pytest.raises(tg.InputError, match="is a model file"):
+            function(exported)

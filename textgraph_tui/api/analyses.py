@@ -1,7 +1,6 @@
 """Questions about a trained run. Each answer is a dataclass, or a list that a data frame takes."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 from textgraph_tui.analysis import compare as comparing
 from textgraph_tui.analysis.classes import ClassScore, class_report
@@ -11,12 +10,10 @@ from textgraph_tui.analysis.review import Review, Verdict
 from textgraph_tui.analysis.slices import Slice, slice_scores
 from textgraph_tui.analysis.suspects import Suspect, suspect_labels
 from textgraph_tui.analysis.walk import NEIGHBORS, Neighbor, Walker
-from textgraph_tui.api.inputs import StrPath
+from textgraph_tui.api.inputs import RunLike, run_path
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, ignore
 from textgraph_tui.runs.classifier import Classifier
-
-RunLike = StrPath | Classifier
 
 
 @dataclass(frozen=True)
@@ -148,4 +145,4 @@ def compare(first: RunLike, second: RunLike) -> comparing.Comparison:
 
 
 def _review(run: RunLike) -> Review:
-    return Review(run.run.folder if isinstance(run, Classifier) else Path(run))
+    return Review(run_path(run))

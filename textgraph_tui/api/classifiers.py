@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
-from textgraph_tui.api.inputs import Data, StrPath, make_request, name_or_rows
+from textgraph_tui.api.inputs import Data, StrPath, make_request, model_path, name_or_rows
 from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.options import Value
 from textgraph_tui.config.prediction import AbstentionSettings
@@ -18,6 +18,7 @@ from textgraph_tui.config.settings import (
 )
 from textgraph_tui.corpus.in_memory import InMemory, check_is_collection, documents_to_predict
 from textgraph_tui.deployment.new_data import PredictRequest, predict_linked
+from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, warn_of_notices
 from textgraph_tui.pipeline import train as training
 from textgraph_tui.runs.classifier import Classifier
@@ -104,7 +105,7 @@ def load(run: StrPath, compute: ComputeSettings | None = None) -> StoredModel:
         For a run, a `Classifier`, whose scores are in `.run.record`. For a model file, an
         `ExportedModel`, whose scores are in `.card.record`.
     """
-    return load_model(Path(run), compute)
+    return load_model(model_path(run), compute)
 
 
 def predict(
@@ -129,18 +130,18 @@ def predict(
     Returns:
         A prediction for each, in order.
     """
+    if isinstance(texts, PathLike):
+        raise InputError("predict takes the texts themselves. For a file, use predict_file.")
     check_is_collection(texts)
     model = as_model(run)
     documents = documents_to_predict(texts, model.request.reading, reading)
     if links:
         request = PredictRequest(abstention=abstention or AbstentionSettings(), top=top)
-        return [
-            each
-            for _, each in predict_linked(model, documents, str(links), request, warn_of_notices)
-        ]
+        labelled = predict_linked(model, documents, str(links), request, warn_of_notices)
+        return [prediction for _, prediction in labelled]
     return list(model.predict(documents, abstention=abstention, top=top))
 
 
 def as_model(model: ModelT | StrPath) -> ModelT | StoredModel:
     """The model itself, or the one that this names."""
-    return load(model) if isinstance(model, str | PathLike) else model
+    return model if isinstance(model, FittedModel) else load(model)

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 
-from textgraph_tui.config.options import Repeated
+from textgraph_tui.config.options import Repeated, as_tuple
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.cells import is_missing
 from textgraph_tui.corpus.in_memory import InMemory, as_rows
@@ -22,11 +22,12 @@ def check_rows(
     X: InMemory, text_column: Repeated, feature_column: Repeated
 ) -> list[dict[str, object]]:
     """X as rows, without any column that would be taken for the label or the split."""
-    width = len(getattr(X, "column_names", getattr(X, "columns", ())))
-    if width < 2 and not hasattr(X, "features"):
-        name = text_column if isinstance(text_column, str) else "text"
-        return [{name: text} for text in _texts(X)]
     reading = ReadSettings(text_column, feature_column=feature_column)
+    width = len(getattr(X, "column_names", getattr(X, "columns", ())))
+    is_records = isinstance(X, list) and bool(X) and isinstance(X[0], dict)
+    if width < 2 and not (is_records or hasattr(X, "features")):
+        name = next(iter(as_tuple(reading.text_column)), "text")
+        return [{name: text} for text in _texts(X)]
     rows = list(as_rows(X))
     try:
         ColumnFinder("X", reading, ("text",)).positions(list(rows[0] if rows else ["text"]))

@@ -1,6 +1,5 @@
 """Where to look in a run: its findings, one class, and the map of its corpus."""
 
-from os import PathLike
 from pathlib import Path
 
 from textgraph_tui.analysis import class_profile as profiles
@@ -10,65 +9,64 @@ from textgraph_tui.analysis.findings import Finding
 from textgraph_tui.analysis.findings import findings as findings_of
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.analysis.terms import TermIndex
+from textgraph_tui.api.inputs import RunLike, StrPath, run_path
 from textgraph_tui.config.settings import ThreadSettings
 from textgraph_tui.events import warn_of_notices
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.paths import user_path
 
 
-def findings(run: str | PathLike[str]) -> list[Finding]:
+def findings(run: RunLike) -> list[Finding]:
     """Find a run's confused pairs, similar errors, suspect labels, weak slices and shortcuts.
 
     Args:
-        run: A run's folder, or its name in `textgraph runs`.
+        run: A classifier, a run's folder, or its name in `textgraph runs`.
 
     Returns:
         The findings of the app's overview, each with the ids of the documents that show it.
     """
-    return findings_of(Review(Path(run)))
+    return findings_of(Review(run_path(run)))
 
 
-def class_profile(
-    run: str | PathLike[str], label: str, split: str | None = None
-) -> profiles.ClassProfile:
+def class_profile(run: RunLike, label: str, split: str | None = None) -> profiles.ClassProfile:
     """Describe one class.
 
     Args:
-        run: A run's folder, or its name in `textgraph runs`.
+        run: A classifier, a run's folder, or its name in `textgraph runs`.
         label: The class.
         split: The split to score. By default test, or else validation.
 
     Returns:
         Its scores, top words, typical training documents and rivals.
     """
-    review = Review(Path(run))
+    review = Review(run_path(run))
     return profiles.class_profile(
         review, TermIndex(review.corpus), class_report(review, split), label
     )
 
 
-def export_report(run: str | PathLike[str], path: str | PathLike[str]) -> None:
+def export_report(run: RunLike, path: StrPath) -> None:
     """Write a self-contained HTML report with a run's overview, map and errors.
 
     Args:
-        run: A run's folder, or its name in `textgraph runs`.
+        run: A classifier, a run's folder, or its name in `textgraph runs`.
         path: The file to write.
     """
     from textgraph_tui.exports.report import write_report  # Jinja is slow to import
 
-    review, file = Review(Path(run)), user_path(Path(path))
+    review, file = Review(run_path(run)), user_path(Path(path))
     review.run.check_output(file)
     write_report(review, file, warn_of_notices)
 
 
-def corpus_map(run: str | PathLike[str], *, threads: int | None = None) -> maps.CorpusMap:
+def corpus_map(run: RunLike, *, threads: int | None = None) -> maps.CorpusMap:
     """Lay out a run's documents with t-SNE, or read the layout that the run has kept.
 
     Args:
-        run: A run's folder, or its name in `textgraph runs`.
+        run: A classifier, a run's folder, or its name in `textgraph runs`.
         threads: CPU threads. By default, all.
 
     Returns:
         A point for each document, in input order, and the named regions.
     """
-    return maps.corpus_map(Run(Path(run)), ThreadSettings(threads).thread_count)
+    return maps.corpus_map(Run(run_path(run)), ThreadSettings(threads).thread_count)

@@ -8,7 +8,7 @@ from textgraph_tui.analysis.evaluation import Evaluation
 from textgraph_tui.analysis.explain import Explanation, reasons_for_text
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.api.classifiers import as_model
-from textgraph_tui.api.inputs import Data, StrPath, name_or_rows
+from textgraph_tui.api.inputs import Data, RunLike, StrPath, name_or_rows, run_path
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import ClusterSettings, ReadSettings
 from textgraph_tui.corpus.documents import Document
@@ -28,7 +28,7 @@ from textgraph_tui.utils.paths import user_path
 
 
 def export_model(
-    run: Classifier | StrPath,
+    run: RunLike,
     path: StrPath,
     *,
     max_size: float | None = None,
@@ -61,18 +61,19 @@ def explain(
         label: The class to explain. By default, the most probable.
         against: Explain the gap to this class.
     """
+    if not isinstance(text, str):
+        raise InputError(f"explain takes one text, not a {type(text).__name__}.")
     return reasons_for_text(as_model(model), text).explain(against, label)
 
 
-def coverage(run: Classifier | StrPath, split: str | None = None) -> list[OperatingPoint]:
+def coverage(run: RunLike, split: str | None = None) -> list[OperatingPoint]:
     """Accuracy against coverage: what abstaining below each of up to 100 thresholds would give.
 
     Args:
         run: A classifier, a run's folder, or its name in `textgraph runs`.
         split: By default, the first of test, validation and train that is scored.
     """
-    review = Review(run.path if isinstance(run, Classifier) else Path(run))
-    return coverage_curve(review, split).points()
+    return coverage_curve(Review(run_path(run)), split).points()
 
 
 def evaluate(
