@@ -100,6 +100,8 @@ def test_a_token_guards_all_but_health(file):
             )
         assert client.post("/explain", json={"text": ""}).status_code == 401
         assert client.get("/health").status_code == 200
+        paths = client.get("/openapi.json").json()["paths"]
+        assert paths["/predict"]["post"]["security"] == [{"HTTPBearer": []}]
     assert "no token" in exposure_warning("0.0.0.0", None)
     assert exposure_warning("0.0.0.0", "sesame") is exposure_warning("::1", None) is None
 

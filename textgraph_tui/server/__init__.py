@@ -1,1 +1,1 @@
-"""The HTTP service, a face on a fitted model. It needs the `serve` extra."""
+"""The HTTP service, a front end to a fitted model. It needs the `serve` extra."""

@@ -8,7 +8,7 @@ from http import HTTPStatus
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
@@ -19,7 +19,7 @@ from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import Document, canonical
 from textgraph_tui.errors import InputError
 from textgraph_tui.server.batcher import Batcher
-from textgraph_tui.server.guards import check_token, parse_body, too_large
+from textgraph_tui.server.guards import parse_body, requires_token, too_large
 from textgraph_tui.server.schemas import (
     ExplainRequest,
     Health,
@@ -55,13 +55,13 @@ def build_app(
         rule = model.abstention(asked) if (asked := body.abstention) else usual_rule
         ids = body.ids or list(map(str, range(len(body.texts))))
         texts, warnings = _with_features(body, as_tuple(model.request.reading.feature_column))
+        listed = top if body.top is None else body.top
         predictions: list[dict[str, Any]] = []
         for start in range(0, len(ids), _TEXTS_AT_ONCE):
             if start and await request.is_disconnected():
                 raise ClientDisconnect
             piece = slice(start, start + _TEXTS_AT_ONCE)
             inference = await batcher.infer(texts[piece])
-            listed = top if body.top is None else body.top
             predictions += (
                 each.to_dict() for each in inference.predictions(ids[piece], rule, listed)
             )
@@ -116,7 +116,6 @@ def _post(
 
     @wraps(handler)
     async def endpoint(request: Request) -> Response:
-        check_token(request, token)
         try:
             return Response(json.dumps(await handler(request)), media_type="application/json")
         except HTTPException:
@@ -133,6 +132,7 @@ def _post(
     content = {"application/json": {"schema": body.model_json_schema()}}
     app.post(
         f"/{handler.__name__}",
+        dependencies=[Depends(requires_token(token))] if token else [],
         response_model=answer,
         responses={"4XX": {"model": Problem}},
         openapi_extra={"requestBody": {"required": True, "content": content}},

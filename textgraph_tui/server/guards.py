@@ -3,35 +3,39 @@
 import asyncio
 import codecs
 import secrets
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from http import HTTPStatus
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from fastapi import HTTPException, Request
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, ValidationError
 
 from textgraph_tui.utils.display import one_line
 
 BodyT = TypeVar("BodyT", bound=BaseModel)
+_Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 SECONDS_FOR_BODY = 10
 _SECONDS_TO_DISCARD = 2
 _ERRORS_SHOWN = 3
 
 
-def check_token(request: Request, token: str | None) -> None:
-    """Raise a 401 unless the server has no token, or the request bears it."""
-    if token is None:
-        return
-    scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    # Starlette decodes a header as Latin-1, so this gives back its bytes.
-    is_right = secrets.compare_digest(given.strip().encode("latin-1"), token.encode())
-    if not (is_right and scheme.lower() == "bearer"):
-        raise HTTPException(
-            HTTPStatus.UNAUTHORIZED,
-            "The token is missing or wrong. Send the header Authorization: Bearer TOKEN.",
-            {"WWW-Authenticate": "Bearer"},
-        )
+def requires_token(token: str) -> Callable[..., Awaitable[None]]:
+    """A dependency that answers 401 to a request without the token, and says so in OpenAPI."""
+
+    async def check(given: _Credentials) -> None:
+        # Starlette decodes a header as Latin-1, so this gives back its bytes.
+        sent = given.credentials.strip().encode("latin-1") if given else b""
+        if not secrets.compare_digest(sent, token.encode()):
+            raise HTTPException(
+                HTTPStatus.UNAUTHORIZED,
+                "The token is missing or wrong. Send the header Authorization: Bearer TOKEN.",
+                {"WWW-Authenticate": "Bearer"},
+            )
+
+    return check
 
 
 async def parse_body(request: Request, schema: type[BodyT], most_bytes: int) -> BodyT:

@@ -19,7 +19,7 @@ class PredictRequest(_Request):
     ids: list[str] | None = Field(
         None, fail_fast=True, description="Default: each text's position."
     )
-    features: list[dict[str, str | float | bool | None]] | None = Field(
+    features: list[dict[str, str | int | float | bool | None]] | None = Field(
         None,
         fail_fast=True,
         description="For each text, its values of the model's feature columns.",
