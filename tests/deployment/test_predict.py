@@ -126,8 +126,24 @@ def test_a_file_is_read_a_batch_at_a_time(shipped):
         (["--precision", 0.9, "--min-probability", 0.5], "conflict"),
         (["--min-probability", 90], "at most 1"),
         (["--workers", 2], "is not one"),
+        (["-o", "out.xlsx"], "is neither"),
+        (["-o", "out.csv", "--json"], "conflict"),
     ],
 )
 def test_bad_flags_are_named(textgraph, shipped, flags, cause):
     outcome = textgraph("predict", shipped.file, shipped.test, *flags)
     assert (outcome.code, outcome.out, cause in outcome.err) == (2, "", True)
+
+
+def test_a_jsonl_file_holds_what_json_prints(textgraph, shipped):
+    command = "predict", shipped.file, shipped.test, "--keep-columns"
+    assert textgraph(*command, "-o", "out.jsonl").code == 0
+    assert Path("out.jsonl").read_text() == textgraph(*command, "--json").out
+    assert textgraph("predict", shipped.file, "out.jsonl", "-o", "out.jsonl").code == 2
+
+
+def test_kept_columns_stay_in_place_when_rows_differ(textgraph, shipped):
+    rows = [{"x": 1, "y": 2}, {"y": 3}, {"y": 4, "x": 5}]
+    path = write_rows(Path("in.jsonl"), [{"text": "a1"} | row for row in rows])
+    lines = textgraph("predict", shipped.file, path, "--keep-columns").out.splitlines()
+    assert [line.split("\t")[3:] for line in lines] == [["1", "2"], ["", "3"], ["5", "4"]]

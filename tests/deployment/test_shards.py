@@ -40,6 +40,18 @@ def test_rows_without_ids_are_named_after_their_shard(shipped, folder):
     assert list(tg.predict_file(shipped.file, folder))[50][1].id == "b.jsonl:0"
 
 
+def test_csv_files_are_shards_unless_they_lie_beside_folders_of_classes(textgraph, shipped):
+    Path("tables").mkdir()
+    for name in "ab":
+        Path(f"tables/{name}.csv").write_text(f"text\n{name}1 {name}2\n")
+    predictions = [each for _, each in tg.predict_file(shipped.file, "tables")]
+    assert [(each.id, each.label) for each in predictions] == [("a.csv:0", "a"), ("b.csv:0", "b")]
+    assert textgraph("predict", shipped.file, "tables", "-o", "tables/a.csv").code == 2
+    Path("tables/class").mkdir()
+    Path("tables/class/1.txt").write_text("a1")
+    assert not find_shards("tables", tg.ClusterSettings())
+
+
 def test_an_output_folder_is_resumed(textgraph, shipped, folder):
     command = "predict", shipped.file, folder, "-o", "out"
     (folder / "day=2/a.jsonl").write_text('{"text": "a1"}\n{broken')

@@ -30,7 +30,7 @@ NewData = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
-        help="A table or a folder, as for DATA, or a folder of Parquet or JSON Lines shards. "
+        help="A table or a folder, as for DATA, or a folder of Parquet, JSON Lines or CSV shards. "
         "Any other file, or -, has a document a line.",
     ),
 ]

@@ -50,8 +50,8 @@ def predict(
         typer.Option(
             "--output",
             "-o",
-            help="Write a .csv file, with the texts. For shards, any other name is a folder with "
-            "a JSON Lines file for each, which the same command resumes.",
+            help="Write a .csv file, with the texts, or a .jsonl file. For shards, any other name "
+            "is a folder with a JSON Lines file for each, which the same command resumes.",
         ),
     ] = None,
     as_json: Json = False,
@@ -64,8 +64,8 @@ def predict(
     from textgraph_tui.utils.startup import starting_up
 
     with starting_up():
+        from textgraph_tui.deployment import prediction_rows as rows
         from textgraph_tui.deployment.new_data import PredictRequest, predict_file
-        from textgraph_tui.deployment.prediction_rows import json_line, text_line, write_predictions
         from textgraph_tui.deployment.sharded_predictions import predict_shards, write_shards
         from textgraph_tui.deployment.shards import find_shards
         from textgraph_tui.runs.loading import load_model
@@ -75,24 +75,26 @@ def predict(
         shards = find_shards(file, cluster)
         if shards and links:
             raise InputError("--links is for one file, and not for a folder of shards.")
-        is_csv = output is not None and output.suffix.lower() == ".csv"
-        if output and (as_json if is_csv else not shards):
+        suffix = output.suffix.lower() if output else None
+        write = {".csv": rows.write_table, ".jsonl": rows.write_json_lines}.get(suffix or "")
+        if output and not (write or shards):
+            raise InputError(f"-o writes a .csv file or a .jsonl file, and {output} is neither.")
+        if as_json and suffix == ".csv":
             raise InputError(
-                "-o writes a .csv file. For JSON, give --json and redirect the output."
+                "--json and a .csv file conflict. Drop --json, or write a .jsonl file."
             )
-        if output and is_csv:
-            check_output(
-                output, sources=[_STDIN_FILENO if file == STANDARD_INPUT else user_path(file)]
-            )
+        if output and write:
+            source = _STDIN_FILENO if file == STANDARD_INPUT else user_path(file)
+            check_output(output, sources=[source, *(each.path for each in shards)])
         model = load_model(run, compute, warn_of_notice)
     rule = model.abstention(abstention)
     if rule.rationale:
         warn(rule.rationale, heading="Note")
-    is_json = as_json or (output is not None and not is_csv)
+    is_json = as_json or suffix not in (None, ".csv")
     novelty = novelty or is_json or abstention.max_novelty is not None
     request = PredictRequest(reading, abstention, top, novelty, keep_columns, links)
 
-    if output and not is_csv:
+    if output and not write:
         labelled = write_shards(model, shards, output, request, cluster, warn_of_notice)
         if not as_json:
             say(f"Labelled {counted(labelled, 'shard')}. {output} has all {len(shards):,}.")
@@ -102,13 +104,12 @@ def predict(
     else:
         batches = predict_file(model, file, request, warn_of_notice)
     batches = _with_summary(batches, model, rule)
-    if output:
+    if output and write:
         model.check_output(output)
-        write_predictions(output, batches, request)
+        write(output, batches, request)
         return
-    line = json_line if as_json else text_line
-    for batch in batches:
-        sys.stdout.write("".join(f"{line(*each, request)}\n" for each in batch))
+    for lines in (rows.json_lines if as_json else rows.text_lines)(batches, request):
+        sys.stdout.write(lines)
         sys.stdout.flush()
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from textgraph_tui.config.settings import ClusterSettings
 from textgraph_tui.deployment.new_data import Labelled, PredictRequest, predict_file
-from textgraph_tui.deployment.prediction_rows import json_line
+from textgraph_tui.deployment.prediction_rows import write_json_lines
 from textgraph_tui.deployment.shards import Shard, map_shards
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, ignore
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.loading import StoredModel
-from textgraph_tui.utils.files import atomic_write, check_new_folder, write_bytes, write_json
+from textgraph_tui.utils.files import check_new_folder, write_bytes, write_json
 
 MANIFEST, SUCCESS = "_manifest.json", "_SUCCESS"
 
@@ -106,7 +106,6 @@ def _listed(
 def _write_part(
     request: PredictRequest, folder: Path, model: StoredModel, shard: Shard, report: Report
 ) -> Path:
-    with atomic_write(part := _part(folder, shard.name)) as file:
-        for batch in _batches(request, model, shard, report):
-            file.writelines(f"{json_line(*each, request)}\n".encode() for each in batch)
+    part = _part(folder, shard.name)
+    write_json_lines(part, _batches(request, model, shard, report), request)
     return part

@@ -1,4 +1,4 @@
-"""A folder of Parquet or JSON Lines files, taken one shard at a time, here or on a Dask cluster."""
+"""A folder of tables, taken one shard at a time, here or on a Dask cluster."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from textgraph_tui.config.settings import ClusterSettings, ComputeSettings
+from textgraph_tui.config.settings import STANDARD_INPUT, ClusterSettings, ComputeSettings
 from textgraph_tui.corpus.readers.compression import inner_name
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Event, Progress, Report, ignore
@@ -18,6 +18,8 @@ from textgraph_tui.utils.paths import user_path
 T = TypeVar("T")
 
 _SUFFIXES = {".parquet", ".pq", ".jsonl", ".ndjson"}
+# One of these may also lie beside folders of classes, so alone it does not make a folder of shards.
+_DELIMITED_SUFFIXES = {".csv", ".tsv"}
 # Results are given in order, so those that finish early wait in the workers' memory.
 _SHARDS_AHEAD_PER_THREAD = 3
 
@@ -43,18 +45,24 @@ def find_shards(name: str, cluster: ClusterSettings) -> list[Shard]:
     Raises:
         InputError: There are no shards, and yet a cluster is asked for.
     """
-    folder, shards = user_path(name).absolute(), []
-    for path in sorted(folder.rglob("*")) if name != "-" and folder.is_dir() else ():
-        relative = path.relative_to(folder)
-        is_hidden = any(part.startswith((".", "_")) for part in relative.parts)
-        if inner_name(path).suffix in _SUFFIXES and path.is_file() and not is_hidden:
-            shards.append(Shard(path, relative.as_posix()))
+    files = list(_visible_files(user_path(name).absolute())) if name != STANDARD_INPUT else []
+    suffixes = {inner_name(each.path).suffix for each in files}
+    is_sharded = suffixes & _SUFFIXES or suffixes <= _DELIMITED_SUFFIXES
+    tables = _SUFFIXES | _DELIMITED_SUFFIXES if is_sharded else ()
+    shards = [each for each in files if inner_name(each.path).suffix in tables]
     if cluster.changed() and not shards:
         raise InputError(
-            f"{cluster.arguments()[0]} shares out a folder of Parquet or JSON Lines files, "
+            f"{cluster.arguments()[0]} shares out a folder of Parquet, JSON Lines or CSV files, "
             f"and {name} is not one. Drop it, or split the data into such files."
         )
     return shards
+
+
+def _visible_files(folder: Path) -> Iterator[Shard]:
+    for path in sorted(folder.rglob("*")) if folder.is_dir() else ():
+        relative = path.relative_to(folder)
+        if path.is_file() and not any(part.startswith((".", "_")) for part in relative.parts):
+            yield Shard(path, relative.as_posix())
 
 
 def map_shards(
