@@ -1,4 +1,6 @@
+import copy
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -104,6 +106,47 @@ def test_a_saved_evaluation_opens_like_a_test_split(textgraph, shipped):
     assert textgraph("inspect", "march", other["id"], "--json").json["text"] == "a1 a2 a3"
     assert textgraph("evaluate", shipped.run, path, "-o", "march").code == 2
     assert textgraph("evaluate", shipped.file, path, "-o", "april").code == 2
+    assert textgraph("evaluate", shipped.run, path, "-o", "report.json").code == 2
+
+
+@pytest.fixture(scope="module")
+def few_labels(tmp_path_factory):
+    """A run with no validation split, whose test documents are the first nodes of its graph."""
+    rows = [row | {"split": "test"} for row in noisy_rows(50, seed=1)]
+    rows += [row | {"split": "train"} for row in noisy_rows(20, seed=2)]
+    rows += [row | {"label": None} for row in noisy_rows(300, seed=3)]
+    folder, compute = tmp_path_factory.mktemp("few") / "run", tg.ComputeSettings(threads=1)
+    return tg.train(rows, output=folder, compute=compute, report=lambda event: None)
+
+
+def test_a_saved_evaluation_keeps_the_graph_that_its_labels_spread_over(few_labels):
+    rows = noisy_rows(50, seed=1)[:40]
+    tg.evaluate(few_labels, rows, output="saved")
+    sources = tg.label_sources("saved", rows[0]["id"])
+    assert [each.id for each in sources] == [
+        each.id for each in tg.label_sources(few_labels, text=rows[0]["text"])
+    ]
+    assert sources
+    saved, settings = tg.load("saved"), tg.AbstentionSettings(precision=0.7)
+    assert saved.abstention(settings) == few_labels.abstention(settings)
+    assert saved.run.record.test.documents == 40
+
+
+def test_confidence_on_documents_that_were_fitted_is_no_evidence_of_drift(few_labels):
+    reference = few_labels.reference
+    inflated = replace(reference.held_out, confidence=reference.held_out.confidence**0.01)
+    model = copy.copy(few_labels)
+    model.reference = replace(reference, held_out=inflated)
+    drift = drift_of(model, noisy_rows(300, seed=10))
+    assert (drift.confidence.p_value < 1e-6, drift.detected) == (True, False)
+    assert drift_of(model, noisy_rows(200, seed=10) + foreign_rows(100, seed=0)).detected
+
+
+def test_it_warns_of_training_texts_and_of_too_few_documents(shipped):
+    with pytest.warns(UserWarning, match="trained on 30 of these 100 labelled texts"):
+        tg.evaluate(shipped.run, noisy_rows(800, seed=0)[:30] + noisy_rows(70, seed=5))
+    with pytest.warns(UserWarning, match="With 3 new documents"):
+        tg.evaluate(shipped.run, noisy_rows(3, seed=5))
 
 
 def test_several_labels(textgraph, trained):

@@ -24,7 +24,11 @@ from textgraph_tui.utils.arrays import Indices
 
 # 1% in all, shared among the four tests (Bonferroni).
 _SIGNIFICANCE = 0.01 / 4
-_LEAST_TAIL_GROWTH = 0.05
+# For confidence, novelty and unknown words.
+_LEAST_TAIL_GROWTH = 0.05, 0.05, 0.05
+# With no validation split, the reference is documents that the model was fitted to. It is surer of
+# those than of any new ones, and confidence is a part of novelty.
+_LEAST_TAIL_GROWTH_IN_SAMPLE = np.inf, 0.1, 0.05
 _LEAST_EXCESS_DISTANCE = 0.1
 _PERMUTATIONS = 1999
 # Above this, NumPy refuses to draw. So large a sample has no sampling noise to speak of.
@@ -133,7 +137,8 @@ class Drift:
     def verdict(self) -> str:
         """A sentence that names the tests which found drift."""
         names = [title.lower() for title, test in self.tail_shifts.items() if test.detected]
-        names += ["class shares"] * self.class_shares.detected
+        if self.class_shares.detected:
+            names.append("class shares")
         return f"Drift in {', '.join(names)}." if names else "No drift."
 
 
@@ -192,8 +197,9 @@ def _tail_shifts(reference: Reference, observed: Observations) -> list[TailShift
     before, now = count_extremes(values, reference), observed.extremes
     p_values = hypergeom.sf(now - 1, size + len(values), now + before, size)
     growth = now / size - before / len(values)
+    least = _LEAST_TAIL_GROWTH if len(reference.held_out.correct) else _LEAST_TAIL_GROWTH_IN_SAMPLE
     columns = (
-        (p_values < _SIGNIFICANCE) & (growth >= _LEAST_TAIL_GROWTH),
+        (p_values < _SIGNIFICANCE) & (growth >= least),
         observed.sums / size,
         values.mean(axis=0),
         now / size,

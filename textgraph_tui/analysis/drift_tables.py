@@ -6,7 +6,7 @@ from textgraph_tui.utils.display import percent
 TEST_HEADER = ["Test", "Statistic", ">Reference", ">Now", ">p", "Drift"]
 CLASS_HEADER = ["Predicted class", ">Reference", ">Now"]
 
-_TAILS = "very unsure texts", "very novel texts", "texts full of them"
+_TAILS = "lower-tail share", "upper-tail share", "upper-tail share"
 
 
 def drift_rows(drift: Drift) -> list[list[str]]:

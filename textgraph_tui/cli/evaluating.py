@@ -168,7 +168,7 @@ def coverage(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> 
         [">Threshold", ">Answered", ">Coverage", ">Accuracy"],
         (
             (
-                f"{each.threshold:.4f}",
+                f"{each.threshold:.6f}",
                 f"{each.answered:,}",
                 percent(each.coverage),
                 percent(each.accuracy, 2),

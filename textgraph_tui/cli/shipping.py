@@ -40,6 +40,10 @@ def export_model(
             f"from {percent(cost.accuracy_before, 2)} to {percent(cost.accuracy_after, 2)}, and "
             f"{percent(cost.agreement, 2)} of the predictions are unchanged."
         )
+    elif exported.card.quantized:
+        say(
+            "The run has no held-out documents to measure the cost on. `evaluate` can, on new ones."
+        )
 
 
 def serve(

@@ -25,6 +25,9 @@ from textgraph_tui.utils.display import counted, listing, quoted
 from textgraph_tui.utils.files import check_new_folder
 
 _ROWS_BETWEEN_REPORTS = 4096
+# Short texts recur by chance, and so few cannot move a score far.
+_LEAST_LEAKED_SHARE = 0.01
+_LEAST_FOR_DRIFT = 30
 _LABEL_SETTINGS = "label_separator", "multi_label", "missing_label", "literal_labels"
 
 
@@ -67,6 +70,8 @@ def evaluate(
             )
         if request.cluster.changed():
             raise InputError("-o keeps every document on this machine. Drop it, or the cluster.")
+        if output.suffix.lower() in (".json", ".csv"):
+            raise InputError("-o saves a run's folder. For a report, give --json and redirect it.")
         check_new_folder(output)
         sources: list[tuple[str | Rows, str]] = [
             (str(each.path), each.id_prefix) for each in shards
@@ -85,14 +90,25 @@ def evaluate(
     else:
         observed = Observations.of(model, _read(model, data, request, report), rule)
         evaluation = summarize(model, observed, rule)
-    if unknown := evaluation.unknown_labels:
-        report(
-            Notice(
-                f"The model has no class for {counted(len(unknown), 'label')}: {listing(unknown)}. "
-                "Their documents count as mistakes."
-            )
-        )
+    for caveat in _caveats(model, evaluation):
+        report(Notice(caveat))
     return evaluation
+
+
+def _caveats(model: StoredModel, evaluation: Evaluation) -> Iterator[str]:
+    if unknown := evaluation.unknown_labels:
+        yield (
+            f"The model has no class for {counted(len(unknown), 'label')}: {listing(unknown)}. "
+            "Their documents count as mistakes."
+        )
+    if model.request.supervision.links:
+        yield "The model was trained with --links, and these documents are scored without any."
+    if (drift := evaluation.drift) and not drift.detected:
+        sizes = {"new": evaluation.documents, "held-out": drift.reference_documents}
+        kind = min(sizes, key=sizes.__getitem__)
+        if sizes[kind] < _LEAST_FOR_DRIFT:
+            documents = counted(sizes[kind], f"{kind} document")
+            yield f"With {documents}, the tests would miss all but the largest drift."
 
 
 def _observe(
@@ -118,19 +134,30 @@ def _read(
         documents = read_new_documents(
             data, reading, trained, report, labelled=True, id_prefix=id_prefix
         )
-    wanted, training = SPLIT_NAMES[canonical(request.split or "")], 0
+    wanted = SPLIT_NAMES[canonical(request.split or "")]
+    labelled = marked = leaked = 0
     for count, document in enumerate(spelled_as(documents, model.classes)):
         if count % _ROWS_BETWEEN_REPORTS == 0:
             report(Progress(f"Evaluating: {counted(count, 'document')} read"))
         is_blank = document.label is None and not document.plain_text.strip()
         if wanted in (None, document.split) and not is_blank:
-            training += document.split is Split.TRAIN
+            marked += document.split is Split.TRAIN
+            if document.label is not None and isinstance(model, Classifier):
+                labelled += 1
+                leaked += document.text in model.training_texts
             yield document
-    if training and wanted is None:
+    if marked and wanted is None:
         report(
             Notice(
-                f"The data marks {counted(training, 'row')} as training data, and a model does "
+                f"The data marks {counted(marked, 'row')} as training data, and a model does "
                 "better on what it has learnt from. To leave them out, give --split test."
+            )
+        )
+    elif leaked > _LEAST_LEAKED_SHARE * labelled:
+        report(
+            Notice(
+                f"The run was trained on {leaked:,} of these {counted(labelled, 'labelled text')}, "
+                "so the scores overstate how it does on new ones."
             )
         )
 

@@ -48,8 +48,7 @@ def evaluate_into_run(
     """Evaluate on the documents, which come from the data `name`, and save the run in `folder`."""
     run = classifier.run
     run.check_has_documents()
-    kept = np.flatnonzero(run.corpus.splits != Split.TEST)
-    taken = {run.corpus.ids[at] for at in kept}
+    taken = {run.corpus.ids[at] for at in np.flatnonzero(run.corpus.splits != Split.TEST)}
     documents = _as_test_documents(documents, taken, run.record.multi_label)
     observed, probabilities = Observations(), []
     for chunk in batched(documents, BATCH_SIZE):
@@ -58,7 +57,7 @@ def evaluate_into_run(
         probabilities.append(inference.probabilities)
     evaluation = summarize(classifier, observed, rule)
     with new_folder(folder) as partial:
-        _save_run(run, kept, documents, np.vstack(probabilities), name, partial)
+        _save_run(run, documents, np.vstack(probabilities), name, partial)
         write_json(partial / EVALUATION, evaluation.to_dict())
     return evaluation
 
@@ -73,10 +72,17 @@ def stored_drift(run: Run) -> Drift | None:
 
 
 def _save_run(
-    run: Run, kept: Indices, new: Sequence[Document], probabilities: Floats, name: str, folder: Path
+    run: Run, new: Sequence[Document], probabilities: Floats, name: str, folder: Path
 ) -> None:
-    corpus = _extended(run.corpus, kept, new)
-    save_corpus(corpus, folder, [*run.documents.select(kept), *new])
+    # The weights refer to the graph's nodes by number, so an old test document that is one stays.
+    kept = np.flatnonzero((run.corpus.splits != Split.TEST) | (run.corpus.nodes != NO_NODE))
+    old, new_ids = run.documents.select(kept), {each.id for each in new}
+    taken = new_ids.union(run.corpus.ids)
+    for at in np.flatnonzero(run.corpus.splits[kept] == Split.TEST):
+        identifier = _unique(old[at].id, taken) if old[at].id in new_ids else old[at].id
+        old[at] = old[at]._replace(id=identifier, label=None, split=None)
+    corpus = _extended(run.corpus, kept, [each.id for each in old], new)
+    save_corpus(corpus, folder, [*old, *new])
 
     arrays: dict[str, Any] = {"probabilities": np.vstack([run.probabilities[kept], probabilities])}
     if run.thresholds and run.chosen is not None:
@@ -112,12 +118,7 @@ def _as_test_documents(
     """With ids that the run's other documents lack, and the run's kind of label."""
     renamed: list[Document] = []
     for document in documents:
-        identifier, label = document.id, document.label
-        if identifier in taken:
-            identifier = f"{identifier}#{len(renamed)}"
-        while identifier in taken:
-            identifier += "#"
-        taken.add(identifier)
+        identifier, label = _unique(document.id, taken), document.label
         if label is not None:
             if not multi_label and len(names_in(label)) != 1:
                 raise InputError(
@@ -129,27 +130,47 @@ def _as_test_documents(
     return renamed
 
 
-def _extended(corpus: EncodedCorpus, kept: Indices, new: Sequence[Document]) -> EncodedCorpus:
-    """The kept documents, and then the new ones, which are outside the graph."""
+def _unique(identifier: str, taken: set[str]) -> str:
+    """The id, with a suffix if it is taken. It is then added to `taken`."""
+    if identifier in taken:
+        identifier = f"{identifier}#{len(taken)}"
+    while identifier in taken:
+        identifier += "#"
+    taken.add(identifier)
+    return identifier
+
+
+def _extended(
+    corpus: EncodedCorpus, kept: Indices, kept_ids: list[str], new: Sequence[Document]
+) -> EncodedCorpus:
+    """The kept documents, none of them a test one, and then the new ones, outside the graph."""
     names = corpus.label_names + sorted(label_counts(new).keys() - set(corpus.label_names))
     new_sets = {each.label for each in new if isinstance(each.label, tuple)}
     sets = [*corpus.label_sets, *sorted(new_sets - set(corpus.label_sets))]
     answers: Sequence[Label] = sets or names
     numbers: dict[Label | None, int] = {each: at for at, each in enumerate(answers)}
     labels = np.array([numbers.get(each.label, NO_LABEL) for each in new])
-    splits = np.where(labels == NO_LABEL, Split.UNLABELLED, Split.TEST).astype(np.int8)
+    splits = np.where(labels == NO_LABEL, Split.UNLABELLED, Split.TEST)
     old, encoded = corpus.tokens.select(kept), corpus.vocabulary.encode(each.text for each in new)
     offsets = np.r_[old.offsets, encoded.tokens.offsets[1:] + len(old.ids)]
+    was_test = corpus.splits[kept] == Split.TEST
+    links = corpus.links_of(kept)
+    if links is not None:
+        links.resize(len(kept) + len(new), links.shape[1])
     return EncodedCorpus(
-        ids=[corpus.ids[at] for at in kept] + [each.id for each in new],
+        ids=kept_ids + [each.id for each in new],
         vocabulary=corpus.vocabulary,
         tokens=Tokens(np.r_[old.ids, encoded.tokens.ids], offsets, old.vocabulary_size),
         unknown=np.r_[corpus.unknown[kept], encoded.unknown],
         label_names=names,
         classes=corpus.classes,
-        labels=np.r_[corpus.labels[kept], labels],
-        splits=np.r_[corpus.splits[kept], splits],
+        labels=np.r_[np.where(was_test, NO_LABEL, corpus.labels[kept]), labels],
+        splits=np.r_[np.where(was_test, Split.UNLABELLED, corpus.splits[kept]), splits].astype(
+            np.int8
+        ),
         nodes=np.r_[corpus.nodes[kept], np.full(len(new), NO_NODE)],
         texts=corpus.texts,  # saving does not read them
         label_sets=sets,
+        descriptions=corpus.descriptions,
+        links=links,
     )

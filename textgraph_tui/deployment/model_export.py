@@ -102,10 +102,10 @@ def _least_coarseness(
         return len(replace(contents, weights=weights).to_bytes(deflate=True))
 
     report(Progress("Fitting the file to its size"))
-    if (smallest := size(1)) <= limit:
-        return 1
     low, high = 1.0, _MOST_COARSENESS
-    if (smallest := size(high) if compress else smallest) > limit:
+    if size(low) <= limit:
+        return low
+    if (smallest := size(high)) > limit:
         why = (
             "its vocabulary, features and encoder are kept whole"
             if compress

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.config.settings import ComputeSettings
@@ -54,6 +55,13 @@ class Classifier(FittedModel):
         if not run.corpus.ids:
             return None
         return fit_reference(self, run.corpus, run.probabilities, run.chosen)
+
+    @cached_property
+    def training_texts(self) -> frozenset[str]:
+        """The texts whose labels the model has learnt, or was validated on."""
+        corpus = self.run.corpus
+        learnt = np.flatnonzero(np.isin(corpus.splits, [Split.TRAIN, Split.VALIDATION]))
+        return frozenset(corpus.texts(learnt))
 
     def read_links(
         self, name: str, ids: Sequence[str], report: Report = warn_of_notices
