@@ -3,9 +3,11 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import IntEnum
 from functools import lru_cache
+from json.encoder import encode_basestring
+from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -105,7 +107,9 @@ class Document(NamedTuple):
 
     def json_line(self) -> bytes:
         """Return `row()` as a line of JSON Lines."""
-        return (json_object if self.columns else _dumps)(self.row()).encode() + b"\n"
+        if self.columns:
+            return json_object(self.row()).encode() + b"\n"
+        return plain_json_line(*self)
 
 
 class _TableDocument(Document):
@@ -126,6 +130,17 @@ class _TableDocument(Document):
 
     def __repr__(self) -> str:
         return repr(Document(*self))
+
+
+def plain_json_line(identifier: str, text: str, label: Label | None, split: Split | None) -> bytes:
+    """The `json_line` of a document with no other columns. `json.dumps` is far slower."""
+    start = f'{{"id": {encode_basestring(identifier)}, "text": {encode_basestring(text)}'
+    return f"{start}, {_end_of_line(label, split)}\n".encode()
+
+
+@lru_cache(maxsize=4096)
+def _end_of_line(label: Label | None, split: Split | None) -> str:
+    return _dumps({"label": label, "split": None if split is None else split.title})[1:]
 
 
 def column_names(documents: Iterable[Document]) -> list[str]:
@@ -156,9 +171,18 @@ def renamed_beside(own: tuple[str, ...], names: tuple[str, ...]) -> tuple[str, .
     return tuple(renamed)
 
 
+def labels_of(documents: Iterable[Document]) -> Iterator[Label | None]:
+    return map(attrgetter("label"), documents)
+
+
 def is_multi_label(documents: Iterable[Document]) -> bool:
-    return any(isinstance(each.label, tuple) for each in documents)
+    return any(isinstance(label, tuple) for label in set(labels_of(documents)))
 
 
 def label_counts(documents: Iterable[Document]) -> Counter[str]:
-    return Counter(name for each in documents for name in names_in(each.label))
+    """How many documents have each name, in order of first appearance."""
+    counts: Counter[str] = Counter()
+    for label, size in Counter(labels_of(documents)).items():
+        for name in names_in(label):
+            counts[name] += size
+    return counts

@@ -5,6 +5,8 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
+from json.encoder import encode_basestring_ascii
 from pathlib import Path
 from typing import Any
 
@@ -135,8 +137,9 @@ def files_read(data: str, settings: ReadSettings) -> list[Path]:
 def checksum(documents: Iterable[Document]) -> str:
     """A SHA-256 of the ids, texts, labels and splits, whatever format they came in."""
     digest = hashlib.sha256()
-    for document in documents:
-        digest.update(json.dumps(document).encode())
+    quote, rest = encode_basestring_ascii, cache(lambda *values: json.dumps(values)[1:])
+    for identifier, text, label, split in documents:  # as `json.dumps(document)`, but faster
+        digest.update(f"[{quote(identifier)}, {quote(text)}, {rest(label, split)}".encode())
     return digest.hexdigest()
 
 

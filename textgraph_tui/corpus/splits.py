@@ -1,13 +1,14 @@
 """Drawing the train, validation and test splits, at random or by time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, count
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.config.settings import ProtocolSettings
-from textgraph_tui.corpus.documents import Document, Split, label_counts
+from textgraph_tui.corpus.documents import Document, Split, labels_of
 from textgraph_tui.labels.names import Label, names_in
 from textgraph_tui.utils.arrays import Indices
 
@@ -19,8 +20,16 @@ VALIDATION_SHARE = 0.1  # of the training documents, as in the TextGCN paper
 
 def given_splits(documents: Sequence[Document]) -> Splits:
     """The source's splits. A labelled document without one trains."""
-    splits = (Split.UNLABELLED if d.label is None else d.split or Split.TRAIN for d in documents)
+    unlabelled, train = int(Split.UNLABELLED), int(Split.TRAIN)
+    splits = (unlabelled if each.label is None else each.split or train for each in documents)
     return np.fromiter(splits, np.int8, len(documents))
+
+
+def number_labels(documents: Sequence[Document]) -> tuple[list[Label | None], Indices]:
+    """The distinct labels, and each document's as an index into them."""
+    numbers: dict[Label | None, int] = defaultdict(count().__next__)
+    indices = np.fromiter(map(numbers.__getitem__, labels_of(documents)), np.int32, len(documents))
+    return list(numbers), indices
 
 
 def splits_to_draw(documents: Sequence[Document]) -> dict[Split, float]:
@@ -78,12 +87,44 @@ def hide_labels(
         thinned[_draw(documents, splits, 1 - protocol.label_share, random)] = Split.UNLABELLED
     elif kept := protocol.labels_per_class:
         training = np.flatnonzero(splits == Split.TRAIN)
-        remaining = label_counts(documents[at] for at in training.tolist())
-        for stratum in _strata(documents, training, remaining, random):
-            for at in stratum[kept:]:
-                if _take(remaining, [documents[at]], least=kept):
+        classes = _Classes(documents, training)
+        for stratum in classes.strata(training, random):
+            for at in stratum[kept:].tolist():
+                if classes.take([at], least=kept):
                     thinned[at] = Split.UNLABELLED
     return thinned
+
+
+class _Classes:
+    """The documents' classes, and how many training documents each has left."""
+
+    def __init__(self, documents: Sequence[Document], training: Indices) -> None:
+        labels, self._labels = number_labels(documents)
+        self._names = list(map(names_in, labels))
+        self._remaining: Counter[str] = Counter()
+        for label, size in enumerate(np.bincount(self._labels[training]).tolist()):
+            self._remaining.update(dict.fromkeys(self._names[label], size))
+
+    def strata(self, positions: Indices, random: np.random.Generator) -> list[Indices]:
+        """These documents by class, shuffled. One with several labels goes by its rarest."""
+        rarest = [min(each, key=self._remaining.__getitem__, default="") for each in self._names]
+        numbers = {name: number for number, name in enumerate(rarest)}
+        shuffled = random.permutation(positions)
+        strata = np.array([numbers[name] for name in rarest], np.int32)[self._labels[shuffled]]
+        order = np.argsort(strata, kind="stable")
+        runs = np.split(order, np.flatnonzero(np.diff(strata[order])) + 1) if len(order) else []
+        return [shuffled[each] for each in sorted(runs, key=lambda each: each[0])]
+
+    def take(self, positions: list[int], least: int = 1) -> bool:
+        """Subtract the documents' labels, unless that leaves a class with fewer than `least`."""
+        remaining, is_spared = self._remaining, True
+        names = [name for at in positions for name in self._names[self._labels[at]]]
+        for name in names:
+            remaining[name] -= 1
+            is_spared &= remaining[name] >= least
+        if not is_spared:
+            remaining.update(names)
+        return is_spared
 
 
 def _draw(
@@ -98,16 +139,16 @@ def _draw(
     scikit-learn's splitters refuse a class with one document, which real corpora have.
     """
     training = np.flatnonzero(splits == Split.TRAIN)
-    remaining = label_counts(documents[at] for at in training.tolist())
-    members = _groups_of_several(training, groups)
+    classes, members = _Classes(documents, training), _groups_of_several(training, groups)
     # Repeated rows have no part in the shuffle, so that repeating some leaves the draw as it was.
     # Other members of groups have, so that finding one more group changes the draw only a little.
     repeats = {at for group in members.values() for at in _repeated_rows(documents, group)}
     distinct = np.setdiff1d(training, list(repeats), assume_unique=True)
     followers = {at for group in members.values() for at in group[1:]}
-    strata = _strata(documents, distinct, remaining, random)
+    strata = classes.strata(distinct, random)
     # A class's first document is not offered, but its first group is, since groups mix classes.
-    candidates = _interleaved(strata, random) + [each[0] for each in strata if each[0] in members]
+    first_groups = [each[0] for each in strata if each[0] in members]
+    candidates = map(int, chain(_interleaved(strata, random), first_groups))
 
     quota, counted, drawn = max(1, int(share * len(distinct))), 0, []
     for first in candidates:
@@ -118,14 +159,13 @@ def _draw(
         overshoots = counted + size / 2 >= quota or len(group) - size > share * len(training) / 2
         if first in followers or overshoots:
             continue
-        if taken := _take(remaining, map(documents.__getitem__, group)):
+        if taken := classes.take(group):
             drawn += group
         if taken or len(group) == 1:
             counted += size
     if drawn:
         return drawn
-    by_size = sorted(members.values(), key=len)
-    return next((each for each in by_size if _take(remaining, (documents[at] for at in each))), [])
+    return next(filter(classes.take, sorted(members.values(), key=len)), [])
 
 
 def _groups_of_several(positions: Indices, groups: Indices | None) -> dict[int, list[int]]:
@@ -149,40 +189,13 @@ def _repeated_rows(documents: Sequence[Document], positions: list[int]) -> Itera
             yield at
 
 
-def _strata(
-    documents: Sequence[Document],
-    positions: Indices,
-    sizes: Counter[str],
-    random: np.random.Generator,
-) -> list[list[int]]:
-    """These documents by class, shuffled. One with several labels goes by its rarest."""
-    labels: list[Label | None] = [each.label for each in documents]
-    rarest = {
-        label: min(names_in(label), key=sizes.__getitem__, default=None) for label in set(labels)
-    }
-    strata = defaultdict(list)
-    for position in random.permutation(positions).tolist():
-        strata[rarest[labels[position]]].append(position)
-    return list(strata.values())
-
-
-def _interleaved(strata: list[list[int]], random: np.random.Generator) -> list[int]:
+def _interleaved(strata: list[Indices], random: np.random.Generator) -> Indices:
     """All but the first of each stratum, in an order of which any prefix is proportional."""
     if not strata:
-        return []
+        return np.zeros(0, np.int64)
     keys = [
         (np.arange(len(stratum) - 1) + offset) / len(stratum)
         for stratum, offset in zip(strata, random.random(len(strata)), strict=True)
     ]
-    positions = np.array([at for stratum in strata for at in stratum[1:]], np.int64)
-    return list(positions[np.argsort(np.concatenate(keys), kind="stable")].tolist())
-
-
-def _take(remaining: Counter[str], documents: Iterable[Document], least: int = 1) -> bool:
-    """Subtract the documents' labels, unless that leaves a class with fewer than `least`."""
-    names = [name for each in documents for name in names_in(each.label)]
-    for name in names:
-        remaining[name] -= 1
-    if not (is_spared := all(remaining[name] >= least for name in names)):
-        remaining.update(names)
-    return is_spared
+    positions = np.concatenate([stratum[1:] for stratum in strata])
+    return positions[np.argsort(np.concatenate(keys), kind="stable")]

@@ -8,16 +8,16 @@ import numpy as np
 from textgraph_tui.config.catalog import models_where
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus import checks
-from textgraph_tui.corpus.documents import Document, Split, label_counts
+from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.encoded import NO_LABEL, NO_NODE, EncodedCorpus
 from textgraph_tui.corpus.partition import Partition
 from textgraph_tui.corpus.resources.pretrained import Pretrained
 from textgraph_tui.corpus.sample_weights import apply_sample_weights
-from textgraph_tui.corpus.splits import hide_labels
+from textgraph_tui.corpus.splits import hide_labels, number_labels
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report
-from textgraph_tui.labels.names import Label
+from textgraph_tui.labels.names import Label, names_in
 from textgraph_tui.pipeline.supervision import document_links, listed_classes
 from textgraph_tui.pipeline.vectors import load_pretrained
 
@@ -43,8 +43,9 @@ def encode(
         raise InputError(obstacle)
     splits = hide_labels(documents, splits, request.protocol)
     classes = checks.training_labels(documents, splits, listed)
-    names = classes + sorted(label_counts(documents).keys() - set(classes))
-    sets = sorted({each.label for each in documents if isinstance(each.label, tuple)})
+    distinct, indices = number_labels(documents)
+    names = classes + sorted({name for each in distinct for name in names_in(each)} - set(classes))
+    sets = sorted(each for each in distinct if isinstance(each, tuple))
     if sets and not request.spec.multi_label:
         raise InputError(
             f"These documents have several labels each, and {request.model} gives only one. "
@@ -52,7 +53,7 @@ def encode(
         )
     answers: Sequence[Label] = sets or names
     numbers: dict[Label | None, int] = {each: at for at, each in enumerate(answers)}
-    labels = np.array([numbers.get(document.label, NO_LABEL) for document in documents])
+    labels = np.array([numbers.get(each, NO_LABEL) for each in distinct])[indices]
 
     in_graph = np.ones(len(documents), dtype=bool)
     if request.protocol.inductive or not request.spec.transductive:

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 
 from textgraph_tui.config.settings import Preset
 from textgraph_tui.corpus.cells import JSON_DECODER, JsonLiteral, cell_text, json_object
-from textgraph_tui.corpus.documents import Document, Split, find_column
+from textgraph_tui.corpus.documents import Document, Split, find_column, plain_json_line
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
@@ -24,11 +25,12 @@ from textgraph_tui.utils.files import atomic_write, write_json
 
 def save_corpus(corpus: EncodedCorpus, folder: Path, documents: Sequence[Document]) -> None:
     """Write the documents, their names and their token arrays into a run's folder."""
-    line_offsets, line_checksums = [0], []
+    line_offsets, line_checksums = array("q", [0]), array("I")
+    # An unlabelled document keeps the split that it was given, for exports.
+    assigned = {each: each for each in Split if each is not Split.UNLABELLED}
     with atomic_write(folder / layout.DOCUMENTS) as file:
         for document, split in zip(documents, corpus.splits.tolist(), strict=True):
-            # An unlabelled document keeps the split that it was given, for exports.
-            line = _to_line(document, document.split if split == Split.UNLABELLED else Split(split))
+            line = _to_line(document, assigned.get(split, document.split))
             line_offsets.append(line_offsets[-1] + file.write(line))
             line_checksums.append(zlib.crc32(line))
     names = {
@@ -154,10 +156,10 @@ class DocumentStore:
 
 
 def _to_line(document: Document, split: Split | None) -> bytes:
-    plain = Document(document.id, document.text, document.label, split)
-    if not document.columns:
-        return plain.json_line()
-    row = plain.row() | {"columns": JsonLiteral(json_object(document.columns))}
+    fields = document.id, document.text, document.label, split
+    if not (columns := document.columns):
+        return plain_json_line(*fields)
+    row = Document(*fields).row() | {"columns": JsonLiteral(json_object(columns))}
     return json_object(row).encode() + b"\n"
 
 
