@@ -13,6 +13,8 @@ from textgraph_tui.events import EpochEnded, LearnerAdded
 from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL
 from textgraph_tui.models.graph_linear import shards, svm_learners, tables
 from textgraph_tui.models.graph_linear.blend import Blend
+from textgraph_tui.models.graph_linear.committee import Committee
+from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.pipeline.train import resume, train
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
@@ -128,13 +130,44 @@ def test_many_classes_get_sparse_tables(fit, monkeypatch):
     assert assert_explained_exactly(run, "t37x1 w3 t37x2").label == "c37"
 
 
-def test_a_corpus_in_shards_is_classified_as_well(fit, plain, monkeypatch):
-    monkeypatch.setattr(shards, "ALL_VIEWS", shards.ShardSize(150, 10**6))
-    monkeypatch.setattr(shards, "SPARSE_VIEWS", shards.ShardSize(200, 10**6))
-    run = fit(topical_rows(400, 4))
-    assert weights_of(run) != weights_of(plain[0])
-    assert run.record.test.accuracy >= plain[0].record.test.accuracy - 0.03
+@pytest.fixture
+def small_shards(monkeypatch):
+    for name, documents in {"SAMPLE": 100, "ALL_VIEWS": 120, "SPARSE_VIEWS": 200}.items():
+        monkeypatch.setattr(shards, name, shards.ShardSize(documents, 10**6))
+
+
+@pytest.mark.parametrize("labelled", [90, 125, 200, 400])  # beyond none of the sizes, to all
+def test_a_corpus_in_shards_is_classified_as_well(fit, small_shards, labelled):
+    rows = list(topical_rows(400, 4))
+    run = fit(rows[:labelled] + rows[max(labelled, 320) :])
+    assert run.record.test.accuracy > 0.9
     assert_explained_exactly(run, "t1x2 w3 w4 t2x0 t1x5")
+
+
+def test_shards_with_sparse_tables_are_merged(fit, small_shards, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_DENSE_SIZE", 0)
+    assert fit(topical_rows(800, 40)).record.test.accuracy > 0.85
+
+
+def test_shards_give_the_same_weights_on_other_threads_and_after_resuming(fit, plain, small_shards):
+    def stop(event):
+        if isinstance(event, EpochEnded) and event.stage == "fitting":
+            raise KeyboardInterrupt
+
+    whole, stopped = fit(topical_rows(400, 4)), fit(topical_rows(400, 4), stop)
+    assert weights_of(plain[0]) != weights_of(whole) != weights_of(stopped)
+    resume(stopped.folder, ComputeSettings(threads=3))
+    assert weights_of(stopped) == weights_of(whole)
+
+
+def test_a_committee_averages_frequent_words_and_keeps_rare_ones():
+    def member(weights, precisions, bias, documents):
+        scorer = Scorer(np.float32([bias]), {"words": np.float32(weights)[:, None]})
+        return Committee(scorer, documents, {"words": np.float32(precisions)})
+
+    merged = member([1, 2], [1e6, 0.5], 4, 30).merged(member([3, 0], [1e6, 0], 8, 10)).scorer
+    np.testing.assert_allclose(merged.coefficients["words"].ravel(), [2, 2], rtol=1e-5)
+    assert merged.bias == [5]
 
 
 @pytest.mark.parametrize("space", [MULTICLASS, MULTILABEL])

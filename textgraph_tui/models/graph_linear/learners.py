@@ -41,7 +41,7 @@ LEARNERS = {
     "opening words": BaseLearner(SvmSpec(("opening",), {_OPENING: 0.5}, 1, ratio_power=1), 0.3),
     "naive Bayes": BaseLearner(complement_bayes, 0.1),
     "class centres": BaseLearner(discriminant_analysis, 0.3, is_bulky=True),
-    "self-trained centres": BaseLearner(discriminant_analysis, 1.5, True),
+    "self-trained centres": BaseLearner(discriminant_analysis, 1.5, True, is_bulky=True),
     "neighbours by words": BaseLearner(partial(label_propagation, "words"), 0.3, True),
     "neighbours by rare pairs": BaseLearner(partial(label_propagation, "rare_pairs"), 0.1, True),
 }

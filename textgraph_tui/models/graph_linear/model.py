@@ -33,6 +33,7 @@ from textgraph_tui.events import Notice, OnProgress, Report
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.labels.calibration import TemperatureScaling, fitted_scale
 from textgraph_tui.models.base import Contributions, Model, OutOfFold
+from textgraph_tui.models.graph_linear import shards
 from textgraph_tui.models.graph_linear.characters import subword_lengths, subword_matrix
 from textgraph_tui.models.graph_linear.compression import Compressor, with_expanded_vectors
 from textgraph_tui.models.graph_linear.contributions import (
@@ -50,6 +51,7 @@ from textgraph_tui.models.graph_linear.memory import TextStatistics, training_by
 from textgraph_tui.models.graph_linear.out_of_fold import StackingWeights
 from textgraph_tui.models.graph_linear.pool import PoolClassifier
 from textgraph_tui.models.graph_linear.scorer import Documents, Scorer
+from textgraph_tui.models.graph_linear.sharded_stacking import ShardedEnsemble
 from textgraph_tui.models.graph_linear.stacking import StackingEnsemble
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures, sample_of
 from textgraph_tui.models.graph_linear.views import CHARACTERS, Views
@@ -75,7 +77,7 @@ class GraphLinear(Model[GraphLinearSettings]):
     _scorer: Scorer
     _fit: Callable[[Examples], object]  # the learner that `stages` chose
     _stacking: StackingWeights | None = None  # with many labels
-    _ensemble: StackingEnsemble | None = None  # in training only
+    _ensemble: StackingEnsemble | ShardedEnsemble | None = None  # in training only
     _pool: PoolSummary | None = None  # with few
     _links: LinkEvidence | None = None
     _embeddings: Floats  # of the graph's documents
@@ -166,9 +168,16 @@ class GraphLinear(Model[GraphLinearSettings]):
         context, lengths = self.context, subword_lengths(len(task.graph_tokens.ids))
         subwords = cache(partial(subword_matrix, task.vocabulary.words, lengths))
         features = TrainingFeatures(graph, subwords, context.seed, len(graph.nodes))
-        ensemble = StackingEnsemble(features, self.settings, context.label_space, task.report)
         labels = partial(Labelled.of, label_space=context.label_space, classes=context.classes)
-        sample = sample_of(task.training)
+        options, sample = (
+            (self.settings, context.label_space, task.report),
+            sample_of(task.training),
+        )
+        ensemble = (
+            StackingEnsemble(features, *options)
+            if shards.ALL_VIEWS.count_for(features) == 1
+            else ShardedEnsemble(features, labels(task.training), *options)
+        )
 
         def cross_validate(progress: OnProgress) -> TrainingScore:
             self._stacking, self._scorer = ensemble.cross_validate(labels(task.training))
@@ -177,7 +186,7 @@ class GraphLinear(Model[GraphLinearSettings]):
         def fit(examples: Examples) -> TrainingScore:
             assert self._stacking
             labelled = labels(examples)
-            fitted = ensemble.fit(self._stacking, labelled)
+            self._stacking, fitted = ensemble.fit(self._stacking, labelled)
             self._scorer = Scorer.restore(fitted.state_dict())  # rounded as a run stores it
             if task.links is not None:
                 known = context.label_space.probabilities(self._text_logits(graph)[0])

@@ -67,14 +67,18 @@ class OutOfFold:
     """
 
     def __init__(
-        self, features: TrainingFeatures, labelled: Labelled, label_space: LabelSpace
+        self,
+        features: TrainingFeatures,
+        labelled: Labelled,
+        label_space: LabelSpace,
+        hold_out_one_in: int | None = None,  # gives a single fold, of that share
     ) -> None:
         count = 3 if len(labelled) > 2000 else 5 if len(labelled) > 300 else 10
-        folds = labelled.folds(count, features.seed)
+        folds = labelled.folds(hold_out_one_in or count, features.seed)
         sizes = np.bincount(folds)
         limit = min(_MAX_DOCUMENTS, MAX_SCORES // labelled.classes)
         is_needed = np.cumsum(sizes) - sizes < min(_ENOUGH_HELD_OUT, limit)
-        needed = np.flatnonzero(is_needed & (sizes > 0))
+        needed = np.flatnonzero(is_needed & (sizes > 0))[: 1 if hold_out_one_in else None]
         limit = limit // len(needed) + 1
         self.training_sets = [labelled.take(folds != fold) for fold in needed]
         held_out = []

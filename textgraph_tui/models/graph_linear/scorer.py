@@ -72,16 +72,6 @@ class Scorer:
             }
         return cls(bias, coefficients, propagations)
 
-    def pooled(self, other: "Scorer", share: float) -> "Scorer":
-        """The average with a scorer that was fitted on other documents, a given share of all."""
-        linear = (Scorer(each.bias, each.coefficients) for each in (self, other))
-        mean = Scorer.weighted_sum(0 * self.bias, zip((1 - share, share), linear, strict=True))
-        propagations = {
-            name: each.joined(other.propagations[name], share)
-            for name, each in self.propagations.items()
-        }
-        return Scorer(mean.bias, mean.coefficients, propagations)
-
     def state_dict(self) -> Arrays:
         arrays = {"bias": self.bias}
         for name, table in self.coefficients.items():

@@ -1,7 +1,6 @@
 """Splitting a corpus whose features would not all fit in memory at once."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,40 +29,38 @@ class ShardSize:
 # What fits with every view at once, the dense ones included.
 ALL_VIEWS = ShardSize(250_000, 30_000_000)
 # What fits with one learner's sparse views.
-SPARSE_VIEWS = ShardSize(10_000_000, 80_000_000)
+SPARSE_VIEWS = ShardSize(2_500_000, 40_000_000)
+# What cross-validation needs, to tell which learners are worth fitting.
+SAMPLE = ShardSize(125_000, 12_000_000)
+MAX_CONCURRENT_SHARDS = 4
 
 
 def sample_shard(features: TrainingFeatures, labelled: Labelled) -> Shard:
     """A sample to cross-validate on. Labelled documents get at least half of it, if they can."""
-    if (count := ALL_VIEWS.count_for(features)) == 1:
-        return features, labelled
-    parts = min(count, 2 * ALL_VIEWS.count_for(features, labelled.rows) - 1)
+    count = SAMPLE.count_for(features)
+    parts = min(count, 2 * SAMPLE.count_for(features, labelled.rows) - 1)
     chosen = labelled.rows[labelled.folds(parts, features.seed) == 0]
     unlabelled = np.setdiff1d(np.arange(len(features)), labelled.rows, assume_unique=True)
     drawn = np.random.default_rng(features.seed).permutation(unlabelled)[::count]
-    return _shard(features, labelled, np.concatenate([chosen, drawn]))
+    return take_shard(features, labelled, np.sort(np.concatenate([chosen, drawn])))
 
 
-def labelled_shards(
+def split_labelled(
     features: TrainingFeatures, labelled: Labelled, size: ShardSize
-) -> Iterator[Shard]:
-    """Stratified shards that together have every labelled document, each with views of its own."""
+) -> list[Indices]:
+    """The rows of stratified shards that together have every labelled document."""
     count = size.count_for(features, labelled.rows)
     folds = labelled.folds(count, features.seed, grouped=False)
-    for fold in range(count):
-        yield _shard(features, labelled, labelled.rows[folds == fold])
+    return [labelled.rows[folds == fold] for fold in np.unique(folds)]
 
 
-def graph_shards(features: TrainingFeatures, labelled: Labelled) -> Iterator[Shard]:
-    """Random shards that together have every document."""
-    if (count := ALL_VIEWS.count_for(features)) == 1:
-        yield features, labelled
-        return
+def split_graph(features: TrainingFeatures, size: ShardSize) -> list[Indices]:
+    """The rows of random shards that together have every document."""
     shuffled = np.random.default_rng(features.seed).permutation(len(features))
-    for rows in np.array_split(shuffled, count):
-        yield _shard(features, labelled, rows)
+    count = min(size.count_for(features), len(features))
+    return list(map(np.sort, np.array_split(shuffled, count)))
 
 
-def _shard(features: TrainingFeatures, labelled: Labelled, rows: Indices) -> Shard:
-    rows = np.sort(rows)
+def take_shard(features: TrainingFeatures, labelled: Labelled, rows: Indices) -> Shard:
+    """These sorted rows, with views of their own that are freed with the shard."""
     return features.take(rows), labelled.within(rows)

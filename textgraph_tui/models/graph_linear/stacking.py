@@ -1,8 +1,7 @@
 """The stacking ensemble: cross-validation of the base learners, and their final fit."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -13,7 +12,6 @@ from threadpoolctl import threadpool_limits
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.events import LearnerAdded, OnProgress, Progress, Report
 from textgraph_tui.labels.spaces import LabelSpace
-from textgraph_tui.models.graph_linear import shards
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.learners import LEARNERS, usable_learners
 from textgraph_tui.models.graph_linear.out_of_fold import OutOfFold, StackingWeights
@@ -51,7 +49,6 @@ class StackingEnsemble:
     ) -> None:
         self._features, self._label_space, self._report = features, label_space, report
         self._titles = usable_learners(features.graph, settings)
-        self._is_large = shards.ALL_VIEWS.count_for(features) > 1
         self._duals: dict[str, Floats] = {}
         self.partial_fit: Callable[[], Fit] | None = None
 
@@ -62,7 +59,7 @@ class StackingEnsemble:
             The weights, and the ensemble that the first fold trained.
         """
         with threadpool_limits(1, "blas"):  # its sums would depend on the number of threads
-            features, labelled = shards.sample_shard(self._features, labelled)
+            features = self._features
             self._prepare(features)
             folds = OutOfFold(features, labelled, self._label_space)
             fits: dict[str, list[Scorer]] = {}
@@ -87,24 +84,18 @@ class StackingEnsemble:
             self.partial_fit = lambda: result  # which frees the folds' scorers
             return result
 
-    def fit(self, weights: StackingWeights, labelled: Labelled) -> Scorer:
+    def fit(self, weights: StackingWeights, labelled: Labelled) -> Fit:
         """Fit the learners that earned a weight on all these labels, and sum them."""
-        self.partial_fit = None
+        self.partial_fit, features = None, self._features
         semi_supervised = [name for name in self._learners(True) if name in weights.final.weights]
         needed = weights.final.weights | (weights.supervised.weights if semi_supervised else {})
         supervised = [name for name in self._learners(False) if name in needed]
-
-        def fit_semi_supervised(shard: shards.Shard) -> dict[str, Scorer]:
-            fit = partial(_fit_closed_form, shard[0], self._label_matrix(*shard, teacher))
-            return self._fit_each(fit, semi_supervised)
-
         with threadpool_limits(1, "blas"):
-            fits = self._fit_all_supervised(labelled, supervised)
+            fits = self._fit_each(partial(self._fit_supervised, features, labelled), supervised)
             if semi_supervised:
-                teacher = weights.supervised.combine(fits)
-                parts = shards.graph_shards(self._features, labelled)
-                fits |= _averaged(map(fit_semi_supervised, parts))
-            return weights.final.combine(fits)
+                labels = self._label_matrix(features, labelled, weights.supervised.combine(fits))
+                fits |= self._fit_each(partial(_fit_closed_form, features, labels), semi_supervised)
+            return weights, weights.final.combine(fits)
 
     def state_dict(self) -> Arrays:
         return self._duals
@@ -163,34 +154,14 @@ class StackingEnsemble:
     ) -> dict[str, Scorer]:
         return dict(zip(names, self._map("Fitting", fit, names), strict=True))
 
-    def _fit_all_supervised(self, labelled: Labelled, names: list[str]) -> dict[str, Scorer]:
-        """In a large corpus, views are computed for a learner or a shard, and then freed."""
-
-        def fit(names: list[str], shard: shards.Shard) -> dict[str, Scorer]:
-            return self._fit_each(partial(self._fit_supervised, *shard), names)
-
-        def fit_in_shards(names: list[str], size: shards.ShardSize) -> dict[str, Scorer]:
-            parts = shards.labelled_shards(self._features, labelled, size)
-            return _averaged(map(partial(fit, names), parts)) if names else {}
-
-        if not self._is_large:
-            return fit(names, (self._features, labelled))
-        fits = fit_in_shards([name for name in names if LEARNERS[name].is_bulky], shards.ALL_VIEWS)
-        for name in names:
-            if not LEARNERS[name].is_bulky:
-                fits |= fit_in_shards([name], shards.SPARSE_VIEWS)
-        return fits
-
     def _fit_supervised(
         self, features: TrainingFeatures, labelled: Labelled, name: str, progress: OnProgress
     ) -> Scorer:
         method = LEARNERS[name].method
         if not isinstance(method, SvmSpec):
             return _fit_closed_form(features, labelled.matrix(len(features)), name, progress)
-        if self._is_large and not LEARNERS[name].is_bulky:
-            method = replace(method, dense={})
         duals, shape = None, (len(features), labelled.classes)
-        if not self._is_large and shape[0] * shape[1] <= MAX_DUALS:
+        if shape[0] * shape[1] <= MAX_DUALS:
             duals = self._duals.setdefault(name, np.zeros(shape, np.float32))
         return method.fit(features, labelled, duals, progress)
 
@@ -212,11 +183,3 @@ def _fit_closed_form(
 
 def _fold(fits: dict[str, list[Scorer]], number: int) -> dict[str, Scorer]:
     return {name: scorers[number] for name, scorers in fits.items()}
-
-
-def _averaged(fits: Iterable[dict[str, Scorer]]) -> dict[str, Scorer]:
-    """Each learner's running mean over shards of equal size."""
-    mean: dict[str, Scorer] = {}
-    for count, fit in enumerate(fits, 1):
-        mean = {name: mean[name].pooled(fit.pop(name), 1 / count) for name in mean} or fit
-    return mean
