@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import textgraph_tui as tg
 from tests.samples import flawed_rows, write_rows
 from textgraph_tui import _native
 from textgraph_tui.config.request import TrainRequest
@@ -69,6 +70,7 @@ def test_a_larger_grid_keeps_what_has_finished_and_warnings_are_passed_on(textgr
         (["--set", "width="], "width cannot be"),
         (["--window", "5..9"], "needs --random"),
         (["--encoder", "any", "-m", "linear"], "takes no encoder"),
+        (["--classes", "any", "-m", "linear"], "takes no class names"),
         (["--file", "unknown.toml"], '"windows"'),
         (["--file", "list.toml"], "several values"),
         (["--file", "broken.toml"], "not TOML"),
@@ -89,6 +91,31 @@ def test_random_points_stay_in_range_and_a_longer_search_begins_with_a_shorter()
     assert {each.graph.window for each in drawn} == set(range(2, 10))
     assert 70 < sum(0.001 <= each.settings.c < 1 for each in drawn) < 130
     assert len(Space(TrainRequest("r8"), ["linear"], {"window": ["2", "3"]}, {}).sample(9)) == 2
+
+
+def test_classes_and_links_go_to_the_default_model_and_an_edit_starts_anew(textgraph, tmp_path):
+    (folder := tmp_path / "work").mkdir()
+    (folder / "a.csv").write_text("text\n" + "red apple\nblue sky\napple pie\nclear sky\n")
+    (folder / "classes.txt").write_text("apple\nsky\n")
+    (folder / "links.tsv").write_text("0\t2\tstrong\n")
+    (file := folder / "sweep.toml").write_text(
+        'data = "a.csv"\nclasses = "classes.txt"\nlinks = "links.tsv"'
+    )
+    assert textgraph("sweep", "--file", file).code == 2
+    (folder / "links.tsv").write_text("0\t2\n")
+    [row] = textgraph("sweep", "--file", file, "--json").json
+    predicted = tg.predict(row["runs"][0], ["apple", "sky"])
+    assert [each.label for each in predicted] == ["apple", "sky"]
+
+    def finished():
+        rows = textgraph(
+            "sweep", "--file", file, "-m", "graph-linear,linear", "--report-only", "--json"
+        )
+        return [("--links" in each["command"], len(each["runs"])) for each in rows.json]
+
+    assert finished() == [(True, 1), (False, 0)]
+    (folder / "classes.txt").write_text("apple\nsky\nsea\n")
+    assert finished() == [(True, 0), (False, 0)]
 
 
 def test_it_ranks_by_validation_and_goes_past_a_failure(textgraph, separable):

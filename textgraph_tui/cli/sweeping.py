@@ -2,6 +2,7 @@
 
 import shlex
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,7 +22,9 @@ from textgraph_tui.config.settings import (
     ReadSettings,
     VectorSettings,
 )
+from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import InputError
+from textgraph_tui.events import Report, ignore
 from textgraph_tui.utils.display import duration, percent, percent_range, quoted
 
 if TYPE_CHECKING:
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
     from textgraph_tui.experiments.sweep.search import Standing
 
 _NAMES_IN_A_FILE = {"model": "models", "set": "assignments", "json": "as_json"}
+_PATHS = {"data", "output", "plot_file", "classes", "links", *FILE_SETTINGS}
 
 
 def _read_defaults(context: typer.Context, path: Path | None) -> Path | None:
@@ -58,7 +62,7 @@ def _read_defaults(context: typer.Context, path: Path | None) -> Path | None:
         if isinstance(value, list) and not parameters[name].multiple:
             raise InputError(f"{path} gives {key} several values, and a sweep can take only one.")
         defaults[name] = _listed(value) if parameters[name].multiple else str(value)
-    for name in {"data", "output", "plot_file", *FILE_SETTINGS} & defaults.keys():
+    for name in _PATHS & defaults.keys():
         if name != "data" or defaults[name].lower() not in known_corpora():
             defaults[name] = str(path.parent / user_path(defaults[name]))
     context.default_map = defaults
@@ -118,6 +122,7 @@ def sweep(
     labels: Annotated[dict[str, list[str]], ProtocolSettings, "label_share", "labels_per_class"],
     words: VectorSettings,
     encoder: EncoderSettings,
+    supervision: SupervisionSettings,
     protocol: ProtocolSettings,
     reading: ReadSettings,
     compute: ComputeSettings,
@@ -130,11 +135,11 @@ def sweep(
     --window 5,20. With --random they also take ranges: --set dropout=0.2..0.7. The same command
     resumes from where it was stopped.
     """
-    from textgraph_tui.corpus.source import Source
     from textgraph_tui.experiments.sweep.plot import validation_curves
     from textgraph_tui.experiments.sweep.search import Sweep
     from textgraph_tui.experiments.sweep.space import Space
     from textgraph_tui.experiments.trials.trial import corpus_name
+    from textgraph_tui.pipeline.supervision import resolve_supervision
     from textgraph_tui.runs.folders import runs_folder
 
     settings = _axes((context.default_map or {}).get("assignments")) | _axes(assignments)
@@ -145,13 +150,15 @@ def sweep(
         compute=compute,
         words=words,
         encoder=encoder,
+        supervision=supervision,
     )
+    common = replace(common, supervision=resolve_supervision(common))
     space = Space(common, items(models) or [DEFAULT_MODEL], graph, settings, labels)
     plot = _plotted_setting(plot, plot_file, space.varied)
     search = Sweep(space.sample(random) if random else space.grid(), seeds, output or runs_folder())
     if not report_only:
         with reporting() as report:
-            Source(common.data, reading, report, required=("text", "label")).read()  # to fail once
+            _check_inputs(common, report)
             search.run(cluster, report)
     standings = search.standings()
     if as_json:
@@ -168,6 +175,17 @@ def sweep(
         warn("No trial has a validation score, so there is nothing to plot.")
     if not (report_only or standings[0].runs):
         raise typer.Exit(1)
+
+
+def _check_inputs(request: TrainRequest, report: Report) -> None:
+    """So that a bad file fails once, and not in every trial."""
+    from textgraph_tui.corpus.source import Source
+    from textgraph_tui.pipeline.supervision import document_links, listed_classes
+
+    required = ("text",) if request.supervision.classes else ("text", "label")
+    documents = Source(request.data, request.reading, report, required=required).read()
+    listed_classes(request, documents)
+    document_links(request, documents, ignore)
 
 
 def _plotted_setting(typed: str | None, path: Path | None, varied: list[str]) -> str | None:
@@ -192,16 +210,18 @@ def _print_curves(curves: "ValidationCurves") -> None:
     )
 
 
+def _outcome(standing: "Standing") -> str:
+    if standing.runs:
+        return percent(standing.validation, 2)
+    return "failed" if standing.failure else "not run"
+
+
 def _print_standings(standings: "list[Standing]", folder: Path) -> None:
     print_table(
         [">Validation", ">Spread", ">Seeds", ">Time", "Model", "Settings"],
         (
             (
-                percent(each.validation, 2)
-                if each.runs
-                else "failed"
-                if each.failure
-                else "not run",
+                _outcome(each),
                 "" if each.spread is None else f"±{100 * each.spread:.2f}",
                 len(each.seeds),
                 "" if each.seconds is None else duration(each.seconds),

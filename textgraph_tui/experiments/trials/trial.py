@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 
 from textgraph_tui.config.request import TrainRequest
@@ -35,6 +35,7 @@ class Trial:
         facts = asdict(replace(request, graph=request.graph_for(known.preset if known else None)))
         del facts["compute"]
         paths = [user_path(request.words.vectors), *files_read(request.data, request.reading)]
+        paths += map(user_path, filter(None, astuple(request.supervision)))
         if request.encoder.encoder:
             paths += sorted(user_path(request.encoder.encoder).glob("*"))
         facts["files"] = [
