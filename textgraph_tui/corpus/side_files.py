@@ -150,7 +150,7 @@ def _link_columns(rows: list[_Row], ids: Collection[str]) -> list[_Row]:
         return rows
     if len(ends) != 2:
         ends = rest[:2]
-    third = weight or [at for at in rest if at > ends[1]]
+    third = weight or [at for at in rest if at > ends[1]] or [len(first)]
     return _columns(rows[1:], ends + third[:1])
 
 
