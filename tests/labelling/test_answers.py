@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import astuple
+from pathlib import Path
 
 import pytest
 
@@ -94,10 +96,39 @@ def test_a_log_cut_anywhere_in_its_last_line_keeps_the_rest_and_takes_more(ticke
     whole = session.log.path.stat().st_size
     session.label("1", "金属")
     written = session.log.path.read_bytes()
-    for end in range(whole, len(written), 7):
+    for end in range(whole, len(written) - 1, 7):
         session.log.path.write_bytes(written[:end])
         tg.label(tickets).label("2", "music")
         assert [each.label for each in AnswerLog(session.log.path).steps] == ["fruit", "music"]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda log: log.rstrip(),
+        lambda log: b"\xef\xbb\xbf" + log.replace(b"\n", b"\r\n\r\n"),
+        lambda log: b"".join(line for line in log.splitlines(True) if b"typo" not in line),
+    ],
+)
+def test_a_log_that_was_edited_keeps_its_answers_and_its_undos(tickets, edit):
+    session = tg.label(tickets)
+    session.label("0", "typo")
+    session.label("1", "undone")
+    session.undo()
+    session.label("0", "fruit")
+    session.log.path.write_bytes(edit(session.log.path.read_bytes()))
+    tg.label(tickets).label("2", "music")
+    assert tg.label(tickets).labels.class_counts() == {"fruit": 1, "music": 1}
+
+
+@pytest.mark.parametrize(
+    "damage", [(b'"fruit"', b"3"), (b'"texts": [', b'"texts": [1, '), (b"}}", b"")]
+)
+def test_a_damaged_line_is_named(tickets, damage):
+    (session := tg.label(tickets)).label("0", "fruit")
+    session.log.path.write_bytes(session.log.path.read_bytes().replace(*damage))
+    with pytest.raises(tg.InputError, match="line 2 is not an answer"):
+        tg.label(tickets)
 
 
 def test_an_answer_is_synced_before_the_call_returns(tickets, monkeypatch):
@@ -141,6 +172,29 @@ def test_the_flags_for_reading_are_remembered(textgraph, tmp_path):
     assert (row["text"], row["label"]) == (texts(2)[1], "metal")
 
 
+def test_the_encoder_classes_and_links_are_remembered_until_they_are_dropped_or_gone(
+    textgraph, tickets, tmp_path, monkeypatch
+):
+    Path("classes.txt").write_text("fruit\nmusic\tpiano violin\n")
+    Path("links.tsv").write_text("0\t3\n")
+    tg.label(tickets, classes="classes.txt", links="links.tsv").label("0", "fruit")
+    classes, links = Path("classes.txt").absolute(), Path("links.tsv").absolute()
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    assert "music" in {each.predicted for each in tg.suggest(tickets)}
+    tg.label(tickets, encoder="some/encoder").label("1", "metal")
+    request = tg.label(tickets).request
+    assert request.encoder.encoder == "some/encoder"
+    assert astuple(request.supervision) == (str(classes), str(links))
+
+    classes.unlink()
+    outcome = textgraph("answer", tickets, 3, "--label", "fruit", "--encoder", "", "--json")
+    assert outcome.json["classes"] == {"fruit": 2, "metal": 1}
+    assert "classes.txt is gone" in outcome.err
+    request = tg.label(tickets).request
+    assert (request.encoder.encoder, *astuple(request.supervision)) == (None, None, str(links))
+
+
 def test_a_file_that_has_moved_is_told_where_its_answers_are(textgraph, tickets, tmp_path):
     log = textgraph("answer", tickets, 0, "--label", "fruit", "--json").json["answers"]
     (tmp_path / "archive").mkdir()
@@ -158,7 +212,24 @@ def test_suggestions_that_were_labelled_in_a_spreadsheet_come_back_as_answers(te
         assert textgraph("answer", data, "--from", done).code == 0
     session = tg.label(data)
     assert [each.label for each in session.documents()] == [f"class {at}" for at in range(7)]
-    assert len(session.log.steps) == 7
+    assert str(session.undo()) == "7 answers from done.csv"
+    assert not session.log.steps
+
+
+def test_imported_labels_join_their_classes_and_doubtful_rows_are_named(textgraph, tickets):
+    def imported(*rows):
+        cells = [dict(zip(("id", "text", "label"), row, strict=True)) for row in rows]
+        return textgraph("answer", tickets, "--from", write_table(Path("a.csv"), cells), "--json")
+
+    given = texts(5)
+    tg.label(tickets).label("0", "fruit")
+    refused = imported(("1", given[1], "metal"), ("9", given[1], "music"))
+    assert refused.code == 2
+    assert 'the labels "metal" and "music"' in refused.err
+    outcome = imported(("3", given[3], "Fruit"), ("2", "#NAME?", "music"), ("1", given[1], ""))
+    assert outcome.json["classes"] == {"fruit": 2, "music": 1}
+    assert '1 row was found by id alone: a.csv has "#NAME?"' in outcome.err
+    assert "adds 1 class: music" in outcome.err
 
 
 @pytest.mark.parametrize(

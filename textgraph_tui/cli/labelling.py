@@ -84,7 +84,8 @@ def suggest(
     as_json: Json = False,
 ) -> None:
     """List the unlabelled documents to label next, most useful first."""
-    from textgraph_tui.labelling.suggestions import suggest_documents
+    from textgraph_tui.labelling.annotations import can_have_answers
+    from textgraph_tui.labelling.suggestions import names_run, suggest_documents
 
     request = _request(data, encoder, supervision, reading, compute, seed)
     with reporting() as report:
@@ -93,6 +94,8 @@ def suggest(
         print_json(found)
     elif output:
         say(f"Wrote {counted(len(found), 'document')} to {output}. Fill in their labels.")
+        if can_have_answers(data) and not names_run(data):
+            say(f"Then: {_command('answer', data, answers, '--from', str(output))}")
     elif found and found[0].predicted is None:
         print_table(["Id", "Text"], ((each.id, one_line(each.text)) for each in found))
     elif found:
@@ -117,8 +120,8 @@ def label(
 ) -> None:
     """Label the most useful texts, on a screen that learns as you go.
 
-    Every answer is saved at once, and the same command resumes. DATA is never changed:
-    export-corpus writes the labelled table.
+    Every answer is saved at once, and `label DATA` resumes with the same flags. DATA is never
+    changed: export-corpus writes the labelled table.
     """
     session = _session(_request(data, encoder, supervision, reading, compute, seed), answers)
     if not on_terminal():
@@ -129,10 +132,9 @@ def label(
     code = run_app(Label(session))
     if session.log.steps:
         table = session.export_name(".csv")
-        export = ["textgraph", "export-corpus", data, "-o", table]
-        export += ["--answers", str(answers)] * bool(answers)
+        export = _command("export-corpus", data, answers, "-o", table)
         say(f"{session.labels}. Your answers are in {session.log.path}. To train on them:")
-        say(f"  {shlex.join(export)}\n  {session.request_for_export(table).command_line}")
+        say(f"  {export}\n  {session.request_for_export(table).command_line}")
     raise typer.Exit(code)
 
 
@@ -153,7 +155,7 @@ def answer(
     rename: Annotated[
         tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Rename or merge a class.")
     ] = None,
-    undo: Annotated[bool, typer.Option("--undo", help="Take back the last answer.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the last step.")] = False,
     ask: Annotated[
         bool, typer.Option("--next", help="Refit, estimate accuracy and show the next text.")
     ] = False,
@@ -180,7 +182,9 @@ def answer(
                 group += [near.id for near in session.neighbours(each, neighbours, report)]
             session.skip(group) if name is None else session.label(group, name)
         elif table:
-            session.import_labels(table, report)
+            taken = session.import_labels(table, report)
+            if not taken:
+                warn(f"{table} has no new label. Fill in its label column.")
         elif rename:
             session.rename(*rename)
         elif undo and session.undo() is None:
@@ -199,6 +203,12 @@ def export_answers(data: str, output: Path, answers: Path | None, reading: ReadS
     if not annotations.log.steps:
         warn(f"{annotations.name} has no answers yet. Give some with `textgraph label`.")
     return annotations.export(output)
+
+
+def _command(name: str, data: str, answers: Path | None, *flags: str) -> str:
+    """A command line that works on the same answers."""
+    log = ["--answers", str(answers)] if answers else []
+    return shlex.join(["textgraph", name, data, *flags, *log])
 
 
 def _print_status(session: "LabellingSession", ask: bool, as_json: bool) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
+from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import Document, is_multi_label
 from textgraph_tui.corpus.readers.records import Rows
@@ -14,10 +14,20 @@ from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
-from textgraph_tui.labelling.answers import AnswerLog, Step, default_log_path, logs_of_namesakes
+from textgraph_tui.labelling.answers import (
+    Answer,
+    AnswerLog,
+    Import,
+    Rename,
+    Step,
+    default_log_path,
+    logs_of_namesakes,
+)
+from textgraph_tui.labelling.importing import new_labels
 from textgraph_tui.labelling.learner import input_files, pool_links
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
-from textgraph_tui.labels.names import normalized, shown
+from textgraph_tui.labelling.resuming import lasting_settings, resumed
+from textgraph_tui.labels.names import normalized
 from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.utils.display import counted, listing, quoted
 from textgraph_tui.utils.files import check_output
@@ -46,15 +56,15 @@ class Annotations:
     """Labels for a corpus. Each change is on disk before its method returns.
 
     Args:
-        request: The corpus, how to read it, and any list of classes. If it has no reading
-            settings, those of the earlier answers are used.
+        request: The corpus, how to read it, and any encoder, classes and links. What it leaves
+            out is taken from the earlier answers.
         answers: The log of answers. Default: one for this corpus, in textgraph's home folder.
         report: Receives warnings.
         rows: The documents, if they are in memory.
 
     Attributes:
         labels: The present labels, as a snapshot that each change replaces.
-        warnings: About answers that could not be found.
+        warnings: About answers and remembered files that could not be found.
     """
 
     def __init__(
@@ -67,14 +77,14 @@ class Annotations:
         if answers is None and not can_have_answers(request.data):
             raise InputError("Answers need a file to belong to. Give one as DATA, or --answers.")
         self.log = AnswerLog(answers or default_log_path(request.data))
-        reading = request.reading if request.reading.changed() else self.log.reading
-        source = Source(request.data if rows is None else rows, reading, report)
+        request, lost = resumed(request, self.log)
+        source = Source(request.data if rows is None else rows, request.reading, report)
         self.pool = Pool(source.read())
         self.name = source.name
         self.request = replace(request, data=source.data, reading=source.settings)
         self._listed = listed_classes(self.request, self.pool.documents)
         self.labels = self._present_labels()
-        self.warnings = list(self._warnings(has_default_log=answers is None))
+        self.warnings = [*lost, *self._warnings(has_default_log=answers is None)]
         for warning in self.warnings:
             report(Notice(warning))
 
@@ -103,24 +113,16 @@ class Annotations:
         they have already, are passed over. If any row is refused, none is taken.
 
         Returns:
-            How many answers were added. Each is one step to undo.
+            How many answers were added. Together they are one step to undo.
         """
-        source, new = Source(str(path), ReadSettings(), report, required=("text", "label")), []
-        for row in source.read():
-            if row.label is None:
-                continue
-            if (node := self.pool.node_of(row.text)) == NONE:
-                if "id" not in source.header.roles:
-                    raise InputError(f"{self.name} lacks the text {quoted(row.text)}. Remove it.")
-                node = self.node_of(row.id)
-            name, present = shown(row.label), self.labels.labels[node]
-            if present == NONE or self.labels.classes[present] != name:
-                new.append((self._unlabelled(self.pool.document(node).id), name))
-        for document, name in new:
-            self.log.remember_reading(self.request.reading)
-            self.log.add_answer([document], name)
-        self.labels = self._present_labels()
-        return len(new)
+        found = new_labels(path, self.pool, self.labels, self.node_of, report)
+        answers = [
+            Answer.of([self._unlabelled(self.pool.document(node).id)], name)
+            for node, name in found.items()
+        ]
+        if answers:
+            self._add(Import(cell_text(path.name), answers))
+        return len(answers)
 
     def rename(self, old: str, new: str) -> None:
         """Rename a class in all the answers so far. A name that is in use merges the two."""
@@ -128,11 +130,10 @@ class Annotations:
         if old not in answered:
             choices = f" Choose from: {listing(answered)}." * bool(answered)
             raise InputError(f"No answer has the label {quoted(old)}.{choices}")
-        self.log.add_rename(old, _class_name(new))
-        self.labels = self._present_labels()
+        self._add(Rename(old, _class_name(new)))
 
     def undo(self) -> Step | None:
-        """Take back the last answer or renaming, and return it; None if there was none."""
+        """Take back the last step, and return it; None if there was none."""
         step = self.log.undo()
         self.labels = self._present_labels()
         return step
@@ -202,9 +203,12 @@ class Annotations:
     def _answer(self, ids: str | Iterable[str], label: str | None) -> None:
         several = [ids] if isinstance(ids, str) else map(str, ids)
         if documents := list(map(self._unlabelled, several)):
-            self.log.remember_reading(self.request.reading)
-            self.log.add_answer(documents, label)
-            self.labels = self._present_labels()
+            self._add(Answer.of(documents, label))
+
+    def _add(self, step: Step) -> None:
+        self.log.remember(*lasting_settings(self.request))
+        self.log.add(step)
+        self.labels = self._present_labels()
 
     def _warnings(self, *, has_default_log: bool) -> Iterator[str]:
         if self.labels.unmatched:

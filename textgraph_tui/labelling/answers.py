@@ -1,7 +1,7 @@
 """The answers given while labelling, as an append-only JSON Lines log beside the user's runs.
 
-Each change is one line, flushed to disk before the call returns. A line that a kill cut short has
-no newline: it is ignored when read, and dropped by the next write.
+Each change is one line, flushed to disk before the call returns. A last line that a kill cut short
+is ignored when read, and dropped by the next write.
 """
 
 import hashlib
@@ -10,22 +10,32 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeVar
 
-from textgraph_tui.config.settings import ReadSettings
+from textgraph_tui.config.options import Options
+from textgraph_tui.config.settings import EncoderSettings, ReadSettings
+from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.known.manifests import known_corpora
-from textgraph_tui.errors import check_version
+from textgraph_tui.errors import InputError, check_version
 from textgraph_tui.labelling.estimate import Estimate
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.folders import run_stem
-from textgraph_tui.utils.display import one_line, quoted
+from textgraph_tui.utils.display import counted, one_line, quoted
 from textgraph_tui.utils.files import atomic_write
 from textgraph_tui.utils.locks import locked
 from textgraph_tui.utils.paths import home, user_path
 
 _FORMAT_VERSION = 1
 _DIGITS = 12  # of the hash of a path, in the name of its log
+# The flags that are remembered, by their key in the log.
+_SETTINGS: dict[str, type[Options]] = {
+    "reading": ReadSettings,
+    "encoder": EncoderSettings,
+    "supervision": SupervisionSettings,
+}
+
+OptionsT = TypeVar("OptionsT", bound=Options)
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,10 @@ class Answer:
     ids: list[str]
     texts: list[str]
     label: str | None
+
+    @classmethod
+    def of(cls, documents: Sequence[Document], label: str | None) -> Self:
+        return cls([each.id for each in documents], [each.plain_text for each in documents], label)
 
     def __str__(self) -> str:
         texts = quoted(one_line(self.texts[0], 40))
@@ -57,7 +71,19 @@ class Rename:
         return f"renamed {quoted(self.old)} to {quoted(self.new)}"
 
 
-Step = Answer | Rename
+@dataclass(frozen=True)
+class Import:
+    """The answers that one file gave."""
+
+    file: str
+    answers: list[Answer]
+
+    def __str__(self) -> str:
+        return f"{counted(len(self.answers), 'answer')} from {one_line(self.file)}"
+
+
+Step = Answer | Rename | Import
+_STEP_KEYS = {Answer: "answer", Rename: "rename", Import: "import"}
 
 
 class AnswerLog:
@@ -72,99 +98,143 @@ class AnswerLog:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.estimates: list[Estimate] = []  # in order of their number of labels
-        self.reading = ReadSettings()  # how the corpus was last read
-        self._steps: dict[int, Step] = {}  # by line number
+        self._settings: dict[type[Options], Any] = {}
+        # An undo refers to a step's number, so that deleting a damaged line changes no other.
+        self._steps: list[tuple[int, Step]] = []
+        self._last_number = 0
         self._lines = self._bytes = 0  # read so far
+        self._lacks_newline = False
         if path.exists():
             self._read_new()
 
     @property
     def steps(self) -> list[Step]:
-        return list(self._steps.values())
+        return [step for _, step in self._steps]
 
     def answers(self) -> Iterator[Answer]:
         """Newest first, with their classes' present names."""
         renamed: dict[str | None, str] = {}
-        for step in reversed(self._steps.values()):
+        for step in reversed(self.steps):
             if isinstance(step, Rename):
                 renamed[step.old] = renamed.get(step.new, step.new)
-            elif step.label in renamed:
-                yield Answer(step.ids, step.texts, renamed[step.label])
-            else:
-                yield step
+                continue
+            for answer in step.answers if isinstance(step, Import) else [step]:
+                name = renamed.get(answer.label)
+                yield Answer(answer.ids, answer.texts, name) if name else answer
 
-    def add_answer(self, documents: Sequence[Document], label: str | None) -> None:
-        ids, texts = [each.id for each in documents], [each.plain_text for each in documents]
-        self._append({"answer": asdict(Answer(ids, texts, label))})
+    def settings(self, kind: type[OptionsT]) -> OptionsT:
+        """The flags of this kind with which the last answer was given."""
+        remembered: OptionsT = self._settings.get(kind) or kind()
+        return remembered
 
-    def add_rename(self, old: str, new: str) -> None:
-        self._append({"rename": asdict(Rename(old, new))})
+    def remember(self, *groups: Options) -> None:
+        keys = {kind: key for key, kind in _SETTINGS.items()}
+        for group in groups:
+            if group != self.settings(type(group)):
+                changed = {option.name: value for option, value in group.changed()}
+                self._append({keys[type(group)]: changed})
+
+    def add(self, step: Step) -> None:
+        self._append({_STEP_KEYS[type(step)]: asdict(step)}, is_step=True)
 
     def add_estimate(self, estimate: Estimate) -> None:
         self._append({"estimate": asdict(estimate)})
-
-    def remember_reading(self, reading: ReadSettings) -> None:
-        if reading != self.reading:
-            self._append({"reading": {option.name: value for option, value in reading.changed()}})
 
     def undo(self) -> Step | None:
         """Take back the last step that this object knows of, and return it."""
         if not self._steps:
             return None
-        line, step = next(reversed(self._steps.items()))
-        self._append({"undo": line})
+        number, step = self._steps[-1]
+        self._append({"undo": number})
         return step
 
-    def _append(self, entry: dict[str, Any]) -> None:
+    def _append(self, entry: dict[str, Any], *, is_step: bool = False) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with locked(self.path.parent):
             if not (self.path.exists() and self.path.stat().st_size):
                 with atomic_write(self.path) as file:
                     file.write(_line({"answers_format_version": _FORMAT_VERSION}))
-                self._steps, self._lines, self._bytes = {}, 0, 0
+                self._steps, self._settings, self._lines, self._bytes = [], {}, 0, 0
+                self._lacks_newline = False
             self._read_new()
+            if is_step:
+                entry = {"step": self._last_number + 1} | entry
             with self.path.open("ab") as file:
                 file.truncate(self._bytes)
-                file.write(_line(entry))
+                file.write(b"\n" * self._lacks_newline + _line(entry))
                 file.flush()
                 os.fsync(file.fileno())
             self._read_new()
 
     def _read_new(self) -> None:
-        remedy = "Repair it, or give another file with --answers."
+        remedy = "Repair or delete that line, or give another file with --answers."
         with layout.reading(self.path, remedy), self.path.open("rb") as file:
             file.seek(self._bytes)
             for line in file:
+                entry, is_ended = _parsed(line), line.endswith(b"\n")
                 # The first line is written atomically, so a file without one is somebody else's.
-                if self._lines and not line.endswith(b"\n"):
+                if not self._lines:
+                    self._check_header(entry)
+                elif entry is None and not is_ended:
                     break
-                self._apply(line)
-                self._lines, self._bytes = self._lines + 1, self._bytes + len(line)
+                elif line.strip():
+                    self._apply(entry)
+                self._lines += not self._lacks_newline
+                self._bytes, self._lacks_newline = self._bytes + len(line), not is_ended
 
-    def _apply(self, line: bytes) -> None:
-        try:
-            entry = json.loads(line)
-        except ValueError:
-            entry = None
-        match entry, self._lines:
-            case {"answers_format_version": int(version)}, 0:
+    def _check_header(self, entry: object) -> None:
+        match entry:
+            case {"answers_format_version": int(version)}:
                 check_version(self.path, version, _FORMAT_VERSION)
-            case _, 0:
-                raise ValueError("it is not a file of answers")
-            case {"answer": {"ids": ids, "texts": [_, *_] as texts, "label": label}}, _:
-                self._steps[self._lines] = Answer(ids, texts, label)
-            case {"rename": {"old": str(old), "new": str(new)}}, _:
-                self._steps[self._lines] = Rename(old, new)
-            case {"undo": int(undone)}, _:
-                self._steps.pop(undone, None)
-            case {"estimate": dict(fields)}, _:
+            case _:
+                raise InputError(f"{self.path} is not a file of answers. Give --answers another.")
+
+    def _apply(self, entry: Any) -> None:
+        match entry:
+            case {"undo": int(number)}:
+                for at in [at for at, each in enumerate(self._steps) if each[0] == number][-1:]:
+                    del self._steps[at]
+            case {"estimate": dict(fields)}:
                 estimate = Estimate(**_with_tuples(fields))
                 earlier = [each for each in self.estimates if each.labels < estimate.labels]
                 self.estimates = [*earlier, estimate]
-            case {"reading": dict(fields)}, _:
-                self.reading = ReadSettings(**_with_tuples(fields))
+            case dict() if keys := entry.keys() & _SETTINGS.keys():
+                for key in keys:
+                    self._settings[_SETTINGS[key]] = _SETTINGS[key](**_with_tuples(entry[key]))
+            case _ if step := _step(entry):
+                given = entry.get("step")  # one that was added by hand has none
+                number = given if isinstance(given, int) else self._lines
+                self._steps.append((number, step))
+                self._last_number = max(self._last_number, number)
             case _:
                 raise ValueError(f"line {self._lines + 1} is not an answer")
+
+
+def _parsed(line: bytes) -> Any:
+    try:
+        return json.loads(line)
+    except ValueError:
+        return None
+
+
+def _step(entry: object) -> Step | None:
+    match entry:
+        case {"answer": fields}:
+            return _answer(fields)
+        case {"rename": {"old": str(old), "new": str(new)}} if new:
+            return Rename(old, new)
+        case {"import": {"file": str(file), "answers": list(listed)}}:
+            answers = list(filter(None, map(_answer, listed)))
+            return Import(file, answers) if len(answers) == len(listed) else None
+    return None
+
+
+def _answer(fields: object) -> Answer | None:
+    match fields:
+        case {"ids": list(ids), "texts": list(texts), "label": str() | None as label}:
+            if texts and all(isinstance(each, str) for each in texts):
+                return Answer(ids, texts, label or None)
+    return None
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

@@ -79,7 +79,9 @@ def suggest_documents(
         labels = pool.labels()
     elif answers or can_have_answers(request.data):
         annotations = Annotations(request, answers, report, rows)
-        pool, labels = annotations.pool, annotations.labels
+        pool, labels, request = annotations.pool, annotations.labels, annotations.request
+        if output:
+            check_output(output, sources=[annotations.log.path, *input_files(request)])
     else:
         pool = Pool(Source(request.data if rows is None else rows, request.reading, report).read())
         labels = pool.labels(listed=listed_classes(request, pool.documents))

@@ -1,0 +1,49 @@
+"""The flags that a log of answers remembers, so that DATA alone resumes it."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from textgraph_tui.config.options import Options
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import EncoderSettings, ReadSettings
+from textgraph_tui.config.supervision import SupervisionSettings
+from textgraph_tui.labelling.answers import AnswerLog
+from textgraph_tui.pipeline.encoders import resolve_encoder
+from textgraph_tui.pipeline.supervision import resolve_supervision
+
+
+def lasting_settings(request: TrainRequest) -> list[Options]:
+    """What to remember of a request, with paths that hold in any folder."""
+    encoder = resolve_encoder(request) if request.encoder.encoder else EncoderSettings()
+    return [request.reading, encoder, resolve_supervision(request)]
+
+
+def resumed(request: TrainRequest, log: AnswerLog) -> tuple[TrainRequest, list[str]]:
+    """Fill in the flags that the request leaves out. An empty value drops a remembered one.
+
+    Returns:
+        The request, and a warning for each remembered file that is gone. The answers do not
+        depend on such a file, so it must not keep anyone from them.
+    """
+    warnings = []
+
+    def chosen(flag: str, given: str | None, remembered: str | None) -> str | None:
+        if given is not None:
+            return given or None
+        if remembered and Path(remembered).is_absolute() and not Path(remembered).exists():
+            warnings.append(f"{remembered} is gone. To go on with it, give --{flag} its new path.")
+            return None
+        return remembered
+
+    encoder = chosen("encoder", request.encoder.encoder, log.settings(EncoderSettings).encoder)
+    files = {
+        flag: chosen(flag, getattr(request.supervision, flag), remembered)
+        for flag, remembered in asdict(log.settings(SupervisionSettings)).items()
+    }
+    request = replace(
+        request,
+        reading=request.reading if request.reading.changed() else log.settings(ReadSettings),
+        encoder=EncoderSettings(encoder),
+        supervision=SupervisionSettings(**files),
+    )
+    return request, warnings
