@@ -13,6 +13,7 @@ from benchmarks.common import hardware
 from benchmarks.labelling import Corpus
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.corpus.writers import write_documents
+from textgraph_tui.labelling.session import LabellingSession
 
 TEXTS, LABELS, PRESSES = 10_000, 300, 20
 
@@ -23,6 +24,11 @@ def seconds(job: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
+def answer(session: LabellingSession, corpus: Corpus) -> None:
+    if question := session.next_question():
+        session.label(question.document.id, corpus.labels[question.document.id])
+
+
 def main() -> None:
     corpus = Corpus("clinc150")
     order = np.random.default_rng(0).permutation(len(corpus.pool))[:TEXTS]
@@ -31,18 +37,24 @@ def main() -> None:
         table, answers = Path(folder, "texts.csv"), Path(folder, "answers.jsonl")
         write_documents(table, [corpus.pool[at] for at in order])
         session = tg.label(table, encoder=DEFAULT_ENCODER, answers=answers)
-        while session.labels.count < LABELS and (question := session.next_question()):
-            session.label(question.document.id, corpus.labels[question.document.id])
+        while session.labels.count < LABELS:
+            answer(session, corpus)
         show("Load the encoder and build the graph", [seconds(session.learner)])
-        show(
-            "Refit, estimate and choose the next texts", [seconds(session.refit) for _ in range(5)]
-        )
+        session.refit()  # the first one embeds the class names
+        fits, whole = [], []
+        for _ in range(5):
+            for _ in range(5):  # so that an estimate is due
+                answer(session, corpus)
+            fits.append(seconds(session.catch_up))
+            whole.append(fits[-1] + seconds(session.update))
+        show("Refit the model", fits)
+        show("That, choose the next texts and estimate", whole)
 
         flags = "--encoder", DEFAULT_ENCODER, "--answers", str(answers)
         with app_on(table, *flags, subcommand="label") as terminal:
             terminal.wait_for("random texts")
             # The totals are drawn in the same frame as the text. Most presses fall during a refit.
-            totals = (f"{LABELS + 1 + each} of" for each in range(PRESSES))
+            totals = (f"{session.labels.count + 1 + each} of" for each in range(PRESSES))
             show("From Enter to the next text", [terminal.press(ENTER, each) for each in totals])
 
 

@@ -1,14 +1,15 @@
 """How good `topics`, `suggest` and the labelling session's estimate are.
 
-    python -m benchmarks.labelling topics|suggest|session|sampling [--no-encoder] [CORPUS ...]
+    python -m benchmarks.labelling topics|suggest|session [--no-encoder] [CORPUS ...]
 
 The corpus's own labels stand in for the user's answers.
 """
 
 import argparse
 import tempfile
-from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -18,16 +19,13 @@ import textgraph_tui as tg
 from benchmarks.common import corpus_path
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.events import ignore
-from textgraph_tui.labelling.estimate import random_order
-from textgraph_tui.labelling.pool import NONE
 from textgraph_tui.labelling.session import LabellingSession
 from textgraph_tui.labelling.topics import find_topics
-from textgraph_tui.labels.metrics import accuracy_interval
 
 CORPORA = ("banking77", "clinc150", "snippets")
 SEEDS = range(3)
 ANSWERS = (50, 100, 200)
-SESSIONS = 5
+SESSIONS = 20
 ANSWERS_PER_REFIT = 14  # the screen refits after each, which would take too long here
 
 
@@ -85,37 +83,34 @@ def suggest(corpus: Corpus, encoder: str | None, folder: Path) -> None:
 
 def session(corpus: Corpus, encoder: str | None, folder: Path) -> None:
     """The estimate that the screen shows, beside the accuracy on the texts that have no label."""
-    results = defaultdict(list)
+    learner, sessions = corpus.session(folder, encoder).learner(), []
     for seed in range(SESSIONS):
-        labelling = corpus.session(folder, encoder, seed)
-        for answers in range(1, max(ANSWERS) + 1):
-            if answers % ANSWERS_PER_REFIT == 1:
-                labelling.refit()
-            if question := labelling.next_question():
-                labelling.label(question.document.id, corpus.labels[question.document.id])
-            if answers in ANSWERS:
-                labelling.update()
-                estimate = labelling.estimates[-1]
-                actual, (low, high) = _actual_accuracy(corpus, labelling), estimate.interval
-                results[answers].append((actual, estimate.accuracy, low <= actual <= high))
-                print(f"  seed {seed}, {answers}: {actual:.1%}, estimated {estimate}", flush=True)
-    for answers, rows in results.items():
-        actual, estimated, held = np.mean(rows, axis=0)
-        print(f"  {answers}: {actual:.1%}, estimated {estimated:.1%}, in the interval {held:.0%}")
+        labelling, learner.seed = corpus.session(folder, encoder, seed), seed
+        with patch.object(labelling, "learner", return_value=learner):  # one graph serves all
+            sessions.append(list(_checkpoints(corpus, labelling)))
+        print(f"  seed {seed}:", *(f"{a:.1%} / {e:.1%};" for a, e, _ in sessions[-1]), flush=True)
+    for answers, points in zip(ANSWERS, np.swapaxes(sessions, 0, 1), strict=True):
+        actual, estimated, held = points.T
+        error = np.std(estimated - actual, ddof=1) / np.sqrt(SESSIONS)
+        print(
+            f"  {answers}: {actual.mean():.1%}, estimated {estimated.mean():.1%} ± {error:.1%}, "
+            f"in the interval {held.sum():.0f} of {SESSIONS}"
+        )
 
 
-def sampling(corpus: Corpus, encoder: str | None, folder: Path) -> None:
-    """How often a sample's interval holds the accuracy of one model, over many random orders."""
-    learner = corpus.session(folder, encoder).learner()
-    pool = learner.pool
-    names = [corpus.labels[pool.document(node).id] for node in range(len(pool))]
-    classes, truth = np.unique(names, return_inverse=True)
-    chosen = learner.select(pool.labels(), np.zeros((len(pool), 0), np.float32), 160)
-    labels = np.where(np.isin(np.arange(len(pool)), chosen), truth, NONE)
-    correct = learner.probabilities(classes.tolist(), labels).argmax(axis=1) == truth
-    samples = (correct[random_order(pool.texts, seed)[:40]] for seed in range(300))
-    held = [low <= correct.mean() <= high for low, high in map(accuracy_interval, samples)]
-    print(f"  in the interval: {np.mean(held):.1%}", flush=True)
+def _checkpoints(
+    corpus: Corpus, labelling: LabellingSession
+) -> Iterator[tuple[float, float, bool]]:
+    """At each of ANSWERS: the accuracy, its estimate, and whether the interval holds it."""
+    for answers in range(1, max(ANSWERS) + 1):
+        if answers % ANSWERS_PER_REFIT == 1:
+            labelling.refit()
+        if question := labelling.next_question():
+            labelling.label(question.document.id, corpus.labels[question.document.id])
+        if answers in ANSWERS:
+            labelling.update()
+            actual, estimate = _actual_accuracy(corpus, labelling), labelling.estimates[-1]
+            yield actual, estimate.accuracy, estimate.interval[0] <= actual <= estimate.interval[1]
 
 
 def _actual_accuracy(corpus: Corpus, labelling: LabellingSession) -> float:
@@ -127,7 +122,7 @@ def _actual_accuracy(corpus: Corpus, labelling: LabellingSession) -> float:
 
 
 def main() -> None:
-    benchmarks = {each.__name__: each for each in (topics, suggest, session, sampling)}
+    benchmarks = {each.__name__: each for each in (topics, suggest, session)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("corpora", nargs="*", default=CORPORA)

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import pytest
 
 import textgraph_tui as tg
@@ -25,7 +27,7 @@ def test_one_question_in_five_is_random_and_the_estimate_rests_on_those(tickets)
     assert 6 <= last.sample <= 15
     assert last.interval == pytest.approx((last.sample / (last.sample + 1.96**2), 1), abs=1e-4)
     session.undo()
-    assert session.estimates[-1].labels == 29
+    assert session.estimates[-1].labels == 25
 
 
 def test_useful_texts_do_not_keep_away_from_the_random_ones(tickets):
@@ -46,6 +48,48 @@ def test_the_estimate_sees_neither_a_sampled_label_nor_its_group(tmp_path):
         session.label([str(2 * number), str(2 * number + 1)], str(number))
     session.update()
     assert (session.estimates[-1].sample, session.estimates[-1].accuracy) == (12, 0)
+
+
+def test_the_estimate_learns_from_the_other_folds(tickets):
+    session = tg.label(tickets)
+    for _ in range(10):  # with no model yet, every text is random
+        document = session.next_question().document
+        session.label(document.id, true_label(document.text))
+    with patch("textgraph_tui.labelling.estimate._MAX_SHARE_OF_LABELS", 1):
+        session.update()
+    assert session.estimates[-1].sample == 10
+    assert session.estimates[-1].accuracy >= 0.9
+
+
+def test_a_held_out_label_does_not_lend_its_name_to_the_model(tickets):
+    session, names = tg.label(tickets), {"fruit": "apple", "metal": "iron", "music": "piano"}
+    for at, text in enumerate(texts(20)[:30]):
+        session.label(str(at), names[true_label(text)])
+    labels = session.labels
+    piano = labels.classes.index("piano")
+    assert piano not in session.learner().predict_without(labels, labels.labels == piano)
+
+
+def test_an_answer_goes_before_an_estimate_and_quick_answers_starve_nothing(tickets):
+    session = tg.label(tickets)
+
+    def answer():
+        document = session.next_question().document
+        session.label(document.id, true_label(document.text))
+
+    for _ in range(12):
+        answer()
+    for _ in range(3):  # the model, the next texts and the first fold
+        session.catch_up()
+    answer()
+    session.catch_up()
+    assert session.has_learnt and not session.is_up_to_date
+    for _ in range(25):
+        answer()
+        session.catch_up()
+    session.record_estimate()
+    assert session.estimates
+    assert session.next_question().reason == "useful"
 
 
 def test_the_random_order_survives_sorting_and_new_rows():

@@ -122,7 +122,10 @@ async def test_it_estimates_accuracy_in_the_background(labelling, tickets):
         document = session.next_question().document
         session.label(document.id, true_label(document.text))
     async with labelling(tickets) as user:
-        await user.sees("on 6 random texts", "◆", f"Nearest label: {true_label(asked(user))}")
+        await user.sees("on 6 random texts", f"Nearest label: {true_label(asked(user))}")
+        assert "by labels given" not in await user.sees("A curve follows")
+        await user.press("enter", "enter", "enter")
+        await user.sees("by labels given", "◆")
 
 
 async def test_awkward_texts_and_labels_stay_text_to_the_end(labelling, tmp_path):
@@ -149,9 +152,9 @@ async def test_it_takes_answers_while_the_graph_is_built_and_leaving_stops_that(
         finally:
             stopped.set()
 
-    monkeypatch.setattr(LabellingSession, "refit", endless)
+    monkeypatch.setattr(LabellingSession, "catch_up", endless)
     async with labelling(tickets) as user:
-        await user.sees("Embedding… 50%", "drawn at random")
+        await user.sees("Embedding… 50%", "drawn at random", "You have 0")
         await user.press("a", "enter", "escape")
     assert stopped.wait(10)
     assert list(on_disk(tickets).values()) == ["a"]

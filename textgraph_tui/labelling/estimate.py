@@ -4,13 +4,16 @@ The texts are put in a random order, by their hashes. Every fifth question is th
 order that has no answer. The answered start of the order is then a uniform sample of the corpus,
 however its labels came about, and it stays the same when the table is sorted.
 
-The sample is held out of the model that is scored, and of the choice of the other questions. Those
-would otherwise keep away from each sampled text, and leave a gap that a new text would not meet.
+The sample is cross-validated: each fold is predicted by a model that has all the other labels. A
+model without the whole sample would lack a fifth of the labels, and be worse than the one in use.
+
+The sample is held out of the choice of the other questions. Those would otherwise keep away from
+each sampled text, and leave a gap that a new text would not meet.
 """
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +25,8 @@ from textgraph_tui.utils.display import counted, percent
 
 QUESTIONS_PER_RANDOM_TEXT = 5
 MIN_SAMPLE = 5
-# A corpus that is nearly all labelled would otherwise be all sample, with nothing to learn from.
+_FOLDS = 5
+# A corpus that is nearly all labelled would otherwise be all sample, with none to guide the choice.
 _MAX_SAMPLE, _MAX_SHARE_OF_LABELS = 1_000, 0.5
 
 
@@ -71,8 +75,25 @@ def held_out(sample: Indices, origins: Indices) -> NDArray[np.bool_]:
     return mask
 
 
-def estimate_accuracy(correct: NDArray[np.bool_], labels: int) -> Estimate | None:
-    """From whether each sampled text was predicted correctly. None while they are too few."""
-    if len(correct) < MIN_SAMPLE:
-        return None
-    return Estimate(labels, len(correct), float(correct.mean()), accuracy_interval(correct))
+def cross_validate(
+    sample: Indices,
+    labels: Indices,
+    origins: Indices,
+    predict: Callable[[NDArray[np.bool_]], Indices],
+) -> Iterator[Estimate | None]:
+    """Fit one fold at each step, so that other work can come between. The last gives the estimate.
+
+    Args:
+        sample: At least MIN_SAMPLE labelled texts that were drawn at random.
+        labels: Each text's class, or -1.
+        origins: As for `held_out`.
+        predict: Gives each text's class, from a model without the masked texts' labels.
+    """
+    correct = np.zeros(len(sample), bool)
+    for fold in range(_FOLDS):
+        if fold:
+            yield None
+        texts = sample[fold::_FOLDS]
+        correct[fold::_FOLDS] = predict(held_out(texts, origins))[texts] == labels[texts]
+    count = int(np.count_nonzero(labels >= 0))
+    yield Estimate(count, len(sample), float(correct.mean()), accuracy_interval(correct))

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
@@ -58,6 +59,25 @@ class ActiveLearner:
             return np.zeros((len(self.pool), 0), np.float32)
         with self.limiting_threads():
             return self._classifier.probabilities(labels, classes, self._descriptions)
+
+    def without(self, labels: PoolLabels, hidden: NDArray[np.bool_]) -> tuple[Indices, Floats]:
+        """Fit the model as if the hidden nodes had never been labelled.
+
+        A class that only they have is left out, since its name alone would give them away.
+
+        Returns:
+            The classes that are left, as indices of `labels.classes`, and nodes by those.
+        """
+        visible = np.where(hidden, NONE, labels.labels)
+        listed = [at for at, name in enumerate(labels.classes) if name in self._descriptions]
+        kept = np.union1d(visible[visible != NONE], listed).astype(np.intp)
+        renumbered = np.where(visible == NONE, NONE, np.searchsorted(kept, visible))
+        return kept, self.probabilities([labels.classes[at] for at in kept], renumbered)
+
+    def predict_without(self, labels: PoolLabels, hidden: NDArray[np.bool_]) -> Indices:
+        """Each node's class by that model, or NONE if it has no class."""
+        kept, probabilities = self.without(labels, hidden)
+        return kept[probabilities.argmax(axis=1)] if len(kept) else np.full(len(hidden), NONE)
 
     def select(
         self,

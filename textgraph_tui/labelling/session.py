@@ -1,8 +1,9 @@
 """The labelling loop: ask for a text, take the answer, refit."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -12,10 +13,11 @@ from textgraph_tui.events import Report, ignore
 from textgraph_tui.labelling.annotations import Annotations
 from textgraph_tui.labelling.answers import Answer, Step
 from textgraph_tui.labelling.estimate import (
+    MIN_SAMPLE,
     QUESTIONS_PER_RANDOM_TEXT,
     Estimate,
     answered_prefix,
-    estimate_accuracy,
+    cross_validate,
     held_out,
     labelled_sample,
     random_order,
@@ -26,6 +28,8 @@ from textgraph_tui.labelling.suggestions import Suggestion
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _QUEUE_LENGTH = 12  # enough for someone who answers faster than the model refits
+_LABELS_PER_ESTIMATE = 5
+_MAX_TURNS_WAITED = 3
 GROUP_SIZE = 8
 _MIN_PRECEDENT_SIMILARITY = 0.3
 
@@ -44,19 +48,27 @@ class Question:
 class _Fit:
     labels: PoolLabels  # what it was fitted to
     probabilities: Floats
-    queue: list[int]
-    estimate: Estimate | None
+
+
+@dataclass(frozen=True)
+class _Queue:
+    labels: PoolLabels  # what it was chosen for
+    nodes: list[int]
 
 
 class LabellingSession(Annotations):
     """Annotations with a model that chooses the next text and proposes its label.
 
-    `refit` is slow, and may run in a background thread. Nothing else waits for it: the other
-    methods use the last fit, and before the first one the texts come in random order.
+    `refit` and `catch_up` are slow, and may run in one background thread. Nothing else waits for
+    them: the other methods use the last fit, and before the first the texts come in random order.
     """
 
     _learner: ActiveLearner | None = None
     _fit: _Fit | None = None
+    _queue: _Queue | None = None
+    _folds: Iterator[Estimate | None] | None = None  # a cross-validation that is under way
+    _estimate: Estimate | None = None
+    _estimated_for: tuple[int, ...] = ()
     _asked: Question | None = None
     _undone = NONE
 
@@ -71,40 +83,45 @@ class LabellingSession(Annotations):
         return self._fit is not None
 
     @property
-    def is_up_to_date(self) -> bool:
+    def has_learnt(self) -> bool:
         """Whether the model has been fitted to the present labels."""
         return self._fit is not None and self._fit.labels is self.labels
 
+    @property
+    def is_up_to_date(self) -> bool:
+        """Whether the model, the next texts and the estimate have all caught up."""
+        return not self._due()
+
+    def catch_up(self, report: Report = ignore) -> None:
+        """Do the most urgent of the work that is due, which takes about one fit.
+
+        A new answer therefore waits for one fit at most before its own. Work that has often been
+        passed over goes first, so that quick answers do not starve it.
+        """
+        self.learner(report)
+        due, waited = self._due(), self._turns_waited
+        overdue = [task for task in due if waited[task] >= _MAX_TURNS_WAITED]
+        waited.update(due)
+        for task in (overdue or due)[:1]:
+            del waited[task]
+            task()
+
     def refit(self, report: Report = ignore) -> None:
-        """Fit the model to the present labels, estimate its accuracy, and choose the next texts."""
-        learner, labels = self.learner(report), self.labels
-        sample = labelled_sample(answered_prefix(self._order, labels.seen()), labels.labels)
-        hidden = held_out(sample, labels.origins)
-        blind = learner.probabilities(labels.classes, np.where(hidden, NONE, labels.labels))
-        probabilities, estimate = blind, None
-        if len(sample):
-            probabilities = learner.probabilities(labels.classes, labels.labels)
-        if len(labels.classes) > 1:
-            correct = blind[sample].argmax(axis=1) == labels.labels[sample]
-            estimate = estimate_accuracy(correct, labels.count)
-
-        # The open question is about to be answered, so the next one should not resemble it.
-        pending, ignored = [], np.flatnonzero(hidden).tolist()
-        if asked := self._asked:
-            pending = [self.node_of(asked.document.id)]
-            ignored += pending * (asked.reason == "random")
-        queue = learner.select(labels, blind, _QUEUE_LENGTH, pending, ignored)
-        self._fit = _Fit(labels, probabilities, queue, estimate)
-
-    def record_estimate(self) -> None:
-        """Add the last fit's estimate to `estimates`, if it has a new one."""
-        if self._fit and (estimate := self._fit.estimate) and [estimate] != self.log.estimates[-1:]:
-            self.log.add_estimate(estimate)
+        """Fit the model to the present labels, and choose the next texts."""
+        self.learner(report)
+        self._fit_model()
+        self._choose_texts()
 
     def update(self, report: Report = ignore) -> None:
-        """Refit and record the estimate, as the screen does after each answer."""
-        self.refit(report)
+        """Refit, and estimate the accuracy anew after every fifth label, as the screen does."""
+        while not self.is_up_to_date:
+            self.catch_up(report)
         self.record_estimate()
+
+    def record_estimate(self) -> None:
+        """Add the latest estimate to `estimates`, if it is new."""
+        if self._estimate and [self._estimate] != self.log.estimates[-1:]:
+            self.log.add_estimate(self._estimate)
 
     def summary(self) -> str:
         """The totals and the latest estimate, in one line."""
@@ -116,10 +133,15 @@ class LabellingSession(Annotations):
         count = self.labels.count
         return [each for each in self.log.estimates if each.labels <= count]
 
+    @property
+    def sample_size(self) -> int:
+        """How many labelled texts are a random sample. An estimate needs MIN_SAMPLE."""
+        return len(self._sample(self.labels))
+
     def next_question(self) -> Question | None:
         """The text to label now; None once every text has a label."""
         labels, seen, answers = self.labels, self.labels.seen(), len(self.log.steps)
-        queue = [node for node in self._fit.queue if not seen[node]] if self._fit else []
+        queue = [node for node in self._queue.nodes if not seen[node]] if self._queue else []
         sampled = len(answered_prefix(self._order, seen))
         rounds, turn = divmod(answers + 1, QUESTIONS_PER_RANDOM_TEXT)
         if self._undone != NONE and not seen[self._undone]:
@@ -131,7 +153,7 @@ class LabellingSession(Annotations):
         return self._ask(labels.skipped[0], "skipped") if labels.skipped else None
 
     def undo(self) -> Step | None:
-        """Take back the last answer or renaming. The answer's text is the next question."""
+        """Take back the last step. An answer's text is then the next question."""
         step = super().undo()
         self._undone = self.pool.node_of(step.texts[0]) if isinstance(step, Answer) else NONE
         return step
@@ -160,6 +182,11 @@ class LabellingSession(Annotations):
                 found.append(self.pool.document(node))
         return found
 
+    def agreeing(self, group: list[Document], label: str) -> list[str]:
+        """The ids of those that the model places in this class, or with the group's first."""
+        guesses = list(map(self.suggestion, group))
+        return [each.id for each in guesses if each.predicted in (label, guesses[0].predicted)]
+
     def neighbours(
         self, identifier: str, count: int = GROUP_SIZE, report: Report = ignore
     ) -> list[Document]:
@@ -183,6 +210,58 @@ class LabellingSession(Annotations):
     @cached_property
     def _order(self) -> Indices:
         return random_order(self.pool.texts, self.request.protocol.seed)
+
+    @cached_property
+    def _turns_waited(self) -> Counter[Callable[[], None]]:
+        return Counter()
+
+    def _due(self) -> list[Callable[[], None]]:
+        """The most urgent first."""
+        is_due = {
+            self._fit_model: not self.has_learnt,
+            self._choose_texts: self._queue is None or self._queue.labels is not self.labels,
+            self._score_fold: bool(self._folds) or self._estimated_for != self._stage(self.labels),
+        }
+        return [task for task in is_due if is_due[task]]
+
+    def _fit_model(self) -> None:
+        labels = self.labels
+        self._fit = _Fit(labels, self.learner().probabilities(labels.classes, labels.labels))
+
+    def _choose_texts(self) -> None:
+        learner, labels = self.learner(), self.labels
+        hidden = held_out(self._sample(labels), labels.origins)
+        _, probabilities = learner.without(labels, hidden)
+        # The open question is about to be answered, so the next one should not resemble it.
+        pending, ignored = [], np.flatnonzero(hidden).tolist()
+        if asked := self._asked:
+            pending = [self.node_of(asked.document.id)]
+            ignored += pending * (asked.reason == "random")
+        nodes = learner.select(labels, probabilities, _QUEUE_LENGTH, pending, ignored)
+        self._queue = _Queue(labels, nodes)
+
+    def _score_fold(self) -> None:
+        if not self._folds:
+            labels = self.labels
+            self._estimated_for, sample = self._stage(labels), self._sample(labels)
+            if len(sample) < MIN_SAMPLE or len(labels.classes) < 2:
+                return
+            predict = partial(self.learner().predict_without, labels)
+            self._folds = cross_validate(sample, labels.labels, labels.origins, predict)
+        try:
+            if estimate := next(self._folds):
+                self._estimate, self._folds = estimate, None
+        except BaseException:
+            self._folds, self._estimated_for = None, ()  # a generator that raised is spent
+            raise
+
+    def _sample(self, labels: PoolLabels) -> Indices:
+        return labelled_sample(answered_prefix(self._order, labels.seen()), labels.labels)
+
+    def _stage(self, labels: PoolLabels) -> tuple[int, ...]:
+        """When this changes, a new estimate is worth its fits."""
+        sampled, has_classes = len(self._sample(labels)), len(labels.classes) > 1
+        return labels.count // _LABELS_PER_ESTIMATE, sampled, has_classes
 
     def _ask(self, node: int, reason: Reason) -> Question:
         self._asked = Question(self.pool.document(node), reason)

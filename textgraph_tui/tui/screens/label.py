@@ -26,7 +26,7 @@ from textgraph_tui.tui.widgets.table import Table
 from textgraph_tui.utils.display import one_line, percent, quoted
 from textgraph_tui.utils.paths import user_path
 
-_FIRST_HINT = "Every answer is saved at once. The accuracy appears after about 25."
+_FIRST_HINT = "Every answer is saved at once, and ^z takes it back."
 
 
 class LabelScreen(Page):
@@ -105,14 +105,8 @@ class LabelScreen(Page):
         elif self._has_model():
             document = self._question.document
             group = [document, *self._session.neighbours(document.id)]
-            # Those that the model places with neither this text nor this class start deselected.
-            guesses = list(map(self._session.suggestion, group))
-            selected = [
-                each.id for each in guesses if each.predicted in (label, guesses[0].predicted)
-            ]
-            self.app.push_screen(
-                GroupDialog(label, group, selected), partial(self._label, label=label)
-            )
+            dialog = GroupDialog(label, group, self._session.agreeing(group, label))
+            self.app.push_screen(dialog, partial(self._label, label=label))
 
     def action_topics(self) -> None:
         if self._has_model():
@@ -184,8 +178,8 @@ class LabelScreen(Page):
         try:
             while not session.is_up_to_date:
                 is_first = not session.has_model
-                await in_thread(session.refit, self._show_event)
-                if self._awaits_model:
+                await in_thread(session.catch_up, self._show_event)
+                if is_first or (self._awaits_model and session.has_learnt):
                     self._show_awaited_model(is_first)
                 session.record_estimate()
                 self._show_totals()
@@ -200,7 +194,7 @@ class LabelScreen(Page):
 
     def _show_awaited_model(self, is_first: bool) -> None:
         """Other fits leave the classes in place, so that Enter gives the one that was read."""
-        self._awaits_model = False
+        self._awaits_model = not self._session.has_learnt
         if is_first:
             self._say("" if self._session.log.steps else _FIRST_HINT)
         self._show_neighbours()
@@ -233,9 +227,9 @@ class LabelScreen(Page):
     def _show_totals(self) -> None:
         session = self._session
         if self._can_learn:
-            self.set_status("" if session.is_up_to_date else "learning…")
+            self.set_status("" if session.has_learnt else "learning…")
         self._totals.update(plain(session.summary()))
-        self._curve.show(session.estimates)
+        self._curve.show(session.estimates, session.sample_size)
 
     def _say(self, message: str, style: str = MUTED) -> None:
         self._activity.update(plain(one_line(message), style))

@@ -106,7 +106,7 @@ class TopicsScreen(Page):
         )
         if not (label := await self.app.push_screen_wait(picker)):
             return
-        group = GroupDialog(label, documents, [each.id for each in documents])
+        group = GroupDialog(label, documents, self._session.agreeing(documents, label))
         if ids := await self.app.push_screen_wait(group):
             with telling_faults(self):
                 self._session.label(ids, label)
