@@ -8,8 +8,6 @@ namespace textgraph {
 namespace {
 
 constexpr std::int64_t kLineWidth = 16;
-constexpr int kMaxLines = 5;
-constexpr Offset kPrefetchSegments = 4;
 
 struct alignas(64) CacheLine {
   float values[kLineWidth];
@@ -48,6 +46,8 @@ TEXTGRAPH_INLINE inline void accumulate_entries(CacheLine* target, const float* 
 }
 
 struct CsrRows {
+  static constexpr int kMaxLines = 5;
+
   const CsrView& pattern;
   const Weight* weights;
   RowRange range;
@@ -65,28 +65,63 @@ struct CsrRows {
   }
 };
 
+// Fetches a tile's dense rows into the L2 cache, a few lines in each of some steps. They would
+// otherwise be read in no order, which the processor's own prefetcher cannot follow.
+class TilePrefetcher {
+ public:
+  TilePrefetcher() = default;
+  TilePrefetcher(const TiledMatrix::Tile& tile, const Panel& panel, Offset steps) {
+    if (tile.entries < tile.width) return;  // many of its rows are never read
+    const Offset lines = Offset(tile.width) * panel.lines;
+    next_ = panel.values + tile.first_column * panel.stride;
+    lines_per_step_ = std::min(lines / (steps + 1) + 1, kMaxLinesPerStep);
+    steps_ = lines / lines_per_step_;
+  }
+
+  TEXTGRAPH_INLINE void step() {
+    if (steps_-- <= 0) return;
+    for (Offset k = 0; k < lines_per_step_; ++k, next_ += kLineWidth) {
+      __builtin_prefetch(next_, 0, 2);
+    }
+  }
+
+ private:
+  static constexpr Offset kMaxLinesPerStep = 8;
+
+  const float* next_ = nullptr;
+  Offset lines_per_step_ = 0;
+  Offset steps_ = 0;
+};
+
 struct TiledRows {
+  static constexpr int kMaxLines = TiledMatrix::kMaxLines;
+
   const TiledMatrix::RowBlock& row_block;
-  Buffer<CacheLine>& sums;
+  Buffer<CacheLine>& buffer;
 
   template <int kBytes, int kLines>
   TEXTGRAPH_INLINE void accumulate(const Panel& panel) const {
+    constexpr std::ptrdiff_t kPrefetchSegments = 3;
     const std::size_t height = row_block.rows.end - row_block.rows.begin;
-    sums.resize(height * kLines);
-    std::ranges::fill(sums, CacheLine{});
+    buffer.assign(height * kLines, CacheLine{});
+    CacheLine* const sums = buffer.data();
+    const TiledMatrix::Segment* segment = row_block.segments.data();
+    const TiledMatrix::Segment* const segments_end = segment + row_block.segments.size();
     const std::uint16_t* columns = row_block.columns.data();
     const Weight* weights = row_block.weights.data();
-    for (std::size_t tile = 0; tile + 1 < row_block.first_segments.size(); ++tile) {
-      const Offset end = row_block.first_segments[tile + 1];
-      for (Offset at = row_block.first_segments[tile]; at < end; ++at) {
-        const std::size_t upcoming =
-            row_block.segments[std::min(at + kPrefetchSegments, end - 1)].row;
-        for (int k = 0; k < kLines; ++k) __builtin_prefetch(&sums[upcoming * kLines + k], 1);
-        const auto [row, entries] = row_block.segments[at];
-        accumulate_entries<kBytes, kLines>(
-            &sums[std::size_t(row) * kLines],
-            panel.values + row_block.first_columns[tile] * panel.stride, kLines * kLineWidth,
-            columns, weights, entries);
+    for (auto tile = row_block.tiles.begin(); tile != row_block.tiles.end(); ++tile) {
+      const float* const values = panel.values + tile->first_column * panel.stride;
+      TilePrefetcher next_tile;
+      if (tile + 1 != row_block.tiles.end()) next_tile = {tile[1], panel, tile->segments};
+      for (const auto* const end = segment + tile->segments; segment != end; ++segment) {
+        next_tile.step();
+        if (segments_end - segment > kPrefetchSegments) {
+          const std::size_t upcoming = segment[kPrefetchSegments].row;
+          for (int k = 0; k < kLines; ++k) __builtin_prefetch(&sums[upcoming * kLines + k], 1);
+        }
+        const auto [row, entries] = *segment;
+        accumulate_entries<kBytes, kLines>(&sums[std::size_t(row) * kLines], values,
+                                           kLines * kLineWidth, columns, weights, entries);
         columns += entries;
         weights += entries;
       }
@@ -97,15 +132,16 @@ struct TiledRows {
   }
 };
 
-template <int kBytes, int kLines = kMaxLines>
+template <int kBytes, int kLines>
 TEXTGRAPH_INLINE inline void accumulate_any_width(const auto& rows, const Panel& panel) {
   if (panel.lines == kLines) return rows.template accumulate<kBytes, kLines>(panel);
   if constexpr (kLines > 1) accumulate_any_width<kBytes, kLines - 1>(rows, panel);
 }
 
-void accumulate_panel(Instructions instructions, const auto& rows, const Panel& panel) {
+template <typename Rows>
+void accumulate_panel(Instructions instructions, const Rows& rows, const Panel& panel) {
   dispatch(instructions, [&](auto vector_bytes) TEXTGRAPH_INLINE {
-    accumulate_any_width<decltype(vector_bytes)::value>(rows, panel);
+    accumulate_any_width<decltype(vector_bytes)::value, Rows::kMaxLines>(rows, panel);
   });
 }
 
@@ -155,13 +191,13 @@ void check(Index height, Index width, Dense<const float> dense, Dense<float> res
 
 // Calls visit(panel) for panels of about equal width. Packing copies a panel to align it with
 // cache lines, which pays only if its rows are read several times each.
-void for_each_panel(Dense<const float> dense, Dense<float> result, bool should_pack, int threads,
-                    const std::function<void(const Panel&)>& visit) {
+void for_each_panel(Dense<const float> dense, Dense<float> result, int max_lines, bool should_pack,
+                    int threads, const std::function<void(const Panel&)>& visit) {
   constexpr std::int64_t kRowsPerTask = 4096;
   Buffer<CacheLine> packed;
   for (std::int64_t first = 0; first < dense.width;) {
     const std::int64_t lines_left = (dense.width - first + kLineWidth - 1) / kLineWidth;
-    const std::int64_t panels_left = (lines_left + kMaxLines - 1) / kMaxLines;
+    const std::int64_t panels_left = (lines_left + max_lines - 1) / max_lines;
     const int lines = int((lines_left + panels_left - 1) / panels_left);
     const std::int64_t width = std::min(lines * kLineWidth, dense.width - first);
     Panel panel{dense.values + first, dense.width, first, width, lines, result};
@@ -198,7 +234,7 @@ void spmm(const CsrView& pattern, std::span<const Weight> weights, Dense<const f
       multiply_unpacked({pattern, weights.data(), ranges[range]}, dense, result, instructions);
     });
   }
-  for_each_panel(dense, result, is_reused, threads, [&](const Panel& panel) {
+  for_each_panel(dense, result, CsrRows::kMaxLines, is_reused, threads, [&](const Panel& panel) {
     run_tasks(ranges.size(), {threads}, [&](int, std::size_t range) {
       accumulate_panel(instructions, CsrRows{pattern, weights.data(), ranges[range]}, panel);
     });
@@ -209,7 +245,7 @@ void spmm(const TiledMatrix& sparse, Dense<const float> dense, Dense<float> resu
           Instructions instructions) {
   check(sparse.height, sparse.width, dense, result, instructions);
   std::vector<Buffer<CacheLine>> sums(std::min(sparse.row_blocks.size(), std::size_t(threads)));
-  for_each_panel(dense, result, true, threads, [&](const Panel& panel) {
+  for_each_panel(dense, result, TiledRows::kMaxLines, true, threads, [&](const Panel& panel) {
     run_tasks(sparse.row_blocks.size(), {threads}, [&](int worker, std::size_t row_block) {
       accumulate_panel(instructions, TiledRows{sparse.row_blocks[row_block], sums[worker]}, panel);
     });

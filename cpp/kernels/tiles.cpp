@@ -5,85 +5,101 @@
 #endif
 
 #include <algorithm>
-#include <numeric>
 #include <stdexcept>
+#include <utility>
 
 namespace textgraph {
 namespace {
 
+using Tile = TiledMatrix::Tile;
+
 // Enough to balance the threads. Each row block reads the dense matrix again.
 constexpr std::int64_t kRowBlocksPerThread = 8;
+// A tile's width is a multiple of this many columns, whose dense rows fit a 32 KB L1 cache.
+constexpr Index kStripWidth = 96;
+// With fewer entries in the mean row of a tile, fetching the sums costs more than is saved.
+constexpr Offset kMinEntriesPerRow = 3;
+// Segments of this length or more are left in the order of their rows.
+constexpr Offset kSortedLengths = 32;
 
-constexpr Index kMinTileWidth = 128;
-// With fewer entries in a row of a narrow tile, fetching the row's sums costs more than is saved.
-constexpr Offset kMinSegmentLength = 16;
-
-// The dense rows take about half of the L2 cache.
+// The dense rows of a tile and of the next, which is being prefetched, about fill the L2 cache.
 Index max_tile_width() {
   long cache_bytes = 0;
 #ifdef _SC_LEVEL2_CACHE_SIZE
   cache_bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
 #endif
-  return Index(std::clamp(cache_bytes / 680, 1536L, 6144L));
+  return Index(std::clamp(cache_bytes / (2 * 64 * TiledMatrix::kMaxLines), 1024L, 4096L));
 }
 
-// Sets the tiles' first columns, and returns the tile of each narrow block of columns.
+// Makes each tile as narrow as its entries allow, and returns the tile of each strip of columns.
 std::vector<Index> partition_columns(TiledMatrix::RowBlock& row_block, const CsrView& pattern) {
-  std::vector<Offset> entries(pattern.columns / kMinTileWidth + 1);
-  for (Offset at = pattern.offsets[row_block.rows.begin]; at < pattern.offsets[row_block.rows.end];
-       ++at) {
-    ++entries[pattern.indices[at] / kMinTileWidth];
+  const auto [begin, end] = row_block.rows;
+  std::vector<Offset> entries(pattern.columns / kStripWidth + 1);
+  for (Offset at = pattern.offsets[begin]; at < pattern.offsets[end]; ++at) {
+    ++entries[pattern.indices[at] / kStripWidth];
   }
-  const Offset dense_threshold =
-      kMinSegmentLength * Offset(row_block.rows.end - row_block.rows.begin);
+  const Offset enough = kMinEntriesPerRow * Offset(end - begin);
   const Index max_width = max_tile_width();
-  std::vector<Index> tiles;
-  for (std::size_t block = 0; block < entries.size(); ++block) {
-    const Index first = Index(block) * kMinTileWidth;
-    if (block == 0 || std::max(entries[block], entries[block - 1]) >= dense_threshold ||
-        first - row_block.first_columns.back() >= max_width) {
-      row_block.first_columns.push_back(first);
+  std::vector<Tile>& tiles = row_block.tiles;
+  std::vector<Index> tile_of_strip;
+  for (std::size_t strip = 0; strip < entries.size(); ++strip) {
+    const Index first = Index(strip) * kStripWidth;
+    if (tiles.empty() || std::max(tiles.back().entries, entries[strip]) >= enough ||
+        tiles.back().width + kStripWidth > max_width) {
+      tiles.push_back({first, 0, 0, 0});
     }
-    tiles.push_back(Index(row_block.first_columns.size() - 1));
+    tiles.back().width += std::min(kStripWidth, pattern.columns - first);
+    tiles.back().entries += entries[strip];
+    tile_of_strip.push_back(Index(tiles.size() - 1));
   }
-  return tiles;
+  return tile_of_strip;
 }
 
+// A counting sort of the segments, by tile and then by length.
 void fill(TiledMatrix::RowBlock& row_block, const CsrView& pattern,
           std::span<const Weight> weights) {
-  const std::vector<Index> tiles = partition_columns(row_block, pattern);
-  // Calls visit(row, tile, begin, end) for each segment of a row's entries that lie in one tile.
+  struct Bucket {
+    Offset segments = 0;
+    Offset entries = 0;
+  };
+  const std::vector<Index> tile_of_strip = partition_columns(row_block, pattern);
+  std::vector<Bucket> buckets(row_block.tiles.size() * kSortedLengths);
   const auto for_each_segment = [&](auto visit) {
     for (std::size_t row = row_block.rows.begin; row < row_block.rows.end; ++row) {
       for (Offset at = pattern.offsets[row], end = pattern.offsets[row + 1]; at < end;) {
         const Offset begin = at;
-        const Index tile = tiles[pattern.indices[at] / kMinTileWidth];
-        while (at < end && tiles[pattern.indices[at] / kMinTileWidth] == tile) ++at;
-        visit(row, tile, begin, at);
+        const Index number = tile_of_strip[pattern.indices[at] / kStripWidth];
+        Tile& tile = row_block.tiles[number];
+        while (at < end &&
+               std::uint32_t(pattern.indices[at] - tile.first_column) < std::uint32_t(tile.width)) {
+          ++at;
+        }
+        Bucket& bucket =
+            buckets[number * kSortedLengths + std::min(at - begin, kSortedLengths) - 1];
+        visit(row, tile, bucket, begin, at);
       }
     }
   };
 
-  row_block.first_segments.assign(row_block.first_columns.size() + 1, 0);
-  std::vector<Offset> next_entry = row_block.first_segments;
-  for_each_segment([&](std::size_t, Index tile, Offset begin, Offset end) {
-    ++row_block.first_segments[tile + 1];
-    next_entry[tile + 1] += end - begin;
+  for_each_segment([](std::size_t, Tile& tile, Bucket& size, Offset begin, Offset end) {
+    ++tile.segments;
+    ++size.segments;
+    size.entries += end - begin;
   });
-  for (auto* sizes : {&row_block.first_segments, &next_entry}) {
-    std::partial_sum(sizes->begin(), sizes->end(), sizes->begin());
+  Bucket total;
+  for (Bucket& bucket : buckets) {
+    const Bucket size = std::exchange(bucket, total);
+    total = {total.segments + size.segments, total.entries + size.entries};
   }
-  row_block.segments.resize(row_block.first_segments.back());
-  row_block.columns.resize(next_entry.back());
-  row_block.weights.resize(next_entry.back());
+  row_block.segments.resize(total.segments);
+  row_block.columns.resize(total.entries);
+  row_block.weights.resize(total.entries);
 
-  std::vector<Offset> next_segment = row_block.first_segments;
-  for_each_segment([&](std::size_t row, Index tile, Offset begin, Offset end) {
-    row_block.segments[next_segment[tile]++] = {Index(row - row_block.rows.begin),
-                                                Index(end - begin)};
-    for (Offset at = begin; at < end; ++at) {
-      row_block.columns[next_entry[tile]] = pattern.indices[at] - row_block.first_columns[tile];
-      row_block.weights[next_entry[tile]++] = weights[at];
+  for_each_segment([&](std::size_t row, const Tile& tile, Bucket& next, Offset begin, Offset end) {
+    row_block.segments[next.segments++] = {Index(row - row_block.rows.begin), Index(end - begin)};
+    for (Offset at = begin; at < end; ++at, ++next.entries) {
+      row_block.columns[next.entries] = pattern.indices[at] - tile.first_column;
+      row_block.weights[next.entries] = weights[at];
     }
   });
 }

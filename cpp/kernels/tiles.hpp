@@ -12,14 +12,24 @@ struct TiledMatrix {
     Index row;  // within the row block
     Index entries;
   };
+  struct Tile {
+    Index first_column;
+    Index width;
+    Offset entries;
+    Offset segments;
+  };
+  // Its segments and entries are stored tile by tile. Within a tile the shorter segments come
+  // first, so that the branch which ends a segment is predictable.
   struct RowBlock {
     RowRange rows;
-    std::vector<Index> first_columns;    // of each tile
-    std::vector<Offset> first_segments;  // of each tile, and past the last
+    std::vector<Tile> tiles;
     Buffer<Segment> segments;
     Buffer<std::uint16_t> columns;  // within the tile
     Buffer<Weight> weights;
   };
+
+  // Tiles are sized for dense rows of at most this many cache lines.
+  static constexpr int kMaxLines = 4;
 
   TiledMatrix(const CsrView& pattern, std::span<const Weight> weights, int threads);
 
