@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,20 +41,34 @@ class Tokenizer {
     Index id = -1;
   };
 
+  // A token that waits for its slot to reach the cache.
+  struct Pending {
+    std::string_view token;
+    std::uint64_t prefix;
+    std::uint32_t tag;
+  };
+
   void split_words(std::string_view text);
   void split_as_textgcn(std::string_view text);
+  std::size_t skip_alphanumerics(std::size_t at) const;
   void add_lowered(std::size_t start, std::size_t end);
   void add(std::string_view token, std::uint64_t prefix);
-  std::size_t home_slot(const Slot& slot) const;
+  void number_pending();
+  Index id_of(const Pending& pending);
+  std::size_t home_slot(std::uint64_t prefix, std::uint32_t tag) const;
   void rehash();
 
   Tokenization tokenization_;
   std::size_t max_token_length_;
-  std::string lowered_;  // the text, zero-padded so that a prefix can always be read
+  // Both are padded, so that eight bytes can be read from any place in the text.
+  Buffer<char> lowered_;
+  Buffer<char> is_boundary_;  // 0 for a letter or a digit, and else 1
+  std::array<Pending, 64> pending_;
+  std::size_t pending_count_ = 0;
   std::string characters_;
   std::vector<std::size_t> starts_{0};
   // Open addressing: std::unordered_map would miss the cache twice more for each token.
-  std::vector<Slot> slots_;
+  Buffer<Slot> slots_;
 };
 
 }  // namespace textgraph
