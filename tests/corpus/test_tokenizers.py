@@ -78,3 +78,9 @@ def test_flags_and_emoji_are_grapheme_clusters(text):
     clusters = regex.finditer(r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X", text)
     spans = TOKENIZERS["unicode"].spans(text)
     assert [(span.start, span.end) for span in spans] == [each.span() for each in clusters]
+
+
+def test_a_run_of_combining_marks_is_cut_before_it_is_normalised():
+    # Sorting the marks takes quadratic time, and would bring the last of these to the front.
+    [token] = TOKENIZERS["unicode"].tokens("x" + "\u0301" * 5000 + "\u0316")
+    assert token == "x" + "\u0301" * (MAX_TOKEN_LENGTH - 1)

@@ -14,7 +14,7 @@ from textgraph_tui.corpus.text.tokens import Tokens
 # In place of a word's new id, these drop its tokens.
 UNKNOWN_WORD, STOP_WORD = -1, -2
 
-_BYTES_AT_ONCE = 1 << 21
+_BYTES_AT_ONCE = 1 << 19
 _LONGEST_REMEMBERED = 64
 _VERBATIM = b"\xff"  # the extension takes what lies between two of these as a token
 

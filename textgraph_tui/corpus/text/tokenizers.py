@@ -4,17 +4,20 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from operator import add
-from typing import NamedTuple
-
-import regex
+from typing import TYPE_CHECKING, NamedTuple
 
 from textgraph_tui.corpus.features import FEATURE_TOKEN
 
+if TYPE_CHECKING:
+    import regex
+
 # Longer tokens are cut: an array of words is as wide as its longest.
 MAX_TOKEN_LENGTH = 80
+# Normalising a run of combining marks takes quadratic time. No script composes this many into one.
+_MAX_FOLDED_LENGTH = 16 * MAX_TOKEN_LENGTH
 
 
 class Span(NamedTuple):
@@ -67,12 +70,26 @@ _INSIDE_WORD = "['’\u00ad\u200c\u200d\u2060]"  # apostrophes, and hints that h
 _FLAG = r"\p{Regional_Indicator}{1,2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*"
 # Common ideographs, which folding leaves as they are.
 _PLAIN_HAN = re.compile("[\u4e00-\u9fa5]{2,}")
-_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+_INVISIBLE = r"\p{Default_Ignorable_Code_Point}"
+_PIECE = (
+    rf"{FEATURE_TOKEN}"
+    rf"|{_LETTERS}(?:{_INSIDE_WORD}{_LETTERS})*"
+    rf"|(?P<character>{_UNSPACED_CHARACTER})+"
+    rf"|{_FLAG}|(?=\p{{Extended_Pictographic}})\X"
+)
+
+
+@cache
+def _compiled(pattern: str) -> "regex.Pattern[str]":
+    """On first use, so that a corpus in ASCII does without the slow import."""
+    import regex
+
+    return regex.compile(pattern, regex.VERSION1)
 
 
 @lru_cache(maxsize=1 << 17)
 def _fold(piece: str) -> str:
-    visible = _INVISIBLE.sub("", piece).replace("’", "'")
+    visible = _compiled(_INVISIBLE).sub("", piece).replace("’", "'")[:_MAX_FOLDED_LENGTH]
     # Folding the case can undo the normal form, so it is taken again.
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold())
     return folded[:MAX_TOKEN_LENGTH]
@@ -84,16 +101,8 @@ class UnicodeTokenizer(Tokenizer):
     Pieces are found in the original text and normalised afterwards, so that spans stay true.
     """
 
-    _PIECE = regex.compile(
-        rf"{FEATURE_TOKEN}"
-        rf"|{_LETTERS}(?:{_INSIDE_WORD}{_LETTERS})*"
-        rf"|(?P<character>{_UNSPACED_CHARACTER})+"
-        rf"|{_FLAG}|(?=\p{{Extended_Pictographic}})\X",
-        regex.VERSION1,
-    )
-
     def spans(self, text: str) -> Iterator[Span]:
-        for match in self._PIECE.finditer(text):
+        for match in _compiled(_PIECE).finditer(text):
             characters = match.spans("character")
             bigrams = [(start, end) for (start, _), (_, end) in pairwise(characters)]
             for start, end in bigrams or [match.span()]:
@@ -103,7 +112,7 @@ class UnicodeTokenizer(Tokenizer):
     def tokens(self, text: str) -> list[str]:
         """Those of `spans`, several times sooner."""
         tokens: list[str] = []
-        for match in self._PIECE.finditer(text):
+        for match in _compiled(_PIECE).finditer(text):
             if _PLAIN_HAN.fullmatch(piece := match[0]):
                 tokens += map(add, piece, piece[1:])
             elif match.lastgroup and len(characters := match.captures("character")) > 1:
