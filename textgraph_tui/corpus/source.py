@@ -12,8 +12,6 @@ from typing import Any
 
 from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.corpus.known.docstrings import read_docstrings
-from textgraph_tui.corpus.known.download import fetch
 from textgraph_tui.corpus.known.manifests import KnownCorpus, known_corpora
 from textgraph_tui.corpus.readers.authors_pair import usual_texts
 from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder, Schema
@@ -36,6 +34,7 @@ class Source:
         roles: The columns to read. Without "label", the documents are streamed.
         required: The roles that must have a column.
         trained: How a model's training data was read, if these documents are for that model.
+        keeps_columns: Whether documents should carry their rows' other columns.
 
     Attributes:
         data: With `settings`, names the same files from any working directory.
@@ -52,13 +51,16 @@ class Source:
         roles: tuple[str, ...] = ROLES,
         required: tuple[str, ...] = ("text",),
         trained: ReadSettings | None = None,
+        keeps_columns: bool = True,
     ) -> None:
         origin, data = data, data if isinstance(data, str) else IN_MEMORY
         self.data = self.name = data
         files: dict[str, Any] = {key: _absolute(name) for key, name in settings.files.items()}
         self.settings = replace(settings, **files)
         self.preset: str | None = None
-        finder = ColumnFinder(title_of(data), settings, roles, required, trained)
+        finder = ColumnFinder(
+            title_of(data), settings, roles, required, trained, keeps_columns=keeps_columns
+        )
         self._reader = CorpusReader(origin, finder, report)
         self._known = known_corpora().get(data.lower())
         if self._known:
@@ -66,6 +68,8 @@ class Source:
                 raise InputError(f"{flags[0]} is for files, and {data} is a known corpus. Drop it.")
             if user_path(data).exists():
                 report(Notice(f"{data} is read as the known corpus. For your own, give ./{data}."))
+            from textgraph_tui.corpus.known.download import fetch
+
             fetch(self._known, report)
             self.data = self.name = self._known.name
             self.preset = self._known.preset
@@ -145,6 +149,8 @@ def checksum(documents: Iterable[Document]) -> str:
 
 def _read_known(corpus: KnownCorpus) -> Iterator[Document]:
     if not corpus.files:
+        from textgraph_tui.corpus.known.docstrings import read_docstrings
+
         return read_docstrings()
     settings = ReadSettings(encoding=corpus.encoding, texts_file=str(corpus.files["texts"].local))
     reader = CorpusReader(str(corpus.files["index"].local), ColumnFinder(corpus.name, settings))

@@ -38,7 +38,7 @@ def build_graph_file(
     report: Report = ignore,
 ) -> GraphReport:
     started = time.perf_counter()
-    source = Source(data, reading, report, roles=("text", "id"))
+    source = Source(data, reading, report, roles=("text", "id"), keeps_columns=False)
     check_output(output, sources=files_read(data, reading))
     if output.suffix.lower() in _OTHER_FORMATS:
         report(

@@ -64,6 +64,7 @@ class ColumnFinder:
     trained: ReadSettings | None = None  # how a model's training data was read
     may_lack: tuple[str, ...] = ()  # roles that need no column, even if a flag names one
     keeps_blank_rows: bool = False  # so that predictions line up with the input
+    keeps_columns: bool = True  # those without a role
     id_prefix: str = ""  # before the number of a row that has no id
 
     @property

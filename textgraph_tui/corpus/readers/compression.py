@@ -22,6 +22,7 @@ else:
 
 SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd")
 DECOMPRESSION_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+_BLOCK_BYTES = 1 << 17
 
 # By their first bytes, since a pipe has no name and browsers unpack without renaming.
 _FORMATS: dict[str, tuple[bytes, Any]] = {
@@ -37,15 +38,18 @@ class _Decompressed(io.RawIOBase):
 
     def __init__(self, packed: IO[bytes], kind: str, name: str) -> None:
         self._packed, self._kind, self._name = packed, kind, name
-        self._stream = _FORMATS[kind][1].open(packed, "rb")
+        # Text is decoded 8 KB at a time, which is too little for each call of a decompressor.
+        self._stream = io.BufferedReader(_FORMATS[kind][1].open(packed, "rb"), _BLOCK_BYTES)
+        self._unpacked = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         try:
-            check_expansion(self._name, self._stream.tell(), self._packed.tell())
-            return int(self._stream.readinto(buffer))
+            check_expansion(self._name, self._unpacked, self._packed.tell())
+            self._unpacked += (count := self._stream.readinto(buffer))
+            return count
         except DECOMPRESSION_ERRORS as error:
             raise InputError(
                 f"{self._name} is not a whole {self._kind} file ({error}). Get it again."

@@ -11,6 +11,7 @@ from textgraph_tui.corpus.readers.columns import TITLE_NAMES, Schema
 from textgraph_tui.utils.display import listing, quoted
 
 _SAMPLE = 200
+_DELIMITER = re.compile("[,;\t|]")
 
 
 def repeated_flag(role: str, names: Iterable[str]) -> str:
@@ -43,13 +44,17 @@ def swallowed_rows(documents: Sequence[Document]) -> Iterator[str]:
     """Warn of a text whose lines are rows: two stray quotes in a CSV file make it one cell."""
     labels = {each.label for each in documents if isinstance(each.label, str)}
     for document in documents:
-        if "\n" in document.text:
-            *ended, _ = lines = document.text.splitlines() or [""]
-            ends = (re.split("[,;\t|]", line)[1:] for line in ended)
-            starts = (re.split("[,;\t|]", line)[:-1] for line in lines[1:])
-            if ended and any(all(map(labels.intersection, each)) for each in (ends, starts)):
-                yield (
-                    f"The text of document {quoted(document.id)} looks like {len(lines)} rows, "
-                    'joined by a stray quote. Quote each cell that holds one, and double it ("").'
-                )
-                return
+        if "\n" in document.text and _are_rows(lines := document.text.splitlines(), labels):
+            yield (
+                f"The text of document {quoted(document.id)} looks like {len(lines)} rows, "
+                'joined by a stray quote. Quote each cell that holds one, and double it ("").'
+            )
+            return
+
+
+def _are_rows(lines: list[str], labels: set[str]) -> bool:
+    """Whether a label follows a delimiter before each line break, or precedes one after each."""
+    return len(lines) > 1 and not (
+        any(labels.isdisjoint(_DELIMITER.split(line)[1:]) for line in lines[:-1])
+        and any(labels.isdisjoint(_DELIMITER.split(line)[:-1]) for line in lines[1:])
+    )

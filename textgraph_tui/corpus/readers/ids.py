@@ -26,7 +26,7 @@ def find_id_column(
 
     `rest` is read only as long as some column remains a candidate.
     """
-    seen: dict[str, set[str]] = {name: set() for name in _candidates(first.columns, excluded)}
+    seen: dict[str, set[str]] = {name: set() for name in id_candidates(first.columns, excluded)}
     for document in chain([first], rest):
         for name, ids in list(seen.items()):
             cell = document.columns.get(name, "").strip()
@@ -43,7 +43,8 @@ def with_id_from(document: Document, column: str) -> Document:
     return document._replace(id=document.columns[column].strip())
 
 
-def _candidates(names: Iterable[str], excluded: Collection[str]) -> list[str]:
+def id_candidates(names: Iterable[str], excluded: Collection[str] = ()) -> list[str]:
+    """The names that could be an id column's, the likeliest first."""
     nouns = {}
     for name in names:
         snake_case = canonical(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))

@@ -61,10 +61,10 @@ def read_objects(objects: Iterable[Placed]) -> Items:
 def _values(lines: Iterator[str], name: str) -> Iterator[Placed]:
     is_first = True
     for number, line in enumerate(lines, start=1):
-        if not line.strip():
+        if not line or line.isspace():
             continue
         try:
-            value = JSON_DECODER.decode(line.rstrip())
+            value = _decode(line)
         except _ERRORS as error:
             if not is_first:
                 raise _not_json(error, name, number) from error
@@ -72,6 +72,17 @@ def _values(lines: Iterator[str], name: str) -> Iterator[Placed]:
             return
         yield f"{name}, line {number}", value
         is_first = False
+
+
+def _decode(line: str) -> Any:
+    """`decode`, which for the usual line would add a copy and two searches for space."""
+    try:
+        value, end = JSON_DECODER.raw_decode(line)
+        if not line[end:].strip():
+            return value
+    except json.JSONDecodeError:
+        pass
+    return JSON_DECODER.decode(line.rstrip())
 
 
 def _spread_values(text: str, name: str, first_line: int) -> Iterator[Placed]:

@@ -7,6 +7,7 @@ from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split, canonical
 from textgraph_tui.corpus.readers.annotation_tools import flatten_annotations
 from textgraph_tui.corpus.readers.columns import ColumnFinder, Schema
+from textgraph_tui.corpus.readers.ids import id_candidates
 from textgraph_tui.corpus.readers.limits import MAX_FIELD_LENGTH, MAX_ID_LENGTH
 from textgraph_tui.corpus.readers.records import Header, Items, Row
 from textgraph_tui.errors import InputError
@@ -95,6 +96,9 @@ class _Layout:
         self._others = _other_columns(names, set(single.values()) - set(found.get("feature", ())))
         self._labels: dict[str, str] = {}  # so that documents share one string for a label
         self._features = [names[at] for at in found.get("feature", ())]
+        if not finder.keeps_columns and not self._features:
+            needed = id_candidates(name for name, _ in self._others)
+            self._others = [(name, at) for name, at in self._others if name in needed]
         self._id_prefix = finder.id_prefix
 
     def document(self, row: Row, number: int, file_split: Split | None) -> Document:
