@@ -1,3 +1,4 @@
+import io
 import json
 import math
 
@@ -125,3 +126,18 @@ def test_the_file_has_the_same_bytes_at_any_thread_count(textgraph, tmp_path, fl
     for threads in (1, 2, 7):
         textgraph("build-graph", "pydoc", "-o", f"{threads}.npz", "--threads", threads, *flags)
     assert len({(tmp_path / f"{threads}.npz").read_bytes() for threads in (1, 2, 7)}) == 1
+
+
+def test_the_file_has_the_bytes_that_numpy_writes(textgraph, separable, tmp_path, monkeypatch):
+    monkeypatch.setattr("textgraph_tui.graphs.npz._BLOCK_BYTES", 1001)
+    textgraph("build-graph", separable, "-o", "g.npz")
+    with np.load("g.npz") as arrays:
+        np.savez(theirs := io.BytesIO(), **arrays)
+    assert (tmp_path / "g.npz").read_bytes() == theirs.getvalue()
+
+
+def test_the_nodes_are_named_by_an_id_column_of_another_name(textgraph, tmp_path):
+    (tmp_path / "a.csv").write_text("note,ticket_id,text\nx,T1,a b\ny,T2,b c\n")
+    textgraph("build-graph", "a.csv", "-o", "g.npz")
+    with np.load("g.npz") as arrays:
+        assert arrays["ids"].tolist() == ["T1", "T2"]

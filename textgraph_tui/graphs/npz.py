@@ -7,21 +7,23 @@ import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tokenize import TokenError
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 from zipfile import ZIP_STORED, BadZipFile, ZipFile
 
 import numpy as np
+from numpy.lib import format as npy
 
 from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.errors import InputError, check_version
 from textgraph_tui.ops.conversions import CsrArrays, native_rows
 from textgraph_tui.ops.matrices import matrix_from
-from textgraph_tui.utils.files import atomic_write
+from textgraph_tui.utils.files import atomic_write, start_writeback
 
 if TYPE_CHECKING:  # `build-graph` does without this slow import
     from scipy.sparse import csr_array
 
 FORMAT_VERSION = 1
+_BLOCK_BYTES = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -57,19 +59,31 @@ def write_graph(
         "normalized": False,
         "settings": asdict(settings),
     }
+    arrays = {
+        "format": b"csr",
+        "shape": adjacency.shape,
+        "data": adjacency.data,
+        "indices": adjacency.indices,
+        "indptr": adjacency.indptr,
+        "ids": np.array(ids, dtype=str),
+        "words": np.array(words, dtype=str),
+        "manifest": json.dumps(manifest),
+    }
     with atomic_write(path) as file:
-        np.savez(
-            file,
-            allow_pickle=False,
-            format=b"csr",
-            shape=adjacency.shape,
-            data=adjacency.data,
-            indices=adjacency.indices,
-            indptr=adjacency.indptr,
-            ids=np.array(ids, dtype=str),
-            words=np.array(words, dtype=str),
-            manifest=json.dumps(manifest),
-        )
+        _savez(file, arrays)
+
+
+def _savez(file: BinaryIO, arrays: dict[str, Any]) -> None:
+    """The bytes of `np.savez`, without its copy of each array, and with the disk kept busy."""
+    with ZipFile(file, "w") as archive:
+        for name, value in arrays.items():
+            array = np.asarray(value, order="C")
+            content = array.reshape(-1).view(np.uint8)
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(array))
+                for start in range(0, len(content), _BLOCK_BYTES):
+                    count = member.write(content[start : start + _BLOCK_BYTES].data)
+                    start_writeback(file, count)
 
 
 def load_graph(path: Path) -> NamedGraph:

@@ -67,6 +67,14 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         yield file
 
 
+def start_writeback(file: BinaryIO, count: int) -> None:
+    """Have the last `count` bytes go to the disk from now on, so that `fsync` waits less."""
+    # Linux takes this advice so, and leaves in its cache the pages that are not yet written.
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.posix_fadvise(file.fileno(), file.tell() - count, count, os.POSIX_FADV_DONTNEED)
+
+
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """The same for a folder, which takes the place only of an empty one."""
