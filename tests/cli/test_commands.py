@@ -153,7 +153,15 @@ def test_users_text_stays_text(textgraph, own_run, tmp_path):
         (["models"], {"torch", "numpy", "textual"}),
         (
             ["build-graph", "separable.jsonl", "-o", "g.npz"],
-            {"torch", "nltk", "textual", "sklearn"},
+            {
+                "torch",
+                "nltk",
+                "textual",
+                "sklearn",
+                "scipy",
+                "regex",
+                "textgraph_tui.config.catalog",
+            },
         ),
     ],
 )

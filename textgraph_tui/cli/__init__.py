@@ -4,27 +4,13 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from textgraph_tui.cli import (
-    corpora,
-    evaluating,
-    explaining,
-    exporting,
-    finding,
-    fixing,
-    labelling,
-    overview,
-    predicting,
-    reproducing,
-    shipping,
-    sweeping,
-    training,
-)
 from textgraph_tui.cli.flags import with_settings
 from textgraph_tui.cli.output import discard, on_terminal, warn
 from textgraph_tui.errors import InputError, TextgraphError, describe
@@ -65,18 +51,27 @@ def _root(
             print(context.get_help())
 
 
-# By the step that they serve, which is their heading in --help.
-_STEPS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Use the app": (tui,),
-    "Prepare data": corpora.COMMANDS,
-    "Start with few labels, or none": labelling.COMMANDS,
-    "Train": training.COMMANDS,
-    "Analyse a run": (*overview.COMMANDS, *finding.COMMANDS, *explaining.COMMANDS),
-    "Fix and retrain": fixing.COMMANDS,
-    "Put a model to work": (*predicting.COMMANDS, *evaluating.COMMANDS, *shipping.COMMANDS),
-    "Run experiments": (*sweeping.COMMANDS, *reproducing.COMMANDS),
-    "Export to other tools": exporting.COMMANDS,
+COMMANDS = (tui,)
+
+# The modules whose COMMANDS serve each step, by the step's heading in --help.
+_STEPS = {
+    "Use the app": ["."],
+    "Prepare data": [".corpora"],
+    "Start with few labels, or none": [".labelling"],
+    "Train": [".training"],
+    "Analyse a run": [".overview", ".finding", ".explaining"],
+    "Fix and retrain": [".fixing"],
+    "Put a model to work": [".predicting", ".evaluating", ".shipping"],
+    "Run experiments": [".sweeping", ".reproducing"],
+    "Export to other tools": [".exporting"],
 }
+
+
+def _commands(*steps: str) -> Iterator[Callable[..., None]]:
+    """Each module is imported only when its turn comes."""
+    for step in steps:
+        for module in _STEPS[step]:
+            yield from import_module(module, __name__).COMMANDS
 
 
 def _name(command: Callable[..., None]) -> str:
@@ -88,22 +83,21 @@ class _GroupedHelp(TyperGroup):
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
-        for heading, commands in _STEPS.items():
+        for step in _STEPS:
             rows = [
                 (name.ljust(width), self.commands[name].get_short_help_str(limit=200))
-                for name in map(_name, commands)
+                for name in map(_name, _commands(step))
             ]
-            with formatter.section(heading):
+            with formatter.section(step):
                 formatter.write_dl(rows)
 
 
 def build_app(first_argument: str = "") -> typer.Typer:
     """With only the command that is named, if one is: declaring all their flags takes a while."""
-    commands = [command for step in _STEPS.values() for command in step]
-    named = [each for each in commands if _name(each) == first_argument]
+    named = next((each for each in _commands(*_STEPS) if _name(each) == first_argument), None)
     app = typer.Typer(cls=_GroupedHelp, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(invoke_without_command=True)(_root)
-    for command in named or commands:
+    for command in [named] if named else _commands(*_STEPS):
         app.command()(with_settings(command))
     return app
 

@@ -9,6 +9,7 @@ from textgraph_tui.cli.flags import Data, Json
 from textgraph_tui.cli.output import print_json, print_table, reporting, say
 from textgraph_tui.config.settings import GraphSettings, ReadSettings, ThreadSettings
 from textgraph_tui.utils.display import counted, duration, listing, percent
+from textgraph_tui.utils.startup import starting_up
 
 _CLASSES_SHOWN = 25
 
@@ -102,7 +103,8 @@ def build_graph(
     as_json: Json = False,
 ) -> None:
     """Build the word-document graph, as a SciPy sparse file."""
-    from textgraph_tui.pipeline.build import build_graph_file
+    with starting_up():
+        from textgraph_tui.pipeline.build import build_graph_file
 
     with reporting() as report:
         built = build_graph_file(data, output, reading, graph, compute.thread_count, report)

@@ -22,6 +22,7 @@ from textgraph_tui.config.settings import (
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import INTERRUPTED, InputError
 from textgraph_tui.utils.display import duration, percent, percent_range
+from textgraph_tui.utils.startup import starting_up
 
 if TYPE_CHECKING:
     from textgraph_tui.runs.record import RunRecord
@@ -102,9 +103,10 @@ def train(
         )
     name = model or DEFAULT_MODEL
     settings = find_model(name).parse_settings(dict(map(key_and_value, assignments or [])))
-    from textgraph_tui.pipeline.train import resume, train
-    from textgraph_tui.runs.folders import can_resume, remember_run
-    from textgraph_tui.runs.record import Status
+    with starting_up():
+        from textgraph_tui.pipeline.train import resume, train
+        from textgraph_tui.runs.folders import can_resume, remember_run
+        from textgraph_tui.runs.record import Status
 
     with reporting() as report:
         if resumed is not None:

@@ -1,10 +1,13 @@
 """Warnings that name the flags which a model, a command or a file format has no use for."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from textgraph_tui.config.options import Options
-from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import GRAPH_VECTORS, GraphSettings, ReadSettings
+
+if TYPE_CHECKING:  # reading a corpus should not wait for every model's settings
+    from textgraph_tui.config.request import TrainRequest
 
 _WORD_EDGES = ("window", "counting", "min_pmi", "top_k")
 _BM25 = ("k1", "b", "delta")
@@ -19,7 +22,7 @@ _FORMATS_THAT_USE = {
 }
 
 
-def ignored_by_model(request: TrainRequest) -> Iterator[str]:
+def ignored_by_model(request: "TrainRequest") -> Iterator[str]:
     """Warn of the graph and device flags that do not affect this model."""
     spec, graph = request.spec, request.graph
     derives_vectors = spec.uses_vectors and request.words.vectors == GRAPH_VECTORS

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-import scipy  # which loads scipy.sparse on first use
 from numpy.typing import NDArray
 
 from textgraph_tui import _native
+from textgraph_tui.ops.matrices import csr_from
 from textgraph_tui.utils.arrays import Indices
 
 if TYPE_CHECKING:  # `build-graph` does without this slow import
@@ -37,7 +37,7 @@ class CsrArrays(NamedTuple):
         return cls(matrix.weights, indices, indptr, matrix.shape)
 
     def to_scipy(self) -> csr_array:
-        return scipy.sparse.csr_array((self.data, self.indices, self.indptr), self.shape)
+        return csr_from(*self)
 
 
 def to_scipy(matrix: _native.Csr) -> csr_array:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy  # which loads scipy.sparse on first use
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:  # `build-graph` does without this slow import
@@ -14,8 +13,16 @@ if TYPE_CHECKING:  # `build-graph` does without this slow import
 ABSENT = -1
 
 
+def csr_from(
+    data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any], shape: tuple[int, ...]
+) -> csr_array:
+    from scipy.sparse import csr_array
+
+    return csr_array((data, indices, indptr), shape)
+
+
 def with_values(matrix: csr_array, values: NDArray[Any]) -> csr_array:
-    return scipy.sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+    return csr_from(values, matrix.indices, matrix.indptr, matrix.shape)
 
 
 def rows_of(matrix: csr_array) -> NDArray[np.int32]:
@@ -27,9 +34,7 @@ def where(matrix: csr_array, kept: NDArray[np.bool_]) -> csr_array:
     """Only the kept entries."""
     positions = np.flatnonzero(kept)
     offsets = np.searchsorted(positions, matrix.indptr).astype(matrix.indptr.dtype)
-    return scipy.sparse.csr_array(
-        (matrix.data[positions], matrix.indices[positions], offsets), matrix.shape
-    )
+    return csr_from(matrix.data[positions], matrix.indices[positions], offsets, matrix.shape)
 
 
 def scaled_rows(matrix: csr_array, scales: NDArray[Any]) -> csr_array:
@@ -62,6 +67,4 @@ def matrix_arrays(matrix: csr_array) -> dict[str, NDArray[Any]]:
 
 
 def matrix_from(arrays: dict[str, NDArray[Any]]) -> csr_array:
-    return scipy.sparse.csr_array(
-        (arrays["data"], arrays["indices"], arrays["indptr"]), tuple(arrays["shape"])
-    )
+    return csr_from(arrays["data"], arrays["indices"], arrays["indptr"], tuple(arrays["shape"]))

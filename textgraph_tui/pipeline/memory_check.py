@@ -1,11 +1,11 @@
 """Whether a job will fit in memory, and if not, which flags would make it."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from textgraph_tui.config.hyperparameters import ModelSettings
-from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import GRAPH_VECTORS, GraphSettings
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
@@ -13,6 +13,8 @@ from textgraph_tui.graphs.sizes import GraphSize, Sizer
 from textgraph_tui.utils.system_memory import MEMORY_VARIABLE, free_bytes, resident_bytes
 
 if TYPE_CHECKING:  # building a graph should not wait for these imports
+    from textgraph_tui.config.hyperparameters import ModelSettings
+    from textgraph_tui.config.request import TrainRequest
     from textgraph_tui.corpus.encoded import EncodedCorpus
     from textgraph_tui.models.base import Model
 
@@ -50,9 +52,7 @@ def check_memory(
     )
 
 
-def check_memory_to_train(
-    model: "Model[Any]", request: TrainRequest, corpus: "EncodedCorpus"
-) -> None:
+def check_memory_to_train(model: Model[Any], request: TrainRequest, corpus: EncodedCorpus) -> None:
     derives_vectors = request.spec.uses_vectors and request.words.vectors == GRAPH_VECTORS
 
     def need_with(settings: ModelSettings) -> Need:
