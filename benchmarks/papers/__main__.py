@@ -60,7 +60,7 @@ def fill(options: argparse.Namespace, failed: list[str]) -> None:
         tried.add(missing.title)
         try:
             if record := run_trial(missing, options.trials, options.device):
-                print(f"{missing.title}: {100 * record.test:.2f}", flush=True)
+                print(f"{missing.title}: validation {record.validation:.2%}", flush=True)
         except TextgraphError as error:
             failed.append(missing.title)
             print(f"{missing.title} failed. {error}", flush=True)

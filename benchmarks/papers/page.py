@@ -35,7 +35,8 @@ def _matrix(cells: Sequence[Cell], table: str, text: Callable[[Cell], str]) -> s
             lines.append(_line(f"`{name}`", *map(text, row)))
         else:
             empty.append(f"`{name}`")
-    return "\n".join(lines + ["", f"Not run: {', '.join(empty)}."] * bool(empty))
+    matrix = "\n".join(lines) if lines[2:] else ""
+    return "\n\n".join(filter(None, [matrix, f"Not run: {', '.join(empty)}." if empty else ""]))
 
 
 def _by_row(cells: Sequence[Cell], table: str) -> dict[str, list[Cell]]:

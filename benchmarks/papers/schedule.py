@@ -37,7 +37,11 @@ def missing_trials(cells: Sequence[Cell], records: Sequence[Record], seeds: int)
         seconds = expected_seconds(cell, records)
         wanted = range(seeds if seconds < _SECONDS_FOR_ONE_SEED else 1)
         missing += [Missing(cell, seed, seconds) for seed in wanted if seed not in cell.trials]
-    return sorted(missing, key=lambda each: (each.is_rerun, each.seconds, each.seed))
+    missing.sort(key=lambda each: (each.is_rerun, each.seconds, each.seed))
+    distinct: dict[object, Missing] = {}  # two tables may show one trial
+    for each in missing:
+        distinct.setdefault((each.cell.request, each.seed), each)
+    return list(distinct.values())
 
 
 def expected_seconds(cell: Cell, records: Sequence[Record]) -> float:
