@@ -53,8 +53,13 @@ def test_it_saves_its_documents_until_it_is_pickled(textgraph):
     pickle.loads(pickle.dumps(estimator)).save("bare")
     assert tg.predict("bare", TEXTS) == tg.predict("whole", TEXTS)
     assert textgraph("curves", "bare").code == 0
-    refused = textgraph("inspect", "bare", "0")
-    assert (refused.code, "has no documents" in refused.err) == (2, True)
+    for command, cause in [
+        (["inspect", "bare", "0"], "has no documents"),
+        (["export-run", "bare", "document-vectors", "-o", "vectors.npz"], "has no documents"),
+        (["coverage", "bare"], "has no labelled documents"),
+    ]:
+        refused = textgraph(*command)
+        assert (refused.code, cause in refused.err) == (2, True)
 
 
 def test_training_and_loading_leave_torchs_random_state_alone():

@@ -142,6 +142,16 @@ def test_confidence_on_documents_that_were_fitted_is_no_evidence_of_drift(few_la
     assert drift_of(model, noisy_rows(200, seed=10) + foreign_rows(100, seed=0)).detected
 
 
+def test_links_are_said_to_be_left_out_and_a_saved_evaluation_keeps_the_runs():
+    Path("links.tsv").write_text("".join(f"1-{at}\t1-{at + 1}\n" for at in range(99)))
+    run = tg.train(noisy_rows(100, seed=1), links="links.tsv", report=lambda event: None)
+    events = []
+    tg.evaluate(run, noisy_rows(40, seed=2), output="saved", report=events.append)
+    assert "scored without any" in str(events)
+    links = tg.load("saved").run.corpus.links
+    assert (links.shape, links.nnz) == ((140, 100), run.run.corpus.links.nnz)
+
+
 def test_it_warns_of_training_texts_and_of_too_few_documents(shipped):
     with pytest.warns(UserWarning, match="trained on 30 of these 100 labelled texts"):
         tg.evaluate(shipped.run, noisy_rows(800, seed=0)[:30] + noisy_rows(70, seed=5))

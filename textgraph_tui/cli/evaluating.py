@@ -9,6 +9,7 @@ from textgraph_tui.cli.flags import Json, ModelName, NewData, RunName, ScoredSpl
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import ClusterSettings, ComputeSettings, ReadSettings
+from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import counted, listing, percent, percent_range
 
 if TYPE_CHECKING:
@@ -161,6 +162,11 @@ def coverage(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> 
     from textgraph_tui.analysis.review import Review
 
     curve = coverage_curve(Review(run), split)
+    if not curve.documents:
+        raise InputError(
+            f"The run {run} has no labelled documents to measure coverage on. Score it on some "
+            "with `textgraph evaluate --min-probability`."
+        )
     if as_json:
         print_json(curve.points())
         return

@@ -50,6 +50,7 @@ def write_document_vectors(review: Review, path: Path) -> str:
 
 def document_vectors(review: Review, model: Model[Any], positions: Indices) -> tuple[Floats, str]:
     """These documents' vectors, and a description of what they are."""
+    review.run.check_has_documents()
     of_words = model.word_vectors()
 
     def embed(batch: Batch) -> tuple[Floats, str]:
