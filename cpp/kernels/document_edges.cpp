@@ -38,7 +38,7 @@ Csr document_edges(const CsrView& corpus, std::span<const double> idf,
     throw std::invalid_argument("idf must have a value for each word");
   }
   return build_rows(corpus.columns, corpus.offsets, execution, [&]() -> RowBuilder {
-    return [&, accumulator = SparseAccumulator(corpus.columns),
+    return [&, accumulator = SparseAccumulator<std::uint32_t>(corpus.columns),
             entries = std::vector<Entry>()](Index document) mutable {
       const std::span<const Index> tokens = corpus.row(document);
       entries.clear();

@@ -10,10 +10,9 @@ namespace textgraph {
 
 // A sparse accumulator (SPA): sums counts by word for one row at a time, and yields them in word
 // order. The cost of a row follows its number of additions, not the vocabulary size.
+template <typename Count>
 class SparseAccumulator {
  public:
-  using Count = std::uint64_t;
-
   explicit SparseAccumulator(Index words) : counts_(words), touched_(std::size_t(words) / 64 + 1) {}
 
   // Calls produce(add), which calls add(word, count) about `additions` times. Then calls

@@ -21,7 +21,8 @@ struct WordCounts {
 
 WindowIndex::WindowIndex(const CsrView& corpus, int window, Counting counting,
                          const Execution& execution)
-    : window_frequency_(corpus.columns),
+    : window_(window),
+      window_frequency_(corpus.columns),
       starts_(std::size_t(corpus.columns) + 1),
       cumulative_work_(std::size_t(corpus.columns) + 1),
       tokens_(corpus.indices.size()),
@@ -68,7 +69,7 @@ WindowIndex::WindowIndex(const CsrView& corpus, int window, Counting counting,
         const Offset first = counting == Counting::kWindows ? first_new : earliest;
         const Offset token_end =
             first == window_end ? first : std::min(window_end - 1 + window, end);
-        tokens_[position] = {word, Position(first), Position(window_end)};
+        tokens_[position] = {word, Position(first)};
         occurrences_[counts.next++] = {Position(first), Position(window_end), Position(token_end)};
         counts.work += token_end - first;
       }

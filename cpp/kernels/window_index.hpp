@@ -18,32 +18,36 @@ class WindowIndex {
  public:
   WindowIndex(const CsrView& corpus, int window, Counting counting, const Execution& execution);
 
+  int window() const { return window_; }
   // A document shorter than the window, even an empty one, is a single window.
   std::uint64_t windows() const { return windows_; }
   std::uint64_t window_frequency(Index word) const { return window_frequency_[word]; }
 
-  // Prefix sums, over words, of the number of callbacks that visit_neighbors makes.
+  // The number of callbacks that visit_neighbors makes, and its prefix sums over words.
+  Offset work(Index word) const { return cumulative_work_[word + 1] - cumulative_work_[word]; }
   std::span<const Offset> cumulative_work() const { return cumulative_work_; }
 
   // Calls visit(other word, shared windows) for each token near an occurrence of the word. The
   // word itself is among them, and the count may be zero.
   template <typename Visit>
   void visit_neighbors(Index word, Visit visit) const {
-    constexpr Offset kPrefetchDistance = 4;
+    constexpr Offset kPrefetchDistance = 6;
+    constexpr int kPrefetchLines = 6;  // the neighbours in a window of 20
+    const Token* const tokens = tokens_.data();
     const Offset last = starts_[word + 1] - 1;
     for (Offset at = starts_[word]; at <= last; ++at) {
       // Occurrences are scattered over the corpus, so each would begin with cache misses.
       const Token* upcoming =
-          tokens_.data() + occurrences_[std::min(at + kPrefetchDistance, last)].window_begin;
-      for (int line = 0; line < 8; ++line) {
+          tokens + occurrences_[std::min(at + kPrefetchDistance, last)].window_begin;
+      for (int line = 0; line < kPrefetchLines; ++line) {
         __builtin_prefetch(reinterpret_cast<const void*>(std::uintptr_t(upcoming) + line * 64));
       }
       const auto [window_begin, window_end, token_end] = occurrences_[at];
-      for (const Token *token = tokens_.data() + window_begin, *stop = tokens_.data() + token_end;
-           token != stop; ++token) {
-        const std::int64_t shared = std::int64_t(std::min(window_end, token->window_end)) -
-                                    std::max(window_begin, token->window_begin);
-        visit(token->word, std::uint64_t(std::max<std::int64_t>(shared, 0)));
+      for (Position position = window_begin; position != token_end; ++position) {
+        const Token token = tokens[position];
+        const std::int64_t shared = std::int64_t(std::min(window_end, position + 1)) -
+                                    std::max(window_begin, token.window_begin);
+        visit(token.word, std::uint32_t(std::max<std::int64_t>(shared, 0)));
       }
     }
   }
@@ -51,11 +55,10 @@ class WindowIndex {
  private:
   using Position = std::uint32_t;
 
-  // Counted in the windows that start in [window_begin, window_end).
+  // Counted in the windows that start in [window_begin, its own position].
   struct Token {
     Index word;
     Position window_begin;
-    Position window_end;
   };
   // Counted in the windows that start in [window_begin, window_end), which cover the tokens
   // [window_begin, token_end).
@@ -65,6 +68,7 @@ class WindowIndex {
     Position token_end;
   };
 
+  int window_;
   std::uint64_t windows_ = 0;
   std::vector<std::uint64_t> window_frequency_;
   std::vector<Offset> starts_;  // of each word's occurrences

@@ -1,6 +1,8 @@
 #include "kernels/word_edges.hpp"
 
 #include <cmath>
+#include <limits>
+#include <optional>
 #include <stdexcept>
 
 #include "kernels/sparse_accumulator.hpp"
@@ -52,13 +54,22 @@ class Pmi {
 class PmiRows {
  public:
   PmiRows(const WindowIndex& index, const Pmi& pmi, Index words, double min_pmi)
-      : index_(index), pmi_(pmi), min_pmi_(min_pmi), accumulator_(words), entries_(words) {}
+      : index_(index), pmi_(pmi), min_pmi_(min_pmi), narrow_(words), entries_(words) {}
 
   std::span<Entry> operator()(Index word) {
+    // No addition exceeds the window. Narrow counts take half as much of the cache.
+    if (index_.work(word) <= std::numeric_limits<std::uint32_t>::max() / index_.window()) {
+      return row(word, narrow_);
+    }
+    if (!wide_) wide_.emplace(Index(entries_.size()));
+    return row(word, *wide_);
+  }
+
+ private:
+  std::span<Entry> row(Index word, auto& accumulator) {
     Entry* end = entries_.data();
-    accumulator_.sum(
-        index_.cumulative_work()[word + 1] - index_.cumulative_work()[word],
-        [&](auto add) { index_.visit_neighbors(word, add); },
+    accumulator.sum(
+        index_.work(word), [&](auto add) { index_.visit_neighbors(word, add); },
         [&](Index other, std::uint64_t cooccurrences) {
           const double weight = pmi_(word, other, cooccurrences);
           // A branchless filter, since this condition is unpredictable.
@@ -68,11 +79,11 @@ class PmiRows {
     return {entries_.data(), end};
   }
 
- private:
   const WindowIndex& index_;
   const Pmi& pmi_;
   double min_pmi_;
-  SparseAccumulator accumulator_;
+  SparseAccumulator<std::uint32_t> narrow_;
+  std::optional<SparseAccumulator<std::uint64_t>> wide_;
   Buffer<Entry> entries_;
 };
 

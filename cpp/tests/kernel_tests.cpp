@@ -89,7 +89,7 @@ void corpus_with_nothing_in_it_gives_an_empty_graph() {
 }
 
 void accumulator_is_exact_past_32_bits_and_clean_after_each_row() {
-  SparseAccumulator accumulator(6400);
+  SparseAccumulator<std::uint64_t> accumulator(6400);
   for (const std::uint64_t additions : {3, 100, 6400}) {
     std::vector<std::pair<Index, std::uint64_t>> totals;
     accumulator.sum(

@@ -14,7 +14,7 @@ _SAMPLED_DOCUMENTS = 5000
 # An edge that both its words choose counts once, so top-k gives between k and 2k entries a word.
 _ENTRIES_FOR_EACH_CHOICE = 1.5
 ENTRY_BYTES = 8  # a column and a weight
-_INDEX_BYTES = 24  # for each token, while word pairs are counted
+_INDEX_BYTES = 20  # for each token, while word pairs are counted
 
 
 @dataclass(frozen=True)
