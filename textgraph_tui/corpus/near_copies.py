@@ -13,7 +13,7 @@ import regex
 from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq, Postfix, Prefix
 from rapidfuzz.process import cpdist
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.ops.matrices import where
@@ -51,28 +51,17 @@ def near_copy_pairs(texts: Sequence[str], tokens: Tokens) -> tuple[Indices, Floa
         heavier text's IDF that the other has too. A set of near-copies is connected by these
         pairs, but not every pair in it is listed.
     """
-    shape = len(tokens), tokens.vocabulary_size
-    presence = csr_array(
-        (np.ones(len(tokens.ids), bool), tokens.ids, tokens.offsets), shape, copy=True
-    )
-    presence.sum_duplicates()
-    frequency = np.bincount(presence.indices, minlength=tokens.vocabulary_size)
-    idf = np.log((len(tokens) + 1) / np.maximum(frequency, 1)).astype(np.float32)
-    weights = presence @ idf
-    # A word that only one document has cannot match, and would only spoil its signature.
-    presence = where(presence, (frequency > 1)[presence.indices])
-    matchable = presence @ idf
+    presence, idf, weights, matchable = _shared_words(tokens)
     needed = np.maximum(_MIN_SHARED_WEIGHT * weights, _MIN_RARITY * np.log(len(tokens) + 1))
     eligible = np.flatnonzero((matchable >= needed) & (tokens.lengths >= _MIN_SHARED_TOKENS))
     if len(eligible) < 2:
         return np.zeros((2, 0), np.int64), np.zeros(0, np.float32)
 
-    pairs = eligible[_candidates(_signatures(presence[eligible], idf))]
+    pairs = eligible[_candidates(_signatures(presence, eligible, idf))]
     pairs = pairs[:, matchable[pairs].min(axis=0) >= needed[pairs].max(axis=0)]
     similarities = np.empty(pairs.shape[1], np.float32)
     matches = np.empty(pairs.shape[1], bool)
-    batches = np.cumsum(tokens.lengths[pairs].sum(axis=0)) // _TOKENS_AT_ONCE
-    for batch in np.split(np.arange(len(batches)), np.flatnonzero(np.diff(batches)) + 1):
+    for batch in _batches(tokens.lengths[pairs].sum(axis=0)):
         first, second = pairs[:, batch]
         shared = presence[first].multiply(presence[second]) @ idf
         similarities[batch] = shared / np.maximum(weights[first], weights[second])
@@ -82,18 +71,47 @@ def near_copy_pairs(texts: Sequence[str], tokens: Tokens) -> tuple[Indices, Floa
     return pairs[:, matches], similarities[matches]
 
 
-def _signatures(presence: csr_array, idf: Floats) -> NDArray[np.uint32]:
-    """Weighted MinHash, of shape (hashes, documents). No row of `presence` may be empty.
+def _batches(lengths: Indices) -> list[Indices]:
+    """Runs of positions whose lengths sum to about `_TOKENS_AT_ONCE`."""
+    numbers = np.cumsum(lengths) // _TOKENS_AT_ONCE
+    return np.split(np.arange(len(lengths)), np.flatnonzero(np.diff(numbers)) + 1)
+
+
+def _shared_words(tokens: Tokens) -> tuple[csr_array, Floats, Floats, Floats]:
+    """Documents by the words that several have, the IDF, and its sums over all and over those.
+
+    A word that only one document has cannot match, and would only spoil its signature.
+    """
+    blocks, frequency = [], np.zeros(tokens.vocabulary_size, np.int64)
+    for batch in map(tokens.select, _batches(tokens.lengths)):
+        arrays = np.ones(len(batch.ids), bool), batch.ids, batch.offsets.astype(np.int32)
+        blocks.append(csr_array(arrays, (len(batch), len(frequency)), copy=True))
+        blocks[-1].sum_duplicates()
+        frequency += np.bincount(blocks[-1].indices, minlength=len(frequency))
+    idf = np.log((len(tokens) + 1) / np.maximum(frequency, 1)).astype(np.float32)
+    weights, is_shared = np.concatenate([block @ idf for block in blocks]), frequency > 1
+    for at, block in enumerate(blocks):
+        blocks[at] = where(block, is_shared[block.indices])
+    matchable = np.concatenate([block @ idf for block in blocks])
+    return vstack(blocks, "csr"), idf, weights, matchable
+
+
+def _signatures(presence: csr_array, rows: Indices, idf: Floats) -> NDArray[np.uint32]:
+    """Weighted MinHash, of shape (hashes, rows). None of these rows of `presence` may be empty.
 
     Each word draws an exponential time with its IDF for a rate, and a document takes its words'
     earliest. Two documents then agree with the probability of their weighted Jaccard similarity.
     """
     random = np.random.default_rng(0)
-    signatures = np.empty((_HASHES, presence.shape[0]), np.float32)
-    for signature in signatures:
-        times = random.standard_exponential(len(idf), np.float32) / idf
-        np.minimum.reduceat(times.take(presence.indices), presence.indptr[:-1], out=signature)
-    return signatures.view(np.uint32) % np.uint32(1 << _KEY_BITS)
+    times = random.standard_exponential((_HASHES, len(idf)), np.float32) / idf
+    signatures = np.empty((_HASHES, len(rows)), np.uint32)
+    for batch in _batches(np.diff(presence.indptr)[rows]):
+        block = presence[rows[batch]]
+        words, starts = block.indices.astype(np.intp), block.indptr[:-1].astype(np.intp)
+        for signature, drawn in zip(signatures, times, strict=True):
+            earliest = np.minimum.reduceat(drawn.take(words), starts)
+            signature[batch] = earliest.view(np.uint32) % np.uint32(1 << _KEY_BITS)
+    return signatures
 
 
 def _candidates(signatures: NDArray[np.uint32]) -> Indices:
