@@ -118,3 +118,10 @@ def test_a_cache_does_not_bring_back_a_deleted_runs_folder(own_run):
     shutil.rmtree(run.folder)
     run.save_cache(layout.MAP, {"points": run.corpus.labels})
     assert not run.folder.exists()
+
+
+def test_a_model_file_is_not_taken_for_a_missing_run(textgraph, tmp_path):
+    (tmp_path / "model.safetensors").touch()
+    refused = textgraph("errors", "model.safetensors")
+    assert refused.code == 2
+    assert "is a model file, which has no documents" in refused.err

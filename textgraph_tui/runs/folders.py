@@ -64,6 +64,11 @@ def find_run(name: str | Path) -> Path:
     for folder in (user_path(name), runs_folder() / name):
         if is_run(folder):
             return folder
+    if (path := user_path(name)).suffix == ".safetensors" and path.is_file():
+        raise InputError(
+            f"{name} is a model file, which has no documents. "
+            "Give the run that it was exported from."
+        )
     raise InputError(
         f"There is no run at {name}. Give a folder that `textgraph train` made, "
         "or a name from `textgraph runs`."

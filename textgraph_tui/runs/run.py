@@ -18,7 +18,7 @@ from textgraph_tui.runs.arrays import load_arrays, save_arrays
 from textgraph_tui.runs.folders import can_resume, find_run, is_run
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.runs.results import parse_thresholds
-from textgraph_tui.runs.stored_corpus import DocumentStore, load_corpus
+from textgraph_tui.runs.stored_corpus import DocumentStore, open_corpus
 from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.display import quoted
 from textgraph_tui.utils.files import check_output
@@ -59,12 +59,16 @@ class Run:
 
     @cached_property
     def corpus(self) -> EncodedCorpus:
-        return load_corpus(self.folder, self.record.request.graph.recipe)
+        return self._stored[0]
 
     @cached_property
     def documents(self) -> DocumentStore:
         self.check_has_documents()
-        return DocumentStore(self.folder)
+        return self._stored[1]
+
+    @cached_property
+    def _stored(self) -> tuple[EncodedCorpus, DocumentStore]:
+        return open_corpus(self.folder, self.record.request.graph.recipe)
 
     def check_has_documents(self) -> None:
         if not self.corpus.ids:

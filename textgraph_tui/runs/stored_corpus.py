@@ -56,6 +56,11 @@ def save_corpus(corpus: EncodedCorpus, folder: Path, documents: Sequence[Documen
 
 def load_corpus(folder: Path, preset: Preset) -> EncodedCorpus:
     """Read what `save_corpus` wrote. The texts stay on disk until they are asked for."""
+    return open_corpus(folder, preset)[0]
+
+
+def open_corpus(folder: Path, preset: Preset) -> tuple[EncodedCorpus, "DocumentStore"]:
+    """`load_corpus`, and the store that its texts come from."""
     with layout.reading(folder / layout.NAMES) as path:
         names = json.loads(path.read_bytes())
         ids, words, labels, classes = (names[key] for key in ("ids", "words", "labels", "classes"))
@@ -69,7 +74,8 @@ def load_corpus(folder: Path, preset: Preset) -> EncodedCorpus:
         if len(ids) != documents:
             raise ValueError("it has the wrong number of ids")
     with layout.reading(path):
-        return EncodedCorpus(
+        store = DocumentStore(folder, arrays)
+        corpus = EncodedCorpus(
             ids,
             Vocabulary(words, preset),
             Tokens(arrays["tokens"], arrays["token_offsets"], len(words)),
@@ -79,7 +85,7 @@ def load_corpus(folder: Path, preset: Preset) -> EncodedCorpus:
             arrays["labels"],
             arrays["splits"],
             arrays["nodes"],
-            DocumentStore(folder, arrays).texts,
+            store.texts,
             list(map(tuple, names.get("label_sets", ()))),
             copies=arrays.get("copies"),
             groups=arrays.get("groups"),
@@ -87,17 +93,15 @@ def load_corpus(folder: Path, preset: Preset) -> EncodedCorpus:
             descriptions=names.get("descriptions", {}),
             links=matrix_from(links) if (links := under("links", arrays)) else None,
         )
+    return corpus, store
 
 
 class DocumentStore:
     """Random access to a run's documents.jsonl. Each line is verified against its checksum."""
 
-    def __init__(self, folder: Path, arrays: Arrays | None = None) -> None:
-        self._path = folder / layout.DOCUMENTS
-        with layout.reading(folder / layout.CORPUS) as path:
-            arrays = arrays or load_arrays(path)
-            self._offsets = arrays["line_offsets"]
-            self._checksums = arrays.get("line_checksums")  # older runs have none
+    def __init__(self, folder: Path, arrays: Arrays) -> None:
+        self._path, self._offsets = folder / layout.DOCUMENTS, arrays["line_offsets"]
+        self._checksums = arrays.get("line_checksums")  # older runs have none
 
     def __getitem__(self, position: int) -> Document:
         if position >= len(self._offsets) - 1:
