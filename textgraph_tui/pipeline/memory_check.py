@@ -52,15 +52,21 @@ def check_memory(
     )
 
 
-def check_memory_to_train(model: Model[Any], request: TrainRequest, corpus: EncodedCorpus) -> None:
+def check_memory_to_train(
+    model: Model[Any], request: TrainRequest, corpus: EncodedCorpus, released: float = 0
+) -> None:
+    """`released` is how many of the bytes now in use will be freed before training."""
     derives_vectors = request.spec.uses_vectors and request.words.vectors == GRAPH_VECTORS
 
     def need_with(settings: ModelSettings) -> Need:
         other = copy.copy(model)
         other.settings = settings
-        return lambda size: max(
-            other.bytes_needed(size), size.bytes_for_word_edges * derives_vectors
-        )
+
+        def need(size: GraphSize) -> float:
+            peak = max(other.bytes_needed(size), size.bytes_for_word_edges * derives_vectors)
+            return max(peak - released, 0)
+
+        return need
 
     alternatives = {flag: need_with(each) for flag, each in model.settings.narrower().items()}
     tokens, threads = corpus.tokens.select(corpus.in_graph), request.compute.thread_count

@@ -1,5 +1,6 @@
 """Validating a request, reading and encoding its corpus, and creating its model."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -72,12 +73,15 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
     documents = source.read()
     texts = (document.text for document in documents)
     raw = RawTokens(texts, request.graph.recipe, request.compute.thread_count)
+    report(Progress("Finding copies and drawing the splits"))
     parts = partition(
         source, documents, request.protocol.seed, raw, cross_validates=cross_validates(request)
     )
     corpus, pretrained = encode(documents, raw, parts, request, note)
     del raw
-    with ready_model(request, corpus, report) as model:
+    # A run's texts go to its folder. Those of rows in memory stay with the caller.
+    released = _bytes_of(documents) if rows is None else 0
+    with ready_model(request, corpus, report, released) as model:
         record = RunRecord(
             request,
             corpus=source.name,
@@ -109,11 +113,21 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
         yield prepared
 
 
+def _bytes_of(documents: list[Document]) -> float:
+    """Estimated from a sample, without their ids, which a run keeps in memory."""
+    sample = documents[:: 1 + len(documents) // 1000]
+    sizes = (sys.getsizeof(each) + sys.getsizeof(each.text) for each in sample)
+    return len(documents) * sum(sizes) / len(sample)
+
+
 @contextmanager
 def ready_model(
-    request: TrainRequest, corpus: EncodedCorpus, report: Report
+    request: TrainRequest, corpus: EncodedCorpus, report: Report, released: float = 0
 ) -> Iterator[Model[Any]]:
-    """An untrained model. It seeds torch, whose random state is restored when the block ends."""
+    """An untrained model. It seeds torch, whose random state is restored when the block ends.
+
+    `released` is how many bytes the caller will free before it trains.
+    """
     device = choose_device(request, report)
     report(Progress("Preparing the model"))
     state = initial_state(request, corpus)
@@ -125,6 +139,6 @@ def ready_model(
 
                 start_torch(model.context)  # weights that an encoder's files lack are drawn
             model.check_ready(corpus)
-        check_memory_to_train(model, request, corpus)
+        check_memory_to_train(model, request, corpus, released)
         del corpus
         yield model

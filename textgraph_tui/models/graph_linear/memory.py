@@ -25,6 +25,7 @@ from textgraph_tui.ops.svm import LANES
 
 _FLOAT = 4
 _FIXED_BYTES = 70e6  # libraries, threads, and what the allocator keeps
+_SOLVER_BYTES = 12  # for each document and class
 _PAIRS_PER_TOKEN = 0.09  # bigrams that occur twice, in English
 _NGRAMS_PER_CHARACTER = 0.3
 _PMI_ENTRIES_PER_PAIR = 0.25
@@ -66,14 +67,16 @@ def training_bytes(
     scores = _FLOAT * size.documents * classes * 3
 
     sparse = ENTRY_BYTES * size.document_edges
-    views = (
-        sparse * 12 * len(subword_lengths(size.tokens))
-        + 3 * _FLOAT * width * size.documents
-        + 3 * ENTRY_BYTES * max(CHARACTER_LENGTHS) * text.characters
-    )
+    dense = 3 * _FLOAT * width * size.documents
+    characters = 3 * ENTRY_BYTES * max(CHARACTER_LENGTHS) * text.characters
+    views = sparse * 12 * len(subword_lengths(size.tokens)) + dense + characters
     if (count := shards.ALL_VIEWS.count(size.documents, size.tokens)) > 1:
-        one_learner = (5 * sparse + 100 * context.threads * size.documents) / (
-            shards.SPARSE_VIEWS.count(size.documents, size.tokens)
+        solver_state = _SOLVER_BYTES * min(classes + LANES // 4, 2 * LANES) * size.documents
+        shard = max(
+            (3 * sparse + dense + characters) / count,
+            (5 * sparse + solver_state) / shards.SPARSE_VIEWS.count(size.documents, size.tokens),
         )
-        views = max(views / count, one_learner) + 3 * _FLOAT * size.tokens
+        workers = min(context.threads, shards.MAX_CONCURRENT_SHARDS)
+        # The training documents' tokens are copied, and again with the validation documents'.
+        views = workers * shard + 1.7 * _FLOAT * size.tokens
     return _FIXED_BYTES + word_vectors + max(pmi, views + tables + scores)
