@@ -16,9 +16,9 @@ from textgraph_tui.corpus.sample_weights import apply_sample_weights
 from textgraph_tui.corpus.splits import hide_labels, number_labels
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report
+from textgraph_tui.events import Notice, Report
 from textgraph_tui.labels.names import Label, names_in
-from textgraph_tui.pipeline.supervision import document_links, listed_classes
+from textgraph_tui.pipeline.supervision import NAMES_UNUSED, document_links, listed_classes
 from textgraph_tui.pipeline.vectors import load_pretrained
 
 
@@ -51,6 +51,8 @@ def encode(
             f"These documents have several labels each, and {request.model} gives only one. "
             f"Choose from: {models_where(lambda spec: spec.multi_label)}."
         )
+    if sets and listed:
+        report(Notice(NAMES_UNUSED))
     answers: Sequence[Label] = sets or names
     numbers: dict[Label | None, int] = {each: at for at, each in enumerate(answers)}
     labels = np.array([numbers.get(each, NO_LABEL) for each in distinct])[indices]
