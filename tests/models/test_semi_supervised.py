@@ -51,6 +51,15 @@ def test_no_scarce_label_is_held_out(train):
     assert "--encoder sentence-transformers/" in outcome.err
 
 
+def test_the_estimate_is_for_the_pool_and_not_for_the_labelled_rows(train):
+    rows = [{"text": f"melon pear {at % 7}", "label": None} for at in range(200)]
+    rows += [{"text": f"melon pear {at}", "label": "1"} for at in range(5)]
+    rows += [{"text": f"zinc iron {each}", "label": str(2 + each % 2)} for each in range(10, 20)]
+    estimate = train(rows).json["validation"]
+    assert estimate["macro_f1"] < 0.8 < 0.95 < estimate["accuracy"]
+    assert estimate["baseline"] > 0.9
+
+
 def test_other_models_keep_their_validation_split(train):
     assert train(pool_rows(4), "-m", "linear").json["validation"]["protocol"] == "inductive"
 
@@ -111,7 +120,12 @@ def test_only_the_default_model_takes_names(train, classes):
 def test_several_labels_a_document(train, classes):
     result = train(pool_rows(3, rename=lambda name: [name, "any"]), "--classes", classes).json
     assert result["multi_label"]
-    assert train(pool_rows(0, rename=lambda name: [name, "any"]), "--classes", classes).code == 2
+    assert any("nothing is learnt from the names" in each for each in result["warnings"])
+    refused = train(pool_rows(0, rename=lambda name: [name, "any"]), "--classes", classes)
+    assert (refused.code, "Label some training rows" in refused.err) == (2, True)
+    Path("links.tsv").write_text("fruit0\tfruit1\n")
+    refused = train(pool_rows(3, rename=lambda name: [name, "any"]), "--links", "links.tsv")
+    assert (refused.code, "--links is for documents with one label" in refused.err) == (2, True)
 
 
 def test_test_rows_change_nothing(train):
@@ -205,4 +219,3 @@ def test_a_pool_is_classified_again_as_labels_come():
     np.testing.assert_allclose(pool.probabilities(labels, classes), 1 / 3, atol=1e-6)
     labels[:6] = np.arange(6) % 3
     assert pool.probabilities(labels, classes).argmax(axis=1).tolist() == [0, 1, 2] * 40
-    assert pool.cross_validate(labels, classes).estimate()[0] == 1

@@ -4,9 +4,15 @@ from scipy.sparse import csr_array, random_array
 from sklearn.linear_model import LogisticRegression
 
 from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.labels.metrics import proportion_interval
 from textgraph_tui.semisupervised.class_names import class_texts, names_are_informative
 from textgraph_tui.semisupervised.class_prior import align, estimate_prior
-from textgraph_tui.semisupervised.cross_validation import calibrated, cross_validate
+from textgraph_tui.semisupervised.cross_validation import (
+    CrossValidation,
+    calibrated,
+    cross_validate,
+    estimate_accuracy,
+)
 from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
 from textgraph_tui.semisupervised.provenance import trace_labels
 from textgraph_tui.semisupervised.softmax_regression import SoftmaxRegression
@@ -61,31 +67,78 @@ def test_fewer_than_two_known_classes(clusters, labelled, expected):
     np.testing.assert_allclose(transduce(graph, labels, 0 * centres)[5], expected, atol=1e-9)
 
 
+def estimate(graph, labels, names):
+    folds = cross_validate(graph, labels, names)
+    weights = folds.importance_weights(transduce(graph, labels, names))
+    correct = folds.probabilities.argmax(axis=1) == folds.labels
+    return estimate_accuracy(correct, weights, folds.seen, folds.nodes)
+
+
+def test_self_training_helps_large_classes(clusters, monkeypatch):
+    graph, classes, centres = clusters(600, 600, 600, noise=0.4)
+    labels = first_labels(classes, 3)
+    with_rounds = accuracy(transduce(graph, labels, 0 * centres), classes)
+    monkeypatch.setattr("textgraph_tui.semisupervised.transduction._ROUNDS", (0, 0))
+    assert with_rounds > accuracy(transduce(graph, labels, 0 * centres), classes) + 0.03
+
+
+def test_self_training_leaves_a_large_class_whole(clusters):
+    graph, classes, centres = clusters(1700, 50, 50, noise=0.15)
+    assert accuracy(transduce(graph, first_labels(classes, 5), 0 * centres), classes) > 0.97
+
+
 def test_cross_validation_estimates_the_accuracy_and_calibrates(clusters):
     graph, classes, centres = clusters(*[100] * 8, noise=0.35)
     labels = first_labels(classes, 10)
-    folds = cross_validate(graph, labels, 0 * centres)
     probabilities = transduce(graph, labels, 0 * centres)[labels == NO_LABEL]
-    actual, (_, (low, high)) = (
-        accuracy(probabilities, classes[labels == NO_LABEL]),
-        folds.estimate(),
-    )
+    actual = accuracy(probabilities, classes[labels == NO_LABEL])
+    _, (low, high) = estimate(graph, labels, 0 * centres)
     assert low < actual < high < 1
-    confidence = calibrated(probabilities, folds.inverse_temperature()).max(axis=1).mean()
-    assert confidence == pytest.approx(actual, abs=0.08)
+    scale = cross_validate(graph, labels, 0 * centres).inverse_temperature(np.ones(80, np.float32))
+    assert calibrated(probabilities, scale).max(axis=1).mean() == pytest.approx(actual, abs=0.08)
+
+
+def test_the_estimate_weighs_classes_as_the_pool_does(clusters):
+    graph, clustered, _ = clusters(500, 100, noise=0.15)
+    # The small cluster is five classes that cannot be told apart.
+    classes = clustered * (1 + np.arange(600) % 5)
+    labels, names = first_labels(classes, 10), np.zeros((6, 32), np.float32)
+    estimated, (low, high) = estimate(graph, labels, names)
+    assert estimated == pytest.approx(attainable := 5 / 6 + 1 / 6 / 5, abs=0.04)
+    assert low < attainable < high
+
+
+@pytest.mark.parametrize("sizes", [(25, 25, 25, 25), (85, 5, 5, 5)])
+def test_labels_that_are_a_fair_sample_need_no_weights(sizes):
+    labels = np.repeat(np.arange(4), sizes)
+    one_hot = np.eye(4, dtype=np.float32)[labels]
+    folds = CrossValidation(np.arange(100), labels, one_hot, np.ones(100, np.float32))
+    np.testing.assert_allclose(folds.importance_weights(one_hot.repeat(9, axis=0)), 1, rtol=1e-5)
+
+
+def test_the_interval_allows_for_weights_and_for_the_hidden_labels():
+    correct, ones, each = np.arange(100) % 2 == 0, np.ones(100, np.float32), np.arange(100)
+    low, high = proportion_interval(50, 100)
+    assert estimate_accuracy(correct, ones, ones / 4, each) == (
+        0.5,
+        pytest.approx((low, (1 + high) / 2)),
+    )
+    _, of_ten = estimate_accuracy(correct, ones * (each < 10), ones, each)
+    assert of_ten == pytest.approx(proportion_interval(5, 10))
 
 
 def test_cross_validation_never_sees_the_label_that_it_scores(clusters):
     graph, _, centres = clusters(100, 100)
     random_labels = np.random.default_rng(1).integers(2, size=200)
-    assert cross_validate(graph, random_labels, 0 * centres).estimate()[0] < 0.62
+    assert estimate(graph, random_labels, 0 * centres)[0] < 0.62
 
 
 def test_a_lone_label_is_scored_only_if_its_class_has_a_name(clusters):
     graph, classes, centres = clusters(20, 20)
     labels = first_labels(classes, 1)
-    assert cross_validate(graph, labels, 0 * centres).estimate() is None
-    assert cross_validate(graph, labels, centres).nodes.tolist() == [0, 20]
+    assert not len(cross_validate(graph, labels, 0 * centres).nodes)
+    folds = cross_validate(graph, labels, centres)
+    assert (folds.nodes.tolist(), folds.seen.tolist()) == ([0, 20], [0.5, 0.5])
 
 
 def test_softmax_regression_matches_scikit_learn():

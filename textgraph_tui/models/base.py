@@ -49,6 +49,8 @@ class OutOfFold(NamedTuple):
     nodes: Indices
     predicted: Indices
     confidence: Floats
+    weights: Floats  # under which the nodes' classes have the shares that they have in the graph
+    seen: Floats  # the share of the node's class's labels that it was predicted from
 
 
 class Model(ABC, Generic[SettingsT]):

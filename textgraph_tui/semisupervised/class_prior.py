@@ -10,16 +10,17 @@ _NOISE = 0.25
 _SINKHORN_ITERATIONS = 20
 
 
-def estimate_prior(probabilities: Floats) -> Floats:
-    """Each class's share of the predictions, shrunk towards uniform.
+def estimate_prior(probabilities: Floats, expected: Floats | None = None) -> Floats:
+    """Each class's share of the predictions, shrunk towards the `expected` shares, or equal ones.
 
     A skew that the classifier's own bias could explain is removed, and a large one is kept.
     """
     classes = probabilities.shape[1]
+    expected = np.full(classes, 1 / classes, np.float32) if expected is None else expected
     counts = np.bincount(probabilities.argmax(axis=1), minlength=classes) + 1
     shares = counts / counts.sum()
-    divergence = float(shares @ np.log(shares * classes))
-    prior = shares ** (1 - (_NOISE / max(divergence, _NOISE)) ** 2)
+    divergence = float(shares @ np.log(shares / expected))
+    prior = expected * (shares / expected) ** (1 - (_NOISE / max(divergence, _NOISE)) ** 2)
     return np.asarray(prior / prior.sum(), np.float32)
 
 

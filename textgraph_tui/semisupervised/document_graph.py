@@ -35,6 +35,11 @@ class DocumentGraph:
         neighborhood += self.vectors
         return unit_length(neighborhood)
 
+    @cached_property
+    def scatter(self) -> Floats:
+        """The sum of the vectors' outer products, width by width."""
+        return self.vectors.T @ self.vectors
+
     def propagate(self, scores: Floats, alpha: float) -> Floats:
         """Label spreading (Zhou et al. 2004): F ← α T F + (1 − α) scores, for the random walk T."""
         spread, restart = scores, np.float32(1 - alpha) * scores

@@ -3,18 +3,19 @@
     P = softmax regression on the smoothed vectors of the labelled documents and the names
     F = P, clamped to the labels, spread over the graph, and aligned with the estimated prior
 
-Where classes have only a name, a few rounds of nearest-centroid self-training follow.
+A few rounds of self-training follow where classes have only a name, and where they are so large
+that most of their documents are many edges away from any label.
 docs/few-labels.md has the method and its measurements.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.labels.spaces import MULTICLASS
-from textgraph_tui.ops.dense import unit_length, unit_sum
+from textgraph_tui.ops.dense import unit_sum
 from textgraph_tui.semisupervised.class_prior import align, estimate_prior
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
+from textgraph_tui.semisupervised.self_training import discriminant_analysis, nearest_centroid
 from textgraph_tui.semisupervised.softmax_regression import SoftmaxRegression
 from textgraph_tui.utils.arrays import Floats, Indices
 
@@ -26,8 +27,10 @@ ALPHA = 0.85
 # Each runs from its value when every class has a label to that when none has.
 _ALIGNMENT = (0.4, 0.8)
 _ROUNDS = (0, 3)
-_CENTROID_SHARE = 0.8
-_CENTROID_LOGIT_SPREAD = 5.0
+# The documents a class over which the rounds of discriminant analysis run likewise.
+_CLASS_SIZES = (150, 600)
+# Each round keeps the rest of what it started from, so that classes do not drift.
+_CENTROID_SHARE, _DISCRIMINANT_SHARE = 0.8, 0.7
 
 
 def transduce(
@@ -45,7 +48,7 @@ def transduce(
         Documents by classes. A labelled document has its label. A class with neither a label nor
         a name has no probability, unless that is so of all.
     """
-    is_known = known_classes(labels, names)
+    is_known = examples_per_class(labels, names) > 0
     probabilities = np.tile(unit_sum(is_known[None].astype(np.float32)), (len(graph), 1))
     if is_known.sum() > 1:
         renumbered = np.where(labels == NO_LABEL, NO_LABEL, (is_known.cumsum() - 1)[labels])
@@ -54,10 +57,10 @@ def transduce(
     return probabilities
 
 
-def known_classes(labels: Indices, names: Floats) -> NDArray[np.bool_]:
-    """Whether each class has a label or a name to be learnt from."""
+def examples_per_class(labels: Indices, names: Floats) -> Indices:
+    """How many labels each class has to be learnt from. Its name counts as one."""
     counts = np.bincount(labels[labels != NO_LABEL], minlength=len(names))
-    return np.asarray((counts > 0) | names.any(axis=1))
+    return np.asarray(counts + names.any(axis=1))
 
 
 def _transduce(graph: DocumentGraph, labels: Indices, names: Floats, weights: Floats) -> Floats:
@@ -68,18 +71,23 @@ def _transduce(graph: DocumentGraph, labels: Indices, names: Floats, weights: Fl
     alpha = ALPHA * (1 - len(labelled) / len(graph))
 
     initial = _supervised(graph, labelled, labels[labelled], weights[labelled], names)
-    prior = estimate_prior(initial)
 
-    def spread(probabilities: Floats) -> Floats:
+    def spread(probabilities: Floats, prior: Floats) -> Floats:
         probabilities[labelled] = targets
         aligned = align(graph.propagate(probabilities, alpha) ** 2, prior, alignment)
         aligned[labelled] = targets
         return aligned
 
-    probabilities = spread(initial)
-    for _ in range(round(float(np.interp(share_without_labels, (0, 1), _ROUNDS)))):
-        nearest = _nearest_centroid(graph.smoothed, probabilities)
-        probabilities = spread(_CENTROID_SHARE * nearest + (1 - _CENTROID_SHARE) * initial)
+    prior = estimate_prior(initial)
+    probabilities = spread(initial, prior)
+    for _ in range(round(np.interp(share_without_labels, (0, 1), _ROUNDS))):
+        nearest = nearest_centroid(graph, probabilities)
+        probabilities = spread(_CENTROID_SHARE * nearest + (1 - _CENTROID_SHARE) * initial, prior)
+
+    prior, kept = estimate_prior(probabilities), (1 - _DISCRIMINANT_SHARE) * probabilities
+    for _ in range(round(np.interp(len(graph) / classes, _CLASS_SIZES, _ROUNDS))):
+        discriminated = discriminant_analysis(graph, probabilities)
+        probabilities = spread(_DISCRIMINANT_SHARE * discriminated + kept, prior)
     return probabilities
 
 
@@ -98,10 +106,3 @@ def _supervised(
         _ITERATIONS,
     )
     return MULTICLASS.probabilities(regression.logits(graph.smoothed))
-
-
-def _nearest_centroid(vectors: Floats, probabilities: Floats) -> Floats:
-    similarities = vectors @ unit_length(probabilities.T @ vectors).T
-    similarities -= similarities.mean(axis=1, keepdims=True)
-    scale = _CENTROID_LOGIT_SPREAD / max(float(similarities.std()), 1e-6)
-    return MULTICLASS.probabilities(scale * similarities)

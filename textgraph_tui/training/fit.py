@@ -16,9 +16,10 @@ from textgraph_tui.errors import TextgraphError
 from textgraph_tui.events import Progress, Report
 from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.labels.thresholds import Thresholds, choose_held_out
-from textgraph_tui.models.base import Model
+from textgraph_tui.models.base import Model, OutOfFold
 from textgraph_tui.nn.devices import explaining_gpu_errors
 from textgraph_tui.nn.stages import Task
+from textgraph_tui.semisupervised.cross_validation import estimate_accuracy
 from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
 from textgraph_tui.training.scores import CROSS_VALIDATION, Score, score
 from textgraph_tui.training.trainer import CheckpointStore, Trainer
@@ -115,13 +116,28 @@ def _finish(
                 for name, logits in parts.items()
             }
     if Split.VALIDATION not in corpus.splits and (out_of_fold := model.out_of_fold()):
-        decisions = corpus.label_space.targets(out_of_fold.predicted, corpus.classes)
-        estimate = score(request, corpus, corpus.in_graph[out_of_fold.nodes], decisions)
-        scores[Split.VALIDATION.title] = replace(estimate, protocol=CROSS_VALIDATION)
+        scores[Split.VALIDATION.title] = _cross_validated(request, corpus, out_of_fold)
     classes = corpus.label_names[: corpus.classes]
     fitted = FittedModel(request, corpus.vocabulary, classes, thresholds, model)
     return FitResult(
         fitted, completed, probabilities, chosen, scores, part_scores, validation_state
+    )
+
+
+def _cross_validated(request: TrainRequest, corpus: EncodedCorpus, folds: OutOfFold) -> Score:
+    """Its accuracy and baseline are estimates for the pool, whose classes have other sizes."""
+    members = corpus.in_graph[folds.nodes]
+    labels, groups = corpus.labels[members], corpus.sampling_units(members)
+    accuracy, interval = estimate_accuracy(
+        folds.predicted == labels, folds.weights, folds.seen, groups
+    )
+    decisions = corpus.label_space.targets(folds.predicted, corpus.classes)
+    return replace(
+        score(request, corpus, members, decisions),
+        accuracy=accuracy,
+        interval=interval,
+        baseline=float(np.bincount(labels, folds.weights).max() / folds.weights.sum()),
+        protocol=CROSS_VALIDATION,
     )
 
 

@@ -22,11 +22,12 @@ from textgraph_tui.nn.stages import Context, Task, TrainingScore
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.semisupervised.cross_validation import (
     FOLDS,
+    CrossValidation,
     calibrated,
     cross_validate,
 )
 from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
-from textgraph_tui.semisupervised.transduction import known_classes, transduce
+from textgraph_tui.semisupervised.transduction import examples_per_class, transduce
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 from textgraph_tui.utils.display import counted, listing
 
@@ -83,6 +84,8 @@ class PoolSummary:
     @classmethod
     def restore(cls, state: Arrays) -> Self:
         adjacency, out_of_fold = matrix_from(under("adjacency", state)), under("out_of_fold", state)
+        ones = np.ones(len(out_of_fold["nodes"]), np.float32)
+        out_of_fold = {"weights": ones, "seen": ones} | out_of_fold  # older files lack them
         return cls(adjacency, state["labels"], state["named"], OutOfFold(**out_of_fold))
 
 
@@ -121,14 +124,7 @@ def fit_few_labels(
     groups = None if examples.groups is None else examples.groups[np.argsort(nodes)]
     folds = cross_validate(graph, labels, names, weights, groups, seed, report)
     pseudo_labels = transduce(graph, labels, names, weights)
-    inverse_temperature = folds.inverse_temperature()
-    probabilities, scored = (
-        calibrated(each, inverse_temperature) for each in (pseudo_labels, folds.probabilities)
-    )
-    out_of_fold = OutOfFold(folds.nodes, scored.argmax(axis=1), scored.max(axis=1))
-    # The student is made as confident as the graph is of the documents whose label it has not seen.
-    unseen = np.r_[probabilities[labels == NO_LABEL].max(axis=1), out_of_fold.confidence]
-    confidence = float(unseen.mean()) if len(unseen) else 0.5
+    probabilities, out_of_fold, confidence = _calibrate(folds, pseudo_labels, labels)
 
     student = Student(pool, pseudo_labels, weights, nodes, seed, report)
     held_out, logits = student.held_out_logits()
@@ -146,8 +142,25 @@ def fit_few_labels(
     return FewLabelFit(scorer, links, scale, summary, agreement)
 
 
+def _calibrate(
+    folds: CrossValidation, pseudo_labels: Floats, labels: Indices
+) -> tuple[Floats, OutOfFold, float]:
+    """The calibrated pseudo-labels and folds, and the mean confidence that the student may have."""
+    weights = folds.importance_weights(pseudo_labels)
+    inverse_temperature = folds.inverse_temperature(weights)
+    probabilities = calibrated(pseudo_labels, inverse_temperature)
+    scored = calibrated(folds.probabilities, inverse_temperature)
+    out_of_fold = OutOfFold(
+        folds.nodes, scored.argmax(axis=1), scored.max(axis=1), weights, folds.seen
+    )
+    # Only documents whose label the graph has not seen say how sure it is.
+    unseen = np.r_[probabilities[labels == NO_LABEL].max(axis=1), out_of_fold.confidence]
+    confidence = folds.with_all_labels(float(unseen.mean())) if len(unseen) else 0.5
+    return probabilities, out_of_fold, confidence
+
+
 def _check_known(task: Task, labels: Indices, names: Floats) -> None:
-    is_known = known_classes(labels, names)
+    is_known = examples_per_class(labels, names) > 0
     if is_known.all():
         return
     unknown = listing((task.classes[at] for at in np.flatnonzero(~is_known).tolist()), 6)

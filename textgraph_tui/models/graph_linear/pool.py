@@ -11,11 +11,7 @@ from textgraph_tui.graphs.knn_graph import knn_graph
 from textgraph_tui.models.graph_linear.document_vectors import DocumentVectorizer, sparse_features
 from textgraph_tui.models.graph_linear.scorer import Documents
 from textgraph_tui.semisupervised.class_names import class_texts, names_are_informative
-from textgraph_tui.semisupervised.cross_validation import (
-    CrossValidation,
-    calibrated,
-    cross_validate,
-)
+from textgraph_tui.semisupervised.cross_validation import calibrated
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.semisupervised.transduction import transduce
 from textgraph_tui.utils.arrays import Floats, Indices
@@ -43,7 +39,7 @@ class PoolClassifier:
         report: Report,
     ) -> None:
         """`encode` gives the views and embeddings of new texts, here the class names."""
-        self.documents, self.subwords, self._encode, self._seed = documents, subwords, encode, seed
+        self.documents, self.subwords, self._encode = documents, subwords, encode
         report(Progress("Computing document vectors"))
         self.sparse = sparse_features(documents, subwords)
         self._vectorize = DocumentVectorizer(documents, self.sparse, seed)
@@ -62,13 +58,6 @@ class PoolClassifier:
             descriptions: The classes that the user listed.
         """
         return calibrated(transduce(self.graph, labels, self.names(labels, classes, descriptions)))
-
-    def cross_validate(
-        self, labels: Indices, classes: Sequence[str], descriptions: Descriptions | None = None
-    ) -> CrossValidation:
-        """Out-of-fold predictions for the labelled documents, given as to `probabilities`."""
-        names = self.names(labels, classes, descriptions)
-        return cross_validate(self.graph, labels, names, seed=self._seed)
 
     def names(
         self, labels: Indices, classes: Sequence[str], descriptions: Descriptions | None = None

@@ -17,7 +17,8 @@ from textgraph_tui.ops.spmm import SpMM
 from textgraph_tui.semisupervised.softmax_regression import SoftmaxRegression
 from textgraph_tui.utils.arrays import Floats, Indices
 
-# Each class's documents together, so that a large pool does not wear the regularisation away.
+# Each class's documents together, so that a large pool does not wear the regularisation away, and
+# a small class is not regularised out of existence.
 _COST_PER_CLASS = 1000.0
 _LABELLED_WEIGHT = 4.0
 _ITERATIONS = 40
@@ -54,8 +55,8 @@ class Student:
         random = np.random.default_rng(seed)
         sample = random.permutation(len(targets))[:_MAX_DOCUMENTS]
         self._rows = random.permutation(np.union1d(sample, labelled))
-        cost = _COST_PER_CLASS * targets.shape[1] / len(self._rows)
-        self._costs = cost * weights
+        sizes = targets[self._rows].sum(axis=0)
+        self._costs = weights * (targets @ (_COST_PER_CLASS / (sizes + 1)))
         self._costs[labelled] *= _LABELLED_WEIGHT
 
         embeddings = pool.documents.embeddings
