@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,11 +17,13 @@ import numpy as np
 
 from benchmarks.common import corpus_path, results_folder
 from benchmarks.default_model import calibration_error
+from textgraph_tui.analysis.review import Review
 from textgraph_tui.cli import main
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.config.settings import DEFAULT_ENCODER, ReadSettings
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.source import Source
+from textgraph_tui.labels.names import Label
 from textgraph_tui.utils.files import write_json
 
 if TYPE_CHECKING:
@@ -51,11 +53,10 @@ class Task:
 
     def documents(self) -> list[Document]:
         documents, random = read_corpus(self.corpus), np.random.default_rng(self.draw or 0)
-        classes = sorted({str(each.label) for each in documents})
         shuffled = [documents[at] for at in random.permutation(len(documents))]
         training = [each for each in shuffled if each.split is Split.TRAIN]
         labelled = set()
-        for name in classes:
+        for name in class_names(self.corpus):
             members = [each for each in training if each.label == name]
             if self.draw is None:
                 members.sort(key=lambda each: int(each.columns.get("shot") or len(documents)))
@@ -67,17 +68,19 @@ class Task:
         ]
         hidden = set(rest[: self.pool])
         kept = labelled | hidden | {each.id for each in documents if each.split is Split.TEST}
-        names = {name: str(at) if self.numbered else name for at, name in enumerate(classes)}
         return [
             Document(
                 each.id,
                 each.text,
-                None if each.id in hidden else names[str(each.label)],
+                None if each.id in hidden else self.name_of(each.label),
                 each.split,
             )
             for each in documents
             if each.id in kept
         ]
+
+    def name_of(self, label: Label | None) -> str:
+        return str(class_names(self.corpus).index(str(label)) if self.numbered else label)
 
     def split(self, split: Split) -> tuple[list[str], list[str]]:
         """The texts and labels of a split's labelled documents."""
@@ -117,25 +120,25 @@ def textgraph(task: Task) -> Result:
         output = json.loads(printed.getvalue())
         return {
             "accuracy": output["test"]["accuracy"],
+            "pool_accuracy": _pool_accuracy(task, Review(run)),
             "estimate": output["validation"],
             "calibration_error": calibration_error(run),
         }
 
 
+def _pool_accuracy(task: Task, review: Review) -> float:
+    """Against the labels that were removed. This is what cross-validation estimates."""
+    labels = {each.id: task.name_of(each.label) for each in read_corpus(task.corpus)}
+    verdicts = map(review.verdict, review.corpus.members(Split.UNLABELLED).tolist())
+    return float(np.mean([each.predicted == labels[each.id] for each in verdicts]))
+
+
 def logistic_regression(task: Task) -> Result:
     """On the encoder's embeddings, or else on TF-IDF of words, bigrams and character 4-grams."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_union
 
-    features: Callable[[list[str]], Any]
-    if task.encoder:
-        features = _embeddings()
-    else:
-        words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2)
-        grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True)
-        texts = [each.text for each in task.documents() if each.split is Split.TRAIN]
-        features = make_union(words, grams).fit(texts).transform
+    training = tuple(each.text for each in task.documents() if each.split is Split.TRAIN)
+    features: Callable[[list[str]], Any] = _embeddings() if task.encoder else _tf_idf(training)
     (texts, labels), (test_texts, test_labels) = task.split(Split.TRAIN), task.split(Split.TEST)
     model = LogisticRegression(C=100, max_iter=1000).fit(features(texts), labels)
     return {"accuracy": model.score(features(test_texts), test_labels)}
@@ -158,9 +161,30 @@ def setfit(task: Task) -> Result:
     return {"accuracy": float(np.mean(np.asarray(model.predict(test_texts)) == test_labels))}
 
 
+def embed_file(path: Path) -> None:
+    """Put the embeddings of a file's texts in the cache."""
+    _embeddings()([each.text for each in Source(str(path), ReadSettings())])
+
+
 @cache
 def read_corpus(corpus: str) -> list[Document]:
     return Source(str(corpus_path(corpus)), ReadSettings()).read()
+
+
+@cache
+def class_names(corpus: str) -> list[str]:
+    return sorted({str(each.label) for each in read_corpus(corpus)})
+
+
+@lru_cache(maxsize=1)
+def _tf_idf(texts: tuple[str, ...]) -> Any:
+    """Fitting it takes longer than the regression, and a corpus's draws share it."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.pipeline import make_union
+
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2)
+    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True)
+    return make_union(words, grams).fit(texts).transform
 
 
 @cache

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.few_label_tasks import Task, kept, logistic_regression, setfit, textgraph
+from benchmarks.few_label_tasks import Result, Task, kept, logistic_regression, setfit, textgraph
 
 INTENTS = ("banking77", "clinc150")
 CURVES = {"banking77": (1, 2, 5, 10, 20), "snippets": (1, 2, 5, 10, 20)}
@@ -22,6 +22,12 @@ def draws(task: Task, count: int) -> list[Task]:
     return [replace(task, draw=draw) for draw in range(count)]
 
 
+def times_held(results: list[Result], key: str) -> int:
+    """How many of the estimates' intervals hold this score."""
+    bounds = ((*each["estimate"]["interval"], each[key]) for each in results)
+    return sum(low <= score <= high for low, high, score in bounds)
+
+
 def report(title: str, tasks: Iterable[Task]) -> None:
     """One line: the means over the tasks."""
     tasks = list(tasks)
@@ -30,10 +36,10 @@ def report(title: str, tasks: Iterable[Task]) -> None:
     line = f"{title}: {np.mean(accuracies):.1f} ({min(accuracies):.1f} to {max(accuracies):.1f})"
     line += f", calibration error {np.mean([each['calibration_error'] for each in ours]):.3f}"
     if estimated := [each for each in ours if each["estimate"]]:
-        bounds = [(*each["estimate"]["interval"], each["accuracy"]) for each in estimated]
-        mean = 100 * np.mean([each["estimate"]["accuracy"] for each in estimated])
-        held = sum(low <= test <= high for low, high, test in bounds)
-        line += f", estimate {mean:.1f} whose interval held in {held} of {len(bounds)}"
+        line += f", estimate {100 * np.mean([e['estimate']['accuracy'] for e in estimated]):.1f}"
+        line += f", on the pool {100 * np.mean([e['pool_accuracy'] for e in estimated]):.1f}"
+        on_pool, on_test = (times_held(estimated, key) for key in ("pool_accuracy", "accuracy"))
+        line += f", interval held the pool in {on_pool} and test in {on_test} of {len(estimated)}"
     if tasks[0].per_class:
         baseline = np.mean([kept(logistic_regression, task)["accuracy"] for task in tasks])
         line += f", logistic regression {100 * baseline:.1f}"
@@ -62,8 +68,7 @@ def robustness() -> None:
         small = Task("banking77", 5, encoder=encoder, pool=500)
         report(f"banking77, pool of 500, encoder={encoder}", draws(small, 2))
         report(f"mr, encoder={encoder}", draws(Task("mr", 5, encoder=encoder), 6))
-    report("r52, no encoder", draws(Task("r52", 5, encoder=False), 2))
-    report("r52, pool of 1,000, MiniLM", draws(Task("r52", 5, pool=1000), 2))
+        report(f"r52, encoder={encoder}", draws(Task("r52", 5, encoder=encoder), 2))
 
 
 def variations() -> None:

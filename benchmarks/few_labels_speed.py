@@ -3,16 +3,20 @@
 python -m benchmarks few_labels_speed [banking77|large|recall]...
 """
 
+import random
 import sys
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from benchmarks.common import hardware, measure_command
-from benchmarks.few_label_tasks import Task, read_corpus
+from benchmarks.few_label_tasks import Task, embed_file, read_corpus
 from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import DEFAULT_ENCODER, EncoderSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.graphs.knn_graph import NEIGHBORS
 from textgraph_tui.pipeline.pool import build_pool
@@ -23,13 +27,21 @@ SIZE = 200_000
 _SAMPLED_QUERIES = 1000
 
 
+def train_once_embedded(title: str, data: Path, *flags: str | Path) -> None:
+    """Measure all of `train` but the encoder's pass."""
+    # In a process of its own, since a child's peak memory starts at its parent's.
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        pool.submit(embed_file, data).result()
+    # Another seed gives other vectors, whose neighbours are not in the cache.
+    seed = str(random.randrange(2**31))
+    measured = measure_command("train", data, *flags, "--seed", seed, "-o", data.with_name("run"))
+    print(f"{title}, MiniLM: {measured.seconds:.1f} s, {measured.peak_gb:.1f} GB")
+
+
 def banking77() -> None:
-    """The second of two runs, since the first may have to embed the texts."""
     with TemporaryDirectory() as name:
-        arguments = Task("banking77", 5, draw=None).arguments(Path(name))
-        measure_command("train", *arguments, "-o", Path(name, "first"))
-        measured = measure_command("train", *arguments, "-o", Path(name, "second"))
-    print(f"banking77, 5 a class, MiniLM: {measured.seconds:.1f} s, {measured.peak_gb:.1f} GB")
+        data, *flags = Task("banking77", 5, draw=None).arguments(Path(name))
+        train_once_embedded("banking77, 5 a class", Path(data), *flags)
 
 
 def large_pool() -> list[Document]:
@@ -47,14 +59,14 @@ def large() -> None:
     with TemporaryDirectory() as name:
         data = Path(name, "pool.jsonl")
         data.write_bytes(b"".join(each.json_line() for each in large_pool()))
-        measured = measure_command("train", data, "-o", Path(name, "run"))
-    print(f"{SIZE:,} texts, no encoder: {measured.seconds:.0f} s, {measured.peak_gb:.1f} GB")
+        train_once_embedded(f"{SIZE:,} texts", data, "--encoder", DEFAULT_ENCODER)
 
 
 def recall() -> None:
     """The share of sampled documents' true nearest neighbours that are edges of the graph."""
     texts = [each.text for each in large_pool()]
-    graph = build_pool(texts, TrainRequest(SHORT_TEXTS[0])).graph
+    request = TrainRequest(SHORT_TEXTS[0], encoder=EncoderSettings(DEFAULT_ENCODER))
+    graph = build_pool(texts, request).graph
     queries = np.random.default_rng(0).choice(len(graph), _SAMPLED_QUERIES, replace=False)
     found = []
     for query, similarities in zip(queries, graph.vectors[queries] @ graph.vectors.T, strict=True):
