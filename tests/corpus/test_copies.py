@@ -2,10 +2,12 @@ import random
 
 import numpy as np
 import pytest
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from tests.samples import separable_rows
 from tests.texts import EDITS, WORDS, titles
-from textgraph_tui.corpus.copies import find_copies, group_sizes
+from textgraph_tui.corpus.copies import connected, find_copies, first_of_each, group_sizes
 
 
 def groups_of(texts):
@@ -67,3 +69,12 @@ def test_a_template_is_not_chained_into_one_group():
     assert copies.templated.tolist() == [*range(200), 1200]
     assert group_sizes(copies.groups).max() == 2
     assert copies.groups[-1] == 7
+
+
+@pytest.mark.parametrize("edges", [0, 150, 280, 2000])
+def test_components_are_scipys(edges):
+    pairs = np.random.default_rng(0).integers(300, size=(2, edges))
+    _, components = connected_components(
+        coo_array((np.ones(edges), tuple(pairs)), (300, 300)), False
+    )
+    np.testing.assert_array_equal(connected(pairs, 300), first_of_each(components))

@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.sparse import csr_array
+from scipy.stats import binomtest, t
 
-from textgraph_tui.labels.metrics import accuracy_interval, proportion_interval
+from textgraph_tui.labels.metrics import (
+    accuracy_interval,
+    f1_intervals,
+    proportion_interval,
+    student_95,
+)
 
 
 @pytest.mark.parametrize(("successes", "trials"), [(0, 7), (7, 7), (1, 2), (31, 60), (970, 1000)])
@@ -37,3 +43,17 @@ def test_the_interval_covers_the_accuracy_when_groups_differ():
         by_rows += low <= 0.7 <= high
     assert by_rows < 280
     assert by_groups >= 368
+
+
+@pytest.mark.parametrize("degrees", [1, 49, 50, 3000])
+def test_students_quantile_is_scipys(degrees):
+    assert student_95(degrees) == pytest.approx(t.ppf(0.975, degrees), rel=2e-5)
+
+
+def test_the_bootstrap_interval_of_micro_f1_is_about_wilsons_for_one_label_each():
+    draws = np.random.default_rng(0)
+    actual = draws.integers(5, size=2000)
+    predicted = np.where(draws.random(2000) < 0.7, actual, draws.integers(5, size=2000))
+    macro, micro = f1_intervals(*(csr_array(np.eye(5, dtype=int)[x]) for x in (actual, predicted)))
+    assert micro == pytest.approx(accuracy_interval(actual == predicted), abs=0.004)
+    assert macro == pytest.approx(micro, abs=0.004)  # the classes are alike

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from textgraph_tui.corpus.near_copies import near_copy_pairs
 from textgraph_tui.corpus.text.native_tokenizer import number_words
@@ -73,9 +71,18 @@ def find_copies(texts: Sequence[str], raw: RawTokens | None = None) -> Copies:
 
 
 def connected(pairs: Indices, count: int) -> NDArray[np.int64]:
-    """For each of `count` nodes, the first node of its connected component under `pairs`."""
-    graph = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), (count, count))
-    return first_of_each(connected_components(graph, directed=False)[1])
+    """For each of `count` nodes, the first node of its connected component under `pairs`.
+
+    It hooks trees and shortens paths (Shiloach and Vishkin). Importing SciPy's routine takes far
+    longer than this does, since it loads all of SciPy's linear algebra.
+    """
+    roots = np.arange(count)
+    while (pairs := pairs[:, roots[pairs[0]] != roots[pairs[1]]]).size:
+        ends = roots[pairs]
+        np.minimum.at(roots, ends.max(axis=0), ends.min(axis=0))
+        while not np.array_equal(shortened := roots[roots], roots):
+            roots = shortened
+    return roots
 
 
 def first_of_each(values: Indices) -> NDArray[np.int64]:

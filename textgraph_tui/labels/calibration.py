@@ -12,6 +12,7 @@ from textgraph_tui.utils.arrays import Floats
 
 _MAX_POWER = 0.8
 _MAX_LOG_ODDS = 14
+_POOLS = 20
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class TemperatureScaling:
         wanted = MULTILABEL.smoothed(is_right)
         ranked = np.sort(logits, axis=1)
         leads, gaps = ranked[:, -1:] - ranked[:, -2:-1], ranked[:, :-1] - ranked[:, -2:-1]
+        # The less likely classes count only as a sum, so they are pooled in ever larger groups.
+        edges = np.unique(np.geomspace(1, gaps.shape[1] + 1, _POOLS + 1).round().astype(int)) - 1
+        sizes = np.diff(edges).astype(np.float32)
+        gaps = np.add.reduceat(gaps[:, ::-1], edges[:-1], axis=1) / sizes
         typical = 1 + float(np.median(leads))
 
         def parameters(point: tuple[float, float]) -> tuple[float, float]:
@@ -44,7 +49,7 @@ class TemperatureScaling:
         @cache
         def loss(point: tuple[float, float]) -> float:
             factors = cls(*parameters(point))._factors_at(leads)
-            log_odds = factors * leads - np.log(np.exp(factors * gaps).sum(axis=1, keepdims=True))
+            log_odds = factors * leads - np.log(np.exp(factors * gaps) @ sizes)[:, None]
             return MULTILABEL.total_loss(log_odds.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS), wanted)
 
         # A compass search takes less time than importing scipy.optimize does.

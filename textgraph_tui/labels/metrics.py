@@ -19,6 +19,7 @@ Interval = tuple[float, float]
 
 _TAIL = 0.025  # on each side of a 95% interval
 Z_95 = 1.959963984540054  # the normal distribution's quantile for that tail
+_MANY_DEGREES = 50
 _RESAMPLES, _MAX_BLOCKS = 1000, 500
 
 
@@ -116,8 +117,6 @@ def accuracy_interval(correct: NDArray[np.bool_], groups: Indices | None = None)
 
 def effective_sample_size(correct: NDArray[np.bool_], groups: Indices) -> float:
     """The number of independent documents that would give the accuracy the same variance."""
-    from scipy.special import stdtrit  # slow to import, and `predict` does without
-
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     documents, count, accuracy = len(correct), len(sizes), correct.mean()
     # Kish's size is the worst case, in which the documents of a group always agree.
@@ -128,8 +127,19 @@ def effective_sample_size(correct: NDArray[np.bool_], groups: Indices) -> float:
     variance = count / (count - 1) * np.square(residuals).sum() / documents**2
     size = accuracy * (1 - accuracy) / max(variance, accuracy * (1 - accuracy) / documents)
     # A variance estimated from few groups has few degrees of freedom.
-    size *= (stdtrit(documents - 1, _TAIL) / stdtrit(count - 1, _TAIL)) ** 2
+    size *= (student_95(documents - 1) / student_95(count - 1)) ** 2
     return max(float(size), least)
+
+
+def student_95(degrees: int) -> float:
+    """`Z_95` for Student's t distribution with these degrees of freedom."""
+    if degrees < _MANY_DEGREES:
+        from scipy.special import stdtrit  # slow to import
+
+        return float(stdtrit(degrees, 1 - _TAIL))
+    # The Cornish-Fisher expansion, to the second order.
+    z = Z_95
+    return z + (z**3 + z) / (4 * degrees) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * degrees**2)
 
 
 def f1_intervals(
@@ -148,11 +158,17 @@ def f1_intervals(
     count = min(units.max() + 1, _MAX_BLOCKS)
     blocks = random.permutation(units.max() + 1)[units] % count
     summing = csr_array((np.ones(documents, np.int32), (blocks, np.arange(documents))))
-    draws = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-    weights = np.vstack([np.ones(count), draws]).astype(np.float32)
-    matrices = (actual, predicted, actual.multiply(predicted))
-    tallies = (weights @ (summing @ each).astype(np.float32).toarray() for each in matrices)
-    scores = np.array([(each.macro_f1, each.micro_f1) for each in map(ClassCounts, *tallies)])
+    draws = (
+        random.integers(count, size=(_RESAMPLES, count)) + count * np.arange(_RESAMPLES)[:, None]
+    )
+    repeats = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
+    weights = np.vstack([np.ones(count), repeats], dtype=np.float32)
+    right, totals = (
+        weights @ (summing @ each).astype(np.float32).toarray()
+        for each in (actual.multiply(predicted), actual + predicted)
+    )
+    macro_f1 = _ratio(_ratio(2 * right, totals).sum(axis=1), np.count_nonzero(totals, axis=1))
+    micro_f1 = _ratio(2 * right.sum(axis=1), totals.sum(axis=1))
 
     def interval(point: float, resampled: NDArray[np.float64]) -> Interval:
         low, high = np.quantile(resampled, [_TAIL, 1 - _TAIL]).tolist()
@@ -160,7 +176,7 @@ def f1_intervals(
             return proportion_interval(point * (units.max() + 1), units.max() + 1)
         return min(low, point), max(high, point)
 
-    macro, micro = (interval(float(each[0]), each[1:]) for each in scores.T)
+    macro, micro = (interval(float(each[0]), each[1:]) for each in (macro_f1, micro_f1))
     return macro, micro
 
 
