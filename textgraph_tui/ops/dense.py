@@ -1,10 +1,26 @@
-"""Row-wise operations on dense matrices."""
+"""Operations on dense matrices."""
+
+from contextlib import AbstractContextManager
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from textgraph_tui.utils.arrays import Floats
 
 _TINY = np.float32(1e-20)
+
+
+def single_threaded_blas() -> AbstractContextManager[object]:
+    """For work that has threads of its own. BLAS's would make sums depend on their number."""
+    limit: AbstractContextManager[object] = _blas().limit(limits=1)
+    return limit
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """Finding the libraries takes milliseconds."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 def unit_length(rows: Floats) -> Floats:

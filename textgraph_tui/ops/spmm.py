@@ -17,10 +17,11 @@ _LEAST_DENSITY_FOR_TILES = 1 / 1000
 class SpMM:
     """Its indices are checked once, however often it multiplies."""
 
-    def __init__(self, matrix: csr_array, threads: int) -> None:
+    def __init__(self, matrix: csr_array, threads: int, *, is_reused: bool = False) -> None:
+        """If it `is_reused`, it is cut into tiles for the first product, and not the second."""
         self._matrix, self._rows, self._threads = matrix, native_rows(matrix), threads
         self._tiled: _native.TiledMatrix | None = None
-        self._large_products = 0
+        self._large_products = int(is_reused)
 
     def __matmul__(self, dense: Floats) -> Floats:
         if dense.size < _LEAST_VALUES_FOR_TILES:
