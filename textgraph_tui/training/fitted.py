@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache
-from itertools import compress
+from itertools import chain, compress, islice
 from typing import Any
 
 from scipy.sparse import csr_array
@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.in_memory import InMemory, documents_to_predict
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
@@ -98,7 +99,7 @@ class FittedModel:
         """One prediction for each document, in order, with one batch in memory at a time.
 
         Args:
-            documents: Any number of them, or a data frame.
+            documents: Any number of them or of texts, or a data frame.
             batch_size: How many are predicted at once.
             abstention: When to give no label. By default every document gets one.
             top: How many of the most probable classes to list.
@@ -106,10 +107,8 @@ class FittedModel:
             links: The documents by the training graph's nodes, from `Classifier.read_links`.
         """
         rule = self.abstention(abstention)
-        if not isinstance(documents, list | tuple | Iterator):
-            documents = documents_to_predict(documents, self.request.reading)
         novelty = novelty or rule.max_novelty is not None
-        for number, chunk in enumerate(batched(documents, batch_size)):
+        for number, chunk in enumerate(batched(self._as_documents(documents), batch_size)):
             texts = [document.text for document in chunk]
             rows = slice(number * batch_size, (number + 1) * batch_size)
             inference = self.infer(
@@ -165,6 +164,16 @@ class FittedModel:
             labels = [self.classes[at] for at in probabilities.argmax(axis=1).tolist()]
             confidence = probabilities.max(axis=1)
         return list(zip(labels, confidence.tolist(), strict=True))
+
+    def _as_documents(self, data: InMemory) -> Iterable[Document]:
+        """A list or a stream of documents has been read already, and passes as it is."""
+        if isinstance(data, list | tuple | Iterator):
+            items: Iterator[Any] = iter(data)
+            first = list(islice(items, 1))
+            data = items = chain(first, items)
+            if all(isinstance(each, Document) for each in first):
+                return items
+        return documents_to_predict(data, self.request.reading)
 
     @contextmanager
     def _computing(self) -> Iterator[None]:

@@ -69,7 +69,7 @@ class Abstention:
         if not (point := self.validation):
             return None
         return (
-            f"The threshold is {point.threshold:.4f}. On the validation split it answers "
+            f"The threshold is {point.threshold:.4f}. On held-out labels it answers "
             f"{percent(point.coverage)} of the documents ({point.answered:,}), and "
             f"{percent(point.accuracy)} of those correctly."
         )
