@@ -1,6 +1,8 @@
 """The default model with enough labels that it stacks its base learners."""
 
 import random
+import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,8 +13,9 @@ from textgraph_tui.analysis.explain import reasons_for_text
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.events import EpochEnded, LearnerAdded
 from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL
-from textgraph_tui.models.graph_linear import shards, svm_learners, tables
+from textgraph_tui.models.graph_linear import scorer, shards, svm_learners, tables
 from textgraph_tui.models.graph_linear.blend import Blend
+from textgraph_tui.models.graph_linear.closed_form_learners import _weighted_scatter
 from textgraph_tui.models.graph_linear.committee import Committee
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.pipeline.train import resume, train
@@ -91,6 +94,41 @@ def test_an_interrupt_keeps_a_usable_model_and_resuming_ends_the_same(fit, plain
     resume(run.folder, report=events.append)
     assert weights_of(run) == weights_of(plain[0])
     assert any(isinstance(event, LearnerAdded) for event in events) == (last is LearnerAdded)
+
+
+def test_an_interrupt_stops_the_fits_that_were_begun_ahead(fit, plain):
+    def stop(event):
+        if isinstance(event, EpochEnded):
+            assert threading.active_count() > threads
+            raise KeyboardInterrupt
+
+    threads = threading.active_count()
+    run = fit(topical_rows(400, 4), stop, compute=ComputeSettings(threads=2))
+    assert threading.active_count() == threads
+    resume(run.folder)
+    assert weights_of(run) == weights_of(plain[0])
+
+
+@pytest.mark.parametrize("collect", [list, iter])
+def test_bare_texts_are_predicted(plain, collect):
+    predictions = Classifier(plain[0]).predict(collect(["t1x1 t1x2", "t3x1 t3x2"]))
+    assert [each.label for each in predictions] == ["c1", "c3"]
+
+
+def test_scoring_in_chunks_changes_no_probability(plain, monkeypatch):
+    classifier, texts = Classifier(plain[0]), [row["text"] for row in topical_rows(50, 4)]
+    expected = classifier.probabilities(texts)
+    monkeypatch.setattr(scorer, "_CHUNK_SIZE", 7)
+    np.testing.assert_allclose(classifier.probabilities(texts), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("unusual", [5, 50])
+def test_the_weighted_scatter_is_the_direct_sum(unusual):
+    draws = np.random.default_rng(0)
+    vectors, weights = draws.normal(size=(60, 4)).astype("f4"), np.ones(60, "f4")
+    weights[:unusual] = draws.choice([0, 0, 0.5, 3], unusual)
+    scatter = _weighted_scatter(SimpleNamespace(scatter=vectors.T @ vectors), vectors, weights)
+    np.testing.assert_allclose(scatter, (vectors.T * weights) @ vectors, atol=1e-4)
 
 
 def test_copies_do_not_leak_across_folds(fit):

@@ -57,6 +57,7 @@ class Model(ABC, Generic[SettingsT]):
     """A classifier that is trained stage by stage. docs/adding-a-model.md has an example."""
 
     encoder_details: EncoderDetails | None = None  # set by `check_ready`, if it has an encoder
+    batch_size = 1024  # how many of a corpus's documents to give `logits` at once
 
     def __init__(self, settings: SettingsT, context: Context) -> None:
         self.settings = settings
@@ -137,6 +138,10 @@ class Model(ABC, Generic[SettingsT]):
     def refit(self, examples: Examples) -> bool:
         """Fit again on the training and validation examples. Returns whether it did."""
         return False
+
+    def end_training(self) -> None:
+        """Stop any work in the background, and free what only training needs."""
+        return
 
     def out_of_fold(self) -> OutOfFold | None:
         """Cross-validated predictions for labelled documents, if the model kept any."""

@@ -32,6 +32,7 @@ class Task:
     descriptions: Mapping[str, str] = field(default_factory=dict)  # of the classes that were listed
     links: csr_array | None = None  # the user's, between the graph's documents
     unlabelled: int = 0  # documents of the graph that are in no split
+    refit_examples: Callable[[], Examples] | None = None  # those that `Model.refit` will be given
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from textgraph_tui.models.base import Model, OutOfFold
 from textgraph_tui.nn.devices import explaining_gpu_errors
 from textgraph_tui.nn.stages import Task
 from textgraph_tui.semisupervised.cross_validation import estimate_accuracy
-from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
+from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.training.scores import CROSS_VALIDATION, Score, score
 from textgraph_tui.training.trainer import CheckpointStore, Trainer
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
@@ -64,16 +64,28 @@ def fit_and_score(
         corpus.descriptions,
         corpus.links_of(corpus.in_graph),
         int(np.count_nonzero(corpus.splits[corpus.in_graph] == Split.UNLABELLED)),
+        _refit_examples(request, corpus),
     )
     validation = corpus.members(Split.VALIDATION)
     held_out = Examples.of(corpus, validation) if len(_learnable(corpus)) else None
     with threadpool_limits(request.compute.thread_count), explaining_gpu_errors(request):
-        completed = Trainer(model, held_out, report, checkpoints).fit(task)
         try:
-            report(Progress("Scoring"))
-        except KeyboardInterrupt:
-            completed = False
-        return _finish(model, request, corpus, completed)
+            completed = Trainer(model, held_out, report, checkpoints).fit(task)
+            try:
+                report(Progress("Scoring"))
+            except KeyboardInterrupt:
+                completed = False
+            return _finish(model, request, corpus, completed)
+        finally:
+            model.end_training()
+
+
+def _refit_examples(request: TrainRequest, corpus: EncodedCorpus) -> Callable[[], Examples] | None:
+    """The training and validation examples together, if a model may be refitted on them."""
+    # With few labels, a refit would hand the model many times as many.
+    if request.protocol.hides_labels or not len(learnable := _learnable(corpus)):
+        return None
+    return lambda: Examples.of(corpus, np.union1d(corpus.members(Split.TRAIN), learnable))
 
 
 def _learnable(corpus: EncodedCorpus) -> Indices:
@@ -93,11 +105,10 @@ def _finish(
     probabilities = np.empty((len(corpus.ids), corpus.classes), np.float32)
     _predict(model, corpus, corpus.members(Split.VALIDATION), probabilities)
     validation_state = None
-    # With few labels, a refit would hand the model many times as many.
-    if completed and len(learnable) and not request.protocol.hides_labels:
+    if completed and (refit_examples := _refit_examples(request, corpus)):
         state = model.state_dict()
         try:
-            if model.refit(Examples.of(corpus, np.union1d(corpus.members(Split.TRAIN), learnable))):
+            if model.refit(refit_examples()):
                 validation_state = state
         except KeyboardInterrupt:
             model.load_state_dict(state)
@@ -162,6 +173,6 @@ def _scored_splits(request: TrainRequest, corpus: EncodedCorpus) -> Iterator[tup
 
 
 def _predict(model: Model[Any], corpus: EncodedCorpus, positions: Indices, into: Floats) -> None:
-    for start in range(0, len(positions), BATCH_SIZE):
-        chunk = positions[start : start + BATCH_SIZE]
+    for start in range(0, len(positions), model.batch_size):
+        chunk = positions[start : start + model.batch_size]
         into[chunk] = model.probabilities(Batch.of(corpus, chunk))

@@ -48,6 +48,7 @@ class Blend:
         label_space: LabelSpace,
         deviations: dict[str, float],
         sample_weights: Floats | None = None,
+        start: "Blend | None" = None,
     ) -> Self:
         """Minimise the cross-entropy over non-negative weights.
 
@@ -58,6 +59,7 @@ class Blend:
             label_space: Gives the loss.
             deviations: The standard deviation of each learner's scores.
             sample_weights: Of the documents.
+            start: A blend of some of these learners, to start the search from.
         """
         inputs = [each / np.float32(deviations[name]) for name, each in scores.items()]
         has_offset = label_space.is_multilabel  # softmax would ignore one
@@ -69,7 +71,12 @@ class Blend:
             np.array([True] * len(scores) + [False] * has_offset),
             label_space,
         )
-        *weights, offset = problem.solve().tolist() + [0.0] * (not has_offset)
+        # Newton's method overshoots from logits that are too confident.
+        point = problem.prior / max(1.0, problem.prior.sum())
+        if start:
+            standardised = [start.weights.get(name, 0) * deviations[name] for name in scores]
+            point = np.array(standardised + [start.offset] * has_offset)
+        *weights, offset = problem.solve(point).tolist() + [0.0] * (not has_offset)
         least = min(_NEGLIGIBLE, max(weights))
         kept = {name: each for name, each in zip(scores, weights, strict=True) if each >= least}
         return cls({name: weight / deviations[name] for name, weight in kept.items()}, offset)
@@ -90,9 +97,7 @@ class _Problem:
     is_learner: NDArray[np.bool_]  # and so is non-negative, with a prior
     label_space: LabelSpace
 
-    def solve(self) -> Point:
-        # Newton's method overshoots from logits that are too confident.
-        point = self.prior / max(1.0, self.prior.sum())
+    def solve(self, point: Point) -> Point:
         loss, probabilities = self._evaluate(point)
         for _ in range(_MAX_ITERATIONS):
             gradient, hessian = self._derivatives(point, probabilities)

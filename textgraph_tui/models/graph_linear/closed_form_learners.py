@@ -8,15 +8,16 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.models.graph_linear.propagation import LabelPropagation
-from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
+from textgraph_tui.models.graph_linear.scorer import ENCODER, Documents, Scorer
 from textgraph_tui.models.graph_linear.tables import Table, compact, multiply, should_be_sparse
 from textgraph_tui.models.graph_linear.training_data import TrainingFeatures, scatter_rows
 from textgraph_tui.models.graph_linear.views import EMBEDDED
 from textgraph_tui.ops.matrices import rows_of, with_values
-from textgraph_tui.utils.arrays import Floats
+from textgraph_tui.utils.arrays import Floats, Indices
 
 _BAYES_SMOOTHING = 0.1
 _MIN_SHRINKAGE = 0.3
+_ROUNDING = 1e-5  # of a pseudo-label's sum
 
 
 def complement_bayes(features: TrainingFeatures, labels: csr_array) -> Scorer:
@@ -43,22 +44,33 @@ def _complement_weights(counts: csr_array) -> Table:
 
 def discriminant_analysis(features: TrainingFeatures, labels: csr_array) -> Scorer:
     """Linear discriminant analysis of the documents' vectors, with a shrunken covariance."""
-    graph, known = features.graph, np.flatnonzero(np.diff(labels.indptr))
-    vectors = graph.views.vectors("words")[known]
-    graph_width, labels = vectors.shape[1], labels[known]
-    if graph.embeddings.size:
-        vectors = np.hstack([vectors, graph.embeddings[known]])
+    graph, vectors = features.graph, features.graph.vectors
     sizes, width = labels.sum(axis=0, dtype=np.float64), vectors.shape[1]
     centres = multiply(labels.T.tocsr(), vectors, 1) / (sizes[:, None] + 1)
-    vectors *= np.sqrt(labels.sum(axis=1))[:, None]
-    within = (vectors.T @ vectors - (centres.T * (sizes + 2)) @ centres) / max(sizes.sum(), 1)
+    scatter = _weighted_scatter(graph, vectors, labels.sum(axis=1))
+    within = (scatter - (centres.T * (sizes + 2)) @ centres) / max(sizes.sum(), 1)
     shrinkage = max(_MIN_SHRINKAGE, width / (width + sizes.sum()))
     sphere = np.eye(width) * (np.trace(within) + 1e-3) / width
     weights = np.linalg.solve((1 - shrinkage) * within + shrinkage * sphere, centres.T)
     bias = np.log(sizes + 0.1) - (centres.T * weights).sum(axis=0) / 2
-    of_graph, of_encoder = np.split(_centred(weights), [graph_width])
+    of_graph, of_encoder = np.split(_centred(weights), [width - graph.embeddings.shape[1]])
     tables = {EMBEDDED + "words": of_graph, ENCODER: of_encoder}
     return Scorer(_centred(bias), {name: each for name, each in tables.items() if len(each)})
+
+
+def _weighted_scatter(graph: Documents, vectors: Floats, weights: Floats) -> Floats:
+    """Σ weight × vector vectorᵀ. Most weights are 1, so each fit corrects the one sum of all."""
+
+    def of_rows(rows: Indices, factors: Floats) -> Floats:
+        scaled = vectors[rows]
+        scaled *= np.sqrt(factors[rows, None])
+        return scaled.T @ scaled
+
+    known = np.flatnonzero(weights)
+    lighter, heavier = (np.flatnonzero(each > _ROUNDING) for each in (1 - weights, weights - 1))
+    if len(known) <= len(lighter) + len(heavier):
+        return of_rows(known, weights)
+    return graph.scatter - of_rows(lighter, 1 - weights) + of_rows(heavier, weights - 1)
 
 
 def label_propagation(view: str, features: TrainingFeatures, labels: csr_array) -> Scorer:

@@ -1,6 +1,7 @@
 """The feature extractor: document frequencies, n-gram vocabularies and word vectors."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -62,23 +63,29 @@ class FeatureExtractor:
         texts: Callable[[], list[str]] | None = None,
     ) -> Self:
         """Fit on the graph's documents. Without their `texts`, it has no character n-grams."""
-        report(Progress("Counting n-grams"))
         threads, limit = context.threads, max_ngrams(context.classes)
         sample = tokens.select(_sample(tokens.lengths, MAX_COUNTED_TOKENS, context.seed))
-        pairs, pair_frequency = NgramVocabulary.fit(sample, _BIGRAMS, limit * settings.pairs)
+        report(Progress("Counting n-grams"))
+        spelled = texts() if texts and wants_characters(settings, tokens, texts) else []
+        # Counting takes one thread, and so does some of the SVD.
+        with ThreadPoolExecutor(1) as pool:
+            counted = pool.submit(NgramVocabulary.fit, sample, _BIGRAMS, limit * settings.pairs)
+            characters = pool.submit(_character_ngrams, spelled, limit, context.seed)
+            if threads == 1:
+                wait([characters])
+            report(Progress("Deriving word vectors from the PMI graph"))
+            word_vectors = _word_vectors(sample, settings.width * settings.graph, context)
+        pairs, pair_frequency = counted.result()
         if sample is not tokens:
             chunks = (pairs.encode(each, threads) for each in tokens.chunks(_CHUNK_SIZE))
             pair_frequency = np.sum([document_frequency(each, threads) for each in chunks], axis=0)
-        spelled = texts() if texts and wants_characters(settings, tokens, texts) else []
-        characters = _character_ngrams(spelled, limit, context.seed)
-        report(Progress("Deriving word vectors from the PMI graph"))
         return cls(
             len(tokens),
             np.sum([document_frequency(each, threads) for each in tokens.chunks(_CHUNK_SIZE)], 0),
             pairs,
             pair_frequency,
-            *characters,
-            _word_vectors(sample, settings.width * settings.graph, context),
+            *characters.result(),
+            word_vectors,
             EdgeWeigher.fit(tokens, context.graph),
         )
 

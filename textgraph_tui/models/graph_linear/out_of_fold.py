@@ -24,7 +24,7 @@ _ENOUGH_HELD_OUT = 2500
 # Only a sample of the held-out documents is scored, if there would be more scores than this.
 _MAX_DOCUMENTS, MAX_SCORES = 20_000, 1_500_000
 # The blends that only report progress are fitted on fewer.
-_ROUGH_SCORES = 50_000
+_ROUGH_SCORES = 20_000
 _DEVIATION_SAMPLE = 300
 # With next to nothing held out, nothing has shown that the usual confidence is deserved.
 _UNVALIDATED_SCALE = 0.15
@@ -90,6 +90,7 @@ class OutOfFold:
 
         self.scores: dict[str, Floats] = {}
         self._deviations: dict[str, float] = {}
+        self._last_blend: Blend | None = None
         self._label_space = label_space
         self._truth = labelled.take(np.concatenate(held_out))
         self._is_validated = len(self._truth) >= min(labelled.classes, limit // 2)
@@ -110,14 +111,16 @@ class OutOfFold:
             if rough
             else slice(None)
         )
-        return Blend.fit(
+        self._last_blend = Blend.fit(
             {name: each[rows] for name, each in self.scores.items()},
             {name: scale * LEARNERS[name].prior_weight for name in self.scores},
             truth.targets[rows],
             self._label_space,
             self._deviations,
             truth.weights[rows],
+            self._last_blend,
         )
+        return self._last_blend
 
     def accuracy(self, logits: Floats) -> float | None:
         """Of these held-out logits, or None if nothing could be held out."""

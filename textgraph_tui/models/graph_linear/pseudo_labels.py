@@ -25,7 +25,8 @@ def with_pseudo_labels(
     if not len(unlabelled):
         return labels
     chunks = np.array_split(unlabelled, 1 + len(unlabelled) * labelled.classes // _MAX_SCORES)
-    guesses = [_sparsified(label_space.probabilities(teacher(graph.take(rows)))) for rows in chunks]
+    logits = (teacher.in_chunks(graph.take(rows)) for rows in chunks)
+    guesses = [_sparsified(label_space.probabilities(each)) for each in logits]
     return labels + scatter_rows(vstack(guesses, "csr"), unlabelled, height)
 
 

@@ -1,7 +1,9 @@
 """A linear classifier over documents' views: the form of each base learner, and of their sum."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -16,9 +18,11 @@ from textgraph_tui.models.graph_linear.tables import (
 )
 from textgraph_tui.models.graph_linear.views import Views
 from textgraph_tui.ops.conversions import to_half
+from textgraph_tui.ops.dense import single_threaded_blas
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 ENCODER = "encoder"
+_CHUNK_SIZE = 2048  # documents
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,18 @@ class Documents:
     views: Views
     nodes: Indices  # each document's node in the training graph, or NO_NODE
     embeddings: Floats  # an encoder's; with no encoder they have no columns
+
+    @property
+    def vectors(self) -> Floats:
+        """The sum of each document's word vectors, beside its embedding."""
+        of_words = self.views.vectors("words")
+        return np.hstack([of_words, self.embeddings]) if self.embeddings.size else of_words
+
+    @cached_property
+    def scatter(self) -> Floats:
+        """The sum of the vectors' outer products."""
+        vectors = self.vectors
+        return vectors.T @ vectors
 
     def take(self, rows: Indices) -> Self:
         return type(self)(self.views.take(rows), self.nodes[rows], self.embeddings[rows])
@@ -51,6 +67,14 @@ class Scorer:
             scores += propagation(views[name], documents.nodes, views.threads)
         return scores
 
+    def in_chunks(self, documents: Documents) -> Floats:
+        """The same, for any number of documents: on several threads, and in bounded memory."""
+        if (count := len(documents.nodes)) <= _CHUNK_SIZE:
+            return self(documents)
+        chunks = np.array_split(np.arange(count), 1 + count // _CHUNK_SIZE)
+        with single_threaded_blas(), ThreadPoolExecutor(documents.views.threads) as pool:
+            return np.vstack(list(pool.map(lambda rows: self(documents.take(rows)), chunks)))
+
     def remainder(self, documents: Documents) -> Floats:
         """The part of the scores that no view accounts for: the bias, and the encoder's term."""
         scores = np.tile(self.bias, (len(documents.nodes), 1))
@@ -71,6 +95,10 @@ class Scorer:
                 name: each.scaled(weight) for name, each in scorer.propagations.items()
             }
         return cls(bias, coefficients, propagations)
+
+    def rounded(self) -> Self:
+        """As a run stores it."""
+        return self.restore(self.state_dict())
 
     def state_dict(self) -> Arrays:
         arrays = {"bias": self.bias}

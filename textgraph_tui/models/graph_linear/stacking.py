@@ -1,13 +1,11 @@
 """The stacking ensemble: cross-validation of the base learners, and their final fit."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from functools import partial
 from typing import TypeVar
 
-import numpy as np
 from scipy.sparse import csr_array
-from threadpoolctl import threadpool_limits
 
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.events import LearnerAdded, OnProgress, Progress, Report
@@ -17,13 +15,13 @@ from textgraph_tui.models.graph_linear.learners import LEARNERS, usable_learners
 from textgraph_tui.models.graph_linear.out_of_fold import OutOfFold, StackingWeights
 from textgraph_tui.models.graph_linear.pseudo_labels import with_pseudo_labels
 from textgraph_tui.models.graph_linear.scorer import Scorer
+from textgraph_tui.models.graph_linear.supervised_fits import SupervisedFits
 from textgraph_tui.models.graph_linear.svm_learners import SvmSpec
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures
-from textgraph_tui.utils.arrays import Arrays, Floats
+from textgraph_tui.ops.dense import single_threaded_blas
+from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.threads import map_interruptibly
 
-# Warm starts keep a dual variable for each document and class, unless that is more than this.
-MAX_DUALS = 4_000_000
 # Learners run side by side, since one with few classes cannot use several threads by itself.
 MAX_CONCURRENT_LEARNERS = 3
 
@@ -33,8 +31,6 @@ Fit = tuple[StackingWeights, Scorer]
 
 class StackingEnsemble:
     """Fits the base learners and their stacking weights.
-
-    Its state is the SVMs' dual variables, from which each fit is warm-started.
 
     Attributes:
         partial_fit: During cross-validation, builds a model from the learners that are done.
@@ -46,10 +42,12 @@ class StackingEnsemble:
         settings: GraphLinearSettings,
         label_space: LabelSpace,
         report: Report,
+        schedule: Sequence[Labelled] = (),
     ) -> None:
+        """With a `schedule` of the growing label sets that `fit` will get, it works ahead."""
         self._features, self._label_space, self._report = features, label_space, report
         self._titles = usable_learners(features.graph, settings)
-        self._duals: dict[str, Floats] = {}
+        self._fits, self._schedule = SupervisedFits(features), schedule
         self.partial_fit: Callable[[], Fit] | None = None
 
     def cross_validate(self, labelled: Labelled) -> Fit:
@@ -58,62 +56,71 @@ class StackingEnsemble:
         Returns:
             The weights, and the ensemble that the first fold trained.
         """
-        with threadpool_limits(1, "blas"):  # its sums would depend on the number of threads
-            features = self._features
-            self._prepare(features)
-            folds = OutOfFold(features, labelled, self._label_space)
-            fits: dict[str, list[Scorer]] = {}
+        folds = OutOfFold(self._features, labelled, self._label_space)
+        fits: dict[str, list[Scorer]] = {}
 
-            def fit_folds(name: str, progress: OnProgress) -> list[Scorer]:
-                sets = folds.training_sets
-                return [self._fit_supervised(features, each, name, progress) for each in sets]
+        def fit_folds(name: str, progress: OnProgress) -> list[Scorer]:
+            return [self._fits.fit(name, each, progress) for each in folds.training_sets]
 
+        def fit_on_pseudo_labels(name: str, progress: OnProgress) -> list[Scorer]:
+            return [self._fit_semi_supervised(each, name, progress) for each in labels]
+
+        with single_threaded_blas():
             supervised = self._stack(folds, fits, self._learners(False), fit_folds, None)
+            self._work_ahead(list(supervised.weights), more_than=0)
             if names := self._learners(True):
                 labels = [
-                    self._label_matrix(features, training, supervised.combine(_fold(fits, number)))
+                    self._label_matrix(training, supervised.combine(_fold(fits, number)))
                     for number, training in enumerate(folds.training_sets)
                 ]
-
-                def fit_on_pseudo_labels(name: str, progress: OnProgress) -> list[Scorer]:
-                    return [_fit_closed_form(features, each, name, progress) for each in labels]
-
                 self._stack(folds, fits, names, fit_on_pseudo_labels, supervised)
             assert self.partial_fit
             result = self.partial_fit()
-            self.partial_fit = lambda: result  # which frees the folds' scorers
-            return result
+        self.partial_fit = lambda: result  # which frees the folds' scorers
+        self._fits.keep_only(self._needed(result[0])[0])
+        return result
 
     def fit(self, weights: StackingWeights, labelled: Labelled) -> Fit:
         """Fit the learners that earned a weight on all these labels, and sum them."""
-        self.partial_fit, features = None, self._features
-        semi_supervised = [name for name in self._learners(True) if name in weights.final.weights]
-        needed = weights.final.weights | (weights.supervised.weights if semi_supervised else {})
-        supervised = [name for name in self._learners(False) if name in needed]
-        with threadpool_limits(1, "blas"):
-            fits = self._fit_each(partial(self._fit_supervised, features, labelled), supervised)
+        self.partial_fit = None
+        supervised, semi_supervised = self._needed(weights)
+
+        def fit_supervised(name: str, progress: OnProgress) -> Scorer:
+            return self._fits.fit(name, labelled, progress)
+
+        with single_threaded_blas():
+            fits = self._fit_each(fit_supervised, supervised)
+            self._work_ahead(supervised, more_than=len(labelled))
             if semi_supervised:
-                labels = self._label_matrix(features, labelled, weights.supervised.combine(fits))
-                fits |= self._fit_each(partial(_fit_closed_form, features, labels), semi_supervised)
+                labels = self._label_matrix(labelled, weights.supervised.combine(fits))
+                fits |= self._fit_each(partial(self._fit_semi_supervised, labels), semi_supervised)
             return weights, weights.final.combine(fits)
 
+    def close(self) -> None:
+        """Stop working ahead."""
+        self._fits.close()
+
     def state_dict(self) -> Arrays:
-        return self._duals
+        return self._fits.state_dict()
 
     def load_state_dict(self, state: Arrays) -> None:
-        self._duals = {name: duals.copy() for name, duals in state.items()}
+        self._fits.load_state_dict(state)
+
+    def _needed(self, weights: StackingWeights) -> tuple[list[str], list[str]]:
+        """The supervised learners to fit, for the blend or for pseudo-labels, and the others."""
+        semi_supervised = [name for name in self._learners(True) if name in weights.final.weights]
+        needed = weights.final.weights | (weights.supervised.weights if semi_supervised else {})
+        return [name for name in self._learners(False) if name in needed], semi_supervised
+
+    def _work_ahead(self, names: list[str], more_than: int) -> None:
+        """Begin these learners on the next label set: the first that is larger than this."""
+        if upcoming := [each for each in self._schedule if len(each) > more_than]:
+            self._fits.begin(names, upcoming[0])
 
     def _learners(self, semi_supervised: bool) -> list[str]:
         return [
             name for name in self._titles if LEARNERS[name].is_semi_supervised == semi_supervised
         ]
-
-    def _prepare(self, features: TrainingFeatures) -> None:
-        """Compute the views once, so that the folds need only slice them."""
-        for name in self._titles:
-            if isinstance(method := LEARNERS[name].method, SvmSpec):
-                self._report(Progress("Extracting features"))
-                method.views(features)
 
     def _stack(
         self,
@@ -154,31 +161,15 @@ class StackingEnsemble:
     ) -> dict[str, Scorer]:
         return dict(zip(names, self._map("Fitting", fit, names), strict=True))
 
-    def _fit_supervised(
-        self, features: TrainingFeatures, labelled: Labelled, name: str, progress: OnProgress
-    ) -> Scorer:
+    def _fit_semi_supervised(self, labels: csr_array, name: str, progress: OnProgress) -> Scorer:
+        progress(0)
         method = LEARNERS[name].method
-        if not isinstance(method, SvmSpec):
-            return _fit_closed_form(features, labelled.matrix(len(features)), name, progress)
-        duals, shape = None, (len(features), labelled.classes)
-        if shape[0] * shape[1] <= MAX_DUALS:
-            duals = self._duals.setdefault(name, np.zeros(shape, np.float32))
-        return method.fit(features, labelled, duals, progress)
+        assert not isinstance(method, SvmSpec)
+        return method(self._features, labels)
 
-    def _label_matrix(
-        self, features: TrainingFeatures, labelled: Labelled, teacher: Scorer
-    ) -> csr_array:
+    def _label_matrix(self, labelled: Labelled, teacher: Scorer) -> csr_array:
         self._report(Progress("Pseudo-labelling"))
-        return with_pseudo_labels(features.graph, labelled, teacher, self._label_space)
-
-
-def _fit_closed_form(
-    features: TrainingFeatures, labels: csr_array, name: str, progress: OnProgress
-) -> Scorer:
-    progress(0)
-    method = LEARNERS[name].method
-    assert not isinstance(method, SvmSpec)
-    return method(features, labels)
+        return with_pseudo_labels(self._features.graph, labelled, teacher, self._label_space)
 
 
 def _fold(fits: dict[str, list[Scorer]], number: int) -> dict[str, Scorer]:

@@ -48,16 +48,19 @@ class Views:
     ) -> None:
         self.tokens, self.extractor, self.threads, self.texts = tokens, extractor, threads, texts
         self._cache: dict[str, Any] = {}
-        self._lock = threading.RLock()  # base learners are fitted concurrently
+        # Base learners are fitted concurrently, and so may compute different views at once.
+        self._locks: dict[str, threading.Lock] = {}
+        self._source: tuple[Views, Indices] | None = None  # what `take` took these rows from
 
     def __len__(self) -> int:
         return len(self.tokens)
 
     def __getitem__(self, name: str) -> Any:
         """A `csr_array`, or a dense array for an embedded view."""
-        with self._lock:
+        with self._locks.setdefault(name, threading.Lock()):
             if name not in self._cache:
-                self._cache[name] = self._compute(name)
+                sliced = self._slice(name)
+                self._cache[name] = self._compute(name) if sliced is None else sliced
             return self._cache[name]
 
     def vectors(self, name: str) -> Floats:
@@ -65,11 +68,10 @@ class Views:
         return np.asarray(self[EMBEDDED + name])
 
     def take(self, rows: Indices) -> "Views":
-        """The views of some of these documents, sliced from those that are computed already."""
+        """The views of some of these documents. One that is computed by then is only sliced."""
         texts = partial(select_texts, self.texts, rows)
         taken = Views(self.tokens.select(rows), self.extractor, self.threads, texts)
-        with self._lock:
-            taken._cache = {name: view[rows] for name, view in self._cache.items()}
+        taken._source = self, rows
         return taken
 
     def words_of(self, view: str, columns: Indices) -> list[Indices]:
@@ -77,6 +79,15 @@ class Views:
         if not view.endswith("pairs"):
             return [columns]
         return list(np.divmod(self.extractor.pairs.keys[columns], self.tokens.vocabulary_size))
+
+    def _slice(self, name: str) -> Any:
+        """The view's rows from the nearest source that has computed it, or else None."""
+        views, rows = self, np.arange(len(self))
+        while views._source:
+            views, rows = views._source[0], views._source[1][rows]
+            if name in views._cache:
+                return views._cache[name][rows]
+        return None
 
     def _compute(self, name: str) -> csr_array | Floats:
         extractor, tokens, threads = self.extractor, self.tokens, self.threads

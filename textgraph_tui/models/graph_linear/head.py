@@ -1,0 +1,77 @@
+"""The part of the model that labels teach: from documents' features to calibrated logits."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.text.tokenizers import Tokenizer
+from textgraph_tui.labels.calibration import TemperatureScaling
+from textgraph_tui.models.base import Contributions
+from textgraph_tui.models.graph_linear.contributions import (
+    character_contributions,
+    word_contributions,
+)
+from textgraph_tui.models.graph_linear.out_of_fold import StackingWeights
+from textgraph_tui.models.graph_linear.scorer import Documents, Scorer
+from textgraph_tui.semisupervised.links import LinkEvidence
+from textgraph_tui.utils.arrays import Arrays, Floats, array_of_text, prefixed, text_of_array, under
+
+
+@dataclass(frozen=True)
+class Head:
+    """logits = scale × (scores / temperature + the evidence of the user's links)."""
+
+    scorer: Scorer
+    stacking: StackingWeights | None = None  # with many labels; it has the temperature
+    links: LinkEvidence | None = None
+    scale: float = 1.0
+
+    def logits(self, documents: Documents, links: csr_array | None = None) -> Floats:
+        scores = self.scorer.in_chunks(documents)
+        scores *= self._inverse_temperatures(scores)
+        return self.scale * (scores + self._link_logits(links))
+
+    def contributions(
+        self, document: Documents, links: csr_array | None, tokenizer: Tokenizer
+    ) -> Contributions:
+        """One document's logits, split among its words."""
+        factor = self._inverse_temperatures(self.scorer(document)).item()
+        of_links = self._link_logits(links)[0]
+        remainder = factor * self.scorer.remainder(document)[0] + of_links
+        rest = "the encoder" if document.embeddings.size else "the class's bias"
+        rest += " with the links" * bool(of_links.any())
+        words, values = word_contributions(self.scorer, document)
+        spelled = character_contributions(self.scorer, document, tokenizer)
+        scale = self.scale * factor
+        by_token = {token: scale * each for token, each in spelled.items()}
+        return Contributions(words, scale * values, self.scale * remainder, rest, by_token)
+
+    def state_dict(self) -> Arrays:
+        return {
+            **prefixed("scorer", self.scorer.state_dict()),
+            **({"weighing": array_of_text(self.stacking.to_json())} if self.stacking else {}),
+            **({"pool_links": self.links.messages} if self.links else {}),
+            "scale": np.array([self.scale]),
+        }
+
+    @classmethod
+    def restore(cls, state: Arrays) -> Self:
+        stacking, links = state.get("weighing"), state.get("pool_links")
+        return cls(
+            Scorer.restore(under("scorer", state)),
+            None if stacking is None else StackingWeights.from_json(text_of_array(stacking)),
+            None if links is None else LinkEvidence(links),
+            state["scale"].item(),
+        )
+
+    def _inverse_temperatures(self, scores: Floats) -> Floats:
+        """A column, with a factor for each document."""
+        temperature = self.stacking.temperature if self.stacking else TemperatureScaling()
+        return temperature.factors(scores)
+
+    def _link_logits(self, links: csr_array | None) -> Floats:
+        if self.links is None or links is None:
+            return np.zeros((1, len(self.scorer.bias)), np.float32)
+        return self.links(links)
