@@ -61,6 +61,15 @@ def test_texts_from_a_small_vocabulary_are_not_copies():
     assert groups_of(texts) == list(range(len(texts)))
 
 
+def test_stock_phrases_are_kept_together_but_are_not_evidence_of_copying():
+    draw, common = random.Random(0), WORDS[2000:2040]
+    requests = [" ".join(draw.sample(common, 8)) for _ in range(1000)]
+    texts = [requests[0], " ".join(WORDS[2100:2108])]
+    copies = find_copies([*texts, *(f"{text} please" for text in texts), *requests[1:]])
+    assert copies.groups[:4].tolist() == [0, 1, 0, 1]
+    assert copies.distinctive[:4].tolist() == [0, 1, 2, 1]
+
+
 def test_a_template_is_not_chained_into_one_group():
     alerts = [
         f"Backup of host{at % 20} to volume disk{at // 20} has failed again" for at in range(200)

@@ -30,10 +30,13 @@ class Copies:
 
     Attributes:
         groups: For each document, the position of the first of its copies and near-copies.
+        distinctive: The same, without the near-copies that share only common words. Those are
+            kept together to be safe, but are too weak as evidence to be reported.
         templated: The positions of documents that resemble too many others to be grouped.
     """
 
     groups: NDArray[np.int64]
+    distinctive: NDArray[np.int64]
     templated: Indices
 
 
@@ -54,20 +57,22 @@ def find_copies(texts: Sequence[str], raw: RawTokens | None = None) -> Copies:
     is_original = originals == np.arange(len(texts))
     distinct, inverse = np.flatnonzero(is_original), (np.cumsum(is_original) - 1)[originals]
 
-    pairs, similarities = near_copy_pairs(
-        [texts[at] for at in distinct.tolist()], tokens.select(distinct)
-    )
+    near = near_copy_pairs([texts[at] for at in distinct.tolist()], tokens.select(distinct))
     small = np.clip(_MAX_SMALL_GROUP_SHARE * len(distinct), 2, _MAX_SMALL_GROUP)
     limit = max(_MAX_GROUP_SHARE * len(distinct), small)
-    components = connected(pairs, len(distinct))
+    components = connected(near.pairs, len(distinct))
     templated = group_sizes(components) > limit
     for least in _STRICTER_SIMILARITIES:
         if not (oversized := group_sizes(components) > limit).any():
             break
-        kept = ~oversized[pairs[0]] | (similarities >= least)
-        pairs, similarities = pairs[:, kept], similarities[kept]
-        components = connected(pairs, len(distinct))
-    return Copies(distinct[components][inverse], np.flatnonzero(templated[inverse]))
+        near = near.where(~oversized[near.pairs[0]] | (near.similarities >= least))
+        components = connected(near.pairs, len(distinct))
+    distinctive = connected(near.pairs[:, near.is_distinctive], len(distinct))
+    return Copies(
+        distinct[components][inverse],
+        distinct[distinctive][inverse],
+        np.flatnonzero(templated[inverse]),
+    )
 
 
 def connected(pairs: Indices, count: int) -> NDArray[np.int64]:

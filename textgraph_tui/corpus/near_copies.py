@@ -7,6 +7,7 @@ by inverse document frequency (IDF), so that a disclaimer common to many texts c
 
 import sys
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -27,6 +28,9 @@ _MIN_SHARED_WEIGHT = 0.4  # of each text's total IDF
 _MIN_RUN, _MIN_WEIGHT_OF_RUN = 5, 0.7
 # At 1, one document in the corpus would be expected to have all the shared words by chance.
 _MIN_RARITY = 1.5  # the shared IDF, over log(documents)
+# That takes words to be independent, but common ones come in stock phrases ("how do I get a new").
+# A pair is distinctive by the IDF that its shared words have above a floor. Both are over the same.
+_IDF_FLOOR, _MIN_DISTINCTIVE = 1 / 3, 0.75
 
 # In these scripts tokens are character bigrams, so a word of two characters is in three of them.
 _UNSPACED = regex.compile(r"[\p{L}&&[\p{Line_Break=ID}\p{Line_Break=SA}]]", regex.VERSION1)
@@ -39,36 +43,45 @@ _MAX_ALIGNED_TOKENS = 2000  # alignment is quadratic in the length
 _TOKENS_AT_ONCE = 1 << 22
 
 
-def near_copy_pairs(texts: Sequence[str], tokens: Tokens) -> tuple[Indices, Floats]:
+class NearCopies(NamedTuple):
+    """A set of near-copies is connected by these pairs, but not every pair in it is listed."""
+
+    pairs: Indices  # of positions, of shape (2, pairs)
+    similarities: Floats  # the share of the heavier text's IDF that the other has too
+    is_distinctive: NDArray[np.bool_]  # or else two people may each have written the shared words
+
+    def where(self, kept: NDArray[np.bool_]) -> "NearCopies":
+        return NearCopies(*(each[..., kept] for each in self))
+
+
+def near_copy_pairs(texts: Sequence[str], tokens: Tokens) -> NearCopies:
     """Find near-copies, in time linear in the corpus but for sorting.
 
     Args:
         texts: The texts, no two of which are exact copies.
         tokens: Their tokens.
-
-    Returns:
-        Pairs of positions, of shape (2, pairs), and each pair's similarity: the share of the
-        heavier text's IDF that the other has too. A set of near-copies is connected by these
-        pairs, but not every pair in it is listed.
     """
     presence, idf, weights, matchable = _shared_words(tokens)
-    needed = np.maximum(_MIN_SHARED_WEIGHT * weights, _MIN_RARITY * np.log(len(tokens) + 1))
+    highest_idf = np.log(len(tokens) + 1)
+    needed = np.maximum(_MIN_SHARED_WEIGHT * weights, _MIN_RARITY * highest_idf)
     eligible = np.flatnonzero((matchable >= needed) & (tokens.lengths >= _MIN_SHARED_TOKENS))
     if len(eligible) < 2:
-        return np.zeros((2, 0), np.int64), np.zeros(0, np.float32)
+        return NearCopies(np.zeros((2, 0), np.int64), np.zeros(0, np.float32), np.zeros(0, bool))
 
     pairs = eligible[_candidates(_signatures(presence, eligible, idf))]
     pairs = pairs[:, matchable[pairs].min(axis=0) >= needed[pairs].max(axis=0)]
     similarities = np.empty(pairs.shape[1], np.float32)
-    matches = np.empty(pairs.shape[1], bool)
+    matches, is_distinctive = np.empty((2, pairs.shape[1]), bool)
+    above_floor = np.maximum(idf / highest_idf - _IDF_FLOOR, 0)
     for batch in _batches(tokens.lengths[pairs].sum(axis=0)):
         first, second = pairs[:, batch]
-        shared = presence[first].multiply(presence[second]) @ idf
+        both = presence[first].multiply(presence[second])
+        shared, is_distinctive[batch] = both @ idf, both @ above_floor >= _MIN_DISTINCTIVE
         similarities[batch] = shared / np.maximum(weights[first], weights[second])
         matches[batch] = shared >= np.maximum(needed[first], needed[second])
         kept = batch[matches[batch]]
         matches[kept] = _aligned(texts, tokens, pairs[:, kept], similarities[kept])
-    return pairs[:, matches], similarities[matches]
+    return NearCopies(pairs, similarities, is_distinctive).where(matches)
 
 
 def _batches(lengths: Indices) -> list[Indices]:

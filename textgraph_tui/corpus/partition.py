@@ -33,7 +33,7 @@ class Partition:
 
     Attributes:
         splits: Its `Split`.
-        copies: The position of the first of its copies and near-copies.
+        copies: The position of the first of its copies and distinctive near-copies.
         groups: The position of the first document that no drawn split may part it from. None for
             a paper's corpus, whose published protocol draws documents one by one.
         warnings: What the user should know of how the splits were drawn.
@@ -68,7 +68,7 @@ def partition(
     else:
         copies = find_copies([each.text for each in documents], raw)
     if source.is_benchmark:
-        return Partition(assign_splits(documents, seed), copies.groups, None, [])
+        return Partition(assign_splits(documents, seed), copies.distinctive, None, [])
 
     settings, groups = source.settings, copies.groups
     warnings = list(_template_warning(documents, copies.templated))
@@ -88,7 +88,7 @@ def partition(
         warnings += _check_drawn(documents, splits, groups, settings)
     if settings.group_column:
         warnings += _shared_groups_warning(splits, own_groups, settings.group_column)
-    return Partition(splits, copies.groups, groups, warnings)
+    return Partition(splits, copies.distinctive, groups, warnings)
 
 
 def _cells(source: Source, documents: Sequence[Document], name: str) -> list[str]:
