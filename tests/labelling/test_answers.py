@@ -239,6 +239,7 @@ def test_imported_labels_join_their_classes_and_doubtful_rows_are_named(textgrap
         (["--label", "a"], "Give IDs with"),
         (["0", "--label", "a", "--undo"], "Give IDs with"),
         (["0", "--label", " "], "cannot be empty"),
+        (["--from", "tickets.csv"], "apply to DATA alone"),
         (["--rename", "a", "b"], 'No answer has the label "a"'),
     ],
 )
@@ -255,6 +256,7 @@ def test_label_refuses_what_it_cannot_do(textgraph, tickets, tmp_path):
         ([tickets], "needs a terminal"),
         ([tickets, "--links", "missing.tsv"], "missing.tsv is not a file"),
         ([tagged], "several labels"),
+        ([tickets, "--label-separator", "|"], "several labels"),
         (["-"], "need a file"),
     ]:
         outcome = textgraph("label", *arguments)

@@ -90,10 +90,10 @@ class Annotations:
 
     def check_editable(self) -> None:
         """Raise an InputError, before any work is done, if answers could not be taken."""
-        if is_multi_label(self.pool.documents):
+        if is_multi_label(self.pool.documents) or self.request.reading.label_separator:
             raise InputError(
-                f"{self.name} has several labels a document, and an answer gives one. "
-                "`textgraph suggest` lists the texts to label in your own editor."
+                f"{self.name} takes several labels a document, and an answer gives one. Get the "
+                "texts to label from `textgraph suggest`, and label them in the table itself."
             )
         check_output(self.log.path, sources=input_files(self.request))
         pool_links(self.pool, self.request)

@@ -13,6 +13,8 @@ from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
 from textgraph_tui.labels.names import names_in
 from textgraph_tui.utils.display import counted, listing, one_line, quoted
 
+_NO_FLAGS = "Flags for reading apply to DATA alone: --from needs UTF-8, and columns text and label."
+
 
 def new_labels(
     path: Path, pool: Pool, present: PoolLabels, node_of_id: Callable[[str], int], report: Report
@@ -23,7 +25,10 @@ def new_labels(
     A label that differs from a class only in case is that class.
     """
     source = Source(str(path), ReadSettings(), report, required=("text", "label"))
-    rows = [each for each in source.read() if each.label and each.split is not Split.TEST]
+    try:
+        rows = [each for each in source.read() if each.label and each.split is not Split.TEST]
+    except InputError as error:  # its remedy may be a flag
+        raise InputError(f"{error}\n{_NO_FLAGS}") from error
     spellings = {name.casefold(): name for name in present.classes}
     labels, changed = dict[int, str](), list[tuple[Document, int]]()
     for row in spelled_as(rows, present.classes):

@@ -8,6 +8,7 @@ from textual.binding import Binding
 from textual.containers import Grid
 from textual.widgets import Static
 
+from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.errors import describe
 from textgraph_tui.events import Event, Notice, Progress
 from textgraph_tui.labelling.session import LabellingSession, Question
@@ -26,7 +27,12 @@ from textgraph_tui.tui.widgets.table import Table
 from textgraph_tui.utils.display import one_line, percent, quoted
 from textgraph_tui.utils.paths import user_path
 
-_FIRST_HINT = "Every answer is saved at once, and ^z takes it back."
+
+def _encoder_note(encoder: str | None) -> str:
+    """A resumed session may have an encoder that was not asked for this time."""
+    return (
+        f"Encoder: {encoder}" if encoder else f"To need fewer labels: --encoder {DEFAULT_ENCODER}"
+    )
 
 
 class LabelScreen(Page):
@@ -68,7 +74,7 @@ class LabelScreen(Page):
         self._question: Question | None = None
         self._shown_labels = session.labels
         self._is_learning, self._can_learn = False, True
-        self._awaits_model = True  # whether the classes in view were ranked without the answers
+        self._awaits_model = False  # whether the classes in view were ranked for other labels
         self._totals, self._activity = Static(classes="summary"), Static(classes="summary")
         self._text, self._neighbours = QuestionView(), NeighbourTable()
         self._search, self._curve = LabelSearch(), LabelCurve()
@@ -92,6 +98,7 @@ class LabelScreen(Page):
         if self._question:
             with telling_faults(self):
                 self._session.skip(self._question.document.id)
+                self._awaits_model = False
                 self._advance()
 
     def action_undo(self) -> None:
@@ -157,6 +164,7 @@ class LabelScreen(Page):
         if ids:
             with telling_faults(self):
                 self._session.label(ids, label)
+                self._awaits_model = False
                 self._advance()
 
     def _advance(self, message: str = "") -> None:
@@ -194,9 +202,9 @@ class LabelScreen(Page):
 
     def _show_awaited_model(self, is_first: bool) -> None:
         """Other fits leave the classes in place, so that Enter gives the one that was read."""
-        self._awaits_model = not self._session.has_learnt
+        self._awaits_model &= not self._session.has_learnt
         if is_first:
-            self._say("" if self._session.log.steps else _FIRST_HINT)
+            self._say(_encoder_note(self._session.request.encoder.encoder))
         self._show_neighbours()
         if self._search.is_untouched:
             self._show_classes()
