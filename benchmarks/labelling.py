@@ -25,7 +25,7 @@ from textgraph_tui.labelling.topics import find_topics
 CORPORA = ("banking77", "clinc150", "snippets")
 SEEDS = range(3)
 ANSWERS = (50, 100, 200)
-SESSIONS = 20
+SESSIONS = 10
 ANSWERS_PER_REFIT = 14  # the screen refits after each, which would take too long here
 
 
