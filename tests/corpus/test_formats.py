@@ -371,3 +371,12 @@ def test_a_table_that_is_piped_to_predict_is_read_by_flag_or_told(textgraph, tra
     table, command = b"text,label\napple,a\n", ("predict", trained(), "-", "--json")
     assert len(textgraph(*command, "--text-column", "text", stdin=table).json_lines) == 1
     assert "--input-format csv" in textgraph(*command, stdin=table).err
+
+
+def test_gzip_members_are_read_in_turn_and_any_damage_is_refused():
+    lines = [json.dumps({"text": f"row {number}"}).encode() + b"\n" for number in range(40)]
+    packed = (first := gzip.compress(b"".join(lines[:30]))) + gzip.compress(b"".join(lines[30:]))
+    assert [each.text for each in read(write("a.jsonl.gz", packed))][29:31] == ["row 29", "row 30"]
+    for at in range(10, len(first), 3):  # past the header, which has no checksum
+        with pytest.raises(InputError):
+            read(write("a.jsonl.gz", packed[:at] + bytes([packed[at] ^ 0xFF]) + packed[at + 1 :]))

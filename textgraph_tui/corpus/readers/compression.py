@@ -20,13 +20,20 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+try:  # ISA-L inflates about three times as fast as zlib, but has no wheel for some processors
+    from isal import igzip, isal_zlib
+
+    _gzip, _GzipError = igzip, isal_zlib.error
+except ImportError:
+    _gzip, _GzipError = gzip, zlib.error
+
 SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd")
-DECOMPRESSION_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+DECOMPRESSION_ERRORS = (OSError, EOFError, zlib.error, _GzipError, lzma.LZMAError, zstd.ZstdError)
 _BLOCK_BYTES = 1 << 17
 
 # By their first bytes, since a pipe has no name and browsers unpack without renaming.
 _FORMATS: dict[str, tuple[bytes, Any]] = {
-    "gzip": (rb"\x1f\x8b", gzip),
+    "gzip": (rb"\x1f\x8b", _gzip),
     "bzip2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2),
     "xz": (rb"\xfd7zXZ\0", lzma),
     "Zstandard": (rb"\(\xb5/\xfd|[P-_]\*M\x18", zstd),
