@@ -63,6 +63,7 @@ class RawTokens:
         self.tokenizer = preset.tokenizer
         self.words, self.tokens = number_words(texts, preset.tokenizer, threads)
         self._is_stopped = np.fromiter(map(stop_words(preset).__contains__, self.words), bool)
+        self._last_chosen: tuple[Vocabulary, NDArray[np.intp]] | None = None
 
     def vocabulary(
         self, settings: GraphSettings, chosen: NDArray[np.bool_] | None = None
@@ -79,9 +80,15 @@ class RawTokens:
             )
         by_spelling = np.array(sorted(kept.tolist(), key=self.words.__getitem__))
         ranked = by_spelling[np.argsort(-counts[by_spelling], kind="stable")][: settings.max_words]
-        return Vocabulary([self.words[at] for at in ranked.tolist()], preset)
+        vocabulary = Vocabulary([self.words[at] for at in ranked.tolist()], preset)
+        self._last_chosen = vocabulary, ranked
+        return vocabulary
 
     def encode(self, vocabulary: Vocabulary) -> Encoded:
-        ids = np.fromiter(map(vocabulary.ids.get, self.words, repeat(UNKNOWN_WORD)), np.int32)
+        if self._last_chosen and self._last_chosen[0] is vocabulary:  # no word need be looked up
+            ids = np.full(len(self.words), UNKNOWN_WORD, np.int32)
+            ids[self._last_chosen[1]] = np.arange(len(vocabulary))
+        else:
+            ids = np.fromiter(map(vocabulary.ids.get, self.words, repeat(UNKNOWN_WORD)), np.int32)
         ids[(ids == UNKNOWN_WORD) & self._is_stopped] = STOP_WORD
         return Encoded(*renumber(self.tokens, ids, len(vocabulary)))
