@@ -171,8 +171,24 @@ void bind_builder(py::module_& module) {
       .def_property_readonly(
           "weights", [](py::object self) { return numpy_view(self.cast<Csr&>().weights, self); });
 
+  py::class_<BufferedRows>(module, "BufferedRows")
+      .def_property_readonly("entries", &BufferedRows::entries);
+
   module.def(
       "word_edges",
+      [](const OwnedCsrView& corpus, int window, Counting counting, double min_pmi, Index top_k,
+         int threads, const py::object& progress) {
+        return without_gil([&] {
+          return word_edges(corpus.csr, {window, counting, min_pmi, top_k},
+                            interruptible(threads, progress))
+              .to_csr(threads);
+        });
+      },
+      "corpus"_a, "window"_a, "counting"_a, "min_pmi"_a, "top_k"_a, "threads"_a,
+      "progress"_a = py::none());
+
+  module.def(
+      "buffered_word_edges",
       [](const OwnedCsrView& corpus, int window, Counting counting, double min_pmi, Index top_k,
          int threads, const py::object& progress) {
         return without_gil([&] {

@@ -27,6 +27,19 @@ class Csr:
     @property
     def weights(self) -> NDArray[np.float32]: ...
 
+class BufferedRows:
+    @property
+    def entries(self) -> int: ...
+
+def buffered_word_edges(
+    corpus: CsrView,
+    window: int,
+    counting: Counting,
+    min_pmi: float,
+    top_k: int,
+    threads: int,
+    progress: Callable[[float], None] | None = None,
+) -> BufferedRows: ...
 def word_edges(
     corpus: CsrView,
     window: int,
@@ -58,7 +71,7 @@ def document_edges(
     mean_length: float,
     threads: int,
 ) -> Csr: ...
-def assemble_adjacency(document_edges: Csr, word_edges: Csr, threads: int) -> Csr: ...
+def assemble_adjacency(document_edges: Csr, word_edges: BufferedRows, threads: int) -> Csr: ...
 def normalize(
     offsets: NDArray[np.int64],
     columns: NDArray[np.int32],

@@ -13,10 +13,13 @@ class RowWriter {
   RowWriter(Csr& target, std::size_t row) : target_(target), row_(row), at_(target.offsets[row]) {}
 
   void add_self_loop() { add(Index(row_), 1); }
-  void copy(const Csr& source, Offset begin, Offset end, Index shift) {
-    for (Offset from = begin; from < end; ++from) {
+  void copy(const Csr& source, std::size_t row, Index shift) {
+    for (Offset from = source.offsets[row], end = source.offsets[row + 1]; from < end; ++from) {
       add(source.indices[from] + shift, source.weights[from]);
     }
+  }
+  void copy(std::span<const Entry> entries, Index shift) {
+    for (const Entry entry : entries) add(entry.column + shift, entry.weight);
   }
 
  private:
@@ -32,10 +35,10 @@ class RowWriter {
 
 }  // namespace
 
-Csr assemble_adjacency(const Csr& document_edges, const Csr& word_edges, int threads) {
+Csr assemble_adjacency(const Csr& document_edges, const BufferedRows& word_edges, int threads) {
   const Index documents = document_edges.rows();
   const Index words = document_edges.columns;
-  if (word_edges.rows() != words || word_edges.columns != words) {
+  if (word_edges.rows() != words || word_edges.columns() != words) {
     throw std::invalid_argument("both kinds of edge must be over the same words");
   }
   const Csr by_word = transpose(document_edges);
@@ -46,7 +49,7 @@ Csr assemble_adjacency(const Csr& document_edges, const Csr& word_edges, int thr
     adjacency.offsets.push_back(1 + document_edges.row_size(document));
   }
   for (Index word = 0; word < words; ++word) {
-    adjacency.offsets.push_back(by_word.row_size(word) + 1 + word_edges.row_size(word));
+    adjacency.offsets.push_back(by_word.row_size(word) + 1 + std::ssize(word_edges.row(word)));
   }
   adjacency.allocate_from_row_sizes();
 
@@ -54,19 +57,16 @@ Csr assemble_adjacency(const Csr& document_edges, const Csr& word_edges, int thr
     RowWriter row(adjacency, node);
     if (Index(node) < documents) {
       row.add_self_loop();
-      row.copy(document_edges, document_edges.offsets[node], document_edges.offsets[node + 1],
-               documents);
+      row.copy(document_edges, node, documents);
       return;
     }
     const Index word = Index(node) - documents;
-    const Offset begin = word_edges.offsets[word];
-    const Offset end = word_edges.offsets[word + 1];
-    const Index* columns = word_edges.indices.data();
-    const Offset diagonal = std::lower_bound(columns + begin, columns + end, word) - columns;
-    row.copy(by_word, by_word.offsets[word], by_word.offsets[word + 1], 0);
-    row.copy(word_edges, begin, diagonal, documents);
+    const std::span<const Entry> neighbors = word_edges.row(word);
+    const auto diagonal = std::ranges::lower_bound(neighbors, word, {}, &Entry::column);
+    row.copy(by_word, word, 0);
+    row.copy({neighbors.begin(), diagonal}, documents);
     row.add_self_loop();
-    row.copy(word_edges, diagonal, end, documents);
+    row.copy({diagonal, neighbors.end()}, documents);
   });
   return adjacency;
 }

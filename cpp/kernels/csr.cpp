@@ -39,26 +39,17 @@ void check_ragged(std::span<const Index> ids, std::span<const Offset> offsets, I
   }
 }
 
-Csr build_rows(Index width, std::span<const Offset> cumulative_work, const Execution& execution,
-               const std::function<RowBuilder()>& new_row_builder) {
-  // Rows are buffered in slabs, which are never reallocated. A slab is large enough for
-  // huge pages, and its untouched end costs no memory.
+BufferedRows::BufferedRows(Index width, std::span<const Offset> cumulative_work,
+                           const Execution& execution,
+                           const std::function<RowBuilder()>& new_row_builder)
+    : columns_(width), rows_(cumulative_work.size() - 1) {
   constexpr std::size_t kSlabEntries = std::size_t{1} << 20;
-  struct Slab {
-    Buffer<Entry> entries;
-    std::vector<std::size_t> rows = {};
-    std::size_t used = 0;
-  };
   struct Worker {
     RowBuilder build_row;
     std::vector<Slab> slabs;
   };
-
   const std::vector<RowRange> ranges = split_by_work(cumulative_work);
   std::vector<Worker> workers(std::min(ranges.size(), std::size_t(execution.threads)));
-  Csr matrix;
-  matrix.columns = width;
-  matrix.offsets.assign(cumulative_work.size(), 0);
 
   run_tasks(ranges.size(), execution, [&](int number, std::size_t range) {
     Worker& worker = workers[number];
@@ -70,20 +61,32 @@ Csr build_rows(Index width, std::span<const Offset> cumulative_work, const Execu
         worker.slabs.push_back({Buffer<Entry>(std::max(entries.size(), kSlabEntries))});
       }
       Slab& slab = worker.slabs.back();
-      std::copy(entries.begin(), entries.end(), slab.entries.data() + slab.used);
+      Entry* const start = slab.entries.data() + slab.used;
+      rows_[row] = {start, std::ranges::copy(entries, start).out};
       slab.used += entries.size();
       slab.rows.push_back(row);
-      matrix.offsets[row + 1] = Offset(entries.size());
     }
   });
+  for (Worker& worker : workers) std::ranges::move(worker.slabs, std::back_inserter(slabs_));
+}
 
-  std::vector<Slab> slabs;
-  for (Worker& worker : workers) std::ranges::move(worker.slabs, std::back_inserter(slabs));
-  std::ranges::sort(slabs, {}, [](const Slab& slab) { return slab.rows.front(); });
+Offset BufferedRows::entries() const {
+  Offset total = 0;
+  for (const Slab& slab : slabs_) total += Offset(slab.used);
+  return total;
+}
+
+Csr BufferedRows::to_csr(int threads) && {
+  Csr matrix;
+  matrix.columns = columns_;
+  matrix.offsets.reserve(rows_.size() + 1);
+  for (const std::span<const Entry> row : rows_) matrix.offsets.push_back(std::ssize(row));
+  rows_ = decltype(rows_)();
   matrix.allocate_from_row_sizes();
   // Each slab is freed once it is copied, so the matrix grows into the memory that they held.
-  run_tasks(slabs.size(), {execution.threads}, [&](int, std::size_t number) {
-    const Slab slab = std::move(slabs[number]);
+  std::ranges::sort(slabs_, {}, [](const Slab& slab) { return slab.rows.front(); });
+  run_tasks(slabs_.size(), {threads}, [&](int, std::size_t number) {
+    const Slab slab = std::move(slabs_[number]);
     const Entry* entry = slab.entries.data();
     for (const std::size_t row : slab.rows) {
       for (Offset at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at, ++entry) {
@@ -93,6 +96,11 @@ Csr build_rows(Index width, std::span<const Offset> cumulative_work, const Execu
     }
   });
   return matrix;
+}
+
+Csr build_rows(Index width, std::span<const Offset> cumulative_work, const Execution& execution,
+               const std::function<RowBuilder()>& new_row_builder) {
+  return BufferedRows(width, cumulative_work, execution, new_row_builder).to_csr(execution.threads);
 }
 
 Csr transpose(const Csr& matrix) {
@@ -113,9 +121,9 @@ Csr transpose(const Csr& matrix) {
   return result;
 }
 
-Csr symmetric_union(const Csr& matrix, int threads) {
+BufferedRows symmetric_union(const Csr& matrix, int threads) {
   const Csr transposed = transpose(matrix);
-  return build_rows(matrix.columns, transposed.offsets, {threads}, [&]() -> RowBuilder {
+  return BufferedRows(matrix.columns, transposed.offsets, {threads}, [&]() -> RowBuilder {
     return [&, entries = std::vector<Entry>()](Index row) mutable {
       entries.clear();
       append_row(matrix, row, entries);

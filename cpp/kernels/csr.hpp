@@ -38,14 +38,41 @@ void check_ragged(std::span<const Index> ids, std::span<const Offset> offsets, I
 // Returns one row's entries. The span need only last until the next call.
 using RowBuilder = std::function<std::span<const Entry>(Index row)>;
 
-// Builds a matrix whose row sizes are not known beforehand. Each thread gets its own RowBuilder,
-// and so its own scratch space. The result does not depend on the number of threads.
+// The rows of a matrix whose row sizes were not known beforehand, where their threads left them.
+class BufferedRows {
+ public:
+  // Each thread gets its own RowBuilder, and so its own scratch space. The rows do not depend on
+  // the number of threads.
+  BufferedRows(Index width, std::span<const Offset> cumulative_work, const Execution& execution,
+               const std::function<RowBuilder()>& new_row_builder);
+  BufferedRows(BufferedRows&&) = default;  // a copy's rows would point into the original
+
+  Index rows() const { return Index(rows_.size()); }
+  Index columns() const { return columns_; }
+  Offset entries() const;
+  std::span<const Entry> row(std::size_t number) const { return rows_[number]; }
+
+  Csr to_csr(int threads) &&;
+
+ private:
+  // Never reallocated. It is large enough for huge pages, and its untouched end costs no memory.
+  struct Slab {
+    Buffer<Entry> entries;
+    std::vector<std::size_t> rows = {};
+    std::size_t used = 0;
+  };
+
+  Index columns_;
+  std::vector<Slab> slabs_;
+  std::vector<std::span<const Entry>> rows_;
+};
+
 Csr build_rows(Index width, std::span<const Offset> cumulative_work, const Execution& execution,
                const std::function<RowBuilder()>& new_row_builder);
 
 Csr transpose(const Csr& matrix);
 
 // The union of a matrix and its transpose. Where (i, j) and (j, i) both exist, they must be equal.
-Csr symmetric_union(const Csr& matrix, int threads);
+BufferedRows symmetric_union(const Csr& matrix, int threads);
 
 }  // namespace textgraph

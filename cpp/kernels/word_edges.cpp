@@ -101,11 +101,11 @@ void check(const WordEdgeOptions& options) {
   if (options.top_k < 0) throw std::invalid_argument("top_k must be at least 0");
 }
 
-Csr directed_edges(const CsrView& corpus, const WordEdgeOptions& options,
-                   const Execution& execution) {
+BufferedRows directed_edges(const CsrView& corpus, const WordEdgeOptions& options,
+                            const Execution& execution) {
   const WindowIndex index(corpus, options.window, options.counting, execution);
   const Pmi pmi(index, corpus.columns);
-  return build_rows(corpus.columns, index.cumulative_work(), execution, [&]() -> RowBuilder {
+  return BufferedRows(corpus.columns, index.cumulative_work(), execution, [&]() -> RowBuilder {
     return [&, rows = PmiRows(index, pmi, corpus.columns, options.min_pmi)](Index word) mutable {
       return keep_top_k(rows(word), options.top_k);
     };
@@ -114,11 +114,12 @@ Csr directed_edges(const CsrView& corpus, const WordEdgeOptions& options,
 
 }  // namespace
 
-Csr word_edges(const CsrView& corpus, const WordEdgeOptions& options, const Execution& execution) {
+BufferedRows word_edges(const CsrView& corpus, const WordEdgeOptions& options,
+                        const Execution& execution) {
   check(options);
-  Csr edges = directed_edges(corpus, options, execution);
+  BufferedRows edges = directed_edges(corpus, options, execution);
   if (options.top_k == 0) return edges;
-  return symmetric_union(edges, execution.threads);
+  return symmetric_union(std::move(edges).to_csr(execution.threads), execution.threads);
 }
 
 Offset estimate_word_entries(const CsrView& corpus, const WordEdgeOptions& options,

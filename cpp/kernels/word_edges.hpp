@@ -13,7 +13,8 @@ struct WordEdgeOptions {
 
 // The symmetric words x words matrix of PMI(i, j) = ln(#W(i, j) #W / (#W(i) #W(j))) where that is
 // positive, with an empty diagonal.
-Csr word_edges(const CsrView& corpus, const WordEdgeOptions& options, const Execution& execution);
+BufferedRows word_edges(const CsrView& corpus, const WordEdgeOptions& options,
+                        const Execution& execution);
 
 // About how many entries that matrix has before top-k pruning, from a sample of its rows.
 Offset estimate_word_entries(const CsrView& corpus, const WordEdgeOptions& options,

@@ -47,7 +47,8 @@ void word_edges_match_listed_windows() {
       for (const Index words : {3, 64, 5000}) {
         const RaggedArray documents = random_documents(window, 40, words);
         const Edges expected = pmi_by_listing_windows(documents.view(), window, counting);
-        const Edges found = edges_of(word_edges(documents.view(), {window, counting}, {3}));
+        const Edges found =
+            edges_of(word_edges(documents.view(), {window, counting}, {3}).to_csr(3));
         EXPECT(found.size() == expected.size());
         for (const auto& [pair, pmi] : expected) EXPECT(std::abs(found.at(pair) - pmi) < 1e-6);
       }
@@ -77,7 +78,7 @@ void graph_is_symmetric_and_the_same_at_any_thread_count() {
 
 void one_row_equals_that_row_of_the_matrix() {
   const RaggedArray documents = random_documents(2, 50, 30);
-  const Csr matrix = word_edges(documents.view(), {}, {2});
+  const Csr matrix = word_edges(documents.view(), {}, {2}).to_csr(2);
   const std::vector<Entry> row = word_row(documents.view(), {}, 7);
   EXPECT(!row.empty() && Offset(row.size()) == matrix.row_size(7));
   for (const Entry entry : row) EXPECT(edges_of(matrix).at({7, entry.column}) == entry.weight);

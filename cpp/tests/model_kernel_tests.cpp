@@ -12,7 +12,7 @@
 void document_graphs_match_listed_pairs() {
   const RaggedArray documents = random_documents(4, 120, 60);
   const CsrView corpus = documents.view();
-  const Csr pmi = word_edges(corpus, {}, {});
+  const Csr pmi = word_edges(corpus, {}, {}).to_csr(1);
   const Edges between_words = edges_of(pmi);
   RaggedArray nodes{{}, {0}, corpus.columns};
   Edges cooccurrences, induced;

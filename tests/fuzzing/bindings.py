@@ -108,9 +108,9 @@ def word_rows(d):
 
 
 def graph(d):
-    between = native.word_edges(
-        *d.counting(), d.whole(d.draw.choice([0, 3]), 2**31 - 1), d.threads()
-    )
+    arguments = *d.counting(), d.whole(d.draw.choice([0, 3]), 2**31 - 1), d.threads()
+    native.word_edges(*arguments)
+    between = native.buffered_word_edges(*arguments)
     weighting = d.member(native.Weighting)
     idf = d.spoilt(native.inverse_document_frequencies(d.corpus(), weighting), ODD_FLOATS)
     constants = map(d.real, (1.5, 0.75, 1, 9))

@@ -87,15 +87,18 @@ def build_graph(
     tokens: Tokens, settings: GraphSettings, threads: int, report: Report = ignore
 ) -> Graph:
     started = time.perf_counter()
-    between_words = _native_word_edges(tokens, settings, threads, report)
+    between_words = _native.buffered_word_edges(
+        *_counting(tokens, settings),
+        settings.top_k or 0,
+        threads,
+        lambda share: report(Progress("Counting word pairs", share)),
+    )
     seconds = time.perf_counter() - started
     report(Progress("Assembling the graph"))
     weigher = EdgeWeigher.fit(tokens, settings)
     to_words = weigher._native_edges(tokens, threads)
     adjacency = CsrArrays.of(_native.assemble_adjacency(to_words, between_words, threads))
-    return Graph(
-        adjacency, weigher, len(between_words.columns) // 2, len(to_words.columns), seconds
-    )
+    return Graph(adjacency, weigher, between_words.entries // 2, len(to_words.columns), seconds)
 
 
 def word_edges(tokens: Tokens, settings: GraphSettings, threads: int) -> csr_array:
@@ -104,7 +107,9 @@ def word_edges(tokens: Tokens, settings: GraphSettings, threads: int) -> csr_arr
         "word-edges",
         tokens,
         settings,
-        lambda: to_scipy(_native_word_edges(tokens, settings, threads, ignore)),
+        lambda: to_scipy(
+            _native.word_edges(*_counting(tokens, settings), settings.top_k or 0, threads)
+        ),
     )
 
 
@@ -112,18 +117,12 @@ def edges_of_word(
     tokens: Tokens, settings: GraphSettings, word: int
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     """One word's neighbours and their PMI, before top-k pruning, without building the graph."""
-    counting = _COUNTING[settings.recipe.counting]
-    return _native.word_row(
-        native_corpus(tokens), settings.window, counting, settings.min_pmi, word
-    )
+    return _native.word_row(*_counting(tokens, settings), word)
 
 
 def estimate_word_entries(tokens: Tokens, settings: GraphSettings, threads: int) -> int:
     """About how many entries the words' matrix has before top-k pruning."""
-    counting = _COUNTING[settings.recipe.counting]
-    return _native.estimate_word_entries(
-        native_corpus(tokens), settings.window, counting, settings.min_pmi, threads
-    )
+    return _native.estimate_word_entries(*_counting(tokens, settings), threads)
 
 
 def term_counts(tokens: Tokens, threads: int = 1) -> csr_array:
@@ -161,15 +160,9 @@ def normalize(adjacency: csr_array, threads: int) -> tuple[csr_array, NDArray[np
     return with_values(adjacency, weights), degrees
 
 
-def _native_word_edges(
-    tokens: Tokens, settings: GraphSettings, threads: int, report: Report
-) -> _native.Csr:
-    return _native.word_edges(
-        native_corpus(tokens),
-        settings.window,
-        _COUNTING[settings.recipe.counting],
-        settings.min_pmi,
-        settings.top_k or 0,
-        threads,
-        lambda share: report(Progress("Counting word pairs", share)),
-    )
+def _counting(
+    tokens: Tokens, settings: GraphSettings
+) -> tuple[_native.CsrView, int, _native.Counting, float]:
+    """The arguments with which each kernel for word edges begins."""
+    counting = _COUNTING[settings.recipe.counting]
+    return native_corpus(tokens), settings.window, counting, settings.min_pmi
