@@ -5,12 +5,20 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.baselines import BASELINES
-from benchmarks.common import Measured, corpus_path, hardware, measure_module, results_folder
+from benchmarks.common import (
+    Measured,
+    best_of,
+    corpus_path,
+    hardware,
+    measure_module,
+    results_folder,
+)
 from textgraph_tui.config.settings import ThreadSettings
 
 RELEASE = "9ee424c"
@@ -34,14 +42,23 @@ def installed_release() -> Path:
     return folder
 
 
-def measure_all(corpus: str, release: Path, peers: list[str]) -> Iterator[tuple[str, Measured]]:
+def measure_train(data: Path, folder: Path | None) -> Measured:
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = "train", data, "--json", "-o", Path(scratch, "run")
+        return measure_module("textgraph_tui", *arguments, folder=folder)
+
+
+def systems(corpus: str, release: Path, peers: list[str]) -> dict[str, Callable[[], Measured]]:
+    """Ours comes first."""
     data, threads = corpus_path(corpus), str(ThreadSettings().thread_count)
-    for name, folder in (OURS, None), (f"{OURS} {RELEASE}", release):
-        with tempfile.TemporaryDirectory() as scratch:
-            arguments = "train", data, "--json", "-o", Path(scratch, "run")
-            yield name, measure_module("textgraph_tui", *arguments, folder=folder)
-    for name in peers:
-        yield name, measure_module("benchmarks.baselines", name, data, threads)
+    return {
+        OURS: partial(measure_train, data, None),
+        f"{OURS} {RELEASE}": partial(measure_train, data, release),
+        **{
+            name: partial(measure_module, "benchmarks.baselines", name, data, threads)
+            for name in peers
+        },
+    }
 
 
 def plot(results: list[Result], path: Path) -> None:
@@ -72,18 +89,20 @@ def main() -> None:
     parser.add_argument("--corpora", nargs="+", default=["banking77", "20ng"])
     parser.add_argument("--peers", nargs="+", choices=BASELINES, default=list(BASELINES))
     parser.add_argument("--release", type=Path, help="a built checkout of the first release")
+    parser.add_argument("--repeats", type=int, default=1, help="each time is the best of these")
     parser.add_argument("--plot", type=Path, default=results_folder() / "accuracy-time.png")
     options = parser.parse_args()
     release, results = options.release or installed_release(), list[Result]()
 
     print(f"{hardware()}\n| Corpus | System | Time | Times ours | Peak memory | Accuracy |")
     for corpus in options.corpora:
-        for system, measured in measure_all(corpus, release, options.peers):
+        for system, measure in systems(corpus, release, options.peers).items():
+            measured = best_of(options.repeats, measure)
             accuracy = measured.output["test"]["accuracy"]
             results.append(Result(corpus, system, measured.seconds, measured.peak_gb, accuracy))
             ours = next(each for each in results if (each.corpus, each.system) == (corpus, OURS))
             print(
-                f"| {corpus} | {system} | {measured.seconds:.1f} s "
+                f"| {corpus} | {system} | {measured.seconds:.2f} s "
                 f"| {measured.seconds / ours.seconds:.1f} | {measured.peak_gb:.2f} GB "
                 f"| {100 * accuracy:.2f} |",
                 flush=True,
