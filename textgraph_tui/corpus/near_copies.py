@@ -51,7 +51,7 @@ class NearCopies(NamedTuple):
     is_distinctive: NDArray[np.bool_]  # or else two people may each have written the shared words
 
     def where(self, kept: NDArray[np.bool_]) -> "NearCopies":
-        return NearCopies(*(each[..., kept] for each in self))
+        return NearCopies(self.pairs[:, kept], self.similarities[kept], self.is_distinctive[kept])
 
 
 def near_copy_pairs(texts: Sequence[str], tokens: Tokens) -> NearCopies:

@@ -80,14 +80,14 @@ class Views:
             return [columns]
         return list(np.divmod(self.extractor.pairs.keys[columns], self.tokens.vocabulary_size))
 
-    def _slice(self, name: str) -> Any:
-        """The view's rows from the nearest source that has computed it, or else None."""
-        views, rows = self, np.arange(len(self))
-        while views._source:
-            views, rows = views._source[0], views._source[1][rows]
-            if name in views._cache:
-                return views._cache[name][rows]
-        return None
+    def _slice(self, name: str, rows: Indices | slice = slice(None)) -> Any:
+        """These rows of a view, from the nearest source that has computed it, or else None."""
+        if self._source is None:
+            return None
+        source, taken = self._source
+        if name in source._cache:
+            return source._cache[name][taken[rows]]
+        return source._slice(name, taken[rows])
 
     def _compute(self, name: str) -> csr_array | Floats:
         extractor, tokens, threads = self.extractor, self.tokens, self.threads
