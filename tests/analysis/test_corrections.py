@@ -69,6 +69,22 @@ def test_a_bad_correction_is_refused_and_not_kept(textgraph, own_run, arguments,
     assert (outcome.code, cause in outcome.err, Marks(run).history) == (2, True, [])
 
 
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        ({"id": 7, "label": "fruit"}, "is not a mark"),
+        ({"id": "fruit0", "label": 1}, "1 should be text"),
+        ({"id": "fruit0", "label": None, "excluded": "false"}, "not true or false"),
+        ({"marks": [{"ids": "fruit0", "label": "metal"}]}, "should be text in quotes, or a list"),
+    ],
+)
+def test_a_mistyped_marks_file_is_refused(textgraph, own_run, step, cause):
+    run = own_run()
+    (run / "marks.json").write_text(json.dumps({"format_version": 1, "history": [step]}))
+    outcome = textgraph("mark", run)
+    assert (outcome.code, cause in " ".join(outcome.err.split())) == (2, True)
+
+
 def test_retraining_uses_the_corrections_and_compares(textgraph, own_run):
     run = own_run()
     tg.merge_classes(run, "metal", into="music")

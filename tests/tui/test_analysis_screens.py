@@ -201,7 +201,7 @@ async def test_users_text_stays_text_on_every_screen(launch, own_run, tmp_path):
         (["enter"], "predicted as"),
         (["escape", "5"], "zoom 1×"),
         (["6"], "suspect label"),
-        (["7"], "see [/url]"),
+        (["7"], "By length"),
         (["8"], "Marked documents"),
         (["e"], "[urgent] ␛[31m-corrected.csv"),
     ]

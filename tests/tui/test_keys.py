@@ -42,11 +42,15 @@ def luminance(color):
     )
 
 
+def contrast(*colors):
+    low, high = sorted(map(luminance, colors))
+    return (high + 0.05) / (low + 0.05)
+
+
 @pytest.mark.parametrize(("dark", "background"), [(True, "#121212"), (False, "#e0e0e0")])
 def test_every_category_is_legible_in_both_themes(dark, background):
     for index in range(200):
-        low, high = sorted(map(luminance, (category_color(index, dark), background)))
-        assert (high + 0.05) / (low + 0.05) >= 3, index
+        assert contrast(category_color(index, dark), background) >= 3, index
 
 
 async def test_every_theme_draws_the_overview(launch, trained):

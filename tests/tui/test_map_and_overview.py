@@ -1,7 +1,7 @@
 import numpy as np
 
 import textgraph_tui as tg
-from textgraph_tui.runs.marks import Marks
+from textgraph_tui.runs.marks import Mark, Marks
 
 
 async def test_a_confused_pair_is_one_key_from_its_errors_and_two_from_a_merge(launch, own_run):
@@ -15,6 +15,28 @@ async def test_a_confused_pair_is_one_key_from_its_errors_and_two_from_a_merge(l
         assert Marks(run).renames == {"fruit": "music"}
         await user.press("u")
         assert Marks(run).history == []
+
+
+async def test_a_large_run_has_the_same_findings_and_search(launch, trained, monkeypatch):
+    monkeypatch.setattr("textgraph_tui.tui.workspace._LARGE_FROM", 0)
+    async with launch(trained()) as user:
+        await user.sees("Copies")
+        await user.settled_screen()
+        assert user.app.screen.query_one("#findings").items == tg.findings(trained())
+        await user.press("2", "a", "slash", *"zebra")
+        await user.sees("1 of 129")
+
+
+async def test_a_selection_takes_a_label_and_those_that_have_it_get_no_mark(launch, own_run):
+    run = own_run()
+    async with launch(run) as user:
+        await user.sees("Where to look")
+        await user.press("2", "a", "slash", *"twin-a", "enter", "x", "slash", "ctrl+u")
+        await user.press(*"lemon melon good", "enter", "asterisk", "l", *"fruit", "enter")
+        await user.sees("2 corrections")
+        assert Marks(run).current == {"twin-b": Mark("twin-b", "fruit")}
+        await user.press("u")
+        assert Marks(run).current == {"twin-a": Mark("twin-a", excluded=True)}
 
 
 async def test_the_maps_box_is_searched_zoomed_listed_and_relabelled(launch, own_run):

@@ -62,7 +62,9 @@ async def test_the_form_mends_a_column_and_shows_the_command(launch, textgraph, 
         await user.type("nothing")
         await user.press("enter")
         await user.sees("does not exist")
-        await user.press("ctrl+u", *"my data.csv", "enter")
+        await user.press("ctrl+u", *"my")
+        await user.sees("my data.csv  ")
+        await user.press("right", "enter")
         await choose_model(user, "linear")
         await user.sees('no column "text"', "a b", "none: choose one")
         await user.press("shift+tab", "shift+tab", "enter", "down", "enter")
@@ -185,7 +187,9 @@ async def test_a_run_saved_elsewhere_is_listed_and_has_no_empty_plot(launch, tex
         await user.press("r")
         await user.sees("mine", "finished")
         await user.press("g")
-        assert "Loss" not in await user.sees("Fitting", "test accuracy", "test baseline")
+        assert "Loss" not in await user.sees(
+            "Fitting", "test baseline", "by coverage of test", "▀▀ Accuracy"
+        )
 
 
 async def test_the_default_model_has_a_curve_of_its_learners(launch, textgraph, separable):

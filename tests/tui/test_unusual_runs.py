@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import textgraph_tui as tg
 from tests.samples import separable_rows, write_rows
 
 
@@ -30,6 +31,8 @@ def unusual_run(request, textgraph, trained, tmp_path):
 async def test_every_tab_and_the_report_open(launch, textgraph, unusual_run, request):
     outcome = textgraph("export-run", unusual_run, "report", "-o", "report.html")
     assert outcome.code == 0, outcome.err
+    last = tg.load(unusual_run).run.corpus.ids[-1]
+    sources = textgraph("inspect", unusual_run, last, "--json").json["label_sources"]
     async with launch(unusual_run) as user:
         await user.sees("Where to look")
         for keys in ("3", "4", "tab", "enter", "5", "6", "7", "8", "2"):
@@ -37,5 +40,15 @@ async def test_every_tab_and_the_report_open(launch, textgraph, unusual_run, req
         await user.press("a", "enter")
         await user.sees("words by contribution")
         if request.node.callspec.id == "few labels":
-            await user.press("escape", "end", "enter", "z")
-            await user.sees("Where its label came from", "Hops")
+            await user.press("escape", "end", "enter")
+            await user.sees("z: where its label came from")
+            await user.press("z")
+            await user.sees("Where its label came from")
+            ids = user.app.screen.workspace.run.corpus.ids
+            walks = [[each, *each["path"][::-1]] for each in sources]
+            assert max(map(len, walks)) > 1
+            listed = [ids[at] for at in user.app.screen.view.sources.items]
+            assert listed == [step["id"] for walk in walks for step in walk]
+        await user.press("o", "g")
+        if request.node.callspec.id != "an evaluation":
+            await user.sees("Confidence, %", "by coverage of all")

@@ -92,7 +92,7 @@ class Comparison:
         finding = f"{better} is better" if self.p_value < 0.05 else "The gap could be chance"
         return (
             f"{finding}: {100 * gap.value:+.2f} points for the second "
-            f"({100 * gap.low:+.1f} to {100 * gap.high:+.1f}), McNemar p = {self.p_value:.2g}."
+            f"({100 * gap.low:+.2f} to {100 * gap.high:+.2f}), McNemar p = {self.p_value:.2g}."
         )
 
 

@@ -15,6 +15,7 @@ from textgraph_tui.utils.arrays import Arrays, Floats
 
 _REGIONS_BY_LEVEL = (16, 64, 256)
 _MIN_REGION_SIZE = 10  # on average
+_TAIL, _MARGIN = 0.01, 0.06  # shares of the documents, and of the width
 _NAME_WORDS = 3
 _NO_WORD = -1
 
@@ -47,13 +48,20 @@ def corpus_map(run: Run, threads: int = 1, report: Report = ignore) -> CorpusMap
         with layout.reading(path, remedy="Delete it, and it will be made again."):
             return _from_arrays(load_arrays(path), run)
     terms = TermIndex(run.corpus)
-    points = embed(terms.tfidf, threads, report)
-    points -= points.min(axis=0)
-    points /= np.maximum(points.max(axis=0), np.finfo(np.float32).tiny)
+    points = np.apply_along_axis(_to_unit_range, 0, embed(terms.tfidf, threads, report))
     report(Progress("Naming the regions"))
     arrays = {"points": points} | _regions(points, terms)
     run.save_cache(layout.MAP, arrays)
     return _from_arrays(arrays, run)
+
+
+def _to_unit_range(values: Floats) -> Floats:
+    """The tails are squeezed into the margins, or a far cluster of copies would shrink the rest."""
+    knots = np.quantile(values, [0, _TAIL, 1 - _TAIL, 1])
+    lengths = np.diff(knots)
+    lengths[::2] = np.minimum(lengths[::2], _MARGIN * lengths[1])
+    placed = np.cumsum([0, *lengths])
+    return np.interp(values, knots, placed / (placed[-1] or 1)).astype(np.float32)
 
 
 def _regions(points: Floats, terms: TermIndex) -> Arrays:

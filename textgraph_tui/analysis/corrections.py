@@ -33,13 +33,13 @@ class Exported:
     label_separator: str | None  # for a CSV with several labels in a cell
 
     def __str__(self) -> str:
-        flag = f" Read it with --label-separator {shlex.quote(self.label_separator or '')}."
-        return (
+        told = (
             f"Wrote {self.documents:,} documents to {self.file}: "
             f"{self.relabelled:,} relabelled, {self.excluded:,} left out."
-            + flag
-            * bool(self.label_separator)
         )
+        if self.label_separator:
+            told += f" Read it with --label-separator {shlex.quote(self.label_separator)}."
+        return told
 
 
 def corrected_documents(run: Run) -> tuple[list[Document], int, int]:
@@ -49,7 +49,7 @@ def corrected_documents(run: Run) -> tuple[list[Document], int, int]:
         The documents that remain, how many have a new label, and how many were excluded.
     """
     editor, originals = Editor(run), run.documents.all()
-    marks = editor.marks.current
+    marks = editor.marks.outcomes
     clean = _cleaner(editor.marks.ignored, run.corpus.vocabulary.tokenizer)
     joined = set(map(canonical, as_tuple(run.record.request.reading.text_column)))
     documents, relabelled = [], 0

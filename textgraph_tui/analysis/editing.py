@@ -1,12 +1,21 @@
 """Validated corrections to a run's corpus: marks, class merges and ignored text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import regex
 
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label, names_in, normalized
-from textgraph_tui.runs.marks import BulkMark, Ignore, Mark, Marks, Merge
+from textgraph_tui.runs.marks import (
+    CLEARED,
+    EXCLUDED,
+    BulkMark,
+    Ignore,
+    Mark,
+    Marks,
+    Merge,
+    Outcome,
+)
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.display import listing, quoted
 
@@ -22,26 +31,28 @@ class Editor:
     def classes(self) -> list[str]:
         """The class names of the corrected corpus."""
         own = (self.marks.renames.get(name, name) for name in self.run.corpus.label_names)
-        labels = {mark.label for mark in self.marks.current.values()}
-        added = sorted({name for label in labels for name in names_in(label)})
+        outcomes = set(self.marks.outcomes.values())
+        added = sorted({name for each in outcomes for name in names_in(each.label)})
         return list(dict.fromkeys([*own, *added]))
 
-    def mark(self, marks: Sequence[Mark]) -> None:
-        for each in marks:
-            self.run.position_of(each.id)
-        if not marks:
-            raise InputError("No document is selected, so nothing was marked.")
-        self.marks.add(marks[0] if len(marks) == 1 else BulkMark(tuple(marks)))
+    def mark(self, groups: Mapping[Outcome, Sequence[str]]) -> None:
+        """Give each outcome to its documents, which are listed by ids that the run has."""
+        match [(outcome, ids) for outcome, ids in groups.items() if ids]:
+            case []:
+                raise InputError("No document is selected, so nothing was marked.")
+            case [(outcome, [identifier])]:
+                self.marks.add(Mark(identifier, *outcome))
+            case _:
+                self.marks.add(BulkMark(groups))
 
     def relabel(self, ids: Iterable[str], names: Iterable[str]) -> None:
-        label = self.run.corpus.as_label(names)
-        self.mark([Mark(identifier, label) for identifier in ids])
+        self.mark({Outcome(self.run.corpus.as_label(names)): self._checked(ids)})
 
     def exclude(self, ids: Iterable[str]) -> None:
-        self.mark([Mark(identifier, excluded=True) for identifier in ids])
+        self.mark({EXCLUDED: self._checked(ids)})
 
     def clear(self, ids: Iterable[str]) -> None:
-        self.mark([Mark(identifier) for identifier in ids])
+        self.mark({CLEARED: self._checked(ids)})
 
     def merge(self, classes: Iterable[str], into: str) -> None:
         """Give the classes one name, which may be new. With one class, this renames it."""
@@ -74,10 +85,12 @@ class Editor:
 
     def label_of(self, identifier: str, given: Label | None) -> Label | None:
         """A document's label in the corrected corpus, from the one that it has in the run."""
-        mark = self.marks.current.get(identifier)
-        if mark and mark.label is not None:
-            return mark.label
+        if (label := self.marks.outcomes.get(identifier, CLEARED).label) is not None:
+            return label
         return None if given is None else self.marks.renamed(given)
+
+    def _checked(self, ids: Iterable[str]) -> list[str]:
+        return [self.run.corpus.ids[self.run.position_of(each)] for each in ids]
 
 
 def compile_pattern(pattern: str) -> regex.Pattern[str]:

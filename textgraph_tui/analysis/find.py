@@ -28,6 +28,11 @@ class Finder:
         keys = self._sort_keys(query.sort)[found]
         return found[np.argsort(-keys if query.descending else keys, kind="stable")]
 
+    @property
+    def is_indexed(self) -> bool:
+        """Whether a search will be quick. The first reads every text."""
+        return "searchable" in vars(self)
+
     @cached_property
     def searchable(self) -> list[str]:
         return [_fold(text) for text in self._review.texts]
@@ -58,10 +63,13 @@ class Finder:
 
     def _search(self, candidates: Indices, search: str) -> Indices:
         texts, found = self.searchable, candidates.tolist()
-        named = self._review.run.positions.get(search)
         for term in _fold(search).split():
-            found = [at for at in found if term in texts[at] or at == named]
-        return np.array(found, dtype=np.int64)
+            found = [at for at in found if term in texts[at]]
+        matches = np.zeros(len(texts), bool)
+        matches[found] = True
+        if (named := self._review.run.positions.get(search)) is not None:
+            matches[named] = True
+        return candidates[matches[candidates]]
 
     def _sort_keys(self, order: str) -> NDArray[Any]:
         review = self._review

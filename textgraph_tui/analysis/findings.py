@@ -1,6 +1,6 @@
 """What to look at first in a run: a few findings of each kind, with their evidence."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Literal
@@ -13,7 +13,7 @@ from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.analysis.shortcuts import REPEATED, Shortcut, find_shortcuts
 from textgraph_tui.analysis.slices import slice_scores, slice_values
-from textgraph_tui.analysis.suspects import METHOD, Suspect, find_copies, suspect_labels
+from textgraph_tui.analysis.suspects import METHOD, Suspects, find_copies
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.events import Report, ignore
 from textgraph_tui.runs.record import RunRecord
@@ -70,12 +70,12 @@ def score_lines(record: RunRecord) -> list[str]:
     return [" · ".join([headline, *baseline]), " · ".join(details)]
 
 
-def findings(review: Review, report: Report = ignore) -> list[Finding]:
-    """All of a run's findings. The first call cross-validates, to find the suspect labels."""
+def findings(review: Review, report: Report = ignore, *, suspects: bool = True) -> list[Finding]:
+    """All of a run's findings. The first search for `suspects` cross-validates."""
     return [
         *pair_findings(review, class_report(review)),
         *cluster_findings(review, TermIndex(review.corpus)),
-        *suspect_findings(suspect_labels(review, report)),
+        *(suspect_findings(review, Suspects(review, report)) if suspects else ()),
         *slice_findings(review),
         *shortcut_findings(review),
         *copy_findings(review),
@@ -84,8 +84,9 @@ def findings(review: Review, report: Report = ignore) -> list[Finding]:
 
 
 def warning_findings(record: RunRecord) -> list[Finding]:
-    notes = (score.leak_note(split) for split, score in record.scores.items())
-    warnings = (*record.score_warnings, *record.warnings, *filter(None, notes))
+    """Those about the scores come first, and then those about the data."""
+    notes = (score.leak_note(split) for split, score in reversed(record.scores.items()))
+    warnings = (*record.score_warnings, *filter(None, notes), *record.warnings)
     return [Finding("warning", each, "") for each in warnings]
 
 
@@ -114,14 +115,15 @@ def cluster_findings(review: Review, terms: TermIndex) -> Iterator[Finding]:
         )
 
 
-def suspect_findings(suspects: Sequence[Suspect]) -> Iterator[Finding]:
-    if confident := [each for each in suspects if each.confident]:
+def suspect_findings(review: Review, suspects: Suspects) -> Iterator[Finding]:
+    if suspects.confident:
+        first = suspects.at(suspects.confident[0])
         yield Finding(
             "suspect labels",
-            f"such as {confident[0].label}, which may be {confident[0].suggested}",
+            f"such as {quoted(first.label)}, which may be {quoted(first.suggested)}",
             f"In {METHOD}, these documents confidently got another label. Read each before you "
             "relabel it.",
-            [each.id for each in confident],
+            _ids(review, suspects.confident),
         )
 
 
@@ -141,7 +143,7 @@ def slice_findings(review: Review) -> Iterator[Finding]:
     for column, each in weak[:_SLICES]:
         yield Finding(
             "weak slice",
-            f"{column} {each.value or '(empty)'}: {percent(each.accuracy)}",
+            f"{column} {each.value or '(empty)'}: {percent(each.accuracy)} right",
             f"These documents score {percent(each.accuracy)} (95% CI "
             f"{percent_range(each.interval)}), against {percent(score.accuracy)} overall. More "
             "training documents like them may help.",

@@ -19,7 +19,7 @@ from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.folds import assign_folds
 from textgraph_tui.events import Progress, Report, ignore
-from textgraph_tui.labels.names import label_set, names_in, shown
+from textgraph_tui.labels.names import label_set, shown
 from textgraph_tui.labels.spaces import MULTICLASS
 from textgraph_tui.models.base import create_model
 from textgraph_tui.runs import layout
@@ -52,55 +52,66 @@ class Copies:
 
 
 def has_cross_validation(folder: Path) -> bool:
-    """Whether `suspect_labels` will be quick."""
+    """Whether finding the suspects will be quick."""
     return (folder / layout.CROSS_VALIDATION).exists()
 
 
-def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
-    """Labels that the cross-validated model disagrees with, the largest margin first.
+class Suspects:
+    """The labels that the cross-validated model disagrees with.
 
-    Most are only hard documents. `confident` marks those that pass the per-class threshold of
-    confident learning (Northcutt, Jiang and Chuang 2021): the class's mean self-confidence.
+    Most are only hard documents. The confident ones pass the per-class threshold of confident
+    learning (Northcutt, Jiang and Chuang 2021): the class's mean self-confidence.
+
+    Attributes:
+        positions: Their documents, the largest margin first.
+        confident: Those of them that pass.
     """
-    path = review.run.folder / layout.CROSS_VALIDATION
-    if path.exists():
-        with layout.reading(path, remedy="Delete it, and it will be made again."):
-            probabilities = load_arrays(path)["probabilities"]
-    else:
-        probabilities = _cross_validate(review, report)
-        review.run.save_cache(layout.CROSS_VALIDATION, {"probabilities": probabilities})
 
-    corpus, labelled = review.corpus, np.flatnonzero(review.labels != NO_LABEL)
-    probabilities, label_space = probabilities[labelled], corpus.label_space
-    suggested = label_space.decide(probabilities)
-    held = corpus.holds(labelled).toarray() > 0
-    if held.any(axis=1).all():
-        suggested |= MULTICLASS.decide(probabilities)
-    best = label_space.likelihood(probabilities, suggested)
-    given = label_space.likelihood(probabilities, held)
-    answers = review.labels[labelled]
-    sizes, totals = np.bincount(answers), np.bincount(answers, given)
-    thresholds = {
-        names_in(review.answers[at]): max(_MIN_CONFIDENCE, totals[at] / sizes[at])
-        for at in np.flatnonzero(sizes)
-    }
-    found = []
-    for at in np.argsort(given - best, kind="stable")[: np.count_nonzero(best > given)]:
-        verdict = review.verdict(labelled[at])
-        names = label_set(compress(corpus.label_names, suggested[at]))
-        found.append(
-            Suspect(
-                verdict.id,
-                verdict.split,
-                str(verdict.label),
-                shown(names),
-                float(best[at]),
-                float(given[at]),
-                names,
-                bool(best[at] >= thresholds.get(names, given.mean())),
-            )
+    def __init__(self, review: Review, report: Report = ignore) -> None:
+        self._review = review
+        self._labelled = labelled = np.flatnonzero(review.labels != NO_LABEL)
+        probabilities = _out_of_fold(review, report)[labelled]
+        label_space, held = review.corpus.label_space, review.corpus.holds(labelled).toarray() > 0
+        self._suggested = label_space.decide(probabilities)
+        if held.any(axis=1).all():
+            self._suggested |= MULTICLASS.decide(probabilities)
+        self._best = best = label_space.likelihood(probabilities, self._suggested)
+        self._given = given = label_space.likelihood(probabilities, held)
+        self._passes = best >= self._thresholds()
+        rows = np.argsort(given - best, kind="stable")[: np.count_nonzero(best > given)]
+        self.positions: list[int] = labelled[rows].tolist()
+        self.confident: list[int] = labelled[rows[self._passes[rows]]].tolist()
+
+    def at(self, position: int) -> Suspect:
+        row, verdict = np.searchsorted(self._labelled, position), self._review.verdict(position)
+        names = label_set(compress(self._review.corpus.label_names, self._suggested[row]))
+        return Suspect(
+            verdict.id,
+            verdict.split,
+            str(verdict.label),
+            shown(names),
+            float(self._best[row]),
+            float(self._given[row]),
+            names,
+            bool(self._passes[row]),
         )
-    return found
+
+    def _thresholds(self) -> NDArray[np.float64]:
+        """Of each row's suggestion. A set of labels that no document has gets the overall mean."""
+        answers = self._review.labels[self._labelled]
+        sizes, totals = np.bincount(answers), np.bincount(answers, self._given)
+        sets = _row_keys(self._review.membership.toarray() > 0)
+        by_set = {
+            sets[at]: max(_MIN_CONFIDENCE, totals[at] / sizes[at]) for at in np.flatnonzero(sizes)
+        }
+        overall = totals.sum() / max(1, sizes.sum())
+        return np.array([by_set.get(each, overall) for each in _row_keys(self._suggested)])
+
+
+def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
+    """Every label that the cross-validated model disagrees with, the largest margin first."""
+    suspects = Suspects(review, report)
+    return list(map(suspects.at, suspects.positions))
 
 
 def find_copies(review: Review) -> Copies:
@@ -110,6 +121,22 @@ def find_copies(review: Review) -> Copies:
         [group for group in groups if len(set(review.labels[group]) - {NO_LABEL}) > 1],
         [group for group in groups if is_leak(splits[group])],
     )
+
+
+def _row_keys(indicators: NDArray[np.bool_]) -> list[bytes]:
+    packed = np.ascontiguousarray(np.packbits(indicators, axis=1))
+    return list(packed.view(f"V{packed.shape[1]}").ravel().tolist())
+
+
+def _out_of_fold(review: Review, report: Report) -> NDArray[np.float32]:
+    """Documents by classes. It is computed once, and kept in the run's folder."""
+    if has_cross_validation(review.run.folder):
+        path = review.run.folder / layout.CROSS_VALIDATION
+        with layout.reading(path, remedy="Delete it, and it will be made again."):
+            return load_arrays(path)["probabilities"]
+    probabilities = _cross_validate(review, report)
+    review.run.save_cache(layout.CROSS_VALIDATION, {"probabilities": probabilities})
+    return probabilities
 
 
 def _cross_validate(review: Review, report: Report) -> NDArray[np.float32]:

@@ -108,6 +108,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a letter
+    if len(sys.argv) == 2 and _is_data_or_run(sys.argv[1]):
+        sys.argv.insert(1, "tui")
     try:
         try:
             build_app(*sys.argv[1:2])(prog_name="textgraph")
@@ -118,6 +120,12 @@ def main() -> None:
     except (TextgraphError, OSError, MemoryError) as error:
         warn(describe(error), heading="Error")
         sys.exit(getattr(error, "exit_code", 1))
+
+
+def _is_data_or_run(argument: str) -> bool:
+    """A path in place of a command opens the app, unless a command has that name."""
+    is_path = on_terminal() and os.path.exists(argument)  # noqa: PTH110 (never raises)
+    return is_path and argument not in map(_name, _commands(*_STEPS))
 
 
 def _fill_closed_streams() -> None:

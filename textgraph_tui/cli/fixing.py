@@ -167,13 +167,13 @@ def ignore(
 
 
 def _print_corrections(marks: "Marks") -> None:
-    if marks.current:
-        print_table(["Id", "Mark"], marks.current.items())
+    if marks.outcomes:
+        print_table(["Id", "Mark"], ((key, str(each)) for key, each in marks.outcomes.items()))
     if marks.renames:
         print_table(["Class", "Becomes"], marks.renames.items())
     for each in marks.ignored:
         say(one_line(f"Ignored {'pattern' if each.is_pattern else 'word'}: {each.text}"))
-    if not (marks.current or marks.renames or marks.ignored):
+    if not (marks.outcomes or marks.renames or marks.ignored):
         say("No marks.")
 
 

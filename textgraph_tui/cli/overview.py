@@ -13,14 +13,20 @@ from textgraph_tui.utils.display import counted, one_line, percent
 _ROWS_SHOWN = 10
 
 
-def findings(run: RunName, as_json: Json = False) -> None:
+def findings(
+    run: RunName,
+    no_suspects: Annotated[
+        bool, typer.Option("--no-suspects", help="Skip suspect labels, and their cross-validation.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Show the score, and what to look at first."""
     from textgraph_tui.analysis.findings import findings, score_lines
     from textgraph_tui.analysis.review import Review
 
     review = Review(run)
     with reporting() as report:
-        found = findings(review, report)
+        found = findings(review, report, suspects=not no_suspects)
     if as_json:
         print_json(found)
         return

@@ -1,25 +1,23 @@
 """The user's corrections to a run's corpus, kept in the run's folder and never in the data."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from textgraph_tui.errors import InputError, check_version
-from textgraph_tui.labels.names import Label, from_json, label_set, shown
+from textgraph_tui.labels.names import Label, label_set, shown
 from textgraph_tui.runs import layout
-from textgraph_tui.utils.display import counted, listing, quoted
+from textgraph_tui.utils.display import counted, listing, one_line, quoted
 from textgraph_tui.utils.files import check_output, write_json
 from textgraph_tui.utils.locks import locked
 
 
-@dataclass(frozen=True)
-class Mark:
-    """A document's new label, or its exclusion. With neither, it clears an earlier mark."""
+class Outcome(NamedTuple):
+    """A new label, or an exclusion. With neither, it clears an earlier mark."""
 
-    id: str
     label: Label | None = None
     excluded: bool = False
 
@@ -29,15 +27,30 @@ class Mark:
         return "unmarked" if self.label is None else f"→ {shown(self.label)}"
 
 
-@dataclass(frozen=True)
-class BulkMark:
-    """Marks that were made together, and are undone together."""
+CLEARED, EXCLUDED = Outcome(), Outcome(excluded=True)
 
-    marks: tuple[Mark, ...]
+
+@dataclass(frozen=True)
+class Mark:
+    """One document's outcome."""
+
+    id: str
+    label: Label | None = None
+    excluded: bool = False
 
     def __str__(self) -> str:
-        outcomes = dict.fromkeys(map(str, self.marks))
-        return f"{counted(len(self.marks), 'document')} {listing(outcomes, 3)}"
+        return str(Outcome(self.label, self.excluded))
+
+
+@dataclass(frozen=True)
+class BulkMark:
+    """Marks that are made and undone together. They are grouped, since they may be 100,000."""
+
+    ids: Mapping[Outcome, Sequence[str]]
+
+    def __str__(self) -> str:
+        count = sum(map(len, self.ids.values()))
+        return f"{counted(count, 'document')} {listing(map(str, self.ids), 3)}"
 
 
 @dataclass(frozen=True)
@@ -77,7 +90,7 @@ class Marks:
 
     Attributes:
         history: Every correction, oldest first.
-        current: Each marked document's latest mark, by id, with later merges applied.
+        outcomes: Each marked document's latest outcome, by id, with later merges applied.
         renames: The present name of each class that was merged or renamed.
         ignored: The words and patterns to remove.
     """
@@ -85,11 +98,16 @@ class Marks:
     def __init__(self, folder: Path) -> None:
         self._path = folder / layout.MARKS
         self.history: list[Correction] = []
-        self.current: dict[str, Mark] = {}
+        self.outcomes: dict[str, Outcome] = {}
         self.renames: dict[str, str] = {}
         self.ignored: list[Ignore] = []
         self._read_from = b""
         self.reload()
+
+    @property
+    def current(self) -> dict[str, Mark]:
+        """`outcomes` as marks, made afresh at each use."""
+        return {key: Mark(key, *outcome) for key, outcome in self.outcomes.items()}
 
     @property
     def can_undo(self) -> bool:
@@ -113,85 +131,120 @@ class Marks:
             self._read_from = content or b""
 
     def add(self, correction: Correction) -> None:
-        with self._editing() as history:
-            history.append(correction)
+        with self._editing():
+            self._save([*self.history, correction])
+            self._apply(correction)
 
     def undo(self) -> Correction | None:
         """Remove the last correction, and return it."""
-        with self._editing() as history:
-            return history.pop() if history else None
+        with self._editing():
+            if not self.history:
+                return None
+            *earlier, last = self.history
+            self._save(earlier)
+            self._replay(earlier)
+            return last
 
     @contextmanager
-    def _editing(self) -> Iterator[list[Correction]]:
+    def _editing(self) -> Iterator[None]:
         if not self._path.parent.is_dir():
             raise InputError(f"The run {self._path.parent} has been moved or deleted.")
         check_output(self._path)
         # Another window may be marking the same run, so the file is read again under a lock.
         with locked(self._path.parent):
             self.reload()
-            history = list(self.history)
-            yield history
-            stored = {
-                "format_version": layout.FORMAT_VERSION,
-                "history": list(map(_to_stored, history)),
-            }
-            write_json(self._path, stored, indent=None)
-            self._read_from = self._path.read_bytes()
-        self._replay(history)
+            yield
+
+    def _save(self, history: list[Correction]) -> None:
+        stored = list(map(_to_stored, history))
+        write_json(
+            self._path, {"format_version": layout.FORMAT_VERSION, "history": stored}, indent=None
+        )
+        self._read_from = self._path.read_bytes()
 
     def _replay(self, history: list[Correction]) -> None:
-        latest: dict[str, Mark] = {}
-        renames: dict[str, str] = {}
+        self.history, self.outcomes, self.renames, self.ignored = [], {}, {}, []
         for correction in history:
-            match correction:
-                case Mark():
-                    latest[correction.id] = correction
-                case BulkMark(marks):
-                    latest.update((mark.id, mark) for mark in marks)
-                case Merge(classes, into):
-                    latest = {key: _merged(mark, correction) for key, mark in latest.items()}
-                    earlier = {old: correction.apply(new) for old, new in renames.items()}
-                    renames = dict.fromkeys(classes, into) | earlier
-        self.history = history
-        self.current = {
-            key: mark for key, mark in latest.items() if mark.excluded or mark.label is not None
-        }
-        self.renames = {old: new for old, new in renames.items() if old != new}
-        self.ignored = list(dict.fromkeys(each for each in history if isinstance(each, Ignore)))
+            self._apply(correction)
+
+    def _apply(self, correction: Correction) -> None:
+        self.history.append(correction)
+        match correction:
+            case Mark(identifier, label, excluded):
+                self._set([identifier], Outcome(label, excluded))
+            case BulkMark(groups):
+                for outcome, ids in groups.items():
+                    self._set(ids, outcome)
+            case Merge(classes, into):
+                merged = {each: _merged(each, correction) for each in set(self.outcomes.values())}
+                self.outcomes = {key: merged[each] for key, each in self.outcomes.items()}
+                earlier = {old: correction.apply(new) for old, new in self.renames.items()}
+                renames = dict.fromkeys(classes, into) | earlier
+                self.renames = {old: new for old, new in renames.items() if old != new}
+            case Ignore() if correction not in self.ignored:
+                self.ignored.append(correction)
+
+    def _set(self, ids: Sequence[str], outcome: Outcome) -> None:
+        if outcome != CLEARED:
+            self.outcomes |= dict.fromkeys(ids, outcome)
+            return
+        for identifier in ids:
+            self.outcomes.pop(identifier, None)
 
 
-def _merged(mark: Mark, merge: Merge) -> Mark:
-    if mark.label is None:
-        return mark
-    if isinstance(mark.label, str):
-        return replace(mark, label=merge.apply(mark.label))
-    return replace(mark, label=label_set(map(merge.apply, mark.label)))
+def _merged(outcome: Outcome, merge: Merge) -> Outcome:
+    if outcome.label is None:
+        return outcome
+    if isinstance(outcome.label, str):
+        return outcome._replace(label=merge.apply(outcome.label))
+    return outcome._replace(label=label_set(map(merge.apply, outcome.label)))
 
 
 def _to_stored(correction: Correction) -> dict[str, Any]:
     match correction:
         case Mark(identifier, label, excluded):
             return {"id": identifier, "label": label, "excluded": excluded}
-        case BulkMark(marks):
-            return {"marks": list(map(_to_stored, marks))}
+        case BulkMark(groups):
+            return {"marks": [{"ids": ids, **each._asdict()} for each, ids in groups.items()]}
         case Merge(classes, into):
             return {"merge": classes, "into": into}
         case Ignore(text, is_pattern):
             return {"ignore_pattern" if is_pattern else "ignore_word": text}
 
 
-def _from_stored(entry: dict[str, Any]) -> Correction:
+def _from_stored(entry: Any) -> Correction:
     match entry:
-        case {"marks": list(marks)}:
-            return BulkMark(tuple(map(_stored_mark, marks)))
-        case {"merge": list(classes), "into": str(into)}:
-            return Merge(tuple(map(str, classes)), into)
+        case {"id": str(identifier)}:
+            return Mark(identifier, *_stored_outcome(entry))
+        case {"marks": list(groups)}:
+            ids: dict[Outcome, list[str]] = {}
+            for each in groups:
+                own = _strings(each["ids"] if "ids" in each else [each["id"]])
+                ids.setdefault(_stored_outcome(each), []).extend(own)
+            return BulkMark(ids)
+        case {"merge": classes, "into": str(into)}:
+            return Merge(tuple(_strings(classes)), into)
         case {"ignore_word": str(word)}:
             return Ignore(word)
         case {"ignore_pattern": str(pattern)}:
             return Ignore(pattern, is_pattern=True)
-    return _stored_mark(entry)
+    raise ValueError(f"{_excerpt(entry)} is not a mark, a merge or ignored text")
 
 
-def _stored_mark(entry: dict[str, Any]) -> Mark:
-    return Mark(entry["id"], from_json(entry["label"]), entry.get("excluded", False))
+def _stored_outcome(entry: dict[str, Any]) -> Outcome:
+    label, excluded = entry["label"], entry.get("excluded", False)
+    if not isinstance(excluded, bool):
+        raise ValueError(f'"excluded" is {_excerpt(excluded)}, not true or false')
+    if label is None or isinstance(label, str):
+        return Outcome(label, excluded)
+    return Outcome(label_set(_strings(label)), excluded)
+
+
+def _strings(stored: Any) -> list[str]:
+    if not (isinstance(stored, list) and set(map(type, stored)) <= {str}):
+        raise ValueError(f"{_excerpt(stored)} should be text in quotes, or a list of such")
+    return stored
+
+
+def _excerpt(stored: Any) -> str:
+    return one_line(json.dumps(stored, ensure_ascii=False), 80)

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import signal
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any
 from textual import on, work
 from textual.app import App, SystemCommand
 from textual.binding import Binding
+from textual.filter import LineFilter
 from textual.screen import Screen
 
 from textgraph_tui.analysis.class_profile import class_profile
@@ -27,6 +28,7 @@ from textgraph_tui.runs.folders import find_run, holds_runs, is_run, new_run_fol
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.tui import navigation as go
 from textgraph_tui.tui.faults import telling_faults
+from textgraph_tui.tui.inks import NullStyles
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.screens.base import Page
@@ -50,6 +52,7 @@ from textgraph_tui.utils.display import counted
 from textgraph_tui.utils.paths import user_path
 
 _STOP, _LEAVE = "Stop, keep the best weights and quit", "Quit and leave it training"
+_NULL_STYLES = NullStyles()
 
 
 class TextgraphApp(App[None]):
@@ -76,6 +79,9 @@ class TextgraphApp(App[None]):
         await self.push_screen(Choose(self.jobs))
         if self._first:
             self.post_message(self._first)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*[_NULL_STYLES] * self.no_color, *super().get_line_filters()]
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for active in described_keys(screen):
@@ -156,10 +162,15 @@ class TextgraphApp(App[None]):
 
     @on(go.OpenRun)
     def _open_run(self, event: go.OpenRun) -> None:
+        def prepare() -> Callable[[], Page]:
+            workspace = Workspace(folder)
+            workspace.build_indices()
+            return partial(Explore, workspace, self.jobs)
+
         with telling_faults(self):
             self._opened_runs.add(folder := event.folder.resolve())
             if RunRecord.load(folder).has_model:
-                self._open(lambda: partial(Explore, Workspace(folder), self.jobs))
+                self._open(prepare)
             else:
                 self.push_screen(Watch([folder], self.jobs))
 

@@ -65,15 +65,15 @@ class Canvas:
         return [Strip(_merged(row), self.width) for row in self._cells]
 
 
+def _shows_on_blank(style: Style | None) -> bool:
+    return bool(style and (style.reverse or style.underline))
+
+
 def _merged(cells: list[Segment]) -> Iterator[Segment]:
     """Runs of one style. A blank takes the style before it, unless that one would show."""
     text, style = "", cells[0].style if cells else None
     for cell in cells:
-        is_blank = (
-            cell.text == " "
-            and not (style and style.reverse)
-            and not (cell.style and cell.style.reverse)
-        )
+        is_blank = cell.text == " " and not (_shows_on_blank(style) or _shows_on_blank(cell.style))
         if cell.text and cell.style is not style and not is_blank:
             yield Segment(text, style)
             text, style = "", cell.style

@@ -6,9 +6,11 @@ Component classes would do the same, but Textual restyles each of them whenever 
 from functools import cache
 from typing import Any, Literal
 
+from rich.segment import Segment
 from rich.style import Style
 from textual.app import App
 from textual.color import Color
+from textual.filter import LineFilter
 
 Tone = Literal["plain", "muted", "faint", "good", "bad", "for", "against"]
 
@@ -38,6 +40,13 @@ class Inks:
 
     def _blend(self, variable: str, opacity: float) -> Color:
         return self._colors["background"].blend(self._colors[variable], opacity)
+
+
+class NullStyles(LineFilter):
+    """Gives a style to segments with none, which a plot draws and NO_COLOR's filter crashes on."""
+
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [each if each.style else Segment(each.text, Style.null()) for each in segments]
 
 
 def inks_of(app: App[Any]) -> Inks:

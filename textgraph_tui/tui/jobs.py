@@ -61,8 +61,8 @@ class Job:
         self.close()
         return cause_in(self._said) or f"It ended with code {code}."
 
-    async def result(self) -> Any:
-        """What the command printed, as JSON. To cancel the wait is to end the command."""
+    async def finish(self) -> None:
+        """Wait for the command to succeed. To cancel the wait is to end the command."""
         try:
             while self.is_running:
                 await asyncio.sleep(0.03)
@@ -70,6 +70,10 @@ class Job:
             self.kill()
         if self.process.returncode:
             raise TextgraphError(self.cause)
+
+    async def result(self) -> Any:
+        """What the command printed, as JSON."""
+        await self.finish()
         return json.loads(self._printed)
 
     def stop(self) -> None:

@@ -1,6 +1,6 @@
 """What the correcting keys act on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from textgraph_tui.runs.marks import Ignore
@@ -8,7 +8,7 @@ from textgraph_tui.runs.marks import Ignore
 
 @dataclass(frozen=True)
 class Subject:
-    documents: Sequence[int] = ()  # positions, to relabel or exclude
+    documents: Collection[int] = ()  # positions, to relabel or exclude
     classes: Sequence[str] = ()  # the class to merge, and then where it would likely go
     ignore: Ignore | None = None
 

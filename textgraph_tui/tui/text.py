@@ -12,6 +12,8 @@ BAD = "$text-error"
 WARNING = "$text-warning"
 MUTED = "$foreground 65%"
 
+_LONGEST_EXCERPT = 1000  # characters
+
 
 def plain(text: str, style: str = "") -> Content:
     return Content.styled(printable(text), style) if style else Content(printable(text))
@@ -33,15 +35,41 @@ def fitted(text: str, width: int, *, right: bool = False, keep_end: bool = False
     if width <= 0:
         return ""
     if keep_end:
-        while cell_len(text) >= width:
-            text = text[1:]
-        return set_cell_size("…" + text, width)
+        return set_cell_size("…" + _ending(text, width - 1), width)
     return set_cell_size(text, width - 1) + "…"
 
 
 def clipped(text: str, width: int) -> str:
     """At most this many terminal cells."""
     return text if cell_len(text) <= width else fitted(text, width)
+
+
+def elided(text: str, width: int) -> str:
+    """At most this many cells, cut in the middle: labels often share their start or their end."""
+    if cell_len(text) <= width or width < 8:
+        return clipped(text, width)
+    end = _ending(text, 2 * width // 5)
+    return fitted(text, width - cell_len(end)) + end
+
+
+def from_near(text: str, start: int, width: int) -> str:
+    """The text from a little before `start`, or from further back if less than `width` follows."""
+    rest = text[start : start + _LONGEST_EXCERPT]
+    room = max(width // 3, width - cell_len(rest[:width]))
+    if start <= room and cell_len(text[:start]) <= room:
+        return text
+    before = _ending(text[max(0, start - room) : start], room - 1)
+    if not text[start - len(before) - 1].isspace():  # begin with a whole word, if there are words
+        before = before.partition(" ")[2] if " " in before else before
+    return f"…{before}{rest}"
+
+
+def _ending(text: str, width: int) -> str:
+    """The longest end of the text that fits."""
+    text = text[max(0, len(text) - width) :]
+    while text and cell_len(text) > width:
+        text = text[1:]
+    return text
 
 
 def bar(fraction: float, width: int) -> str:

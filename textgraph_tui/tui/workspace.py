@@ -2,10 +2,11 @@
 
 import asyncio
 import gc
-from collections.abc import Callable
+import os
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -14,20 +15,23 @@ from textgraph_tui.analysis.classes import ClassReport, class_report
 from textgraph_tui.analysis.editing import Editor, compile_pattern
 from textgraph_tui.analysis.explain import Reasons, reasons_for_document
 from textgraph_tui.analysis.find import Finder
+from textgraph_tui.analysis.findings import Finding, findings
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.analysis.suspects import Suspect, has_cross_validation, suspect_labels
+from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.analysis.walk import Walker
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.marks import Ignore
+from textgraph_tui.tui.background import in_thread
 from textgraph_tui.tui.jobs import Jobs
+from textgraph_tui.tui.text import from_near
 
 T = TypeVar("T")
 
-_CONTEXT = 12  # characters
-_EXCERPT = 1000
+_LARGE_FROM = 200_000  # tokens
+_EXCERPT_WIDTH = 36  # cells: about the least that a table gives to a text
 _TOKENS_SEARCHED = 2000
 _CHARACTERS_SEARCHED = 20_000
 
@@ -41,6 +45,13 @@ def _freeze_imported_objects() -> None:
     gc.freeze()
 
 
+def _shared(work: Awaitable[T]) -> asyncio.Future[T]:
+    """Work that screens wait for. If all of them have closed, a failure is nobody's to report."""
+    future = asyncio.ensure_future(work)
+    future.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return future
+
+
 class Workspace:
     """`walker` and `terms` take a moment at first, so they are used off the event loop."""
 
@@ -51,8 +62,10 @@ class Workspace:
         self.editor = Editor(self.run)
         self.marks = self.editor.marks
         self.report: ClassReport = class_report(self.review)
+        self.is_large = self.review.lengths.sum() >= _LARGE_FROM
         self._loading: asyncio.Future[Classifier] | None = None
-        self._judging: asyncio.Future[list[Suspect]] | None = None
+        self._judging: asyncio.Future[Suspects] | None = None
+        self._indexing: asyncio.Future[list[str]] | None = None
 
     @cached_property
     def walker(self) -> Walker:
@@ -69,7 +82,7 @@ class Workspace:
     async def classifier(self) -> Classifier:
         """Loaded once, off the event loop: importing torch takes seconds."""
         if self._loading is None:
-            self._loading = asyncio.ensure_future(
+            self._loading = _shared(
                 asyncio.to_thread(Classifier, self.run, ComputeSettings(device="cpu"))
             )
         return await asyncio.shield(self._loading)
@@ -78,29 +91,46 @@ class Workspace:
         classifier = await self.classifier()
         return await self.compute(lambda: reasons_for_document(classifier, position))
 
-    async def suspects(self, jobs: Jobs) -> list[Suspect]:
+    async def findings(self, jobs: Jobs) -> list[Finding]:
+        """All but the suspect labels. For a large run, a thread would hold the GIL for seconds."""
+        if not self.is_large:
+            return await asyncio.to_thread(findings, self.review, suspects=False)
+        job = jobs.start(["findings", str(self.run.folder), "--no-suspects", "--json"])
+        return [Finding(**each) for each in await job.result()]
+
+    async def suspects(self, jobs: Jobs) -> Suspects:
         """Found once. The cross-validation runs in a child process, which ends with the app."""
 
-        async def find() -> list[Suspect]:
-            if has_cross_validation(self.run.folder):
-                return await asyncio.to_thread(suspect_labels, self.review)
-            found = await jobs.start(["suspects", str(self.run.folder), "--json"]).result()
-            return [Suspect(**each) for each in found["suspects"]]
+        async def find() -> Suspects:
+            if not has_cross_validation(self.run.folder) and os.access(self.run.folder, os.W_OK):
+                await jobs.start(["suspects", str(self.run.folder), "--limit=0"]).finish()
+            return await in_thread(partial(Suspects, self.review))
 
         if self._judging is None:
-            self._judging = asyncio.ensure_future(find())
-            # If every screen that asked has closed, a failure is nobody's to report.
-            self._judging.add_done_callback(lambda done: done.cancelled() or done.exception())
+            self._judging = _shared(find())
         return await asyncio.shield(self._judging)
 
+    def build_indices(self) -> None:
+        """Before the first screen, since in a thread beside it they would delay the first keys."""
+        with suppress(InputError):  # a damaged part is reported when it is asked for
+            _ = self.run.positions, self.run.documents, self.walker.counts_by_word
+
     async def warm_up(self) -> None:
-        """Load what the user will want next. A damaged part is reported when it is asked for."""
+        """Load the model, which can take too long to wait for."""
         with suppress(InputError):
-            await asyncio.to_thread(
-                lambda: (self.run.positions, self.walker.counts_by_word, self.finder.searchable)
-            )
             await self.classifier()
             _freeze_imported_objects()
+
+    @property
+    def can_search(self) -> bool:
+        """Whether a search is quick enough for the event loop. If not, await `index_texts`."""
+        return self.finder.is_indexed or not self.is_large
+
+    async def index_texts(self) -> None:
+        """Each key that is typed meanwhile waits for the same reading."""
+        if self._indexing is None:
+            self._indexing = _shared(asyncio.to_thread(lambda: self.finder.searchable))
+        await asyncio.shield(self._indexing)
 
     def text_or_cause(self, position: int) -> str:
         """For drawing a row, which must not fail even if the run has been deleted."""
@@ -109,13 +139,18 @@ class Workspace:
         except InputError as error:
             return str(error)
 
-    def context_of(self, position: int, word: str, before: int = _CONTEXT) -> str:
-        """The document's text, from a little before its first use of the word."""
+    def columns_of(self, position: int) -> dict[str, str]:
+        """The document's cells in the table's other columns, but for the empty ones."""
+        with suppress(InputError):
+            columns = self.run.documents[position].columns
+            return {name: cell for name, cell in columns.items() if cell.strip()}
+        return {}
+
+    def context_of(self, position: int, word: str, width: int = _EXCERPT_WIDTH) -> str:
+        """The document's text, from where its first use of the word shows in `width` cells."""
         text = self.text_or_cause(position)
         spans = islice(self.review.corpus.vocabulary.tokenizer.spans(text), _TOKENS_SEARCHED)
-        return _from_near(
-            text, next((span.start for span in spans if span.token == word), 0), before
-        )
+        return from_near(text, next((each.start for each in spans if each.token == word), 0), width)
 
     def excerpt(self, position: int, shortcut: Ignore | None) -> str:
         """The document's text, from a little before the first match of a shortcut's pattern."""
@@ -123,12 +158,4 @@ class Workspace:
         match = shortcut and compile_pattern(shortcut.text).search(
             text, endpos=_CHARACTERS_SEARCHED
         )
-        return _from_near(text, match.start() if match else 0, _CONTEXT)
-
-
-def _from_near(text: str, start: int, before: int) -> str:
-    """An excerpt that begins with a whole word, at most `before` characters ahead of `start`."""
-    if start <= before:
-        return text
-    space = text.find(" ", start - before - 1, start)
-    return "…" + text[start if space < 0 else space + 1 : start + _EXCERPT]
+        return from_near(text, match.start() if match else 0, _EXCERPT_WIDTH)

@@ -1,6 +1,7 @@
 """The first screen."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
+from textual.suggester import Suggester
 
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import STANDARD_INPUT
@@ -24,6 +26,7 @@ from textgraph_tui.tui.screens.dialogs import PathPrompt
 from textgraph_tui.tui.text import fitted, plain
 from textgraph_tui.tui.widgets.preview import Preview
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
+from textgraph_tui.utils.display import printable
 from textgraph_tui.utils.paths import user_path
 
 
@@ -31,6 +34,22 @@ class _Entry(NamedTuple):
     title: str
     path: Path
     is_folder: bool
+
+
+class _Paths(Suggester):
+    """Completes the last part of a path, with the first name that matches."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+        self._folder = folder
+
+    async def get_suggestion(self, value: str) -> str | None:
+        parent, start = os.path.split(value)
+        with suppress(OSError, ValueError, InputError):
+            paths = (self._folder / user_path(parent or ".")).iterdir()
+            names = [each.name for each in paths if each.name.startswith(start)]
+            return value + printable(min(names)[len(start) :])
+        return None
 
 
 class Choose(Page, inherit_bindings=False):
@@ -79,8 +98,9 @@ class Choose(Page, inherit_bindings=False):
         self.preview.abandon()
 
     def action_type_path(self) -> None:
-        hint = "A data file, a folder to browse, or a run."
-        self.app.push_screen(PathPrompt("Open", hint, "", self._existing), self._open)
+        hint = "A data file, a folder to browse, or a run. → completes the name."
+        prompt = PathPrompt("Find by path", hint, "", self._existing, _Paths(self._folder))
+        self.app.push_screen(prompt, self._open)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         entry = self.files.current if self.focused is self.files else None

@@ -38,7 +38,7 @@ class ClassPage(RunPage):
         self._profile = profile
         self.rivals: Table[Rival] = Table(
             [
-                Column("Class", lambda rival: rival.label),
+                Column("Class", lambda rival: rival.label, "label"),
                 Column("FN", lambda rival: f"{rival.false_negatives:,}", "number"),
                 Column("FP", lambda rival: f"{rival.false_positives:,}", "number"),
             ],
@@ -74,7 +74,7 @@ class ClassPage(RunPage):
 
     def on_mount(self) -> None:
         profile, positions = self._profile, self.workspace.run.positions
-        self.rivals.show(profile.rivals, "It is confused with no class.")
+        self.rivals.show(profile.rivals, "No error involves another class.")
         self.words.show(profile.words, "No word sets it apart.")
         self.typical.show(
             [positions[each] for each in profile.typical], "It has no training document."

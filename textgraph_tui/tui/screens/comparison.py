@@ -1,16 +1,19 @@
 """Two runs side by side."""
 
+from collections import Counter
+
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.widgets import Static
 
 from textgraph_tui.analysis.compare import Comparison, Side
+from textgraph_tui.labels.names import names_in
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import OpenRun
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import WARNING, lines, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable, prediction_columns
-from textgraph_tui.tui.widgets.table import Column, Table
+from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import counted
 
@@ -21,6 +24,7 @@ class ComparisonScreen(Page):
     Enter on a document shows why the other run got it wrong.
     """
 
+    AUTO_FOCUS = "DocumentTable"
     BINDINGS = [bind("Overview", "open_second", "Open the second run's overview")]
 
     def __init__(self, first: Workspace, second: Workspace, comparison: Comparison) -> None:
@@ -36,8 +40,8 @@ class ComparisonScreen(Page):
         scores: Table[tuple[str, str, str]] = Table(
             [
                 Column("", lambda row: row[0], "number"),
-                Column("First", lambda row: row[1], "id"),
-                Column("Second", lambda row: row[2], "id"),
+                Column("First", lambda row: row[1], "id", widest=80),
+                Column("Second", lambda row: row[2], "id", widest=80),
             ],
             id="sides",
             title=f"On {counted(found.documents, f'{found.split} document')}, with 95% intervals",
@@ -46,9 +50,11 @@ class ComparisonScreen(Page):
         scores.show(rows := found.rows())
         scores.styles.height = len(rows) + 3
         yield scores
+        first, second = self._workspaces
         notes = [plain(f"! {note}", WARNING) for note in found.notes]
         yield Static(lines([plain(found.conclusion, "bold"), *notes]), id="conclusion")
-        first, second = self._workspaces
+        if found.first.right_alone or found.second.right_alone:
+            yield _by_class(found, second)
         yield Container(
             _right_alone("first", found.first, second),
             _right_alone("second", found.second, first),
@@ -56,9 +62,37 @@ class ComparisonScreen(Page):
         )
 
 
+def _by_class(found: Comparison, second: Workspace) -> Table[str]:
+    """The labels are the second run's, as in the scores."""
+    review, positions = second.review, second.run.positions
+    lost, gained = (
+        Counter(
+            name for each in side.right_alone for name in names_in(review.given(positions[each]))
+        )
+        for side in (found.first, found.second)
+    )
+    table: Table[str] = Table(
+        [
+            Column("Class", lambda name: name, "label"),
+            Column("Gained", lambda name: f"{gained[name]:,}", "number"),
+            Column("Lost", lambda name: f"{lost[name]:,}", "number"),
+            Column("Net", lambda name: _signed(gained[name] - lost[name]), "number"),
+        ],
+        id="by-class",
+        title="What the second gains and loses, the largest change first",
+    )
+    table.show(sorted(gained + lost, key=lambda name: -abs(gained[name] - lost[name])))
+    return table
+
+
+def _signed(change: int) -> Toned:
+    return Toned(f"{change:+,}", "good" if change > 0 else "bad" if change else "muted")
+
+
 def _right_alone(title: str, side: Side, other: Workspace) -> DocumentTable:
     """Listed from the run that is wrong, since that is the prediction to look into."""
     heading = f"Only the {title} is right: {len(side.right_alone):,}"
     table = DocumentTable(other, prediction_columns(other), id=title, title=heading)
+    table.border_subtitle = f"with the {'second' if title == 'first' else 'first'}'s predictions"
     table.show([other.run.positions[identifier] for identifier in side.right_alone], "None.")
     return table

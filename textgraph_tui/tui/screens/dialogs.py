@@ -7,6 +7,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalGroup, VerticalScroll
+from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
 from textgraph_tui.errors import describe
@@ -46,10 +47,19 @@ class Choice(Dialog[str]):
 class PathPrompt(Dialog[T], Generic[T]):
     """It stays open, with the cause, for as long as `use` refuses what was typed."""
 
-    def __init__(self, title: str, hint: str, start: str, use: Callable[[str], T]) -> None:
+    def __init__(
+        self,
+        title: str,
+        hint: str,
+        start: str,
+        use: Callable[[str], T],
+        suggester: Suggester | None = None,
+    ) -> None:
         super().__init__()
         self._title, self._use = title, use
-        self._input = LineInput(printable(start), compact=True, select_on_focus=False)
+        self._input = LineInput(
+            printable(start), compact=True, select_on_focus=False, suggester=suggester
+        )
         self._hint = Static(plain(hint, MUTED))
 
     def body(self) -> ComposeResult:

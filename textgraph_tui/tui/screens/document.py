@@ -10,8 +10,8 @@ from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import TryText
 from textgraph_tui.tui.screens.graph_page import GraphPage
 from textgraph_tui.tui.subject import Subject
-from textgraph_tui.tui.text import MUTED, WARNING, plain
-from textgraph_tui.tui.widgets.document_preview import verdict_line
+from textgraph_tui.tui.text import MUTED, WARNING, elided, plain
+from textgraph_tui.tui.widgets.document_preview import columns_line, verdict_line
 from textgraph_tui.tui.widgets.document_table import DocumentTable, document_subject
 from textgraph_tui.tui.widgets.reasons_view import ReasonsView
 from textgraph_tui.tui.workspace import Workspace
@@ -23,6 +23,7 @@ class DocumentPage(GraphPage):
     contribute most: the thicker the edge, the larger the contribution. Each word leads to the
     most similar training documents that contain it, lettered by label. In the text, underlined
     words count for the prediction and struck words against it. The last line names the method.
+    For a mistake, d asks why the prediction beat the true label.
     """
 
     BINDINGS = [
@@ -36,10 +37,11 @@ class DocumentPage(GraphPage):
         super().__init__(workspace)
         self.position, self._origin = position, origin
         self.view = ReasonsView(workspace)
-        self._verdict = Static(id="verdict")
+        self._verdict, self._columns = Static(id="verdict"), Static(id="cells")
 
     def body(self) -> ComposeResult:
         yield self._verdict
+        yield self._columns
         yield self.view
 
     def on_mount(self) -> None:
@@ -75,7 +77,7 @@ class DocumentPage(GraphPage):
         review = self.workspace.review
         verdict = review.verdict(self.position)
         line = verdict_line(verdict)
-        if mark := self.workspace.marks.current.get(verdict.id):
+        if mark := self.workspace.marks.outcomes.get(verdict.id):
             line += plain(f"  {'⊘' if mark.excluded else '✎'} {one_line(str(mark), 60)}", WARNING)
         length, unknown = review.lengths[self.position], review.corpus.unknown[self.position]
         line += plain(f"  {verdict.split}, {counted(length, 'token')}, {unknown:,} unknown", MUTED)
@@ -84,8 +86,12 @@ class DocumentPage(GraphPage):
     def _show(self) -> None:
         review, position, origin = self.workspace.review, self.position, self._origin
         place = f" ({origin.cursor + 1:,} of {len(origin.items):,})" if origin else ""
-        self.set_trail(self.workspace.run.name, f"Document {review.corpus.ids[position]}{place}")
+        identifier = elided(one_line(review.corpus.ids[position]), self.app.size.width // 3)
+        self.set_trail(self.workspace.run.name, f"Document {identifier}{place}")
         self.show_marks()
+        columns = self.workspace.columns_of(position)
+        self._columns.display = bool(columns)
+        self._columns.update(columns_line(columns))
         self.view.show_text(
             self.workspace.text_or_cause(position), review.tokens(position), position
         )

@@ -130,10 +130,8 @@ class Explore(RunPage):
 
     @work
     async def action_report(self) -> None:
-        run, hint = (
-            self.workspace.run,
-            "A new .html file, with the overview, the map and the errors.",
-        )
+        run = self.workspace.run
+        hint = "A new .html file, with the overview, the map and the errors."
         prompt = PathPrompt("Write a report", hint, f"{run.name}.html", _new_path)
         if path := await self.app.push_screen_wait(prompt):
             tell(self, "Writing the report…")
@@ -144,11 +142,12 @@ class Explore(RunPage):
 
     def show_marks(self) -> None:
         super().show_marks()
-        for pane in self.query(MarksPane):
-            pane.show_marks()
+        if self._tabs.active == "marks":
+            for pane in self.query(MarksPane):
+                pane.show_marks()
 
     def on_suspects_pane_accepted(self, event: SuspectsPane.Accepted) -> None:
-        self.relabel(event.positions, event.names)
+        self.relabel(([at], names) for at, names in event.names.items())
 
     def _export(self, typed: str) -> Exported:
         return export_corrected(self.workspace.run, _new_path(typed))

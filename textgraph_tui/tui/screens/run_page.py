@@ -1,12 +1,15 @@
 """A screen about one open run. On any of them, what is under the cursor can be corrected."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
+import numpy as np
 from textual import events, on
 
 from textgraph_tui.analysis.explain import ranked
 from textgraph_tui.labels.names import names_in
-from textgraph_tui.runs.marks import Mark, summary_of
+from textgraph_tui.runs.marks import CLEARED, EXCLUDED, Outcome, summary_of
 from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import Retrain
@@ -15,6 +18,7 @@ from textgraph_tui.tui.screens.dialogs import LabelPicker, PathPrompt
 from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.widgets.document_table import DocumentTable
 from textgraph_tui.tui.workspace import Workspace
+from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted, one_line, quoted
 
 
@@ -57,44 +61,48 @@ class RunPage(Page):
         return action not in ("undo", "retrain") or self.workspace.marks.can_undo
 
     def action_relabel(self) -> None:
-        positions = self.subject().documents
+        positions = np.fromiter(self.subject().documents, np.int64)
         run, editor = self.workspace.run, self.workspace.editor
-        mean = run.probabilities[list(positions)].mean(axis=0)
+        mean = run.probabilities[positions].mean(axis=0)
         choices: dict[str, float | None] = {}
         for name, probability in ranked(run.corpus.label_names, mean):
             now = editor.marks.renames.get(name, name)
             choices[now] = (choices.get(now) or 0) + probability
         choices |= dict.fromkeys(name for name in editor.classes if name not in choices)
         # In a multi-label run, the answer is removed if every document has it, and else added.
-        held = {at: set(self._names(at)) for at in positions} if run.record.multi_label else {}
-        shared = set.intersection(*held.values()) if held else None
+        shared = None
+        if run.record.multi_label:
+            shared = frozenset.intersection(
+                *(self._names(each[0]) for each in self._alike(positions))
+            )
+
+        def answered(own: int, name: str) -> frozenset[str]:
+            if shared is None:
+                return frozenset([name])
+            return self._names(own) - {name} if name in shared else self._names(own) | {name}
 
         def relabel(name: str | None) -> None:
             if name is not None:
-                is_removed = name in (shared or ())
-                sets = [held.get(at, set()) for at in positions]
-                self.relabel(
-                    positions, [each - {name} if is_removed else each | {name} for each in sets]
-                )
+                self.relabel((each, answered(each[0], name)) for each in self._alike(positions))
 
         several = f"Label for {len(positions):,} documents" if len(positions) > 1 else None
         picker = LabelPicker(run.corpus.ids[positions[0]], choices, shared, question=several)
         self.app.push_screen(picker, relabel)
 
-    def relabel(self, positions: Sequence[int], names: Sequence[set[str]]) -> None:
-        """Give each document its names. Its own label clears its mark."""
-        review, marks = self.workspace.review, []
-        for position, each in zip(positions, names, strict=True):
-            label, given = review.corpus.as_label(each), review.given(position)
+    def relabel(self, groups: Iterable[tuple[Sequence[int], frozenset[str]]]) -> None:
+        """Give each group, of one label in the run, its names. That label clears their marks."""
+        review, ids = self.workspace.review, defaultdict[Outcome, list[str]](list)
+        as_label = cache(review.corpus.as_label)
+        for positions, names in groups:
+            label, given = as_label(names), review.given(positions[0])
             is_own = given is not None and label == self.workspace.marks.renamed(given)
-            marks.append(Mark(review.corpus.ids[position], None if is_own else label))
-        self._mark(marks)
+            ids[CLEARED if is_own else Outcome(label)] += self._ids(positions)
+        self._mark(ids)
 
     def action_exclude(self) -> None:
-        ids = [self.workspace.run.corpus.ids[at] for at in self.subject().documents]
-        current = self.workspace.marks.current
-        were_excluded = all(each in current and current[each].excluded for each in ids)
-        self._mark([Mark(each, excluded=not were_excluded) for each in ids])
+        ids, outcomes = self._ids(self.subject().documents), self.workspace.marks.outcomes
+        were_excluded = all(outcomes.get(each) == EXCLUDED for each in ids)
+        self._mark({CLEARED if were_excluded else EXCLUDED: ids})
 
     def action_merge(self) -> None:
         editor = self.workspace.editor
@@ -150,17 +158,35 @@ class RunPage(Page):
             table.refresh()
         self.refresh_bindings()
 
-    def _names(self, position: int) -> tuple[str, ...]:
+    def _ids(self, positions: Iterable[int]) -> list[str]:
+        return list(map(self.workspace.run.corpus.ids.__getitem__, positions))
+
+    def _alike(self, positions: Indices) -> list[list[int]]:
+        """The documents in groups, within which an answer leads to the same mark."""
+        review, outcomes = self.workspace.review, self.workspace.marks.outcomes
+        keys = review.labels[positions].astype(np.int64)
+        if review.run.record.multi_label and outcomes:  # the answer changes the marked labels
+            numbers = {each: at for at, each in enumerate({None, *outcomes.values()})}
+            marks = [numbers[outcomes.get(each)] for each in self._ids(positions.tolist())]
+            keys = keys * len(numbers) + marks
+        order = np.argsort(keys, kind="stable")
+        starts = np.flatnonzero(np.diff(keys[order])) + 1
+        return [each.tolist() for each in np.split(positions[order], starts)]
+
+    def _names(self, position: int) -> frozenset[str]:
         review = self.workspace.review
         identifier, given = review.corpus.ids[position], review.given(position)
-        return names_in(self.workspace.editor.label_of(identifier, given))
+        return frozenset(names_in(self.workspace.editor.label_of(identifier, given)))
 
-    def _mark(self, marks: list[Mark]) -> None:
+    def _mark(self, ids: Mapping[Outcome, Sequence[str]]) -> None:
         with telling_faults(self):
-            self.workspace.editor.mark(marks)
+            self.workspace.editor.mark(ids)
             for table in self.query(DocumentTable):
                 table.selected = set()
-            self._confirm() if len(marks) > 1 else self.show_marks()
+            if sum(map(len, ids.values())) > 1:
+                self._confirm()
+            else:
+                self.show_marks()
 
     def _confirm(self) -> None:
         done = one_line(summary_of(self.workspace.marks.history[-1]), 160)

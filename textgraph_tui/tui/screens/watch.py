@@ -1,15 +1,19 @@
 """Training curves: live, finished, replayed or overlaid."""
 
+import asyncio
 import time
 from pathlib import Path
 
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, HorizontalGroup, VerticalScroll
 from textual.content import Content
 from textual.widgets import ProgressBar, Static
 
+from textgraph_tui.analysis.coverage import RankedScores, ranked_scores
 from textgraph_tui.analysis.history import History
+from textgraph_tui.analysis.review import Review
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.follower import Follower
@@ -18,7 +22,13 @@ from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import Compare, OpenRun, Resume
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import BAD, GOOD, MUTED, WARNING, lines, name, plain
-from textgraph_tui.tui.widgets.curves import CurvePlot, StackingCurves, curves_of, legend
+from textgraph_tui.tui.widgets.curves import (
+    CoveragePlot,
+    CurvePlot,
+    StackingCurves,
+    curves_of,
+    legend,
+)
 from textgraph_tui.tui.widgets.training_log import TrainingLog
 from textgraph_tui.utils.display import duration, percent
 
@@ -29,7 +39,8 @@ _SECONDS_OF_REPLAY = 6
 class Watch(Page):
     """Loss and accuracy by epoch. The weights of the epoch that did best on validation are kept,
     also when you stop early. The default model has no epochs: its curve is the cross-validated
-    accuracy as each base learner is added, and Adds is that learner's gain in points.
+    accuracy as each base learner is added, and Adds is that learner's gain in points. A fit of one
+    step is plotted by coverage, which is the share of documents answered, the most confident first.
     Going back leaves the run training: it is in the list of runs.
     """
 
@@ -47,9 +58,10 @@ class Watch(Page):
         super().__init__(folders[0].name if len(folders) == 1 else f"{len(folders)} runs", "Curves")
         self.followers = [Follower(folder, jobs.of_run(folder)) for folder in folders]
         self._plots = [CurvePlot("loss"), CurvePlot("accuracy")]
-        self._curves, self._log = Horizontal(*self._plots), TrainingLog()
-        self._stacking = StackingCurves()
-        self._curves.display = self._stacking.display = False
+        self._curves, self._stacking = Horizontal(*self._plots), StackingCurves()
+        self._coverage, self._log = CoveragePlot(), TrainingLog()
+        self._one_step = Horizontal(self._coverage, self._log)
+        self._curves.display = self._stacking.display = self._coverage.display = False
         self._status, self._facts = Static(id="status"), Static(id="facts")
         self._bar = ProgressBar(show_eta=False)
         self._legend, self._notices = Static(id="legend"), Static()
@@ -62,7 +74,7 @@ class Watch(Page):
         yield self._facts
         yield self._curves
         yield self._stacking
-        yield self._log
+        yield self._one_step
         yield self._legend
         yield VerticalScroll(self._notices, id="notices")
 
@@ -127,9 +139,13 @@ class Watch(Page):
         has_curves = any(each.history.has_curves for each in self.followers)
         self._curves.display = has_curves
         self._stacking.display = alone and not has_curves and bool(first.history.learners)
-        self._log.display = alone and not (has_curves or self._stacking.display)
+        self._one_step.display = not (has_curves or self._stacking.display)
+        self._log.display = alone
+        if self._one_step.display:
+            self._draw_coverage()
         if self._stacking.display:
-            self._stacking.draw(first.history.learners)
+            multi_label = bool(first.record and first.record.multi_label)
+            self._stacking.draw(first.history.learners, multi_label=multi_label)
         for plot in self._plots if has_curves else ():
             plot.draw(curves)
         self.refresh_bindings()
@@ -140,7 +156,7 @@ class Watch(Page):
             self._status.update(
                 "Validation curves. A run's number marks its best epoch."
                 if has_curves
-                else "These models are fitted in one step, so they have no curves by epoch."
+                else "These models have no epochs, so they are compared by coverage."
             )
             self._legend.update(
                 lines(
@@ -154,11 +170,25 @@ class Watch(Page):
         _, fraction = first.history.activity
         self._bar.update(total=None if fraction is None else 1, progress=fraction or 0)
         self._status.update(_status(first))
-        self._facts.update(lines(_facts(first.history, is_live)))
+        stage, costs = _facts(first.history, is_live)
+        if not (stage or is_live) and self.check_action("explore", ()):
+            stage = "Enter shows where and why it is wrong."
+        self._facts.update(lines([stage, costs]))
         self._legend.update(legend(curves) if has_curves else "")
         self._log.show(first.history, None if is_live else first.record)
         notices = [plain(f"! {text}", WARNING) for text in first.history.notices]
         self._notices.update(lines([*_remarks(first.record), *notices]))
+
+    @work(exclusive=True)
+    async def _draw_coverage(self) -> None:
+        with telling_faults(self):
+            self._coverage.draw(await asyncio.to_thread(list, map(_ranked_scores, self.followers)))
+
+
+def _ranked_scores(follower: Follower) -> RankedScores | None:
+    if _is_live(follower) or not (follower.record and follower.record.has_model):
+        return None
+    return ranked_scores(Review(follower.folder))
 
 
 def _is_live(follower: Follower) -> bool:

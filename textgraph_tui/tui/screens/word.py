@@ -36,7 +36,7 @@ class WordScreen(GraphPage):
         self.graph.show(neighborhood, "Neighbouring words by PMI, and documents with both")
         self.associations: Table[ClassAssociation] = Table(
             [
-                Column("Class", lambda each: each.label),
+                Column("Class", lambda each: each.label, "label"),
                 Column("Docs", lambda each: f"{each.documents:,}", "number"),
                 Column("Lift", lambda each: f"{each.lift:.1f}×", "number"),
                 Column("Share", lambda each: percent(each.share, 0), "number"),

@@ -29,7 +29,7 @@ _ORDERS = {
 
 def class_columns() -> list[Column[ClassScore]]:
     return [
-        Column("Class", lambda score: score.label),
+        Column("Class", lambda score: score.label, "label"),
         Column("Support", lambda score: f"{score.documents:,}", "number"),
         Column("Errors", lambda score: f"{score.mistakes:,}", "number"),
         Column("Precision", lambda score: percent(score.precision), "number"),
@@ -116,12 +116,12 @@ class ConfusionsPane(_SplitPane):
         self.matrix = ConfusionMatrix()
         self.table: Table[ConfusedPair] = Table(
             [
-                Column("Class", lambda pair: pair.first),
-                Column("Confused with", lambda pair: pair.second),
+                Column("Class A", lambda pair: pair.first, "label"),
+                Column("Class B", lambda pair: pair.second, "label"),
                 Column("Errors", lambda pair: f"{pair.errors:,}", "number"),
-                Column("→", lambda pair: f"{pair.first_as_second:,}", "number"),
-                Column("←", lambda pair: f"{pair.second_as_first:,}", "number"),
-                Column("Rate", lambda pair: percent(pair.share, 0), "number"),
+                Column("A→B", lambda pair: f"{pair.first_as_second:,}", "number"),
+                Column("B→A", lambda pair: f"{pair.second_as_first:,}", "number"),
+                Column("Rate", lambda pair: percent(pair.share), "number"),
             ],
             id="ranked",
             title="Confused pairs",

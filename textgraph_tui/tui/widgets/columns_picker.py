@@ -45,7 +45,7 @@ class ColumnsPicker(VerticalGroup):
         with HorizontalGroup(id="columns"):
             yield Label("2 Columns", id="columns-title")
             for role, select in self._selects.items():
-                yield HorizontalGroup(Label(role), select)
+                yield HorizontalGroup(Label(f"{role.capitalize()}:"), select)
             if not self._selects:
                 yield Label("A known corpus brings its own.")
 

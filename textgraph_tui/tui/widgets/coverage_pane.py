@@ -2,11 +2,11 @@
 
 from textual import on
 from textual.app import ComposeResult
-from textual.color import Color
 from textual.containers import Horizontal
-from textual_plot import HiResMode, PlotWidget
+from textual_plot import HiResMode
 
 from textgraph_tui.labels.abstention import CoverageCurve, OperatingPoint
+from textgraph_tui.tui.widgets.curves import Plot
 from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.utils.display import percent
 
@@ -29,16 +29,13 @@ class CoveragePane(Horizontal):
             title=f"Abstaining, on {split}",
         )
         self._table.styles.width = 34
-        self._plot = _Plot(allow_pan_and_zoom=False, classes="panel")
-        self._plot.styles.width = "1fr"
-        self._plot.border_title = "Accuracy against coverage, %"
+        self._plot = Plot("Accuracy against coverage, %")
 
     def compose(self) -> ComposeResult:
         yield self._table
         yield self._plot
 
     def on_mount(self) -> None:
-        self._plot.margin_top, self._plot.margin_bottom, self._plot.margin_left = 0, 1, 6
         self._table.show(self._curve.points(_ROWS)[::-1], "No document has a label.")
         self._draw()
 
@@ -48,13 +45,9 @@ class CoveragePane(Horizontal):
         plot.clear()
         if not (chosen := self._table.current):
             return
-        ink = Color.parse(self.app.theme_variables["text-primary"]).rich_color.name
+        ink = plot.color_of("text-primary")
         accuracies = [100 * each.accuracy for each in points]
         plot.plot([100 * each.coverage for each in points], accuracies, ink, HiResMode.BRAILLE)
         plot.scatter([100 * chosen.coverage], [100 * chosen.accuracy], "◆", "bold")
         plot.set_xlimits(0, 103)
         plot.set_ylimits(min(accuracies) // 1 - 1, 100.5)
-
-
-class _Plot(PlotWidget, can_focus=False, inherit_bindings=False):
-    pass

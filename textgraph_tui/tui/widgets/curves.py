@@ -1,4 +1,4 @@
-"""Loss or accuracy by epoch, for one run or several, and a stacked model's accuracy by learner."""
+"""The curves of one run or several: by epoch, by base learner, or else by coverage."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
 
+from textgraph_tui.analysis.coverage import RankedScores
 from textgraph_tui.analysis.history import History
 from textgraph_tui.events import LearnerAdded
 from textgraph_tui.tui.text import MUTED, name, plain
@@ -57,7 +58,7 @@ def legend(curves: Sequence[Curve]) -> Content:
     return Content("   ").join([training, validation, *marks])
 
 
-class _Epochs(NumericAxisFormatter):
+class _WholeNumbers(NumericAxisFormatter):
     def get_ticks(self, min_: float, max_: float, max_ticks: int = 8) -> list[float]:
         return [tick for tick in super().get_ticks(min_, max_, 5) if tick == round(tick)]
 
@@ -66,18 +67,21 @@ class _Epochs(NumericAxisFormatter):
 
 
 class _Values(NumericAxisFormatter):
+    def get_ticks(self, min_: float, max_: float, max_ticks: int = 8) -> list[float]:
+        return super().get_ticks(min_, max_, 5)
+
     def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
         return [f"{tick:.3g}" for tick in ticks]
 
 
-class _Plot(PlotWidget, can_focus=False, inherit_bindings=False):
-    def __init__(self, title: str) -> None:
+class Plot(PlotWidget, can_focus=False, inherit_bindings=False):
+    def __init__(self, title: str = "") -> None:
         super().__init__(allow_pan_and_zoom=False, classes="panel plot")
         self.border_title = title
 
     def on_mount(self) -> None:
         self.margin_top, self.margin_bottom, self.margin_left = 0, 1, 6
-        self.set_x_formatter(_Epochs())
+        self.set_x_formatter(_WholeNumbers())
         self.set_y_formatter(_Values())
 
     def color_of(self, variable: str) -> str:
@@ -90,7 +94,7 @@ class StackingCurves(Horizontal):
     def __init__(self) -> None:
         super().__init__()
         self._learners: Sequence[LearnerAdded] = ()
-        self._plot = _Plot("Accuracy of the blend, %")
+        self._plot = Plot()
         self._table: Table[LearnerAdded] = Table(
             [
                 Column("", lambda each: str(each.step), "number"),
@@ -108,8 +112,9 @@ class StackingCurves(Horizontal):
         yield self._plot
         yield self._table
 
-    def draw(self, learners: Sequence[LearnerAdded]) -> None:
+    def draw(self, learners: Sequence[LearnerAdded], *, multi_label: bool) -> None:
         self._learners, plot = learners, self._plot
+        plot.border_title = f"{'Subset accuracy' if multi_label else 'Accuracy'} of the blend, %"
         self._table.show(learners, cursor=len(learners))
         steps, blend = [each.step for each in learners], [100 * each.accuracy for each in learners]
         ink = plot.color_of(_INKS[0])
@@ -124,7 +129,40 @@ class StackingCurves(Horizontal):
         return f"{100 * (added.accuracy - before[-1]):+.1f}" if before else ""
 
 
-class CurvePlot(_Plot):
+class CoveragePlot(Plot):
+    """What a fit of one step has for a curve, and what runs of any models can be overlaid by."""
+
+    def draw(self, runs: Sequence[RankedScores | None]) -> None:
+        """One run shows its confidence as well, and several are numbered."""
+        self.clear()
+        drawn: list[float] = []
+
+        def line(run: RankedScores, values: list[float], ink: str, stroke: HiResMode) -> None:
+            drawn.extend(percents := [100 * each for each in values])
+            self.plot([100 * each for each in run.coverage], percents, self.color_of(ink), stroke)
+
+        match runs:
+            case [RankedScores() as run]:
+                line(run, run.confidence, _INKS[1], HiResMode.BRAILLE)
+                if run.accuracy:
+                    line(run, run.accuracy, _INKS[0], HiResMode.QUADRANT)
+                self.border_title = (
+                    "▀▀ Accuracy and ⠒⠒ confidence, %" if run.accuracy else "Confidence, %"
+                )
+                self.border_subtitle = f"by coverage of {run.split} documents"
+            case _:
+                for at, each in enumerate(runs):
+                    if each and each.accuracy:
+                        line(each, each.accuracy, ink := _INKS[at % len(_INKS)], HiResMode.BRAILLE)
+                        style = f"bold reverse {self.color_of(ink)}"
+                        self.scatter([100], drawn[-1:], str(at + 1)[-1], style)
+                self.border_title, self.border_subtitle = "Accuracy, %", "by coverage"
+        self.display = bool(drawn)
+        self.set_xlimits(0, 103)
+        self.set_ylimits(math.floor(min(drawn, default=0)) - 1, 100.5)
+
+
+class CurvePlot(Plot):
     def __init__(self, measure: str) -> None:
         super().__init__("Loss" if measure == "loss" else "Accuracy, %")
         self._measure = measure

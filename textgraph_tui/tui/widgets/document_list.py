@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from textual import on
+from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
@@ -96,6 +96,10 @@ class DocumentList(Vertical):
     def ask(self, query: Query | None) -> None:
         if query is None:
             return
+        if query.search and not self._workspace.can_search:
+            self.asked = query
+            self._ask_once_indexed()
+            return
         with telling_faults(self):
             found = self._workspace.finder.find(query)
             if self._within is not None:
@@ -108,6 +112,13 @@ class DocumentList(Vertical):
                 plain(f"{len(found):,} of {total}", "bold")
                 + plain(f"  {one_line(str(query))}", MUTED)
             )
+
+    @work(exclusive=True)
+    async def _ask_once_indexed(self) -> None:
+        self._summary.update(plain("Reading the texts…", MUTED))
+        with telling_faults(self):
+            await self._workspace.index_texts()
+            self.ask(self.asked)
 
     @staticmethod
     def _narrowed(found: Indices, within: Indices, query: Query) -> Indices:

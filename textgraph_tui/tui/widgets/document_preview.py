@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 
+from rich.cells import cell_len
 from textual import on, work
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
@@ -15,7 +16,7 @@ from textgraph_tui.analysis.review import Verdict
 from textgraph_tui.analysis.walk import Neighbor
 from textgraph_tui.errors import describe
 from textgraph_tui.tui.faults import EXPECTED
-from textgraph_tui.tui.text import BAD, GOOD, MUTED, clipped, lines, name, plain
+from textgraph_tui.tui.text import BAD, GOOD, MUTED, clipped, elided, fitted, lines, name, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable
 from textgraph_tui.tui.widgets.highlighted_text import LINED_FROM, SHADED_FROM
 from textgraph_tui.tui.widgets.neighborhood_view import NeighborhoodView
@@ -26,6 +27,7 @@ from textgraph_tui.utils.display import one_line, percent
 _SECONDS_AT_REST = 0.05  # so that scrolling past a document does not explain it
 _CHARACTERS_SHOWN = 1500
 _WORDS_SHOWN = 8
+_CELL_LENGTH = 120
 _ROWS_WITH_HEADINGS = 12
 
 
@@ -37,6 +39,13 @@ def verdict_line(verdict: Verdict) -> Content:
     else:
         line = plain("✓ ", GOOD)
     return line + name(verdict.predicted, "bold") + f" ({percent(verdict.probability)})"
+
+
+def columns_line(columns: Mapping[str, str]) -> Content:
+    return Content("  ").join(
+        name(f"{column}:", MUTED) + " " + plain(one_line(cell, _CELL_LENGTH))
+        for column, cell in columns.items()
+    )
 
 
 class _Summary(Widget):
@@ -59,6 +68,8 @@ class _Summary(Widget):
         head = verdict.wrap(width)[: 1 + is_tall]
         evidence = [self._evidence().truncate(width, ellipsis=True)]
         if is_tall:
+            if columns := self._workspace.columns_of(self.position):
+                head.append(columns_line(columns).truncate(width, ellipsis=True))
             question = self.explanation.question if self.explanation else ""
             title = plain("Nearest training documents", "bold")
             evidence = [
@@ -95,7 +106,9 @@ class _Summary(Widget):
 
     def _neighbor(self, neighbor: Neighbor, width: int) -> Content:
         text = self._workspace.text_or_cause(self._workspace.run.positions[neighbor.id])
-        label = clipped(one_line(neighbor.label), width // 3)
+        longest = max(cell_len(one_line(each.label)) for each in self.neighbors)
+        room = min(longest, width // 3)
+        label = fitted(elided(one_line(neighbor.label), room), room)
         line = plain(f"{neighbor.similarity:.2f} {label}  ", MUTED) + plain(one_line(text))
         return line.truncate(width, ellipsis=True)
 

@@ -33,7 +33,7 @@ class DocumentTable(Table[int], HasSubject):
         self.selected: set[int] = set()
         every: list[Column[int]] = [
             Column("Id", workspace.review.corpus.ids.__getitem__, "id", needs=90, widest=18),
-            Column("Label", self._label),
+            Column("Label", self._label, "label"),
             *columns,
             last or Column("Text", workspace.text_or_cause, "rest"),
         ]
@@ -47,7 +47,7 @@ class DocumentTable(Table[int], HasSubject):
         if self.current is None:
             return None
         own = document_subject(self.workspace, self.current)
-        return Subject(list(self.selected), own.classes) if self.selected else own
+        return Subject(self.selected, own.classes) if self.selected else own
 
     def is_selected(self, item: int) -> bool:
         return item in self.selected
@@ -69,7 +69,7 @@ class DocumentTable(Table[int], HasSubject):
     def _label(self, position: int) -> Toned:
         review = self.workspace.review
         label = review.label_of(position) or "–"
-        mark = self.workspace.marks.current.get(review.corpus.ids[position])
+        mark = self.workspace.marks.outcomes.get(review.corpus.ids[position])
         if mark and mark.excluded:
             return Toned(f"⊘ {label}", "against")
         given = review.given(position)
@@ -103,6 +103,6 @@ def prediction_columns(workspace: Workspace) -> list[Column[int]]:
         return Toned(f"✓ {verdict.predicted}", "good")
 
     return [
-        Column("Predicted", predicted),
+        Column("Predicted", predicted, "label"),
         Column("Conf.", lambda at: percent(review.confidence[at], 0), "number"),
     ]

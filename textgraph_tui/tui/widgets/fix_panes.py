@@ -1,7 +1,7 @@
 """Suspect labels, and the corrections made so far."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import countOf
 
 from textual import work
 from textual.app import ComposeResult
@@ -9,9 +9,9 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.widgets import Static
 
-from textgraph_tui.analysis.suspects import METHOD, Suspect
+from textgraph_tui.analysis.suspects import METHOD, Suspect, Suspects
 from textgraph_tui.errors import describe
-from textgraph_tui.runs.marks import Correction, Ignore, summary_of
+from textgraph_tui.runs.marks import EXCLUDED, Correction, Ignore, summary_of
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
@@ -42,19 +42,18 @@ class SuspectsPane(_Pane):
 
     @dataclass
     class Accepted(Message):
-        positions: Sequence[int]
-        names: Sequence[set[str]]
+        names: dict[int, frozenset[str]]  # by position
 
     def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
         super().__init__(workspace)
         self._jobs = jobs
-        self._suspects: dict[int, Suspect] = {}
+        self._suspects: Suspects | None = None
         self._lists_all = False
         self.table = DocumentTable(
             workspace,
             [
-                Column("Suggested", lambda at: Toned(self._suspects[at].suggested, "for")),
-                Column("Prob.", lambda at: percent(self._suspects[at].probability, 0), "number"),
+                Column("Suggested", lambda at: Toned(self._suspect(at).suggested, "for"), "label"),
+                Column("Prob.", lambda at: percent(self._suspect(at).probability, 0), "number"),
                 split_column(workspace, needs=100),
             ],
         )
@@ -67,29 +66,36 @@ class SuspectsPane(_Pane):
     async def on_mount(self) -> None:
         self.table.show([], f"Checking each label by {METHOD}…")
         try:
-            found = await self._workspace.suspects(self._jobs)
+            self._suspects = await self._workspace.suspects(self._jobs)
         except EXPECTED as error:
             self.table.show([], describe(error))
-            return
-        self._suspects = {self._workspace.run.positions[each.id]: each for each in found}
         self._list()
 
     def action_accept(self) -> None:
         if subject := self.table.subject():
             renames = self._workspace.marks.renames
-            suggestions = (self._suspects[at].suggested_labels for at in subject.documents)
-            names = [{renames.get(name, name) for name in each} for each in suggestions]
-            self.post_message(self.Accepted(subject.documents, names))
+            names = {
+                at: frozenset(
+                    renames.get(each, each) for each in self._suspect(at).suggested_labels
+                )
+                for at in subject.documents
+            }
+            self.post_message(self.Accepted(names))
             self.table.action_move(1)
 
     def action_toggle_all(self) -> None:
         self._lists_all = not self._lists_all
-        if self._suspects:
-            self._list()
+        self._list()
+
+    def _suspect(self, position: int) -> Suspect:
+        assert self._suspects is not None
+        return self._suspects.at(position)
 
     def _list(self) -> None:
-        listed = [at for at, each in self._suspects.items() if each.confident or self._lists_all]
-        hidden = len(self._suspects) - len(listed)
+        if (suspects := self._suspects) is None:
+            return
+        listed = suspects.positions if self._lists_all else suspects.confident
+        hidden = len(suspects.positions) - len(listed)
         detail = f"a adds {hidden:,} weak ones · " * bool(hidden) + METHOD
         self._summarise(counted(len(listed), "suspect label"), detail)
         self.table.show(listed, "The cross-validated model confidently disputes no label.")
@@ -107,7 +113,7 @@ class MarksPane(_Pane, HasSubject):
             ],
             title="History, the latest first",
         )
-        was = Column[int]("Was", lambda at: workspace.review.label_of(at) or "–")
+        was = Column[int]("Was", lambda at: workspace.review.label_of(at) or "–", "label")
         self.table = DocumentTable(
             workspace, [was, split_column(workspace)], title="Marked documents"
         )
@@ -117,7 +123,7 @@ class MarksPane(_Pane, HasSubject):
         yield self.steps
         yield self.table
 
-    def on_mount(self) -> None:
+    def on_show(self) -> None:
         self.show_marks()
 
     def subject(self) -> Subject:
@@ -125,9 +131,9 @@ class MarksPane(_Pane, HasSubject):
 
     def show_marks(self) -> None:
         marks, positions = self._workspace.marks, self._workspace.run.positions
-        excluded = sum(mark.excluded for mark in marks.current.values())
+        excluded = countOf(marks.outcomes.values(), EXCLUDED)
         self._summarise(
-            f"{len(marks.current) - excluded:,} relabelled (✎), {excluded:,} excluded (⊘)",
+            f"{len(marks.outcomes) - excluded:,} relabelled (✎), {excluded:,} excluded (⊘)",
             "saved in the run; your file is untouched",
         )
         self.steps.show(
@@ -135,7 +141,7 @@ class MarksPane(_Pane, HasSubject):
             "None yet: l relabels, x excludes, m merges classes and i ignores text.",
         )
         self.table.show(
-            [positions[identifier] for identifier in marks.current if identifier in positions],
+            [at for at in map(positions.get, marks.outcomes) if at is not None],
             "None.",
             cursor=self.table.cursor,
         )

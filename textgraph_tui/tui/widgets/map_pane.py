@@ -1,6 +1,7 @@
 """The corpus map, with a legend and the documents in its box."""
 
 import asyncio
+from functools import partial
 
 import numpy as np
 from textual import on, work
@@ -14,7 +15,8 @@ from textgraph_tui.analysis.colorings import ERROR, NO_CATEGORY, Coloring, color
 from textgraph_tui.analysis.corpus_map import corpus_map, has_map
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.errors import describe
-from textgraph_tui.tui.faults import EXPECTED
+from textgraph_tui.tui.background import in_thread
+from textgraph_tui.tui.faults import EXPECTED, telling_faults
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments
@@ -26,7 +28,7 @@ from textgraph_tui.tui.widgets.document_table import DocumentTable
 from textgraph_tui.tui.widgets.map_view import MapView
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.arrays import Indices
-from textgraph_tui.utils.display import counted, one_line, percent, quoted
+from textgraph_tui.utils.display import counted, one_line, quoted
 from textgraph_tui.utils.palette import category_color, category_letter
 
 _LEGEND_ENTRIES = 8
@@ -61,8 +63,8 @@ class MapPane(Vertical, HasSubject):
         try:
             if not has_map(workspace.run.folder):
                 self.view.say("Laying out the map with t-SNE. It is kept, so this happens once…")
-                await self._jobs.start(["map", str(workspace.run.folder), "--json"]).result()
-            found = await asyncio.to_thread(corpus_map, workspace.run)
+                await self._jobs.start(["map", str(workspace.run.folder)]).finish()
+            found = await in_thread(partial(corpus_map, workspace.run, 1))
         except EXPECTED as error:
             self.view.say(f"✗ {describe(error)}")
             return
@@ -91,10 +93,15 @@ class MapPane(Vertical, HasSubject):
         self._search.open(self._searched)
 
     @on(Input.Changed)
-    def _search_as_typed(self) -> None:
-        if (typed := self._search.value.strip()) != self._searched:
-            self._searched = typed
-            self.view.highlight(self._workspace.finder.find(Query(search=typed)) if typed else None)
+    @work(exclusive=True, group="searching")
+    async def _search_as_typed(self) -> None:
+        workspace = self._workspace
+        with telling_faults(self):
+            if not workspace.can_search:
+                await workspace.index_texts()
+            if (typed := self._search.value.strip()) != self._searched:
+                self._searched = typed
+                self.view.highlight(workspace.finder.find(Query(search=typed)) if typed else None)
 
     @on(Input.Submitted)
     def _leave_search(self) -> None:
@@ -106,7 +113,9 @@ class MapPane(Vertical, HasSubject):
         if self._coloring is None:
             return
         selection, had_any = self.view.selection, bool(self._selection)
-        self._selection = selection.tolist()
+        # The commonest category first, so that the first rows are typical of the box.
+        codes = self._coloring.codes[selection] - NO_CATEGORY
+        self._selection = selection[np.argsort(-np.bincount(codes)[codes], kind="stable")].tolist()
         searched = f" · only {quoted(self._searched)}" * bool(self._searched)
         title = f"By {self._coloring.name} · zoom {self.view.viewport.zoom:.2g}×{searched}"
         self.view.border_title = plain(one_line(title))
@@ -137,8 +146,6 @@ class MapPane(Vertical, HasSubject):
             if coloring.name == ERROR:
                 symbol = "●✗"[code]
             ink = category_color(code, self.app.current_theme.dark)
-            share = plain(
-                f" ({percent(counts[code] / counts.sum(), 0)})" if counts[code] else "", MUTED
-            )
+            share = plain(f" ({counts[code]:,})" if counts[code] else "", MUTED)
             entries.append(name(f"{symbol} {coloring.categories[code]}", ink) + share)
         return Content("\n" if self.screen.has_class("-wide") else "  ").join(entries)

@@ -15,10 +15,10 @@ from textual.strip import Strip
 from textgraph_tui.analysis.classes import ClassReport, Confusion
 from textgraph_tui.analysis.pairs import seriated_classes
 from textgraph_tui.tui.inks import Inks, inks_of
-from textgraph_tui.tui.text import fitted, plain
+from textgraph_tui.tui.text import elided, fitted, plain
 from textgraph_tui.utils.display import counted, one_line, percent
 
-_WIDEST_CELL = 12
+_NAMED_FROM, _WIDEST_CELL = 8, 14
 
 
 class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
@@ -51,6 +51,10 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
     @property
     def current(self) -> Confusion | None:
         return self._cell(*self._cursor) if self._labels else None
+
+    @property
+    def _has_named_columns(self) -> bool:
+        return self._cell_width >= _NAMED_FROM
 
     def show(self, report: ClassReport) -> None:
         self._labels = seriated_classes(report)
@@ -103,14 +107,17 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
         if row >= count or not count:
             return Strip.blank(width, self.rich_style)
         first, hidden = divmod(self.scroll_offset.x, self._cell_width)
-        columns = range(first, min(count, first + width // self._cell_width + 2))
+        # A number that the edge had cut would read as another.
+        whole = (self.scrollable_content_region.width - self._margin + hidden) // self._cell_width
+        columns = range(first, min(count, first + max(1, whole)))
         inks = inks_of(self.app)
         header = inks.header
         if y == 0:
             heading = ""
             cells = [Segment(self._column_title(column), header) for column in columns]
         else:
-            heading = f"{row + 1:>{len(str(count))}} {one_line(self._labels[row])}"
+            heading = "" if self._has_named_columns else f"{row + 1:>{len(str(count))}} "
+            heading += elided(one_line(self._labels[row]), self._margin - 1 - len(heading))
             cells = [self._segment(column, row, inks) for column in columns]
         margin = Strip([Segment(fitted(heading, self._margin - 1) + " ", header)])
         line = Strip.join([margin, Strip(cells).simplify().crop(hidden)])
@@ -143,9 +150,9 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
         self.refresh()
 
     def _column_title(self, column: int) -> str:
-        named = self._cell_width >= 8
-        title = one_line(self._labels[column]) if named else str(column + 1)
-        return f" {fitted(title, self._cell_width - 2, right=True)} "
+        title = one_line(self._labels[column]) if self._has_named_columns else str(column + 1)
+        width = self._cell_width - 2
+        return f" {fitted(elided(title, width), width, right=True)} "
 
     def _segment(self, column: int, row: int, inks: Inks) -> Segment:
         pair = self._labels[row], self._labels[column]

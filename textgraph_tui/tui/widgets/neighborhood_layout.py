@@ -1,4 +1,7 @@
-"""Where a neighbourhood's nodes go in a grid of cells: five columns, with the centre between."""
+"""Where a neighbourhood's nodes go in a grid of cells: five columns, with the centre between.
+
+Where that would leave too little of each text, a word's documents hang beneath it instead.
+"""
 
 import math
 from collections.abc import Callable
@@ -7,11 +10,13 @@ from typing import Literal
 
 from rich.cells import cell_len
 
-from textgraph_tui.analysis.neighborhood import Branch, Neighborhood
+from textgraph_tui.analysis.neighborhood import Branch, DocumentEdge, Neighborhood
 from textgraph_tui.tui.text import clipped
 from textgraph_tui.utils.display import one_line
 
 _ROWS_PER_WORD = 3
+_SPACED_FROM = 16  # rows, from which each word gets one more, to set it apart from the next
+_FIVE_COLUMNS_FROM = 110  # cells
 # The least share of the heaviest edge's weight for a line of one, two and three dots.
 _THICKNESS_FROM = (0.12, 0.4, 0.75)
 BULLET = "●"  # stands for the label's letter, at the end of a document that faces the centre
@@ -44,6 +49,11 @@ class Node:
         return y == self.y and self.x <= x < self.x + cell_len(self.text)
 
 
+def is_stacked(width: int) -> bool:
+    """Whether documents go beneath their word, and not beyond it."""
+    return width < _FIVE_COLUMNS_FROM
+
+
 def arrange(
     neighborhood: Neighborhood,
     label: str | None,
@@ -69,7 +79,8 @@ def arrange(
         center = Node("word", name, None, 0, (width - cell_len(text)) // 2, (height - 1) // 2, text)
     else:
         center = Node("document", name, label, 0, width // 2 - 1, (height - 1) // 2, f"({BULLET})")
-    shown = neighborhood.branches[: 2 * max(1, height // _ROWS_PER_WORD)]
+    rows = _ROWS_PER_WORD + (height >= _SPACED_FROM and not is_stacked(width))
+    shown = neighborhood.branches[: 2 * max(1, height // rows)]
     shown = sorted(shown, key=lambda branch: -branch.weight)
     split = math.ceil(len(shown) / 2)
     nodes = [center]
@@ -88,11 +99,14 @@ def _side(
     excerpt: Callable[[str, str, int], str],
 ) -> list[Node]:
     width, height = size
-    origin = center.beside(side)[0]
+    origin, stacked = center.beside(side)[0], is_stacked(width)
     span = width - 1 - origin if side > 0 else origin
     word_start = max(4, round(0.17 * span))
-    word_width = min(span // 3, max(5, *(cell_len(one_line(each.word)) for each in branches)))
-    document_start = word_start + word_width + max(4, round(0.07 * span))
+    if stacked:
+        word_width, document_start = span // 2, word_start + 2
+    else:
+        word_width = min(span // 3, max(5, *(cell_len(one_line(each.word)) for each in branches)))
+        document_start = word_start + word_width + max(4, round(0.07 * span))
     text_width = span - document_start - 2
     rows = height / len(branches)
     heaviest_word = max(abs(each.weight) for each in every)
@@ -103,40 +117,26 @@ def _side(
     def left_of(start: int, text: str) -> int:
         return origin + start if side > 0 else origin - start - cell_len(text) + 1
 
+    def word_node(branch: Branch, y: int) -> Node:
+        text = clipped(one_line(branch.word), word_width)
+        x, thickness = left_of(word_start, text), _thickness(abs(branch.weight), heaviest_word)
+        return Node("word", branch.word, None, side, x, y, text, center, branch.weight, thickness)
+
+    def document_node(edge: DocumentEdge, word: Node, y: int) -> Node:
+        text = clipped(one_line(excerpt(edge.id, word.name, text_width)), text_width)
+        text = f"{BULLET} {text}" if side > 0 else f"{text} {BULLET}"
+        x, weight = left_of(document_start, text), edge.edge_weight
+        thickness = _thickness(weight, heaviest_document)
+        return Node("document", edge.id, edge.label, 2 * side, x, y, text, word, weight, thickness)
+
     nodes = []
     for number, branch in enumerate(branches):
-        documents = branch.documents[: int(rows) - (rows >= 4)]
-        top = int(number * rows + (rows - max(1, len(documents))) / 2)
-        text = clipped(one_line(branch.word), word_width)
-        y = min(top + max(0, len(documents) - 1) // 2, height - 2)
-        thickness = _thickness(abs(branch.weight), heaviest_word)
-        x = left_of(word_start, text)
-        nodes.append(
-            word := Node(
-                "word", branch.word, None, side, x, y, text, center, branch.weight, thickness
-            )
-        )
-        for y, edge in enumerate(documents, start=top):
-            text = clipped(one_line(excerpt(edge.id, branch.word, text_width)), text_width)
-            text = f"{BULLET} {text}" if side > 0 else f"{text} {BULLET}"
-            x, thickness = (
-                left_of(document_start, text),
-                _thickness(edge.edge_weight, heaviest_document),
-            )
-            nodes.append(
-                Node(
-                    "document",
-                    edge.id,
-                    edge.label,
-                    2 * side,
-                    x,
-                    y,
-                    text,
-                    word,
-                    edge.edge_weight,
-                    thickness,
-                )
-            )
+        edges = branch.documents[: max(0, int(rows) - (stacked or rows >= 4))]
+        top = int(number * rows + (rows - max(1, len(edges) + stacked)) / 2)
+        beside = min(top + max(0, len(edges) - 1) // 2, height - 2)  # its weight is a row below
+        word = word_node(branch, top if stacked else beside)
+        nodes.append(word)
+        nodes += (document_node(edge, word, y) for y, edge in enumerate(edges, top + stacked))
     return nodes
 
 

@@ -1,6 +1,8 @@
 """A neighbourhood, drawn: the centre, its words on both sides, and their documents beyond."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rich.cells import cell_len
@@ -19,12 +21,13 @@ from textgraph_tui.tui.inks import Tone, inks_of
 from textgraph_tui.tui.navigation import OpenDocument, OpenWord
 from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.text import clipped, plain
-from textgraph_tui.tui.widgets.neighborhood_layout import BULLET, Node, arrange
+from textgraph_tui.tui.widgets.neighborhood_layout import BULLET, Node, arrange, is_stacked
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import one_line
 from textgraph_tui.utils.palette import category_color, category_letter
 
 _TALL = 20  # rows, from which the legend and the caption get two each
+_LEAF = "no other document"
 _STROKES = "╌──━"  # by thickness
 # By the arms that a junction has: up, down, left and right.
 _JUNCTIONS = {"lr": "─", "dr": "╭", "dl": "╮", "ur": "╰", "ul": "╯", "udr": "├", "udl": "┤"}
@@ -59,6 +62,7 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
         self._cursor = 0
         self._strips: list[Strip] = []
         self._drawn_for: object = None
+        self._arranged_for: object = None
 
     @property
     def current(self) -> Node | None:
@@ -75,7 +79,7 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
         self._neighborhood, self._center_label, self._cursor = neighborhood, label, 0
         self._first_labels = [each for each in (explained, label) if each is not None]
         self.border_title = plain(title)
-        self._drawn_for = None
+        self._drawn_for = self._arranged_for = None
         self.refresh()
 
     def say(self, message: str) -> None:
@@ -145,13 +149,10 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
             return canvas.strips()
         lines = 2 if height >= _TALL else 1
         caption_rows = lines * self.can_focus
-        self.nodes = arrange(
-            self._neighborhood,
-            self._center_label,
-            width,
-            height - lines - caption_rows,
-            self._excerpt,
-        )
+        if (room := (width, height - lines - caption_rows)) != self._arranged_for:
+            self.nodes = arrange(self._neighborhood, self._center_label, *room, self._excerpt)
+            self._arranged_for = room
+        join = _hang if is_stacked(width) else _bracket
         counts = Counter(node.label for node in self.nodes if node.label is not None)
         ranked = dict.fromkeys([*self._first_labels, *(label for label, _ in counts.most_common())])
         labels = {label: index for index, label in enumerate(ranked)}
@@ -160,7 +161,8 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
         words = [node for node in self.nodes if abs(node.column) == 1]
         for word in sorted(words, key=lambda each: each.thickness):
             canvas.line(*word.edge, self._node_ink(word, labels), word.thickness)
-            _join(canvas, word, [each for each in self.nodes if each.parent is word], muted)
+            join(canvas, word, [each for each in self.nodes if each.parent is word], muted)
+        self._mark_leaves(canvas, words)
         self._write_legend(canvas, height - lines - caption_rows, lines, labels)
         if self.current and caption_rows:
             caption = plain(self._caption(self.current)).wrap(max(1, width - 2))
@@ -177,17 +179,38 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
             before, _, after = (node.text.rpartition if node.column < 0 else node.text.partition)(
                 BULLET
             )
-            canvas.write(node.x, node.y, before, style + ink)
-            canvas.write(
-                node.x + cell_len(before), node.y, letter, ink + Style(reverse=not is_current)
-            )
-            canvas.write(node.x + cell_len(before) + 1, node.y, after, style + ink)
+            word, x = node.parent.name if node.parent else BULLET, node.x
+            pieces = [
+                *_marking(before, word, style + ink),
+                (letter, ink + Style(reverse=not is_current)),
+                *_marking(after, word, style + ink),
+            ]
+            for text, its_style in pieces:
+                canvas.write(x, node.y, text, its_style)
+                x += cell_len(text)
             return
         canvas.write(node.x, node.y, node.text, style)
         if node.column:
-            number = f"{node.weight:+.2f}"
-            x = node.x if node.column > 0 else node.x + cell_len(node.text) - len(number)
-            canvas.write(x, node.y + 1, number, ink)
+            number, (start, end) = f"{node.weight:+.2f}", (node.x, node.x + cell_len(node.text))
+            if is_stacked(canvas.width):
+                x, y = end + 1 if node.column > 0 else start - len(number) - 1, node.y
+            else:
+                x, y = start if node.column > 0 else end - len(number), node.y + 1
+            canvas.write(x, y, number, ink)
+
+    def _mark_leaves(self, canvas: Canvas, words: list[Node]) -> None:
+        """A word that leads nowhere is worth a remark: the model saw little or nothing of it."""
+        assert self._neighborhood is not None
+        leaves = {each.word for each in self._neighborhood.branches if not each.documents}
+        for word in words:
+            if word.name in leaves:
+                inner, y = word.beside(-word.column)
+                if is_stacked(canvas.width):
+                    x, y = inner + word.column, y + 1
+                else:
+                    x = word.beside(word.column)[0] + 2 * word.column
+                x -= (len(_LEAF) - 1) * (word.column < 0)
+                canvas.write(x, y, _LEAF, self._ink("muted"))
 
     def _write_legend(self, canvas: Canvas, top: int, rows: int, labels: dict[str, int]) -> None:
         x, y = 1, top
@@ -201,16 +224,17 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
     def _caption(self, node: Node) -> str:
         assert self._neighborhood is not None
         if node.column == 0:
-            return "Arrows move, Enter centres on a word or a document, and Esc returns."
+            middle = "word" if node.kind == "word" else "text"
+            return f"This {middle} is in the middle. Arrows move, Enter re-centres, Esc returns."
         if node.kind == "word":
             measure = "PMI" if self._neighborhood.measure == "pmi" else "contribution"
-            return f"{one_line(node.name)}: {measure} {node.weight:+.3f}"
+            return f"{one_line(node.name)}: {measure} {node.weight:+.2f}"
         text = self._workspace.text_or_cause(self._workspace.run.positions[node.name])
         return f"{one_line(node.label or 'unlabelled', 60)}: {one_line(text)}"
 
     def _excerpt(self, identifier: str, word: str, width: int) -> str:
         position = self._workspace.run.positions[identifier]
-        return self._workspace.context_of(position, word, before=width // 3)
+        return self._workspace.context_of(position, word, width)
 
     def _node_ink(self, node: Node, labels: dict[str, int]) -> Style:
         if node.kind == "word":
@@ -218,13 +242,33 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
         return self._ink("muted") if node.label is None else self._label_ink(labels[node.label])
 
     def _label_ink(self, index: int) -> Style:
+        if self.app.no_color:  # as a shade of grey, it would only be harder to read
+            return Style.null()
         return Style(color=category_color(index, self.app.current_theme.dark))
 
     def _ink(self, tone: Tone) -> Style:
         return inks_of(self.app).text[tone]
 
 
-def _join(canvas: Canvas, word: Node, documents: list[Node], ink: Style) -> None:
+def _marking(text: str, word: str, style: Style) -> Iterator[tuple[str, Style]]:
+    """The text in pieces, with the word's first use picked out."""
+    pattern = re.escape(word)
+    if word.isascii():  # other scripts may not put spaces between words
+        pattern = rf"\b{pattern}\b"
+    pieces = re.split(f"({pattern})", text, maxsplit=1, flags=re.IGNORECASE)
+    return zip(pieces, (style, style + Style(bold=True, underline=True), style), strict=False)
+
+
+def _hang(canvas: Canvas, word: Node, documents: list[Node], ink: Style) -> None:
+    """Draw a tree from a word to its documents, which are on the rows beneath it."""
+    side = word.column
+    for document in documents:
+        (end, y), is_last = document.beside(-side), document is documents[-1]
+        canvas.write(end - side, y, ("├╰" if side > 0 else "┤╯")[is_last], ink)
+        canvas.write(end, y, _STROKES[document.thickness], ink)
+
+
+def _bracket(canvas: Canvas, word: Node, documents: list[Node], ink: Style) -> None:
     """Draw a bracket from a word to its documents, which are on consecutive rows."""
     side = word.column
     for document in documents:

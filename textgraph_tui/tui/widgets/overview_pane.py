@@ -1,7 +1,5 @@
 """A run's score, and the findings that say where to look first."""
 
-import asyncio
-from collections.abc import Callable, Iterable
 from typing import get_args
 
 from textual import on, work
@@ -60,7 +58,7 @@ class OverviewPane(Vertical, HasSubject):
         if warnings := findings.warning_findings(self._workspace.run.record):
             count = counted(len(warnings), "warning")
             yield Static(
-                plain(one_line(f"! {count}: {warnings[0].summary}"), WARNING), classes="summary"
+                plain(one_line(f"! {count}: {warnings[0].summary}"), WARNING), id="warning"
             )
         evidence = VerticalScroll(self._evidence, classes="panel", id="evidence", can_focus=False)
         evidence.border_title = "Evidence"
@@ -86,25 +84,18 @@ class OverviewPane(Vertical, HasSubject):
 
     @work
     async def _search_texts(self) -> None:
-        workspace, review = self._workspace, self._workspace.review
-        await workspace.warm_up()
-        searches: list[Callable[[], Iterable[Finding]]] = [
-            lambda: findings.cluster_findings(review, workspace.terms),
-            lambda: findings.slice_findings(review),
-            lambda: findings.copy_findings(review),
-            lambda: findings.shortcut_findings(review),
-        ]
+        await self._workspace.warm_up()
         try:
-            for search in searches:
-                self._add(await asyncio.to_thread(list, search()))
+            found = await self._workspace.findings(self._jobs)
         except EXPECTED as error:
-            self._add([Finding("warning", describe(error), "")])
-        self._add([], has_ended=True)
+            found = [Finding("warning", describe(error), "")]
+        self._add([each for each in found if each not in self.table.items], has_ended=True)
 
     @work
     async def _search_labels(self) -> None:
         try:
-            found = list(findings.suspect_findings(await self._workspace.suspects(self._jobs)))
+            suspects = await self._workspace.suspects(self._jobs)
+            found = list(findings.suspect_findings(self._workspace.review, suspects))
         except EXPECTED as error:
             found = [Finding("warning", describe(error), "")]
         self._add(found, has_ended=True)
@@ -129,7 +120,8 @@ class OverviewPane(Vertical, HasSubject):
             text = one_line(workspace.excerpt(position, _subject(finding).ignore), _EXAMPLE_LENGTH)
             labels = name(verdict.label or "unlabelled", MUTED)
             if verdict.is_mistake:
-                labels += plain(" ✗ ", BAD) + name(verdict.predicted, MUTED)
+                predicted = plain(" predicted as ", MUTED) + name(verdict.predicted, MUTED)
+                labels = plain("✗ ", BAD) + labels + predicted
             parts += [Content()] * self.screen.has_class("-tall") + [labels, plain(text)]
         self._evidence.update(lines(parts))
         self.refresh_bindings()

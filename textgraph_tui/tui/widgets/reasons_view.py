@@ -22,12 +22,13 @@ from textgraph_tui.tui.text import BAD, MUTED, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable
 from textgraph_tui.tui.widgets.highlighted_text import HighlightedText
 from textgraph_tui.tui.widgets.neighborhood_view import NeighborhoodView
+from textgraph_tui.tui.widgets.sources_table import SourcesTable
 from textgraph_tui.tui.widgets.table import Bar, Column, Table, Toned
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import percent
 
 _LEGEND = Content.from_markup(
-    "[u $foreground on $primary 45%]for[/] [strike $foreground on $accent 45%]against[/] "
+    "Words: [u $foreground on $primary 45%]for[/] [strike $foreground on $accent 45%]against[/] "
     "[$foreground 50%]not used[/]"
 )
 
@@ -62,7 +63,9 @@ class ReasonsView(Vertical, HasSubject):
         self.caption = Static(id="caption")
         self.probabilities: Table[tuple[str, float]] = Table(
             [
-                Column("Class", lambda row: row[0] + " ✓" * (row[0] in names_in(self._label))),
+                Column(
+                    "Class", lambda row: row[0] + " ✓" * (row[0] in names_in(self._label)), "label"
+                ),
                 Column("Prob.", lambda row: percent(row[1]), "number"),
                 Column("", lambda row: Bar(row[1]), "bar"),
             ],
@@ -88,11 +91,13 @@ class ReasonsView(Vertical, HasSubject):
             id="neighbors",
             title="Nearest training documents",
         )
+        self.sources = SourcesTable(workspace)
+        self.sources.display = False
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self.text, self.probabilities, id="upper")
         yield self.graph
-        yield Horizontal(self.words, self.neighbors, id="lower", classes="tables")
+        yield Horizontal(self.words, self.neighbors, self.sources, id="lower", classes="tables")
         yield self.caption
 
     def show_text(self, text: str, tokens: Tokens, position: int | None = None) -> None:
@@ -100,7 +105,9 @@ class ReasonsView(Vertical, HasSubject):
         self._label = None if position is None else self._workspace.review.given(position)
         self._tokens, self._position, self._reasons, self._effects = tokens, position, None, {}
         self.workers.cancel_group(self, "graph")
+        self.sources.show([])
         self.text.show(text)
+        self.graph.border_subtitle = None
         self.text.border_title = "Text" if text and not text.isspace() else "The text is empty"
         self.graph.say("Explaining…")
         self.caption.update(plain("Explaining…", MUTED))
@@ -108,18 +115,10 @@ class ReasonsView(Vertical, HasSubject):
 
     def show_sources(self, sources: list[LabelSource]) -> None:
         """A model that propagated its labels shows where they came from, not the neighbours."""
-        self.query(".label-sources").remove()
-        self.neighbors.display = not sources
-        if sources:
-            found = {self._workspace.run.positions[each.id]: each for each in sources}
-            columns = [
-                Column[int]("Share", lambda at: percent(found[at].share, 0), "number"),
-                Column[int]("Hops", lambda at: str(len(found[at].path) + 1), "number"),
-            ]
-            table = DocumentTable(self._workspace, columns, title="Where its label came from")
-            table.add_class("label-sources")
-            table.show(list(found))
-            self.query_one("#lower").mount(table)
+        self.sources.show_sources(sources)
+        self.sources.display, self.neighbors.display = bool(sources), not sources
+        if sources and self.screen.has_class("-short"):
+            self.graph.border_subtitle = "z: where its label came from"
 
     def show_failure(self, error: BaseException) -> None:
         self.graph.say("There is no explanation to draw.")

@@ -17,7 +17,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from textgraph_tui.tui.inks import Inks, Tone, inks_of
-from textgraph_tui.tui.text import bar, fitted
+from textgraph_tui.tui.text import bar, elided, fitted
 from textgraph_tui.utils.display import one_line
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ _WIDEST_COLUMN = 40
 _LEAST_OF_THE_REST = 34
 _WIDEST_BAR = 30
 _NEVER_CUT = ("fixed", "number")
-_WANTED_GROWTH = {"rest": 20, "bar": 5}  # cells, before any go to wider gaps
+_WANTED_GROWTH = {"rest": 12, "bar": 5}  # cells, before any go to wider gaps
 
 
 class Toned(NamedTuple):
@@ -44,11 +44,14 @@ Cell = str | Toned | Bar
 
 @dataclass(frozen=True)
 class Column(Generic[T]):
-    """A number aligns right, an id keeps its end when cut, and the rest takes what is left."""
+    """A number aligns right, and the rest takes what is left.
+
+    When cut, an id keeps its end, and a label both of its ends.
+    """
 
     title: str
     cell: Callable[[T], Cell]
-    kind: Literal["name", "fixed", "number", "id", "rest", "bar"] = "name"
+    kind: Literal["name", "label", "fixed", "number", "id", "rest", "bar"] = "name"
     needs: int = 0  # the narrowest table that shows it
     widest: int = _WIDEST_COLUMN
 
@@ -233,6 +236,10 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         wanted = sum(_WANTED_GROWTH.get(kind, 0) for kind in kinds.values())
         self._gap = 2 if spare - wanted >= 2 * len(widths) else 1
         spare -= self._gap * (len(widths) - 1)
+        for at in widths:
+            if kinds[at] == "rest":  # a long text competes with long names for the cells
+                spare -= (growth := min(self._needed[at], width) - widths[at])
+                widths[at] += growth
         for _ in range(-spare):
             # The rest is prose, which needs twice a name's width to be of any use.
             cuttable = {at: widths[at] / (1 + (kinds[at] == "rest")) for at in kinds}
@@ -256,11 +263,11 @@ def _line(
     """A row, from each cell with its column's kind and width. Most are the same as last time."""
     segments = [Segment(marker, base)]
     for cell, kind, size in cells:
-        text = (
-            bar(cell.fraction, size)
-            if isinstance(cell, Bar)
-            else fitted(cell.text, size, right=kind == "number", keep_end=kind == "id")
-        )
+        if isinstance(cell, Bar):
+            text = bar(cell.fraction, size)
+        else:
+            text = elided(cell.text, size) if kind == "label" else cell.text
+            text = fitted(text, size, right=kind == "number", keep_end=kind == "id")
         segments.append(Segment(text + " " * gap, base + inks.text[cell.tone]))
     return Strip(segments).adjust_cell_length(width, base)
 

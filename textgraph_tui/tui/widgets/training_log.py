@@ -1,7 +1,7 @@
-"""What a run has done so far and what it scored, for when there is no curve or as well as one."""
+"""What a run has done so far and what it scored, for a model with no epochs."""
 
 from textual.app import ComposeResult
-from textual.containers import Horizontal
+from textual.containers import Vertical
 
 from textgraph_tui.analysis.history import History, Step
 from textgraph_tui.runs.record import RunRecord
@@ -9,7 +9,7 @@ from textgraph_tui.tui.widgets.table import Bar, Column, Table
 from textgraph_tui.utils.display import duration, percent
 
 
-class TrainingLog(Horizontal):
+class TrainingLog(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self.steps: Table[Step] = Table(
@@ -31,8 +31,8 @@ class TrainingLog(Horizontal):
             table.can_focus = table.shows_cursor = False
 
     def compose(self) -> ComposeResult:
-        yield self.steps
         yield self.scores
+        yield self.steps
 
     def show(self, history: History, record: RunRecord | None) -> None:
         self.steps.show(history.steps, "Reading the corpus…", cursor=len(history.steps))
@@ -46,4 +46,5 @@ class TrainingLog(Horizontal):
             if score.baseline is not None and not record.multi_label:
                 rows.append((f"{split} baseline", score.baseline))
         self.scores.display = bool(rows)
+        self.scores.styles.height = len(rows) + 3
         self.scores.show(rows)
