@@ -6,6 +6,7 @@ pictures are set in DejaVu Sans Mono, which must be installed.
 
 import asyncio
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -73,6 +74,7 @@ async def take_tour(run: Path) -> None:
 
 
 def main() -> None:
+    """With the argument `tour`, all but the labelling screen."""
     os.environ.pop("NO_COLOR", None)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["TEXTGRAPH_HOME"] = folder
@@ -81,7 +83,8 @@ def main() -> None:
         tg.findings(run)
         tg.corpus_map(run)
         asyncio.run(take_tour(run))
-        asyncio.run(take_labelling(Path(folder)))
+        if sys.argv[1:] != ["tour"]:
+            asyncio.run(take_labelling(Path(folder)))
 
 
 if __name__ == "__main__":

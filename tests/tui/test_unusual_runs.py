@@ -6,6 +6,7 @@ import pytest
 
 import textgraph_tui as tg
 from tests.samples import separable_rows, write_rows
+from textgraph_tui.analysis.label_sources import sources_for_document
 
 
 @pytest.fixture(params=["class names only", "few labels", "an evaluation"])
@@ -28,11 +29,23 @@ def unusual_run(request, textgraph, trained, tmp_path):
     return tmp_path / "run"
 
 
+async def follow_a_label(user, model):
+    """To a document that some label reached through an unlabelled one."""
+    ids = model.run.corpus.ids
+    traced = ((ids[at], sources_for_document(model, at)) for at in range(len(ids)))
+    identifier, sources = next(each for each in traced if any(one.path for one in each[1]))
+    await user.press("o")
+    await user.open_document(identifier)
+    await user.sees("z: where its label came from")
+    await user.press("z")
+    await user.sees("Where its label came from")
+    listed = [ids[at] for at in user.app.screen.view.sources.items]
+    assert listed == [step.id for each in sources for step in (each, *each.path[::-1])]
+
+
 async def test_every_tab_and_the_report_open(launch, textgraph, unusual_run, request):
     outcome = textgraph("export-run", unusual_run, "report", "-o", "report.html")
     assert outcome.code == 0, outcome.err
-    last = tg.load(unusual_run).run.corpus.ids[-1]
-    sources = textgraph("inspect", unusual_run, last, "--json").json["label_sources"]
     async with launch(unusual_run) as user:
         await user.sees("Where to look")
         for keys in ("3", "4", "tab", "enter", "5", "6", "7", "8", "2"):
@@ -40,15 +53,7 @@ async def test_every_tab_and_the_report_open(launch, textgraph, unusual_run, req
         await user.press("a", "enter")
         await user.sees("words by contribution")
         if request.node.callspec.id == "few labels":
-            await user.press("escape", "end", "enter")
-            await user.sees("z: where its label came from")
-            await user.press("z")
-            await user.sees("Where its label came from")
-            ids = user.app.screen.workspace.run.corpus.ids
-            walks = [[each, *each["path"][::-1]] for each in sources]
-            assert max(map(len, walks)) > 1
-            listed = [ids[at] for at in user.app.screen.view.sources.items]
-            assert listed == [step["id"] for walk in walks for step in walk]
+            await follow_a_label(user, tg.load(unusual_run))
         await user.press("o", "g")
         if request.node.callspec.id != "an evaluation":
             await user.sees("Confidence, %", "by coverage of all")

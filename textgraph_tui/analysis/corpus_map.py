@@ -61,7 +61,7 @@ def _to_unit_range(values: Floats) -> Floats:
     lengths = np.diff(knots)
     lengths[::2] = np.minimum(lengths[::2], _MARGIN * lengths[1])
     placed = np.cumsum([0, *lengths])
-    return np.interp(values, knots, placed / (placed[-1] or 1)).astype(np.float32)
+    return np.asarray(np.interp(values, knots, placed / (placed[-1] or 1)), np.float32)
 
 
 def _regions(points: Floats, terms: TermIndex) -> Arrays:

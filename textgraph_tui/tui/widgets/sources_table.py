@@ -22,7 +22,8 @@ class SourcesTable(DocumentTable):
     def show_sources(self, sources: list[LabelSource]) -> None:
         positions = self.workspace.run.positions
         self._shares = {positions[each.id]: each.share for each in sources}
-        self.show([positions[step.id] for each in sources for step in (each, *each.path[::-1])])
+        walks = ([each.id, *(step.id for step in reversed(each.path))] for each in sources)
+        self.show([positions[identifier] for walk in walks for identifier in walk])
 
     def _share(self, position: int) -> Toned:
         if position in self._shares:
