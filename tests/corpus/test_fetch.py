@@ -137,6 +137,7 @@ def test_a_failure_gives_its_own_cause(serve, tmp_path, monkeypatch, served, cau
 
 def test_every_file_is_pinned_to_a_commit():
     for corpus in (*known_corpora().values(), WORDNET):
+        assert "." not in corpus.name  # `Source` would take it for a file
         for file in corpus.files.values():
             assert re.fullmatch("[0-9a-f]{40}", file.commit), corpus.name
 

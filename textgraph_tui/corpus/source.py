@@ -8,11 +8,10 @@ from dataclasses import replace
 from functools import cache
 from json.encoder import encode_basestring_ascii
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.corpus.known.manifests import KnownCorpus, known_corpora
 from textgraph_tui.corpus.readers.authors_pair import usual_texts
 from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder, Schema
 from textgraph_tui.corpus.readers.corpus_reader import CorpusReader
@@ -22,6 +21,9 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.utils.display import quoted
 from textgraph_tui.utils.paths import user_path
+
+if TYPE_CHECKING:
+    from textgraph_tui.corpus.known.manifests import KnownCorpus
 
 
 class Source:
@@ -62,7 +64,7 @@ class Source:
             title_of(data), settings, roles, required, trained, keeps_columns=keeps_columns
         )
         self._reader = CorpusReader(origin, finder, report)
-        self._known = known_corpora().get(data.lower())
+        self._known = _known_corpus(data)
         if self._known:
             if flags := [option.flag for option, _ in settings.changed()]:
                 raise InputError(f"{flags[0]} is for files, and {data} is a known corpus. Drop it.")
@@ -79,6 +81,8 @@ class Source:
             self.data = _absolute(data)
             self.name = Path(self.data).name
         elif isinstance(origin, str):
+            from textgraph_tui.corpus.known.manifests import known_corpora
+
             raise InputError(
                 f"{data} does not exist. Give a file, a folder of classes, "
                 f"or a known corpus: {', '.join(known_corpora())}."
@@ -109,6 +113,14 @@ class Source:
         return _distinct(_read_known(self._known) if self._known else self._reader, self.name)
 
 
+def _known_corpus(data: str) -> "KnownCorpus | None":
+    if "." in data:  # no known corpus's name has one, so a file need not wait for the manifests
+        return None
+    from textgraph_tui.corpus.known.manifests import known_corpora
+
+    return known_corpora().get(data.lower())
+
+
 def _absolute(name: str) -> str:
     return name if name == STANDARD_INPUT else str(user_path(name).absolute())
 
@@ -127,7 +139,7 @@ def _distinct(documents: Iterable[Document], name: str) -> Iterator[Document]:
 
 def files_read(data: str, settings: ReadSettings) -> list[Path]:
     """List the files that the documents may come from, without reading them."""
-    names = [data] * (data.lower() not in known_corpora()) + list(settings.files.values())
+    names = [data] * (not _known_corpus(data)) + list(settings.files.values())
     paths = [user_path(name) for name in names]
     paths += list(map(usual_texts, paths))
     return [
@@ -147,7 +159,7 @@ def checksum(documents: Iterable[Document]) -> str:
     return digest.hexdigest()
 
 
-def _read_known(corpus: KnownCorpus) -> Iterator[Document]:
+def _read_known(corpus: "KnownCorpus") -> Iterator[Document]:
     if not corpus.files:
         from textgraph_tui.corpus.known.docstrings import read_docstrings
 

@@ -4,8 +4,6 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
 
 def user_path(typed: str | Path) -> Path:
     # Path.expanduser raises for a name such as Excel's ~$book.csv, where this leaves it alone.
@@ -13,8 +11,11 @@ def user_path(typed: str | Path) -> Path:
 
 
 def home() -> Path:
-    chosen = os.environ.get("TEXTGRAPH_HOME")
-    return user_path(chosen) if chosen else platformdirs.user_data_path("textgraph")
+    if chosen := os.environ.get("TEXTGRAPH_HOME"):
+        return user_path(chosen)
+    import platformdirs  # `build-graph` does without this import
+
+    return platformdirs.user_data_path("textgraph")
 
 
 def cache_folder() -> Path:
