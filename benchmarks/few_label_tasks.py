@@ -101,10 +101,14 @@ class Task:
         return arguments + ["--encoder", DEFAULT_ENCODER] * self.encoder
 
 
+def result_path(method: Callable[[Task], Result], task: Task) -> Path:
+    name = "-".join(map(str, vars(task).values()))
+    return results_folder() / "few-labels" / f"{method.__name__}-{name}.json"
+
+
 def kept(method: Callable[[Task], Result], task: Task) -> Result:
     """The method's result, computed only once."""
-    name = "-".join(map(str, vars(task).values()))
-    path = results_folder() / "few-labels" / f"{method.__name__}-{name}.json"
+    path = result_path(method, task)
     if not path.exists():
         write_json(path, method(task))
     return dict(json.loads(path.read_bytes()))

@@ -10,11 +10,19 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.few_label_tasks import Result, Task, kept, logistic_regression, setfit, textgraph
+from benchmarks.few_label_tasks import (
+    Result,
+    Task,
+    kept,
+    logistic_regression,
+    result_path,
+    setfit,
+    textgraph,
+)
 
 INTENTS = ("banking77", "clinc150")
 CURVES = {"banking77": (1, 2, 5, 10, 20), "snippets": (1, 2, 5, 10, 20)}
-SETFIT_POINTS = {"snippets": (2, 5, 10)}
+SETFIT_POINTS = {"banking77": (2, 5), "snippets": (2, 5, 10)}
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "few-labels.png"
 
 
@@ -86,16 +94,25 @@ def links() -> None:
             report(f"cora, {shots} a class, links={linked}", draws(task, 5))
 
 
-def curve(*, with_setfit: bool = False) -> None:
+def fine_tune() -> None:
+    """SetFit's points of the curve. They need the setfit package, and minutes each."""
+    for corpus, counts in SETFIT_POINTS.items():
+        for count in counts:
+            kept(setfit, Task(corpus, count))
+    curve()
+
+
+def curve() -> None:
     """Accuracy against labels for one nested draw, as a table and as the manual's picture."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     for axes, (corpus, counts) in zip(figure.subplots(1, 2), CURVES.items(), strict=True):
+        fine_tuned = [each for each in counts if result_path(setfit, Task(corpus, each)).exists()]
         methods = {
             "textgraph": (textgraph, (0, *counts)),
             "logistic regression": (logistic_regression, counts),
-            "SetFit": (setfit, SETFIT_POINTS.get(corpus, ()) if with_setfit else ()),
+            "SetFit": (setfit, fine_tuned),
         }
         for name, (method, points) in methods.items():
             if scores := [100 * kept(method, Task(corpus, each))["accuracy"] for each in points]:
@@ -114,4 +131,4 @@ if __name__ == "__main__":
         each.__name__: each for each in (accuracy, names, robustness, links, variations, curve)
     }
     for name in sys.argv[1:] or sections:
-        curve(with_setfit=True) if name == "setfit" else sections[name]()
+        (sections | {"setfit": fine_tune})[name]()
