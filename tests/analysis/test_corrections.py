@@ -73,6 +73,7 @@ def test_a_bad_correction_is_refused_and_not_kept(textgraph, own_run, arguments,
     ("step", "cause"),
     [
         ({"id": 7, "label": "fruit"}, "is not a mark"),
+        ({"id": "fruit0", "label": ""}, 'needs a "label"'),
         ({"id": "fruit0", "label": 1}, "1 should be text"),
         ({"id": "fruit0", "label": None, "excluded": "false"}, "not true or false"),
         ({"marks": [{"ids": "fruit0", "label": "metal"}]}, "should be text in quotes, or a list"),

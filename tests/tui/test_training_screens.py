@@ -241,3 +241,12 @@ async def test_a_long_stage_name_hides_no_other_fact(launch, own_run):
         await user.sees("textgcn")
         await user.press("g")
         await user.sees("Stage long", "elapsed")
+
+
+def test_a_path_in_place_of_a_command_opens_the_app(textgraph, separable, monkeypatch, tmp_path):
+    opened = []
+    monkeypatch.setattr("textgraph_tui.cli.on_terminal", lambda: True)
+    monkeypatch.setattr("textgraph_tui.tui.app.run_app", lambda target: opened.append(target) or 0)
+    (tmp_path / "runs").mkdir()
+    assert [textgraph(each).code for each in (separable, "runs", "nothing")] == [0, 0, 2]
+    assert opened == [str(separable)]

@@ -126,7 +126,9 @@ class Marks:
                 self._replay([])
             elif content != self._read_from or not self.history:
                 stored = json.loads(content)
-                check_version(self._path, stored["format_version"], layout.FORMAT_VERSION)
+                if not isinstance(version := stored.get("format_version"), int):
+                    raise ValueError('its "format_version" is not a number')
+                check_version(self._path, version, layout.FORMAT_VERSION)
                 self._replay(list(map(_from_stored, stored["history"])))
             self._read_from = content or b""
 
@@ -232,7 +234,9 @@ def _from_stored(entry: Any) -> Correction:
 
 
 def _stored_outcome(entry: dict[str, Any]) -> Outcome:
-    label, excluded = entry["label"], entry.get("excluded", False)
+    label, excluded = entry.get("label", ""), entry.get("excluded", False)
+    if label == "":
+        raise ValueError(f'{_excerpt(entry)} needs a "label", which may be null')
     if not isinstance(excluded, bool):
         raise ValueError(f'"excluded" is {_excerpt(excluded)}, not true or false')
     if label is None or isinstance(label, str):
