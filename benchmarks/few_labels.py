@@ -22,7 +22,7 @@ from benchmarks.few_label_tasks import (
 
 INTENTS = ("banking77", "clinc150")
 CURVES = {"banking77": (1, 2, 5, 10, 20), "snippets": (1, 2, 5, 10, 20)}
-SETFIT_POINTS = {"banking77": (2, 5), "snippets": (2, 5, 10)}
+SETFIT_POINTS = {"banking77": (2,), "snippets": (2, 5)}
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "few-labels.png"
 
 
