@@ -124,17 +124,23 @@ class Solver {
   TEXTGRAPH_INLINE bool start_from(Dense<float> duals) {
     bool is_warm = false;
     examples_.reserve(problem_.rows.size());
+    states_.reserve(problem_.rows.size());
     for (std::size_t at = 0; at < problem_.rows.size(); ++at) {
       if (problem_.costs[at] == 0) continue;
-      Example example{{}, {}, Index(at), problem_.rows[at], 0.5f / problem_.costs[at]};
-      Lanes<kLanes> steps{};
-      LaneMask changed = 0;
+      Example example{Index(at), problem_.rows[at], 0.5f / problem_.costs[at]};
+      DualState& state = states_.emplace_back();
+      std::copy_n(duals.row(at) + classes_.first, classes_.count, state.alphas.data());
+      const bool* const targets = problem_.targets.row(at) + classes_.first;
       for (int lane = 0; lane < classes_.count; ++lane) {
-        const bool is_positive = problem_.targets.row(at)[classes_.first + lane];
-        const float alpha = example.alphas[lane] = duals.row(at)[classes_.first + lane];
-        example.positive |= LaneMask(is_positive) << lane;
-        changed |= LaneMask(alpha != 0) << lane;
-        steps[lane] = is_positive ? alpha : -alpha;
+        example.positive |= LaneMask(targets[lane]) << lane;
+      }
+      Lanes<kLanes> steps;
+      LaneMask changed = 0;
+#pragma omp simd reduction(| : changed)
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const float alpha = state.alphas[lane];
+        changed |= alpha != 0 ? kBits[lane] : 0;
+        steps[lane] = example.positive & kBits[lane] ? alpha : -alpha;
         alpha_sums_[lane] += alpha;
       }
       examples_.push_back(example);
@@ -153,19 +159,22 @@ class Solver {
     // The first epoch from zero meets many examples before their rivals, so a full one follows it.
     for (int epoch = is_warm ? 0 : -1; unfinished && epoch < kMaxEpochs; ++epoch) {
       const bool is_full = epoch < 0 || epoch % kEpochsBetweenFullOnes == 0;
-      order.clear();
+      order.resize(examples_.size());
+      std::size_t count = 0;
       for (Index at = 0; at < std::ssize(examples_); ++at) {
         LaneMask& active = examples_[at].active;
-        if ((active = is_full ? unfinished : active & unfinished)) order.push_back(at);
+        active = is_full ? unfinished : active & unfinished;
+        order[count] = at;
+        count += active != 0;
       }
+      order.resize(count);
       for (std::size_t at = 0; at + 1 < order.size(); ++at) {
         std::swap(order[at], order[at + random.next() % (order.size() - at)]);
       }
       gains_.fill(0);
       for (std::size_t at = 0; at < order.size(); ++at) {
-        if (at + 2 < order.size()) __builtin_prefetch(&examples_[order[at + 2]].row);
-        if (at + 1 < order.size()) prefetch(examples_[order[at + 1]]);
-        update(examples_[order[at]]);
+        prefetch(std::span(order).subspan(at));
+        update(examples_[order[at]], states_[order[at]]);
       }
       for (int lane = 0; lane < classes_.count; ++lane) {
         // At the optimum, the dual objective is half the sum of the alphas.
@@ -177,8 +186,9 @@ class Solver {
   }
 
   void store(Dense<float> duals, Dense<float> weights) const {
-    for (const Example& example : examples_) {
-      std::copy_n(example.alphas.data(), classes_.count, duals.row(example.index) + classes_.first);
+    for (std::size_t at = 0; at < examples_.size(); ++at) {
+      float* const target = duals.row(examples_[at].index) + classes_.first;
+      std::copy_n(states_[at].alphas.data(), classes_.count, target);
     }
     const std::int64_t sparse_width = problem_.features.sparse_width();
     for (std::int64_t feature = 0; feature < sparse_width; ++feature) {
@@ -193,8 +203,6 @@ class Solver {
 
  private:
   struct Example {
-    std::array<float, kLanes> alphas;
-    std::array<float, kLanes> norms;  // Q_ii, or 0 until needed: many never violate a margin
     Index index;
     Index row;
     float diagonal;  // D_ii = 1 / 2c, which the squared hinge adds to the dual's diagonal
@@ -202,14 +210,24 @@ class Solver {
     LaneMask active = 0;
   };
 
-  TEXTGRAPH_INLINE void prefetch(const Example& example) const {
-    __builtin_prefetch(&example.alphas);
-    __builtin_prefetch(&example.norms);
-    sparse_.prefetch(example.row);
-    dense_.prefetch(example.row);
+  struct DualState {
+    Lanes<kLanes> alphas{};
+    Lanes<kLanes> norms{};  // Q_ii, or 0 until needed: many never violate a margin
+  };
+
+  // An example gives its row, which gives its offsets, which give its entries. Each of them is
+  // fetched a step before the next is asked for.
+  TEXTGRAPH_INLINE void prefetch(std::span<const Index> upcoming) const {
+    if (upcoming.size() <= 4) return;
+    __builtin_prefetch(&examples_[upcoming[4]]);
+    sparse_.prefetch_offsets(examples_[upcoming[3]].row);
+    __builtin_prefetch(&states_[upcoming[2]].alphas);
+    __builtin_prefetch(&states_[upcoming[2]].norms);
+    sparse_.prefetch_entries(examples_[upcoming[2]].row);
+    dense_.prefetch(examples_[upcoming[2]].row);
   }
 
-  TEXTGRAPH_INLINE void update(Example& example) {
+  TEXTGRAPH_INLINE void update(Example& example, DualState& state) {
     Lanes<kLanes> scores = sparse_.dot(example.row), steps{};
     dense_.load(example.row);
     dense_.add_dots(example.active, scores.data());
@@ -221,7 +239,7 @@ class Solver {
     for (int lane = 0; lane < kLanes; ++lane) {
       const LaneMask bit = kBits[lane];
       const bool is_positive = example.positive & bit;
-      const float alpha = example.alphas[lane];
+      const float alpha = state.alphas[lane];
       diagonals[lane] = example.diagonal * (is_positive ? positive_diagonals_[lane] : 1);
       gradients[lane] = (is_positive ? scores[lane] : -scores[lane]) - 1 + diagonals[lane] * alpha;
       violating |= (alpha > 0 ? bit : 0) | (gradients[lane] < 0 ? bit : 0);
@@ -231,17 +249,16 @@ class Solver {
     example.active &= violating | ~shrunk;
     if (!changed) return;
 
-    if (example.norms[0] == 0) {
+    if (state.norms[0] == 0) {
       const Lanes<kLanes> sparse_norms = sparse_.squared_norm(example.row);
       const float dense_norm = dense_.squared_norm();
-      for (int lane = 0; lane < kLanes; ++lane)
-        example.norms[lane] = sparse_norms[lane] + dense_norm;
+      for (int lane = 0; lane < kLanes; ++lane) state.norms[lane] = sparse_norms[lane] + dense_norm;
     }
     for (LaneMask rest = changed; rest; rest &= rest - 1) {
       const int lane = std::countr_zero(rest);
-      const float curvature = example.norms[lane] + diagonals[lane];
-      const float change = std::max(-gradients[lane] / curvature, -example.alphas[lane]);
-      example.alphas[lane] += change;
+      const float curvature = state.norms[lane] + diagonals[lane];
+      const float change = std::max(-gradients[lane] / curvature, -state.alphas[lane]);
+      state.alphas[lane] += change;
       alpha_sums_[lane] += change;
       gains_[lane] -= change * (gradients[lane] + curvature * change / 2);
       steps[lane] = example.positive & kBits[lane] ? change : -change;
@@ -268,6 +285,7 @@ class Solver {
   SparseWeights<kBytes, kLanes> sparse_;
   DenseWeights<kBytes> dense_;
   std::vector<Example> examples_;
+  Buffer<DualState> states_;  // of each example
   Lanes<kLanes> positive_diagonals_;
   std::array<double, kLanes> alpha_sums_{};
   std::array<double, kLanes> gains_{};  // in the dual objective, over the present epoch

@@ -60,10 +60,22 @@ class SparseWeights {
     });
   }
 
-  TEXTGRAPH_INLINE void prefetch(Index row) const {
+  TEXTGRAPH_INLINE void prefetch_offsets(Index row) const {
+    for (const SparseBlock& block : features_.sparse) {
+      __builtin_prefetch(&block.pattern->offsets[row]);
+    }
+  }
+
+  // The processor follows a long row by itself, once its start has been read.
+  TEXTGRAPH_INLINE void prefetch_entries(Index row) const {
+    constexpr Offset kLineEntries = 16, kMaxEntries = 8 * kLineEntries;
     for (const auto& [pattern, values] : features_.sparse) {
-      __builtin_prefetch(pattern->indices.data() + pattern->offsets[row]);
-      __builtin_prefetch(values.data() + pattern->offsets[row]);
+      const Offset begin = pattern->offsets[row];
+      const Offset end = std::min(pattern->offsets[row + 1], begin + kMaxEntries);
+      for (Offset at = begin - begin % kLineEntries; at < end; at += kLineEntries) {
+        __builtin_prefetch(pattern->indices.data() + at);
+        __builtin_prefetch(values.data() + at);
+      }
     }
   }
 
