@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.events import OnProgress, Progress, Report
@@ -22,6 +21,7 @@ from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.stacking import Fit, StackingEnsemble
 from textgraph_tui.models.graph_linear.svm_learners import SvmSpec
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures
+from textgraph_tui.ops.dense import single_threaded_blas
 from textgraph_tui.utils.arrays import Arrays, Indices
 from textgraph_tui.utils.threads import map_interruptibly
 
@@ -68,7 +68,7 @@ class ShardedEnsemble:
     def fit(self, weights: StackingWeights, labelled: Labelled) -> Fit:
         """Fit the learners that earned a weight, on the training labels or on those and more."""
         self.partial_fit = None
-        with threadpool_limits(1, "blas"):
+        with single_threaded_blas():
             if len(labelled) > len(self._training):
                 fits = self._refit_supervised(self._needed(weights)[0], labelled)
                 return weights, self._blended(weights, fits, labelled)
@@ -90,9 +90,8 @@ class ShardedEnsemble:
         names = [name for name in self._titles if name in weights.final.weights or name in also]
         semi_supervised = [name for name in names if LEARNERS[name].is_semi_supervised]
         needed = {*names, *(weights.supervised.weights if semi_supervised else ())}
-        return [
-            n for n in self._titles if n in needed and n not in semi_supervised
-        ], semi_supervised
+        supervised = needed.difference(semi_supervised)
+        return [name for name in self._titles if name in supervised], semi_supervised
 
     def _hold_out(self) -> OutOfFold | None:
         """Documents to weigh the learners on, unless the sample had every label."""
