@@ -17,6 +17,8 @@ from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import counted
 
+_SIDE_BY_SIDE_FROM = 170  # cells: a list has two labels and a text on each row
+
 
 class ComparisonScreen(Page):
     """Two runs on the documents that both held out, with 95% intervals. McNemar's test asks
@@ -58,7 +60,7 @@ class ComparisonScreen(Page):
         yield Container(
             _right_alone("first", found.first, second),
             _right_alone("second", found.second, first),
-            classes="pair",
+            classes="pair" if self.app.size.width >= _SIDE_BY_SIDE_FROM else "",
         )
 
 
