@@ -6,7 +6,7 @@ import os
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -32,6 +32,7 @@ T = TypeVar("T")
 
 _LARGE_FROM = 200_000  # tokens
 _EXCERPT_WIDTH = 36  # cells: about the least that a table gives to a text
+_DOCUMENTS_KEPT = 256
 _TOKENS_SEARCHED = 2000
 _CHARACTERS_SEARCHED = 20_000
 
@@ -63,6 +64,8 @@ class Workspace:
         self.marks = self.editor.marks
         self.report: ClassReport = class_report(self.review)
         self.is_large = self.review.lengths.sum() >= _LARGE_FROM
+        # Each frame asks for the rows in view again, and one of them may be megabytes long.
+        self._document = lru_cache(_DOCUMENTS_KEPT)(lambda at: self.run.documents[at])
         self._loading: asyncio.Future[Classifier] | None = None
         self._judging: asyncio.Future[Suspects] | None = None
         self._indexing: asyncio.Future[list[str]] | None = None
@@ -135,14 +138,14 @@ class Workspace:
     def text_or_cause(self, position: int) -> str:
         """For drawing a row, which must not fail even if the run has been deleted."""
         try:
-            return self.review.text(position)
+            return self._document(position).text
         except InputError as error:
             return str(error)
 
     def columns_of(self, position: int) -> dict[str, str]:
         """The document's cells in the table's other columns, but for the empty ones."""
         with suppress(InputError):
-            columns = self.run.documents[position].columns
+            columns = self._document(position).columns
             return {name: cell for name, cell in columns.items() if cell.strip()}
         return {}
 
