@@ -41,14 +41,14 @@ def main() -> None:
             answer(session, corpus)
         show("Load the encoder and build the graph", [seconds(session.learner)])
         session.refit()  # the first one embeds the class names
-        fits, whole = [], []
+        refits, estimates = [], []
         for _ in range(5):
             for _ in range(5):  # so that an estimate is due
                 answer(session, corpus)
-            fits.append(seconds(session.catch_up))
-            whole.append(fits[-1] + seconds(session.update))
-        show("Refit the model", fits)
-        show("That, choose the next texts and estimate", whole)
+            refits.append(seconds(session.refit))
+            estimates.append(seconds(session.update))
+        show("Refit the model and choose the next texts", refits)
+        show("Estimate the accuracy", estimates)
 
         flags = "--encoder", DEFAULT_ENCODER, "--answers", str(answers)
         with app_on(table, *flags, subcommand="label") as terminal:

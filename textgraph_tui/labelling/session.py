@@ -95,7 +95,7 @@ class LabellingSession(Annotations):
     def catch_up(self, report: Report = ignore) -> None:
         """Do the most urgent of the work that is due, which takes about one fit.
 
-        A new answer therefore waits for one fit at most before its own. Work that has often been
+        A new answer therefore waits for about one fit before its own. Work that has often been
         passed over goes first, so that quick answers do not starve it.
         """
         self.learner(report)
