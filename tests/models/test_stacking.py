@@ -76,6 +76,17 @@ def test_each_base_learner_reports_its_out_of_fold_accuracy(plain):
     assert_explained_exactly(run, "t1x2 w3 w4 t2x0 t1x5")
 
 
+def test_a_multi_label_learner_is_scored_alone_at_its_own_threshold(fit):
+    rows = list(topical_rows(400, 12))
+    for first, second in zip(rows[::10], rows[1::10], strict=True):
+        first["text"] += " " + second["text"]
+        first["label"] = [first["label"], second["label"]]
+    events = []
+    fit(rows, events.append)
+    alone = {e.learner: e.accuracy_alone for e in events if isinstance(e, LearnerAdded)}
+    assert alone["naive Bayes"] > 0.5
+
+
 def test_threads_change_no_bit(fit, plain):
     threaded = fit(topical_rows(400, 4), compute=ComputeSettings(threads=3))
     assert weights_of(threaded) == weights_of(plain[0])

@@ -1,7 +1,7 @@
 """Cross-validation folds, the base learners' out-of-fold scores, and what is fitted on those."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -105,22 +105,31 @@ class OutOfFold:
 
     def blend(self, *, rough: bool = False) -> Blend:
         """The best blend of the learners so far. A rough one is fitted on a small sample."""
+        self._last_blend = self._fit_blend(self.scores, rough, self._last_blend)
+        return self._last_blend
+
+    def accuracy_alone(self, name: str) -> float | None:
+        """One learner's. With several labels it needs a threshold, which a blend's offset is."""
+        if not self._label_space.is_multilabel:
+            return self.accuracy(self.scores[name])
+        return self.accuracy(self._fit_blend([name], True, None)(self.scores))
+
+    def _fit_blend(self, names: Collection[str], rough: bool, start: Blend | None) -> Blend:
         truth, scale = self._truth, 1 if self._is_validated else _UNVALIDATED_SCALE
         rows = (
             evenly_spaced(len(truth), 100 + _ROUGH_SCORES // truth.classes)
             if rough
             else slice(None)
         )
-        self._last_blend = Blend.fit(
-            {name: each[rows] for name, each in self.scores.items()},
-            {name: scale * LEARNERS[name].prior_weight for name in self.scores},
+        return Blend.fit(
+            {name: self.scores[name][rows] for name in names},
+            {name: scale * LEARNERS[name].prior_weight for name in names},
             truth.targets[rows],
             self._label_space,
             self._deviations,
             truth.weights[rows],
-            self._last_blend,
+            start,
         )
-        return self._last_blend
 
     def accuracy(self, logits: Floats) -> float | None:
         """Of these held-out logits, or None if nothing could be held out."""

@@ -141,7 +141,7 @@ class StackingEnsemble:
                 folds.add(name, fits[name])
                 blend = folds.blend(rough=name != names[-1])
                 self.partial_fit = partial(build, blend)
-                alone, blended = map(folds.accuracy, (folds.scores[name], blend(folds.scores)))
+                alone, blended = folds.accuracy_alone(name), folds.accuracy(blend(folds.scores))
                 if alone is not None and blended is not None:
                     step, steps = len(fits), len(self._titles)
                     self._report(LearnerAdded(self._titles[name], step, steps, alone, blended))
