@@ -6,12 +6,15 @@ import statistics
 import numpy as np
 
 from benchmarks.common import corpus_path, hardware, measure_module
+from textgraph_tui.config.catalog import MODELS
 
 
 def compare(corpus: str, epochs: int, device: str) -> str:
     # Ours runs on either side of the peer, since a shared machine's speed drifts.
+    arguments = corpus_path(corpus), str(epochs), device
+    environments = {"ours": MODELS["textgcn"].environment, "pyg": {}}  # as `train` sets it
     before, peer, after = (
-        measure_module("benchmarks.trainers", side, corpus_path(corpus), str(epochs), device)
+        measure_module("benchmarks.trainers", side, *arguments, environment=environments[side])
         for side in ("ours", "pyg", "ours")
     )
     np.testing.assert_allclose(before.output["losses"], peer.output["losses"], rtol=1e-4)

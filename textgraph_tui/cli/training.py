@@ -1,6 +1,8 @@
 """Commands that make runs and list them."""
 
+import os
 import shlex
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -102,7 +104,11 @@ def train(
             "Beside it, give only --threads, --device or --json."
         )
     name = model or DEFAULT_MODEL
-    settings = find_model(name).parse_settings(dict(map(key_and_value, assignments or [])))
+    spec = find_model(name)
+    settings = spec.parse_settings(dict(map(key_and_value, assignments or [])))
+    if "torch" not in sys.modules:
+        for variable, value in spec.environment.items():
+            os.environ.setdefault(variable, value)
     with starting_up():
         from textgraph_tui.pipeline.train import resume, train
         from textgraph_tui.runs.folders import can_resume, remember_run
