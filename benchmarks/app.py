@@ -35,9 +35,8 @@ class Terminal:
     def wait_for(self, text: str) -> None:
         drawn, deadline = b"", time.monotonic() + _PATIENCE
         while text.encode() not in drawn:
-            if not select.select([self._descriptor], [], [], max(0, deadline - time.monotonic()))[
-                0
-            ]:
+            left = max(0, deadline - time.monotonic())
+            if not select.select([self._descriptor], [], [], left)[0]:
                 sys.exit(f"The app never drew {text!r}.")
             drawn += os.read(self._descriptor, 1 << 16)
 
@@ -149,7 +148,8 @@ def large_corpus() -> None:
         show("Filter", [terminal.press("w", "of 100,000") for _ in range(REPEATS)])
         show("Sort", [terminal.press("s", "of 100,000") for _ in range(REPEATS)])
         terminal.press("a/", "Words or an id")
-        show("The first search, which reads the texts", [terminal.press("l", "of 100,000")])
+        show("The first search: its answer", [terminal.press("l", "Reading the texts", rest=0)])
+        show("The first search: its results, after that", [terminal.press("", "of 100,000")])
         show("Search, a key", [terminal.press(key, "of 100,000") for key in "ovely"])
 
 

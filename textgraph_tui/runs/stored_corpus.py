@@ -22,6 +22,9 @@ from textgraph_tui.runs.arrays import load_arrays, save_arrays
 from textgraph_tui.utils.arrays import Arrays, Indices, prefixed, under
 from textgraph_tui.utils.files import atomic_write, write_json
 
+# A thread that lets go of the GIL for many short reads starves the others, such as the app's.
+_BUFFER_BYTES = 1 << 20
+
 
 def save_corpus(corpus: EncodedCorpus, folder: Path, documents: Sequence[Document]) -> None:
     """Write the documents, their names and their token arrays into a run's folder."""
@@ -141,7 +144,7 @@ class DocumentStore:
         return self.columns[find_column(name, self.columns, "The run")]
 
     def _read(self) -> Iterator[Document]:
-        with layout.reading(self._path), self._path.open("rb") as file:
+        with layout.reading(self._path), self._path.open("rb", _BUFFER_BYTES) as file:
             count = 0
             for count, line in enumerate(file, start=1):
                 yield self._parse(count - 1, line)

@@ -19,7 +19,7 @@ from textgraph_tui.runs.journal import is_being_written, request_stop
 
 _SECONDS_TO_SAVE = 30
 
-# A job outlives the terminal, and has a low priority so that keys come before training.
+# Training outlives the terminal. Every job has a low priority, so that keys come first.
 if sys.platform == "win32":
     _CREATION_FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
     _LOW_PRIORITY = psutil.BELOW_NORMAL_PRIORITY_CLASS
@@ -43,7 +43,9 @@ class Job:
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=self._errors,
-            start_new_session=True,  # ignored on Windows
+            # Linux may share the cores between sessions first, so `nice` holds only within ours.
+            start_new_session=run is not None,  # Windows ignores both
+            process_group=None if run else 0,
             creationflags=_CREATION_FLAGS,
         )
         with suppress(psutil.Error):
