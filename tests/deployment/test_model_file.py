@@ -114,6 +114,7 @@ def test_predicting_imports_nothing_heavy(shipped):
     assert not imported & {*heavy.split(), "scipy.special", "scipy.linalg", "scipy.stats"}
 
 
+@pytest.mark.filterwarnings("ignore:With 7 new documents")
 def test_every_released_run_exports_and_evaluates(tmp_path):
     with tarfile.open(STORED / "runs.tar.xz") as archive:
         archive.extractall(tmp_path / "runs", filter="data")

@@ -161,8 +161,9 @@ def test_a_shared_graph_is_built_once_and_changes_nothing(
     model, trained, request_for, tmp_path, monkeypatch
 ):
     alone = (trained(model) / layout.WEIGHTS).read_bytes()
-    builds, build = [], _native.word_edges
-    monkeypatch.setattr(_native, "word_edges", lambda *given: builds.append(1) or build(*given))
+    builds, kernel = [], "buffered_word_edges" if model == "textgcn" else "word_edges"
+    build = getattr(_native, kernel)
+    monkeypatch.setattr(_native, kernel, lambda *given: builds.append(1) or build(*given))
     monkeypatch.setenv(SHARED_GRAPHS, str(tmp_path / "graphs"))
     request = request_for(write_rows(tmp_path / "data.jsonl", flawed_rows()), model)
     for _ in range(2):

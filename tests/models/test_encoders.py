@@ -266,9 +266,9 @@ def test_an_encoders_missing_weights_come_from_the_runs_seed(encoder, separable,
     for callers_seed in (1, 2):
         torch.manual_seed(callers_seed)
         with prepare(request, None, ignore) as prepared:
-            states.append(
-                prepared.model._featurizer.encoder.to_arrays()["weights.pooler.dense.weight"]
-            )
+            fitted = prepared.model
+            loaded = fitted._featurizer.encoder if model == "graph-linear" else fitted._encoder
+            states.append(loaded.to_arrays()["weights.pooler.dense.weight"])
     np.testing.assert_array_equal(*states)
 
 

@@ -20,10 +20,11 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+_GzipError: type[Exception]
 try:  # ISA-L inflates about three times as fast as zlib, but has no wheel for some processors
     from isal import igzip, isal_zlib
 
-    _gzip, _GzipError = igzip, isal_zlib.error
+    _gzip, _GzipError = igzip, isal_zlib.error  # type: ignore[assignment]  # its stub is wrong
 except ImportError:
     _gzip, _GzipError = gzip, zlib.error
 
