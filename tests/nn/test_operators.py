@@ -83,9 +83,9 @@ def test_max_aggregation_equals_a_loop(device, aggregate, width):
 
 def test_lazy_adam_steps_as_sparse_adam_does(device):
     start = torch.randn(6, 3)
-    ours = LazyEmbedding(start.clone()).to(device)
+    ours = LazyEmbedding(start.clone(), rate_factor=4).to(device)
     theirs = torch.nn.Embedding.from_pretrained(start.clone(), freeze=False, sparse=True)
-    optimizers = LazyAdam([ours], 0.1), torch.optim.SparseAdam(theirs.parameters(), 0.1)
+    optimizers = LazyAdam([ours], 0.025), torch.optim.SparseAdam(theirs.parameters(), 0.1)
     for rows in map(np.array, ([2, 0, 2], [2, 3], [0, 3, 4])):
         results = ours(Lookup.of(rows, Upload(device))), theirs(torch.from_numpy(rows))
         for found, optimizer in zip(results, optimizers, strict=True):

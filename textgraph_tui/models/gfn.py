@@ -54,7 +54,9 @@ class ViewNetwork(Network[DocumentGraphs, Graphs]):
 
     def __init__(self, settings: GFNSettings, classes: int, arrays: Arrays) -> None:
         super().__init__(settings, classes, arrays)
-        self.vectors = LazyEmbedding(torch.tensor(arrays["vectors"]))
+        self.vectors = LazyEmbedding(
+            torch.tensor(arrays["vectors"]), settings.embedding_rate_factor
+        )
         self.gates = LazyEmbedding(torch.rand(len(arrays["pairs"]), 1))
         self.norm = nn.LayerNorm(arrays["vectors"].shape[1], elementwise_affine=False)
         self.output = nn.Linear(arrays["vectors"].shape[1], classes)

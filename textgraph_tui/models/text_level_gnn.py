@@ -8,7 +8,7 @@
 
 All three are trained, and shared by all texts. As in the authors' code, nodes are distinct words
 and the ReLU comes before the last layer. The layer norm is ours: without it (`layer_norm=false`)
-the logits grow with a text's length.
+the logits grow with a text's length. So is the higher learning rate of r (`embedding_rate_factor`).
 """
 
 from dataclasses import replace
@@ -58,7 +58,9 @@ class TextLevelNetwork(Network[DocumentGraphs, Graphs]):
 
     def __init__(self, settings: TextLevelSettings, classes: int, arrays: Arrays) -> None:
         super().__init__(settings, classes, arrays)
-        self.vectors = LazyEmbedding(torch.tensor(arrays["vectors"]))
+        self.vectors = LazyEmbedding(
+            torch.tensor(arrays["vectors"]), settings.embedding_rate_factor
+        )
         self.edge_weights = LazyEmbedding(torch.ones(1 + len(arrays["pairs"]), 1))
         self.own_shares = LazyEmbedding(torch.full((len(arrays["vectors"]), 1), 0.5))  # η
         norm = nn.LayerNorm if settings.layer_norm else nn.Identity

@@ -27,9 +27,10 @@ class Lookup(NamedTuple):
 class LazyEmbedding(nn.Module):
     """As `nn.Embedding`, but the gradient goes to the rows last looked up, for `LazyAdam`."""
 
-    def __init__(self, weight: Tensor) -> None:
+    def __init__(self, weight: Tensor, rate_factor: float = 1.0) -> None:
         super().__init__()
         self.weight = nn.Parameter(weight)
+        self.rate_factor = rate_factor  # multiplies the optimiser's learning rate
         self.last_lookup: tuple[Tensor, Tensor] | None = None  # the rows, and their values
 
     def forward(self, lookup: Lookup) -> Tensor:
@@ -65,7 +66,7 @@ class LazyAdam(torch.optim.Optimizer):
                 amsgrad=False,
                 beta1=0.9,
                 beta2=0.999,
-                lr=self._learning_rate,
+                lr=self._learning_rate * embedding.rate_factor,
                 weight_decay=0,
                 eps=1e-8,
                 maximize=False,

@@ -1,6 +1,7 @@
 """Settings of the networks that classify each document on its own."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
 
 from textgraph_tui.config.hyperparameters.base import (
     ModelSettings,
@@ -32,17 +33,29 @@ class MinibatchSettings(ModelSettings):
 
 
 @dataclass(frozen=True)
-class TextLevelSettings(MinibatchSettings):
+class MaxAggregationSettings(MinibatchSettings):
+    """Of the networks that train their word vectors, and take each word's strongest message."""
+
     learning_rate: float = learning_rate_option(0.005)
     reach: int = reach_option(3)
+    _: KW_ONLY  # so that the subclasses' settings keep their positions
+    embedding_rate_factor: float = option(
+        4.0, "The word vectors' learning rate, as a multiple of learning_rate.", above=0
+    )
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> Self:
+        return super().restore({"embedding_rate_factor": 1.0} | stored)
+
+
+@dataclass(frozen=True)
+class TextLevelSettings(MaxAggregationSettings):
     min_pair_count: int = option(2, "Rarer pairs share the public edge.", at_least=1)
     layer_norm: bool = option(True, "Normalise the document's vector, which the paper does not.")
 
 
 @dataclass(frozen=True)
-class GFNSettings(MinibatchSettings):
-    learning_rate: float = learning_rate_option(0.005)
-    reach: int = reach_option(3)
+class GFNSettings(MaxAggregationSettings):
     fusion_rate: float = option(0.05, "The fusion head's learning rate.", above=0)
     edge_weights: bool = option(True, "Weigh edges as the view does, and not all by 1.")
 
