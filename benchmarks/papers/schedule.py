@@ -37,11 +37,7 @@ def missing_trials(cells: Sequence[Cell], records: Sequence[Record], seeds: int)
         seconds = expected_seconds(cell, records)
         wanted = range(seeds if seconds < _SECONDS_FOR_ONE_SEED else 1)
         missing += [Missing(cell, seed, seconds) for seed in wanted if seed not in cell.trials]
-    missing.sort(key=lambda each: (each.is_rerun, each.seconds, each.seed))
-    distinct: dict[object, Missing] = {}  # two tables may show one trial
-    for each in missing:
-        distinct.setdefault((each.cell.request, each.seed), each)
-    return list(distinct.values())
+    return sorted(missing, key=lambda each: (each.is_rerun, each.seconds, each.seed))
 
 
 def expected_seconds(cell: Cell, records: Sequence[Record]) -> float:

@@ -4,7 +4,7 @@ import shlex
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from benchmarks.papers.records import Record, Summary, TrialRecord
 from textgraph_tui.config.catalog import DEFAULT_MODEL, MODELS
@@ -20,7 +20,6 @@ class Table(NamedTuple):
     rows: Sequence[str]
     corpora: Sequence[str] = STANDARD_CORPORA
     labels_per_class: int | None = None
-    split: Literal["test", "validation"] = "test"
 
 
 _GRAPH_MODELS = ("textgcn", "sgc", "hetegcn", "tensorgcn", "text-level-gnn", "texting", "gfn")
@@ -28,19 +27,14 @@ _MODELS = (
     *("linear", "textgcn", "sgc", "hetegcn", "tensorgcn", "tensorgcn-merged", "text-level-gnn"),
     *("texting", "texting-m", "gfn", "pte", "pte-pretrain", "cnn", "lstm"),
 )
-_DEPARTURES = (
-    *("tensorgcn", "tensorgcn-input-dropout", "tensorgcn-window-7"),
-    *("texting", "texting-dropout", "gfn", "gfn-unit-weights", "gfn-reach-7"),
-)
 # The default model has its own page, and a row that names an encoder needs a GPU.
 _OTHERS = {
     name: MODELS[row.model].uses_encoder
     for name, row in sorted(all_rows().items())
-    if name not in (*_MODELS, *_DEPARTURES, DEFAULT_MODEL) and not row.encoder
+    if name not in (*_MODELS, DEFAULT_MODEL) and not row.encoder
 }
 TABLES = {
     "models": Table(_MODELS),
-    "departures": Table(_DEPARTURES, ("r8", "ohsumed", "mr"), split="validation"),
     "variants": Table([name for name, uses_encoder in _OTHERS.items() if not uses_encoder]),
     "encoders": Table([name for name, uses_encoder in _OTHERS.items() if uses_encoder]),
     "few-labels": Table(
@@ -79,8 +73,7 @@ class Cell:
     @property
     def published(self) -> float | None:
         """In per cent."""
-        table = TABLES[self.table]
-        is_comparable = table.split == "test" and not table.labels_per_class
+        is_comparable = not TABLES[self.table].labels_per_class
         return self.row.published.get(self.corpus) if is_comparable else None
 
     def matches(self, record: Record) -> bool:
@@ -103,7 +96,7 @@ class Cell:
             return Aggregate(old.mean, old.spread, old.seeds, old.seconds, old.peak_memory, True)
         if not trials:
             return None
-        scores = [getattr(each, TABLES[self.table].split) for each in trials]
+        scores = [each.test for each in trials]
         times = [each.seconds for each in trials if each.seconds]
         return Aggregate(
             statistics.mean(scores),
@@ -124,7 +117,6 @@ def all_cells(trials: Sequence[TrialRecord], summaries: Sequence[Summary]) -> li
                 common = TrainRequest(corpus, protocol=protocol, words=VectorSettings(VECTORS))
                 cell = Cell(name, row, row.request(common))
                 cell.trials = {each.seed: each for each in filter(cell.matches, trials)}
-                if table.split == "test":
-                    cell.summary = next(filter(cell.matches, summaries), None)
+                cell.summary = next(filter(cell.matches, summaries), None)
                 cells.append(cell)
     return cells

@@ -80,15 +80,6 @@ def test_cheap_trials_go_first_and_reruns_last_and_a_slow_cell_has_one_seed():
     ]
 
 
-def test_a_departure_shows_validation_and_shares_its_baseline_with_the_first_table():
-    cells = all_cells([trial("gfn", "r8")], [summary("gfn", "r8")])
-    text = page.with_tables("<!-- table: departures -->\n<!-- end -->", cells)
-    assert "| `gfn` | 50.00¹ | – | – |" in text
-    both = [each for each in cells if (each.row.name, each.corpus) == ("gfn", "r8")]
-    missing = missing_trials(both, [], seeds=2)
-    assert (len(both), [(each.seed, each.is_rerun) for each in missing]) == (2, [(1, False)])
-
-
 def test_the_deadline_interrupts_a_wait():
     with pytest.raises(KeyboardInterrupt), interrupted_after(0.01):
         time.sleep(60)

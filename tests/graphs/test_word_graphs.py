@@ -112,3 +112,10 @@ def test_the_four_views_weigh_a_pair_by_their_formulas():
         }
     )
     assert {each[from_3_to_itself] for each in weights.values()} == {1}
+
+
+def test_a_view_leaves_out_rare_pairs():
+    tokens = oracle.as_tokens([[0, 1], [0, 2], [0, 2], [3]], 4)
+    for view in word_views(tokens, np.eye(4, dtype=np.float32), 3, ignore, min_count=2):
+        pairs = {divmod(key, 4) for key in view.pairs.tolist()}
+        assert pairs == {(0, 2), (2, 0), *((word, word) for word in range(4))}, view.name

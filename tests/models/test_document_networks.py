@@ -1,5 +1,7 @@
 """Each network that reads documents one by one, against its equations on a dense, tiny graph."""
 
+from collections import defaultdict
+
 import numpy as np
 import pytest
 import torch
@@ -100,25 +102,31 @@ def test_the_vote_is_the_mean_probability():
     torch.testing.assert_close(voted.exp(), torch.tensor([[0.6, 0.4]]))
 
 
-def test_a_gfn_view(check):
+@pytest.mark.parametrize("residual", [False, True])
+@pytest.mark.parametrize("public_edge", [False, True])
+def test_a_gfn_view(check, residual, public_edge):
     strong = [(0, 3), (4, 1)]
     pairs = sorted([*strong, (0, 1), (0, 2), (2, 3), *((n, n) for n in range(WORDS))])
-    weights = np.linspace(0.2, 1, len(pairs), dtype=np.float32)
+    weights = np.linspace(0.2, 1, len(pairs) + public_edge, dtype=np.float32)
     linked = csr_array((np.ones(2, np.float32), np.array(strong).T), (WORDS, WORDS))
     arrays = prefixed("strong", matrix_arrays(linked)) | {"vectors": VECTORS, "weights": weights}
     arrays["pairs"] = np.array([j * WORDS + i for j, i in pairs])
-    network = ViewNetwork(settings.GFNSettings(reach=1), 3, arrays)
+    chosen = settings.GFNSettings(reach=1, residual=residual, public_edge=public_edge)
+    network = ViewNetwork(chosen, 3, arrays)
+    gates = defaultdict(lambda: -1, {pair: at for at, pair in enumerate(pairs)})
 
     def equation(document):
+        h = network.vectors.weight
         present = [*strong, *oracle.nearby(document, 1), *((n, n) for n in document)]
         total = sum(
             torch.stack(
                 [
-                    (network.gates.weight[at] * weights[at]).relu() * network.vectors.weight[i]
-                    for at, (target, i) in enumerate(pairs)
-                    if target == j and i in document and (j, i) in present
+                    (network.gates.weight[gates[j, i]] * weights[gates[j, i]]).relu() * h[i]
+                    for i in set(document)
+                    if (j, i) in present and (public_edge or (j, i) in pairs)
                 ]
             ).amax(dim=0)
+            + residual * h[j]
             for j in set(document)
         )
         return network.output(layer_norm(total, [WIDTH]).relu())
@@ -167,3 +175,10 @@ def test_lstm(check, backwards):
         return network.output(h)
 
     check(network, equation)
+
+
+def test_a_record_from_before_a_setting_has_the_behaviour_of_its_time():
+    assert settings.GFNSettings.restore({}) == settings.GFNSettings(
+        edge_weights=True, residual=False, public_edge=False, embedding_rate_factor=1
+    )
+    assert settings.TextLevelSettings.restore({}).embedding_rate_factor == 1

@@ -30,9 +30,17 @@ class View:
     weights: Floats  # of the pairs
 
 
-def word_views(tokens: Tokens, vectors: Floats, reach: int, report: Report) -> Iterator[View]:
+def word_views(
+    tokens: Tokens, vectors: Floats, reach: int, report: Report, min_count: int = 1
+) -> Iterator[View]:
+    """Pairs that occur under `min_count` times are taken as never seen."""
+
+    def frequent_pairs(within: int) -> csr_array:
+        counts = pair_counts(tokens, within)
+        return where(counts, counts.data >= min_count)
+
     size = tokens.vocabulary_size
-    local = pair_counts(tokens, reach) + eye_array(size, dtype=np.float32, format="csr")
+    local = frequent_pairs(reach) + eye_array(size, dtype=np.float32, format="csr")
 
     def view(name: str, strong: csr_array, weigh: Callable[[Indices, Indices], Floats]) -> View:
         strong = with_values(strong, np.ones(strong.nnz, np.float32))
@@ -43,7 +51,7 @@ def word_views(tokens: Tokens, vectors: Floats, reach: int, report: Report) -> I
         weights = np.where(rows == columns, 1, weights.clip(0, 1)).astype(np.float32)
         return View(name, strong, pair_keys(every), weights)
 
-    together = pair_counts(tokens, max(reach, _COUNTED_REACH)).sorted_indices()
+    together = frequent_pairs(max(reach, _COUNTED_REACH)).sorted_indices()
     counted = pair_keys(together)
     alone = np.bincount(tokens.ids, minlength=size).astype(np.float32)
     # A row has the edges into its word, so the word i of #(i, j) / #(i) is the column.

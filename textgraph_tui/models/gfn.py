@@ -2,14 +2,15 @@
 
 For each of four views of the vocabulary (co-occurrence, PPMI, cosine and Euclidean):
 
-    w_e = ReLU(g_e a_e)      h'_j = max_i w_ij h_i      z = ReLU(dropout(norm(Σ_j h'_j))) W + b
+    w_e = ReLU(g_e a_e)    h'_j = h_j + max_i w_ij h_i    z = ReLU(dropout(norm(Σ_j h'_j))) W + b
 
     h   a text's distinct words by the vectors' width, trained
     a_e the view's weight for the edge e        g_e a learnt gate for that pair of words
 
 The four networks are then frozen, and fusion averages three heads, each a weighted sum of their
-logits. We follow the paper in using the views' weights; `edge_weights=false` sets every a_e to 1,
-as the authors' code does. The layer norm is ours, as in Text-Level GNN.
+logits. As in the authors' code every a_e is 1, unless `edge_weights` is set. The residual h_j and
+the layer norm are ours. So is Text-Level GNN's public edge for rare pairs: the authors drop a pair
+that training never saw, which leaves a new text with far fewer edges than a training text.
 """
 
 from collections.abc import Iterator
@@ -57,17 +58,20 @@ class ViewNetwork(Network[DocumentGraphs, Graphs]):
         self.vectors = LazyEmbedding(
             torch.tensor(arrays["vectors"]), settings.embedding_rate_factor
         )
-        self.gates = LazyEmbedding(torch.rand(len(arrays["pairs"]), 1))
+        initial_gates = torch.ones if settings.public_edge else torch.rand
+        self.gates = LazyEmbedding(initial_gates(len(arrays["weights"]), 1))
         self.norm = nn.LayerNorm(arrays["vectors"].shape[1], elementwise_affine=False)
         self.output = nn.Linear(arrays["vectors"].shape[1], classes)
 
     def prepare(self, tokens: Tokens) -> DocumentGraphs:
-        """Each edge's value is its index among the view's word pairs."""
+        """Each edge's value is its index among the view's word pairs. The public edge is last."""
         read = tokens.head(self.settings.max_tokens)
         near = DocumentGraphs.nearby(read, self.settings.reach).with_self_loops()
         strong = DocumentGraphs.cut(read, matrix_from(under("strong", self.fixed)))
         graphs = replace(near, edges=near.edges + strong.edges)
         indices = find_keys(self.fixed["pairs"], graphs.word_pairs())
+        if self.settings.public_edge:
+            indices[indices == ABSENT] = len(self.fixed["pairs"])
         return replace(graphs, edges=where(with_values(graphs.edges, indices), indices != ABSENT))
 
     def collate(self, graphs: DocumentGraphs, upload: Upload) -> Graphs:
@@ -75,7 +79,9 @@ class ViewNetwork(Network[DocumentGraphs, Graphs]):
 
     def forward(self, batch: Graphs) -> Tensor:
         w = torch.relu(self.gates(batch.pairs).view(-1) * batch.adjacency.values)
-        h = max_aggregate(batch.adjacency.weighted(w), self.vectors(batch.words))
+        h = self.vectors(batch.words)
+        messages = max_aggregate(batch.adjacency.weighted(w), h)
+        h = h + messages if self.settings.residual else messages
         logits: Tensor = self.output(torch.relu(self.dropout(self.norm(batch.pooling @ h))))
         return logits
 
@@ -95,10 +101,13 @@ class GFN(MinibatchMixin, Model[GFNSettings]):
 
     def stages(self, task: Task) -> Iterator[Stage]:
         start_torch(self.context)
-        vectors, members = task.vectors(), []
-        tokens = task.training.batch.tokens.head(self.settings.max_tokens)
-        for view in word_views(tokens, vectors, self.settings.reach, task.report):
-            weights = view.weights if self.settings.edge_weights else np.ones_like(view.weights)
+        settings, vectors, members = self.settings, task.vectors(), []
+        tokens = task.training.batch.tokens.head(settings.max_tokens)
+        min_count = 2 if settings.public_edge else 1
+        for view in word_views(tokens, vectors, settings.reach, task.report, min_count):
+            weights = view.weights if settings.edge_weights else np.ones_like(view.weights)
+            if settings.public_edge:
+                weights = np.append(weights, weights.mean())
             arrays: Arrays = {"vectors": vectors, "pairs": view.pairs, "weights": weights}
             arrays |= prefixed("strong", matrix_arrays(view.strong))
             yield self.stage(f"{view.name} view", arrays, task.training)

@@ -57,7 +57,14 @@ class TextLevelSettings(MaxAggregationSettings):
 @dataclass(frozen=True)
 class GFNSettings(MaxAggregationSettings):
     fusion_rate: float = option(0.05, "The fusion head's learning rate.", above=0)
-    edge_weights: bool = option(True, "Weigh edges as the view does, and not all by 1.")
+    edge_weights: bool = option(False, "Weigh edges as the view does, and not all by 1.")
+    residual: bool = option(True, "Add a word's own vector to the maximum of its messages.")
+    public_edge: bool = option(True, "Gates start at 1, and rare or new pairs share one.")
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> Self:
+        before = {"edge_weights": True, "residual": False, "public_edge": False}
+        return super().restore(before | stored)
 
 
 @dataclass(frozen=True)
