@@ -120,10 +120,13 @@ def test_hetegcn(context, path):
     np.testing.assert_allclose(model.logits(Batch.new(TOKENS)), expected.detach(), atol=1e-3)
 
 
+PLAIN_TENSORGCN = {"hidden": 4, "dropout": 0, "input_dropout": 0, "learning_rate": 0.02}
+
+
 def test_tensorgcn(context):
     graphs = word_graphs()
     model = TensorGraphModel(
-        settings.TensorGCNSettings(hidden=4, dropout=0, between_rate=0.001), context
+        settings.TensorGCNSettings(**PLAIN_TENSORGCN, between_rate=0.001), context
     )
     model.word_graphs = by_name(graphs)
     a = torch.stack([normalized_with_documents(g * graphs[0].sum() / g.sum()) for g in graphs])
@@ -153,7 +156,7 @@ def test_tensorgcn(context):
     "change", [{"without": "sequential"}, {"inter_graph": False}, {"shared_weights": True}]
 )
 def test_tensorgcns_ablations(context, change):
-    chosen = settings.TensorGCNSettings(hidden=4, dropout=0, between_rate=1e-9, **change)
+    chosen = settings.TensorGCNSettings(**PLAIN_TENSORGCN, between_rate=1e-9, **change)
     model, graphs = TensorGraphModel(chosen, context), word_graphs()
     model.word_graphs = by_name(graphs)
     kept = graphs[1:] if chosen.without else graphs

@@ -182,3 +182,4 @@ def test_a_record_from_before_a_setting_has_the_behaviour_of_its_time():
         edge_weights=True, residual=False, public_edge=False, embedding_rate_factor=1
     )
     assert settings.TextLevelSettings.restore({}).embedding_rate_factor == 1
+    assert settings.TensorGCNSettings.restore({}).input_dropout == 0

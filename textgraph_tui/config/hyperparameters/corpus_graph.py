@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
+from typing import Any, Self
 
 from textgraph_tui.config.hyperparameters.base import (
     ModelSettings,
@@ -131,8 +132,14 @@ class MergedSettings(ThreeGraphSettings):
 
 @dataclass(frozen=True)
 class TensorGCNSettings(ThreeGraphSettings):
-    dropout: float = dropout_option(0.7)
+    learning_rate: float = learning_rate_option(0.05)
+    epochs: int = epochs_option(300)
+    patience: int = patience_option(30)
     between_rate: float = option(5e-5, "The learning rate of the weights between graphs.", above=0)
-    input_dropout: float = option(0.0, "Dropout of the nodes' input rows.", at_least=0, below=1)
+    input_dropout: float = option(0.8, "Dropout of the nodes' input rows.", at_least=0, below=1)
     inter_graph: bool = option(True, "Propagate between a node's copies in the graphs.")
     shared_weights: bool = option(False, "One set of weights for all the graphs.")
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> Self:
+        return super().restore({"input_dropout": 0.0} | stored)
