@@ -24,7 +24,6 @@ class Row:
     unconfirmed: list[str] = field(default_factory=list)
     encoder: str | None = None
     weighting: str | None = None
-    window: int | None = None
     vectors: str | None = None
     presets: dict[str, str] = field(default_factory=dict)  # by corpus
     set: dict[str, Value] = field(default_factory=dict)
@@ -41,7 +40,6 @@ class Row:
                 common.graph,
                 preset=self.presets.get(common.data, common.graph.preset),
                 weighting=self.weighting or common.graph.weighting,
-                window=self.window or common.graph.window,
             ),
         )
         return common.for_model(self.model, {key: str(value) for key, value in settings.items()})
