@@ -11,7 +11,7 @@ RELEASED = json.loads((Path(__file__).parent / "interface.json").read_bytes())
 
 # Corrections. The mean was wrong for an encoder that was trained with another pooling.
 CORRECTED = {f"{name}: --set pooling=mean" for name in ("bert", "bertgcn", "bertgat", "mfegcn")}
-# These defaults left TensorGCN below TextGCN. The settings remain, and a stored run has its own.
+# TensorGCN's defaults changed with its input dropout. The settings remain, and a run has its own.
 CORRECTED |= {
     f"tensorgcn: --set {default}"
     for default in ("epochs=200", "learning_rate=0.02", "dropout=0.7", "patience=10")
