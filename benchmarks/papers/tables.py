@@ -27,11 +27,12 @@ _MODELS = (
     *("linear", "textgcn", "sgc", "hetegcn", "tensorgcn", "tensorgcn-merged", "text-level-gnn"),
     *("texting", "texting-m", "gfn", "pte", "pte-pretrain", "cnn", "lstm"),
 )
-# The default model has its own page, and a row that names an encoder needs a GPU.
+# The default model has its own page, and fine-tuning a row's own encoder needs a GPU.
 _OTHERS = {
     name: MODELS[row.model].uses_encoder
     for name, row in sorted(all_rows().items())
-    if name not in (*_MODELS, DEFAULT_MODEL) and not row.encoder
+    if name not in (*_MODELS, DEFAULT_MODEL)
+    and not (row.encoder and row.model != "texting-encoder")
 }
 TABLES = {
     "models": Table(_MODELS),

@@ -17,8 +17,9 @@ from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ComputeSettings, EncoderSettings, ProtocolSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import ignore
-from textgraph_tui.nn.encoder import fine_tuning, hub
+from textgraph_tui.nn.encoder import hub, precision
 from textgraph_tui.nn.encoder.encoder import Encoder
+from textgraph_tui.nn.upload import Upload
 from textgraph_tui.pipeline.prepare import prepare
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs.classifier import Classifier
@@ -63,7 +64,7 @@ def test_accumulation_gives_the_update_of_one_large_batch(
     request_for, own_encoder, separable, monkeypatch
 ):
     edit_config(own_encoder, hidden_dropout_prob=0, attention_probs_dropout_prob=0)
-    monkeypatch.setattr(fine_tuning, "has_bfloat16", lambda device: False)
+    monkeypatch.setattr(precision, "has_bfloat16", lambda device: False)
     probabilities = []
     for sizes in ({"batch_size": 100}, {"batch_size": 30, "accumulation": 3}):
         settings = {"epochs": 5, "least_updates": 1} | sizes
@@ -71,6 +72,45 @@ def test_accumulation_gives_the_update_of_one_large_batch(
         folder, _ = train(request_for(separable, "bert", settings, encoder=encoder))
         probabilities.append(Run(folder).probabilities)
     np.testing.assert_allclose(*probabilities, atol=1e-4)
+
+
+def test_mixed_precision_keeps_the_gradients_and_restores_torchs_flags(encoder, monkeypatch):
+    ours, flags, gradients = Encoder.pretrained(encoder, 20).eval(), torch.backends.cuda, []
+    for enabled in (False, True):
+        monkeypatch.setattr(precision, "has_bfloat16", lambda device, enabled=enabled: enabled)
+        with precision.mixed_precision("cpu"):
+            assert flags.flash_sdp_enabled() != enabled
+            vectors = ours(ours.collate(ours.pieces(TEXTS), Upload("cpu")))
+        table = ours.network.get_input_embeddings().weight
+        gradients += torch.autograd.grad(vectors[:, 0].sum(), table)
+    assert 0 < torch.dist(*gradients) < 0.05 * gradients[0].norm()
+    assert flags.flash_sdp_enabled() and not flags.fp16_bf16_reduction_math_sdp_allowed()
+
+
+@pytest.mark.parametrize("model", ["bertgcn", "texting-encoder"])
+@pytest.mark.parametrize("asked", [False, True])
+def test_a_run_predicts_in_bfloat16_only_if_asked(
+    request_for, separable, monkeypatch, model, asked
+):
+    folder, _ = train(request_for(separable, model, {"bfloat16_inference": asked, "epochs": 1}))
+    classifier, probabilities = Classifier(Run(folder)), []
+    for enabled in (False, True):
+        monkeypatch.setattr(precision, "has_bfloat16", lambda device, enabled=enabled: enabled)
+        probabilities.append(classifier.probabilities(TEXTS))
+    np.testing.assert_allclose(*probabilities, atol=0.05)
+    assert np.array_equal(*probabilities) != asked
+
+
+def test_texting_encodes_each_text_once(request_for, separable, monkeypatch):
+    counts, token_states = [], Encoder.token_states
+
+    def counted(self, texts):
+        counts.append(len(texts))
+        return token_states(self, texts)
+
+    monkeypatch.setattr(Encoder, "token_states", counted)
+    folder, _ = train(request_for(separable, "texting-encoder", {"epochs": 3}))
+    assert sum(counts) == len({each.text for each in Run(folder).documents})
 
 
 def test_a_run_needs_nothing_of_its_encoder(request_for, own_encoder, separable):

@@ -18,7 +18,8 @@ from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.models.base import Model
 from textgraph_tui.nn.encoder.encoder import Encoder, PaddedBatch
-from textgraph_tui.nn.encoder.fine_tuning import fine_tuning, mixed_precision
+from textgraph_tui.nn.encoder.fine_tuning import fine_tuning
+from textgraph_tui.nn.encoder.precision import mixed_precision
 from textgraph_tui.nn.gradient import add_prior, load_module, module_arrays, to_array
 from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.upload import Upload
@@ -105,3 +106,4 @@ class Bert(Model[SettingsT]):
         self.head = nn.Linear(encoder.width, self.context.classes).to(self.context.device)
         self.encoder = encoder.to(self.context.device)
         self.encoder_details = encoder.details
+        encoder.bfloat16_inference = self.settings.bfloat16_inference

@@ -3,9 +3,10 @@
     x   a text's subword tokens by the encoder's width: its last layer's states
 
 The nodes are token positions, each linked to those within `reach`. The rest is `texting`'s network.
-The encoder is never trained, so each training text is encoded once.
+The encoder is never trained, so training encodes each text once. States are held in float16.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -29,22 +30,25 @@ from textgraph_tui.nn.stages import Task
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
+States = NDArray[np.float16]  # a text's tokens by the encoder's width
+
 
 @dataclass(frozen=True)
 class TokenGraphs(DocumentGraphs):
-    states: NDArray[Any] | None = None  # a node's id is its row here
+    states: Sequence[States] = ()  # of each document
 
     def select(self, documents: Indices) -> Self:
-        return replace(super().select(documents), states=self.states)
+        return replace(super().select(documents), states=[self.states[at] for at in documents])
 
 
 class TokenGraphNetwork(TextINGNetwork):
     """Its minibatches hold the nodes' states, where TextING's hold their word ids."""
 
     def collate(self, graphs: DocumentGraphs, upload: Upload) -> Graphs:
-        assert isinstance(graphs, TokenGraphs) and graphs.states is not None
-        rows = np.resize(graphs.nodes.ids, rounded_up(len(graphs.nodes.ids)))
-        return super().collate(graphs, upload)._replace(nodes=upload(graphs.states[rows]))
+        assert isinstance(graphs, TokenGraphs)
+        states = np.concatenate(graphs.states)
+        padded = np.resize(states, (rounded_up(len(states)), states.shape[1]))
+        return super().collate(graphs, upload)._replace(nodes=upload(padded))
 
     def node_features(self, nodes: Tensor) -> Tensor:
         return nodes
@@ -54,14 +58,15 @@ class TextINGWithEncoder(MinibatchMixin, Model[TextINGEncoderSettings]):
     network_class = TokenGraphNetwork
     _encoder: Encoder
     _encoder_arrays: Arrays | None = None  # made once, since the encoder is frozen
-    _last: tuple[Batch, TokenGraphs] | None = None  # each epoch validates on the same batch
+    _states: dict[str, States] | None = None  # by text, until training ends
 
     def check_ready(self, corpus: EncodedCorpus) -> None:
         settings = self.settings
         encoder = Encoder.pretrained(
             self.context.encoder, settings.max_tokens, "mean", settings.prefix
         )
-        self._encoder, self._encoder_arrays = encoder.to(self.context.device), encoder.to_arrays()
+        self._adopt(encoder)
+        self._encoder_arrays, self._states = encoder.to_arrays(), {}
         self.encoder_details = replace(encoder.details, pooling="")
 
     def bytes_needed(self, size: GraphSize) -> float:
@@ -72,16 +77,25 @@ class TextINGWithEncoder(MinibatchMixin, Model[TextINGEncoderSettings]):
         return {"vectors": np.empty((0, self._encoder.width), np.float16)}  # only for their width
 
     def prepare(self, network: Network[Any, Any], batch: Batch) -> TokenGraphs:
-        return self._graphs(network, batch, np.float16)
+        texts, known = batch.texts(), {} if self._states is None else self._states
+        new = [text for text in dict.fromkeys(texts) if text not in known]
+        known.update(zip(new, self._encoder.token_states(self._encoder.pieces(new)), strict=True))
+        states = [known[text] for text in texts]
+        offsets = np.cumsum([0, *map(len, states)])
+        graphs = network.prepare(
+            Tokens(np.arange(offsets[-1], dtype=np.int32), offsets, offsets[-1])
+        )
+        return TokenGraphs(graphs.nodes, graphs.edges, states)
 
     @torch.no_grad()
     def logits(self, batch: Batch) -> Floats:
         network, size = self.trained_network(), self.settings.batch_size
-        if (last := self._last) is None or last[0] is not batch:
-            self._last = last = batch, self._graphs(network, batch, np.float32)
-        documents = np.arange(len(batch.nodes))
-        chunks = map(last[1].select, np.split(documents, range(size, len(documents), size)))
+        graphs, documents = self.prepare(network, batch), np.arange(len(batch.nodes))
+        chunks = map(graphs.select, np.split(documents, range(size, len(documents), size)))
         return torch.cat([network(network.minibatch(each)) for each in chunks]).cpu().numpy()
+
+    def end_training(self) -> None:
+        self._states = None
 
     def word_vectors(self) -> None:
         return None
@@ -93,10 +107,8 @@ class TextINGWithEncoder(MinibatchMixin, Model[TextINGEncoderSettings]):
         super().load_state_dict(state)
         if self._encoder_arrays is None:
             self._encoder_arrays = under("encoder", state)
-            self._encoder = Encoder.restore(self._encoder_arrays).to(self.context.device)
+            self._adopt(Encoder.restore(self._encoder_arrays))
 
-    def _graphs(self, network: Network[Any, Any], batch: Batch, dtype: Any) -> TokenGraphs:
-        states, offsets = self._encoder.token_states(self._encoder.pieces(batch.texts()), dtype)
-        positions = Tokens(np.arange(len(states), dtype=np.int32), offsets, len(states))
-        graphs = network.prepare(positions)
-        return TokenGraphs(graphs.nodes, graphs.edges, states)
+    def _adopt(self, encoder: Encoder) -> None:
+        self._encoder = encoder.to(self.context.device)
+        encoder.bfloat16_inference = self.settings.bfloat16_inference

@@ -76,6 +76,10 @@ def prefix_option() -> str | None:
     return option(None, "Put before each text for the encoder. Default: the encoder's own.")
 
 
+def bfloat16_inference_option() -> bool:
+    return option(False, "Also score and predict in bfloat16, where the device has it.")
+
+
 def spaced_prefix(prefix: str) -> str:
     """The prefix with a trailing space, which `--set` would have stripped."""
     return f"{prefix} " if prefix[-1:].strip() else prefix

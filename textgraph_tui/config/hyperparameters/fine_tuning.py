@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from textgraph_tui.config.hyperparameters.base import (
     ModelSettings,
+    bfloat16_inference_option,
     dropout_option,
     hidden_option,
     patience_option,
@@ -32,6 +33,7 @@ class BertSettings(ModelSettings):
     patience: int = patience_option(3)
     _: KW_ONLY  # so that the subclasses' settings keep their positions
     prefix: str | None = prefix_option()
+    bfloat16_inference: bool = bfloat16_inference_option()
 
     @property
     def for_less_memory(self) -> str:

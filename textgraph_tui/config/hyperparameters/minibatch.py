@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from textgraph_tui.config.hyperparameters.base import (
     ModelSettings,
+    bfloat16_inference_option,
     dropout_option,
     epochs_option,
     hidden_option,
@@ -82,6 +83,7 @@ class TextINGSettings(MinibatchSettings):
 class TextINGEncoderSettings(TextINGSettings):
     max_tokens: int = option(256, "Read only this many of a text's subwords.", at_least=4)
     prefix: str | None = prefix_option()
+    bfloat16_inference: bool = bfloat16_inference_option()
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from textgraph_tui.events import Progress
 from textgraph_tui.models.bert import Bert
 from textgraph_tui.nn.criterion import criterion_for
 from textgraph_tui.nn.encoder.encoder import PaddedBatch
-from textgraph_tui.nn.encoder.fine_tuning import fine_tuning, mixed_precision, scheduled_step
+from textgraph_tui.nn.encoder.fine_tuning import fine_tuning, scheduled_step
+from textgraph_tui.nn.encoder.precision import mixed_precision
 from textgraph_tui.nn.fold_in import FoldIn
 from textgraph_tui.nn.full_graph import normalized_adjacency
 from textgraph_tui.nn.gradient import add_prior

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple, Self
 
@@ -17,6 +18,7 @@ from textgraph_tui.config.hyperparameters import OWN_POOLING, spaced_prefix
 from textgraph_tui.errors import InputError
 from textgraph_tui.nn.encoder.details import EncoderDetails
 from textgraph_tui.nn.encoder.hub import download_encoder, empty_encoder, explaining_faults
+from textgraph_tui.nn.encoder.precision import mixed_precision
 from textgraph_tui.nn.encoder.sentence_config import prefix_by_name, read_pooling, read_prompt
 from textgraph_tui.nn.encoder.sentence_pooling import PoolingConfig, pool
 from textgraph_tui.nn.encoder.snapshot import Snapshot
@@ -44,6 +46,8 @@ class PaddedBatch(NamedTuple):
 
 
 class Encoder(nn.Module):
+    bfloat16_inference = False
+
     def __init__(
         self,
         network: Any,
@@ -180,22 +184,26 @@ class Encoder(nn.Module):
         found = torch.empty((len(waiting), self.width), device=self.network.device)
         for chunk, batch in self._batches(waiting):
             progress(chunk.start / len(waiting))
-            found[chunk] = self(batch)
+            with self._inference_precision():
+                found[chunk] = self(batch)
         return found[[rows[each.tobytes()] for each in texts]]
 
     @torch.no_grad()
-    def token_states(
-        self, texts: Sequence[Pieces], dtype: Any
-    ) -> tuple[NDArray[Any], NDArray[np.int64]]:
-        """Every token's last-layer state, text after text, and each text's offset there."""
+    def token_states(self, texts: Sequence[Pieces]) -> list[NDArray[np.float16]]:
+        """Each text's last-layer states: its tokens by the encoder's width."""
         self.eval()
-        lengths = np.array(list(map(len, texts)), np.int64)
-        offsets, order = np.append(0, lengths.cumsum()), np.argsort(-lengths, kind="stable")
-        states = np.empty((offsets[-1], self.network.config.hidden_size), dtype)
+        order = sorted(range(len(texts)), key=lambda at: -len(texts[at]))
+        states = {}
         for chunk, batch in self._batches([texts[at] for at in order]):
-            for at, padded in zip(order[chunk], self._last_layer(batch).cpu().numpy(), strict=True):
-                states[offsets[at] : offsets[at + 1]] = padded[: lengths[at]]
-        return states, offsets
+            with self._inference_precision():
+                padded = self._last_layer(batch).half().cpu().numpy()
+            for at, each in zip(order[chunk], padded, strict=True):
+                states[at] = each[: len(texts[at])]
+        return [states[at] for at in range(len(texts))]
+
+    def _inference_precision(self) -> AbstractContextManager[None]:
+        device = str(self.network.device)
+        return mixed_precision(device) if self.bfloat16_inference else nullcontext()
 
     def _batches(self, longest_first: Sequence[Pieces]) -> Iterator[tuple[slice, PaddedBatch]]:
         start = 0

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,7 +14,7 @@ from textgraph_tui.events import OnProgress
 from textgraph_tui.nn.batches import shuffled_batches
 from textgraph_tui.nn.criterion import criterion_for
 from textgraph_tui.nn.encoder.encoder import Pieces
-from textgraph_tui.nn.gradient import has_bfloat16, mean_score
+from textgraph_tui.nn.gradient import mean_score
 from textgraph_tui.nn.network import MinibatchT
 from textgraph_tui.nn.stages import Context, Stage, TrainingScore
 from textgraph_tui.nn.stateful import GeneratorState, StepCounter
@@ -26,10 +24,6 @@ from textgraph_tui.nn.upload import Upload
 _WARM_UP = 0.06  # of a stage's updates
 _MAX_GRADIENT_NORM = 1.0
 _WEIGHT_DECAY = 0.01
-
-
-def mixed_precision(device: str) -> AbstractContextManager[Any]:
-    return torch.autocast(torch.device(device).type, torch.bfloat16, has_bfloat16(device))
 
 
 def scheduled_step(optimizer: torch.optim.Optimizer, rates: Sequence[float], done: float) -> None:
