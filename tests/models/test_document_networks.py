@@ -14,7 +14,7 @@ from textgraph_tui.models.cnn import WIDTHS, CNNNetwork
 from textgraph_tui.models.gfn import Fusion, ViewNetwork
 from textgraph_tui.models.lstm import LSTMNetwork
 from textgraph_tui.models.text_level_gnn import TextLevelGNN, TextLevelNetwork
-from textgraph_tui.models.texting import TextINGNetwork
+from textgraph_tui.models.texting import TextING, TextINGNetwork
 from textgraph_tui.models.texting_m import SoftVote
 from textgraph_tui.nn.criterion import CrossEntropy
 from textgraph_tui.nn.stages import Context
@@ -95,6 +95,41 @@ def test_texting(check, is_global):
         return network.output(u.mean(dim=0) + u.amax(dim=0))
 
     check(network, equation)
+
+
+def test_word_dropout_zeroes_whole_vectors_unscaled_and_only_in_training():
+    chosen = settings.TextINGSettings(dropout=0, word_dropout=0.25)
+    network, projected = TextINGNetwork(chosen, 3, {"vectors": VECTORS}), []
+    network.project.register_forward_pre_hook(lambda _, inputs: projected.extend(inputs))
+    batch = network.minibatch(network.prepare(oracle.as_tokens(DOCUMENTS * 200, WORDS)))
+    torch.manual_seed(0)
+    network.train()(batch)
+    network.eval()(batch)
+    trained, scored = projected
+    kept = trained.any(dim=1)
+    assert torch.equal(scored, torch.tensor(VECTORS)[batch.nodes.long()])
+    assert torch.equal(trained[kept], scored[kept])
+    assert kept.float().mean() == pytest.approx(0.75, abs=0.04)
+
+
+def test_the_scored_weights_are_a_moving_average_over_ema_epochs():
+    tokens = oracle.as_tokens(DOCUMENTS, WORDS)
+    examples = oracle.task(tokens, np.arange(3), np.arange(3)).training
+
+    def last_two(ema_epochs):
+        chosen = settings.TextINGSettings(hidden=4, dropout=0, ema_epochs=ema_epochs)
+        model = TextING(chosen, Context(3, None, 0, "cpu", 1))
+        torch.manual_seed(0)
+        stage = model.stage("training", {"vectors": VECTORS}, examples)
+        for _ in range(20):
+            before = model.network.output.weight.detach().clone()
+            stage.epoch(lambda *_: None)
+        return before, model.network.output.weight.detach()
+
+    _, unaveraged = last_two(1)  # An epoch is one step.
+    before, after = last_two(4)
+    assert not torch.allclose(after, unaveraged)
+    torch.testing.assert_close(after, before + (unaveraged - before) / 4)
 
 
 def test_the_vote_is_the_mean_probability():

@@ -87,7 +87,11 @@ class TextINGNetwork(Network[DocumentGraphs, Graphs]):
         """h, after the gated steps."""
         adjacency = batch.adjacency
         precision = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
-        h = torch.tanh(self.project(self.dropout(self.node_features(batch.nodes).to(precision))))
+        x = self.node_features(batch.nodes).to(precision)
+        if self.training and (rate := self.settings.word_dropout):
+            # Not rescaled: each node is projected alone, and must look as it will when scored.
+            x = x * (torch.rand(len(x), 1, device=x.device) >= rate)
+        h = torch.tanh(self.project(self.dropout(x)))
         for _ in range(self.settings.steps):
             a = (adjacency.weighted(self.dropout(adjacency.values)) @ h).to(h.dtype)
             z, r = torch.sigmoid(self.gates(torch.cat([a, h], dim=1))).chunk(2, dim=1)

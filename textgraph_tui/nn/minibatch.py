@@ -1,7 +1,7 @@
 """Minibatch training, for the models whose `Network` classifies each document on its own.
 
 Adam changes only the rows of an embedding table that a batch used. The weights that are scored and
-kept are a moving average over about an epoch, which takes the noise of single steps out of early
+kept are a moving average over `ema_epochs`, which takes the noise of single steps out of early
 stopping. Matrix products train in bfloat16 on a CPU that has it; scoring is always in float32.
 """
 
@@ -116,7 +116,7 @@ class MinibatchMixin:
                 with torch.autocast("cpu", enabled=in_bfloat16):
                     logits = network(minibatch)
                 yield criterion(logits.float(), *targets)._replace(fraction=number / len(batches))
-                share = 1 / min(len(batches), 1 + (next(steps) + 1) / 4)
+                share = 1 / min(settings.ema_epochs * len(batches), 1 + (next(steps) + 1) / 4)
                 with torch.no_grad():
                     for mean, weight in zip(averaged, weights, strict=True):
                         mean.lerp_(weight, share)

@@ -27,6 +27,10 @@ class MinibatchSettings(ModelSettings):
     )
     epochs: int = epochs_option(50)
     patience: int = patience_option(4)
+    _: KW_ONLY  # so that the subclasses' settings keep their positions
+    ema_epochs: float = option(
+        1.0, "The span of the weights' moving average, which is what is scored.", at_least=1
+    )
 
     @property
     def for_less_memory(self) -> str:
@@ -77,6 +81,8 @@ class TextINGSettings(MinibatchSettings):
     hidden: int = hidden_option(96)
     reach: int = reach_option(2)
     steps: int = option(2, "Gated steps, which share their weights.", at_least=0, at_most=100)
+    _: KW_ONLY
+    word_dropout: float = option(0.0, "Dropout of whole word vectors.", at_least=0, below=1)
 
 
 @dataclass(frozen=True)
