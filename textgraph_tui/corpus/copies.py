@@ -52,7 +52,7 @@ def find_copies(texts: Sequence[str], raw: RawTokens | None = None) -> Copies:
     """
     is_reusable = raw is not None and raw.tokenizer == _TOKENIZER
     tokens = raw.tokens if raw and is_reusable else number_words(texts, _TOKENIZER)[1]
-    keys = (hash(_normal_form(text) or at) for at, text in enumerate(texts))
+    keys = (hash(copy_key(text) or at) for at, text in enumerate(texts))
     originals = first_of_each(np.fromiter(keys, np.int64, len(texts)))
     is_original = originals == np.arange(len(texts))
     distinct, inverse = np.flatnonzero(is_original), (np.cumsum(is_original) - 1)[originals]
@@ -101,8 +101,11 @@ def group_sizes(groups: Indices) -> Indices:
     return np.bincount(groups)[groups]
 
 
-def _normal_form(text: str) -> bytes:
-    """Without case, punctuation or spacing. A text such as ":)" loses only its spacing."""
+def copy_key(text: str) -> bytes:
+    """What a text's copies share: the text without case, punctuation or spacing.
+
+    A text such as ":)" loses only its spacing. A blank text has the empty key.
+    """
     if text.isascii():
         folded = text.lower()
     else:

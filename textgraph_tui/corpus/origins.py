@@ -1,0 +1,87 @@
+"""Where each label came from, which decides whether a score may be measured against it.
+
+The origins travel in columns of the table itself, so they survive an export and a spreadsheet.
+"""
+
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import NamedTuple, Self
+
+from textgraph_tui.corpus.cells import cell_text
+from textgraph_tui.corpus.documents import Document, canonical
+from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import quoted
+
+LABEL_ORIGIN = "label_origin"
+# What a corrected or excluded row's label was. Scores are measured against that.
+LABEL_BEFORE_CORRECTION = "label_before_correction"
+# "drawn" where an export's split came from a run's own draw, and not from the user.
+SPLIT_ORIGIN = "split_origin"
+DRAWN = "drawn"
+
+_COLUMNS = LABEL_ORIGIN, LABEL_BEFORE_CORRECTION, SPLIT_ORIGIN
+
+
+class Origin(IntEnum):
+    """How a document came to have its label. Runs store these numbers."""
+
+    OWN = 0  # the table had it
+    RANDOM = 1  # a person gave it to a text that was drawn at random
+    CHOSEN = 2  # a person gave it to a text that they or the model picked
+    GROUP = 3  # a person gave it to several texts at once
+    MODEL = 4  # a model made it, or suggested it in bulk
+
+
+class LabelOrigin(NamedTuple):
+    """A cell of the column `label_origin`.
+
+    Attributes:
+        group: With `Origin.GROUP`, what the group's documents share. If it is a document's id,
+            that document belongs to the group too, whatever its own origin.
+    """
+
+    kind: Origin = Origin.OWN
+    group: str = ""
+
+    def __str__(self) -> str:
+        if self.kind is Origin.GROUP:
+            return f"group:{self.group}"
+        return "" if self.kind is Origin.OWN else self.kind.name.lower()
+
+    @classmethod
+    def of(cls, document: Document) -> Self:
+        """Parse the document's cell. An empty one means the table's own label."""
+        cell = provenance_cell(document.columns, LABEL_ORIGIN)
+        name, _, group = cell.partition(":")
+        match name.strip().lower(), group.strip():
+            case "", "":
+                return cls()
+            case "group", group if group:
+                return cls(Origin.GROUP, group)
+            case "random" | "chosen" | "model" as name, "":
+                return cls(Origin[name.upper()])
+        raise InputError(
+            f"Document {quoted(document.id)} has the {LABEL_ORIGIN} {quoted(cell)}. "
+            "Give random, chosen, group:ID or model, or leave it empty for the table's own label."
+        )
+
+
+def is_provenance_column(name: str) -> bool:
+    """Whether a column says where labels or splits came from. None is a feature or a slice."""
+    return canonical(name) in _COLUMNS
+
+
+def provenance_cell(columns: Mapping[str, str], name: str) -> str:
+    """A row's cell in one of this module's columns, however its name is spelled, or ""."""
+    return next((cell.strip() for key, cell in columns.items() if canonical(key) == name), "")
+
+
+def with_provenance(document: Document, name: str, value: object) -> Document:
+    """The document with `value` in one of this module's columns."""
+    others = {key: cell for key, cell in document.columns.items() if canonical(key) != name}
+    return document.with_columns(others | {name: cell_text(value)})
+
+
+def with_origin(document: Document, origin: LabelOrigin) -> Document:
+    """The document with this `label_origin`."""
+    return with_provenance(document, LABEL_ORIGIN, str(origin))
