@@ -53,7 +53,8 @@ def test_with_no_classes_it_covers_the_corpus_and_predicts_nothing(textgraph, tm
     for each in found:
         assert by_id[each["id"]]["split"] == "train"
         text = by_id[each["id"]]["text"]
-        assert each == {"id": each["id"], "text": text, "predicted": None, "probability": None}
+        unknown = {"predicted": None, "probability": None}
+        assert each == {"id": each["id"], "text": text, "reason": "useful"} | unknown
 
 
 def test_answers_are_learnt_from_and_not_suggested_again(tmp_path):

@@ -57,6 +57,7 @@ def suggest(
     classes: StrPath | None = None,
     links: StrPath | None = None,
     answers: StrPath | None = None,
+    random: bool = False,
     reading: ReadSettings | None = None,
     compute: ComputeSettings | None = None,
     seed: int = 0,
@@ -69,13 +70,14 @@ def suggest(
         count: At most this many.
         classes: A file with one class a line, then optionally a tab and a description.
         answers: A log of answers. Default: the one that `label` keeps for this file.
+        random: Draw them all at random, which is the quickest way to a score.
         encoder, links, reading, compute, seed, report: As for `topics`.
 
     Returns:
-        The documents, the most useful first.
+        The documents, the most useful first. Every fifth has the `reason` "random".
     """
     request, rows = _request(data, encoder, classes, links, reading, compute, seed)
-    return suggest_documents(request, count, _path(answers), report, rows)
+    return suggest_documents(request, count, _path(answers), report, rows, only_random=random)
 
 
 def label(
@@ -85,6 +87,7 @@ def label(
     classes: StrPath | None = None,
     links: StrPath | None = None,
     answers: StrPath | None = None,
+    random: bool = False,
     reading: ReadSettings | None = None,
     compute: ComputeSettings | None = None,
     seed: int = 0,
@@ -97,6 +100,7 @@ def label(
     request, rows = _request(data, encoder, classes, links, reading, compute, seed)
     session = LabellingSession(request, _path(answers), report, rows)
     session.check_editable()
+    session.only_random = random
     return session
 
 

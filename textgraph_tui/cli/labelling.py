@@ -29,6 +29,9 @@ Answers = Annotated[
     typer.Option("--answers", help="The file of answers. Default: DATA's own, beside your runs."),
 ]
 Seed = Annotated[int, typer.Option("--seed", help="Seeds the graph and the choices made in it.")]
+Random = Annotated[
+    bool, typer.Option("--random", help="Only random texts: the quickest way to a score.")
+]
 _EXAMPLES_SHOWN = 3
 
 
@@ -75,6 +78,7 @@ def suggest(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A .csv or .jsonl file to write them to.")
     ] = None,
+    random: Random = False,
     answers: Answers = None,
     encoder: EncoderSettings,
     supervision: SupervisionSettings,
@@ -83,13 +87,16 @@ def suggest(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """List the unlabelled documents to label next, most useful first."""
+    """List the unlabelled documents to label next, most useful first.
+
+    Every fifth is drawn at random, since only those can give a score.
+    """
     from textgraph_tui.labelling.annotations import can_have_answers
     from textgraph_tui.labelling.suggestions import names_run, suggest_documents
 
     request = _request(data, encoder, supervision, reading, compute, seed)
     with reporting() as report:
-        found = suggest_documents(request, count, answers, report, output=output)
+        found = suggest_documents(request, count, answers, report, None, output, random)
     if as_json:
         print_json(found)
     elif output:
@@ -97,12 +104,21 @@ def suggest(
         if can_have_answers(data) and not names_run(data):
             say(f"Then: {_command('answer', data, answers, '--from', str(output))}")
     elif found and found[0].predicted is None:
-        print_table(["Id", "Text"], ((each.id, one_line(each.text)) for each in found))
+        print_table(
+            ["Id", "Reason", "Text"],
+            ((each.id, each.reason, one_line(each.text)) for each in found),
+        )
     elif found:
         print_table(
-            ["Id", "Predicted", ">Probability", "Text"],
+            ["Id", "Reason", "Predicted", ">Probability", "Text"],
             (
-                (each.id, each.predicted, percent(each.probability), one_line(each.text))
+                (
+                    each.id,
+                    each.reason,
+                    each.predicted,
+                    percent(each.probability),
+                    one_line(each.text),
+                )
                 for each in found
             ),
         )
@@ -111,6 +127,7 @@ def suggest(
 def label(
     data: Data,
     *,
+    random: Random = False,
     answers: Answers = None,
     encoder: EncoderSettings,
     supervision: SupervisionSettings,
@@ -124,6 +141,7 @@ def label(
     changed: export-corpus writes the labelled table.
     """
     session = _session(_request(data, encoder, supervision, reading, compute, seed), answers)
+    session.only_random = random
     if not on_terminal():
         raise InputError("The app needs a terminal. In a script, use suggest and answer.")
     from textgraph_tui.tui.app import run_app

@@ -9,6 +9,7 @@ from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import Document, is_multi_label
+from textgraph_tui.corpus.origins import Origin, with_origin
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.writers import check_suffix, write_documents
@@ -23,7 +24,7 @@ from textgraph_tui.labelling.answers import (
     default_log_path,
     logs_of_namesakes,
 )
-from textgraph_tui.labelling.importing import new_labels
+from textgraph_tui.labelling.importing import new_answers
 from textgraph_tui.labelling.learner import input_files, pool_links
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
 from textgraph_tui.labelling.resuming import lasting_settings, resumed
@@ -79,7 +80,7 @@ class Annotations:
         self.log = AnswerLog(answers or default_log_path(request.data))
         request, lost = resumed(request, self.log)
         source = Source(request.data if rows is None else rows, request.reading, report)
-        self.pool = Pool(source.read())
+        self.pool = Pool(source.read(), request.protocol.seed)
         self.name = source.name
         self.request = replace(request, data=source.data, reading=source.settings)
         self._listed = listed_classes(self.request, self.pool.documents)
@@ -115,14 +116,13 @@ class Annotations:
         Returns:
             How many answers were added. Together they are one step to undo.
         """
-        found = new_labels(path, self.pool, self.labels, self.node_of, report)
-        answers = [
-            Answer.of([self._unlabelled(self.pool.document(node).id)], name)
-            for node, name in found.items()
-        ]
+        answers = new_answers(path, self.pool, self.labels, self.node_of, report)
+        for answer in answers:
+            for identifier in answer.ids:
+                self._unlabelled(identifier)
         if answers:
             self._add(Import(cell_text(path.name), answers))
-        return len(answers)
+        return sum(len(each.texts) for each in answers if each.label)
 
     def rename(self, old: str, new: str) -> None:
         """Rename a class in all the answers so far. A name that is in use merges the two."""
@@ -139,14 +139,14 @@ class Annotations:
         return step
 
     def documents(self) -> list[Document]:
-        """Every document, with an answer's label where the corpus has none."""
-        labels = self.labels
-        return [
-            each._replace(label=labels.classes[labels.labels[node]])
-            if node != NONE and labels.origins[node] != NONE and labels.labels[node] != NONE
-            else each
-            for each, node in zip(self.pool.documents, self.pool.nodes.tolist(), strict=True)
-        ]
+        """Every document, with an answer's label and `label_origin` where the corpus has none."""
+        labels, documents = self.labels, []
+        for each, node in zip(self.pool.documents, self.pool.nodes.tolist(), strict=True):
+            if node != NONE and labels.is_answer[node]:
+                each = each._replace(label=labels.classes[labels.labels[node]])
+                each = with_origin(each, self.pool.origin(labels, node))
+            documents.append(each)
+        return documents
 
     def export(self, path: Path) -> ExportedLabels:
         """Write `documents()` with their other columns, to a .csv or .jsonl file."""
@@ -154,11 +154,10 @@ class Annotations:
         check_output(path, sources=[self.log.path, *input_files(self.request)])
         documents = self.documents()
         write_documents(path, documents, self.request.reading.label_separator)
-        before, after = (
-            sum(each.label is not None for each in some)
-            for some in (self.pool.documents, documents)
-        )
-        return ExportedLabels(str(path), len(documents), after, after - before)
+        labelled = sum(each.label is not None for each in documents)
+        pairs = zip(documents, self.pool.documents, strict=True)
+        answered = sum(after is not before for after, before in pairs)
+        return ExportedLabels(str(path), len(documents), labelled, answered)
 
     def export_name(self, suffix: str) -> str:
         return f"{self.name.partition('.')[0].removesuffix('-labelled')}-labelled{suffix}"
@@ -202,8 +201,12 @@ class Annotations:
 
     def _answer(self, ids: str | Iterable[str], label: str | None) -> None:
         several = [ids] if isinstance(ids, str) else map(str, ids)
-        if documents := list(map(self._unlabelled, several)):
-            self._add(Answer.of(documents, label))
+        if not (documents := list(map(self._unlabelled, several))):
+            return
+        origin = Origin.GROUP if len(documents) > 1 else Origin.CHOSEN
+        if self.node_of(documents[0].id) in self.labels.undrawn[:1]:
+            origin = Origin.RANDOM
+        self._add(Answer.of(documents, label, origin))
 
     def _add(self, step: Step) -> None:
         self.log.remember(*lasting_settings(self.request))

@@ -8,15 +8,16 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from textgraph_tui.config.options import Options
-from textgraph_tui.config.settings import EncoderSettings, ReadSettings
+from textgraph_tui.config.settings import EncoderSettings, ProtocolSettings, ReadSettings
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.known.manifests import known_corpora
+from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.errors import InputError, check_version
 from textgraph_tui.labelling.estimate import Estimate
 from textgraph_tui.runs import layout
@@ -33,6 +34,7 @@ _SETTINGS: dict[str, type[Options]] = {
     "reading": ReadSettings,
     "encoder": EncoderSettings,
     "supervision": SupervisionSettings,
+    "protocol": ProtocolSettings,
 }
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -48,10 +50,12 @@ class Answer:
     ids: list[str]
     texts: list[str]
     label: str | None
+    origin: Origin = Origin.CHOSEN  # RANDOM speaks of the first text alone
 
     @classmethod
-    def of(cls, documents: Sequence[Document], label: str | None) -> Self:
-        return cls([each.id for each in documents], [each.plain_text for each in documents], label)
+    def of(cls, documents: Sequence[Document], label: str | None, origin: Origin) -> Self:
+        ids, texts = [each.id for each in documents], [each.plain_text for each in documents]
+        return cls(ids, texts, label, origin)
 
     def __str__(self) -> str:
         texts = quoted(one_line(self.texts[0], 40))
@@ -120,7 +124,7 @@ class AnswerLog:
                 continue
             for answer in step.answers if isinstance(step, Import) else [step]:
                 name = renamed.get(answer.label)
-                yield Answer(answer.ids, answer.texts, name) if name else answer
+                yield replace(answer, label=name) if name else answer
 
     def settings(self, kind: type[OptionsT]) -> OptionsT:
         """The flags of this kind with which the last answer was given."""
@@ -233,7 +237,7 @@ def _answer(fields: object) -> Answer | None:
     match fields:
         case {"ids": list(ids), "texts": list(texts), "label": str() | None as label}:
             if texts and all(isinstance(each, str) for each in texts):
-                return Answer(ids, texts, label or None)
+                return Answer(ids, texts, label or None, Origin(fields.get("origin", 2)))
     return None
 
 

@@ -2,7 +2,8 @@
 
 The texts are put in a random order, by their hashes. Every fifth question is the first one in that
 order that has no answer. The answered start of the order is then a uniform sample of the corpus,
-however its labels came about, and it stays the same when the table is sorted.
+however its labels came about, and it stays the same when the table is sorted. Its one bias is that
+it lacks the unanswered text at which it stops: one text, whatever its size.
 
 The sample is cross-validated: each fold is predicted by a model that has all the other labels. A
 model without the whole sample would lack a fifth of the labels, and be worse than the one in use.
@@ -24,10 +25,10 @@ from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted, percent
 
 QUESTIONS_PER_RANDOM_TEXT = 5
-MIN_SAMPLE = 5
+MIN_SAMPLE, MAX_SAMPLE = 5, 1_000
 _FOLDS = 5
 # A corpus that is nearly all labelled would otherwise be all sample, with none to guide the choice.
-_MAX_SAMPLE, _MAX_SHARE_OF_LABELS = 1_000, 0.5
+_MAX_SHARE_OF_LABELS = 0.5
 
 
 @dataclass(frozen=True)
@@ -57,20 +58,19 @@ def answered_prefix(order: Indices, seen: NDArray[np.bool_]) -> Indices:
     return order[: np.append(seen[order], False).argmin()]
 
 
-def labelled_sample(prefix: Indices, labels: Indices) -> Indices:
-    """The texts of an `answered_prefix` on which accuracy is estimated: not the skipped ones."""
-    size = min(_MAX_SAMPLE, math.ceil(np.count_nonzero(labels >= 0) * _MAX_SHARE_OF_LABELS))
-    return prefix[labels[prefix] >= 0][:size]
+def capped(sample: Indices, labels: int) -> Indices:
+    """The start of the sample: as much as can be kept out of the choice of texts."""
+    return sample[: min(MAX_SAMPLE, math.ceil(labels * _MAX_SHARE_OF_LABELS))]
 
 
-def held_out(sample: Indices, origins: Indices) -> NDArray[np.bool_]:
+def held_out(sample: Indices, groups: Indices) -> NDArray[np.bool_]:
     """The sample, and the texts that were labelled in a group with one of it for being like it.
 
     Args:
         sample: Labelled texts that were drawn at random.
-        origins: The answer that gave each text its label, or -1.
+        groups: A number that texts labelled together share, or -1.
     """
-    mask = np.isin(origins, origins[sample]) & (origins >= 0)
+    mask = np.isin(groups, groups[sample]) & (groups >= 0)
     mask[sample] = True
     return mask
 
@@ -78,7 +78,7 @@ def held_out(sample: Indices, origins: Indices) -> NDArray[np.bool_]:
 def cross_validate(
     sample: Indices,
     labels: Indices,
-    origins: Indices,
+    groups: Indices,
     predict: Callable[[NDArray[np.bool_]], Indices],
 ) -> Iterator[Estimate | None]:
     """Fit one fold at each step, so that other work can come between. The last gives the estimate.
@@ -86,7 +86,7 @@ def cross_validate(
     Args:
         sample: At least MIN_SAMPLE labelled texts that were drawn at random.
         labels: Each text's class, or -1.
-        origins: As for `held_out`.
+        groups: As for `held_out`.
         predict: Gives each text's class, from a model without the masked texts' labels.
     """
     correct = np.zeros(len(sample), bool)
@@ -94,6 +94,6 @@ def cross_validate(
         if fold:
             yield None
         texts = sample[fold::_FOLDS]
-        correct[fold::_FOLDS] = predict(held_out(texts, origins))[texts] == labels[texts]
+        correct[fold::_FOLDS] = predict(held_out(texts, groups))[texts] == labels[texts]
     count = int(np.count_nonzero(labels >= 0))
     yield Estimate(count, len(sample), float(correct.mean()), accuracy_interval(correct))

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.origins import LabelOrigin, Origin
 from textgraph_tui.corpus.readers.label_spellings import spelled_as
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report
+from textgraph_tui.labelling.answers import Answer
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
 from textgraph_tui.labels.names import names_in
 from textgraph_tui.utils.display import counted, listing, one_line, quoted
@@ -16,26 +18,28 @@ from textgraph_tui.utils.display import counted, listing, one_line, quoted
 _NO_FLAGS = "Flags for reading apply to DATA alone: --from needs UTF-8, and columns text and label."
 
 
-def new_labels(
+def new_answers(
     path: Path, pool: Pool, present: PoolLabels, node_of_id: Callable[[str], int], report: Report
-) -> dict[int, str]:
-    """The table's label for each node that does not have that label yet.
+) -> list[Answer]:
+    """The table's label, with its origin, for each node that does not have that label yet.
 
     A row is found by its text, or else by its id, since a spreadsheet may have changed the text.
     A label that differs from a class only in case is that class.
     """
     source = Source(str(path), ReadSettings(), report, required=("text", "label"))
     try:
-        rows = [each for each in source.read() if each.label and each.split is not Split.TEST]
+        rows = [each for each in source.read() if each.split is not Split.TEST]
     except InputError as error:  # its remedy may be a flag
         raise InputError(f"{error}\n{_NO_FLAGS}") from error
     spellings = {name.casefold(): name for name in present.classes}
     labels, changed = dict[int, str](), list[tuple[Document, int]]()
-    for row in spelled_as(rows, present.classes):
+    sources: dict[int, Document] = {}
+    for row in spelled_as([each for each in rows if each.label], present.classes):
         if (node := pool.node_of(row.plain_text)) == NONE:
             if "id" not in source.header.roles:
                 raise InputError(f"The corpus lacks the text {_shown(row)} of {path}. Remove it.")
             changed.append((row, node := node_of_id(row.id)))
+        sources.setdefault(node, row)
         for name in names_in(row.label):
             known = name if name in present.classes else spellings.get(name.casefold(), name)
             if labels.setdefault(node, known) != known:
@@ -51,8 +55,47 @@ def new_labels(
         )
     if present.classes and (new := sorted(set(labels.values()) - set(present.classes))):
         report(Notice(f"{path} adds {counted(len(new), 'class', 'classes')}: {listing(new)}."))
-    names = [*present.classes, None]  # NONE indexes the last
-    return {node: name for node, name in labels.items() if names[present.labels[node]] != name}
+    fresh = {
+        node: name for node, name in labels.items() if _is_new(name, sources[node], present, node)
+    }
+    return [*_grouped(pool, fresh, sources), *_passed_over(rows, pool, present, fresh)]
+
+
+def _is_new(name: str, row: Document, present: PoolLabels, node: int) -> bool:
+    """Whether the row changes the node's label, or puts a person's in the place of a model's."""
+    if present.labels[node] == NONE:
+        return True
+    is_by_model = LabelOrigin.of(row).kind is Origin.MODEL
+    if is_by_model != (present.origins[node] == Origin.MODEL):
+        return not is_by_model
+    return bool(present.classes[present.labels[node]] != name)
+
+
+def _grouped(pool: Pool, labels: dict[int, str], rows: dict[int, Document]) -> list[Answer]:
+    """One answer for each row, or for each group that the column `label_origin` names."""
+    origins = {node: LabelOrigin.of(rows[node]) for node in labels}
+    groups: dict[tuple[str, str, bool], list[int]] = {}
+    for node in sorted(labels, key=lambda node: origins[node].kind is Origin.GROUP):
+        kind, group = origins[node]
+        key = group or rows[node].id, labels[node], kind is Origin.MODEL
+        groups.setdefault(key, []).append(node)
+    return [
+        Answer.of(list(map(pool.document, nodes)), label, origins[nodes[0]].kind or Origin.CHOSEN)
+        for (_, label, _), nodes in groups.items()
+    ]
+
+
+def _passed_over(
+    rows: list[Document], pool: Pool, present: PoolLabels, labels: dict[int, str]
+) -> list[Answer]:
+    """Skips for the random rows left empty above a filled one. They would be drawn for ever."""
+    drawn = [
+        pool.node_of(row.plain_text) for row in rows if LabelOrigin.of(row).kind is Origin.RANDOM
+    ]
+    last = max((at for at, node in enumerate(drawn) if node in labels), default=0)
+    empty = set(present.undrawn.tolist()) - labels.keys()
+    skipped = [node for node in drawn[:last] if node in empty]
+    return [Answer.of([pool.document(node)], None, Origin.RANDOM) for node in skipped]
 
 
 def _shown(document: Document) -> str:

@@ -1,21 +1,24 @@
 """The pool of active learning: a corpus's distinct texts, and the labels that they have so far."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.corpus.copies import copy_key
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.origins import LabelOrigin, Origin
 from textgraph_tui.errors import InputError
 from textgraph_tui.labelling.answers import Answer
+from textgraph_tui.labelling.estimate import answered_prefix, random_order
 from textgraph_tui.labels.names import shown
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted
 
-NONE = NO_LABEL  # also for no node and no answer
+NONE = NO_LABEL  # also for no node and no group
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,11 @@ class PoolLabels:
 
     classes: list[str]
     labels: Indices  # an index into `classes`, or NONE
-    origins: Indices  # the number of the answer that gave the label, or NONE
+    is_answer: NDArray[np.bool_]  # whether the label is from the log, and not from the corpus
+    origins: Indices  # each label's `Origin`
+    groups: Indices  # the node that stands for those labelled together with this one, or NONE
+    sample: Indices  # the labelled nodes that are a random sample, in the random order
+    undrawn: Indices  # the nodes that no person has answered, in the random order
     skipped: list[int]  # the one that was skipped longest ago first
     unmatched: int  # answered texts that are not in the corpus
 
@@ -52,8 +59,7 @@ class PoolLabels:
 class Pool:
     """One node for each distinct text, so that copies are labelled once and count once.
 
-    Texts that differ only in white space or Unicode normal form are copies. Blank texts have no
-    node, and nor has the test split.
+    Copies are texts with one `copy_key`. Blank texts have no node, and nor has the test split.
 
     Attributes:
         documents: The corpus.
@@ -62,21 +68,23 @@ class Pool:
         copies: How many documents each node stands for.
     """
 
-    def __init__(self, documents: Sequence[Document]) -> None:
-        self.documents = documents
+    def __init__(self, documents: Sequence[Document], seed: int = 0) -> None:
+        self.documents, self._seed = documents, seed
         self.nodes = np.full(len(documents), NONE)
-        self._by_key: dict[str, int] = {}
+        self._by_key: dict[bytes, int] = {}
         self._by_text: dict[str, int] = {}
         self._first: list[Document] = []
-        self._given: dict[int, str] = {}  # the corpus's own labels
+        self._given: dict[int, str] = {}  # the corpus's labels, but for those that a model made
+        self._predicted: dict[int, str] = {}  # those that a model made
+        self._cells: dict[int, LabelOrigin] = {}
         for position, document in enumerate(documents):
-            if document.split is Split.TEST or not (key := _key(document.plain_text)):
+            if document.split is Split.TEST or not (key := copy_key(document.plain_text)):
                 continue
             node = self.nodes[position] = self._by_key.setdefault(key, len(self._first))
             if node == len(self._first):
                 self._first.append(document)
-            if document.label is not None:
-                self._given.setdefault(node, shown(document.label))
+            if node not in self._given:
+                self._read_label(node, document)
         self.texts = [each.plain_text for each in self._first]
         if not self.texts:
             raise InputError("Every text outside the test split is empty. Check --text-column.")
@@ -92,35 +100,124 @@ class Pool:
     def node_of(self, text: str) -> int:
         """The text's node, or NONE."""
         if text not in self._by_text:
-            self._by_text[text] = self._by_key.get(_key(text), NONE)
+            self._by_text[text] = self._by_key.get(copy_key(text), NONE)
         return self._by_text[text]
 
     def given_label(self, node: int) -> str | None:
-        """The label that the corpus itself gives the text."""
+        """The label that the corpus itself gives the text, unless a model made it."""
         return self._given.get(node)
 
+    def is_chosen(self, node: int) -> bool:
+        """Whether the corpus says that the text was picked, so that no draw makes it random."""
+        return self._given_origins[node] in (Origin.CHOSEN, Origin.GROUP)
+
     def labels(self, answers: Iterable[Answer] = (), listed: Iterable[str] = ()) -> PoolLabels:
-        """Combine the corpus's labels with answers, which fill in only what it leaves empty.
+        """Combine the corpus's labels with answers. A model's label yields to a person's.
 
         Args:
-            answers: Newest first. The newest one for a text counts.
+            answers: Newest first. The newest one for a text counts, unless the corpus labels it.
             listed: Classes that exist even if no text has them.
         """
         names: dict[int, str | None] = dict(self._given)
-        origins, unmatched = np.full(len(self), NONE), set()
-        for number, answer in enumerate(answers):
-            for text in answer.texts:
-                if (node := self.node_of(text)) == NONE:
-                    unmatched.add(text)
-                elif node not in names:
-                    names[node], origins[node] = answer.label, number
-        classes = sorted({*listed, *filter(None, names.values())})
-        numbers = {None: NONE} | {name: number for number, name in enumerate(classes)}
+        predicted, unmatched = dict(self._predicted), set[str]()
+        is_drawn, steps = self._given_origins == Origin.RANDOM, list[list[int]]()
+        for answer in answers:
+            found = list(map(self.node_of, answer.texts))
+            unmatched.update(text for text in answer.texts if self.node_of(text) == NONE)
+            if answer.origin is Origin.RANDOM and found[0] != NONE:
+                is_drawn[found[0]] = True
+            nodes = [node for node in dict.fromkeys(found) if node != NONE and node not in names]
+            if answer.origin is not Origin.MODEL:
+                names |= dict.fromkeys(nodes, answer.label)
+                steps.append(nodes)
+            elif answer.label is not None:
+                for node in nodes:
+                    predicted.setdefault(node, answer.label)
+        by_person = {node: name for node, name in names.items() if name is not None}
+        present = predicted | by_person
+        classes = sorted({*listed, *present.values()})
+        numbers = {name: number for number, name in enumerate(classes)}
         labels = np.full(len(self), NONE)
-        labels[list(names)] = [numbers[name] for name in names.values()]
-        skipped = [node for node in reversed(names) if names[node] is None]
-        return PoolLabels(classes, labels, origins, skipped, len(unmatched))
+        labels[list(present)] = [numbers[name] for name in present.values()]
 
+        is_answered, order = self._mask(names), self._order
+        is_drawn[answered_prefix(order, is_answered)] = True
+        is_chosen = np.isin(self._given_origins, (Origin.CHOSEN, Origin.GROUP))
+        in_sample = is_drawn & self._mask(by_person) & ~is_chosen
+        origins, groups = self._origins(steps, in_sample)
+        by_model = predicted.keys() - by_person.keys()
+        origins[list(by_model)] = Origin.MODEL
+        from_corpus = self._given.keys() | (by_model & self._predicted.keys())
+        return PoolLabels(
+            classes,
+            labels,
+            self._mask(present.keys() - from_corpus),
+            origins,
+            groups,
+            sample=order[in_sample[order]],
+            undrawn=order[~is_answered[order]],
+            skipped=[node for node in reversed(names) if node not in present],
+            unmatched=len(unmatched),
+        )
 
-def _key(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    def origin(self, labels: PoolLabels, node: int) -> LabelOrigin:
+        """The `label_origin` of an answered node."""
+        kind = Origin(labels.origins[node])
+        if kind is Origin.GROUP:
+            return LabelOrigin(kind, self.document(labels.groups[node]).id)
+        return LabelOrigin(kind)
+
+    def _origins(
+        self, steps: Iterable[list[int]], in_sample: NDArray[np.bool_]
+    ) -> tuple[Indices, Indices]:
+        """Each node's origin and group, given the nodes that each answer labelled together."""
+        origins, groups = self._given_origins.copy(), self._given_groups.copy()
+        for nodes in steps:
+            others = Origin.GROUP if len(nodes) > 1 else Origin.CHOSEN
+            # The first text is the one that the others were found for, so it must leave with them.
+            first = next((node for node in nodes if in_sample[node]), nodes[0] if nodes else NONE)
+            for node in nodes:
+                origins[node] = Origin.RANDOM if in_sample[node] else others
+                groups[node] = first
+        return origins, groups
+
+    def _read_label(self, node: int, document: Document) -> None:
+        cell = LabelOrigin.of(document)
+        if document.label is None:
+            if cell.kind in (Origin.RANDOM, Origin.CHOSEN):  # a file that `suggest -o` wrote
+                self._cells.setdefault(node, cell)
+        elif cell.kind is Origin.MODEL:
+            self._predicted.setdefault(node, shown(document.label))
+        else:
+            self._given[node], self._cells[node] = shown(document.label), cell
+
+    @cached_property
+    def _given_origins(self) -> Indices:
+        origins = np.full(len(self), Origin.OWN.value)
+        origins[list(self._cells)] = [cell.kind for cell in self._cells.values()]
+        return origins
+
+    @cached_property
+    def _given_groups(self) -> Indices:
+        groups, firsts = np.full(len(self), NONE), dict[str, int]()
+        for node, cell in self._cells.items():
+            if cell.kind is Origin.GROUP:
+                groups[node] = firsts.setdefault(cell.group, node)
+        for document, node in zip(self.documents, self.nodes.tolist(), strict=True):
+            if node != NONE and document.id in firsts:
+                groups[node] = firsts[document.id]
+        return groups
+
+    @cached_property
+    def _order(self) -> Indices:
+        """Copies are hashed by their least spelling, which sorting the table does not change."""
+        spellings = list(self.texts)
+        for document, node in zip(self.documents, self.nodes.tolist(), strict=True):
+            if node != NONE and document is not self._first[node]:
+                spellings[node] = min(spellings[node], document.plain_text)
+        return random_order(spellings, self._seed)
+
+    def _mask(self, nodes: Iterable[int]) -> NDArray[np.bool_]:
+        mask = np.zeros(len(self), bool)
+        mask[list(nodes)] = True
+        return mask

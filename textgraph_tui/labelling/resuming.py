@@ -5,7 +5,7 @@ from pathlib import Path
 
 from textgraph_tui.config.options import Options
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import EncoderSettings, ReadSettings
+from textgraph_tui.config.settings import EncoderSettings, ProtocolSettings, ReadSettings
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.labelling.answers import AnswerLog
 from textgraph_tui.pipeline.encoders import resolve_encoder
@@ -15,7 +15,8 @@ from textgraph_tui.pipeline.supervision import resolve_supervision
 def lasting_settings(request: TrainRequest) -> list[Options]:
     """What to remember of a request, with paths that hold in any folder."""
     encoder = resolve_encoder(request) if request.encoder.encoder else EncoderSettings()
-    return [request.reading, encoder, resolve_supervision(request)]
+    seed = ProtocolSettings(seed=request.protocol.seed)  # the random order depends on it
+    return [request.reading, encoder, resolve_supervision(request), seed]
 
 
 def resumed(request: TrainRequest, log: AnswerLog) -> tuple[TrainRequest, list[str]]:
@@ -40,8 +41,10 @@ def resumed(request: TrainRequest, log: AnswerLog) -> tuple[TrainRequest, list[s
         flag: chosen(flag, getattr(request.supervision, flag), remembered)
         for flag, remembered in asdict(log.settings(SupervisionSettings)).items()
     }
+    seed = request.protocol.seed or log.settings(ProtocolSettings).seed
     request = replace(
         request,
+        protocol=replace(request.protocol, seed=seed),
         reading=request.reading if request.reading.changed() else log.settings(ReadSettings),
         encoder=EncoderSettings(encoder),
         supervision=SupervisionSettings(**files),

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Literal
 
 import numpy as np
 
@@ -13,18 +12,17 @@ from textgraph_tui.events import Report, ignore
 from textgraph_tui.labelling.annotations import Annotations
 from textgraph_tui.labelling.answers import Answer, Step
 from textgraph_tui.labelling.estimate import (
+    MAX_SAMPLE,
     MIN_SAMPLE,
     QUESTIONS_PER_RANDOM_TEXT,
     Estimate,
-    answered_prefix,
+    capped,
     cross_validate,
     held_out,
-    labelled_sample,
-    random_order,
 )
 from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.pool import NONE, PoolLabels
-from textgraph_tui.labelling.suggestions import Suggestion
+from textgraph_tui.labelling.suggestions import Reason, Suggestion
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _QUEUE_LENGTH = 12  # enough for someone who answers faster than the model refits
@@ -32,8 +30,6 @@ _LABELS_PER_ESTIMATE = 5
 _MAX_TURNS_WAITED = 3
 GROUP_SIZE = 8
 _MIN_PRECEDENT_SIMILARITY = 0.3
-
-Reason = Literal["useful", "random", "skipped", "undone"]
 
 
 @dataclass(frozen=True)
@@ -61,8 +57,12 @@ class LabellingSession(Annotations):
 
     `refit` and `catch_up` are slow, and may run in one background thread. Nothing else waits for
     them: the other methods use the last fit, and before the first the texts come in random order.
+
+    Attributes:
+        only_random: Ask for random texts alone, which is the quickest way to a score.
     """
 
+    only_random = False
     _learner: ActiveLearner | None = None
     _fit: _Fit | None = None
     _queue: _Queue | None = None
@@ -142,14 +142,14 @@ class LabellingSession(Annotations):
         """The text to label now; None once every text has a label."""
         labels, seen, answers = self.labels, self.labels.seen(), len(self.log.steps)
         queue = [node for node in self._queue.nodes if not seen[node]] if self._queue else []
-        sampled = len(answered_prefix(self._order, seen))
         rounds, turn = divmod(answers + 1, QUESTIONS_PER_RANDOM_TEXT)
         if self._undone != NONE and not seen[self._undone]:
             return self._ask(self._undone, "undone")
-        if queue and not (turn == 0 and sampled < rounds):
+        is_random_turn = self.only_random or (turn == 0 and len(labels.sample) < rounds)
+        if queue and not (is_random_turn and len(labels.undrawn)):
             return self._ask(queue[0], "useful")
-        if sampled < len(self.pool):
-            return self._ask(int(self._order[sampled]), "random")
+        if len(labels.undrawn):
+            return self._ask(int(labels.undrawn[0]), "random")
         return self._ask(labels.skipped[0], "skipped") if labels.skipped else None
 
     def undo(self) -> Step | None:
@@ -208,18 +208,15 @@ class LabellingSession(Annotations):
         return self.pool.document(nearest)._replace(label=labels.classes[labels.labels[nearest]])
 
     @cached_property
-    def _order(self) -> Indices:
-        return random_order(self.pool.texts, self.request.protocol.seed)
-
-    @cached_property
     def _turns_waited(self) -> Counter[Callable[[], None]]:
         return Counter()
 
     def _due(self) -> list[Callable[[], None]]:
         """The most urgent first."""
+        has_queue = self._queue is not None and self._queue.labels is self.labels
         is_due = {
             self._fit_model: not self.has_learnt,
-            self._choose_texts: self._queue is None or self._queue.labels is not self.labels,
+            self._choose_texts: not (has_queue or self.only_random),
             self._score_fold: bool(self._folds) or self._estimated_for != self._stage(self.labels),
         }
         return [task for task in is_due if is_due[task]]
@@ -230,7 +227,7 @@ class LabellingSession(Annotations):
 
     def _choose_texts(self) -> None:
         learner, labels = self.learner(), self.labels
-        hidden = held_out(self._sample(labels), labels.origins)
+        hidden = held_out(self._sample(labels), labels.groups)
         _, probabilities = learner.without(labels, hidden)
         # The open question is about to be answered, so the next one should not resemble it.
         pending, ignored = [], np.flatnonzero(hidden).tolist()
@@ -247,7 +244,7 @@ class LabellingSession(Annotations):
             if len(sample) < MIN_SAMPLE or len(labels.classes) < 2:
                 return
             predict = partial(self.learner().predict_without, labels)
-            self._folds = cross_validate(sample, labels.labels, labels.origins, predict)
+            self._folds = cross_validate(sample, labels.labels, labels.groups, predict)
         try:
             if estimate := next(self._folds):
                 self._estimate, self._folds = estimate, None
@@ -256,7 +253,9 @@ class LabellingSession(Annotations):
             raise
 
     def _sample(self, labels: PoolLabels) -> Indices:
-        return labelled_sample(answered_prefix(self._order, labels.seen()), labels.labels)
+        if self.only_random:
+            return labels.sample[:MAX_SAMPLE]
+        return capped(labels.sample, labels.count)
 
     def _stage(self, labels: PoolLabels) -> tuple[int, ...]:
         """When this changes, a new estimate is worth its fits."""

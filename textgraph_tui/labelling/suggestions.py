@@ -2,17 +2,22 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
+
+import numpy as np
 
 from textgraph_tui.analysis.corrections import corrected_documents
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.known.manifests import known_corpora
+from textgraph_tui.corpus.origins import LabelOrigin, Origin, with_origin
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.labelling.annotations import Annotations, can_have_answers
+from textgraph_tui.labelling.estimate import QUESTIONS_PER_RANDOM_TEXT, capped, held_out
 from textgraph_tui.labelling.learner import ActiveLearner, input_files
 from textgraph_tui.labelling.pool import Pool, PoolLabels
 from textgraph_tui.pipeline.supervision import listed_classes
@@ -21,6 +26,8 @@ from textgraph_tui.runs.marks import Marks
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.files import check_output
 from textgraph_tui.utils.paths import user_path
+
+Reason = Literal["useful", "random", "skipped", "undone"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,7 @@ class Suggestion:
     text: str
     predicted: str | None
     probability: float | None
+    reason: Reason = "useful"
 
 
 def names_run(name: str) -> bool:
@@ -54,8 +62,9 @@ def suggest_documents(
     report: Report = ignore,
     rows: Rows | None = None,
     output: Path | None = None,
+    only_random: bool = False,
 ) -> list[Suggestion]:
-    """Choose up to `count` unlabelled documents, the most useful first.
+    """Choose up to `count` unlabelled documents, the most useful first. Every fifth is random.
 
     Args:
         request: A corpus or a run, and how to build its document graph. A run brings its own
@@ -65,6 +74,7 @@ def suggest_documents(
         report: Receives progress and warnings.
         rows: The documents, if they are in memory.
         output: A .csv or .jsonl file for the documents, with an empty label to fill in.
+        only_random: Draw them all at random.
     """
     if count < 1:
         raise InputError(f"There cannot be {count} suggestions. Give 1 or more.")
@@ -75,7 +85,10 @@ def suggest_documents(
         if run:
             run.check_output(output)
     if run:
-        pool, request = _pool_of_run(run), _request_of_run(run, request, answers)
+        pool, request = (
+            _pool_of_run(run, request.protocol.seed),
+            _request_of_run(run, request, answers),
+        )
         labels = pool.labels()
     elif answers or can_have_answers(request.data):
         annotations = Annotations(request, answers, report, rows)
@@ -83,17 +96,16 @@ def suggest_documents(
         if output:
             check_output(output, sources=[annotations.log.path, *input_files(request)])
     else:
-        pool = Pool(Source(request.data if rows is None else rows, request.reading, report).read())
+        source = Source(request.data if rows is None else rows, request.reading, report)
+        pool = Pool(source.read(), request.protocol.seed)
         labels = pool.labels(listed=listed_classes(request, pool.documents))
 
-    found = []
-    if labels.seen().all():
+    count = min(count, len(labels.undrawn))
+    found = _choose(pool, labels, request, run, count, only_random, report) if count else []
+    if not found:
         report(Notice("No text outside the test split is left to label. An empty label marks one."))
-    else:
-        found = _choose(pool, labels, request, run, count, report)
     if output:
-        documents = {each.id: each for each in pool.documents}
-        write_documents(output, [documents[each.id] for each in found])
+        write_documents(output, [_row_to_fill(pool, each) for each in found])
     return found
 
 
@@ -103,25 +115,47 @@ def _choose(
     request: TrainRequest,
     run: Run | None,
     count: int,
+    only_random: bool,
     report: Report,
 ) -> list[Suggestion]:
+    # The turns go on from the labels so far, so that short lists get their random texts too.
+    turns = labels.count + np.arange(1, count + 1)
+    is_random = only_random | (turns % QUESTIONS_PER_RANDOM_TEXT == 0)
+    drawn = labels.undrawn[: is_random.sum()].tolist()
     learner = ActiveLearner(pool, request, report)
+    hidden = held_out(capped(labels.sample, labels.count), labels.groups)
     if run:
         positions = [run.positions[pool.document(node).id] for node in range(len(pool))]
-        probabilities = run.probabilities[positions]
+        probabilities = guide = run.probabilities[positions]
         classes = run.corpus.label_names[: run.corpus.classes]
     else:
-        probabilities = learner.probabilities(labels.classes, labels.labels)
+        probabilities = guide = learner.probabilities(labels.classes, labels.labels)
         classes = labels.classes
+        if hidden.any() and not only_random:
+            _, guide = learner.without(labels, hidden)
+    useful = []
+    if count > len(drawn):
+        ignored = [*np.flatnonzero(hidden).tolist(), *drawn]
+        useful = learner.select(labels, guide, count - len(drawn), drawn, ignored)
+
     suggestions = []
-    for node in learner.select(labels, probabilities, count):
-        document, row = pool.document(node), probabilities[node]
-        best = (classes[row.argmax()], float(row.max())) if classes else (None, None)
-        suggestions.append(Suggestion(document.id, document.plain_text, *best))
+    for is_drawn in is_random:
+        if nodes := drawn if is_drawn else useful:
+            node = nodes.pop(0)
+            document, row = pool.document(node), probabilities[node]
+            best = (classes[row.argmax()], float(row.max())) if classes else (None, None)
+            reason: Reason = "random" if is_drawn and not pool.is_chosen(node) else "useful"
+            suggestions.append(Suggestion(document.id, document.plain_text, *best, reason))
     return suggestions
 
 
-def _pool_of_run(run: Run) -> Pool:
+def _row_to_fill(pool: Pool, suggestion: Suggestion) -> Document:
+    document = pool.document(pool.node_of(suggestion.text))._replace(label=None)
+    kind = Origin.RANDOM if suggestion.reason == "random" else Origin.CHOSEN
+    return with_origin(document, LabelOrigin(kind))
+
+
+def _pool_of_run(run: Run, seed: int) -> Pool:
     marked, splits = Marks(run.folder).current, run.corpus.splits
     # A run that was trained with --labels-per-class stores the labels that it hid.
     return Pool(
@@ -130,7 +164,8 @@ def _pool_of_run(run: Run) -> Pool:
             if splits[run.positions[each.id]] == Split.UNLABELLED and each.id not in marked
             else each
             for each in corrected_documents(run)[0]
-        ]
+        ],
+        seed,
     )
 
 

@@ -5,7 +5,8 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.labelling.session import Question, Reason
+from textgraph_tui.labelling.session import Question
+from textgraph_tui.labelling.suggestions import Reason
 from textgraph_tui.tui.text import GOOD, MUTED, name, plain
 from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.utils.display import one_line, quoted
