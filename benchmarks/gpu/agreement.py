@@ -1,24 +1,29 @@
-"""One model trained on CUDA, and how far a CPU reload's probabilities are from the GPU's."""
+"""One model trained on CUDA, and how far a CPU reload's probabilities are from the GPU's.
 
-import statistics
-import time
+Its arguments are MODEL CORPUS ENCODER THREADS.
+"""
+
+import json
+import sys
+import tempfile
 import traceback
+from collections import Counter
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.gpu.stand_ins import adjacent_word_parser, has_wordnet
+from benchmarks.gpu.stand_ins import adjacent_word_parser, has_wordnet, simulate_if_asked
 from textgraph_tui.api.inputs import make_request
 from textgraph_tui.config.catalog import MODELS
 from textgraph_tui.config.hyperparameters import BertSettings, MinibatchSettings
 from textgraph_tui.config.options import Value
-from textgraph_tui.config.settings import ComputeSettings
+from textgraph_tui.config.settings import ComputeSettings, ReadSettings
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.resources.spacy_models import folder_of
-from textgraph_tui.errors import TextgraphError, describe
-from textgraph_tui.events import EpochEnded, Event
+from textgraph_tui.corpus.source import Source
+from textgraph_tui.errors import describe
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.record import Status
@@ -26,66 +31,76 @@ from textgraph_tui.runs.run import Run
 
 TOLERANCE = 1e-3
 _COMPARED_TEXTS = 200
+_FEW_DOCUMENTS = 601
 
 
 @dataclass
-class Check:
+class Agreement:
     passed: bool = False
     device: str | None = None
     accuracy: float | None = None
-    seconds: float | None = None
-    epoch_seconds: float | None = None  # the median, in the last stage
-    difference: float | None = None  # the largest in any probability
+    # The largest in any probability, on the corpus and on three of its classes.
+    difference: float | None = None
+    three_class_difference: float | None = None
     notes: list[str] = field(default_factory=list)
 
 
-def check_model(name: str, data: str, encoder: str, folder: Path, seconds: float) -> Check:
-    """Training fails after `seconds`. A failure becomes a note, so that the next model runs."""
-    check = Check()
-    try:
-        epochs = _train(name, data, encoder, folder, time.monotonic() + seconds, check.notes)
-        run = Run(folder)
-        check.device, check.seconds = run.record.device, run.record.seconds
-        check.accuracy = run.record.test.accuracy if run.record.test else None
-        last_stage = [each.seconds for each in epochs if each.stage == epochs[-1].stage]
-        check.epoch_seconds = statistics.median(last_stage)
-        check.difference = _largest_difference(run)
-        check.passed = check.difference <= TOLERANCE
-    except Exception as error:
-        traceback.print_exc()
-        check.notes.append(describe(error))
-    return check
-
-
-def _train(
-    name: str, data: str, encoder: str, folder: Path, deadline: float, notes: list[str]
-) -> list[EpochEnded]:
-    spec, epochs = MODELS[name], []
-    settings = _few_epochs(name)
+def check_model(name: str, data: str, encoder: str, threads: int, folder: Path) -> Agreement:
+    spec, settings, result = MODELS[name], _few_epochs(name), Agreement()
     if hasattr(spec.settings, "twins") and not has_wordnet():
         settings["twins"] = False
-    notes += [f"{key}={value}" for key, value in settings.items()]
+    result.notes += [f"{key}={value}" for key, value in settings.items()]
     parser = getattr(spec.settings(), "parser", None)
     if lacks_parser := bool(parser and folder_of(parser) is None):
-        notes.append("adjacent words in place of a parse")
+        result.notes.append("adjacent words in place of a parse")
 
-    def follow(event: Event) -> None:
-        if isinstance(event, EpochEnded):
-            epochs.append(event)
-        if time.monotonic() > deadline:
-            raise TextgraphError("out of time")
+    def trained(corpus: str, run: Path) -> Run:
+        request = make_request(
+            corpus,
+            name,
+            settings,
+            compute=ComputeSettings(threads, "cuda"),
+            encoder=encoder if spec.takes_encoder else None,
+        )
+        with adjacent_word_parser() if lacks_parser else nullcontext():
+            if train(request, run)[1].status is Status.STOPPED:
+                raise KeyboardInterrupt
+        return Run(run)
 
-    request = make_request(
-        data,
-        name,
-        settings,
-        compute=ComputeSettings(device="cuda"),
-        encoder=encoder if spec.takes_encoder else None,
+    try:
+        few = trained(_three_classes(data, folder), folder / "three-classes")
+        result.three_class_difference = _largest_difference(few, threads)
+        run = trained(data, folder / "whole")
+        result.device = run.record.device
+        result.accuracy = run.record.test.accuracy if run.record.test else None
+        result.difference = _largest_difference(run, threads)
+        result.passed = all(
+            each <= TOLERANCE for each in (result.difference, result.three_class_difference)
+        )
+    except Exception as error:
+        traceback.print_exc()
+        result.notes.append(describe(error))
+    return result
+
+
+def _three_classes(data: str, folder: Path) -> str:
+    """Write an odd number of the three largest classes' documents, and give the file's name.
+
+    A matrix of logits then has rows of 12 bytes, and slices that no vector load is aligned with.
+    """
+    documents = Source(data, ReadSettings()).read()
+    largest = dict(Counter(each.label for each in documents).most_common(3))
+    kept = [each for each in documents if each.label in largest]
+    kept = kept[:: max(1, len(kept) // _FEW_DOCUMENTS)][:_FEW_DOCUMENTS]
+    if len(kept) % 2 == 0:
+        kept.pop()
+    rows = (
+        {"text": each.text, "label": each.label, "split": "train" if number % 5 else "test"}
+        for number, each in enumerate(kept)
     )
-    with adjacent_word_parser() if lacks_parser else nullcontext():
-        if train(request, folder, follow)[1].status is Status.STOPPED:
-            raise KeyboardInterrupt
-    return epochs
+    path = folder / "three-classes.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return str(path)
 
 
 def _few_epochs(name: str) -> dict[str, Value]:
@@ -96,10 +111,18 @@ def _few_epochs(name: str) -> dict[str, Value]:
     return {"epochs": 3} if issubclass(kind, MinibatchSettings) else {}
 
 
-def _largest_difference(run: Run) -> float:
+def _largest_difference(run: Run, threads: int) -> float:
     texts = [*run.corpus.texts(run.corpus.members(Split.TEST)[:_COMPARED_TEXTS]), ""]
     on_gpu, on_cpu = (
-        Classifier(run, ComputeSettings(device=device)).probabilities(texts)
+        Classifier(run, ComputeSettings(threads, device)).probabilities(texts)
         for device in ("cuda", "cpu")
     )
     return float(np.abs(on_gpu - on_cpu).max())
+
+
+if __name__ == "__main__":
+    simulate_if_asked()
+    model, corpus, encoder, threads = sys.argv[1:5]
+    with tempfile.TemporaryDirectory() as temporary:
+        agreement = check_model(model, corpus, encoder, int(threads), Path(temporary))
+    print(json.dumps(asdict(agreement)))

@@ -1,18 +1,27 @@
-"""TextGCN's epoch on CUDA, beside plain torch.sparse and PyTorch Geometric on the same graph."""
+"""TextGCN's median epoch on CUDA, by us or by a peer on the same graph: SIDE CORPUS EPOCHS."""
 
+import json
 import statistics
-from importlib.util import find_spec
+import sys
 from itertools import islice
 
 from torch.nn.functional import dropout
 
 from benchmarks import trainers
+from benchmarks.gpu.stand_ins import simulate_if_asked
 
 
-def time_epochs(data: str, epochs: int) -> dict[str, float]:
-    """Each side's median seconds. Every epoch reads its loss back, and so waits for the GPU."""
+def time_epochs(side: str, data: str, epochs: int) -> float:
+    """Every epoch reads its loss back, and so waits for the GPU."""
     request = trainers.textgcn_request(data, epochs, "cuda")
-    timed = {"textgraph": trainers.ours(request)}
-    for peer in ["torch.sparse"] + ["pyg"] * bool(find_spec("torch_geometric")):
-        timed[peer] = list(islice(trainers.peer_epochs(peer, request, dropout), epochs))
-    return {side: statistics.median(each[0] for each in timed[side]) for side in timed}
+    if side == "textgraph":
+        timed = trainers.ours(request)
+    else:
+        timed = list(islice(trainers.peer_epochs(side, request, dropout), epochs))
+    return statistics.median(seconds for seconds, _, _ in timed)
+
+
+if __name__ == "__main__":
+    simulate_if_asked()
+    seconds = time_epochs(sys.argv[1], sys.argv[2], int(sys.argv[3]))
+    print(json.dumps({"passed": True, "seconds": seconds, "notes": []}))

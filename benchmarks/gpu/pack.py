@@ -10,39 +10,42 @@ import sys
 import tarfile
 import tempfile
 import tomllib
+from collections.abc import Container, Iterable
+from importlib import metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from benchmarks.common import corpus_path
+from benchmarks.gpu.checks import ROOT
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 
 MAX_BYTES = 60_000_000
-_ROOT = Path(__file__).parents[2]
 _SOURCE = "CMakeLists.txt LICENSE README.md pyproject.toml cpp datasets textgraph_tui"
-_BENCHMARK = "benchmarks tests/__init__.py tests/cuda"
-# Our dependencies that the packages named above bring, and those that the benchmark never imports.
-_PRESENT = "huggingface-hub jinja2 numpy regex rich safetensors scikit-learn scipy threadpoolctl"
-_PRESENT += " tokenizers torch transformers typer"
-_UNUSED = "nltk openTSNE textual textual-plot usearch"
-_INDIRECT = "pathspec six"
+_BENCHMARK = "benchmarks pyproject.toml tests :!tests/stored :!tests/tui"
+# That machine has these, with all that they need.
+_PRESENT = ("scikit-learn", "torch", "transformers")
+_UNUSED = ("opentsne", "textual", "textual-plot", "usearch")
+_FOR_TESTS = ("hypothesis", "pytest", "pytest-asyncio")
 _SCRIPT = """\
 #!/bin/sh
 set -e
-cd "$(dirname "$0")"
-export PYTHONPATH="$PWD/site" TEXTGRAPH_HOME="$PWD/home" HF_HUB_OFFLINE=1
-install() { python3 -m pip install --quiet --no-index --no-deps --target site "$@"; }
-[ -d site ] || install wheels/*.whl
-[ -d site/textgraph_tui ] || install --no-build-isolation ./source
-exec python3 -m benchmarks gpu --data r8.jsonl.gz --encoder ./all-MiniLM-L6-v2 "$@"
+here="$(cd "$(dirname "$0")" && pwd)"
+export PYTHONPATH="$here/site:$here" TEXTGRAPH_HOME="$here/home" HF_HUB_OFFLINE=1
+install() { python3 -m pip install --quiet --no-index --no-deps --target "$here/site" "$@"; }
+[ -d "$here/site" ] || install "$here"/wheels/*.whl
+[ -d "$here/site/textgraph_tui" ] || install --no-build-isolation "$here/source"
+export PYTHONSAFEPATH=1  # or a clone in the working folder would hide what was just built
+exec python3 -m benchmarks gpu --data "$here/r8.jsonl.gz" --encoder "$here/all-MiniLM-L6-v2" "$@"
 """
 
 
 def copy_tracked(paths: str, destination: Path) -> None:
-    listed = subprocess.check_output(["git", "ls-files", *paths.split()], cwd=_ROOT, text=True)
+    listed = subprocess.check_output(["git", "ls-files", *paths.split()], cwd=ROOT, text=True)
     for name in listed.splitlines():
         (destination / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(_ROOT / name, destination / name)
+        shutil.copy(ROOT / name, destination / name)
 
 
 def save_half_precision(encoder: str, destination: Path) -> None:
@@ -53,11 +56,24 @@ def save_half_precision(encoder: str, destination: Path) -> None:
     AutoTokenizer.from_pretrained(encoder).save_pretrained(destination)
 
 
+def with_dependencies(requirements: Iterable[str], left_out: Container[str] = ()) -> set[str]:
+    """The packages' names, and those of all that they need, as they are installed here."""
+    names, waiting = set[str](), list(requirements)
+    while waiting:
+        requirement = Requirement(waiting.pop())
+        name, marker = canonicalize_name(requirement.name), requirement.marker
+        if name not in names and name not in left_out and (not marker or marker.evaluate()):
+            names.add(name)
+            waiting += metadata.requires(name) or []
+    return names
+
+
 def requirements() -> list[str]:
-    project = tomllib.loads((_ROOT / "pyproject.toml").read_text("utf-8"))
+    """What that machine lacks, at the versions that are installed here."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     listed = project["build-system"]["requires"] + project["project"]["dependencies"]
-    left_out = f"{_PRESENT} {_UNUSED}".split()
-    return [each for each in listed if Requirement(each).name not in left_out] + _INDIRECT.split()
+    names = with_dependencies([*listed, *_FOR_TESTS], {*with_dependencies(_PRESENT), *_UNUSED})
+    return [f"{name}=={metadata.version(name)}" for name in sorted(names)]
 
 
 def download_wheels(python: str, machine: str, destination: Path) -> None:

@@ -1,6 +1,7 @@
-"""For a machine without spaCy or NLTK. Both only prepare data, on the CPU."""
+"""Stand-ins for a machine without spaCy, WordNet or a GPU."""
 
 import re
+import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from itertools import pairwise
@@ -37,3 +38,10 @@ def has_wordnet() -> bool:
     except (ImportError, InputError):
         return False
     return True
+
+
+def simulate_if_asked() -> None:
+    if "--simulate" in sys.argv:
+        from tests.cuda import simulation
+
+        simulation.install()
