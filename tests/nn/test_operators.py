@@ -34,6 +34,20 @@ def test_the_sparse_product_and_its_gradient_equal_the_dense_ones(device, width)
     )
 
 
+@pytest.mark.parametrize("width", [1, 3, 200])
+@pytest.mark.parametrize("skipped", [1, 2, 3])
+def test_the_sparse_product_takes_unaligned_views_and_unsorted_columns(device, width, skipped):
+    matrix = random_array((300, 400), density=0.2, format="csr", dtype=np.float32, rng=0)
+    matrix.indices = 399 - matrix.indices
+    buffer = torch.randn(skipped + 400 * width, device=device, requires_grad=True)
+    dense = buffer[skipped:].view(400, width)
+    ours = SparseOperator(matrix, device) @ dense
+    theirs = torch.from_numpy(matrix.toarray()).to(device) @ dense
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)
+    gradients = (torch.autograd.grad(each.sum(), buffer) for each in (ours, theirs))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=0)
+
+
 def test_dropout_drops_its_share_and_keeps_the_mean():
     torch.manual_seed(0)
     dropped = dropout(torch.ones(301, 333), 0.3)

@@ -31,7 +31,7 @@ from textgraph_tui.nn.criterion import Loss
 from textgraph_tui.nn.dropout import Dropout, relu_dropout_linear
 from textgraph_tui.nn.fold_in import DocumentRows, FoldIn
 from textgraph_tui.nn.full_graph import FullGraph, Operator, Prior, bytes_to_propagate
-from textgraph_tui.nn.gradient import glorot, gradient_epoch, start_torch, to_array
+from textgraph_tui.nn.gradient import glorot, gradient_epoch, lazy_arrays, start_torch, to_array
 from textgraph_tui.nn.sparse import SparseOperator
 from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.torch_state import TorchState
@@ -172,9 +172,9 @@ class TextGCN(Model[TextGCNSettings]):
         return self.snapshot()()
 
     def snapshot(self) -> Callable[[], Arrays]:
-        weights = {name: tensor.clone() for name, tensor in self._frozen._asdict().items()}
+        weights = lazy_arrays(self._frozen._asdict())
         rest = self._fold_in.state_dict() | self._prior.state_dict()
-        return lambda: {name: tensor.cpu().numpy() for name, tensor in weights.items()} | rest
+        return lambda: weights() | rest
 
     def load_state_dict(self, state: Arrays) -> None:
         self._fold_in = FoldIn.restore(self.context, state)

@@ -1,6 +1,6 @@
 """The gradient descent loop, and small helpers for torch modules."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -41,6 +41,12 @@ def add_prior(bias: Tensor, labels: Labels, context: Context) -> None:
 def to_array(tensor: Tensor) -> NDArray[np.float32]:
     """A copy on the host, which later steps do not change."""
     return tensor.detach().to("cpu", copy=True).numpy()
+
+
+def lazy_arrays(tensors: Mapping[str, Tensor]) -> Callable[[], Arrays]:
+    """Copy the tensors on their own device, and give a function that reads the copies back."""
+    copies = {name: each.detach().clone() for name, each in tensors.items()}
+    return lambda: {name: each.cpu().numpy() for name, each in copies.items()}
 
 
 def module_arrays(module: nn.Module) -> Arrays:

@@ -4,7 +4,7 @@ The semantic and syntactic weights are scaled to the PMI graph's total, since as
 beside the document edges. A new text is folded into each graph.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
@@ -20,7 +20,7 @@ from textgraph_tui.models.tensorgcn.three_graphs import OnThreeGraphs
 from textgraph_tui.nn.criterion import Loss
 from textgraph_tui.nn.fold_in import DocumentRows, FoldIn
 from textgraph_tui.nn.full_graph import FullGraph, Prior
-from textgraph_tui.nn.gradient import gradient_epoch, module_arrays, to_array
+from textgraph_tui.nn.gradient import gradient_epoch, lazy_arrays, to_array
 from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.torch_state import TorchState
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
@@ -92,10 +92,14 @@ class TensorGraphModel(Model[TensorGCNSettings]):
         )
 
     def state_dict(self) -> Arrays:
-        state = module_arrays(self._frozen) | self._prior.state_dict()
+        return self.snapshot()()
+
+    def snapshot(self) -> Callable[[], Arrays]:
+        weights = lazy_arrays({**self._frozen.state_dict(), "messages": self._messages})
+        rest = self._prior.state_dict()
         for number, fold_in in enumerate(self._fold_ins):
-            state |= prefixed(str(number), fold_in.state_dict())
-        return state | {"messages": to_array(self._messages)}
+            rest |= prefixed(str(number), fold_in.state_dict())
+        return lambda: weights() | rest
 
     def load_state_dict(self, state: Arrays) -> None:
         context, graphs = self.context, range(len(self.settings.graphs))

@@ -8,7 +8,7 @@ The authors' cosine threshold of 0.05 relates nearly every pair in a text, so we
 word to its few nearest there, which keeps memory in proportion to the tokens.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -74,8 +74,12 @@ class OnThreeGraphs(Model[ThreeGraphSettings]):
         return self._current.contributions(document)
 
     def state_dict(self) -> Arrays:
+        return self.snapshot()()
+
+    def snapshot(self) -> Callable[[], Arrays]:
         part = "lstm" if isinstance(self._current, LSTM) else "graphs"
-        return prefixed(part, self._current.state_dict())
+        state = self._current.snapshot()
+        return lambda: prefixed(part, state())
 
     def load_state_dict(self, state: Arrays) -> None:
         early = under("lstm", state)

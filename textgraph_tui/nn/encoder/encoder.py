@@ -29,7 +29,8 @@ from textgraph_tui.utils.arrays import Arrays, array_of_text, prefixed, text_of_
 
 Pieces = NDArray[np.int64]  # one text's subword ids
 
-_PIECES_AT_ONCE = 2048
+# A CPU is fastest while a pass fits in its cache, and a GPU idles unless a pass is large.
+_PIECES_AT_ONCE = {"cpu": 2048, "cuda": 16_384}
 # Tokenising a long text only to cut it short is slow, and no piece is near this long.
 _CHARACTERS_A_PIECE = 50
 _TEXTS_A_TASK = 256
@@ -206,9 +207,9 @@ class Encoder(nn.Module):
         return mixed_precision(device) if self.bfloat16_inference else nullcontext()
 
     def _batches(self, longest_first: Sequence[Pieces]) -> Iterator[tuple[slice, PaddedBatch]]:
-        start = 0
+        start, pieces = 0, _PIECES_AT_ONCE[self.network.device.type]
         while start < len(longest_first):
-            end = start + max(1, _PIECES_AT_ONCE // rounded_up(max(1, len(longest_first[start]))))
+            end = start + max(1, pieces // rounded_up(max(1, len(longest_first[start]))))
             with Upload(self.network.device) as upload:
                 batch = self.collate(longest_first[start:end], upload)
             yield slice(start, end), batch

@@ -21,4 +21,7 @@ def mixed_precision(device: str) -> Iterator[None]:
             allow = torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp
             stack.callback(allow, torch.backends.cuda.fp16_bf16_reduction_math_sdp_allowed())
             allow(True)
+        elif enabled:
+            # On recent GPUs torch would choose cuDNN, which plans anew for every shape of batch.
+            stack.enter_context(sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]))
         yield
