@@ -16,7 +16,7 @@ from benchmarks.common import corpus_path, kept_run, results_folder
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.corpus.text.tokenizers import TOKENIZERS
 from textgraph_tui.events import ignore
-from textgraph_tui.runs.loading import StoredModel
+from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.utils.optional_imports import optional
 
 SAMPLES = 20

@@ -46,7 +46,7 @@ from .errors import TextgraphError as TextgraphError
 from .estimator import TextGraphClassifier as TextGraphClassifier
 from .graphs.npz import NamedGraph as NamedGraph
 from .runs.classifier import Classifier as Classifier
-from .runs.model_file import ExportedModel as ExportedModel
+from .runs.classifier import ExportedModel as ExportedModel
 from .server.serving import create_app as create_app
 from .server.serving import serve as serve
 from .training.fitted import FittedModel as FittedModel

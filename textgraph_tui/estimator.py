@@ -32,7 +32,11 @@ from textgraph_tui.config.settings import (
 from textgraph_tui.corpus.in_memory import InMemory, documents_to_predict
 from textgraph_tui.nn.devices import is_usable
 from textgraph_tui.pipeline.train import train_in_memory
-from textgraph_tui.runs.in_memory import TrainingData, load_model_files, save_as_run
+from textgraph_tui.runs import layout, migrations
+from textgraph_tui.runs.classifier import StoredModel
+from textgraph_tui.runs.in_memory import UnsavedRun, contents_of_files
+from textgraph_tui.runs.journal import curves_in
+from textgraph_tui.runs.model_file import ModelContents
 from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
 from textgraph_tui.utils.arrays import Floats
 from textgraph_tui.utils.paths import user_path
@@ -51,10 +55,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     _loaded: FittedModel | None = None
-    _training_data: TrainingData | None = None
-    # Older pickles lack these.
-    text_column: Repeated = None
-    feature_column: Repeated = None
+    _run: UnsavedRun | None = None  # with the documents, which a pickle leaves out
 
     def __init__(
         self,
@@ -131,8 +132,8 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         run = train_in_memory(request, rows)
         if not run.result.completed:
             raise KeyboardInterrupt
-        self.files_, self.classes_ = run.model_files(), classes
-        self._loaded, self._training_data = None, run.training_data()
+        self.model_file_, self.curves_ = run.contents().to_bytes(), run.curves()
+        self.classes_, self._loaded, self._run = classes, None, run.unsaved()
         return self
 
     def predict_proba(self, X: InMemory) -> Floats:
@@ -169,12 +170,20 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         A pickle holds no training text, so after unpickling the run has no documents.
         """
-        check_is_fitted(self, "files_")
-        save_as_run(self.files_, self._training_data, user_path(Path(folder)))
+        run = self._run or UnsavedRun.without_documents(self._contents(), self.curves_)
+        run.save(user_path(Path(folder)))
 
     def __getstate__(self) -> dict[str, Any]:
         state: dict[str, Any] = super().__getstate__()
-        return {key: state[key] for key in state if key not in ("_loaded", "_training_data")}
+        return {key: state[key] for key in state if key not in ("_loaded", "_run")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state, files = migrations.estimator(state)
+        super().__setstate__(state)
+        if files:
+            self.model_file_ = contents_of_files(files).to_bytes()
+            self.curves_ = curves_in(files[layout.EVENTS])
+            self._run = UnsavedRun(files) if layout.DOCUMENTS in files else None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -198,10 +207,13 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return int(self.random_state.randint(2**31))
         return self.random_state or 0
 
+    def _contents(self) -> ModelContents:
+        check_is_fitted(self, "model_file_")
+        return ModelContents.from_bytes(self.model_file_, "The pickled estimator")
+
     def _fitted(self) -> FittedModel:
-        check_is_fitted(self, "files_")
         if self._loaded is None:
-            self._loaded = load_model_files(self.files_, self._compute_to_predict)
+            self._loaded = StoredModel(self._contents(), self._compute_to_predict)
         return self._loaded
 
     def _probabilities(self, X: InMemory) -> Floats:

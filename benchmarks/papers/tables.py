@@ -12,6 +12,7 @@ from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ProtocolSettings, VectorSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.experiments.reproduction.rows import STANDARD_CORPORA, Row, all_rows, find_row
+from textgraph_tui.runs import migrations
 
 VECTORS = "en_core_web_lg"
 
@@ -84,8 +85,9 @@ class Cell:
         """
         if (record.row, record.corpus) != (self.row.name, self.corpus):
             return False
+        stored = migrations.model_settings(self.request.model, record.settings)
         try:
-            settings = self.request.spec.settings.restore(record.settings)
+            settings = self.request.spec.settings(**stored)
         except (TypeError, InputError):  # one has since been removed or restricted
             return False
         return record.flags == self.flags and settings == self.request.settings

@@ -74,7 +74,7 @@ def test_every_truncation_and_alteration_is_refused_by_name(shipped):
 
 
 def test_other_files_are_told_apart(textgraph, shipped):
-    newer = shipped.file.read_bytes().replace(b'"format_version":"1"', b'"format_version":"9"')
+    newer = shipped.file.read_bytes().replace(b'"format_version":"2"', b'"format_version":"9"')
     Path("newer").write_bytes(newer)
     for model, cause in [
         ("newer", "format version 9"),

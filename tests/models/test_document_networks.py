@@ -210,11 +210,3 @@ def test_lstm(check, backwards):
         return network.output(h)
 
     check(network, equation)
-
-
-def test_a_record_from_before_a_setting_has_the_behaviour_of_its_time():
-    assert settings.GFNSettings.restore({}) == settings.GFNSettings(
-        edge_weights=True, residual=False, public_edge=False, embedding_rate_factor=1
-    )
-    assert settings.TextLevelSettings.restore({}).embedding_rate_factor == 1
-    assert settings.TensorGCNSettings.restore({}).input_dropout == 0

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import save_file
 
 from tests.miniatures import add_pooling, add_prompts, write_json
 from tests.training.test_resume import assert_same, stop_at
@@ -16,7 +17,7 @@ from textgraph_tui.nn.encoder.encoder import Encoder
 from textgraph_tui.nn.encoder.sentence_config import prefix_by_name
 from textgraph_tui.pipeline.train import resume, train
 from textgraph_tui.runs import layout
-from textgraph_tui.runs.arrays import load_arrays, save_arrays
+from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.arrays import array_of_text
@@ -134,11 +135,12 @@ def test_an_older_run_predicts_and_resumes_as_it_did(request_for, folder, separa
     stored["request"]["settings"]["pooling"] = "mean"
     del stored["request"]["settings"]["prefix"]
     del stored["file_checksums"]
+    stored["format_version"] = 1
     write_json(path / layout.RECORD, {k: v for k, v in stored.items() if "encoder_" not in k})
     expected = Classifier(Run(path)).probabilities(TEXTS)
     weights = dict(load_arrays(path / layout.WEIGHTS))
     del weights["encoder.options"]
-    save_arrays(path / layout.WEIGHTS, weights | {"encoder.pooling": array_of_text("mean")})
+    save_file(weights | {"encoder.pooling": array_of_text("mean")}, path / layout.WEIGHTS)
     np.testing.assert_array_equal(Classifier(Run(path)).probabilities(TEXTS), expected)
 
     add_pooling(folder, pooling_mode="cls")

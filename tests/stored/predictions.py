@@ -45,6 +45,17 @@ def run_predictions(textgraph, run, explained=("train", "validation", "test")):
     }
 
 
+def shipped_predictions(textgraph, file):
+    model = tg.load(file, tg.ComputeSettings(threads=1, device="cpu"))
+    explained = json_of(textgraph, "explain", file, NEW_TEXTS[3])
+    return {
+        "classes": list(model.classes),
+        "new_texts": model.probabilities(NEW_TEXTS).tolist(),
+        "new_labels": [list(each.labels) for each in tg.predict(model, NEW_TEXTS)],
+        "words": {each["word"]: each for each in explained["words"]},
+    }
+
+
 def estimator_predictions(estimator):
     return {
         "classes": estimator.classes_.tolist(),

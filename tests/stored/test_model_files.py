@@ -7,13 +7,13 @@ import pytest
 
 from tests.stored.predictions import NEW_TEXTS
 from tests.stored.test_stored import assert_matches
-from textgraph_tui.runs.model_file import FORMAT_VERSION
+from textgraph_tui.runs.layout import FORMAT_VERSION
 
 STORED = Path(__file__).parent / "model-files"
 
 
-def test_every_format_version_is_stored():
-    assert sorted(int(each.name) for each in STORED.iterdir()) == [*range(1, FORMAT_VERSION + 1)]
+def test_every_earlier_format_version_is_stored():
+    assert {int(each.name) for each in STORED.iterdir()} >= set(range(1, FORMAT_VERSION))
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("*/*.safetensors")), ids=lambda path: path.stem)

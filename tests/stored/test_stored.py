@@ -19,6 +19,8 @@ import typer
 
 import textgraph_tui as tg
 from tests.stored.predictions import NEW_TEXTS, estimator_predictions, in_float32, run_predictions
+from textgraph_tui.runs.layout import FORMAT_VERSION
+from textgraph_tui.runs.record import RunRecord
 
 STORED = Path(__file__).parent
 VERSIONS = sorted(int(folder.name) for folder in STORED.glob("[0-9]*"))
@@ -86,13 +88,13 @@ def json_lines(path):
 def assert_opens_whole(textgraph, run):
     """The commands give back the scores, settings, epochs and documents in the run's files."""
     record = json.loads((run / "run.json").read_bytes())
-    request = record.pop("request")
-    for key in ("format_version", "checksum", "versions", "has_model"):
-        del record[key]  # which `runs` does not print
-    (listed,) = textgraph("runs", run.parent, "--json").json
-    assert_matches(listed, record | {"model": request["model"]}, 0)
+    del record["format_version"]
     opened = tg.load(run).run
-    assert_matches(asdict(opened.record.request), request, 0)
+    assert_matches(json.loads(opened.record.to_json()), record, 0)
+    (listed,) = textgraph("runs", run.parent, "--json").json
+    assert (listed["model"], listed["status"]) == (record["request"]["model"], record["status"])
+    for split in ("validation", "test"):
+        assert (listed[split] or {}).get("accuracy") == (record[split] or {}).get("accuracy")
 
     epochs = [each for each in json_lines(run / "events.jsonl") if each["event"] == "epoch"]
     keys = ("stage", "epoch", "train_loss", "validation_loss", "seconds")
@@ -104,13 +106,8 @@ def assert_opens_whole(textgraph, run):
     assert kept == [(each["id"], each["text"]) for each in documents]
 
 
-def test_every_format_version_is_stored():
-    tg.save_graph(tg.build_graph(STORED / "corpus.csv"), "graph.npz")
-    tg.train(STORED / "corpus.csv", "linear", output="run")
-    with np.load("graph.npz") as graph:
-        manifests = [graph["manifest"].item(), Path("run/run.json").read_bytes()]
-    newest = max(json.loads(each)["format_version"] for each in manifests)
-    assert list(range(1, newest + 1)) == VERSIONS
+def test_every_earlier_format_version_is_stored():
+    assert set(VERSIONS) >= set(range(1, FORMAT_VERSION))
 
 
 def test_every_released_model_is_stored():
@@ -155,6 +152,20 @@ def test_every_model_opens_whole_and_predicts_as_it_did(textgraph, version, name
     run = unpack(version, "runs", name)
     assert_opens_whole(textgraph, run)
     assert_matches(run_predictions(textgraph, run), expected(version, "runs", name))
+
+
+@pytest.mark.parametrize(
+    ("name", "behaviour"),
+    [
+        ("gfn", {"edge_weights": True, "residual": False, "public_edge": False}),
+        ("text-level-gnn", {"embedding_rate_factor": 1}),
+        ("tensorgcn", {"input_dropout": 0}),
+        ("bertgcn", {"select_share": False, "pooling": "mean", "prefix": ""}),
+    ],
+)
+def test_a_record_from_before_a_setting_has_the_behaviour_of_its_time(name, behaviour):
+    settings = RunRecord.load(unpack(1, "runs", name)).request.settings
+    assert asdict(settings).items() >= behaviour.items()
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -9,11 +9,13 @@ from textgraph_tui.corpus.encoded import NO_NODE
 from textgraph_tui.graphs.knn_graph import edges_to_nearest
 from textgraph_tui.models.graph_linear.model import GraphLinear
 from textgraph_tui.ops.dense import unit_length
-from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.semisupervised.provenance import trace_labels
 from textgraph_tui.utils.arrays import Floats
 
 _SOURCES = 5
+
+_PURPOSE = "Tracing labels"
 
 
 @dataclass(frozen=True)
@@ -41,25 +43,26 @@ class LabelSource:
     path: list[Step]
 
 
-def sources_for_document(classifier: Classifier, position: int) -> list[LabelSource]:
+def sources_for_document(classifier: StoredModel, position: int) -> list[LabelSource]:
     """The main sources of a run's document. There are none unless labels were propagated."""
     batch, model = (
-        Batch.of(classifier.run.corpus, np.array([position])),
+        Batch.of(classifier.require_run(_PURPOSE).corpus, np.array([position])),
         classifier.model_of(position),
     )
     return _sources(classifier, model, batch) if isinstance(model, GraphLinear) else []
 
 
-def sources_for_text(classifier: Classifier, text: str) -> list[LabelSource]:
+def sources_for_text(classifier: StoredModel, text: str) -> list[LabelSource]:
     """The same for a new text, which joins the graph at its nearest documents."""
     batch, model = classifier.encode([text]), classifier.model
     return _sources(classifier, model, batch) if isinstance(model, GraphLinear) else []
 
 
-def _sources(classifier: Classifier, model: GraphLinear, batch: Batch) -> list[LabelSource]:
+def _sources(classifier: StoredModel, model: GraphLinear, batch: Batch) -> list[LabelSource]:
     if (pool := model.pool) is None:
         return []
-    run, positions, node = classifier.run, classifier.run.corpus.in_graph, int(batch.nodes[0])
+    run = classifier.require_run(_PURPOSE)
+    positions, node = run.corpus.in_graph, int(batch.nodes[0])
     if node == NO_NODE:
         edges = _new_edges(model, batch, Batch.of(run.corpus, positions))
         sources = trace_labels(pool.adjacency, pool.labels, edges, _SOURCES)

@@ -10,10 +10,10 @@ from textgraph_tui.analysis.review import Review, Verdict
 from textgraph_tui.analysis.slices import Slice, slice_scores
 from textgraph_tui.analysis.suspects import Suspect, suspect_labels
 from textgraph_tui.analysis.walk import NEIGHBORS, Neighbor, Walker
+from textgraph_tui.api.classifiers import as_model
 from textgraph_tui.api.inputs import RunLike, run_path
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, ignore
-from textgraph_tui.runs.classifier import Classifier
 
 
 @dataclass(frozen=True)
@@ -93,10 +93,11 @@ def label_sources(
         The documents, the largest share first. There are none for a run that propagated no labels.
     """
     _check_one_given(id, text)
-    classifier = run if isinstance(run, Classifier) else Classifier(_review(run).run)
+    classifier = as_model(run)
+    opened = classifier.require_run("Tracing labels")
     if text is not None:
         return sources_for_text(classifier, text)
-    return sources_for_document(classifier, classifier.run.position_of(str(id)))
+    return sources_for_document(classifier, opened.position_of(str(id)))
 
 
 def _check_one_given(id: str | None, text: str | None) -> None:

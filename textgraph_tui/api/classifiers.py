@@ -21,9 +21,9 @@ from textgraph_tui.deployment.new_data import PredictRequest, predict_linked
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, warn_of_notices
 from textgraph_tui.pipeline import train as training
-from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.classifier import Classifier, StoredModel
 from textgraph_tui.runs.folders import remember_run
-from textgraph_tui.runs.loading import StoredModel, load_model
+from textgraph_tui.runs.loading import load_model
 from textgraph_tui.runs.record import Status
 from textgraph_tui.runs.run import Run
 from textgraph_tui.training.fitted import FittedModel
@@ -109,7 +109,7 @@ def load(run: StrPath, compute: ComputeSettings | None = None) -> StoredModel:
 
 
 def predict(
-    run: FittedModel | StrPath,
+    run: StoredModel | StrPath,
     texts: InMemory,
     *,
     reading: ReadSettings | None = None,

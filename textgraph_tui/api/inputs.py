@@ -19,14 +19,13 @@ from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.corpus.in_memory import InMemory, as_rows
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.errors import InputError
-from textgraph_tui.runs.classifier import Classifier
-from textgraph_tui.runs.model_file import ExportedModel
+from textgraph_tui.runs.classifier import StoredModel
 
 StrPath = str | PathLike[str]
 # A known corpus's name or a path, as on the command line; or texts, documents or a data frame.
 Data = StrPath | InMemory
 # A run's folder, its name in `textgraph runs`, or the classifier that `train` or `load` returned.
-RunLike = StrPath | Classifier
+RunLike = StrPath | StoredModel
 
 
 def make_request(
@@ -73,9 +72,7 @@ def name_or_rows(data: Data) -> str | Rows:
 
 def run_path(run: RunLike) -> Path:
     """What a `Run` or a `Review` opens."""
-    if isinstance(run, ExportedModel):
-        raise InputError(f"{run.path} is a model file, which has no documents. Give its run.")
-    return run.path if isinstance(run, Classifier) else model_path(run)
+    return run.require_run("This").folder if isinstance(run, StoredModel) else model_path(run)
 
 
 def model_path(given: StrPath) -> Path:

@@ -20,8 +20,7 @@ from textgraph_tui.deployment.shards import find_shards
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, warn_of_notices
 from textgraph_tui.labels.abstention import OperatingPoint
-from textgraph_tui.runs.classifier import Classifier
-from textgraph_tui.runs.loading import StoredModel
+from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.training.predictions import Prediction
 from textgraph_tui.utils.paths import user_path
@@ -45,9 +44,7 @@ def export_model(
     Returns:
         The file's size, and its model card with what compression cost.
     """
-    if not isinstance(classifier := as_model(run), Classifier):
-        raise InputError(f"{classifier.path} is a model file already. Export from its run.")
-    return model_export.export_model(classifier, user_path(Path(path)), max_size, report)
+    return model_export.export_model(as_model(run), user_path(Path(path)), max_size, report)
 
 
 def explain(

@@ -83,11 +83,10 @@ def explain(
     from textgraph_tui.analysis.review import Review
     from textgraph_tui.analysis.text_explanation import explain_text, explanation_json
     from textgraph_tui.analysis.walk import Walker
-    from textgraph_tui.runs.classifier import Classifier
     from textgraph_tui.runs.loading import load_model
 
     classifier = load_model(run, report=warn_of_notice)
-    if not isinstance(classifier, Classifier):  # a model file has no documents to point to
+    if classifier.run is None:  # a model file has no documents to point to
         if as_json:
             print_json(explain_text(classifier, text, against, label))
         else:

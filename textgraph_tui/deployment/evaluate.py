@@ -19,8 +19,7 @@ from textgraph_tui.deployment.evaluation_run import evaluate_into_run
 from textgraph_tui.deployment.shards import Shard, find_shards, map_shards
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Progress, Report, ignore
-from textgraph_tui.runs.classifier import Classifier
-from textgraph_tui.runs.loading import StoredModel
+from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.utils.display import counted, listing, quoted
 from textgraph_tui.utils.files import check_new_folder
 
@@ -64,10 +63,7 @@ def evaluate(
     name = data if isinstance(data, str) else IN_MEMORY
     shards = find_shards(name, request.cluster)
     if output:
-        if not isinstance(model, Classifier):
-            raise InputError(
-                "-o needs a run, since a model file has no training documents to show."
-            )
+        model.require_run("-o")
         if request.cluster.changed():
             raise InputError("-o keeps every document on this machine. Drop it, or the cluster.")
         if output.suffix.lower() in (".json", ".csv"):
@@ -142,7 +138,7 @@ def _read(
         is_blank = document.label is None and not document.plain_text.strip()
         if wanted in (None, document.split) and not is_blank:
             marked += document.split is Split.TRAIN
-            if document.label is not None and isinstance(model, Classifier):
+            if document.label is not None:
                 labelled += 1
                 leaked += document.text in model.training_texts
             yield document

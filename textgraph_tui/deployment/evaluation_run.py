@@ -20,7 +20,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label, names_in, shown
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import save_arrays
-from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.runs.record import Status
 from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.stored_corpus import save_corpus
@@ -43,10 +43,14 @@ _COPIED = (
 
 
 def evaluate_into_run(
-    classifier: Classifier, documents: Sequence[Document], name: str, rule: Abstention, folder: Path
+    classifier: StoredModel,
+    documents: Sequence[Document],
+    name: str,
+    rule: Abstention,
+    folder: Path,
 ) -> Evaluation:
     """Evaluate on the documents, which come from the data `name`, and save the run in `folder`."""
-    run = classifier.run
+    run = classifier.require_run("-o")
     run.check_has_documents()
     taken = {run.corpus.ids[at] for at in np.flatnonzero(run.corpus.splits != Split.TEST)}
     documents = _as_test_documents(documents, taken, run.record.multi_label)

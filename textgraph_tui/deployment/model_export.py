@@ -12,9 +12,10 @@ from textgraph_tui.corpus.documents import Split
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Progress, Report, ignore
 from textgraph_tui.models.base import Model
-from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.runs.model_card import CompressionCost, ModelCard, for_sharing
 from textgraph_tui.runs.model_file import ModelContents
+from textgraph_tui.runs.run import Run
 from textgraph_tui.training.fitted import BATCH_SIZE, restore_model
 from textgraph_tui.utils.arrays import Arrays, Indices
 from textgraph_tui.utils.files import write_bytes
@@ -44,7 +45,7 @@ class ModelExport:
 
 
 def export_model(
-    classifier: Classifier, path: Path, max_size: float | None = None, report: Report = ignore
+    classifier: StoredModel, path: Path, max_size: float | None = None, report: Report = ignore
 ) -> ModelExport:
     """Write a run's model to one file, pruned and quantised if the model allows that.
 
@@ -54,7 +55,7 @@ def export_model(
     Raises:
         InputError: The file cannot be written there, or cannot be made so small.
     """
-    run = classifier.run
+    run = _run_of(classifier)
     if max_size is not None and not max_size > 0:
         raise InputError(f"--max-size cannot be {max_size}. Give a number of megabytes above 0.")
     run.check_output(path)
@@ -84,8 +85,12 @@ def export_model(
     return ModelExport(path, len(content), contents.card)
 
 
-def _compressor(classifier: Classifier, model: Model[Any]) -> Callable[[float], Arrays] | None:
-    corpus = classifier.run.corpus
+def _run_of(classifier: StoredModel) -> Run:
+    return classifier.require_run("Exporting")
+
+
+def _compressor(classifier: StoredModel, model: Model[Any]) -> Callable[[float], Arrays] | None:
+    corpus = _run_of(classifier).corpus
     seen = corpus.in_graph[corpus.splits[corpus.in_graph] != Split.TEST]
     sample = np.random.default_rng(0).permutation(seen)[:_MOST_SAMPLED]
     return model.compressor(Batch.of(corpus, sample)) if len(sample) else None
@@ -122,9 +127,10 @@ def _least_coarseness(
     return high
 
 
-def _cost(classifier: Classifier, weights: Arrays, coarseness: float) -> CompressionCost | None:
+def _cost(classifier: StoredModel, weights: Arrays, coarseness: float) -> CompressionCost | None:
     """On the test split, or else on validation with the weights that had not learnt from it."""
-    run, corpus = classifier.run, classifier.run.corpus
+    run = _run_of(classifier)
+    corpus = run.corpus
     split = next(reversed(run.record.scores), Split.VALIDATION.title)
     members = corpus.members(Split[split.upper()])
     if not len(positions := np.random.default_rng(0).permutation(members)[:_MOST_SCORED]):
@@ -151,10 +157,10 @@ def _cost(classifier: Classifier, weights: Arrays, coarseness: float) -> Compres
 
 
 def _labels(
-    classifier: Classifier, models: list[Model[Any]], positions: Indices
+    classifier: StoredModel, models: list[Model[Any]], positions: Indices
 ) -> list[list[Any]]:
     """Each model's predictions for these documents of the run, given as new text."""
-    corpus = classifier.run.corpus
+    corpus = _run_of(classifier).corpus
     labels: list[list[Any]] = [[] for _ in models]
     for start in range(0, len(positions), BATCH_SIZE):
         chunk = positions[start : start + BATCH_SIZE]

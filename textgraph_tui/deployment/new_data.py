@@ -10,10 +10,9 @@ from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.new_documents import read_new_documents
-from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, ignore
-from textgraph_tui.runs.classifier import Classifier
-from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
+from textgraph_tui.runs.classifier import StoredModel
+from textgraph_tui.training.fitted import BATCH_SIZE
 from textgraph_tui.training.predictions import Prediction
 from textgraph_tui.utils.batching import LineStream, batched
 
@@ -33,7 +32,7 @@ class PredictRequest:
 
 
 def predict_file(
-    model: FittedModel,
+    model: StoredModel,
     name: str,
     request: PredictRequest,
     report: Report = ignore,
@@ -65,15 +64,13 @@ def predict_file(
 
 
 def predict_linked(
-    model: FittedModel,
+    model: StoredModel,
     documents: Iterable[Document],
     links: str,
     request: PredictRequest,
     report: Report = ignore,
 ) -> Labelled:
     """Label documents whose links to the run's documents are in the file `links`, all at once."""
-    if not isinstance(model, Classifier):
-        raise InputError("A model file has no documents to link to. With --links, give the run.")
     documents = list(documents)
     predictions = model.predict(
         documents,

@@ -13,7 +13,7 @@ from textgraph_tui.deployment.shards import Shard, map_shards
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, ignore
 from textgraph_tui.runs import layout
-from textgraph_tui.runs.loading import StoredModel
+from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.utils.files import check_new_folder, write_bytes, write_json
 
 MANIFEST, SUCCESS = "_manifest.json", "_SUCCESS"

@@ -11,7 +11,8 @@ from textgraph_tui.config.settings import STANDARD_INPUT, ClusterSettings, Compu
 from textgraph_tui.corpus.readers.compression import inner_name
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Event, Progress, Report, ignore
-from textgraph_tui.runs.loading import StoredModel, load_model
+from textgraph_tui.runs.classifier import StoredModel
+from textgraph_tui.runs.loading import load_model
 from textgraph_tui.utils.optional_imports import optional
 from textgraph_tui.utils.paths import user_path
 

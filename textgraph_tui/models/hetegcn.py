@@ -170,7 +170,7 @@ class HeteGCN(Model[HeteGCNSettings]):
 
     def load_state_dict(self, state: Arrays) -> None:
         self._weigher = EdgeWeigher.restore(self.context.graph, state)
-        self._prior = Prior.restore(self.context, state)
+        self._prior = Prior.restore(state)
         self._learnt, self._fixed = under("learnt", state), under("fixed", state)
 
     @property

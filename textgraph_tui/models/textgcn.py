@@ -178,7 +178,7 @@ class TextGCN(Model[TextGCNSettings]):
 
     def load_state_dict(self, state: Arrays) -> None:
         self._fold_in = FoldIn.restore(self.context, state)
-        self._prior = Prior.restore(self.context, state)
+        self._prior = Prior.restore(state)
         self._frozen = FrozenGCN(
             *(torch.from_numpy(state[name]).to(self.context.device) for name in FrozenGCN._fields)
         )

@@ -81,8 +81,8 @@ class Prior:
         return cls(context.label_space.prior_logits(task.training.labels, context.classes))
 
     @classmethod
-    def restore(cls, context: Context, state: Arrays) -> Self:
-        return cls(state.get("offsets", np.zeros(context.classes, np.float32)))
+    def restore(cls, state: Arrays) -> Self:
+        return cls(state["offsets"])
 
     def state_dict(self) -> Arrays:
         return {"offsets": self.logits}

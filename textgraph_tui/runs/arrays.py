@@ -1,7 +1,7 @@
 """Named arrays on disk, as safetensors: loading one executes nothing."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,20 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 
-from textgraph_tui.errors import TextgraphError
+from textgraph_tui.errors import TextgraphError, check_version
 from textgraph_tui.runs import layout
 from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.files import atomic_path
 
-_CHECKSUM = "crc32"
+_CHECKSUM, _VERSION = "crc32", "format_version"
+
+Migration = Callable[[Arrays, int], Arrays]  # given the arrays and their format version
 
 
 def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> str:
     """Write them atomically, and return their checksum."""
-    arrays = _in_row_order(arrays)
+    # The version is an array, since several metadata would be written in a random order.
+    arrays = _in_row_order({**arrays, _VERSION: np.array([layout.FORMAT_VERSION])})
     checksum = _checksum(arrays)
     with atomic_path(path) as partial:
         partial.touch()
@@ -33,22 +36,20 @@ def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> str:
     return checksum
 
 
-def array_bytes(arrays: Arrays) -> bytes:
-    """What `save_arrays` would write."""
-    arrays = _in_row_order(arrays)
-    return safetensors.numpy.save(arrays, {_CHECKSUM: _checksum(arrays)})
-
-
-def load_arrays(path: Path, checksum: str | None = None) -> Arrays:
-    """Raises InputError if the file is damaged, or is not the one that had this `checksum`."""
+def load_arrays(
+    path: Path, checksum: str | None = None, migration: Migration | None = None
+) -> Arrays:
+    """Raises InputError if the file is damaged, too new, or not the one with this `checksum`."""
     with layout.reading(path), safetensors.safe_open(path, "numpy") as file:
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (no dict)
         stored = (file.metadata() or {}).get(_CHECKSUM)
         if stored not in (None, _checksum(arrays)):
             raise ValueError("its checksum does not match")
+        version = arrays.pop(_VERSION).item() if _VERSION in arrays else 1
+        check_version(path, version, layout.FORMAT_VERSION)
         if checksum not in (None, stored):
             raise ValueError("it belongs to another run")
-        return arrays
+        return migration(arrays, version) if migration else arrays
 
 
 def _in_row_order(arrays: Mapping[str, NDArray[Any]]) -> Arrays:

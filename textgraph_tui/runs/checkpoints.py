@@ -4,7 +4,7 @@ import shutil
 import time
 from pathlib import Path
 
-from textgraph_tui.runs import layout
+from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.arrays import load_arrays, save_arrays
 from textgraph_tui.utils.arrays import Arrays, Floats
 
@@ -30,7 +30,7 @@ class Checkpoints:
         self._next_due = started + (time.monotonic() - started) / SHARE_OF_TIME
 
     def load(self, name: str) -> Arrays:
-        return load_arrays(self._path(name))
+        return load_arrays(self._path(name), migration=migrations.checkpoint)
 
     def save_word_vectors(self, vectors: Floats) -> None:
         """Pretrained ones, so that resuming does not need their file."""

@@ -1,4 +1,4 @@
-"""A saved run's fitted model."""
+"""A fitted model that was stored: in a run, a model file or a pickle."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,53 +12,81 @@ from scipy.sparse import csr_array
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.side_files import read_links
+from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, warn_of_notices
+from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL
 from textgraph_tui.models.base import Model
 from textgraph_tui.nn.devices import choose_device
 from textgraph_tui.runs import layout
+from textgraph_tui.runs.model_card import ModelCard
+from textgraph_tui.runs.model_file import ModelContents
 from textgraph_tui.runs.run import Run
 from textgraph_tui.training.fit_reference import fit_reference
 from textgraph_tui.training.fitted import FittedModel, restore_model
 from textgraph_tui.training.reference import Reference
+from textgraph_tui.utils.files import check_output
 
 
-class Classifier(FittedModel):
-    """A fitted model together with `run`, which has its documents, history and scores."""
+class StoredModel(FittedModel):
+    """The model of some `ModelContents`, on the hardware of `compute`.
+
+    Attributes:
+        card: Its classes, and in `card.record` its settings and scores.
+        run: Its documents and history, or None if it came from a model file or a pickle.
+        path: Its run's folder, or its file. A pickle's model has none.
+        checksum: Tells its weights from any others at that path.
+    """
+
+    run: Run | None = None
+    path: Path
+    checksum: str
 
     def __init__(
-        self, run: Run, compute: ComputeSettings | None = None, report: Report = warn_of_notices
+        self,
+        contents: ModelContents,
+        compute: ComputeSettings | None = None,
+        report: Report = warn_of_notices,
     ) -> None:
-        self.run, corpus = run, run.corpus
-        self.request = replace(run.record.request, compute=compute or ComputeSettings())
-        self._device = choose_device(self.request, report)
-        classes, model = corpus.label_names[: corpus.classes], self._load(layout.WEIGHTS)
-        super().__init__(self.request, corpus.vocabulary, classes, run.thresholds, model)
+        self.card, self._reference_state = contents.card, contents.reference
+        record, classes = self.card.record, self.card.classes
+        request = replace(record.request, compute=compute or ComputeSettings())
+        space = MULTILABEL if record.multi_label else MULTICLASS
+        device = choose_device(request, report)
+        model = restore_model(request, len(classes), space, device, contents.weights)
+        vocabulary = Vocabulary(contents.words, request.graph.recipe)
+        super().__init__(request, vocabulary, classes, contents.thresholds, model)
 
-    @property
-    def path(self) -> Path:
-        return self.run.folder
-
-    @property
-    def checksum(self) -> str:
-        """Tells these weights from any others, as a model file's checksum does."""
-        return self.run.record.file_checksums.get(layout.WEIGHTS, self.run.record.created)
+    def require_run(self, purpose: str) -> Run:
+        """`run`, or an InputError that names the `purpose` it was needed for."""
+        if self.run is None:
+            raise InputError(
+                f"{purpose} needs a run, and {self.path} is a model file, which has no documents. "
+                "Give the run that it was exported from."
+            )
+        return self.run
 
     def check_output(self, path: Path) -> None:
-        """Raise an InputError if writing to `path` would replace the run's files or its data."""
-        self.run.check_output(path)
+        """Raise an InputError if writing to `path` would replace the model or its run's data."""
+        if self.run:
+            self.run.check_output(path)
+        else:
+            check_output(path, sources=[self.path])
 
     @cached_property
     def reference(self) -> Reference | None:
-        """Computed from the run's documents and stored predictions, when first needed."""
-        run = self.run
-        if not run.corpus.ids:
+        """A run's is computed from its documents and stored predictions, when first needed."""
+        if self._reference_state:
+            return Reference.restore(self._reference_state)
+        if self.run is None or not self.run.corpus.ids:
             return None
-        return fit_reference(self, run.corpus, run.probabilities, run.chosen)
+        return fit_reference(self, self.run.corpus, self.run.probabilities, self.run.chosen)
 
     @cached_property
     def training_texts(self) -> frozenset[str]:
-        """The texts whose labels the model has learnt, or was validated on."""
+        """The texts whose labels the model has learnt, or was validated on. Only a run has any."""
+        if self.run is None:
+            return frozenset()
         corpus = self.run.corpus
         learnt = np.flatnonzero(np.isin(corpus.splits, [Split.TRAIN, Split.VALIDATION]))
         return frozenset(corpus.texts(learnt))
@@ -67,7 +95,7 @@ class Classifier(FittedModel):
         self, name: str, ids: Sequence[str], report: Report = warn_of_notices
     ) -> csr_array:
         """The links in a `--links` file from new documents, by their ids, to the run's own."""
-        corpus = self.run.corpus
+        corpus = self.require_run("--links").corpus
         if corpus.links is None:
             raise InputError("This model was trained without --links, so it cannot use them.")
         nodes = {corpus.ids[at]: node for node, at in enumerate(corpus.in_graph.tolist())}
@@ -76,14 +104,41 @@ class Classifier(FittedModel):
 
     def model_of(self, position: int) -> Model[Any]:
         """The model that gave the run's document at `position` its stored prediction."""
-        is_validation = self.run.corpus.splits[position] == Split.VALIDATION
-        return self._validation_model if is_validation else self.model
+        splits = self.require_run("A document's model").corpus.splits
+        return self._validation_model if splits[position] == Split.VALIDATION else self.model
 
     @cached_property
     def _validation_model(self) -> Model[Any]:
-        was_refitted = (self.run.folder / layout.VALIDATION_WEIGHTS).exists()
-        return self._load(layout.VALIDATION_WEIGHTS) if was_refitted else self.model
+        if not (self.run and (self.run.folder / layout.VALIDATION_WEIGHTS).exists()):
+            return self.model
+        context, state = self.model.context, self.run.arrays(layout.VALIDATION_WEIGHTS)
+        return restore_model(
+            self.request, context.classes, context.label_space, context.device, state
+        )
 
-    def _load(self, name: str) -> Model[Any]:
-        corpus, state = self.run.corpus, self.run.arrays(name)
-        return restore_model(self.request, corpus.classes, corpus.label_space, self._device, state)
+
+class Classifier(StoredModel):
+    """Opens a run's model. Its scores are in `.run.record`."""
+
+    run: Run
+
+    def __init__(
+        self, run: Run, compute: ComputeSettings | None = None, report: Report = warn_of_notices
+    ) -> None:
+        self.run, self.path, corpus = run, run.folder, run.corpus
+        self.checksum = run.record.file_checksums.get(layout.WEIGHTS, run.record.created)
+        card = ModelCard(run.record, corpus.label_names[: corpus.classes])
+        weights = run.arrays(layout.WEIGHTS)
+        contents = ModelContents(card, corpus.vocabulary.words, run.thresholds, weights, {})
+        super().__init__(contents, compute, report)
+
+
+class ExportedModel(StoredModel):
+    """Opens a model file. Its scores are in `.card.record`."""
+
+    def __init__(
+        self, path: Path, compute: ComputeSettings | None = None, report: Report = warn_of_notices
+    ) -> None:
+        contents, self.checksum = ModelContents.read(path)
+        self.path = path
+        super().__init__(contents, compute, report)

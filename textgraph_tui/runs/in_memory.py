@@ -1,42 +1,61 @@
-"""A run that has no folder yet, and the part of it that an estimator's pickle keeps.
-
-That part is a mapping from the names of a run's files to their bytes, so a pickle is read as a
-folder is, whatever becomes of our classes.
-"""
+"""A run that has no folder yet, and the part of it that an estimator's pickle keeps."""
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
+import msgspec
 import numpy as np
 import safetensors.numpy
 
-from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
-from textgraph_tui.events import EpochEnded, StageStarted
-from textgraph_tui.runs import layout
-from textgraph_tui.runs.arrays import array_bytes, save_arrays
-from textgraph_tui.runs.journal import Entry
+from textgraph_tui.labels.thresholds import Thresholds
+from textgraph_tui.runs import layout, migrations
+from textgraph_tui.runs.arrays import save_arrays
+from textgraph_tui.runs.journal import Entry, curves_in
+from textgraph_tui.runs.model_card import ModelCard
+from textgraph_tui.runs.model_file import ModelContents
 from textgraph_tui.runs.record import RunRecord
-from textgraph_tui.runs.restored_model import RestoredModel
-from textgraph_tui.runs.results import array_files, json_files, parse_thresholds
+from textgraph_tui.runs.results import array_files, json_files
 from textgraph_tui.runs.stored_corpus import save_corpus
 from textgraph_tui.training.fit import FitResult
-from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.files import json_bytes, new_folder, write_bytes
 
 
 @dataclass(frozen=True)
-class TrainingData:
-    """What a run has beyond its model."""
+class UnsavedRun:
+    """The files of a run, by name. `corpus` is None if its files are among the others."""
 
-    documents: Sequence[Document]
-    corpus: EncodedCorpus
-    array_files: dict[str, Arrays]
+    files: Mapping[str, bytes]
+    array_files: Mapping[str, Arrays] = field(default_factory=dict)
+    corpus: EncodedCorpus | None = None
+    documents: Sequence[Document] = ()
+
+    @classmethod
+    def without_documents(cls, contents: ModelContents, curves: bytes) -> Self:
+        """What can be made of a pickle."""
+        record, classes = contents.card.record, contents.card.classes
+        files = {layout.RECORD: record.to_json(), layout.EVENTS: curves}
+        if contents.thresholds:
+            files[layout.THRESHOLDS] = json_bytes(asdict(contents.thresholds))
+        probabilities = np.empty((0, len(classes)), np.float32)
+        predictions: Arrays = {"probabilities": probabilities, "chosen": probabilities > 0}
+        arrays = {layout.WEIGHTS: contents.weights, layout.PREDICTIONS: predictions}
+        return cls(files, arrays, _empty_corpus(contents))
+
+    def save(self, folder: Path) -> None:
+        with new_folder(folder) as partial:
+            for name, content in self.files.items():
+                write_bytes(partial / name, content)
+            for name, arrays in self.array_files.items():
+                save_arrays(partial / name, arrays)
+            if self.corpus:
+                save_corpus(self.corpus, partial, self.documents)
 
 
 @dataclass(frozen=True)
@@ -47,59 +66,30 @@ class InMemoryRun:
     corpus: EncodedCorpus
     result: FitResult
 
-    def training_data(self) -> TrainingData:
-        return TrainingData(self.documents, self.corpus, array_files(self.result))
+    def curves(self) -> bytes:
+        """The lines of the journal that quote no document."""
+        return curves_in(b"".join(entry.json_line() for entry in self.journal))
 
-    def model_files(self) -> dict[str, bytes]:
-        """The model with its settings, scores and curves, and no document."""
+    def contents(self) -> ModelContents:
+        """The model with its settings and scores, and no document."""
         fitted = self.result.fitted
-        curves = [e for e in self.journal if isinstance(e.event, StageStarted | EpochEnded)]
-        return json_files(fitted) | {
-            layout.RECORD: replace(self.record, warnings=[]).to_json(),
-            layout.EVENTS: b"".join(entry.json_line() for entry in curves),
-            layout.NAMES: json_bytes(
-                {
-                    "words": fitted.vocabulary.words,
-                    "labels": fitted.classes,
-                    "classes": len(fitted.classes),
-                }
-            ),
-            layout.WEIGHTS: array_bytes(fitted.model.state_dict()),
-        }
+        card = ModelCard(replace(self.record, warnings=[]), fitted.classes)
+        weights = fitted.model.state_dict()
+        return ModelContents(card, fitted.vocabulary.words, fitted.thresholds, weights, {})
+
+    def unsaved(self) -> UnsavedRun:
+        """All of the run, without the live model and its device's memory."""
+        fitted = self.result.fitted
+        files = {layout.RECORD: self.record.to_json(), layout.EVENTS: self.curves()}
+        arrays = array_files(self.result) | {layout.WEIGHTS: fitted.model.state_dict()}
+        return UnsavedRun(files | json_files(fitted), arrays, self.corpus, self.documents)
 
 
-def load_model_files(files: Mapping[str, bytes], compute: ComputeSettings) -> FittedModel:
-    """From `InMemoryRun.model_files`, or from all the files of a run."""
-    record, words, classes = _description(files)
-    thresholds = parse_thresholds(files[layout.THRESHOLDS]) if record.multi_label else None
-    weights = safetensors.numpy.load(files[layout.WEIGHTS])
-    return RestoredModel(record, words, classes, thresholds, weights, compute)
-
-
-def save_as_run(files: Mapping[str, bytes], data: TrainingData | None, folder: Path) -> None:
-    """Write a run's folder, which has no documents unless `data` or `files` has them."""
-    with new_folder(folder) as partial:
-        for name, content in files.items():
-            write_bytes(partial / name, content)
-        if layout.DOCUMENTS not in files:
-            data = data or _no_training_data(files)
-            save_corpus(data.corpus, partial, data.documents)
-            for name, arrays in data.array_files.items():
-                save_arrays(partial / name, arrays)
-
-
-def _description(files: Mapping[str, bytes]) -> tuple[RunRecord, list[str], list[str]]:
-    """The model's record, words and classes."""
-    record = RunRecord.from_json(files[layout.RECORD], "The pickled estimator")
-    names = json.loads(files[layout.NAMES])
-    return record, names["words"], names["labels"][: names["classes"]]
-
-
-def _no_training_data(files: Mapping[str, bytes]) -> TrainingData:
-    record, words, classes = _description(files)
-    vocabulary = Vocabulary(words, record.request.graph.recipe)
+def _empty_corpus(contents: ModelContents) -> EncodedCorpus:
+    record, classes = contents.card.record, contents.card.classes
+    vocabulary = Vocabulary(contents.words, record.request.graph.recipe)
     none = np.empty(0, np.int64)
-    corpus = EncodedCorpus(
+    return EncodedCorpus(
         ids=[],
         vocabulary=vocabulary,
         tokens=vocabulary.encode([]).tokens,
@@ -110,8 +100,20 @@ def _no_training_data(files: Mapping[str, bytes]) -> TrainingData:
         splits=none.astype(np.int8),
         nodes=none,
         texts=lambda _: [],
-        label_sets=[()] * record.multi_label,
+        label_sets=[()] if record.multi_label else [],
     )
-    probabilities = np.empty((0, len(classes)), np.float32)
-    predictions: Arrays = {"probabilities": probabilities, "chosen": probabilities > 0}
-    return TrainingData([], corpus, {layout.PREDICTIONS: predictions})
+
+
+def contents_of_files(files: Mapping[str, bytes]) -> ModelContents:
+    """The model among the files of a run, as `migrations.estimator` gives them."""
+    record = RunRecord.from_json(files[layout.RECORD], "The pickled estimator")
+    names = json.loads(files[layout.NAMES])
+    return ModelContents(
+        ModelCard(
+            replace(record, warnings=[], file_checksums={}), names["labels"][: names["classes"]]
+        ),
+        names["words"],
+        msgspec.json.decode(files.get(layout.THRESHOLDS, b"null"), type=Thresholds | None),
+        migrations.weights(safetensors.numpy.load(files[layout.WEIGHTS]), 1),
+        {},
+    )

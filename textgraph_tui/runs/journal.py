@@ -100,6 +100,12 @@ def _entry(line: bytes) -> Entry:
     return Entry(_KINDS[kind](**stored), elapsed, memory)
 
 
+def curves_in(journal: bytes) -> bytes:
+    """A journal's lines about stages and epochs. Its notices may quote a document."""
+    lines = journal.splitlines(keepends=True)
+    return b"".join(e for e in lines if isinstance(_entry(e).event, StageStarted | EpochEnded))
+
+
 def is_being_written(folder: Path) -> bool:
     return is_locked(folder / layout.EVENTS)
 

@@ -8,7 +8,8 @@ from safetensors import SafetensorError
 
 from textgraph_tui.errors import InputError
 
-FORMAT_VERSION = 1
+# Of runs, model files and pickles. `migrations` brings older ones to it.
+FORMAT_VERSION = 2
 
 RECORD = "run.json"
 EVENTS = "events.jsonl"

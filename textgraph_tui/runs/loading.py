@@ -5,13 +5,10 @@ from pathlib import Path
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, warn_of_notices
-from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.classifier import Classifier, ExportedModel, StoredModel
 from textgraph_tui.runs.folders import find_run, is_run, runs_folder
-from textgraph_tui.runs.model_file import ExportedModel
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.paths import user_path
-
-StoredModel = Classifier | ExportedModel
 
 
 def find_model_path(name: str | Path) -> Path:

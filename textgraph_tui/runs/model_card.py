@@ -2,7 +2,9 @@
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, Self
+
+import msgspec
 
 from textgraph_tui.config.settings import FILE_SETTINGS, ComputeSettings
 from textgraph_tui.config.supervision import SupervisionSettings
@@ -56,6 +58,12 @@ class ModelCard:
             "quantized": self.quantized,
             "cost": self.cost and asdict(self.cost),
         }
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any], record: RunRecord) -> Self:
+        """The inverse of `to_dict`, given the record, which that only summarises."""
+        cost = msgspec.convert(stored["cost"], CompressionCost | None)
+        return cls(record, stored["classes"], stored["quantized"], cost)
 
 
 def for_sharing(record: RunRecord) -> RunRecord:

@@ -6,25 +6,15 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
 
-from textgraph_tui.config.catalog import find_model
+import msgspec
+
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import (
-    ComputeSettings,
-    EncoderSettings,
-    GraphSettings,
-    ProtocolSettings,
-    ReadSettings,
-    VectorSettings,
-)
-from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import check_version
-from textgraph_tui.runs import layout
+from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.journal import is_being_written
 from textgraph_tui.training.scores import Score
 from textgraph_tui.utils.display import counted, quoted
 from textgraph_tui.utils.files import json_bytes, write_bytes
-
-_SCORED = ("validation", "test")
 
 
 class Status(StrEnum):
@@ -102,17 +92,13 @@ class RunRecord:
     def from_json(cls, content: bytes, origin: Path | str) -> Self:
         """`origin` names the file in messages."""
         stored = json.loads(content)
-        check_version(origin, stored.pop("format_version"), layout.FORMAT_VERSION)
-        parsed: dict[str, Any] = {
-            "request": _request(stored["request"]),
-            "status": Status(stored["status"]),
-            **{key: stored[key] and Score.from_json(stored[key]) for key in _SCORED},
-            "parts": {
-                split: {name: Score.from_json(score) for name, score in scores.items()}
-                for split, scores in stored.get("parts", {}).items()
-            },
-        }
-        return cls(**(stored | parsed))
+        version = stored.pop("format_version")
+        check_version(origin, version, layout.FORMAT_VERSION)
+        stored = migrations.record(stored, version)
+        record = msgspec.convert(stored, cls)
+        # Which class the settings are of depends on the model.
+        settings = msgspec.convert(stored["request"]["settings"], record.request.spec.settings)
+        return replace(record, request=replace(record.request, settings=settings))
 
     def save(self, folder: Path) -> None:
         write_bytes(folder / layout.RECORD, self.to_json())
@@ -154,22 +140,3 @@ class RunRecord:
         )
         names = {"model": self.request.model, "encoder": self.request.encoder.encoder}
         return {"run": str(folder)} | names | {key: stored[key] for key in shown}
-
-
-def _request(stored: dict[str, Any]) -> TrainRequest:
-    encoder, settings = EncoderSettings(**stored.get("encoder", {})), stored["settings"]
-    kind = find_model(stored["model"]).settings
-    if encoder.encoder and hasattr(kind, "pooling"):  # what an older run used, and must resume with
-        settings = {"pooling": "mean", "prefix": ""} | settings
-    return TrainRequest(
-        stored["data"],
-        stored["model"],
-        kind.restore(settings),
-        ReadSettings(**stored["reading"]),
-        GraphSettings(**stored["graph"]),
-        ProtocolSettings(**stored["protocol"]),
-        ComputeSettings(**stored["compute"]),
-        VectorSettings(**stored["words"]),
-        encoder,
-        SupervisionSettings(**stored.get("supervision", {})),
-    )

@@ -1,10 +1,8 @@
 """The files in which a run keeps what training gave: weights, predictions and thresholds."""
 
-import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from textgraph_tui.labels.thresholds import Thresholds
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import save_arrays
 from textgraph_tui.runs.record import RunRecord, Status
@@ -50,14 +48,8 @@ def array_files(result: FitResult) -> dict[str, Arrays]:
 def json_files(fitted: FittedModel) -> dict[str, bytes]:
     """What a model has beside its weights, by file name."""
     files = {}
-    if rule := fitted.thresholds:
-        stored = {"of_classes": rule.of_classes, "at_least_one": rule.at_least_one}
-        files[layout.THRESHOLDS] = json_bytes(stored)
+    if fitted.thresholds:
+        files[layout.THRESHOLDS] = json_bytes(asdict(fitted.thresholds))
     for name, value in fitted.model.attachments().items():
         files[f"{name}.json"] = json_bytes(value, indent=0)
     return files
-
-
-def parse_thresholds(content: bytes) -> Thresholds:
-    stored = json.loads(content)
-    return Thresholds(stored["of_classes"], stored["at_least_one"])

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,11 +14,10 @@ from textgraph_tui.corpus.source import files_read
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.labels.thresholds import Thresholds
-from textgraph_tui.runs import layout
+from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.arrays import load_arrays, save_arrays
 from textgraph_tui.runs.folders import can_resume, find_run, is_run
 from textgraph_tui.runs.record import RunRecord, Status
-from textgraph_tui.runs.results import parse_thresholds
 from textgraph_tui.runs.stored_corpus import DocumentStore, open_corpus
 from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.display import quoted
@@ -25,6 +25,8 @@ from textgraph_tui.utils.files import check_output
 
 
 class Run:
+    """A run's folder, with its `record`, `documents` and stored predictions."""
+
     def __init__(self, name: str | Path) -> None:
         self.folder = find_run(name)
         self.record = RunRecord.load(self.folder)
@@ -49,7 +51,9 @@ class Run:
 
     def arrays(self, name: str) -> Arrays:
         """Those of one of its safetensors files, checked against the record."""
-        return load_arrays(self.folder / name, self.record.file_checksums.get(name))
+        is_weights = name in (layout.WEIGHTS, layout.VALIDATION_WEIGHTS)
+        migration = migrations.weights if is_weights else None
+        return load_arrays(self.folder / name, self.record.file_checksums.get(name), migration)
 
     def save_cache(self, name: str, arrays: Arrays) -> None:
         """Keep arrays that can be computed again, unless the run is read-only or deleted."""
@@ -92,7 +96,7 @@ class Run:
         if not self.record.multi_label:
             return None
         with layout.reading(self.folder / layout.THRESHOLDS) as path:
-            return parse_thresholds(path.read_bytes())
+            return msgspec.json.decode(path.read_bytes(), type=Thresholds)
 
     @cached_property
     def _predictions(self) -> tuple[NDArray[np.float32], Chosen | None]:

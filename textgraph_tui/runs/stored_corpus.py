@@ -4,7 +4,7 @@ import json
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.labels.names import from_json
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
-from textgraph_tui.runs import layout
+from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.arrays import load_arrays, save_arrays
 from textgraph_tui.utils.arrays import Arrays, Indices, prefixed, under
 from textgraph_tui.utils.files import atomic_write, write_json
@@ -65,14 +65,13 @@ def load_corpus(folder: Path, preset: Preset) -> EncodedCorpus:
 def open_corpus(folder: Path, preset: Preset) -> tuple[EncodedCorpus, "DocumentStore"]:
     """`load_corpus`, and the store that its texts come from."""
     with layout.reading(folder / layout.NAMES) as path:
-        names = json.loads(path.read_bytes())
+        names = migrations.names(json.loads(path.read_bytes()))
         ids, words, labels, classes = (names[key] for key in ("ids", "words", "labels", "classes"))
     with layout.reading(folder / layout.CORPUS) as path:
-        arrays = load_arrays(path)
-        checksum = arrays.get("names_checksum")
-        documents = len(arrays["splits"])
+        arrays = load_arrays(path, migration=partial(migrations.corpus, folder))
+        checksum, documents = arrays["names_checksum"], len(arrays["splits"])
     with layout.reading(folder / layout.NAMES):
-        if checksum is not None and checksum != _checksum_of_names(folder):
+        if checksum != _checksum_of_names(folder):
             raise ValueError("its checksum does not match")
         if len(ids) != documents:
             raise ValueError("it has the wrong number of ids")
@@ -89,11 +88,11 @@ def open_corpus(folder: Path, preset: Preset) -> tuple[EncodedCorpus, "DocumentS
             arrays["splits"],
             arrays["nodes"],
             store.texts,
-            list(map(tuple, names.get("label_sets", ()))),
+            list(map(tuple, names["label_sets"])),
             copies=arrays.get("copies"),
             groups=arrays.get("groups"),
             weights=arrays.get("weights"),
-            descriptions=names.get("descriptions", {}),
+            descriptions=names["descriptions"],
             links=matrix_from(links) if (links := under("links", arrays)) else None,
         )
     return corpus, store
@@ -104,7 +103,7 @@ class DocumentStore:
 
     def __init__(self, folder: Path, arrays: Arrays) -> None:
         self._path, self._offsets = folder / layout.DOCUMENTS, arrays["line_offsets"]
-        self._checksums = arrays.get("line_checksums")  # older runs have none
+        self._checksums = arrays["line_checksums"]
 
     def __getitem__(self, position: int) -> Document:
         if position >= len(self._offsets) - 1:
@@ -152,7 +151,7 @@ class DocumentStore:
                 raise ValueError("it has the wrong number of lines")
 
     def _parse(self, position: int, line: bytes) -> Document:
-        if self._checksums is not None and zlib.crc32(line) != self._checksums[position]:
+        if zlib.crc32(line) != self._checksums[position]:
             raise ValueError(f"the checksum of line {position + 1:,} does not match")
         row = JSON_DECODER.decode(line.decode())
         split = Split[row["split"].upper()] if row["split"] else None

@@ -1,8 +1,8 @@
 """A model's scores on one split of its corpus, with their uncertainty."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,7 +14,6 @@ from textgraph_tui.labels.metrics import (
     Interval,
     accuracy_interval,
     f1_intervals,
-    proportion_interval,
 )
 from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.utils.arrays import Indices
@@ -67,18 +66,6 @@ class Score:
         if not self.leaked:
             del fields["leaked"], fields["accuracy_without_leaked"]
         return fields
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        """A score that was stored without an interval gets one that counts documents."""
-        fields: dict[str, Any] = {
-            key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()
-        }
-        loaded = cls(**fields)
-        if "interval" in stored:
-            return loaded
-        size = loaded.documents
-        return replace(loaded, interval=proportion_interval(loaded.accuracy * size, size))
 
     def warnings(self, split: str) -> Iterator[str]:
         """Reasons not to take this score, of the split so named, at its face value."""

@@ -4,7 +4,7 @@ import json
 import math
 import time
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, Protocol
 
@@ -18,8 +18,6 @@ from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.utils.arrays import Arrays, array_of_text, prefixed, text_of_array, under
 
 _STOP = "last-stop"
-# A checkpoint's names for the fields of _EarlyStopping.
-_STORED_KEYS = ("epoch", "best_epoch", "best_accuracy", "best_loss", "lowest_loss", "last_gain")
 
 
 class CheckpointStore(Protocol):
@@ -143,19 +141,18 @@ class Trainer:
             return
         arrays = prefixed("best", self._best() if self._best else {})
         for number, stateful in enumerate(stage.stateful):
-            arrays |= prefixed(f"memory{number}", stateful.state_dict())
-        stored = json.dumps(dict(zip(_STORED_KEYS, astuple(stopping), strict=True)))
-        self._checkpoints.save(name, arrays | {"tally": array_of_text(stored)})
+            arrays |= prefixed(f"stateful.{number}", stateful.state_dict())
+        arrays["early_stopping"] = array_of_text(json.dumps(asdict(stopping)))
+        self._checkpoints.save(name, arrays)
 
     def _load_checkpoint(self, name: str, stage: Stage) -> _EarlyStopping:
         if not self._checkpoints or not self._checkpoints.has(name):
             return _EarlyStopping()
         arrays = self._checkpoints.load(name)
         for number, stateful in enumerate(stage.stateful):
-            stateful.load_state_dict(under(f"memory{number}", arrays))
+            stateful.load_state_dict(under(f"stateful.{number}", arrays))
         self._best = under("best", arrays).copy
-        stored = json.loads(text_of_array(arrays["tally"]))
-        return _EarlyStopping(*(stored[key] for key in _STORED_KEYS))
+        return _EarlyStopping(**json.loads(text_of_array(arrays["early_stopping"])))
 
     def _progress(self, epoch: int, fraction: float) -> None:
         if fraction < 1:

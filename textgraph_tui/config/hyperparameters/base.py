@@ -1,7 +1,7 @@
 """The base class of every model's settings, and the options that several share."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 from textgraph_tui.config.options import Option, Options, option
 
@@ -22,11 +22,6 @@ class ModelSettings(Options):
             for share in (2, 4)
             if (width := getattr(self, name, 0) // share)
         }
-
-    @classmethod
-    def restore(cls, stored: dict[str, Any]) -> Self:
-        """From a run's record, which may be older than some of the settings."""
-        return cls(**stored)
 
     @classmethod
     def spell(cls, option: Option) -> str:

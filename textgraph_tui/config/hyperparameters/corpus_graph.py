@@ -2,7 +2,6 @@
 
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from typing import Any, Self
 
 from textgraph_tui.config.hyperparameters.base import (
     ModelSettings,
@@ -139,7 +138,3 @@ class TensorGCNSettings(ThreeGraphSettings):
     input_dropout: float = option(0.8, "Dropout of the nodes' input rows.", at_least=0, below=1)
     inter_graph: bool = option(True, "Propagate between a node's copies in the graphs.")
     shared_weights: bool = option(False, "One set of weights for all the graphs.")
-
-    @classmethod
-    def restore(cls, stored: dict[str, Any]) -> Self:
-        return super().restore({"input_dropout": 0.0} | stored)

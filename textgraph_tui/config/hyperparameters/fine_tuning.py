@@ -1,7 +1,6 @@
 """Settings of the models that fine-tune an encoder."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
 
 from textgraph_tui.config.hyperparameters.base import (
     ModelSettings,
@@ -59,10 +58,6 @@ class JointSettings(BertSettings):
     select_share: bool | None = option(
         None, "After training, choose λ on validation. Default: unless graph_share is changed."
     )
-
-    @classmethod
-    def restore(cls, stored: dict[str, Any]) -> Self:
-        return super().restore({"select_share": False} | stored)
 
     @property
     def selects_share(self) -> bool:

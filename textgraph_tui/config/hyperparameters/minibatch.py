@@ -1,7 +1,6 @@
 """Settings of the networks that classify each document on its own."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
 
 from textgraph_tui.config.hyperparameters.base import (
     ModelSettings,
@@ -48,10 +47,6 @@ class MaxAggregationSettings(MinibatchSettings):
         4.0, "The word vectors' learning rate, as a multiple of learning_rate.", above=0
     )
 
-    @classmethod
-    def restore(cls, stored: dict[str, Any]) -> Self:
-        return super().restore({"embedding_rate_factor": 1.0} | stored)
-
 
 @dataclass(frozen=True)
 class TextLevelSettings(MaxAggregationSettings):
@@ -65,11 +60,6 @@ class GFNSettings(MaxAggregationSettings):
     edge_weights: bool = option(False, "Weigh edges as the view does, and not all by 1.")
     residual: bool = option(True, "Add a word's own vector to the maximum of its messages.")
     public_edge: bool = option(True, "Gates start at 1, and rare or new pairs share one.")
-
-    @classmethod
-    def restore(cls, stored: dict[str, Any]) -> Self:
-        before = {"edge_weights": True, "residual": False, "public_edge": False}
-        return super().restore(before | stored)
 
 
 @dataclass(frozen=True)

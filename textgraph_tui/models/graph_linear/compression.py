@@ -20,7 +20,7 @@ from textgraph_tui.models.graph_linear.views import EMBEDDED, LINKED
 from textgraph_tui.ops.quantization import QuantizedTable, rounded_mantissas
 from textgraph_tui.utils.arrays import Arrays, Floats, prefixed
 
-_VECTORS, _VECTOR_STEPS = "lexicon.word_vectors", "quantized_vector_steps"
+_VECTORS, _VECTOR_STEPS = "extractor.word_vectors", "quantized_vector_steps"
 # The root mean square of the error in the logits, at a coarseness of 1. A model with fewer weights
 # than _LARGE has less to save, and is allowed proportionally less.
 _LOGIT_ERROR, _LARGE = 0.07, 20_000_000
@@ -66,13 +66,13 @@ class Compressor:
         self._rest |= prefixed("scorer", Scorer(scorer.bias, dense).state_dict())
         for view, propagation in scorer.propagations.items():
             no_labels = np.zeros((1, classes), np.float32)
-            kept = {"opinions": no_labels, "voters": propagation.degrees, "mean": propagation.mean}
-            self._rest |= prefixed(f"scorer.polls.{view}", kept)
+            kept = {"labels": no_labels, "degrees": propagation.degrees, "mean": propagation.mean}
+            self._rest |= prefixed(f"scorer.propagations.{view}", kept)
 
     def __call__(self, coarseness: float) -> Arrays:
         state = dict(self._rest)
         for key in state:
-            if key.endswith(".voters"):
+            if key.endswith(".degrees"):
                 state[key] = rounded_mantissas(state[key], 10 if coarseness <= 1 else 4)
         for term in self._terms:
             table = QuantizedTable.of(term.weights, coarseness * self._resolution * term.unit_steps)
@@ -135,7 +135,7 @@ def _products(scorer: Scorer, sample: Documents) -> Iterator[tuple[str, csr_arra
     as_new = np.full(len(sample.nodes), NO_NODE)
     for view, propagation in scorer.propagations.items():
         steps, _ = propagation.transitions(sample.views[view], as_new)
-        yield f"scorer.polls.{view}.sums", steps, propagation.label_sums
+        yield f"scorer.propagations.{view}.label_sums", steps, propagation.label_sums
 
 
 def _mean_squares(features: csr_array) -> Floats:

@@ -32,7 +32,6 @@ _CHUNK_SIZE = 50_000  # documents
 _BIGRAMS = (2, 2)
 # Documents that share a bigram of so low a document frequency often quote each other.
 _RARE_PAIR_FREQUENCY = 8
-_NONE = np.empty(0, np.int64)
 
 
 def max_ngrams(classes: int) -> int:
@@ -105,9 +104,9 @@ class FeatureExtractor:
     def state_dict(self) -> Arrays:
         return self.weigher.state_dict() | {
             "documents": np.array([self.documents]),
-            "word_holders": self.document_frequency,
+            "document_frequency": self.document_frequency,
             "pair_keys": self.pairs.keys,
-            "pair_holders": self.pair_frequency,
+            "pair_frequency": self.pair_frequency,
             "character_keys": self.characters.keys,
             "character_idf": self.character_idf,
             "word_vectors": to_half(self.word_vectors),
@@ -117,11 +116,11 @@ class FeatureExtractor:
     def restore(cls, context: Context, state: Arrays) -> Self:
         return cls(
             state["documents"].item(),
-            state["word_holders"],
+            state["document_frequency"],
             NgramVocabulary(state["pair_keys"], _BIGRAMS),
-            state["pair_holders"],
-            NgramVocabulary(state.get("character_keys", _NONE), CHARACTER_LENGTHS),
-            state.get("character_idf", _NONE).astype(np.float32),
+            state["pair_frequency"],
+            NgramVocabulary(state["character_keys"], CHARACTER_LENGTHS),
+            state["character_idf"],
             to_single(state["word_vectors"]),
             EdgeWeigher.restore(context.graph, state),
         )

@@ -79,13 +79,13 @@ class Featurizer:
 
     def state_dict(self) -> Arrays:
         return {
-            **prefixed("lexicon", self.extractor.state_dict()),
+            **prefixed("extractor", self.extractor.state_dict()),
             **prefixed("encoder", self.encoder.to_arrays() if self.encoder else {}),
             "embeddings": self._embeddings,
         }
 
     def load_state_dict(self, state: Arrays) -> None:
-        self.extractor = FeatureExtractor.restore(self._context, under("lexicon", state))
+        self.extractor = FeatureExtractor.restore(self._context, under("extractor", state))
         self._embeddings = state["embeddings"]
         if self._context.encoder and self.encoder is None:
             from textgraph_tui.nn.encoder.encoder import Encoder

@@ -84,8 +84,6 @@ class PoolSummary:
     @classmethod
     def restore(cls, state: Arrays) -> Self:
         adjacency, out_of_fold = matrix_from(under("adjacency", state)), under("out_of_fold", state)
-        ones = np.ones(len(out_of_fold["nodes"]), np.float32)
-        out_of_fold = {"weights": ones, "seen": ones} | out_of_fold  # older files lack them
         return cls(adjacency, state["labels"], state["named"], OutOfFold(**out_of_fold))
 
 

@@ -51,14 +51,14 @@ class Head:
     def state_dict(self) -> Arrays:
         return {
             **prefixed("scorer", self.scorer.state_dict()),
-            **({"weighing": array_of_text(self.stacking.to_json())} if self.stacking else {}),
+            **({"stacking": array_of_text(self.stacking.to_json())} if self.stacking else {}),
             **({"pool_links": self.links.messages} if self.links else {}),
             "scale": np.array([self.scale]),
         }
 
     @classmethod
     def restore(cls, state: Arrays) -> Self:
-        stacking, links = state.get("weighing"), state.get("pool_links")
+        stacking, links = state.get("stacking"), state.get("pool_links")
         return cls(
             Scorer.restore(under("scorer", state)),
             None if stacking is None else StackingWeights.from_json(text_of_array(stacking)),

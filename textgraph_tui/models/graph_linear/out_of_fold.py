@@ -1,10 +1,10 @@
 """Cross-validation folds, the base learners' out-of-fold scores, and what is fitted on those."""
 
-import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import msgspec
 import numpy as np
 
 from textgraph_tui.labels.calibration import TemperatureScaling
@@ -41,21 +41,11 @@ class StackingWeights:
     temperature: TemperatureScaling
 
     def to_json(self) -> str:
-        blends = {"guessing": self.supervised, "final": self.final}
-        stored = {
-            key: {"weights": blend.weights, "offset": blend.offset} for key, blend in blends.items()
-        }
-        temperature = {"scale": self.temperature.scale, "power": self.temperature.power}
-        return json.dumps(stored | {"shares": self.importances, "tempering": temperature})
+        return msgspec.json.encode(self, enc_hook=float).decode()  # some floats are NumPy's
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        stored = json.loads(text)
-        supervised, final = (
-            Blend(stored[key]["weights"], stored[key]["offset"]) for key in ("guessing", "final")
-        )
-        temperature = TemperatureScaling(stored["tempering"]["scale"], stored["tempering"]["power"])
-        return cls(supervised, final, stored["shares"], temperature)
+        return msgspec.json.decode(text, type=cls)
 
 
 class OutOfFold:

@@ -65,14 +65,13 @@ class LabelPropagation:
 
     def state_dict(self) -> Arrays:
         # Half precision will not do: a document's own label must cancel from the sums.
-        tables = store_table("opinions", self.labels) | store_table("sums", self.label_sums)
-        return tables | {"voters": self.degrees, "mean": self.mean}
+        tables = store_table("labels", self.labels) | store_table("label_sums", self.label_sums)
+        return tables | {"degrees": self.degrees, "mean": self.mean}
 
     @classmethod
     def restore(cls, state: Arrays) -> Self:
-        labels, sums = restore_table("opinions", state), restore_table("sums", state)
-        mean = state.get("mean", np.zeros(sums.shape[1], np.float32))  # else they are centred
-        return cls(labels, sums, state["voters"], mean)
+        labels, sums = restore_table("labels", state), restore_table("label_sums", state)
+        return cls(labels, sums, state["degrees"], state["mean"])
 
     def transitions(self, edges: csr_array, nodes: Indices) -> tuple[csr_array, csr_array]:
         """The matrix that multiplies `label_sums`, and the share of it that is a self-loop."""

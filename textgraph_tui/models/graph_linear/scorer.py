@@ -107,12 +107,12 @@ class Scorer:
             stored = to_half(table) if isinstance(table, np.ndarray) else table
             arrays |= prefixed("tables", store_table(name, stored))
         for name, propagation in self.propagations.items():
-            arrays |= prefixed(f"polls.{name}", propagation.state_dict())
+            arrays |= prefixed(f"propagations.{name}", propagation.state_dict())
         return arrays
 
     @classmethod
     def restore(cls, state: Arrays) -> Self:
-        tables, propagations = under("tables", state), under("polls", state)
+        tables, propagations = under("tables", state), under("propagations", state)
         return cls(
             state["bias"],
             {name: restore_table(name, tables) for name in _views(tables)},

@@ -104,7 +104,7 @@ class TensorGraphModel(Model[TensorGCNSettings]):
     def load_state_dict(self, state: Arrays) -> None:
         context, graphs = self.context, range(len(self.settings.graphs))
         self._fold_ins = [FoldIn.restore(context, under(str(each), state)) for each in graphs]
-        self._prior = Prior.restore(context, state)
+        self._prior = Prior.restore(state)
         *weights, self._messages = (
             torch.from_numpy(state[name]).to(context.device)
             for name in (*TensorGCNNetwork.PARAMETERS, "messages")

@@ -105,11 +105,8 @@ class Encoder(nn.Module):
         """The inverse of `to_arrays`. It needs no download."""
         network = empty_encoder(json.loads(text_of_array(state["config"])))
         tokenizer = Tokenizer.from_str(text_of_array(state["tokenizer"]))
-        if "options" in state:
-            options = json.loads(text_of_array(state["options"]))
-            encoder = cls(network, tokenizer, PoolingConfig(**options.pop("pooling")), **options)
-        else:  # an older run, which has "mean" or "first", and no prefix
-            encoder = cls(network, tokenizer, text_of_array(state["pooling"]))
+        options = json.loads(text_of_array(state["options"]))
+        encoder = cls(network, tokenizer, PoolingConfig(**options.pop("pooling")), **options)
         encoder.load_weights(state)
         return encoder
 

@@ -1,0 +1,176 @@
+"""Bringing what an older textgraph stored to today's format, as it is loaded.
+
+Each file says which version it is at, so a folder may hold files of several, and none is rewritten
+by being read. Nothing outside this module knows an older form.
+
+Format 1 was written by two releases. The first lacks some keys that the second has.
+"""
+
+import json
+import re
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textgraph_tui.labels.metrics import proportion_interval
+from textgraph_tui.runs import layout
+from textgraph_tui.utils.arrays import Arrays, array_of_text, prefixed, text_of_array, under
+
+Json = dict[str, Any]
+
+# By model: what the first release did, where a later setting has another default.
+_FIRST_SETTINGS: dict[str, Json] = {
+    "tensorgcn": {"input_dropout": 0.0},
+    "text-level-gnn": {"embedding_rate_factor": 1.0},
+    "gfn": {
+        "embedding_rate_factor": 1.0,
+        "edge_weights": True,
+        "residual": False,
+        "public_edge": False,
+    },
+    **{model: {"select_share": False} for model in ("bertgcn", "bertgat", "mfegcn")},
+}
+# The default model's keys in format 1, as patterns, and their replacements.
+_RENAMED_WEIGHTS = {
+    r"^lexicon\.word_holders$": "extractor.document_frequency",
+    r"^lexicon\.pair_holders$": "extractor.pair_frequency",
+    r"^lexicon\.": "extractor.",
+    r"^(scorer\.polls\.\w+)\.opinions": r"\1.labels",
+    r"^(scorer\.polls\.\w+)\.sums": r"\1.label_sums",
+    r"^(scorer\.polls\.\w+)\.voters": r"\1.degrees",
+    r"^scorer\.polls\.": "scorer.propagations.",
+    r"^weighing$": "stacking",
+}
+# For each model that has a prior: an array whose last axis is the classes, and the prior's key.
+_PRIORS = {"own_logits": "offsets", "learnt.logits": "offsets", "graphs.output": "graphs.offsets"}
+
+
+def record(stored: Json, version: int) -> Json:
+    """Upgrade the content of run.json."""
+    if version < 2:
+        stored = _record_1_to_2(stored)
+    return stored
+
+
+def model_settings(model: str, stored: Json) -> Json:
+    """A model's settings, with the behaviour of their time for any that did not exist then."""
+    return _FIRST_SETTINGS.get(model, {}) | stored
+
+
+def weights(state: Arrays, version: int) -> Arrays:
+    """Upgrade a model's `state_dict`."""
+    if version < 2:
+        state = _weights_1_to_2(state)
+    return state
+
+
+def checkpoint(arrays: Arrays, version: int) -> Arrays:
+    """Upgrade a file of checkpoints/."""
+    if version < 2 and "tally" in arrays:
+        arrays = _stage_1_to_2(arrays)
+    return arrays
+
+
+def names(stored: Json) -> Json:
+    """Upgrade the content of names.json, which has no version of its own."""
+    return {"label_sets": [], "descriptions": {}} | stored
+
+
+def corpus(folder: Path, arrays: Arrays, version: int) -> Arrays:
+    """Upgrade the corpus.safetensors of the run in `folder`."""
+    if version < 2 and "line_checksums" not in arrays:
+        with (folder / layout.DOCUMENTS).open("rb") as file:
+            arrays = arrays | {"line_checksums": np.fromiter(map(zlib.crc32, file), np.uint32)}
+    if version < 2 and "names_checksum" not in arrays:
+        checksum = zlib.crc32((folder / layout.NAMES).read_bytes())
+        arrays = arrays | {"names_checksum": np.array([checksum])}
+    return arrays
+
+
+def model_metadata(metadata: dict[str, str], version: int) -> dict[str, str]:
+    """Upgrade a model file's header, but for its record, which has its own version."""
+    if version < 2 and (rule := json.loads(metadata["thresholds"])):
+        thresholds = {"of_classes": rule[0], "at_least_one": rule[1]}
+        metadata = metadata | {"thresholds": json.dumps(thresholds)}
+    return metadata
+
+
+def estimator(state: Json) -> tuple[Json, Mapping[str, bytes] | None]:
+    """Upgrade a pickled estimator's attributes.
+
+    Returns:
+        Those that remain, and the files of a run, by name, which format 1 held in place of a model
+        file. The first release's have the documents too.
+    """
+    state = {"text_column": None, "feature_column": None} | state
+    return state, state.pop("files_", None)
+
+
+def _record_1_to_2(stored: Json) -> Json:
+    request = stored["request"]
+    settings = model_settings(request["model"], request["settings"])
+    if request.get("encoder", {}).get("encoder") and "prefix" not in settings:
+        settings = {"pooling": "mean", "prefix": ""} | settings
+    parts = {
+        split: {name: _score_1_to_2(score) for name, score in scores.items()}
+        for split, scores in stored.get("parts", {}).items()
+    }
+    scores = {
+        split: _score_1_to_2(stored[split]) for split in ("validation", "test") if stored[split]
+    }
+    return stored | scores | {"request": request | {"settings": settings}, "parts": parts}
+
+
+def _score_1_to_2(score: Json) -> Json:
+    """A score that was stored without an interval gets one that counts documents."""
+    size = score["documents"]
+    return {"interval": proportion_interval(score["accuracy"] * size, size)} | score
+
+
+def _weights_1_to_2(state: Arrays) -> Arrays:
+    state = {_renamed(key): array for key, array in state.items()}
+    if "scorer.bias" in state:
+        state = _default_model_1_to_2(state)
+    for key in state.keys() & _PRIORS:
+        state.setdefault(_PRIORS[key], np.zeros(state[key].shape[-1], np.float32))
+    if (mode := state.pop("encoder.pooling", None)) is not None:
+        options = {"pooling": {"modes": [text_of_array(mode)]}}
+        state["encoder.options"] = array_of_text(json.dumps(options))
+    return state
+
+
+def _renamed(key: str) -> str:
+    for pattern, replacement in _RENAMED_WEIGHTS.items():
+        key = re.sub(pattern, replacement, key)
+    return key
+
+
+def _default_model_1_to_2(state: Arrays) -> Arrays:
+    absent: Arrays = {
+        "extractor.character_keys": np.empty(0, np.int64),
+        "extractor.character_idf": np.empty(0, np.float32),
+    }
+    for key in state:
+        if key.endswith(".degrees"):  # the first release centred the labels themselves
+            absent[key.removesuffix("degrees") + "mean"] = np.zeros_like(state["scorer.bias"])
+    if "stacking" in state:
+        stacking = json.loads(text_of_array(state["stacking"]))
+        renamed = {"guessing": "supervised", "shares": "importances", "tempering": "temperature"}
+        stacking = {renamed.get(key, key): value for key, value in stacking.items()}
+        state = state | {"stacking": array_of_text(json.dumps(stacking))}
+    return absent | state
+
+
+def _stage_1_to_2(arrays: Arrays) -> Arrays:
+    stopping = json.loads(text_of_array(arrays["tally"]))
+    stopping["last_improvement"] = stopping.pop("last_gain")
+    stateful = {
+        f"stateful.{key.removeprefix('memory')}": array
+        for key, array in arrays.items()
+        if key.startswith("memory")
+    }
+    best = prefixed("best", _weights_1_to_2(under("best", arrays)))
+    return stateful | best | {"early_stopping": array_of_text(json.dumps(stopping))}
