@@ -34,7 +34,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--row", nargs="+", choices=rows, default=rows, metavar="ROW")
     parser.add_argument("--corpus", nargs="+", choices=corpora, default=corpora)
     parser.add_argument("--seeds", type=int, default=3, help="for a run of under 10 minutes")
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--device", default="cpu", help="cpu, cuda or cuda:N")
     parser.add_argument("--trials", type=Path, default=records.TRIALS, help="the results file")
     parser.add_argument("--page", type=Path, default=page.PAGE)
     return parser.parse_args(arguments)
@@ -50,7 +50,7 @@ def waiting(options: argparse.Namespace) -> list[Missing]:
         and cell.row.name in options.row
         and cell.corpus in options.corpus
     ]
-    return missing_trials(cells, [*trials, *summaries], options.seeds)
+    return missing_trials(cells, [*trials, *summaries], options.seeds, options.device != "cpu")
 
 
 def fill(options: argparse.Namespace, failed: list[str]) -> None:

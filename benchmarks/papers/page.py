@@ -6,8 +6,12 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from benchmarks.papers.tables import TABLES, Cell
+import numpy as np
+
+from benchmarks.papers.records import unpacked
+from benchmarks.papers.tables import PAIRS, TABLES, Cell
 from textgraph_tui.events import ignore
+from textgraph_tui.labels.metrics import student_95
 from textgraph_tui.utils.display import duration
 from textgraph_tui.utils.figures import figure_file
 
@@ -22,6 +26,7 @@ def with_tables(page: str, cells: Sequence[Cell]) -> str:
     """The page, with each block between `<!-- table: NAME -->` and `<!-- end -->` made anew."""
     tables = {name: partial(_matrix, cells, name, _accuracy) for name in TABLES}
     tables["cost"] = partial(_matrix, cells, "models", _cost)
+    tables["gains"] = partial(_gains, cells)
     return _BLOCK.sub(lambda found: f"{found[1]}\n{tables[found[2]]()}\n\n{found[3]}", page)
 
 
@@ -37,6 +42,31 @@ def _matrix(cells: Sequence[Cell], table: str, text: Callable[[Cell], str]) -> s
             empty.append(f"`{name}`")
     matrix = "\n".join(lines) if lines[2:] else ""
     return "\n\n".join(filter(None, [matrix, f"Not run: {', '.join(empty)}." if empty else ""]))
+
+
+def _gains(cells: Sequence[Cell]) -> str:
+    rows, corpora = _by_row(cells, "encoders"), TABLES["encoders"].corpora
+    lines = [_line("", *map(_title, corpora)), "|---|" + "---:|" * len(corpora)]
+    for row, baseline in PAIRS:
+        lines.append(_line(f"`{row}` − `{baseline}`", *map(_gain, rows[row], rows[baseline])))
+    return "\n".join(lines)
+
+
+def _gain(cell: Cell, baseline: Cell) -> str:
+    """In points, with the 95% interval of a paired t-test. It is bold if that leaves out zero.
+
+    Each test document's gain is its mean over the seeds that both cells have.
+    """
+    if not (seeds := cell.trials.keys() & baseline.trials.keys()):
+        return "–"
+    ours, theirs = (
+        np.mean([unpacked(each.trials[seed].correct) for seed in seeds], axis=0)
+        for each in (cell, baseline)
+    )
+    gains = 100 * (ours - theirs)
+    margin = student_95(len(gains) - 1) * gains.std(ddof=1) / np.sqrt(len(gains))
+    text = f"{gains.mean():+.2f}{_FEW_SEEDS.get(len(seeds), '')} ±{margin:.2f}".replace("-", "−")
+    return f"**{text}**" if abs(gains.mean()) > margin else text
 
 
 def _by_row(cells: Sequence[Cell], table: str) -> dict[str, list[Cell]]:
@@ -64,8 +94,7 @@ def _accuracy(cell: Cell) -> str:
 
 
 def _cost(cell: Cell) -> str:
-    result = cell.aggregate()
-    if not (result and result.seconds and result.peak_memory):
+    if not (result := cell.cost()):
         return "–"
     text = f"{duration(result.seconds)}, {result.peak_memory / 1e9:.1f} GB"
     return f"*{text}*" if result.is_carried_over else text

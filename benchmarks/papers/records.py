@@ -1,9 +1,14 @@
 """The results that the repository keeps, as JSON lines."""
 
+import base64
 import json
+import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 FOLDER = Path(__file__).parent
 TRIALS = FOLDER / "trials.jsonl"
@@ -23,12 +28,14 @@ class Record:
 
 @dataclass(frozen=True, kw_only=True)
 class TrialRecord(Record):
-    """One run. `seconds` is processor time, which is not known for a run that was resumed."""
+    """One run. `seconds` is processor time, and is None for a run that was resumed or on a GPU."""
 
     seed: int
     validation: float
     test: float
     hardware: str
+    note: str = ""  # how it differs from the same run made by the command today
+    correct: str = ""  # if its row is in a paired test: `packed`, over the test documents
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +58,15 @@ def read(path: Path, kind: type[RecordT]) -> list[RecordT]:
 def append(path: Path, record: Record) -> None:
     """In one write, so that neither a kill nor a second writer splits a line."""
     fields = asdict(record)
+    fields = {name: value for name, value in fields.items() if value != "" or name == "flags"}
     fields["settings"] = fields.pop("settings")  # last, since it is the longest
     with path.open("ab", buffering=0) as file:
         file.write(json.dumps(fields).encode() + b"\n")
+
+
+def packed(flags: NDArray[np.bool_]) -> str:
+    return base64.b64encode(zlib.compress(flags.tobytes(), 9)).decode()
+
+
+def unpacked(text: str) -> NDArray[np.bool_]:
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), np.bool_)

@@ -30,19 +30,24 @@ class Missing(NamedTuple):
         return f"{self.cell.table}: {self.cell.row.name} on {self.cell.corpus}, seed {self.seed}"
 
 
-def missing_trials(cells: Sequence[Cell], records: Sequence[Record], seeds: int) -> list[Missing]:
-    """The cheapest first, but reruns after all else. A slow cell gets only one seed."""
+def missing_trials(
+    cells: Sequence[Cell], records: Sequence[Record], seeds: int, on_gpu: bool = False
+) -> list[Missing]:
+    """The cheapest first, but reruns after all else. On a CPU, a slow cell gets only one seed."""
     missing = []
     for cell in cells:
         seconds = expected_seconds(cell, records)
-        wanted = range(seeds if seconds < _SECONDS_FOR_ONE_SEED else 1)
+        wanted = range(seeds if on_gpu or seconds < _SECONDS_FOR_ONE_SEED else 1)
         missing += [Missing(cell, seed, seconds) for seed in wanted if seed not in cell.trials]
-    return sorted(missing, key=lambda each: (each.is_rerun, each.seconds, each.seed))
+    # A joint model waits for its first stage.
+    return sorted(
+        missing, key=lambda each: (each.is_rerun, each.cell.is_joint, each.seconds, each.seed)
+    )
 
 
 def expected_seconds(cell: Cell, records: Sequence[Record]) -> float:
     """The cell's own time, or else its model's on this corpus, or else scaled from others."""
-    if (own := cell.aggregate()) and own.seconds:
+    if own := cell.cost():
         return own.seconds
     rows = {name for name, row in all_rows().items() if row.model == cell.row.model}
     times = [(each.corpus, each.seconds) for each in records if each.seconds and each.row in rows]

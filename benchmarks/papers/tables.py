@@ -3,11 +3,12 @@
 import shlex
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from benchmarks.papers.records import Record, Summary, TrialRecord
 from textgraph_tui.config.catalog import DEFAULT_MODEL, MODELS
+from textgraph_tui.config.hyperparameters import JointSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ProtocolSettings, VectorSettings
 from textgraph_tui.errors import InputError
@@ -15,6 +16,18 @@ from textgraph_tui.experiments.reproduction.rows import STANDARD_CORPORA, Row, a
 from textgraph_tui.runs import migrations
 
 VECTORS = "en_core_web_lg"
+# The joint models of a corpus and a seed all start from that run of this row.
+FIRST_STAGE = "bert"
+# Each row, and the one that it is tested against.
+PAIRS = (
+    ("bertgcn", "bert"),
+    ("bertgat", "bert"),
+    ("bertgcn-fixed", "bert"),
+    ("mfegcn", "bertgcn"),
+    ("mfegcn", "bertgcn-fixed"),
+    ("mfegcn", "mfegcn-no-twins"),
+    ("mfegcn", "mfegcn-tfidf"),
+)
 
 
 class Table(NamedTuple):
@@ -49,8 +62,12 @@ class Aggregate(NamedTuple):
     mean: float
     spread: float | None
     seeds: int
-    seconds: float | None
-    peak_memory: int | None
+    is_carried_over: bool = False
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_memory: int
     is_carried_over: bool = False
 
 
@@ -65,6 +82,10 @@ class Cell:
     @property
     def corpus(self) -> str:
         return self.request.data
+
+    @property
+    def is_joint(self) -> bool:
+        return isinstance(self.request.settings, JointSettings)
 
     @property
     def flags(self) -> str:
@@ -96,18 +117,21 @@ class Cell:
         """Of the trials, or the summary while that has more seeds."""
         trials = self.trials.values()
         if (old := self.summary) and old.seeds > len(trials):
-            return Aggregate(old.mean, old.spread, old.seeds, old.seconds, old.peak_memory, True)
+            return Aggregate(old.mean, old.spread, old.seeds, is_carried_over=True)
         if not trials:
             return None
         scores = [each.test for each in trials]
-        times = [each.seconds for each in trials if each.seconds]
-        return Aggregate(
-            statistics.mean(scores),
-            statistics.stdev(scores) if len(scores) > 1 else None,
-            len(scores),
-            statistics.median(times) if times else None,
-            max(each.peak_memory or 0 for each in trials),
-        )
+        spread = statistics.stdev(scores) if len(scores) > 1 else None
+        return Aggregate(statistics.mean(scores), spread, len(scores))
+
+    def cost(self) -> Cost | None:
+        """On one core: of the trials that were timed there, or else the summary's."""
+        if timed := [each for each in self.trials.values() if each.seconds]:
+            seconds = statistics.median(each.seconds or 0 for each in timed)
+            return Cost(seconds, max(each.peak_memory or 0 for each in timed))
+        if (old := self.summary) and old.seconds:
+            return Cost(old.seconds, old.peak_memory or 0, is_carried_over=True)
+        return None
 
 
 def all_cells(trials: Sequence[TrialRecord], summaries: Sequence[Summary]) -> list[Cell]:
@@ -119,6 +143,9 @@ def all_cells(trials: Sequence[TrialRecord], summaries: Sequence[Summary]) -> li
             for corpus in table.corpora:
                 common = TrainRequest(corpus, protocol=protocol, words=VectorSettings(VECTORS))
                 cell = Cell(name, row, row.request(common))
+                if isinstance(settings := cell.request.settings, JointSettings):
+                    # After the first stage only MfeGCN fine-tunes, once over its augmented copies.
+                    cell.request = replace(cell.request, settings=replace(settings, epochs=1))
                 cell.trials = {each.seed: each for each in filter(cell.matches, trials)}
                 cell.summary = next(filter(cell.matches, summaries), None)
                 cells.append(cell)

@@ -4,7 +4,9 @@ import re
 import time
 from dataclasses import asdict, replace
 
+import numpy as np
 import pytest
+from scipy.stats import ttest_rel
 
 from benchmarks.papers import page, records
 from benchmarks.papers.__main__ import interrupted_after, main
@@ -46,7 +48,7 @@ def test_the_page_agrees_with_the_stored_results():
     trials = records.read(records.TRIALS, TrialRecord)
     cells = all_cells(trials, records.read(records.SUMMARIES, Summary))
     text = page.PAGE.read_text("utf-8")
-    assert set(re.findall(r"<!-- table: (\S+) -->", text)) == {*TABLES, "cost"}
+    assert set(re.findall(r"<!-- table: (\S+) -->", text)) == {*TABLES, "cost", "gains"}
     assert page.with_tables(text, cells) == text
 
 
@@ -104,3 +106,26 @@ def test_it_records_a_trial_once_and_goes_on_past_a_failure(tmp_path, monkeypatc
     assert main(command) == 0
     assert records.read(results, TrialRecord) == [record]
     assert "Missing: 0 trials" in capsys.readouterr().out
+
+
+def test_a_gpu_trial_has_a_score_but_leaves_the_cost_on_one_core():
+    trials = [trial(seed=seed, seconds=None) for seed in range(3)]
+    cell = cell_of("sgc", "r8", trials, [summary(seconds=10)])
+    assert (cell.aggregate().mean, cell.cost()) == (0.9, (10, 10**9, True))
+
+
+@pytest.mark.parametrize(
+    ("won", "lost", "expected"), [(12, 2, "**+10.00¹ ±7.20**"), (2, 4, "−2.00¹ ±4.87")]
+)
+def test_a_gain_has_the_interval_of_a_paired_t_test(won, lost, expected):
+    ours, theirs = np.ones((2, 100), bool)
+    theirs[:won], ours[won : won + lost] = False, False
+    low, high = ttest_rel(100.0 * ours, 100.0 * theirs).confidence_interval()
+    assert f"±{(high - low) / 2:.2f}" in expected
+    trials = [
+        replace(trial("bertgcn"), correct=records.packed(ours)),
+        replace(trial("bert"), correct=records.packed(theirs)),
+        replace(trial("bert", seed=1), correct=records.packed(~theirs)),
+    ]
+    table = page.with_tables("<!-- table: gains -->\n<!-- end -->", all_cells(trials, []))
+    assert f"| `bertgcn` − `bert` | {expected} | – |" in table
