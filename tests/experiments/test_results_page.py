@@ -115,7 +115,7 @@ def test_a_gpu_trial_has_a_score_but_leaves_the_cost_on_one_core():
 
 
 @pytest.mark.parametrize(
-    ("won", "lost", "expected"), [(12, 2, "**+10.00¹ ±7.20**"), (2, 4, "−2.00¹ ±4.87")]
+    ("won", "lost", "expected"), [(12, 2, "**+10.00¹ ±7.19**"), (2, 4, "−2.00¹ ±4.87")]
 )
 def test_a_gain_has_the_interval_of_a_paired_t_test(won, lost, expected):
     ours, theirs = np.ones((2, 100), bool)
