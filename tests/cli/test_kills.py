@@ -124,6 +124,8 @@ def test_a_kill_during_the_write_leaves_the_old_graph(textgraph, data):
 def test_a_kill_during_a_mark_keeps_the_others_and_frees_the_lock(textgraph, own_run):
     run = own_run()
     assert textgraph("mark", run, "fruit0", "--exclude").code == 0
+    with (run / layout.MARKS).open("ab") as file:  # so that the next mark writes the file anew
+        file.write(b'{"record":"step","edits":[{"edit":"exclude","keys":["fru')
     kill_while_writing(("mark", run, "fruit1", "--exclude"), layout.MARKS)
     assert textgraph("mark", run, "fruit2", "--exclude").code == 0
     assert list(Marks(run).current) == ["fruit0", "fruit2"]

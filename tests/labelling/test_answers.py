@@ -1,6 +1,7 @@
 """The log of answers, and the commands that add to it and export it."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -99,7 +100,7 @@ def test_a_log_cut_anywhere_in_its_last_line_keeps_the_rest_and_takes_more(ticke
     for end in range(whole, len(written) - 1, 7):
         session.log.path.write_bytes(written[:end])
         tg.label(tickets).label("2", "music")
-        assert [each.label for each in AnswerLog(session.log.path).steps] == ["fruit", "music"]
+        assert [each.label for each in AnswerLog(session.log.path).answers()] == ["music", "fruit"]
 
 
 @pytest.mark.parametrize(
@@ -122,13 +123,40 @@ def test_a_log_that_was_edited_keeps_its_answers_and_its_undos(tickets, edit):
 
 
 @pytest.mark.parametrize(
-    "damage", [(b'"fruit"', b"3"), (b'"texts": [', b'"texts": [1, '), (b"}}", b"")]
+    "damage", [(b'"fruit"', b"3"), (b'"keys":[', b'"keys":[1,'), (b'"number":1}', b"")]
 )
 def test_a_damaged_line_is_named(tickets, damage):
     (session := tg.label(tickets)).label("0", "fruit")
     session.log.path.write_bytes(session.log.path.read_bytes().replace(*damage))
-    with pytest.raises(tg.InputError, match="line 2 is not an answer"):
+    with pytest.raises(tg.InputError, match="line 3 is not an edit"):
         tg.label(tickets)
+
+
+@pytest.mark.parametrize("kept", [slice(3), slice(1), slice(0)])
+def test_a_log_that_is_shortened_while_it_is_open_takes_more_answers(tickets, kept):
+    session = tg.label(tickets)
+    for identifier, label in enumerate(["fruit", "metal", "music"]):
+        session.label(str(identifier), label)
+    path = session.log.path
+    path.write_bytes(b"".join(path.read_bytes().splitlines(True)[kept]))
+    session.label("6", "new")
+    expected = {"new": 1} | ({"fruit": 1} if kept.stop == 3 else {})
+    assert session.labels.class_counts() == tg.label(tickets).labels.class_counts() == expected
+
+
+def test_a_log_that_is_corrected_while_it_is_open_is_read_again(tickets):
+    (session := tg.label(tickets)).label("0", "friut")
+    session.log.path.write_bytes(session.log.path.read_bytes().replace(b"friut", b"fruit"))
+    session.label("3", "fruit")
+    assert session.labels.class_counts() == {"fruit": 2}
+
+
+def test_copies_share_an_answer_unless_each_was_given_its_own(tmp_path):
+    session = tg.label(write_table(tmp_path / "a.csv", ["good :)", "good :(", "GOOD", "other"]))
+    session.label("0", "happy")
+    assert [each.label for each in session.documents()] == ["happy", "happy", "happy", None]
+    session.label("1", "sad")
+    assert [each.label for each in session.documents()] == ["happy", "sad", "sad", None]
 
 
 def test_an_answer_is_synced_before_the_call_returns(tickets, monkeypatch):
@@ -172,6 +200,14 @@ def test_the_flags_for_reading_are_remembered(textgraph, tmp_path):
     assert (row["text"], row["label"]) == (texts(2)[1], "metal")
 
 
+def test_one_flag_for_reading_leaves_the_others_as_they_were(textgraph, tmp_path):
+    data = write_table(tmp_path / "odd.csv", [{"said": each, "text": "x"} for each in texts(2)])
+    textgraph("answer", data, 1, "--label", "metal", "--text-column", "said")
+    outcome = textgraph("answer", data, 0, "--label", "fruit", "--input-format", "csv", "--json")
+    assert outcome.json["classes"] == {"fruit": 1, "metal": 1}
+    assert tg.label(data).request.reading == tg.ReadSettings(text_column="said", input_format="csv")
+
+
 def test_the_encoder_classes_and_links_are_remembered_until_they_are_dropped_or_gone(
     textgraph, tickets, tmp_path, monkeypatch
 ):
@@ -195,12 +231,47 @@ def test_the_encoder_classes_and_links_are_remembered_until_they_are_dropped_or_
     assert (request.encoder.encoder, *astuple(request.supervision)) == (None, None, str(links))
 
 
-def test_a_file_that_has_moved_is_told_where_its_answers_are(textgraph, tickets, tmp_path):
-    log = textgraph("answer", tickets, 0, "--label", "fruit", "--json").json["answers"]
+def test_answers_follow_a_table_that_is_renamed_moved_and_renamed_back(textgraph, tmp_path):
+    rows = [{"said": each, "text": "x"} for each in texts(5)]
+    data = write_table(tmp_path / "tickets.csv", rows)
+    textgraph("answer", data, 0, "--label", "fruit", "--text-column", "said")
+    data.unlink()
+    stranger = write_table(tmp_path / "other.csv", [rows[0], *({"said": each} for each in AWKWARD)])
+    assert textgraph("answer", stranger, "--json").json["labelled"] == 0
+
     (tmp_path / "archive").mkdir()
-    moved = tickets.rename(tmp_path / "archive" / tickets.name)
-    assert f"--answers {log}" in textgraph("answer", moved).err
-    assert textgraph("answer", moved, "--answers", log, "--json").json["labelled"] == 1
+    moved = write_table(tmp_path / "archive" / "march.csv", rows[:-1])
+    outcome = textgraph("export-corpus", moved, "-o", "out.csv", "--json")
+    assert outcome.json["answered"] == 1
+    assert "tickets.csv is gone" in outcome.err
+    textgraph("answer", moved, 1, "--label", "metal")
+    assert textgraph("answer", moved.rename(data), "--json").json["labelled"] == 2
+
+
+def test_a_copy_of_a_table_is_told_of_its_answers_and_spares_its_export(textgraph, tickets):
+    log = textgraph("answer", tickets, 0, "--label", "fruit", "--json").json["answers"]
+    assert textgraph("export-corpus", tickets, "-o", "out.csv").code == 0
+    exported, copy = Path("out.csv").read_bytes(), shutil.copy(tickets, "copy.csv")
+    outcome = textgraph("export-corpus", copy, "-o", "out.csv")
+    assert (outcome.code, Path("out.csv").read_bytes()) == (2, exported)
+    assert f"--answers {log}" in outcome.err
+    assert textgraph("export-corpus", copy, "-o", "out.csv", "--answers", log).code == 0
+    assert Path("out.csv").read_bytes() == exported
+    assert not textgraph("answer", "out.csv").err
+
+
+@pytest.mark.parametrize("has_ids", [False, True])
+def test_a_deleted_rows_label_goes_to_no_other_text(textgraph, tmp_path, has_ids):
+    def table(name, rows):
+        numbers = [{"id": at} if has_ids else {} for at in range(len(rows))]
+        return write_table(tmp_path / name, [a | b for a, b in zip(numbers, rows, strict=True)])
+
+    given = texts(2)
+    done = [{"id": at, "text": given[at], "label": f"class {at}"} for at in (1, 4)]
+    data = table("a.csv", [{"text": each} for each in given if each != given[1]])
+    outcome = textgraph("answer", data, "--from", write_table(tmp_path / "done.csv", done))
+    assert labelled(tg.label(data)) == {given[4]: "class 4"}
+    assert "1 row was left out" in outcome.err
 
 
 def test_suggestions_that_were_labelled_in_a_spreadsheet_come_back_as_answers(textgraph, tmp_path):
@@ -217,16 +288,18 @@ def test_suggestions_that_were_labelled_in_a_spreadsheet_come_back_as_answers(te
 
 
 def test_imported_labels_join_their_classes_and_doubtful_rows_are_named(textgraph, tickets):
+    write_table(tickets, [{"id": f"t{at}", "text": each} for at, each in enumerate(texts(5))])
+
     def imported(*rows):
         cells = [dict(zip(("id", "text", "label"), row, strict=True)) for row in rows]
         return textgraph("answer", tickets, "--from", write_table(Path("a.csv"), cells), "--json")
 
     given = texts(5)
-    tg.label(tickets).label("0", "fruit")
+    tg.label(tickets).label("t0", "fruit")
     refused = imported(("1", given[1], "metal"), ("9", given[1], "music"))
     assert refused.code == 2
     assert 'the labels "metal" and "music"' in refused.err
-    outcome = imported(("3", given[3], "Fruit"), ("2", "#NAME?", "music"), ("1", given[1], ""))
+    outcome = imported(("3", given[3], "Fruit"), ("t2", "#NAME?", "music"), ("1", given[1], ""))
     assert outcome.json["classes"] == {"fruit": 2, "music": 1}
     assert '1 row was found by id alone: a.csv has "#NAME?"' in outcome.err
     assert "adds 1 class: music" in outcome.err

@@ -13,9 +13,10 @@ import pytest
 
 from textgraph_tui.errors import describe
 from textgraph_tui.runs import journal, layout
+from textgraph_tui.runs.edits import Relabel
 from textgraph_tui.runs.folders import check_vacant
 from textgraph_tui.runs.journal import JournalWriter, is_being_written
-from textgraph_tui.runs.marks import Mark, Marks
+from textgraph_tui.runs.marks import Marks
 from textgraph_tui.utils import locks
 
 fcntl = pytest.importorskip("fcntl")
@@ -86,7 +87,7 @@ def test_a_writer_that_wrote_nothing_leaves_the_folder_vacant(tmp_path, platform
 def test_marks_made_at_once_are_all_kept(tmp_path, platform):
     ids = [str(number) for number in range(40)]
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda each: Marks(tmp_path).add(Mark(each, "x")), ids))
+        list(pool.map(lambda each: Marks(tmp_path).add(Relabel([each], "x")), ids))
     assert set(Marks(tmp_path).current) == set(ids)
 
 

@@ -6,6 +6,7 @@ import pytest
 
 import textgraph_tui as tg
 from textgraph_tui.runs import layout
+from textgraph_tui.runs.edits import Exclude, Relabel
 from textgraph_tui.runs.journal import JournalReader
 from textgraph_tui.runs.marks import Mark, Marks
 from textgraph_tui.runs.record import RunRecord, Status
@@ -83,10 +84,12 @@ def test_a_half_written_event_waits_for_its_end(tmp_path):
 
 def test_two_windows_lose_none_of_each_others_marks(tmp_path):
     first, second = Marks(tmp_path), Marks(tmp_path)
-    first.add(Mark("a", "x"))
-    second.add(Mark("b", excluded=True))
-    first.add(Mark("a", "y"))
-    assert second.undo() == Mark("a", "y")
+    first.add(Relabel(["a"], "x"))
+    second.add(Exclude(["b"]))
+    first.add(Relabel(["a"], "y"))
+    second.add(Exclude(["c"]))
+    assert first.undo().edits == [Relabel(["a"], "y")]  # the last that it knows of
+    assert second.undo().edits == [Exclude(["c"])]
     assert Marks(tmp_path).current == {"a": Mark("a", "x"), "b": Mark("b", excluded=True)}
 
 

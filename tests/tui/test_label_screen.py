@@ -12,6 +12,7 @@ from tests.labelling.tables import read_table, texts, true_label, write_table
 from tests.samples import AWKWARD
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.events import Progress
+from textgraph_tui.labelling.answers import label_of
 from textgraph_tui.labelling.session import LabellingSession
 from textgraph_tui.tui.navigation import Label
 
@@ -90,7 +91,7 @@ async def test_keys_that_are_typed_ahead_go_to_their_own_texts(labelling, ticket
         for key in [*"one", "enter", *"twox", "backspace", "enter", "ctrl+n", *"on", "enter"]:
             user.app.post_message(events.Key(key, key if len(key) == 1 else None))
         await user.sees("3 of 36 labelled")
-    assert [each.label for each in tg.label(tickets).log.steps] == ["one", "two", None, "one"]
+    assert list(map(label_of, tg.label(tickets).log.answers()))[::-1] == ["one", "two", None, "one"]
 
 
 async def test_topics_and_groups_label_several_texts_as_one_step(labelling, tickets):

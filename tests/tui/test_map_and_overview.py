@@ -14,7 +14,7 @@ async def test_a_confused_pair_is_one_key_from_its_errors_and_two_from_a_merge(l
         await user.sees("✎ music", "R Retrain")
         assert Marks(run).renames == {"fruit": "music"}
         await user.press("u")
-        assert Marks(run).history == []
+        assert Marks(run).steps == []
 
 
 async def test_a_large_run_has_the_same_findings_and_search(launch, trained, monkeypatch):

@@ -1,6 +1,7 @@
 import pytest
 
-from textgraph_tui.runs.marks import Ignore, Marks
+from textgraph_tui.runs.edits import Ignore
+from textgraph_tui.runs.marks import Marks
 
 
 def drawn_edges(user):

@@ -3,7 +3,7 @@
 import csv
 import io
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,12 +11,14 @@ from textgraph_tui.analysis.editing import Editor, compile_pattern
 from textgraph_tui.analysis.explain import without
 from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.corpus.documents import Document, canonical
-from textgraph_tui.corpus.side_files import read_classes
+from textgraph_tui.corpus.origins import LabelOrigin, Origin, with_origin
 from textgraph_tui.corpus.text.tokenizers import Tokenizer
 from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
-from textgraph_tui.runs.marks import Ignore, Marks
+from textgraph_tui.runs.edits import Ignore
+from textgraph_tui.runs.marks import EXCLUDED, Marks
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.display import quoted
 from textgraph_tui.utils.files import write_bytes
@@ -58,9 +60,16 @@ def corrected_documents(run: Run) -> tuple[list[Document], int, int]:
             label = editor.label_of(each.id, each.label)
             relabelled += each.id in marks or label != each.label
             cells = {n: clean(c) if canonical(n) in joined else c for n, c in each.columns.items()}
-            each = each._replace(text=clean(each.plain_text), label=label)
-            documents.append(each.with_columns(cells))
+            after = each._replace(text=clean(each.plain_text), label=label).with_columns(cells)
+            if (origin := editor.marks.origins.get(each.id)) and _is_new_origin(origin, each):
+                after = with_origin(after, origin)
+            documents.append(after)
     return documents, relabelled, len(originals) - len(documents)
+
+
+def _is_new_origin(origin: LabelOrigin, before: Document) -> bool:
+    """A person who corrects a person's label does not change how its row came to be labelled."""
+    return before.label is None or Origin.MODEL in (origin.kind, LabelOrigin.of(before).kind)
 
 
 def export_corrected(run: Run, path: Path) -> Exported:
@@ -81,27 +90,43 @@ def retraining_request(run: Run) -> TrainRequest:
     path = run.folder.absolute() / corrected_name(run, ".jsonl")
     export_corrected(run, path)
     reading = run.record.request.reading.for_export(run.record.multi_label)
-    supervision = run.record.request.supervision
-    if supervision.classes:
-        supervision = replace(supervision, classes=str(_write_corrected_classes(run)))
+    classes = _write_corrected_classes(run) if run.corpus.descriptions else None
+    supervision = SupervisionSettings(classes, write_corrected_links(run))
     return replace(run.record.request, data=str(path), reading=reading, supervision=supervision)
 
 
-def _write_corrected_classes(run: Run) -> Path:
-    """The run's --classes file after the merges, or else a merged class would come back."""
-    request, renames = run.record.request, Marks(run.folder).renames
-    listed = read_classes(
-        str(request.supervision.classes), run.corpus.label_names, request.reading.encoding
-    )
-    merged: dict[str, list[str]] = {}
-    for name, description in listed.items():
+def write_corrected_links(run: Run) -> str | None:
+    """Write the links that the run stores, less those of excluded documents, and give the path.
+
+    The file that they came from may have moved or changed since.
+    """
+    if (links := run.corpus.links) is None:
+        return None
+    ids, entries, outcomes = run.corpus.ids, links.tocoo(), Marks(run.folder).outcomes
+    ends = entries.row.tolist(), run.corpus.in_graph[entries.col].tolist(), entries.data.tolist()
+    weights = {(min(a, b), max(a, b)): weight for a, b, weight in zip(*ends, strict=True)}
+    rows = [
+        (ids[a], ids[b], weight)
+        for (a, b), weight in weights.items()
+        if EXCLUDED not in (outcomes.get(ids[a]), outcomes.get(ids[b]))
+    ]
+    return _write_tsv(run, "links-corrected.tsv", rows) if rows else None
+
+
+def _write_corrected_classes(run: Run) -> str:
+    """The classes that the run was given, after the merges, or else one would come back."""
+    renames, merged = Marks(run.folder).renames, dict[str, list[str]]()
+    for name, description in run.corpus.descriptions.items():
         merged.setdefault(renames.get(name, name), []).append(description)
+    rows = [(name, " ".join(each)) for name, each in merged.items()]
+    return _write_tsv(run, "classes-corrected.tsv", [("class", "description"), *rows])
+
+
+def _write_tsv(run: Run, name: str, rows: Iterable[Sequence[object]]) -> str:
     lines = io.StringIO()
-    csv.writer(lines, delimiter="\t").writerows(
-        (name, " ".join(each)) for name, each in merged.items()
-    )
-    write_bytes(path := run.folder.absolute() / "classes-corrected.tsv", lines.getvalue().encode())
-    return path
+    csv.writer(lines, delimiter="\t").writerows(rows)
+    write_bytes(path := run.folder.absolute() / name, lines.getvalue().encode())
+    return str(path)
 
 
 def _cleaner(ignored: Sequence[Ignore], tokenizer: Tokenizer) -> Callable[[str], str]:

@@ -1,21 +1,16 @@
 """Validated corrections to a run's corpus: marks, class merges and ignored text."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 import regex
 
+from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label, names_in, normalized
-from textgraph_tui.runs.marks import (
-    CLEARED,
-    EXCLUDED,
-    BulkMark,
-    Ignore,
-    Mark,
-    Marks,
-    Merge,
-    Outcome,
-)
+from textgraph_tui.runs.edits import Edit, Ignore, Rename
+from textgraph_tui.runs.marks import CLEARED, EXCLUDED, Marks, Outcome
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.display import listing, quoted
 
@@ -36,14 +31,23 @@ class Editor:
         return list(dict.fromkeys([*own, *added]))
 
     def mark(self, groups: Mapping[Outcome, Sequence[str]]) -> None:
-        """Give each outcome to its documents, which are listed by ids that the run has."""
-        match [(outcome, ids) for outcome, ids in groups.items() if ids]:
-            case []:
-                raise InputError("No document is selected, so nothing was marked.")
-            case [(outcome, [identifier])]:
-                self.marks.add(Mark(identifier, *outcome))
-            case _:
-                self.marks.add(BulkMark(groups))
+        """Give each outcome to its documents, which are listed by ids that the run has.
+
+        Among several documents, a suspect that takes its suggestion or is excluded has the origin
+        "model": the model picked it, and nothing shows that anybody read it.
+        """
+        groups = {outcome: list(dict.fromkeys(ids)) for outcome, ids in groups.items() if ids}
+        if not groups:
+            raise InputError("No document is selected, so nothing was marked.")
+        edits: list[Edit] = []
+        is_alone = sum(map(len, groups.values())) == 1
+        for outcome, ids in groups.items():
+            accepted = set() if is_alone else self._accepted(outcome).intersection(ids)
+            if others := [each for each in ids if each not in accepted]:
+                edits.append(outcome.edit(others, "chosen" if is_alone else "group"))
+            if accepted:
+                edits.append(outcome.edit([each for each in ids if each in accepted], "model"))
+        self.marks.add(*edits)
 
     def relabel(self, ids: Iterable[str], names: Iterable[str]) -> None:
         self.mark({Outcome(self.run.corpus.as_label(names)): self._checked(ids)})
@@ -65,7 +69,7 @@ class Editor:
             raise InputError("That changes no class. Name a class, and another name for it.")
         if len({*known, into} - set(merged)) < 2:
             raise InputError("That would leave one class, and a classifier needs at least two.")
-        self.marks.add(Merge(merged, into))
+        self.marks.add(Rename(merged, into))
 
     def ignore_word(self, word: str) -> None:
         tokenizer = self.run.corpus.vocabulary.tokenizer
@@ -88,6 +92,21 @@ class Editor:
         if (label := self.marks.outcomes.get(identifier, CLEARED).label) is not None:
             return label
         return None if given is None else self.marks.renamed(given)
+
+    def _accepted(self, outcome: Outcome) -> set[str]:
+        """The suspects for which this outcome does as the model suggests."""
+        if outcome == CLEARED or not has_cross_validation(self.run.folder):
+            return set()
+        return {
+            identifier
+            for names, ids in self._suggestions.items()
+            if outcome.excluded or self.marks.renamed(names) == names_in(outcome.label)
+            for identifier in ids
+        }
+
+    @cached_property
+    def _suggestions(self) -> dict[tuple[str, ...], list[str]]:
+        return Suspects(Review(self.run.folder)).by_suggestion()
 
     def _checked(self, ids: Iterable[str]) -> list[str]:
         return [self.run.corpus.ids[self.run.position_of(each)] for each in ids]

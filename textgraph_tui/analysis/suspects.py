@@ -4,6 +4,7 @@ A model fits the labels that it trained on, wrong ones too, so the run's own pre
 judge them. Each label is judged by a linear model that never saw it.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -13,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.corpus import copies
 from textgraph_tui.corpus.batches import Batch, Examples
-from textgraph_tui.corpus.checks import is_leak, repeated_texts
+from textgraph_tui.corpus.checks import is_leak
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.folds import assign_folds
@@ -45,7 +47,7 @@ class Suspect:
 
 @dataclass(frozen=True)
 class Copies:
-    """Groups of documents with one text, as positions."""
+    """Groups of copies and near-copies, as positions."""
 
     conflicting: list[list[int]]  # their labels differ
     leaked: list[list[int]]  # some are for testing, and some were learnt from
@@ -96,6 +98,14 @@ class Suspects:
             bool(self._passes[row]),
         )
 
+    def by_suggestion(self) -> dict[tuple[str, ...], list[str]]:
+        """The suspects' ids, by the labels that are suggested for them."""
+        corpus, ids = self._review.corpus, defaultdict(list)
+        suggested = self._suggested[np.searchsorted(self._labelled, self.positions)].tolist()
+        for position, row in zip(self.positions, suggested, strict=True):
+            ids[label_set(compress(corpus.label_names, row))].append(corpus.ids[position])
+        return ids
+
     def _thresholds(self) -> NDArray[np.float64]:
         """Of each row's suggestion. A set of labels that no document has gets the overall mean."""
         answers = self._review.labels[self._labelled]
@@ -115,8 +125,14 @@ def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
 
 
 def find_copies(review: Review) -> Copies:
-    groups = repeated_texts(review.texts)
-    splits = review.corpus.splits
+    """Of the groups that the run stores, which are those that its scores allow for."""
+    firsts, splits = review.corpus.copies, review.corpus.splits
+    if firsts is None:
+        firsts = copies.find_copies(review.texts).distinctive
+    members = defaultdict(list)
+    for position in np.flatnonzero(copies.group_sizes(firsts) > 1).tolist():
+        members[firsts[position]].append(position)
+    groups = members.values()
     return Copies(
         [group for group in groups if len(set(review.labels[group]) - {NO_LABEL}) > 1],
         [group for group in groups if is_leak(splits[group])],

@@ -13,8 +13,8 @@ from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Progress, Report, warn_of_notices
 from textgraph_tui.pipeline.train import train
+from textgraph_tui.runs.edits import Step
 from textgraph_tui.runs.folders import remember_run
-from textgraph_tui.runs.marks import Correction
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.paths import user_path
@@ -76,7 +76,7 @@ def ignore(run: RunLike, text: str, *, pattern: bool = False) -> None:
     (editor.ignore_pattern if pattern else editor.ignore_word)(text)
 
 
-def undo(run: RunLike) -> Correction | None:
+def undo(run: RunLike) -> Step | None:
     """Undo the run's last mark, merge or ignore, and return it; None if there was none."""
     return Editor(Run(run_path(run))).marks.undo()
 

@@ -161,7 +161,9 @@ def ignore(
     if text is not None:
         (editor.ignore_pattern if pattern else editor.ignore_word)(text)
     if as_json:
-        print_json(editor.marks.ignored)
+        print_json(
+            [{"text": each.text, "is_pattern": each.is_pattern} for each in editor.marks.ignored]
+        )
     else:
         _print_corrections(editor.marks)
 

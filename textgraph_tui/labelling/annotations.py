@@ -6,30 +6,24 @@ from functools import cached_property
 from pathlib import Path
 
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT
+from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import Document, is_multi_label
-from textgraph_tui.corpus.origins import Origin, with_origin
+from textgraph_tui.corpus.origins import LabelOrigin, Origin, with_origin
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
-from textgraph_tui.labelling.answers import (
-    Answer,
-    AnswerLog,
-    Import,
-    Rename,
-    Step,
-    default_log_path,
-    logs_of_namesakes,
-)
+from textgraph_tui.labelling.answers import AnswerLog, Fingerprint, default_log_path, label_of
 from textgraph_tui.labelling.importing import new_answers
 from textgraph_tui.labelling.learner import input_files, pool_links
+from textgraph_tui.labelling.moved_tables import adopt_log, fingerprint, log_with_answers_for
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
 from textgraph_tui.labelling.resuming import lasting_settings, resumed
 from textgraph_tui.labels.names import normalized
 from textgraph_tui.pipeline.supervision import listed_classes
+from textgraph_tui.runs.edits import Edit, Exclude, OriginName, Relabel, Rename, Step
 from textgraph_tui.utils.display import counted, listing, quoted
 from textgraph_tui.utils.files import check_output
 
@@ -77,15 +71,21 @@ class Annotations:
     ) -> None:
         if answers is None and not can_have_answers(request.data):
             raise InputError("Answers need a file to belong to. Give one as DATA, or --answers.")
-        self.log = AnswerLog(answers or default_log_path(request.data))
+        self._has_default_log = answers is None
+        path, moved_from = answers or default_log_path(request.data), None
+        if self._has_default_log and not path.exists():
+            moved_from = adopt_log(request, path)
+        self.log = AnswerLog(path)
         request, lost = resumed(request, self.log)
         source = Source(request.data if rows is None else rows, request.reading, report)
         self.pool = Pool(source.read(), request.protocol.seed)
-        self.name = source.name
+        self.name, self._has_ids = source.name, "id" in source.header.roles
         self.request = replace(request, data=source.data, reading=source.settings)
         self._listed = listed_classes(self.request, self.pool.documents)
         self.labels = self._present_labels()
-        self.warnings = [*lost, *self._warnings(has_default_log=answers is None)]
+        if moved_from:
+            self.log.remember([], self._fingerprint)
+        self.warnings = [*lost, *self._warnings(moved_from)]
         for warning in self.warnings:
             report(Notice(warning))
 
@@ -110,27 +110,27 @@ class Annotations:
     def import_labels(self, path: Path, report: Report = ignore) -> int:
         """Take the labels of a table as answers, such as one that `suggest -o` wrote.
 
-        A row is found by its text, or else by its id. Rows with no label, or with the one that
-        they have already, are passed over. If any row is refused, none is taken.
+        A row is found by its text, and never by its number. Rows with no label, or with the one
+        that they have already, are passed over. If any row is refused, none is taken.
 
         Returns:
             How many answers were added. Together they are one step to undo.
         """
-        answers = new_answers(path, self.pool, self.labels, self.node_of, report)
-        for answer in answers:
-            for identifier in answer.ids:
-                self._unlabelled(identifier)
+        answers = new_answers(path, self.pool, self.labels, self._has_ids, report)
+        labelled = [text for each in answers if label_of(each) for text in each.keys]
+        for text in labelled:
+            self._unlabelled(self.pool.document(self.pool.node_of(text)).id)
         if answers:
-            self._add(Import(cell_text(path.name), answers))
-        return sum(len(each.texts) for each in answers if each.label)
+            self._add(*answers, file=cell_text(path.name))
+        return len(labelled)
 
     def rename(self, old: str, new: str) -> None:
         """Rename a class in all the answers so far. A name that is in use merges the two."""
-        answered = sorted({each.label for each in self.log.answers() if each.label})
+        answered = sorted(set(filter(None, map(label_of, self.log.answers()))))
         if old not in answered:
-            choices = f" Choose from: {listing(answered)}." * bool(answered)
+            choices = f" Choose from: {listing(answered)}." if answered else ""
             raise InputError(f"No answer has the label {quoted(old)}.{choices}")
-        self._add(Rename(old, _class_name(new)))
+        self._add(Rename((old,), _class_name(new)))
 
     def undo(self) -> Step | None:
         """Take back the last step, and return it; None if there was none."""
@@ -140,11 +140,15 @@ class Annotations:
 
     def documents(self) -> list[Document]:
         """Every document, with an answer's label and `label_origin` where the corpus has none."""
-        labels, documents = self.labels, []
+        labels, as_spelled, documents = self.labels, self._answers_by_spelling(), []
         for each, node in zip(self.pool.documents, self.pool.nodes.tolist(), strict=True):
+            name = None
             if node != NONE and labels.is_answer[node]:
-                each = each._replace(label=labels.classes[labels.labels[node]])
-                each = with_origin(each, self.pool.origin(labels, node))
+                name = labels.classes[labels.labels[node]]
+            if node != NONE and (own := as_spelled.get(each.plain_text)) not in (None, name):
+                each = with_origin(each._replace(label=own), LabelOrigin(Origin.CHOSEN))
+            elif name is not None:
+                each = with_origin(each._replace(label=name), self.pool.origin(labels, node))
             documents.append(each)
         return documents
 
@@ -153,10 +157,15 @@ class Annotations:
         check_suffix(path)
         check_output(path, sources=[self.log.path, *input_files(self.request)])
         documents = self.documents()
-        write_documents(path, documents, self.request.reading.label_separator)
         labelled = sum(each.label is not None for each in documents)
         pairs = zip(documents, self.pool.documents, strict=True)
         answered = sum(after is not before for after, before in pairs)
+        if not answered and _labels_in(path) > labelled:
+            raise InputError(
+                f"{path} has labels that {self.name} lacks, and no answer gives any. Write to "
+                "another name, or give --answers the file of those answers."
+            )
+        write_documents(path, documents, self.request.reading.label_separator)
         return ExportedLabels(str(path), len(documents), labelled, answered)
 
     def export_name(self, suffix: str) -> str:
@@ -191,6 +200,26 @@ class Annotations:
     def _positions(self) -> dict[str, int]:
         return {each.id: position for position, each in enumerate(self.pool.documents)}
 
+    @cached_property
+    def _fingerprint(self) -> Fingerprint | None:
+        return fingerprint(self.request.data, self.pool) if self._has_default_log else None
+
+    def _answers_by_spelling(self) -> dict[str, str | None]:
+        """A person's last answer for each exact text that has no person's label in the corpus.
+
+        "good :)" and "good :(" are copies, but each keeps an answer that was given to it.
+        """
+        names: dict[str, str | None] = {
+            each.plain_text: None
+            for each in self.pool.documents
+            if each.label is not None and LabelOrigin.of(each).kind is not Origin.MODEL
+        }
+        for answer in self.log.answers():
+            if answer.origin != "model":
+                for text in answer.keys:
+                    names.setdefault(text, label_of(answer))
+        return names
+
     def _unlabelled(self, identifier: str) -> Document:
         if (given := self.pool.given_label(self.node_of(identifier))) is not None:
             raise InputError(
@@ -203,29 +232,42 @@ class Annotations:
         several = [ids] if isinstance(ids, str) else map(str, ids)
         if not (documents := list(map(self._unlabelled, several))):
             return
-        origin = Origin.GROUP if len(documents) > 1 else Origin.CHOSEN
+        origin: OriginName = "group" if len(documents) > 1 else "chosen"
         if self.node_of(documents[0].id) in self.labels.undrawn[:1]:
-            origin = Origin.RANDOM
-        self._add(Answer.of(documents, label, origin))
+            origin = "random"
+        texts = [each.plain_text for each in documents]
+        self._add(Exclude(texts, origin) if label is None else Relabel(texts, label, origin))
 
-    def _add(self, step: Step) -> None:
-        self.log.remember(*lasting_settings(self.request))
-        self.log.add(step)
+    def _add(self, *edits: Edit, file: str = "") -> None:
+        self.log.remember(lasting_settings(self.request), self._fingerprint)
+        self.log.add(*edits, file=file)
         self.labels = self._present_labels()
 
-    def _warnings(self, *, has_default_log: bool) -> Iterator[str]:
+    def _warnings(self, moved_from: str | None) -> Iterator[str]:
+        if moved_from:
+            yield f"{moved_from} is gone, and {self.name} has its texts, so it takes its answers."
         if self.labels.unmatched:
             lost = counted(self.labels.unmatched, "answered text is", "answered texts are")
             yield f"{lost} no longer in {self.name}. The answers stay in {self.log.path}."
-        if has_default_log and not self.log.path.exists():
-            for other in logs_of_namesakes(self.request.data)[:1]:
-                yield f"If {self.name} has moved, resume with --answers {other}"
+        is_new = self._has_default_log and not self.log.steps
+        if is_new and (other := log_with_answers_for(self.pool, self.log.path)):
+            yield f"Texts of {self.name} were answered before. To go on: --answers {other}"
 
     def _present_labels(self) -> PoolLabels:
         return self.pool.labels(self.log.answers(), self._listed)
 
 
+def _labels_in(path: Path) -> int:
+    """How many rows of an earlier export have a label."""
+    if not path.exists():
+        return 0
+    try:
+        return sum(each.label is not None for each in Source(str(path), ReadSettings()))
+    except InputError:  # it is no export
+        return 0
+
+
 def _class_name(typed: str) -> str:
-    if not (name := normalized(cell_text(str(typed)).strip())):
+    if not (name := normalized(str(typed).strip())):
         raise InputError("A label cannot be empty. Give the name of a class.")
     return name

@@ -1,6 +1,6 @@
 """Labels that were given in a table, such as the one that `suggest -o` writes."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from textgraph_tui.config.settings import ReadSettings
@@ -13,52 +13,90 @@ from textgraph_tui.events import Notice, Report
 from textgraph_tui.labelling.answers import Answer
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
 from textgraph_tui.labels.names import names_in
+from textgraph_tui.runs.edits import Exclude, OriginName, Relabel
 from textgraph_tui.utils.display import counted, listing, one_line, quoted
 
 _NO_FLAGS = "Flags for reading apply to DATA alone: --from needs UTF-8, and columns text and label."
+_KEPT_ORIGINS: dict[Origin, OriginName] = {Origin.RANDOM: "random", Origin.MODEL: "model"}
 
 
 def new_answers(
-    path: Path, pool: Pool, present: PoolLabels, node_of_id: Callable[[str], int], report: Report
+    path: Path, pool: Pool, present: PoolLabels, ids_last: bool, report: Report
 ) -> list[Answer]:
     """The table's label, with its origin, for each node that does not have that label yet.
 
-    A row is found by its text, or else by its id, since a spreadsheet may have changed the text.
     A label that differs from a class only in case is that class.
+
+    Args:
+        path: The table. A row is found by its text.
+        pool: The corpus.
+        present: Its labels so far.
+        ids_last: Whether the corpus has a column of ids. These find a row whose text a spreadsheet
+            has changed, unless they merely number the rows.
+        report: Receives warnings.
     """
     source = Source(str(path), ReadSettings(), report, required=("text", "label"))
     try:
         rows = [each for each in source.read() if each.split is not Split.TEST]
     except InputError as error:  # its remedy may be a flag
         raise InputError(f"{error}\n{_NO_FLAGS}") from error
+    by_id = {}
+    if ids_last and "id" in source.header.roles and not _are_row_numbers(pool.documents):
+        by_id = dict(zip((each.id for each in pool.documents), pool.nodes.tolist(), strict=True))
+    filled = list(spelled_as([each for each in rows if each.label], present.classes))
+
     spellings = {name.casefold(): name for name in present.classes}
-    labels, changed = dict[int, str](), list[tuple[Document, int]]()
-    sources: dict[int, Document] = {}
-    for row in spelled_as([each for each in rows if each.label], present.classes):
-        if (node := pool.node_of(row.plain_text)) == NONE:
-            if "id" not in source.header.roles:
-                raise InputError(f"The corpus lacks the text {_shown(row)} of {path}. Remove it.")
-            changed.append((row, node := node_of_id(row.id)))
+    labels, sources = dict[int, str](), dict[int, Document]()
+    for row, node in _matched(path, filled, pool, by_id, report):
         sources.setdefault(node, row)
         for name in names_in(row.label):
             known = name if name in present.classes else spellings.get(name.casefold(), name)
             if labels.setdefault(node, known) != known:
                 both = f"{quoted(labels[node])} and {quoted(known)}"
                 raise InputError(f"{path} gives {_shown(row)} the labels {both}. Keep one.")
-
-    for row, node in changed[:1]:
-        report(
-            Notice(
-                f"{counted(len(changed), 'row was', 'rows were')} found by id alone: {path} has "
-                f"{_shown(row)} for {_shown(pool.document(node))}. If that is wrong, give --undo."
-            )
-        )
     if present.classes and (new := sorted(set(labels.values()) - set(present.classes))):
         report(Notice(f"{path} adds {counted(len(new), 'class', 'classes')}: {listing(new)}."))
     fresh = {
         node: name for node, name in labels.items() if _is_new(name, sources[node], present, node)
     }
     return [*_grouped(pool, fresh, sources), *_passed_over(rows, pool, present, fresh)]
+
+
+def _are_row_numbers(documents: Sequence[Document]) -> bool:
+    """Whether the ids count up, so that the next export of the table may give them to others."""
+    if not documents[0].id.isdecimal():
+        return False
+    return all(each.id == str(at) for at, each in enumerate(documents, int(documents[0].id)))
+
+
+def _matched(
+    path: Path, rows: list[Document], pool: Pool, by_id: Mapping[str, int], report: Report
+) -> list[tuple[Document, int]]:
+    """The rows that the corpus has, with their nodes. It warns of the doubtful and the missing."""
+    found, changed, missing = list[tuple[Document, int]](), [], []
+    for row in rows:
+        if (node := pool.node_of(row.plain_text)) != NONE:
+            found.append((row, node))
+        elif (node := by_id.get(row.id, NONE)) != NONE:
+            changed.append((row, node))
+        else:
+            missing.append(row)
+    if changed:
+        row, node = changed[0]
+        report(
+            Notice(
+                f"{counted(len(changed), 'row was', 'rows were')} found by id alone: {path} has "
+                f"{_shown(row)} for {_shown(pool.document(node))}. If that is wrong, give --undo."
+            )
+        )
+    if missing:
+        report(
+            Notice(
+                f"{counted(len(missing), 'row was', 'rows were')} left out: the corpus lacks the "
+                f"text {_shown(missing[0])} of {path}. If it was changed there, restore it."
+            )
+        )
+    return found + changed
 
 
 def _is_new(name: str, row: Document, present: PoolLabels, node: int) -> bool:
@@ -80,7 +118,11 @@ def _grouped(pool: Pool, labels: dict[int, str], rows: dict[int, Document]) -> l
         key = group or rows[node].id, labels[node], kind is Origin.MODEL
         groups.setdefault(key, []).append(node)
     return [
-        Answer.of(list(map(pool.document, nodes)), label, origins[nodes[0]].kind or Origin.CHOSEN)
+        Relabel(
+            [pool.texts[node] for node in nodes],
+            label,
+            _KEPT_ORIGINS.get(origins[nodes[0]].kind, "group" if nodes[1:] else "chosen"),
+        )
         for (_, label, _), nodes in groups.items()
     ]
 
@@ -94,8 +136,7 @@ def _passed_over(
     ]
     last = max((at for at, node in enumerate(drawn) if node in labels), default=0)
     empty = set(present.undrawn.tolist()) - labels.keys()
-    skipped = [node for node in drawn[:last] if node in empty]
-    return [Answer.of([pool.document(node)], None, Origin.RANDOM) for node in skipped]
+    return [Exclude([pool.texts[node]], "random") for node in drawn[:last] if node in empty]
 
 
 def _shown(document: Document) -> str:

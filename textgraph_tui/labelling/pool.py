@@ -1,6 +1,6 @@
 """The pool of active learning: a corpus's distinct texts, and the labels that they have so far."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.origins import LabelOrigin, Origin
 from textgraph_tui.errors import InputError
-from textgraph_tui.labelling.answers import Answer
+from textgraph_tui.labelling.answers import Answer, label_of
 from textgraph_tui.labelling.estimate import answered_prefix, random_order
 from textgraph_tui.labels.names import shown
 from textgraph_tui.utils.arrays import Indices
@@ -93,6 +93,11 @@ class Pool:
     def __len__(self) -> int:
         return len(self._first)
 
+    @property
+    def keys(self) -> Collection[bytes]:
+        """Each node's `copy_key`."""
+        return self._by_key.keys()
+
     def document(self, node: int) -> Document:
         """The first document that has the node's text."""
         return self._first[node]
@@ -120,19 +125,19 @@ class Pool:
         """
         names: dict[int, str | None] = dict(self._given)
         predicted, unmatched = dict(self._predicted), set[str]()
-        is_drawn, steps = self._given_origins == Origin.RANDOM, list[list[int]]()
+        is_drawn, together = self._given_origins == Origin.RANDOM, list[list[int]]()
         for answer in answers:
-            found = list(map(self.node_of, answer.texts))
-            unmatched.update(text for text in answer.texts if self.node_of(text) == NONE)
-            if answer.origin is Origin.RANDOM and found[0] != NONE:
+            name, found = label_of(answer), list(map(self.node_of, answer.keys))
+            unmatched.update(text for text in answer.keys if self.node_of(text) == NONE)
+            if answer.origin == "random" and found[0] != NONE:
                 is_drawn[found[0]] = True
             nodes = [node for node in dict.fromkeys(found) if node != NONE and node not in names]
-            if answer.origin is not Origin.MODEL:
-                names |= dict.fromkeys(nodes, answer.label)
-                steps.append(nodes)
-            elif answer.label is not None:
+            if answer.origin != "model":
+                names |= dict.fromkeys(nodes, name)
+                together.append(nodes)
+            elif name is not None:
                 for node in nodes:
-                    predicted.setdefault(node, answer.label)
+                    predicted.setdefault(node, name)
         by_person = {node: name for node, name in names.items() if name is not None}
         present = predicted | by_person
         classes = sorted({*listed, *present.values()})
@@ -144,7 +149,7 @@ class Pool:
         is_drawn[answered_prefix(order, is_answered)] = True
         is_chosen = np.isin(self._given_origins, (Origin.CHOSEN, Origin.GROUP))
         in_sample = is_drawn & self._mask(by_person) & ~is_chosen
-        origins, groups = self._origins(steps, in_sample)
+        origins, groups = self._origins(together, in_sample)
         by_model = predicted.keys() - by_person.keys()
         origins[list(by_model)] = Origin.MODEL
         from_corpus = self._given.keys() | (by_model & self._predicted.keys())
@@ -168,11 +173,11 @@ class Pool:
         return LabelOrigin(kind)
 
     def _origins(
-        self, steps: Iterable[list[int]], in_sample: NDArray[np.bool_]
+        self, together: Iterable[list[int]], in_sample: NDArray[np.bool_]
     ) -> tuple[Indices, Indices]:
         """Each node's origin and group, given the nodes that each answer labelled together."""
         origins, groups = self._given_origins.copy(), self._given_groups.copy()
-        for nodes in steps:
+        for nodes in together:
             others = Origin.GROUP if len(nodes) > 1 else Origin.CHOSEN
             # The first text is the one that the others were found for, so it must leave with them.
             first = next((node for node in nodes if in_sample[node]), nodes[0] if nodes else NONE)

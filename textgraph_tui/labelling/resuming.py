@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from textgraph_tui.config.options import Options
 from textgraph_tui.config.request import TrainRequest
@@ -45,8 +46,19 @@ def resumed(request: TrainRequest, log: AnswerLog) -> tuple[TrainRequest, list[s
     request = replace(
         request,
         protocol=replace(request.protocol, seed=seed),
-        reading=request.reading if request.reading.changed() else log.settings(ReadSettings),
+        reading=_with_flags(log.settings(ReadSettings), request.reading),
         encoder=EncoderSettings(encoder),
         supervision=SupervisionSettings(**files),
     )
     return request, warnings
+
+
+def _with_flags(remembered: ReadSettings, given: ReadSettings) -> ReadSettings:
+    """For a column, the empty value means that there is none, and so it is kept."""
+    flags: dict[str, Any] = {
+        option.name: option.default
+        if value == "" and not option.name.endswith("_column")
+        else value
+        for option, value in given.changed()
+    }
+    return replace(remembered, **flags)

@@ -10,7 +10,7 @@ import numpy as np
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.events import Report, ignore
 from textgraph_tui.labelling.annotations import Annotations
-from textgraph_tui.labelling.answers import Answer, Step
+from textgraph_tui.labelling.answers import Answer
 from textgraph_tui.labelling.estimate import (
     MAX_SAMPLE,
     MIN_SAMPLE,
@@ -23,6 +23,7 @@ from textgraph_tui.labelling.estimate import (
 from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.pool import NONE, PoolLabels
 from textgraph_tui.labelling.suggestions import Reason, Suggestion
+from textgraph_tui.runs.edits import Step
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _QUEUE_LENGTH = 12  # enough for someone who answers faster than the model refits
@@ -155,7 +156,9 @@ class LabellingSession(Annotations):
     def undo(self) -> Step | None:
         """Take back the last step. An answer's text is then the next question."""
         step = super().undo()
-        self._undone = self.pool.node_of(step.texts[0]) if isinstance(step, Answer) else NONE
+        self._undone = NONE
+        if step and not step.file and isinstance(answer := step.edits[0], Answer):
+            self._undone = self.pool.node_of(answer.keys[0])
         return step
 
     def probabilities(self, identifier: str) -> dict[str, float | None]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from textgraph_tui.analysis.corrections import corrected_documents
+from textgraph_tui.analysis.corrections import corrected_documents, write_corrected_links
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.known.manifests import known_corpora
@@ -143,9 +143,12 @@ def _choose(
         if nodes := drawn if is_drawn else useful:
             node = nodes.pop(0)
             document, row = pool.document(node), probabilities[node]
-            best = (classes[row.argmax()], float(row.max())) if classes else (None, None)
+            predicted = classes[row.argmax()] if classes else None
+            probability = float(row.max()) if classes else None
             reason: Reason = "random" if is_drawn and not pool.is_chosen(node) else "useful"
-            suggestions.append(Suggestion(document.id, document.plain_text, *best, reason))
+            suggestions.append(
+                Suggestion(document.id, document.plain_text, predicted, probability, reason)
+            )
     return suggestions
 
 
@@ -180,4 +183,6 @@ def _request_of_run(run: Run, given: TrainRequest, answers: Path | None) -> Trai
     # Another model's encoder is fine-tuned, and no sentence encoder.
     encoder = given.encoder if given.encoder.changed() or own.model != given.model else own.encoder
     links = given.supervision.links or own.supervision.links
+    if not given.supervision.links and links and not Path(links).exists():
+        links = write_corrected_links(run)
     return replace(given, encoder=encoder, supervision=replace(given.supervision, links=links))

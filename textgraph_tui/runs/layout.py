@@ -23,7 +23,7 @@ CROSS_VALIDATION = "cross-validation.safetensors"
 MAP = "map.safetensors"
 SYNONYMS = "synonyms.json"
 THRESHOLDS = "thresholds.json"
-MARKS = "marks.json"
+MARKS = "marks.jsonl"
 CHECKPOINTS = "checkpoints"
 STOP = "stop"
 

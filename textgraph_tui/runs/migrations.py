@@ -15,11 +15,16 @@ from typing import Any
 
 import numpy as np
 
+from textgraph_tui.corpus.cells import cell_text
+from textgraph_tui.errors import check_version
 from textgraph_tui.labels.metrics import proportion_interval
 from textgraph_tui.runs import layout
 from textgraph_tui.utils.arrays import Arrays, array_of_text, prefixed, text_of_array, under
 
 Json = dict[str, Any]
+
+MARKS_1 = "marks.json"
+_ANSWERS_NOTES = {"reading", "encoder", "supervision", "estimate"}
 
 # By model: what the first release did, where a later setting has another default.
 _FIRST_SETTINGS: dict[str, Json] = {
@@ -109,6 +114,31 @@ def estimator(state: Json) -> tuple[Json, Mapping[str, bytes] | None]:
     return state, state.pop("files_", None)
 
 
+def marks(path: Path) -> bytes:
+    """Upgrade marks.json, which held a whole history, to a log of edits."""
+    stored = json.loads(path.read_bytes())
+    if not isinstance(version := stored.get("format_version"), int):
+        raise ValueError('its "format_version" is not a number')
+    check_version(path, version, 1)
+    steps = [{"record": "step", "edits": _correction_1_to_2(each)} for each in stored["history"]]
+    return _log_line({"marks_format_version": 2}) + b"".join(map(_log_line, steps))
+
+
+def answers(content: bytes) -> bytes:
+    """Upgrade a log of answers, line for line. A line that it does not know stays as it is."""
+    if not re.match(rb'\s*{\s*"answers_format_version"\s*:\s*1\s*}', content):
+        return content
+    upgraded = [_log_line({"answers_format_version": 2})]
+    for number, line in enumerate(content.splitlines(keepends=True)[1:], start=1):
+        try:
+            # A log that was shortened while open was padded to its old length with zeros.
+            entry = json.loads(line.rpartition(b"\0")[2])
+            upgraded.append(_log_line(_answers_entry_1_to_2(entry, number)))
+        except ValueError:
+            upgraded.append(line)
+    return b"".join(upgraded)
+
+
 def _record_1_to_2(stored: Json) -> Json:
     request = stored["request"]
     settings = model_settings(request["model"], request["settings"])
@@ -174,3 +204,65 @@ def _stage_1_to_2(arrays: Arrays) -> Arrays:
     }
     best = prefixed("best", _weights_1_to_2(under("best", arrays)))
     return stateful | best | {"early_stopping": array_of_text(json.dumps(stopping))}
+
+
+def _log_line(record: Json) -> bytes:
+    """A stray byte that a command line put in a name becomes U+FFFD."""
+    return cell_text(json.dumps(record, ensure_ascii=False)).encode() + b"\n"
+
+
+def _correction_1_to_2(entry: Any) -> list[Json]:
+    match entry:
+        case {"id": str(identifier)}:
+            return [_mark_1_to_2(entry | {"ids": [identifier]}, "chosen")]
+        case {"marks": list(groups)}:
+            # Only accepting the suspects' suggestions gave several classes in one step.
+            classes = {each["label"] for each in groups if isinstance(each.get("label"), str)}
+            origin = "model" if len(classes) > 1 else "group"
+            return [_mark_1_to_2(each, origin) for each in groups if each.get("ids") != []]
+        case {"merge": list(classes), "into": str(into)}:
+            return [{"edit": "rename", "classes": classes, "into": into}]
+        case {"ignore_word": str(word)}:
+            return [{"edit": "ignore", "text": word}]
+        case {"ignore_pattern": str(pattern)}:
+            return [{"edit": "ignore", "text": pattern, "is_pattern": True}]
+    raise ValueError(f"{json.dumps(entry)[:80]} is not a mark, a merge or ignored text")
+
+
+def _mark_1_to_2(mark: Json, origin: str) -> Json:
+    match {"excluded": False} | mark:
+        case {"ids": list(ids), "excluded": True}:
+            return {"edit": "exclude", "keys": ids, "origin": origin}
+        case {"ids": list(ids), "excluded": False, "label": str() | list() | None as label}:
+            if label != "":
+                return {"edit": "label", "keys": ids, "label": label, "origin": origin}
+    raise ValueError(f"{json.dumps(mark)[:80]} is not a mark")
+
+
+def _answers_entry_1_to_2(entry: Any, line: int) -> Json:
+    match entry:
+        case {"undo": int(number)}:
+            return {"record": "undo", "number": number}
+        case {"answer": answer}:
+            step = {"edits": [_answer_1_to_2(answer)]}
+        case {"rename": {"old": old, "new": new}}:
+            step = {"edits": [{"edit": "rename", "classes": [old], "into": new}]}
+        case {"import": {"file": file, "answers": list(imported)}}:
+            step = {"edits": list(map(_answer_1_to_2, imported)), "file": file}
+        case dict() if len(entry) == 1 and entry.keys() <= _ANSWERS_NOTES:
+            [(name, value)] = entry.items()
+            return {"record": "note", "name": name, "value": value}
+        case _:
+            raise ValueError
+    return {"record": "step", "number": entry.get("step", line)} | step
+
+
+def _answer_1_to_2(answer: Any) -> Json:
+    """Which answers were random is worked out from the random order, as for a new log."""
+    match answer:
+        case {"texts": list(texts), "label": label}:
+            fields = {"keys": texts, "origin": "group" if len(texts) > 1 else "chosen"}
+            if label in (None, ""):
+                return {"edit": "exclude"} | fields
+            return {"edit": "label", "label": label} | fields
+    raise ValueError

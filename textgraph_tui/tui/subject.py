@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from textgraph_tui.runs.marks import Ignore
+from textgraph_tui.runs.edits import Ignore
 
 
 @dataclass(frozen=True)

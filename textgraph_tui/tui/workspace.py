@@ -23,7 +23,7 @@ from textgraph_tui.analysis.walk import Walker
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.classifier import Classifier
-from textgraph_tui.runs.marks import Ignore
+from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.background import in_thread
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.text import from_near

@@ -7,7 +7,7 @@ from textual.widgets import Static
 
 from textgraph_tui.analysis.class_profile import ClassProfile, Rival, TopWord
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.runs.marks import Ignore
+from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments, OpenWord
 from textgraph_tui.tui.screens.run_page import RunPage

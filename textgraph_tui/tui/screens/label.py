@@ -11,6 +11,7 @@ from textual.widgets import Static
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.errors import describe
 from textgraph_tui.events import Event, Notice, Progress
+from textgraph_tui.labelling.answers import in_words
 from textgraph_tui.labelling.session import LabellingSession, Question
 from textgraph_tui.tui.background import in_thread
 from textgraph_tui.tui.faults import EXPECTED, tell, telling_faults
@@ -104,7 +105,7 @@ class LabelScreen(Page):
     def action_undo(self) -> None:
         with telling_faults(self):
             step, self._awaits_model = self._session.undo(), True
-            self._advance(f"Undone: {step}" if step else "There is nothing to undo.")
+            self._advance(f"Undone: {in_words(step)}" if step else "There is nothing to undo.")
 
     def action_group(self) -> None:
         if not (self._question and (label := self._search.chosen)):
@@ -174,7 +175,7 @@ class LabelScreen(Page):
         self._show_classes()
         self._show_neighbours()
         self._show_totals()
-        last = [f"Saved: {step}" for step in self._session.log.steps[-1:]]
+        last = [f"Saved: {in_words(step)}" for step in self._session.log.steps[-1:]]
         self._say(message or "".join(last))
         if self._can_learn and not self._is_learning:
             self._is_learning = True

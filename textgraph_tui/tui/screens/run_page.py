@@ -9,7 +9,7 @@ from textual import events, on
 
 from textgraph_tui.analysis.explain import ranked
 from textgraph_tui.labels.names import names_in
-from textgraph_tui.runs.marks import CLEARED, EXCLUDED, Outcome, summary_of
+from textgraph_tui.runs.marks import CLEARED, EXCLUDED, Outcome
 from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import Retrain
@@ -58,7 +58,7 @@ class RunPage(Page):
             return bool(self.subject().classes)
         if action == "ignore":
             return self.subject().ignore is not None
-        return action not in ("undo", "retrain") or self.workspace.marks.can_undo
+        return action not in ("undo", "retrain") or bool(self.workspace.marks.steps)
 
     def action_relabel(self) -> None:
         positions = np.fromiter(self.subject().documents, np.int64)
@@ -139,7 +139,7 @@ class RunPage(Page):
     def action_undo(self) -> None:
         with telling_faults(self):
             if undone := self.workspace.marks.undo():
-                tell(self, one_line(f"Undid: {summary_of(undone)}"))
+                tell(self, one_line(f"Undid: {undone}"))
             self.show_marks()
 
     def action_retrain(self) -> None:
@@ -152,7 +152,7 @@ class RunPage(Page):
         self.show_marks()
 
     def show_marks(self) -> None:
-        steps = len(self.workspace.marks.history)
+        steps = len(self.workspace.marks.steps)
         self.set_status(f"✎ {counted(steps, 'correction')}" if steps else "")
         for table in self.query(DocumentTable):
             table.refresh()
@@ -189,6 +189,6 @@ class RunPage(Page):
                 self.show_marks()
 
     def _confirm(self) -> None:
-        done = one_line(summary_of(self.workspace.marks.history[-1]), 160)
+        done = one_line(str(self.workspace.marks.steps[-1]), 160)
         tell(self, f"Saved: {done}. R retrains, and u undoes.")
         self.show_marks()

@@ -11,7 +11,7 @@ from textual.containers import Vertical
 from textual.widgets import Input, Static
 
 from textgraph_tui.analysis.query import ORDERS, Query
-from textgraph_tui.runs.marks import Ignore
+from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.screens.dialogs import FormDialog

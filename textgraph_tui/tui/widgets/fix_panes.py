@@ -11,7 +11,8 @@ from textual.widgets import Static
 
 from textgraph_tui.analysis.suspects import METHOD, Suspect, Suspects
 from textgraph_tui.errors import describe
-from textgraph_tui.runs.marks import EXCLUDED, Correction, Ignore, summary_of
+from textgraph_tui.runs.edits import Ignore, Step
+from textgraph_tui.runs.marks import EXCLUDED
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
@@ -106,10 +107,10 @@ class MarksPane(_Pane, HasSubject):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.steps: Table[tuple[int, Correction]] = Table(
+        self.steps: Table[tuple[int, Step]] = Table(
             [
                 Column("Step", lambda step: str(step[0]), "number"),
-                Column("Correction", lambda step: summary_of(step[1]), "rest"),
+                Column("Correction", lambda step: str(step[1]), "rest"),
             ],
             title="History, the latest first",
         )
@@ -137,7 +138,7 @@ class MarksPane(_Pane, HasSubject):
             "saved in the run; your file is untouched",
         )
         self.steps.show(
-            list(enumerate(marks.history, start=1))[::-1],
+            list(enumerate(marks.steps, start=1))[::-1],
             "None yet: l relabels, x excludes, m merges classes and i ignores text.",
         )
         self.table.show(

@@ -15,7 +15,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from textgraph_tui.analysis.neighborhood import Neighborhood
-from textgraph_tui.runs.marks import Ignore
+from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.canvas import Canvas
 from textgraph_tui.tui.inks import Tone, inks_of
 from textgraph_tui.tui.navigation import OpenDocument, OpenWord

@@ -13,7 +13,7 @@ from textgraph_tui.analysis.classes import ClassScore
 from textgraph_tui.analysis.findings import Finding
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.errors import describe
-from textgraph_tui.runs.marks import Ignore
+from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.navigation import ListDocuments, OpenClass

@@ -13,7 +13,7 @@ from textgraph_tui.analysis.walk import Neighbor
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import describe
 from textgraph_tui.labels.names import Label, names_in, shown
-from textgraph_tui.runs.marks import Ignore
+from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.inks import Tone
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import OpenWord
