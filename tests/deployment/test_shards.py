@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 from functools import partial
@@ -69,6 +70,48 @@ def test_an_output_folder_is_resumed(textgraph, shipped, folder):
     assert Path("out/a.jsonl").read_text().count("\n") == 1
     assert "other flags" in textgraph(*command, "--top", 2).err
     assert textgraph("predict", shipped.file, folder, "-o", folder / "out").code == 2
+
+
+def predicted_texts(model, folder):
+    return sorted(document.text for document, _ in tg.predict_file(model, folder))
+
+
+def test_every_table_is_a_shard_wherever_it_is_linked_from(textgraph, shipped):
+    for name in ("data", "elsewhere"):
+        Path(name).mkdir()
+    Path("data/a.csv").write_text("text\na1\n")
+    Path("data/b.json").write_text('[{"text": "b1"}]')
+    Path("data/c.json.gz").write_bytes(gzip.compress(b'{"text": "c1"}'))
+    Path("data/readme_texts.tsv").write_text("text\na2\n")
+    write_rows(Path("elsewhere/d.jsonl"), [{"text": "b2"}])
+    for note in ("README.md", "LICENSE", "a.csv.sha256"):
+        Path("data", note).write_text("About these files")
+    assert predicted_texts(shipped.file, "data") == ["a1", "a2", "b1", "c1"]
+    Path("data/linked").symlink_to("../elsewhere")
+    assert predicted_texts(shipped.file, "data") == ["a1", "a2", "b1", "b2", "c1"]
+    assert textgraph("predict", shipped.file, "data", "-o", "out").code == 0
+    assert len(list(Path("out").rglob("*.jsonl"))) == 5
+    assert "among the" in textgraph("predict", shipped.file, "data", "-o", "elsewhere/out").err
+
+
+@pytest.mark.parametrize(
+    ("name", "link"), [("part-7", None), ("more.zip", None), ("e.jsonl", "gone"), ("loop", ".")]
+)
+def test_what_cannot_be_a_shard_stops_the_job(textgraph, shipped, folder, name, link):
+    if link:
+        (folder / name).symlink_to(link)
+    else:
+        (folder / name).write_text("a1")
+    outcome = textgraph("predict", shipped.file, folder, "-o", "out")
+    assert (outcome.code, name in outcome.err, Path("out").exists()) == (2, True, False)
+    (folder / name).rename(folder / (f".{name}" if link else f"_{name}"))
+    assert len(predicted_texts(shipped.file, folder)) == len(ROWS)
+
+
+def test_two_shards_never_share_an_output(textgraph, shipped, folder):
+    write_rows(folder / "c.parquet.jsonl", ROWS[:1])
+    outcome = textgraph("predict", shipped.file, folder, "-o", "out")
+    assert (outcome.code, "c.parquet and c.parquet.jsonl" in outcome.err) == (2, True)
 
 
 def predict_or_die(marker, model, shard, report):

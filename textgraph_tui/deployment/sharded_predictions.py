@@ -48,9 +48,7 @@ def write_shards(
     Raises:
         InputError: The folder holds other files, or predictions made with other settings.
     """
-    source = shards[0].path.parents[shards[0].name.count("/")]
-    if folder.resolve().is_relative_to(source.resolve()):
-        raise InputError(f"{folder} is among the shards. Give -o a folder outside {source}.")
+    _check_places(shards, folder)
     settings = json.loads(json.dumps({"model": model.checksum} | asdict(request)))
     stamps = {each.name: [(stat := each.path.stat()).st_size, stat.st_mtime_ns] for each in shards}
     for name, stamp in _earlier_stamps(folder, settings).items():
@@ -65,6 +63,22 @@ def write_shards(
             raise InputError(f"A worker wrote {part} elsewhere. Give -o a folder that all share.")
     write_bytes(folder / SUCCESS, b"")
     return len(missing)
+
+
+def _check_places(shards: Sequence[Shard], folder: Path) -> None:
+    """Each shard needs a file of its own, where the next call will not take it for a shard."""
+    sources = {each.path.parents[up] for each in shards for up in range(each.name.count("/") + 1)}
+    for source in sources:  # a linked subfolder may be anywhere
+        if folder.resolve().is_relative_to(source.resolve()):
+            raise InputError(f"{folder} is among the shards. Give -o a folder outside {source}.")
+    owners: dict[str, str] = {}
+    for shard in shards:
+        part = _part(folder, shard.name)
+        # Many file systems ignore case.
+        if (owner := owners.setdefault(str(part).casefold(), shard.name)) != shard.name:
+            raise InputError(
+                f"The shards {owner} and {shard.name} would both be written to {part}. Rename one."
+            )
 
 
 def _earlier_stamps(folder: Path, settings: object) -> dict[str, list[int]]:

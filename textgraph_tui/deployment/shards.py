@@ -9,18 +9,20 @@ from typing import Any, NamedTuple, TypeVar
 
 from textgraph_tui.config.settings import STANDARD_INPUT, ClusterSettings, ComputeSettings
 from textgraph_tui.corpus.readers.compression import inner_name
+from textgraph_tui.corpus.readers.folders import files_under, is_note
+from textgraph_tui.corpus.readers.formats import is_table
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Event, Progress, Report, ignore
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.runs.loading import load_model
+from textgraph_tui.utils.display import listing
 from textgraph_tui.utils.optional_imports import optional
 from textgraph_tui.utils.paths import user_path
 
 T = TypeVar("T")
 
-_SUFFIXES = {".parquet", ".pq", ".jsonl", ".ndjson"}
-# One of these may also lie beside folders of classes, so alone it does not make a folder of shards.
-_DELIMITED_SUFFIXES = {".csv", ".tsv"}
+# Any other table may lie among folders of classes, so alone it does not make a folder of shards.
+_SHARD_SUFFIXES = {".parquet", ".pq", ".jsonl", ".ndjson"}
 # Results are given in order, so those that finish early wait in the workers' memory.
 _SHARDS_AHEAD_PER_THREAD = 3
 
@@ -41,16 +43,15 @@ ShardTask = Callable[[StoredModel, Shard, Report], T]
 def find_shards(name: str, cluster: ClusterSettings) -> list[Shard]:
     """The shards under a folder, in order of name. There are none if `name` is anything else.
 
-    Names that begin with a dot or an underscore are skipped, as Spark and Arrow skip them.
+    Names that begin with a dot or an underscore are skipped, as Spark and Arrow skip them. So
+    are read-mes, licences and checksums.
 
     Raises:
-        InputError: There are no shards, and yet a cluster is asked for.
+        InputError: Some other file is among the shards, or there are no shards and yet a cluster
+            is asked for.
     """
-    files = list(_visible_files(user_path(name).absolute())) if name != STANDARD_INPUT else []
-    suffixes = {inner_name(each.path).suffix for each in files}
-    is_sharded = suffixes & _SUFFIXES or suffixes <= _DELIMITED_SUFFIXES
-    tables = _SUFFIXES | _DELIMITED_SUFFIXES if is_sharded else ()
-    shards = [each for each in files if inner_name(each.path).suffix in tables]
+    folder = user_path(name).absolute()
+    shards = _shards_under(folder) if name != STANDARD_INPUT and folder.is_dir() else []
     if cluster.changed() and not shards:
         raise InputError(
             f"{cluster.arguments()[0]} shares out a folder of Parquet, JSON Lines or CSV files, "
@@ -59,11 +60,25 @@ def find_shards(name: str, cluster: ClusterSettings) -> list[Shard]:
     return shards
 
 
-def _visible_files(folder: Path) -> Iterator[Shard]:
-    for path in sorted(folder.rglob("*")) if folder.is_dir() else ():
-        relative = path.relative_to(folder)
-        if path.is_file() and not any(part.startswith((".", "_")) for part in relative.parts):
-            yield Shard(path, relative.as_posix())
+def _shards_under(folder: Path) -> list[Shard]:
+    files = sorted(
+        each
+        for each in files_under(folder)
+        if not (is_note(each) or any(part[0] == "_" for part in each.relative_to(folder).parts))
+    )
+    tables = list(filter(is_table, files))
+    may_have_classes = any(each.parent != folder and not is_table(each) for each in files)
+    if not tables or (
+        may_have_classes and not any(inner_name(each).suffix in _SHARD_SUFFIXES for each in tables)
+    ):
+        return []
+    if others := [each for each in files if not (is_table(each) and each.is_file())]:
+        raise InputError(
+            f"{folder} has shards, and also what cannot be read as one: "
+            f"{listing((each.relative_to(folder).as_posix() for each in others), 5)}. End each "
+            "name with its format, such as .jsonl, or begin it with _ to have it skipped."
+        )
+    return [Shard(each, each.relative_to(folder).as_posix()) for each in tables]
 
 
 def map_shards(

@@ -31,6 +31,9 @@ except ImportError:
 SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd")
 DECOMPRESSION_ERRORS = (OSError, EOFError, zlib.error, _GzipError, lzma.LZMAError, zstd.ZstdError)
 _BLOCK_BYTES = 1 << 17
+# A stretch of the output that came from so little input may be the start of a bomb.
+_STRETCH_BYTES, _SUSPECT_EXPANSION = 1 << 20, 32
+_PACKED_BLOCK_BYTES = 1 << 14
 
 # By their first bytes, since a pipe has no name and browsers unpack without renaming.
 _FORMATS: dict[str, tuple[bytes, Any]] = {
@@ -41,27 +44,66 @@ _FORMATS: dict[str, tuple[bytes, Any]] = {
 }
 
 
-class _Decompressed(io.RawIOBase):
-    """A stream that reports damage as an InputError, and refuses to expand without bound."""
+class _Counted(io.RawIOBase):
+    """Gives a decompressor little at a time, so that `count` is what it has used."""
 
-    def __init__(self, packed: IO[bytes], kind: str, name: str) -> None:
-        self._packed, self._kind, self._name = packed, kind, name
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.count = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._file.read(min(len(buffer), _PACKED_BLOCK_BYTES))
+        buffer[: len(block)] = block
+        self.count += len(block)
+        return len(block)
+
+
+class _Decompressed(io.RawIOBase):
+    """A stream that reports damage as an InputError, and refuses to expand without bound.
+
+    Parsing all that a bomb gives before the limit would take long. So with `looks_ahead`, a file
+    that begins to look like one is first decompressed to its end, and nothing of that is kept.
+    """
+
+    def __init__(self, packed: IO[bytes], kind: str, path: Path, *, looks_ahead: bool) -> None:
+        self._packed, self._kind, self._path = _Counted(packed), kind, path
         # Text is decoded 8 KB at a time, which is too little for each call of a decompressor.
-        self._stream = io.BufferedReader(_FORMATS[kind][1].open(packed, "rb"), _BLOCK_BYTES)
-        self._unpacked = 0
+        self._stream = io.BufferedReader(_FORMATS[kind][1].open(self._packed, "rb"), _BLOCK_BYTES)
+        self._looks_ahead = looks_ahead
+        self._unpacked = self._unpacked_before = self._packed_before = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         try:
-            check_expansion(self._name, self._unpacked, self._packed.tell())
-            self._unpacked += (count := self._stream.readinto(buffer))
+            check_expansion(str(self._path), self._unpacked, self._packed.count)
+            if self._looks_ahead and self._ends_suspect_stretch():
+                self._look_ahead()
+            self._unpacked += (count := self._stream.readinto(memoryview(buffer)[:_BLOCK_BYTES]))
             return count
         except DECOMPRESSION_ERRORS as error:
             raise InputError(
-                f"{self._name} is not a whole {self._kind} file ({error}). Get it again."
+                f"{self._path} is not a whole {self._kind} file ({error}). Get it again."
             ) from error
+
+    def _ends_suspect_stretch(self) -> bool:
+        if (given := self._unpacked - self._unpacked_before) < _STRETCH_BYTES:
+            return False
+        used = self._packed.count - self._packed_before
+        self._unpacked_before, self._packed_before = self._unpacked, self._packed.count
+        return given >= _SUSPECT_EXPANSION * used
+
+    def _look_ahead(self) -> None:
+        self._looks_ahead = False
+        with (
+            self._path.open("rb") as file,
+            _Decompressed(file, self._kind, self._path, looks_ahead=False) as whole,
+        ):
+            while whole.read(_BLOCK_BYTES):
+                pass
 
     def close(self) -> None:
         self._stream.close()
@@ -78,7 +120,11 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     with file:
         start = file.peek(16)
         kinds = [kind for kind, (magic, _) in _FORMATS.items() if re.match(magic, start)]
-        with io.BufferedReader(_Decompressed(file, kinds[0], str(path))) if kinds else file as data:
+        if not kinds:
+            yield file
+            return
+        stream = _Decompressed(file, kinds[0], path, looks_ahead=file.seekable())
+        with io.BufferedReader(stream) as data:
             yield data
 
 

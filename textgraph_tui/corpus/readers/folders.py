@@ -7,6 +7,7 @@ from pathlib import Path
 
 from textgraph_tui.corpus.documents import SPLIT_NAMES, Split, split_in_name
 from textgraph_tui.corpus.readers.columns import ColumnFinder
+from textgraph_tui.corpus.readers.formats import is_table
 from textgraph_tui.corpus.readers.limits import MAX_FIELD_LENGTH
 from textgraph_tui.corpus.readers.records import Items, Row
 from textgraph_tui.corpus.readers.textfile import read_lines
@@ -14,6 +15,11 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
 from textgraph_tui.utils.display import listing
 
+_NOTE = re.compile(
+    r"readme([-_.].*)?|(licen[sc]e|copying|notice|changelog)(\.(txt|md|rst))?"
+    r"|(md5|sha\d+)sums(\.txt)?|.*\.(crc|md5|sha\d+)",
+    re.IGNORECASE,
+)
 _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini"}
 _NO_CLASS = {"unlabelled", "unlabeled", "unsup"}
 
@@ -25,7 +31,7 @@ def read_folders(root: Path, finder: ColumnFinder) -> Items:
         classes, _ = _list_folder(parent)
         for folder in classes or [parent]:
             is_class = bool(classes) and folder.name.lower() not in _NO_CLASS
-            for path in _files_under(folder):
+            for path in files_under(folder):
                 # Some keep the splits within each class.
                 own = SPLIT_NAMES.get(path.parent.name.lower()) if path.parent != folder else None
                 chosen = own if split is None else split
@@ -41,6 +47,16 @@ def read_folders(root: Path, finder: ColumnFinder) -> Items:
             "These are hidden or in no class's folder, and so were not read: "
             f"{listing((str(path.relative_to(root)) for path in unread), 5)}."
         )
+
+
+def is_hidden(path: Path) -> bool:
+    """Whether a file manager would hide it."""
+    return path.name.startswith(".") or path.name.lower() in _SYSTEM_FILES
+
+
+def is_note(path: Path) -> bool:
+    """Whether it is a read-me, a licence or a checksum, such as lies beside data files."""
+    return bool(_NOTE.fullmatch(path.name)) and not (is_table(path) or path.is_dir())
 
 
 def _splits(root: Path) -> dict[Path, Split | None]:
@@ -68,24 +84,21 @@ def _unread(parent: Path) -> list[Path]:
 def _list_folder(folder: Path) -> tuple[list[Path], list[Path]]:
     """Its folders and its other files, in the order that a file manager shows: 2 before 10."""
     try:
-        paths = [
-            path
-            for path in folder.iterdir()
-            if not path.name.startswith(".") and path.name.lower() not in _SYSTEM_FILES
-        ]
+        paths = [path for path in folder.iterdir() if not is_hidden(path)]
     except PermissionError as error:
         raise InputError(f"You may not read {folder}. Change its permissions.") from error
     paths.sort(key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(20), path.name), path.name))
     return [each for each in paths if each.is_dir()], [each for each in paths if not each.is_dir()]
 
 
-def _files_under(folder: Path) -> Iterator[Path]:
+def files_under(folder: Path) -> Iterator[Path]:
+    """Yield the files at any depth that are not hidden, following links."""
     if folder.is_symlink() and folder.resolve() in map(Path.resolve, folder.absolute().parents):
         raise InputError(f"{folder} links to a folder that it is in. Delete the link.")
     folders, files = _list_folder(folder)
     yield from files
     for each in folders:
-        yield from _files_under(each)
+        yield from files_under(each)
 
 
 def _text_of(path: Path, encoding: str) -> str:
