@@ -1,6 +1,7 @@
 import asyncio
 import http.client
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -84,6 +85,13 @@ def test_bad_input_gets_its_cause_and_no_echo(client, path, body, status, cause)
     response = client.post(path, content=iter(body) if isinstance(body, list) else body)
     assert (response.status_code, cause in response.text) == (status, True), response.text
     assert "secret" not in response.text
+
+
+def test_the_docs_page_loads_only_what_the_service_has(client):
+    addresses = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)
+    assert addresses
+    assert all(re.match("/[^/]", each) for each in addresses)
+    assert all(client.get(each).status_code == 200 for each in addresses)
 
 
 def test_a_token_guards_all_but_health(file):

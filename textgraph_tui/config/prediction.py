@@ -1,8 +1,9 @@
 """The settings of prediction: when a model abstains, and how it is served."""
 
+import re
 from dataclasses import dataclass
 
-from textgraph_tui.config.options import Options, option
+from textgraph_tui.config.options import Options, Repeated, as_tuple, option
 from textgraph_tui.errors import InputError
 
 
@@ -36,8 +37,14 @@ class ServerSettings(Options):
     )
     max_body_bytes: int = option(2_000_000, "Refuse a larger request.", at_least=1)
     max_texts: int = option(1000, "Refuse a request with more texts.", at_least=1)
+    allow_host: Repeated = option(
+        None, "Also answer to this host name, such as a proxy passes on. It may be repeated."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.host.strip():
             raise InputError("--host is empty. Give 127.0.0.1, or 0.0.0.0 for every interface.")
+        for name in as_tuple(self.allow_host):
+            if not re.fullmatch(r"(\*\.)?[\w.-]+|\[[\da-fA-F:.]+\]|\*", name):
+                raise InputError("Give --allow-host a name alone, with no http:// and no port.")

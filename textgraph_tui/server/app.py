@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
@@ -85,7 +86,7 @@ def build_app(
             max_texts=settings.max_texts,
         )
 
-    app = FastAPI(title="textgraph", version=version("textgraph"), redoc_url=None)
+    app = FastAPIOffline(title="textgraph", version=version("textgraph"), redoc_url=None)
     _post(app, predict, token, PredictRequest, PredictResponse)
     _post(app, explain, token, ExplainRequest, dict[str, Any])
     app.get("/health")(health)

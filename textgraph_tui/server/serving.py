@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from textgraph_tui.api.classifiers import as_model
 from textgraph_tui.api.inputs import StrPath
+from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.prediction import AbstentionSettings, ServerSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, warn_of_notices
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
 _SECONDS_TO_FINISH = 30
-_PACKAGES = "fastapi 'uvicorn[standard]'"
+_PACKAGES = "fastapi-offline 'uvicorn[standard]'"
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 
 
 def create_app(
@@ -35,12 +37,12 @@ def create_app(
 
     Args:
         model: A fitted model, or what `load` takes.
-        settings: The limits on a request. The host and the port are not used.
+        settings: The limits on a request. The host, its names and the port are not used.
         abstention: When to give no label, unless a request says otherwise.
         top: How many of the most probable classes to list, unless a request says otherwise.
         token: If given, requests must bear it in an `Authorization: Bearer` header.
     """
-    optional("fastapi", "Serving", _PACKAGES)
+    optional("fastapi_offline", "Serving", _PACKAGES)
     from textgraph_tui.server.app import build_app
 
     if token is not None and not token.strip():
@@ -69,9 +71,15 @@ def serve(
     The other arguments are those of `create_app`.
     """
     uvicorn, settings = optional("uvicorn", "Serving", _PACKAGES), settings or ServerSettings()
+    optional("httptools", "Serving", _PACKAGES)
+    from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+    from textgraph_tui.server.connections import LimitedProtocol
+
     app = create_app(model, settings, abstention=abstention, top=top, token=token)
     config = uvicorn.Config(
         app,
+        http=LimitedProtocol,
         log_level="warning",
         access_log=False,
         server_header=False,
@@ -84,12 +92,14 @@ def serve(
         host, port = listener.getsockname()[:2]
         if warning := exposure_warning(host, token):
             report(Notice(warning))
+        if names := host_names(host, settings):
+            app.add_middleware(TrustedHostMiddleware, allowed_hosts=names, www_redirect=False)
         # uvicorn raises the signal again when it has finished. For SIGTERM, that is a clean end.
         is_main = threading.current_thread() is threading.main_thread()
         before = signal.signal(signal.SIGTERM, server.handle_exit) if is_main else None
         gc.freeze()  # else each full collection walks the whole vocabulary, and stalls requests
         try:
-            on_ready(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+            on_ready(f"http://{_in_url(host)}:{port}")
             server.run([listener])
         finally:
             gc.unfreeze()
@@ -105,6 +115,21 @@ def exposure_warning(address: str, token: str | None) -> str | None:
         f"Anyone who can reach {address} can use this model, since no token is set. "
         "Set TEXTGRAPH_TOKEN, or give --token."
     )
+
+
+def host_names(address: str, settings: ServerSettings) -> list[str]:
+    """The names that a request's Host header may have. None are listed where any will do.
+
+    On loopback this stops a web page that has pointed its own name at 127.0.0.1.
+    """
+    given = as_tuple(settings.allow_host)
+    if not (given or ipaddress.ip_address(address).is_loopback):
+        return []
+    return [*_LOOPBACK_NAMES, _in_url(address), _in_url(settings.host), *given]
+
+
+def _in_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
 
 
 def _listen(settings: ServerSettings) -> socket.socket:
