@@ -61,6 +61,16 @@ def writing(request, separable, trained):
     return [{"DATA": str(separable), "RUN": run}.get(word, word) for word in request.param.split()]
 
 
+@pytest.mark.parametrize("command", ["findings", "suspects"])
+def test_a_full_disk_does_not_stop_what_only_caches(textgraph, own_run, command):
+    run = own_run()
+    (run / layout.CROSS_VALIDATION).unlink(missing_ok=True)
+    with disk_that_fills(60):
+        outcome = textgraph(command, run, "--json")
+    assert not (run / layout.CROSS_VALIDATION).exists()
+    assert outcome.json == textgraph(command, run, "--json").json
+
+
 def test_a_full_disk_harms_nothing(textgraph, writing):
     before = contents("out")
     with disk_that_fills(4096 if "pyg" in writing else 60):

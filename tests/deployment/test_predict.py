@@ -147,3 +147,12 @@ def test_kept_columns_stay_in_place_when_rows_differ(textgraph, shipped):
     path = write_rows(Path("in.jsonl"), [{"text": "a1"} | row for row in rows])
     lines = textgraph("predict", shipped.file, path, "--keep-columns").out.splitlines()
     assert [line.split("\t")[3:] for line in lines] == [["1", "2"], ["", "3"], ["5", "4"]]
+
+
+def test_kept_columns_bring_no_control_character_to_the_terminal(textgraph, shipped):
+    nasty = "\x9b2J\x7f\x85\u202e\x1b é"
+    row = {"text": f"a1 {nasty}", nasty: nasty, "nested": {nasty: [nasty]}}
+    Path("new.jsonl").write_text(json.dumps(row))
+    outcome = textgraph("predict", shipped.file, "new.jsonl", "--json", "--keep-columns")
+    assert outcome.out.removesuffix("\n").isprintable()
+    assert (outcome.json[nasty], outcome.json["nested"]) == (nasty, row["nested"])

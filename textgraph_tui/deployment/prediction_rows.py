@@ -11,7 +11,7 @@ from textgraph_tui.deployment.new_data import Labelled, PredictRequest
 from textgraph_tui.errors import InputError
 from textgraph_tui.training.predictions import Prediction
 from textgraph_tui.utils.csv_files import write_csv
-from textgraph_tui.utils.display import listing, one_line
+from textgraph_tui.utils.display import listing, one_line, printable_json
 from textgraph_tui.utils.files import atomic_write
 
 
@@ -72,7 +72,7 @@ def _json_line(document: Document, prediction: Prediction, request: PredictReque
     if not (request.keep_columns and (columns := document.columns)):
         return json.dumps(row)
     kept = dict(zip(renamed_beside(tuple(row), tuple(columns)), columns.values(), strict=True))
-    return f"{json.dumps(row)[:-1]}, {json_object(kept)[1:]}"
+    return f"{json.dumps(row)[:-1]}, {printable_json(json_object(kept))[1:]}"
 
 
 def _text_line(

@@ -1,6 +1,5 @@
 """Named arrays on disk, as safetensors: loading one executes nothing."""
 
-import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,9 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 
-from textgraph_tui.errors import TextgraphError, check_version
+from textgraph_tui.errors import check_version
 from textgraph_tui.runs import layout
-from textgraph_tui.utils.arrays import Arrays
+from textgraph_tui.utils.arrays import Arrays, checksum_of
 from textgraph_tui.utils.files import atomic_path
 
 _CHECKSUM, _VERSION = "crc32", "format_version"
@@ -24,14 +23,14 @@ def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> str:
     """Write them atomically, and return their checksum."""
     # The version is an array, since several metadata would be written in a random order.
     arrays = _in_row_order({**arrays, _VERSION: np.array([layout.FORMAT_VERSION])})
-    checksum = _checksum(arrays)
+    checksum = checksum_of(arrays)
     with atomic_path(path) as partial:
         partial.touch()
         usual_mode = partial.stat().st_mode
         try:
             safetensors.numpy.save_file(arrays, partial, {_CHECKSUM: checksum})
         except SafetensorError as error:
-            raise TextgraphError(f"{path} could not be written ({error}).") from error
+            raise OSError(None, f"It could not be written ({error})", str(path)) from error
         partial.chmod(usual_mode)  # safetensors makes a file that only its owner can read
     return checksum
 
@@ -43,7 +42,7 @@ def load_arrays(
     with layout.reading(path), safetensors.safe_open(path, "numpy") as file:
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (no dict)
         stored = (file.metadata() or {}).get(_CHECKSUM)
-        if stored not in (None, _checksum(arrays)):
+        if stored not in (None, checksum_of(arrays)):
             raise ValueError("its checksum does not match")
         version = arrays.pop(_VERSION).item() if _VERSION in arrays else 1
         check_version(path, version, layout.FORMAT_VERSION)
@@ -55,11 +54,3 @@ def load_arrays(
 def _in_row_order(arrays: Mapping[str, NDArray[Any]]) -> Arrays:
     # safetensors copies an array's memory as it lies.
     return {name: np.asarray(array, order="C") for name, array in arrays.items()}
-
-
-def _checksum(arrays: Arrays) -> str:
-    running = 0
-    for name, array in sorted(arrays.items()):
-        running = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), running)
-        running = zlib.crc32(array.reshape(-1).data, running)
-    return str(running)

@@ -1,5 +1,6 @@
 """Array types, and dictionaries of named arrays."""
 
+import zlib
 from typing import Any
 
 import numpy as np
@@ -26,3 +27,12 @@ def array_of_text(text: str) -> NDArray[np.uint8]:
 
 def text_of_array(array: NDArray[np.uint8]) -> str:
     return array.tobytes().decode()
+
+
+def checksum_of(arrays: Arrays) -> str:
+    """A CRC-32 of the arrays' names, types, shapes and values."""
+    running = 0
+    for name, array in sorted(arrays.items()):
+        running = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), running)
+        running = zlib.crc32(array.ravel().data, running)
+    return str(running)

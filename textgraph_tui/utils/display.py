@@ -1,5 +1,6 @@
 """Wording and number formats that the command line and the TUI share."""
 
+import re
 from collections.abc import Iterable
 
 # Control characters would drive the terminal, and direction overrides would reorder what follows.
@@ -11,11 +12,19 @@ _UNPRINTABLE = {
     **dict.fromkeys(map(ord, "\t\r\x85\u2028\u2029"), " "),
     ord("\n"): "\n",
 }
+_UNPRINTABLE_IN_JSON = re.compile(
+    "[" + "".join(chr(code) for code in _UNPRINTABLE if code >= 0x7F) + "]"
+)
 
 
 def printable(text: str) -> str:
     """Text that is safe to show. Its length is unchanged, so spans into it still hold."""
     return text.translate(_UNPRINTABLE)
+
+
+def printable_json(text: str) -> str:
+    """The same JSON, with escapes for what JSON allows raw but a terminal would obey."""
+    return _UNPRINTABLE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def one_line(text: str, limit: int = 400) -> str:

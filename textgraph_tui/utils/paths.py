@@ -1,7 +1,6 @@
 """Where a typed path leads, and where textgraph keeps things."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 
@@ -16,11 +15,3 @@ def home() -> Path:
     import platformdirs  # `build-graph` does without this import
 
     return platformdirs.user_data_path("textgraph")
-
-
-def cache_folder() -> Path:
-    """For what can be computed again. It may not exist, if the home folder is read-only."""
-    folder = home() / "cache"
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    return folder

@@ -39,16 +39,21 @@ def resident_bytes() -> int:
     return psutil.Process().memory_info().rss
 
 
+def bytes_in_variable(name: str) -> float | None:
+    """The size that an environment variable gives in gigabytes, if it is set."""
+    if not (given := os.environ.get(name)):
+        return None
+    with suppress(ValueError):
+        if float(given) >= 0:
+            return float(given) * 1e9
+    raise InputError(f"{name} cannot be {quoted(given)}. Give a number of gigabytes.")
+
+
 def free_bytes() -> float:
     """What this process can take beyond what it has."""
     held = resident_bytes()
-    if given := os.environ.get(MEMORY_VARIABLE):
-        try:
-            return float(given) * 1e9 - held
-        except ValueError as error:
-            raise InputError(
-                f"{MEMORY_VARIABLE} cannot be {quoted(given)}. Give a number of gigabytes."
-            ) from error
+    if (given := bytes_in_variable(MEMORY_VARIABLE)) is not None:
+        return given - held
     free = psutil.virtual_memory().available
     # psutil reports the host's memory. A container with no limit has "max" here.
     with suppress(OSError, ValueError):

@@ -2,13 +2,18 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 from textgraph_tui.events import Notice, Progress, Report
-from textgraph_tui.utils.paths import cache_folder
+from textgraph_tui.utils.cache_folder import cache_folder, cache_limit, mark_used, prune_cache
 
 _SECONDS_TO_WAIT_FOR_LOCK = 60
+_CHECKSUM_BYTES = 4
+_ERRORS = (OSError, sqlite3.Error, UnicodeDecodeError)
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 def cached_by_text(
@@ -22,8 +27,8 @@ def cached_by_text(
 ) -> list[bytes]:
     """Each text's value, computing only those that the cache lacks.
 
-    Every batch is stored as it ends, so an interrupted job loses little. A cache that cannot be
-    read or written costs only time.
+    Every batch is stored as it ends, so an interrupted job loses little. A cache that is damaged,
+    or cannot be read or written, costs only time.
 
     Args:
         name: The cache's file name. It must identify everything that `compute` depends on.
@@ -35,10 +40,8 @@ def cached_by_text(
     """
     keys = [hashlib.sha256(text.encode(errors="surrogatepass")).digest() for text in texts]
     text_of = dict(zip(keys, texts, strict=True))
-    values: dict[bytes, bytes] = {}
-    with suppress(OSError, sqlite3.Error), closing(_connect(name)) as cache:
-        for key in text_of:
-            values.update(cache.execute("SELECT key, value FROM entries WHERE key = ?", [key]))
+    path = cache_folder() / f"{name}.sqlite"
+    values = _load(path, text_of)
     missing = sorted((key for key in text_of if key not in values), key=lambda k: -len(text_of[k]))
     is_writable = True
     for start in range(0, len(missing), batch_size):
@@ -46,25 +49,62 @@ def cached_by_text(
         batch = missing[start : start + batch_size]
         computed = dict(zip(batch, compute([text_of[key] for key in batch]), strict=True))
         values |= computed
-        is_writable = is_writable and _store(name, computed, report)
+        is_writable = is_writable and _store(path, computed, report)
+    if missing:
+        prune_cache()
     return [values[key] for key in keys]
 
 
-def _store(name: str, values: dict[bytes, bytes], report: Report) -> bool:
+def _load(path: Path, keys: Iterable[bytes]) -> dict[bytes, bytes]:
+    """The values that are there and intact. SQLite itself does not check them."""
+    values: dict[bytes, bytes] = {}
+    with suppress(*_ERRORS), _opened(path) as cache:
+        for key in keys:
+            query = "SELECT CAST(value AS BLOB) FROM entries WHERE key = ? AND value NOT NULL"
+            for (entry,) in cache.execute(query, [key]):
+                if entry == _entry(key, value := entry[_CHECKSUM_BYTES:]):
+                    values[key] = value
+        mark_used(path)
+    return values
+
+
+def _store(path: Path, values: dict[bytes, bytes], report: Report) -> bool:
+    """Add the values, and return whether more can be added."""
+    entries = ((key, _entry(key, value)) for key, value in values.items())
     try:
-        with closing(_connect(name)) as cache, cache:
-            cache.execute("CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB)")
-            cache.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", values.items())
-    except (OSError, sqlite3.Error) as error:
+        with _opened(path) as cache, cache:
+            cache.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", entries)
+        return path.stat().st_size <= cache_limit()
+    except _ERRORS as error:
+        if _is_damage(error) and not path.exists():
+            return True  # the next batch begins a new one
         report(
             Notice(
-                f"The cache {name}.sqlite cannot be written ({error}), so this work will be "
+                f"The cache {path.name} cannot be written ({error}), so this work will be "
                 "repeated next time. Delete it, or set TEXTGRAPH_HOME to a folder you can write to."
             )
         )
         return False
-    return True
 
 
-def _connect(name: str) -> sqlite3.Connection:
-    return sqlite3.connect(cache_folder() / f"{name}.sqlite", timeout=_SECONDS_TO_WAIT_FOR_LOCK)
+def _entry(key: bytes, value: bytes) -> bytes:
+    return zlib.crc32(value, zlib.crc32(key)).to_bytes(_CHECKSUM_BYTES) + value
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    """A connection to the cache. The file is deleted if it proves to be damaged."""
+    try:
+        with closing(sqlite3.connect(path, timeout=_SECONDS_TO_WAIT_FOR_LOCK)) as cache:
+            cache.execute("CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB)")
+            yield cache
+    except _ERRORS as error:
+        if _is_damage(error):
+            path.unlink(missing_ok=True)
+        raise
+
+
+def _is_damage(error: Exception) -> bool:
+    # SQLite's message about a damaged schema quotes it, and then may not be UTF-8.
+    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return isinstance(error, UnicodeDecodeError) or primary_code in _DAMAGED
