@@ -23,6 +23,7 @@ from textgraph_tui.config.settings import ComputeSettings, EncoderSettings
 from textgraph_tui.corpus.resources.spacy_models import folder_of
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs.folders import is_run
+from textgraph_tui.utils.permissions import forget_inputs
 
 pytest_plugins = ["tests.cuda.plugin", "tests.quick"]
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -36,6 +37,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("TEXTGRAPH_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("TEXTGRAPH_MIRROR", (tmp_path / "no-mirror").as_uri())
     monkeypatch.chdir(tmp_path)
+    forget_inputs()
     return tmp_path / "home"
 
 

@@ -14,6 +14,7 @@ from typer.core import TyperGroup
 from textgraph_tui.cli.flags import with_settings
 from textgraph_tui.cli.output import discard, on_terminal, warn
 from textgraph_tui.errors import InputError, TextgraphError, describe
+from textgraph_tui.utils.permissions import forget_inputs
 
 
 def tui(
@@ -104,6 +105,7 @@ def build_app(first_argument: str = "") -> typer.Typer:
 
 def main() -> None:
     _fill_closed_streams()
+    forget_inputs()  # a host process may run one command after another
     # Being told to end is then the same as Ctrl-C: a run keeps its best weights.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

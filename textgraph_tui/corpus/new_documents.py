@@ -19,6 +19,7 @@ from textgraph_tui.corpus.readers.textfile import decode_lines, text_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.utils.display import listing
+from textgraph_tui.utils.permissions import note_input
 
 
 def read_new_documents(
@@ -45,6 +46,8 @@ def read_new_documents(
     """
     if settings.validation_file or settings.test_file:
         raise InputError("--validation-file and --test-file are for training. Give one FILE.")
+    if data == STANDARD_INPUT:
+        note_input(0)
     name = title_of(data) if isinstance(data, str) else IN_MEMORY
     roles = ROLES if labelled else ("text", "id")
     finder = ColumnFinder(

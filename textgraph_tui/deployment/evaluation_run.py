@@ -30,7 +30,7 @@ from textgraph_tui.training.scores import score
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.batching import batched
 from textgraph_tui.utils.display import quoted
-from textgraph_tui.utils.files import new_folder, write_json
+from textgraph_tui.utils.files import atomic_write, new_folder, write_json
 
 EVALUATION = "evaluation.json"
 _COPIED = (
@@ -98,7 +98,8 @@ def _save_run(
     checksum = save_arrays(folder / layout.PREDICTIONS, arrays)
     for each in _COPIED:
         if (run.folder / each).exists():
-            shutil.copyfile(run.folder / each, folder / each)
+            with (run.folder / each).open("rb") as original, atomic_write(folder / each) as copy:
+                shutil.copyfileobj(original, copy)
 
     record, test = run.record, corpus.members(Split.TEST)
     request = replace(record.request, protocol=replace(record.request.protocol, no_test=False))

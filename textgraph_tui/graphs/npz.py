@@ -18,6 +18,7 @@ from textgraph_tui.errors import InputError, check_version
 from textgraph_tui.ops.conversions import CsrArrays, native_rows
 from textgraph_tui.ops.matrices import matrix_from
 from textgraph_tui.utils.files import atomic_write, start_writeback
+from textgraph_tui.utils.permissions import note_input
 
 if TYPE_CHECKING:  # `build-graph` does without this slow import
     from scipy.sparse import csr_array
@@ -89,6 +90,7 @@ def _savez(file: BinaryIO, arrays: dict[str, Any]) -> None:
 def load_graph(path: Path) -> NamedGraph:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Give one that `textgraph build-graph` wrote.")
+    note_input(path)
     try:
         with path.open("rb") as file:
             with ZipFile(file) as archive:

@@ -26,6 +26,7 @@ from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.runs.edits import Edit, Exclude, OriginName, Relabel, Rename, Step
 from textgraph_tui.utils.display import counted, listing, quoted
 from textgraph_tui.utils.files import check_output
+from textgraph_tui.utils.permissions import note_input
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Annotations:
         path, moved_from = answers or default_log_path(request.data), None
         if self._has_default_log and not path.exists():
             moved_from = adopt_log(request, path)
+        note_input(path)
         self.log = AnswerLog(path)
         request, lost = resumed(request, self.log)
         source = Source(request.data if rows is None else rows, request.reading, report)

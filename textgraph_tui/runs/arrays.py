@@ -25,13 +25,11 @@ def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> str:
     arrays = _in_row_order({**arrays, _VERSION: np.array([layout.FORMAT_VERSION])})
     checksum = checksum_of(arrays)
     with atomic_path(path) as partial:
-        partial.touch()
-        usual_mode = partial.stat().st_mode
+        partial.touch(0o600)
         try:
             safetensors.numpy.save_file(arrays, partial, {_CHECKSUM: checksum})
         except SafetensorError as error:
             raise OSError(None, f"It could not be written ({error})", str(path)) from error
-        partial.chmod(usual_mode)  # safetensors makes a file that only its owner can read
     return checksum
 
 

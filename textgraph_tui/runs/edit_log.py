@@ -16,7 +16,7 @@ import msgspec
 from textgraph_tui.errors import InputError, check_version
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.edits import Edit, Step
-from textgraph_tui.utils.files import write_bytes
+from textgraph_tui.utils.files import prepare_to_extend, write_bytes
 from textgraph_tui.utils.locks import locked
 
 FORMAT_VERSION = 2
@@ -156,6 +156,7 @@ class EditLog:
         if not whole.endswith(b"\n"):
             whole += b"\n"
         if self.path.exists() and self.path.read_bytes() == whole:
+            prepare_to_extend(self.path)
             with self.path.open("ab") as file:
                 file.write(lines)
                 file.flush()

@@ -16,6 +16,7 @@ from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.utils.files import check_new_folder, write_bytes
 from textgraph_tui.utils.locks import lock_path
 from textgraph_tui.utils.paths import home, user_path
+from textgraph_tui.utils.permissions import note_input
 
 # Set for the trials of a sweep, which would crowd the list of runs.
 UNLISTED = "TEXTGRAPH_UNLISTED"
@@ -63,6 +64,8 @@ def find_run(name: str | Path) -> Path:
     """A run's folder, from its path or from its name in `textgraph runs`."""
     for folder in (user_path(name), runs_folder() / name):
         if is_run(folder):
+            for each in (folder, folder / layout.DOCUMENTS, folder / layout.WEIGHTS):
+                note_input(each)
             return folder
     if (path := user_path(name)).suffix == ".safetensors" and path.is_file():
         raise InputError(

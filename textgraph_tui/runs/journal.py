@@ -9,6 +9,7 @@ from typing import Self
 
 from textgraph_tui.events import EpochEnded, Event, LearnerAdded, Notice, Progress, StageStarted
 from textgraph_tui.runs import layout
+from textgraph_tui.utils.files import prepare_to_extend
 from textgraph_tui.utils.locks import is_locked, locked
 
 _KINDS: dict[str, type[Event]] = {
@@ -47,6 +48,7 @@ class JournalWriter:
     def __init__(self, folder: Path, started: float, *, resuming: bool = False) -> None:
         """Raises FileExistsError or BlockingIOError if another process has the folder."""
         path = folder / layout.EVENTS
+        prepare_to_extend(path)
         with ExitStack() as stack:
             self._file = stack.enter_context(path.open("a+b", buffering=0))
             stack.enter_context(locked(path, _SECONDS_TO_LOCK))

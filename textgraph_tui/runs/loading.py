@@ -9,6 +9,7 @@ from textgraph_tui.runs.classifier import Classifier, ExportedModel, StoredModel
 from textgraph_tui.runs.folders import find_run, is_run, runs_folder
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.paths import user_path
+from textgraph_tui.utils.permissions import note_input
 
 
 def find_model_path(name: str | Path) -> Path:
@@ -18,7 +19,10 @@ def find_model_path(name: str | Path) -> Path:
         return find_run(name)
     if path.suffix == ".safetensors" and not path.exists():
         raise InputError(f"There is no model file {name}. Make one with `textgraph export-model`.")
-    return path if path.is_file() else find_run(name)
+    if not path.is_file():
+        return find_run(name)
+    note_input(path)
+    return path
 
 
 def load_model(

@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import shutil
+import stat
 import sys
 import time
 from collections.abc import Collection, Iterable, Iterator
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from textgraph_tui.errors import InputError
+from textgraph_tui.utils.permissions import restricted
 
 _PARTIAL = ".textgraph-*.partial"
 _SECONDS_UNTIL_ABANDONED = 24 * 3600
@@ -60,11 +62,25 @@ def _check_parent(path: Path) -> None:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Write a file that takes the place of `path` only once it is complete and on disk."""
-    with atomic_path(path) as partial, partial.open("xb") as file:
-        if path.exists():
-            shutil.copymode(path, partial)  # a private file stays private
+    """Write a file that takes the place of `path` only once it is complete and on disk.
+
+    It is private until then, and afterwards no more readable than any input, or than `path` was.
+    """
+    with atomic_path(path) as partial, open(partial, "xb", opener=_open_private) as file:
         yield file
+
+
+def prepare_to_extend(path: Path) -> None:
+    """Make a file that is written in place exist, and be no more readable than any input."""
+    with suppress(PermissionError):  # it is another user's
+        path.touch(restricted(0o666, path.parent.stat().st_gid))
+        status = path.stat()
+        if (mode := restricted(status.st_mode, status.st_gid)) != stat.S_IMODE(status.st_mode):
+            path.chmod(mode)
+
+
+def _open_private(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)
 
 
 def start_writeback(file: BinaryIO, count: int) -> None:
@@ -94,7 +110,11 @@ def atomic_path(path: Path) -> Iterator[Path]:
     _clear_abandoned(target.parent)
     partial = target.with_name(_PARTIAL.replace("*", secrets.token_hex(6)))
     try:
+        mode = _usual_mode(target, partial)
         yield partial
+        if partial.is_file():  # only now, since a stream's inputs are opened as it is written
+            with suppress(PermissionError):  # FAT has no modes
+                partial.chmod(restricted(mode, partial.stat().st_gid))
         _flush_to_disk(partial)
         if sys.platform == "win32" and partial.is_dir() and target.is_dir():
             target.rmdir()  # Windows renames nothing over a folder, even an empty one
@@ -105,6 +125,16 @@ def atomic_path(path: Path) -> Iterator[Path]:
         raise
     finally:
         _remove(partial)
+
+
+def _usual_mode(path: Path, unused: Path) -> int:
+    """The mode that the file has, or else the one that a new file gets in its folder."""
+    if path.exists():
+        return path.stat().st_mode
+    unused.touch()
+    mode = unused.stat().st_mode
+    unused.unlink()
+    return mode
 
 
 def _flush_to_disk(path: Path) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from textgraph_tui.events import Notice, Progress, Report
 from textgraph_tui.utils.cache_folder import cache_folder, cache_limit, mark_used, prune_cache
+from textgraph_tui.utils.files import prepare_to_extend
 
 _SECONDS_TO_WAIT_FOR_LOCK = 60
 _CHECKSUM_BYTES = 4
@@ -94,6 +95,7 @@ def _entry(key: bytes, value: bytes) -> bytes:
 @contextmanager
 def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     """A connection to the cache. The file is deleted if it proves to be damaged."""
+    prepare_to_extend(path)  # SQLite gives its journal the same mode
     try:
         with closing(sqlite3.connect(path, timeout=_SECONDS_TO_WAIT_FOR_LOCK)) as cache:
             cache.execute("CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB)")

@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from textgraph_tui.corpus.readers.limits import check_expansion
 from textgraph_tui.errors import InputError
+from textgraph_tui.utils.permissions import note_input
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -118,6 +119,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     except PermissionError as error:
         raise InputError(f"You may not read {path}. Change its permissions.") from error
     with file:
+        note_input(path)
         start = file.peek(16)
         kinds = [kind for kind, (magic, _) in _FORMATS.items() if re.match(magic, start)]
         if not kinds:

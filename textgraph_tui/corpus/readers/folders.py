@@ -14,6 +14,7 @@ from textgraph_tui.corpus.readers.textfile import read_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
 from textgraph_tui.utils.display import listing
+from textgraph_tui.utils.permissions import note_input
 
 _NOTE = re.compile(
     r"readme([-_.].*)?|(licen[sc]e|copying|notice|changelog)(\.(txt|md|rst))?"
@@ -87,6 +88,8 @@ def _list_folder(folder: Path) -> tuple[list[Path], list[Path]]:
         paths = [path for path in folder.iterdir() if not is_hidden(path)]
     except PermissionError as error:
         raise InputError(f"You may not read {folder}. Change its permissions.") from error
+    for path in (folder, *paths):
+        note_input(path)
     paths.sort(key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(20), path.name), path.name))
     return [each for each in paths if each.is_dir()], [each for each in paths if not each.is_dir()]
 

@@ -13,12 +13,14 @@ from textgraph_tui.corpus.readers.compression import SUFFIXES, inner_name, open_
 from textgraph_tui.corpus.readers.formats import needs_seeking
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.paths import user_path
+from textgraph_tui.utils.permissions import note_input
 
 
 @contextmanager
 def on_disk(name: str) -> Iterator[Path]:
     """Yield a path that can be read more than once, which may be a temporary copy."""
     is_standard, path = name == STANDARD_INPUT, user_path(name)
+    note_input(0 if is_standard else path)
     is_packed = is_archive(path) or (path.suffix.lower() in SUFFIXES and needs_seeking(path))
     if not is_standard and (path.is_dir() or (path.is_file() and not is_packed)):
         yield path
@@ -28,7 +30,9 @@ def on_disk(name: str) -> Iterator[Path]:
     # Windows would not let a reader open a NamedTemporaryFile.
     with tempfile.TemporaryDirectory(prefix="textgraph-", ignore_cleanup_errors=True) as folder:
         if is_archive(path):
-            yield unpack(path, Path(folder), name)
+            # A folder within, since the temporary one would pass for a private input.
+            (inside := Path(folder, "unpacked")).mkdir()
+            yield unpack(path, inside, name)
             return
         copy = Path(folder, "copy" + "".join(inner_name(path).suffixes))
         with (
