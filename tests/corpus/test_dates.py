@@ -1,6 +1,7 @@
 import pytest
 
-from textgraph_tui.corpus.dates import parse_dates
+from tests.samples import separable_rows, write_rows
+from textgraph_tui.corpus.dates import NotADateError, parse_dates
 from textgraph_tui.errors import InputError
 
 
@@ -50,3 +51,20 @@ def test_the_column_settles_the_order_of_day_and_month():
 def test_what_cannot_be_read_is_named(cells, cause):
     with pytest.raises(InputError, match=cause):
         read(*cells)
+
+
+def test_prose_that_mentions_dates_is_no_column_of_dates():
+    with pytest.raises(NotADateError):
+        parse_dates(["broken since 28.2.2021 at least", "paid on 4/19/2022 by card"], "note")
+
+
+def test_findings_pass_over_text_columns_and_ambiguous_dates(textgraph, tmp_path):
+    days = ["28.2.2021", "4/19/2022"]
+    rows = [
+        row | {"body": f"seen {days[at % 2]} no {at}", "sent": f"{at % 11 + 1}/12/{2000 + at}"}
+        for at, row in enumerate(separable_rows(12))
+    ]
+    flags = ["--text-column", "text", "--text-column", "body", "-m", "linear", "-o", "run"]
+    textgraph("train", write_rows(tmp_path / "a.jsonl", rows), *flags)
+    assert textgraph("findings", "run").code == 0
+    assert "Choose from: sent" in textgraph("slices", "run", "--by", "body").err

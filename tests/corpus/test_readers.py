@@ -50,7 +50,7 @@ def test_files_as_people_save_them_read_the_same(tmp_path, name, content):
     assert read(tmp_path / name, content) == EXPECTED
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be", "utf-32"])
 def test_another_encoding_is_read_when_named(tmp_path, encoding):
     assert read(tmp_path / "a.csv", CLEAN.encode(encoding), encoding=encoding) == EXPECTED
     with pytest.raises(InputError, match="--encoding"):

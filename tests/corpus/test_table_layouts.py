@@ -62,10 +62,11 @@ def test_a_packed_file_is_read_whole_or_refused(name):
         read(name, content[: len(content) // 2])
 
 
-def test_an_archive_may_hold_class_folders_but_not_two_tables():
+def test_an_archive_may_hold_class_folders_or_tables():
     assert read("a.zip", zipped({"c/a/1": "one", "c/b/1": "two"})) == [("one", "a"), ("two", "b")]
-    with pytest.raises(InputError, match=r"several files: test\.csv, train\.csv"):
-        read("a.zip", zipped({"train.csv": CSV, "test.csv": CSV}))
+    assert read("a.zip", zipped({"train.csv": CSV, "test.csv": CSV})) == PAIRS * 2
+    with pytest.raises(InputError, match=r"several files: test\.txt, train\.txt"):
+        read("a.zip", zipped({"train.txt": "one", "test.txt": "two"}))
 
 
 def test_an_archive_writes_nothing_outside_its_folder_and_is_bounded(tmp_path):

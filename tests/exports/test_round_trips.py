@@ -22,9 +22,9 @@ AWKWARD = [
     *('"', 'a "b", c;', "a\nb", "a\r\nb", "\rx", "NA", "null", "007", "1e5", "[x]", "a#b", "\0"),
     *("\ufeffx", " padded ", "\u2028x", "\x1b[31m", "😀", "\\", "text", "⟦a=b⟧ c"),
 ]
-IDS = list(dict.fromkeys(map(str.strip, AWKWARD)))  # ids are trimmed as they are read
 ANY_TEXT = st.sampled_from(AWKWARD) | st.text(st.characters(codec="utf-8"), max_size=8)
-NAMES = ANY_TEXT.filter(str.strip).map(normalized)
+IDS = list(dict.fromkeys(map(str.strip, AWKWARD)))  # ids are trimmed as they are read
+NAMES = ANY_TEXT.map(str.strip).filter(len).map(normalized)  # and so are labels
 
 
 def assert_runs_no_formula(path):
@@ -61,7 +61,7 @@ def test_any_documents_survive_a_corpus_file(tmp_path_factory, suffix, several, 
 def test_a_runs_exports_keep_its_rows(textgraph, tmp_path):
     draw = random.Random(0)
     rows = [
-        {"id": name, "text": f"{draw.choice(AWKWARD)} word{at}", "label": draw.choice(AWKWARD[:9])}
+        {"id": name, "text": f"{draw.choice(AWKWARD)} word{at}", "label": draw.choice(IDS[:9])}
         | {"split": "train", "note": draw.choice(AWKWARD)}
         for at, name in enumerate(IDS)
     ]

@@ -118,8 +118,12 @@ def _write_corrected_classes(run: Run) -> str:
     renames, merged = Marks(run.folder).renames, dict[str, list[str]]()
     for name, description in run.corpus.descriptions.items():
         merged.setdefault(renames.get(name, name), []).append(description)
-    rows = [(name, " ".join(each)) for name, each in merged.items()]
-    return _write_tsv(run, "classes-corrected.tsv", [("class", "description"), *rows])
+    rows = [["class", "description"], *([name, " ".join(each)] for name, each in merged.items())]
+    if numbered := run.record.numbered_labels:  # so that the new run knows the numbers too
+        names = {number: renames.get(name, name) for number, name in numbered.items()}
+        rows = [["class", "description", "id"]]
+        rows += [[name, " ".join(merged[name]), number] for number, name in names.items()]
+    return _write_tsv(run, "classes-corrected.tsv", rows)
 
 
 def _write_tsv(run: Run, name: str, rows: Iterable[Sequence[object]]) -> str:

@@ -12,9 +12,10 @@ from textgraph_tui.analysis.pairs import confused_pairs, errors_between
 from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.analysis.shortcuts import REPEATED, Shortcut, find_shortcuts
-from textgraph_tui.analysis.slices import slice_scores, slice_values
+from textgraph_tui.analysis.slices import slice_columns, slice_scores, slice_values
 from textgraph_tui.analysis.suspects import METHOD, Suspects, find_copies
 from textgraph_tui.analysis.terms import TermIndex
+from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, ignore
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.utils.display import counted, one_line, percent, percent_range, quoted
@@ -134,8 +135,8 @@ def slice_findings(review: Review) -> Iterator[Finding]:
     members = review.labelled().tolist()
     weak = [
         (column, each)
-        for column in dict.fromkeys([*review.run.documents.columns, "length"])
-        if len(set(slice_values(review, column, Slicing(), members))) <= _MAX_SLICES
+        for column in slice_columns(review)
+        if column not in ("label", "predicted") and _has_few_slices(review, column, members)
         for each in slice_scores(review, column)
         if each.documents >= _MIN_SLICE_SIZE and each.interval[1] < score.interval[0]
     ]
@@ -149,6 +150,13 @@ def slice_findings(review: Review) -> Iterator[Finding]:
             "training documents like them may help.",
             _ids(review, slice_members(review, column, each.value)),
         )
+
+
+def _has_few_slices(review: Review, column: str, members: list[int]) -> bool:
+    try:
+        return len(set(slice_values(review, column, Slicing(), members))) <= _MAX_SLICES
+    except InputError:  # its dates are ambiguous, which `slices` explains to whoever asks for them
+        return False
 
 
 def slice_members(review: Review, column: str, value: str, split: str | None = None) -> list[int]:

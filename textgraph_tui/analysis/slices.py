@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.config.options import as_tuple
 from textgraph_tui.corpus.dates import Dates, NotADateError, parse_dates
 from textgraph_tui.corpus.documents import canonical, find_column
 from textgraph_tui.corpus.numeric import parse_numbers
@@ -47,7 +48,9 @@ class Slice:
 
 def slice_columns(review: Review) -> list[str]:
     """The names that `slice_scores` can slice this run by."""
-    return list(dict.fromkeys([*review.run.documents.columns, *_BUILT_IN]))
+    texts = set(map(canonical, as_tuple(review.run.record.request.reading.text_column)))
+    columns = [name for name in review.run.documents.columns if canonical(name) not in texts]
+    return list(dict.fromkeys([*columns, *_BUILT_IN]))
 
 
 def slice_scores(

@@ -180,11 +180,12 @@ def sweep(
 def _check_inputs(request: TrainRequest, report: Report) -> None:
     """So that a bad file fails once, and not in every trial."""
     from textgraph_tui.corpus.source import Source
-    from textgraph_tui.pipeline.supervision import document_links, listed_classes
+    from textgraph_tui.pipeline.supervision import document_links
 
-    required = ("text",) if request.supervision.classes else ("text", "label")
-    documents = Source(request.data, request.reading, report, required=required).read()
-    listed_classes(request, documents)
+    classes = request.supervision.classes
+    required = ("text",) if classes else ("text", "label")
+    source = Source(request.data, request.reading, report, required=required, classes=classes)
+    documents = source.read()
     document_links(request, documents, ignore)
 
 

@@ -16,7 +16,9 @@ _SPLITTING = ("group_column", "time_column", "date_format")
 _TEXT_FORMATS = ("csv", "json", "fasttext", "textgcn", "lines", "folder")
 _FORMATS_THAT_USE = {
     "sheet": ("excel",),
-    "header": ("csv", "excel"),
+    "header": ("csv", "excel", "json"),
+    "delimiter": ("csv",),
+    "quote": ("csv",),
     "texts_file": ("textgcn",),
     "encoding": _TEXT_FORMATS,
 }

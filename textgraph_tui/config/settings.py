@@ -59,7 +59,9 @@ class ReadSettings(Options):
     )
     id_column: str | None = option(None, "The column of ids; '' numbers the rows from 0.")
     split_column: str | None = option(None, "The column of train, val and test; '' draws them.")
-    encoding: str = option("utf-8", "The file's encoding, such as cp1252 or utf-16.")
+    encoding: str = option(
+        "utf-8", "The encoding of files with no byte-order mark, such as gb18030."
+    )
     input_format: str | None = option(
         None, "Default: by the file's name, or else its first lines.", choices=INPUT_FORMATS
     )
@@ -86,9 +88,16 @@ class ReadSettings(Options):
     literal_labels: bool = option(
         False, "Keep labels as typed: parse no lists, merge no spellings."
     )
+    delimiter: str | None = option(
+        None, "The character between a table's cells, or tab. Default: found from its first rows."
+    )
+    quote: str | None = option(
+        None, "The character around cells that hold it; '' for none. Default: found likewise."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._check_dialect()
         if self.texts_file and (self.validation_file or self.test_file):
             raise InputError("--texts-file is for one index of all the splits. Give no other file.")
         inputs = {*as_tuple(self.feature_column), *as_tuple(self.text_column)}
@@ -97,6 +106,20 @@ class ReadSettings(Options):
                 f"The column {quoted(name)} is given as the label and as the model's input, so "
                 "every score would be false. Give it as only one of them."
             )
+
+    def _check_dialect(self) -> None:
+        if self.delimiter in ("tab", "\\t"):  # a shell makes it hard to type
+            object.__setattr__(self, "delimiter", "\t")
+        for flag, mark in (("--delimiter", self.delimiter), ("--quote", self.quote or None)):
+            if mark is not None and (len(mark) != 1 or mark in "\r\n\0"):
+                raise InputError(f"{flag} cannot be {quoted(mark)}. Give one character.")
+        if self.delimiter == ('"' if self.quote is None else self.quote):
+            raise InputError("--delimiter and --quote are the same character. Change one.")
+
+    @property
+    def says_delimited(self) -> bool:
+        """Whether a flag says that text is a table, whatever its file is called."""
+        return bool(self.header or self.delimiter or self.quote is not None)
 
     @property
     def named_columns(self) -> list[str]:

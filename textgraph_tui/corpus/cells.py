@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping
 from numbers import Real
 
+MAX_NESTING = 100  # far enough below the recursion limit that a stored cell can be read again
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -33,10 +35,16 @@ def is_missing(value: object) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
-def cell_text(value: object) -> str:
-    """Format a typed cell as it would appear in a CSV file. A missing value is empty."""
+def cell_text(value: object, depth: int = 0) -> str:
+    """Format a typed cell as it would appear in a CSV file. A missing value is empty.
+
+    Raises:
+        RecursionError: Lists and objects are nested over `MAX_NESTING` deep.
+    """
     if isinstance(value, str):
         return value if value.isascii() else _SURROGATE.sub("�", value)  # UTF-8 forbids them
+    if depth > MAX_NESTING:
+        raise RecursionError("a cell is nested too deeply")
     match value:
         case bool():
             return JsonLiteral(str(value).lower())
@@ -52,11 +60,12 @@ def cell_text(value: object) -> str:
         case datetime.datetime():
             return str(value).removesuffix(" 00:00:00")
         case list() | tuple():
-            return JsonLiteral(f"[{', '.join(_json_value(cell_text(each)) for each in value)}]")
+            items = (_json_value(cell_text(each, depth + 1)) for each in value)
+            return JsonLiteral(f"[{', '.join(items)}]")
         case set() | frozenset():
             return cell_text(sorted(value, key=str))
         case dict():
-            cells = {cell_text(key): cell_text(each) for key, each in value.items()}
+            cells = {cell_text(key): cell_text(each, depth + 1) for key, each in value.items()}
             return JsonLiteral(json_object(cells))
     return cell_text(value.tolist()) if hasattr(value, "tolist") else str(value)  # NumPy's types
 

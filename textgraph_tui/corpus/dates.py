@@ -24,6 +24,7 @@ _ZONES = {
     for zone, hours in {"E": -5, "C": -6, "M": -7, "P": -8}.items()
     for season in "SD"
 } | {"UTC": 0, "GMT": 0, "Z": 0, "BST": 3600, "CET": 3600, "CEST": 7200, "IST": 19800, "JST": 32400}
+_CELLS_TO_TRY = 50
 _NO_YEAR = datetime(4, 1, 1)  # fills what a cell leaves out; a leap year, so any day is valid
 
 
@@ -48,9 +49,18 @@ def parse_dates(cells: Sequence[str], column: str, date_format: str | None = Non
         InputError: If a cell is not a date, or the order of day and month cannot be told.
     """
     distinct = [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
+    # Prose may mention dates in both orders, and is no column of dates for that.
+    _parse_all(distinct[:_CELLS_TO_TRY], column, date_format, day_first=False)
     day_first = date_format is None and _is_day_first(distinct, column)
+    times = _parse_all(distinct, column, date_format, day_first)
+    return np.array([times.get(cell) for cell in cells], "datetime64[us]")
+
+
+def _parse_all(
+    cells: Sequence[str], column: str, date_format: str | None, day_first: bool
+) -> dict[str, datetime]:
     times = {}
-    for cell in distinct:
+    for cell in cells:
         try:
             time = _parse(cell.strip(), date_format, day_first)
         except (ValueError, OverflowError) as error:
@@ -60,7 +70,7 @@ def parse_dates(cells: Sequence[str], column: str, date_format: str | None = Non
                 "Correct it, or give the dates' form, as in --date-format '%d/%m/%Y %H:%M'."
             ) from error
         times[cell] = time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
-    return np.array([times.get(cell) for cell in cells], "datetime64[us]")
+    return times
 
 
 def _parse(cell: str, date_format: str | None, day_first: bool) -> datetime:

@@ -55,7 +55,9 @@ def read_new_documents(
     )
     reader = CorpusReader(data, finder, report)
     is_table = (
-        settings.input_format not in (None, "lines") or settings.header or settings.text_column
+        settings.input_format not in (None, "lines")
+        or settings.says_delimited
+        or settings.text_column
     )
     if not isinstance(data, str):
         yield from reader
@@ -64,9 +66,7 @@ def read_new_documents(
             _piped_lines(stdin or sys.stdin.buffer, finder, report), finder, report
         )
     elif data == STANDARD_INPUT and stdin and settings.input_format == "json":
-        lines = decode_lines(
-            stdin, name, settings.encoding, newline="\n", max_length=MAX_JSON_LENGTH
-        )
+        lines = decode_lines(stdin, name, settings.encoding, limit=MAX_JSON_LENGTH)
         yield from RowReader(finder, report).documents(read_json_lines(lines, finder))
     else:
         with on_disk(data) as path:
@@ -86,7 +86,7 @@ def missing_features_notice(columns: Iterable[str]) -> Notice:
 
 def _piped_lines(pipe: IO[bytes], finder: ColumnFinder, report: Report) -> Iterator[str]:
     """Each line as it arrives, so that an endless stream can be labelled."""
-    lines = decode_lines(pipe, finder.source, finder.encoding, newline="\n")
+    lines = decode_lines(pipe, finder.source, finder.encoding)
     for number, line in enumerate(lines):
         is_unsaid = number == 0 and not finder.settings.input_format
         if is_unsaid and (kind := format_of_lines([line[:100_000]], finder)):

@@ -1,79 +1,25 @@
 """The small files that go with a corpus: its list of classes, and its links."""
 
-import codecs
-import csv
 import math
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.corpus.readers.compression import open_bytes
-from textgraph_tui.corpus.readers.limits import MAX_CLASSES
-from textgraph_tui.corpus.readers.textfile import read_lines
+from textgraph_tui.corpus.class_lists import read_class_list
+from textgraph_tui.corpus.documents import canonical
+from textgraph_tui.corpus.readers.small_tables import Line, SmallTable, as_lines, read_small_table
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
-from textgraph_tui.labels.names import normalized
 from textgraph_tui.utils.display import counted, listing, quoted
-from textgraph_tui.utils.paths import user_path
 
-_CLASS_HEADERS = {"class", "label", "classes", "labels", "name", "category"}
-_DESCRIPTION_HEADERS = {"description", "descriptions", "definition"}
 _END_HEADERS = {"source", "target", "from", "to", "src", "dst"}
-# A blank line, a rule, a Markdown fence, a comment or Excel's "sep=;".
-_FILLER = re.compile(r"[\s,;]*|(---|===)[-=\s,;]*|(```|# ).*\n?|sep=.\n?")
-_QUOTED = re.compile(r'"[^"]*"|(?<=[,;])"[^"]*$')
-_MAX_LINES_OF_ROW = 20  # a quoted cell may have line breaks
-
-_Row = tuple[int, list[str]]  # a line's number, and its cells
+_LINES_TO_SEARCH = 200  # for the delimiter
 
 
 def read_classes(name: str, labels: Iterable[str] = (), encoding: str = "utf-8") -> dict[str, str]:
-    """Read a `--classes` file: one class a line, then optionally a tab and a description.
-
-    Args:
-        name: Its path. One that ends in .csv may have a comma or a semicolon for the tab.
-        labels: The corpus's labels. A class that differs from one only in case or spacing is it.
-        encoding: Unless the file has a byte-order mark.
-
-    Returns:
-        Each class's description, which may be empty, in the file's order.
-    """
-    known, classes = set(labels), dict[str, str]()
-    spellings = {_folded(label): label for label in sorted(known)}
-    separators = ("\t", "[,;]") if name.lower().endswith(".csv") else ("\t",)
-    rows = _rows(_lines(name, "--classes", encoding), separators)
-    for number, (first, *rest) in _class_columns(rows, known):
-        if not first:
-            raise InputError(f"{name}, line {number}: the class has no name. Put it first.")
-        first = normalized(first)
-        label = first if first in known else spellings.get(_folded(first), first)
-        if label in classes:
-            raise InputError(f"{name}, line {number}: {quoted(first)} is listed twice. Keep one.")
-        classes[label] = " ".join(filter(None, rest))
-    if not 0 < len(classes) <= MAX_CLASSES:
-        raise InputError(
-            f"{name} lists {len(classes):,} classes. "
-            f"Give --classes a file with one class a line, and at most {MAX_CLASSES:,}."
-        )
-    return classes
-
-
-def _folded(name: str) -> str:
-    return " ".join(name.casefold().split())
-
-
-def _class_columns(rows: list[_Row], labels: Collection[str]) -> list[_Row]:
-    """The class and its description, from the rows below the header if there is one."""
-    for at, (_, cells) in enumerate(rows):
-        titles = [cell.lower() for cell in cells]
-        names = [column for column, each in enumerate(titles) if each in _CLASS_HEADERS]
-        others = [column for column, each in enumerate(titles) if each in _DESCRIPTION_HEADERS]
-        is_alone = at == 0 and not any(cells[1:]) and cells[0] not in labels
-        if names and (others or is_alone):
-            return _columns(rows[at + 1 :], [names[0], *others]) if others else rows[1:]
-    return rows
+    """The descriptions that `read_class_list` gives, by class."""
+    return read_class_list(name, labels, encoding).descriptions
 
 
 def read_links(
@@ -85,7 +31,7 @@ def read_links(
 ) -> csr_array:
     """Read a `--links` file: two ids a line, then optionally a weight. Links have no direction.
 
-    Tabs, commas, semicolons or spaces part the cells, and a header may name the columns. Comments
+    It is a table in any format, whose header, if it has one, may name the columns. Comments
     are skipped, and so is a row with one id empty, such as a message that replies to none.
 
     Args:
@@ -101,11 +47,7 @@ def read_links(
     """
     columns = rows if columns is None else columns
     ids, weights, unknown = rows.keys() | columns.keys(), dict[tuple[int, int], float](), []
-    table = [
-        (number, cells)
-        for number, cells in _rows(_lines(name, "--links", encoding), "\t;, ")
-        if cells[0] in ids or not cells[0].startswith("#")
-    ]
+    table = _link_rows(read_small_table(name, "--links", encoding), name, ids)
     for number, cells in _link_columns(table, ids):
         if len(cells) < 2 or any(cells[3:]) or (any(cells[2:]) and not all(cells[:2])):
             raise InputError(
@@ -137,21 +79,31 @@ def read_links(
     return csr_array(((values / values.max()).astype(np.float32), tuple(ends)), shape)
 
 
-def _link_columns(rows: list[_Row], ids: Collection[str]) -> list[_Row]:
-    """The two ids and any weight. A first row whose ids are both unknown is a header."""
-    first = rows[0][1] if rows else []
-    if any(_spelled_as_id(each, ids) in ids for each in first[:2]):
-        return rows
-    titles = {at: cell.lower() for at, cell in enumerate(first) if cell}  # pandas' index has none
+def _link_columns(rows: list[Line], ids: Collection[str]) -> list[Line]:
+    """The two ids and any weight. Rows above the first known id are a header, under any title."""
+    has_ids = (any(_spelled_as_id(cell, ids) in ids for cell in row.cells) for row in rows)
+    start = next((at for at, is_data in enumerate(has_ids) if is_data), 0)
+    above = [at for at in range(start) if sum(map(bool, rows[at].cells)) > 1]
+    if not above:
+        return rows[start:]
+    header = max(above, key=lambda at: len(_END_HEADERS & set(map(canonical, rows[at].cells))))
+    first = rows[header].cells
+    titles = {
+        at: canonical(cell) for at, cell in enumerate(first) if cell
+    }  # pandas' index has none
     weight = [at for at in titles if titles[at] == "weight"]
     ends = [at for at in titles if titles[at] in _END_HEADERS]
     rest = [at for at in titles if at not in weight]
     if len(rest) < 2:
-        return rows
+        return rows[start:]
     if len(ends) != 2:
         ends = rest[:2]
     third = weight or [at for at in rest if at > ends[1]] or [len(first)]
-    return _columns(rows[1:], ends + third[:1])
+    chosen = ends + third[:1]
+    return [
+        Line(number, ["".join(cells[at : at + 1]) for at in chosen])
+        for number, cells in rows[header + 1 :]
+    ]
 
 
 def _spelled_as_id(cell: str, ids: Collection[str]) -> str:
@@ -171,38 +123,19 @@ def _weight(cell: str, place: str) -> float:
     return weight
 
 
-def _lines(name: str, flag: str, encoding: str) -> list[tuple[int, str]]:
-    """The lines that hold data, with their numbers."""
-    if not (path := user_path(name)).is_file():
-        raise InputError(f"{name} is not a file. Check the path after {flag}.")
-    with open_bytes(path) as file:
-        start = file.read(len(codecs.BOM_UTF8))
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif start == codecs.BOM_UTF8:
-        encoding = "utf-8"
-    lines = enumerate(read_lines(path, name, encoding, newline=None), start=1)
-    return [(number, line) for number, line in lines if not _FILLER.fullmatch(line)]
+def _link_rows(table: SmallTable, name: str, ids: Collection[str]) -> list[Line]:
+    """The rows that are no comments, by the delimiter that leaves the most ids."""
 
+    def known_ids(delimiter: str) -> tuple[int, int]:
+        rows = table._replace(text=table.text[:_LINES_TO_SEARCH]).split(delimiter)
+        cells = [cell for row in rows for cell in row.cells]
+        return sum(_spelled_as_id(cell, ids) in ids for cell in cells), len(cells)
 
-def _rows(lines: list[tuple[int, str]], separators: Sequence[str]) -> list[_Row]:
-    """Split each line at the first of these patterns that it has outside quotes."""
-    rows, at = list[_Row](), 0
-    while at < len(lines):
-        number, line = lines[at]
-        bare = _QUOTED.sub("", line).strip(" \n")
-        separator = next(
-            (found[0] for each in separators if (found := re.search(each, bare))), "\t"
-        )
-        ahead = (text for _, text in lines[at : at + _MAX_LINES_OF_ROW])
-        reader = csv.reader(ahead, delimiter=separator, skipinitialspace=True, strict=True)
-        try:
-            cells, at = next(reader), at + reader.line_num
-        except csv.Error:  # the quotes are part of the text
-            cells, at = line.split(separator), at + 1
-        rows.append((number, [cell.strip() for cell in cells]))
-    return rows
-
-
-def _columns(rows: list[_Row], chosen: list[int]) -> list[_Row]:
-    return [(number, ["".join(cells[at : at + 1]) for at in chosen]) for number, cells in rows]
+    match table.values:
+        case [{"links": list(values)} | {"edges": list(values)}]:  # NetworkX's and D3's layout
+            rows = as_lines(values, name)
+        case [[list() | dict(), *_] as values] | ([_, *_] as values):
+            rows = as_lines(values, name)
+        case _:
+            rows = table.rows or table.split(max("\t;, |", key=known_ids))
+    return [row for row in rows if row.cells[0] in ids or not row.cells[0].startswith("#")]

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
-from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.class_lists import read_class_list, with_class_names
+from textgraph_tui.corpus.documents import Document, label_counts
 from textgraph_tui.corpus.readers.authors_pair import usual_texts
 from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder, Schema
 from textgraph_tui.corpus.readers.corpus_reader import CorpusReader
@@ -19,7 +20,7 @@ from textgraph_tui.corpus.readers.pipes import title_of
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
-from textgraph_tui.utils.display import quoted
+from textgraph_tui.utils.display import listing, quoted
 from textgraph_tui.utils.paths import user_path
 
 if TYPE_CHECKING:
@@ -37,11 +38,13 @@ class Source:
         required: The roles that must have a column.
         trained: How a model's training data was read, if these documents are for that model.
         keeps_columns: Whether documents should carry their rows' other columns.
+        classes: A `--classes` file, with which `read` gives names to labels that are numbers.
 
     Attributes:
         data: With `settings`, names the same files from any working directory.
         name: A short name for messages.
         preset: A known corpus's preset, or None.
+        numbered_labels: The class that each number stands for. Known once `read` has returned.
     """
 
     def __init__(
@@ -54,7 +57,10 @@ class Source:
         required: tuple[str, ...] = ("text",),
         trained: ReadSettings | None = None,
         keeps_columns: bool = True,
+        classes: str | None = None,
     ) -> None:
+        self.numbered_labels: dict[str, str] = {}
+        self._classes, self._report = classes, report
         origin, data = data, data if isinstance(data, str) else IN_MEMORY
         self.data = self.name = data
         files: dict[str, Any] = {key: _absolute(name) for key, name in settings.files.items()}
@@ -104,10 +110,23 @@ class Source:
         was_enabled = gc.isenabled()
         gc.disable()
         try:
-            return list(self)
+            documents = list(self)
+            return self._with_class_names(documents, self._classes) if self._classes else documents
         finally:
             if was_enabled:
                 gc.enable()
+
+    def _with_class_names(self, documents: list[Document], classes: str) -> list[Document]:
+        labels = label_counts(documents)
+        listed = read_class_list(classes, labels, self.settings.encoding)
+        if listed.title:
+            self._report(Notice(f"In {classes}, {quoted(listed.title)} was taken for a title."))
+        self.numbered_labels = listed.numbered
+        named = list(with_class_names(documents, listed.numbered))
+        if named != documents:
+            pairs = listing((f"{number} is {name}" for number, name in listed.numbered.items()), 4)
+            self._report(Notice(f"The labels are numbers, and are named by {classes}: {pairs}."))
+        return named
 
     def __iter__(self) -> Iterator[Document]:
         return _distinct(_read_known(self._known) if self._known else self._reader, self.name)

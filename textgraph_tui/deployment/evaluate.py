@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from textgraph_tui.analysis.evaluation import Evaluation, summarize
 from textgraph_tui.analysis.observations import Observations
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import IN_MEMORY, ClusterSettings, ReadSettings
+from textgraph_tui.corpus.class_lists import with_class_names
 from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split, canonical
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.corpus.new_documents import read_new_documents
@@ -69,14 +71,8 @@ def evaluate(
         if output.suffix.lower() in (".json", ".csv"):
             raise InputError("-o saves a run's folder. For a report, give --json and redirect it.")
         check_new_folder(output)
-        sources: list[tuple[str | Rows, str]] = [
-            (str(each.path), each.id_prefix) for each in shards
-        ]
-        documents = [
-            document
-            for source, prefix in sources or [(data, "")]
-            for document in _read(model, source, request, report, prefix)
-        ]
+        parts = [_read(model, str(each.path), request, report, each) for each in shards]
+        documents = list(chain(*parts) if parts else _read(model, data, request, report))
         evaluation = evaluate_into_run(model, documents, Path(name).name, rule, output)
     elif shards:
         observed = Observations()
@@ -94,8 +90,8 @@ def evaluate(
 def _caveats(model: StoredModel, evaluation: Evaluation) -> Iterator[str]:
     if unknown := evaluation.unknown_labels:
         yield (
-            f"The model has no class for {counted(len(unknown), 'label')}: {listing(unknown)}. "
-            "Their documents count as mistakes."
+            f"The model has no class for {counted(len(unknown), 'label')}: "
+            f"{listing(map(quoted, unknown))}. Their documents count as mistakes."
         )
     if model.request.supervision.links:
         yield "The model was trained with --links, and these documents are scored without any."
@@ -110,7 +106,7 @@ def _caveats(model: StoredModel, evaluation: Evaluation) -> Iterator[str]:
 def _observe(
     request: EvaluateRequest, model: StoredModel, shard: Shard, report: Report
 ) -> Observations:
-    documents = _read(model, str(shard.path), request, report, shard.id_prefix)
+    documents = _read(model, str(shard.path), request, report, shard)
     return Observations.of(model, documents, model.abstention(request.abstention))
 
 
@@ -119,7 +115,7 @@ def _read(
     data: str | Rows,
     request: EvaluateRequest,
     report: Report,
-    id_prefix: str = "",
+    shard: Shard | None = None,
 ) -> Iterator[Document]:
     documents: Iterable[Document]
     if isinstance(data, str) and data.lower() in known_corpora():
@@ -128,10 +124,20 @@ def _read(
         trained = model.request.reading
         reading = _with_label_settings(request.reading, trained)
         documents = read_new_documents(
-            data, reading, trained, report, labelled=True, id_prefix=id_prefix
+            data,
+            reading,
+            trained,
+            report,
+            labelled=True,
+            id_prefix=shard.id_prefix if shard else "",
+        )
+    if shard and (split := shard.split) is not None:
+        documents = (
+            each._replace(split=split) if each.split is None else each for each in documents
         )
     wanted = SPLIT_NAMES[canonical(request.split or "")]
     labelled = marked = leaked = 0
+    documents = with_class_names(documents, model.card.record.numbered_labels)
     for count, document in enumerate(spelled_as(documents, model.classes)):
         if count % _ROWS_BETWEEN_REPORTS == 0:
             report(Progress(f"Evaluating: {counted(count, 'document')} read"))

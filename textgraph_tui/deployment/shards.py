@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from textgraph_tui.config.settings import STANDARD_INPUT, ClusterSettings, ComputeSettings
+from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.readers.compression import inner_name
-from textgraph_tui.corpus.readers.folders import files_under, is_note
 from textgraph_tui.corpus.readers.formats import is_table
+from textgraph_tui.corpus.readers.table_folders import data_files, split_of
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Event, Progress, Report, ignore
 from textgraph_tui.runs.classifier import StoredModel
@@ -36,6 +37,12 @@ class Shard(NamedTuple):
         """Put before the number of a row that has no id."""
         return f"{self.name}:"
 
+    @property
+    def split(self) -> Split | None:
+        """The split that its name gives to its rows."""
+        split = split_of(Path(self.name))
+        return None if split is Split.UNLABELLED else split
+
 
 ShardTask = Callable[[StoredModel, Shard, Report], T]
 
@@ -44,7 +51,7 @@ def find_shards(name: str, cluster: ClusterSettings) -> list[Shard]:
     """The shards under a folder, in order of name. There are none if `name` is anything else.
 
     Names that begin with a dot or an underscore are skipped, as Spark and Arrow skip them. So
-    are read-mes, licences and checksums.
+    are read-mes, licences, checksums and Hugging Face's metadata.
 
     Raises:
         InputError: Some other file is among the shards, or there are no shards and yet a cluster
@@ -61,11 +68,7 @@ def find_shards(name: str, cluster: ClusterSettings) -> list[Shard]:
 
 
 def _shards_under(folder: Path) -> list[Shard]:
-    files = sorted(
-        each
-        for each in files_under(folder)
-        if not (is_note(each) or any(part[0] == "_" for part in each.relative_to(folder).parts))
-    )
+    files = sorted(data_files(folder))
     tables = list(filter(is_table, files))
     may_have_classes = any(each.parent != folder and not is_table(each) for each in files)
     if not tables or (

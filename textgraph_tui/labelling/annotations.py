@@ -79,7 +79,8 @@ class Annotations:
         note_input(path)
         self.log = AnswerLog(path)
         request, lost = resumed(request, self.log)
-        source = Source(request.data if rows is None else rows, request.reading, report)
+        data = request.data if rows is None else rows
+        source = Source(data, request.reading, report, classes=request.supervision.classes)
         self.pool = Pool(source.read(), request.protocol.seed)
         self.name, self._has_ids = source.name, "id" in source.header.roles
         self.request = replace(request, data=source.data, reading=source.settings)

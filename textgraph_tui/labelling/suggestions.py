@@ -96,7 +96,8 @@ def suggest_documents(
         if output:
             check_output(output, sources=[annotations.log.path, *input_files(request)])
     else:
-        source = Source(request.data if rows is None else rows, request.reading, report)
+        data = request.data if rows is None else rows
+        source = Source(data, request.reading, report, classes=request.supervision.classes)
         pool = Pool(source.read(), request.protocol.seed)
         labels = pool.labels(listed=listed_classes(request, pool.documents))
 

@@ -55,8 +55,9 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
             notices.append(event.text)
         report(event)
 
-    required = ("text",) if request.supervision.classes else ("text", "label")
-    source = Source(data, request.reading, note, required=required)
+    classes = request.supervision.classes
+    required = ("text",) if classes else ("text", "label")
+    source = Source(data, request.reading, note, required=required, classes=classes)
     request = replace(
         request,
         data=source.data,
@@ -90,6 +91,7 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
             created=datetime.now(UTC).isoformat(timespec="milliseconds"),
             versions=library_versions(),
             multi_label=corpus.label_space.is_multilabel,
+            numbered_labels=source.numbered_labels,
             vectors=describe_vectors(request, corpus, pretrained),
         )
         warnings = [

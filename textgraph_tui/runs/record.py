@@ -45,6 +45,7 @@ class RunRecord:
     added_words: int | None = None  # for a model that rewrites its training texts
     findings: list[str] = field(default_factory=list)  # what the model chose for itself
     multi_label: bool = False
+    numbered_labels: dict[str, str] = field(default_factory=dict)  # as --classes named them
     encoder_revision: str | None = None  # its commit on the hub
     encoder_pooling: str | None = None
     encoder_prefix: str | None = None

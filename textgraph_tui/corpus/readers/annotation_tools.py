@@ -1,20 +1,21 @@
-"""Flattening the exports of Label Studio, Prodigy and doccano into rows with a label column."""
+"""Recognising the exports of labelling tools, and flattening them into rows with a label."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from itertools import chain
 from typing import Any
 
 from textgraph_tui.corpus.cells import cell_text
-from textgraph_tui.corpus.documents import Document, canonical
-from textgraph_tui.corpus.readers.columns import ColumnFinder, is_usual_name
-from textgraph_tui.corpus.readers.label_cells import complement, label_studio_names
+from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.readers import label_studio, paths
+from textgraph_tui.corpus.readers.columns import ColumnFinder
+from textgraph_tui.corpus.readers.label_cells import complement
 from textgraph_tui.corpus.readers.records import Items, Row
-from textgraph_tui.errors import InputError
+from textgraph_tui.corpus.readers.votes import majority, merge_rows
 from textgraph_tui.events import Notice
-from textgraph_tui.utils.display import counted, listing
+from textgraph_tui.utils.display import counted
 
-_PRODIGY_KEYS = {"_input_hash", "_task_hash", "_view_id"}
+_PRODIGY_KEYS = {"label", "accept", "_input_hash", "_task_hash", "_view_id"}
 _PRODIGY_ANSWERS = ("accept", "reject", "ignore")
 
 
@@ -24,125 +25,121 @@ def is_own_export(names: Sequence[str]) -> bool:
 
 
 def flatten_annotations(items: Items, finder: ColumnFinder) -> Items:
-    """Recognise a labelling tool by the first row. Any other input passes through."""
-    for item in items:
-        if not isinstance(item, Row):
-            yield item
-        elif flatten := _tool_of(item, finder):
-            rest = list(items)
-            yield from (each for each in rest if not isinstance(each, Row))
-            yield from flatten([item, *(each for each in rest if isinstance(each, Row))], finder)
-        else:
-            yield from chain([item], items)
+    """Recognise a labelling tool or a chat by the first row. Any other input passes through."""
+    if paths.dotted_names(finder):
+        items = paths.with_paths(items, finder)
+    for first in items:
+        if isinstance(first, Row):
+            break
+        yield first
+    else:
+        return
+    items = chain([first], items)
+    if paths.repeated_columns(first.names, finder):
+        yield from paths.with_repeats_merged(items, first.names, finder)
+    elif flatten := _tool_of(first, finder):
+        everything = list(items)
+        yield from (each for each in everything if not isinstance(each, Row))
+        yield from flatten([each for each in everything if isinstance(each, Row)], finder)
+    elif paths.turns_of(first.cells) and not _has_named_text(first.names, finder):
+        yield from paths.with_chats(items)
+    else:
+        yield from items
 
 
 def _tool_of(first: Row, finder: ColumnFinder) -> Callable[[list[Row], ColumnFinder], Items] | None:
     cells = first.cells
     if is_own_export(first.names):
         return None
-    if isinstance(cells.get("data"), dict) and not _has_text(cells):
-        return _label_studio
-    if cells.get("answer") in _PRODIGY_ANSWERS and cells.keys() & {
-        "label",
-        "accept",
-        *_PRODIGY_KEYS,
-    }:
-        return _prodigy if "label" in finder.roles else None
-    if {"id", "label"} <= cells.keys() and ("Comments" in cells or _is_old_doccano(cells)):
-        return _doccano
-    if _nested_names(finder, cells):
-        return _nested
-    return None
+    if isinstance(cells.get("data"), dict) and not label_studio.has_text(cells):
+        return None if _has_named_text(cells, finder) else label_studio.read_tasks
+    is_one_for_each_row = finder.keeps_blank_rows and "label" not in finder.roles
+    if label_studio.is_flat_export(cells) and not is_one_for_each_row:
+        return label_studio.read_flat_export
+    if cells.get("answer") in _PRODIGY_ANSWERS and cells.keys() & _PRODIGY_KEYS:
+        return None if is_one_for_each_row else _prodigy
+    return _doccano if "id" in cells and is_doccano(cells) else None
 
 
-def _has_text(cells: Iterable[str]) -> bool:
-    return any(is_usual_name(name, ["text"]) for name in cells)
-
-
-def _label_studio(tasks: list[Row], finder: ColumnFinder) -> Items:
-    """A task's `data` become its columns, and so does each choices or taxonomy control."""
-    try:
-        answers = [_answers(task.cells) for task in tasks]
-        fields = [dict(task.cells["data"]) for task in tasks]
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{finder.source} begins like a Label Studio export, but a task is malformed "
-            f"({error}). Export it again as JSON or CSV."
-        ) from error
-    controls = list({name: None for each in answers for name in each})
-    if len(controls) > 1 and "label" in finder.roles and finder.chosen("label") is None:
-        raise InputError(
-            f"{finder.source} has answers to several questions: {listing(controls)}. "
-            "Choose one with --label-column."
-        )
-    ties = 0
-    for task, votes, cells in zip(tasks, answers, fields, strict=True):
-        if len(cells) == 1 and not _has_text(cells) and finder.chosen("text") is None:
-            cells = {"text": cells.popitem()[1]}
-        for control in controls:
-            name = control if finder.chosen("label") or len(controls) > 1 else "label"
-            if name in cells:  # imported with the task, before it was annotated
-                cells[f"input_{name}"] = cells[name]
-            cells[name] = _majority(votes.get(control, []))
-            ties += cells[name] is None and control in votes
-        yield Row.of(task.place, {"id": task.cells["id"]} | cells if "id" in task.names else cells)
-    if ties:
-        yield Notice(
-            f"In {finder.source}, annotators are tied on {counted(ties, 'answer')}, which "
-            "count as unlabelled. Elsewhere the ground truth or the majority is taken."
-        )
-
-
-def _answers(task: dict[str, Any]) -> dict[str, list[tuple[str, ...]]]:
-    """Each control's answers, one for each annotator. Predictions are not answers."""
-    annotations = task.get("annotations") or task.get("completions") or []
-    kept = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
-    answers: dict[str, list[tuple[str, ...]]] = {}
-    for annotation in [each for each in kept if each.get("ground_truth")] or kept:
-        for result in annotation.get("result") or ():
-            value = result.get("value") or {}
-            is_about_a_span = "start" in value
-            if not is_about_a_span and (names := label_studio_names(value)):
-                control = cell_text(result.get("from_name", "label"))
-                answers.setdefault(control, []).append(tuple(sorted(names)))
-    return answers
-
-
-def _majority(votes: list[tuple[str, ...]]) -> tuple[str, ...] | None:
-    top = Counter(votes).most_common(2)
-    return top[0][0] if top and (len(top) == 1 or top[0][1] > top[1][1]) else None
+def _has_named_text(names: Collection[str], finder: ColumnFinder) -> bool:
+    """Whether a path has given the text, now or in training."""
+    return any(name in names for name in paths.dotted_names(finder) if finder.names_text(name))
 
 
 def _prodigy(rows: list[Row], finder: ColumnFinder) -> Items:
-    """Only an accepted answer is a label, but in a task with one label a rejection is too."""
+    """The rows of one text become one. In a task with one label, a rejection is a label too."""
     asked = {cell_text(row.cells.get("label")) for row in rows} - {""}
+    by_text: dict[Hashable, list[Row]] = {}
+    for number, row in enumerate(rows):
+        by_text.setdefault(cell_text(row.cells.get("_input_hash")) or number, []).append(row)
+    groups = [[row.cells for row in group] for group in by_text.values()]
+    verdicts = list(map(_verdicts, groups))
+    is_multi_label = any(sum(each.values()) > 1 for each in verdicts)
     dropped = 0
-    for row in rows:
-        cells = row.cells
+    for (first, *_), group, verdict in zip(by_text.values(), groups, verdicts, strict=True):
+        kept = [each for each in group if each.get("answer", "accept") == "accept"]
+        cells, accepted = (kept or group)[0], [name for name in verdict if verdict[name]]
         if "accept" in cells:
-            cells["label"] = _chosen_options(cells.pop("accept"), cells.pop("options", None))
-        elif len(asked) == 1 and cells.get("answer") == "reject":
-            yield Row.of(row.place, cells | {"label": complement(*asked)})
-            continue
-        if cells.get("answer", "accept") != "accept":
+            cells["label"] = majority(map(_chosen_options, kept))
+            cells = {
+                name: cell for name, cell in cells.items() if name not in ("accept", "options")
+            }
+        elif accepted:
+            cells["label"] = accepted if len(accepted) > 1 else accepted[0]
+        elif asked and verdict.keys() == asked and (len(asked) == 1 or is_multi_label):
+            cells["label"] = [] if is_multi_label else complement(*asked)
+        elif asked or not kept:
             cells |= {name: None for name in ("label", "cats") if name in cells}
-            dropped += 1
-        yield Row.of(row.place, cells)
-    if dropped:
-        rows_are = counted(dropped, "rejected or ignored row is", "rejected or ignored rows are")
-        yield Notice(f"In {finder.source}, {rows_are} read as unlabelled.")
+        dropped += not kept and cells.get("label") is None
+        yield Row.of(first.place, cells)
+    if dropped and "label" in finder.roles:
+        texts_are = counted(dropped, "text that was", "texts that were")
+        yield Notice(f"In {finder.source}, no label is read for {texts_are} rejected or ignored.")
 
 
-def _chosen_options(accepted: object, options: object) -> object:
+def _verdicts(rows: list[dict[str, Any]]) -> dict[str, bool]:
+    """Whether each label that was asked of one text was accepted, by the majority."""
+    answers: dict[str, list[bool]] = {}
+    for cells in rows:
+        label, answer = cell_text(cells.get("label")), cells.get("answer", "accept")
+        if label and answer != "ignore" and "accept" not in cells:
+            answers.setdefault(label, []).append(answer == "accept")
+    verdicts = {label: majority(votes) for label, votes in answers.items()}
+    return {label: verdict for label, verdict in verdicts.items() if verdict is not None}
+
+
+def _chosen_options(cells: dict[str, Any]) -> tuple[str, ...] | str:
     """An option whose id is a number goes by its text."""
-    if not (isinstance(accepted, list) and isinstance(options, list)):
-        return accepted
-    texts = {cell_text(o.get("id")): o.get("text") for o in options if isinstance(o, dict)}
-    return [texts.get(key) or key if key.isdigit() else key for key in map(cell_text, accepted)]
+    accepted, options = cells.get("accept"), cells.get("options")
+    if not isinstance(accepted, list):
+        return cell_text(accepted)
+    listed = options if isinstance(options, list) else []
+    texts = {
+        cell_text(o.get("id")): cell_text(o.get("text")) for o in listed if isinstance(o, dict)
+    }
+    keys = map(cell_text, accepted)
+    return tuple(sorted(texts.get(key) or key if key.isdigit() else key for key in keys))
+
+
+def is_doccano(cells: dict[str, object]) -> bool:
+    """Whether a row has the columns of doccano's exports."""
+    return "label" in cells and ("Comments" in cells or _is_old_doccano(cells))
+
+
+def merge_members(files: Sequence[Sequence[Row]], source: str) -> Items:
+    """Join the files of doccano's zip, in which each member of a project labels the same texts."""
+    groups: dict[Hashable, list[Row]] = {}
+    for rows in files:
+        seen = Counter[tuple[str, ...]]()
+        for row in rows:
+            key = tuple(cell_text(row.cells.get(name)) for name in ("id", "text", "data"))
+            seen[key] += 1
+            groups.setdefault((key, seen[key]), []).append(row)
+    return merge_rows(groups.values(), "label", source)
 
 
 def _is_old_doccano(cells: dict[str, object]) -> bool:
-    return isinstance(cells.get("data"), str) and not _has_text(cells)
+    return isinstance(cells.get("data"), str) and not label_studio.has_text(cells)
 
 
 def _doccano(rows: list[Row], finder: ColumnFinder) -> Items:
@@ -170,28 +167,3 @@ def empty_lists_notice(count: int) -> Notice:
         f"An empty list of labels is read as unlabelled, in {counted(count, 'row')}. "
         "If it means that no label applies, give --multi-label."
     )
-
-
-def _nested_names(finder: ColumnFinder, cells: dict[str, object]) -> list[str]:
-    """The columns given by flag that lie within an object, such as meta.source."""
-    groups = filter(None, [finder.settings, finder.trained])
-    return [
-        name
-        for settings in groups
-        for name in settings.named_columns
-        if canonical(name) not in map(canonical, cells)
-        and isinstance(cells.get(name.partition(".")[0]), dict)
-    ]
-
-
-def _nested(rows: list[Row], finder: ColumnFinder) -> Iterator[Row]:
-    names = _nested_names(finder, rows[0].cells)
-    for row in rows:
-        cells = row.cells
-        for name in names:
-            value: object = cells
-            for key in name.split("."):
-                value = value.get(key) if isinstance(value, dict) else None
-            if value is not None:
-                cells[name] = value
-        yield Row.of(row.place, cells)

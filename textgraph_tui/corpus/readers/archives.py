@@ -45,7 +45,8 @@ def unpack(archive: Path, folder: Path, name: str) -> Path:
     files = list(filter(is_table, inside)) or list(filter(is_data_file, inside)) or inside
     if len(files) == 1:
         return files[0]
-    if any(is_table(each) or split_in_name(inner_name(each).stem) is not None for each in files):
+    are_splits = any(split_in_name(inner_name(each).stem) is not None for each in files)
+    if are_splits and not is_table(files[0]):
         raise InputError(
             f"{name} holds several files: {listing(each.name for each in files)}. Unpack it, give "
             "one of them, and any others with --validation-file and --test-file."

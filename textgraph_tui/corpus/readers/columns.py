@@ -1,16 +1,20 @@
 """Finding the columns that hold the text, the label, the id and the split."""
 
+import shlex
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import canonical
+from textgraph_tui.corpus.origins import is_provenance_column
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import listing, quoted
 
 ROLES = ("text", "label", "id", "split")
 TITLE_NAMES = "title subject headline summary question"
+_REPEATABLE = ("text", "label", "feature")  # for which a flag reads all the columns of its name
 
 # Names in an earlier group win. Two from one group are ambiguous.
 _USUAL_NAMES = {
@@ -19,6 +23,7 @@ _USUAL_NAMES = {
         "texts body content review sentence message comment document abstract description tweet"
         " review_text full_text comment_text utterance",
         TITLE_NAMES,
+        "patterns utterances",
     ),
     "label": (
         "label",
@@ -67,6 +72,14 @@ class ColumnFinder:
     keeps_columns: bool = True  # those without a role
     id_prefix: str = ""  # before the number of a row that has no id
 
+    def __post_init__(self) -> None:
+        for role in ("text", "feature"):
+            for name in filter(is_provenance_column, self.chosen(role) or ()):
+                raise InputError(
+                    f"The column {quoted(name)} says where labels or splits came from, so a model "
+                    f"that read it would score falsely. Drop --{role}-column {shlex.quote(name)}."
+                )
+
     @property
     def encoding(self) -> str:
         return self.settings.encoding
@@ -78,11 +91,14 @@ class ColumnFinder:
             given = self.trained.feature_column
         return None if given is None else as_tuple(given)
 
+    def names_text(self, name: str) -> bool:
+        """Whether a flag gives this column as the text, or did in training."""
+        given = self.chosen("text") or as_tuple(self.trained.text_column if self.trained else None)
+        return canonical(name) in map(canonical, given)
+
     def find(self, names: Sequence[str]) -> dict[str, tuple[int, ...]]:
         """The positions of each role's columns, for the roles that have any."""
-        roles = (*self.roles, "feature")
-        claimed = {canonical(name) for role in roles for name in self.chosen(role) or ()}
-        found = {role: self._find_role(role, names, claimed) for role in roles}
+        found = {role: self.find_role(role, names) for role in (*self.roles, "feature")}
         return {role: positions for role, positions in found.items() if positions}
 
     def positions(self, names: Sequence[str]) -> dict[str, tuple[int, ...]]:
@@ -112,23 +128,32 @@ class ColumnFinder:
             f"It has: {listing(filter(None, names))}. {remedy}"
         )
 
-    def ambiguous(self, role: str, names: Iterable[str]) -> InputError:
-        repeat = ", or repeat the flag to join them" if role == "text" else ""
+    def ambiguous(self, role: str, names: Sequence[str]) -> InputError:
+        remedy = f"Choose one with --{role}-column."
+        if len(set(names)) == 1 and role in _REPEATABLE:
+            remedy = f"To read them all, give --{role}-column {shlex.quote(names[0])}."
+        elif len(set(names)) == 1:
+            remedy = f"Rename all but one, or pass --{role}-column '' to read none."
+        elif role == "text":
+            remedy = "Choose one with --text-column, or repeat the flag to join them."
         return InputError(
             f"{self.source} has more than one column that could be the {role}: {listing(names)}. "
-            f"Choose one with --{role}-column{repeat}. Rename any that share a name."
+            + remedy
         )
 
-    def _find_role(self, role: str, names: Sequence[str], claimed: set[str]) -> tuple[int, ...]:
+    def find_role(self, role: str, names: Sequence[str]) -> tuple[int, ...]:
+        """The positions of one role's columns, which may be none."""
         if (chosen := self.chosen(role)) is not None:
             return tuple(at for name in chosen for at in self._named(role, name, names))
         if role == "feature":
             return ()
         if self.trained and role in ("text", "label"):
             before = as_tuple(getattr(self.trained, f"{role}_column"))
-            found = tuple(at for name in before for at in self._named(role, name, names))
-            if before and len(found) == len(before):
-                return found
+            each_found = [self._named(role, name, names) for name in before]
+            if before and all(each_found):
+                return tuple(chain.from_iterable(each_found))
+        roles = (*self.roles, "feature")
+        claimed = {canonical(name) for each in roles for name in self.chosen(each) or ()}
         for group in _USUAL_NAMES[role]:
             if found := self._among(role, set(group.split()) - claimed, names):
                 return found
@@ -137,10 +162,13 @@ class ColumnFinder:
     def _named(self, role: str, name: str, names: Sequence[str]) -> tuple[int, ...]:
         if names.count(name) == 1:
             return (names.index(name),)
+        matches = [at for at, each in enumerate(names) if canonical(each) == canonical(name)]
+        if role in _REPEATABLE and len({names[at] for at in matches}) == 1:
+            return tuple(matches)
         return self._among(role, {canonical(name)}, names)
 
     def _among(self, role: str, wanted: set[str], names: Sequence[str]) -> tuple[int, ...]:
         matches = tuple(at for at, name in enumerate(names) if canonical(name) in wanted)
         if len(matches) > 1:
-            raise self.ambiguous(role, (names[at] for at in matches))
+            raise self.ambiguous(role, [names[at] for at in matches])
         return matches

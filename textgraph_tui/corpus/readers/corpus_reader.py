@@ -9,16 +9,18 @@ from pathlib import Path
 from textgraph_tui.config.ignored_flags import ignored_splitting
 from textgraph_tui.corpus.cells import JsonLiteral
 from textgraph_tui.corpus.documents import Document, Split, canonical
+from textgraph_tui.corpus.origins import is_provenance_column
 from textgraph_tui.corpus.readers import hints
 from textgraph_tui.corpus.readers.annotation_tools import is_own_export
 from textgraph_tui.corpus.readers.columns import ColumnFinder, Schema
 from textgraph_tui.corpus.readers.file_reader import read_items
 from textgraph_tui.corpus.readers.ids import find_id_column, with_id_from
-from textgraph_tui.corpus.readers.indicator_columns import find_indicators, gather_indicators
+from textgraph_tui.corpus.readers.indicator_columns import find_indicators, gather_labels
 from textgraph_tui.corpus.readers.label_column import decode_labels
 from textgraph_tui.corpus.readers.pipes import on_disk, title_of
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.readers.row_reader import RowReader
+from textgraph_tui.corpus.readers.table_folders import tables_in
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.utils.display import listing, quoted
@@ -72,8 +74,9 @@ class CorpusReader:
         for origin, finder, split in parts:
             reader, before = RowReader(finder, report), count
             # The folders of two splits often have the same names within.
-            is_named = isinstance(origin, Path) and origin.is_dir() and finder.chosen("id") != ()
-            prefix = f"{split.title}/" if split is not None and is_named else ""
+            prefix = (
+                f"{split.title}/" if split is not None and _has_paths_as_ids(origin, finder) else ""
+            )
             for document in reader.documents(read_items(origin, finder), before, split):
                 if not count:
                     self.schema = reader.schema
@@ -120,8 +123,8 @@ class CorpusReader:
                 self._report(Notice(warning))
             if "label" not in schema.columns:
                 self._find_labels(documents)
-        if len(indicators := schema.columns.get("label", ())) > 1:
-            documents = gather_indicators(documents, indicators)
+        if len(columns := schema.columns.get("label", ())) > 1:
+            documents = gather_labels(documents, columns)
         settings, is_export = finder.settings, is_own_export(schema.names)
         has_tuples = (isinstance(e.label, JsonLiteral) and e.label[0] == "[" for e in documents)
         if is_export and not isinstance(self._data, str) and any(has_tuples):
@@ -134,6 +137,7 @@ class CorpusReader:
         if finder.chosen("label") is None and len(rough := find_indicators(documents, 0.2)) > 1:
             found = find_indicators(documents)
             filled = {name for e in documents for name, cell in e.columns.items() if cell.strip()}
+            filled = {name for name in filled if not is_provenance_column(name)}
             if filled <= {*found, self._id_column(iter(documents))}:
                 self.schema.columns["label"] = tuple(found)
                 told = f"The labels are read from the 0/1 columns {listing(found)}."
@@ -144,3 +148,8 @@ class CorpusReader:
             raise InputError(f"{finder.lacks('label', 'label', self.schema.names)} {hint}".strip())
         if hint:
             self._report(Notice(f"{finder.source} has no label column. {hint}"))
+
+
+def _has_paths_as_ids(origin: Path | Rows, finder: ColumnFinder) -> bool:
+    is_folder = isinstance(origin, Path) and origin.is_dir() and not tables_in(origin, finder)
+    return is_folder and finder.chosen("id") != ()

@@ -3,164 +3,183 @@
 import codecs
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError, is_usual_name
 from textgraph_tui.corpus.readers.compression import open_bytes
-from textgraph_tui.corpus.readers.limits import MAX_LINE_LENGTH
+from textgraph_tui.corpus.readers.dialects import DELIMITERS, Dialect, find_quoting
+from textgraph_tui.corpus.readers.headers import ROWS_TO_SEARCH, Heading, find_heading
+from textgraph_tui.corpus.readers.limits import MAX_FIELD_LENGTH
 from textgraph_tui.corpus.readers.records import Items
-from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH, Heading, find_heading, table_items
-from textgraph_tui.corpus.readers.textfile import read_lines
+from textgraph_tui.corpus.readers.tables import table_items
+from textgraph_tui.corpus.readers.textfile import first_lines, read_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.csv_files import is_own_header, unescape_formula
 from textgraph_tui.utils.display import counted
 
-_DELIMITERS = ",;\t|"
-_BLANK = _DELIMITERS + " \r\n"
-_LONGEST_HEADER = 100_000
 _QUOTED_NAMES = re.compile(r'"[^"]*"(?:([,;\t| ])"[^"]*")+\s*')
 _QUOTED_OR_NA = re.compile(r'("(?:[^"]|"")*")|\bNA\b')
+_ROW_NAME = re.compile(r"\S*\d\S*")
 
 
 def read_delimited(path: Path, finder: ColumnFinder) -> Items:
-    """Find the delimiter and the header, then stream the rows."""
+    """Find the dialect and the header, then stream the rows."""
 
     def lines(start: int) -> Iterator[str]:
-        return islice(read_lines(path, finder.source, finder.encoding, newline=""), start, None)
+        return islice(read_lines(path, finder.source, finder.encoding), start, None)
 
-    csv.field_size_limit(MAX_LINE_LENGTH)
-    filled = ((at, line) for at, line in enumerate(lines(0), start=1) if line.strip(_BLANK))
-    top = {number: line[:_LONGEST_HEADER] for number, line in islice(filled, ROWS_TO_SEARCH)}
-    if not top:
-        return
+    top = first_lines(path, finder.source, finder.encoding)
     usual = "\t" if ".tsv" in path.name.lower() else ","
-    if (quoted_names := _QUOTED_NAMES.fullmatch(top[min(top)])) and quoted_names[1] == " ":
-        usual = " "  # the default of R's write.table
-    headings = [each for at, line in top.items() for each in headings_of(line, at, usual)]
+    dialects = _dialects(top, usual, finder)
+    if not (headings := _headings(top, dialects)):
+        return
     try:
         heading = find_heading(headings, finder)
     except MissingColumnError as error:
-        heading = _displaced_heading((line for _, line in filled), usual, finder, error)
-    start = heading.rows_to_skip
-    header_line, body = top[start or min(top)], lines(start)
-    if has_row_names := _has_row_names(heading, headings, header_line):
+        heading = _displaced_heading(lines(0), dialects, finder, error)
+    start, dialect = heading.rows_to_skip, dialects[heading.delimiter]
+    header_line = top[(heading if start else headings[0]).first_row - 1]
+    if header_line.count(heading.delimiter + " ") == len(heading.names) - 1 > 0:
+        dialect = dialect._replace(is_padded=True)
+    body = lines(start)
+    if _has_row_names(heading, headings, header_line):
         heading = heading._replace(names=["", *heading.names])
+        dialect = dialect._replace(has_backslashes=bool(dialect.quote))
+    elif finder.settings.quote is None and _quotes_are_text(lines(start), heading, dialect):
+        dialect = dialect._replace(quote="", has_backslashes=False)
     if start and _QUOTED_NAMES.fullmatch(header_line) and not heading.names[0]:
-        body = _from_r(body, uses_backslashes=has_row_names)
-    # In "text, label" the space belongs to the delimiter.
-    is_padded = header_line.count(heading.delimiter + " ") == len(heading.names) - 1 > 0
-    literal_quotes = not has_row_names and _quotes_are_text(lines(start), heading)
+        body = _without_na(body, dialect)
     # Python's csv module on Windows ends lines in \r\r\n unless told not to.
     if header_line.endswith("\r") and next(lines(start), "") == "\r\n":
         finder = replace(finder, keeps_blank_rows=False)
-    rows = _rows(body, heading, finder, is_padded, literal_quotes)
+    advice = partial(_other_dialect, partial(lines, start), heading, dialect, header_line)
+    rows = _rows(body, heading, dialect, finder, advice)
     if start == 1 and is_own_header(heading.names) and _has_byte_order_mark(path):
         heading = heading._replace(names=list(map(unescape_formula, heading.names)))
         rows = ((place, list(map(unescape_formula, row))) for place, row in rows)
     yield from table_items(headings, heading, rows, finder)
 
 
-def headings_of(line: str, number: int = 1, usual_delimiter: str = ",") -> Iterator[Heading]:
+def headings_of(line: str, usual_delimiter: str = ",") -> list[Heading]:
     """Split a line by each delimiter in turn, the usual one first."""
-    for delimiter in usual_delimiter + _DELIMITERS.replace(usual_delimiter, ""):
-        first = line.partition("\r")[0]
-        cells = next(csv.reader([first], delimiter=delimiter, skipinitialspace=delimiter != " "))
-        yield Heading(number, [cell.strip() for cell in cells] or [""], delimiter)
+    return _headings([line], {each: Dialect(each) for each in usual_delimiter + DELIMITERS})
+
+
+def _dialects(top: list[str], usual: str, finder: ColumnFinder) -> dict[str, Dialect]:
+    """The dialect for each delimiter that the file could have, the likeliest first."""
+    quoted_names = _QUOTED_NAMES.fullmatch(next(filter(str.strip, top), ""))
+    if quoted_names and quoted_names[1] == " ":
+        usual = " "  # the default of R's write.table
+    delimiters = dict.fromkeys(finder.settings.delimiter or usual + DELIMITERS)
+    return {each: find_quoting(top, each, finder.settings.quote) for each in delimiters}
+
+
+def _headings(top: list[str], dialects: Mapping[str, Dialect]) -> list[Heading]:
+    """The first rows in each dialect, in the file's order. No line within a cell is a row."""
+    headings = [
+        Heading(record.first_line, record.last_line, record.cells, delimiter)
+        for delimiter, dialect in dialects.items()
+        for record in islice(dialect.records(top), ROWS_TO_SEARCH)
+    ]
+    within_cells = {
+        line
+        for each in headings
+        if len(each.names) > 1
+        for line in range(each.first_row + 1, each.rows_to_skip + 1)
+    }
+    rows = (each for each in headings if each.first_row not in within_cells)
+    return sorted(rows, key=lambda each: each.first_row)
 
 
 def _displaced_heading(
-    lines: Iterable[str], usual: str, finder: ColumnFinder, error: MissingColumnError
+    lines: Iterable[str],
+    dialects: Mapping[str, Dialect],
+    finder: ColumnFinder,
+    error: MissingColumnError,
 ) -> Heading:
     """Search the rest of the file for a header that was shuffled into it, or raise `error`."""
     for line in lines:
         if len(line) < 200 and sum(map(is_usual_name, re.findall(r"\w+", line))) > 1:
-            for heading in headings_of(line, 0, usual):
+            for heading in _headings([line], dialects):
                 with suppress(InputError):
-                    if sum(map(is_usual_name, heading.names)) > 1 and finder.positions(
-                        heading.names
-                    ):
-                        return heading
+                    if sum(map(is_usual_name, heading.names)) > 1:
+                        finder.positions(heading.names)
+                        return heading._replace(rows_to_skip=0)
     raise error
 
 
 def _has_row_names(heading: Heading, headings: Sequence[Heading], header_line: str) -> bool:
     """R's write.table begins each row with its name, for which the header has no cell."""
-    below = [
-        each.names
-        for each in headings
-        if each.rows_to_skip > heading.rows_to_skip > 0 and each.delimiter == heading.delimiter
-    ]
-    width = _named_width(heading)
+    below = heading.rows_below(headings) if heading.rows_to_skip else []
+    width, is_quoted = heading.named_width, header_line.startswith('"')
     longer = [row for row in below if any(row[width : width + 1]) and not any(row[width + 1 :])]
-    if 2 * len(longer) < len(below) or not longer or len({r[0] for r in longer}) < len(longer):
+    if not longer or len({row[0] for row in longer}) < len(longer):
+        return False
+    if 2 * len(longer) < len(below) and not (is_quoted and min(map(len, below)) > width):
         return False
     is_numbered = all(row[0].isdigit() for row in longer)
     if len(heading.names) > width:  # the last cells may belong to a column with no name
         return is_numbered and is_usual_name(heading.names[0], ["text"])
-    return is_numbered or header_line.startswith('"')
+    is_named = len(longer) == len(below) > 1 and all(_ROW_NAME.fullmatch(r[0]) for r in longer)
+    return is_numbered or is_quoted or (is_named and is_usual_name(heading.names[0]))
 
 
-def _from_r(lines: Iterable[str], uses_backslashes: bool) -> Iterator[str]:
-    """R quotes every string, so a bare NA is missing. write.table puts \\ before a quote."""
+def _without_na(lines: Iterable[str], dialect: Dialect) -> Iterator[str]:
+    """R quotes every string, so a bare NA is missing."""
     is_within_cell = False
     for line in lines:
-        if uses_backslashes:
+        if dialect.has_backslashes:
             line = line.replace('\\"', '""')
-        is_open = is_within_cell != bool(line.count('"') % 2)
-        if "NA" in line and line.startswith('"') and not (is_within_cell or is_open):
-            line = _QUOTED_OR_NA.sub(lambda match: match[1] or '""', line)
-        is_within_cell = is_open
+        # The quotes that other lines open or close are supplied, and then taken off again.
+        opening = '"' if is_within_cell else ""
+        is_within_cell ^= bool(line.count('"') % 2)
+        closing = '"' if is_within_cell else ""
+        if "NA" in line and (opening or line.startswith('"')):
+            whole = _QUOTED_OR_NA.sub(lambda match: match[1] or '""', opening + line + closing)
+            line = whole.removeprefix(opening).removesuffix(closing)
         yield line
 
 
 def _has_byte_order_mark(path: Path) -> bool:
+    """With its header, this tells a file that textgraph wrote, in which formulas are escaped."""
     with open_bytes(path) as file:
         return file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
 
 
-def _quotes_are_text(lines: Iterable[str], heading: Heading) -> bool:
+def _quotes_are_text(lines: Iterable[str], heading: Heading, dialect: Dialect) -> bool:
     """Spreadsheets quote a TSV's cells, but scripts often join cells with tabs and no more.
 
     It is the second kind if every line is a whole row and some line is not valid as the first.
     """
     if heading.delimiter != "\t":
         return False
-    stray_quotes, tabs = False, _named_width(heading) - 1
+    stray_quotes, tabs = False, heading.named_width - 1
     for line in lines:
         if line.strip() and not line.rstrip().count("\t") <= tabs <= line.count("\t"):
             return False
-        if '"' in line and not stray_quotes:
+        if dialect.quote in line and not stray_quotes:
             try:
-                next(csv.reader([line], delimiter="\t", strict=True))
+                next(dialect.reader([line]))
             except csv.Error:
                 # With one column, this could as well be the first line of a longer cell.
                 stray_quotes = len(heading.names) > 1
     return stray_quotes
 
 
-def _named_width(heading: Heading) -> int:
-    return max(at for at, name in enumerate(heading.names, start=1) if name)
-
-
 def _rows(
     lines: Iterable[str],
     heading: Heading,
+    dialect: Dialect,
     finder: ColumnFinder,
-    is_padded: bool,
-    literal_quotes: bool,
+    advice: Callable[[], str],
 ) -> Iterator[tuple[str, list[str]]]:
-    reader = csv.reader(
-        lines,
-        delimiter=heading.delimiter,
-        quoting=csv.QUOTE_NONE if literal_quotes else csv.QUOTE_MINIMAL,
-        skipinitialspace=is_padded,
-        strict=True,
-    )
-    width, named = len(heading.names), _named_width(heading)
+    reader = dialect.reader(lines)
+    width, named = len(heading.names), heading.named_width
     first_line = line = heading.rows_to_skip + 1
     blank: list[str] = []  # their positions; those at the end are no rows
     try:
@@ -169,10 +188,13 @@ def _rows(
             # A lone "" is how an empty text is written when there is no other column.
             if any(map(str.strip, row)) or (width == 1 and row == [""]):
                 if len(row) < named or any(map(str.strip, row[width:])):
+                    remedy = advice() or (
+                        "Give it a cell for each column, with double quotes around any that "
+                        f"holds {heading.delimiter!r} or a line break."
+                    )
                     raise InputError(
                         f"{place}: the row has {counted(len(row), 'cell')} and the header has "
-                        f"{width}. Give it a cell for each column, with double quotes around any "
-                        f"that holds {heading.delimiter!r} or a line break."
+                        f"{width}. {remedy}"
                     )
                 while blank:
                     yield blank.pop(), [""] * width
@@ -181,7 +203,35 @@ def _rows(
                 blank.append(place)
             line = first_line + reader.line_num
     except csv.Error as error:
+        place = f"{finder.source}, line {line}"
+        if "field limit" in str(error):
+            raise InputError(
+                f"{place}: a cell has over {MAX_FIELD_LENGTH:,} characters, which is the limit. "
+                "Shorten it, or close its quotes."
+            ) from error
         raise InputError(
-            f"{finder.source}, line {line}: a quoted cell does not end properly ({error}). "
-            'Close its quotes, and double any that are inside it ("").'
+            f"{place}: a quoted cell does not end properly ({error}). Close its quotes, and "
+            f"double any that are inside it ({2 * dialect.quote}). {advice()}".strip()
         ) from error
+
+
+def _other_dialect(
+    lines: Callable[[], Iterator[str]], heading: Heading, dialect: Dialect, header_line: str
+) -> str:
+    """Advise a flag, but only one with which every row of the file fits the header."""
+    if heading.rows_to_skip and '"' in header_line:
+        return ""
+    plain = dialect._replace(has_backslashes=False)
+    others = {
+        plain._replace(quote=""): "If its quotes are part of the text, give --quote ''.",
+        plain._replace(quote="'"): 'If single quotes enclose its cells, give --quote "\'".',
+        plain._replace(quote='"'): "If double quotes enclose its cells, give --quote '\"'.",
+    }
+    if len(heading.names) == 1:
+        others[plain._replace(delimiter="\t")] = "If it has just one column, give --delimiter tab."
+    for other, advice in others.items():
+        with suppress(csv.Error):
+            widths = (len(row) for row in other.reader(lines()) if any(row))
+            if other != dialect and all(each == len(heading.names) for each in widths):
+                return advice
+    return ""

@@ -6,22 +6,25 @@ from textgraph_tui.config.ignored_flags import ignored_by_format
 from textgraph_tui.config.settings import INPUT_FORMATS
 from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.folders import read_folders
-from textgraph_tui.corpus.readers.formats import READERS, format_of, is_table
+from textgraph_tui.corpus.readers.formats import READERS, format_of
 from textgraph_tui.corpus.readers.json_objects import read_objects
 from textgraph_tui.corpus.readers.records import Items, Rows
+from textgraph_tui.corpus.readers.table_folders import read_tables, tables_in
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
-from textgraph_tui.utils.display import listing
 
 
 def read_items(origin: Path | Rows, finder: ColumnFinder) -> Items:
     """Read an input with the reader for its format."""
     if not isinstance(origin, Path):
         yield from _ignored_flags("rows", finder)
-        yield from read_objects((f"Item {at}", row) for at, row in enumerate(origin))
+        yield from read_objects(((f"Item {at}", row) for at, row in enumerate(origin)), finder)
     elif origin.is_dir():
-        yield from _ignored_flags("folder", finder)
-        yield from _read_folder(origin, finder)
+        if tables := tables_in(origin, finder):
+            yield from read_tables(origin, tables, finder)
+        else:
+            yield from _ignored_flags("folder", finder)
+            yield from read_folders(origin, finder)
     else:
         if (kind := format_of(origin, finder)) is None:
             raise InputError(
@@ -34,14 +37,3 @@ def read_items(origin: Path | Rows, finder: ColumnFinder) -> Items:
 
 def _ignored_flags(kind: str, finder: ColumnFinder) -> Items:
     return map(Notice, ignored_by_format(finder.settings, kind, finder.source))
-
-
-def _read_folder(origin: Path, finder: ColumnFinder) -> Items:
-    inside = sorted(origin.glob("[!.]*"))
-    if (tables := list(filter(is_table, inside))) and not any(map(Path.is_dir, inside)):
-        raise InputError(
-            f"{finder.source} has no folders of classes, but has tables: "
-            f"{listing(each.name for each in tables)}. Give one of those, and any others with "
-            "--validation-file and --test-file."
-        )
-    return read_folders(origin, finder)

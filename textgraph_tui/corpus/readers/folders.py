@@ -22,7 +22,7 @@ _NOTE = re.compile(
     re.IGNORECASE,
 )
 _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini"}
-_NO_CLASS = {"unlabelled", "unlabeled", "unsup"}
+NO_CLASS = {"unlabelled", "unlabeled", "unsup", "unsupervised"}
 
 
 def read_folders(root: Path, finder: ColumnFinder) -> Items:
@@ -31,7 +31,7 @@ def read_folders(root: Path, finder: ColumnFinder) -> Items:
     for parent, split in splits.items():
         classes, _ = _list_folder(parent)
         for folder in classes or [parent]:
-            is_class = bool(classes) and folder.name.lower() not in _NO_CLASS
+            is_class = bool(classes) and folder.name.lower() not in NO_CLASS
             for path in files_under(folder):
                 # Some keep the splits within each class.
                 own = SPLIT_NAMES.get(path.parent.name.lower()) if path.parent != folder else None
@@ -69,7 +69,7 @@ def _splits(root: Path) -> dict[Path, Split | None]:
     if not named:
         return {root: None}
     for folder, split in splits.items():
-        if split is None and folder.name.lower() not in _NO_CLASS:
+        if split is None and folder.name.lower() not in NO_CLASS:
             raise InputError(
                 f"{named[0]} is named as a split, and {folder} beside it is not. Name each train, "
                 "val or test, or give them as DATA, --validation-file and --test-file."
@@ -108,7 +108,7 @@ def _text_of(path: Path, encoding: str) -> str:
     if not path.is_file():
         raise InputError(f"{path} is not an ordinary file, or links to none. Move it away.")
     text = io.StringIO()
-    for line in read_lines(path, str(path), encoding, newline=""):
+    for line in read_lines(path, str(path), encoding):
         text.write(line)
         if text.tell() > MAX_FIELD_LENGTH:
             break  # to be refused, as any field this long is

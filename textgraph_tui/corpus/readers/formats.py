@@ -13,12 +13,12 @@ from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.compression import inner_name
 from textgraph_tui.corpus.readers.delimited import headings_of, read_delimited
 from textgraph_tui.corpus.readers.docbin import read_docbin
+from textgraph_tui.corpus.readers.headers import ROWS_TO_SEARCH
 from textgraph_tui.corpus.readers.json_objects import read_json
 from textgraph_tui.corpus.readers.lines import read_plain_lines
 from textgraph_tui.corpus.readers.records import Items
 from textgraph_tui.corpus.readers.spreadsheet import read_spreadsheet
-from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH
-from textgraph_tui.corpus.readers.textfile import text_lines
+from textgraph_tui.corpus.readers.textfile import first_lines
 from textgraph_tui.errors import InputError
 
 READERS: dict[str, Callable[[Path, ColumnFinder], Items]] = {
@@ -61,6 +61,18 @@ def needs_seeking(path: Path) -> bool:
     return _BY_SUFFIX.get(inner_name(path).suffix, "csv") not in ("csv", "json")
 
 
+def format_by_name(path: Path, name: str) -> str | None:
+    """Return the format that the suffix stands for, or raise if that cannot be read."""
+    suffix = inner_name(path).suffix
+    if suffix in _OTHER_SPREADSHEETS:
+        raise InputError(f"{name} cannot be read as {suffix}. Save it as .xlsx or as CSV.")
+    if suffix in _OTHER_ARCHIVES:
+        raise InputError(f"{name} cannot be read as {suffix}. Unpack it first.")
+    if path.name.lower().endswith(".parquet.gzip"):  # pandas' name for one compressed within
+        return "parquet"
+    return _BY_SUFFIX.get(suffix)
+
+
 def format_of(path: Path, finder: ColumnFinder) -> str | None:
     """Return the format by the flags, the name or the first lines, or None if nothing says."""
     settings, suffix = finder.settings, inner_name(path).suffix
@@ -68,17 +80,12 @@ def format_of(path: Path, finder: ColumnFinder) -> str | None:
         return settings.input_format
     if settings.texts_file:
         return "textgcn"
-    if suffix in _OTHER_SPREADSHEETS:
-        raise InputError(f"{finder.source} cannot be read as {suffix}. Save it as .xlsx or as CSV.")
-    if path.name.lower().endswith(".parquet.gzip"):  # pandas' name for one compressed within
-        return "parquet"
-    if suffix in _OTHER_ARCHIVES:
-        raise InputError(f"{finder.source} cannot be read as {suffix}. Unpack it first.")
-    named = _BY_SUFFIX.get(suffix, "csv" if settings.header else None)
-    if named and (named != "csv" or settings.header):
+    named = format_by_name(path, finder.source) or ("csv" if settings.says_delimited else None)
+    if named and (named != "csv" or settings.says_delimited):
         return named
-    lines = filter(str.strip, text_lines(path, finder.source, finder.encoding))
-    top = [line[:100_000] for line in islice(lines, ROWS_TO_SEARCH if named else _LINES_TO_SEARCH)]
+    lines = filter(str.strip, first_lines(path, finder.source, finder.encoding))
+    count = ROWS_TO_SEARCH if named else _LINES_TO_SEARCH
+    top = [line[:100_000].rstrip("\r\n") for line in islice(lines, count)]
     if named:
         return "fasttext" if format_of_lines(top, finder) == "fasttext" else named
     if kind := format_of_lines(top, finder):

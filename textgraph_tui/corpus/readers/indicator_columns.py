@@ -1,9 +1,10 @@
-"""Labels that are given as one 0/1 column each."""
+"""Labels that take several columns: a 0/1 column for each, or a column for each level."""
 
 from collections.abc import Sequence
 
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import Document, canonical, column_names
+from textgraph_tui.corpus.origins import is_provenance_column
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import quoted
 
@@ -17,7 +18,8 @@ _VALUES = {
 def find_indicators(documents: Sequence[Document], tolerance: float = 0) -> list[str]:
     """The other columns of 0s and 1s, with at most the share `tolerance` of other values."""
     allowed = tolerance * len(documents)
-    return [n for n in column_names(documents[:1]) if _is_indicator(documents, n, allowed)]
+    names = [name for name in column_names(documents[:1]) if not is_provenance_column(name)]
+    return [name for name in names if _is_indicator(documents, name, allowed)]
 
 
 def _is_indicator(documents: Sequence[Document], name: str, allowed: float) -> bool:
@@ -30,8 +32,8 @@ def _is_indicator(documents: Sequence[Document], name: str, allowed: float) -> b
     return has_one
 
 
-def gather_indicators(documents: Sequence[Document], names: Sequence[str]) -> list[Document]:
-    """Move these columns into each document's label cell, as an object of 0/1 values.
+def gather_labels(documents: Sequence[Document], names: Sequence[str]) -> list[Document]:
+    """Move these columns into each document's label cell: as 0/1 values, or as a path of names.
 
     A row in which all of them are missing keeps the label that it has, if any.
     """
@@ -39,6 +41,9 @@ def gather_indicators(documents: Sequence[Document], names: Sequence[str]) -> li
     spelled = {
         c: label_of[canonical(c)] for c in column_names(documents) if canonical(c) in label_of
     }
+    if spelled and all(_holds_names(documents, column) for column in spelled):
+        levels = sorted(spelled, key=lambda column: names.index(spelled[column]))
+        return [_with_path(document, levels) for document in documents]
     cells: dict[tuple[bool | None, ...], str] = {}
     gathered = []
     for document in documents:
@@ -53,6 +58,24 @@ def gather_indicators(documents: Sequence[Document], names: Sequence[str]) -> li
     return gathered
 
 
+def _holds_names(documents: Sequence[Document], column: str) -> bool:
+    cells = [cell for each in documents if (cell := each.columns.get(column, "").strip().lower())]
+    return 2 * sum(cell in _VALUES for cell in cells) <= len(cells) > 0
+
+
+def _with_path(document: Document, levels: Sequence[str]) -> Document:
+    names = [document.columns.get(column, "").strip() for column in levels]
+    while names and not names[-1]:
+        names.pop()
+    if "" in names:
+        raise InputError(
+            f"Document {quoted(document.id)} has {quoted(names[-1])}, and nothing in the column "
+            f"{quoted(levels[names.index('')])} above it. Fill that in."
+        )
+    rest = {name: cell for name, cell in document.columns.items() if name not in levels}
+    return document._replace(label=" > ".join(names) or document.label).with_columns(rest)
+
+
 def _value(document: Document, column: str) -> bool | None:
     cell = document.columns.get(column, "")
     try:
@@ -60,5 +83,5 @@ def _value(document: Document, column: str) -> bool | None:
     except KeyError:
         raise InputError(
             f"The column {quoted(column)} holds {quoted(cell)}, in document {quoted(document.id)}. "
-            "When --label-column is repeated, each column must hold 0 or 1."
+            "When --label-column is repeated, the columns must all hold 0 or 1, or all hold names."
         ) from None

@@ -5,43 +5,63 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from textgraph_tui.corpus.cells import JSON_DECODER
+from textgraph_tui.corpus.cells import JSON_DECODER, cell_text
 from textgraph_tui.corpus.documents import split_in_name
+from textgraph_tui.corpus.readers.column_guesses import suggest_header
 from textgraph_tui.corpus.readers.columns import ColumnFinder, is_usual_name
-from textgraph_tui.corpus.readers.limits import MAX_JSON_LENGTH, MAX_LINE_LENGTH
+from textgraph_tui.corpus.readers.limits import LESS_NESTING, MAX_JSON_LENGTH, MAX_JSON_LINE_LENGTH
+from textgraph_tui.corpus.readers.paths import dotted_names, follow, turns_of
 from textgraph_tui.corpus.readers.records import Header, Items, Row
 from textgraph_tui.corpus.readers.textfile import read_lines
 from textgraph_tui.errors import InputError
-from textgraph_tui.utils.display import listing
+from textgraph_tui.events import Notice
+from textgraph_tui.utils.display import counted, listing
 
 _NOT_WHITESPACE = re.compile(r"\S")
 _ERRORS = (json.JSONDecodeError, RecursionError)
 Placed = tuple[str, Any]  # a value, after its place for messages
 
 
+class _InSplit(NamedTuple):
+    """A row that is a list, and so has no key to hold its split."""
+
+    split: str
+    values: list[Any]
+
+
 def read_json(path: Path, finder: ColumnFinder) -> Items:
     """Read JSON Lines as a stream. Anything else is held in memory."""
-    limit = MAX_JSON_LENGTH if ".json" in map(str.lower, path.suffixes) else MAX_LINE_LENGTH
-    lines = read_lines(path, finder.source, finder.encoding, newline=None, max_length=limit)
-    return read_json_lines(lines, finder)
+    return _items(json_values(path, finder), finder)
+
+
+def json_values(path: Path, finder: ColumnFinder) -> Iterator[Placed]:
+    """Yield a file's one value, or those that follow each other in it."""
+    limit = MAX_JSON_LENGTH if ".json" in map(str.lower, path.suffixes) else MAX_JSON_LINE_LENGTH
+    return _values(read_lines(path, finder.source, finder.encoding, limit), finder.source)
 
 
 def read_json_lines(lines: Iterator[str], finder: ColumnFinder) -> Items:
     """`read_json` for decoded lines. A row with a text is passed on before the next is read."""
-    values = _values(lines, finder.source)
+    return _items(_values(lines, finder.source), finder)
+
+
+def _items(values: Iterator[Placed], finder: ColumnFinder) -> Items:
     first = list(islice(values, 1))
     if first and not _has_text(first[0][1], finder):
         first += islice(values, 1)
-    if len(first) == 1 and (rows := _unwrapped(first[0][1], finder)) is not None:
-        return read_objects((f"{finder.source}, item {n}", row) for n, row in enumerate(rows, 1))
-    return read_objects(chain(first, values))
+        if len(first) == 1 and (rows := _unwrapped(first[0][1], finder)) is not None:
+            first = [(f"{finder.source}, item {n}", row) for n, row in enumerate(rows, 1)]
+    if finder.settings.header and first and isinstance(first[0][1], dict):
+        yield Notice(f"--header is ignored: the objects of {finder.source} name their values.")
+    yield from read_objects(chain(first, values), finder)
 
 
-def read_objects(objects: Iterable[Placed]) -> Items:
+def read_objects(objects: Iterable[Placed], finder: ColumnFinder) -> Items:
     """Turn parsed objects into rows. They need not have the same keys."""
     yield Header(is_ragged=True)
+    objects = iter(objects)
     for place, value in objects:
         if isinstance(value, dict) and "paragraphs" not in value:
             yield Row(place, tuple(value), tuple(value.values()))
@@ -54,8 +74,28 @@ def read_objects(objects: Iterable[Placed]) -> Items:
                     yield Row.of(place, {"text": part.get("raw"), "cats": part.get("cats") or None})
             case dict():
                 yield Row.of(place, value)
+            case _InSplit(split, values):
+                later = (each.values for _, each in objects if isinstance(each, _InSplit))
+                yield Row.of(place, {"split": split} | _named(values, place, finder, later))
+            case list():
+                yield Row.of(place, _named(value, place, finder, (each for _, each in objects)))
             case _:
                 raise InputError(f'{place} is not a JSON object. Write it as {{"text": ...}}.')
+
+
+def _named(
+    row: list[Any], place: str, finder: ColumnFinder, later: Iterable[Any]
+) -> dict[str, Any]:
+    """A row that is a list, such as [text, label], by the names that --header gives."""
+    names = [name.strip() for name in (finder.settings.header or "").split(",")]
+    if finder.settings.header and len(names) == len(row):
+        return dict(zip(names, row, strict=True))
+    rows = [each for each in (row, *islice(later, 100)) if isinstance(each, list)]
+    example = suggest_header([list(map(cell_text, each)) for each in rows], needs_label=False)
+    raise InputError(
+        f"{place} is a list of {counted(len(row), 'value')}, and not a JSON object. "
+        f"Name each of them, as in --header {example or 'text'}."
+    )
 
 
 def _values(lines: Iterator[str], name: str) -> Iterator[Placed]:
@@ -99,7 +139,7 @@ def _spread_values(text: str, name: str, first_line: int) -> Iterator[Placed]:
 
 def _not_json(error: Exception, name: str, first_line: int) -> InputError:
     if not isinstance(error, json.JSONDecodeError):
-        return InputError(f"{name}, line {first_line} is nested too deeply. Use flat objects.")
+        return InputError(f"{name}, line {first_line} is nested too deeply. {LESS_NESTING}")
     return InputError(
         f"{name}, line {first_line + error.lineno - 1} is not JSON: {error.msg} at column "
         f"{error.colno}. Put one whole object on each line, or all of them in one array."
@@ -129,9 +169,11 @@ def _unwrapped(value: Any, finder: ColumnFinder) -> list[Any] | None:
 
 
 def _has_text(value: Any, finder: ColumnFinder) -> bool:
-    return isinstance(value, dict) and any(
-        _is_text(key, finder) and isinstance(cell, str) for key, cell in value.items()
-    )
+    if not isinstance(value, dict):
+        return False
+    texts = [cell for key, cell in value.items() if _is_text(key, finder)]
+    texts += [follow(value, name) for name in dotted_names(finder) if finder.names_text(name)]
+    return any(isinstance(each, str) for each in texts) or bool(turns_of(value))
 
 
 def _is_text(key: str, finder: ColumnFinder) -> bool:
@@ -152,10 +194,11 @@ def _listed_rows(wrapper: dict[str, Any], finder: ColumnFinder) -> list[Any] | N
     lists = {
         key: rows
         for key, rows in wrapper.items()
-        if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows)
+        if isinstance(rows, list) and rows and all(isinstance(row, dict | list) for row in rows)
     }
-    fitting = {k: rows for k, rows in lists.items() if any(_is_text(n, finder) for n in rows[0])}
-    lists = fitting or lists
+    objects = {key: rows for key, rows in lists.items() if isinstance(rows[0], dict)}
+    fitting = {k: rows for k, rows in objects.items() if any(_is_text(n, finder) for n in rows[0])}
+    lists = fitting or objects or lists
     if len(lists) < 2:
         return next(iter(lists.values()), None)
     splits = {key: split for key in lists if (split := split_in_name(key)) is not None}
@@ -164,4 +207,10 @@ def _listed_rows(wrapper: dict[str, Any], finder: ColumnFinder) -> list[Any] | N
             f"{finder.source} has several lists of rows: {listing(lists)}. Keep one, or name them "
             "train, validation and test."
         )
-    return [{"split": splits[key].title} | row for key, rows in lists.items() for row in rows]
+    return [
+        _InSplit(splits[key].title, row)
+        if isinstance(row, list)
+        else {"split": splits[key].title} | row
+        for key, rows in lists.items()
+        for row in rows
+    ]

@@ -40,8 +40,10 @@ def decode_labels(
     """
     counts = Counter(each.label for each in documents if isinstance(each.label, str))
     given = list(counts)
-    for cell in as_tuple(settings.missing_label):
-        del counts[cell]
+    missing = as_tuple(settings.missing_label)
+    for cell in given:
+        if cell in missing or (cell.strip() in missing and not settings.literal_labels):
+            del counts[cell]
     if not settings.literal_labels and _is_hidden_test_label(documents, counts, report):
         del counts["-1"]
     cells = _parse(counts, settings)

@@ -1,4 +1,4 @@
-"""Different spellings of one label: Unicode forms, 1 and 1.0, true and TRUE."""
+"""Different spellings of one label: spaces around it, Unicode forms, 1 and 1.0, true and TRUE."""
 
 import re
 from collections import defaultdict
@@ -20,7 +20,7 @@ _LITERALLY = "To keep each as it is, give --literal-labels."
 def merge_spellings(labels: dict[str, Label], report: Report) -> dict[str, Label]:
     """Return the labels, by the same keys, with one spelling for each name."""
     names = {name for label in labels.values() for name in names_in(label)}
-    composed = {name: normalized(name) for name in names}
+    composed = {name: normalized(name.strip()) for name in names}
     labels = {cell: _respelled(label, composed) for cell, label in labels.items()}
     names = set(composed.values())
     if not (twins := [group for group in _group_spellings(names).values() if len(group) > 1]):
@@ -59,7 +59,7 @@ def _group_spellings(names: set[str]) -> dict[str, list[str]]:
     groups = defaultdict(list)
     is_typed = all(_NUMBER.fullmatch(name) or name.lower() in _YES_OR_NO for name in names)
     for name in sorted(names):
-        key = normalized(name)
+        key = normalized(name.strip())
         if is_typed:
             integer = _INTEGER.fullmatch(name)
             key = integer[1] if integer else _BOOLEAN_SPELLINGS.get(name.lower(), name.lower())

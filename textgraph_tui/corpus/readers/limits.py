@@ -1,15 +1,17 @@
 """Bounds on input, far above real use. docs/data.md lists them."""
 
+from textgraph_tui.corpus.cells import MAX_NESTING
 from textgraph_tui.errors import InputError
 
-MAX_FIELD_LENGTH = 10_000_000
+MAX_FIELD_LENGTH = 10_000_000  # and that of a line, except in JSON
 # JSON may spell one character with twelve, but no real line comes near this.
-MAX_LINE_LENGTH = 50_000_000
+MAX_JSON_LINE_LENGTH = 50_000_000
 # A .json file is often one line.
 MAX_JSON_LENGTH = 2_000_000_000
 # A graph file's array of ids is as wide as the longest one.
 MAX_ID_LENGTH = 1000
 MAX_CLASSES = 10_000
+LESS_NESTING = f"The limit is {MAX_NESTING} levels of lists and objects. Use flat objects."
 
 # Prose unpacks to about four times its size.
 _MAX_EXPANSION = 100

@@ -4,9 +4,14 @@ from itertools import islice
 from pathlib import Path
 
 from textgraph_tui.corpus.readers import fasttext
+from textgraph_tui.corpus.readers.column_guesses import (
+    column_flags,
+    looks_like_header,
+    suggest_header,
+)
 from textgraph_tui.corpus.readers.columns import ColumnFinder
+from textgraph_tui.corpus.readers.headers import ROWS_TO_SEARCH
 from textgraph_tui.corpus.readers.records import Items, Row
-from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH, suggest_header
 from textgraph_tui.corpus.readers.textfile import text_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
@@ -45,11 +50,25 @@ def read_plain_lines(path: Path, finder: ColumnFinder) -> Items:
 def _other_format(path: Path, finder: ColumnFinder) -> str | None:
     lines = filter(str.strip, text_lines(path, finder.source, finder.encoding))
     top = list(islice(lines, ROWS_TO_SEARCH))
+    if any(map(fasttext.LABEL.search, top)) and not finder.settings.input_format:
+        return "But it has fastText's labels. To read them, give --input-format fasttext."
     if top and all("\t" in line for line in top):
-        header = suggest_header([line.split("\t") for line in top])
-        flag = f"--header {header or 'label,text'}"
-        return f"But every line has a tab. If it is a table, give {flag}."
+        advice = _table_flags([line.split("\t") for line in top], finder, needs_label=False)
+        return (
+            f"But every line has a tab. If it is a table, give {advice or '--header label,text'}."
+        )
     for delimiter in ";|,":
-        if header := suggest_header([line.split(delimiter) for line in top]):
-            return f"If it is a table separated by {delimiter!r}, give --header {header}."
+        if advice := _table_flags([line.split(delimiter) for line in top], finder):
+            return f"If it is a table separated by {delimiter!r}, give {advice}."
     return None
+
+
+def _table_flags(
+    rows: list[list[str]], finder: ColumnFinder, *, needs_label: bool = True
+) -> str | None:
+    if not (header := suggest_header(rows, needs_label=needs_label)):
+        return None
+    first = [cell.strip() for cell in rows[0]]
+    if looks_like_header(first, rows[1:]):
+        return column_flags(first, rows[1:], finder)
+    return f"--header {header}"

@@ -6,13 +6,18 @@ from itertools import count
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split, canonical
 from textgraph_tui.corpus.readers.annotation_tools import flatten_annotations
-from textgraph_tui.corpus.readers.columns import ColumnFinder, Schema
+from textgraph_tui.corpus.readers.column_guesses import column_flags
+from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError, Schema
+from textgraph_tui.corpus.readers.hints import repeated_flag
 from textgraph_tui.corpus.readers.ids import id_candidates
-from textgraph_tui.corpus.readers.limits import MAX_FIELD_LENGTH, MAX_ID_LENGTH
+from textgraph_tui.corpus.readers.limits import LESS_NESTING, MAX_FIELD_LENGTH, MAX_ID_LENGTH
+from textgraph_tui.corpus.readers.paths import leaves, row_for_each_text
 from textgraph_tui.corpus.readers.records import Header, Items, Row
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.utils.display import counted, quoted
+
+_ROWS_FOR_ADVICE = 30
 
 
 class RowReader:
@@ -39,24 +44,38 @@ class RowReader:
         header, names, schema = None, None, Schema()
         layouts: dict[tuple[str, ...], _Layout] = {}
         numbers, textless = count(first_number), 0
-        for item in flatten_annotations(items, self.finder):
-            if isinstance(item, Row):
-                if item.names != names:
-                    if (names := item.names) not in layouts:
-                        layouts[names] = self._layout(names, schema, header)
-                    layout = layouts[names]
-                textless += not layout.text
-                yield layout.document(item, next(numbers), split)
-            elif isinstance(item, Header):
-                header, self.schema = item, schema
-            else:
-                self._report(item)
-        if layouts:
-            self._check_ragged(schema, textless)
+        row, sample = None, list[Row]()
+        try:
+            for item in flatten_annotations(items, self.finder):
+                if isinstance(item, Row):
+                    if (row := item).names != names:
+                        if (names := row.names) not in layouts:
+                            layouts[names] = self._layout(row, schema, header)
+                        layout = layouts[names]
+                    if not layout.text:
+                        textless += 1
+                        if textless <= _ROWS_FOR_ADVICE:
+                            sample.append(row)
+                    if layout.lists_texts and isinstance(row.values[layout.text[0]], list | tuple):
+                        for each in layout.rows_in(row):
+                            yield layout.document(each, next(numbers), split)
+                    else:
+                        yield layout.document(row, next(numbers), split)
+                elif isinstance(item, Header):
+                    header, self.schema = item, schema
+                else:
+                    self._report(item)
+            if layouts:
+                self._check_ragged(schema, textless, sample)
+        except RecursionError as error:
+            place = row.place if row else self.finder.source
+            raise InputError(f"{place} is nested too deeply. {LESS_NESTING}") from error
 
-    def _layout(self, names: tuple[str, ...], schema: Schema, header: Header | None) -> "_Layout":
-        finder = self.finder
-        found = finder.find(names) if header and header.is_ragged else finder.positions(names)
+    def _layout(self, row: Row, schema: Schema, header: Header | None) -> "_Layout":
+        finder, names = self.finder, row.names
+        found = finder.find(names)
+        if not (header and header.is_ragged) and (error := finder.missing(found, names)):
+            raise _with_advice(error, [] if "text" in found else [row], finder)
         schema.names.extend([name for name in names if name not in schema.names])
         present = {canonical(name): name for name in schema.names}
         for role, positions in found.items():
@@ -69,15 +88,23 @@ class RowReader:
                 raise finder.ambiguous(role, [*first, *its])
         return _Layout(names, found, finder)
 
-    def _check_ragged(self, schema: Schema, textless: int) -> None:
+    def _check_ragged(self, schema: Schema, textless: int, sample: list[Row]) -> None:
         source = self.finder.source
         if not schema.names:
             raise InputError(f'{source} has only empty objects. Give each a "text".')
         if error := self.finder.missing(schema.columns, schema.names):
-            raise error
+            raise _with_advice(error, [] if "text" in schema.columns else sample, self.finder)
         if textless:
             lacking, name = counted(textless, "object lacks", "objects lack"), schema.roles["text"]
             self._report(Notice(f"In {source}, {lacking} {quoted(name)}, and so any text."))
+
+
+def _with_advice(error: InputError, rows: list[Row], finder: ColumnFinder) -> InputError:
+    """The refusal of rows that have no text column, with the paths that look like one."""
+    flat = [leaves(row.cells) for row in rows]
+    names = list({name: None for cells in flat for name in cells})
+    flags = column_flags(names, [[each.get(name, "") for name in names] for each in flat], finder)
+    return MissingColumnError(f"{error} By their cells, that is {flags}.") if flags else error
 
 
 class _Layout:
@@ -100,6 +127,13 @@ class _Layout:
             needed = id_candidates(name for name, _ in self._others)
             self._others = [(name, at) for name, at in self._others if name in needed]
         self._id_prefix = finder.id_prefix
+        # In a column that was found by a name such as "text", a list may as well hold its tokens.
+        name = names[self.text[0]] if len(self.text) == 1 else ""
+        self.lists_texts = bool(name) and (finder.names_text(name) or name.lower().endswith("s"))
+
+    def rows_in(self, row: Row) -> Iterator[Row]:
+        """A row for each item of a text cell that is a list."""
+        return row_for_each_text(row, self.text[0], self._label, self._id)
 
     def document(self, row: Row, number: int, file_split: Split | None) -> Document:
         if len(self.text) == 1:
@@ -141,10 +175,7 @@ def _cell(row: Row, position: int, role: str) -> str:
     cell = row.values[position]
     if type(cell) is not str or not cell.isascii():
         if role != "label" and isinstance(cell, list | dict | tuple):
-            raise InputError(
-                f"{row.place}: {quoted(row.names[position])} holds several values. "
-                f"Give each document one {role}, or choose another column with --{role}-column."
-            )
+            raise _several_values(row, position, role)
         cell = cell_text(cell) if role == "label" else str(cell_text(cell))
     if len(cell) > MAX_FIELD_LENGTH:
         raise InputError(
@@ -152,6 +183,18 @@ def _cell(row: Row, position: int, role: str) -> str:
             "limit. Shorten it."
         )
     return cell
+
+
+def _several_values(row: Row, position: int, role: str) -> InputError:
+    name, cell = row.names[position], row.values[position]
+    remedy = f"Give each document one {role}, or choose another column with --{role}-column."
+    if role in ("id", "split"):
+        remedy += f" To read none, pass --{role}-column ''."
+    elif role == "text" and (inner := leaves({name: cell})):
+        longest = max(inner, key=lambda path: len(inner[path]))
+        condition = "If each is a document" if longest == name else "To read the longest"
+        remedy = f"{condition}, give {repeated_flag('text', [longest])} alone."
+    return InputError(f"{row.place}: {quoted(name)} holds several values. {remedy}")
 
 
 def _split(row: Row, position: int, file_split: Split | None) -> Split | None:

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from textgraph_tui.corpus.cells import cell_text
+from textgraph_tui.corpus.readers.column_guesses import suggest_header
 from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError
+from textgraph_tui.corpus.readers.headers import ROWS_TO_SEARCH, Heading, find_heading
 from textgraph_tui.corpus.readers.limits import check_expansion
 from textgraph_tui.corpus.readers.records import Items
-from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH, Heading, find_heading, table_items
+from textgraph_tui.corpus.readers.tables import table_items
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Notice
 from textgraph_tui.utils.display import listing, quoted
@@ -26,11 +28,7 @@ _MERGED = re.compile(rb'[<:]mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 def read_spreadsheet(path: Path, finder: ColumnFinder) -> Items:
     """Read the sheet that --sheet names, or else the only one with a text column."""
-    with _reading(finder.source), path.open("rb") as file:
-        with zipfile.ZipFile(file) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        check_expansion(finder.source, unpacked, path.stat().st_size)
-        book = _Workbook(file, finder.source)
+    with _opened(path, finder.source) as book:
         filled = {sheet: headings for sheet in book.sheets if (headings := book.headings(sheet))}
         if (sheet := _chosen_sheet(book, filled, finder)) not in filled:
             return
@@ -42,6 +40,12 @@ def read_spreadsheet(path: Path, finder: ColumnFinder) -> Items:
         heading = find_heading(filled[sheet], finder)
         rows = _rows(book, sheet, heading, finder.keeps_blank_rows)
         yield from table_items(filled[sheet], heading, rows, finder)
+
+
+def first_sheet(path: Path, name: str) -> list[tuple[int, list[str]]]:
+    """The rows that are not blank, with their numbers, of the first sheet that has any."""
+    with _opened(path, name) as book:
+        return next(filter(None, (list(book.rows(sheet)) for sheet in book.sheets)), [])
 
 
 def _rows(
@@ -61,9 +65,9 @@ def _rows(
         if len(row) > width and not heading.rows_to_skip:
             raise InputError(
                 f"{book.place(sheet, number)} has {len(row)} cells, and --header names {width}. "
-                "Name every column from A on."
+                f"Name every column from A on, as in --header {_example_header(book, sheet)}."
             )
-        row = (row + [""] * width)[:width]
+        row += [""] * (width - len(row))
         for column in range(width):
             if last := merges.get((number, column)):
                 spanning[column] = last, row[column]
@@ -72,12 +76,21 @@ def _rows(
         yield book.place(sheet, number), row
 
 
+def _example_header(book: "_Workbook", sheet: str) -> str:
+    rows = [each.names for each in book.headings(sheet)]
+    width = max(map(len, rows))
+    return str(suggest_header([row + [""] * (width - len(row)) for row in rows], needs_label=False))
+
+
 @contextmanager
-def _reading(name: str) -> Iterator[None]:
+def _opened(path: Path, name: str) -> Iterator["_Workbook"]:
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), path.open("rb") as file:
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
-            yield
+            with zipfile.ZipFile(file) as archive:
+                unpacked = sum(member.file_size for member in archive.infolist())
+            check_expansion(name, unpacked, path.stat().st_size)
+            yield _Workbook(file, name)
     except (TextgraphError, MemoryError, PermissionError):
         raise
     except Exception as error:  # openpyxl passes on whatever damage makes its parsers raise
@@ -107,7 +120,7 @@ class _Workbook:
 
     def headings(self, sheet: str) -> list[Heading]:
         return [
-            Heading(number, [cell.strip() for cell in row])
+            Heading(number, number, [cell.strip() for cell in row])
             for number, row in islice(self.rows(sheet), ROWS_TO_SEARCH)
         ]
 

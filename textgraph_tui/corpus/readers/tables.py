@@ -1,58 +1,14 @@
-"""What CSV files and spreadsheets share: finding the header row, then reading the rows."""
+"""What CSV files and spreadsheets share once the header is found: reading the rows under it."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
-from textgraph_tui.corpus.documents import SPLIT_NAMES
-from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError, is_usual_name
+from textgraph_tui.corpus.readers.column_guesses import column_flags, looks_like_header
+from textgraph_tui.corpus.readers.columns import ColumnFinder
+from textgraph_tui.corpus.readers.headers import Heading
 from textgraph_tui.corpus.readers.records import Header, Items, Row
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
-from textgraph_tui.utils.display import counted, quoted
-
-ROWS_TO_SEARCH = 30  # for the header, under a title or notes
-_LONGEST_TITLE = 8  # rows that fill every column
-
-
-class Heading(NamedTuple):
-    """A candidate header: one of the first rows, split by one delimiter."""
-
-    rows_to_skip: int  # itself among them; 0 if the data starts in the first row
-    names: list[str]
-    delimiter: str = ""
-
-
-def find_heading(headings: Sequence[Heading], finder: ColumnFinder) -> Heading:
-    """Return the header that --header gives, or else the first row that names the columns."""
-    if given := finder.settings.header:
-        names = [name.strip() for name in given.split(",")]
-        finder.positions(names)
-        fits = Counter(each.delimiter for each in headings if len(each.names) == len(names))
-        closest = min(headings, key=lambda each: abs(len(each.names) - len(names)))
-        delimiter = max(
-            fits, key=lambda each: (fits[each], each == "\t"), default=closest.delimiter
-        )
-        return Heading(0, names, delimiter)
-
-    fitting = []
-    for heading in headings:
-        with suppress(MissingColumnError):
-            found = finder.positions(heading.names)
-            fitting.append(heading)
-            if len(found) > 1:
-                break
-    if not fitting:
-        raise _no_header(headings, finder)
-    # A title such as "Review" also names a text column, but it names no other.
-    wide = [each for each in fitting if len(each.names) > 1] or fitting
-    heading = wide[-1] if sum(map(is_usual_name, wide[-1].names)) > 1 else wide[0]
-    if not finder.chosen("text") and sum(map(is_usual_name, heading.names)) == 1:
-        _check_no_data_above(heading, headings, finder)
-    return (
-        heading._replace(rows_to_skip=0) if _is_among_data(heading, headings, finder) else heading
-    )
+from textgraph_tui.utils.display import counted, listing, quoted
 
 
 def table_items(
@@ -62,15 +18,14 @@ def table_items(
     finder: ColumnFinder,
 ) -> Items:
     """Yield the rows under a heading. Each comes with its place, and fills the named columns."""
-    names = tuple(heading.names)
-    if above := {e.rows_to_skip for e in headings if e.rows_to_skip < heading.rows_to_skip}:
-        yield Notice(
-            f"{finder.source} has {counted(len(above), 'row')} above its header, "
-            f"from {quoted(headings[0].names[0])} on, which were taken for a title."
-        )
+    names, named = tuple(heading.names), heading.named_width
+    yield from map(Notice, _about_first_rows(headings, heading, finder))
     yield Header()
+    overflow = _Overflow(heading, heading.rows_below(headings), finder)
     first, may_be_shuffled = names[0].lower(), not heading.rows_to_skip
     for number, (place, row) in enumerate(rows):
+        if len(row) > named:
+            overflow.mend(row, place)
         if row[0].strip().lower() != first or not _repeats(row, names):
             yield Row(place, names, row)
         elif may_be_shuffled and number:
@@ -79,78 +34,61 @@ def table_items(
         else:
             remedy = "Drop --header" if finder.settings.header else "Delete it"
             raise InputError(f"{place}: this repeats the header. {remedy}.")
-
-
-def suggest_header(rows: Sequence[Sequence[str]]) -> str | None:
-    """Guess --header: the longest column is the text, and one that repeats is the label."""
-    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
-    whole = [row for row in rows if len(row) == width]
-    if width < 2 or len(whole) < 0.9 * len(rows):
-        return None
-    columns = [[cell.strip() for cell in column] for column in zip(*whole, strict=True)]
-    names = [f"column{number}" for number in range(1, width + 1)]
-    names[text := max(range(width), key=lambda at: sum(map(len, columns[at])))] = "text"
-    others = sorted(set(range(width)) - {text}, key=lambda at: len(set(columns[at])))
-    for at in others:
-        if "split" not in names and any(columns[at]) and set(columns[at]) <= SPLIT_NAMES.keys():
-            names[at] = "split"
-        elif "label" not in names and 1 < len(set(columns[at])) <= 0.8 * len(whole):
-            names[at] = "label"
-    return ",".join(names) if "label" in names else None
-
-
-def _no_header(headings: Sequence[Heading], finder: ColumnFinder) -> MissingColumnError:
-    """For the message, the header is taken to be the first row that is as wide as the next."""
-    delimiters = list(dict.fromkeys(heading.delimiter for heading in headings))
-    tables = [
-        heading
-        for heading, below in zip(headings, headings[len(delimiters) :], strict=False)
-        if 1 < sum(map(bool, heading.names)) <= len(below.names)
-    ]
-    names = max([*tables, headings[0]], key=lambda each: len(finder.find(each.names))).names
-    guesses = (suggest_header([e.names for e in headings if e.delimiter == d]) for d in delimiters)
-    example = next(filter(None, guesses), "label,text")
-    return MissingColumnError(
-        f"{finder.missing(finder.find(names), names)} "
-        f"If it has no header, name its columns, as in --header {example}."
-    )
-
-
-def _above(heading: Heading, headings: Sequence[Heading]) -> list[list[str]]:
-    return [
-        each.names
-        for each in headings
-        if each.rows_to_skip < heading.rows_to_skip and each.delimiter == heading.delimiter
-    ]
-
-
-def _check_no_data_above(
-    heading: Heading, headings: Sequence[Heading], finder: ColumnFinder
-) -> None:
-    """In a table with no header, a row may well have one cell that reads "Message"."""
-    above = _above(heading, headings)
-    if len(above) > 1 and all(1 < sum(map(bool, each)) == len(heading.names) for each in above):
-        raise InputError(
-            f"{finder.source} may have its header in row {heading.rows_to_skip}, but the rows "
-            "above that look like data. Delete them, or name the columns with --header."
+    if overflow.count:
+        yield Notice(
+            f"{overflow.first_place}: the text runs on into columns that have no name, as in "
+            f"{counted(overflow.count, 'row')} in all. Those cells are joined to it. If they are "
+            "something else, give their column a name."
         )
 
 
-def _is_among_data(heading: Heading, headings: Sequence[Heading], finder: ColumnFinder) -> bool:
-    """Whether shuffling or sorting the file's lines has moved the header down."""
-    if not (above := _above(heading, headings)) or len(heading.names) < 2:
-        return False
-    found = ColumnFinder(finder.source, finder.settings).find(heading.names)
-    width, text = len(heading.names), found.get("text", (0,))[0]
-    full = [row for row in above if len(row) == width and row[text] and sum(map(bool, row)) > 1]
-    if len(full) > _LONGEST_TITLE:
-        return True
-    if "label" not in found:
-        return False
-    label = found["label"][0]
-    rows = [e.names for e in headings if e.delimiter == heading.delimiter and len(e.names) == width]
-    counts = Counter(row[label] for row in rows if row[label])
-    return 2 * sum(counts[row[label]] > 1 for row in full) > len(above)
+def _about_first_rows(
+    headings: Sequence[Heading], heading: Heading, finder: ColumnFinder
+) -> Iterator[str]:
+    if heading.rows_to_skip and (above := heading.rows_above(headings)):
+        yield (
+            f"{finder.source} has {counted(len(above), 'row')} above its header, "
+            f"from {quoted(above[0][0])} on, which were taken for a title."
+        )
+    if heading.height > 1:
+        yield f"{finder.source} is a survey's export, with a header of {heading.height} rows."
+    if finder.settings.header and (rows := heading.rows_below(headings)):
+        first, *below = rows
+        if looks_like_header(first, below) and (flags := column_flags(first, below, finder)):
+            yield (
+                f"The first row of {finder.source} is read as a document, but looks like a "
+                f"header: {listing(first)}. If it is one, drop --header and give {flags}."
+            )
+
+
+class _Overflow:
+    """Mends the texts that an unquoted delimiter has cut, whose rest fell in unnamed columns."""
+
+    def __init__(self, heading: Heading, sample: Sequence[list[str]], finder: ColumnFinder) -> None:
+        self.count, self.first_place = 0, ""
+        self._named, self._delimiter = heading.named_width, heading.delimiter or ","
+        texts = () if finder.settings.header else finder.find(heading.names).get("text", ())
+        self._text = max(texts, default=None)
+        # A column that most rows fill has merely lost its name, and a sheet often has notes.
+        filled = sum(any(row[self._named : self._named + 1]) for row in sample)
+        self._needs_space = 2 * filled > len(sample) or not heading.delimiter
+
+    def mend(self, row: list[str], place: str) -> None:
+        """Join the row's surplus cells to its text, in place, if they are the rest of it."""
+        if self._text is None or not row[self._named].strip():
+            return
+        follows_space = row[self._text + 1].startswith(" ")
+        if self._text + 1 < self._named:
+            if follows_space:
+                raise InputError(
+                    f"{place}: the text seems to run on into {quoted(row[self._text + 1])}, and "
+                    "to push the other cells out of their columns. Make it one cell, with double "
+                    "quotes around it in a CSV file."
+                )
+        elif follows_space or not self._needs_space:
+            end = max(at for at, cell in enumerate(row, start=1) if cell.strip())
+            row[self._text] = self._delimiter.join(row[self._text : end])
+            self.count, self.first_place = self.count + 1, self.first_place or place
 
 
 def _repeats(row: list[str], names: Sequence[str]) -> bool:

@@ -1,0 +1,167 @@
+"""A folder of tables as one corpus: shards, a file for each split, or a Hugging Face dataset."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from urllib.parse import unquote
+
+from textgraph_tui.corpus.documents import Split, split_in_name
+from textgraph_tui.corpus.readers.annotation_tools import is_doccano, merge_members
+from textgraph_tui.corpus.readers.columns import ColumnFinder, is_usual_name
+from textgraph_tui.corpus.readers.compression import inner_name
+from textgraph_tui.corpus.readers.folders import NO_CLASS, files_under, is_note
+from textgraph_tui.corpus.readers.formats import READERS, format_of, is_table
+from textgraph_tui.corpus.readers.records import Items, Row
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice
+from textgraph_tui.utils.display import listing
+
+# What Hugging Face keeps beside a dataset's tables.
+_METADATA = re.compile(r"(dataset_(dict|infos?)|state)\.json|cache-\w+\.arrow")
+_SHARD_NUMBER = re.compile(r"[-_.]\d+(?:-of-(\d+)(?:-[0-9a-f]+)?)?$")
+_MOST_MEMBERS = 100  # of a doccano project
+
+
+def data_files(folder: Path) -> Iterator[Path]:
+    """The files under a folder, less its notes and metadata.
+
+    Names that begin with an underscore are skipped, as Spark and Arrow skip them.
+    """
+    for path in files_under(folder):
+        is_skipped = any(part.startswith("_") for part in path.relative_to(folder).parts)
+        if not (is_skipped or is_note(path) or _METADATA.fullmatch(path.name)):
+            yield path
+
+
+def tables_in(folder: Path, finder: ColumnFinder) -> list[Path]:
+    """The tables that make up a folder, or none if its files are documents."""
+    files = []
+    for path in data_files(folder):
+        if path.parent != folder and not _is_shard(path):
+            return []
+        files.append(path)
+    if tables := list(filter(is_table, files)):
+        return tables
+    if len(files) <= _MOST_MEMBERS and all(path.suffix == ".txt" for path in files):
+        kinds = (format_of(path, replace(finder, source=str(path))) for path in files)
+        return files if "fasttext" in kinds else []
+    return []
+
+
+def _is_shard(path: Path) -> bool:
+    """A .json file in a class's folder is a document."""
+    if inner_name(path).suffix == ".json":
+        parent = path.parent.name
+        return parent == "data" or "=" in parent or split_in_name(parent) is not None
+    return is_table(path)
+
+
+def read_tables(folder: Path, tables: list[Path], finder: ColumnFinder) -> Items:
+    """Read the tables in turn. A split in a file's path is its rows', and so is `column=value`."""
+    splits = {path: split_of(path.relative_to(folder)) for path in tables}
+    _check_is_one_corpus(folder, splits, finder.source)
+    yield from map(Notice, _left_out(folder, tables, finder.source))
+    order = [Split.TRAIN, Split.VALIDATION, Split.TEST, Split.UNLABELLED, None]
+    tables = sorted(tables, key=lambda path: order.index(splits[path]))
+    files = [_read_table(folder, path, splits[path], finder) for path in tables]
+    for first in files[0]:
+        if isinstance(first, Row):
+            files[0] = chain([first], files[0])
+            if is_doccano(first.cells) and splits[tables[0]] is None:
+                members = list(map(list, files))
+                yield from (item for each in members for item in each if not isinstance(item, Row))
+                rows = [[item for item in each if isinstance(item, Row)] for each in members]
+                files = [merge_members(rows, finder.source)]
+            break
+        yield first
+    yield from chain.from_iterable(files)
+
+
+def _read_table(folder: Path, path: Path, split: Split | None, finder: ColumnFinder) -> Items:
+    relative = path.relative_to(folder)
+    added: dict[str, object] = {
+        name: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for name, sign, value in (part.partition("=") for part in relative.parent.parts)
+        if sign
+    }
+    has_labels = split not in (Split.TEST, Split.UNLABELLED)
+    if not has_labels:
+        added = dict.fromkeys(finder.chosen("label") or ()) | added
+    may_lack = ("label", "split") if added else ()
+    finder = replace(finder, source=str(Path(finder.source, relative)), may_lack=may_lack)
+    kind = format_of(path, finder) if is_table(path) else "fasttext"
+    names: tuple[str, ...] | None = None
+    for item in READERS[kind or "csv"](path, finder):
+        if isinstance(item, Row):
+            if item.names != names:
+                names = item.names
+                cells = _missing_cells(names, added, split)
+                extra, values = tuple(cells), tuple(cells.values())
+            if extra:
+                own = [*item.values, *[""] * len(names)][: len(names)]
+                item = Row(item.place, names + extra, (*own, *values))
+        yield item
+
+
+def _missing_cells(
+    names: tuple[str, ...], added: dict[str, object], split: Split | None
+) -> dict[str, object]:
+    cells = {name: value for name, value in added.items() if name not in names}
+    if split is not None and not any(is_usual_name(name, ["split"]) for name in (*names, *cells)):
+        cells["split"] = split.title
+    return cells
+
+
+def split_of(relative: Path) -> Split | None:
+    """The split that a file's name or its folders name, as in train-00000-of-00002.parquet."""
+    stem = _SHARD_NUMBER.sub("", inner_name(relative).stem)
+    for name in (stem, *reversed(relative.parent.parts)):
+        if (split := _named_split(name)) is not None:
+            return split
+    return None
+
+
+def _named_split(name: str) -> Split | None:
+    if name.lower() in NO_CLASS:
+        return Split.UNLABELLED
+    splits = map(split_in_name, (name, name.partition("_")[0], name.rpartition(".")[2]))
+    return next((split for split in splits if split is not None), None)
+
+
+def _check_is_one_corpus(folder: Path, splits: dict[Path, Split | None], name: str) -> None:
+    named = [path.relative_to(folder) for path, split in splits.items() if split is not None]
+    others = [path.relative_to(folder) for path, split in splits.items() if split is None]
+    homes = {
+        "/".join(part for part in path.parent.parts if _named_split(part) is None)
+        for path in named
+        if "=" not in str(path.parent)
+    }
+    if len(homes) > 1:
+        raise InputError(
+            f"{name} holds several datasets: {listing(sorted(home or '.' for home in homes))}. "
+            "Give the folder of one."
+        )
+    stems = {(path.parent, inner_name(path).stem) for path in splits}
+    if (named and others) or len(stems) < len(splits):
+        raise InputError(
+            f"{name} has tables that are not plainly the parts of one corpus: "
+            f"{listing(map(str, named + others))}. Give one of those, and any others with "
+            "--validation-file and --test-file."
+        )
+
+
+def _left_out(folder: Path, tables: list[Path], name: str) -> Iterator[str]:
+    """Warn of files that are no tables, and of shards that their fellows' names say are missing."""
+    read = set(tables)
+    if unread := [path.name for path in data_files(folder) if path not in read]:
+        yield f"In {name}, these are not tables, and so were not read: {listing(unread, 5)}."
+    series: dict[tuple[Path, int], int] = {}
+    for path in tables:
+        if (match := _SHARD_NUMBER.search(stem := inner_name(path).stem)) and match[1]:
+            key = path.relative_to(folder).with_name(stem[: match.start()] or stem), int(match[1])
+            series[key] = series.get(key, 0) + 1
+    for (prefix, total), count in series.items():
+        if count < total:
+            yield f"{name} has only {count:,} of the {total:,} shards of {prefix}."
