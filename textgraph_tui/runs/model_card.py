@@ -93,6 +93,7 @@ def for_sharing(record: RunRecord) -> RunRecord:
         validation=record.validation,
         test=record.test,
         multi_label=record.multi_label,
+        numbered_labels=record.numbered_labels,
         encoder_revision=record.encoder_revision,
         encoder_pooling=record.encoder_pooling,
         encoder_prefix=record.encoder_prefix,
