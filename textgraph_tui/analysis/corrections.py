@@ -3,8 +3,9 @@
 import csv
 import io
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from textgraph_tui.analysis.editing import Editor, compile_pattern
@@ -17,8 +18,9 @@ from textgraph_tui.corpus.origins import LabelOrigin, Origin, with_origin
 from textgraph_tui.corpus.text.tokenizers import Tokenizer
 from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
-from textgraph_tui.runs.edits import Ignore
+from textgraph_tui.runs.edits import Ignore, Relabel
 from textgraph_tui.runs.marks import EXCLUDED, Marks
+from textgraph_tui.runs.outputs import check_output, input_files, remember_table
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.display import quoted
 from textgraph_tui.utils.files import write_bytes
@@ -72,12 +74,26 @@ def _is_new_origin(origin: LabelOrigin, before: Document) -> bool:
     return before.label is None or Origin.MODEL in (origin.kind, LabelOrigin.of(before).kind)
 
 
-def export_corrected(run: Run, path: Path) -> Exported:
+def labels_of_run(run: Run) -> Iterator[Document]:
+    """The documents under each label that the run or its marks keep for them."""
+    originals = run.documents.all()
+    yield from originals
+    yield from corrected_documents(run)[0]
+    for step in Marks(run.folder).steps:
+        for edit in step.edits:
+            if isinstance(edit, Relabel):
+                known = (run.positions[key] for key in edit.keys if key in run.positions)
+                yield from (originals[at]._replace(label=edit.label) for at in known)
+
+
+def export_corrected(run: Run, path: Path, *, force: bool = False) -> Exported:
     """Write id, text, label and split. The splits are the run's, so that scores stay comparable."""
     check_suffix(path)
-    run.check_output(path)
+    inputs = input_files(run.record.request)
+    check_output(path, inputs, force=force, stored_labels=partial(labels_of_run, run))
     documents, relabelled, excluded = corrected_documents(run)
     needed = write_documents(path, documents, run.record.request.reading.label_separator)
+    remember_table(path)
     return Exported(str(path), len(documents), relabelled, excluded, needed)
 
 
@@ -88,7 +104,7 @@ def corrected_name(run: Run, suffix: str) -> str:
 def retraining_request(run: Run) -> TrainRequest:
     """The run's own request, on its corrected corpus, which this writes into the run's folder."""
     path = run.folder.absolute() / corrected_name(run, ".jsonl")
-    export_corrected(run, path)
+    write_documents(path, corrected_documents(run)[0])
     reading = run.record.request.reading.for_export(run.record.multi_label)
     classes = _write_corrected_classes(run) if run.corpus.descriptions else None
     supervision = SupervisionSettings(classes, write_corrected_links(run))

@@ -10,7 +10,7 @@ from textgraph_tui.events import Report, warn_of_notices
 from textgraph_tui.graphs import npz
 from textgraph_tui.graphs.npz import NamedGraph
 from textgraph_tui.pipeline.build import graph_of_texts
-from textgraph_tui.utils.files import check_output
+from textgraph_tui.runs.outputs import check_output
 from textgraph_tui.utils.paths import user_path
 
 
@@ -59,9 +59,9 @@ def build_graph(
     return NamedGraph(built.adjacency, [each.id for each in documents], vocabulary.words, settings)
 
 
-def save_graph(graph: NamedGraph, path: StrPath) -> None:
-    """Write `graph` to `path` as an .npz file, atomically."""
-    check_output(user_path(Path(path)))
+def save_graph(graph: NamedGraph, path: StrPath, *, force: bool = False) -> None:
+    """Write `graph` to `path` as an .npz file, atomically. `force` is as `--force`."""
+    check_output(user_path(Path(path)), force=force)
     npz.save_graph(user_path(Path(path)), graph)
 
 

@@ -12,6 +12,7 @@ from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.api.inputs import RunLike, StrPath, run_path
 from textgraph_tui.config.settings import ThreadSettings
 from textgraph_tui.events import warn_of_notices
+from textgraph_tui.runs.outputs import check_output, input_files
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.paths import user_path
 
@@ -45,17 +46,18 @@ def class_profile(run: RunLike, label: str, split: str | None = None) -> profile
     )
 
 
-def export_report(run: RunLike, path: StrPath) -> None:
+def export_report(run: RunLike, path: StrPath, *, force: bool = False) -> None:
     """Write a self-contained HTML report with a run's overview, map and errors.
 
     Args:
         run: A classifier, a run's folder, or its name in `textgraph runs`.
         path: The file to write.
+        force: Replace even what cannot be made again, as `--force` does.
     """
     from textgraph_tui.exports.report import write_report  # Jinja is slow to import
 
     review, file = Review(run_path(run)), user_path(Path(path))
-    review.run.check_output(file)
+    check_output(file, input_files(review.run.record.request), force=force)
     write_report(review, file, warn_of_notices)
 
 

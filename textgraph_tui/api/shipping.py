@@ -31,6 +31,7 @@ def export_model(
     path: StrPath,
     *,
     max_size: float | None = None,
+    force: bool = False,
     report: Report = warn_of_notices,
 ) -> ModelExport:
     """Write a run's model to one safetensors file, which `load` opens.
@@ -39,12 +40,13 @@ def export_model(
         run: A classifier, a run's folder, or its name in `textgraph runs`.
         path: The file to write.
         max_size: In megabytes. The default model is pruned until it fits.
+        force: Replace even what cannot be made again, as `--force` does.
         report: Called with each event. By default, notices become warnings.
 
     Returns:
         The file's size, and its model card with what compression cost.
     """
-    return model_export.export_model(as_model(run), user_path(Path(path)), max_size, report)
+    return model_export.export_model(as_model(run), user_path(Path(path)), max_size, report, force)
 
 
 def explain(

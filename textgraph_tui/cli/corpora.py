@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Data, Json
+from textgraph_tui.cli.flags import Data, Force, Json
 from textgraph_tui.cli.output import print_json, print_table, reporting, say
 from textgraph_tui.config.settings import GraphSettings, ReadSettings, ThreadSettings
 from textgraph_tui.utils.display import counted, duration, listing, percent
@@ -100,6 +100,7 @@ def build_graph(
     reading: ReadSettings,
     graph: GraphSettings,
     compute: ThreadSettings,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Build the word-document graph, as a SciPy sparse file."""
@@ -107,7 +108,7 @@ def build_graph(
         from textgraph_tui.pipeline.build import build_graph_file
 
     with reporting() as report:
-        built = build_graph_file(data, output, reading, graph, compute.thread_count, report)
+        built = build_graph_file(data, output, reading, graph, compute.thread_count, report, force)
     if as_json:
         print_json(built)
     else:

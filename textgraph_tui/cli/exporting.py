@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from textgraph_tui.cli.flags import Json, RunName, ScoredSplit
+from textgraph_tui.cli.flags import Force, Json, RunName, ScoredSplit
 from textgraph_tui.cli.output import print_json, reporting, say
 from textgraph_tui.config.settings import GraphSettings, ReadSettings, ThreadSettings
 from textgraph_tui.utils.display import counted
@@ -77,6 +77,7 @@ def export_run(
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
     split: ScoredSplit = None,
     document: Annotated[str | None, typer.Option(metavar="ID", help="For attention.")] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a run's HTML report, predictions, vectors or pictures."""
@@ -84,7 +85,7 @@ def export_run(
     from textgraph_tui.exports.run_parts import export_run
 
     with reporting() as report:
-        written = export_run(Review(run), part, output, split, report, document)
+        written = export_run(Review(run), part, output, split, report, document, force)
     if as_json:
         print_json({"file": str(output), "part": part, "holds": written})
     else:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Json, Limit, RunName
+from textgraph_tui.cli.flags import Force, Json, Limit, RunName
 from textgraph_tui.cli.labelling import Answers, export_answers
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
 from textgraph_tui.config.settings import ComputeSettings, ReadSettings
@@ -209,6 +209,7 @@ def export_corpus(
     *,
     answers: Answers = None,
     reading: ReadSettings,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a run's corpus with its marks applied, or DATA with your answers."""
@@ -217,11 +218,11 @@ def export_corpus(
     from textgraph_tui.runs.run import Run
 
     if not names_run(run):
-        exported = export_answers(run, output, answers, reading)
+        exported = export_answers(run, output, answers, reading, force)
     elif answers or reading.changed():
         raise InputError(f"{run} is a run. Drop --answers and the flags for reading a file.")
     else:
-        exported = export_corrected(Run(run), output)
+        exported = export_corrected(Run(run), output, force=force)
     if as_json:
         print_json(exported)
     else:

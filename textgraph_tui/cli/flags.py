@@ -48,6 +48,10 @@ ScoredSplit = Annotated[
         help="Default: the first of these that is scored.",
     ),
 ]
+Force = Annotated[
+    bool,
+    typer.Option("--force", help="Let -o replace an input, a run's file, a log or typed labels."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 
 

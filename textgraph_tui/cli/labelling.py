@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Data, Json
+from textgraph_tui.cli.flags import Data, Force, Json
 from textgraph_tui.cli.output import on_terminal, print_json, print_table, reporting, say, warn
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
@@ -51,6 +51,7 @@ def topics(
     reading: ReadSettings,
     compute: ComputeSettings,
     seed: Seed = 0,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Find groups of similar texts, with their words and typical texts."""
@@ -58,7 +59,7 @@ def topics(
 
     request = _request(data, encoder, SupervisionSettings(links=links), reading, compute, seed)
     with reporting() as report:
-        found = topics_of_corpus(request, count, report, output=output)
+        found = topics_of_corpus(request, count, report, output=output, force=force)
     if as_json:
         keys = ("topic", "size", "words", "examples")
         print_json([{key: getattr(each, key) for key in keys} for each in found])
@@ -85,6 +86,7 @@ def suggest(
     reading: ReadSettings,
     compute: ComputeSettings,
     seed: Seed = 0,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """List the unlabelled documents to label next, most useful first.
@@ -96,7 +98,7 @@ def suggest(
 
     request = _request(data, encoder, supervision, reading, compute, seed)
     with reporting() as report:
-        found = suggest_documents(request, count, answers, report, None, output, random)
+        found = suggest_documents(request, count, answers, report, None, output, random, force)
     if as_json:
         print_json(found)
     elif output:
@@ -212,7 +214,9 @@ def answer(
     _print_status(session, ask, as_json)
 
 
-def export_answers(data: str, output: Path, answers: Path | None, reading: ReadSettings) -> object:
+def export_answers(
+    data: str, output: Path, answers: Path | None, reading: ReadSettings, force: bool
+) -> object:
     """What export-corpus does with DATA. The result prints as a sentence, or as JSON."""
     from textgraph_tui.labelling.annotations import Annotations
 
@@ -220,7 +224,7 @@ def export_answers(data: str, output: Path, answers: Path | None, reading: ReadS
         annotations = Annotations(TrainRequest(data, reading=reading), answers, report)
     if not annotations.log.steps:
         warn(f"{annotations.name} has no answers yet. Give some with `textgraph label`.")
-    return annotations.export(output)
+    return annotations.export(output, force=force)
 
 
 def _command(name: str, data: str, answers: Path | None, *flags: str) -> str:

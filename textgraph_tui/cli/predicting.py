@@ -2,16 +2,16 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Json, ModelName, NewData, Top
+from textgraph_tui.cli.flags import Force, Json, ModelName, NewData, Top
 from textgraph_tui.cli.output import say, warn, warn_of_notice
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import (
-    STANDARD_INPUT,
     ClusterSettings,
     ComputeSettings,
     ReadSettings,
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from textgraph_tui.deployment.new_data import Labelled
     from textgraph_tui.training.fitted import FittedModel
     from textgraph_tui.training.predictions import Abstention
-
-_STDIN_FILENO = 0
 
 
 def predict(
@@ -54,6 +52,7 @@ def predict(
             "is a folder with a JSON Lines file for each, which the same command resumes.",
         ),
     ] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Label new text.
@@ -64,12 +63,13 @@ def predict(
     from textgraph_tui.utils.startup import starting_up
 
     with starting_up():
+        from textgraph_tui.corpus.source import files_read
         from textgraph_tui.deployment import prediction_rows as rows
         from textgraph_tui.deployment.new_data import PredictRequest, predict_file
         from textgraph_tui.deployment.sharded_predictions import predict_shards, write_shards
         from textgraph_tui.deployment.shards import find_shards
         from textgraph_tui.runs.loading import load_model
-        from textgraph_tui.utils.files import check_output
+        from textgraph_tui.runs.outputs import check_output, input_files, remember_table
         from textgraph_tui.utils.paths import user_path
 
         shards = find_shards(file, cluster)
@@ -83,10 +83,15 @@ def predict(
             raise InputError(
                 "--json and a .csv file conflict. Drop --json, or write a .jsonl file."
             )
-        if output and write:
-            source = _STDIN_FILENO if file == STANDARD_INPUT else user_path(file)
-            check_output(output, sources=[source, *(each.path for each in shards)])
         model = load_model(run, compute, warn_of_notice)
+    if output and write:
+        inputs = chain(
+            files_read(file, reading),
+            [model.path, *(each.path for each in shards)],
+            [user_path(links)] if links else [],
+            input_files(model.run.record.request) if model.run else [],
+        )
+        check_output(output, inputs, force=force)
     rule = model.abstention(abstention)
     if rule.rationale:
         warn(rule.rationale, heading="Note")
@@ -105,8 +110,8 @@ def predict(
         batches = predict_file(model, file, request, warn_of_notice)
     batches = _with_summary(batches, model, rule)
     if output and write:
-        model.check_output(output)
         write(output, batches, request)
+        remember_table(output)
         return
     for lines in (rows.json_lines if as_json else rows.text_lines)(batches, request):
         sys.stdout.write(lines)

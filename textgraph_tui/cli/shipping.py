@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Json, ModelName, RunName, Top
+from textgraph_tui.cli.flags import Force, Json, ModelName, RunName, Top
 from textgraph_tui.cli.output import print_json, reporting, say, warn, warn_of_notice
 from textgraph_tui.config.prediction import AbstentionSettings, ServerSettings
 from textgraph_tui.config.settings import ComputeSettings
@@ -20,6 +20,7 @@ def export_model(
         float | None,
         typer.Option(metavar="MB", help="Prune the default model until the file is no larger."),
     ] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a run's model to one file, with no training text and no pickle."""
@@ -28,7 +29,8 @@ def export_model(
     from textgraph_tui.runs.run import Run
 
     with reporting() as report:
-        exported = export_model(Classifier(Run(run), compute, report), output, max_size, report)
+        classifier = Classifier(Run(run), compute, report)
+        exported = export_model(classifier, output, max_size, report, force)
     if as_json:
         print_json(exported.to_dict())
         return

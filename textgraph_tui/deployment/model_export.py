@@ -15,6 +15,7 @@ from textgraph_tui.models.base import Model
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.runs.model_card import CompressionCost, ModelCard, for_sharing
 from textgraph_tui.runs.model_file import ModelContents
+from textgraph_tui.runs.outputs import check_output, input_files
 from textgraph_tui.runs.run import Run
 from textgraph_tui.training.fitted import BATCH_SIZE, restore_model
 from textgraph_tui.utils.arrays import Arrays, Indices
@@ -45,7 +46,11 @@ class ModelExport:
 
 
 def export_model(
-    classifier: StoredModel, path: Path, max_size: float | None = None, report: Report = ignore
+    classifier: StoredModel,
+    path: Path,
+    max_size: float | None = None,
+    report: Report = ignore,
+    force: bool = False,
 ) -> ModelExport:
     """Write a run's model to one file, pruned and quantised if the model allows that.
 
@@ -58,9 +63,7 @@ def export_model(
     run = _run_of(classifier)
     if max_size is not None and not max_size > 0:
         raise InputError(f"--max-size cannot be {max_size}. Give a number of megabytes above 0.")
-    run.check_output(path)
-    if path.resolve().parent == run.folder.resolve() and path.exists():
-        raise InputError(f"{path} is in the run's folder, and exists. Write to another name.")
+    check_output(path, input_files(run.record.request), force=force)
     report(Progress("Summarising the training text"))
     reference = classifier.reference.state_dict() if classifier.reference else {}
     compress = _compressor(classifier, classifier.model)

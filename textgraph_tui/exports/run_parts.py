@@ -11,6 +11,7 @@ from textgraph_tui.exports import paper_figures, pictures, vectors
 from textgraph_tui.exports.predictions import write_predictions
 from textgraph_tui.exports.report import write_report
 from textgraph_tui.exports.vector_map import draw_vector_map
+from textgraph_tui.runs.outputs import check_output, input_files, remember_table
 from textgraph_tui.utils import figures
 
 
@@ -21,6 +22,7 @@ def export_run(
     split: str | None,
     report: Report,
     document: str | None = None,
+    force: bool = False,
 ) -> str:
     """Returns what was written, in words."""
     parts: dict[str, tuple[Callable[[Review, Path], str], tuple[str, ...]]] = {
@@ -48,6 +50,8 @@ def export_run(
         raise InputError("--split is only for confusions. Drop it.")
     if document is not None and part != "attention":
         raise InputError("--document is only for attention. Drop it.")
-    review.run.check_output(path)
+    check_output(path, input_files(review.run.record.request), force=force)
     report(Progress(f"Writing {path.name}"))
-    return write(review, path)
+    written = write(review, path)
+    remember_table(path)
+    return written

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
+from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import Document, is_multi_label
 from textgraph_tui.corpus.origins import LabelOrigin, Origin, with_origin
@@ -17,15 +17,16 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.labelling.answers import AnswerLog, Fingerprint, default_log_path, label_of
 from textgraph_tui.labelling.importing import new_answers
-from textgraph_tui.labelling.learner import input_files, pool_links
+from textgraph_tui.labelling.learner import pool_links
 from textgraph_tui.labelling.moved_tables import adopt_log, fingerprint, log_with_answers_for
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
 from textgraph_tui.labelling.resuming import lasting_settings, resumed
 from textgraph_tui.labels.names import normalized
 from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.runs.edits import Edit, Exclude, OriginName, Relabel, Rename, Step
+from textgraph_tui.runs.outputs import check_output, input_files, remember_table
 from textgraph_tui.utils.display import counted, listing, quoted
-from textgraph_tui.utils.files import check_output
+from textgraph_tui.utils.files import check_writable
 from textgraph_tui.utils.permissions import note_input
 
 
@@ -99,7 +100,7 @@ class Annotations:
                 f"{self.name} takes several labels a document, and an answer gives one. Get the "
                 "texts to label from `textgraph suggest`, and label them in the table itself."
             )
-        check_output(self.log.path, sources=input_files(self.request))
+        check_writable(self.log.path)
         pool_links(self.pool, self.request)
 
     def label(self, ids: str | Iterable[str], label: str) -> None:
@@ -155,20 +156,35 @@ class Annotations:
             documents.append(each)
         return documents
 
-    def export(self, path: Path) -> ExportedLabels:
-        """Write `documents()` with their other columns, to a .csv or .jsonl file."""
+    def stored_labels(self) -> Iterator[Document]:
+        """The texts under each label that the corpus or the log keeps for them."""
+        yield from self.documents()
+        for step in self.log.steps:
+            for edit in step.edits:
+                if isinstance(edit, Relabel):
+                    yield from (Document("", text, edit.label) for text in edit.keys)
+
+    def export(self, path: Path, *, force: bool = False) -> ExportedLabels:
+        """Write `documents()` with their other columns, to a .csv or .jsonl file.
+
+        Args:
+            path: The file to write.
+            force: Replace even what cannot be made again, as `--force` does.
+        """
         check_suffix(path)
-        check_output(path, sources=[self.log.path, *input_files(self.request)])
         documents = self.documents()
         labelled = sum(each.label is not None for each in documents)
         pairs = zip(documents, self.pool.documents, strict=True)
         answered = sum(after is not before for after, before in pairs)
-        if not answered and _labels_in(path) > labelled:
-            raise InputError(
-                f"{path} has labels that {self.name} lacks, and no answer gives any. Write to "
-                "another name, or give --answers the file of those answers."
-            )
+        check_output(
+            path,
+            input_files(self.request),
+            force=force,
+            stored_labels=self.stored_labels,
+            trusts_earlier=answered > 0,  # else the answers of an earlier export may be lost
+        )
         write_documents(path, documents, self.request.reading.label_separator)
+        remember_table(path)
         return ExportedLabels(str(path), len(documents), labelled, answered)
 
     def export_name(self, suffix: str) -> str:
@@ -179,7 +195,7 @@ class Annotations:
         if len(self.labels.classes) < 2:
             raise InputError("A classifier needs two classes or more. Label some more texts.")
         path = self.log.path.absolute().with_suffix(".export") / self.export_name(".jsonl")
-        self.export(path)
+        write_documents(path, self.documents())
         return self.request_for_export(str(path))
 
     def request_for_export(self, path: str) -> TrainRequest:
@@ -258,16 +274,6 @@ class Annotations:
 
     def _present_labels(self) -> PoolLabels:
         return self.pool.labels(self.log.answers(), self._listed)
-
-
-def _labels_in(path: Path) -> int:
-    """How many rows of an earlier export have a label."""
-    if not path.exists():
-        return 0
-    try:
-        return sum(each.label is not None for each in Source(str(path), ReadSettings()))
-    except InputError:  # it is no export
-        return 0
 
 
 def _class_name(typed: str) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,6 @@ from threadpoolctl import threadpool_limits
 
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.side_files import read_links
-from textgraph_tui.corpus.source import files_read
 from textgraph_tui.events import Progress, Report, ignore
 from textgraph_tui.labelling.diffusion import diffusion_embedding
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
@@ -20,7 +18,6 @@ from textgraph_tui.pipeline.pool import build_pool
 from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.semisupervised.document_graph import transition_matrix
 from textgraph_tui.utils.arrays import Floats, Indices
-from textgraph_tui.utils.paths import user_path
 
 
 class ActiveLearner:
@@ -104,12 +101,6 @@ class ActiveLearner:
         random = np.random.default_rng([self.seed, labels.count])
         with self.limiting_threads():
             return select(self.embedding, self.vectors, weights, seen, covered, count, random)
-
-
-def input_files(request: TrainRequest) -> list[Path]:
-    """Every file that the request reads, which no output may replace."""
-    others = filter(None, (request.supervision.classes, request.supervision.links))
-    return [*files_read(request.data, request.reading), *map(user_path, others)]
 
 
 def pool_links(pool: Pool, request: TrainRequest, report: Report = ignore) -> csr_array | None:

@@ -1,12 +1,18 @@
 """The unlabelled documents that are most worth labelling, for a corpus or a run."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from textgraph_tui.analysis.corrections import corrected_documents, write_corrected_links
+from textgraph_tui.analysis.corrections import (
+    corrected_documents,
+    labels_of_run,
+    write_corrected_links,
+)
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.known.manifests import known_corpora
@@ -18,13 +24,13 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.labelling.annotations import Annotations, can_have_answers
 from textgraph_tui.labelling.estimate import QUESTIONS_PER_RANDOM_TEXT, capped, held_out
-from textgraph_tui.labelling.learner import ActiveLearner, input_files
+from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.pool import Pool, PoolLabels
 from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.runs.folders import is_run, runs_folder
 from textgraph_tui.runs.marks import Marks
+from textgraph_tui.runs.outputs import StoredLabels, check_output, input_files, remember_table
 from textgraph_tui.runs.run import Run
-from textgraph_tui.utils.files import check_output
 from textgraph_tui.utils.paths import user_path
 
 Reason = Literal["useful", "random", "skipped", "undone"]
@@ -63,6 +69,7 @@ def suggest_documents(
     rows: Rows | None = None,
     output: Path | None = None,
     only_random: bool = False,
+    force: bool = False,
 ) -> list[Suggestion]:
     """Choose up to `count` unlabelled documents, the most useful first. Every fifth is random.
 
@@ -75,31 +82,34 @@ def suggest_documents(
         rows: The documents, if they are in memory.
         output: A .csv or .jsonl file for the documents, with an empty label to fill in.
         only_random: Draw them all at random.
+        force: Replace even what cannot be made again, as `--force` does.
     """
     if count < 1:
         raise InputError(f"There cannot be {count} suggestions. Give 1 or more.")
     run = Run(request.data) if names_run(request.data) else None
     if output:
         check_suffix(output)
-        check_output(output, sources=input_files(request))
-        if run:
-            run.check_output(output)
+    stored: StoredLabels
     if run:
         pool, request = (
             _pool_of_run(run, request.protocol.seed),
             _request_of_run(run, request, answers),
         )
-        labels = pool.labels()
+        labels, stored = pool.labels(), partial(labels_of_run, run)
     elif answers or can_have_answers(request.data):
         annotations = Annotations(request, answers, report, rows)
         pool, labels, request = annotations.pool, annotations.labels, annotations.request
-        if output:
-            check_output(output, sources=[annotations.log.path, *input_files(request)])
+        stored = annotations.stored_labels
     else:
         data = request.data if rows is None else rows
         source = Source(data, request.reading, report, classes=request.supervision.classes)
         pool = Pool(source.read(), request.protocol.seed)
         labels = pool.labels(listed=listed_classes(request, pool.documents))
+        stored = partial(iter, pool.documents)
+    if output:
+        of_run = input_files(run.record.request) if run else ()
+        given = replace(request, data=run.record.request.data) if run else request
+        check_output(output, chain(input_files(given), of_run), force=force, stored_labels=stored)
 
     count = min(count, len(labels.undrawn))
     found = _choose(pool, labels, request, run, count, only_random, report) if count else []
@@ -107,6 +117,7 @@ def suggest_documents(
         report(Notice("No text outside the test split is left to label. An empty label marks one."))
     if output:
         write_documents(output, [_row_to_fill(pool, each) for each in found])
+        remember_table(output)
     return found
 
 

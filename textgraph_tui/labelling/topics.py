@@ -18,12 +18,13 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
 from textgraph_tui.labelling.clustering import cluster
 from textgraph_tui.labelling.diffusion import membership_matrix, typicality
-from textgraph_tui.labelling.learner import ActiveLearner, input_files
+from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.pool import NONE, Pool
+from textgraph_tui.runs.outputs import check_output, input_files, remember_table
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.csv_files import write_csv
 from textgraph_tui.utils.display import counted
-from textgraph_tui.utils.files import atomic_write, check_output
+from textgraph_tui.utils.files import atomic_write
 
 _WORDS, _EXAMPLES = 10, 5
 
@@ -43,6 +44,7 @@ def topics_of_corpus(
     report: Report = ignore,
     rows: Rows | None = None,
     output: Path | None = None,
+    force: bool = False,
 ) -> list[Topic]:
     """Read a corpus, and find the topics of all its documents.
 
@@ -52,18 +54,20 @@ def topics_of_corpus(
         report: Receives progress and warnings.
         rows: The documents, if they are in memory.
         output: A .csv or .jsonl file for each document's id and topic.
+        force: Replace even what cannot be made again, as `--force` does.
     """
     if count is not None and count < 1:
         raise InputError(f"There cannot be {count} topics. Give 1 or more.")
     if output:
         check_suffix(output)
-        check_output(output, sources=input_files(request))
+        check_output(output, input_files(request), force=force)
     data = request.data if rows is None else rows
     pool = Pool(list(Source(data, request.reading, report, roles=("text", "id"))))
     topics = find_topics(ActiveLearner(pool, request, report), count, report)
     if output:
         assigned = {identifier: each.topic for each in topics for identifier in each.ids}
         _write_topics(output, [(each.id, assigned[each.id]) for each in pool.documents])
+        remember_table(output)
     return topics
 
 

@@ -14,7 +14,7 @@ from textgraph_tui.events import Notice, Progress, Report, ignore
 from textgraph_tui.graphs.builder import Graph, build_graph
 from textgraph_tui.graphs.npz import write_graph
 from textgraph_tui.pipeline.memory_check import check_memory
-from textgraph_tui.utils.files import check_output
+from textgraph_tui.runs.outputs import check_output
 
 _OTHER_FORMATS = (".mtx", ".graphml", ".pt", ".tsv", ".csv")
 
@@ -36,10 +36,11 @@ def build_graph_file(
     settings: GraphSettings,
     threads: int,
     report: Report = ignore,
+    force: bool = False,
 ) -> GraphReport:
     started = time.perf_counter()
     source = Source(data, reading, report, roles=("text", "id"), keeps_columns=False)
-    check_output(output, sources=files_read(data, reading))
+    check_output(output, files_read(data, reading), force=force)
     if output.suffix.lower() in _OTHER_FORMATS:
         report(
             Notice(f"{output} will be a .npz file despite its name. See: textgraph export-graph")

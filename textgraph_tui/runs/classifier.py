@@ -25,7 +25,6 @@ from textgraph_tui.runs.run import Run
 from textgraph_tui.training.fit_reference import fit_reference
 from textgraph_tui.training.fitted import FittedModel, restore_model
 from textgraph_tui.training.reference import Reference
-from textgraph_tui.utils.files import check_output
 
 
 class StoredModel(FittedModel):
@@ -65,13 +64,6 @@ class StoredModel(FittedModel):
                 "Give the run that it was exported from."
             )
         return self.run
-
-    def check_output(self, path: Path) -> None:
-        """Raise an InputError if writing to `path` would replace the model or its run's data."""
-        if self.run:
-            self.run.check_output(path)
-        else:
-            check_output(path, sources=[self.path])
 
     @cached_property
     def reference(self) -> Reference | None:

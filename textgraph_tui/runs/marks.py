@@ -12,7 +12,7 @@ from textgraph_tui.labels.names import Label, label_set, shown
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.edit_log import EditLog
 from textgraph_tui.runs.edits import Edit, Exclude, Ignore, OriginName, Relabel, Rename, Step
-from textgraph_tui.utils.files import check_output
+from textgraph_tui.utils.files import check_writable
 
 
 class Outcome(NamedTuple):
@@ -93,7 +93,7 @@ class Marks(EditLog):
     def _editing(self) -> Iterator[None]:
         if not self.path.parent.is_dir():
             raise InputError(f"The run {self.path.parent} has been moved or deleted.")
-        check_output(self.path)
+        check_writable(self.path)
         with super()._editing():
             yield
             if self.path.exists():  # it has taken over any older file's steps

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.corpus.encoded import EncodedCorpus
-from textgraph_tui.corpus.source import files_read
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.labels.thresholds import Thresholds
@@ -21,7 +20,6 @@ from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.runs.stored_corpus import DocumentStore, open_corpus
 from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.display import quoted
-from textgraph_tui.utils.files import check_output
 
 
 class Run:
@@ -42,12 +40,6 @@ class Run:
     @property
     def name(self) -> str:
         return self.folder.resolve().name
-
-    def check_output(self, path: Path) -> None:
-        """Neither the run's own files nor its data may be written over."""
-        request = self.record.request
-        own = (self.folder / name for name in (layout.DOCUMENTS, layout.EVENTS))
-        check_output(path, sources=[*own, *files_read(request.data, request.reading)])
 
     def arrays(self, name: str) -> Arrays:
         """Those of one of its safetensors files, checked against the record."""

@@ -7,7 +7,7 @@ import shutil
 import stat
 import sys
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -19,26 +19,14 @@ _PARTIAL = ".textgraph-*.partial"
 _SECONDS_UNTIL_ABANDONED = 24 * 3600
 
 
-def check_output(path: Path, *, sources: Iterable[Path | int] = ()) -> None:
-    """Refuse, before any long work, a place where a file cannot or must not be written.
-
-    `sources` are the inputs, as paths or open file descriptors.
-    """
+def check_writable(path: Path) -> None:
+    """Refuse, before any long work, a place where a file cannot be written."""
     if path.exists():
         if not path.is_file():
             raise InputError(f"{path} is not an ordinary file. Give a file's name to write to.")
-        if any(_is_same_file(path, each) for each in sources):
-            raise InputError(f"{path} is the input file. Write to another name.")
         if not os.access(path, os.W_OK):
             raise InputError(f"{path} is read-only. Write to another name.")
     _check_parent(path)
-
-
-def _is_same_file(path: Path, other: Path | int) -> bool:
-    try:
-        return os.path.samestat(path.stat(), os.stat(other))  # noqa: PTH116 (it may be a descriptor)
-    except OSError:
-        return False
 
 
 def check_new_folder(path: Path, *, leftovers: Collection[str] = ()) -> None:

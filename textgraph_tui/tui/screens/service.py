@@ -12,6 +12,7 @@ from textgraph_tui.deployment.evaluation_run import stored_drift
 from textgraph_tui.deployment.model_export import MEGABYTE
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.folders import new_run_folder
+from textgraph_tui.runs.outputs import check_output
 from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
@@ -23,7 +24,6 @@ from textgraph_tui.tui.widgets.drift_pane import DriftPane
 from textgraph_tui.tui.widgets.table import Table
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import percent
-from textgraph_tui.utils.files import check_output
 from textgraph_tui.utils.paths import user_path
 
 
