@@ -16,6 +16,8 @@ CORRECTED |= {
     f"tensorgcn: --set {default}"
     for default in ("epochs=200", "learning_rate=0.02", "dropout=0.7", "patience=10")
 }
+# The manual never showed it. A pickle now holds a model file, and older ones are migrated.
+CORRECTED.add("TextGraphClassifier: files_")
 
 
 @pytest.mark.parametrize("section", RELEASED)
