@@ -16,10 +16,15 @@ from textgraph_tui.utils.display import listing, quoted
 
 
 class Editor:
-    """Each method is one step of the undo history, and is saved before it returns."""
+    """Each method is one step of the undo history, and is saved before it returns.
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    Args:
+        run: The run to correct.
+        review: Its review, if the caller has one already.
+    """
+
+    def __init__(self, run: Run, review: Review | None = None) -> None:
+        self.run, self._review = run, review
         self.marks = Marks(run.folder)
 
     @property
@@ -106,7 +111,7 @@ class Editor:
 
     @cached_property
     def _suggestions(self) -> dict[tuple[str, ...], list[str]]:
-        return Suspects(Review(self.run.folder)).by_suggestion()
+        return Suspects(self._review or Review(self.run.folder)).by_suggestion()
 
     def _checked(self, ids: Iterable[str]) -> list[str]:
         return [self.run.corpus.ids[self.run.position_of(each)] for each in ids]

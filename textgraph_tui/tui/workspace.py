@@ -60,7 +60,7 @@ class Workspace:
         self.review = Review(folder)
         self.run = self.review.run
         self.finder = Finder(self.review)
-        self.editor = Editor(self.run)
+        self.editor = Editor(self.run, self.review)
         self.marks = self.editor.marks
         self.report: ClassReport = class_report(self.review)
         self.is_large = self.review.lengths.sum() >= _LARGE_FROM
