@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.graphs.builder import build_graph
 from textgraph_tui.graphs.sizes import Sizer
+from textgraph_tui.runs import layout
 from textgraph_tui.utils.system_memory import free_bytes
 
 
@@ -53,3 +55,38 @@ def test_the_flag_that_is_named_makes_it_fit(
 def test_the_variable_says_how_much_there_is(monkeypatch):
     monkeypatch.setenv("TEXTGRAPH_MEMORY_GB", "5000")
     assert 4.9e12 < free_bytes() < 5e12
+
+
+def leave_free(monkeypatch, free):
+    monkeypatch.setattr("textgraph_tui.utils.system_memory.free_bytes", lambda: free)
+
+
+@pytest.mark.parametrize("command", ["topics", "suggest", "answer --next"])
+def test_labelling_checks_before_it_builds_its_graph(textgraph, texts, monkeypatch, command):
+    write_rows(Path("a.jsonl"), [{"text": text} for text in texts[:300]])
+    monkeypatch.setenv("TEXTGRAPH_MEMORY_GB", "0.01")
+    monkeypatch.setattr("textgraph_tui.pipeline.pool.create_model", pytest.fail)
+    refused = textgraph(*command.split(), "a.jsonl")
+    assert (refused.code, "more memory" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["suggest", "answer --next"])
+def test_labelling_allows_for_its_classes(textgraph, monkeypatch, command):
+    write_rows(Path("a.jsonl"), [{"text": f"w{at % 30} v{at // 30}"} for at in range(600)])
+    leave_free(monkeypatch, 200e6)
+    for count, code in [(10_000, 2), (3, 0)]:
+        Path("classes.txt").write_text("\n".join(f"class{at}" for at in range(count)))
+        outcome = textgraph(*command.split(), "a.jsonl", "--classes", "classes.txt")
+        assert (outcome.code, "more memory" in outcome.err) == (code, code == 2)
+
+
+@pytest.mark.parametrize(("command", "free"), [("errors", 0), ("suspects", None), ("map", None)])
+def test_analyses_check_too(textgraph, own_run, monkeypatch, command, free):
+    run = own_run()
+    for cache in (layout.CROSS_VALIDATION, layout.MAP):
+        (run / cache).unlink(missing_ok=True)
+    monkeypatch.setattr("textgraph_tui.utils.system_memory._UNCHECKED_BYTES", 0)
+    largest = max(each.stat().st_size for each in run.glob("[cp]*.safetensors"))
+    leave_free(monkeypatch, 2 * largest if free is None else free)
+    refused = textgraph(command, run)
+    assert (refused.code, "more memory" in refused.err) == (2, True)

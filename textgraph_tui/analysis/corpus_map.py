@@ -12,11 +12,13 @@ from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.arrays import Arrays, Floats
+from textgraph_tui.utils.system_memory import require_memory
 
 _REGIONS_BY_LEVEL = (16, 64, 256)
 _MIN_REGION_SIZE = 10  # on average
 _TAIL, _MARGIN = 0.01, 0.06  # shares of the documents, and of the width
 _NAME_WORDS = 3
+_FIXED_BYTES, _BYTES_PER_TOKEN = 300e6, 24  # t-SNE takes a sample, but TF-IDF every token
 _NO_WORD = -1
 
 
@@ -47,6 +49,8 @@ def corpus_map(run: Run, threads: int = 1, report: Report = ignore) -> CorpusMap
     if has_map(run.folder):
         with layout.reading(path, remedy="Delete it, and it will be made again."):
             return _from_arrays(load_arrays(path), run)
+    tokens = len(run.corpus.tokens.ids)
+    require_memory(_FIXED_BYTES + _BYTES_PER_TOKEN * tokens, "Map a run with fewer documents.")
     terms = TermIndex(run.corpus)
     points = np.apply_along_axis(_to_unit_range, 0, embed(terms.tfidf, threads, report))
     report(Progress("Naming the regions"))

@@ -26,9 +26,11 @@ from textgraph_tui.labels.spaces import MULTICLASS
 from textgraph_tui.models.base import create_model
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
+from textgraph_tui.utils.system_memory import require_memory
 
 _FOLDS = 5
 _MIN_CONFIDENCE = 0.5  # a class that the model hardly learnt would have a threshold near zero
+_BYTES_PER_PROBABILITY, _BYTES_PER_TOKEN, _BYTES_PER_WEIGHT = 24, 30, 12  # at the peak
 _JUDGE = "linear"
 METHOD = f"{_FOLDS}-fold cross-validation of the {_JUDGE} model"
 
@@ -165,6 +167,10 @@ def _cross_validate(review: Review, report: Report) -> NDArray[np.float32]:
     folds = [labelled[numbers == fold] for fold in np.unique(numbers)]
     test = corpus.members(Split.TEST)
 
+    per_class = _BYTES_PER_PROBABILITY * len(corpus.ids) + _BYTES_PER_WEIGHT * len(
+        corpus.vocabulary
+    )
+    require_memory(per_class * corpus.classes + _BYTES_PER_TOKEN * len(corpus.tokens.ids))
     probabilities = np.zeros((len(corpus.ids), len(corpus.label_names)), np.float32)
     for number, held_out in enumerate(folds):
         report(Progress("Cross-validating", number / len(folds)))

@@ -27,6 +27,7 @@ class ActiveLearner:
         pool: The texts.
         request: Gives the encoder, the classes, the links, the seed and the hardware.
         report: Receives progress and warnings.
+        classes: How many there are so far, for the check of memory.
 
     Attributes:
         vectors: Each node's document vector, of unit length.
@@ -34,12 +35,15 @@ class ActiveLearner:
         embedding: Each node's diffusion embedding.
     """
 
-    def __init__(self, pool: Pool, request: TrainRequest, report: Report = ignore) -> None:
+    def __init__(
+        self, pool: Pool, request: TrainRequest, report: Report = ignore, classes: int = 0
+    ) -> None:
         self.pool, self.seed = pool, request.protocol.seed
         self._threads = max(1, request.compute.thread_count - 1)  # one is left to draw the screen
         self._descriptions = listed_classes(request, pool.documents)
         texts = [pool.document(node).text for node in range(len(pool))]
-        self._classifier = build_pool(texts, request, pool_links(pool, request, report), report)
+        links = pool_links(pool, request, report)
+        self._classifier = build_pool(texts, request, links, report, classes)
         self.vectors = self._classifier.graph.vectors
         self.transition = transition_matrix(self._classifier.graph.adjacency)
         report(Progress("Smoothing over the graph"))

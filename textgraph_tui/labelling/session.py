@@ -76,7 +76,7 @@ class LabellingSession(Annotations):
     def learner(self, report: Report = ignore) -> ActiveLearner:
         """The document graph, which the first call builds."""
         if self._learner is None:
-            self._learner = ActiveLearner(self.pool, self.request, report)
+            self._learner = ActiveLearner(self.pool, self.request, report, len(self.labels.classes))
         return self._learner
 
     @property

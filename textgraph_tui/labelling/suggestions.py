@@ -134,7 +134,7 @@ def _choose(
     turns = labels.count + np.arange(1, count + 1)
     is_random = only_random | (turns % QUESTIONS_PER_RANDOM_TEXT == 0)
     drawn = labels.undrawn[: is_random.sum()].tolist()
-    learner = ActiveLearner(pool, request, report)
+    learner = ActiveLearner(pool, request, report, 0 if run else len(labels.classes))
     hidden = held_out(capped(labels.sample, labels.count), labels.groups)
     if run:
         positions = [run.positions[pool.document(node).id] for node in range(len(pool))]

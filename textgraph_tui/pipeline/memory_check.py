@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from textgraph_tui.config.settings import GRAPH_VECTORS, GraphSettings
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.errors import InputError
 from textgraph_tui.graphs.sizes import GraphSize, Sizer
-from textgraph_tui.utils.system_memory import MEMORY_VARIABLE, free_bytes, resident_bytes
+from textgraph_tui.utils.system_memory import free_bytes, gigabytes, lack_of_memory
 
 if TYPE_CHECKING:  # building a graph should not wait for these imports
     from textgraph_tui.config.hyperparameters import ModelSettings
@@ -43,13 +42,9 @@ def check_memory(
         tokens, settings, need, alternatives or {}
     ):
         if (less := other_need(sizer.likely(top_k, max_words, free))) <= free:
-            remedy = f"With {flags} it would need about {_gigabytes(less)}."
+            remedy = f"With {flags} it would need about {gigabytes(less)}."
             break
-    raise InputError(
-        f"This needs about {_gigabytes(needed)} more memory "
-        f"({_gigabytes(needed + resident_bytes())} in all), and {_gigabytes(free)} is free. "
-        f"{remedy} To try anyway, set {MEMORY_VARIABLE} to a larger number."
-    )
+    raise lack_of_memory(needed, free, remedy)
 
 
 def check_memory_to_train(
@@ -84,7 +79,3 @@ def _remedies(
                 flags = {"--top-k": top_k, "--max-words": max_words}
                 words = [f"{flag} {value}" for flag, value in flags.items() if value] + [other]
                 yield " ".join(words).strip(), top_k or settings.top_k, max_words, other_need
-
-
-def _gigabytes(count: float) -> str:
-    return f"{max(count, 0) / 1e9:,.{1 if count > 1e9 else 2}f} GB"

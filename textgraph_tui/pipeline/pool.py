@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.events import Progress, Report, ignore
 from textgraph_tui.labels.spaces import MULTICLASS
@@ -17,9 +18,15 @@ from textgraph_tui.models.graph_linear.pool import PoolClassifier
 from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors
 from textgraph_tui.nn.random_state import fork_rng
 from textgraph_tui.pipeline.encoders import resolve_encoder
+from textgraph_tui.utils.system_memory import require_memory
 
 # Training estimates how far links can be trusted. With no labels yet, this is assumed.
 _LINK_STRENGTH = 0.5
+# The peak of building a graph, as fitted to measurements of three corpora.
+_FIXED_BYTES, _BYTES_PER_TEXT, _BYTES_PER_TOKEN = 140e6, 8500, 20
+_BYTES_PER_WORD, _MAX_COSTLY_WORDS = 2400, 300_000
+_SHARE_KEPT = 0.65  # once it is built
+_BYTES_PER_PROBABILITY = 9 * 4  # propagation has nine float arrays of texts by classes
 
 
 def build_pool(
@@ -27,6 +34,7 @@ def build_pool(
     request: TrainRequest,
     links: csr_array | None = None,
     report: Report = ignore,
+    classes: int = 0,
 ) -> PoolClassifier:
     """The default model's vectors and nearest-neighbour graph of these texts.
 
@@ -35,21 +43,33 @@ def build_pool(
         request: Gives the encoder, the tokenisation, the seed and the hardware, but no data.
         links: Symmetric weights, texts by texts, as `read_links` gives them.
         report: Receives progress.
+        classes: How many it will be classified into, for the check of memory.
     """
     if request.model != DEFAULT_MODEL:
         request = request.for_model(DEFAULT_MODEL, {})
     request = replace(request, graph=request.graph_for(None), encoder=resolve_encoder(request))
     raw = RawTokens(texts, request.graph.recipe, request.compute.thread_count)
     vocabulary, device = raw.vocabulary(request.graph), choose_device(request, report)
+    tokens = raw.encode(vocabulary).tokens
+    require_memory(_bytes_needed(tokens, classes))
     model = create_model(request, 0, MULTICLASS, device)
     assert isinstance(model, GraphLinear)
     limits = threadpool_limits(request.compute.thread_count)
     with limits, fork_rng(request, device), explaining_gpu_errors(request):
         report(Progress("Preparing the model"))
         model.load_encoder()
-        tokens = raw.encode(vocabulary).tokens
         documents = model.fit_features(tokens, lambda: list(texts), report)
         pool = model.pool_classifier(documents, vocabulary, report)
     if links is not None:
         pool.graph = pool.graph.with_links(links, _LINK_STRENGTH)
     return pool
+
+
+def _bytes_needed(tokens: Tokens, classes: int) -> float:
+    graph = (
+        _FIXED_BYTES
+        + _BYTES_PER_TEXT * len(tokens)
+        + _BYTES_PER_TOKEN * len(tokens.ids)
+        + _BYTES_PER_WORD * min(tokens.vocabulary_size, _MAX_COSTLY_WORDS)
+    )
+    return max(graph, _SHARE_KEPT * graph + _BYTES_PER_PROBABILITY * len(tokens) * classes)

@@ -13,6 +13,7 @@ from textgraph_tui.errors import check_version
 from textgraph_tui.runs import layout
 from textgraph_tui.utils.arrays import Arrays, checksum_of
 from textgraph_tui.utils.files import atomic_path
+from textgraph_tui.utils.system_memory import require_memory
 
 _CHECKSUM, _VERSION = "crc32", "format_version"
 
@@ -38,6 +39,7 @@ def load_arrays(
 ) -> Arrays:
     """Raises InputError if the file is damaged, too new, or not the one with this `checksum`."""
     with layout.reading(path), safetensors.safe_open(path, "numpy") as file:
+        require_memory(2 * path.stat().st_size)  # the file is mapped, and then copied
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (no dict)
         stored = (file.metadata() or {}).get(_CHECKSUM)
         if stored not in (None, checksum_of(arrays)):

@@ -12,6 +12,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import quoted
 
 MEMORY_VARIABLE = "TEXTGRAPH_MEMORY_GB"
+_UNCHECKED_BYTES = 32e6
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -59,3 +60,23 @@ def free_bytes() -> float:
     with suppress(OSError, ValueError):
         free = min(free, int(_CONTAINER_LIMIT.read_text()) - held)
     return free
+
+
+def require_memory(needed: float, remedy: str = "Use fewer documents or classes.") -> None:
+    """Raise an InputError if so many more bytes would not fit. A few are taken for granted."""
+    if needed > _UNCHECKED_BYTES and needed > (free := free_bytes()):
+        raise lack_of_memory(needed, free, remedy)
+
+
+def lack_of_memory(needed: float, free: float, remedy: str) -> InputError:
+    """The refusal of a job that needs more than is free."""
+    return InputError(
+        f"This needs about {gigabytes(needed)} more memory "
+        f"({gigabytes(needed + resident_bytes())} in all), and {gigabytes(free)} is free. "
+        f"{remedy} To try anyway, set {MEMORY_VARIABLE} to a larger number."
+    )
+
+
+def gigabytes(count: float) -> str:
+    """So many bytes, for a message."""
+    return f"{max(count, 0) / 1e9:,.{1 if count > 1e9 else 2}f} GB"
