@@ -3,12 +3,16 @@
 import json
 import re
 import shlex
+import zipfile
 
 import openpyxl
 import pytest
 
 from tests.corpus.exports import PAIRS, csv_text, json_lines, table, write
 from textgraph_tui.config.settings import ReadSettings
+from textgraph_tui.corpus.dates import parse_dates
+from textgraph_tui.corpus.new_documents import read_new_documents
+from textgraph_tui.corpus.side_files import read_links
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
 
@@ -245,3 +249,65 @@ def test_one_column_with_commas_is_told_its_delimiter():
         Source(name, ReadSettings()).read()
     documents = Source(name, ReadSettings(**follow(str(refusal.value), {}, []))).read()
     assert [each.text for each in documents] == ["well, plums", "pears"]
+
+
+def test_folders_that_are_not_all_splits_are_given_by_flag():
+    for at, (text, label) in enumerate(PAIRS):
+        write(f"c/{'train' if at < 6 else 'eval'}/{label}/{at}", text)
+    with pytest.raises(InputError) as refusal:
+        read("c", {})
+    flags = follow(str(refusal.value), {}, ["--test-file c/eval"])
+    assert sorted(read("c/train", flags)) == sorted(PAIRS)
+
+
+def test_an_archive_of_splits_is_given_by_flag():
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        for name, part in (("train.txt", PAIRS[:6]), ("test.txt", PAIRS[6:])):
+            archive.writestr(name, "".join(f"__label__{b} {a}\n" for a, b in part))
+        archive.extractall()
+    with pytest.raises(InputError) as refusal:
+        read("a.zip", {})
+    assert read("train.txt", follow(str(refusal.value), {}, ["--test-file test.txt"])) == PAIRS
+
+
+def test_new_rows_may_do_without_a_feature():
+    name, trained = table(HEADER, *PAIRS), ReadSettings(feature_column="desk")
+    with pytest.raises(InputError) as refusal:
+        list(read_new_documents(name, ReadSettings(), trained))
+    reading = ReadSettings(**follow(str(refusal.value), {}, []))
+    assert [e.text for e in read_new_documents(name, reading, trained)] == [a for a, _ in PAIRS]
+
+
+def test_links_are_told_to_choose_the_ids():
+    def links(flags):
+        documents = Source(name, ReadSettings(**flags)).read()
+        return read_links("links.txt", {each.id: at for at, each in enumerate(documents)})
+
+    name = with_column("key", lambda at: f"K{at}")
+    write("links.txt", "K0 K1\nK2 K3\n")
+    with pytest.raises(InputError) as refusal:
+        links({})
+    assert links(follow(str(refusal.value), {}, ["--id-column key"])).nnz == 4
+
+
+@pytest.mark.parametrize(
+    ("cell", "time"),
+    [
+        ("3/4/2024", "00:00"),
+        ("03-04-24 17:05", "17:05"),
+        ("3/4/2024 5:05:00 PM", "17:05"),
+        ("03/04/2024 18:05:00.000+01:00", "17:05"),
+    ],
+)
+def test_ambiguous_dates_are_told_both_their_forms(cell, time):
+    with pytest.raises(InputError) as refusal:
+        parse_dates([cell], "sent")
+    forms = [shlex.split(value)[0] for _, value in FLAG.findall(str(refusal.value))]
+    times = [str(parse_dates([cell], "sent", form)[0])[:16] for form in forms]
+    assert times == [f"2024-04-03T{time}", f"2024-03-04T{time}"]
+
+
+def test_a_label_or_an_id_is_never_advised_as_the_text():
+    with pytest.raises(InputError) as refusal:
+        read(table(("id", "label"), *PAIRS), {})
+    assert "By their cells" not in str(refusal.value)

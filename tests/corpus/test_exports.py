@@ -363,3 +363,17 @@ def test_a_table_beside_folders_of_classes_is_no_shard():
     write("c/cat/1.txt", "purr")
     json_lines([{"text": "notes"}], "c/index.jsonl")
     assert pairs("c") == [("purr", "cat")]
+
+
+def test_documents_are_not_taken_for_tables():
+    for name in ("c/cat/train/1.json", "c/dog/train/1.json"):
+        write(name, '{"text": "a"}')
+    assert [label for _, label in pairs("c")] == ["cat", "dog"]
+    write("d/1.txt", "__label__cat is how fastText\nmarks a class")
+    write("d/2.txt", "another\ndocument")
+    assert len(pairs("d")) == 2
+
+
+def test_a_tsv_with_a_spare_column_may_have_cells_of_several_lines():
+    rows = [("label", "text", ""), ("a", "one\ntwo", ""), ("b", "three", "")]
+    assert pairs(table(*rows, name="a.tsv", delimiter="\t")) == [("one\ntwo", "a"), ("three", "b")]

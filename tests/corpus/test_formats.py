@@ -298,7 +298,7 @@ def one_value_many_times():
             "line 2: a cell has over",
         ),
         (lambda: write("a.jsonl", json.dumps({"text": "x" * 10_000_001})), "the text has over"),
-        (lambda: write("a.jsonl", "x" * 50_000_001), "line 1: it has over 50,000,000"),
+        (lambda: write("a.jsonl", "x" * 25_000_001), "line 1: it has over 25,000,000"),
         (
             lambda: write("a.csv.gz", gzip.compress(b"text\n" + (b"x" * 99_999 + b"\n") * 400)),
             "unpacks to",

@@ -156,6 +156,8 @@ def test_side_files_may_be_any_table(suffix):
         ("type: bug\narea: docs\n", ["type: bug"]),
         ("Food, drink\nTravel\nSport\n", []),
         ("topic\nother\n", ["topic"]),
+        ("title\ntext\ntable\n", []),
+        ("shipping labels\nreturns\n", []),
     ],
 )
 def test_names_that_only_look_like_more_stay_whole(saved, text, labels):

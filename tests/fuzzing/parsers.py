@@ -19,8 +19,10 @@ import pyarrow.parquet as pq
 from tests.fuzzing.driver import main
 from textgraph_tui.analysis.history import History
 from textgraph_tui.config.settings import INPUT_FORMATS, ReadSettings
+from textgraph_tui.corpus.class_lists import read_class_list
 from textgraph_tui.corpus.new_documents import read_new_documents
 from textgraph_tui.corpus.resources.vector_files import read_vector_file
+from textgraph_tui.corpus.side_files import read_links
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.text.native_tokenizer import number_words
 from textgraph_tui.errors import InputError
@@ -45,12 +47,14 @@ FLAGS = {
     "encoding": ["latin-1", "utf-16", "utf-7", "gb18030", "unicode_escape", "hex", "\0"],
     "input_format": INPUT_FORMATS,
     "header": ["text", "id,text,label,split", ",", "text,,", "a,b"],
-    "text_column": ["id", "", "label", ("id", "text")],
+    "text_column": ["id", "", "m.k.0", "label", ("id", "text")],
     "label_column": ["text", "", ("label", "split")],
     "id_column": ["", "text"],
     "label_separator": ["|", ""],
     "feature_column": ["id", "label"],
     "multi_label": [True],
+    "delimiter": [";", "tab", " ", "'"],
+    "quote": ["", "'", "\\"],
 }
 
 
@@ -114,6 +118,12 @@ def corpus_files():
         "r.tsv": b'"text"\t"label"\n"1"\t"a \\"b"\tNA\n',
         "columns.json": b'{"text": {"0": "a"}, "cats": {"0": {"x": 1, "y": 0}}}',
         "tasks.json": json.dumps([task, task | {"id": 2}]).encode(),
+        "doccano.txt": b'__label__a b __label__c d \n"__label__a e,\nf __comment__g"\n h \n',
+        "chat.jsonl": b'{"messages":[{"role":"user","content":"a"},{"role":"gpt","content":[1]}]}',
+        "pairs.json": b'{"train":[["a","x"],["b","y"]],"test":[["c","x"]]}',
+        "lists.jsonl": b'{"id":1,"texts":["a","b"],"label":["x","y"],"m":{"k":[0]}}',
+        "flat.csv": b"annotation_id,annotator,id,text,topic\n1,1,1,a,x\n2,2,1,a,y\n",
+        "survey.csv": b"Respondent ID,text,label,\n,Open-Ended Response,x,y\n1,a,x,y\n",
         "prodigy.jsonl": b'{"text":"a","answer":"accept","accept":[1],"options":[{"id":1}]}',
         "a.xlsx": written(book.save),
         "a.parquet": written(lambda file: pq.write_table(pa.Table.from_pylist(objects), file)),
@@ -132,6 +142,22 @@ def corpus(folder, draw):
     for document in documents:
         document.json_line()  # a run must be able to store it
     number_words([each.text for each in documents], draw.choice(["unicode", "textgcn"]))
+
+
+def side_file(folder, draw):
+    files = {
+        "a.txt": b"Classes:\n1. a: b, c\n2. d - e\n",
+        "a.csv": b'id,name,description\n0,a,"b, c"\n1,d,\n',
+        "a.tsv": b"source\ttarget\tweight\n0\t1\t.5\n",
+        "a.json": b'{"labels": {"0": {"name": "a"}, "1": {"name": "d"}}, "links": [[0, 1]]}',
+        "a.jsonl": b'{"name": "a", "from": 0, "to": 1}\n["d", 1]',
+    }
+    name, content = draw.choice(list(files.items()))
+    (path := folder / name).write_bytes(damaged(content, draw))
+    if draw.random() < 0.3:
+        read_links(str(path), {"0": 0, "1": 1})
+    else:
+        read_class_list(str(path), draw.choice([[], ["0", "1"], ["a"]]))
 
 
 def word_vectors(folder, draw):
@@ -162,7 +188,7 @@ def run(folder, draw):
 
 
 def case(draw):
-    [reader] = draw.choices([corpus, word_vectors, graph, run], [14, 2, 2, 2])
+    [reader] = draw.choices([corpus, side_file, word_vectors, graph, run], [14, 3, 2, 2, 2])
     with tempfile.TemporaryDirectory() as folder:
         try:
             reader(Path(folder), draw)

@@ -13,5 +13,5 @@ def test_the_extension_does_its_work_or_raises():
 @pytest.mark.filterwarnings("ignore:invalid escape sequence")  # from the codec unicode_escape
 def test_a_damaged_file_is_read_or_refused():
     outcomes = fuzz(parsers.case, range(1500))
-    assert {kind for kind, _ in outcomes} == {"corpus", "word_vectors", "graph", "run"}
+    assert {kind for kind, _ in outcomes} == {"corpus", "side_file", "word_vectors", "graph", "run"}
     assert outcomes["corpus", "read"] > 200 < outcomes["corpus", "refused"]

@@ -27,7 +27,7 @@ _HEADERS = {
     "description": re.compile(rf"(({_NOUNS})_?)?(descriptions?|definition|desc|keywords)"),
     "number": re.compile(rf"(({_NOUNS})_?)?(id|idx|index|number|code|value)|#"),
 }
-_TITLE = re.compile(rf".*:|(.* )?({_PLURALS}|({_NOUNS}) (list|names))( .*)?", re.IGNORECASE)
+_TITLE = re.compile(rf".*:|(?=[A-Z])(?i:(.* )?({_PLURALS}|({_NOUNS}) (list|names))( .*)?)")
 _SEPARATOR = re.compile(r"[,;|]|:\s|：|\s[-–—=]\s")
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
 _NUMBER = re.compile(r"(?:LABEL_)?(-?\d{1,18})(?:\.0*)?")
@@ -224,7 +224,8 @@ def _header(cells: list[str], is_first: bool) -> dict[str, list[int]]:
     }
     count, filled = sum(map(len, columns.values())), sum(map(bool, cells))
     is_named = columns["name"] or (columns["number"] and columns["description"])
-    return columns if is_named and (count > 1 or (is_first and filled == 1)) else {}
+    is_alone = is_first and filled == 1 and canonical(cells[0]) not in ("text", "title")
+    return columns if is_named and (count > 1 or is_alone) else {}
 
 
 def _under_header(

@@ -1,6 +1,7 @@
 """A column of dates, in any of the usual spellings."""
 
 import re
+import shlex
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -24,6 +25,13 @@ _ZONES = {
     for zone, hours in {"E": -5, "C": -6, "M": -7, "P": -8}.items()
     for season in "SD"
 } | {"UTC": 0, "GMT": 0, "Z": 0, "BST": 3600, "CET": 3600, "CEST": 7200, "IST": 19800, "JST": 32400}
+_TIME_CODES = {
+    r"(?<=\d)(Z|[+-]\d\d:?\d\d)$": "%z",
+    r"\d\d?:\d\d": "%H:%M",
+    r":\d\d": ":%S",
+    r"\.\d+": ".%f",
+    r"(?i)(?<!%)[AP]M": "%p",
+}
 _CELLS_TO_TRY = 50
 _NO_YEAR = datetime(4, 1, 1)  # fills what a cell leaves out; a leap year, so any day is valid
 
@@ -109,7 +117,26 @@ def _is_day_first(cells: Collection[str], column: str) -> bool:
     if match := next(unclear, None):
         raise InputError(
             f"The dates in the column {quoted(column)} are ambiguous: {match[0]} could have the "
-            "day or the month first, and no other date settles it. Write them as 2024-12-31, or "
-            "give their form, as in --date-format '%d/%m/%Y'."
+            "day or the month first, and no other date settles it. "
+            + _advice_on_order(match, cells)
         )
     return True
+
+
+def _advice_on_order(match: re.Match[str], cells: Collection[str]) -> str:
+    """The --date-format for each order, if all the cells have the form of this one."""
+    before, after = match.string[: match.start()].lstrip(), match.string[match.end() :].rstrip()
+    year = "%Y" if match[0][-4:].isdigit() else "%y"
+    hour = "%I" if re.search("[AP]M", after, re.IGNORECASE) else "%H"
+    for pattern, code in _TIME_CODES.items():
+        after = re.sub(pattern, code.replace("%H", hour), after, count=1)
+    forms = [
+        before + match[2].join([*order, year]) + after for order in (("%d", "%m"), ("%m", "%d"))
+    ]
+    try:
+        for cell in cells:
+            _parse(cell.strip(), forms[0], day_first=True)
+    except (ValueError, re.error):
+        return "Write them as 2024-12-31."
+    day, month = map(shlex.quote, forms)
+    return f"If the day is first, give --date-format {day}. If not, give --date-format {month}."

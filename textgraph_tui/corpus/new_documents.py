@@ -11,7 +11,7 @@ from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder
 from textgraph_tui.corpus.readers.corpus_reader import CorpusReader
 from textgraph_tui.corpus.readers.formats import format_of, format_of_lines
 from textgraph_tui.corpus.readers.json_objects import read_json_lines
-from textgraph_tui.corpus.readers.limits import MAX_JSON_LENGTH
+from textgraph_tui.corpus.readers.limits import MAX_JSON_LINE_LENGTH
 from textgraph_tui.corpus.readers.pipes import on_disk, title_of
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.readers.row_reader import RowReader
@@ -66,7 +66,7 @@ def read_new_documents(
             _piped_lines(stdin or sys.stdin.buffer, finder, report), finder, report
         )
     elif data == STANDARD_INPUT and stdin and settings.input_format == "json":
-        lines = decode_lines(stdin, name, settings.encoding, limit=MAX_JSON_LENGTH)
+        lines = decode_lines(stdin, name, settings.encoding, limit=MAX_JSON_LINE_LENGTH)
         yield from RowReader(finder, report).documents(read_json_lines(lines, finder))
     else:
         with on_disk(data) as path:

@@ -82,7 +82,7 @@ def read_links(
 def _link_columns(rows: list[Line], ids: Collection[str]) -> list[Line]:
     """The two ids and any weight. Rows above the first known id are a header, under any title."""
     has_ids = (any(_spelled_as_id(cell, ids) in ids for cell in row.cells) for row in rows)
-    start = next((at for at, is_data in enumerate(has_ids) if is_data), 0)
+    start = next((at for at, is_data in enumerate(has_ids) if is_data), len(rows))
     above = [at for at in range(start) if sum(map(bool, rows[at].cells)) > 1]
     if not above:
         return rows[start:]

@@ -120,7 +120,8 @@ class Source:
         labels = label_counts(documents)
         listed = read_class_list(classes, labels, self.settings.encoding)
         if listed.title:
-            self._report(Notice(f"In {classes}, {quoted(listed.title)} was taken for a title."))
+            told = f"In {classes}, {quoted(listed.title)} was taken for a title."
+            self._report(Notice(f"{told} If it is a class, move it down the list."))
         self.numbered_labels = listed.numbered
         named = list(with_class_names(documents, listed.numbered))
         if named != documents:

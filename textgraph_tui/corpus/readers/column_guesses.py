@@ -35,10 +35,12 @@ def suggest_header(rows: Table, *, needs_label: bool = True) -> str | None:
 
 def column_flags(names: Sequence[str], rows: Table, finder: ColumnFinder) -> str | None:
     """The flags for the longest column, and for the label if only one column could be that."""
+    found = finder.find(names)
+    taken = {names[at] for role in found.keys() - {"text"} for at in found[role]}
     columns = {
         name: cells
         for name, cells in zip(names, _columns(rows, len(names)), strict=True)
-        if name and not is_provenance_column(name)
+        if name and name not in taken and not is_provenance_column(name)
     }
     if not (columns and rows):
         return None
@@ -49,7 +51,7 @@ def column_flags(names: Sequence[str], rows: Table, finder: ColumnFinder) -> str
         if name != text and _repeats(cells) and not _holds_splits(cells)
     ]
     flags = repeated_flag("text", [text])
-    if len(labels) == 1 and "label" in finder.roles and "label" not in finder.find(names):
+    if len(labels) == 1 and "label" in finder.roles and "label" not in found:
         flags += " " + repeated_flag("label", labels)
     return flags
 

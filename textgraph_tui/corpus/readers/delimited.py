@@ -168,6 +168,8 @@ def _quotes_are_text(lines: Iterable[str], heading: Heading, dialect: Dialect) -
             except csv.Error:
                 # With one column, this could as well be the first line of a longer cell.
                 stray_quotes = len(heading.names) > 1
+                if line.count("\t") < len(heading.names) - 1:  # so it is, before unnamed columns
+                    return False
     return stray_quotes
 
 

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from textgraph_tui.corpus.readers.columns import ColumnFinder
@@ -23,13 +24,13 @@ _COMMENT = "__comment__"
 _CSV_LINE = re.compile(r'^"__label__|^__label__[^\s,]+,(?!__label__)\S')
 _ONE_COLUMN = Dialect("\x1f")
 _NAMES = ("text", "label")
-_LINES_TO_SEARCH = 1000
+_ROWS_TO_SEARCH = 500
 
 
 def read_fasttext(path: Path, finder: ColumnFinder) -> Items:
     """Read labels and texts. In a .csv or .tsv file, they may be cells."""
-    top = first_lines(path, finder.source, finder.encoding)[:_LINES_TO_SEARCH]
-    if _is_from_doccano(top):
+    top = first_lines(path, finder.source, finder.encoding)
+    if is_from_doccano(top):
         yield from _doccano_rows(_joined_cells(path, finder, _ONE_COLUMN), finder.source)
         return
     dialect = _dialect(top, inner_name(path).suffix)
@@ -47,7 +48,7 @@ def _text_and_label(line: str, names: Iterable[str] = ()) -> tuple[str, list[str
 
 def _dialect(top: list[str], suffix: str) -> Dialect | None:
     """How a CSV writer has quoted the lines, if one has."""
-    lines = [line.rstrip("\r\n") for line in top if line.strip()]
+    lines = [line.rstrip("\r\n") for line in top[:_ROWS_TO_SEARCH] if line.strip()]
     if suffix not in (".csv", ".tsv"):
         return _ONE_COLUMN if any(line.startswith(f'"{PREFIX}') for line in lines) else None
     delimiter = "\t" if all("\t" in line for line in lines) else ","
@@ -79,11 +80,11 @@ def _joined_cells(path: Path, finder: ColumnFinder, dialect: Dialect) -> Iterato
         ) from error
 
 
-def _is_from_doccano(top: list[str]) -> bool:
-    """doccano writes the labels, a space, the text, a space and any comments, as one CSV cell."""
-    records = list(_ONE_COLUMN.records(top))
-    if len(records) > 2 and len(top) == _LINES_TO_SEARCH:  # the last may be cut short
-        records = records[: len(records) // 2]
+def is_from_doccano(top: list[str]) -> bool:
+    """Whether each row is one CSV cell: labels, a space, the text, a space and any comments."""
+    records = list(islice(_ONE_COLUMN.records(top), _ROWS_TO_SEARCH))
+    if top and not top[-1].endswith("\n"):  # the sample may end within a row
+        records = records[: len(records) // 2] or records
     for record in records:
         written = "".join(top[record.first_line - 1 : record.last_line]).rstrip("\r\n")
         is_quoted = written.startswith('"')

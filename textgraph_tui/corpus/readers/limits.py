@@ -4,8 +4,8 @@ from textgraph_tui.corpus.cells import MAX_NESTING
 from textgraph_tui.errors import InputError
 
 MAX_FIELD_LENGTH = 10_000_000  # and that of a line, except in JSON
-# JSON may spell one character with twelve, but no real line comes near this.
-MAX_JSON_LINE_LENGTH = 50_000_000
+# JSON may spell one character with several. A longer line would take over 300 MB to refuse.
+MAX_JSON_LINE_LENGTH = 25_000_000
 # A .json file is often one line.
 MAX_JSON_LENGTH = 2_000_000_000
 # A graph file's array of ids is as wide as the longest one.

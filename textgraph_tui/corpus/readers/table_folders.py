@@ -1,7 +1,7 @@
 """A folder of tables as one corpus: shards, a file for each split, or a Hugging Face dataset."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -11,9 +11,11 @@ from textgraph_tui.corpus.documents import Split, split_in_name
 from textgraph_tui.corpus.readers.annotation_tools import is_doccano, merge_members
 from textgraph_tui.corpus.readers.columns import ColumnFinder, is_usual_name
 from textgraph_tui.corpus.readers.compression import inner_name
+from textgraph_tui.corpus.readers.fasttext import PREFIX, is_from_doccano
 from textgraph_tui.corpus.readers.folders import NO_CLASS, files_under, is_note
 from textgraph_tui.corpus.readers.formats import READERS, format_of, is_table
 from textgraph_tui.corpus.readers.records import Items, Row
+from textgraph_tui.corpus.readers.textfile import first_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
 from textgraph_tui.utils.display import listing
@@ -21,7 +23,6 @@ from textgraph_tui.utils.display import listing
 # What Hugging Face keeps beside a dataset's tables.
 _METADATA = re.compile(r"(dataset_(dict|infos?)|state)\.json|cache-\w+\.arrow")
 _SHARD_NUMBER = re.compile(r"[-_.]\d+(?:-of-(\d+)(?:-[0-9a-f]+)?)?$")
-_MOST_MEMBERS = 100  # of a doccano project
 
 
 def data_files(folder: Path) -> Iterator[Path]:
@@ -39,23 +40,26 @@ def tables_in(folder: Path, finder: ColumnFinder) -> list[Path]:
     """The tables that make up a folder, or none if its files are documents."""
     files = []
     for path in data_files(folder):
-        if path.parent != folder and not _is_shard(path):
+        if (folders := path.parent.relative_to(folder).parts) and not _is_shard(path, folders):
             return []
         files.append(path)
     if tables := list(filter(is_table, files)):
         return tables
-    if len(files) <= _MOST_MEMBERS and all(path.suffix == ".txt" for path in files):
-        kinds = (format_of(path, replace(finder, source=str(path))) for path in files)
-        return files if "fasttext" in kinds else []
-    return []
+    return files if all(_is_fasttext(path, finder) for path in files) else []
 
 
-def _is_shard(path: Path) -> bool:
-    """A .json file in a class's folder is a document."""
+def _is_shard(path: Path, folders: Sequence[str]) -> bool:
+    """Whether a file within these folders is a table. In a class's folder, JSON is a document."""
     if inner_name(path).suffix == ".json":
-        parent = path.parent.name
-        return parent == "data" or "=" in parent or split_in_name(parent) is not None
+        return all(e == "data" or "=" in e or _named_split(e) is not None for e in folders)
     return is_table(path)
+
+
+def _is_fasttext(path: Path, finder: ColumnFinder) -> bool:
+    if path.suffix != ".txt" or not path.is_file():
+        return False
+    top = first_lines(path, str(path), finder.encoding)
+    return is_from_doccano(top) or any(line.startswith(PREFIX) for line in top[:1])
 
 
 def read_tables(folder: Path, tables: list[Path], finder: ColumnFinder) -> Items:

@@ -121,7 +121,8 @@ def _lines(blocks: Iterable[str], name: str, newline: str, limit: int) -> Iterat
         if (length := length + len(lines[0].rstrip("\r\n"))) > limit:
             raise InputError(
                 f"{name}, line {number}: it has over {limit:,} characters, which is the limit. "
-                "Put each document on a line of its own, and shorten any that is so long."
+                "Put each document on a line of its own, and shorten any that is so long. "
+                "Only a file named .json may have a longer line."
             )
         is_whole = block is None or lines[-1].endswith(newline or ("\r", "\n"))
         rest = "" if is_whole else lines.pop()
