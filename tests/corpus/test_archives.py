@@ -33,12 +33,12 @@ def make_folder(names):
 
 @pytest.mark.parametrize("kind", ["zip", "gztar"])
 @pytest.mark.parametrize("place", [("pile", "."), (".", "pile")])
-@pytest.mark.parametrize("names", [[*NAMES, "README"], ["license_renewal.txt", "a.txt", "b.txt"]])
+@pytest.mark.parametrize("names", [[*NAMES, "README"], ["license_renewal.md", "a.txt", "b.md"]])
 def test_an_archive_gives_what_its_folder_gives(kind, place, names):
     make_folder(names)
     first = Path("pile", names[0])
-    os.link(first, first.with_name("hard link.txt"))
-    first.with_name("soft link.txt").symlink_to(first.name)
+    os.link(first, first.with_name("hard link"))
+    first.with_name("soft link").symlink_to(first.name)
     assert len(read("pile")) >= 5
     assert read(shutil.make_archive("archive", kind, *place)) == read("pile")
 
@@ -90,7 +90,7 @@ def test_a_bomb_is_refused_before_much_of_it_is_given_out(codec, harmless):
     start, megabyte = random.Random(0).randbytes(harmless), codec.compress(b"a" * 2**20)
     Path("bomb").write_bytes(codec.compress(start) + megabyte * 500)
     with open_bytes(Path("bomb")) as file, pytest.raises(InputError, match="unpacks to"):
-        file.read(3_000_000)
+        file.read(1_100_000 if harmless else 1)
 
 
 def test_a_repetitive_file_within_the_limit_is_read_whole():

@@ -108,6 +108,12 @@ def test_what_cannot_be_a_shard_stops_the_job(textgraph, shipped, folder, name, 
     assert len(predicted_texts(shipped.file, folder)) == len(ROWS)
 
 
+def test_json_files_in_folders_of_classes_are_documents(shipped):
+    Path("pile/a").mkdir(parents=True)
+    Path("pile/a/1.json").write_text('{"note": "a1"}')
+    assert predicted_texts(shipped.file, "pile") == ['{"note": "a1"}']
+
+
 def test_two_shards_never_share_an_output(textgraph, shipped, folder):
     write_rows(folder / "c.parquet.jsonl", ROWS[:1])
     outcome = textgraph("predict", shipped.file, folder, "-o", "out")

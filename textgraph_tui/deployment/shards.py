@@ -11,7 +11,7 @@ from textgraph_tui.config.settings import STANDARD_INPUT, ClusterSettings, Compu
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.readers.compression import inner_name
 from textgraph_tui.corpus.readers.formats import is_table
-from textgraph_tui.corpus.readers.table_folders import data_files, split_of
+from textgraph_tui.corpus.readers.table_folders import data_files, is_shard, split_of
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Event, Progress, Report, ignore
 from textgraph_tui.runs.classifier import StoredModel
@@ -71,7 +71,8 @@ def _shards_under(folder: Path) -> list[Shard]:
     files = sorted(data_files(folder))
     tables = list(filter(is_table, files))
     may_have_classes = any(each.parent != folder and not is_table(each) for each in files)
-    if not tables or (
+    has_shards = any(is_shard(each, each.parent.relative_to(folder).parts) for each in tables)
+    if not has_shards or (
         may_have_classes and not any(inner_name(each).suffix in _SHARD_SUFFIXES for each in tables)
     ):
         return []

@@ -13,7 +13,7 @@ from typing import IO
 from textgraph_tui.corpus.documents import split_in_name
 from textgraph_tui.corpus.readers.compression import DECOMPRESSION_ERRORS, inner_name, open_bytes
 from textgraph_tui.corpus.readers.folders import is_hidden, is_note
-from textgraph_tui.corpus.readers.formats import is_data_file, is_table
+from textgraph_tui.corpus.readers.formats import is_table
 from textgraph_tui.corpus.readers.limits import check_expansion
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import listing, quoted
@@ -42,13 +42,12 @@ def unpack(archive: Path, folder: Path, name: str) -> Path:
         folder = inside[0]
     if any(map(Path.is_dir, inside)) or not inside:
         return folder
-    files = list(filter(is_table, inside)) or list(filter(is_data_file, inside)) or inside
-    if len(files) == 1:
-        return files[0]
-    are_splits = any(split_in_name(inner_name(each).stem) is not None for each in files)
-    if are_splits and not is_table(files[0]):
+    if len(inside) == 1:
+        return inside[0]
+    are_splits = any(split_in_name(inner_name(each).stem) is not None for each in inside)
+    if are_splits and not any(map(is_table, inside)):
         raise InputError(
-            f"{name} holds several files: {listing(each.name for each in files)}. Unpack it, give "
+            f"{name} holds several files: {listing(each.name for each in inside)}. Unpack it, give "
             "one of them, and any others with --validation-file and --test-file."
         )
     return folder

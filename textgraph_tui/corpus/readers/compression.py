@@ -31,9 +31,8 @@ except ImportError:
 
 SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd")
 DECOMPRESSION_ERRORS = (OSError, EOFError, zlib.error, _GzipError, lzma.LZMAError, zstd.ZstdError)
-_BLOCK_BYTES = 1 << 17
-# A stretch of the output that came from so little input may be the start of a bomb.
-_STRETCH_BYTES, _SUSPECT_EXPANSION = 1 << 20, 32
+# A block that came from so little input may be the start of a bomb.
+_BLOCK_BYTES, _SUSPECT_EXPANSION = 1 << 20, 32
 _PACKED_BLOCK_BYTES = 1 << 14
 
 # By their first bytes, since a pipe has no name and browsers unpack without renaming.
@@ -70,32 +69,33 @@ class _Decompressed(io.RawIOBase):
 
     def __init__(self, packed: IO[bytes], kind: str, path: Path, *, looks_ahead: bool) -> None:
         self._packed, self._kind, self._path = _Counted(packed), kind, path
-        # Text is decoded 8 KB at a time, which is too little for each call of a decompressor.
-        self._stream = io.BufferedReader(_FORMATS[kind][1].open(self._packed, "rb"), _BLOCK_BYTES)
+        self._stream = _FORMATS[kind][1].open(self._packed, "rb")
         self._looks_ahead = looks_ahead
-        self._unpacked = self._unpacked_before = self._packed_before = 0
+        self._block, self._unpacked = io.BytesIO(), 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        try:
-            check_expansion(str(self._path), self._unpacked, self._packed.count)
-            if self._looks_ahead and self._ends_suspect_stretch():
-                self._look_ahead()
-            self._unpacked += (count := self._stream.readinto(memoryview(buffer)[:_BLOCK_BYTES]))
+        if count := self._block.readinto(buffer):
             return count
+        self._block = io.BytesIO(self._next_block())
+        return self._block.readinto(buffer)
+
+    def _next_block(self) -> bytes:
+        before = self._packed.count
+        try:
+            block: bytes = self._stream.read(_BLOCK_BYTES)
         except DECOMPRESSION_ERRORS as error:
             raise InputError(
                 f"{self._path} is not a whole {self._kind} file ({error}). Get it again."
             ) from error
-
-    def _ends_suspect_stretch(self) -> bool:
-        if (given := self._unpacked - self._unpacked_before) < _STRETCH_BYTES:
-            return False
-        used = self._packed.count - self._packed_before
-        self._unpacked_before, self._packed_before = self._unpacked, self._packed.count
-        return given >= _SUSPECT_EXPANSION * used
+        self._unpacked += len(block)
+        check_expansion(str(self._path), self._unpacked, self._packed.count)
+        used = self._packed.count - before
+        if self._looks_ahead and len(block) == _BLOCK_BYTES >= _SUSPECT_EXPANSION * used:
+            self._look_ahead()
+        return block
 
     def _look_ahead(self) -> None:
         self._looks_ahead = False
@@ -103,7 +103,7 @@ class _Decompressed(io.RawIOBase):
             self._path.open("rb") as file,
             _Decompressed(file, self._kind, self._path, looks_ahead=False) as whole,
         ):
-            while whole.read(_BLOCK_BYTES):
+            while whole._next_block():
                 pass
 
     def close(self) -> None:

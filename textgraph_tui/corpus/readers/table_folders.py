@@ -40,7 +40,7 @@ def tables_in(folder: Path, finder: ColumnFinder) -> list[Path]:
     """The tables that make up a folder, or none if its files are documents."""
     files = []
     for path in data_files(folder):
-        if (folders := path.parent.relative_to(folder).parts) and not _is_shard(path, folders):
+        if (folders := path.parent.relative_to(folder).parts) and not is_shard(path, folders):
             return []
         files.append(path)
     if tables := list(filter(is_table, files)):
@@ -48,7 +48,7 @@ def tables_in(folder: Path, finder: ColumnFinder) -> list[Path]:
     return files if all(_is_fasttext(path, finder) for path in files) else []
 
 
-def _is_shard(path: Path, folders: Sequence[str]) -> bool:
+def is_shard(path: Path, folders: Sequence[str]) -> bool:
     """Whether a file within these folders is a table. In a class's folder, JSON is a document."""
     if inner_name(path).suffix == ".json":
         return all(e == "data" or "=" in e or _named_split(e) is not None for e in folders)
