@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -82,7 +81,7 @@ def check_output(
         loss = "is a file of a run."
     elif path.exists():
         header = _header(path)
-        if any(_is_same_file(path, each) for each in chain([_STDIN_FILENO], inputs)):
+        if _is_same_file(path, _STDIN_FILENO) or any(_is_same_file(path, each) for each in inputs):
             loss = "is the input file."
         elif log := _LOG_HEADER.match(header):
             loss = f"is a log of {log[1]}."
