@@ -43,7 +43,7 @@ def plain_predictions(run: tg.Classifier, texts: list[str]) -> dict[str, list[La
 
 
 def _is_given_test(run: tg.Classifier, document: tg.Document) -> bool:
-    return document.split is tg.Split.TEST and not getattr(run.run.record, "learnt_test", False)
+    return document.split is tg.Split.TEST and not run.run.record.learnt_test
 
 
 def _nearest_name(run: tg.Classifier, texts: list[str]) -> list[Label]:

@@ -153,7 +153,9 @@ def fix_loop(user: User, size: int, *, exclude: bool = False) -> Ending:
 
 def model_file(user: User, size: int, *, links: bool = False) -> Ending:
     table, fresh = parted(user.rows, size)
-    more = {"links": corpus_path("cora").with_name("cora-links.tsv")} if links else {}
+    more: dict[str, Any] = {}
+    if links:
+        more["links"] = corpus_path("cora").with_name("cora-links.tsv")
     run = user.train(user.write(table), **more)
     return Ending(run, fresh, tg.export_model(run, user.folder / "model.safetensors").path)
 

@@ -87,9 +87,11 @@ def test_neighbours_are_the_nearest_training_documents(textgraph, trained):
     training = ids(textgraph("documents", trained("textgcn"), "--split", "train", "--json").json)
     words = {key: row["text"].split() for key, row in ROWS.items()}
 
+    in_graph = [words[key] for key, row in ROWS.items() if row["split"] != "test"]
+
     def vector(key):
         idf = {
-            word: math.log(len(ROWS) / sum(word in each for each in words.values()))
+            word: math.log(len(in_graph) / sum(word in each for each in in_graph))
             for word in words[key]
         }
         weights = {word: words[key].count(word) * idf[word] for word in idf}
@@ -156,9 +158,10 @@ def test_marks_correct_the_export_and_never_the_data(textgraph, own_run):
         exported = textgraph("export-corpus", run, "-o", name, "--json").json
         assert [exported[key] for key in ("documents", "relabelled", "excluded")] == [128, 1, 1]
         again = textgraph("train", name, "--model", "linear", "--json").json
-        assert (again["test"]["accuracy"], again["test"]["documents"]) == (1, 32)
+        assert (again["test"]["accuracy"], again["test"]["documents"]) == (30 / 31, 31)
+        assert again["test"]["with_corrections"]["accuracy"] == 1
         [comparison] = textgraph("compare", run, again["run"], "--json").json
-        assert (comparison["documents"], len(comparison["notes"])) == (32, 2)
+        assert (comparison["documents"], len(comparison["notes"])) == (31, 1)
 
 
 def test_an_exported_csv_runs_no_formula(textgraph, tmp_path):
@@ -181,8 +184,8 @@ def test_compare_gives_intervals_and_a_paired_test(textgraph, trained):
     lost, won = wrong[1] - wrong[0], wrong[0] - wrong[1]
     assert (set(found["first"]["right_alone"]), set(found["second"]["right_alone"])) == (lost, won)
     assert found["p_value"] == pytest.approx(binomtest(len(won), len(won) + len(lost)).pvalue)
-    interval = binomtest(31, 33).proportion_ci(method="wilson")
-    assert list(found["second"]["accuracy"].values()) == pytest.approx([31 / 33, *interval])
+    interval = binomtest(30, 32).proportion_ci(method="wilson")
+    assert list(found["second"]["accuracy"].values()) == pytest.approx([30 / 32, *interval])
 
 
 def test_runs_on_different_corpora_are_not_compared(textgraph, trained):

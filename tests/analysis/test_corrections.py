@@ -184,7 +184,7 @@ def test_retraining_uses_the_corrections_and_compares(textgraph, own_run):
     tg.merge_classes(run, "metal", into="music")
     done = textgraph("retrain", run, "-o", "again", "--json").json
     assert tg.load("again").classes == ["fruit", "music"]
-    assert done["comparison"]["documents"] == done["test"]["documents"] == 33
+    assert done["comparison"]["documents"] == done["test"]["documents"] == 32  # one leaks
 
 
 def test_a_merged_class_does_not_come_back_from_the_list_of_classes(textgraph, separable):

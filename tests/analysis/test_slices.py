@@ -74,11 +74,13 @@ def test_what_cannot_be_sliced_is_refused(textgraph, run, flags, message):
     assert (outcome.code, message in outcome.err) == (2, True)
 
 
-def test_a_cross_validated_run_has_only_training_documents_to_slice(textgraph, tmp_path):
+@pytest.mark.parametrize(("each", "is_scored"), [(6, False), (14, True)])
+def test_a_few_label_run_is_sliced_by_its_folds(textgraph, tmp_path, each, is_scored):
     rows = [{"text": row["text"], "label": row["label"]} for row in separable_rows()]
-    data = write_rows(tmp_path / "pool.jsonl", rows[:18] + [{"text": r["text"]} for r in rows[18:]])
+    pool = [{"text": row["text"]} for row in rows[3 * each :]]
+    data = write_rows(tmp_path / "pool.jsonl", rows[: 3 * each] + pool)
     run = textgraph("train", data, "--threads", 1, "--json").json
-    assert run["validation"]["protocol"] == "cross-validation"
+    assert (run["validation"] is not None) == is_scored
     outcome = textgraph("slices", run["run"], "--by", "label", "--json")
-    assert [each["documents"] for each in outcome.json] == [6, 6, 6]
-    assert "training documents" in outcome.err
+    assert [found["documents"] for found in outcome.json] == [each] * 3
+    assert ("training documents" in outcome.err) != is_scored

@@ -151,7 +151,7 @@ def test_every_function_of_a_run_takes_a_classifier_and_refuses_a_model_file(own
     first, label = classifier.run.corpus.ids[0], classifier.classes[0]
     assert tg.class_profile(classifier, label) == tg.class_profile(classifier.path, label)
     tg.mark(classifier, first, 7)
-    assert tg.undo(classifier).label == "7"
+    assert tg.undo(classifier).edits[0].label == "7"
     exported = tg.load(tg.export_model(classifier, "model.safetensors").path)
     for function in (tg.mistakes, tg.findings, tg.coverage, tg.retrain):
         with pytest.raises(tg.InputError, match="is a model file"):

@@ -36,10 +36,10 @@ def test_a_given_split_is_kept_and_its_leak_is_measured(train, textgraph):
     (run,) = textgraph("runs", ".", "--json").json
     wrong = {int(each["id"]) for each in textgraph("errors", "run", "--json").json}
     clean = 1 - len(wrong & set(range(300, 400))) / 100
-    assert (run["test"]["documents"], run["test"]["leaked"]) == (200, 100)
-    assert run["test"]["accuracy_without_leaked"] == pytest.approx(clean)
-    assert clean < 0.65 < run["test"]["accuracy"]
-    assert f"training, accuracy is {clean:.2%}" in outcome.out
+    assert (run["test"]["documents"], run["test"]["leaked"]) == (100, 100)
+    assert run["test"]["accuracy"] == run["test"]["accuracy_without_leaked"] == pytest.approx(clean)
+    assert clean < 0.65 < run["test"]["accuracy_with_leaked"]
+    assert "The score leaves out the 100 test documents with a copy" in outcome.out
     assert "50 test documents have a copy" in outcome.err
     assert "50 more a near-copy" in outcome.err
 

@@ -116,7 +116,8 @@ def few_labels(tmp_path_factory):
     rows += [row | {"split": "train"} for row in noisy_rows(20, seed=2)]
     rows += [row | {"label": None} for row in noisy_rows(300, seed=3)]
     folder, compute = tmp_path_factory.mktemp("few") / "run", tg.ComputeSettings(threads=1)
-    return tg.train(rows, output=folder, compute=compute, report=lambda event: None)
+    protocol = tg.ProtocolSettings(transductive=True)
+    return tg.train(rows, output=folder, protocol=protocol, compute=compute, report=lambda _: None)
 
 
 def test_a_saved_evaluation_keeps_the_graph_that_its_labels_spread_over(few_labels):
@@ -127,14 +128,16 @@ def test_a_saved_evaluation_keeps_the_graph_that_its_labels_spread_over(few_labe
         each.id for each in tg.label_sources(few_labels, text=rows[0]["text"])
     ]
     assert sources
-    saved, settings = tg.load("saved"), tg.AbstentionSettings(precision=0.7)
+    saved, settings = tg.load("saved"), tg.AbstentionSettings(precision=0.4)
     assert saved.abstention(settings) == few_labels.abstention(settings)
     assert saved.run.record.test.documents == 40
 
 
 def test_confidence_on_documents_that_were_fitted_is_no_evidence_of_drift(few_labels):
     reference = few_labels.reference
-    inflated = replace(reference.held_out, confidence=reference.held_out.confidence**0.01)
+    inflated = replace(
+        reference.held_out, confidence=reference.held_out.confidence**0.01, is_unseen=False
+    )
     model = copy.copy(few_labels)
     model.reference = replace(reference, held_out=inflated)
     drift = drift_of(model, noisy_rows(300, seed=10))

@@ -147,7 +147,8 @@ def test_the_authors_files_have_their_layout(exported):
 def test_a_run_and_a_graph_file_give_the_corpuss_graph(textgraph, trained):
     data = trained().parent / "flawed.jsonl"
     textgraph("build-graph", data, "-o", "graph.npz")
-    for name, source in {"a": data, "b": trained("textgcn"), "c": "graph.npz"}.items():
+    textgraph("train", data, "-m", "textgcn", "--set", "epochs=1", "--transductive", "-o", "run")
+    for name, source in {"a": data, "b": "run", "c": "graph.npz"}.items():
         assert textgraph("export-graph", source, "--format", "edges", "-o", name).code == 0
     assert len({Path(name, "edges.tsv").read_bytes() for name in "abc"}) == 1
     assert read_csv("a/nodes.csv") == read_csv("b/nodes.csv")
@@ -182,7 +183,9 @@ def test_the_predictions_are_those_that_were_scored(textgraph, trained, corpus):
     run = Run(trained("linear", corpus))
     textgraph("export-run", run.folder, "predictions", "-o", "out.csv")
     rows, classes = read_csv("out.csv"), run.corpus.label_names[: run.corpus.classes]
-    right = [row["correct"] == "True" for row in rows if row["split"] == "test"]
+    right = [
+        row["correct"] == "True" for row in rows if row["split"] == "test" and row["id"] != "leak-b"
+    ]
     assert np.mean(right) == run.record.test.accuracy
     shares = [[float(row[f"p({name})"]) for name in classes] for row in rows]
     np.testing.assert_allclose(shares, run.probabilities, atol=1e-6)

@@ -4,14 +4,13 @@ from scipy.sparse import csr_array, random_array
 from sklearn.linear_model import LogisticRegression
 
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.labels.metrics import proportion_interval
+from textgraph_tui.labels.metrics import accuracy_interval
 from textgraph_tui.semisupervised.class_names import class_texts, names_are_informative
 from textgraph_tui.semisupervised.class_prior import align, estimate_prior
 from textgraph_tui.semisupervised.cross_validation import (
     CrossValidation,
     calibrated,
     cross_validate,
-    estimate_accuracy,
 )
 from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
 from textgraph_tui.semisupervised.provenance import trace_labels
@@ -69,9 +68,9 @@ def test_fewer_than_two_known_classes(clusters, labelled, expected):
 
 def estimate(graph, labels, names):
     folds = cross_validate(graph, labels, names)
-    weights = folds.importance_weights(transduce(graph, labels, names))
+    weights = folds.importance_weights(transduce(graph, labels, names)).astype(float)
     correct = folds.probabilities.argmax(axis=1) == folds.labels
-    return estimate_accuracy(correct, weights, folds.seen, folds.nodes)
+    return np.average(correct, weights=weights), accuracy_interval(correct, None, weights)
 
 
 def test_self_training_helps_large_classes(clusters, monkeypatch):
@@ -116,27 +115,16 @@ def test_labels_that_are_a_fair_sample_need_no_weights(sizes):
     np.testing.assert_allclose(folds.importance_weights(one_hot.repeat(9, axis=0)), 1, rtol=1e-5)
 
 
-def test_the_interval_allows_for_weights_and_for_the_hidden_labels():
-    correct, ones, each = np.arange(100) % 2 == 0, np.ones(100, np.float32), np.arange(100)
-    low, high = proportion_interval(50, 100)
-    assert estimate_accuracy(correct, ones, ones / 4, each) == (
-        0.5,
-        pytest.approx((low, (1 + high) / 2)),
-    )
-    _, of_ten = estimate_accuracy(correct, ones * (each < 10), ones, each)
-    assert of_ten == pytest.approx(proportion_interval(5, 10))
-
-
 def test_cross_validation_never_sees_the_label_that_it_scores(clusters):
     graph, _, centres = clusters(100, 100)
     random_labels = np.random.default_rng(1).integers(2, size=200)
     assert estimate(graph, random_labels, 0 * centres)[0] < 0.62
 
 
-def test_a_lone_label_is_scored_only_if_its_class_has_a_name(clusters):
+def test_a_lone_label_is_seen_only_if_its_class_has_a_name(clusters):
     graph, classes, centres = clusters(20, 20)
     labels = first_labels(classes, 1)
-    assert not len(cross_validate(graph, labels, 0 * centres).nodes)
+    assert not cross_validate(graph, labels, 0 * centres).seen.any()
     folds = cross_validate(graph, labels, centres)
     assert (folds.nodes.tolist(), folds.seen.tolist()) == ([0, 20], [0.5, 0.5])
 

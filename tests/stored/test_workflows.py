@@ -8,6 +8,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import safetensors.numpy
+from safetensors.numpy import load_file
 
 import textgraph_tui as tg
 from tests.stored.command_line import output_of
@@ -28,6 +29,7 @@ from tests.stored.test_stored import (
     unpack,
 )
 from textgraph_tui.runs.layout import FORMAT_VERSION
+from textgraph_tui.runs.run import Run
 
 RUNS, STOPPED, ESTIMATORS = "workflow-runs", "workflow-stopped", "workflow-estimators"
 
@@ -36,7 +38,25 @@ RUNS, STOPPED, ESTIMATORS = "workflow-runs", "workflow-stopped", "workflow-estim
 def test_a_run_opens_whole_and_predicts_as_it_did(textgraph, version, name):
     run, then = unpack(version, RUNS, name), expected(version, RUNS, name)
     assert_opens_whole(textgraph, run)
-    assert_matches(run_predictions(textgraph, run, then["explanations"]), then)
+    now = run_predictions(textgraph, run, then["explanations"])
+    if name.startswith("few-labels"):
+        assert_labels_are_judged_by_folds(run, now, then)
+    assert_matches(now, then)
+
+
+def assert_labels_are_judged_by_folds(run, now, then):
+    """Format 1 showed the model's predictions for its own labels. These are taken out of both."""
+    labelled = [key for key, each in now["documents"].items() if each["split"] == "train"]
+    right = [
+        now["documents"][key]["predicted"] == now["documents"][key]["label"] for key in labelled
+    ]
+    stored = load_file(run / "weights.safetensors")
+    weights = stored["pool.out_of_fold.weights"]
+    assert np.average(right, weights=weights) == pytest.approx(Run(run).record.validation.accuracy)
+    for each in now, then:
+        del each["explanations"]["train"]
+        for key in labelled:
+            del each["documents"][key]
 
 
 @pytest.mark.parametrize(("version", "name"), [c for c in cases(RUNS) if c[1] != "evaluated"])

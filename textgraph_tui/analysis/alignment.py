@@ -41,9 +41,7 @@ def align(first: Review, second: Review) -> Alignment:
     theirs = second.run.positions
     pairs = [(at, theirs[name]) for at, name in enumerate(first.corpus.ids) if name in theirs]
     positions = np.array(pairs, np.int64).reshape(-1, 2).T
-    is_labelled = (first.labels[positions[0]] != NO_LABEL) & (
-        second.labels[positions[1]] != NO_LABEL
-    )
+    is_labelled = (first.truth[positions[0]] != NO_LABEL) & (second.truth[positions[1]] != NO_LABEL)
     positions = positions[:, is_labelled]
     same_text = np.ones(positions.shape[1], bool)
     if first.run.record.checksum != second.run.record.checksum:
@@ -55,7 +53,7 @@ def align(first: Review, second: Review) -> Alignment:
 
 def _same_documents(first: Review, second: Review, positions: Indices) -> bool:
     """Whether these pairs, whose texts differ, are the same documents all the same."""
-    ours, theirs = first.labels[positions[0]], second.labels[positions[1]]
+    ours, theirs = first.truth[positions[0]], second.truth[positions[1]]
     requests = first.run.record.request, second.run.record.request
     is_one_table = (
         requests[0].data == requests[1].data
@@ -97,7 +95,7 @@ def _common_classes(first: Review, second: Review, positions: Indices) -> tuple[
     """The finest classes that both runs can express, after any merging, splitting or renaming."""
     names = sorted({*first.corpus.label_names, *second.corpus.label_names})
     before, after = (
-        membership(review.answers, names)[review.labels[side]]
+        membership(review.answers, names)[review.truth[side]]
         for review, side in zip((first, second), positions, strict=True)
     )
     # A name is a node in each run: `label` in the first, and `count + label` in the second.

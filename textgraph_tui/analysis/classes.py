@@ -53,16 +53,14 @@ def class_report(review: Review, split: str | None = None) -> ClassReport:
     actual = review.membership[review.labels[members]]
     predicted = review.membership[review.predicted[members]]
     counts = ClassCounts.of(actual, predicted)
-    columns = (
-        counts.actual,
-        counts.actual - counts.right,
-        counts.precision,
-        counts.recall,
-        counts.f1,
-    )
+    # The counts are of documents to look at. The rates are those of the run's score.
+    sample = review.sample(split)
+    truth, given = review.truth[sample.positions], review.predicted[sample.positions]
+    rates = ClassCounts.of(review.membership[truth], review.membership[given], sample.weights)
+    columns = counts.actual, counts.actual - counts.right, rates.precision, rates.recall, rates.f1
     classes = [
         ClassScore(names[label], *(column[label].item() for column in columns))
-        for label in counts.present
+        for label in np.union1d(counts.present, rates.present)
     ]
     # With several labels, each false negative is confused with each false positive.
     right = actual.multiply(predicted)

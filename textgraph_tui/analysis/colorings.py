@@ -6,7 +6,7 @@ import numpy as np
 
 from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.analysis.slices import slice_values
+from textgraph_tui.analysis.slices import data_columns, slice_values
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.labels.names import shown
@@ -26,7 +26,7 @@ class Coloring:
 
 def coloring_names(review: Review) -> list[str]:
     """The run's own colourings, and then one for each of its table's other columns."""
-    return [*_OWN, *(f"column {name}" for name in review.run.documents.columns)]
+    return [*_OWN, *(f"column {name}" for name in data_columns(review))]
 
 
 def coloring(review: Review, name: str) -> Coloring:
@@ -40,8 +40,7 @@ def coloring(review: Review, name: str) -> Coloring:
         return Coloring(name, [shown(review.answers[at]) for at in order], codes)
     if name == ERROR:
         # The model has seen its training labels, so only the others say where it fails.
-        is_judged = (review.labels != NO_LABEL) & (review.corpus.splits != Split.TRAIN)
-        codes = np.where(is_judged, review.labels != review.predicted, NO_CATEGORY)
+        codes = np.where(review.is_held_out, review.labels != review.predicted, NO_CATEGORY)
         return Coloring(name, ["right, held out", "wrong, held out"], codes)
     if name == "split":
         return Coloring(

@@ -13,21 +13,10 @@ from textgraph_tui.analysis.review import Review
 from textgraph_tui.config.request import differences
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.metrics import Z_95, ClassCounts, accuracy_interval, f1_intervals
+from textgraph_tui.labels.metrics import Z_95, Estimate, Weights
+from textgraph_tui.training.scores import Score, are_correct
 from textgraph_tui.utils.arrays import Indices
-from textgraph_tui.utils.display import counted, listing, percent_range
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.value:.2%} ({percent_range((self.low, self.high))})"
+from textgraph_tui.utils.display import counted, listing
 
 
 @dataclass(frozen=True)
@@ -99,7 +88,7 @@ class Comparison:
 def compare(first: Review, second: Review) -> Comparison:
     """Score both runs on the documents that both held out, in the classes that both can express.
 
-    Where a document's labels differ, the second run's count: after a correction they are newer.
+    Where a document's true labels differ, the second run's count. A correction changes none.
 
     Raises:
         InputError: If the runs have no held-out document in common.
@@ -115,36 +104,38 @@ def compare(first: Review, second: Review) -> Comparison:
         merging = csr_array((np.ones_like(rows), (rows, classes)), (len(rows), count))
         return (reviews[side].membership[answers[positions[side]]] @ merging).sign()
 
-    actual = indicators(1, second.labels)
+    actual = indicators(1, second.truth)
     predicted = indicators(0, first.predicted), indicators(1, second.predicted)
-    correct = [(actual != each).sum(axis=1) == 0 for each in predicted]
+    correct = [are_correct(actual, each) for each in predicted]
     units = min(
         (review.corpus.sampling_units(at) for review, at in zip(reviews, positions, strict=True)),
         key=lambda each: len(np.unique(each)),
     )
+    sample = second.sample(split)
+    weights = sample.weights[np.searchsorted(sample.positions, positions[1])]
     settings = differences([review.run.record.request for review in reviews])
 
     def side(number: int) -> Side:
         run, own = reviews[number].run, correct[number]
-        counts = ClassCounts.of(actual, predicted[number])
-        macro, micro = f1_intervals(actual, predicted[number], units)
+        score = Score.of(actual, predicted[number], multi_label=True, groups=units, weights=weights)
+        assert score.macro_f1_interval and score.micro_f1_interval and score.micro_f1 is not None
         return Side(
             run.name,
             run.record.request.model,
             run.record.scores[split].protocol,
-            Estimate(float(own.mean()), *accuracy_interval(own, units)),
-            Estimate(counts.macro_f1, *macro),
-            Estimate(counts.micro_f1, *micro),
+            Estimate(score.accuracy, *score.interval),
+            Estimate(score.macro_f1, *score.macro_f1_interval),
+            Estimate(score.micro_f1, *score.micro_f1_interval),
             [second.corpus.ids[at] for at in positions[1, own & ~correct[1 - number]]],
             settings[number],
         )
 
     notes = [*_document_notes(reviews, alignment, split, shared), *_class_notes(reviews, alignment)]
-    if changed := int(((indicators(0, first.labels) != actual).sum(axis=1) > 0).sum()):
+    if changed := int(((indicators(0, first.truth) != actual).sum(axis=1) > 0).sum()):
         notes.append(
             f"{counted(changed, 'label differs', 'labels differ')}: the second run's are used."
         )
-    difference, p_value = _paired_test(correct[0], correct[1], units)
+    difference, p_value = _paired_test(correct[0], correct[1], units, weights)
     multi_label = first.run.record.multi_label or second.run.record.multi_label
     return Comparison(split, len(units), side(0), side(1), difference, p_value, notes, multi_label)
 
@@ -155,21 +146,25 @@ def _held_out_by_both(reviews: tuple[Review, Review], alignment: Alignment) -> t
     for split in first.scored_splits:
         if split in first.run.record.scores and split in second.run.record.scores:
             ours, theirs = (
-                review.corpus.splits[positions] == Split[split.upper()]
+                np.isin(positions, review.sample(split).positions)
                 for review, positions in zip(reviews, alignment.positions, strict=True)
             )
             if len(shared := np.flatnonzero(ours & theirs)):
                 return split, shared
     raise InputError(
         f"{first.run.name} and {second.run.name} have no held-out document in common. "
-        "Compare runs on one corpus, trained with the same --seed."
+        + (
+            second.run.record.no_score
+            or first.run.record.no_score
+            or "Compare runs on one corpus, trained with the same --seed."
+        )
     )
 
 
 def _document_notes(
     reviews: tuple[Review, Review], alignment: Alignment, split: str, shared: Indices
 ) -> Iterator[str]:
-    if len(shared) < max(len(review.labelled(split)) for review in reviews):
+    if len(shared) < max(len(review.sample(split)) for review in reviews):
         yield f"Their {split} splits differ: only the documents in both are compared."
     if changed := int((~alignment.same_text[shared]).sum()):
         yield f"{counted(changed, 'text differs', 'texts differ')}: documents are matched by id."
@@ -203,13 +198,13 @@ def _class_notes(reviews: tuple[Review, Review], alignment: Alignment) -> Iterat
 
 
 def _paired_test(
-    first: NDArray[np.bool_], second: NDArray[np.bool_], units: Indices
+    first: NDArray[np.bool_], second: NDArray[np.bool_], units: Indices, weights: Weights
 ) -> tuple[Estimate, float]:
     """The difference in accuracy, and McNemar's p-value, from which documents each got right."""
-    gains = second.astype(np.int64) - first
-    # Copies win or lose together, so the counts are divided by the design effect.
+    gains = (second.astype(np.int64) - first) * weights / weights.mean()
+    # Copies win or lose together, and weights vary, so the counts are divided by the design effect.
     effect = max(np.square(np.bincount(units, gains)).sum() / max(np.abs(gains).sum(), 1), 1)
-    lost, won = (gains < 0).sum() / effect, (gains > 0).sum() / effect
+    lost, won = -gains[gains < 0].sum() / effect, gains[gains > 0].sum() / effect
     # Agresti and Min's interval: Wald's, with a half added to each cell of the paired table.
     size = len(gains) / effect + 2
     centre = (won - lost) / size

@@ -13,11 +13,22 @@ from textgraph_tui.analysis.explain import without
 from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.supervision import SupervisionSettings
-from textgraph_tui.corpus.documents import Document, canonical
-from textgraph_tui.corpus.origins import LabelOrigin, Origin, with_origin
+from textgraph_tui.corpus.documents import Document, Split, canonical
+from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.origins import (
+    DRAWN,
+    LABEL_BEFORE_CORRECTION,
+    SPLIT_ORIGIN,
+    LabelOrigin,
+    Origin,
+    provenance_cell,
+    with_origin,
+    with_provenance,
+)
 from textgraph_tui.corpus.text.tokenizers import Tokenizer
 from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
+from textgraph_tui.labels.names import names_in
 from textgraph_tui.runs.edits import Ignore, Relabel
 from textgraph_tui.runs.marks import EXCLUDED, Marks
 from textgraph_tui.runs.outputs import check_output, input_files, remember_table
@@ -35,12 +46,18 @@ class Exported:
     relabelled: int
     excluded: int
     label_separator: str | None  # for a CSV with several labels in a cell
+    still_scored: int = 0  # of the excluded documents, those that are written without a label
 
     def __str__(self) -> str:
         told = (
             f"Wrote {self.documents:,} documents to {self.file}: "
             f"{self.relabelled:,} relabelled, {self.excluded:,} left out."
         )
+        if self.still_scored:
+            told += (
+                f" Of those, {self.still_scored:,} that the run held out stay in the file with no "
+                "label: they will be scored as before, and not learnt."
+            )
         if self.label_separator:
             told += f" Read it with --label-separator {shlex.quote(self.label_separator)}."
         return told
@@ -91,10 +108,55 @@ def export_corrected(run: Run, path: Path, *, force: bool = False) -> Exported:
     check_suffix(path)
     inputs = input_files(run.record.request)
     check_output(path, inputs, force=force, stored_labels=partial(labels_of_run, run))
-    documents, relabelled, excluded = corrected_documents(run)
+    remaining, relabelled, excluded = corrected_documents(run)
+    documents = _with_scoring_kept(run, remaining, keeps_all_held_out=False)
     needed = write_documents(path, documents, run.record.request.reading.label_separator)
     remember_table(path)
-    return Exported(str(path), len(documents), relabelled, excluded, needed)
+    kept = len(documents) - len(remaining)
+    return Exported(str(path), len(documents), relabelled, excluded, needed, kept)
+
+
+def _with_scoring_kept(
+    run: Run, remaining: Sequence[Document], *, keeps_all_held_out: bool
+) -> list[Document]:
+    """The corrected documents, with all that a later run needs to be scored as this one was.
+
+    Corrections go where the model was wrong, so a score against them would only flatter it.
+
+    Args:
+        keeps_all_held_out: Whether a held-out document that was excluded by itself stays to be
+            scored, as those that were excluded in bulk do.
+    """
+    corpus, plan, marks = run.corpus, run.corpus.scoring, Marks(run.folder)
+    is_held_out = (plan.splits == Split.VALIDATION) | (plan.splits == Split.TEST)
+    has_splits = bool(is_held_out.any())
+    for sample in run.predictions.samples.values():
+        is_held_out[sample.positions] = True
+    classes = {marks.renames.get(name, name) for name in corpus.label_names}
+    by_id, documents = {each.id: each for each in remaining}, []
+    for at, identifier in enumerate(corpus.ids):
+        origin, is_truth = marks.origins.get(identifier), plan.truth[at] != NO_LABEL
+        if (document := by_id.get(identifier)) is None:
+            # Whoever excludes one document has read it, and may want it gone from the file.
+            is_wanted_gone = origin == LabelOrigin(Origin.CHOSEN) and not keeps_all_held_out
+            if is_wanted_gone or not (is_truth and is_held_out[at]):
+                continue
+            document = run.documents[at]
+            document = document._replace(text=document.plain_text, label=None)
+            if origin and origin.kind is Origin.MODEL:
+                document = with_origin(document, origin)
+        was_corrected = provenance_cell(document.columns, LABEL_BEFORE_CORRECTION)
+        if is_truth and (origin or was_corrected):
+            # No model suggested a class that the run lacks: the classes themselves have changed.
+            is_new_class = not classes.issuperset(names_in(document.label))
+            before = None if is_new_class else marks.renamed(corpus.answers[plan.truth[at]])
+            document = with_provenance(document, LABEL_BEFORE_CORRECTION, before)
+        if plan.is_drawn and plan.splits[at] != Split.UNLABELLED:
+            document = document._replace(split=Split(plan.splits[at]) if has_splits else None)
+            if has_splits:
+                document = with_provenance(document, SPLIT_ORIGIN, DRAWN)
+        documents.append(document)
+    return documents
 
 
 def corrected_name(run: Run, suffix: str) -> str:
@@ -104,7 +166,9 @@ def corrected_name(run: Run, suffix: str) -> str:
 def retraining_request(run: Run) -> TrainRequest:
     """The run's own request, on its corrected corpus, which this writes into the run's folder."""
     path = run.folder.absolute() / corrected_name(run, ".jsonl")
-    write_documents(path, corrected_documents(run)[0])
+    write_documents(
+        path, _with_scoring_kept(run, corrected_documents(run)[0], keeps_all_held_out=True)
+    )
     reading = run.record.request.reading.for_export(run.record.multi_label)
     classes = _write_corrected_classes(run) if run.corpus.descriptions else None
     supervision = SupervisionSettings(classes, write_corrected_links(run))
@@ -119,7 +183,11 @@ def write_corrected_links(run: Run) -> str | None:
     if (links := run.corpus.links) is None:
         return None
     ids, entries, outcomes = run.corpus.ids, links.tocoo(), Marks(run.folder).outcomes
-    ends = entries.row.tolist(), run.corpus.in_graph[entries.col].tolist(), entries.data.tolist()
+    ends = (
+        entries.row.tolist(),
+        run.corpus.with_test_learnt().in_graph[entries.col].tolist(),
+        entries.data.tolist(),
+    )
     weights = {(min(a, b), max(a, b)): weight for a, b, weight in zip(*ends, strict=True)}
     rows = [
         (ids[a], ids[b], weight)

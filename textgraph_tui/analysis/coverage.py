@@ -6,6 +6,7 @@ import numpy as np
 
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.labels.abstention import CoverageCurve
+from textgraph_tui.training.samples import Sample
 
 _POINTS = 100
 
@@ -27,22 +28,24 @@ class RankedScores:
 
 def coverage_curve(review: Review, split: str | None = None) -> CoverageCurve:
     """What each threshold on the probability would do to the split's stored predictions."""
-    members = review.labelled(split)
-    correct = review.labels[members] == review.predicted[members]
-    return CoverageCurve.of(review.confidence[members], correct)
+    sample = review.sample(split)
+    correct = review.truth[sample.positions] == review.predicted[sample.positions]
+    return CoverageCurve.of(review.confidence[sample.positions], correct, sample.weights)
 
 
 def ranked_scores(review: Review) -> RankedScores:
     """A curve that every run has, since it needs only the stored predictions."""
     split, *others = review.scored_splits
-    members = review.labelled(split) if others else np.arange(len(review.labels))
-    ranked = members[np.argsort(-review.confidence[members], kind="stable")]
-    counts = np.unique(np.ceil(np.linspace(0, len(ranked), _POINTS + 1)).astype(int))[1:]
+    sample = review.sample(split) if others else Sample.of(np.arange(len(review.labels)))
+    order = np.argsort(-review.confidence[sample.positions], kind="stable")
+    ranked, weights = sample.positions[order], sample.weights[order]
+    ends = np.unique(np.ceil(np.linspace(0, len(ranked), _POINTS + 1)).astype(int))[1:] - 1
+    mass = np.cumsum(weights)[ends]
     confidence, accuracy = (
-        (np.cumsum(each[ranked], dtype=np.float64)[counts - 1] / counts).tolist()
-        for each in (review.confidence, review.labels == review.predicted)
+        (np.cumsum(weights * each[ranked])[ends] / mass).tolist()
+        for each in (review.confidence, review.truth == review.predicted)
     )
-    coverage = (counts / max(1, len(ranked))).tolist()
+    coverage = (mass / weights.sum()).tolist()
     if others:
         return RankedScores(split, coverage, confidence, accuracy)
     return RankedScores("all", coverage, confidence, [])

@@ -197,7 +197,7 @@ def _tail_shifts(reference: Reference, observed: Observations) -> list[TailShift
     before, now = count_extremes(values, reference), observed.extremes
     p_values = hypergeom.sf(now - 1, size + len(values), now + before, size)
     growth = now / size - before / len(values)
-    least = _LEAST_TAIL_GROWTH if len(reference.held_out.correct) else _LEAST_TAIL_GROWTH_IN_SAMPLE
+    least = _LEAST_TAIL_GROWTH if reference.held_out.is_unseen else _LEAST_TAIL_GROWTH_IN_SAMPLE
     columns = (
         (p_values < _SIGNIFICANCE) & (growth >= least),
         observed.sums / size,

@@ -13,15 +13,14 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.labels.metrics import (
     ClassCounts,
     Interval,
-    f1_intervals,
     membership,
     proportion_interval,
 )
 from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.training.predictions import Abstention
+from textgraph_tui.training.scores import Score
 from textgraph_tui.utils.display import percent
 
-# The bootstrap needs a row for each document.
 _MOST_BOOTSTRAPPED = 1_000_000
 
 
@@ -135,20 +134,22 @@ def summarize(model: FittedModel, observed: Observations, rule: Abstention) -> E
     actual = membership([each.labels or () for each in answered], names)
     predicted = membership([each.predicted for each in answered], names)
     weights = np.array(list(answered.values()))
-    matrices = actual, predicted, actual.multiply(predicted)
-    counts = ClassCounts(*(weights @ each for each in matrices))
-    macro_interval = micro_interval = None
-    if answered.total() <= _MOST_BOOTSTRAPPED:
-        rows = np.repeat(np.arange(len(weights)), weights)
-        macro_interval, micro_interval = f1_intervals(actual[rows], predicted[rows])
+    counts = ClassCounts.of(actual, predicted, weights)
+    # The bootstrap needs rows to resample. Beyond so many, each row stands for several documents.
+    repeats = np.ceil(weights * min(1, _MOST_BOOTSTRAPPED / answered.total())).astype(np.int64)
+    rows = np.repeat(np.arange(len(weights)), repeats)
+    multi_label = bool(model.thresholds)
+    score = Score.of(
+        actual[rows], predicted[rows], multi_label=multi_label, weights=(weights / repeats)[rows]
+    )
     return replace(
         evaluation,
-        accuracy=_correct(answered) / answered.total(),
-        interval=proportion_interval(_correct(answered), answered.total()),
-        macro_f1=counts.macro_f1,
-        macro_f1_interval=macro_interval,
-        micro_f1=counts.micro_f1 if model.thresholds else None,
-        micro_f1_interval=micro_interval if model.thresholds else None,
+        accuracy=score.accuracy,
+        interval=score.interval,
+        macro_f1=score.macro_f1,
+        macro_f1_interval=score.macro_f1_interval,
+        micro_f1=score.micro_f1,
+        micro_f1_interval=score.micro_f1_interval,
         classes=sorted(_classes(counts, names), key=lambda each: -each.documents),
     )
 

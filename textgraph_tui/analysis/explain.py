@@ -125,7 +125,7 @@ def ranked(classes: list[str], probabilities: NDArray[np.float32]) -> list[tuple
 
 def reasons_for_document(classifier: Classifier, position: int) -> Reasons:
     run = classifier.run
-    batch = Batch.of(run.corpus, np.array([position]))
+    batch = Batch.of(classifier.corpus_of(position), np.array([position]))
     model, text = classifier.model_of(position), run.documents[position].text
     chosen = None if run.chosen is None else run.chosen[[position]]
     return _reasons(classifier, model, batch, text, run.probabilities[[position]], chosen)

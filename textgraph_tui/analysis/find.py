@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.utils.arrays import Indices
 
@@ -48,7 +47,10 @@ class Finder:
         if query.max_length is not None:
             kept &= review.lengths <= query.max_length
         if query.split:
-            kept &= review.corpus.splits == Split[query.split.upper()]
+            kept &= review.members(query.split)
+            if query.split in review.scored_splits and (query.outcome or query.predicted):
+                # As in the confusion matrix, without a leaked or a chosen document.
+                kept &= np.isin(np.arange(len(kept)), review.labelled(query.split))
         is_right = review.labels == review.predicted
         if query.label is not None:
             kept &= review.having(query.label, review.labels)

@@ -56,7 +56,7 @@ class Finding:
 def score_lines(record: RunRecord) -> list[str]:
     """The headline score with its interval and baseline, and then the other scores."""
     if not record.scores:
-        return ["No labelled document is held out, so there is no score."]
+        return ["There is no score: no held-out label stands for new text."]
     (split, score), *others = reversed(record.scores.items())
     headline = f"{split.capitalize()} {record.measure} {percent(score.headline)}"
     if score.headline_interval:
@@ -86,8 +86,7 @@ def findings(review: Review, report: Report = ignore, *, suspects: bool = True) 
 
 def warning_findings(record: RunRecord) -> list[Finding]:
     """Those about the scores come first, and then those about the data."""
-    notes = (score.leak_note(split) for split, score in reversed(record.scores.items()))
-    warnings = (*record.score_warnings, *filter(None, notes), *record.warnings)
+    warnings = (*record.score_warnings, *record.score_notes, *record.warnings)
     return [Finding("warning", each, "") for each in warnings]
 
 

@@ -45,11 +45,9 @@ class LabelSource:
 
 def sources_for_document(classifier: StoredModel, position: int) -> list[LabelSource]:
     """The main sources of a run's document. There are none unless labels were propagated."""
-    batch, model = (
-        Batch.of(classifier.require_run(_PURPOSE).corpus, np.array([position])),
-        classifier.model_of(position),
-    )
-    return _sources(classifier, model, batch) if isinstance(model, GraphLinear) else []
+    model = classifier.model_of(position)
+    batch = Batch.of(classifier.corpus_of(position), np.array([position]))
+    return _sources(classifier, model, batch, position) if isinstance(model, GraphLinear) else []
 
 
 def sources_for_text(classifier: StoredModel, text: str) -> list[LabelSource]:
@@ -58,13 +56,16 @@ def sources_for_text(classifier: StoredModel, text: str) -> list[LabelSource]:
     return _sources(classifier, model, batch) if isinstance(model, GraphLinear) else []
 
 
-def _sources(classifier: StoredModel, model: GraphLinear, batch: Batch) -> list[LabelSource]:
+def _sources(
+    classifier: StoredModel, model: GraphLinear, batch: Batch, position: int | None = None
+) -> list[LabelSource]:
     if (pool := model.pool) is None:
         return []
     run = classifier.require_run(_PURPOSE)
-    positions, node = run.corpus.in_graph, int(batch.nodes[0])
+    corpus = run.learnt_corpus if position is None else classifier.corpus_of(position)
+    positions, node = corpus.in_graph, int(batch.nodes[0])
     if node == NO_NODE:
-        edges = _new_edges(model, batch, Batch.of(run.corpus, positions))
+        edges = _new_edges(model, batch, Batch.of(corpus, positions))
         sources = trace_labels(pool.adjacency, pool.labels, edges, _SOURCES)
     else:
         edges = pool.adjacency[[node]].toarray()[0]
@@ -92,5 +93,5 @@ def _new_edges(model: GraphLinear, text: Batch, graph: Batch) -> Floats:
     if vector is not None and vectors is not None:
         edges += edges_to_nearest(unit_length(vectors) @ unit_length(vector)[0])
     if text.links is not None and text.links.nnz:
-        edges += text.links.toarray()[0] * (edges.sum() or 1) / text.links.sum()
+        edges += text.links.toarray()[0, : len(edges)] * (edges.sum() or 1) / text.links.sum()
     return edges

@@ -18,7 +18,7 @@ from textgraph_tui.labels.names import Label, names_in, shown
 from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.synonyms import load_synonyms
-from textgraph_tui.training.scores import CROSS_VALIDATION
+from textgraph_tui.training.samples import Sample
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import listing, quoted
 
@@ -46,6 +46,7 @@ class Review:
     Attributes:
         answers: The distinct labels, or label sets, that documents have or were predicted.
         labels: The true label, as an index into `answers`, or NO_LABEL.
+        truth: The label that scores are measured against, which no correction changes.
         predicted: The predicted label, likewise.
         confidence: The probability of the prediction.
         membership: The label indicator matrix of `answers`.
@@ -69,24 +70,53 @@ class Review:
         if self.run.record.request.protocol.no_test:
             # Showing them would let the test split steer the choices that --no-test is for.
             self.labels[corpus.splits == Split.TEST] = NO_LABEL
+        self.truth = np.where(corpus.scoring.truth == NO_LABEL, self.labels, corpus.scoring.truth)
 
     @property
     def scored_splits(self) -> list[str]:
         """The names of the splits that have a score, in the order test, validation, train."""
-        scores = reversed(self.run.record.scores.items())
-        # A score by cross-validation has no documents of its own.
-        held_out = [split for split, score in scores if score.protocol != CROSS_VALIDATION]
-        return [*held_out, Split.TRAIN.title]
+        return [*reversed(self.run.record.scores), Split.TRAIN.title]
 
-    def labelled(self, split: str | None = None) -> Indices:
-        """The positions of a split's documents. By default, of the first of `scored_splits`."""
+    def sample(self, split: str | None = None) -> Sample:
+        """The documents that a split's figures are measured on, against `truth`.
+
+        By default the split is the first of `scored_splits`.
+        """
         split = split or self.scored_splits[0]
         if split not in self.scored_splits:
             raise InputError(
                 f"The run has no score for the split {quoted(split)}. "
                 f"Choose from: {', '.join(self.scored_splits)}."
             )
-        return self.corpus.members(Split[split.upper()])
+        members = self.corpus.members(Split[split.upper()])
+        return self.run.predictions.samples.get(split) or Sample.of(members)
+
+    def labelled(self, split: str | None = None) -> Indices:
+        """The positions of a split's `sample`, less those that a correction has excluded."""
+        sample = self.sample(split)
+        return sample.where(self.labels[sample.positions] != NO_LABEL).positions
+
+    def members(self, split: str) -> NDArray[np.bool_]:
+        """Whether each document is in a split, or was scored for it by cross-validation."""
+        is_member: NDArray[np.bool_] = self.corpus.splits == Split[split.upper()]
+        if split in self.run.record.scores:
+            is_member[self.labelled(split)] = True
+        return is_member
+
+    @cached_property
+    def is_held_out(self) -> NDArray[np.bool_]:
+        """Whether each document has a label that the model which predicted it had not learnt."""
+        is_held_out = (self.corpus.splits != Split.TRAIN) & (self.labels != NO_LABEL)
+        for split in self.run.record.scores:
+            is_held_out[self.labelled(split)] = True
+        return np.asarray(is_held_out)
+
+    def caveat(self, split: str | None = None) -> str | None:
+        """Why the figures of the default split are no score, if that is the training split."""
+        if split or self.run.record.scores:
+            return None
+        reason = self.run.record.no_score or "No document was held out."
+        return f"These figures describe the training documents, and not new text. {reason}"
 
     def mistakes(self, split: str | None = None) -> Indices:
         """The positions of a split's misclassified documents, the most confident first."""

@@ -15,10 +15,11 @@ from textgraph_tui.config.options import as_tuple
 from textgraph_tui.corpus.dates import Dates, NotADateError, parse_dates
 from textgraph_tui.corpus.documents import canonical, find_column
 from textgraph_tui.corpus.numeric import parse_numbers
+from textgraph_tui.corpus.origins import is_provenance_column
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.metrics import Interval, accuracy_interval
 from textgraph_tui.labels.names import shown
-from textgraph_tui.training.scores import majority_class
+from textgraph_tui.training.scoring import majority_class
 from textgraph_tui.utils.display import quoted
 
 _BUILT_IN = ("label", "predicted", "length")
@@ -48,9 +49,14 @@ class Slice:
 
 def slice_columns(review: Review) -> list[str]:
     """The names that `slice_scores` can slice this run by."""
+    return list(dict.fromkeys([*data_columns(review), *_BUILT_IN]))
+
+
+def data_columns(review: Review) -> list[str]:
+    """The corpus's other columns, less its texts and those that say where its labels came from."""
     texts = set(map(canonical, as_tuple(review.run.record.request.reading.text_column)))
-    columns = [name for name in review.run.documents.columns if canonical(name) not in texts]
-    return list(dict.fromkeys([*columns, *_BUILT_IN]))
+    names = (name for name in review.run.documents.columns if canonical(name) not in texts)
+    return [name for name in names if not is_provenance_column(name)]
 
 
 def slice_scores(
@@ -64,20 +70,24 @@ def slice_scores(
         split: By default test, or else validation.
         slicing: How to group dates and numbers. By default that is chosen from the cells.
     """
-    members, column = review.labelled(split), find_column(by, slice_columns(review), "The run")
+    sample, column = review.sample(split), find_column(by, slice_columns(review), "The run")
+    members = sample.positions
     values = slice_values(review, column, slicing or Slicing(), members.tolist())
     if not len(members):
         raise InputError("The run has no labelled documents to score. Label some, and train again.")
-    positions = defaultdict(list)
-    for at, value in zip(members.tolist(), values, strict=True):
-        positions[value].append(at)
+    rows = defaultdict(list)
+    for row, value in enumerate(values):
+        rows[value].append(row)
     majority, found = majority_class(review.corpus), []
-    for value, own in positions.items():
-        labels = review.labels[own]
+    for value, own_rows in rows.items():
+        own, weights = members[own_rows], sample.weights[own_rows]
+        labels = review.truth[own]
         correct = labels == review.predicted[own]
-        interval = accuracy_interval(correct, review.corpus.sampling_units(np.array(own)))
-        baseline = float(np.mean(labels == majority))
-        found.append(Slice(value, len(own), float(correct.mean()), interval, baseline))
+        interval = accuracy_interval(correct, review.corpus.sampling_units(own), weights)
+        accuracy, baseline = (
+            float(np.average(each, weights=weights)) for each in (correct, labels == majority)
+        )
+        found.append(Slice(value, len(own), accuracy, interval, baseline))
     return sorted(found, key=lambda each: (each.accuracy, -each.documents, each.value))
 
 
@@ -88,7 +98,7 @@ def slice_values(review: Review, column: str, slicing: Slicing, members: list[in
     elif column == "length":
         cells = list(map(str, review.lengths.tolist()))
     else:
-        answers = review.labels if column == "label" else review.predicted
+        answers = review.truth if column == "label" else review.predicted
         return [shown(review.answers[number]) for number in answers[members]]
 
     reading, name = review.run.record.request.reading, canonical(column)

@@ -161,12 +161,15 @@ def coverage(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> 
     from textgraph_tui.analysis.coverage import coverage_curve
     from textgraph_tui.analysis.review import Review
 
-    curve = coverage_curve(Review(run), split)
+    review = Review(run)
+    curve = coverage_curve(review, split)
     if not curve.documents:
         raise InputError(
             f"The run {run} has no labelled documents to measure coverage on. Score it on some "
             "with `textgraph evaluate --min-probability`."
         )
+    if caveat := review.caveat(split):
+        warn(caveat)
     if as_json:
         print_json(curve.points())
         return

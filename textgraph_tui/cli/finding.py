@@ -72,7 +72,10 @@ def classes(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> N
     from textgraph_tui.analysis.classes import class_report
     from textgraph_tui.analysis.review import Review
 
-    report = class_report(Review(run), split)
+    review = Review(run)
+    report = class_report(review, split)
+    if caveat := review.caveat(split):
+        warn(caveat)
     if as_json:
         print_json(asdict(report) | {"confusions": report.confusions})
         return
@@ -110,13 +113,14 @@ def slices(
     as_json: Json = False,
 ) -> None:
     """Score each value or period of a column, worst first."""
+    from textgraph_tui.analysis.coverage import coverage_curve
     from textgraph_tui.analysis.review import Review
     from textgraph_tui.analysis.slices import slice_scores
 
     review = Review(run)
     found = slice_scores(review, by, split, slicing)
-    if not split and review.scored_splits == ["train"]:
-        warn("No document was held out. These are training documents, which flatter the model.")
+    if caveat := review.caveat(split):
+        warn(caveat)
     if as_json:
         print_json(found[:limit])
         return
@@ -135,7 +139,7 @@ def slices(
         ),
     )
     total = sum(each.documents for each in found)
-    overall = sum(each.accuracy * each.documents for each in found) / total
+    overall = coverage_curve(review, split).accuracy[-1]
     worse = [each.value or "(empty)" for each in found if each.interval[1] < overall]
     say(
         f"All {total:,} {split or review.scored_splits[0]} documents: {percent(overall)}. "

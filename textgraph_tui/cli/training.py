@@ -176,9 +176,8 @@ def _print_outcome(record: "RunRecord") -> None:
             for title, each in scores
         ),
     )
-    for split, score in record.scores.items():
-        if note := score.leak_note(split):
-            say(note)
+    for note in record.score_notes:
+        say(note)
 
 
 def runs(

@@ -26,6 +26,8 @@ class ModelSpec:
     may_use_encoder: bool = False  # only if --encoder names one
     multi_label: bool = True
     takes_sample_weights: bool = True
+    # It has `Model.refitted`, which is quick enough for cross-validation and for a final fit.
+    refits: bool = False
     weighting: str | None = None  # of document edges, unless the user gives one
     # Though inductive on the test split, it learns from the validation and unlabelled texts.
     semi_supervised: bool = False
@@ -63,6 +65,7 @@ MODELS = {
             transductive=True,
             uses_torch=False,
             may_use_encoder=True,
+            refits=True,
         ),
         ModelSpec(
             "textgcn",
@@ -99,6 +102,7 @@ MODELS = {
             "textgraph_tui.models.linear:Linear",
             transductive=False,
             uses_torch=False,
+            refits=True,
         ),
         ModelSpec(
             "sgc",

@@ -54,6 +54,16 @@ class TrainRequest:
         return self.spec.transductive or self.spec.semi_supervised or pmi_vectors
 
     @property
+    def is_transductive(self) -> bool:
+        """Whether the test texts are in the graph."""
+        return self.spec.transductive and self.protocol.transductive
+
+    @property
+    def learns_drawn_test(self) -> bool:
+        """Whether the model is fitted once more after scoring, on a test split that was drawn."""
+        return self.spec.refits and not (self.protocol.no_test or self.protocol.hides_labels)
+
+    @property
     def command_line(self) -> str:
         return shlex.join(["textgraph", *self.arguments()])
 

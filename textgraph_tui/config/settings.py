@@ -266,7 +266,7 @@ class ClusterSettings(Options):
 @dataclass(frozen=True)
 class ProtocolSettings(Options):
     seed: int = option(0, "Seeds the drawn splits and the model.", at_least=0, at_most=2**32 - 1)
-    inductive: bool = option(False, "Keep test texts out of the vocabulary and the graph.")
+    inductive: bool = option(False, "Keep test texts out of the graph, for a paper's corpus too.")
     no_test: bool = option(False, "Leave the test split unscored, while choosing settings.")
     label_share: float | None = option(
         None, "Keep this share of the training labels, and hide the rest.", above=0, at_most=1
@@ -274,11 +274,22 @@ class ProtocolSettings(Options):
     labels_per_class: int | None = option(
         None, "Keep this many training labels of each class, and hide the rest.", at_least=1
     )
+    transductive: bool = option(
+        False, "Put test texts in the graph, as the papers do. Default: only for their corpora."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.label_share and self.labels_per_class:
             raise InputError("--label-share and --labels-per-class conflict. Give only one.")
+        if self.inductive and self.transductive:
+            raise InputError("--inductive and --transductive conflict. Give only one.")
+
+    def resolved(self, *, is_benchmark: bool) -> Self:
+        """With the protocol that a paper's corpus brings, as runs record it."""
+        return replace(
+            self, transductive=self.transductive or (is_benchmark and not self.inductive)
+        )
 
     @property
     def hides_labels(self) -> bool:

@@ -46,6 +46,7 @@ class Examples:
     labels: Labels
     groups: Indices | None = None  # examples that share a number must share a fold
     weights: Floats | None = None  # sample weights, whose mean is about 1
+    is_truth: NDArray[np.bool_] | None = None  # whether each label may calibrate; by default all
 
     def targets(self, rows: Indices | slice = slice(None)) -> list[NDArray[Any]]:
         """What a loss takes after the logits: these examples' labels, and any sample weights."""
@@ -55,4 +56,5 @@ class Examples:
     def of(cls, corpus: EncodedCorpus, positions: Indices) -> Self:
         batch, labels = Batch.of(corpus, positions), corpus.labels_to_learn(positions)
         weights = None if corpus.weights is None else corpus.weights[positions]
-        return cls(batch, labels, corpus.groups_of(positions), weights)
+        is_truth = corpus.scoring.truth[positions] == corpus.labels[positions]
+        return cls(batch, labels, corpus.groups_of(positions), weights, is_truth)

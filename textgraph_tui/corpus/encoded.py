@@ -1,13 +1,16 @@
 """A corpus as numbers: token ids, labels, splits and graph nodes."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.scoring_plan import NO_FOLD, ScoringPlan
 from textgraph_tui.corpus.splits import leaked
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
@@ -41,7 +44,14 @@ class EncodedCorpus:
     groups: NDArray[np.int64] | None = None
     weights: Floats | None = None  # sample weights, unless they are all equal
     descriptions: Mapping[str, str] = field(default_factory=dict)  # of the classes that were listed
-    links: csr_array | None = None  # the user's: documents by the graph's nodes
+    # The user's: documents by the graph's nodes, and then by any test documents that are learnt.
+    links: csr_array | None = None
+    plan: ScoringPlan | None = None
+
+    @cached_property
+    def scoring(self) -> ScoringPlan:
+        """`plan`, or with none, that of a corpus with its own labels and splits."""
+        return self.plan or ScoringPlan.plain(self.labels, self.splits)
 
     @property
     def label_space(self) -> LabelSpace:
@@ -92,8 +102,37 @@ class EncodedCorpus:
         """Whether each document has a copy or near-copy in an earlier split."""
         if self.copies is None:
             return np.zeros(len(positions), bool)
-        return leaked(self.copies, self.splits)[positions]
+        return leaked(self.copies, self.scoring.splits)[positions]
 
     @property
     def in_graph(self) -> Indices:
-        return np.flatnonzero(self.nodes != NO_NODE)
+        """The positions of the graph's documents, in the order of their nodes."""
+        positions = np.flatnonzero(self.nodes != NO_NODE)
+        return positions[np.argsort(self.nodes[positions], kind="stable")]
+
+    def holdout_of(self, position: int) -> str | None:
+        """The name of the split or fold in which a document was held out, if it was."""
+        if (fold := int(self.scoring.folds[position])) != NO_FOLD:
+            return f"fold-{fold}"
+        split = Split(self.scoring.splits[position])
+        return split.title if split in (Split.VALIDATION, Split.TEST) else None
+
+    def with_test_learnt(self) -> Self:
+        """The corpus of the final fit, in which the test documents train too.
+
+        They become the graph's last nodes, so that the others keep their numbers.
+        """
+        is_test, nodes = self.splits == Split.TEST, self.nodes.copy()
+        joining = np.flatnonzero(is_test & (nodes == NO_NODE))
+        nodes[joining] = nodes.max() + 1 + np.arange(len(joining))
+        splits = np.where(is_test, Split.TRAIN, self.splits).astype(np.int8)
+        return replace(self, splits=splits, nodes=nodes)
+
+    def holding_out(self, positions: Indices, transductive: bool) -> Self:
+        """The corpus of a fold, in which these documents have no label, and by default no node."""
+        splits, in_graph = self.splits.copy(), self.nodes != NO_NODE
+        splits[positions] = Split.TEST
+        if not transductive:
+            in_graph[positions] = False
+        nodes = np.where(in_graph, np.cumsum(in_graph) - 1, NO_NODE)
+        return replace(self, splits=splits, nodes=nodes)

@@ -3,13 +3,20 @@
 The origins travel in columns of the table itself, so they survive an export and a spreadsheet.
 """
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from textgraph_tui.corpus.cells import cell_text
-from textgraph_tui.corpus.documents import Document, canonical
+from textgraph_tui.corpus.documents import Document, canonical, column_names, is_multi_label
 from textgraph_tui.errors import InputError
+from textgraph_tui.labels.names import Label, label_set, normalized
+from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import quoted
 
 LABEL_ORIGIN = "label_origin"
@@ -64,6 +71,63 @@ class LabelOrigin(NamedTuple):
             f"Document {quoted(document.id)} has the {LABEL_ORIGIN} {quoted(cell)}. "
             "Give random, chosen, group:ID or model, or leave it empty for the table's own label."
         )
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a corpus's columns say of its labels and splits. Each array has a value a document.
+
+    Attributes:
+        originals: The documents, each with the label that it had before any correction.
+        origins: Its `Origin`.
+        is_truth: Whether a score may be measured against its original label: one that is the
+            table's own, or that was given to a text drawn at random.
+        pairs: The positions of documents that were labelled together, as two rows.
+        has_drawn_splits: Whether the splits that the table gives are an earlier run's draw.
+    """
+
+    originals: Sequence[Document]
+    origins: NDArray[np.int8]
+    is_truth: NDArray[np.bool_]
+    pairs: Indices
+    has_drawn_splits: bool = False
+
+    @classmethod
+    def of(cls, documents: Sequence[Document]) -> Self:
+        """Read the columns. A corpus without them has only labels of its own."""
+        origins = np.full(len(documents), Origin.OWN, np.int8)
+        is_truth = np.fromiter((each.label is not None for each in documents), bool, len(documents))
+        if not any(map(is_provenance_column, column_names(documents))):
+            return cls(documents, origins, is_truth, np.empty((2, 0), np.int64))
+
+        originals, pairs, multi_label = list(documents), [], is_multi_label(documents)
+        firsts = {each.id: at for at, each in enumerate(documents)}
+        for at, document in enumerate(documents):
+            origins[at], group = LabelOrigin.of(document)
+            if (before := label_before_correction(document, multi_label)) is not None:
+                originals[at], is_truth[at] = document._replace(label=before), True
+            elif origins[at] not in (Origin.OWN, Origin.RANDOM):
+                is_truth[at] = False
+                if group and document.label is not None:
+                    pairs.append((firsts.setdefault(group, at), at))
+        marks = {provenance_cell(e.columns, SPLIT_ORIGIN) for e in originals if e.split is not None}
+        joined = np.array(pairs, np.int64).reshape(-1, 2).T
+        return cls(originals, origins, is_truth, joined, marks == {DRAWN})
+
+
+def label_before_correction(document: Document, multi_label: bool) -> Label | None:
+    """The label that a correction replaced, if one did. A set of labels is a JSON list."""
+    if not (cell := provenance_cell(document.columns, LABEL_BEFORE_CORRECTION)):
+        return None
+    if not multi_label:
+        return normalized(cell)
+    try:
+        return label_set(map(normalized, json.loads(cell)))
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"Document {quoted(document.id)} has the {LABEL_BEFORE_CORRECTION} {quoted(cell)}. "
+            'Give a list such as ["a", "b"], or leave it empty.'
+        ) from error
 
 
 def is_provenance_column(name: str) -> bool:

@@ -11,7 +11,9 @@ from textgraph_tui.corpus.copies import connected, find_copies
 from textgraph_tui.corpus.dates import parse_dates
 from textgraph_tui.corpus.documents import Document, Split, column_names, find_column
 from textgraph_tui.corpus.numeric import parse_numbers
-from textgraph_tui.corpus.scarcity import labels_are_scarce
+from textgraph_tui.corpus.origins import Provenance
+from textgraph_tui.corpus.scarcity import has_pool, labels_are_scarce
+from textgraph_tui.corpus.scoring_plan import NO_FOLD, further_folds, needs_cross_validation
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.splits import (
     Splits,
@@ -37,12 +39,20 @@ class Partition:
         groups: The position of the first document that no drawn split may part it from. None for
             a paper's corpus, whose published protocol draws documents one by one.
         warnings: What the user should know of how the splits were drawn.
+        provenance: Where its label came from.
+        original_splits: Its split by its label before any correction, which may have excluded it.
+        folds, is_drawn, has_pool: As in a `ScoringPlan`.
     """
 
     splits: Splits
     copies: NDArray[np.int64]
     groups: NDArray[np.int64] | None
     warnings: list[str]
+    provenance: Provenance
+    original_splits: Splits
+    folds: NDArray[np.int8]
+    is_drawn: bool = False
+    has_pool: bool = False
 
 
 def partition(
@@ -51,7 +61,8 @@ def partition(
     seed: int,
     raw: RawTokens | None = None,
     *,
-    cross_validates: bool = True,
+    propagates: bool = True,
+    refits: bool = True,
 ) -> Partition:
     """Keep the splits that the source gives, and draw the others.
 
@@ -60,35 +71,76 @@ def partition(
         documents: All its documents.
         seed: Seeds the draw.
         raw: Their tokens, if the caller has them already.
-        cross_validates: Whether the model scores itself when labels are scarce, as the default
-            does. Then none of them is held out.
+        propagates: Whether the model scores itself when labels are scarce, as the default does.
+            Then none of them is held out.
+        refits: Whether the model is quick to fit again, and so may be cross-validated.
     """
     if "feature" in source.header.columns:  # whose tokens make no two texts more or less alike
         copies = find_copies([each.plain_text for each in documents])
     else:
         copies = find_copies([each.text for each in documents], raw)
+    provenance, folds = Provenance.of(documents), np.full(len(documents), NO_FOLD, np.int8)
     if source.is_benchmark:
-        return Partition(assign_splits(documents, seed), copies.distinctive, None, [])
+        splits = assign_splits(documents, seed)
+        return Partition(splits, copies.distinctive, None, [], provenance, splits, folds)
 
-    settings, groups = source.settings, copies.groups
+    # Corrections must not change what is held out.
+    originals, settings = provenance.originals, source.settings
     warnings = list(_template_warning(documents, copies.templated))
+    positions = np.arange(len(documents))
+    pairs = [np.stack([positions, copies.groups]), provenance.pairs]
     if settings.group_column:
         own_groups = _equal_cells(_cells(source, documents, settings.group_column))
-        documents_twice = np.tile(np.arange(len(documents)), 2)
-        groups = connected(np.stack([documents_twice, np.r_[groups, own_groups]]), len(documents))
+        pairs.append(np.stack([positions, own_groups]))
+    groups = connected(np.hstack(pairs), len(documents))
 
+    to_draw = splits_to_draw(originals)
+    is_drawn = Split.TEST in to_draw or provenance.has_drawn_splits
+    is_pooled = (is_drawn or Split.VALIDATION in to_draw) and has_pool(originals)
     if settings.time_column:
         times = _times(_cells(source, documents, settings.time_column), settings)
-        splits, remarks = _split_by_time(documents, times, groups, settings)
-        warnings += remarks
-    elif cross_validates and labels_are_scarce(documents):
-        splits = given_splits(documents)
+        splits, remarks = _split_by_time(originals, times, groups, settings)
+        warnings += [] if provenance.has_drawn_splits else remarks
+        is_pooled = False
+    elif propagates and labels_are_scarce(originals):
+        splits = given_splits(originals)
     else:
-        splits = assign_splits(documents, seed, groups)
-        warnings += _check_drawn(documents, splits, groups, settings)
+        candidates = _candidates(provenance, groups)
+        splits = assign_splits(originals, seed, groups, candidates)
+        warnings += _check_drawn(originals, splits, groups, settings) if not candidates else []
+        if refits and is_drawn and needs_cross_validation(provenance, is_pooled):
+            scorable = candidates.get(Split.TEST, provenance.is_truth)
+            folds = further_folds(originals, splits, groups, scorable, seed)
     if settings.group_column:
         warnings += _shared_groups_warning(splits, own_groups, settings.group_column)
-    return Partition(splits, copies.distinctive, groups, warnings)
+
+    present = splits
+    if originals is not documents:
+        is_unlabelled = [each.label is None for each in documents]
+        present = np.where(is_unlabelled, Split.UNLABELLED, splits).astype(np.int8)
+    return Partition(
+        present,
+        copies.distinctive,
+        groups,
+        warnings,
+        provenance,
+        splits,
+        folds,
+        is_drawn,
+        is_pooled,
+    )
+
+
+def _candidates(provenance: Provenance, groups: Indices) -> dict[Split, NDArray[np.bool_]]:
+    """Where only some labels may be scored, the documents that each drawn split may take."""
+    is_labelled = np.array([each.label is not None for each in provenance.originals])
+    if np.array_equal(is_labelled, provenance.is_truth):
+        return {}
+    scorable = np.isin(groups, groups[provenance.is_truth])
+    # The few labels that can give a score are not spent on validation.
+    if 2 * np.count_nonzero(scorable & is_labelled) < np.count_nonzero(is_labelled):
+        return {Split.TEST: scorable, Split.VALIDATION: ~scorable}
+    return {Split.TEST: scorable}
 
 
 def _cells(source: Source, documents: Sequence[Document], name: str) -> list[str]:

@@ -26,9 +26,19 @@ def is_pool(unlabelled: int, labelled: int) -> bool:
     return unlabelled >= _MIN_POOL_PER_LABEL * labelled
 
 
+def has_pool(documents: Sequence[Document]) -> bool:
+    """Whether a corpus's unlabelled documents make a pool, its test documents aside."""
+    unlabelled, sizes = _sizes(documents)
+    return is_pool(unlabelled, sum(sizes))
+
+
 def labels_are_scarce(documents: Sequence[Document]) -> bool:
     """Whether a corpus is a pool with a few single labels, its test documents aside."""
+    unlabelled, sizes = _sizes(documents)
+    return is_pool(unlabelled, sum(sizes)) and are_few(sizes) and not is_multi_label(documents)
+
+
+def _sizes(documents: Sequence[Document]) -> tuple[int, list[int]]:
+    """Outside the test split: how many documents have no label, and how many have each."""
     sizes = Counter(each.label for each in documents if each.split is not Split.TEST)
-    unlabelled = sizes.pop(None, 0)
-    is_scarce = is_pool(unlabelled, sizes.total()) and are_few(sizes.values())
-    return is_scarce and not is_multi_label(documents)
+    return sizes.pop(None, 0), list(sizes.values())

@@ -1,7 +1,7 @@
 """Drawing the train, validation and test splits, at random or by time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, count
 
 import numpy as np
@@ -40,7 +40,10 @@ def splits_to_draw(documents: Sequence[Document]) -> dict[Split, float]:
 
 
 def assign_splits(
-    documents: Sequence[Document], seed: int, groups: Indices | None = None
+    documents: Sequence[Document],
+    seed: int,
+    groups: Indices | None = None,
+    candidates: Mapping[Split, NDArray[np.bool_]] | None = None,
 ) -> Splits:
     """The source's splits, with the missing ones drawn at random and stratified by class.
 
@@ -48,10 +51,14 @@ def assign_splits(
         documents: The corpus.
         seed: Seeds the draw.
         groups: For each document, the position of its group's first. A group is drawn whole.
+        candidates: For a split that only some documents may join, a mask of those.
     """
     splits, random = given_splits(documents), np.random.default_rng(seed)
     for split, share in splits_to_draw(documents).items():
-        splits[_draw(documents, splits, share, random, groups)] = split
+        offered = splits
+        if candidates and split in candidates:
+            offered = np.where(candidates[split], splits, Split.UNLABELLED).astype(np.int8)
+        splits[_draw(documents, offered, share, random, groups)] = split
     return splits
 
 

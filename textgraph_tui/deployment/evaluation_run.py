@@ -6,15 +6,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from textgraph_tui.analysis.drift import Drift
 from textgraph_tui.analysis.evaluation import Evaluation, summarize
 from textgraph_tui.analysis.observations import Observations
+from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.copies import find_copies
 from textgraph_tui.corpus.documents import Document, Split, label_counts
 from textgraph_tui.corpus.encoded import NO_LABEL, NO_NODE, EncodedCorpus
+from textgraph_tui.corpus.origins import Provenance
+from textgraph_tui.corpus.scoring_plan import NO_FOLD, ScoringPlan
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label, names_in, shown
@@ -24,9 +27,11 @@ from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.runs.record import Status
 from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.stored_corpus import save_corpus
+from textgraph_tui.training.corpus_predictions import CorpusPredictions
 from textgraph_tui.training.fitted import BATCH_SIZE
 from textgraph_tui.training.predictions import Abstention
-from textgraph_tui.training.scores import score
+from textgraph_tui.training.scores import INDUCTIVE
+from textgraph_tui.training.scoring import HeldOut, score_splits
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.batching import batched
 from textgraph_tui.utils.display import quoted
@@ -35,7 +40,7 @@ from textgraph_tui.utils.files import atomic_write, new_folder, write_json
 EVALUATION = "evaluation.json"
 _COPIED = (
     layout.WEIGHTS,
-    layout.VALIDATION_WEIGHTS,
+    layout.earlier_weights(Split.VALIDATION.title),
     layout.THRESHOLDS,
     layout.SYNONYMS,
     layout.EVENTS,
@@ -52,7 +57,7 @@ def evaluate_into_run(
     """Evaluate on the documents, which come from the data `name`, and save the run in `folder`."""
     run = classifier.require_run("-o")
     run.check_has_documents()
-    taken = {run.corpus.ids[at] for at in np.flatnonzero(run.corpus.splits != Split.TEST)}
+    taken = {run.corpus.ids[at] for at in np.flatnonzero(run.learnt_corpus.splits != Split.TEST)}
     documents = _as_test_documents(documents, taken, run.record.multi_label)
     observed, probabilities = Observations(), []
     for chunk in batched(documents, BATCH_SIZE):
@@ -61,7 +66,7 @@ def evaluate_into_run(
         probabilities.append(inference.probabilities)
     evaluation = summarize(classifier, observed, rule)
     with new_folder(folder) as partial:
-        _save_run(run, documents, np.vstack(probabilities), name, partial)
+        _save_run(classifier, documents, np.vstack(probabilities), name, partial)
         write_json(partial / EVALUATION, evaluation.to_dict())
     return evaluation
 
@@ -76,32 +81,55 @@ def stored_drift(run: Run) -> Drift | None:
 
 
 def _save_run(
-    run: Run, new: Sequence[Document], probabilities: Floats, name: str, folder: Path
+    classifier: StoredModel, new: Sequence[Document], probabilities: Floats, name: str, folder: Path
 ) -> None:
+    run = classifier.require_run("-o")
+    before = run.learnt_corpus
     # The weights refer to the graph's nodes by number, so an old test document that is one stays.
-    kept = np.flatnonzero((run.corpus.splits != Split.TEST) | (run.corpus.nodes != NO_NODE))
+    kept = np.flatnonzero((before.splits != Split.TEST) | (before.nodes != NO_NODE))
     old, new_ids = run.documents.select(kept), {each.id for each in new}
-    taken = new_ids.union(run.corpus.ids)
-    for at in np.flatnonzero(run.corpus.splits[kept] == Split.TEST):
+    taken = new_ids.union(before.ids)
+    for at in np.flatnonzero(before.splits[kept] == Split.TEST):
         identifier = _unique(old[at].id, taken) if old[at].id in new_ids else old[at].id
         old[at] = old[at]._replace(id=identifier, label=None, split=None)
-    corpus = _extended(run.corpus, kept, [each.id for each in old], new)
+    corpus = _extended(before, kept, old, new)
     save_corpus(corpus, folder, [*old, *new])
 
-    arrays: dict[str, Any] = {"probabilities": np.vstack([run.probabilities[kept], probabilities])}
+    probabilities = np.vstack([run.probabilities[kept], probabilities])
+    # The weights that held these out are not copied, and the model has learnt them since.
+    learnt = np.flatnonzero(
+        (run.corpus.splits != before.splits) | (before.scoring.folds != NO_FOLD)
+    )
+    for chunk in np.array_split(learnt, 1 + len(learnt) // BATCH_SIZE) if len(learnt) else ():
+        rows = np.searchsorted(kept, chunk)
+        probabilities[rows] = classifier.probabilities_of(Batch.of(before, chunk))
+    chosen = corpus.label_space.decide(probabilities)
     if run.thresholds and run.chosen is not None:
-        chosen = arrays["chosen"] = np.vstack(
-            [run.chosen[kept], run.thresholds.choose(probabilities)]
-        )
-    else:
-        chosen = corpus.label_space.decide(arrays["probabilities"])
-    checksum = save_arrays(folder / layout.PREDICTIONS, arrays)
+        chosen = run.thresholds.choose(probabilities)
+        is_validation = before.splits[kept] == Split.VALIDATION
+        chosen[: len(kept)][is_validation] = run.chosen[kept[is_validation]]
+    test = corpus.members(Split.TEST)
+    scores = score_splits(
+        corpus, {Split.TEST: HeldOut(test, INDUCTIVE)} if len(test) else {}, chosen
+    )
+    samples = dict(scores.samples)
+    if validation := run.predictions.samples.get(Split.VALIDATION.title):
+        positions = np.searchsorted(kept, validation.positions)
+        samples[Split.VALIDATION.title] = replace(validation, positions=positions)
+    folds = run.predictions.out_of_fold
+    predictions = CorpusPredictions(
+        probabilities,
+        chosen if run.thresholds else None,
+        samples,
+        folds and folds.renumbered(np.searchsorted(kept, np.arange(len(before.ids)))),
+    )
+    checksum = save_arrays(folder / layout.PREDICTIONS, predictions.state_dict())
     for each in _COPIED:
         if (run.folder / each).exists():
             with (run.folder / each).open("rb") as original, atomic_write(folder / each) as copy:
                 shutil.copyfileobj(original, copy)
 
-    record, test = run.record, corpus.members(Split.TEST)
+    record = run.record
     request = replace(record.request, protocol=replace(record.request.protocol, no_test=False))
     replace(
         record,
@@ -109,7 +137,9 @@ def _save_run(
         corpus=name,
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         status=Status.FINISHED,
-        test=score(request, corpus, test, chosen[test]) if len(test) else None,
+        test=scores.by_split.get(Split.TEST.title),
+        no_score=scores.no_score if len(test) else record.no_score,
+        learnt_test=False,
         parts={},
         warnings=[],
         findings=[f"This is the run {run.name}, evaluated on {name}.", *record.findings],
@@ -146,7 +176,7 @@ def _unique(identifier: str, taken: set[str]) -> str:
 
 
 def _extended(
-    corpus: EncodedCorpus, kept: Indices, kept_ids: list[str], new: Sequence[Document]
+    corpus: EncodedCorpus, kept: Indices, old_documents: Sequence[Document], new: Sequence[Document]
 ) -> EncodedCorpus:
     """The kept documents, none of them a test one, and then the new ones, outside the graph."""
     names = corpus.label_names + sorted(label_counts(new).keys() - set(corpus.label_names))
@@ -162,20 +192,32 @@ def _extended(
     links = corpus.links_of(kept)
     if links is not None:
         links.resize(len(kept) + len(new), links.shape[1])
+    copies = find_copies([each.plain_text for each in (*old_documents, *new)])
+    plan, provenance = corpus.scoring, Provenance.of(new)
+    old_splits = np.where(was_test, Split.UNLABELLED, corpus.splits[kept])
+    all_splits = np.r_[old_splits, splits].astype(np.int8)
+    truth = np.where(provenance.is_truth, labels, NO_LABEL)
     return EncodedCorpus(
-        ids=kept_ids + [each.id for each in new],
+        ids=[each.id for each in (*old_documents, *new)],
         vocabulary=corpus.vocabulary,
         tokens=Tokens(np.r_[old.ids, encoded.tokens.ids], offsets, old.vocabulary_size),
         unknown=np.r_[corpus.unknown[kept], encoded.unknown],
         label_names=names,
         classes=corpus.classes,
         labels=np.r_[np.where(was_test, NO_LABEL, corpus.labels[kept]), labels],
-        splits=np.r_[np.where(was_test, Split.UNLABELLED, corpus.splits[kept]), splits].astype(
-            np.int8
-        ),
+        splits=all_splits,
         nodes=np.r_[corpus.nodes[kept], np.full(len(new), NO_NODE)],
         texts=corpus.texts,  # saving does not read them
         label_sets=sets,
         descriptions=corpus.descriptions,
         links=links,
+        copies=copies.distinctive,
+        groups=copies.groups,
+        plan=ScoringPlan(
+            np.r_[plan.origins[kept], provenance.origins],
+            np.r_[np.where(was_test, NO_LABEL, plan.truth[kept]), truth],
+            all_splits,
+            np.full(len(all_splits), NO_FOLD, np.int8),
+            has_pool=plan.has_pool,
+        ),
     )

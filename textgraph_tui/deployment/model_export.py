@@ -135,7 +135,10 @@ def _cost(classifier: StoredModel, weights: Arrays, coarseness: float) -> Compre
     run = _run_of(classifier)
     corpus = run.corpus
     split = next(reversed(run.record.scores), Split.VALIDATION.title)
+    sample = run.predictions.samples.get(split) if split in run.record.scores else None
+    # One model's documents: each fold of a cross-validation had its own.
     members = corpus.members(Split[split.upper()])
+    members = np.intersect1d(members, sample.positions) if sample else members[:0]
     if not len(positions := np.random.default_rng(0).permutation(members)[:_MOST_SCORED]):
         return None
     model = classifier.model_of(positions[0])

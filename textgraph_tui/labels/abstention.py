@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.errors import InputError
+from textgraph_tui.labels.metrics import Z_95, Weights
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.display import counted, percent
 
@@ -30,19 +31,43 @@ class OperatingPoint:
 
 @dataclass(frozen=True)
 class CoverageCurve:
-    """Accuracy against coverage, with a point for each distinct probability, highest first."""
+    """Accuracy against coverage, with a point for each distinct probability, highest first.
+
+    Attributes:
+        thresholds, answered, coverage, accuracy: As in an `OperatingPoint`.
+        sizes: How many independent documents of equal weight the answered ones are worth.
+    """
 
     thresholds: Floats
     answered: Indices
-    correct: Indices
+    coverage: NDArray[np.float64]
+    accuracy: NDArray[np.float64]
+    sizes: NDArray[np.float64]
 
     @classmethod
-    def of(cls, confidence: Floats, correct: NDArray[np.bool_]) -> Self:
-        """From each document's probability, and whether its prediction is correct."""
+    def of(
+        cls,
+        confidence: Floats,
+        correct: NDArray[np.bool_],
+        weights: Weights | None = None,
+        design_effect: float = 1.0,
+    ) -> Self:
+        """From each document's probability, and whether its prediction is correct.
+
+        Args:
+            weights: How much each document counts.
+            design_effect: How many documents are worth one, because of their copies and groups.
+        """
         order = np.argsort(-confidence, kind="stable")
         ranked = confidence[order]
         ends = np.flatnonzero(np.diff(ranked, append=-1))
-        return cls(ranked[ends], ends + 1, np.cumsum(correct[order], dtype=np.int64)[ends])
+        weights = np.ones(len(order)) if weights is None else weights[order]
+        mass, right, squares = (
+            np.cumsum(each, dtype=np.float64)[ends]
+            for each in (weights, weights * correct[order], weights**2)
+        )
+        sizes = mass**2 / squares / design_effect
+        return cls(ranked[ends], ends + 1, mass / mass.max(initial=0), right / mass, sizes)
 
     @property
     def documents(self) -> int:
@@ -52,37 +77,38 @@ class CoverageCurve:
         """Up to `most` points, evenly spaced in coverage."""
         if not self.documents:
             return []
-        wanted = np.linspace(0, self.documents, most + 1)[1:]
-        return [self._point(at) for at in np.unique(np.searchsorted(self.answered, wanted))]
+        wanted = np.linspace(0, 1, most + 1)[1:] - 1e-12
+        return [self._point(at) for at in np.unique(np.searchsorted(self.coverage, wanted))]
 
     def for_precision(self, precision: float) -> OperatingPoint:
-        """The point of greatest coverage whose accuracy is at least `precision`.
+        """The point of greatest coverage that is shown to have at least this precision.
 
-        One more mistake is counted than was seen, since the threshold is chosen on these same
-        documents. Where too few documents allow that, the plain accuracy decides.
+        The lower limit of its accuracy's 95% Wilson interval must reach it. That limit is passed
+        by chance one time in forty, which leaves room for the search among thresholds.
 
         Raises:
-            InputError: No threshold reaches the precision.
+            InputError: No threshold can be shown to reach the precision.
         """
-        for allowance in (1, 0):
-            reached = np.flatnonzero(self.correct / (self.answered + allowance) >= precision)
-            if len(reached):
-                return self._point(reached[-1])
         if not self.documents:
             raise InputError(
-                "--precision needs labelled validation documents, and this model was trained "
-                "without any. Give --min-probability instead."
+                "--precision needs held-out labels that stand for new text, and this model has no "
+                "score on any. Give --min-probability instead."
             )
-        best = float((self.correct / self.answered).max())
+        sizes, accuracy = self.sizes, self.accuracy.clip(0, 1)
+        margins = Z_95 * np.sqrt(sizes * accuracy * (1 - accuracy) + Z_95**2 / 4)
+        limits = (sizes * accuracy + Z_95**2 / 2 - margins) / (sizes + Z_95**2)
+        if len(reached := np.flatnonzero(limits >= precision)):
+            return self._point(reached[-1])
         raise InputError(
-            f"No threshold reaches a precision of {percent(precision)} on the model's "
-            f"{counted(self.documents, 'validation document')}. The best is {percent(best)}: "
-            "lower --precision."
+            f"The model's {counted(self.documents, 'held-out label')} cannot show that any "
+            f"threshold reaches a precision of {percent(precision)}. The most that they show is "
+            f"{percent(np.floor(1000 * limits.max()) / 1000)}: lower --precision, or label more."
         )
 
     def _point(self, at: int) -> OperatingPoint:
-        answered = int(self.answered[at])
-        accuracy = int(self.correct[at]) / answered
         return OperatingPoint(
-            float(self.thresholds[at]), answered, answered / self.documents, accuracy
+            float(self.thresholds[at]),
+            int(self.answered[at]),
+            float(self.coverage[at]),
+            float(self.accuracy[at]),
         )

@@ -6,7 +6,7 @@ Importing scikit-learn for these would add over a second to every command that r
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,27 +14,47 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.labels.names import Label, names_in
 from textgraph_tui.utils.arrays import Indices
+from textgraph_tui.utils.display import percent_range
 
 Interval = tuple[float, float]
+Weights = NDArray[np.float64]  # how much each document counts
 
 _TAIL = 0.025  # on each side of a 95% interval
 Z_95 = 1.959963984540054  # the normal distribution's quantile for that tail
 _MANY_DEGREES = 50
 _RESAMPLES, _MAX_BLOCKS = 1000, 500
+_LEAST_POOLED = 5  # documents expected in a pool of classes
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.2%} ({percent_range(self.interval)})"
+
+    @property
+    def interval(self) -> Interval:
+        return self.low, self.high
 
 
 @dataclass(frozen=True)
 class ClassCounts:
     """Each label's support, number of predictions, and true positives (`right`)."""
 
-    actual: Indices
-    predicted: Indices
-    right: Indices
+    actual: NDArray[Any]
+    predicted: NDArray[Any]
+    right: NDArray[Any]
 
     @classmethod
-    def of(cls, actual: csr_array, predicted: csr_array) -> Self:
+    def of(cls, actual: csr_array, predicted: csr_array, weights: Weights | None = None) -> Self:
         """Count from two label indicator matrices of shape (documents, labels)."""
-        return cls(*(each.sum(axis=0) for each in (actual, predicted, actual.multiply(predicted))))
+        counted = np.ones(actual.shape[0], np.int64) if weights is None else weights
+        return cls(*(counted @ each for each in (actual, predicted, actual.multiply(predicted))))
 
     @property
     def present(self) -> Indices:
@@ -97,7 +117,9 @@ def proportion_interval(successes: float, trials: float) -> Interval:
     return float(centre - margin) if successes else 0.0, float(centre + margin) if failures else 1.0
 
 
-def accuracy_interval(correct: NDArray[np.bool_], groups: Indices | None = None) -> Interval:
+def accuracy_interval(
+    correct: NDArray[np.bool_], groups: Indices | None = None, weights: Weights | None = None
+) -> Interval:
     """The 95% confidence interval of an accuracy.
 
     Args:
@@ -105,6 +127,7 @@ def accuracy_interval(correct: NDArray[np.bool_], groups: Indices | None = None)
         groups: Each document's group. Documents of one group, such as the copies of a text or
             one customer's tickets, are not independent, so the interval is Wilson's at the
             effective sample size.
+        weights: Unequal ones make that size smaller still, by Kish's design effect.
 
     Returns:
         The lower and upper limits.
@@ -112,7 +135,9 @@ def accuracy_interval(correct: NDArray[np.bool_], groups: Indices | None = None)
     if not len(correct):
         return proportion_interval(0, 0)
     size = len(correct) if groups is None else effective_sample_size(correct, groups)
-    return proportion_interval(float(correct.mean()) * size, size)
+    if weights is not None:
+        size *= float(weights.mean() ** 2 / np.square(weights).mean())
+    return proportion_interval(float(np.average(correct, weights=weights)) * size, size)
 
 
 def effective_sample_size(correct: NDArray[np.bool_], groups: Indices) -> float:
@@ -142,43 +167,70 @@ def student_95(degrees: int) -> float:
     return z + (z**3 + z) / (4 * degrees) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * degrees**2)
 
 
-def f1_intervals(
-    actual: csr_array, predicted: csr_array, groups: Indices | None = None
-) -> tuple[Interval, Interval]:
-    """95% percentile bootstrap intervals of macro-F1 and of micro-F1.
+def class_pools(class_sizes: Indices, documents: int) -> Indices:
+    """Join classes of like size into pools, each large enough to be met in so many documents.
+
+    Returns:
+        Each class's pool. A large class is a pool by itself.
+    """
+    pools, pool, expected = np.zeros(len(class_sizes), np.int64), 0, 0.0
+    for label in np.argsort(class_sizes, kind="stable").tolist():
+        if expected >= _LEAST_POOLED:
+            pool, expected = pool + 1, 0.0
+        pools[label] = pool
+        expected += documents * class_sizes[label] / class_sizes.sum()
+    return pools
+
+
+def f1_scores(
+    actual: csr_array,
+    predicted: csr_array,
+    groups: Indices | None = None,
+    weights: Weights | None = None,
+    pools: Indices | None = None,
+) -> tuple[Estimate, Estimate]:
+    """Macro-F1 and micro-F1, with their 95% percentile bootstrap intervals.
 
     Args:
         actual: The true label indicator matrix, of shape (documents, labels).
         predicted: The predicted one.
         groups: Each document's group. Groups are resampled whole.
+        weights: How much each document counts.
+        pools: From `class_pools`. Each label then takes its pool's F1 into the macro average,
+            even if no document has it. Without pools, such a label is left out.
     """
-    documents, random = actual.shape[0], np.random.default_rng(0)
+    (documents, labels), random = actual.shape, np.random.default_rng(0)
     _, units = np.unique(np.arange(documents) if groups is None else groups, return_inverse=True)
     # Random blocks of groups are as independent as the groups, and far fewer to resample.
     count = min(units.max() + 1, _MAX_BLOCKS)
     blocks = random.permutation(units.max() + 1)[units] % count
-    summing = csr_array((np.ones(documents, np.int32), (blocks, np.arange(documents))))
+    counted = np.ones(documents) if weights is None else weights
+    summing = csr_array((counted, (blocks, np.arange(documents))))
+    pooling = csr_array((np.ones(labels), (np.arange(labels), np.arange(labels))))
+    if pools is not None:
+        pooling = csr_array((np.ones(labels), (np.arange(labels), pools)))
     draws = (
         random.integers(count, size=(_RESAMPLES, count)) + count * np.arange(_RESAMPLES)[:, None]
     )
     repeats = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
-    weights = np.vstack([np.ones(count), repeats], dtype=np.float32)
+    resamples = np.vstack([np.ones(count), repeats])
     right, totals = (
-        weights @ (summing @ each).astype(np.float32).toarray()
+        resamples @ (summing @ each @ pooling).toarray()
         for each in (actual.multiply(predicted), actual + predicted)
     )
-    macro_f1 = _ratio(_ratio(2 * right, totals).sum(axis=1), np.count_nonzero(totals, axis=1))
+    members = (totals > 0) * pooling.sum(axis=0)
+    macro_f1 = _ratio((_ratio(2 * right, totals) * members).sum(axis=1), members.sum(axis=1))
     micro_f1 = _ratio(2 * right.sum(axis=1), totals.sum(axis=1))
 
-    def interval(point: float, resampled: NDArray[np.float64]) -> Interval:
+    def estimate(point: float, resampled: NDArray[np.float64]) -> Estimate:
         low, high = np.quantile(resampled, [_TAIL, 1 - _TAIL]).tolist()
         if low == high:  # resampling a flawless result, or one group, shows no uncertainty
-            return proportion_interval(point * (units.max() + 1), units.max() + 1)
-        return min(low, point), max(high, point)
+            low, high = proportion_interval(point * (units.max() + 1), units.max() + 1)
+        return Estimate(point, min(low, point), max(high, point))
 
-    macro, micro = (interval(float(each[0]), each[1:]) for each in (macro_f1, micro_f1))
+    macro, micro = (estimate(float(each[0]), each[1:]) for each in (macro_f1, micro_f1))
     return macro, micro
 
 
-def _ratio(part: Indices, whole: Indices) -> NDArray[np.float64]:
-    return np.asarray(part / np.maximum(whole, 1))
+def _ratio(part: NDArray[Any], whole: NDArray[Any]) -> NDArray[np.float64]:
+    return np.asarray(part / np.where(whole > 0, whole, 1))

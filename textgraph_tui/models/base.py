@@ -4,7 +4,7 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.labels.spaces import LabelSpace
 from textgraph_tui.nn.encoder.details import EncoderDetails
 from textgraph_tui.nn.stages import Context, Stage, Task
-from textgraph_tui.utils.arrays import Arrays, Floats, Indices
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices, fields_as_arrays, with_scalars
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
 
@@ -43,14 +43,36 @@ class Contributions:
         return list(rows), replace(self, values=np.stack(list(rows.values())), by_token={})
 
 
-class OutOfFold(NamedTuple):
-    """Nodes of the graph, with the class and the probability that cross-validation gave each."""
+@dataclass(frozen=True)
+class OutOfFold:
+    """What a model's own cross-validation predicted, as probabilities, for nodes of the graph.
+
+    Attributes:
+        nodes, probabilities: Labelled documents, each predicted without its label.
+        seen: The share of a class's labels that they were predicted from.
+        without_links: Their probabilities with the user's links left out, if there are any.
+        is_distilled: Whether the model was fitted to the unlabelled documents' pseudo-labels.
+        pool_nodes, pool_probabilities: If so, some of those, each predicted by a fit without it.
+    """
 
     nodes: Indices
-    predicted: Indices
-    confidence: Floats
-    weights: Floats  # under which the nodes' classes have the shares that they have in the graph
-    seen: Floats  # the share of the node's class's labels that it was predicted from
+    probabilities: Floats
+    seen: float = 1.0
+    without_links: Floats | None = None
+    is_distilled: bool = False
+    pool_nodes: Indices = field(default_factory=lambda: np.empty(0, np.int64))
+    pool_probabilities: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32))
+
+    def renumbered(self, numbers: Indices) -> Self:
+        """With each node replaced by its entry in `numbers`."""
+        return replace(self, nodes=numbers[self.nodes], pool_nodes=numbers[self.pool_nodes])
+
+    def state_dict(self) -> Arrays:
+        return fields_as_arrays(self)
+
+    @classmethod
+    def restore(cls, state: Arrays) -> Self:
+        return cls(**with_scalars(state, "seen", "is_distilled"))
 
 
 class Model(ABC, Generic[SettingsT]):
@@ -58,6 +80,7 @@ class Model(ABC, Generic[SettingsT]):
 
     encoder_details: EncoderDetails | None = None  # set by `check_ready`, if it has an encoder
     batch_size = 1024  # how many of a corpus's documents to give `logits` at once
+    has_unsupervised_vectors = False  # whether its `document_vectors` owe nothing to the labels
 
     def __init__(self, settings: SettingsT, context: Context) -> None:
         self.settings = settings
@@ -139,12 +162,22 @@ class Model(ABC, Generic[SettingsT]):
         """Fit again on the training and validation examples. Returns whether it did."""
         return False
 
+    def refitted(self, task: Task, *, extends: bool) -> Self:
+        """A new model with this one's selected settings and calibration, fitted to another task.
+
+        Only a model whose row of the catalog says `refits` is asked, after `end_training`.
+
+        Args:
+            extends: Whether the task has this model's labels and nodes, and only adds to them.
+        """
+        raise NotImplementedError
+
     def end_training(self) -> None:
         """Stop any work in the background, and free what only training needs."""
         return
 
     def out_of_fold(self) -> OutOfFold | None:
-        """Cross-validated predictions for labelled documents, if the model kept any."""
+        """Cross-validated predictions for labelled documents, if training made any."""
         return None
 
     def findings(self) -> list[str]:

@@ -11,6 +11,7 @@ and is fitted on validation. The SVM is then refitted with the validation labels
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,6 +59,12 @@ class Linear(Model[LinearSettings]):
             fit, examples.labels, context.classes
         )
         return True
+
+    def refitted(self, task: Task, *, extends: bool) -> Self:
+        model = type(self)(self.settings, self.context)
+        model._scale = self._scale
+        model.refit(task.training)
+        return model
 
     def _fit_svm(
         self, features: csr_array, sample_weight: Floats | None, labels: Indices, classes: int

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textgraph_tui.config.catalog import models_where
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus import checks
-from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.documents import Document, Split, labels_of
 from textgraph_tui.corpus.encoded import NO_LABEL, NO_NODE, EncodedCorpus
 from textgraph_tui.corpus.partition import Partition
 from textgraph_tui.corpus.resources.pretrained import Pretrained
 from textgraph_tui.corpus.sample_weights import apply_sample_weights
+from textgraph_tui.corpus.scoring_plan import ScoringPlan
 from textgraph_tui.corpus.splits import hide_labels, number_labels
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.errors import InputError
@@ -42,30 +44,41 @@ def encode(
     if obstacle := checks.obstacle(documents, splits, listed):
         raise InputError(obstacle)
     splits = hide_labels(documents, splits, request.protocol)
-    classes = checks.training_labels(documents, splits, listed)
-    distinct, indices = number_labels(documents)
+    learns_test = partition.is_drawn and request.learns_drawn_test
+    # The final fit learns every label, and so a class that only held-out documents have.
+    learnt = np.where(splits == Split.UNLABELLED, splits, Split.TRAIN) if learns_test else splits
+    classes = checks.training_labels(documents, learnt, listed)
+    originals = partition.provenance.originals
+    distinct = {*labels_of(documents), *labels_of(originals)}
     names = classes + sorted({name for each in distinct for name in names_in(each)} - set(classes))
     sets = sorted(each for each in distinct if isinstance(each, tuple))
-    if sets and not request.spec.multi_label:
-        raise InputError(
-            f"These documents have several labels each, and {request.model} gives only one. "
-            f"Choose from: {models_where(lambda spec: spec.multi_label)}."
-        )
     if sets and listed:
         report(Notice(NAMES_UNUSED))
-    answers: Sequence[Label] = sets or names
-    numbers: dict[Label | None, int] = {each: at for at, each in enumerate(answers)}
-    labels = np.array([numbers.get(each, NO_LABEL) for each in distinct])[indices]
+    labels = _numbered(documents, sets or names)
+    truth = labels if originals is documents else _numbered(originals, sets or names)
+    is_excluded = partition.splits != partition.original_splits
+    scored_splits = np.where(is_excluded, partition.original_splits, splits)
+    is_truth = partition.provenance.is_truth & (scored_splits != Split.UNLABELLED)
+    plan = ScoringPlan(
+        partition.provenance.origins,
+        np.where(is_truth, truth, NO_LABEL),
+        scored_splits,
+        partition.folds,
+        partition.is_drawn,
+        partition.has_pool and not request.protocol.hides_labels,
+    )
 
-    in_graph = np.ones(len(documents), dtype=bool)
-    if request.protocol.inductive or not request.spec.transductive:
+    in_graph = ~is_excluded
+    if not request.is_transductive:
         # A row marked as test is a test text, whether or not it has a label.
-        in_graph = (splits != Split.TEST) & [each.split is not Split.TEST for each in documents]
-    vocabulary = raw.vocabulary(request.graph, in_graph)
+        in_graph &= (splits != Split.TEST) & [each.split is not Split.TEST for each in documents]
+    joins_later = (splits == Split.TEST) & ~in_graph & learns_test
+    vocabulary = raw.vocabulary(request.graph, in_graph | joins_later)
     if pretrained := load_pretrained(request, vocabulary, report):
         added = [word for word in pretrained.words if word not in vocabulary.ids]
         vocabulary = replace(vocabulary, words=vocabulary.words + added)
     encoded, links = raw.encode(vocabulary), document_links(request, documents, report)
+    linked = np.r_[np.flatnonzero(in_graph), np.flatnonzero(joins_later)]
     corpus = EncodedCorpus(
         ids=[document.id for document in documents],
         vocabulary=vocabulary,
@@ -82,6 +95,14 @@ def encode(
         groups=partition.groups,
         weights=weights,
         descriptions=listed,
-        links=None if links is None else links[:, np.flatnonzero(in_graph)],
+        links=None if links is None else links[:, linked],
+        plan=plan,
     )
     return corpus, pretrained
+
+
+def _numbered(documents: Sequence[Document], answers: Sequence[Label]) -> NDArray[np.int64]:
+    """Each document's label as an index into `answers`, or NO_LABEL."""
+    numbers: dict[Label | None, int] = {each: at for at, each in enumerate(answers)}
+    distinct, indices = number_labels(documents)
+    return np.array([numbers.get(each, NO_LABEL) for each in distinct])[indices]

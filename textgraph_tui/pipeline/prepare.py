@@ -23,7 +23,7 @@ from textgraph_tui.nn.random_state import fork_rng
 from textgraph_tui.pipeline.encode import encode
 from textgraph_tui.pipeline.encoders import encoder_warnings, resolve_encoder, with_encoder_details
 from textgraph_tui.pipeline.memory_check import check_memory_to_train
-from textgraph_tui.pipeline.supervision import cross_validates, resolve_supervision
+from textgraph_tui.pipeline.supervision import propagates, resolve_supervision
 from textgraph_tui.pipeline.vectors import describe_vectors, pretrained_matrix, resolve_vectors
 from textgraph_tui.pipeline.warm_start import initial_state
 from textgraph_tui.runs.record import RunRecord
@@ -64,6 +64,7 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
         settings=request.model_settings,
         reading=source.settings,
         graph=request.graph_for(source.preset),
+        protocol=request.protocol.resolved(is_benchmark=source.is_benchmark),
         words=resolve_vectors(request),
         encoder=resolve_encoder(request),
         supervision=resolve_supervision(request),
@@ -75,8 +76,10 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
     texts = (document.text for document in documents)
     raw = RawTokens(texts, request.graph.recipe, request.compute.thread_count)
     report(Progress("Finding copies and drawing the splits"))
+    # A fold's model would number the graph's nodes otherwise than the links do.
+    refits = request.learns_drawn_test and not request.supervision.links
     parts = partition(
-        source, documents, request.protocol.seed, raw, cross_validates=cross_validates(request)
+        source, documents, request.protocol.seed, raw, propagates=propagates(request), refits=refits
     )
     corpus, pretrained = encode(documents, raw, parts, request, note)
     del raw

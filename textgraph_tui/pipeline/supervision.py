@@ -24,7 +24,7 @@ def resolve_supervision(request: TrainRequest) -> SupervisionSettings:
     return SupervisionSettings(*(name and str(user_path(name).absolute()) for name in names))
 
 
-def cross_validates(request: TrainRequest) -> bool:
+def propagates(request: TrainRequest) -> bool:
     """Whether the model needs no validation split when its labels are scarce."""
     settings = request.model_settings
     return isinstance(settings, GraphLinearSettings) and settings.graph

@@ -38,10 +38,10 @@ def initial_state(request: TrainRequest, corpus: EncodedCorpus) -> Arrays | None
             "Give both the same data, --seed and share of labels."
         )
     earlier = run.record.request
-    if earlier.spec.transductive and np.setdiff1d(run.corpus.in_graph, corpus.in_graph).size:
+    if earlier.is_transductive and np.setdiff1d(run.corpus.in_graph, corpus.in_graph).size:
         raise InputError(
             f"The run {folder} trained with the test texts in its graph, and this one is "
-            "inductive. Give --encoder a run of bert, or one made with --inductive."
+            "inductive. Give --encoder a run of bert, or give both runs --transductive."
         )
     for name, value in _mismatches(run.record, settings).items():
         assignment = shlex.quote(f"{name}={value}")

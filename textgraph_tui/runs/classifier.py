@@ -11,6 +11,8 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.scoring_plan import NO_FOLD
 from textgraph_tui.corpus.side_files import read_links
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
@@ -21,6 +23,7 @@ from textgraph_tui.nn.devices import choose_device
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.model_card import ModelCard
 from textgraph_tui.runs.model_file import ModelContents
+from textgraph_tui.runs.results import FROZEN
 from textgraph_tui.runs.run import Run
 from textgraph_tui.training.fit_reference import fit_reference
 from textgraph_tui.training.fitted import FittedModel, restore_model
@@ -72,22 +75,21 @@ class StoredModel(FittedModel):
             return Reference.restore(self._reference_state)
         if self.run is None or not self.run.corpus.ids:
             return None
-        return fit_reference(self, self.run.corpus, self.run.probabilities, self.run.chosen)
+        return fit_reference(self, self.run.corpus, self.run.predictions)
 
     @cached_property
     def training_texts(self) -> frozenset[str]:
         """The texts whose labels the model has learnt, or was validated on. Only a run has any."""
         if self.run is None:
             return frozenset()
-        corpus = self.run.corpus
-        learnt = np.flatnonzero(np.isin(corpus.splits, [Split.TRAIN, Split.VALIDATION]))
-        return frozenset(corpus.texts(learnt))
+        corpus = self.run.learnt_corpus
+        return frozenset(corpus.texts(np.flatnonzero(corpus.splits < Split.TEST)))
 
     def read_links(
         self, name: str, ids: Sequence[str], report: Report = warn_of_notices
     ) -> csr_array:
         """The links in a `--links` file from new documents, by their ids, to the run's own."""
-        corpus = self.require_run("--links").corpus
+        corpus = self.require_run("--links").learnt_corpus
         if corpus.links is None:
             raise InputError("This model was trained without --links, so it cannot use them.")
         nodes = {corpus.ids[at]: node for node, at in enumerate(corpus.in_graph.tolist())}
@@ -96,17 +98,35 @@ class StoredModel(FittedModel):
 
     def model_of(self, position: int) -> Model[Any]:
         """The model that gave the run's document at `position` its stored prediction."""
-        splits = self.require_run("A document's model").corpus.splits
-        return self._validation_model if splits[position] == Split.VALIDATION else self.model
+        run = self.require_run("A document's model")
+        holdout = run.corpus.holdout_of(position)
+        if holdout is None or not (run.folder / layout.earlier_weights(holdout)).exists():
+            return self.model
+        if holdout not in self._earlier_models:
+            state = run.arrays(layout.earlier_weights(holdout))
+            if self.request.encoder.encoder:
+                weights = run.arrays(layout.WEIGHTS).items()
+                state = {key: each for key, each in weights if key.startswith(FROZEN)} | state
+            context = self.model.context
+            self._earlier_models[holdout] = restore_model(
+                self.request, context.classes, context.label_space, context.device, state
+            )
+        return self._earlier_models[holdout]
+
+    def corpus_of(self, position: int) -> EncodedCorpus:
+        """The run's corpus, with the graph that `model_of` this position has."""
+        run = self.require_run("A document's model")
+        folds = run.corpus.scoring.folds
+        if self.model_of(position) is self.model:
+            return run.learnt_corpus
+        if folds[position] == NO_FOLD:
+            return run.corpus
+        fold = np.flatnonzero(folds == folds[position])
+        return run.corpus.with_test_learnt().holding_out(fold, self.request.is_transductive)
 
     @cached_property
-    def _validation_model(self) -> Model[Any]:
-        if not (self.run and (self.run.folder / layout.VALIDATION_WEIGHTS).exists()):
-            return self.model
-        context, state = self.model.context, self.run.arrays(layout.VALIDATION_WEIGHTS)
-        return restore_model(
-            self.request, context.classes, context.label_space, context.device, state
-        )
+    def _earlier_models(self) -> dict[str, Model[Any]]:
+        return {}
 
 
 class Classifier(StoredModel):

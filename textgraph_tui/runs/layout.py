@@ -17,7 +17,6 @@ DOCUMENTS = "documents.jsonl"
 NAMES = "names.json"
 CORPUS = "corpus.safetensors"
 WEIGHTS = "weights.safetensors"
-VALIDATION_WEIGHTS = "validation-weights.safetensors"
 PREDICTIONS = "predictions.safetensors"
 CROSS_VALIDATION = "cross-validation.safetensors"
 MAP = "map.safetensors"
@@ -28,6 +27,11 @@ CHECKPOINTS = "checkpoints"
 STOP = "stop"
 
 DAMAGED = "is missing or damaged"
+
+
+def earlier_weights(holdout: str) -> str:
+    """The file of the weights that predicted a held-out split or fold, such as "validation"."""
+    return f"{holdout}-{WEIGHTS}"
 
 
 @contextmanager

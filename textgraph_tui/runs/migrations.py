@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors
 
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.errors import check_version
@@ -49,6 +50,7 @@ _RENAMED_WEIGHTS = {
     r"^scorer\.polls\.": "scorer.propagations.",
     r"^weighing$": "stacking",
 }
+_OLD_FOLDS = "pool.out_of_fold"
 # For each model that has a prior: an array whose last axis is the classes, and the prior's key.
 _PRIORS = {"own_logits": "offsets", "learnt.logits": "offsets", "graphs.output": "graphs.offsets"}
 
@@ -93,6 +95,53 @@ def corpus(folder: Path, arrays: Arrays, version: int) -> Arrays:
         checksum = zlib.crc32((folder / layout.NAMES).read_bytes())
         arrays = arrays | {"names_checksum": np.array([checksum])}
     return arrays
+
+
+def predictions(folder: Path, arrays: Arrays, version: int) -> Arrays:
+    """Upgrade the predictions.safetensors of the run in `folder`.
+
+    Format 1 scored every document of a split, and kept its few-label folds among the weights.
+    """
+    if version >= 2:
+        return arrays
+    corpus = _some_arrays(folder / layout.CORPUS, "splits", "nodes")
+    scored = {"validation": corpus["splits"] == 1, "test": corpus["splits"] == 2}
+    samples = {split: np.flatnonzero(mask) for split, mask in scored.items() if mask.any()}
+    weights = {split: np.ones(len(positions)) for split, positions in samples.items()}
+    if old := under(_OLD_FOLDS, _some_arrays(folder / layout.WEIGHTS, _OLD_FOLDS)):
+        folds = _folds_1_to_2(old, arrays["probabilities"].shape[1])
+        folds["nodes"] = np.flatnonzero(corpus["nodes"] >= 0)[folds["nodes"]]
+        arrays = arrays | prefixed("out_of_fold", folds)
+        if len(folds["nodes"]) and "validation" not in samples:
+            arrays["probabilities"][folds["nodes"]] = folds["probabilities"]
+            samples["validation"], weights["validation"] = (
+                folds["nodes"],
+                old["weights"].astype(float),
+            )
+    for split, positions in samples.items():
+        arrays = arrays | prefixed(
+            f"samples.{split}", {"positions": positions, "weights": weights[split]}
+        )
+    return arrays
+
+
+def reference(state: Arrays, version: int) -> Arrays:
+    """Upgrade a model file's statistics of its training data."""
+    if version >= 2 or not state:
+        return state
+    keys = "confidence", "signals", "unknown_shares", "class_counts"
+    correct = state.get("out_of_fold.correct", state["correct"])
+    evidence = {
+        "confidence": state.get("out_of_fold.confidence", state["confidence"])[: len(correct)],
+        "correct": correct,
+        "weights": np.ones(len(correct)),
+        "design_effect": np.ones(1),
+    }
+    held_out = {key: state[key] for key in keys} | {
+        "is_unseen": np.array([len(state["correct"]) > 0])
+    }
+    profile = prefixed("profile", under("profile", state))
+    return profile | prefixed("held_out", held_out) | prefixed("evidence", evidence)
 
 
 def model_metadata(metadata: dict[str, str], version: int) -> dict[str, str]:
@@ -151,7 +200,10 @@ def _record_1_to_2(stored: Json) -> Json:
     scores = {
         split: _score_1_to_2(stored[split]) for split in ("validation", "test") if stored[split]
     }
-    return stored | scores | {"request": request | {"settings": settings}, "parts": parts}
+    # Test texts were in the graph unless the user said otherwise.
+    protocol = request["protocol"] | {"transductive": not request["protocol"]["inductive"]}
+    request = request | {"settings": settings, "protocol": protocol}
+    return stored | scores | {"request": request, "parts": parts}
 
 
 def _score_1_to_2(score: Json) -> Json:
@@ -194,6 +246,23 @@ def _default_model_1_to_2(state: Arrays) -> Arrays:
     return absent | state
 
 
+def _folds_1_to_2(old: Arrays, classes: int) -> Arrays:
+    """Only each prediction's own probability was kept, so the other classes share the rest."""
+    probabilities = np.tile((1 - old["confidence"][:, None]) / (classes - 1), classes)
+    probabilities[np.arange(len(probabilities)), old["predicted"]] = old["confidence"]
+    return {
+        "nodes": old["nodes"],
+        "probabilities": probabilities,
+        "seen": np.array([old["seen"].mean() if len(old["seen"]) else 1.0]),
+        "is_distilled": np.array([True]),
+    }
+
+
+def _some_arrays(path: Path, *prefixes: str) -> Arrays:
+    with safetensors.safe_open(path, "numpy") as file:
+        return {key: file.get_tensor(key) for key in file.keys() if key.startswith(prefixes)}  # noqa: SIM118
+
+
 def _stage_1_to_2(arrays: Arrays) -> Arrays:
     stopping = json.loads(text_of_array(arrays["tally"]))
     stopping["last_improvement"] = stopping.pop("last_gain")
@@ -202,6 +271,8 @@ def _stage_1_to_2(arrays: Arrays) -> Arrays:
         for key, array in arrays.items()
         if key.startswith("memory")
     }
+    if old := under(f"best.{_OLD_FOLDS}", arrays):
+        stateful |= prefixed("stateful.0", _folds_1_to_2(old, len(arrays["best.scorer.bias"])))
     best = prefixed("best", _weights_1_to_2(under("best", arrays)))
     return stateful | best | {"early_stopping": array_of_text(json.dumps(stopping))}
 

@@ -9,6 +9,7 @@ import msgspec
 from textgraph_tui.config.settings import FILE_SETTINGS, ComputeSettings
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.runs.record import RunRecord
+from textgraph_tui.training.scores import Score
 
 
 @dataclass(frozen=True)
@@ -90,14 +91,21 @@ def for_sharing(record: RunRecord) -> RunRecord:
         record.versions,
         record.status,
         has_model=True,
-        validation=record.validation,
-        test=record.test,
+        validation=_without_links(record.validation),
+        test=_without_links(record.test),
+        no_score=record.no_score,
+        learnt_test=record.learnt_test,
         multi_label=record.multi_label,
         numbered_labels=record.numbered_labels,
         encoder_revision=record.encoder_revision,
         encoder_pooling=record.encoder_pooling,
         encoder_prefix=record.encoder_prefix,
     )
+
+
+def _without_links(score: Score | None) -> Score | None:
+    """A model file takes no links, so this is its own score."""
+    return score and (score.without_links or score)
 
 
 def _without_folder(name: str) -> str:

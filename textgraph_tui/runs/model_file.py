@@ -100,7 +100,7 @@ class ModelContents:
             json.loads(text_of_array(arrays["words"])),
             msgspec.json.decode(metadata["thresholds"], type=Thresholds | None),
             migrations.weights(under("weights", arrays), version),
-            under("reference", arrays),
+            migrations.reference(under("reference", arrays), version),
         )
 
 

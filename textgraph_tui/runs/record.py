@@ -40,6 +40,8 @@ class RunRecord:
     vectors: str | None = None  # where the word vectors came from, for a model that has some
     validation: Score | None = None
     test: Score | None = None
+    no_score: str | None = None  # why the headline is missing, and how to get one
+    learnt_test: bool = False  # after scoring, the model was fitted on a drawn test split too
     # By split, the score of each part alone, for a model that mixes several.
     parts: dict[str, dict[str, Score]] = field(default_factory=dict)
     added_words: int | None = None  # for a model that rewrites its training texts
@@ -66,8 +68,16 @@ class RunRecord:
     @property
     def score_warnings(self) -> list[str]:
         """Reasons to doubt the test score, or with none, the validation score."""
+        if self.no_score:
+            return [self.no_score]
         last = list(self.scores.items())[-1:]
         return [warning for split, score in last for warning in score.warnings(split)]
+
+    @property
+    def score_notes(self) -> list[str]:
+        """How else the test split, or with none the validation split, could have been scored."""
+        last = list(self.scores.items())[-1:]
+        return [note for split, score in last for note in score.notes(split)]
 
     @property
     def remarks(self) -> list[str]:
@@ -84,6 +94,8 @@ class RunRecord:
             remarks.append(
                 f"Synonym replacement added {counted(self.added_words, 'word')} to the vocabulary."
             )
+        if self.learnt_test:
+            remarks.append("After scoring, the model was fitted once more, on every label.")
         return remarks + self.findings
 
     def to_json(self) -> bytes:
@@ -130,6 +142,8 @@ class RunRecord:
             "vectors",
             "validation",
             "test",
+            "no_score",
+            "learnt_test",
             "parts",
             "added_words",
             "findings",

@@ -11,6 +11,9 @@ from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.files import json_bytes, write_bytes
 
+# A model that is refitted never changes its encoder, so a run keeps that once.
+FROZEN = "encoder."
+
 
 def with_result(record: RunRecord, result: FitResult) -> RunRecord:
     """The record of a run that has ended with this result."""
@@ -19,9 +22,11 @@ def with_result(record: RunRecord, result: FitResult) -> RunRecord:
         record,
         status=Status.FINISHED if result.completed else Status.STOPPED,
         has_model=True,
-        validation=result.scores.get("validation"),
-        test=result.scores.get("test"),
-        parts=result.part_scores,
+        validation=result.scores.by_split.get("validation"),
+        test=result.scores.by_split.get("test"),
+        parts=result.scores.parts,
+        no_score=result.scores.no_score,
+        learnt_test=result.learnt_test,
         findings=model.findings(),
         **model.record_fields(),
     )
@@ -37,11 +42,11 @@ def save_result(result: FitResult, folder: Path) -> dict[str, str]:
 
 def array_files(result: FitResult) -> dict[str, Arrays]:
     """The arrays that concern the run's own documents, by file name."""
-    decisions = {"chosen": result.chosen} if result.fitted.thresholds else {}
-    files = {layout.PREDICTIONS: {"probabilities": result.probabilities, **decisions}}
-    if result.validation_state:
-        # Kept so that a validation document is explained by the weights that scored it.
-        files[layout.VALIDATION_WEIGHTS] = result.validation_state
+    files = {layout.PREDICTIONS: result.predictions.state_dict()}
+    # Kept so that a held-out document is explained by the weights that scored it.
+    for holdout, state in result.earlier_states.items():
+        own = {key: each for key, each in state.items() if not key.startswith(FROZEN)}
+        files[layout.earlier_weights(holdout)] = own
     return files
 
 

@@ -2,7 +2,7 @@
 
 import shlex
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
@@ -14,10 +14,11 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.labels.thresholds import Thresholds
 from textgraph_tui.runs import layout, migrations
-from textgraph_tui.runs.arrays import load_arrays, save_arrays
+from textgraph_tui.runs.arrays import Migration, load_arrays, save_arrays
 from textgraph_tui.runs.folders import can_resume, find_run, is_run
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.runs.stored_corpus import DocumentStore, open_corpus
+from textgraph_tui.training.corpus_predictions import CorpusPredictions
 from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.display import quoted
 
@@ -43,8 +44,9 @@ class Run:
 
     def arrays(self, name: str) -> Arrays:
         """Those of one of its safetensors files, checked against the record."""
-        is_weights = name in (layout.WEIGHTS, layout.VALIDATION_WEIGHTS)
-        migration = migrations.weights if is_weights else None
+        migration: Migration = migrations.weights
+        if name == layout.PREDICTIONS:
+            migration = partial(migrations.predictions, self.folder)
         return load_arrays(self.folder / name, self.record.file_checksums.get(name), migration)
 
     def save_cache(self, name: str, arrays: Arrays) -> None:
@@ -56,6 +58,11 @@ class Run:
     @cached_property
     def corpus(self) -> EncodedCorpus:
         return self._stored[0]
+
+    @cached_property
+    def learnt_corpus(self) -> EncodedCorpus:
+        """The corpus as the run's model last learnt it: a drawn test split may have trained too."""
+        return self.corpus.with_test_learnt() if self.record.learnt_test else self.corpus
 
     @cached_property
     def documents(self) -> DocumentStore:
@@ -76,12 +83,12 @@ class Run:
     @property
     def probabilities(self) -> NDArray[np.float32]:
         """Documents by classes: what the scores were computed from."""
-        return self._predictions[0]
+        return self.predictions.probabilities
 
     @property
     def chosen(self) -> Chosen | None:
         """Documents by classes: the labels that a multi-label run gave."""
-        return self._predictions[1]
+        return self.predictions.chosen if self.record.multi_label else None
 
     @cached_property
     def thresholds(self) -> Thresholds | None:
@@ -91,10 +98,10 @@ class Run:
             return msgspec.json.decode(path.read_bytes(), type=Thresholds)
 
     @cached_property
-    def _predictions(self) -> tuple[NDArray[np.float32], Chosen | None]:
+    def predictions(self) -> CorpusPredictions:
         arrays = self.arrays(layout.PREDICTIONS)
         with layout.reading(self.folder / layout.PREDICTIONS):
-            return arrays["probabilities"], arrays["chosen"] if self.record.multi_label else None
+            return CorpusPredictions.restore(arrays)
 
     @cached_property
     def positions(self) -> dict[str, int]:

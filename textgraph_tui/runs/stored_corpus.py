@@ -13,6 +13,7 @@ from textgraph_tui.config.settings import Preset
 from textgraph_tui.corpus.cells import JSON_DECODER, JsonLiteral, cell_text, json_object
 from textgraph_tui.corpus.documents import Document, Split, find_column, plain_json_line
 from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.scoring_plan import ScoringPlan
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.labels.names import from_json
@@ -51,6 +52,8 @@ def save_corpus(corpus: EncodedCorpus, folder: Path, documents: Sequence[Documen
     arrays |= {name: each for name, each in optional.items() if each is not None}
     if corpus.links is not None:
         arrays |= prefixed("links", matrix_arrays(corpus.links))
+    if corpus.plan:
+        arrays |= prefixed("plan", corpus.plan.state_dict())
     arrays["names_checksum"] = np.array([_checksum_of_names(folder)])
     arrays["line_offsets"] = np.array(line_offsets)
     arrays["line_checksums"] = np.array(line_checksums, np.uint32)
@@ -94,6 +97,7 @@ def open_corpus(folder: Path, preset: Preset) -> tuple[EncodedCorpus, "DocumentS
             weights=arrays.get("weights"),
             descriptions=names["descriptions"],
             links=matrix_from(links) if (links := under("links", arrays)) else None,
+            plan=ScoringPlan.restore(plan) if (plan := under("plan", arrays)) else None,
         )
     return corpus, store
 

@@ -61,7 +61,7 @@ class RunWriter:
         """Before a resumed run's files are replaced, so that no mix of old and new looks whole."""
         if self.record.has_model:
             self.record = replace(
-                self.record, has_model=False, validation=None, test=None, parts={}
+                self.record, has_model=False, validation=None, test=None, parts={}, no_score=None
             )
             self.record.save(self.folder)
 

@@ -1,11 +1,7 @@
-"""Cross-validation of `transduce`: an accuracy estimate and a calibration that cost no label.
-
-Two things part the labelled documents' score from the accuracy on the pool. People label as many
-of a rare class as of a common one, which importance weights undo. And each fold is predicted from
-fewer labels than there are, which matters when a class has five.
-"""
+"""Cross-validation of `transduce`: out-of-fold predictions and a calibration that cost no label."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +9,6 @@ from numpy.typing import NDArray
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.folds import assign_folds
 from textgraph_tui.events import Progress, Report, ignore
-from textgraph_tui.labels.metrics import Interval, effective_sample_size, proportion_interval
 from textgraph_tui.labels.spaces import MULTICLASS
 from textgraph_tui.semisupervised.class_prior import estimate_prior
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
@@ -24,25 +19,35 @@ FOLDS = 5
 # The log-normal prior of the inverse temperature, which is all there is with no labels.
 _USUAL_SCALE = 0.6
 _LOG_SCALE_DEVIATION = 0.35
-# The error falls as a power of the number of labels. This is the steepest that is usual.
-_LEARNING_CURVE_EXPONENT = 0.5
+# The error falls as a power of the number of labels. This is a usual one.
+_LEARNING_CURVE_EXPONENT = 0.25
 
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """Out-of-fold predictions for the labelled documents that could be held out.
+    """Out-of-fold predictions for the labelled documents.
 
     Attributes:
-        nodes: Those documents. One whose class has no other label and no name is not among them.
+        nodes: Those documents.
         labels: Their classes.
         probabilities: Those documents by classes, uncalibrated.
-        seen: For each, the share of its class's labels that its fold was predicted from.
+        seen: For each, the share of its class's labels that its fold was predicted from. It is 0
+            where the class has no other label and no name.
     """
 
     nodes: Indices
     labels: Indices
     probabilities: Floats
     seen: Floats
+
+    def where(self, kept: NDArray[np.bool_]) -> Self:
+        """Those of the documents that the mask keeps."""
+        return type(self)(**{name: each[kept] for name, each in vars(self).items()})
+
+    @property
+    def mean_seen(self) -> float:
+        """The mean of `seen`, over the documents whose class was seen at all."""
+        return float(self.seen[self.seen > 0].mean()) if self.seen.any() else 1.0
 
     def importance_weights(self, pseudo_labels: Floats) -> Floats:
         """Each document's class's share of the pool, over its share of these documents."""
@@ -71,8 +76,7 @@ class CrossValidation:
 
     def with_all_labels(self, accuracy: float) -> float:
         """What this accuracy of the folds is likely to be when no label is hidden."""
-        seen = float(self.seen.mean()) if len(self.seen) else 1.0
-        return _extrapolated(accuracy, seen, _LEARNING_CURVE_EXPONENT / 2)
+        return float(1 - (1 - accuracy) * self.mean_seen**_LEARNING_CURVE_EXPONENT)
 
 
 def cross_validate(
@@ -102,40 +106,14 @@ def cross_validate(
         visible[labelled[folds == fold]] = NO_LABEL
         shares = examples_per_class(visible, names) / np.maximum(in_all, 1)
         seen[folds == fold] = shares[labels[labelled[folds == fold]]]
-        if (scored := (folds == fold) & (seen > 0)).any():
-            probabilities[scored] = transduce(graph, visible, names, weights)[labelled[scored]]
-    nodes = labelled[is_scored := seen > 0]
-    return CrossValidation(nodes, labels[nodes], probabilities[is_scored], seen[is_scored])
-
-
-def estimate_accuracy(
-    correct: NDArray[np.bool_], weights: Floats, seen: Floats, groups: Indices
-) -> tuple[float, Interval]:
-    """The accuracy on the pool, and its 95% interval.
-
-    The interval is Wilson's at Kish's effective sample size. Its upper limit is then raised by the
-    most that the hidden labels would add.
-
-    Args:
-        correct: Whether each held-out document was predicted correctly.
-        weights, seen: Theirs, from a `CrossValidation`.
-        groups: A number that documents share if they are not independent.
-    """
-    accuracy = float(np.average(correct, weights=weights.astype(np.float64)))
-    design_effect = float(np.mean(weights**2) / weights.mean() ** 2)
-    size = max(effective_sample_size(correct, groups) / design_effect, 1)
-    low, high = proportion_interval(accuracy * size, size)
-    seen_share = float(np.average(seen, weights=weights))
-    return accuracy, (low, _extrapolated(high, seen_share, _LEARNING_CURVE_EXPONENT))
+        predicted = transduce(graph, visible, names, weights)
+        probabilities[folds == fold] = predicted[labelled[folds == fold]]
+    return CrossValidation(labelled, labels[labelled], probabilities, seen)
 
 
 def calibrated(probabilities: Floats, inverse_temperature: float = _USUAL_SCALE) -> Floats:
     """Temperature scaling of what `transduce` gives."""
     return MULTICLASS.probabilities(np.float32(inverse_temperature) * _log(probabilities))
-
-
-def _extrapolated(accuracy: float, share_of_labels: float, exponent: float) -> float:
-    return float(1 - (1 - accuracy) * share_of_labels**exponent)
 
 
 def _log(probabilities: Floats) -> Floats:

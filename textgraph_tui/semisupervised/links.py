@@ -36,6 +36,8 @@ class LinkEvidence:
 
         Linked documents are not independent, so n links count as √n. Weights are relative.
         """
+        if links.shape[1] > len(self.messages):  # documents that only a later fit has
+            links = links[:, : len(self.messages)]
         totals = np.maximum(links.sum(axis=1), 1e-30)
         weights = scaled_rows(links, np.sqrt(np.diff(links.indptr)) / totals)
         linked = np.unique(links.indices)

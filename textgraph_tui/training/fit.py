@@ -1,70 +1,74 @@
-"""Training a model on an encoded corpus, calibrating it and scoring it, all in memory."""
+"""Training a model on an encoded corpus, scoring it, and fitting the one that ships, in memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.documents import Split
-from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
+from textgraph_tui.corpus.scoring_plan import NO_FOLD
+from textgraph_tui.corpus.text.ngrams import tf_idf
 from textgraph_tui.errors import TextgraphError
-from textgraph_tui.events import Progress, Report
+from textgraph_tui.events import Event, Notice, Progress, Report
+from textgraph_tui.graphs.builder import document_frequency, smoothed_idf
 from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.labels.thresholds import Thresholds, choose_held_out
 from textgraph_tui.models.base import Model, OutOfFold
 from textgraph_tui.nn.devices import explaining_gpu_errors
 from textgraph_tui.nn.stages import Task
-from textgraph_tui.semisupervised.cross_validation import estimate_accuracy
+from textgraph_tui.training.corpus_predictions import CorpusPredictions
 from textgraph_tui.training.fitted import FittedModel
-from textgraph_tui.training.scores import CROSS_VALIDATION, Score, score
+from textgraph_tui.training.scores import CROSS_VALIDATION, INDUCTIVE, TRANSDUCTIVE
+from textgraph_tui.training.scoring import HeldOut, Scores, score_splits
 from textgraph_tui.training.trainer import CheckpointStore, Trainer
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
+
+WordVectors = Callable[[], Floats]  # gives the initial ones, if the model asks for them
 
 
 @dataclass(frozen=True)
 class FitResult:
-    """A fitted model, and how it did on its own corpus."""
+    """A fitted model, and how it did on its own corpus.
+
+    Attributes:
+        completed: False if training was interrupted.
+        predictions: For the corpus's own documents.
+        earlier_states: The weights that predicted held-out documents, if refitted since, by
+            `EncodedCorpus.holdout_of`.
+        learnt_test: Whether the fitted model has learnt the test documents too.
+    """
 
     fitted: FittedModel
-    completed: bool  # False if training was interrupted
-    probabilities: Floats  # (documents, classes)
-    chosen: Chosen  # the decisions, of the same shape
-    scores: dict[str, Score]  # by split
-    part_scores: dict[str, dict[str, Score]]  # by split, then by the part of an ensemble
-    validation_state: Arrays | None  # the weights that scored validation, if refitted since
+    completed: bool
+    predictions: CorpusPredictions
+    scores: Scores
+    earlier_states: dict[str, Arrays]
+    learnt_test: bool
 
 
 def fit_and_score(
     model: Model[Any],
     request: TrainRequest,
     corpus: EncodedCorpus,
-    word_vectors: Callable[[], Floats],
+    word_vectors: WordVectors,
     report: Report,
     checkpoints: CheckpointStore | None = None,
 ) -> FitResult:
     """Train `model`, which an interrupt leaves on its best weights so far.
 
     Args:
-        word_vectors: Gives the initial word vectors, if the model asks for them.
         checkpoints: Where to save progress, and where to resume from.
     """
-    task = Task(
-        corpus.tokens.select(corpus.in_graph),
-        Examples.of(corpus, corpus.members(Split.TRAIN)),
-        report,
-        corpus.vocabulary,
-        partial(corpus.texts, corpus.in_graph),
-        word_vectors,
-        corpus.label_names[: corpus.classes],
-        corpus.descriptions,
-        corpus.links_of(corpus.in_graph),
-        int(np.count_nonzero(corpus.splits[corpus.in_graph] == Split.UNLABELLED)),
-        _refit_examples(request, corpus),
+    task = replace(
+        _task(corpus, corpus.members(Split.TRAIN), word_vectors, report),
+        refit_examples=_refit_examples(request, corpus),
     )
     validation = corpus.members(Split.VALIDATION)
     held_out = Examples.of(corpus, validation) if len(_learnable(corpus)) else None
@@ -75,9 +79,180 @@ def fit_and_score(
                 report(Progress("Scoring"))
             except KeyboardInterrupt:
                 completed = False
-            return _finish(model, request, corpus, completed)
+            fits = _Fits(model, request, corpus, completed)
+            fits.predict_held_out()
         finally:
             model.end_training()
+        del task
+        if fits.completed and corpus.scoring.is_drawn and request.learns_drawn_test:
+            fits.learn_every_label(word_vectors, report)
+        return fits.result()
+
+
+class _Fits:
+    """The fits that follow training, each on more labels, and the predictions that they make."""
+
+    def __init__(
+        self, model: Model[Any], request: TrainRequest, corpus: EncodedCorpus, completed: bool
+    ) -> None:
+        self._model, self._request, self._corpus = model, request, corpus
+        self.completed, self._learnt_test = completed, False
+        self._probabilities = np.empty((len(corpus.ids), corpus.classes), np.float32)
+        self._is_predicted = np.zeros(len(corpus.ids), bool)
+        self._held_out: dict[Split, HeldOut] = {}
+        self._states: dict[str, Arrays] = {}
+        self._out_of_fold: OutOfFold | None = None
+
+    def predict_held_out(self) -> None:
+        """Predict the validation split, learn its labels too, and predict the test split."""
+        model, corpus = self._model, self._corpus
+        if len(learnable := _learnable(corpus)):
+            model.calibrate(Examples.of(corpus, learnable))
+        self._hold_out(Split.VALIDATION)
+        if self.completed and (refit_examples := _refit_examples(self._request, corpus)):
+            state = model.state_dict()
+            try:
+                if model.refit(refit_examples()):
+                    self._states[Split.VALIDATION.title] = state
+            except KeyboardInterrupt:
+                model.load_state_dict(state)
+                self.completed = False
+        self._hold_out(Split.TEST)
+        if self._request.protocol.no_test:
+            self._held_out.pop(Split.TEST, None)
+
+        if folds := model.out_of_fold():
+            self._out_of_fold = folds = folds.renumbered(corpus.in_graph)
+            if len(folds.nodes) and Split.VALIDATION not in corpus.scoring.splits:
+                self._use_as_validation(folds)
+        # A model that ships as it is still has its training documents' features at hand.
+        if not (corpus.scoring.is_drawn and self._request.learns_drawn_test):
+            self._predict(model, corpus, np.flatnonzero(~self._is_predicted))
+
+    def learn_every_label(self, word_vectors: WordVectors, report: Report) -> None:
+        """Cross-validate if the test split is too small, and then fit on the test split too."""
+        everything, folds = self._corpus.with_test_learnt(), self._corpus.scoring.folds
+        numbers = np.unique(folds[folds != NO_FOLD]).tolist()
+        if not (numbers or Split.TEST in self._corpus.splits):
+            return
+
+        def refitted(corpus: EncodedCorpus, title: str, done: float | None) -> Model[Any]:
+            def progress(event: Event) -> None:
+                if not isinstance(event, Notice):  # training has given them all
+                    report(Progress(title, done))
+
+            task = _task(corpus, np.flatnonzero(corpus.splits < Split.TEST), word_vectors, progress)
+            progress(Progress(title))
+            return self._model.refitted(task, extends=corpus is everything)
+
+        try:
+            for number in numbers:
+                held_out = np.flatnonzero(folds == number)
+                corpus = everything.holding_out(held_out, self._request.is_transductive)
+                model = refitted(corpus, "Cross-validating the score", number / len(numbers))
+                self._predict(model, corpus, held_out)
+                self._states[f"fold-{number}"] = model.state_dict()
+                model.end_training()
+            if numbers:
+                self._add_folds_to_test(len(numbers))
+            model = refitted(everything, "Fitting on every label", None)
+        except KeyboardInterrupt:
+            self.completed = False
+            return
+        self._states[Split.TEST.title] = self._model.state_dict()
+        self._model, self._learnt_test = model, True
+        self._predict(model, everything, np.flatnonzero(~self._is_predicted))
+        model.end_training()
+
+    def result(self) -> FitResult:
+        """Decide and score."""
+        model, corpus, probabilities = self._model, self._corpus, self._probabilities
+        self._predict(model, corpus, np.flatnonzero(~self._is_predicted))
+        if not np.isfinite(probabilities).all():
+            raise TextgraphError("The model's output is not finite. Lower the learning rate.")
+        thresholds, chosen = _decide(corpus, probabilities)
+        scores = score_splits(corpus, self._held_out, chosen, partial(_vectors, model, corpus))
+        classes = corpus.label_names[: corpus.classes]
+        return FitResult(
+            FittedModel(self._request, corpus.vocabulary, classes, thresholds, model),
+            self.completed,
+            CorpusPredictions(
+                probabilities, chosen if thresholds else None, scores.samples, self._out_of_fold
+            ),
+            scores,
+            self._states,
+            self._learnt_test,
+        )
+
+    def _hold_out(self, split: Split) -> None:
+        model, corpus, space = self._model, self._corpus, self._corpus.label_space
+        if not len(positions := np.flatnonzero(corpus.scoring.splits == split)):
+            return
+        self._predict(model, corpus, positions)
+        was_read = (
+            self._request.learns_from_unlabelled and (corpus.nodes[positions] != NO_NODE).any()
+        )
+        batch, without_links = Batch.of(corpus, positions), None
+        if corpus.links is not None:
+            without_links = space.decide(model.probabilities(replace(batch, links=None)))
+        self._held_out[split] = HeldOut(
+            positions,
+            TRANSDUCTIVE if was_read else INDUCTIVE,
+            without_links=without_links,
+            parts={
+                name: space.decide(space.probabilities(logits))
+                for name, logits in model.parts(batch).items()
+            },
+        )
+
+    def _use_as_validation(self, folds: OutOfFold) -> None:
+        """Take the model's own cross-validation, with the documents that a correction excluded."""
+        corpus, space = self._corpus, self._corpus.label_space
+        is_excluded = (corpus.scoring.splits == Split.TRAIN) & (corpus.splits == Split.UNLABELLED)
+        self._predict(self._model, corpus, np.flatnonzero(is_excluded))
+        positions, without_links = np.union1d(folds.nodes, np.flatnonzero(is_excluded)), None
+        if folds.without_links is not None:
+            self._probabilities[folds.nodes] = folds.without_links
+            without_links = space.decide(self._probabilities[positions])
+        self._probabilities[folds.nodes], self._is_predicted[folds.nodes] = (
+            folds.probabilities,
+            True,
+        )
+        held_out = HeldOut(positions, CROSS_VALIDATION, folds.seen, without_links=without_links)
+        self._held_out = {Split.VALIDATION: held_out} | self._held_out
+
+    def _add_folds_to_test(self, folds: int) -> None:
+        plan = self._corpus.scoring
+        positions = np.flatnonzero((plan.splits == Split.TEST) | (plan.folds != NO_FOLD))
+        share = len(positions) / np.count_nonzero(plan.splits != Split.UNLABELLED)
+        # Folds learn from each other's documents, so they count as no more than half the labels.
+        inflation = max(1.0, 2 * share) ** 0.5
+        seen = 1 - share / (folds + 1)
+        self._held_out[Split.TEST] = HeldOut(positions, CROSS_VALIDATION, seen, inflation)
+
+    def _predict(self, model: Model[Any], corpus: EncodedCorpus, positions: Indices) -> None:
+        for start in range(0, len(positions), model.batch_size):
+            chunk = positions[start : start + model.batch_size]
+            self._probabilities[chunk] = model.probabilities(Batch.of(corpus, chunk))
+        self._is_predicted[positions] = True
+
+
+def _task(
+    corpus: EncodedCorpus, labelled: Indices, word_vectors: WordVectors, report: Report
+) -> Task:
+    graph = corpus.in_graph
+    return Task(
+        corpus.tokens.select(graph),
+        Examples.of(corpus, labelled),
+        report,
+        corpus.vocabulary,
+        partial(corpus.texts, graph),
+        word_vectors,
+        corpus.label_names[: corpus.classes],
+        corpus.descriptions,
+        None if corpus.links is None else corpus.links[graph][:, : len(graph)],
+        int(np.count_nonzero(corpus.splits[graph] == Split.UNLABELLED)),
+    )
 
 
 def _refit_examples(request: TrainRequest, corpus: EncodedCorpus) -> Callable[[], Examples] | None:
@@ -96,62 +271,6 @@ def _learnable(corpus: EncodedCorpus) -> Indices:
     return validation[corpus.labels[validation] < corpus.classes]
 
 
-def _finish(
-    model: Model[Any], request: TrainRequest, corpus: EncodedCorpus, completed: bool
-) -> FitResult:
-    learnable = _learnable(corpus)
-    if len(learnable):
-        model.calibrate(Examples.of(corpus, learnable))
-    probabilities = np.empty((len(corpus.ids), corpus.classes), np.float32)
-    _predict(model, corpus, corpus.members(Split.VALIDATION), probabilities)
-    validation_state = None
-    if completed and (refit_examples := _refit_examples(request, corpus)):
-        state = model.state_dict()
-        try:
-            if model.refit(refit_examples()):
-                validation_state = state
-        except KeyboardInterrupt:
-            model.load_state_dict(state)
-            completed = False
-        del state
-    _predict(model, corpus, np.flatnonzero(corpus.splits != Split.VALIDATION), probabilities)
-    if not np.isfinite(probabilities).all():
-        raise TextgraphError("The model's output is not finite. Lower the learning rate.")
-    thresholds, chosen = _decide(corpus, probabilities)
-    scores, part_scores, space = {}, {}, corpus.label_space
-    for split, members in _scored_splits(request, corpus):
-        scores[split.title] = score(request, corpus, members, chosen[members])
-        if parts := model.parts(Batch.of(corpus, members)):
-            part_scores[split.title] = {
-                name: score(request, corpus, members, space.decide(space.probabilities(logits)))
-                for name, logits in parts.items()
-            }
-    if Split.VALIDATION not in corpus.splits and (out_of_fold := model.out_of_fold()):
-        scores[Split.VALIDATION.title] = _cross_validated(request, corpus, out_of_fold)
-    classes = corpus.label_names[: corpus.classes]
-    fitted = FittedModel(request, corpus.vocabulary, classes, thresholds, model)
-    return FitResult(
-        fitted, completed, probabilities, chosen, scores, part_scores, validation_state
-    )
-
-
-def _cross_validated(request: TrainRequest, corpus: EncodedCorpus, folds: OutOfFold) -> Score:
-    """Its accuracy and baseline are estimates for the pool, whose classes have other sizes."""
-    members = corpus.in_graph[folds.nodes]
-    labels, groups = corpus.labels[members], corpus.sampling_units(members)
-    accuracy, interval = estimate_accuracy(
-        folds.predicted == labels, folds.weights, folds.seen, groups
-    )
-    decisions = corpus.label_space.targets(folds.predicted, corpus.classes)
-    return replace(
-        score(request, corpus, members, decisions),
-        accuracy=accuracy,
-        interval=interval,
-        baseline=float(np.bincount(labels, folds.weights).max() / folds.weights.sum()),
-        protocol=CROSS_VALIDATION,
-    )
-
-
 def _decide(corpus: EncodedCorpus, probabilities: Floats) -> tuple[Thresholds | None, Chosen]:
     if not corpus.label_space.is_multilabel:
         return None, corpus.label_space.decide(probabilities)
@@ -166,13 +285,11 @@ def _decide(corpus: EncodedCorpus, probabilities: Floats) -> tuple[Thresholds | 
     return thresholds, chosen
 
 
-def _scored_splits(request: TrainRequest, corpus: EncodedCorpus) -> Iterator[tuple[Split, Indices]]:
-    for split in [Split.VALIDATION] + [Split.TEST] * (not request.protocol.no_test):
-        if len(members := corpus.members(split)):
-            yield split, members
-
-
-def _predict(model: Model[Any], corpus: EncodedCorpus, positions: Indices, into: Floats) -> None:
-    for start in range(0, len(positions), model.batch_size):
-        chunk = positions[start : start + model.batch_size]
-        into[chunk] = model.probabilities(Batch.of(corpus, chunk))
+def _vectors(model: Model[Any], corpus: EncodedCorpus, positions: Indices) -> Floats | csr_array:
+    """The documents' vectors by what learnt no label: the default model's, or else TF-IDF."""
+    if model.has_unsupervised_vectors:
+        vectors = model.document_vectors(Batch.of(corpus, positions))
+        if vectors is not None:
+            return vectors
+    idf = smoothed_idf(len(corpus.ids), document_frequency(corpus.tokens, model.context.threads))
+    return tf_idf(corpus.tokens.select(positions), idf)

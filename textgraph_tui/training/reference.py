@@ -1,6 +1,6 @@
 """The reference distribution: what new text and its predictions are compared with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -8,27 +8,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.labels.abstention import CoverageCurve
+from textgraph_tui.labels.metrics import Weights
 from textgraph_tui.training.novelty import NoveltyScale, TextProfile
-from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
+from textgraph_tui.utils.arrays import (
+    Arrays,
+    Floats,
+    Indices,
+    fields_as_arrays,
+    prefixed,
+    under,
+    with_scalars,
+)
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Predictions for documents whose labels the model had not learnt.
+    """Predictions for documents that stand for new text.
 
     Attributes:
         confidence: The probability of each document's predicted label.
-        correct: Whether it was right, for the first documents: those of the validation split.
         signals: Documents by the signals of novelty.
         unknown_shares: The share of each document's tokens that are unknown.
         class_counts: How often each class was predicted.
+        is_unseen: False if there were only documents that the model was fitted to. It is surer of
+            those than of any new ones.
     """
 
     confidence: Floats
-    correct: NDArray[np.bool_]
     signals: NDArray[np.float64]
     unknown_shares: Floats
     class_counts: Indices
+    is_unseen: bool
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Predictions for true labels that were not learnt, as `CoverageCurve.of` takes them."""
+
+    confidence: Floats
+    correct: NDArray[np.bool_]
+    weights: Weights
+    design_effect: float
 
 
 @dataclass(frozen=True)
@@ -37,8 +57,7 @@ class Reference:
 
     profile: TextProfile
     held_out: HeldOut
-    # With no validation split: the "confidence" and "correct" of cross-validated predictions.
-    out_of_fold: Arrays = field(default_factory=dict)
+    evidence: Evidence
 
     @cached_property
     def novelty(self) -> NoveltyScale:
@@ -46,27 +65,20 @@ class Reference:
 
     @cached_property
     def coverage_curve(self) -> CoverageCurve:
-        """Accuracy against coverage on the validation split, or else by cross-validation."""
-        if self.out_of_fold:
-            return CoverageCurve.of(self.out_of_fold["confidence"], self.out_of_fold["correct"])
-        correct = self.held_out.correct
-        return CoverageCurve.of(self.held_out.confidence[: len(correct)], correct)
+        """Accuracy against coverage, on all the held-out labels."""
+        return CoverageCurve.of(**vars(self.evidence))
 
     def state_dict(self) -> Arrays:
-        held_out = self.held_out
-        return prefixed("profile", self.profile.state_dict()) | {
-            "confidence": held_out.confidence,
-            "correct": held_out.correct,
-            "signals": held_out.signals,
-            "unknown_shares": held_out.unknown_shares,
-            "class_counts": held_out.class_counts,
-            **prefixed("out_of_fold", self.out_of_fold),
+        return {
+            **prefixed("profile", self.profile.state_dict()),
+            **prefixed("held_out", fields_as_arrays(self.held_out)),
+            **prefixed("evidence", fields_as_arrays(self.evidence)),
         }
 
     @classmethod
     def restore(cls, state: Arrays) -> Self:
-        keys = "confidence", "correct", "signals", "unknown_shares", "class_counts"
-        held_out = HeldOut(*(state[key] for key in keys))
         return cls(
-            TextProfile.restore(under("profile", state)), held_out, under("out_of_fold", state)
+            TextProfile.restore(under("profile", state)),
+            HeldOut(**with_scalars(under("held_out", state), "is_unseen")),
+            Evidence(**with_scalars(under("evidence", state), "design_effect")),
         )

@@ -1,42 +1,42 @@
-"""A model's scores on one split of its corpus, with their uncertainty."""
+"""A score: how well some predictions match their labels, and how far that can be trusted."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
-from textgraph_tui.labels.metrics import (
-    ClassCounts,
-    Interval,
-    accuracy_interval,
-    f1_intervals,
-)
-from textgraph_tui.labels.spaces import Chosen
+from textgraph_tui.labels.metrics import Interval, Weights, accuracy_interval, f1_scores
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted, percent, percent_range
 
-CROSS_VALIDATION = "cross-validation"
+INDUCTIVE, TRANSDUCTIVE, CROSS_VALIDATION = "inductive", "transductive", "cross-validation"
 _MIN_DOCUMENTS = 30
 _MAX_INTERVAL_WIDTH = 0.15
 
 
 @dataclass(frozen=True)
 class Score:
-    """The scores of one split. Every interval is a 95% confidence interval.
+    """The scores of some documents. Every interval is a 95% confidence interval.
 
     Attributes:
         accuracy: Subset accuracy, if multi-label.
-        protocol: "transductive" if the model learnt from these texts, else "inductive". With few
-            labels, the validation score is by "cross-validation" of the training labels.
+        protocol: "transductive" if the model learnt from these texts, else "inductive"; or
+            "cross-validation", where each fold was predicted from the other folds' labels.
         micro_f1: Only if multi-label.
         interval: Of the accuracy.
         baseline: The accuracy of always predicting the training split's majority class.
-        leaked: How many of the documents have a copy or near-copy that the model trained on.
-        accuracy_without_leaked: The accuracy on the others, if there are both kinds.
+        is_weighted: Whether the documents are weighted to the classes' shares in a pool.
+        leaked: How many of the split's documents have a copy or near-copy that the model trained
+            on. They are not scored, unless a paper's protocol scores them.
+        accuracy_without_leaked, accuracy_with_leaked: The accuracy either way, if any leaked.
+        corrected: How many of the documents a person has corrected or excluded since. The scores
+            are against the labels that they had before.
+        with_corrections: The scores against the corrected labels.
+        without_links: The scores of the same documents without their links, which is how a model
+            file gets them.
     """
 
     accuracy: float
@@ -48,8 +48,38 @@ class Score:
     macro_f1_interval: Interval | None = None
     micro_f1_interval: Interval | None = None
     baseline: float | None = None
+    is_weighted: bool = False
     leaked: int = 0
     accuracy_without_leaked: float | None = None
+    accuracy_with_leaked: float | None = None
+    corrected: int = 0
+    with_corrections: "Score | None" = None
+    without_links: "Score | None" = None
+
+    @classmethod
+    def of(
+        cls,
+        actual: csr_array,
+        predicted: csr_array,
+        *,
+        multi_label: bool,
+        groups: Indices | None = None,
+        weights: Weights | None = None,
+        pools: Indices | None = None,
+    ) -> Self:
+        """Score one document or more. The arguments are those of `f1_scores`."""
+        correct = are_correct(actual, predicted)
+        macro, micro = f1_scores(actual, predicted, groups, weights, pools)
+        return cls(
+            accuracy=float(np.average(correct, weights=weights)),
+            macro_f1=macro.value,
+            documents=len(correct),
+            protocol=INDUCTIVE,
+            micro_f1=micro.value if multi_label else None,
+            interval=accuracy_interval(correct, groups, weights),
+            macro_f1_interval=macro.interval,
+            micro_f1_interval=micro.interval if multi_label else None,
+        )
 
     @property
     def headline(self) -> float:
@@ -61,68 +91,73 @@ class Score:
         return self.interval if self.micro_f1 is None else self.micro_f1_interval
 
     def to_json(self) -> dict[str, Any]:
-        """The fields, without those about leaks unless the split has one."""
+        """The fields, without those about leaks, corrections and links unless there are any."""
         fields = asdict(self)
         if not self.leaked:
-            del fields["leaked"], fields["accuracy_without_leaked"]
+            del fields["leaked"], fields["accuracy_without_leaked"], fields["accuracy_with_leaked"]
+        if not self.corrected:
+            del fields["corrected"]
+        for name in ("with_corrections", "without_links"):
+            del fields[name]
+            if other := getattr(self, name):
+                fields[name] = other.to_json()
         return fields
 
     def warnings(self, split: str) -> Iterator[str]:
         """Reasons not to take this score, of the split so named, at its face value."""
-        measure = "accuracy" if self.micro_f1 is None else "subset accuracy"
         low, high = self.interval
         if self.documents < _MIN_DOCUMENTS or high - low > _MAX_INTERVAL_WIDTH:
             yield (
                 f"The {split} set ({counted(self.documents, 'document')}) is too small to support "
-                f"its score: the {measure} could be anywhere from {percent_range(self.interval)}."
+                f"its score: the {self._accuracy_name} could be anywhere from "
+                f"{percent_range(self.interval)}."
             )
         elif self.baseline is not None and low <= self.baseline:
             yield (
-                f"The {split} {measure}, {percent(self.accuracy)}, is not clearly above the "
-                f"{percent(self.baseline)} of always predicting the majority class."
+                f"The {split} {self._accuracy_name}, {percent(self.accuracy)}, is not clearly "
+                f"above the {percent(self.baseline)} of always predicting the majority class."
             )
 
-    def leak_note(self, split: str) -> str | None:
-        """The score without the leaked documents, in a sentence, if there are any."""
-        if not self.leaked:
-            return None
+    def notes(self, split: str) -> Iterator[str]:
+        """A sentence for each other way in which the split so named could have been scored."""
+        if self.is_weighted:
+            yield (
+                f"The labels are no random sample of the pool, so the {split} score weights each "
+                "class by its estimated share there. Labels from `textgraph label --random` would "
+                "give a closer figure."
+            )
+        if self.leaked:
+            yield self._leak_note(split)
+        if other := self.with_corrections:
+            yield (
+                f"The {split} score is against the labels as they were before "
+                f"{counted(self.corrected, 'correction')}. Against the corrected labels, "
+                f"{self._accuracy_name} is {percent(other.accuracy, 2)}, which is high if mostly "
+                "the model's mistakes were looked at."
+            )
+        if other := self.without_links:
+            yield (
+                f"For a text without links, as a model file gets it, {split} "
+                f"{self._accuracy_name} is {percent(other.accuracy, 2)}."
+            )
+
+    @property
+    def _accuracy_name(self) -> str:
+        return "accuracy" if self.micro_f1 is None else "subset accuracy"
+
+    def _leak_note(self, split: str) -> str:
+        leaked = f"{counted(self.leaked, f'{split} document')} with a copy or near-copy in training"
         if self.accuracy_without_leaked is None:
             return f"Every {split} document has a copy in training: this is no score on new text."
+        if self.accuracy_with_leaked in (None, self.accuracy):
+            without = percent(self.accuracy_without_leaked, 2)
+            return f"Without the {leaked}, {self._accuracy_name} is {without}."
         return (
-            f"Without the {counted(self.leaked, f'{split} document')} with a copy or near-copy in "
-            f"training, {'subset ' * (self.micro_f1 is not None)}accuracy is "
-            f"{percent(self.accuracy_without_leaked, 2)}."
+            f"The score leaves out the {leaked}. With them, {self._accuracy_name} would be "
+            f"{percent(self.accuracy_with_leaked, 2)}."
         )
 
 
-def score(request: TrainRequest, corpus: EncodedCorpus, members: Indices, chosen: Chosen) -> Score:
-    """Score the decisions `chosen` (members, classes) for one split's documents, `members`."""
-    actual, predicted = corpus.holds(members), csr_array(chosen, dtype=np.int64)
-    predicted.resize(actual.shape)
-    counts = ClassCounts.of(actual, predicted)
-    correct = (actual != predicted).sum(axis=1) == 0
-    groups, is_leaked = corpus.sampling_units(members), corpus.is_leaked(members)
-    macro_interval, micro_interval = f1_intervals(actual, predicted, groups)
-    is_multilabel = corpus.label_space.is_multilabel
-    was_read = request.learns_from_unlabelled and corpus.nodes[members[0]] != NO_NODE
-    return Score(
-        accuracy=float(correct.mean()),
-        macro_f1=counts.macro_f1,
-        documents=len(members),
-        protocol="transductive" if was_read else "inductive",
-        micro_f1=counts.micro_f1 if is_multilabel else None,
-        interval=accuracy_interval(correct, groups),
-        macro_f1_interval=macro_interval,
-        micro_f1_interval=micro_interval if is_multilabel else None,
-        baseline=float(np.mean(corpus.labels[members] == majority_class(corpus))),
-        leaked=int(is_leaked.sum()),
-        accuracy_without_leaked=(
-            float(correct[~is_leaked].mean()) if is_leaked.any() and not is_leaked.all() else None
-        ),
-    )
-
-
-def majority_class(corpus: EncodedCorpus) -> int:
-    """The most frequent training label, or with no training documents, that of the labelled."""
-    labels = corpus.labels[corpus.splits == corpus.splits.min()]
-    return int(np.bincount(labels).argmax())
+def are_correct(actual: csr_array, predicted: csr_array) -> NDArray[np.bool_]:
+    """Whether each row of two label indicator matrices is the same in both."""
+    return np.asarray((actual != predicted).sum(axis=1) == 0)

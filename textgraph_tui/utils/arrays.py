@@ -36,3 +36,13 @@ def checksum_of(arrays: Arrays) -> str:
         running = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), running)
         running = zlib.crc32(array.ravel().data, running)
     return str(running)
+
+
+def fields_as_arrays(record: object) -> Arrays:
+    """A dataclass's arrays and scalars, by field. Those that are None are left out."""
+    return {name: np.atleast_1d(each) for name, each in vars(record).items() if each is not None}
+
+
+def with_scalars(arrays: Arrays, *scalars: str) -> dict[str, Any]:
+    """The inverse of `fields_as_arrays`, given the fields that are scalars."""
+    return arrays | {name: arrays[name].item() for name in scalars}

@@ -88,6 +88,16 @@ class FeatureExtractor:
             EdgeWeigher.fit(tokens, context.graph),
         )
 
+    def seen(self, tokens: Tokens) -> Tokens:
+        """The tokens, less the words that only held-out documents have, which are unknown here."""
+        if self._has_every_word:
+            return tokens
+        return tokens.where(self.document_frequency[tokens.ids] > 0)
+
+    @cached_property
+    def _has_every_word(self) -> bool:
+        return bool(self.document_frequency.all())
+
     @cached_property
     def word_idf(self) -> Floats:
         return smoothed_idf(self.documents, self.document_frequency)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -58,6 +58,12 @@ class Featurizer:
         self._graph = Documents(views, np.arange(len(tokens)), self._embeddings)
         return self._graph
 
+    def unfitted(self) -> Self:
+        """Another, with the same encoder."""
+        other = type(self)(self._settings, self._context)
+        other.encoder, other._cache = self.encoder, self._cache
+        return other
+
     def release_graph(self) -> None:
         """Free the graph's features. Until then, a batch of its documents takes rows of them."""
         self._graph = None
@@ -66,7 +72,8 @@ class Featurizer:
         new = np.flatnonzero(batch.nodes == NO_NODE)
         if self._graph is not None and not len(new):
             return self._graph.take(batch.nodes)
-        views = Views(batch.tokens, self.extractor, self._context.threads, cache(batch.texts))
+        tokens = self.extractor.seen(batch.tokens)
+        views = Views(tokens, self.extractor, self._context.threads, cache(batch.texts))
         if batch.embeddings is not None:
             return Documents(views, batch.nodes, batch.embeddings)
         embeddings = self._embeddings[batch.nodes]

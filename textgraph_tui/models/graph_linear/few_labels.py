@@ -1,6 +1,7 @@
 """The default model's learner for few labels: propagate over the pool, distil, and calibrate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -21,7 +22,6 @@ from textgraph_tui.models.graph_linear.student import Student, scale_for_confide
 from textgraph_tui.nn.stages import Context, Task, TrainingScore
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.semisupervised.cross_validation import (
-    FOLDS,
     CrossValidation,
     calibrated,
     cross_validate,
@@ -35,18 +35,26 @@ ENCODER_HINT = (
     "With few labels, an encoder can add 10 points of accuracy. "
     f"For English, try --encoder {DEFAULT_ENCODER}, a download of 90 MB."
 )
+_LEAST_CALIBRATING = 5  # labels
+# With fewer, the surest of some hundred predictions is this far from chance to certainty.
+_UNSURE = 0.55
 
 
 def has_few_labels(task: Task, context: Context, settings: GraphLinearSettings) -> bool:
     """Whether to propagate the labels, rather than stack classifiers on them.
 
-    Propagation is chosen for few labels with a pool or an encoder, and whenever a class has none.
+    It is chosen for few labels with a pool or an encoder, and where a class has only a name.
     """
     if context.label_space.is_multilabel:
         return False
     sizes = np.bincount(task.training.labels, minlength=context.classes).tolist()
     can_gain = is_pool(task.unlabelled, sum(sizes)) or bool(context.encoder)
-    return not all(sizes) or (settings.graph and can_gain and are_few(sizes))
+    # A class that is not listed lacks labels only while its documents are held out.
+    is_only_named = any(
+        not size and name in task.descriptions
+        for name, size in zip(task.classes, sizes, strict=True)
+    )
+    return is_only_named or (settings.graph and can_gain and are_few(sizes))
 
 
 @dataclass(frozen=True)
@@ -56,35 +64,25 @@ class PoolSummary:
     adjacency: csr_array
     labels: Indices  # of each node, or NO_LABEL
     named: Indices  # the classes whose names were used
-    out_of_fold: OutOfFold
 
     def findings(self) -> list[str]:
-        labelled = int(np.count_nonzero(self.labels != NO_LABEL))
-        sources = [counted(labelled, "label")] * bool(labelled)
-        sources += [counted(len(self.named), "class name")] * bool(len(self.named))
-        estimate = (
-            f"{FOLDS}-fold cross-validation scored {scored:,} of the labels."
-            if (scored := len(self.out_of_fold.nodes))
-            else "No label could be held out, so accuracy is unknown, and probabilities are rough."
-        )
+        sources = []
+        if labelled := int(np.count_nonzero(self.labels != NO_LABEL)):
+            sources.append(counted(labelled, "label"))
+        if len(self.named):
+            sources.append(counted(len(self.named), "class name"))
         return [
             f"Propagated {' and '.join(sources)} over a nearest-neighbour graph of "
-            f"{counted(len(self.labels), 'document')}.",
-            estimate,
+            f"{counted(len(self.labels), 'document')}."
         ]
 
     def state_dict(self) -> Arrays:
-        return {
-            **prefixed("adjacency", matrix_arrays(self.adjacency)),
-            **prefixed("out_of_fold", self.out_of_fold._asdict()),
-            "labels": self.labels,
-            "named": self.named,
-        }
+        adjacency = prefixed("adjacency", matrix_arrays(self.adjacency))
+        return adjacency | {"labels": self.labels, "named": self.named}
 
     @classmethod
     def restore(cls, state: Arrays) -> Self:
-        adjacency, out_of_fold = matrix_from(under("adjacency", state)), under("out_of_fold", state)
-        return cls(adjacency, state["labels"], state["named"], OutOfFold(**out_of_fold))
+        return cls(matrix_from(under("adjacency", state)), state["labels"], state["named"])
 
 
 @dataclass(frozen=True)
@@ -95,6 +93,7 @@ class FewLabelFit:
     links: LinkEvidence | None
     scale: float
     summary: PoolSummary
+    out_of_fold: OutOfFold
     agreement: TrainingScore  # of the student with pseudo-labels that it was not fitted on
 
 
@@ -108,21 +107,23 @@ def fit_few_labels(
         word_vectors: The feature extractor's.
     """
     graph, report, nodes = pool.graph, task.report, examples.batch.nodes
-    labels = np.full(len(graph), NO_LABEL)
-    labels[nodes] = examples.labels
-    weights = np.ones(len(graph), np.float32)
-    weights[nodes] = 1 if examples.weights is None else examples.weights
-    names = pool.names(labels, task.classes, task.descriptions)
+    labels, weights, names = _supervision(pool, examples, task)
     _check_known(task, labels, names)
 
+    order = np.argsort(nodes)
+    groups = None if examples.groups is None else examples.groups[order]
+    folds = unlinked = cross_validate(graph, labels, names, weights, groups, seed, report)
     homophily = 0.0
     if task.links is not None:
         homophily = estimate_homophily(task.links, calibrated(transduce(graph, labels, names)))
         graph = graph.with_links(task.links, homophily)
-    groups = None if examples.groups is None else examples.groups[np.argsort(nodes)]
-    folds = cross_validate(graph, labels, names, weights, groups, seed, report)
+        folds = cross_validate(graph, labels, names, weights, groups, seed, report)
     pseudo_labels = transduce(graph, labels, names, weights)
-    probabilities, out_of_fold, confidence = _calibrate(folds, pseudo_labels, labels)
+    # Chosen labels are harder than new texts, and those of a group easier.
+    calibrates = folds.seen > 0
+    if examples.is_truth is not None:
+        calibrates &= examples.is_truth[order]
+    inverse_temperature, confidence = _calibrate(folds.where(calibrates), pseudo_labels, labels)
 
     student = Student(pool, pseudo_labels, weights, nodes, seed, report)
     held_out, logits = student.held_out_logits()
@@ -131,37 +132,77 @@ def fit_few_labels(
         MULTICLASS.loss(predictions, wanted), MULTICLASS.accuracy(predictions, wanted)
     )
     scorer, links = student.scorer(word_vectors), None
-    scale = scale_for_confidence(logits, confidence)
+    scale = _scale(logits, confidence)
+    is_unlabelled = labels[held_out] == NO_LABEL
+    kept = slice(None) if folds.seen.any() else slice(0)
+    out_of_fold = OutOfFold(
+        folds.nodes[kept],
+        calibrated(folds.probabilities[kept], inverse_temperature),
+        folds.mean_seen,
+        None if unlinked is folds else unlinked.probabilities[kept],
+        is_distilled=True,
+        pool_nodes=held_out[is_unlabelled],
+        pool_probabilities=MULTICLASS.probabilities(scale * logits[is_unlabelled]),
+    )
     if task.links is not None:
-        links = LinkEvidence.fit(probabilities, homophily)
+        links = LinkEvidence.fit(calibrated(pseudo_labels, inverse_temperature), homophily)
         scorer = Scorer.weighted_sum(np.zeros_like(scorer.bias), [(scale, scorer)])
-        scale = scale_for_confidence(scale * logits + links(task.links[held_out]), confidence)
-    summary = PoolSummary(graph.adjacency, labels, np.flatnonzero(names.any(axis=1)), out_of_fold)
-    return FewLabelFit(scorer, links, scale, summary, agreement)
+        logits *= scale
+        scale = _scale(logits + links(task.links[held_out]), confidence)
+        unlinked_pool = MULTICLASS.probabilities(scale * logits[is_unlabelled])
+        out_of_fold = replace(out_of_fold, pool_probabilities=unlinked_pool)
+    summary = PoolSummary(graph.adjacency, labels, np.flatnonzero(names.any(axis=1)))
+    return FewLabelFit(scorer, links, scale, summary, out_of_fold, agreement)
+
+
+def refit_few_labels(
+    pool: PoolClassifier, task: Task, word_vectors: Floats, seed: int
+) -> tuple[Scorer, PoolSummary]:
+    """`fit_few_labels` for a task without links, where an earlier fit has given the scale."""
+    labels, weights, names = _supervision(pool, task.training, task)
+    pseudo_labels = transduce(pool.graph, labels, names, weights)
+    student = Student(pool, pseudo_labels, weights, task.training.batch.nodes, seed, task.report)
+    summary = PoolSummary(pool.graph.adjacency, labels, np.flatnonzero(names.any(axis=1)))
+    return student.scorer(word_vectors), summary
+
+
+def _supervision(
+    pool: PoolClassifier, examples: Examples, task: Task
+) -> tuple[Indices, Floats, Floats]:
+    """Each node's label and sample weight, and each class's name as a vector."""
+    labels, weights = np.full(len(pool.graph), NO_LABEL), np.ones(len(pool.graph), np.float32)
+    labels[examples.batch.nodes] = examples.labels
+    weights[examples.batch.nodes] = 1 if examples.weights is None else examples.weights
+    return labels, weights, pool.names(labels, task.classes, task.descriptions)
 
 
 def _calibrate(
     folds: CrossValidation, pseudo_labels: Floats, labels: Indices
-) -> tuple[Floats, OutOfFold, float]:
-    """The calibrated pseudo-labels and folds, and the mean confidence that the student may have."""
-    weights = folds.importance_weights(pseudo_labels)
-    inverse_temperature = folds.inverse_temperature(weights)
-    probabilities = calibrated(pseudo_labels, inverse_temperature)
-    scored = calibrated(folds.probabilities, inverse_temperature)
-    out_of_fold = OutOfFold(
-        folds.nodes, scored.argmax(axis=1), scored.max(axis=1), weights, folds.seen
-    )
+) -> tuple[float, float | None]:
+    """The inverse temperature of `transduce`, and the mean confidence that labels have shown."""
+    inverse_temperature = folds.inverse_temperature(folds.importance_weights(pseudo_labels))
+    if len(folds.nodes) < _LEAST_CALIBRATING:
+        return inverse_temperature, None
     # Only documents whose label the graph has not seen say how sure it is.
-    unseen = np.r_[probabilities[labels == NO_LABEL].max(axis=1), out_of_fold.confidence]
-    confidence = folds.with_all_labels(float(unseen.mean())) if len(unseen) else 0.5
-    return probabilities, out_of_fold, confidence
+    unseen = np.vstack([pseudo_labels[labels == NO_LABEL], folds.probabilities])
+    confidence = calibrated(unseen, inverse_temperature).max(axis=1).mean()
+    return inverse_temperature, folds.with_all_labels(float(confidence))
+
+
+def _scale(logits: Floats, confidence: float | None) -> float:
+    """The scale for this mean confidence. With none, no prediction may look sure."""
+    if confidence is not None:
+        return scale_for_confidence(logits, confidence)
+    chance = 1 / logits.shape[1]
+    return scale_for_confidence(logits, chance + _UNSURE * (1 - chance), summary=np.max)
 
 
 def _check_known(task: Task, labels: Indices, names: Floats) -> None:
     is_known = examples_per_class(labels, names) > 0
-    if is_known.all():
+    lacking = [name for name in compress(task.classes, ~is_known) if name in task.descriptions]
+    if not lacking:
         return
-    unknown = listing((task.classes[at] for at in np.flatnonzero(~is_known).tolist()), 6)
+    unknown = listing(lacking, 6)
     problem = f"Some classes have no label, and no name or description to learn from: {unknown}."
     remedy = "Describe them in the corpus's own words, label an example of each, or give --encoder."
     if is_known.sum() < 2:

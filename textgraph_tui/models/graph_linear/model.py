@@ -17,8 +17,9 @@ nearest neighbours, and the result is distilled into the same `Scorer`. See docs
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Self
 
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.corpus.batches import Batch, Examples
@@ -41,13 +42,14 @@ from textgraph_tui.models.graph_linear.few_labels import (
     PoolSummary,
     fit_few_labels,
     has_few_labels,
+    refit_few_labels,
 )
 from textgraph_tui.models.graph_linear.head import Head
 from textgraph_tui.models.graph_linear.memory import TextStatistics, training_bytes
 from textgraph_tui.models.graph_linear.pool import PoolClassifier
 from textgraph_tui.models.graph_linear.scorer import Documents
 from textgraph_tui.models.graph_linear.sharded_stacking import ShardedEnsemble
-from textgraph_tui.models.graph_linear.stacking import StackingEnsemble
+from textgraph_tui.models.graph_linear.stacking import Fit, StackingEnsemble
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures, sample_of
 from textgraph_tui.models.graph_linear.views import CHARACTERS
 from textgraph_tui.nn.stages import Context, Stage, Task, TrainingScore
@@ -59,6 +61,19 @@ from textgraph_tui.utils.display import percent
 _MAX_BATCH_SIZE, _MAX_BATCH_SCORES = 32_768, 2_000_000
 
 
+@dataclass
+class _Folds:
+    """The predictions of cross-validation. A checkpoint holds them, but the model's state not."""
+
+    predictions: OutOfFold | None = None
+
+    def state_dict(self) -> Arrays:
+        return self.predictions.state_dict() if self.predictions else {}
+
+    def load_state_dict(self, state: Arrays) -> None:
+        self.predictions = OutOfFold.restore(state) if state else None
+
+
 class GraphLinear(Model[GraphLinearSettings]):
     _head: Head
     _pool: PoolSummary | None = None  # with few labels
@@ -67,11 +82,14 @@ class GraphLinear(Model[GraphLinearSettings]):
     _ensemble: StackingEnsemble | ShardedEnsemble | None = None
     _text = TextStatistics(0, 0)  # for the memory estimate
     _labelled = 0
+    has_unsupervised_vectors = True
 
     def __init__(self, settings: GraphLinearSettings, context: Context) -> None:
         super().__init__(settings, context)
         self._featurizer = Featurizer(settings, context)
         self._training = ExitStack()
+        self._folds = _Folds()
+        self._duals: Arrays = {}  # the SVMs' last, from which a fit on more labels starts
         # A batch is scored in chunks, on several threads.
         self.batch_size = min(_MAX_BATCH_SIZE, _MAX_BATCH_SCORES // max(context.classes, 1))
 
@@ -129,11 +147,11 @@ class GraphLinear(Model[GraphLinearSettings]):
             word_vectors = self._featurizer.extractor.word_vectors
             fitted = fit_few_labels(pool, examples, task, word_vectors, self.context.seed)
             self._head = Head(fitted.scorer.rounded(), None, fitted.links, fitted.scale)
-            self._pool = fitted.summary
+            self._pool, self._folds.predictions = fitted.summary, fitted.out_of_fold
             return TrainingScore.of(self, examples) if len(examples.labels) else fitted.agreement
 
         self._fit = fit
-        return Stage("fitting", lambda progress: fit(task.training))
+        return Stage("fitting", lambda progress: fit(task.training), stateful=[self._folds])
 
     def _stacking_stages(self, task: Task, graph: Documents) -> Iterator[Stage]:
         # Between its calls, BLAS's threads would spin on the cores that the learners need.
@@ -142,25 +160,30 @@ class GraphLinear(Model[GraphLinearSettings]):
 
         def cross_validate(progress: OnProgress) -> TrainingScore:
             stacking, scorer = ensemble.cross_validate(self._labels_of(task.training))
-            self._head = Head(scorer, stacking)
+            self._head, self._folds.predictions = Head(scorer, stacking), ensemble.out_of_fold
             return TrainingScore.of(self, sample)
 
         def fit(examples: Examples) -> TrainingScore:
             assert self._head.stacking
             labelled = self._labels_of(examples)
-            stacking, scorer = ensemble.fit(self._head.stacking, labelled)
-            head = Head(scorer.rounded(), stacking)
-            if task.links is not None:
-                known = self.context.label_space.probabilities(head.logits(graph))
-                known[labelled.rows] = labelled.targets
-                evidence = LinkEvidence.fit(known, estimate_homophily(task.links, known))
-                head = replace(head, links=evidence)
-            self._head = replace(head, scale=self._head.scale)
+            fit = ensemble.fit(self._head.stacking, labelled)
+            self._head = self._stacked_head(fit, labelled, task, graph)
             return TrainingScore.of(self, sample)
 
         self._fit, self._ensemble = fit, ensemble
-        yield Stage("cross-validation", cross_validate, stateful=[ensemble])
+        yield Stage("cross-validation", cross_validate, stateful=[ensemble, self._folds])
         yield Stage("fitting", lambda progress: fit(task.training), stateful=[ensemble])
+
+    def _stacked_head(self, fit: Fit, labelled: Labelled, task: Task, graph: Documents) -> Head:
+        """The ensemble with the evidence of any links, at this model's scale."""
+        stacking, scorer = fit
+        head = Head(scorer.rounded(), stacking)
+        if task.links is not None:
+            known = self.context.label_space.probabilities(head.logits(graph))
+            known[labelled.rows] = labelled.targets
+            evidence = LinkEvidence.fit(known, estimate_homophily(task.links, known))
+            head = replace(head, links=evidence)
+        return replace(head, scale=self._head.scale)
 
     def _create_ensemble(self, task: Task, graph: Documents) -> StackingEnsemble | ShardedEnsemble:
         lengths = subword_lengths(len(task.graph_tokens.ids))
@@ -182,6 +205,26 @@ class GraphLinear(Model[GraphLinearSettings]):
         self._fit(examples)
         return True
 
+    def refitted(self, task: Task, *, extends: bool) -> Self:
+        model = type(self)(self.settings, self.context)
+        model._featurizer, model.encoder_details = self._featurizer.unfitted(), self.encoder_details
+        graph = model.fit_features(task.graph_tokens, task.graph_texts, task.report)
+        with model._training:
+            if weights := self._head.stacking:
+                labelled = self._labels_of(task.training)
+                with single_threaded_blas():
+                    ensemble = model._create_ensemble(task, graph)
+                    fit = ensemble.refit(weights, labelled, self._duals if extends else {})
+                model._head = self._stacked_head(fit, labelled, task, graph)
+            elif task.links is not None:
+                model._few_label_stage(task, graph).epoch(lambda fraction: None)
+            else:
+                pool = model.pool_classifier(graph, task.vocabulary, task.report)
+                word_vectors = model._featurizer.extractor.word_vectors
+                scorer, model._pool = refit_few_labels(pool, task, word_vectors, self.context.seed)
+                model._head = Head(scorer.rounded(), scale=self._head.scale)
+        return model
+
     def keep_partial_fit(self) -> bool:
         if not (self._ensemble and self._ensemble.partial_fit):
             return False
@@ -191,6 +234,7 @@ class GraphLinear(Model[GraphLinearSettings]):
 
     def end_training(self) -> None:
         self._training.close()
+        self._duals = self._ensemble.state_dict() if self._ensemble else {}
         self._fit = self._ensemble = None
         self._featurizer.release_graph()
 
@@ -214,8 +258,7 @@ class GraphLinear(Model[GraphLinearSettings]):
         return self._pool
 
     def out_of_fold(self) -> OutOfFold | None:
-        pool = self._pool
-        return pool.out_of_fold if pool and len(pool.out_of_fold.nodes) else None
+        return self._folds.predictions
 
     def word_vectors(self) -> Floats | None:
         vectors = self._featurizer.extractor.word_vectors

@@ -9,6 +9,7 @@ import numpy as np
 
 from textgraph_tui.labels.calibration import TemperatureScaling
 from textgraph_tui.labels.spaces import LabelSpace
+from textgraph_tui.models.base import OutOfFold
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.learners import LEARNERS
 from textgraph_tui.models.graph_linear.scorer import Scorer
@@ -48,7 +49,7 @@ class StackingWeights:
         return msgspec.json.decode(text, type=cls)
 
 
-class OutOfFold:
+class StackingFolds:
     """Splits the labels into folds, and collects each learner's scores on the held-out ones.
 
     Attributes:
@@ -81,7 +82,7 @@ class OutOfFold:
         self.scores: dict[str, Floats] = {}
         self._deviations: dict[str, float] = {}
         self._last_blend: Blend | None = None
-        self._label_space = label_space
+        self._label_space, self._labelled = label_space, len(labelled)
         self._truth = labelled.take(np.concatenate(held_out))
         self._is_validated = len(self._truth) >= min(labelled.classes, limit // 2)
         self._documents = [features.graph.take(labelled.rows[each]) for each in held_out]
@@ -120,6 +121,14 @@ class OutOfFold:
             truth.weights[rows],
             start,
         )
+
+    def predictions(self, weights: StackingWeights) -> OutOfFold:
+        """The held-out documents' calibrated probabilities, by the final blend."""
+        logits = weights.final(self.scores)
+        if len(logits):
+            logits = logits * weights.temperature.factors(logits)
+        seen = float(np.mean(list(map(len, self.training_sets)))) / self._labelled
+        return OutOfFold(self._truth.rows, self._label_space.probabilities(logits), seen)
 
     def accuracy(self, logits: Floats) -> float | None:
         """Of these held-out logits, or None if nothing could be held out."""

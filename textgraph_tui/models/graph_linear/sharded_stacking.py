@@ -15,7 +15,7 @@ from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.closed_form_learners import discriminant_analysis
 from textgraph_tui.models.graph_linear.committee import Committee, svm_precisions
 from textgraph_tui.models.graph_linear.learners import LEARNERS, usable_learners
-from textgraph_tui.models.graph_linear.out_of_fold import OutOfFold, StackingWeights
+from textgraph_tui.models.graph_linear.out_of_fold import StackingFolds, StackingWeights
 from textgraph_tui.models.graph_linear.pseudo_labels import with_pseudo_labels
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.stacking import Fit, StackingEnsemble
@@ -41,6 +41,8 @@ class ShardedEnsemble:
     Cross-validation on a sample only chooses the learners. More documents help some far more than
     others, so their weights are fitted afterwards, on a few documents that the shards leave out.
     """
+
+    out_of_fold = None  # so large a corpus has enough validation documents
 
     def __init__(
         self,
@@ -77,6 +79,12 @@ class ShardedEnsemble:
             self._supervised = self._fit_supervised(self._needed(weights)[0], labelled, {})
             return weights, self._blended(weights, self._supervised, labelled)
 
+    def refit(self, weights: StackingWeights, labelled: Labelled, duals: Arrays) -> Fit:
+        """Fit on all these labels, with an earlier ensemble's weights. Shards start afresh."""
+        with single_threaded_blas():
+            fits = self._fit_supervised(self._needed(weights)[0], labelled, {})
+            return weights, self._blended(weights, fits, labelled)
+
     def state_dict(self) -> Arrays:
         return {}  # the fits are as large as several models, so a resumed run makes them again
 
@@ -93,16 +101,16 @@ class ShardedEnsemble:
         supervised = needed.difference(semi_supervised)
         return [name for name in self._titles if name in supervised], semi_supervised
 
-    def _hold_out(self) -> OutOfFold | None:
+    def _hold_out(self) -> StackingFolds | None:
         """Documents to weigh the learners on, unless the sample had every label."""
         features, labelled = self._features, self._training
         if shards.SAMPLE.count_for(features, labelled.rows) == 1:
             return None
         parts = max(_MIN_PARTS, len(labelled) // _HELD_OUT)
-        return OutOfFold(features, labelled, self._label_space, hold_out_one_in=parts)
+        return StackingFolds(features, labelled, self._label_space, hold_out_one_in=parts)
 
     def _fit_and_weigh(
-        self, supervised: list[str], semi_supervised: list[str], folds: OutOfFold
+        self, supervised: list[str], semi_supervised: list[str], folds: StackingFolds
     ) -> Fit:
         def weigh(added: Committees) -> Blend:
             for name, each in added.items():

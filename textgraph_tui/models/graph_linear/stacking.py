@@ -5,17 +5,19 @@ from contextlib import closing
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.events import LearnerAdded, OnProgress, Progress, Report
 from textgraph_tui.labels.spaces import LabelSpace
+from textgraph_tui.models.base import OutOfFold
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.learners import LEARNERS, usable_learners
-from textgraph_tui.models.graph_linear.out_of_fold import OutOfFold, StackingWeights
+from textgraph_tui.models.graph_linear.out_of_fold import StackingFolds, StackingWeights
 from textgraph_tui.models.graph_linear.pseudo_labels import with_pseudo_labels
 from textgraph_tui.models.graph_linear.scorer import Scorer
-from textgraph_tui.models.graph_linear.supervised_fits import SupervisedFits
+from textgraph_tui.models.graph_linear.supervised_fits import MAX_DUALS, SupervisedFits
 from textgraph_tui.models.graph_linear.svm_learners import SvmSpec
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures
 from textgraph_tui.ops.dense import single_threaded_blas
@@ -34,6 +36,7 @@ class StackingEnsemble:
 
     Attributes:
         partial_fit: During cross-validation, builds a model from the learners that are done.
+        out_of_fold: After it, the blend's predictions for the documents that it held out.
     """
 
     def __init__(
@@ -49,6 +52,7 @@ class StackingEnsemble:
         self._titles = usable_learners(features.graph, settings)
         self._fits, self._schedule = SupervisedFits(features), schedule
         self.partial_fit: Callable[[], Fit] | None = None
+        self.out_of_fold: OutOfFold | None = None
 
     def cross_validate(self, labelled: Labelled) -> Fit:
         """Fit the stacking weights. A held-out document stays in the graph, unlabelled.
@@ -56,7 +60,7 @@ class StackingEnsemble:
         Returns:
             The weights, and the ensemble that the first fold trained.
         """
-        folds = OutOfFold(self._features, labelled, self._label_space)
+        folds = StackingFolds(self._features, labelled, self._label_space)
         fits: dict[str, list[Scorer]] = {}
 
         def fit_folds(name: str, progress: OnProgress) -> list[Scorer]:
@@ -77,6 +81,7 @@ class StackingEnsemble:
             assert self.partial_fit
             result = self.partial_fit()
         self.partial_fit = lambda: result  # which frees the folds' scorers
+        self.out_of_fold = folds.predictions(result[0])
         self._fits.keep_only(self._needed(result[0])[0])
         return result
 
@@ -95,6 +100,18 @@ class StackingEnsemble:
                 labels = self._label_matrix(labelled, weights.supervised.combine(fits))
                 fits |= self._fit_each(partial(self._fit_semi_supervised, labels), semi_supervised)
             return weights, weights.final.combine(fits)
+
+    def refit(self, weights: StackingWeights, labelled: Labelled, duals: Arrays) -> Fit:
+        """`fit` with an earlier ensemble's weights. Its `duals` are for the first nodes."""
+        rows = len(self._features)
+        self.load_state_dict(
+            {
+                name: np.pad(each, ((0, rows - len(each)), (0, 0)))
+                for name, each in duals.items()
+                if rows * each.shape[1] <= MAX_DUALS
+            }
+        )
+        return self.fit(weights, labelled)
 
     def close(self) -> None:
         """Stop working ahead."""
@@ -124,7 +141,7 @@ class StackingEnsemble:
 
     def _stack(
         self,
-        folds: OutOfFold,
+        folds: StackingFolds,
         fits: dict[str, list[Scorer]],
         names: list[str],
         fit: Callable[[str, OnProgress], list[Scorer]],

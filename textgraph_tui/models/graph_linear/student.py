@@ -3,7 +3,9 @@
 The student is a softmax regression on a text's own features, so its explanations are exact.
 """
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -102,12 +104,14 @@ class Student:
         )
 
 
-def scale_for_confidence(logits: Floats, confidence: float) -> float:
-    """The inverse temperature at which the top probability has this mean."""
+def scale_for_confidence(
+    logits: Floats, confidence: float, summary: Callable[[Floats], Any] = np.mean
+) -> float:
+    """The inverse temperature at which the top probability has this mean, or other `summary`."""
     from scipy.optimize import minimize_scalar
 
     def gap(log_scale: float) -> float:
         probabilities = MULTICLASS.probabilities(np.float32(np.exp(log_scale)) * logits)
-        return abs(float(probabilities.max(axis=1).mean()) - confidence)
+        return abs(float(summary(probabilities.max(axis=1))) - confidence)
 
-    return float(np.exp(minimize_scalar(gap, bounds=(-3, 2)).x))
+    return float(np.exp(minimize_scalar(gap, bounds=(-4, 2)).x))

@@ -9,7 +9,7 @@ from textual.widgets import Static
 
 from textgraph_tui.analysis.findings import slice_members
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.analysis.slices import Slice, slice_columns, slice_scores
+from textgraph_tui.analysis.slices import Slice, data_columns, slice_columns, slice_scores
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments
@@ -63,7 +63,7 @@ class SlicesPane(Vertical):
         review = self._workspace.review
         with telling_faults(self):
             self._columns = await asyncio.to_thread(slice_columns, review)
-            column = column or next(iter(review.run.documents.columns), "length")
+            column = column or next(iter(data_columns(review)), "length")
             self.table.show(await asyncio.to_thread(slice_scores, review, column))
             self._column = column
             detail = plain(f"  {review.scored_splits[0]} documents, worst first", MUTED)

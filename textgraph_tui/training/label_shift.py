@@ -1,0 +1,123 @@
+"""Whether a table's own labels can stand for its pool of unlabelled texts, and with what weights.
+
+People label as many of a rare class as of a common one, pick clear examples, and pass over the
+texts that fit no class. The first is label shift, which weights undo. The others show only in that
+the labelled texts are not like the pool's, and then no weights help.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.folds import assign_folds
+from textgraph_tui.labels.metrics import Z_95, Weights
+from textgraph_tui.utils.arrays import Floats, Indices
+
+_SIMULATIONS = 2000
+_SIGNIFICANCE = 0.01
+# A model that learnt equal classes understates a pool's skew, in log shares by up to this factor.
+_EXPONENTS = np.linspace(0, 8, 33)
+# The score goes by the most skewed shares within this many standard errors of the best fit. A
+# class that may be absent from the pool is so not credited with a precision that it may not have.
+_CAUTION = 0.75
+_LEAST_WEIGHT = 0.02  # of a class, as a share of the heaviest's
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class ShiftWeights:
+    """Weights for each class, under which the labelled documents have the pool's shares.
+
+    Attributes:
+        best: Those that the score uses.
+        extremes: Those for the least and the most skewed pool that would explain its predictions.
+    """
+
+    best: Weights
+    extremes: tuple[Weights, Weights]
+
+
+def are_a_quota(class_sizes: Indices) -> bool:
+    """Whether the classes' counts are too nearly equal to have been drawn at random."""
+    sizes = class_sizes[class_sizes > 0]
+    if len(sizes) < 2 or sizes.min() == sizes.max():
+        return True
+    equal = np.full(len(sizes), 1 / len(sizes))
+    drawn = np.random.default_rng(0).multinomial(sizes.sum(), equal, _SIMULATIONS)
+    return bool(np.mean(drawn.var(axis=1) <= sizes.var()) < _SIGNIFICANCE)
+
+
+def shares_differ(predicted: Indices, pool_counts: Indices) -> bool:
+    """Whether held-out predictions have other shares than the pool's, by a simulated G test."""
+    shares = (pool_counts + 0.5) / (pool_counts + 0.5).sum()
+    observed = np.bincount(predicted, minlength=len(shares))
+    drawn = np.random.default_rng(0).multinomial(len(predicted), shares, _SIMULATIONS)
+    counts = np.vstack([observed, drawn])
+    g = (counts * np.log(np.maximum(counts, 1) / (len(predicted) * shares))).sum(axis=1)
+    return bool(np.mean(g[1:] >= g[0]) < _SIGNIFICANCE)
+
+
+def shift_weights(labels: Indices, predicted: Indices, pool_counts: Indices) -> ShiftWeights:
+    """Estimate the pool's class shares from how often each class is predicted there.
+
+    This is the adjusted count (Forman 2008) with one parameter, since a few labels cannot fill a
+    confusion matrix: shares = labels' shares × (predicted shares / labels' shares) ^ exponent. An
+    exponent is plausible if, at the held-out rates of confusion, such a pool would be predicted as
+    this one is.
+
+    Args:
+        labels, predicted: The held-out documents' true and predicted classes.
+        pool_counts: How many of the pool's documents are predicted to be of each class.
+    """
+    classes = len(pool_counts)
+    sizes = np.bincount(labels, minlength=classes)
+    in_pool, in_labels = ((each + 0.5) / (each + 0.5).sum() for each in (pool_counts, sizes))
+    direction = np.log(in_pool / in_labels)
+    logits = _EXPONENTS[:, None] * (direction - direction[sizes > 0].max())
+    weights = np.clip(np.exp(np.minimum(logits, 0)), _LEAST_WEIGHT, 1)
+    shares = weights * sizes / (weights @ sizes)[:, None]
+
+    # Each class gets one more document, of no class, so that a flawless few still leave doubt.
+    values, usual = direction[predicted], in_labels @ direction
+    means = (np.bincount(labels, values, classes) + usual) / (sizes + 1)
+    squares = (np.bincount(labels, values**2, classes) + in_labels @ direction**2) / (sizes + 1)
+    errors = np.sqrt(shares**2 @ ((squares - means**2) / (sizes + 1)) + 1e-12)
+    z = (shares @ means - in_pool @ direction) / errors
+
+    def last_below(limit: float) -> Weights:
+        return np.asarray(weights[np.flatnonzero(z <= limit).max(initial=0)])
+
+    return ShiftWeights(last_below(_CAUTION), (last_below(-Z_95), last_below(Z_95)))
+
+
+def typicality(
+    vectors: Floats | csr_array, labels: Indices, groups: Indices, pool: Floats | csr_array
+) -> NDArray[np.float64]:
+    """For each labelled document, the share of the pool that is further from every class than it.
+
+    Nearness is the cosine to the nearest class's centroid, which leaves out the document's own
+    fold. If the labelled documents are drawn from the pool, these shares are uniform.
+    """
+    folds, shares = assign_folds(labels, groups, _FOLDS, seed=0), np.full(len(labels), 0.5)
+    for fold in np.unique(folds):
+        known = np.flatnonzero(folds != fold)
+        if not len(known):
+            continue
+        classes = np.unique(labels[known], return_inverse=True)[1]
+        centroids = csr_array((np.ones(len(known), np.float32), (classes, known)))
+        centroids.resize(centroids.shape[0], len(labels))
+        held_out = np.flatnonzero(folds == fold)
+        own, others = (_nearness(each, centroids @ vectors) for each in (vectors[held_out], pool))
+        others.sort()
+        ranks = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
+        shares[held_out] = ranks / (2 * len(others))
+    return shares
+
+
+def _nearness(rows: Floats | csr_array, centroids: Floats | csr_array) -> NDArray[np.float64]:
+    lengths = [np.sqrt((each * each).sum(axis=1)) + 1e-12 for each in (rows, centroids)]
+    products = rows @ centroids.T
+    products = products if isinstance(products, np.ndarray) else products.toarray()
+    return np.asarray((products / lengths[1]).max(axis=1) / lengths[0], np.float64)

@@ -1,0 +1,210 @@
+"""A run's scores, from its held-out predictions. docs/scores.md gives the reasons."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.encoded import NO_LABEL, EncodedCorpus
+from textgraph_tui.corpus.origins import Origin
+from textgraph_tui.labels.metrics import Interval, class_pools, membership
+from textgraph_tui.labels.spaces import Chosen
+from textgraph_tui.training.samples import (
+    NoSampleError,
+    Sample,
+    standing_for_pool,
+    true_labels,
+    why_no_labels,
+)
+from textgraph_tui.training.scores import CROSS_VALIDATION, Score, are_correct
+from textgraph_tui.utils.arrays import Floats, Indices
+
+# The error falls as a power of the number of labels. This is the steepest that is usual.
+_LEARNING_CURVE_EXPONENT = 0.5
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The documents that were predicted for one split's score, by models without their labels.
+
+    Attributes:
+        positions: Theirs in the corpus, in order.
+        protocol: As in a `Score`.
+        seen: In cross-validation, the share of the labels that a fold was predicted from.
+        inflation: How much wider the intervals are than those of independent documents.
+        without_links: Their decisions when they are given no links, if the run has any.
+        parts: The decisions of each part alone, for a model that mixes several.
+    """
+
+    positions: Indices
+    protocol: str
+    seen: float = 1.0
+    inflation: float = 1.0
+    without_links: Chosen | None = None
+    parts: Mapping[str, Chosen] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """All that scoring gives. The mappings are by split.
+
+    Attributes:
+        no_score: Why the split that would have been the headline has no score, and how to get one.
+    """
+
+    by_split: dict[str, Score] = field(default_factory=dict)
+    parts: dict[str, dict[str, Score]] = field(default_factory=dict)
+    samples: dict[str, Sample] = field(default_factory=dict)
+    no_score: str | None = None
+
+
+def score_splits(
+    corpus: EncodedCorpus,
+    held_out: Mapping[Split, HeldOut],
+    chosen: Chosen,
+    vectors: Callable[[Indices], Floats | csr_array] | None = None,
+) -> Scores:
+    """Score what may be scored.
+
+    Args:
+        held_out: Validation, and then test, where there are such documents.
+        chosen: Every document's decision, documents by classes.
+        vectors: Gives documents' vectors. A corpus with a pool needs it.
+    """
+    samples, reason = {}, None if held_out else why_no_labels(corpus)
+    for split, each in held_out.items():
+        try:
+            samples[split], reason = true_labels(corpus, each.positions, split), None
+        except NoSampleError as error:
+            reason = str(error)
+
+    plan = corpus.scoring
+    pooled = [split for split in samples if split is Split.VALIDATION or plan.is_drawn]
+    if vectors and pooled and plan.has_pool and not corpus.label_space.is_multilabel:
+        # The splits are one draw from the labels, so all of them show what the pool is like.
+        drawn = {split: samples.pop(split).positions for split in pooled}
+        together = Sample.of(np.sort(np.concatenate(list(drawn.values()))))
+        try:
+            together = standing_for_pool(corpus, together, chosen.argmax(axis=1), vectors)
+        except NoSampleError as error:
+            reason = reason if samples else str(error)
+        else:
+            parted = {key: together.where(np.isin(together.positions, drawn[key])) for key in drawn}
+            samples = {split: each for split, each in parted.items() if len(each)} | samples
+
+    scores = Scores(no_score=reason)
+    for split, sample in samples.items():
+        own, name = held_out[split], split.title
+        rows = np.searchsorted(own.positions, sample.positions)
+        score = _score_sample(corpus, own, sample, chosen[sample.positions])
+        if own.without_links is not None:
+            unlinked = _score_sample(corpus, own, sample, own.without_links[rows])
+            score = replace(score, without_links=unlinked)
+        score = _with_leaks(corpus, score, own, chosen)
+        scores.by_split[name] = _with_corrections(corpus, score, own, sample, chosen)
+        scores.samples[name] = sample
+        if own.parts:
+            scores.parts[name] = {
+                part: _score_sample(corpus, own, sample, decisions[rows])
+                for part, decisions in own.parts.items()
+            }
+    return scores
+
+
+def majority_class(corpus: EncodedCorpus) -> int:
+    """The most frequent training label, or with no training documents, that of the labelled."""
+    labels = corpus.labels[corpus.splits == corpus.splits.min()]
+    return int(np.bincount(labels).argmax())
+
+
+def _score_sample(
+    corpus: EncodedCorpus,
+    held_out: HeldOut,
+    sample: Sample,
+    chosen: Chosen,
+    truth: Indices | None = None,
+) -> Score:
+    """Score the sample's decisions, against the corpus's true labels unless others are given."""
+    labels = corpus.scoring.truth[sample.positions] if truth is None else truth
+    actual, predicted = indicators(corpus, labels, chosen)
+    # A split that the user gave is scored as any other tool would score it.
+    is_ours = held_out.protocol == CROSS_VALIDATION or corpus.scoring.is_drawn
+    sizes = corpus.holds(np.flatnonzero(corpus.labels != NO_LABEL)).sum(axis=0)
+    lacks_classes = is_ours and (sizes[actual.sum(axis=0) == 0] > 0).any()
+    score, *others = (
+        Score.of(
+            actual,
+            predicted,
+            multi_label=corpus.label_space.is_multilabel,
+            groups=corpus.sampling_units(sample.positions),
+            weights=weights,
+            pools=class_pools(sizes, len(sample)) if lacks_classes else None,
+        )
+        for weights in [sample.weights, *sample.extremes]
+    )
+
+    def interval(point: float, name: str) -> Interval:
+        lows, highs = zip(*(getattr(each, name) for each in [score, *others]), strict=True)
+        low, high = (point + held_out.inflation * (end - point) for end in (min(lows), max(highs)))
+        # The shipped model has the labels that a fold lacked.
+        error = (1 - min(high, 1)) * held_out.seen**_LEARNING_CURVE_EXPONENT
+        return max(low, 0.0), high if error == 1 - high else 1 - error
+
+    majority = majority_class(corpus)
+    if sample.extremes:
+        majority = int(np.bincount(labels, sample.weights).argmax())
+    return replace(
+        score,
+        protocol=held_out.protocol,
+        interval=interval(score.accuracy, "interval"),
+        macro_f1_interval=interval(score.macro_f1, "macro_f1_interval"),
+        micro_f1_interval=(
+            None if score.micro_f1 is None else interval(score.micro_f1, "micro_f1_interval")
+        ),
+        baseline=float(np.average(labels == majority, weights=sample.weights)),
+        is_weighted=bool(sample.extremes),
+    )
+
+
+def _with_leaks(corpus: EncodedCorpus, score: Score, held_out: HeldOut, chosen: Chosen) -> Score:
+    positions = held_out.positions[corpus.scoring.truth[held_out.positions] != NO_LABEL]
+    if not (is_leaked := corpus.is_leaked(positions)).any():
+        return score
+    correct = are_correct(*indicators(corpus, corpus.scoring.truth[positions], chosen[positions]))
+    return replace(
+        score,
+        leaked=int(is_leaked.sum()),
+        accuracy_without_leaked=None if is_leaked.all() else float(correct[~is_leaked].mean()),
+        accuracy_with_leaked=float(correct.mean()),
+    )
+
+
+def _with_corrections(
+    corpus: EncodedCorpus,
+    score: Score,
+    held_out: HeldOut,
+    sample: Sample,
+    chosen: Chosen,
+) -> Score:
+    """Add the score against people's corrections. A model's never count."""
+    plan, positions = corpus.scoring, sample.positions
+    by_model = plan.origins[positions] == Origin.MODEL
+    labels = np.where(by_model, plan.truth[positions], corpus.labels[positions])
+    corrected, is_kept = int(np.count_nonzero(labels != plan.truth[positions])), labels != NO_LABEL
+    if not (corrected and is_kept.any()):
+        return score
+    kept = sample.where(is_kept)
+    other = _score_sample(corpus, held_out, kept, chosen[kept.positions], labels[is_kept])
+    return replace(score, corrected=corrected, with_corrections=other)
+
+
+def indicators(
+    corpus: EncodedCorpus, labels: Indices, chosen: Chosen
+) -> tuple[csr_array, csr_array]:
+    """True labels and decisions as indicator matrices of one shape."""
+    actual = membership(corpus.answers, corpus.label_names)[labels]
+    predicted = csr_array(chosen, dtype=np.int64)
+    predicted.resize(actual.shape)
+    return actual, predicted
