@@ -89,7 +89,7 @@ def textgcn_request(corpus: str, epochs: int, device: str) -> TrainRequest:
         "textgcn",
         TextGCNSettings(epochs=epochs, patience=epochs),
         graph=GraphSettings(preset="textgcn"),
-        protocol=ProtocolSettings(no_test=True),
+        protocol=ProtocolSettings(no_test=True, transductive=True),
         compute=ComputeSettings(device=device),
     )
 

@@ -58,7 +58,8 @@ def _request(cell: Cell, seed: int, device: str) -> TrainRequest:
     return replace(
         cell.request,
         data=cell.corpus if cell.corpus in known_corpora() else str(corpus_path(cell.corpus)),
-        protocol=replace(cell.request.protocol, seed=seed),
+        # As for a corpus that is known by name.
+        protocol=replace(cell.request.protocol, seed=seed, transductive=True),
         compute=ComputeSettings(1, device),
     )
 
