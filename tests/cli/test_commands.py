@@ -114,7 +114,7 @@ def test_check_reports_what_will_hurt(textgraph, tmp_path):
     rows = [*flawed_rows(), {"id": "odd", "text": "pear", "label": "Fruit", "split": "train"}]
     found = textgraph("check", write_rows(tmp_path / "a.jsonl", rows), "--json").json
     assert (found["documents"], found["labels"]["Fruit"]) == (130, 1)
-    for trouble in ("case or spacing", "fewer than 5", "empty", "different labels", "flatters"):
+    for trouble in ("case or spacing", "fewer than 5", "empty", "different labels", "leaves it"):
         assert any(trouble in warning for warning in found["warnings"])
 
 

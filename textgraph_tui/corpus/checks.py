@@ -2,16 +2,17 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.corpus.copies import group_sizes
+from textgraph_tui.corpus.copies import first_copies, group_sizes
 from textgraph_tui.corpus.documents import Document, Split, is_multi_label, label_counts
 from textgraph_tui.corpus.partition import Partition
 from textgraph_tui.corpus.readers.limits import MAX_CLASSES
 from textgraph_tui.corpus.scarcity import labels_are_scarce
+from textgraph_tui.corpus.scoring_plan import NO_FOLD
 from textgraph_tui.corpus.splits import leaked
 from textgraph_tui.utils.display import counted, listing, quoted
 
@@ -56,14 +57,6 @@ def obstacle(
     return None
 
 
-def repeated_texts(texts: Iterable[str]) -> list[list[int]]:
-    """Groups of positions whose texts are the same but for spacing. Empty texts are left out."""
-    positions = defaultdict(list)
-    for position, text in enumerate(texts):
-        positions[" ".join(text.split())].append(position)
-    return [group for text, group in positions.items() if text and len(group) > 1]
-
-
 def is_leak(splits: NDArray[np.int8]) -> bool:
     """Whether some of a text's copies are test documents, and others train or validate."""
     return Split.TEST in splits and bool(splits.min() < Split.TEST)
@@ -74,6 +67,7 @@ def corpus_warnings(
 ) -> Iterator[str]:
     """All the warnings about labels, splits and texts, which `check` and `train` share."""
     yield from _label_warnings(documents, partition.splits, listed)
+    yield from _split_warnings(documents, partition)
     yield from partition.warnings
     if empty := [each.id for each in documents if not each.text.strip()]:
         yield f"{counted(len(empty), 'text is', 'texts are')} empty (id {listing(empty, 5)})."
@@ -107,9 +101,17 @@ def _label_warnings(
         yield f"No split is given for {counted(missing, 'labelled document')}, which will train."
     if listed and (unlisted := sorted(counts.keys() - {*listed, *unseen})):
         yield f"Labels that --classes does not list are classes too: {listing(unlisted, 6)}."
-    for split in () if labels_are_scarce(documents) else (Split.VALIDATION, Split.TEST):
-        if given and split not in splits:
-            yield f"There are no {split.title} documents, so there will be no {split.title} score."
+
+
+def _split_warnings(documents: Sequence[Document], partition: Partition) -> Iterator[str]:
+    splits = partition.splits
+    if (splits == Split.UNLABELLED).all() or labels_are_scarce(documents):
+        return
+    # A model that cross-validates itself has a validation score all the same.
+    if Split.VALIDATION not in splits:
+        yield "There are no validation documents."
+    if Split.TEST not in splits and (partition.folds == NO_FOLD).all():
+        yield "There are no test documents, so there will be no test score."
 
 
 def _likely_separator(labels: Collection[str]) -> str | None:
@@ -124,31 +126,33 @@ def _likely_separator(labels: Collection[str]) -> str | None:
 def _copy_warnings(documents: Sequence[Document], partition: Partition) -> Iterator[str]:
     copies, splits = partition.copies, partition.splits
     grouped = np.flatnonzero(group_sizes(copies) > 1)
-    exact = [
-        grouped[each] for each in repeated_texts(documents[at].text for at in grouped.tolist())
-    ]
-    if repeats := sum(len(group) - 1 for group in exact):
+    originals = np.arange(len(documents))
+    originals[grouped] = grouped[first_copies([documents[at].plain_text for at in grouped])]
+    if repeats := int((originals != np.arange(len(documents))).sum()):
         yield f"{counted(repeats, 'document repeats', 'documents repeat')} an earlier text."
     if near := int((copies != np.arange(len(copies))).sum()) - repeats:
         count = counted(near, "document is a near-copy", "documents are near-copies")
-        yield f"{count} of an earlier text: the same but for case, punctuation or a few words."
-    if conflicts := sum(len({documents[at].label for at in group} - {None}) > 1 for group in exact):
+        yield f"{count} of an earlier text: the same but for a few words."
+    labels = defaultdict(set)
+    for at in grouped.tolist():
+        labels[originals[at]].add(documents[at].label)
+    if conflicts := sum(len(each - {None}) > 1 for each in labels.values()):
         yield f"{counted(conflicts, 'text has', 'texts have')} copies with different labels."
 
-    originals = np.arange(len(documents))
-    for group in exact:
-        originals[group] = group[0]
     by_any, by_exact = leaked(copies, splits), leaked(originals, splits)
     for split, earlier in (Split.VALIDATION, "training"), (Split.TEST, "training or validation"):
         total, same = (int(each[splits == split].sum()) for each in (by_any, by_exact))
-        if total:
-            noun, others = f"{split.title} document", total - same
-            yield (
-                f"{counted(same or total, f'{noun} has', f'{noun}s have')} a "
-                f"{'copy' if same else 'near-copy'} among the {earlier} documents"
-                + f", and {others:,} more a near-copy" * bool(same and others)
-                + ", which flatters the score."
-            )
+        if not total:
+            continue
+        noun, kind = f"{split.title} document", "copy" if same else "near-copy"
+        leak = f"{counted(same or total, f'{noun} has', f'{noun}s have')} a {kind} among the "
+        leak += f"{earlier} documents"
+        if 0 < same < total:
+            leak += f", and {total - same:,} more a near-copy"
+        if partition.groups is None:  # a paper's protocol scores them
+            yield f"{leak}, which flatters the score."
+        else:
+            yield f"{leak}. The score leaves {'it' if total == 1 else 'them'} out."
 
 
 def wordless_warning(documents: Sequence[Document], lengths: NDArray[np.int64]) -> Iterator[str]:

@@ -52,8 +52,7 @@ def find_copies(texts: Sequence[str], raw: RawTokens | None = None) -> Copies:
     """
     is_reusable = raw is not None and raw.tokenizer == _TOKENIZER
     tokens = raw.tokens if raw and is_reusable else number_words(texts, _TOKENIZER)[1]
-    keys = (hash(copy_key(text) or at) for at, text in enumerate(texts))
-    originals = first_of_each(np.fromiter(keys, np.int64, len(texts)))
+    originals = first_copies(texts)
     is_original = originals == np.arange(len(texts))
     distinct, inverse = np.flatnonzero(is_original), (np.cumsum(is_original) - 1)[originals]
 
@@ -73,6 +72,12 @@ def find_copies(texts: Sequence[str], raw: RawTokens | None = None) -> Copies:
         distinct[distinctive][inverse],
         np.flatnonzero(templated[inverse]),
     )
+
+
+def first_copies(texts: Sequence[str]) -> NDArray[np.int64]:
+    """For each text, the position of the first that has its `copy_key`. A blank one has its own."""
+    keys = (hash(copy_key(text) or at) for at, text in enumerate(texts))
+    return first_of_each(np.fromiter(keys, np.int64, len(texts)))
 
 
 def connected(pairs: Indices, count: int) -> NDArray[np.int64]:
