@@ -5,10 +5,11 @@ import argparse
 import numpy as np
 
 from benchmarks.common import corpus_path, kept_run
-from textgraph_tui.analysis.explain import reasons_for_document, without
+from textgraph_tui.analysis.explain import reasons_for_document
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.config.catalog import MODELS
 from textgraph_tui.corpus.known.manifests import find_corpus
+from textgraph_tui.corpus.text.tokenizers import without
 from textgraph_tui.runs.classifier import Classifier
 
 DOCUMENTS = 500

@@ -32,6 +32,7 @@ from .api.shipping import evaluate as evaluate
 from .api.shipping import explain as explain
 from .api.shipping import export_model as export_model
 from .api.shipping import predict_file as predict_file
+from .config.ignoring import IgnoreSettings as IgnoreSettings
 from .config.prediction import AbstentionSettings as AbstentionSettings
 from .config.prediction import ServerSettings as ServerSettings
 from .config.settings import ClusterSettings as ClusterSettings

@@ -219,7 +219,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _probabilities(self, X: InMemory) -> Floats:
         fitted, numbered = self._fitted(), ReadSettings(id_column="")
         documents = documents_to_predict(
-            check_rows(X, self.text_column, self.feature_column), fitted.request.reading, numbered
+            check_rows(X, self.text_column, self.feature_column), fitted.pipeline.reading, numbered
         )
         texts = [each.text for each in documents]
         starts = range(0, max(1, len(texts)), BATCH_SIZE)

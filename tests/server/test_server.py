@@ -57,7 +57,7 @@ def test_health_and_openapi(client):
     paths = client.get("/openapi.json").json()["paths"]
     assert set(paths) == {"/predict", "/explain", "/health"}
     body = paths["/predict"]["post"]["requestBody"]["content"]["application/json"]["schema"]
-    assert body["required"] == ["texts"]
+    assert {"texts", "rows"} <= body["properties"].keys()
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_health_and_openapi(client):
         ("/predict", b'{"texts": ["\xff"]}', 400, "Invalid JSON"),
         ("/predict", b'{"texts": ["\\ud800"]}', 400, "Invalid JSON"),
         ("/predict", b"[" * 5000, 400, "recursion"),
-        ("/predict", b'{"text": "secret"}', 422, "texts: Field required"),
+        ("/predict", b'{"text": "secret"}', 422, "text: Extra inputs"),
         ("/predict", b'{"texts": "secret"}', 422, "valid array"),
         ("/predict", b'{"texts": ["secret", null]}', 422, "texts.1"),
         ("/predict", b'{"texts": ["secret"], "ids": []}', 422, "one id"),

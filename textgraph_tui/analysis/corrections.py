@@ -3,13 +3,13 @@
 import csv
 import io
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from textgraph_tui.analysis.editing import Editor, compile_pattern
-from textgraph_tui.analysis.explain import without
+from textgraph_tui.analysis.editing import Editor
+from textgraph_tui.config.ignoring import IgnoreSettings
 from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.supervision import SupervisionSettings
@@ -25,18 +25,14 @@ from textgraph_tui.corpus.origins import (
     with_origin,
     with_provenance,
 )
-from textgraph_tui.corpus.text.tokenizers import Tokenizer
+from textgraph_tui.corpus.text_pipeline import with_text_origin
 from textgraph_tui.corpus.writers import check_suffix, write_documents
-from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import names_in
-from textgraph_tui.runs.edits import Ignore, Relabel
+from textgraph_tui.runs.edits import Relabel
 from textgraph_tui.runs.marks import EXCLUDED, Marks
 from textgraph_tui.runs.outputs import check_output, input_files, remember_table
 from textgraph_tui.runs.run import Run
-from textgraph_tui.utils.display import quoted
 from textgraph_tui.utils.files import write_bytes
-
-_PATTERN_TIMEOUT = 5  # seconds for one text
 
 
 @dataclass(frozen=True)
@@ -46,7 +42,8 @@ class Exported:
     relabelled: int
     excluded: int
     label_separator: str | None  # for a CSV with several labels in a cell
-    still_scored: int = 0  # of the excluded documents, those that are written without a label
+    still_scored: int  # of the excluded documents, those that are written without a label
+    ignored: list[str]  # the flags with which a model removes from new text what the file lacks
 
     def __str__(self) -> str:
         told = (
@@ -60,18 +57,30 @@ class Exported:
             )
         if self.label_separator:
             told += f" Read it with --label-separator {shlex.quote(self.label_separator)}."
+        if self.ignored:
+            told += f" To ignore the same in new text, train with {shlex.join(self.ignored)}"
         return told
 
 
-def corrected_documents(run: Run) -> tuple[list[Document], int, int]:
-    """Apply the run's marks, merges and ignored text.
+def ignored_in(run: Run) -> IgnoreSettings:
+    """What the run's model ignores already, and what has been marked since."""
+    before, marked = run.record.request.ignored, Marks(run.folder).ignored
+    return IgnoreSettings(
+        (*as_tuple(before.ignore_word), *(e.text for e in marked if not e.is_pattern)),
+        (*as_tuple(before.ignore_pattern), *(e.text for e in marked if e.is_pattern)),
+    )
+
+
+def corrected_documents(run: Run, *, keep_ignored: bool = False) -> tuple[list[Document], int, int]:
+    """Apply the run's marks, merges and, unless `keep_ignored`, its ignored text.
 
     Returns:
         The documents that remain, how many have a new label, and how many were excluded.
     """
     editor, originals = Editor(run), run.documents.all()
     marks = editor.marks.outcomes
-    clean = _cleaner(editor.marks.ignored, run.corpus.vocabulary.tokenizer)
+    ignored = IgnoreSettings() if keep_ignored else ignored_in(run)
+    clean = replace(run.record.pipeline, ignored=ignored).without_ignored
     joined = set(map(canonical, as_tuple(run.record.request.reading.text_column)))
     documents, relabelled = [], 0
     for each in originals:
@@ -113,7 +122,9 @@ def export_corrected(run: Run, path: Path, *, force: bool = False) -> Exported:
     needed = write_documents(path, documents, run.record.request.reading.label_separator)
     remember_table(path)
     kept = len(documents) - len(remaining)
-    return Exported(str(path), len(documents), relabelled, excluded, needed, kept)
+    return Exported(
+        str(path), len(documents), relabelled, excluded, needed, kept, ignored_in(run).arguments()
+    )
 
 
 def _with_scoring_kept(
@@ -156,7 +167,7 @@ def _with_scoring_kept(
             if has_splits:
                 document = with_provenance(document, SPLIT_ORIGIN, DRAWN)
         documents.append(document)
-    return documents
+    return with_text_origin(documents, as_tuple(run.record.pipeline.reading.text_column))
 
 
 def corrected_name(run: Run, suffix: str) -> str:
@@ -166,13 +177,18 @@ def corrected_name(run: Run, suffix: str) -> str:
 def retraining_request(run: Run) -> TrainRequest:
     """The run's own request, on its corrected corpus, which this writes into the run's folder."""
     path = run.folder.absolute() / corrected_name(run, ".jsonl")
-    write_documents(
-        path, _with_scoring_kept(run, corrected_documents(run)[0], keeps_all_held_out=True)
-    )
+    remaining = corrected_documents(run, keep_ignored=True)[0]  # the new model removes it itself
+    write_documents(path, _with_scoring_kept(run, remaining, keeps_all_held_out=True))
     reading = run.record.request.reading.for_export(run.record.multi_label)
     classes = _write_corrected_classes(run) if run.corpus.descriptions else None
     supervision = SupervisionSettings(classes, write_corrected_links(run))
-    return replace(run.record.request, data=str(path), reading=reading, supervision=supervision)
+    return replace(
+        run.record.request,
+        data=str(path),
+        reading=reading,
+        supervision=supervision,
+        ignored=ignored_in(run),
+    )
 
 
 def write_corrected_links(run: Run) -> str | None:
@@ -215,25 +231,3 @@ def _write_tsv(run: Run, name: str, rows: Iterable[Sequence[object]]) -> str:
     csv.writer(lines, delimiter="\t").writerows(rows)
     write_bytes(path := run.folder.absolute() / name, lines.getvalue().encode())
     return str(path)
-
-
-def _cleaner(ignored: Sequence[Ignore], tokenizer: Tokenizer) -> Callable[[str], str]:
-    """A function that replaces the ignored patterns, then the ignored words, with spaces."""
-    patterns = [compile_pattern(each.text) for each in ignored if each.is_pattern]
-    words = {each.text for each in ignored if not each.is_pattern}
-
-    def clean(text: str) -> str:
-        for pattern in patterns:
-            try:
-                text = pattern.sub(" ", text, timeout=_PATTERN_TIMEOUT)
-            except TimeoutError as error:
-                raise InputError(
-                    f"The pattern {quoted(pattern.pattern)} took over {_PATTERN_TIMEOUT} s on "
-                    "one text. Undo it, and give one without nested repeats."
-                ) from error
-        if not words:
-            return text
-        spans = tokenizer.spans(text)
-        return without(text, [(span.start, span.end) for span in spans if span.token in words])
-
-    return clean

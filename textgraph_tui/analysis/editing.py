@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-import regex
-
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
+from textgraph_tui.corpus.text_pipeline import compile_pattern, token_of
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label, names_in, normalized
 from textgraph_tui.runs.edits import Edit, Ignore, Rename
@@ -77,19 +76,10 @@ class Editor:
         self.marks.add(Rename(merged, into))
 
     def ignore_word(self, word: str) -> None:
-        tokenizer = self.run.corpus.vocabulary.tokenizer
-        tokens = [word] if word in self.run.corpus.vocabulary.ids else tokenizer.tokens(word)
-        if len(tokens) != 1:
-            raise InputError(
-                f"{quoted(word)} is {len(tokens)} tokens, not one. Ignore it as a pattern."
-            )
-        self.marks.add(Ignore(tokens[0]))
+        self.marks.add(Ignore(token_of(word, self.run.corpus.vocabulary.tokenizer)))
 
     def ignore_pattern(self, pattern: str) -> None:
-        if compile_pattern(pattern).fullmatch(""):
-            raise InputError(
-                f"The pattern {quoted(pattern)} matches empty text. Make it match a character."
-            )
+        compile_pattern(pattern)
         self.marks.add(Ignore(pattern, is_pattern=True))
 
     def label_of(self, identifier: str, given: Label | None) -> Label | None:
@@ -115,14 +105,3 @@ class Editor:
 
     def _checked(self, ids: Iterable[str]) -> list[str]:
         return [self.run.corpus.ids[self.run.position_of(each)] for each in ids]
-
-
-def compile_pattern(pattern: str) -> regex.Pattern[str]:
-    """`^` and `$` match at each line, since headers and signatures are lines."""
-    try:
-        return regex.compile(pattern, regex.MULTILINE)
-    except regex.error as error:
-        raise InputError(
-            f"{quoted(pattern)} is not a regular expression ({error}). "
-            "Put a backslash before a character that is meant literally."
-        ) from error

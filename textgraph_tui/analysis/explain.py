@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.text.tokenizers import without
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label, names_in, shown
 from textgraph_tui.labels.spaces import Chosen
@@ -126,27 +126,26 @@ def ranked(classes: list[str], probabilities: NDArray[np.float32]) -> list[tuple
 def reasons_for_document(classifier: Classifier, position: int) -> Reasons:
     run = classifier.run
     batch = Batch.of(classifier.corpus_of(position), np.array([position]))
-    model, text = classifier.model_of(position), run.documents[position].text
+    model = classifier.model_of(position)
     chosen = None if run.chosen is None else run.chosen[[position]]
-    return _reasons(classifier, model, batch, text, run.probabilities[[position]], chosen)
+    return _reasons(classifier, model, batch, run.probabilities[[position]], chosen)
 
 
 def reasons_for_text(classifier: FittedModel, text: str) -> Reasons:
     model, batch = classifier.model, classifier.encode([text])
-    return _reasons(classifier, model, batch, text, classifier.probabilities_of(batch))
+    return _reasons(classifier, model, batch, classifier.probabilities_of(batch))
 
 
 def _reasons(
     classifier: FittedModel,
     model: Model[Any],
     batch: Batch,
-    text: str,
     probabilities: NDArray[np.float32],
     chosen: Chosen | None = None,
 ) -> Reasons:
     with explaining_gpu_errors(classifier.request):
         exact = model.contributions(batch)
-        parts = exact or _leave_one_out(classifier, model, batch, text)
+        parts = exact or _leave_one_out(classifier, model, batch)
     words = [classifier.vocabulary.words[word] for word in parts.words]
     if parts.by_token:
         words, parts = parts.merged(words)
@@ -157,15 +156,13 @@ def _reasons(
     return Reasons(classifier.classes, words, probabilities[0], method, parts, *decision)
 
 
-def _leave_one_out(
-    classifier: FittedModel, model: Model[Any], batch: Batch, text: str
-) -> Contributions:
+def _leave_one_out(classifier: FittedModel, model: Model[Any], batch: Batch) -> Contributions:
     """How far each class's logit (centred, under a softmax) falls when a word is taken out.
 
     A probability near one would hardly move. Each variant is a new text, even where the document
     is in the graph, and the rest makes that up.
     """
-    vocabulary = classifier.vocabulary
+    vocabulary, (text,) = classifier.vocabulary, batch.texts()
     spans = defaultdict(list)
     for span in vocabulary.tokenizer.spans(text):
         if span.token in vocabulary.ids:
@@ -174,15 +171,9 @@ def _leave_one_out(
         : min(_MOST_WORDS_LEFT_OUT, 1 + _MOST_CHARACTERS_IN_VARIANTS // (len(text) + 1))
     ]
     variants = [text, *(without(text, spans[word]) for word in words)]
-    logits = np.vstack([model.logits(batch), model.logits(classifier.encode(variants))])
+    logits = np.vstack([model.logits(batch), model.logits(classifier.batch_of(variants))])
     scores = model.context.label_space.centered(logits)
     falls = scores[1] - scores[2:]
     return Contributions(
         np.array(words, np.int64), falls, scores[0] - falls.sum(axis=0), "the rest"
     )
-
-
-def without(text: str, spans: list[tuple[int, int]]) -> str:
-    """The text with a space for each of these ranges, which are in order."""
-    bounds = [(0, 0), *spans, (len(text), len(text))]
-    return " ".join(text[end:start] for (_, end), (start, _) in pairwise(bounds))

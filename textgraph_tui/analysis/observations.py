@@ -124,7 +124,7 @@ def _measured(
 ) -> Observations:
     assert inference.novelty is not None
     confidence = [probability for _, probability in inference.decisions]
-    raw = RawTokens((each.text for each in chunk), model.vocabulary.preset)
+    raw = RawTokens(model.pipeline([each.text for each in chunk]), model.vocabulary.preset)
     unknown = reference.profile.unknown_shares(raw.encode(model.vocabulary))
     values = np.column_stack([confidence, inference.novelty, unknown])
     novel_texts = [

@@ -37,7 +37,7 @@ def mistakes(run: RunLike, split: str | None = None) -> list[Mistake]:
     positions = review.mistakes(split)
     return [
         Mistake(**asdict(review.verdict(at)), text=text)
-        for at, text in zip(positions.tolist(), review.corpus.texts(positions), strict=True)
+        for at, text in zip(positions.tolist(), review.run.documents.texts(positions), strict=True)
     ]
 
 
@@ -76,7 +76,8 @@ def neighbors(
     _check_one_given(id, text)
     review = _review(run)
     if text is not None:
-        return Walker(review).neighbors(review.corpus.vocabulary.encode([text]).tokens, None, count)
+        tokens = review.corpus.vocabulary.encode(review.run.record.pipeline([text])).tokens
+        return Walker(review).neighbors(tokens, None, count)
     position = review.run.position_of(str(id))
     return Walker(review).neighbors(review.tokens(position), position, count)
 

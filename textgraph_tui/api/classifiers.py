@@ -1,12 +1,14 @@
 """Training a classifier, loading one, and labelling text with it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
 from textgraph_tui.api.inputs import Data, StrPath, make_request, model_path, name_or_rows
 from textgraph_tui.config.catalog import DEFAULT_MODEL
+from textgraph_tui.config.ignoring import IgnoreSettings
 from textgraph_tui.config.options import Value
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import (
@@ -47,6 +49,7 @@ def train(
     encoder: StrPath | None = None,
     classes: StrPath | None = None,
     links: StrPath | None = None,
+    ignored: IgnoreSettings | None = None,
     report: Report = warn_of_notices,
 ) -> Classifier:
     """Train, score and save a run. Ctrl-C saves the best weights so far, and is then raised.
@@ -65,6 +68,7 @@ def train(
         encoder: A name on the Hugging Face Hub, a folder or a run.
         classes: A file of class names, as `--classes` takes it. With it, no label is needed.
         links: A file of links between documents, as `--links` takes it.
+        ignored: Words and patterns that the model removes from every text, new ones too.
         report: Called with each event. By default, notices become warnings.
 
     Returns:
@@ -85,6 +89,7 @@ def train(
         classes=classes,
         links=links,
     )
+    request = replace(request, ignored=ignored or IgnoreSettings())
     folder = user_path(Path(output)) if output else None
     if folder:
         remember_run(folder)
@@ -134,7 +139,7 @@ def predict(
         raise InputError("predict takes the texts themselves. For a file, use predict_file.")
     check_is_collection(texts)
     model = as_model(run)
-    documents = documents_to_predict(texts, model.request.reading, reading)
+    documents = documents_to_predict(texts, model.pipeline.reading, reading)
     if links:
         request = PredictRequest(abstention=abstention or AbstentionSettings(), top=top)
         labelled = predict_linked(model, documents, str(links), request, warn_of_notices)

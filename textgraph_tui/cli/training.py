@@ -12,6 +12,7 @@ import typer
 from textgraph_tui.cli.flags import DATA_ARGUMENT, Json, RunName, key_and_value
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
 from textgraph_tui.config.catalog import DEFAULT_MODEL, MODELS, find_model
+from textgraph_tui.config.ignoring import IgnoreSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
     ComputeSettings,
@@ -85,6 +86,7 @@ def train(
     supervision: SupervisionSettings,
     protocol: ProtocolSettings,
     reading: ReadSettings,
+    ignored: IgnoreSettings,
     graph: GraphSettings,
     compute: ComputeSettings,
     as_json: Json = False,
@@ -93,7 +95,7 @@ def train(
 
     Ctrl-C stops early and keeps the best weights so far.
     """
-    groups = (words, encoder, supervision, protocol, reading, graph)
+    groups = (words, encoder, supervision, protocol, reading, ignored, graph)
     if resumed is None and data is None:
         raise InputError("DATA is missing. Give a file or a known corpus, or --resume RUN.")
     if resumed is not None and (
@@ -129,6 +131,7 @@ def train(
                 words,
                 encoder,
                 supervision,
+                ignored,
             )
             if output:
                 remember_run(output)

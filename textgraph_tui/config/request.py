@@ -8,6 +8,7 @@ from typing import Self
 
 from textgraph_tui.config.catalog import DEFAULT_MODEL, ModelSpec, find_model, models_where
 from textgraph_tui.config.hyperparameters import ModelSettings
+from textgraph_tui.config.ignoring import IgnoreSettings
 from textgraph_tui.config.options import Options
 from textgraph_tui.config.settings import (
     GRAPH_VECTORS,
@@ -34,6 +35,7 @@ class TrainRequest:
     words: VectorSettings = field(default_factory=VectorSettings)
     encoder: EncoderSettings = field(default_factory=EncoderSettings)
     supervision: SupervisionSettings = field(default_factory=SupervisionSettings)
+    ignored: IgnoreSettings = field(default_factory=IgnoreSettings)
 
     @property
     def spec(self) -> ModelSpec:
@@ -111,6 +113,7 @@ class TrainRequest:
             self.encoder,
             self.supervision,
             self.reading,
+            self.ignored,
             self.graph,
             self.protocol,
             self.compute,

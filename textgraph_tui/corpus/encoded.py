@@ -37,7 +37,7 @@ class EncodedCorpus:
     labels: NDArray[np.int64]  # indices into `answers`
     splits: NDArray[np.int8]
     nodes: NDArray[np.int64]  # the document's place in the graph
-    texts: Callable[[Indices], list[str]]  # of these documents, as they were written
+    texts: Callable[[Indices], list[str]]  # of these documents, as the model reads them
     label_sets: Sequence[tuple[str, ...]] = ()  # all that a multi-label corpus has
     # As in `Partition`. Runs from before copies were looked for have neither.
     copies: NDArray[np.int64] | None = None

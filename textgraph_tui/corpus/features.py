@@ -12,6 +12,7 @@ _PART = rf"[^\s{_OPEN}{_CLOSE}=]+"
 FEATURE_TOKEN = rf"(?<={_OPEN}){_PART}={_PART}(?={_CLOSE})"
 
 _RESERVED = re.compile(rf"[\s{_OPEN}{_CLOSE}=]+")
+_PREFIX = re.compile(rf"(?:{_OPEN}{_PART}={_PART}{_CLOSE} )*")
 _FLOAT_ZEROS = re.compile(r"^(-?\d+)\.0*$")  # a missing value makes pandas write 3 as 3.0
 
 
@@ -25,6 +26,17 @@ def feature_prefix(features: Mapping[str, str]) -> str:
         for name, value in features.items()
         if value.strip()
     )
+
+
+def as_feature_token(word: str) -> str:
+    """The word in the brackets within which `name=value` is one token."""
+    return f"{_OPEN}{word}{_CLOSE}"
+
+
+def split_feature_tokens(text: str) -> tuple[str, str]:
+    """The feature tokens at the start of a text, and the rest of it."""
+    end = match.end() if (match := _PREFIX.match(text)) else 0
+    return text[:end], text[end:]
 
 
 def has_feature_tokens(text: str) -> bool:

@@ -25,8 +25,10 @@ LABEL_BEFORE_CORRECTION = "label_before_correction"
 # "drawn" where an export's split came from a run's own draw, and not from the user.
 SPLIT_ORIGIN = "split_origin"
 DRAWN = "drawn"
+# The columns that an export's `text` came from, which a model looks for in new data.
+TEXT_ORIGIN = "text_origin"
 
-_COLUMNS = LABEL_ORIGIN, LABEL_BEFORE_CORRECTION, SPLIT_ORIGIN
+_COLUMNS = LABEL_ORIGIN, LABEL_BEFORE_CORRECTION, SPLIT_ORIGIN, TEXT_ORIGIN
 
 
 class Origin(IntEnum):

@@ -121,7 +121,7 @@ def _read(
     if isinstance(data, str) and data.lower() in known_corpora():
         documents = Source(data, request.reading, report)
     else:
-        trained = model.request.reading
+        trained = model.pipeline.reading
         reading = _with_label_settings(request.reading, trained)
         documents = read_new_documents(
             data,

@@ -92,7 +92,7 @@ def _save_run(
     for at in np.flatnonzero(before.splits[kept] == Split.TEST):
         identifier = _unique(old[at].id, taken) if old[at].id in new_ids else old[at].id
         old[at] = old[at]._replace(id=identifier, label=None, split=None)
-    corpus = _extended(before, kept, old, new)
+    corpus = _extended(before, kept, old, run.record.pipeline.documents(list(new)))
     save_corpus(corpus, folder, [*old, *new])
 
     probabilities = np.vstack([run.probabilities[kept], probabilities])

@@ -48,7 +48,7 @@ def predict_file(
     documents = read_new_documents(
         name,
         request.reading,
-        model.request.reading,
+        model.pipeline.reading,
         report,
         stdin=cast(IO[bytes] | None, stdin),
         id_prefix=id_prefix,

@@ -12,6 +12,7 @@ from textgraph_tui.corpus.documents import Document, is_multi_label
 from textgraph_tui.corpus.origins import LabelOrigin, Origin, with_origin
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source
+from textgraph_tui.corpus.text_pipeline import columns_read, with_text_origin
 from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Report, ignore
@@ -86,6 +87,7 @@ class Annotations:
         self.name, self._has_ids = source.name, "id" in source.header.roles
         self.request = replace(request, data=source.data, reading=source.settings)
         self._listed = listed_classes(self.request, self.pool.documents)
+        self._text_columns = columns_read(source.header, self.pool.documents).get("text", ())
         self.labels = self._present_labels()
         if moved_from:
             self.log.remember([], self._fingerprint)
@@ -183,7 +185,8 @@ class Annotations:
             stored_labels=self.stored_labels,
             trusts_earlier=answered > 0,  # else the answers of an earlier export may be lost
         )
-        write_documents(path, documents, self.request.reading.label_separator)
+        named = with_text_origin(documents, self._text_columns)
+        write_documents(path, named, self.request.reading.label_separator)
         remember_table(path)
         return ExportedLabels(str(path), len(documents), labelled, answered)
 

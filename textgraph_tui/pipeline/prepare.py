@@ -16,6 +16,7 @@ from textgraph_tui.corpus.partition import partition
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source, checksum
 from textgraph_tui.corpus.text.vocabulary import RawTokens
+from textgraph_tui.corpus.text_pipeline import TextPipeline, columns_read
 from textgraph_tui.events import Event, Notice, Progress, Report
 from textgraph_tui.models.base import Model, create_model
 from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors
@@ -72,7 +73,8 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
     for warning in ignored_by_model(request):
         note(Notice(warning))
     report(Progress(f"Reading {source.name}"))
-    documents = source.read()
+    originals = source.read()
+    documents = TextPipeline.of(request).documents(originals)
     texts = (document.text for document in documents)
     raw = RawTokens(texts, request.graph.recipe, request.compute.thread_count)
     report(Progress("Finding copies and drawing the splits"))
@@ -89,7 +91,8 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
         record = RunRecord(
             request,
             corpus=source.name,
-            checksum=checksum(documents),
+            checksum=checksum(originals),
+            columns=columns_read(source.header, originals),
             device=model.context.device,
             created=datetime.now(UTC).isoformat(timespec="milliseconds"),
             versions=library_versions(),
@@ -108,13 +111,13 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterato
             with_encoder_details(
                 replace(record, warnings=notices + warnings), model.encoder_details
             ),
-            documents,
+            originals,
             corpus,
             model,
             pretrained_matrix(request, corpus, pretrained) if pretrained else None,
             warnings,
         )
-        del documents, corpus, pretrained  # so that the caller can free them
+        del originals, documents, corpus, pretrained  # so that the caller can free them
         yield prepared
 
 

@@ -55,7 +55,7 @@ def train(
             save_corpus(prepared.corpus, folder, prepared.documents)
             # From here on the texts are read from the folder, when a model asks for them.
             del prepared.documents, prepared.corpus, prepared.pretrained_vectors
-            corpus = load_corpus(folder, writer.record.request.graph.recipe)
+            corpus = load_corpus(folder, writer.record.request)
             _fit_and_save(prepared.model, corpus, writer)
     return folder, writer.record
 
@@ -93,7 +93,7 @@ def resume(
             f"Train it again with: {record.request.command_line}"
         )
     request = replace(record.request, compute=_hardware(record.request.compute, compute))
-    corpus = load_corpus(folder, request.graph.recipe)
+    corpus = load_corpus(folder, request)
     with ready_model(replace(request, encoder=pinned_encoder(record)), corpus, report) as model:
         check_same_encoder(record, model.encoder_details)
         record = replace(

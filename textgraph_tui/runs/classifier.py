@@ -58,6 +58,7 @@ class StoredModel(FittedModel):
         model = restore_model(request, len(classes), space, device, contents.weights)
         vocabulary = Vocabulary(contents.words, request.graph.recipe)
         super().__init__(request, vocabulary, classes, contents.thresholds, model)
+        self.pipeline = record.pipeline
 
     def require_run(self, purpose: str) -> Run:
         """`run`, or an InputError that names the `purpose` it was needed for."""
@@ -80,10 +81,10 @@ class StoredModel(FittedModel):
     @cached_property
     def training_texts(self) -> frozenset[str]:
         """The texts whose labels the model has learnt, or was validated on. Only a run has any."""
-        if self.run is None:
+        if self.run is None or not self.run.corpus.ids:
             return frozenset()
-        corpus = self.run.learnt_corpus
-        return frozenset(corpus.texts(np.flatnonzero(corpus.splits < Split.TEST)))
+        learnt = np.flatnonzero(self.run.learnt_corpus.splits < Split.TEST)
+        return frozenset(self.run.documents.texts(learnt))
 
     def read_links(
         self, name: str, ids: Sequence[str], report: Report = warn_of_notices

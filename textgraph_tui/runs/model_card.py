@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import msgspec
 
+from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.settings import FILE_SETTINGS, ComputeSettings
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.runs.record import RunRecord
@@ -45,11 +46,15 @@ class ModelCard:
 
     def to_dict(self) -> dict[str, Any]:
         """The card as the file's metadata holds it, and as `export-model --json` prints it."""
-        record = self.record
+        record, reading = self.record, self.record.pipeline.reading
         return {
             "model": record.request.model,
             "encoder": record.request.encoder.encoder,
             "classes": self.classes,
+            "text_columns": list(as_tuple(reading.text_column)),
+            "feature_columns": list(as_tuple(reading.feature_column)),
+            "ignored_words": list(as_tuple(record.request.ignored.ignore_word)),
+            "ignored_patterns": list(as_tuple(record.request.ignored.ignore_pattern)),
             "multi_label": record.multi_label,
             "corpus": record.corpus,
             "checksum": record.checksum,
@@ -100,6 +105,7 @@ def for_sharing(record: RunRecord) -> RunRecord:
         encoder_revision=record.encoder_revision,
         encoder_pooling=record.encoder_pooling,
         encoder_prefix=record.encoder_prefix,
+        columns=record.columns,
     )
 
 

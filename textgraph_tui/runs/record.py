@@ -9,6 +9,7 @@ from typing import Any, Self
 import msgspec
 
 from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.corpus.text_pipeline import TextPipeline
 from textgraph_tui.errors import check_version
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.journal import is_being_written
@@ -53,6 +54,11 @@ class RunRecord:
     encoder_prefix: str | None = None
     file_checksums: dict[str, str] = field(default_factory=dict)  # of weights and predictions
     warnings: list[str] = field(default_factory=list)  # about the data and flags, as from `check`
+    columns: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of the text and the label
+
+    @property
+    def pipeline(self) -> TextPipeline:
+        return TextPipeline.of(self.request, self.columns)
 
     @property
     def measure(self) -> str:

@@ -71,7 +71,7 @@ class Run:
 
     @cached_property
     def _stored(self) -> tuple[EncodedCorpus, DocumentStore]:
-        return open_corpus(self.folder, self.record.request.graph.recipe)
+        return open_corpus(self.folder, self.record.request)
 
     def check_has_documents(self) -> None:
         if not self.corpus.ids:

@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from textgraph_tui.config.settings import Preset
+from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.cells import JSON_DECODER, JsonLiteral, cell_text, json_object
 from textgraph_tui.corpus.documents import Document, Split, find_column, plain_json_line
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.scoring_plan import ScoringPlan
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
+from textgraph_tui.corpus.text_pipeline import TextPipeline
 from textgraph_tui.labels.names import from_json
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.runs import layout, migrations
@@ -60,12 +61,12 @@ def save_corpus(corpus: EncodedCorpus, folder: Path, documents: Sequence[Documen
     save_arrays(folder / layout.CORPUS, arrays)
 
 
-def load_corpus(folder: Path, preset: Preset) -> EncodedCorpus:
+def load_corpus(folder: Path, request: TrainRequest) -> EncodedCorpus:
     """Read what `save_corpus` wrote. The texts stay on disk until they are asked for."""
-    return open_corpus(folder, preset)[0]
+    return open_corpus(folder, request)[0]
 
 
-def open_corpus(folder: Path, preset: Preset) -> tuple[EncodedCorpus, "DocumentStore"]:
+def open_corpus(folder: Path, request: TrainRequest) -> tuple[EncodedCorpus, "DocumentStore"]:
     """`load_corpus`, and the store that its texts come from."""
     with layout.reading(folder / layout.NAMES) as path:
         names = migrations.names(json.loads(path.read_bytes()))
@@ -79,10 +80,10 @@ def open_corpus(folder: Path, preset: Preset) -> tuple[EncodedCorpus, "DocumentS
         if len(ids) != documents:
             raise ValueError("it has the wrong number of ids")
     with layout.reading(path):
-        store = DocumentStore(folder, arrays)
+        store, pipeline = DocumentStore(folder, arrays), TextPipeline.of(request)
         corpus = EncodedCorpus(
             ids,
-            Vocabulary(words, preset),
+            Vocabulary(words, request.graph.recipe),
             Tokens(arrays["tokens"], arrays["token_offsets"], len(words)),
             arrays["unknown"],
             labels,
@@ -90,7 +91,7 @@ def open_corpus(folder: Path, preset: Preset) -> tuple[EncodedCorpus, "DocumentS
             arrays["labels"],
             arrays["splits"],
             arrays["nodes"],
-            store.texts,
+            lambda positions: pipeline(store.texts(positions)),
             list(map(tuple, names["label_sets"])),
             copies=arrays.get("copies"),
             groups=arrays.get("groups"),

@@ -14,13 +14,11 @@ from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
 from textgraph_tui.analysis.text_explanation import explain_text
-from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.prediction import AbstentionSettings, ServerSettings
-from textgraph_tui.corpus.cells import cell_text
-from textgraph_tui.corpus.documents import Document, canonical
 from textgraph_tui.errors import InputError
 from textgraph_tui.server.batcher import Batcher
 from textgraph_tui.server.guards import parse_body, requires_token, too_large
+from textgraph_tui.server.rows import texts_of_rows, with_features
 from textgraph_tui.server.schemas import (
     ExplainRequest,
     Health,
@@ -46,16 +44,20 @@ def build_app(
 ) -> FastAPI:
     """See `textgraph_tui.create_app`."""
     batcher, usual_rule = Batcher(model), model.abstention(abstention)
+    trained = model.pipeline.reading
     model.infer([""])  # what is computed on first use must not delay the first request
 
     async def predict(request: Request) -> Any:
         """Label texts. Each prediction is what `textgraph predict --json` prints."""
         body = await parse_body(request, PredictRequest, settings.max_body_bytes)
-        if len(body.texts) > settings.max_texts:
+        if body.size > settings.max_texts:
             raise too_large(f"There are over {settings.max_texts:,} texts", "Split the request.")
         rule = model.abstention(asked) if (asked := body.abstention) else usual_rule
-        ids = body.ids or list(map(str, range(len(body.texts))))
-        texts, warnings = _with_features(body, as_tuple(model.request.reading.feature_column))
+        ids = body.ids or list(map(str, range(body.size)))
+        if body.rows is None:
+            texts, warnings = with_features(body.texts or [], body.features, trained)
+        else:
+            texts, warnings = texts_of_rows(body.rows, trained)
         listed = top if body.top is None else body.top
         predictions: list[dict[str, Any]] = []
         for start in range(0, len(ids), _TEXTS_AT_ONCE):
@@ -71,11 +73,12 @@ def build_app(
     async def explain(request: Request) -> Any:
         """Show what each word adds to a text's label, as `textgraph explain --json` does."""
         body = await parse_body(request, ExplainRequest, settings.max_body_bytes)
+        texts = body.texts if body.rows is None else texts_of_rows(body.rows, trained)[0]
         explanations = [
             await batcher.call(partial(explain_text, model, text, body.against, body.label))
-            for text in ([body.text or ""] if body.texts is None else body.texts)
+            for text in ([body.text or ""] if texts is None else texts)
         ]
-        return explanations[0] if body.texts is None else {"explanations": explanations}
+        return explanations[0] if texts is None else {"explanations": explanations}
 
     async def health() -> Health:
         """Say that the service is up, and state its limits. It needs no token."""
@@ -91,23 +94,6 @@ def build_app(
     _post(app, explain, token, ExplainRequest, dict[str, Any])
     app.get("/health")(health)
     return app
-
-
-def _with_features(body: PredictRequest, names: tuple[str, ...]) -> tuple[list[str], list[str]]:
-    """The texts with their feature tokens, and a warning for each feature that none of them has."""
-    if not names:
-        return body.texts, []
-    rows = body.features or [{}] * len(body.texts)
-    given = {canonical(name) for row in rows for name in row}
-    documents = (
-        Document("", text).with_columns({name: cell_text(cell) for name, cell in row.items()})
-        for text, row in zip(body.texts, rows, strict=True)
-    )
-    return [each.with_features(names).text for each in documents], [
-        f'The model also uses {name}. Give it in "features".'
-        for name in names
-        if canonical(name) not in given
-    ]
 
 
 def _post(

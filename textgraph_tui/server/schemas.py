@@ -9,17 +9,24 @@ from textgraph_tui.training.predictions import Prediction
 
 MOST_EXPLAINED = 16
 
+Row = dict[str, str | int | float | bool | None]
+
 
 class _Request(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
 class PredictRequest(_Request):
-    texts: list[str] = Field(fail_fast=True, examples=[["Where is my new card?"]])
+    texts: list[str] | None = Field(None, fail_fast=True, examples=[["Where is my new card?"]])
+    rows: list[Row] | None = Field(
+        None,
+        fail_fast=True,
+        description="In place of texts and features: objects with the model's columns, by name.",
+    )
     ids: list[str] | None = Field(
         None, fail_fast=True, description="Default: each text's position."
     )
-    features: list[dict[str, str | int | float | bool | None]] | None = Field(
+    features: list[Row] | None = Field(
         None,
         fail_fast=True,
         description="For each text, its values of the model's feature columns.",
@@ -33,13 +40,21 @@ class PredictRequest(_Request):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.ids is not None and len(self.ids) != len(self.texts):
+        if (self.texts is None) == (self.rows is None):
+            raise ValueError("give either texts or rows")
+        if self.rows is not None and self.features is not None:
+            raise ValueError("put the features in the rows")
+        if self.ids is not None and len(self.ids) != self.size:
             raise ValueError("ids must have one id for each of the texts")
-        if self.features is not None and len(self.features) != len(self.texts):
+        if self.features is not None and len(self.features) != self.size:
             raise ValueError("features must have one object for each of the texts")
         if self.min_probability is not None and self.precision is not None:
             raise ValueError("give min_probability or precision, not both")
         return self
+
+    @property
+    def size(self) -> int:
+        return len(self.texts or self.rows or ())
 
     @property
     def abstention(self) -> AbstentionSettings | None:
@@ -50,7 +65,7 @@ class PredictRequest(_Request):
 
 class PredictResponse(BaseModel):
     predictions: list[Prediction]
-    warnings: list[str] = Field([], description="Present if features were missing.")
+    warnings: list[str] = Field([], description="Present if columns were missing.")
 
 
 class ExplainRequest(_Request):
@@ -61,13 +76,19 @@ class ExplainRequest(_Request):
         max_length=MOST_EXPLAINED,
         description='In place of text. The answer is then {"explanations": [...]}.',
     )
+    rows: list[Row] | None = Field(
+        None,
+        fail_fast=True,
+        max_length=MOST_EXPLAINED,
+        description="In place of texts: objects with the model's columns, by name.",
+    )
     label: str | None = Field(None, description="Explain this label. Default: the most probable.")
     against: str | None = Field(None, description="Explain the gap to this label.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if (self.text is None) == (self.texts is None):
-            raise ValueError("give either text or texts")
+        if [self.text, self.texts, self.rows].count(None) != 2:
+            raise ValueError("give either text or texts or rows")
         return self
 
 

@@ -17,6 +17,7 @@ from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.in_memory import InMemory, documents_to_predict
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
+from textgraph_tui.corpus.text_pipeline import TextPipeline
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label
 from textgraph_tui.labels.spaces import Chosen, LabelSpace
@@ -37,6 +38,7 @@ class FittedModel:
 
     Attributes:
         request: The settings that it was trained with, and the hardware that it runs on now.
+        pipeline: Turns a raw row into the text that it reads.
         classes: The class names, in the order of the probabilities' columns.
         thresholds: The decision thresholds of a multi-label model, and otherwise None.
     """
@@ -50,6 +52,7 @@ class FittedModel:
         model: Model[Any],
     ) -> None:
         self.request = request
+        self.pipeline = TextPipeline.of(request)
         self.vocabulary = vocabulary
         self.classes = classes
         self.thresholds = thresholds
@@ -73,12 +76,15 @@ class FittedModel:
         """The texts as token ids, which is how a model takes them."""
         if isinstance(texts, str):
             raise InputError("Several texts are expected. Put this one in a list.")
-        texts = list(texts)
+        return self.batch_of(self.pipeline(list(texts)))
+
+    def batch_of(self, texts: list[str]) -> Batch:
+        """`encode` for texts that have been through the `pipeline`, as a corpus's have."""
         return Batch.new(self.vocabulary.encode(texts).tokens, texts)
 
     def probabilities(self, texts: InMemory) -> Floats:
         """Class probabilities, of shape (rows, classes), for texts, documents or a data frame."""
-        documents = documents_to_predict(texts, self.request.reading)
+        documents = documents_to_predict(texts, self.pipeline.reading)
         return self.probabilities_of(self.encode(each.text for each in documents))
 
     def probabilities_of(self, batch: Batch) -> Floats:
@@ -120,6 +126,7 @@ class FittedModel:
         self, texts: list[str], *, novelty: bool = True, links: csr_array | None = None
     ) -> Inference:
         """Run the model once on a batch of texts, and apply the decision rule."""
+        texts = self.pipeline(texts)
         encoded = self.vocabulary.encode(texts)
         with self._computing():
             batch = Batch.new(encoded.tokens, texts)
@@ -173,7 +180,7 @@ class FittedModel:
             data = items = chain(first, items)
             if all(isinstance(each, Document) for each in first):
                 return items
-        return documents_to_predict(data, self.request.reading)
+        return documents_to_predict(data, self.pipeline.reading)
 
     @contextmanager
     def _computing(self) -> Iterator[None]:

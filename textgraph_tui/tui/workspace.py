@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from textgraph_tui.analysis.classes import ClassReport, class_report
-from textgraph_tui.analysis.editing import Editor, compile_pattern
+from textgraph_tui.analysis.editing import Editor
 from textgraph_tui.analysis.explain import Reasons, reasons_for_document
 from textgraph_tui.analysis.find import Finder
 from textgraph_tui.analysis.findings import Finding, findings
@@ -21,6 +21,7 @@ from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.analysis.walk import Walker
 from textgraph_tui.config.settings import ComputeSettings
+from textgraph_tui.corpus.text_pipeline import compile_pattern
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.edits import Ignore

@@ -122,6 +122,12 @@ class UnicodeTokenizer(Tokenizer):
         return tokens
 
 
+def without(text: str, spans: list[tuple[int, int]]) -> str:
+    """The text with a space for each of these ranges, which are in order."""
+    bounds = [(0, 0), *spans, (len(text), len(text))]
+    return " ".join(text[end:start] for (_, end), (start, _) in pairwise(bounds))
+
+
 TOKENIZERS: dict[str, Tokenizer] = {
     "unicode": UnicodeTokenizer(),
     "textgcn": TextGCNTokenizer(),

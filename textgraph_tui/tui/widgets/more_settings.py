@@ -17,6 +17,7 @@ _TITLES = {
     "encoder": "Encoder",
     "supervision": "Class names and links",
     "reading": "Reading",
+    "ignored": "Text to ignore",
     "protocol": "Protocol",
     "graph": "Graph",
     "compute": "Hardware",
