@@ -166,7 +166,9 @@ def test_character_ngrams_label_and_explain_unknown_words(fit):
     assert (explanation.label, explanation.top_words(1)[0][0]) == ("bad", "싫하하하하")
     assert Classifier(run).model.reads_unknown_words()
     without = Classifier(fit(rows, settings=SETTINGS | {"characters": False}))
-    np.testing.assert_array_equal(*without.probabilities(["싫하하하하", "좋하하하하"]))
+    assert not without.model.reads_unknown_words()
+    # One character is too short to be an n-gram of a known word.
+    np.testing.assert_array_equal(*without.probabilities(["싫", "좋"]))
 
 
 def test_many_classes_get_sparse_tables(fit, monkeypatch):

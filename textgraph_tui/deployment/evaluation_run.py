@@ -186,7 +186,10 @@ def _extended(
     numbers: dict[Label | None, int] = {each: at for at, each in enumerate(answers)}
     labels = np.array([numbers.get(each.label, NO_LABEL) for each in new])
     splits = np.where(labels == NO_LABEL, Split.UNLABELLED, Split.TEST)
-    old, encoded = corpus.tokens.select(kept), corpus.vocabulary.encode(each.text for each in new)
+    old, encoded = (
+        corpus.tokens.select(kept),
+        corpus.vocabulary.public.encode(each.text for each in new),
+    )
     offsets = np.r_[old.offsets, encoded.tokens.offsets[1:] + len(old.ids)]
     was_test = corpus.splits[kept] == Split.TEST
     links = corpus.links_of(kept)

@@ -1,6 +1,7 @@
 """From a run to a model file."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,19 +10,23 @@ import numpy as np
 
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Progress, Report, ignore
-from textgraph_tui.models.base import Model
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.runs.model_card import CompressionCost, ModelCard, for_sharing
 from textgraph_tui.runs.model_file import ModelContents
 from textgraph_tui.runs.outputs import check_output, input_files
-from textgraph_tui.runs.run import Run
-from textgraph_tui.training.fitted import BATCH_SIZE, restore_model
+from textgraph_tui.runs.sharing import with_private_words
+from textgraph_tui.training.fit_reference import fit_reference
+from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
 from textgraph_tui.utils.arrays import Arrays, Indices
 from textgraph_tui.utils.files import write_bytes
 
 MEGABYTE = 1_000_000
+
+Compressor = Callable[[float], Arrays]  # from a coarseness to a state
 
 _MOST_SAMPLED = 20_000
 _MOST_SCORED = 20_000
@@ -60,18 +65,22 @@ def export_model(
     Raises:
         InputError: The file cannot be written there, or cannot be made so small.
     """
-    run = _run_of(classifier)
+    run = classifier.require_run("Exporting")
     if max_size is not None and not max_size > 0:
         raise InputError(f"--max-size cannot be {max_size}. Give a number of megabytes above 0.")
     check_output(path, input_files(run.record.request), force=force)
     report(Progress("Summarising the training text"))
-    reference = classifier.reference.state_dict() if classifier.reference else {}
-    compress = _compressor(classifier, classifier.model)
+    corpus = with_private_words(run.learnt_corpus)
+    reference = {}
+    if corpus.ids:
+        scored = replace(run.corpus, vocabulary=corpus.vocabulary)
+        reference = fit_reference(classifier, scored, run.predictions).state_dict()
+    compress, weights = _shared(classifier, corpus)
     contents = ModelContents(
         ModelCard(for_sharing(run.record), classifier.classes, quantized=bool(compress)),
-        classifier.vocabulary.words,
+        corpus.vocabulary,
         classifier.thresholds,
-        compress(1) if compress else classifier.model.state_dict(),
+        compress(1) if compress else weights,
         reference,
     )
     limit = np.inf if max_size is None else max_size * MEGABYTE - _BYTES_FOR_COST
@@ -79,29 +88,31 @@ def export_model(
     if deflate:
         coarseness = _least_coarseness(contents, compress, limit, report)
         contents = replace(contents, weights=compress(coarseness)) if compress else contents
-    if compress:
+    if compress or run.corpus.vocabulary.withheld is None:  # the file differs from its run
         report(Progress("Measuring what compression costs"))
-        cost = _cost(classifier, contents.weights, coarseness)
+        cost = _cost(classifier, corpus.vocabulary, contents.weights, coarseness)
         contents = replace(contents, card=replace(contents.card, cost=cost))
     content = contents.to_bytes(deflate=deflate)
     write_bytes(path, content)
     return ModelExport(path, len(content), contents.card)
 
 
-def _run_of(classifier: StoredModel) -> Run:
-    return classifier.require_run("Exporting")
-
-
-def _compressor(classifier: StoredModel, model: Model[Any]) -> Callable[[float], Arrays] | None:
-    corpus = _run_of(classifier).corpus
+def _shared(fitted: FittedModel, corpus: EncodedCorpus) -> tuple[Compressor | None, Arrays]:
+    """The model's shareable state, and if it has one, what compresses that."""
+    if not corpus.ids:  # the run was saved from a pickle, and has only what that shared
+        return None, fitted.model.state_dict()
+    state = fitted.model.shareable_state(corpus)
     seen = corpus.in_graph[corpus.splits[corpus.in_graph] != Split.TEST]
     sample = np.random.default_rng(0).permutation(seen)[:_MOST_SAMPLED]
-    return model.compressor(Batch.of(corpus, sample)) if len(sample) else None
+    shared = fitted.with_state(state, corpus.vocabulary)
+    embeddings = fitted.model.embeddings(Batch.of(corpus, sample))
+    batch = replace(shared.batch_of(corpus.texts(sample)), embeddings=embeddings)
+    return shared.model.compressor(batch), state
 
 
 def _least_coarseness(
     contents: ModelContents,
-    compress: Callable[[float], Arrays] | None,
+    compress: Compressor | None,
     limit: float,
     report: Report,
 ) -> float:
@@ -130,9 +141,11 @@ def _least_coarseness(
     return high
 
 
-def _cost(classifier: StoredModel, weights: Arrays, coarseness: float) -> CompressionCost | None:
+def _cost(
+    classifier: StoredModel, vocabulary: Vocabulary, weights: Arrays, coarseness: float
+) -> CompressionCost | None:
     """On the test split, or else on validation with the weights that had not learnt from it."""
-    run = _run_of(classifier)
+    run = classifier.require_run("Exporting")
     corpus = run.corpus
     split = next(reversed(run.record.scores), Split.VALIDATION.title)
     sample = run.predictions.samples.get(split) if split in run.record.scores else None
@@ -141,13 +154,15 @@ def _cost(classifier: StoredModel, weights: Arrays, coarseness: float) -> Compre
     members = np.intersect1d(members, sample.positions) if sample else members[:0]
     if not len(positions := np.random.default_rng(0).permutation(members)[:_MOST_SCORED]):
         return None
-    model = classifier.model_of(positions[0])
-    if model is not classifier.model and (compress := _compressor(classifier, model)):
-        weights = compress(coarseness)
-    compressed = restore_model(
-        classifier.request, corpus.classes, corpus.label_space, model.context.device, weights
-    )
-    before, after = _labels(classifier, [model, compressed], positions)
+    whole: FittedModel = classifier
+    if (model := classifier.model_of(positions[0])) is not classifier.model:
+        whole = copy(classifier)
+        whole.model = model
+        its_corpus = with_private_words(classifier.corpus_of(positions[0]))
+        compress, weights = _shared(whole, its_corpus)
+        weights = compress(coarseness) if compress else weights
+    shipped = classifier.with_state(weights, vocabulary)
+    before, after = _labels([whole, shipped], corpus, positions)
     actual = [corpus.answers[each] for each in corpus.labels[positions]]
 
     def agreement(first: list[Any], second: list[Any]) -> float:
@@ -163,15 +178,14 @@ def _cost(classifier: StoredModel, weights: Arrays, coarseness: float) -> Compre
 
 
 def _labels(
-    classifier: StoredModel, models: list[Model[Any]], positions: Indices
+    models: list[FittedModel], corpus: EncodedCorpus, positions: Indices
 ) -> list[list[Any]]:
     """Each model's predictions for these documents of the run, given as new text."""
-    corpus = _run_of(classifier).corpus
     labels: list[list[Any]] = [[] for _ in models]
     for start in range(0, len(positions), BATCH_SIZE):
         chunk = positions[start : start + BATCH_SIZE]
-        batch = Batch.new(corpus.tokens.select(chunk), corpus.texts(chunk))
-        batch = replace(batch, embeddings=models[0].embeddings(Batch.of(corpus, chunk)))
+        texts, embeddings = corpus.texts(chunk), models[0].model.embeddings(Batch.of(corpus, chunk))
         for model, found in zip(models, labels, strict=True):
-            found += (label for label, _ in classifier.decide(model.probabilities(batch)))
+            batch = replace(model.batch_of(texts), embeddings=embeddings)
+            found += (label for label, _ in model.decide(model.probabilities_of(batch)))
     return labels

@@ -12,10 +12,12 @@ from textgraph_tui.config.hyperparameters import ModelSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.labels.spaces import LabelSpace
 from textgraph_tui.nn.encoder.details import EncoderDetails
 from textgraph_tui.nn.stages import Context, Stage, Task
+from textgraph_tui.ops.matrices import without_rows
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, fields_as_arrays, with_scalars
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
@@ -147,10 +149,27 @@ class Model(ABC, Generic[SettingsT]):
         """The documents' unit vectors from a frozen encoder, if the model has one."""
         return None
 
+    def shareable_state(self, corpus: EncodedCorpus) -> Arrays:
+        """A state that labels new texts as this one does, and cannot spell the withheld words.
+
+        Their spellings are the vocabulary's to hide. But a pretrained vector would give its word
+        away, so the rows of any array named `vectors` are cleared.
+
+        Args:
+            corpus: The one that the model was trained on. Its vocabulary says what is withheld.
+        """
+        withheld = corpus.vocabulary.withheld
+        assert withheld is not None
+        return {
+            name: without_rows(array, withheld) if name.split(".")[-1] == "vectors" else array
+            for name, array in self.state_dict().items()
+        }
+
     def compressor(self, sample: Batch) -> Callable[[float], Arrays] | None:
         """If the model can be pruned, a function from a coarseness (1 or more) to a smaller state.
 
-        That state labels new texts only. `sample` has training documents, in random order.
+        The model has a `shareable_state`. `sample` has training documents as new text, in random
+        order.
         """
         return None
 
@@ -199,12 +218,21 @@ def create_model(
     label_space: LabelSpace,
     device: str,
     initial_state: Arrays | None = None,
+    vocabulary: Vocabulary | None = None,
 ) -> Model[ModelSettings]:
     """The request's model, untrained. `initial_state` is a warm start, if it takes one."""
     seed, threads = request.protocol.seed, request.compute.thread_count
     kind: type[Model[ModelSettings]] = pkgutil.resolve_name(request.spec.import_path)
     encoder = request.encoder.encoder or ""
     context = Context(
-        classes, request.graph, seed, device, threads, encoder, label_space, initial_state
+        classes,
+        request.graph,
+        seed,
+        device,
+        threads,
+        encoder,
+        label_space,
+        initial_state,
+        vocabulary,
     )
     return kind(request.model_settings, context)

@@ -5,7 +5,8 @@
     x   documents by words        W   words by classes
 
 N and df count only the documents that it is fitted on. The scale s turns margins into probabilities
-and is fitted on validation. The SVM is then refitted with the validation labels added.
+and is fitted on validation. The SVM is then refitted with the validation labels added. A new text's
+rare and unknown words add to z through their character n-grams.
 """
 
 import warnings
@@ -19,13 +20,15 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.config.hyperparameters import LinearSettings
 from textgraph_tui.corpus.batches import Batch, Examples
+from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.events import OnProgress
 from textgraph_tui.graphs.builder import document_frequency, smoothed_idf, term_counts
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.labels.calibration import fitted_scale
 from textgraph_tui.models.base import Contributions, Model
+from textgraph_tui.models.unknown_words import UnknownWords, new_texts
 from textgraph_tui.nn.stages import Stage, Task, TrainingScore
-from textgraph_tui.ops.matrices import unit_rows
+from textgraph_tui.ops.matrices import unit_rows, without_rows
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 # Margins lie near ±1, which unscaled would make every answer look like a guess.
@@ -39,11 +42,15 @@ class Linear(Model[LinearSettings]):
     _weights: NDArray[np.float32]  # words by classes
     _bias: NDArray[np.float32]
     _scale = _SCALE_WITHOUT_VALIDATION
+    _unknown: UnknownWords | None = None
+    _ngram_weights: NDArray[np.float32]  # by which `_unknown` reads
 
     def bytes_needed(self, size: GraphSize) -> float:
         return 30 * size.document_edges + 12 * self.context.classes * size.words
 
     def stages(self, task: Task) -> Iterator[Stage]:
+        self._find_known_words(task)
+
         def epoch(progress: OnProgress) -> TrainingScore:
             self.refit(task.training)
             return TrainingScore.of(self, task.training)
@@ -58,13 +65,20 @@ class Linear(Model[LinearSettings]):
         self._weights, self._bias = context.label_space.fit_linear(
             fit, examples.labels, context.classes
         )
+        if self._unknown:
+            self._ngram_weights = self._unknown.weights(self._weights)
         return True
 
     def refitted(self, task: Task, *, extends: bool) -> Self:
         model = type(self)(self.settings, self.context)
         model._scale = self._scale
+        model._find_known_words(task)
         model.refit(task.training)
         return model
+
+    def _find_known_words(self, task: Task) -> None:
+        frequency = document_frequency(task.graph_tokens, self.context.threads)
+        self._unknown = UnknownWords.fit(self.context.vocabulary, frequency, self.context.classes)
 
     def _fit_svm(
         self, features: csr_array, sample_weight: Floats | None, labels: Indices, classes: int
@@ -94,22 +108,43 @@ class Linear(Model[LinearSettings]):
         self._scale = fitted_scale(margins, validation.labels, self.context.label_space)
 
     def logits(self, batch: Batch) -> NDArray[np.float32]:
-        return np.asarray(self._scale * (self._features(batch) @ self._weights + self._bias))
+        margins = self._features(batch) @ self._weights + self._bias
+        if self._unknown:
+            margins += self._unknown.features(new_texts(batch), self._idf) @ self._ngram_weights
+        return np.asarray(self._scale * margins)
 
     def contributions(self, document: Batch) -> Contributions:
         features = self._features(document)
         values = self._scale * features.data[:, None] * self._weights[features.indices]
-        return Contributions(features.indices, values, self._scale * self._bias, "the class's bias")
+        by_token = {}
+        if self._unknown:
+            words, ngrams = self._unknown.by_word(new_texts(document)[0], self._idf)
+            by_token = dict(zip(words, self._scale * (ngrams @ self._ngram_weights), strict=True))
+        bias = self._scale * self._bias
+        return Contributions(features.indices, values, bias, "the class's bias", by_token)
+
+    def shareable_state(self, corpus: EncodedCorpus) -> Arrays:
+        withheld = corpus.vocabulary.withheld
+        assert withheld is not None
+        return self.state_dict() | {"weights": without_rows(self._weights, withheld)}
 
     def state_dict(self) -> Arrays:
         scale = np.array([self._scale])
-        return {"idf": self._idf, "weights": self._weights, "bias": self._bias, "scale": scale}
+        state = {"idf": self._idf, "weights": self._weights, "bias": self._bias, "scale": scale}
+        if self._unknown:
+            state |= self._unknown.state_dict() | {"ngram_weights": self._ngram_weights}
+        return state
 
     def load_state_dict(self, state: Arrays) -> None:
         self._idf, self._weights, self._bias = state["idf"], state["weights"], state["bias"]
         self._scale = state["scale"].item()
+        self._unknown = UnknownWords.restore(self.context.vocabulary, state)
+        if self._unknown:
+            self._ngram_weights = state["ngram_weights"]
 
     def _features(self, batch: Batch) -> csr_array:
+        if self._unknown:
+            batch = self._unknown.removed_from(batch)
         features = term_counts(batch.tokens, self.context.threads)
         features.data = (1 + np.log(features.data)) * self._idf[features.indices]
         features.eliminate_zeros()

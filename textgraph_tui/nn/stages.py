@@ -15,7 +15,7 @@ from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.events import OnProgress, Report
 from textgraph_tui.labels.spaces import MULTICLASS, LabelSpace
 from textgraph_tui.nn.stateful import Stateful
-from textgraph_tui.utils.arrays import Arrays
+from textgraph_tui.utils.arrays import Arrays, Indices
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Task:
     links: csr_array | None = None  # the user's, between the graph's documents
     unlabelled: int = 0  # documents of the graph that are in no split
     refit_examples: Callable[[], Examples] | None = None  # those that `Model.refit` will be given
+    copies: Indices | None = None  # for each node, a number that its copies share
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Context:
     encoder: str = ""  # a name on the hub, a folder or a run
     label_space: LabelSpace = MULTICLASS
     initial_state: Arrays | None = None  # a warm start, from the run that `encoder` names
+    vocabulary: Vocabulary | None = None  # for a model that reads how unknown words are spelt
 
 
 class Predictor(Protocol):

@@ -37,6 +37,16 @@ def where(matrix: csr_array, kept: NDArray[np.bool_]) -> csr_array:
     return csr_from(matrix.data[positions], matrix.indices[positions], offsets, matrix.shape)
 
 
+def without_rows(table: Any, is_cleared: NDArray[np.bool_]) -> Any:
+    """A dense or sparse table with zeros in these rows. It may have fewer rows than the mask."""
+    is_cleared = is_cleared[: table.shape[0]]
+    if isinstance(table, np.ndarray):
+        cleared = table.copy()
+        cleared[np.flatnonzero(is_cleared)] = 0
+        return cleared
+    return where(table, ~is_cleared[rows_of(table)])
+
+
 def scaled_rows(matrix: csr_array, scales: NDArray[Any]) -> csr_array:
     return with_values(matrix, matrix.data * np.repeat(scales, np.diff(matrix.indptr)))
 

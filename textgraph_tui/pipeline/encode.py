@@ -1,7 +1,6 @@
 """From documents to the numbers that a model trains on."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +21,7 @@ from textgraph_tui.events import Notice, Report
 from textgraph_tui.labels.names import Label, names_in
 from textgraph_tui.pipeline.supervision import NAMES_UNUSED, document_links, listed_classes
 from textgraph_tui.pipeline.vectors import load_pretrained
+from textgraph_tui.pipeline.words import choose_vocabulary, encode_words
 
 
 def encode(
@@ -73,11 +73,12 @@ def encode(
         # A row marked as test is a test text, whether or not it has a label.
         in_graph &= (splits != Split.TEST) & [each.split is not Split.TEST for each in documents]
     joins_later = (splits == Split.TEST) & ~in_graph & learns_test
-    vocabulary = raw.vocabulary(request.graph, in_graph | joins_later)
+    vocabulary = choose_vocabulary(raw, in_graph | joins_later, partition.copies, request)
     if pretrained := load_pretrained(request, vocabulary, report):
         added = [word for word in pretrained.words if word not in vocabulary.ids]
-        vocabulary = replace(vocabulary, words=vocabulary.words + added)
-    encoded, links = raw.encode(vocabulary), document_links(request, documents, report)
+        vocabulary = vocabulary.extended(added)
+    encoded = encode_words(raw, in_graph | joins_later, vocabulary)
+    links = document_links(request, documents, report)
     linked = np.r_[np.flatnonzero(in_graph), np.flatnonzero(joins_later)]
     corpus = EncodedCorpus(
         ids=[document.id for document in documents],

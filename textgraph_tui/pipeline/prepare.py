@@ -139,7 +139,8 @@ def ready_model(
     device = choose_device(request, report)
     report(Progress("Preparing the model"))
     state = initial_state(request, corpus)
-    model = create_model(request, corpus.classes, corpus.label_space, device, state)
+    space, vocabulary = corpus.label_space, corpus.vocabulary
+    model = create_model(request, corpus.classes, space, device, state, vocabulary)
     with fork_rng(request, device):
         with explaining_gpu_errors(request):
             if request.uses_torch:

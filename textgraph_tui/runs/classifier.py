@@ -14,7 +14,6 @@ from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.scoring_plan import NO_FOLD
 from textgraph_tui.corpus.side_files import read_links
-from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, warn_of_notices
 from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL
@@ -55,8 +54,8 @@ class StoredModel(FittedModel):
         request = replace(record.request, compute=compute or ComputeSettings())
         space = MULTILABEL if record.multi_label else MULTICLASS
         device = choose_device(request, report)
-        model = restore_model(request, len(classes), space, device, contents.weights)
-        vocabulary = Vocabulary(contents.words, request.graph.recipe)
+        vocabulary = contents.vocabulary
+        model = restore_model(request, vocabulary, len(classes), space, device, contents.weights)
         super().__init__(request, vocabulary, classes, contents.thresholds, model)
         self.pipeline = record.pipeline
 
@@ -108,10 +107,7 @@ class StoredModel(FittedModel):
             if self.request.encoder.encoder:
                 weights = run.arrays(layout.WEIGHTS).items()
                 state = {key: each for key, each in weights if key.startswith(FROZEN)} | state
-            context = self.model.context
-            self._earlier_models[holdout] = restore_model(
-                self.request, context.classes, context.label_space, context.device, state
-            )
+            self._earlier_models[holdout] = self.with_state(state).model
         return self._earlier_models[holdout]
 
     def corpus_of(self, position: int) -> EncodedCorpus:
@@ -142,7 +138,7 @@ class Classifier(StoredModel):
         self.checksum = run.record.file_checksums.get(layout.WEIGHTS, run.record.created)
         card = ModelCard(run.record, corpus.label_names[: corpus.classes])
         weights = run.arrays(layout.WEIGHTS)
-        contents = ModelContents(card, corpus.vocabulary.words, run.thresholds, weights, {})
+        contents = ModelContents(card, corpus.vocabulary, run.thresholds, weights, {})
         super().__init__(contents, compute, report)
 
 

@@ -21,6 +21,7 @@ from textgraph_tui.runs.model_card import ModelCard
 from textgraph_tui.runs.model_file import ModelContents
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.runs.results import array_files, json_files
+from textgraph_tui.runs.sharing import with_private_words
 from textgraph_tui.runs.stored_corpus import save_corpus
 from textgraph_tui.training.fit import FitResult
 from textgraph_tui.utils.arrays import Arrays
@@ -74,8 +75,9 @@ class InMemoryRun:
         """The model with its settings and scores, and no document."""
         fitted = self.result.fitted
         card = ModelCard(replace(self.record, warnings=[]), fitted.classes)
-        weights = fitted.model.state_dict()
-        return ModelContents(card, fitted.vocabulary.words, fitted.thresholds, weights, {})
+        corpus = with_private_words(self.corpus)
+        weights = fitted.model.shareable_state(corpus)
+        return ModelContents(card, corpus.vocabulary, fitted.thresholds, weights, {})
 
     def unsaved(self) -> UnsavedRun:
         """All of the run, without the live model and its device's memory."""
@@ -87,7 +89,7 @@ class InMemoryRun:
 
 def _empty_corpus(contents: ModelContents) -> EncodedCorpus:
     record, classes = contents.card.record, contents.card.classes
-    vocabulary = Vocabulary(contents.words, record.request.graph.recipe)
+    vocabulary = contents.vocabulary
     none = np.empty(0, np.int64)
     return EncodedCorpus(
         ids=[],
@@ -112,7 +114,7 @@ def contents_of_files(files: Mapping[str, bytes]) -> ModelContents:
         ModelCard(
             replace(record, warnings=[], file_checksums={}), names["labels"][: names["classes"]]
         ),
-        names["words"],
+        Vocabulary(names["words"], record.request.graph.recipe),
         msgspec.json.decode(files.get(layout.THRESHOLDS, b"null"), type=Thresholds | None),
         migrations.weights(safetensors.numpy.load(files[layout.WEIGHTS]), 1),
         {},

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 import safetensors.numpy
 
+from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError, check_version
 from textgraph_tui.labels.thresholds import Thresholds
 from textgraph_tui.runs import layout, migrations
@@ -29,7 +30,7 @@ class ModelContents:
     """All that labels a text. `weights` and `reference` are state dictionaries."""
 
     card: ModelCard
-    words: list[str]
+    vocabulary: Vocabulary
     thresholds: Thresholds | None
     weights: Arrays
     reference: Arrays
@@ -38,7 +39,7 @@ class ModelContents:
         """A model file's content."""
         arrays = prefixed("weights", self.weights) | prefixed("reference", self.reference)
         arrays["words"] = array_of_text(
-            json.dumps(self.words, ensure_ascii=False, separators=(",", ":"))
+            json.dumps(self.vocabulary.public.words, ensure_ascii=False, separators=(",", ":"))
         )
         tensors, encodings = {}, {}
         for name, array in arrays.items():
@@ -95,9 +96,10 @@ class ModelContents:
             name: decode_array(each, encodings.get(name, {})) for name, each in tensors.items()
         }
         record = RunRecord.from_json(metadata["record"].encode(), origin)
+        words = json.loads(text_of_array(arrays["words"]))
         return cls(
             ModelCard.from_dict(json.loads(metadata["model_card"]), record),
-            json.loads(text_of_array(arrays["words"])),
+            Vocabulary(words, record.request.graph.recipe),
             msgspec.json.decode(metadata["thresholds"], type=Thresholds | None),
             migrations.weights(under("weights", arrays), version),
             migrations.reference(under("reference", arrays), version),

@@ -50,6 +50,8 @@ def save_corpus(corpus: EncodedCorpus, folder: Path, documents: Sequence[Documen
     arrays = {name: getattr(corpus, name) for name in ("unknown", "labels", "splits", "nodes")}
     arrays |= {"tokens": corpus.tokens.ids, "token_offsets": corpus.tokens.offsets}
     optional = {"copies": corpus.copies, "groups": corpus.groups, "weights": corpus.weights}
+    if corpus.vocabulary.withheld is not None:
+        arrays["withheld"] = corpus.vocabulary.withheld
     arrays |= {name: each for name, each in optional.items() if each is not None}
     if corpus.links is not None:
         arrays |= prefixed("links", matrix_arrays(corpus.links))
@@ -83,7 +85,7 @@ def open_corpus(folder: Path, request: TrainRequest) -> tuple[EncodedCorpus, "Do
         store, pipeline = DocumentStore(folder, arrays), TextPipeline.of(request)
         corpus = EncodedCorpus(
             ids,
-            Vocabulary(words, request.graph.recipe),
+            Vocabulary(words, request.graph.recipe, arrays.get("withheld")),
             Tokens(arrays["tokens"], arrays["token_offsets"], len(words)),
             arrays["unknown"],
             labels,

@@ -252,6 +252,7 @@ def _task(
         corpus.descriptions,
         None if corpus.links is None else corpus.links[graph][:, : len(graph)],
         int(np.count_nonzero(corpus.splits[graph] == Split.UNLABELLED)),
+        copies=None if corpus.copies is None else corpus.copies[graph],
     )
 
 

@@ -9,6 +9,7 @@ from textgraph_tui.corpus.text.vocabulary import Encoded
 from textgraph_tui.graphs.builder import document_frequency
 from textgraph_tui.labels.metrics import accuracy_interval, effective_sample_size
 from textgraph_tui.labels.spaces import Chosen
+from textgraph_tui.models.privacy import LEAST_DOCUMENTS
 from textgraph_tui.ops.prototypes import ranks_within
 from textgraph_tui.training.corpus_predictions import CorpusPredictions
 from textgraph_tui.training.fitted import FittedModel
@@ -39,10 +40,18 @@ def fit_reference(
     per_class = max(_LEAST_CLUSTERED_PER_CLASS, _MOST_CLUSTERED // corpus.classes)
     is_clustered = ranks_within(classes) < per_class
     clustered = counted[is_clustered]
+    frequency = document_frequency(
+        corpus.tokens.select(counted), fitted.request.compute.thread_count
+    )
+    sample = _encoded(corpus, clustered)
+    if (withheld := corpus.vocabulary.withheld) is not None:
+        # A word that one of these documents has is unknown in new text, and so in held-out text.
+        frequency[withheld | (frequency < LEAST_DOCUMENTS)] = 0
+        sample = sample.where(frequency[sample.tokens.ids] > 0)
     profile = TextProfile.fit(
         len(counted),
-        document_frequency(corpus.tokens.select(counted), fitted.request.compute.thread_count),
-        _encoded(corpus, clustered),
+        frequency,
+        sample,
         classes[is_clustered],
         fitted.model.embeddings(Batch.of(corpus, clustered)),
     )

@@ -80,7 +80,7 @@ class FittedModel:
 
     def batch_of(self, texts: list[str]) -> Batch:
         """`encode` for texts that have been through the `pipeline`, as a corpus's have."""
-        return Batch.new(self.vocabulary.encode(texts).tokens, texts)
+        return Batch.new(self.vocabulary.public.encode(texts).tokens, texts)
 
     def probabilities(self, texts: InMemory) -> Floats:
         """Class probabilities, of shape (rows, classes), for texts, documents or a data frame."""
@@ -127,7 +127,7 @@ class FittedModel:
     ) -> Inference:
         """Run the model once on a batch of texts, and apply the decision rule."""
         texts = self.pipeline(texts)
-        encoded = self.vocabulary.encode(texts)
+        encoded = self.vocabulary.public.encode(texts)
         with self._computing():
             batch = Batch.new(encoded.tokens, texts)
             batch = replace(batch, embeddings=self.model.embeddings(batch), links=links)
@@ -172,6 +172,14 @@ class FittedModel:
             confidence = probabilities.max(axis=1)
         return list(zip(labels, confidence.tolist(), strict=True))
 
+    def with_state(self, state: Arrays, vocabulary: Vocabulary | None = None) -> "FittedModel":
+        """The same model with other weights, and perhaps with some of its words withheld."""
+        context, vocabulary = self.model.context, vocabulary or self.vocabulary
+        model = restore_model(
+            self.request, vocabulary, context.classes, context.label_space, context.device, state
+        )
+        return FittedModel(self.request, vocabulary, self.classes, self.thresholds, model)
+
     def _as_documents(self, data: InMemory) -> Iterable[Document]:
         """A list or a stream of documents has been read already, and passes as it is."""
         if isinstance(data, list | tuple | Iterator):
@@ -197,10 +205,15 @@ def _thread_pools(with_torch: bool) -> ThreadpoolController:
 
 
 def restore_model(
-    request: TrainRequest, classes: int, label_space: LabelSpace, device: str, state: Arrays
+    request: TrainRequest,
+    vocabulary: Vocabulary,
+    classes: int,
+    label_space: LabelSpace,
+    device: str,
+    state: Arrays,
 ) -> Model[Any]:
     """The request's model, with the weights of a `state_dict`."""
-    model = create_model(request, classes, label_space, device)
+    model = create_model(request, classes, label_space, device, vocabulary=vocabulary)
     with explaining_gpu_errors(request), fork_rng(request, device):
         model.load_state_dict(state)
     return model

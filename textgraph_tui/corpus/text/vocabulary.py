@@ -1,7 +1,7 @@
 """Which words a graph has, and their ids."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import resources
 from itertools import repeat
@@ -35,11 +35,18 @@ class Encoded:
     tokens: Tokens
     unknown: NDArray[np.int64]  # each document's tokens that are neither known nor stop words
 
+    def where(self, is_known: NDArray[np.bool_]) -> "Encoded":
+        """With the tokens at the other positions counted as unknown."""
+        tokens = self.tokens.where(is_known)
+        return Encoded(tokens, self.unknown + self.tokens.lengths - tokens.lengths)
+
 
 @dataclass(frozen=True)
 class Vocabulary:
     words: list[str]  # commonest first, which keeps the busiest rows together in the cache
     preset: Preset
+    # Which words are too rare to leave a run, or None if the model was trained to read them all.
+    withheld: NDArray[np.bool_] | None = field(default=None, compare=False)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -51,6 +58,19 @@ class Vocabulary:
     @cached_property
     def ids(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self.words)), strict=True))
+
+    @cached_property
+    def public(self) -> "Vocabulary":
+        """What a model file holds, and new text is read by: withheld words are blank."""
+        if self.withheld is None:
+            return self
+        pairs = zip(self.words, self.withheld.tolist(), strict=True)
+        return Vocabulary(["" if is_withheld else word for word, is_withheld in pairs], self.preset)
+
+    def extended(self, words: list[str]) -> "Vocabulary":
+        """With these words too, which are from no document, and so are not withheld."""
+        withheld = None if self.withheld is None else np.pad(self.withheld, (0, len(words)))
+        return Vocabulary(self.words + words, self.preset, withheld)
 
     def encode(self, texts: Iterable[str]) -> Encoded:
         return RawTokens(texts, self.preset).encode(self)
@@ -66,9 +86,16 @@ class RawTokens:
         self._last_chosen: tuple[Vocabulary, NDArray[np.intp]] | None = None
 
     def vocabulary(
-        self, settings: GraphSettings, chosen: NDArray[np.bool_] | None = None
+        self,
+        settings: GraphSettings,
+        chosen: NDArray[np.bool_] | None = None,
+        withheld: NDArray[np.bool_] | None = None,
     ) -> Vocabulary:
-        """The words to keep, counted over the chosen documents or else all of them."""
+        """The words to keep, counted over the chosen documents or else all of them.
+
+        `withheld` is over `words`. Those come last among the words of their count, or else their
+        neighbours in a model file would show how they begin.
+        """
         preset = settings.recipe
         counts = count_words(self.tokens, chosen) * ~self._is_stopped
         kept = np.flatnonzero(counts >= preset.min_count)
@@ -79,8 +106,11 @@ class RawTokens:
                 else "The texts hold no words under this preset. Check --text-column and --preset."
             )
         by_spelling = np.array(sorted(kept.tolist(), key=self.words.__getitem__))
+        if withheld is not None:
+            by_spelling = by_spelling[np.argsort(withheld[by_spelling], kind="stable")]
         ranked = by_spelling[np.argsort(-counts[by_spelling], kind="stable")][: settings.max_words]
-        vocabulary = Vocabulary([self.words[at] for at in ranked.tolist()], preset)
+        words = [self.words[at] for at in ranked.tolist()]
+        vocabulary = Vocabulary(words, preset, None if withheld is None else withheld[ranked])
         self._last_chosen = vocabulary, ranked
         return vocabulary
 

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from textgraph_tui.config.hyperparameters import JointSettings
 from textgraph_tui.corpus.batches import Batch, Examples
+from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.models.bert import Bert
 from textgraph_tui.models.bertgcn.joint_training import (
@@ -101,6 +102,12 @@ class EncoderWithGraph(Bert[SettingsT]):
             state |= prefixed("layers", module_arrays(frozen.layers)) | frozen.fold_in.state_dict()
         if self._selected_share is not None:
             state["graph_share"] = np.array([self._selected_share])
+        return state
+
+    def shareable_state(self, corpus: EncodedCorpus) -> Arrays:
+        state = super().shareable_state(corpus)
+        if "bank" in state:  # a text can be roughly recovered from its embedding
+            state["bank"] = np.zeros_like(state["bank"][:1])
         return state
 
     def load_state_dict(self, state: Arrays) -> None:

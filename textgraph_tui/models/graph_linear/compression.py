@@ -1,8 +1,7 @@
 """The default model, pruned and quantised for a model file.
 
-Every feature stays, so a text's feature vector is exactly what it was. Three things change: the
-weight tables are quantised, the word vectors are projected onto fewer dimensions, and the arrays
-that have a row for each training document are emptied.
+Every feature stays, so a text's feature vector is exactly what it was. The weight tables are
+quantised, and the word vectors are projected onto fewer dimensions.
 """
 
 import math
@@ -13,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.corpus.encoded import NO_NODE
 from textgraph_tui.models.graph_linear.scorer import ENCODER, Documents, Scorer
 from textgraph_tui.models.graph_linear.tables import Table, add_scaled, multiply
 from textgraph_tui.models.graph_linear.views import EMBEDDED, LINKED
@@ -29,8 +27,6 @@ _MOST_VECTOR_VALUES = 3_000_000
 _LEAST_DIMENSIONS = 8
 _MOST_CLASSES_TO_PROJECT = 200
 _LEVELS, _FEW_LEVELS = 127, 7
-# The keys of the state that are made anew, and those of the pool, which prediction does not use.
-_REBUILT = "scorer.", "pool"
 # Absolute discounting: a new text has a feature less often than the texts it was found in.
 _DISCOUNT = 0.75
 
@@ -46,7 +42,7 @@ class Compressor:
     """Gives a model's state at any coarseness: 1 is nearly lossless, and more is smaller."""
 
     def __init__(self, state: Arrays, scorer: Scorer, sample: Documents, seed: int) -> None:
-        """`sample` has training documents in random order, which show how features are used."""
+        """`sample` has training documents as new text, which show how features are used."""
         self._vectors, self._seed = sample.views.extractor.word_vectors, seed
         classes = len(scorer.bias)
         # With many classes, a weight for each word and class would outgrow the vectors.
@@ -59,14 +55,11 @@ class Compressor:
         ]
         self._resolution = self._find_resolution()
 
-        # The arrays of documents keep one row, for NO_NODE to index.
-        self._rest = {key: each for key, each in state.items() if not key.startswith(_REBUILT)}
-        self._rest["embeddings"] = np.zeros((1, sample.embeddings.shape[1]), np.float32)
+        self._rest = {key: each for key, each in state.items() if not key.startswith("scorer.")}
         dense = {view: each for view, each in scorer.coefficients.items() if _is_dense(view)}
         self._rest |= prefixed("scorer", Scorer(scorer.bias, dense).state_dict())
         for view, propagation in scorer.propagations.items():
-            no_labels = np.zeros((1, classes), np.float32)
-            kept = {"labels": no_labels, "degrees": propagation.degrees, "mean": propagation.mean}
+            kept = {name: getattr(propagation, name) for name in ("labels", "degrees", "mean")}
             self._rest |= prefixed(f"scorer.propagations.{view}", kept)
 
     def __call__(self, coarseness: float) -> Arrays:
@@ -132,9 +125,8 @@ def _products(scorer: Scorer, sample: Documents) -> Iterator[tuple[str, csr_arra
     for view, weights in scorer.coefficients.items():
         if not _is_dense(view):
             yield f"scorer.tables.{view}", sample.views[view], weights
-    as_new = np.full(len(sample.nodes), NO_NODE)
     for view, propagation in scorer.propagations.items():
-        steps, _ = propagation.transitions(sample.views[view], as_new)
+        steps, _ = propagation.transitions(sample.views[view], sample.nodes)
         yield f"scorer.propagations.{view}.label_sums", steps, propagation.label_sums
 
 

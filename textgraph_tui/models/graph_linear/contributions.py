@@ -1,6 +1,6 @@
 """One document's scores, split exactly among its words.
 
-`word_contributions`, `character_contributions` and `Scorer.remainder` sum to the scores.
+Those of its words, unknown words and characters, with `Scorer.remainder`, sum to the scores.
 """
 
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from textgraph_tui.corpus.text.tokenizers import Tokenizer
 from textgraph_tui.models.graph_linear.characters import normalize_text
 from textgraph_tui.models.graph_linear.scorer import ENCODER, Documents, Scorer
 from textgraph_tui.models.graph_linear.tables import multiply, take_rows
-from textgraph_tui.models.graph_linear.views import CHARACTERS, EMBEDDED, LINKED
+from textgraph_tui.models.graph_linear.views import CHARACTERS, EMBEDDED, LINKED, UNKNOWN
 from textgraph_tui.utils.arrays import Floats, Indices
 
 
@@ -38,11 +38,21 @@ def _terms(scorer: Scorer, document: Documents) -> Iterator[tuple[str, Indices, 
             row = views[LINKED + name.removeprefix(EMBEDDED)]
             vectors = views.extractor.word_vectors[row.indices]
             yield name, row.indices, row.data[:, None] * multiply(vectors, table, 1)
-        elif name not in (ENCODER, CHARACTERS):
+        elif name not in (ENCODER, CHARACTERS, UNKNOWN):
             row = views[name]
             yield name, row.indices, row.data[:, None] * take_rows(table, row.indices)
     for name, propagation in scorer.propagations.items():
         yield name, views[name].indices, propagation.terms(views[name], document.nodes)
+
+
+def unknown_word_contributions(scorer: Scorer, document: Documents) -> dict[str, Floats]:
+    """What each unknown word adds through its character n-grams."""
+    extractor = document.views.extractor
+    if UNKNOWN not in scorer.coefficients or not extractor.unknown_words:
+        return {}
+    (text,) = document.views.new_texts()
+    words, ngrams = extractor.unknown_words.by_word(text, extractor.word_idf)
+    return dict(zip(words, multiply(ngrams, scorer.coefficients[UNKNOWN], 1), strict=True))
 
 
 def character_contributions(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -19,6 +19,14 @@ from textgraph_tui.models.graph_linear.characters import (
     normalize_text,
     wants_characters,
 )
+from textgraph_tui.models.privacy import (
+    LEAST_DOCUMENTS,
+    LEAST_FOR_NUMBERS,
+    digit_counts,
+    distinct_frequency,
+    without_long_numbers,
+)
+from textgraph_tui.models.unknown_words import UnknownWords
 from textgraph_tui.nn.stages import Context
 from textgraph_tui.ops.conversions import to_half, to_single
 from textgraph_tui.ops.svd import truncated_svd
@@ -51,6 +59,7 @@ class FeatureExtractor:
     character_idf: Floats
     word_vectors: Floats  # of the most frequent words
     weigher: EdgeWeigher
+    unknown_words: UnknownWords | None = None
 
     @classmethod
     def fit(
@@ -98,6 +107,43 @@ class FeatureExtractor:
     def _has_every_word(self) -> bool:
         return bool(self.document_frequency.all())
 
+    def common_ngrams(
+        self, tokens: Tokens, texts: Callable[[], list[str]], copies: Indices, context: Context
+    ) -> dict[str, Indices]:
+        """The "pairs" and "characters" from which no private word or number can be pieced together.
+
+        The arguments describe the graph's documents, and `context` has their vocabulary.
+        """
+        assert context.vocabulary
+        threads, seed = context.threads, context.seed
+        sample = _sample(tokens.lengths, MAX_COUNTED_TOKENS, seed)
+        pairs = self.pairs.encode(tokens.select(sample), threads)
+        words = np.divmod(self.pairs.keys, tokens.vocabulary_size)
+        is_number = digit_counts(context.vocabulary.words)[np.array(words)].all(axis=0)
+        least = np.where(is_number, LEAST_FOR_NUMBERS, LEAST_DOCUMENTS)
+        is_common = distinct_frequency(pairs, copies[sample], threads) >= least
+
+        spelled = texts() if len(self.characters.keys) else []
+        sample = _sample(np.fromiter(map(len, spelled), np.int64), _MAX_COUNTED_CHARACTERS, seed)
+        masked = [without_long_numbers(normalize_text(spelled[at])) for at in sample.tolist()]
+        ngrams = self.characters.encode(code_points(masked), threads)
+        frequency = distinct_frequency(ngrams, copies[sample], threads)
+        return {
+            "pairs": np.flatnonzero(is_common),
+            "characters": np.flatnonzero(frequency >= LEAST_DOCUMENTS),
+        }
+
+    def keeping(self, ngrams: dict[str, Indices]) -> Self:
+        """The extractor with only these of its n-grams, as `common_ngrams` gives them."""
+        pairs, characters = ngrams["pairs"], ngrams["characters"]
+        return replace(
+            self,
+            pairs=NgramVocabulary(self.pairs.keys[pairs], _BIGRAMS),
+            pair_frequency=self.pair_frequency[pairs],
+            characters=NgramVocabulary(self.characters.keys[characters], CHARACTER_LENGTHS),
+            character_idf=self.character_idf[characters],
+        )
+
     @cached_property
     def word_idf(self) -> Floats:
         return smoothed_idf(self.documents, self.document_frequency)
@@ -113,6 +159,7 @@ class FeatureExtractor:
 
     def state_dict(self) -> Arrays:
         return self.weigher.state_dict() | {
+            **(self.unknown_words.state_dict() if self.unknown_words else {}),
             "documents": np.array([self.documents]),
             "document_frequency": self.document_frequency,
             "pair_keys": self.pairs.keys,
@@ -133,6 +180,7 @@ class FeatureExtractor:
             state["character_idf"],
             to_single(state["word_vectors"]),
             EdgeWeigher.restore(context.graph, state),
+            UnknownWords.restore(context.vocabulary, state),
         )
 
 

@@ -1,6 +1,7 @@
 """Turning a batch of texts into a scorer's input: their views, and any encoder's embeddings."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Self
 
@@ -14,8 +15,9 @@ from textgraph_tui.events import Report
 from textgraph_tui.models.graph_linear.extractor import FeatureExtractor
 from textgraph_tui.models.graph_linear.scorer import Documents
 from textgraph_tui.models.graph_linear.views import Views
+from textgraph_tui.models.unknown_words import UnknownWords, new_texts
 from textgraph_tui.nn.stages import Context
-from textgraph_tui.utils.arrays import Arrays, Floats, prefixed, under
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 if TYPE_CHECKING:
     from textgraph_tui.nn.encoder.embeddings import CachedEmbeddings
@@ -47,10 +49,22 @@ class Featurizer:
             self._cache = CachedEmbeddings(encoder)
             self._adopt(encoder)
 
-    def fit(self, tokens: Tokens, texts: Callable[[], list[str]], report: Report) -> Documents:
+    def fit(
+        self,
+        tokens: Tokens,
+        texts: Callable[[], list[str]],
+        report: Report,
+        copies: Indices | None = None,
+    ) -> Documents:
         """Learn from the graph's documents, and return their features."""
-        texts = cache(texts)
-        self.extractor = FeatureExtractor.fit(tokens, self._settings, self._context, report, texts)
+        texts, context = cache(texts), self._context
+        extractor = FeatureExtractor.fit(tokens, self._settings, context, report, texts)
+        frequency = extractor.document_frequency
+        if unknown := UnknownWords.fit(context.vocabulary, frequency, context.classes):
+            copies = np.arange(len(tokens)) if copies is None else copies
+            common = extractor.common_ngrams(tokens, texts, copies, context)
+            extractor = replace(extractor.keeping(common), unknown_words=unknown)
+        self.extractor = extractor
         self._embeddings = np.empty((len(tokens), 0), np.float32)
         if self._cache:
             self._embeddings = self._cache(texts(), report)
@@ -68,12 +82,16 @@ class Featurizer:
         """Free the graph's features. Until then, a batch of its documents takes rows of them."""
         self._graph = None
 
-    def __call__(self, batch: Batch) -> Documents:
+    def __call__(self, batch: Batch, *, every_word: bool = False) -> Documents:
+        """`every_word` reads a new text's rare words as themselves, which no model file can."""
         new = np.flatnonzero(batch.nodes == NO_NODE)
         if self._graph is not None and not len(new):
             return self._graph.take(batch.nodes)
-        tokens = self.extractor.seen(batch.tokens)
-        views = Views(tokens, self.extractor, self._context.threads, cache(batch.texts))
+        batch = replace(batch, texts=cache(batch.texts))
+        if (unknown := self.extractor.unknown_words) and not every_word:
+            batch = unknown.removed_from(batch)
+        tokens, unseen = self.extractor.seen(batch.tokens), cache(partial(new_texts, batch))
+        views = Views(tokens, self.extractor, self._context.threads, batch.texts, unseen)
         if batch.embeddings is not None:
             return Documents(views, batch.nodes, batch.embeddings)
         embeddings = self._embeddings[batch.nodes]
@@ -90,6 +108,15 @@ class Featurizer:
             **prefixed("encoder", self.encoder.to_arrays() if self.encoder else {}),
             "embeddings": self._embeddings,
         }
+
+    def state_for_new_texts(self, extractor: FeatureExtractor) -> Arrays:
+        """With another extractor, and only one row of embeddings, for NO_NODE to index."""
+        blank = np.zeros((1, self._embeddings.shape[1]), np.float32)
+        return (
+            self.state_dict()
+            | prefixed("extractor", extractor.state_dict())
+            | {"embeddings": blank}
+        )
 
     def load_state_dict(self, state: Arrays) -> None:
         self.extractor = FeatureExtractor.restore(self._context, under("extractor", state))

@@ -11,6 +11,7 @@ from textgraph_tui.labels.calibration import TemperatureScaling
 from textgraph_tui.models.base import Contributions
 from textgraph_tui.models.graph_linear.contributions import (
     character_contributions,
+    unknown_word_contributions,
     word_contributions,
 )
 from textgraph_tui.models.graph_linear.out_of_fold import StackingWeights
@@ -44,6 +45,8 @@ class Head:
         rest += " with the links" * bool(of_links.any())
         words, values = word_contributions(self.scorer, document)
         spelled = character_contributions(self.scorer, document, tokenizer)
+        for word, each in unknown_word_contributions(self.scorer, document).items():
+            spelled[word] = spelled.get(word, 0) + each
         scale = self.scale * factor
         by_token = {token: scale * each for token, each in spelled.items()}
         return Contributions(words, scale * values, self.scale * remainder, rest, by_token)

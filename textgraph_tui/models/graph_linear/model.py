@@ -47,8 +47,9 @@ from textgraph_tui.models.graph_linear.few_labels import (
 from textgraph_tui.models.graph_linear.head import Head
 from textgraph_tui.models.graph_linear.memory import TextStatistics, training_bytes
 from textgraph_tui.models.graph_linear.pool import PoolClassifier
-from textgraph_tui.models.graph_linear.scorer import Documents
+from textgraph_tui.models.graph_linear.scorer import Documents, Scorer
 from textgraph_tui.models.graph_linear.sharded_stacking import ShardedEnsemble
+from textgraph_tui.models.graph_linear.sharing import shareable
 from textgraph_tui.models.graph_linear.stacking import Fit, StackingEnsemble
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures, sample_of
 from textgraph_tui.models.graph_linear.views import CHARACTERS
@@ -72,6 +73,11 @@ class _Folds:
 
     def load_state_dict(self, state: Arrays) -> None:
         self.predictions = OutOfFold.restore(state) if state else None
+
+
+def _finished(scorer: Scorer, graph: Documents) -> Scorer:
+    """The scorer as a run stores it, with its weights for unknown words."""
+    return scorer.reading(graph.views.extractor.unknown_words).rounded()
 
 
 class GraphLinear(Model[GraphLinearSettings]):
@@ -115,7 +121,7 @@ class GraphLinear(Model[GraphLinearSettings]):
 
     def stages(self, task: Task) -> Iterator[Stage]:
         self._labelled = len(task.training.labels)
-        graph = self.fit_features(task.graph_tokens, task.graph_texts, task.report)
+        graph = self._featurizer.fit(task.graph_tokens, task.graph_texts, task.report, task.copies)
         if has_few_labels(task, self.context, self.settings):
             yield self._few_label_stage(task, graph)
         else:
@@ -133,7 +139,8 @@ class GraphLinear(Model[GraphLinearSettings]):
         """The nearest-neighbour graph of what `fit_features` returned."""
 
         def encode(texts: list[str]) -> Documents:
-            return self._featurizer(Batch.new(vocabulary.encode(texts).tokens, texts))
+            batch = Batch.new(vocabulary.encode(texts).tokens, texts)
+            return self._featurizer(batch, every_word=True)
 
         subwords = subword_matrix(vocabulary.words, lengths=(4,))
         return PoolClassifier(graph, subwords, encode, self.context.seed, report)
@@ -146,7 +153,7 @@ class GraphLinear(Model[GraphLinearSettings]):
         def fit(examples: Examples) -> TrainingScore:
             word_vectors = self._featurizer.extractor.word_vectors
             fitted = fit_few_labels(pool, examples, task, word_vectors, self.context.seed)
-            self._head = Head(fitted.scorer.rounded(), None, fitted.links, fitted.scale)
+            self._head = Head(_finished(fitted.scorer, graph), None, fitted.links, fitted.scale)
             self._pool, self._folds.predictions = fitted.summary, fitted.out_of_fold
             return TrainingScore.of(self, examples) if len(examples.labels) else fitted.agreement
 
@@ -177,7 +184,7 @@ class GraphLinear(Model[GraphLinearSettings]):
     def _stacked_head(self, fit: Fit, labelled: Labelled, task: Task, graph: Documents) -> Head:
         """The ensemble with the evidence of any links, at this model's scale."""
         stacking, scorer = fit
-        head = Head(scorer.rounded(), stacking)
+        head = Head(_finished(scorer, graph), stacking)
         if task.links is not None:
             known = self.context.label_space.probabilities(head.logits(graph))
             known[labelled.rows] = labelled.targets
@@ -208,7 +215,7 @@ class GraphLinear(Model[GraphLinearSettings]):
     def refitted(self, task: Task, *, extends: bool) -> Self:
         model = type(self)(self.settings, self.context)
         model._featurizer, model.encoder_details = self._featurizer.unfitted(), self.encoder_details
-        graph = model.fit_features(task.graph_tokens, task.graph_texts, task.report)
+        graph = model._featurizer.fit(task.graph_tokens, task.graph_texts, task.report, task.copies)
         with model._training:
             if weights := self._head.stacking:
                 labelled = self._labels_of(task.training)
@@ -222,7 +229,7 @@ class GraphLinear(Model[GraphLinearSettings]):
                 pool = model.pool_classifier(graph, task.vocabulary, task.report)
                 word_vectors = model._featurizer.extractor.word_vectors
                 scorer, model._pool = refit_few_labels(pool, task, word_vectors, self.context.seed)
-                model._head = Head(scorer.rounded(), scale=self._head.scale)
+                model._head = Head(_finished(scorer, graph), scale=self._head.scale)
         return model
 
     def keep_partial_fit(self) -> bool:
@@ -273,6 +280,13 @@ class GraphLinear(Model[GraphLinearSettings]):
 
     def embeddings(self, batch: Batch) -> Floats | None:
         return self._featurizer(batch).embeddings if self._featurizer.encoder else None
+
+    def shareable_state(self, corpus: EncodedCorpus) -> Arrays:
+        extractor, scorer = shareable(
+            self._featurizer.extractor, self._head.scorer, corpus, self.context
+        )
+        head = replace(self._head, scorer=scorer, links=None)
+        return self._featurizer.state_for_new_texts(extractor) | head.state_dict()
 
     def compressor(self, sample: Batch) -> Compressor:
         documents = self._featurizer(sample)

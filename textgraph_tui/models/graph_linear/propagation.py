@@ -19,6 +19,7 @@ from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 # Added to a word's degree, so that a word with few other documents propagates little.
 _DEGREE_SMOOTHING = 0.02
+_TYPICAL_DEGREE = 5  # of a document of 20 words, with its self-loop
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,12 @@ class LabelPropagation:
         sums = sums - self.degrees[edges.indices, None] * self.mean
         own = take_rows(self.labels, nodes) - self.mean
         return np.asarray(steps.data[:, None] * sums - loops.data[:, None] * own)
+
+    def word_weights(self) -> Floats:
+        """Words by classes: a dense linear model that scores a typical new text much the same."""
+        degrees = self.degrees[:, None]
+        sums = take_rows(self.label_sums, np.arange(len(degrees))) - degrees * self.mean
+        return np.asarray(sums / (degrees + _DEGREE_SMOOTHING) / _TYPICAL_DEGREE, np.float32)
 
     def scaled(self, weight: float) -> Self:
         """One whose scores are `weight` times these."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -16,12 +16,14 @@ from textgraph_tui.models.graph_linear.tables import (
     restore_table,
     store_table,
 )
-from textgraph_tui.models.graph_linear.views import Views
+from textgraph_tui.models.graph_linear.views import UNKNOWN, Views
+from textgraph_tui.models.unknown_words import UnknownWords
 from textgraph_tui.ops.conversions import to_half
 from textgraph_tui.ops.dense import single_threaded_blas
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 ENCODER = "encoder"
+_OVER_WORDS = "words", "opening"  # the views that have a feature for each word
 _CHUNK_SIZE = 2048  # documents
 
 
@@ -95,6 +97,16 @@ class Scorer:
                 name: each.scaled(weight) for name, each in scorer.propagations.items()
             }
         return cls(bias, coefficients, propagations)
+
+    def reading(self, unknown: UnknownWords | None) -> Self:
+        """The scorer with weights for unknown words too, which it derives from the words'."""
+        tables = [self.coefficients[name] for name in _OVER_WORDS if name in self.coefficients]
+        if unknown is None or not tables:
+            return self
+        if isinstance(tables[0], np.ndarray) and "words" in self.propagations:
+            tables.append(self.propagations["words"].word_weights())
+        table = unknown.weights(sum(tables[1:], tables[0]))
+        return replace(self, coefficients=self.coefficients | {UNKNOWN: table})
 
     def rounded(self) -> Self:
         """As a run stores it."""

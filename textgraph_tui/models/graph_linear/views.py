@@ -17,6 +17,7 @@ from textgraph_tui.ops.matrices import scaled_rows, unit_rows
 from textgraph_tui.utils.arrays import Floats, Indices
 
 CHARACTERS = "characters"
+UNKNOWN = "unknown_words"
 # Before a view's name: the sum of its words' vectors, at unit length.
 EMBEDDED = "embedded_"
 # Before a view's name: that view, scaled so that times the word vectors it gives the embedded one.
@@ -31,11 +32,16 @@ def select_texts(texts: Callable[[], list[str]], rows: Indices) -> list[str]:
     return list(map(texts().__getitem__, rows.tolist()))
 
 
+def _blanks(count: int) -> list[str]:
+    return [""] * count
+
+
 class Views:
     """The views of some documents, by name. Each is computed once, when it is first used.
 
     words, pairs, rare_pairs, characters: TF-IDF of those terms.
     opening: TF-IDF that decays with position, since a title or first sentence names the topic.
+    unknown_words: the character n-grams of the words that a new text is not read by.
     embedded_words, embedded_opening, linked_words, linked_opening: see the prefixes above.
     """
 
@@ -45,7 +51,10 @@ class Views:
         extractor: FeatureExtractor,
         threads: int,
         texts: Callable[[], list[str]] = list,
+        new_texts: Callable[[], list[str]] | None = None,
     ) -> None:
+        """`new_texts` has a blank for each document of the graph. By default all are of it."""
+        self.new_texts = new_texts or partial(_blanks, len(tokens))
         self.tokens, self.extractor, self.threads, self.texts = tokens, extractor, threads, texts
         self._cache: dict[str, Any] = {}
         # Base learners are fitted concurrently, and so may compute different views at once.
@@ -70,7 +79,8 @@ class Views:
     def take(self, rows: Indices) -> "Views":
         """The views of some of these documents. One that is computed by then is only sliced."""
         texts = partial(select_texts, self.texts, rows)
-        taken = Views(self.tokens.select(rows), self.extractor, self.threads, texts)
+        new_texts = partial(select_texts, self.new_texts, rows)
+        taken = Views(self.tokens.select(rows), self.extractor, self.threads, texts, new_texts)
         taken._source = self, rows
         return taken
 
@@ -99,6 +109,9 @@ class Views:
         if name in ("pairs", "rare_pairs"):
             idf = extractor.pair_idf if name == "pairs" else extractor.rare_pair_idf
             return tf_idf(extractor.pairs.encode(tokens, threads), idf, threads)
+        if name == UNKNOWN:
+            assert extractor.unknown_words
+            return extractor.unknown_words.features(self.new_texts(), extractor.word_idf)
         if name == CHARACTERS:
             characters = code_points(list(map(normalize_text, self.texts() or [""] * len(self))))
             ngrams = extractor.characters.encode(characters, threads)

@@ -1,0 +1,138 @@
+"""Reading a word that a linear model has no weights for, through its character n-grams.
+
+    weights(unknown word) = s × mean over its n-grams of (mean over the words that have it)
+
+Rare words teach the n-grams, and are then read like any unknown word, so a model file can do
+without them. The n-grams are those of the known words, and so say nothing of the rare ones.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.encoded import NO_NODE
+from textgraph_tui.corpus.text.ngrams import NgramVocabulary, code_points, tf_idf
+from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary, stop_words
+from textgraph_tui.graphs.builder import term_counts
+from textgraph_tui.models.privacy import LEAST_DOCUMENTS
+from textgraph_tui.ops.matrices import scaled_rows, where
+from textgraph_tui.utils.arrays import Arrays, Floats
+
+# These were chosen on held-out training rows of Banking77, AG News, NSMC and 20NG.
+_LENGTHS, _SCALE, _SMOOTHING = (3, 5), 4.5, 2
+_MAX_NGRAMS, _MAX_WEIGHTS = 200_000, 4_000_000
+# The spelling of a number, or of a feature's token, says little of its meaning.
+_UNREADABLE = re.compile(r"[\d=]")
+
+
+@dataclass(frozen=True)
+class UnknownWords:
+    """Which words of `vocabulary` a new text is read by, and the n-grams that read the others."""
+
+    vocabulary: Vocabulary
+    is_known: NDArray[np.bool_]
+    ngrams: NgramVocabulary
+
+    @classmethod
+    def fit(
+        cls, vocabulary: Vocabulary | None, frequency: NDArray[np.int64], classes: int
+    ) -> Self | None:
+        """None unless the vocabulary withholds its private words.
+
+        Args:
+            vocabulary: That of the whole corpus.
+            frequency: Each word's documents in the graph. With a fold held out, more words are
+                rare, and the fold is scored as new text only if those are unknown too.
+            classes: With many, fewer n-grams are kept.
+        """
+        if vocabulary is None or vocabulary.withheld is None:
+            return None
+        is_known = ~vocabulary.withheld & (frequency >= LEAST_DOCUMENTS)
+        known = _padded([vocabulary.words[at] for at in np.flatnonzero(is_known).tolist()])
+        limit = min(_MAX_NGRAMS, _MAX_WEIGHTS // classes)
+        # Each word is given twice, since an n-gram must occur in two texts to be counted.
+        ngrams, _ = NgramVocabulary.fit(code_points(known + known), _LENGTHS, limit)
+        return cls(vocabulary, is_known, ngrams)
+
+    def removed_from(self, batch: Batch) -> Batch:
+        """The batch without its new texts' unknown words. The graph's documents keep them all."""
+        tokens, is_new = batch.tokens, batch.nodes == NO_NODE
+        is_kept = self.is_known[tokens.ids]
+        if not is_new.all():
+            is_kept |= ~is_new[tokens.owners]
+        return replace(batch, tokens=tokens.where(is_kept))
+
+    def weights(self, of_words: Floats | csr_array) -> Floats | csr_array:
+        """N-grams by classes, from a table of words by classes. A sparse one stays as small."""
+        words = self._spelled(self.vocabulary.words).sign().T.tocsr()
+        table = scaled_rows(words, _SCALE / (words.sum(axis=1) + _SMOOTHING)) @ of_words
+        if isinstance(table, csr_array) and table.nnz > (most := of_words.size):
+            sizes = np.abs(table.data)
+            table = where(table, sizes >= np.partition(sizes, -most)[-most])
+        return table.astype(np.float32)
+
+    def features(self, texts: Sequence[str], idf: Floats) -> csr_array:
+        """Texts by n-grams: each unknown word's TF-IDF, shared among its n-grams."""
+        _, shares, spelled = self._unknown_in(texts, idf)
+        return shares @ spelled
+
+    def by_word(self, text: str, idf: Floats) -> tuple[list[str], csr_array]:
+        """One text's unknown words that can be read, and each one's part of its `features`."""
+        words, shares, spelled = self._unknown_in([text], idf)
+        rows = np.flatnonzero(np.diff(spelled.indptr))
+        return [words[at] for at in rows], scaled_rows(spelled, shares.toarray()[0])[rows]
+
+    def state_dict(self) -> Arrays:
+        return {"unknown.is_known": self.is_known, "unknown.keys": self.ngrams.keys}
+
+    @classmethod
+    def restore(cls, vocabulary: Vocabulary | None, state: Arrays) -> Self | None:
+        """None for a model that was fitted without them."""
+        if vocabulary is None or "unknown.keys" not in state:
+            return None
+        ngrams = NgramVocabulary(state["unknown.keys"], _LENGTHS)
+        return cls(vocabulary, state["unknown.is_known"], ngrams)
+
+    def _unknown_in(
+        self, texts: Sequence[str], idf: Floats
+    ) -> tuple[list[str], csr_array, csr_array]:
+        """The texts' unknown words, the texts by those words, and those words by n-grams."""
+        raw, ids = RawTokens(texts, self.vocabulary.preset), self.vocabulary.public.ids
+        known = np.fromiter((ids.get(word, -1) for word in raw.words), np.int64, len(raw.words))
+        is_known = (known >= 0) & self.is_known[known]
+        is_read = ~np.fromiter(
+            map(stop_words(self.vocabulary.preset).__contains__, raw.words), bool
+        )
+        # An unknown word is as rare as any.
+        shares = tf_idf(raw.tokens, np.where(is_known, idf[known], idf.max() * is_read))
+        unknown = np.flatnonzero(~is_known)
+        words = [raw.words[at] for at in unknown.tolist()]
+        return words, shares[:, unknown], self._spelled(words)
+
+    def _spelled(self, words: Sequence[str]) -> csr_array:
+        """Words by n-grams, as shares of all the n-grams that each word has."""
+        letters = code_points(_padded(words))
+        sizes = np.maximum(
+            letters.lengths[:, None] + 1 - np.arange(_LENGTHS[0], _LENGTHS[1] + 1), 0
+        ).sum(axis=1)
+        return scaled_rows(
+            term_counts(self.ngrams.encode(letters)), 1 / np.maximum(sizes, 1, dtype=np.float32)
+        )
+
+
+def new_texts(batch: Batch) -> list[str]:
+    """The batch's texts, with a blank for each document of the graph, whose words are all known."""
+    is_new = batch.nodes == NO_NODE
+    if not is_new.any() or not (texts := batch.texts()):
+        return [""] * len(is_new)
+    return [text if new else "" for text, new in zip(texts, is_new.tolist(), strict=True)]
+
+
+def _padded(words: Sequence[str]) -> list[str]:
+    return ["" if _UNREADABLE.search(word) else f" {word} " for word in words]
