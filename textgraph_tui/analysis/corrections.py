@@ -80,15 +80,18 @@ def corrected_documents(run: Run, *, keep_ignored: bool = False) -> tuple[list[D
     editor, originals = Editor(run), run.documents.all()
     marks = editor.marks.outcomes
     ignored = IgnoreSettings() if keep_ignored else ignored_in(run)
-    clean = replace(run.record.pipeline, ignored=ignored).without_ignored
+    pipeline = replace(run.record.pipeline, ignored=ignored)
     joined = set(map(canonical, as_tuple(run.record.request.reading.text_column)))
+    texts = [each.plain_text for each in originals]
+    texts += (c for each in originals for n, c in each.columns.items() if canonical(n) in joined)
+    clean = dict(zip(texts, pipeline.without_ignored(texts), strict=True))
     documents, relabelled = [], 0
     for each in originals:
         if each.id not in marks or not marks[each.id].excluded:
             label = editor.label_of(each.id, each.label)
             relabelled += each.id in marks or label != each.label
-            cells = {n: clean(c) if canonical(n) in joined else c for n, c in each.columns.items()}
-            after = each._replace(text=clean(each.plain_text), label=label).with_columns(cells)
+            cells = {n: clean[c] if canonical(n) in joined else c for n, c in each.columns.items()}
+            after = each._replace(text=clean[each.plain_text], label=label).with_columns(cells)
             if (origin := editor.marks.origins.get(each.id)) and _is_new_origin(origin, each):
                 after = with_origin(after, origin)
             documents.append(after)

@@ -3,15 +3,20 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
+import numpy as np
+
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
-from textgraph_tui.corpus.text_pipeline import compile_pattern, token_of
+from textgraph_tui.corpus.text.patterns import Pattern
+from textgraph_tui.corpus.text_pipeline import token_of
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label, names_in, normalized
 from textgraph_tui.runs.edits import Edit, Ignore, Rename
 from textgraph_tui.runs.marks import CLEARED, EXCLUDED, Marks, Outcome
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.display import listing, quoted
+
+_TEXTS_TO_TRY = 2000
 
 
 class Editor:
@@ -79,7 +84,10 @@ class Editor:
         self.marks.add(Ignore(token_of(word, self.run.corpus.vocabulary.tokenizer)))
 
     def ignore_pattern(self, pattern: str) -> None:
-        compile_pattern(pattern)
+        """Raises InputError for one that is invalid, or too slow on a sample of the texts."""
+        count = len(self.run.corpus.ids)
+        sample = np.arange(0, count, count // _TEXTS_TO_TRY + 1)
+        Pattern(pattern).replace(self.run.corpus.texts(sample))
         self.marks.add(Ignore(pattern, is_pattern=True))
 
     def label_of(self, identifier: str, given: Label | None) -> Label | None:

@@ -21,11 +21,10 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import quoted
 
 if TYPE_CHECKING:
-    import regex
+    from textgraph_tui.corpus.text.patterns import Pattern
 
 Columns = Mapping[str, tuple[str, ...]]  # by role: "text", and perhaps "label"
 
-_PATTERN_TIMEOUT = 5  # seconds for one text
 _JOINER = " + "  # between the columns in a `text_origin`
 
 
@@ -52,7 +51,7 @@ class TextPipeline:
 
     def __call__(self, texts: list[str]) -> list[str]:
         """What the model reads of these texts. Give no text twice: a pattern may match anew."""
-        return list(map(self.without_ignored, texts)) if self._changes_text else texts
+        return self.without_ignored(texts) if self._changes_text else texts
 
     def documents(self, documents: list[Document]) -> list[Document]:
         """The documents as the model reads them."""
@@ -61,20 +60,18 @@ class TextPipeline:
         texts = self([each.text for each in documents])
         return [each._replace(text=text) for each, text in zip(documents, texts, strict=True)]
 
-    def without_ignored(self, text: str) -> str:
-        """The text with a space for each ignored pattern's match, and then each ignored word."""
-        features, text = split_feature_tokens(text)
+    def without_ignored(self, texts: list[str]) -> list[str]:
+        """The texts with a space for each ignored pattern's match, and then each ignored word.
+
+        Give many at once, since the limit on a pattern's time is for the call.
+        """
         for pattern in self._patterns:
-            try:
-                text = pattern.sub(" ", text, timeout=_PATTERN_TIMEOUT)
-            except TimeoutError as error:
-                raise InputError(
-                    f"The pattern {quoted(pattern.pattern)} took over {_PATTERN_TIMEOUT} s on "
-                    "one text. Train with one that has no nested repeats."
-                ) from error
-        text = features + text
-        if not self._words:
-            return text
+            parts = list(map(split_feature_tokens, texts))
+            rests = pattern.replace(rest for _, rest in parts)
+            texts = [features + rest for (features, _), rest in zip(parts, rests, strict=True)]
+        return list(map(self._without_words, texts)) if self._words else texts
+
+    def _without_words(self, text: str) -> str:
         spans = self.tokenizer.spans(text)
         return without(
             text, [(each.start, each.end) for each in spans if each.token in self._words]
@@ -85,8 +82,12 @@ class TextPipeline:
         return bool(self._patterns or self._words)
 
     @cached_property
-    def _patterns(self) -> "list[regex.Pattern[str]]":
-        return list(map(compile_pattern, as_tuple(self.ignored.ignore_pattern)))
+    def _patterns(self) -> "list[Pattern]":
+        if not (sources := as_tuple(self.ignored.ignore_pattern)):
+            return []
+        from textgraph_tui.corpus.text.patterns import Pattern  # `predict` seldom needs regex
+
+        return list(map(Pattern, sources))
 
     @cached_property
     def _words(self) -> set[str]:
@@ -102,24 +103,6 @@ def token_of(word: str, tokenizer: Tokenizer) -> str:
             f"{quoted(word)} is {len(tokens)} tokens, not one. Ignore it as a pattern."
         )
     return tokens[0]
-
-
-def compile_pattern(pattern: str) -> "regex.Pattern[str]":
-    """`^` and `$` match at each line, since headers and signatures are lines."""
-    import regex
-
-    try:
-        compiled = regex.compile(pattern, regex.MULTILINE)
-    except regex.error as error:
-        raise InputError(
-            f"{quoted(pattern)} is not a regular expression ({error}). "
-            "Put a backslash before a character that is meant literally."
-        ) from error
-    if compiled.fullmatch(""):
-        raise InputError(
-            f"The pattern {quoted(pattern)} matches empty text. Make it match a character."
-        )
-    return compiled
 
 
 def columns_read(schema: Schema, documents: Sequence[Document]) -> dict[str, tuple[str, ...]]:

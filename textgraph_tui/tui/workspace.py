@@ -11,6 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
+import regex
+
 from textgraph_tui.analysis.classes import ClassReport, class_report
 from textgraph_tui.analysis.editing import Editor
 from textgraph_tui.analysis.explain import Reasons, reasons_for_document
@@ -21,7 +23,6 @@ from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.analysis.walk import Walker
 from textgraph_tui.config.settings import ComputeSettings
-from textgraph_tui.corpus.text_pipeline import compile_pattern
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.edits import Ignore
@@ -159,7 +160,7 @@ class Workspace:
     def excerpt(self, position: int, shortcut: Ignore | None) -> str:
         """The document's text, from a little before the first match of a shortcut's pattern."""
         text = self.text_or_cause(position)
-        match = shortcut and compile_pattern(shortcut.text).search(
-            text, endpos=_CHARACTERS_SEARCHED
+        match = shortcut and regex.search(
+            shortcut.text, text, regex.MULTILINE, endpos=_CHARACTERS_SEARCHED
         )
         return from_near(text, match.start() if match else 0, _EXCERPT_WIDTH)
