@@ -33,8 +33,7 @@ def with_tables(page: str, cells: Sequence[Cell]) -> str:
 def _matrix(cells: Sequence[Cell], table: str, text: Callable[[Cell], str]) -> str:
     """Rows by corpora. The rows with no result are only named."""
     corpora = TABLES[table].corpora
-    lines = [_line("", *map(_title, corpora)), "|---|" + "---:|" * len(corpora)]
-    empty = []
+    lines, empty = _header(corpora), []
     for name, row in _by_row(cells, table).items():
         if any(cell.aggregate() for cell in row):
             lines.append(_line(f"`{name}`", *map(text, row)))
@@ -46,10 +45,16 @@ def _matrix(cells: Sequence[Cell], table: str, text: Callable[[Cell], str]) -> s
 
 def _gains(cells: Sequence[Cell]) -> str:
     rows, corpora = _by_row(cells, "encoders"), TABLES["encoders"].corpora
-    lines = [_line("", *map(_title, corpora)), "|---|" + "---:|" * len(corpora)]
+    lines = []
     for row, baseline in PAIRS:
-        lines.append(_line(f"`{row}` − `{baseline}`", *map(_gain, rows[row], rows[baseline])))
-    return "\n".join(lines)
+        gains = list(map(_gain, rows[row], rows[baseline]))
+        if set(gains) != {"–"}:
+            lines.append(_line(f"`{row}` − `{baseline}`", *gains))
+    return "\n".join([*_header(corpora), *lines]) if lines else "No pair has been run."
+
+
+def _header(corpora: Sequence[str]) -> list[str]:
+    return [_line("", *map(_title, corpora)), "|---|" + "---:|" * len(corpora)]
 
 
 def _gain(cell: Cell, baseline: Cell) -> str:

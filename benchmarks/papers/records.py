@@ -58,7 +58,6 @@ def read(path: Path, kind: type[RecordT]) -> list[RecordT]:
 def append(path: Path, record: Record) -> None:
     """In one write, so that neither a kill nor a second writer splits a line."""
     fields = asdict(record)
-    fields = {name: value for name, value in fields.items() if value != "" or name == "flags"}
     fields["settings"] = fields.pop("settings")  # last, since it is the longest
     with path.open("ab", buffering=0) as file:
         file.write(json.dumps(fields).encode() + b"\n")
