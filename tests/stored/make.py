@@ -179,14 +179,15 @@ def pack(folder, archive):
                 tar.addfile(member, file)
 
 
-def main(destination):
-    makers = {"runs": make_runs, "stopped": make_stopped, "estimators": make_estimators}
+def store(destination, makers, *writers):
+    """Write the inputs, and pack what each maker makes of them as the archive of its name."""
     WORKSPACE.mkdir()
     tempfile.tempdir = str(WORKSPACE)
     os.environ |= {"TEXTGRAPH_HOME": str(WORKSPACE / "home"), "HF_HUB_OFFLINE": "1"}
     try:
         with chdir(WORKSPACE), in_float32():
-            write_inputs()
+            for write in writers:
+                write()
             for kind, make in makers.items():
                 if not (archive := destination / f"{kind}.tar.xz").exists():
                     Path(kind).mkdir()
@@ -197,4 +198,5 @@ def main(destination):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    makers = {"runs": make_runs, "stopped": make_stopped, "estimators": make_estimators}
+    store(Path(sys.argv[1]).resolve(), makers, write_inputs)

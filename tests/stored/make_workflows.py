@@ -6,22 +6,18 @@
 released: 94b24af wrote the archive of format 1.
 """
 
-import os
 import pickle
 import random
 import shutil
 import sys
-import tempfile
-from contextlib import chdir
 from pathlib import Path
 
 import textgraph_tui as tg
 from tests import samples
 from tests.stored.command_line import json_of, output_of, textgraph
-from tests.stored.make import SETTINGS, WORKSPACE, pack, stop_after, train, write_inputs, write_json
+from tests.stored.make import SETTINGS, stop_after, store, train, write_inputs, write_json
 from tests.stored.predictions import (
     estimator_predictions,
-    in_float32,
     run_predictions,
     shipped_predictions,
 )
@@ -107,23 +103,10 @@ def make_estimators(folder):
         write_json(folder / f"{name}.json", estimator_predictions(estimator))
 
 
-def main(destination):
-    makers = {"runs": make_runs, "stopped": make_stopped, "estimators": make_estimators}
-    WORKSPACE.mkdir()
-    tempfile.tempdir = str(WORKSPACE)
-    os.environ |= {"TEXTGRAPH_HOME": str(WORKSPACE / "home"), "HF_HUB_OFFLINE": "1"}
-    try:
-        with chdir(WORKSPACE), in_float32():
-            write_inputs()
-            write_corpora()
-            for kind, make in makers.items():
-                if not (archive := destination / f"workflow-{kind}.tar.xz").exists():
-                    Path(kind).mkdir()
-                    make(Path(kind))
-                    pack(Path(kind), archive)
-    finally:
-        shutil.rmtree(WORKSPACE)
-
-
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    makers = {
+        "workflow-runs": make_runs,
+        "workflow-stopped": make_stopped,
+        "workflow-estimators": make_estimators,
+    }
+    store(Path(sys.argv[1]).resolve(), makers, write_inputs, write_corpora)

@@ -1,7 +1,7 @@
 """Bringing what an older textgraph stored to today's format, as it is loaded.
 
 Each file says which version it is at, so a folder may hold files of several, and none is rewritten
-by being read. Nothing outside this module knows an older form.
+by being read. Models and readers know today's form only.
 
 Format 1 was written by two releases. The first lacks some keys that the second has.
 """
