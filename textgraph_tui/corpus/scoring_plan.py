@@ -19,6 +19,7 @@ _FURTHER_FOLDS = round(1 / TEST_SHARE) - 1
 # Each fold costs a fit, and a test split of a corpus this large is seldom too small.
 _MOST_CROSS_VALIDATED = 20_000
 _LEAST_TESTED_PER_CLASS, _MOST_THIN_CLASSES = 5, 0.1
+_RARE = 0.25  # of the mean class's size
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ def needs_cross_validation(provenance: Provenance, has_pool: bool) -> bool:
     sizes = np.array(list(label_counts(provenance.originals).values()))
     if sizes.max(initial=0) < 2:  # no class could be both learnt and scored
         return False
-    thin = np.count_nonzero(sizes * TEST_SHARE < _LEAST_TESTED_PER_CLASS)
+    # A rare class's F1 weighs as much as any, and varies most.
+    least = np.where(sizes < _RARE * sizes.mean(), 2, 1) * _LEAST_TESTED_PER_CLASS
+    thin = np.count_nonzero(sizes * TEST_SHARE < least)
     is_partial = np.count_nonzero(provenance.is_truth) < labelled
     return bool(has_pool or is_partial or thin > _MOST_THIN_CLASSES * len(sizes))
 

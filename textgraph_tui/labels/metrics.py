@@ -23,7 +23,8 @@ _TAIL = 0.025  # on each side of a 95% interval
 Z_95 = 1.959963984540054  # the normal distribution's quantile for that tail
 _MANY_DEGREES = 50
 _RESAMPLES, _MAX_BLOCKS = 1000, 500
-_LEAST_POOLED = 5  # documents expected in a pool of classes
+_LEAST_POOLED = 5  # documents that are expected in a pool of classes
+_PRIOR_DOCUMENTS = 2
 
 
 @dataclass(frozen=True)
@@ -175,10 +176,10 @@ def class_pools(class_sizes: Indices, documents: int) -> Indices:
     """
     pools, pool, expected = np.zeros(len(class_sizes), np.int64), 0, 0.0
     for label in np.argsort(class_sizes, kind="stable").tolist():
-        if expected >= _LEAST_POOLED:
+        own = documents * class_sizes[label] / class_sizes.sum()
+        if expected >= _LEAST_POOLED or (own >= _LEAST_POOLED and expected >= 1):
             pool, expected = pool + 1, 0.0
-        pools[label] = pool
-        expected += documents * class_sizes[label] / class_sizes.sum()
+        pools[label], expected = pool, expected + own
     return pools
 
 
@@ -206,9 +207,8 @@ def f1_scores(
     blocks = random.permutation(units.max() + 1)[units] % count
     counted = np.ones(documents) if weights is None else weights
     summing = csr_array((counted, (blocks, np.arange(documents))))
-    pooling = csr_array((np.ones(labels), (np.arange(labels), np.arange(labels))))
-    if pools is not None:
-        pooling = csr_array((np.ones(labels), (np.arange(labels), pools)))
+    columns = np.arange(labels) if pools is None else pools
+    pooling = csr_array((np.ones(labels), (np.arange(labels), columns)))
     draws = (
         random.integers(count, size=(_RESAMPLES, count)) + count * np.arange(_RESAMPLES)[:, None]
     )
@@ -218,18 +218,34 @@ def f1_scores(
         resamples @ (summing @ each @ pooling).toarray()
         for each in (actual.multiply(predicted), actual + predicted)
     )
-    members = (totals > 0) * pooling.sum(axis=0)
-    macro_f1 = _ratio((_ratio(2 * right, totals) * members).sum(axis=1), members.sum(axis=1))
+    pool_sizes = pooling.sum(axis=0)
+    members = (totals > 0) * pool_sizes
+    # A pool's few documents speak for many classes, so its F1 is drawn towards a half.
+    prior = _PRIOR_DOCUMENTS * counted.mean() * (pool_sizes > 1)
+    f1 = _ratio(2 * right + prior, totals + 2 * prior)
+    macro_f1 = _ratio((f1 * members).sum(axis=1), members.sum(axis=1))
     micro_f1 = _ratio(2 * right.sum(axis=1), totals.sum(axis=1))
+    macro, micro = (
+        _bootstrapped(each[0], each[1:], units.max() + 1) for each in (macro_f1, micro_f1)
+    )
 
-    def estimate(point: float, resampled: NDArray[np.float64]) -> Estimate:
-        low, high = np.quantile(resampled, [_TAIL, 1 - _TAIL]).tolist()
-        if low == high:  # resampling a flawless result, or one group, shows no uncertainty
-            low, high = proportion_interval(point * (units.max() + 1), units.max() + 1)
-        return Estimate(point, min(low, point), max(high, point))
+    # Resampling cannot show a hit of a class that has none, nor a miss of one that is flawless.
+    # By the rule of three, new text may have three of either in as many documents.
+    unseen = 3 * counted.mean()
+    change = _ratio(members[0], members[0].sum()) * np.minimum(2 * unseen / (totals[0] + unseen), 1)
+    gain = change[right[0] == 0].max(initial=0)
+    loss = change[2 * right[0] >= totals[0]].max(initial=0) / 2
+    low, high = min(macro.low, macro.value - loss), max(macro.high, macro.value + gain)
+    return Estimate(macro.value, float(max(low, 0)), float(min(high, 1))), micro
 
-    macro, micro = (estimate(float(each[0]), each[1:]) for each in (macro_f1, micro_f1))
-    return macro, micro
+
+def _bootstrapped(point: float, resampled: NDArray[np.float64], units: int) -> Estimate:
+    """The percentile interval, less its bias: resampling lowers the F1 of small classes."""
+    point, centred = float(point), resampled - resampled.mean() + point
+    low, high = np.quantile(centred, [_TAIL, 1 - _TAIL]).clip(0, 1).tolist()
+    if math.isclose(low, high):  # resampling a flawless result, or one group, shows no uncertainty
+        low, high = proportion_interval(point * units, units)
+    return Estimate(point, min(low, point), max(high, point))
 
 
 def _ratio(part: NDArray[Any], whole: NDArray[Any]) -> NDArray[np.float64]:

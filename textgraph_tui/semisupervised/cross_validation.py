@@ -32,7 +32,7 @@ class CrossValidation:
         labels: Their classes.
         probabilities: Those documents by classes, uncalibrated.
         seen: For each, the share of its class's labels that its fold was predicted from. It is 0
-            where the class has no other label and no name.
+            where the class has no other label and no listed name.
     """
 
     nodes: Indices
@@ -87,6 +87,7 @@ def cross_validate(
     groups: Indices | None = None,
     seed: int = 0,
     report: Report = ignore,
+    is_listed: NDArray[np.bool_] | bool = True,
 ) -> CrossValidation:
     """Hide each fold's labels in turn, and `transduce`. Its documents stay in the graph.
 
@@ -95,6 +96,8 @@ def cross_validate(
         groups: For each labelled document in node order, a number that its copies share.
         seed: Seeds the folds.
         report: Receives progress.
+        is_listed: For each class, whether it is known apart from its labels. If it is not, a fold
+            that hides them all hides its name too, which would give them away.
     """
     labelled = np.flatnonzero(labels != NO_LABEL)
     folds = assign_folds(labels[labelled], groups, FOLDS, seed)
@@ -104,9 +107,11 @@ def cross_validate(
         report(Progress("Cross-validating", fold / FOLDS))
         visible = labels.copy()
         visible[labelled[folds == fold]] = NO_LABEL
-        shares = examples_per_class(visible, names) / np.maximum(in_all, 1)
+        is_known = is_listed | (np.bincount(visible[visible != NO_LABEL], minlength=len(names)) > 0)
+        known_names = names * is_known[:, None]
+        shares = examples_per_class(visible, known_names) / np.maximum(in_all, 1)
         seen[folds == fold] = shares[labels[labelled[folds == fold]]]
-        predicted = transduce(graph, visible, names, weights)
+        predicted = transduce(graph, visible, known_names, weights)
         probabilities[folds == fold] = predicted[labelled[folds == fold]]
     return CrossValidation(labelled, labels[labelled], probabilities, seen)
 

@@ -11,19 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.corpus.folds import assign_folds
 from textgraph_tui.labels.metrics import Z_95, Weights
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _SIMULATIONS = 2000
 _SIGNIFICANCE = 0.01
+_LEAST_DISTANCE = 0.08  # in total variation, beyond what chance gives
 # A model that learnt equal classes understates a pool's skew, in log shares by up to this factor.
 _EXPONENTS = np.linspace(0, 8, 33)
 # The score goes by the most skewed shares within this many standard errors of the best fit. A
 # class that may be absent from the pool is so not credited with a precision that it may not have.
 _CAUTION = 0.75
 _LEAST_WEIGHT = 0.02  # of a class, as a share of the heaviest's
-_FOLDS = 5
+_RECALL_PRIOR = 2  # documents
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,9 @@ def shares_differ(predicted: Indices, pool_counts: Indices) -> bool:
     drawn = np.random.default_rng(0).multinomial(len(predicted), shares, _SIMULATIONS)
     counts = np.vstack([observed, drawn])
     g = (counts * np.log(np.maximum(counts, 1) / (len(predicted) * shares))).sum(axis=1)
-    return bool(np.mean(g[1:] >= g[0]) < _SIGNIFICANCE)
+    distances = np.abs(counts / len(predicted) - shares).sum(axis=1) / 2
+    is_large = distances[0] - distances[1:].mean() >= _LEAST_DISTANCE
+    return bool(is_large and np.mean(g[1:] >= g[0]) < _SIGNIFICANCE)
 
 
 def shift_weights(labels: Indices, predicted: Indices, pool_counts: Indices) -> ShiftWeights:
@@ -86,38 +88,52 @@ def shift_weights(labels: Indices, predicted: Indices, pool_counts: Indices) -> 
     errors = np.sqrt(shares**2 @ ((squares - means**2) / (sizes + 1)) + 1e-12)
     z = (shares @ means - in_pool @ direction) / errors
 
-    def last_below(limit: float) -> Weights:
-        return np.asarray(weights[np.flatnonzero(z <= limit).max(initial=0)])
+    # Nor can a class that grows with the exponent be right more often than it is predicted.
+    right = np.bincount(labels, labels == predicted, classes)
+    recall = (right + _RECALL_PRIOR * np.mean(labels == predicted)) / (sizes + _RECALL_PRIOR)
+    recall_errors = np.sqrt(recall * (1 - recall) / (sizes + _RECALL_PRIOR)) + 1e-3
+    excess = (recall - in_pool / np.maximum(shares, 1e-12)) / recall_errors
+    excess = excess[:, (sizes > 0) & (direction >= min(0, direction[sizes > 0].max()))]
+    # The largest of many errors is larger than one.
+    z = np.maximum(z, excess.max(axis=1) - np.sqrt(2 * np.log(excess.shape[1])))
 
-    return ShiftWeights(last_below(_CAUTION), (last_below(-Z_95), last_below(Z_95)))
+    def last_below(limit: float, most: float = np.inf) -> Weights:
+        is_plausible = (z <= limit) & (most >= _EXPONENTS)
+        return np.asarray(weights[max(0, np.append(is_plausible, False).argmin() - 1)])
+
+    # One class may well be all but absent from a pool. That several are is unlikely.
+    most = 1 + (_EXPONENTS[-1] - 1) / max(np.count_nonzero(sizes) - 1, 1)
+    return ShiftWeights(last_below(_CAUTION, most), (last_below(-Z_95), last_below(Z_95)))
 
 
 def typicality(
-    vectors: Floats | csr_array, labels: Indices, groups: Indices, pool: Floats | csr_array
+    vectors: Floats | csr_array, labels: Indices, folds: Indices, pool: Floats | csr_array
 ) -> NDArray[np.float64]:
-    """For each labelled document, the share of the pool that is further from every class than it.
+    """For each labelled document, the share of the pool that is a less clear example than it.
 
-    Nearness is the cosine to the nearest class's centroid, which leaves out the document's own
-    fold. If the labelled documents are drawn from the pool, these shares are uniform.
+    A document is compared with those of the pool that have the same nearest class centroid, by the
+    cosine to that. The centroids leave out its own fold. If the labelled documents are drawn from
+    the pool, these shares are uniform.
     """
-    folds, shares = assign_folds(labels, groups, _FOLDS, seed=0), np.full(len(labels), 0.5)
+    shares = np.full(len(labels), 0.5)
     for fold in np.unique(folds):
-        known = np.flatnonzero(folds != fold)
+        known, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         if not len(known):
             continue
         classes = np.unique(labels[known], return_inverse=True)[1]
-        centroids = csr_array((np.ones(len(known), np.float32), (classes, known)))
-        centroids.resize(centroids.shape[0], len(labels))
-        held_out = np.flatnonzero(folds == fold)
-        own, others = (_nearness(each, centroids @ vectors) for each in (vectors[held_out], pool))
-        others.sort()
-        ranks = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
-        shares[held_out] = ranks / (2 * len(others))
+        shape = classes.max() + 1, len(labels)
+        centroids = csr_array((np.ones(len(known), np.float32), (classes, known)), shape) @ vectors
+        own, others = _cosines(vectors[held_out], centroids), _cosines(pool, centroids)
+        nearest, nearness = others.argmax(axis=1), others.max(axis=1)
+        for at, row in zip(held_out, own, strict=True):
+            alike = nearness[nearest == row.argmax()]
+            below = np.sum(alike < row.max()) + np.sum(alike == row.max()) / 2
+            shares[at] = (below + 0.5) / (len(alike) + 1)
     return shares
 
 
-def _nearness(rows: Floats | csr_array, centroids: Floats | csr_array) -> NDArray[np.float64]:
+def _cosines(rows: Floats | csr_array, centroids: Floats | csr_array) -> Floats:
     lengths = [np.sqrt((each * each).sum(axis=1)) + 1e-12 for each in (rows, centroids)]
     products = rows @ centroids.T
     products = products if isinstance(products, np.ndarray) else products.toarray()
-    return np.asarray((products / lengths[1]).max(axis=1) / lengths[0], np.float64)
+    return np.asarray(products / lengths[1] / lengths[0][:, None])

@@ -1,7 +1,7 @@
 """Choosing the held-out documents that a score may be measured on, and how much each counts."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL, EncodedCorpus
+from textgraph_tui.corpus.folds import assign_folds
 from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.labels.metrics import Weights
 from textgraph_tui.training.label_shift import are_a_quota, shares_differ, shift_weights, typicality
@@ -17,17 +18,18 @@ from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 from textgraph_tui.utils.display import counted
 
 MIN_SAMPLE = 5
-# Fewer labels of a quota could not show that half of the pool is in none of their classes.
-_MIN_QUOTA = 40
-# With this many labels drawn at random, doubtful ones are not needed.
-_ENOUGH_RANDOM = 30
+_ENOUGH = 30  # random labels, with which picked ones are not needed
+# Fewer picked labels could not show that half of the pool is in none of their classes. Unequal
+# weights make them worth less, so this is the mean of their number and their effective size.
+_LEAST_PICKED = 35
 _MOST_COMPARED = 5000  # of the pool's documents
-# Standard errors by which labelled texts may be nearer to their classes than the pool's, or
-# further. A quota was picked by hand, and so has less benefit of the doubt.
-_MOST_TYPICAL, _MOST_TYPICAL_QUOTA, _LEAST_TYPICAL = 2.5, 1.5, -3.5
+# Limits of z for the labelled texts' typicality. Each text moves the others' centroids, so z varies
+# by about 1.4 and not 1. Labels that were picked have less benefit of the doubt.
+_MOST_TYPICAL, _MOST_TYPICAL_IF_PICKED, _LEAST_TYPICAL = 3.0, 2.0, -4.5
+_FOLDS = 10
 _LEAST_EFFECT = 0.04  # in the mean share of the pool
 _REMEDY = (
-    f"For a score, label {_ENOUGH_RANDOM} texts or more with `textgraph label DATA --random`, "
+    f"For a score, label {_ENOUGH} texts or more with `textgraph label DATA --random`, "
     "and export them."
 )
 
@@ -53,6 +55,11 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    @property
+    def effective_size(self) -> float:
+        """How many documents of equal weight these are worth, by Kish's formula."""
+        return float(self.weights.sum() ** 2 / (self.weights @ self.weights)) if len(self) else 0
 
     def where(self, kept: NDArray[np.bool_]) -> Self:
         """Those that the mask keeps."""
@@ -134,7 +141,7 @@ def standing_for_pool(
         if np.count_nonzero(is_random) < MIN_SAMPLE:
             raise
         return sample.where(is_random)
-    if weighted.extremes and np.count_nonzero(is_random) >= _ENOUGH_RANDOM:
+    if weighted.extremes and np.count_nonzero(is_random) >= _ENOUGH:
         return sample.where(is_random)
     return weighted
 
@@ -146,48 +153,56 @@ def _weighted(
     pool: Indices,
     vectors: Callable[[Indices], Floats | csr_array],
 ) -> Sample:
-    truth = corpus.scoring.truth
-    own = truth[(truth != NO_LABEL) & (corpus.scoring.origins != Origin.RANDOM)]
-    given = truth[(truth != NO_LABEL) & (corpus.scoring.splits == Split.TEST)]
-    sizes = np.bincount(own, minlength=len(corpus.label_names))
-    if not corpus.scoring.is_drawn:
-        sizes = np.maximum(sizes - np.bincount(given, minlength=len(sizes)), 0)
+    """The sample as it is if it looks random, and else with the weights of `shift_weights`."""
+    plan = corpus.scoring
+    is_own = (plan.truth != NO_LABEL) & (plan.origins != Origin.RANDOM)
+    if not plan.is_drawn:
+        is_own &= plan.splits != Split.TEST
+    sizes = np.bincount(plan.truth[is_own], minlength=len(corpus.label_names))
     pool_counts = np.bincount(predicted[pool], minlength=len(sizes))
 
-    is_quota = are_a_quota(sizes)
-    is_picked = is_quota or shares_differ(predicted[sample.positions], pool_counts)
+    is_picked = are_a_quota(sizes) or shares_differ(predicted[sample.positions], pool_counts)
     if is_picked:
-        # Among random labels, a class's only one stands for the classes that have none yet.
-        has_others = np.bincount(truth[truth != NO_LABEL]) > 1
-        sample = sample.where(has_others[truth[sample.positions]])
-        if len(sample) < _MIN_QUOTA:
+        # Only among random labels does a class's single one stand for the classes that have none.
+        sample = sample.where(sizes[plan.truth[sample.positions]] > 1)
+        if len(sample) >= _LEAST_PICKED:
+            labels = plan.truth[sample.positions]
+            shift = shift_weights(labels, predicted[sample.positions], pool_counts)
+            extremes = [each[labels] for each in shift.extremes]
+            sample = Sample(sample.positions, shift.best[labels], extremes)
+        if (len(sample) + sample.effective_size) / 2 < _LEAST_PICKED:
             raise NoSampleError(
-                f"The {counted(len(own) - (0 if corpus.scoring.is_drawn else len(given)), 'label')}"
-                " do not look like a random sample of the pool, and are too few to show how the "
-                f"pool differs from them, so there is no score. {_REMEDY}"
+                f"The {counted(int(sizes.sum()), 'label')} do not look like a random sample of the "
+                "pool, and are too few to show how the pool differs, so there is no score. "
+                + _REMEDY
             )
-        labels = truth[sample.positions]
-        shift = shift_weights(labels, predicted[sample.positions], pool_counts)
-        extremes = [each[labels] for each in shift.extremes]
-        sample = replace(sample, weights=shift.best[labels], extremes=extremes)
-
     compared = np.sort(np.random.default_rng(0).permutation(pool)[:_MOST_COMPARED])
-    shares = typicality(
-        vectors(sample.positions),
-        truth[sample.positions],
-        corpus.sampling_units(sample.positions),
-        vectors(compared),
-    )
-    weights = sample.weights / sample.weights.sum()
-    excess = float(weights @ shares) - 0.5
-    z = excess / np.sqrt((weights @ weights + 1 / len(compared)) / 12)
-    most = _MOST_TYPICAL_QUOTA if is_quota else _MOST_TYPICAL
-    if abs(excess) > _LEAST_EFFECT and not _LEAST_TYPICAL < z < most:
-        unlike = (
-            "are clearer examples of their classes than the pool's texts, some of which may be in "
-            "no class"
-            if excess > 0
-            else "are less clear examples of their classes than the pool's texts"
-        )
-        raise NoSampleError(f"The labelled texts {unlike}, so there is no score. {_REMEDY}")
+    _check_like_pool(corpus, sample, vectors(sample.positions), vectors(compared), is_picked)
     return sample
+
+
+def _check_like_pool(
+    corpus: EncodedCorpus,
+    sample: Sample,
+    vectors: Floats | csr_array,
+    pool: Floats | csr_array,
+    is_picked: bool,
+) -> None:
+    """Raise NoSampleError if the sample's mean `typicality` is not that of the pool."""
+    labels = corpus.scoring.truth[sample.positions]
+    # Stratified folds would leave a random label's class more examples than a pool text's has.
+    strata = labels if is_picked else np.zeros_like(labels)
+    folds = assign_folds(strata, corpus.sampling_units(sample.positions), _FOLDS, seed=0)
+    shares = typicality(vectors, labels, folds, pool)
+    excess = float(np.average(shares, weights=sample.weights)) - 0.5
+    z = excess / np.sqrt((1 / sample.effective_size + 1 / pool.shape[0]) / 12)
+    if excess > _LEAST_EFFECT and z > (_MOST_TYPICAL_IF_PICKED if is_picked else _MOST_TYPICAL):
+        raise NoSampleError(
+            "The labelled texts are clearer examples of their classes than the pool's, some of "
+            f"which may be in no class, so there is no score. {_REMEDY}"
+        )
+    if excess < -_LEAST_EFFECT and z < _LEAST_TYPICAL:
+        raise NoSampleError(
+            "The labelled texts are less clear examples of their classes than the pool's, so "
+            f"there is no score. {_REMEDY}"
+        )

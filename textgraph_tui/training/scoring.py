@@ -23,6 +23,7 @@ from textgraph_tui.utils.arrays import Floats, Indices
 
 # The error falls as a power of the number of labels. This is the steepest that is usual.
 _LEARNING_CURVE_EXPONENT = 0.5
+_SMALL_CLASS = 5
 
 
 @dataclass(frozen=True)
@@ -145,9 +146,9 @@ def _score_sample(
         for weights in [sample.weights, *sample.extremes]
     )
 
-    def interval(point: float, name: str) -> Interval:
+    def interval(point: float, name: str, inflation: float = held_out.inflation) -> Interval:
         lows, highs = zip(*(getattr(each, name) for each in [score, *others]), strict=True)
-        low, high = (point + held_out.inflation * (end - point) for end in (min(lows), max(highs)))
+        low, high = (point + inflation * (end - point) for end in (min(lows), max(highs)))
         # The shipped model has the labels that a fold lacked.
         error = (1 - min(high, 1)) * held_out.seen**_LEARNING_CURVE_EXPONENT
         return max(low, 0.0), high if error == 1 - high else 1 - error
@@ -155,17 +156,37 @@ def _score_sample(
     majority = majority_class(corpus)
     if sample.extremes:
         majority = int(np.bincount(labels, sample.weights).argmax())
+    # Small classes make macro-F1's interval wide enough to cover what the folds share.
+    has_small = (sizes[sizes > 0] < _SMALL_CLASS).any()
+    low, high = interval(
+        score.macro_f1, "macro_f1_interval", 1 if has_small else held_out.inflation
+    )
+    known = 1.0
+    if is_ours and not sample.extremes:
+        known = _share_of_classes_known(sizes, corpus.scoring.has_pool)
     return replace(
         score,
         protocol=held_out.protocol,
         interval=interval(score.accuracy, "interval"),
-        macro_f1_interval=interval(score.macro_f1, "macro_f1_interval"),
+        macro_f1_interval=(low * known, high),
         micro_f1_interval=(
             None if score.micro_f1 is None else interval(score.micro_f1, "micro_f1_interval")
         ),
         baseline=float(np.average(labels == majority, weights=sample.weights)),
         is_weighted=bool(sample.extremes),
     )
+
+
+def _share_of_classes_known(sizes: Indices, has_pool: bool) -> float:
+    """Chao's (1984) estimate, from the classes that have one label and those that have two.
+
+    New text has classes that no label does, and each of them counts in macro-F1 with an F1 of 0.
+    """
+    ones, twos = (np.count_nonzero(sizes == each) for each in (1, 2))
+    unknown = min(ones * (ones - 1) / (2 * (twos + 1)), ones)
+    if has_pool and ones + twos:  # so few labels have seldom met every class
+        unknown = max(unknown, 1)
+    return float(np.count_nonzero(sizes) / (np.count_nonzero(sizes) + unknown))
 
 
 def _with_leaks(corpus: EncodedCorpus, score: Score, held_out: HeldOut, chosen: Chosen) -> Score:

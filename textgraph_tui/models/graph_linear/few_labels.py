@@ -112,12 +112,14 @@ def fit_few_labels(
 
     order = np.argsort(nodes)
     groups = None if examples.groups is None else examples.groups[order]
-    folds = unlinked = cross_validate(graph, labels, names, weights, groups, seed, report)
+    is_listed = np.array([name in task.descriptions for name in task.classes])
+    options = labels, names, weights, groups, seed, report, is_listed
+    folds = unlinked = cross_validate(graph, *options)
     homophily = 0.0
     if task.links is not None:
         homophily = estimate_homophily(task.links, calibrated(transduce(graph, labels, names)))
         graph = graph.with_links(task.links, homophily)
-        folds = cross_validate(graph, labels, names, weights, groups, seed, report)
+        folds = cross_validate(graph, *options)
     pseudo_labels = transduce(graph, labels, names, weights)
     # Chosen labels are harder than new texts, and those of a group easier.
     calibrates = folds.seen > 0
