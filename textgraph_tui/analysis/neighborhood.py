@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from textgraph_tui.analysis.explain import Explanation
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.analysis.walk import Walker, WordPage
+from textgraph_tui.analysis.word_graph import Walker, WordPage
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.utils.arrays import Indices

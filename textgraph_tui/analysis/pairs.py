@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from textgraph_tui.analysis.classes import ClassReport
-from textgraph_tui.analysis.find import Finder
 from textgraph_tui.analysis.query import Query
+from textgraph_tui.analysis.search import Finder
 from textgraph_tui.utils.display import one_line
 
 

@@ -9,9 +9,9 @@ from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.analysis.review import Review, Verdict
 from textgraph_tui.analysis.slices import Slice, slice_scores
 from textgraph_tui.analysis.suspects import Suspect, suspect_labels
-from textgraph_tui.analysis.walk import NEIGHBORS, Neighbor, Walker
-from textgraph_tui.api.classifiers import as_model
+from textgraph_tui.analysis.word_graph import NEIGHBORS, Neighbor, Walker
 from textgraph_tui.api.inputs import RunLike, run_path
+from textgraph_tui.api.train import as_model
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Report, ignore
 

@@ -59,12 +59,12 @@ _STEPS = {
     "Use the app": ["."],
     "Prepare data": [".corpora"],
     "Start with few labels, or none": [".labelling"],
-    "Train": [".training"],
-    "Analyse a run": [".overview", ".finding", ".explaining"],
-    "Fix and retrain": [".fixing"],
-    "Put a model to work": [".predicting", ".evaluating", ".shipping"],
-    "Run experiments": [".sweeping", ".reproducing"],
-    "Export to other tools": [".exporting"],
+    "Train": [".train"],
+    "Analyse a run": [".findings", ".documents", ".explain"],
+    "Fix and retrain": [".marks"],
+    "Put a model to work": [".predict", ".evaluating", ".serve"],
+    "Run experiments": [".sweep", ".reproduce"],
+    "Export to other tools": [".export"],
 }
 
 

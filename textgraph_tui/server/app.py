@@ -13,7 +13,7 @@ from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
-from textgraph_tui.analysis.text_explanation import explain_text
+from textgraph_tui.analysis.inspection import explain_text
 from textgraph_tui.config.prediction import AbstentionSettings, ServerSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.server.batcher import Batcher

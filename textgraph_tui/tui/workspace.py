@@ -16,12 +16,12 @@ import regex
 from textgraph_tui.analysis.classes import ClassReport, class_report
 from textgraph_tui.analysis.editing import Editor
 from textgraph_tui.analysis.explain import Reasons, reasons_for_document
-from textgraph_tui.analysis.find import Finder
 from textgraph_tui.analysis.findings import Finding, findings
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.search import Finder
 from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
 from textgraph_tui.analysis.terms import TermIndex
-from textgraph_tui.analysis.walk import Walker
+from textgraph_tui.analysis.word_graph import Walker
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.classifier import Classifier

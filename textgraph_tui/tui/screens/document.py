@@ -13,7 +13,7 @@ from textgraph_tui.tui.subject import Subject
 from textgraph_tui.tui.text import MUTED, WARNING, elided, plain
 from textgraph_tui.tui.widgets.document_preview import columns_line, verdict_line
 from textgraph_tui.tui.widgets.document_table import DocumentTable, document_subject
-from textgraph_tui.tui.widgets.reasons_view import ReasonsView
+from textgraph_tui.tui.widgets.explanation_view import ReasonsView
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import counted, one_line
 

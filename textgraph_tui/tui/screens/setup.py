@@ -17,9 +17,9 @@ from textgraph_tui.tui.navigation import Label, Train
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import BAD, MUTED, plain
 from textgraph_tui.tui.widgets.columns_picker import ColumnsPicker
+from textgraph_tui.tui.widgets.corpus_preview import Preview
 from textgraph_tui.tui.widgets.form import Form
 from textgraph_tui.tui.widgets.more_settings import MoreSettings
-from textgraph_tui.tui.widgets.preview import Preview
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 
 

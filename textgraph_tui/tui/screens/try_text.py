@@ -11,7 +11,7 @@ from textgraph_tui.analysis.explain import Reasons, reasons_for_text
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.screens.graph_page import GraphPage
 from textgraph_tui.tui.text import MUTED, WARNING, name, plain
-from textgraph_tui.tui.widgets.reasons_view import ReasonsView
+from textgraph_tui.tui.widgets.explanation_view import ReasonsView
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import one_line, percent, printable
 

@@ -7,7 +7,7 @@ from textual.widgets import Static
 
 from textgraph_tui.analysis.neighborhood import Neighborhood
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.analysis.walk import ClassAssociation, WordNeighbor, WordPage
+from textgraph_tui.analysis.word_graph import ClassAssociation, WordNeighbor, WordPage
 from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.navigation import OpenWord
 from textgraph_tui.tui.screens.graph_page import GraphPage

@@ -13,7 +13,7 @@ from textual.widget import Widget
 from textgraph_tui.analysis.explain import Explanation
 from textgraph_tui.analysis.neighborhood import around_document
 from textgraph_tui.analysis.review import Verdict
-from textgraph_tui.analysis.walk import Neighbor
+from textgraph_tui.analysis.word_graph import Neighbor
 from textgraph_tui.errors import describe
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.text import BAD, GOOD, MUTED, clipped, elided, fitted, lines, name, plain

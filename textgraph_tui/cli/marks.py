@@ -188,7 +188,7 @@ def retrain(
     as_json: Json = False,
 ) -> None:
     """Train again on the corrected corpus, and compare the two runs."""
-    from textgraph_tui.api.fixing import retrain
+    from textgraph_tui.api.marks import retrain
 
     with reporting() as report:
         done = retrain(run, output=output, compute=compute, report=report)

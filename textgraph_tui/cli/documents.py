@@ -33,8 +33,8 @@ def errors(
 
 def documents(run: RunName, query: Query, limit: Limit = None, as_json: Json = False) -> None:
     """Search, filter and sort a run's documents."""
-    from textgraph_tui.analysis.find import Finder
     from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.search import Finder
 
     review = Review(run)
     print_documents(review, Finder(review).find(query)[:limit].tolist(), as_json)

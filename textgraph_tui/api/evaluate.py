@@ -7,8 +7,8 @@ from textgraph_tui.analysis.coverage import coverage_curve
 from textgraph_tui.analysis.evaluation import Evaluation
 from textgraph_tui.analysis.explain import Explanation, reasons_for_text
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.api.classifiers import as_model
 from textgraph_tui.api.inputs import Data, RunLike, StrPath, name_or_rows, run_path
+from textgraph_tui.api.train import as_model
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import ClusterSettings, ReadSettings
 from textgraph_tui.corpus.documents import Document

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from textgraph_tui.analysis.explain import Explanation, Reasons, reasons_for_text
-from textgraph_tui.analysis.walk import Neighbor
+from textgraph_tui.analysis.word_graph import Neighbor
 from textgraph_tui.labels.names import names_in
 from textgraph_tui.training.fitted import FittedModel
 

@@ -9,7 +9,7 @@ from textual.widgets import Static
 from textgraph_tui.analysis.explain import Explanation, Reasons
 from textgraph_tui.analysis.label_sources import LabelSource
 from textgraph_tui.analysis.neighborhood import around_document
-from textgraph_tui.analysis.walk import Neighbor
+from textgraph_tui.analysis.word_graph import Neighbor
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import describe
 from textgraph_tui.labels.names import Label, names_in, shown

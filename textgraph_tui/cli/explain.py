@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.cli.finding import print_documents
+from textgraph_tui.cli.documents import print_documents
 from textgraph_tui.cli.flags import Json, ModelName, RunName
 from textgraph_tui.cli.output import print_json, print_table, say, warn_of_notice
 from textgraph_tui.utils.display import one_line, percent
@@ -13,7 +13,7 @@ from textgraph_tui.utils.display import one_line, percent
 if TYPE_CHECKING:
     from textgraph_tui.analysis.explain import Explanation, Reasons
     from textgraph_tui.analysis.label_sources import LabelSource
-    from textgraph_tui.analysis.walk import Neighbor
+    from textgraph_tui.analysis.word_graph import Neighbor
 
 Against = Annotated[
     str | None,
@@ -36,11 +36,11 @@ def inspect(
 ) -> None:
     """Show a document's prediction, reasons and neighbours."""
     from textgraph_tui.analysis.explain import reasons_for_document
+    from textgraph_tui.analysis.inspection import explanation_json
     from textgraph_tui.analysis.label_sources import sources_for_document
     from textgraph_tui.analysis.neighborhood import around_document
     from textgraph_tui.analysis.review import Review
-    from textgraph_tui.analysis.text_explanation import explanation_json
-    from textgraph_tui.analysis.walk import Walker
+    from textgraph_tui.analysis.word_graph import Walker
     from textgraph_tui.runs.classifier import Classifier
 
     review = Review(run)
@@ -79,10 +79,10 @@ def explain(
 ) -> None:
     """Label a text of your own, and show why."""
     from textgraph_tui.analysis.explain import reasons_for_text
+    from textgraph_tui.analysis.inspection import explain_text, explanation_json
     from textgraph_tui.analysis.label_sources import sources_for_text
     from textgraph_tui.analysis.review import Review
-    from textgraph_tui.analysis.text_explanation import explain_text, explanation_json
-    from textgraph_tui.analysis.walk import Walker
+    from textgraph_tui.analysis.word_graph import Walker
     from textgraph_tui.runs.loading import load_model
 
     classifier = load_model(run, report=warn_of_notice)
@@ -146,7 +146,7 @@ def word(
     """Show a word's neighbours, documents and class associations."""
     from textgraph_tui.analysis.neighborhood import around_word
     from textgraph_tui.analysis.review import Review
-    from textgraph_tui.analysis.walk import Walker
+    from textgraph_tui.analysis.word_graph import Walker
 
     review = Review(run)
     walker = Walker(review)
