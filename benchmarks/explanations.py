@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 
 from benchmarks.common import corpus_path, kept_run
-from textgraph_tui.analysis.explain import reasons_for_document
+from textgraph_tui.analysis.explain import attribute_document
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.config.catalog import MODELS
 from textgraph_tui.corpus.known.manifests import find_corpus
@@ -21,7 +21,7 @@ def mean_falls(review: Review) -> list[float]:
     classifier, random = Classifier(review.run), np.random.default_rng(0)
     rows: list[tuple[float, float, float]] = []
     for position in random.permutation(review.labelled("test")).tolist():
-        words = list(reasons_for_document(classifier, position).explain().words)
+        words = list(attribute_document(classifier, position).explain().words)
         if len(words) <= DELETED:
             continue
         text = review.text(position)

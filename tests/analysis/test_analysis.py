@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from tests.samples import TOPICS, flawed_rows, separable_rows, write_rows
-from textgraph_tui.analysis.explain import LEAVE_ONE_OUT, reasons_for_text
+from textgraph_tui.analysis.explain import LEAVE_ONE_OUT, attribute_text
 from textgraph_tui.labels.metrics import ClassCounts, membership
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.record import RunRecord
@@ -122,7 +122,7 @@ def test_a_words_page(textgraph, trained):
 def test_a_model_with_no_exact_parts_is_explained_by_leaving_words_out(trained, monkeypatch):
     classifier = Classifier(Run(trained()))
     monkeypatch.setattr(classifier.model, "contributions", lambda batch: None)
-    explanation = reasons_for_text(classifier, "Pear iron, pear!").explain()
+    explanation = attribute_text(classifier, "Pear iron, pear!").explain()
     scores = np.log(classifier.probabilities(["pear iron pear", "iron"]))
     whole, no_pear = scores[:, 0] - scores.mean(axis=1)
     assert explanation.method == LEAVE_ONE_OUT

@@ -14,7 +14,7 @@ import textgraph_tui as tg
 from tests.cuda import simulation
 from tests.samples import TOPICS, flawed_rows, separable_rows, write_rows
 from tests.training.test_resume import curves, stop_at
-from textgraph_tui.analysis.explain import reasons_for_document, reasons_for_text
+from textgraph_tui.analysis.explain import attribute_document, attribute_text
 from textgraph_tui.config.catalog import MODELS
 from textgraph_tui.config.hyperparameters import BertSettings, MinibatchSettings
 from textgraph_tui.config.settings import ComputeSettings, EncoderSettings
@@ -77,7 +77,7 @@ def test_it_trains_resumes_and_agrees_with_a_cpu_reload(on_cuda, model, bfloat16
     np.testing.assert_allclose(reloaded, run.probabilities[stored], atol=1e-3)
     np.testing.assert_allclose(on_gpu.probabilities(TEXTS), on_cpu.probabilities(TEXTS), atol=1e-3)
     np.testing.assert_allclose(on_gpu.probabilities([""]), on_cpu.probabilities([""]), atol=1e-3)
-    for reasons, subject in (reasons_for_text, TEXTS[0]), (reasons_for_document, 0):
+    for reasons, subject in (attribute_text, TEXTS[0]), (attribute_document, 0):
         ours, theirs = (reasons(each, subject).explain().words for each in (on_gpu, on_cpu))
         assert ours == pytest.approx(theirs, abs=1e-2)
     for vectors in on_gpu.model.word_vectors(), on_gpu.model.document_vectors(on_gpu.encode(TEXTS)):

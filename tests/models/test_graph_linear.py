@@ -6,7 +6,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from tests.samples import flawed_rows, write_rows
-from textgraph_tui.analysis.explain import reasons_for_text
+from textgraph_tui.analysis.explain import attribute_text
 from textgraph_tui.config.settings import ComputeSettings, EncoderSettings, ProtocolSettings
 from textgraph_tui.events import Progress
 from textgraph_tui.labels.calibration import TemperatureScaling
@@ -143,8 +143,8 @@ def test_a_run_keeps_its_encoder_and_names_its_share(request_for, encoder, separ
     }
     run = Run(train(request_for(separable, MODEL, **groups))[0])
     position = run.positions["music3"]
-    reasons = reasons_for_text(Classifier(run), run.documents[position].text)
+    reasons = attribute_text(Classifier(run), run.documents[position].text)
     np.testing.assert_allclose(reasons.probabilities, run.probabilities[position], atol=1e-4)
-    other = reasons_for_text(Classifier(run), "apple").parts
+    other = attribute_text(Classifier(run), "apple").parts
     assert other.remainder_name == "the encoder"
     assert not np.allclose(other.remainder, reasons.parts.remainder)

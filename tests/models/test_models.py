@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.samples import TOPICS, flawed_rows, separable_rows, write_rows
-from textgraph_tui.analysis.explain import EXACT, reasons_for_document, reasons_for_text
+from textgraph_tui.analysis.explain import EXACT, attribute_document, attribute_text
 from textgraph_tui.config.catalog import MODELS
 from textgraph_tui.config.settings import ComputeSettings, ProtocolSettings, VectorSettings
 from textgraph_tui.corpus.batches import Batch
@@ -79,7 +79,7 @@ def test_an_explanation_is_true_to_the_logits(trained, model):
     run = Run(trained(model))
     classifier = Classifier(run, CPU)
     for position in [*range(4), run.positions["empty"], run.positions["unlabelled"]]:
-        reasons, scorer = reasons_for_document(classifier, position), classifier.model_of(position)
+        reasons, scorer = attribute_document(classifier, position), classifier.model_of(position)
         logits = scorer.logits(Batch.of(run.corpus, np.array([position])))[0]
         found, tokens = reasons.explain(reasons.ranked[-1][0]), run.documents[position].text.split()
         assert sum(found.words.values()) + found.remainder == pytest.approx(
@@ -98,7 +98,7 @@ def test_an_explanation_is_true_to_the_logits(trained, model):
 
 
 def test_a_class_word_is_the_strongest_reason(trained, model):
-    reasons = reasons_for_text(
+    reasons = attribute_text(
         Classifier(Run(trained(model, "separable")), CPU), "the old violin flute here"
     )
     assert reasons.predicted == "music"

@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from tests.samples import tagged_rows, write_rows
-from textgraph_tui.analysis.explain import reasons_for_text
+from textgraph_tui.analysis.explain import attribute_text
 from textgraph_tui.config.catalog import MODELS
 from textgraph_tui.config.settings import ProtocolSettings, ReadSettings
 from textgraph_tui.corpus.checks import training_labels
@@ -59,7 +59,7 @@ def test_every_model_learns_several_labels_and_explains_each(trained, model):
     run = Run(trained(model, "tagged"))
     assert run.record.test.micro_f1 > 0.9
     classifier, text = Classifier(run), "the apple pear plum mango old iron zinc steel brass here"
-    reasons = reasons_for_text(classifier, text)
+    reasons = attribute_text(classifier, text)
     assert reasons.answer == ("fruit", "metal")
     logits = classifier.model.logits(classifier.encode([text]))[0]
     for label, logit in zip(classifier.classes, logits, strict=True):

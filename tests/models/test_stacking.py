@@ -9,7 +9,7 @@ import pytest
 from scipy.optimize import minimize
 
 from tests.samples import write_rows
-from textgraph_tui.analysis.explain import reasons_for_text
+from textgraph_tui.analysis.explain import attribute_text
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.events import EpochEnded, LearnerAdded
 from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL
@@ -61,7 +61,7 @@ def weights_of(run):
 
 def assert_explained_exactly(run, text):
     """Returns the explanation of the predicted class against the runner-up."""
-    reasons = reasons_for_text(Classifier(run), text)
+    reasons = attribute_text(Classifier(run), text)
     logits = reasons.parts.values.sum(axis=0) + reasons.parts.remainder
     [probabilities] = MULTICLASS.probabilities(logits[None])
     np.testing.assert_allclose(np.log(probabilities), np.log(reasons.probabilities), atol=2e-3)

@@ -22,7 +22,7 @@ class TopWord:
 
 
 @dataclass(frozen=True)
-class Rival:
+class ConfusedClass:
     label: str
     false_negatives: int  # documents of the class that were predicted as the rival
     false_positives: int  # the rival's documents that were predicted as the class
@@ -36,7 +36,7 @@ class ClassProfile:
     training_documents: int
     words: list[TopWord]
     typical: list[str]  # ids of training documents, the nearest to the class's centroid first
-    rivals: list[Rival]
+    rivals: list[ConfusedClass]
 
 
 def class_profile(
@@ -50,9 +50,9 @@ def class_profile(
     contains = terms.tfidf[:, words].sign().T
     inside, overall = contains @ is_member, contains @ is_training
     rivals = [
-        Rival(pair.second, pair.first_as_second, pair.second_as_first)
+        ConfusedClass(pair.second, pair.first_as_second, pair.second_as_first)
         if pair.first == label
-        else Rival(pair.first, pair.second_as_first, pair.first_as_second)
+        else ConfusedClass(pair.first, pair.second_as_first, pair.first_as_second)
         for pair in confused_pairs(report)
         if label in (pair.first, pair.second)
     ]

@@ -59,7 +59,7 @@ class Explanation:
 
 
 @dataclass(frozen=True)
-class Reasons:
+class Attribution:
     """One text's prediction, taken apart for every class at once."""
 
     classes: list[str]
@@ -78,14 +78,14 @@ class Reasons:
     def ranked(self) -> list[tuple[str, float]]:
         return ranked(self.classes, self.probabilities)
 
-    def rival(self, true_label: Label | None) -> str:
+    def foil(self, true_label: Label | None) -> str:
         """The class to ask about next: one that it got wrong, or else the runner-up."""
         truth, given = set(names_in(true_label)), set(names_in(self.answer))
         wrong = truth - given or (set() if true_label is None else given - truth)
         others = [name for name, _ in self.ranked[1:]]
         return next((name for name in others if name in wrong), others[0])
 
-    def about(self, name: str | None) -> Explanation:
+    def contrast(self, name: str | None) -> Explanation:
         """Where classes compete, the gap to this one; where each stands alone, its own score."""
         if isinstance(self.answer, tuple):
             return self.explain(label=name)
@@ -123,26 +123,26 @@ def ranked(classes: list[str], probabilities: NDArray[np.float32]) -> list[tuple
     return [(classes[at], float(probabilities[at])) for at in order]
 
 
-def reasons_for_document(classifier: Classifier, position: int) -> Reasons:
+def attribute_document(classifier: Classifier, position: int) -> Attribution:
     run = classifier.run
     batch = Batch.of(classifier.corpus_of(position), np.array([position]))
     model = classifier.model_of(position)
     chosen = None if run.chosen is None else run.chosen[[position]]
-    return _reasons(classifier, model, batch, run.probabilities[[position]], chosen)
+    return _attribution(classifier, model, batch, run.probabilities[[position]], chosen)
 
 
-def reasons_for_text(classifier: FittedModel, text: str) -> Reasons:
+def attribute_text(classifier: FittedModel, text: str) -> Attribution:
     model, batch = classifier.model, classifier.encode([text])
-    return _reasons(classifier, model, batch, classifier.probabilities_of(batch))
+    return _attribution(classifier, model, batch, classifier.probabilities_of(batch))
 
 
-def _reasons(
+def _attribution(
     classifier: FittedModel,
     model: Model[Any],
     batch: Batch,
     probabilities: NDArray[np.float32],
     chosen: Chosen | None = None,
-) -> Reasons:
+) -> Attribution:
     with explaining_gpu_errors(classifier.request):
         exact = model.contributions(batch)
         parts = exact or _leave_one_out(classifier, model, batch)
@@ -153,7 +153,7 @@ def _reasons(
         EXACT if exact else LEAVE_ONE_OUT,
         classifier.decide(probabilities, chosen),
     )
-    return Reasons(classifier.classes, words, probabilities[0], method, parts, *decision)
+    return Attribution(classifier.classes, words, probabilities[0], method, parts, *decision)
 
 
 def _leave_one_out(classifier: FittedModel, model: Model[Any], batch: Batch) -> Contributions:

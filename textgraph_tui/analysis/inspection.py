@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from textgraph_tui.analysis.explain import Explanation, Reasons, reasons_for_text
+from textgraph_tui.analysis.explain import Attribution, Explanation, attribute_text
 from textgraph_tui.analysis.word_graph import Neighbor
 from textgraph_tui.labels.names import names_in
 from textgraph_tui.training.fitted import FittedModel
@@ -14,22 +14,22 @@ def explain_text(
     model: FittedModel, text: str, against: str | None = None, label: str | None = None
 ) -> dict[str, Any]:
     """Explain a new text from the model alone, and so without neighbours or edge weights."""
-    reasons = reasons_for_text(model, text)
-    return explanation_json(reasons, reasons.explain(against, label))
+    attribution = attribute_text(model, text)
+    return explanation_json(attribution, attribution.explain(against, label))
 
 
 def explanation_json(
-    reasons: Reasons,
+    attribution: Attribution,
     explanation: Explanation,
     edge_weights: dict[str, float] | None = None,
     neighbors: Sequence[Neighbor] = (),
 ) -> dict[str, Any]:
     """The text's `edge_weights` and `neighbors` come from the run's graph, if that is at hand."""
     return {
-        "predicted": reasons.predicted,
-        "predicted_labels": names_in(reasons.answer),
+        "predicted": attribution.predicted,
+        "predicted_labels": names_in(attribution.answer),
         "explained": explanation.label,
-        "probabilities": dict(reasons.ranked),
+        "probabilities": dict(attribution.ranked),
         **{key: value for key, value in asdict(explanation).items() if key != "label"},
         "words": [
             {

@@ -19,7 +19,7 @@ _PURPOSE = "Tracing labels"
 
 
 @dataclass(frozen=True)
-class Step:
+class PathDocument:
     """An unlabelled document that a label passed through."""
 
     id: str
@@ -40,7 +40,7 @@ class LabelSource:
     text: str
     label: str
     share: float
-    path: list[Step]
+    path: list[PathDocument]
 
 
 def sources_for_document(classifier: StoredModel, position: int) -> list[LabelSource]:
@@ -71,9 +71,9 @@ def _sources(
         edges = pool.adjacency[[node]].toarray()[0]
         sources = trace_labels(pool.adjacency, pool.labels, edges, _SOURCES, own=node)
 
-    def step(node: int) -> Step:
+    def step(node: int) -> PathDocument:
         document = run.documents[positions[node]]
-        return Step(document.id, document.plain_text)
+        return PathDocument(document.id, document.plain_text)
 
     return [
         LabelSource(

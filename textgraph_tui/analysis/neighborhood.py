@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from textgraph_tui.analysis.explain import Explanation
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.analysis.word_graph import Walker, WordPage
+from textgraph_tui.analysis.word_graph import WordGraph, WordProfile
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.utils.arrays import Indices
@@ -45,7 +45,11 @@ class Neighborhood:
 
 
 def around_document(
-    review: Review, walker: Walker, tokens: Tokens, position: int | None, explanation: Explanation
+    review: Review,
+    word_graph: WordGraph,
+    tokens: Tokens,
+    position: int | None,
+    explanation: Explanation,
 ) -> Neighborhood:
     """The words that contribute most, each with the most similar training documents that have it.
 
@@ -53,44 +57,44 @@ def around_document(
 
     Args:
         review: The run.
-        walker: Its graph.
+        word_graph: Its graph.
         tokens: The document.
         position: Its position in the corpus, or None for a new text.
         explanation: The model's explanation of that document, which weighs the inner edges.
     """
-    priority = walker.similarities(tokens).astype(np.float64)
+    priority = word_graph.similarities(tokens).astype(np.float64)
     splits = review.corpus.splits
     priority[splits == Split.TRAIN] += 2  # above any cosine
     priority[(splits != Split.TRAIN) & (splits != Split.UNLABELLED)] = -np.inf
     if position is not None:
         priority[position] = -np.inf
     branches = [
-        Branch(word, contribution, _take(review, walker, word, priority))
+        Branch(word, contribution, _take(review, word_graph, word, priority))
         for word, contribution in explanation.top_words(_WORDS)
     ]
     center = "" if position is None else review.corpus.ids[position]
     return Neighborhood(center, "contribution", branches)
 
 
-def around_word(review: Review, walker: Walker, page: WordPage) -> Neighborhood:
+def around_word(review: Review, word_graph: WordGraph, page: WordProfile) -> Neighborhood:
     """The word's neighbours by PMI, each with the documents that contain both words."""
     priority = np.full(len(review.labels), -np.inf)
     priority[page.documents] = page.weights
     neighbors = sorted(page.neighbors[:_WORDS], key=lambda each: -each.pmi)
     branches = [
-        Branch(each.word, each.pmi, _take(review, walker, each.word, priority))
+        Branch(each.word, each.pmi, _take(review, word_graph, each.word, priority))
         for each in neighbors
     ]
     return Neighborhood(page.word, "pmi", branches)
 
 
 def _take(
-    review: Review, walker: Walker, word: str, priority: NDArray[np.float64]
+    review: Review, word_graph: WordGraph, word: str, priority: NDArray[np.float64]
 ) -> list[DocumentEdge]:
     """The word's documents of highest priority. Those taken get a priority of minus infinity."""
     if word not in review.corpus.vocabulary.ids:
         return []
-    documents, weights = walker.postings(word)
+    documents, weights = word_graph.postings(word)
     best: Indices = np.argsort(-priority[documents], kind="stable")[:_DOCUMENTS_PER_WORD]
     best = best[np.isfinite(priority[documents[best]])]
     priority[documents[best]] = -np.inf

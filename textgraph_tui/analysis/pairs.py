@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from textgraph_tui.analysis.classes import ClassReport
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.analysis.search import Finder
+from textgraph_tui.analysis.search import DocumentSearch
 from textgraph_tui.utils.display import one_line
 
 
@@ -42,7 +42,7 @@ def confused_pairs(report: ClassReport) -> list[ConfusedPair]:
     return sorted(pairs.values(), key=lambda pair: (-pair.errors, -pair.share))
 
 
-def errors_between(finder: Finder, split: str, first: str, second: str) -> list[int]:
+def errors_between(finder: DocumentSearch, split: str, first: str, second: str) -> list[int]:
     """Positions of `first` predicted as `second`, then the reverse, each most confident first."""
     queries = (
         Query(split=split, label=label, predicted=predicted, sort="confidence", descending=True)

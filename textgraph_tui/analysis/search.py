@@ -13,7 +13,7 @@ from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.utils.arrays import Indices
 
 
-class Finder:
+class DocumentSearch:
     """Answers queries about one run, keeping its case-folded texts between them."""
 
     def __init__(self, review: Review) -> None:

@@ -48,7 +48,7 @@ class Suspect:
 
 
 @dataclass(frozen=True)
-class Copies:
+class CopyGroups:
     """Groups of copies and near-copies, as positions."""
 
     conflicting: list[list[int]]  # their labels differ
@@ -126,7 +126,7 @@ def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
     return list(map(suspects.at, suspects.positions))
 
 
-def find_copies(review: Review) -> Copies:
+def find_copies(review: Review) -> CopyGroups:
     """Of the groups that the run stores, which are those that its scores allow for."""
     firsts, splits = review.corpus.copies, review.corpus.splits
     if firsts is None:
@@ -135,7 +135,7 @@ def find_copies(review: Review) -> Copies:
     for position in np.flatnonzero(copies.group_sizes(firsts) > 1).tolist():
         members[firsts[position]].append(position)
     groups = members.values()
-    return Copies(
+    return CopyGroups(
         [group for group in groups if len(set(review.labels[group]) - {NO_LABEL}) > 1],
         [group for group in groups if is_leak(splits[group])],
     )

@@ -47,7 +47,7 @@ class ClassAssociation:
 
 
 @dataclass(frozen=True)
-class WordPage:
+class WordProfile:
     word: str
     occurrences: int
     neighbors: list[WordNeighbor]
@@ -60,7 +60,7 @@ class WordPage:
         return f"{counted(self.occurrences, 'time')} in {counted(len(self.documents), 'document')}"
 
 
-class Walker:
+class WordGraph:
     """Looks up the neighbours of documents and words."""
 
     def __init__(self, review: Review) -> None:
@@ -113,13 +113,13 @@ class Walker:
         row = slice(edges.indptr[number], edges.indptr[number + 1])
         return edges.indices[row], edges.data[row]
 
-    def word_page(self, typed: str) -> WordPage:
+    def word_profile(self, typed: str) -> WordProfile:
         """Raises InputError unless `typed` is one word of the vocabulary."""
         number = self._word_id(typed)
         word = self._corpus.vocabulary.words[number]
         documents, weights = self.postings(word)
         order = np.argsort(-weights, kind="stable")
-        return WordPage(
+        return WordProfile(
             word,
             int(self.counts_by_word[[number]].sum()),
             self._word_neighbors(number, documents),

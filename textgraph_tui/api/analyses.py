@@ -9,7 +9,7 @@ from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.analysis.review import Review, Verdict
 from textgraph_tui.analysis.slices import Slice, slice_scores
 from textgraph_tui.analysis.suspects import Suspect, suspect_labels
-from textgraph_tui.analysis.word_graph import NEIGHBORS, Neighbor, Walker
+from textgraph_tui.analysis.word_graph import NEIGHBORS, Neighbor, WordGraph
 from textgraph_tui.api.inputs import RunLike, run_path
 from textgraph_tui.api.train import as_model
 from textgraph_tui.errors import InputError
@@ -77,9 +77,9 @@ def neighbors(
     review = _review(run)
     if text is not None:
         tokens = review.corpus.vocabulary.encode(review.run.record.pipeline([text])).tokens
-        return Walker(review).neighbors(tokens, None, count)
+        return WordGraph(review).neighbors(tokens, None, count)
     position = review.run.position_of(str(id))
-    return Walker(review).neighbors(review.tokens(position), position, count)
+    return WordGraph(review).neighbors(review.tokens(position), position, count)
 
 
 def label_sources(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from textgraph_tui.analysis.coverage import coverage_curve
 from textgraph_tui.analysis.evaluation import Evaluation
-from textgraph_tui.analysis.explain import Explanation, reasons_for_text
+from textgraph_tui.analysis.explain import Explanation, attribute_text
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.api.inputs import Data, RunLike, StrPath, name_or_rows, run_path
 from textgraph_tui.api.train import as_model
@@ -62,7 +62,7 @@ def explain(
     """
     if not isinstance(text, str):
         raise InputError(f"explain takes one text, not a {type(text).__name__}.")
-    return reasons_for_text(as_model(model), text).explain(against, label)
+    return attribute_text(as_model(model), text).explain(against, label)
 
 
 def coverage(run: RunLike, split: str | None = None) -> list[OperatingPoint]:

@@ -34,10 +34,10 @@ def errors(
 def documents(run: RunName, query: Query, limit: Limit = None, as_json: Json = False) -> None:
     """Search, filter and sort a run's documents."""
     from textgraph_tui.analysis.review import Review
-    from textgraph_tui.analysis.search import Finder
+    from textgraph_tui.analysis.search import DocumentSearch
 
     review = Review(run)
-    print_documents(review, Finder(review).find(query)[:limit].tolist(), as_json)
+    print_documents(review, DocumentSearch(review).find(query)[:limit].tolist(), as_json)
 
 
 def print_documents(review: "Review", positions: list[int], as_json: bool) -> None:

@@ -11,7 +11,7 @@ from textgraph_tui.cli.output import print_json, print_table, say, warn_of_notic
 from textgraph_tui.utils.display import one_line, percent
 
 if TYPE_CHECKING:
-    from textgraph_tui.analysis.explain import Explanation, Reasons
+    from textgraph_tui.analysis.explain import Attribution, Explanation
     from textgraph_tui.analysis.label_sources import LabelSource
     from textgraph_tui.analysis.word_graph import Neighbor
 
@@ -35,29 +35,31 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Show a document's prediction, reasons and neighbours."""
-    from textgraph_tui.analysis.explain import reasons_for_document
+    from textgraph_tui.analysis.explain import attribute_document
     from textgraph_tui.analysis.inspection import explanation_json
     from textgraph_tui.analysis.label_sources import sources_for_document
     from textgraph_tui.analysis.neighborhood import around_document
     from textgraph_tui.analysis.review import Review
-    from textgraph_tui.analysis.word_graph import Walker
+    from textgraph_tui.analysis.word_graph import WordGraph
     from textgraph_tui.runs.classifier import Classifier
 
     review = Review(run)
     position = review.run.position_of(identifier)
     classifier = Classifier(review.run, report=warn_of_notice)
-    reasons = reasons_for_document(classifier, position)
+    attribution = attribute_document(classifier, position)
     sources = sources_for_document(classifier, position)
-    explanation = reasons.explain(against, label)
-    walker, tokens = Walker(review), review.tokens(position)
-    neighbors = walker.neighbors(tokens, position)
+    explanation = attribution.explain(against, label)
+    word_graph, tokens = WordGraph(review), review.tokens(position)
+    neighbors = word_graph.neighbors(tokens, position)
     verdict, document = review.verdict(position), review.run.documents[position]
     text, columns = document.plain_text, dict(document.columns)
     twin = review.twin(position)
     if as_json:
-        details = explanation_json(reasons, explanation, walker.edge_weights(tokens), neighbors)
+        details = explanation_json(
+            attribution, explanation, word_graph.edge_weights(tokens), neighbors
+        )
         details["label_sources"] = sources
-        details["neighborhood"] = around_document(review, walker, tokens, position, explanation)
+        details["neighborhood"] = around_document(review, word_graph, tokens, position, explanation)
         print_json(asdict(verdict) | {"text": text, "columns": columns, "twin": twin} | details)
     else:
         say(one_line(f"Document {verdict.id} ({verdict.split}), label {verdict.label or '–'}"))
@@ -66,7 +68,7 @@ def inspect(
         say(one_line(text, 2000) + "\n")
         if twin is not None:
             say(f"After synonym replacement:\n{one_line(twin, 2000)}\n")
-        _print_details(reasons, explanation, neighbors)
+        _print_details(attribution, explanation, neighbors)
         _print_sources(sources)
 
 
@@ -78,11 +80,11 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Label a text of your own, and show why."""
-    from textgraph_tui.analysis.explain import reasons_for_text
+    from textgraph_tui.analysis.explain import attribute_text
     from textgraph_tui.analysis.inspection import explain_text, explanation_json
     from textgraph_tui.analysis.label_sources import sources_for_text
     from textgraph_tui.analysis.review import Review
-    from textgraph_tui.analysis.word_graph import Walker
+    from textgraph_tui.analysis.word_graph import WordGraph
     from textgraph_tui.runs.loading import load_model
 
     classifier = load_model(run, report=warn_of_notice)
@@ -90,27 +92,33 @@ def explain(
         if as_json:
             print_json(explain_text(classifier, text, against, label))
         else:
-            reasons = reasons_for_text(classifier, text)
-            _print_details(reasons, reasons.explain(against, label))
+            attribution = attribute_text(classifier, text)
+            _print_details(attribution, attribution.explain(against, label))
         return
-    walker = Walker(Review(run))
-    reasons, tokens = reasons_for_text(classifier, text), classifier.encode([text]).tokens
-    explanation, neighbors = reasons.explain(against, label), walker.neighbors(tokens)
+    word_graph = WordGraph(Review(run))
+    attribution, tokens = attribute_text(classifier, text), classifier.encode([text]).tokens
+    explanation, neighbors = attribution.explain(against, label), word_graph.neighbors(tokens)
     sources = sources_for_text(classifier, text)
     if as_json:
-        details = explanation_json(reasons, explanation, walker.edge_weights(tokens), neighbors)
+        details = explanation_json(
+            attribution, explanation, word_graph.edge_weights(tokens), neighbors
+        )
         print_json(details | {"label_sources": sources})
     else:
-        _print_details(reasons, explanation, neighbors)
+        _print_details(attribution, explanation, neighbors)
         _print_sources(sources)
 
 
 def _print_details(
-    reasons: "Reasons", explanation: "Explanation", neighbors: "list[Neighbor] | None" = None
+    attribution: "Attribution",
+    explanation: "Explanation",
+    neighbors: "list[Neighbor] | None" = None,
 ) -> None:
-    if isinstance(reasons.answer, tuple):
-        say(one_line(f"Predicted: {reasons.predicted}"))
-    print_table(["Class", ">Probability"], ((label, percent(p)) for label, p in reasons.ranked[:5]))
+    if isinstance(attribution.answer, tuple):
+        say(one_line(f"Predicted: {attribution.predicted}"))
+    print_table(
+        ["Class", ">Probability"], ((label, percent(p)) for label, p in attribution.ranked[:5])
+    )
     say(f"\n{explanation.question}\n{explanation.caption}.")
     print_table(
         [">Contribution", "Word"],
@@ -146,11 +154,11 @@ def word(
     """Show a word's neighbours, documents and class associations."""
     from textgraph_tui.analysis.neighborhood import around_word
     from textgraph_tui.analysis.review import Review
-    from textgraph_tui.analysis.word_graph import Walker
+    from textgraph_tui.analysis.word_graph import WordGraph
 
     review = Review(run)
-    walker = Walker(review)
-    page = walker.word_page(typed)
+    word_graph = WordGraph(review)
+    page = word_graph.word_profile(typed)
     if as_json:
         documents = [
             asdict(review.verdict(position)) | {"edge_weight": weight}
@@ -159,7 +167,7 @@ def word(
         print_json(
             {key: getattr(page, key) for key in ("word", "occurrences", "neighbors")}
             | {"lean": page.associations, "documents": documents}
-            | {"neighborhood": around_word(review, walker, page)}
+            | {"neighborhood": around_word(review, word_graph, page)}
         )
         return
     say(f"{page.word}: {page.usage}\n")

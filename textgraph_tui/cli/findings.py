@@ -62,7 +62,7 @@ def class_profile(
     )
     say()
     print_table(
-        ["Rival", ">False negatives", ">False positives"],
+        ["ConfusedClass", ">False negatives", ">False positives"],
         ((each.label, each.false_negatives, each.false_positives) for each in rivals),
     )
     say()

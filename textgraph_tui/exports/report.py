@@ -12,7 +12,7 @@ import numpy as np
 from textgraph_tui.analysis.classes import class_report
 from textgraph_tui.analysis.colorings import ERROR, NO_CATEGORY, coloring
 from textgraph_tui.analysis.corpus_map import corpus_map
-from textgraph_tui.analysis.explain import Explanation, reasons_for_document
+from textgraph_tui.analysis.explain import Explanation, attribute_document
 from textgraph_tui.analysis.findings import findings, score_lines
 from textgraph_tui.analysis.pairs import confused_pairs
 from textgraph_tui.analysis.review import Review, Verdict
@@ -101,8 +101,8 @@ def _errors(review: Review, report: Report) -> Iterator[_Error]:
         verdict, explanation = review.verdict(position), None
         if classifier and number < _EXPLAINED:
             report(Progress("Explaining the errors", number / _EXPLAINED))
-            reasons = reasons_for_document(classifier, position)
-            explanation = reasons.about(reasons.rival(review.given(position)))
+            attribution = attribute_document(classifier, position)
+            explanation = attribution.contrast(attribution.foil(review.given(position)))
         text = one_line(review.text(position), _TEXT_LENGTH)
         yield _Error(verdict, _shaded(review, text, explanation), explanation)
 

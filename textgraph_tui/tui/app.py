@@ -201,9 +201,9 @@ class TextgraphApp(App[None]):
     @on(go.OpenWord)
     def _open_word(self, event: go.OpenWord) -> None:
         def prepare() -> Callable[[], Page]:
-            review, walker = event.workspace.review, event.workspace.walker
-            page = walker.word_page(event.word)
-            return partial(WordScreen, event.workspace, page, around_word(review, walker, page))
+            review, word_graph = event.workspace.review, event.workspace.word_graph
+            page = word_graph.word_profile(event.word)
+            return partial(WordScreen, event.workspace, page, around_word(review, word_graph, page))
 
         self._open(prepare)
 

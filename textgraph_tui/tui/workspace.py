@@ -15,13 +15,13 @@ import regex
 
 from textgraph_tui.analysis.classes import ClassReport, class_report
 from textgraph_tui.analysis.editing import Editor
-from textgraph_tui.analysis.explain import Reasons, reasons_for_document
+from textgraph_tui.analysis.explain import Attribution, attribute_document
 from textgraph_tui.analysis.findings import Finding, findings
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.analysis.search import Finder
+from textgraph_tui.analysis.search import DocumentSearch
 from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
 from textgraph_tui.analysis.terms import TermIndex
-from textgraph_tui.analysis.word_graph import Walker
+from textgraph_tui.analysis.word_graph import WordGraph
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.classifier import Classifier
@@ -56,12 +56,12 @@ def _shared(work: Awaitable[T]) -> asyncio.Future[T]:
 
 
 class Workspace:
-    """`walker` and `terms` take a moment at first, so they are used off the event loop."""
+    """`word_graph` and `terms` take a moment at first, so they are used off the event loop."""
 
     def __init__(self, folder: Path) -> None:
         self.review = Review(folder)
         self.run = self.review.run
-        self.finder = Finder(self.review)
+        self.finder = DocumentSearch(self.review)
         self.editor = Editor(self.run, self.review)
         self.marks = self.editor.marks
         self.report: ClassReport = class_report(self.review)
@@ -73,8 +73,8 @@ class Workspace:
         self._indexing: asyncio.Future[list[str]] | None = None
 
     @cached_property
-    def walker(self) -> Walker:
-        return Walker(self.review)
+    def word_graph(self) -> WordGraph:
+        return WordGraph(self.review)
 
     @cached_property
     def terms(self) -> TermIndex:
@@ -92,9 +92,9 @@ class Workspace:
             )
         return await asyncio.shield(self._loading)
 
-    async def reasons(self, position: int) -> Reasons:
+    async def attribution(self, position: int) -> Attribution:
         classifier = await self.classifier()
-        return await self.compute(lambda: reasons_for_document(classifier, position))
+        return await self.compute(lambda: attribute_document(classifier, position))
 
     async def findings(self, jobs: Jobs) -> list[Finding]:
         """All but the suspect labels. For a large run, a thread would hold the GIL for seconds."""
@@ -118,7 +118,7 @@ class Workspace:
     def build_indices(self) -> None:
         """Before the first screen, since in a thread beside it they would delay the first keys."""
         with suppress(InputError):  # a damaged part is reported when it is asked for
-            _ = self.run.positions, self.run.documents, self.walker.counts_by_word
+            _ = self.run.positions, self.run.documents, self.word_graph.counts_by_word
 
     async def warm_up(self) -> None:
         """Load the model, which can take too long to wait for."""

@@ -10,7 +10,7 @@ from textgraph_tui.analysis.error_clusters import error_clusters
 from textgraph_tui.analysis.pairs import confused_pairs, errors_between
 from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.analysis.search import Finder
+from textgraph_tui.analysis.search import DocumentSearch
 from textgraph_tui.analysis.shortcuts import REPEATED, Shortcut, find_shortcuts
 from textgraph_tui.analysis.slices import slice_columns, slice_scores, slice_values
 from textgraph_tui.analysis.suspects import METHOD, Suspects, find_copies
@@ -99,7 +99,10 @@ def pair_findings(review: Review, report: ClassReport) -> Iterator[Finding]:
             f"{counted(pair.first_as_second, 'error')} one way and {pair.second_as_first:,} the "
             f"other: {percent(pair.errors / report.mistakes, 0)} of the {report.split} errors."
             + remedy,
-            _ids(review, errors_between(Finder(review), report.split, pair.first, pair.second)),
+            _ids(
+                review,
+                errors_between(DocumentSearch(review), report.split, pair.first, pair.second),
+            ),
             [pair.first, pair.second],
         )
 

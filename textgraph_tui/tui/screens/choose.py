@@ -24,7 +24,7 @@ from textgraph_tui.tui.navigation import Label, OpenRun, SetUp
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.screens.dialogs import PathPrompt
 from textgraph_tui.tui.text import fitted, plain
-from textgraph_tui.tui.widgets.corpus_preview import Preview
+from textgraph_tui.tui.widgets.corpus_preview import CorpusPreview
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.utils.display import printable
 from textgraph_tui.utils.paths import user_path
@@ -69,7 +69,7 @@ class Choose(Page, inherit_bindings=False):
 
     def __init__(self, jobs: Jobs) -> None:
         super().__init__("Choose a corpus")
-        self.preview = Preview(jobs)
+        self.preview = CorpusPreview(jobs)
         self.corpora: Table[KnownCorpus] = Table(
             [
                 Column("Name", lambda corpus: corpus.name),

@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Static
 
-from textgraph_tui.analysis.class_profile import ClassProfile, Rival, TopWord
+from textgraph_tui.analysis.class_profile import ClassProfile, ConfusedClass, TopWord
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.keys import bind
@@ -36,7 +36,7 @@ class ClassPage(RunPage):
     def __init__(self, workspace: Workspace, profile: ClassProfile) -> None:
         super().__init__(workspace, f"Class {profile.label}")
         self._profile = profile
-        self.rivals: Table[Rival] = Table(
+        self.rivals: Table[ConfusedClass] = Table(
             [
                 Column("Class", lambda rival: rival.label, "label"),
                 Column("FN", lambda rival: f"{rival.false_negatives:,}", "number"),

@@ -13,7 +13,7 @@ from textgraph_tui.tui.subject import Subject
 from textgraph_tui.tui.text import MUTED, WARNING, elided, plain
 from textgraph_tui.tui.widgets.document_preview import columns_line, verdict_line
 from textgraph_tui.tui.widgets.document_table import DocumentTable, document_subject
-from textgraph_tui.tui.widgets.explanation_view import ReasonsView
+from textgraph_tui.tui.widgets.explanation_view import ExplanationView
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import counted, one_line
 
@@ -36,7 +36,7 @@ class DocumentPage(GraphPage):
     def __init__(self, workspace: Workspace, position: int, origin: DocumentTable | None) -> None:
         super().__init__(workspace)
         self.position, self._origin = position, origin
-        self.view = ReasonsView(workspace)
+        self.view = ExplanationView(workspace)
         self._verdict, self._columns = Static(id="verdict"), Static(id="cells")
 
     def body(self) -> ComposeResult:
@@ -102,7 +102,7 @@ class DocumentPage(GraphPage):
     @work(exclusive=True)
     async def _explain(self, position: int) -> None:
         try:
-            self.view.show_reasons(await self.workspace.reasons(position))
+            self.view.show_attribution(await self.workspace.attribution(position))
             classifier = await self.workspace.classifier()
             sources = await self.workspace.compute(
                 lambda: sources_for_document(classifier, position)

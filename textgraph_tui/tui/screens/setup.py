@@ -17,7 +17,7 @@ from textgraph_tui.tui.navigation import Label, Train
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import BAD, MUTED, plain
 from textgraph_tui.tui.widgets.columns_picker import ColumnsPicker
-from textgraph_tui.tui.widgets.corpus_preview import Preview
+from textgraph_tui.tui.widgets.corpus_preview import CorpusPreview
 from textgraph_tui.tui.widgets.form import Form
 from textgraph_tui.tui.widgets.more_settings import MoreSettings
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
@@ -44,7 +44,7 @@ class Setup(Page):
     def __init__(self, request: TrainRequest, jobs: Jobs) -> None:
         super().__init__(request.data, "Set up")
         self._start = request
-        self.preview = Preview(jobs)
+        self.preview = CorpusPreview(jobs)
         self.models = _ModelTable(
             [
                 Column("Name", lambda spec: spec.name, "fixed"),

@@ -7,11 +7,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static, TextArea
 
-from textgraph_tui.analysis.explain import Reasons, reasons_for_text
+from textgraph_tui.analysis.explain import Attribution, attribute_text
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.screens.graph_page import GraphPage
 from textgraph_tui.tui.text import MUTED, WARNING, name, plain
-from textgraph_tui.tui.widgets.explanation_view import ReasonsView
+from textgraph_tui.tui.widgets.explanation_view import ExplanationView
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import one_line, percent, printable
 
@@ -35,9 +35,9 @@ class TryScreen(GraphPage):
         self.editor.border_title = (
             f"The first {_LONGEST_TEXT:,} characters" if is_cut else "Your text"
         )
-        self.view = ReasonsView(workspace)
+        self.view = ExplanationView(workspace)
         self._start = text
-        self._first: Reasons | None = None
+        self._first: Attribution | None = None
         self._verdict = Static(id="verdict")
 
     def body(self) -> ComposeResult:
@@ -63,16 +63,16 @@ class TryScreen(GraphPage):
         try:
             classifier = await self.workspace.classifier()
             if self._first is None and self._start.strip():
-                self._first = await asyncio.to_thread(reasons_for_text, classifier, self._start)
-            reasons = await asyncio.to_thread(reasons_for_text, classifier, text)
+                self._first = await asyncio.to_thread(attribute_text, classifier, self._start)
+            attribution = await asyncio.to_thread(attribute_text, classifier, text)
         except EXPECTED as error:
             self.view.show_failure(error)
             return
         self.view.show_text(text, classifier.encode([text]).tokens)
-        self.view.show_reasons(reasons)
-        label, probability = reasons.predicted, reasons.confidence
+        self.view.show_attribution(attribution)
+        label, probability = attribution.predicted, attribution.confidence
         line = plain("Predicted ") + name(label, "bold") + f" ({percent(probability)})"
-        if not reasons.words:
+        if not attribution.words:
             line += plain("  ! Only a guess: it has no known word.", WARNING)
         elif self._first and text != printable(self._start):
             label, probability = self._first.predicted, self._first.confidence

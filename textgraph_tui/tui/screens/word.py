@@ -7,7 +7,7 @@ from textual.widgets import Static
 
 from textgraph_tui.analysis.neighborhood import Neighborhood
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.analysis.word_graph import ClassAssociation, WordNeighbor, WordPage
+from textgraph_tui.analysis.word_graph import ClassAssociation, WordNeighbor, WordProfile
 from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.navigation import OpenWord
 from textgraph_tui.tui.screens.graph_page import GraphPage
@@ -27,7 +27,7 @@ class WordScreen(GraphPage):
     documents, and again lists all.
     """
 
-    def __init__(self, workspace: Workspace, page: WordPage, neighborhood: Neighborhood) -> None:
+    def __init__(self, workspace: Workspace, page: WordProfile, neighborhood: Neighborhood) -> None:
         super().__init__(workspace, f"Word {page.word}")
         self._page = page
         self._weights = dict(zip(page.documents.tolist(), page.weights, strict=True))

@@ -22,7 +22,7 @@ _CLASSES_SHOWN = 30
 _SECONDS_AT_REST = 0.25  # so that passing over a file does not read it
 
 
-class Preview(VerticalScroll):
+class CorpusPreview(VerticalScroll):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(classes="panel")
         self.border_title = "Summary"

@@ -159,14 +159,14 @@ class DocumentBrowser(Container):
         review, tokens = workspace.review, workspace.review.tokens(position)
         try:
             summary.neighbors = await workspace.compute(
-                lambda: workspace.walker.neighbors(tokens, position)
+                lambda: workspace.word_graph.neighbors(tokens, position)
             )
             summary.refresh()
-            reasons = await workspace.reasons(position)
-            summary.explanation = explanation = await workspace.compute(reasons.explain)
+            attribution = await workspace.attribution(position)
+            summary.explanation = explanation = await workspace.compute(attribution.explain)
             summary.refresh()
             neighborhood = await workspace.compute(
-                lambda: around_document(review, workspace.walker, tokens, position, explanation)
+                lambda: around_document(review, workspace.word_graph, tokens, position, explanation)
             )
             self._graph.show(
                 neighborhood, "Neighbourhood", review.label_of(position), explanation.label

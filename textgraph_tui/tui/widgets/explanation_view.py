@@ -6,7 +6,7 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from textgraph_tui.analysis.explain import Explanation, Reasons
+from textgraph_tui.analysis.explain import Attribution, Explanation
 from textgraph_tui.analysis.label_sources import LabelSource
 from textgraph_tui.analysis.neighborhood import around_document
 from textgraph_tui.analysis.word_graph import Neighbor
@@ -33,7 +33,7 @@ _LEGEND = Content.from_markup(
 )
 
 
-class ReasonsView(Vertical, HasSubject):
+class ExplanationView(Vertical, HasSubject):
     """On a short terminal it shows either the graph or the tables of words and neighbours."""
 
     BINDINGS = [
@@ -47,7 +47,7 @@ class ReasonsView(Vertical, HasSubject):
         super().__init__()
         self._workspace = workspace
         self._label: Label | None = None
-        self._reasons: Reasons | None = None
+        self._attribution: Attribution | None = None
         self._against: str | None = None
         self._by_weight = False
         self._weights: dict[str, float] = {}
@@ -103,7 +103,7 @@ class ReasonsView(Vertical, HasSubject):
     def show_text(self, text: str, tokens: Tokens, position: int | None = None) -> None:
         """Show what needs no model."""
         self._label = None if position is None else self._workspace.review.given(position)
-        self._tokens, self._position, self._reasons, self._effects = tokens, position, None, {}
+        self._tokens, self._position, self._attribution, self._effects = tokens, position, None, {}
         self.workers.cancel_group(self, "graph")
         self.sources.show([])
         self.text.show(text)
@@ -128,14 +128,14 @@ class ReasonsView(Vertical, HasSubject):
         word = self.words.current if self.words.has_focus else None
         return None if word is None else Subject(ignore=Ignore(word))
 
-    def show_reasons(self, reasons: Reasons) -> None:
-        self._reasons = reasons
-        self.probabilities.show(reasons.ranked)
-        self._explain(None if self._against is None else reasons.rival(self._label))
+    def show_attribution(self, attribution: Attribution) -> None:
+        self._attribution = attribution
+        self.probabilities.show(attribution.ranked)
+        self._explain(None if self._against is None else attribution.foil(self._label))
 
     def action_toggle_against(self) -> None:
-        if self._reasons:
-            self._explain(self._reasons.rival(self._label) if self._against is None else None)
+        if self._attribution:
+            self._explain(self._attribution.foil(self._label) if self._against is None else None)
 
     def action_toggle_order(self) -> None:
         self._by_weight = not self._by_weight
@@ -148,8 +148,8 @@ class ReasonsView(Vertical, HasSubject):
 
     @on(Table.Selected, "#probabilities")
     def _explain_against_row(self, event: Table.Selected) -> None:
-        if self._reasons:
-            self._explain(None if event.item == self._reasons.ranked[0] else event.item[0])
+        if self._attribution:
+            self._explain(None if event.item == self._attribution.ranked[0] else event.item[0])
 
     @on(Table.Selected, "#words")
     def _open_row(self, event: Table.Selected) -> None:
@@ -171,9 +171,9 @@ class ReasonsView(Vertical, HasSubject):
         self.text.point_at(event.word)
 
     def _explain(self, against: str | None) -> None:
-        assert self._reasons is not None
+        assert self._attribution is not None
         self._against = against
-        explanation = self._reasons.about(against)
+        explanation = self._attribution.contrast(against)
         self._effects = dict(explanation.top_words())
         self._strongest = max(map(abs, self._effects.values()), default=0) or 1
         self.text.shade(self._effects)
@@ -189,7 +189,7 @@ class ReasonsView(Vertical, HasSubject):
         assert tokens is not None
         neighborhood = await workspace.compute(
             lambda: around_document(
-                workspace.review, workspace.walker, tokens, position, explanation
+                workspace.review, workspace.word_graph, tokens, position, explanation
             )
         )
         label = None if self._label is None else shown(self._label)
@@ -202,8 +202,8 @@ class ReasonsView(Vertical, HasSubject):
         workspace = self._workspace
         self._weights, found = await workspace.compute(
             lambda: (
-                workspace.walker.edge_weights(tokens),
-                workspace.walker.neighbors(tokens, position),
+                workspace.word_graph.edge_weights(tokens),
+                workspace.word_graph.neighbors(tokens, position),
             )
         )
         self._neighbors = {workspace.run.positions[each.id]: each for each in found}
@@ -214,7 +214,7 @@ class ReasonsView(Vertical, HasSubject):
         return " ".join(self._neighbors[position].shared_words[:4])
 
     def _list_words(self) -> None:
-        by_weight = self._by_weight or self._reasons is None
+        by_weight = self._by_weight or self._attribution is None
         self.words.border_title = f"Words by {'edge weight' if by_weight else 'contribution'}"
         self.words.show(list(self._weights if by_weight else self._effects), "No known word.")
 
