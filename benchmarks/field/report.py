@@ -41,8 +41,9 @@ def misses(trials: list[Trial]) -> Iterator[str]:
                 yield f"{title}: {name} is {100 * excess:.1f} points too high."
     if (delivered := _delivered(trials)) and fmean(_are_kept(delivered)) < _KEPT_IN:
         yield f"--precision was kept in {fmean(_are_kept(delivered)):.0%} of the runs."
-    if (alarms := fmean(bool(each.drift["fresh"]) for each in trials)) > _MOST_FALSE_ALARMS:
-        yield f"Drift was a false alarm in {alarms:.0%} of the runs."
+    for title in "fresh", "fresh, with labels":
+        if (alarms := fmean(bool(each.drift[title]) for each in trials)) > _MOST_FALSE_ALARMS:
+            yield f"Drift was a false alarm in {alarms:.0%} of the runs ({title})."
     if any(each.drift.get("unrelated") is False for each in trials):
         yield "Unrelated text passed the test for drift."
 

@@ -41,7 +41,8 @@ class Trial:
         probability: The mean probability of the fresh rows' predictions.
         precision: What `--precision` delivered. None if it was refused, or answered no row.
         coverage: The share of the rows that it answered.
-        drift: Whether drift was found in the fresh rows, and in each foreign file.
+        drift: Whether drift was found in fresh rows, without labels and with them, and in each
+            foreign file.
         plain: Each plain way's accuracy and macro-F1.
     """
 
@@ -79,8 +80,10 @@ def measure(situation: str, name: str, seed: int, ending: Ending) -> Trial:
         )
     answered = _answered(model, fresh, predictions)
     drift = {}
-    for title, rows in ({"fresh": fresh[:_WATCHED]} | ending.foreign).items():
-        found = tg.evaluate(model, unlabelled(rows), report=ignore).drift
+    files = {"fresh": fresh[:_WATCHED]} | ending.foreign
+    files = {title: unlabelled(rows) for title, rows in files.items()}
+    for title, rows in (files | {"fresh, with labels": fresh[-_WATCHED:]}).items():
+        found = tg.evaluate(model, rows, report=ignore).drift
         drift[title] = found.detected if found else None
     plain = plain_predictions(ending.run, texts)
     return Trial(

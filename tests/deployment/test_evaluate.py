@@ -9,10 +9,11 @@ from sklearn.metrics import f1_score, precision_recall_fscore_support
 import textgraph_tui as tg
 from tests.deployment.conftest import foreign_rows, noisy_rows
 from tests.samples import tagged_rows, write_rows
+from textgraph_tui.events import ignore
 
 
 def drift_of(model, rows):
-    return tg.evaluate(model, [row["text"] for row in rows]).drift
+    return tg.evaluate(model, [row["text"] for row in rows], report=ignore).drift
 
 
 def test_its_own_test_rows_get_the_score_that_training_gave(textgraph, shipped):
@@ -23,7 +24,11 @@ def test_its_own_test_rows_get_the_score_that_training_gave(textgraph, shipped):
     assert printed["interval"] == pytest.approx(score.interval, abs=0.005)
     whole = shipped.run.parent / "noisy.jsonl"
     assert textgraph("evaluate", shipped.run, whole, "--split", "test", "--json").json == printed
-    assert "800 rows as training data" in textgraph("evaluate", shipped.run, whole).err
+    left_out = {"documents": 2000, "labelled": 2000, "trained_on": 1400}
+    for model in shipped.run, shipped.file:
+        of_whole = textgraph("evaluate", model, whole, "--json").json
+        assert of_whole | left_out == of_whole
+        assert of_whole["accuracy"] == pytest.approx(score.accuracy, abs=0.005)
 
 
 def test_class_scores_are_those_of_scikit_learn(textgraph, shipped):
@@ -122,7 +127,7 @@ def few_labels(tmp_path_factory):
 
 def test_a_saved_evaluation_keeps_the_graph_that_its_labels_spread_over(few_labels):
     rows = noisy_rows(50, seed=1)[:40]
-    tg.evaluate(few_labels, rows, output="saved")
+    tg.evaluate(few_labels, rows, output="saved", report=ignore)
     sources = tg.label_sources("saved", rows[0]["id"])
     assert [each.id for each in sources] == [
         each.id for each in tg.label_sources(few_labels, text=rows[0]["text"])
@@ -141,7 +146,7 @@ def test_confidence_on_documents_that_were_fitted_is_no_evidence_of_drift(few_la
     model = copy.copy(few_labels)
     model.reference = replace(reference, held_out=inflated)
     drift = drift_of(model, noisy_rows(300, seed=10))
-    assert (drift.confidence.p_value < 1e-6, drift.detected) == (True, False)
+    assert (drift.confidence.p_value < 1e-6, drift.detected) == (True, None)
     assert drift_of(model, noisy_rows(200, seed=10) + foreign_rows(100, seed=0)).detected
 
 
@@ -153,13 +158,6 @@ def test_links_are_said_to_be_left_out_and_a_saved_evaluation_keeps_the_runs():
     assert "scored without any" in str(events)
     links = tg.load("saved").run.corpus.links
     assert (links.shape, links.nnz) == ((140, 100), run.run.corpus.links.nnz)
-
-
-def test_it_warns_of_training_texts_and_of_too_few_documents(shipped):
-    with pytest.warns(UserWarning, match="trained on 30 of these 100 labelled texts"):
-        tg.evaluate(shipped.run, noisy_rows(800, seed=0)[:30] + noisy_rows(70, seed=5))
-    with pytest.warns(UserWarning, match="With 3 new documents"):
-        tg.evaluate(shipped.run, noisy_rows(3, seed=5))
 
 
 def test_several_labels(textgraph, trained):

@@ -1,15 +1,16 @@
 """Drift: whether new documents differ from the held-out documents of training.
 
-There are four two-sample tests. Enough documents make any difference significant, so a test
-counts only if its effect is also large enough to matter.
+Each test has two samples. Enough documents make any difference significant, so a test counts only
+if its effect is also large enough to matter.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import msgspec
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import ndtr
 
 from textgraph_tui.analysis.observations import (
     NovelText,
@@ -17,25 +18,33 @@ from textgraph_tui.analysis.observations import (
     count_extremes,
     reference_values,
 )
-from textgraph_tui.corpus.text.vocabulary import stop_words
+from textgraph_tui.analysis.word_drift import WordShift, word_distance, word_shifts
+from textgraph_tui.labels.metrics import Z_95
 from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.training.reference import Reference
+from textgraph_tui.training.scores import Score
 from textgraph_tui.utils.arrays import Indices
+from textgraph_tui.utils.display import counted
 
-# 1% in all, shared among the four tests (Bonferroni).
-_SIGNIFICANCE = 0.01 / 4
+# There are up to ten tests, so that false alarms stay within 5% in all (Bonferroni).
+_SIGNIFICANCE = 0.005
 # For confidence, novelty and unknown words.
 _LEAST_TAIL_GROWTH = 0.05, 0.05, 0.05
-# With no validation split, the reference is documents that the model was fitted to. It is surer of
-# those than of any new ones, and confidence is a part of novelty.
+_LEAST_RANK_GROWTH = 0.06, 0.06, 0.06
+# A model is surer of documents that it was fitted to than of any new ones, and confidence is a part
+# of novelty.
 _LEAST_TAIL_GROWTH_IN_SAMPLE = np.inf, 0.1, 0.05
+_LEAST_RANK_GROWTH_IN_SAMPLE = np.inf, np.inf, 0.1
 _LEAST_EXCESS_DISTANCE = 0.1
+_LEAST_WORD_DISTANCE = 0.08
+_LEAST_FALL = 0.03  # in the score
+# With fewer documents, to find nothing says little.
+_LEAST_REFERENCE, _LEAST_NEW = 100, 50
+_NO_CLASS = "(no class of the model)"
 _PERMUTATIONS = 1999
 # Above this, NumPy refuses to draw. So large a sample has no sampling noise to speak of.
 _MOST_PERMUTED = 100_000_000
 _ROWS_LISTED = 10
-# The G statistic at p = 0.001.
-_LEAST_G = 10.83
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,9 @@ class TailShift:
         extreme_share: The share of the new documents in the reference's extreme 5%.
         reference_extreme_share: The same for the reference. Ties may leave it below 5%.
         p_value: Of Fisher's exact test, one-sided, that the first share is the greater.
+        mean_rank: The share of the reference that a new document is worse than, on average. It is
+            a half with no change, and None in an evaluation that format 1 saved.
+        rank_p_value: Of the Mann-Whitney test, one-sided, that it is over a half.
     """
 
     detected: bool
@@ -57,6 +69,8 @@ class TailShift:
     extreme_share: float
     reference_extreme_share: float
     p_value: float
+    mean_rank: float | None
+    rank_p_value: float | None
 
 
 @dataclass(frozen=True)
@@ -68,7 +82,7 @@ class ClassShare:
 
 @dataclass(frozen=True)
 class ShareShift:
-    """The change in the shares of the predicted classes.
+    """The change in the shares of the classes, as predicted or as labelled.
 
     Attributes:
         detected: Whether it counts as drift.
@@ -86,43 +100,66 @@ class ShareShift:
 
 
 @dataclass(frozen=True)
-class WordShift:
-    """A word that more documents contain than in training. Shares are of the documents."""
+class ScoreShift:
+    """The new documents' score beside the model's own.
 
-    word: str
-    documents: int
-    share: float
-    reference_share: float
+    Attributes:
+        detected: Whether it counts as drift.
+        measure: "accuracy", or "micro-F1" if multi-label.
+        p_value: One-sided, that the score is the lower, from the intervals of both.
+    """
+
+    detected: bool
+    measure: str
+    score: float
+    reference_score: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class VocabularyShift:
+    """The change in the shares of the documents that contain each common word.
+
+    Attributes:
+        detected: Whether it counts as drift.
+        distance: The chi-square distance, less what samples of these sizes would show by chance.
+        p_value: Of a chi-square test.
+    """
+
+    detected: bool
+    distance: float
+    p_value: float
 
 
 @dataclass(frozen=True)
 class Drift:
-    """The four tests, and the `words` and `texts` that are most responsible."""
+    """The tests, and the `words` and `texts` that are most responsible.
 
-    detected: bool
+    Attributes:
+        detected: None if nothing was found, but the tests could have missed much.
+        cannot_tell: Then why, and what would let them tell.
+        word_shares: None in an evaluation that format 1 saved.
+        score: None unless both the documents and the model have one.
+        label_shares: None unless the documents have labels, and the model's were a random sample.
+    """
+
+    detected: bool | None
+    cannot_tell: str | None
     reference_documents: int
     confidence: TailShift
     novelty: TailShift
     unknown_words: TailShift
     class_shares: ShareShift
+    word_shares: VocabularyShift | None
+    score: ScoreShift | None
+    label_shares: ShareShift | None
     words: list[WordShift]
     texts: list[NovelText]
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """From the `drift` that `evaluate --json` printed."""
-        shares = stored["class_shares"]
-        classes = [ClassShare(**each) for each in shares["classes"]]
-        return cls(
-            stored["detected"],
-            stored["reference_documents"],
-            TailShift(**stored["confidence"]),
-            TailShift(**stored["novelty"]),
-            TailShift(**stored["unknown_words"]),
-            ShareShift(**shares | {"classes": classes}),
-            [WordShift(**each) for each in stored["words"]],
-            [NovelText(**each) for each in stored["texts"]],
-        )
+        return msgspec.convert(stored, cls)
 
     @property
     def tail_shifts(self) -> dict[str, TailShift]:
@@ -134,31 +171,107 @@ class Drift:
         }
 
     @property
+    def found_in(self) -> list[str]:
+        """The names of the tests that found drift."""
+        tests: dict[str, TailShift | ShareShift | VocabularyShift | ScoreShift | None] = {
+            **{title.lower(): test for title, test in self.tail_shifts.items()},
+            "class shares": self.class_shares,
+            "word shares": self.word_shares,
+            "label shares": self.label_shares,
+        }
+        if self.score:
+            tests[self.score.measure] = self.score
+        return [name for name, test in tests.items() if test and test.detected]
+
+    @property
     def verdict(self) -> str:
         """A sentence that names the tests which found drift."""
-        names = [title.lower() for title, test in self.tail_shifts.items() if test.detected]
-        if self.class_shares.detected:
-            names.append("class shares")
-        return f"Drift in {', '.join(names)}." if names else "No drift."
+        if self.detected is None:
+            return "Cannot tell whether there is drift."
+        return f"Drift in {', '.join(self.found_in)}." if self.detected else "No drift."
 
 
-def detect_drift(model: FittedModel, reference: Reference, observed: Observations) -> Drift:
-    """Compare at least one observed document with the model's reference."""
-    confidence, novelty, unknown = tails = _tail_shifts(reference, observed)
+def detect_drift(
+    model: FittedModel,
+    reference: Reference,
+    observed: Observations,
+    score: Score | None,
+    own_score: Score | None,
+) -> Drift:
+    """Compare the observed documents with the model's reference, and their score with its own."""
     predicted: Counter[str] = Counter()
+    given: Counter[str] = Counter()
     for outcome, count in observed.outcomes.items():
         predicted.update(dict.fromkeys(outcome.predicted, count))
+        given.update(dict.fromkeys(outcome.labels or (), count))
     counts = np.array([predicted[name] for name in model.classes])
-    shares = share_shift(model.classes, counts, reference.held_out.class_counts)
-    return Drift(
-        shares.detected or any(each.detected for each in tails),
+    label_shares = None
+    if given and reference.held_out.label_counts.any():
+        known = [given[name] for name in model.classes]
+        label_shares = share_shift(
+            [*model.classes, _NO_CLASS],
+            np.array([*known, given.total() - sum(known)]),
+            reference.held_out.label_counts,
+        )
+    confidence, novelty, unknown = _tail_shifts(reference, observed)
+    distance, p_value = word_distance(model, reference.words, observed)
+    drift = Drift(
+        True,
+        None,
         len(reference.held_out.confidence),
         confidence,
         novelty,
         unknown,
-        shares,
-        _word_shifts(model, reference, observed),
+        share_shift(model.classes, counts, reference.held_out.class_counts),
+        VocabularyShift(
+            p_value < _SIGNIFICANCE and distance >= _LEAST_WORD_DISTANCE, distance, p_value
+        ),
+        _score_shift(score, own_score) if score and own_score else None,
+        label_shares,
+        word_shifts(model, reference.words, observed),
         observed.novel_texts,
+    )
+    if drift.found_in:
+        return drift
+    reason = _why_blind(reference, observed.documents)
+    return replace(drift, detected=None if reason else False, cannot_tell=reason)
+
+
+def _why_blind(reference: Reference, documents: int) -> str | None:
+    """Why the tests could miss large drift, and the remedy."""
+    if documents < _LEAST_NEW:
+        return (
+            f"With {counted(documents, 'new document')}, the tests would miss all but the largest "
+            f"drift. Evaluate on {_LEAST_NEW} or more."
+        )
+    if not reference.held_out.is_unseen:
+        return (
+            "The model was fitted to every document of its reference, so these stand for no new "
+            f"text. Train it again, on {2 * _LEAST_REFERENCE} rows or more."
+        )
+    if (size := len(reference.held_out.confidence)) < _LEAST_REFERENCE:
+        return (
+            f"The model has {counted(size, 'held-out document')} to compare with, and the tests "
+            f"need {_LEAST_REFERENCE}. Train it on more rows."
+        )
+    return None
+
+
+def _score_shift(score: Score, own: Score) -> ScoreShift:
+    """Newcombe's interval for a difference, as a test. It allows for groups and weights."""
+    highest = (score.headline_interval or (0, 1))[1]
+    lowest = (own.headline_interval or (0, 1))[0]
+    margin = np.hypot(highest - score.headline, own.headline - lowest)
+    if own.is_weighted:  # its labels were picked, and may be easier than the weights allow for
+        margin *= 2
+    fall = own.headline - score.headline
+    p_value = float(ndtr(-Z_95 * fall / max(margin, 1e-9)))
+    return ScoreShift(
+        p_value < _SIGNIFICANCE and fall >= _LEAST_FALL,
+        "accuracy" if score.micro_f1 is None else "micro-F1",
+        score.headline,
+        own.headline,
+        p_value,
     )
 
 
@@ -193,41 +306,28 @@ def share_shift(names: list[str], counts: Indices, reference_counts: Indices) ->
 def _tail_shifts(reference: Reference, observed: Observations) -> list[TailShift]:
     from scipy.stats import hypergeom  # slow to import, and the app needs only the results
 
-    values, size = reference_values(reference), observed.documents
+    values, size = reference_values(reference), max(observed.documents, 1)
     before, now = count_extremes(values, reference), observed.extremes
     p_values = hypergeom.sf(now - 1, size + len(values), now + before, size)
     growth = now / size - before / len(values)
-    least = _LEAST_TAIL_GROWTH if reference.held_out.is_unseen else _LEAST_TAIL_GROWTH_IN_SAMPLE
+    # Ranks find a small change in many documents, and the tail a large change in a few.
+    ranks = observed.ranks / (2 * size * len(values)) if observed.documents else np.full(3, 0.5)
+    # Ties only make the variance smaller than this.
+    spread = np.sqrt((size + len(values) + 1) / (12 * size * len(values)))
+    rank_p_values = ndtr((0.5 - ranks) / spread)
+    least, least_rank = _LEAST_TAIL_GROWTH, _LEAST_RANK_GROWTH
+    if not reference.held_out.is_unseen:
+        least, least_rank = _LEAST_TAIL_GROWTH_IN_SAMPLE, _LEAST_RANK_GROWTH_IN_SAMPLE
+    in_tail = (p_values < _SIGNIFICANCE) & (growth >= least)
+    in_ranks = (rank_p_values < _SIGNIFICANCE) & (ranks - 0.5 >= least_rank)
     columns = (
-        (p_values < _SIGNIFICANCE) & (growth >= least),
+        in_tail | in_ranks,
         observed.sums / size,
         values.mean(axis=0),
         now / size,
         before / len(values),
         p_values,
+        ranks,
+        rank_p_values,
     )
     return [TailShift(*row) for row in zip(*(each.tolist() for each in columns), strict=True)]
-
-
-def _word_shifts(
-    model: FittedModel, reference: Reference, observed: Observations
-) -> list[WordShift]:
-    """Ranked by Dunning's log-likelihood ratio, G."""
-    vocabulary, profile = model.vocabulary, reference.profile
-    words = sorted(observed.words.keys() - stop_words(vocabulary.preset))
-    now = np.array([observed.words[word] for word in words], np.float64)
-    ids = np.array([vocabulary.ids.get(word, -1) for word in words], np.int64)
-    before = np.where(ids >= 0, profile.document_frequency[ids], 0)
-    size, reference_size = observed.documents, profile.documents
-    expected = (now + before) / (size + reference_size)
-    g = 2 * (
-        xlogy(now, now / (expected * size)) + xlogy(before, before / (expected * reference_size))
-    )
-    g[(now / size <= before / reference_size) | (now < 2)] = 0
-    return [
-        WordShift(
-            words[at], int(now[at]), float(now[at] / size), float(before[at] / reference_size)
-        )
-        for at in np.argsort(-g, kind="stable")[: 2 * _ROWS_LISTED]
-        if g[at] >= _LEAST_G
-    ]

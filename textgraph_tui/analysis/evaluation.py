@@ -1,10 +1,11 @@
 """A model's scores on new documents, with confidence intervals, and their drift."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from textgraph_tui.analysis.classes import ClassScore
 from textgraph_tui.analysis.drift import Drift, detect_drift
@@ -16,10 +17,10 @@ from textgraph_tui.labels.metrics import (
     membership,
     proportion_interval,
 )
-from textgraph_tui.training.fitted import FittedModel
+from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.training.predictions import Abstention
 from textgraph_tui.training.scores import Score
-from textgraph_tui.utils.display import percent
+from textgraph_tui.utils.display import counted, percent
 
 _MOST_BOOTSTRAPPED = 1_000_000
 
@@ -36,24 +37,32 @@ class ClassEvaluation(ClassScore):
 class Evaluation:
     """How a model does on some documents.
 
-    The scores are over the labelled documents that it answers, and are None if there are none.
+    The scores are over the scored documents that it answers, and are None if there are none.
 
     Attributes:
         documents: How many were given.
         labelled: How many of them have a label.
-        coverage: The share of the documents on which the model does not abstain.
+        trained_on: How many the model was trained on. They count in nothing below.
+        unscored_labels: How many others have a label that was chosen, given to a group or made by
+            a model. They count only for drift.
+        scored: How many are left to be scored.
+        coverage: The share of the new documents on which the model does not abstain.
         min_probability: The threshold for abstaining, if there is one.
         unknown_labels: How many documents have each label that the model has no class for.
             They count as mistakes.
         drift: None only for a model without statistics of its training data.
         accuracy: The subset accuracy, for a multi-label model.
         interval: Its 95% confidence interval.
-        accuracy_without_abstaining: That of the best guess for every labelled document.
+        accuracy_without_abstaining: That of the best guess for every scored document.
         classes: The largest first.
+        score: That of those best guesses, which a saved run has. The JSON leaves it out.
     """
 
     documents: int
     labelled: int
+    trained_on: int
+    unscored_labels: int
+    scored: int
     coverage: float
     min_probability: float | None
     unknown_labels: dict[str, int]
@@ -66,10 +75,25 @@ class Evaluation:
     micro_f1: float | None = None
     micro_f1_interval: Interval | None = None
     classes: list[ClassEvaluation] | None = None
+    score: Score | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The evaluation as `evaluate --json` prints it."""
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "score"}
+
+    @property
+    def omissions(self) -> list[str]:
+        """A sentence for each kind of document that the scores leave out."""
+        sentences = []
+        if self.trained_on:
+            count = counted(self.trained_on, "document is", "documents are")
+            sentences.append(f"{count} left out, as the model's training data or copies of it.")
+        if self.unscored_labels:
+            count = counted(self.unscored_labels, "label is", "labels are")
+            sentences.append(f"{count} not scored, as chosen, given to a group or made by a model.")
+        if self.labelled and not self.scored:
+            sentences.append("That leaves no score. Give new texts, labelled at random.")
+        return sentences
 
     def failures(
         self,
@@ -96,52 +120,56 @@ class Evaluation:
                     f"No document has a label, so the {name} cannot be checked. "
                     "Name the column of labels with --label-column."
                 )
-            if score is None:
+            if not self.scored:
+                failures.append(f"No document could be scored, so there is no {name}.")
+            elif score is None:
                 failures.append(f"No labelled document was answered, so there is no {name}.")
             elif score < least:
                 failures.append(f"The {name} is {percent(score, 2)}, below {percent(least, 2)}.")
-        if fail_on_drift and self.drift and self.drift.detected:
+        if fail_on_drift and self.drift and self.drift.detected is not False:
             failures.append(self.drift.verdict)
         return failures
 
 
-def summarize(model: FittedModel, observed: Observations, rule: Abstention) -> Evaluation:
+def summarize(model: StoredModel, observed: Observations, rule: Abstention) -> Evaluation:
     """Turn the totals of a model's predictions into scores and tests.
 
     Raises:
         InputError: There were no documents.
     """
-    if not observed.documents:
+    if not (observed.documents or observed.trained_on):
         raise InputError("There are no documents to evaluate. Check the file, and any --split.")
     outcomes, known = observed.outcomes, set(model.classes)
     labelled = Counter({each: count for each, count in outcomes.items() if each.labels is not None})
     unknown: Counter[str] = Counter()
     for outcome, count in labelled.items():
         unknown.update({name: count for name in outcome.labels or () if name not in known})
+    names, multi_label = model.classes + sorted(unknown), bool(model.thresholds)
+    whole = _score(labelled, names, multi_label) if labelled else None
+    drift, record = None, model.card.record
+    if model.reference:
+        own = record.test or record.validation
+        own = own and (own.without_links or own)
+        drift = detect_drift(model, model.reference, observed, whole, own)
+    abstained = sum(count for each, count in outcomes.items() if not each.answered)
     evaluation = Evaluation(
-        observed.documents,
-        labelled.total(),
-        sum(count for each, count in outcomes.items() if each.answered) / observed.documents,
-        rule.min_probability,
-        dict(unknown.most_common()),
-        detect_drift(model, model.reference, observed) if model.reference else None,
-        accuracy_without_abstaining=_correct(labelled) / labelled.total() if labelled else None,
+        documents=observed.documents + observed.trained_on,
+        labelled=observed.labelled,
+        trained_on=observed.trained_on,
+        unscored_labels=observed.unscored_labels,
+        scored=labelled.total(),
+        coverage=1 - abstained / max(observed.documents, 1),
+        min_probability=rule.min_probability,
+        unknown_labels=dict(unknown.most_common()),
+        drift=drift,
+        accuracy_without_abstaining=whole.accuracy if whole else None,
+        score=whole,
     )
     answered = Counter({each: count for each, count in labelled.items() if each.answered})
-    if not answered:
+    if not (whole and answered):
         return evaluation
-    names = model.classes + sorted(unknown)
-    actual = membership([each.labels or () for each in answered], names)
-    predicted = membership([each.predicted for each in answered], names)
-    weights = np.array(list(answered.values()))
-    counts = ClassCounts.of(actual, predicted, weights)
-    # The bootstrap needs rows to resample. Beyond so many, each row stands for several documents.
-    repeats = np.ceil(weights * min(1, _MOST_BOOTSTRAPPED / answered.total())).astype(np.int64)
-    rows = np.repeat(np.arange(len(weights)), repeats)
-    multi_label = bool(model.thresholds)
-    score = Score.of(
-        actual[rows], predicted[rows], multi_label=multi_label, weights=(weights / repeats)[rows]
-    )
+    score = whole if answered == labelled else _score(answered, names, multi_label)
+    counts = ClassCounts.of(*_indicators(answered, names), np.array(list(answered.values())))
     return replace(
         evaluation,
         accuracy=score.accuracy,
@@ -154,10 +182,21 @@ def summarize(model: FittedModel, observed: Observations, rule: Abstention) -> E
     )
 
 
-def _correct(outcomes: Counter[Outcome]) -> int:
-    return sum(
-        count for each, count in outcomes.items() if set(each.labels or ()) == set(each.predicted)
+def _score(outcomes: Counter[Outcome], names: list[str], multi_label: bool) -> Score:
+    actual, predicted = _indicators(outcomes, names)
+    weights = np.array(list(outcomes.values()))
+    # The bootstrap needs rows to resample. Beyond so many, each row stands for several documents.
+    repeats = np.ceil(weights * min(1, _MOST_BOOTSTRAPPED / outcomes.total())).astype(np.int64)
+    rows = np.repeat(np.arange(len(weights)), repeats)
+    score = Score.of(
+        actual[rows], predicted[rows], multi_label=multi_label, weights=(weights / repeats)[rows]
     )
+    return replace(score, documents=outcomes.total())
+
+
+def _indicators(outcomes: Counter[Outcome], names: list[str]) -> tuple[csr_array, csr_array]:
+    actual = membership([each.labels or () for each in outcomes], names)
+    return actual, membership([each.predicted for each in outcomes], names)
 
 
 def _classes(counts: ClassCounts, names: list[str]) -> list[ClassEvaluation]:

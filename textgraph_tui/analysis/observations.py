@@ -14,15 +14,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.origins import Provenance
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.graphs.builder import document_frequency
 from textgraph_tui.labels.names import names_in, shown
+from textgraph_tui.runs.training_texts import TrainingTexts
 from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
 from textgraph_tui.training.predictions import Abstention, Inference
 from textgraph_tui.training.reference import Reference
 from textgraph_tui.utils.batching import batched
 
 MEASURES = "confidence", "novelty", "unknown_words"
+_SIGNS = np.array([-1, 1, 1])  # each measure's worse direction
 _TAIL = 0.05
 _NOVEL_TEXTS = 10
 _LONGEST_EXCERPT = 400
@@ -31,7 +34,7 @@ _MOST_WORDS = 1_000_000
 
 
 class Outcome(NamedTuple):
-    labels: tuple[str, ...] | None
+    labels: tuple[str, ...] | None  # None unless they may be scored
     predicted: tuple[str, ...]
     answered: bool
 
@@ -50,15 +53,24 @@ class Observations:
 
     Attributes:
         outcomes: How many documents had each outcome.
+        trained_on: How many more were left out, since the model was trained on them.
+        labelled: How many of both kinds have a label.
+        unscored_labels: How many of the first have only a label that may not be scored.
         sums: The sum of each of `MEASURES`.
         extremes: For each, how many documents are in the reference's extreme tail.
-        words: How many documents contain each word.
+        ranks: For each, the sum of the documents' `doubled_ranks`.
+        words: How many documents of both kinds contain each word. A text that often recurs is in
+            the reference's counts too.
         novel_texts: The most novel documents, in order.
     """
 
     outcomes: Counter[Outcome] = field(default_factory=Counter)
+    trained_on: int = 0
+    labelled: int = 0
+    unscored_labels: int = 0
     sums: NDArray[np.float64] = field(default_factory=lambda: np.zeros(len(MEASURES)))
     extremes: NDArray[np.int64] = field(default_factory=lambda: np.zeros(len(MEASURES), np.int64))
+    ranks: NDArray[np.int64] = field(default_factory=lambda: np.zeros(len(MEASURES), np.int64))
     words: Counter[str] = field(default_factory=Counter)
     novel_texts: list[NovelText] = field(default_factory=list)
 
@@ -67,35 +79,59 @@ class Observations:
         return self.outcomes.total()
 
     @classmethod
-    def of(cls, model: FittedModel, documents: Iterable[Document], rule: Abstention) -> Self:
-        """Predict the documents a batch at a time, and count."""
+    def of(
+        cls,
+        model: FittedModel,
+        documents: Iterable[Document],
+        rule: Abstention,
+        known: TrainingTexts,
+    ) -> Self:
+        """Predict the documents that are not `known`, a batch at a time, and count."""
         totals = cls()
         for chunk in batched(documents, BATCH_SIZE):
-            totals.add(model, chunk, model.infer([each.text for each in chunk]), rule)
+            if new := totals.new_among(model, chunk, known):
+                totals.add(model, new, model.infer([each.text for each in new]), rule)
         return totals
+
+    def new_among(
+        self, model: FittedModel, chunk: Sequence[Document], known: TrainingTexts
+    ) -> list[Document]:
+        """Return the documents that the model was not trained on, and count the others."""
+        new: list[Document] = []
+        trained_on: list[Document] = []
+        for document in chunk:
+            (trained_on if document in known else new).append(document)
+        self.labelled += sum(each.label is not None for each in chunk)
+        if trained_on:
+            words = _word_counts(_raw_tokens(model, trained_on))
+            self.merge(Observations(trained_on=len(trained_on), words=words))
+        return new
 
     def add(
         self, model: FittedModel, chunk: Sequence[Document], inference: Inference, rule: Abstention
     ) -> None:
-        """Count one batch."""
+        """Count one batch of new documents."""
         predictions = inference.predictions([each.id for each in chunk], rule)
-        self.outcomes.update(
-            Outcome(
-                None if document.label is None else names_in(document.label),
-                names_in(label),
-                prediction.label is not None,
-            )
-            for document, (label, _), prediction in zip(
-                chunk, inference.decisions, predictions, strict=True
-            )
-        )
+        provenance = Provenance.of(chunk, multi_label=bool(model.thresholds))
+        for document, is_truth, (label, _), prediction in zip(
+            provenance.originals, provenance.is_truth, inference.decisions, predictions, strict=True
+        ):
+            labels = None if document.label is None else names_in(document.label)
+            if labels is not None and not is_truth:
+                labels = None
+                self.unscored_labels += 1
+            self.outcomes[Outcome(labels, names_in(label), prediction.label is not None)] += 1
         if model.reference:
             self.merge(_measured(model, model.reference, chunk, inference))
 
     def merge(self, other: "Observations") -> None:
         """Add the totals of other documents."""
         self.outcomes.update(other.outcomes)
+        self.trained_on += other.trained_on
+        self.labelled += other.labelled
+        self.unscored_labels += other.unscored_labels
         self.sums += other.sums
+        self.ranks += other.ranks
         self.extremes += other.extremes
         self.words.update(other.words)
         if len(self.words) > _MOST_WORDS:
@@ -113,10 +149,20 @@ def reference_values(reference: Reference) -> NDArray[np.float64]:
 
 def count_extremes(values: NDArray[np.float64], reference: Reference) -> NDArray[np.int64]:
     """How many rows are less confident, more novel, or more unknown than 95% of the reference."""
-    signs = np.array([-1, 1, 1])
-    limits = np.quantile(signs * reference_values(reference), 1 - _TAIL, axis=0)
+    limits = np.quantile(_SIGNS * reference_values(reference), 1 - _TAIL, axis=0)
     # A text with no known word is extreme, even where over 5% of the reference are such.
-    return np.asarray(((signs * values > limits) | (signs * values == 1)).sum(axis=0))
+    return np.asarray(((_SIGNS * values > limits) | (_SIGNS * values == 1)).sum(axis=0))
+
+
+def doubled_ranks(values: NDArray[np.float64], reference: Reference) -> NDArray[np.int64]:
+    """Twice the number of reference documents that each value is worse than. A tie is a half."""
+    ordered = np.sort(_SIGNS * reference_values(reference), axis=0)
+    return np.column_stack(
+        [
+            np.searchsorted(before, now, "left") + np.searchsorted(before, now, "right")
+            for before, now in zip(ordered.T, (_SIGNS * values).T, strict=True)
+        ]
+    )
 
 
 def _measured(
@@ -124,7 +170,7 @@ def _measured(
 ) -> Observations:
     assert inference.novelty is not None
     confidence = [probability for _, probability in inference.decisions]
-    raw = RawTokens(model.pipeline([each.text for each in chunk]), model.vocabulary.preset)
+    raw = _raw_tokens(model, chunk)
     unknown = reference.profile.unknown_shares(raw.encode(model.vocabulary))
     values = np.column_stack([confidence, inference.novelty, unknown])
     novel_texts = [
@@ -139,8 +185,15 @@ def _measured(
     return Observations(
         sums=values.sum(axis=0),
         extremes=count_extremes(values, reference),
-        words=Counter(
-            dict(zip(raw.words, document_frequency(raw.tokens, 1).tolist(), strict=True))
-        ),
+        ranks=doubled_ranks(values, reference).sum(axis=0),
+        words=_word_counts(raw),
         novel_texts=novel_texts,
     )
+
+
+def _raw_tokens(model: FittedModel, chunk: Sequence[Document]) -> RawTokens:
+    return RawTokens(model.pipeline([each.text for each in chunk]), model.vocabulary.preset)
+
+
+def _word_counts(raw: RawTokens) -> Counter[str]:
+    return Counter(dict(zip(raw.words, document_frequency(raw.tokens, 1).tolist(), strict=True)))

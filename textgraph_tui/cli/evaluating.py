@@ -39,7 +39,7 @@ def evaluate(
         float | None, typer.Option(min=0, max=1, help="Exit with 1 if the macro-F1 is lower.")
     ] = None,
     fail_on_drift: Annotated[
-        bool, typer.Option("--fail-on-drift", help="Exit with 1 if drift is detected.")
+        bool, typer.Option("--fail-on-drift", help="Exit with 1 on drift, or if it cannot tell.")
     ] = False,
     output: Annotated[
         Path | None,
@@ -80,14 +80,16 @@ def evaluate(
 
 def _print_scores(evaluation: "Evaluation") -> None:
     say(f"{counted(evaluation.documents, 'document')}, {evaluation.labelled:,} with a label.")
+    for sentence in evaluation.omissions:
+        say(sentence)
     if evaluation.coverage < 1:
         whole = evaluation.accuracy_without_abstaining
         rest = (
             f" Without abstaining, the accuracy is {percent(whole, 2)}."
-            if evaluation.labelled
+            if evaluation.scored
             else ""
         )
-        say(f"The model answers {percent(evaluation.coverage)} of them.{rest}")
+        say(f"The model answers {percent(evaluation.coverage)} of the new documents.{rest}")
     if not (evaluation.classes and evaluation.interval):
         return
     rows = [
@@ -129,21 +131,20 @@ def _print_scores(evaluation: "Evaluation") -> None:
 
 
 def _print_drift(drift: "Drift") -> None:
-    from textgraph_tui.analysis.drift_tables import (
-        CLASS_HEADER,
-        TEST_HEADER,
-        class_rows,
-        drift_rows,
-    )
+    from textgraph_tui.analysis.drift_tables import TEST_HEADER, class_rows, drift_rows
 
+    if drift.cannot_tell:
+        say(f"\n{drift.verdict} {drift.cannot_tell}")
+        return
     size = counted(drift.reference_documents, "held-out document")
     say(f"\n{drift.verdict} The reference is {size}.\n")
     print_table(TEST_HEADER, drift_rows(drift))
     if not drift.detected:
         return
-    if drift.class_shares.detected:
-        say()
-        print_table(CLASS_HEADER, class_rows(drift)[:_ROWS_SHOWN])
+    for title, shares in ("Predicted class", drift.class_shares), ("Label", drift.label_shares):
+        if shares and shares.detected:
+            say()
+            print_table([title, ">Reference", ">Now"], class_rows(shares)[:_ROWS_SHOWN])
     if drift.words:
         say(f"\nWords that have become common: {listing(each.word for each in drift.words)}.")
     say()

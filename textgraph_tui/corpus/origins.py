@@ -95,14 +95,19 @@ class Provenance:
     has_drawn_splits: bool = False
 
     @classmethod
-    def of(cls, documents: Sequence[Document]) -> Self:
-        """Read the columns. A corpus without them has only labels of its own."""
+    def of(cls, documents: Sequence[Document], *, multi_label: bool = False) -> Self:
+        """Read the columns. A corpus without them has only labels of its own.
+
+        Args:
+            multi_label: Whether labels are sets, where these documents may not show it.
+        """
         origins = np.full(len(documents), Origin.OWN, np.int8)
         is_truth = np.fromiter((each.label is not None for each in documents), bool, len(documents))
         if not any(map(is_provenance_column, column_names(documents))):
             return cls(documents, origins, is_truth, np.empty((2, 0), np.int64))
 
-        originals, pairs, multi_label = list(documents), [], is_multi_label(documents)
+        originals, pairs = list(documents), []
+        multi_label = multi_label or is_multi_label(documents)
         firsts = {each.id: at for at, each in enumerate(documents)}
         for at, document in enumerate(documents):
             origins[at], group = LabelOrigin.of(document)

@@ -1,9 +1,9 @@
 """Evaluating a model on a file, a folder of shards, or documents in memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from textgraph_tui.analysis.evaluation import Evaluation, summarize
@@ -22,13 +22,11 @@ from textgraph_tui.deployment.shards import Shard, find_shards, map_shards
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, Progress, Report, ignore
 from textgraph_tui.runs.classifier import StoredModel
+from textgraph_tui.runs.training_texts import TrainingTexts
 from textgraph_tui.utils.display import counted, listing, quoted
 from textgraph_tui.utils.files import check_new_folder
 
 _ROWS_BETWEEN_REPORTS = 4096
-# Short texts recur by chance, and so few cannot move a score far.
-_LEAST_LEAKED_SHARE = 0.01
-_LEAST_FOR_DRIFT = 30
 _LABEL_SETTINGS = "label_separator", "multi_label", "missing_label", "literal_labels"
 
 
@@ -57,6 +55,8 @@ def evaluate(
 ) -> Evaluation:
     """Score the model where the documents have labels, and test them all for drift.
 
+    Documents that the model is known to have been trained on are left out of both.
+
     Args:
         data: A path, a known corpus's name, "-" for standard input, or rows in memory.
         output: A new folder, in which to save a run that has these documents as its test split.
@@ -71,17 +71,17 @@ def evaluate(
         if output.suffix.lower() in (".json", ".csv"):
             raise InputError("-o saves a run's folder. For a report, give --json and redirect it.")
         check_new_folder(output)
-        parts = [_read(model, str(each.path), request, report, each) for each in shards]
-        documents = list(chain(*parts) if parts else _read(model, data, request, report))
-        evaluation = evaluate_into_run(model, documents, Path(name).name, rule, output)
+        documents = _wanted(_read_all(model, data, shards, request, report), request)
+        evaluation = evaluate_into_run(model, list(documents), Path(name).name, rule, output)
     elif shards:
-        observed = Observations()
-        for part in map_shards(partial(_observe, request), model, shards, request.cluster, report):
+        found, _ = _find_training_file(model, _read_all(model, data, shards, request, ignore))
+        observed, task = Observations(), partial(_observe_shard, request, found)
+        for part in map_shards(task, model, shards, request.cluster, report):
             observed.merge(part)
         evaluation = summarize(model, observed, rule)
     else:
-        observed = Observations.of(model, _read(model, data, request, report), rule)
-        evaluation = summarize(model, observed, rule)
+        found, documents = _find_training_file(model, _read(model, data, request, report))
+        evaluation = summarize(model, _observe(model, documents, request, found, report), rule)
     for caveat in _caveats(model, evaluation):
         report(Notice(caveat))
     return evaluation
@@ -95,19 +95,72 @@ def _caveats(model: StoredModel, evaluation: Evaluation) -> Iterator[str]:
         )
     if model.request.supervision.links:
         yield "The model was trained with --links, and these documents are scored without any."
-    if (drift := evaluation.drift) and not drift.detected:
-        sizes = {"new": evaluation.documents, "held-out": drift.reference_documents}
-        kind = min(sizes, key=sizes.__getitem__)
-        if sizes[kind] < _LEAST_FOR_DRIFT:
-            documents = counted(sizes[kind], f"{kind} document")
-            yield f"With {documents}, the tests would miss all but the largest drift."
+    if evaluation.drift and evaluation.drift.cannot_tell:
+        yield evaluation.drift.cannot_tell
+
+
+def _find_training_file(
+    model: StoredModel, documents: Iterator[Document]
+) -> tuple[TrainingTexts, Iterator[Document]]:
+    """What a model file recognises of the documents, and then all of those documents again."""
+    if not (own := model.card.training_file):
+        return TrainingTexts(), documents
+    head = list(islice(documents, own.documents))
+    return own.find_in(head), chain(head, documents)
+
+
+def _observe_shard(
+    request: EvaluateRequest, found: TrainingTexts, model: StoredModel, shard: Shard, report: Report
+) -> Observations:
+    documents = _read(model, str(shard.path), request, report, shard)
+    return _observe(model, documents, request, found, report)
 
 
 def _observe(
-    request: EvaluateRequest, model: StoredModel, shard: Shard, report: Report
+    model: StoredModel,
+    documents: Iterator[Document],
+    request: EvaluateRequest,
+    found: TrainingTexts,
+    report: Report,
 ) -> Observations:
-    documents = _read(model, str(shard.path), request, report, shard)
-    return Observations.of(model, documents, model.abstention(request.abstention))
+    known = found or model.training_texts
+    if not known and request.split is None:
+        documents = _warning_of_marks(documents, report)
+    rule = model.abstention(request.abstention)
+    return Observations.of(model, _wanted(documents, request), rule, known)
+
+
+def _wanted(documents: Iterator[Document], request: EvaluateRequest) -> Iterator[Document]:
+    wanted = SPLIT_NAMES[canonical(request.split or "")]
+    return (each for each in documents if wanted in (None, each.split))
+
+
+def _warning_of_marks(documents: Iterator[Document], report: Report) -> Iterator[Document]:
+    marked = 0
+    for document in documents:
+        marked += document.split is Split.TRAIN
+        yield document
+    if marked:
+        report(
+            Notice(
+                f"The data marks {counted(marked, 'row')} as training data. It is not the file "
+                "that this model knows as its own, so they count. To leave them out, give "
+                "--split test."
+            )
+        )
+
+
+def _read_all(
+    model: StoredModel,
+    data: str | Rows,
+    shards: Sequence[Shard],
+    request: EvaluateRequest,
+    report: Report,
+) -> Iterator[Document]:
+    if not shards:
+        yield from _read(model, data, request, report)
+    for shard in shards:
+        yield from _read(model, str(shard.path), request, report, shard)
 
 
 def _read(
@@ -135,33 +188,12 @@ def _read(
         documents = (
             each._replace(split=split) if each.split is None else each for each in documents
         )
-    wanted = SPLIT_NAMES[canonical(request.split or "")]
-    labelled = marked = leaked = 0
     documents = with_class_names(documents, model.card.record.numbered_labels)
     for count, document in enumerate(spelled_as(documents, model.classes)):
         if count % _ROWS_BETWEEN_REPORTS == 0:
             report(Progress(f"Evaluating: {counted(count, 'document')} read"))
-        is_blank = document.label is None and not document.plain_text.strip()
-        if wanted in (None, document.split) and not is_blank:
-            marked += document.split is Split.TRAIN
-            if document.label is not None:
-                labelled += 1
-                leaked += document.text in model.training_texts
+        if document.label is not None or document.plain_text.strip():
             yield document
-    if marked and wanted is None:
-        report(
-            Notice(
-                f"The data marks {counted(marked, 'row')} as training data, and a model does "
-                "better on what it has learnt from. To leave them out, give --split test."
-            )
-        )
-    elif leaked > _LEAST_LEAKED_SHARE * labelled:
-        report(
-            Notice(
-                f"The run was trained on {leaked:,} of these {counted(labelled, 'labelled text')}, "
-                "so the scores overstate how it does on new ones."
-            )
-        )
 
 
 def _with_label_settings(reading: ReadSettings, trained: ReadSettings) -> ReadSettings:

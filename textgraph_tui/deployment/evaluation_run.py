@@ -8,12 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textgraph_tui.analysis.drift import Drift
 from textgraph_tui.analysis.evaluation import Evaluation, summarize
 from textgraph_tui.analysis.observations import Observations
 from textgraph_tui.corpus.batches import Batch
-from textgraph_tui.corpus.copies import find_copies
+from textgraph_tui.corpus.copies import find_copies, first_of_each
 from textgraph_tui.corpus.documents import Document, Split, label_counts
 from textgraph_tui.corpus.encoded import NO_LABEL, NO_NODE, EncodedCorpus
 from textgraph_tui.corpus.origins import Provenance
@@ -21,17 +22,18 @@ from textgraph_tui.corpus.scoring_plan import NO_FOLD, ScoringPlan
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.labels.names import Label, names_in, shown
-from textgraph_tui.runs import layout
+from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.arrays import save_arrays
 from textgraph_tui.runs.classifier import StoredModel
-from textgraph_tui.runs.record import Status
+from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.stored_corpus import save_corpus
 from textgraph_tui.training.corpus_predictions import CorpusPredictions
 from textgraph_tui.training.fitted import BATCH_SIZE
 from textgraph_tui.training.predictions import Abstention
-from textgraph_tui.training.scores import INDUCTIVE
-from textgraph_tui.training.scoring import HeldOut, score_splits
+from textgraph_tui.training.samples import Sample
+from textgraph_tui.training.scores import Score
+from textgraph_tui.training.scoring import majority_class
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.batching import batched
 from textgraph_tui.utils.display import quoted
@@ -58,15 +60,29 @@ def evaluate_into_run(
     run = classifier.require_run("-o")
     run.check_has_documents()
     taken = {run.corpus.ids[at] for at in np.flatnonzero(run.learnt_corpus.splits != Split.TEST)}
-    documents = _as_test_documents(documents, taken, run.record.multi_label)
     observed, probabilities = Observations(), []
-    for chunk in batched(documents, BATCH_SIZE):
+    new = observed.new_among(classifier, documents, classifier.training_texts)
+    if documents and not new:
+        raise InputError(
+            "The model was trained on all of these documents, so -o has none to save. "
+            "Give new ones."
+        )
+    new = _as_test_documents(new, taken, run.record.multi_label)
+    for chunk in batched(new, BATCH_SIZE):
         inference = classifier.infer([each.text for each in chunk])
         observed.add(classifier, chunk, inference, rule)
         probabilities.append(inference.probabilities)
     evaluation = summarize(classifier, observed, rule)
     with new_folder(folder) as partial:
-        _save_run(classifier, documents, np.vstack(probabilities), name, partial)
+        kept, corpus = _save_corpus(run, new, partial)
+        predictions = _predictions(classifier, kept, corpus, np.vstack(probabilities))
+        checksum = save_arrays(partial / layout.PREDICTIONS, predictions.state_dict())
+        for each in _COPIED:
+            if (run.folder / each).exists():
+                with (run.folder / each).open("rb") as source, atomic_write(partial / each) as copy:
+                    shutil.copyfileobj(source, copy)
+        score = evaluation.score and _with_baseline(evaluation.score, corpus, predictions)
+        _record(run, name, score, checksum).save(partial)
         write_json(partial / EVALUATION, evaluation.to_dict())
     return evaluation
 
@@ -77,13 +93,11 @@ def stored_drift(run: Run) -> Drift | None:
         return None
     with layout.reading(run.folder / EVALUATION, "Evaluate again.") as path:
         stored = json.loads(path.read_bytes())["drift"]
-        return Drift.from_json(stored) if stored else None
+        return Drift.from_json(migrations.drift(stored)) if stored else None
 
 
-def _save_run(
-    classifier: StoredModel, new: Sequence[Document], probabilities: Floats, name: str, folder: Path
-) -> None:
-    run = classifier.require_run("-o")
+def _save_corpus(run: Run, new: Sequence[Document], folder: Path) -> tuple[Indices, EncodedCorpus]:
+    """Save the run's documents and then the new ones. Returns the positions of those it kept."""
     before = run.learnt_corpus
     # The weights refer to the graph's nodes by number, so an old test document that is one stays.
     kept = np.flatnonzero((before.splits != Split.TEST) | (before.nodes != NO_NODE))
@@ -94,8 +108,14 @@ def _save_run(
         old[at] = old[at]._replace(id=identifier, label=None, split=None)
     corpus = _extended(before, kept, old, run.record.pipeline.documents(list(new)))
     save_corpus(corpus, folder, [*old, *new])
+    return kept, corpus
 
-    probabilities = np.vstack([run.probabilities[kept], probabilities])
+
+def _predictions(
+    classifier: StoredModel, kept: Indices, corpus: EncodedCorpus, of_new: Floats
+) -> CorpusPredictions:
+    run = classifier.require_run("-o")
+    before, probabilities = run.learnt_corpus, np.vstack([run.probabilities[kept], of_new])
     # The weights that held these out are not copied, and the model has learnt them since.
     learnt = np.flatnonzero(
         (run.corpus.splits != before.splits) | (before.scoring.folds != NO_FOLD)
@@ -103,48 +123,43 @@ def _save_run(
     for chunk in np.array_split(learnt, 1 + len(learnt) // BATCH_SIZE) if len(learnt) else ():
         rows = np.searchsorted(kept, chunk)
         probabilities[rows] = classifier.probabilities_of(Batch.of(before, chunk))
-    chosen = corpus.label_space.decide(probabilities)
+    chosen = None
     if run.thresholds and run.chosen is not None:
         chosen = run.thresholds.choose(probabilities)
         is_validation = before.splits[kept] == Split.VALIDATION
         chosen[: len(kept)][is_validation] = run.chosen[kept[is_validation]]
-    test = corpus.members(Split.TEST)
-    scores = score_splits(
-        corpus, {Split.TEST: HeldOut(test, INDUCTIVE)} if len(test) else {}, chosen
-    )
-    samples = dict(scores.samples)
+    samples = {}
     if validation := run.predictions.samples.get(Split.VALIDATION.title):
         positions = np.searchsorted(kept, validation.positions)
         samples[Split.VALIDATION.title] = replace(validation, positions=positions)
+    if len(scored := len(kept) + np.flatnonzero(corpus.scoring.truth[len(kept) :] != NO_LABEL)):
+        samples[Split.TEST.title] = Sample.of(scored)
     folds = run.predictions.out_of_fold
-    predictions = CorpusPredictions(
-        probabilities,
-        chosen if run.thresholds else None,
-        samples,
-        folds and folds.renumbered(np.searchsorted(kept, np.arange(len(before.ids)))),
-    )
-    checksum = save_arrays(folder / layout.PREDICTIONS, predictions.state_dict())
-    for each in _COPIED:
-        if (run.folder / each).exists():
-            with (run.folder / each).open("rb") as original, atomic_write(folder / each) as copy:
-                shutil.copyfileobj(original, copy)
+    folds = folds and folds.renumbered(np.searchsorted(kept, np.arange(len(before.ids))))
+    return CorpusPredictions(probabilities, chosen, samples, folds)
 
+
+def _with_baseline(score: Score, corpus: EncodedCorpus, predictions: CorpusPredictions) -> Score:
+    labels = corpus.scoring.truth[predictions.samples[Split.TEST.title].positions]
+    return replace(score, baseline=float((labels == majority_class(corpus)).mean()))
+
+
+def _record(run: Run, name: str, score: Score | None, checksum: str) -> RunRecord:
     record = run.record
-    request = replace(record.request, protocol=replace(record.request.protocol, no_test=False))
-    replace(
+    return replace(
         record,
-        request=request,
+        request=replace(record.request, protocol=replace(record.request.protocol, no_test=False)),
         corpus=name,
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         status=Status.FINISHED,
-        test=scores.by_split.get(Split.TEST.title),
-        no_score=scores.no_score if len(test) else record.no_score,
+        test=score,
+        no_score=None if score else record.no_score,
         learnt_test=False,
         parts={},
         warnings=[],
         findings=[f"This is the run {run.name}, evaluated on {name}.", *record.findings],
         file_checksums=record.file_checksums | {layout.PREDICTIONS: checksum},
-    ).save(folder)
+    )
 
 
 def _as_test_documents(
@@ -179,12 +194,14 @@ def _extended(
     corpus: EncodedCorpus, kept: Indices, old_documents: Sequence[Document], new: Sequence[Document]
 ) -> EncodedCorpus:
     """The kept documents, none of them a test one, and then the new ones, outside the graph."""
-    names = corpus.label_names + sorted(label_counts(new).keys() - set(corpus.label_names))
-    new_sets = {each.label for each in new if isinstance(each.label, tuple)}
+    provenance = Provenance.of(new, multi_label=corpus.label_space.is_multilabel)
+    both = [*new, *provenance.originals]
+    names = corpus.label_names + sorted(label_counts(both).keys() - set(corpus.label_names))
+    new_sets = {each.label for each in both if isinstance(each.label, tuple)}
     sets = [*corpus.label_sets, *sorted(new_sets - set(corpus.label_sets))]
     answers: Sequence[Label] = sets or names
     numbers: dict[Label | None, int] = {each: at for at, each in enumerate(answers)}
-    labels = np.array([numbers.get(each.label, NO_LABEL) for each in new])
+    labels, originals = np.split(np.array([numbers.get(each.label, NO_LABEL) for each in both]), 2)
     splits = np.where(labels == NO_LABEL, Split.UNLABELLED, Split.TEST)
     old, encoded = (
         corpus.tokens.select(kept),
@@ -195,11 +212,16 @@ def _extended(
     links = corpus.links_of(kept)
     if links is not None:
         links.resize(len(kept) + len(new), links.shape[1])
-    copies = find_copies([each.plain_text for each in (*old_documents, *new)])
-    plan, provenance = corpus.scoring, Provenance.of(new)
+    plan, copies = corpus.scoring, find_copies([each.plain_text for each in new])
+
+    def joined(old_groups: Indices | None, new_groups: Indices) -> NDArray[np.int64]:
+        firsts = first_of_each(kept if old_groups is None else old_groups[kept])
+        return np.concatenate([firsts, len(kept) + new_groups])
+
     old_splits = np.where(was_test, Split.UNLABELLED, corpus.splits[kept])
-    all_splits = np.r_[old_splits, splits].astype(np.int8)
-    truth = np.where(provenance.is_truth, labels, NO_LABEL)
+    # A document that a correction excluded is still scored, by the label that it had.
+    scored_splits = np.where(originals == NO_LABEL, Split.UNLABELLED, Split.TEST)
+    truth = np.where(provenance.is_truth, originals, NO_LABEL)
     return EncodedCorpus(
         ids=[each.id for each in (*old_documents, *new)],
         vocabulary=corpus.vocabulary,
@@ -208,19 +230,19 @@ def _extended(
         label_names=names,
         classes=corpus.classes,
         labels=np.r_[np.where(was_test, NO_LABEL, corpus.labels[kept]), labels],
-        splits=all_splits,
+        splits=np.r_[old_splits, splits].astype(np.int8),
         nodes=np.r_[corpus.nodes[kept], np.full(len(new), NO_NODE)],
         texts=corpus.texts,  # saving does not read them
         label_sets=sets,
         descriptions=corpus.descriptions,
         links=links,
-        copies=copies.distinctive,
-        groups=copies.groups,
+        copies=joined(corpus.copies, copies.distinctive),
+        groups=joined(corpus.groups, copies.groups),
         plan=ScoringPlan(
             np.r_[plan.origins[kept], provenance.origins],
             np.r_[np.where(was_test, NO_LABEL, plan.truth[kept]), truth],
-            all_splits,
-            np.full(len(all_splits), NO_FOLD, np.int8),
+            np.r_[old_splits, scored_splits].astype(np.int8),
+            np.full(len(kept) + len(new), NO_FOLD, np.int8),
             has_pool=plan.has_pool,
         ),
     )

@@ -19,6 +19,7 @@ from textgraph_tui.runs.model_card import CompressionCost, ModelCard, for_sharin
 from textgraph_tui.runs.model_file import ModelContents
 from textgraph_tui.runs.outputs import check_output, input_files
 from textgraph_tui.runs.sharing import with_private_words
+from textgraph_tui.runs.training_texts import TrainingFile
 from textgraph_tui.training.fit_reference import fit_reference
 from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
 from textgraph_tui.utils.arrays import Arrays, Indices
@@ -77,7 +78,12 @@ def export_model(
         reference = fit_reference(classifier, scored, run.predictions).state_dict()
     compress, weights = _shared(classifier, corpus)
     contents = ModelContents(
-        ModelCard(for_sharing(run.record), classifier.classes, quantized=bool(compress)),
+        ModelCard(
+            for_sharing(run.record),
+            classifier.classes,
+            quantized=bool(compress),
+            training_file=TrainingFile.of(run),
+        ),
         corpus.vocabulary,
         classifier.thresholds,
         compress(1) if compress else weights,

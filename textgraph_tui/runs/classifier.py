@@ -10,7 +10,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.config.settings import ComputeSettings
-from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.scoring_plan import NO_FOLD
 from textgraph_tui.corpus.side_files import read_links
@@ -24,6 +23,7 @@ from textgraph_tui.runs.model_card import ModelCard
 from textgraph_tui.runs.model_file import ModelContents
 from textgraph_tui.runs.results import FROZEN
 from textgraph_tui.runs.run import Run
+from textgraph_tui.runs.training_texts import TrainingTexts
 from textgraph_tui.training.fit_reference import fit_reference
 from textgraph_tui.training.fitted import FittedModel, restore_model
 from textgraph_tui.training.reference import Reference
@@ -78,12 +78,9 @@ class StoredModel(FittedModel):
         return fit_reference(self, self.run.corpus, self.run.predictions)
 
     @cached_property
-    def training_texts(self) -> frozenset[str]:
-        """The texts whose labels the model has learnt, or was validated on. Only a run has any."""
-        if self.run is None or not self.run.corpus.ids:
-            return frozenset()
-        learnt = np.flatnonzero(self.run.learnt_corpus.splits < Split.TEST)
-        return frozenset(self.run.documents.texts(learnt))
+    def training_texts(self) -> TrainingTexts:
+        """A run's. A model file knows none, until its card's `training_file` is found."""
+        return TrainingTexts.of_run(self.run) if self.run else TrainingTexts()
 
     def read_links(
         self, name: str, ids: Sequence[str], report: Report = warn_of_notices

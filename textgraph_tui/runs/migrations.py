@@ -138,15 +138,34 @@ def reference(state: Arrays, version: int) -> Arrays:
         "design_effect": np.ones(1),
     }
     held_out = {key: state[key] for key in keys} | {
-        "is_unseen": np.array([len(state["correct"]) > 0])
+        "label_counts": np.zeros(len(state["class_counts"]) + 1, np.int64),
+        "is_unseen": np.array([len(state["correct"]) > 0]),
     }
     profile = prefixed("profile", under("profile", state))
-    return profile | prefixed("held_out", held_out) | prefixed("evidence", evidence)
+    words = {
+        "words.documents": state["profile.documents"],
+        "words.frequency": state["profile.document_frequency"],
+        "words.most_hidden": state["profile.documents"],  # not known
+    }
+    return profile | words | prefixed("held_out", held_out) | prefixed("evidence", evidence)
+
+
+def drift(stored: Json) -> Json:
+    """Upgrade the `drift` of a saved evaluation, which has no version of its own."""
+    if "cannot_tell" in stored:
+        return stored
+    no_ranks = {"mean_rank": None, "rank_p_value": None}
+    tests = {name: stored[name] | no_ranks for name in ("confidence", "novelty", "unknown_words")}
+    return stored | tests | dict.fromkeys(["cannot_tell", "word_shares", "score", "label_shares"])
 
 
 def model_metadata(metadata: dict[str, str], version: int) -> dict[str, str]:
     """Upgrade a model file's header, but for its record, which has its own version."""
-    if version < 2 and (rule := json.loads(metadata["thresholds"])):
+    if version >= 2:
+        return metadata
+    card = json.loads(metadata["model_card"]) | {"training_file": None}
+    metadata = metadata | {"model_card": json.dumps(card)}
+    if rule := json.loads(metadata["thresholds"]):
         thresholds = {"of_classes": rule[0], "at_least_one": rule[1]}
         metadata = metadata | {"thresholds": json.dumps(thresholds)}
     return metadata

@@ -10,6 +10,7 @@ from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.settings import FILE_SETTINGS, ComputeSettings
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.runs.record import RunRecord
+from textgraph_tui.runs.training_texts import TrainingFile
 from textgraph_tui.training.scores import Score
 
 
@@ -37,12 +38,14 @@ class ModelCard:
     """The run that a model came from, its classes, and what compressing it cost.
 
     `cost` is None if the weights are the run's own, or if it has no held-out documents.
+    Only a model file has a `training_file`.
     """
 
     record: RunRecord
     classes: list[str]
     quantized: bool = False
     cost: CompressionCost | None = None
+    training_file: TrainingFile | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The card as the file's metadata holds it, and as `export-model --json` prints it."""
@@ -63,13 +66,15 @@ class ModelCard:
             "scores": {split: asdict(score) for split, score in record.scores.items()},
             "quantized": self.quantized,
             "cost": self.cost and asdict(self.cost),
+            "training_file": self.training_file and asdict(self.training_file),
         }
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any], record: RunRecord) -> Self:
         """The inverse of `to_dict`, given the record, which that only summarises."""
         cost = msgspec.convert(stored["cost"], CompressionCost | None)
-        return cls(record, stored["classes"], stored["quantized"], cost)
+        training_file = msgspec.convert(stored["training_file"], TrainingFile | None)
+        return cls(record, stored["classes"], stored["quantized"], cost, training_file)
 
 
 def for_sharing(record: RunRecord) -> RunRecord:

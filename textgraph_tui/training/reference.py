@@ -30,6 +30,8 @@ class HeldOut:
         signals: Documents by the signals of novelty.
         unknown_shares: The share of each document's tokens that are unknown.
         class_counts: How often each class was predicted.
+        label_counts: How many held-out labels are of each class, and then of none. They are all 0
+            unless the labels are a random sample of the data.
         is_unseen: False if there were only documents that the model was fitted to. It is surer of
             those than of any new ones.
     """
@@ -38,7 +40,21 @@ class HeldOut:
     signals: NDArray[np.float64]
     unknown_shares: Floats
     class_counts: Indices
+    label_counts: Indices
     is_unseen: bool
+
+
+@dataclass(frozen=True)
+class WordCounts:
+    """For each word of the vocabulary, how many of so many documents contain it.
+
+    Attributes:
+        most_hidden: How many may contain a word that was withheld or not kept, and so has a 0.
+    """
+
+    documents: int
+    frequency: NDArray[np.int64]
+    most_hidden: int
 
 
 @dataclass(frozen=True)
@@ -58,6 +74,7 @@ class Reference:
     profile: TextProfile
     held_out: HeldOut
     evidence: Evidence
+    words: WordCounts
 
     @cached_property
     def novelty(self) -> NoveltyScale:
@@ -73,6 +90,7 @@ class Reference:
             **prefixed("profile", self.profile.state_dict()),
             **prefixed("held_out", fields_as_arrays(self.held_out)),
             **prefixed("evidence", fields_as_arrays(self.evidence)),
+            **prefixed("words", fields_as_arrays(self.words)),
         }
 
     @classmethod
@@ -81,4 +99,5 @@ class Reference:
             TextProfile.restore(under("profile", state)),
             HeldOut(**with_scalars(under("held_out", state), "is_unseen")),
             Evidence(**with_scalars(under("evidence", state), "design_effect")),
+            WordCounts(**with_scalars(under("words", state), "documents", "most_hidden")),
         )

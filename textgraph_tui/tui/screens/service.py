@@ -23,7 +23,7 @@ from textgraph_tui.tui.widgets.coverage_pane import CoveragePane
 from textgraph_tui.tui.widgets.drift_pane import DriftPane
 from textgraph_tui.tui.widgets.table import Table
 from textgraph_tui.tui.workspace import Workspace
-from textgraph_tui.utils.display import percent
+from textgraph_tui.utils.display import counted, percent
 from textgraph_tui.utils.paths import user_path
 
 
@@ -73,8 +73,13 @@ class ServicePage(Page):
         self.set_status("Evaluating…")
         with telling_faults(self):
             command = ["evaluate", str(run.folder), str(path), "-o", str(folder), "--json"]
-            drift = Drift.from_json((await self._jobs.start(command).result())["drift"])
-            tell(self, f"{drift.verdict} Press D for the details.")
+            evaluation = await self._jobs.start(command).result()
+            drift = Drift.from_json(evaluation["drift"])
+            left_out = evaluation["trained_on"]
+            sentences = [drift.verdict, drift.cannot_tell or "Press D for the details."]
+            if left_out:
+                sentences.append(f"Left out as training data: {counted(left_out, 'document')}.")
+            tell(self, " ".join(sentences))
             self.post_message(OpenRun(folder))
         self.set_status("")
 

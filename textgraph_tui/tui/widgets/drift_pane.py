@@ -4,10 +4,13 @@ from operator import itemgetter
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.widgets import Static
 
-from textgraph_tui.analysis.drift import Drift, WordShift
+from textgraph_tui.analysis.drift import Drift
 from textgraph_tui.analysis.drift_tables import TEST_HEADER, drift_rows
 from textgraph_tui.analysis.observations import NovelText
+from textgraph_tui.analysis.word_drift import WordShift
 from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.utils.display import percent
 
@@ -42,6 +45,8 @@ class DriftPane(Vertical):
 
     def compose(self) -> ComposeResult:
         yield self._tests
+        if self._drift.cannot_tell:
+            yield Static(Content(self._drift.cannot_tell))
         yield Horizontal(self._words, self._texts)
 
     def on_mount(self) -> None:
