@@ -18,7 +18,7 @@ def test_the_other_documents_stay_in_the_graph_unlabelled(textgraph, separable, 
     )
     assert np.bincount(few.labels[few.members(Split.TRAIN)]).tolist() == [kept] * 3
     assert set(few.labels[few.members(Split.UNLABELLED)]) == {NO_LABEL}
-    assert len(few.in_graph) == 120
+    assert len(few.in_graph) == 90  # all but the test texts
     for split in (Split.VALIDATION, Split.TEST):
         np.testing.assert_array_equal(few.members(split), whole.members(split))
 

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from tests.samples import flawed_rows, write_rows
 from textgraph_tui.analysis.explain import attribute_text
 from textgraph_tui.config.settings import ComputeSettings, EncoderSettings, ProtocolSettings
+from textgraph_tui.corpus.documents import Split
 from textgraph_tui.events import Progress
 from textgraph_tui.labels.calibration import TemperatureScaling
 from textgraph_tui.labels.spaces import MULTICLASS
@@ -65,7 +66,10 @@ def test_temperature_scaling_gives_close_calls_and_clear_ones_their_own_accuracy
 
 def accuracy(request_for, tmp_path, rows, **settings):
     data = write_rows(tmp_path / "data.jsonl", rows)
-    return train(request_for(data, MODEL, settings))[1].test.accuracy
+    run = Run(train(request_for(data, MODEL, settings))[0])
+    # Not the score, which leaves out texts as alike as these.
+    test = run.corpus.members(Split.TEST)
+    return np.mean(run.probabilities[test].argmax(axis=1) == run.corpus.labels[test])
 
 
 def test_pairs_read_word_order(request_for, tmp_path):

@@ -164,7 +164,7 @@ def test_validation_is_transductive_just_when_its_texts_change_the_model(
         data = write_rows(tmp_path / "data.jsonl", separable_rows(8) + rows)
         folder, record = train(request_for(data, model, settings, words=VectorSettings(vectors)))
         assert (record.validation.protocol, record.test.protocol) == (protocol, "inductive")
-        weights = layout.VALIDATION_WEIGHTS if model == "linear" else layout.WEIGHTS
+        weights = layout.earlier_weights("validation") if model == "linear" else layout.WEIGHTS
         arrays = load_arrays(folder / weights)
         found.append({name: each.tobytes() for name, each in arrays.items() if name != "scale"})
     assert (found[0] != found[1]) == (protocol == "transductive")

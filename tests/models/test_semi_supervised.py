@@ -42,26 +42,31 @@ def classes():
 
 
 def test_no_scarce_label_is_held_out(train):
-    outcome = train([row | {"split": None} for row in pool_rows(4) if row["split"] == "train"])
+    outcome = train([row | {"split": None} for row in pool_rows(13) if row["split"] == "train"])
     result = outcome.json
-    assert len(Run(result["run"]).corpus.members(Split.TRAIN)) == 12
+    assert len(Run(result["run"]).corpus.members(Split.TRAIN)) == 39
     assert (result["validation"]["protocol"], result["test"]) == ("cross-validation", None)
-    assert (result["validation"]["documents"], result["validation"]["accuracy"]) == (12, 1)
-    assert result["validation"]["interval"][0] < 0.8
+    assert (result["validation"]["documents"], result["validation"]["accuracy"]) == (39, 1)
+    assert result["validation"]["interval"][0] < 0.92
     assert "--encoder sentence-transformers/" in outcome.err
 
 
 def test_the_estimate_is_for_the_pool_and_not_for_the_labelled_rows(train):
-    rows = [{"text": f"melon pear {at % 7}", "label": None} for at in range(200)]
-    rows += [{"text": f"melon pear {at}", "label": "1"} for at in range(5)]
-    rows += [{"text": f"zinc iron {each}", "label": str(2 + each % 2)} for each in range(10, 20)]
+    draw = random.Random(0)
+
+    def text(topic):
+        return " ".join(draw.choices(TOPICS[topic], k=6))
+
+    rows = [{"text": text("fruit"), "label": None if at >= 25 else "1"} for at in range(400)]
+    rows += [{"text": text("metal"), "label": str(2 + at % 2)} for at in range(50)]
     estimate = train(rows).json["validation"]
     assert estimate["macro_f1"] < 0.8 < 0.95 < estimate["accuracy"]
     assert estimate["baseline"] > 0.9
 
 
 def test_other_models_keep_their_validation_split(train):
-    assert train(pool_rows(4), "-m", "linear").json["validation"]["protocol"] == "inductive"
+    run = Run(train(pool_rows(4), "-m", "linear").json["run"])
+    assert len(run.corpus.members(Split.VALIDATION)) == 1
 
 
 def test_one_label_a_class_under_numbers(train):
@@ -183,11 +188,11 @@ def test_a_test_document_is_labelled_by_its_links(train, textgraph, labels_per_c
 
 
 def test_an_exported_model_needs_no_pool_and_keeps_the_cross_validation(train, textgraph):
-    run = train(pool_rows(5)).json["run"]
+    run = train(pool_rows(14)).json["run"]
     assert textgraph("export-model", run, "-o", "model.safetensors").code == 0
     for model in (run, "model.safetensors"):
         outcome = textgraph(
-            "predict", model, "-", "--precision", 0.9, "--json", stdin=b"plum pear\n"
+            "predict", model, "-", "--precision", 0.85, "--json", stdin=b"plum pear\n"
         )
         assert outcome.json_lines[0]["predicted"] == "fruit"
         assert textgraph("predict", model, "-", "--links", "links.tsv", stdin=b"plum\n").code == 2

@@ -192,12 +192,16 @@ def retrain(
 
     with reporting() as report:
         done = retrain(run, output=output, compute=compute, report=report)
+    for warning in done.record.score_warnings:
+        warn(warning)
     if as_json:
         print_json(done.record.summary(done.folder) | {"comparison": done.comparison})
         return
     if done.comparison:
         print_table(["", "Before", "After"], done.comparison.rows())
         say("\n".join([done.comparison.conclusion, *done.comparison.notes]))
+    for note in done.record.score_notes:
+        say(note)
     say(f"Saved. Look into it with: textgraph tui {shlex.quote(str(done.folder))}")
 
 

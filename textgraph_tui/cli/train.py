@@ -44,7 +44,7 @@ def models(as_json: Json = False) -> None:
                     "transductive": spec.transductive,
                     "uses_vectors": spec.uses_vectors,
                     "uses_encoder": spec.uses_encoder,
-                    "multi_label": spec.multi_label,
+                    "multi_label": True,
                     "settings": asdict(spec.settings()),
                 }
                 for spec in MODELS.values()

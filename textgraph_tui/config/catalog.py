@@ -24,7 +24,6 @@ class ModelSpec:
     freezes_vectors: bool = False
     uses_encoder: bool = False
     may_use_encoder: bool = False  # only if --encoder names one
-    multi_label: bool = True
     takes_sample_weights: bool = True
     # It has `Model.refitted`, which is quick enough for cross-validation and for a final fit.
     refits: bool = False

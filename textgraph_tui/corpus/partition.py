@@ -138,7 +138,7 @@ def _candidates(provenance: Provenance, groups: Indices) -> dict[Split, NDArray[
         return {}
     scorable = np.isin(groups, groups[provenance.is_truth])
     # The few labels that can give a score are not spent on validation.
-    if 2 * np.count_nonzero(scorable & is_labelled) < np.count_nonzero(is_labelled):
+    if 2 * np.count_nonzero(scorable & is_labelled) <= np.count_nonzero(is_labelled):
         return {Split.TEST: scorable, Split.VALIDATION: ~scorable}
     return {Split.TEST: scorable}
 

@@ -123,7 +123,10 @@ class _Fits:
 
         if folds := model.out_of_fold():
             self._out_of_fold = folds = folds.renumbered(corpus.in_graph)
-            if len(folds.nodes) and Split.VALIDATION not in corpus.scoring.splits:
+            plan = corpus.scoring
+            if len(folds.nodes) and not (
+                Split.VALIDATION in plan.splits or plan.is_cross_validated
+            ):
                 self._use_as_validation(folds)
         # A model that ships as it is still has its training documents' features at hand.
         if not (corpus.scoring.is_drawn and self._request.learns_drawn_test):

@@ -69,6 +69,7 @@ class FeatureExtractor:
         context: Context,
         report: Report,
         texts: Callable[[], list[str]] | None = None,
+        word_vectors: Floats | None = None,
     ) -> Self:
         """Fit on the graph's documents. Without their `texts`, it has no character n-grams."""
         threads, limit = context.threads, max_ngrams(context.classes)
@@ -81,8 +82,9 @@ class FeatureExtractor:
             characters = pool.submit(_character_ngrams, spelled, limit, context.seed)
             if threads == 1:
                 wait([characters])
-            report(Progress("Deriving word vectors from the PMI graph"))
-            word_vectors = _word_vectors(sample, settings.width * settings.graph, context)
+            if word_vectors is None:
+                report(Progress("Deriving word vectors from the PMI graph"))
+                word_vectors = _word_vectors(sample, settings.width * settings.graph, context)
         pairs, pair_frequency = counted.result()
         if sample is not tokens:
             chunks = (pairs.encode(each, threads) for each in tokens.chunks(_CHUNK_SIZE))

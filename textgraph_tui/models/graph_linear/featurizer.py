@@ -55,10 +55,16 @@ class Featurizer:
         texts: Callable[[], list[str]],
         report: Report,
         copies: Indices | None = None,
+        word_vectors: Floats | None = None,
     ) -> Documents:
-        """Learn from the graph's documents, and return their features."""
+        """Learn from the graph's documents, and return their features.
+
+        `word_vectors` are an earlier fit's, to be used in place of new ones.
+        """
         texts, context = cache(texts), self._context
-        extractor = FeatureExtractor.fit(tokens, self._settings, context, report, texts)
+        extractor = FeatureExtractor.fit(
+            tokens, self._settings, context, report, texts, word_vectors
+        )
         frequency = extractor.document_frequency
         if unknown := UnknownWords.fit(context.vocabulary, frequency, context.classes):
             copies = np.arange(len(tokens)) if copies is None else copies

@@ -60,6 +60,8 @@ from textgraph_tui.utils.arrays import Arrays, Floats, prefixed, under
 from textgraph_tui.utils.display import percent
 
 _MAX_BATCH_SIZE, _MAX_BATCH_SCORES = 32_768, 2_000_000
+# Word vectors take half of a fit, and from this size a few more texts hardly improve them.
+_TOKENS_TO_KEEP_VECTORS = 150_000
 
 
 @dataclass
@@ -215,7 +217,11 @@ class GraphLinear(Model[GraphLinearSettings]):
     def refitted(self, task: Task, *, extends: bool) -> Self:
         model = type(self)(self.settings, self.context)
         model._featurizer, model.encoder_details = self._featurizer.unfitted(), self.encoder_details
-        graph = model._featurizer.fit(task.graph_tokens, task.graph_texts, task.report, task.copies)
+        keeps_vectors = extends and len(task.graph_tokens.ids) >= _TOKENS_TO_KEEP_VECTORS
+        vectors = self._featurizer.extractor.word_vectors if keeps_vectors else None
+        graph = model._featurizer.fit(
+            task.graph_tokens, task.graph_texts, task.report, task.copies, vectors
+        )
         with model._training:
             if weights := self._head.stacking:
                 labelled = self._labels_of(task.training)
