@@ -9,24 +9,20 @@ from benchmarks.common import corpus_path, kept_run
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.runs.record import RunRecord
 
-TRANSDUCTIVE = (
-    "banking77",
-    "nsmc-sample",
-    "mr",
-    "r8",
-    "r52",
-    "ohsumed",
-    "20ng",
-    "reuters-multilabel",
+CORPORA = (
+    *("20ng", "r8", "r52", "ohsumed", "mr", "banking77", "nsmc-sample", "reuters-multilabel"),
+    *("dblp", "tweeteval-emoji", "imdb"),
 )
-INDUCTIVE = ("dblp", "tweeteval-emoji", "imdb")
-ABLATIONS = {"no-graph": ["--set", "graph=false"], "linear": ["--model", "linear"]}
+ABLATIONS = {
+    "transductive": ["--transductive"],
+    "no-graph": ["--set", "graph=false"],
+    "linear": ["--model", "linear"],
+}
 _BINS = 15
 
 
 def run(corpus: str, variant: str = "default") -> Path:
-    flags = ABLATIONS.get(variant, []) + ["--inductive"] * (corpus in INDUCTIVE)
-    return kept_run(f"{corpus}.{variant}", corpus_path(corpus), *flags)
+    return kept_run(f"{corpus}.{variant}", corpus_path(corpus), *ABLATIONS.get(variant, []))
 
 
 def score(folder: Path) -> str:
@@ -46,7 +42,7 @@ def calibration_error(folder: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpora", nargs="+", default=TRANSDUCTIVE + INDUCTIVE)
+    parser.add_argument("--corpora", nargs="+", default=CORPORA)
     parser.add_argument("--ablations", nargs="+", choices=ABLATIONS, default=[])
     options = parser.parse_args()
 
