@@ -156,7 +156,7 @@ def _print_outcome(record: "RunRecord") -> None:
     for remark in record.remarks:
         say(remark)
     scores = []
-    for split, score in record.scores.items():
+    for split, score in record.shown_scores.items():
         parts = record.parts.get(split, {}).items()
         scores += [(split, score), *((f"{split}, {name} alone", each) for name, each in parts)]
     if not scores:
@@ -179,6 +179,8 @@ def _print_outcome(record: "RunRecord") -> None:
             for title, each in scores
         ),
     )
+    split, headline = list(record.scores.items())[-1]
+    say(f"The {split} macro-F1 has a 95% interval of {percent_range(headline.macro_f1_interval)}.")
     for note in record.score_notes:
         say(note)
 

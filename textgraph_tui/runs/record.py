@@ -13,7 +13,7 @@ from textgraph_tui.corpus.text_pipeline import TextPipeline
 from textgraph_tui.errors import check_version
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.journal import is_being_written
-from textgraph_tui.training.scores import Score
+from textgraph_tui.training.scores import CROSS_VALIDATION, Score
 from textgraph_tui.utils.display import counted, quoted
 from textgraph_tui.utils.files import json_bytes, write_bytes
 
@@ -70,6 +70,13 @@ class RunRecord:
         """By split, for those that were scored."""
         both = {"validation": self.validation, "test": self.test}
         return {split: score for split, score in both.items() if score}
+
+    @property
+    def shown_scores(self) -> dict[str, Score]:
+        """`scores`, less a validation split that is too small to stand beside cross-validation."""
+        if self.test and self.test.protocol == CROSS_VALIDATION:
+            return {"test": self.test}
+        return self.scores
 
     @property
     def score_warnings(self) -> list[str]:

@@ -206,7 +206,8 @@ def _status(follower: Follower) -> Content:
     if not (follower.record and follower.record.has_model):
         return plain("Stopped before it had saved a model.", WARNING)
     scores = [
-        f"{split} {percent(score.headline, 2)}" for split, score in follower.record.scores.items()
+        f"{split} {percent(score.headline, 2)}"
+        for split, score in follower.record.shown_scores.items()
     ]
     measure = follower.record.measure
     protocol = f" ({follower.record.test.protocol})" if follower.record.test else ""
