@@ -18,12 +18,12 @@ import numpy as np
 from benchmarks.common import corpus_path, results_folder
 from benchmarks.default_model import calibration_error
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.classification.labels import Label
 from textgraph_tui.cli import main
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.config.settings import DEFAULT_ENCODER, ReadSettings
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.source import Source
-from textgraph_tui.labels.names import Label
 from textgraph_tui.utils.files import write_json
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from sklearn.metrics import normalized_mutual_info_score
 import textgraph_tui as tg
 from benchmarks.common import corpus_path
 from textgraph_tui.config.settings import DEFAULT_ENCODER
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 from textgraph_tui.labelling.session import LabellingSession
 from textgraph_tui.labelling.topics import find_topics
 
@@ -69,7 +69,7 @@ def suggest(corpus: Corpus, encoder: str | None, folder: Path) -> None:
         documents += [each._replace(label=numbers[str(each.label)]) for each in corpus.test]
         protocol = tg.ProtocolSettings(inductive=True)
         model = tg.train(
-            documents, encoder=encoder, protocol=protocol, output=folder / name, report=ignore
+            documents, encoder=encoder, protocol=protocol, output=folder / name, report=silent
         )
         assert model.run.record.test is not None
         return model.run.record.test.accuracy

@@ -15,7 +15,7 @@ import textgraph_tui as tg
 from benchmarks.common import corpus_path, kept_run, results_folder
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.corpus.text.tokenizers import TOKENIZERS
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.utils.optional_imports import optional
 
@@ -90,7 +90,7 @@ def size() -> None:
     print(f"The run: {folder_size:.0f} MB, {run.run.record.test.accuracy:.2%} in training")
     for limit in (None, 5, 3.5):
         path = results_folder() / f"20ng-{limit or 'default'}.safetensors"
-        exported = tg.export_model(run, path, max_size=limit, report=ignore)
+        exported = tg.export_model(run, path, max_size=limit, report=silent)
         accuracy = tg.evaluate(path, rows).accuracy
         print(
             f"--max-size {limit}: {exported.size / 1e6:.1f} MB, {accuracy:.2%}", exported.card.cost

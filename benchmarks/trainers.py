@@ -19,7 +19,7 @@ from textgraph_tui.config.hyperparameters import TextGCNSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ComputeSettings, GraphSettings, ProtocolSettings
 from textgraph_tui.corpus.documents import Split
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 from textgraph_tui.graphs.builder import build_graph, normalize
 from textgraph_tui.nn.dropout import dropout
 from textgraph_tui.nn.gradient import glorot
@@ -42,7 +42,7 @@ def peer_epochs(
 ) -> Iterator[Epoch]:
     """By "pyg" or "torch.sparse". Â is CSR and is normalised once. The weights start as ours do."""
     settings, device, threads = TextGCNSettings(), request.compute.device, torch.get_num_threads()
-    with prepare(request, None, ignore) as prepared:
+    with prepare(request, None, silent) as prepared:
         corpus = prepared.corpus
     matrix, _ = normalize(build_graph(corpus.tokens, request.graph, threads).adjacency, threads)
     offsets, columns, values = map(torch.from_numpy, (matrix.indptr, matrix.indices, matrix.data))

@@ -8,8 +8,8 @@ import numpy as np
 
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.events import ignore
-from textgraph_tui.nn.stages import Task
+from textgraph_tui.events import silent
+from textgraph_tui.stages import Task
 
 
 def as_tokens(documents, words):
@@ -19,7 +19,7 @@ def as_tokens(documents, words):
 
 def task(tokens, nodes, labels):
     training = Examples(Batch(tokens.select(nodes), nodes), labels)
-    return Task(tokens, training, ignore, vocabulary=None, graph_texts=None, vectors=None)
+    return Task(tokens, training, silent, vocabulary=None, graph_texts=None, vectors=None)
 
 
 def nearby(document, reach):

@@ -50,11 +50,11 @@ class LearnerAdded:
 Event = Progress | Notice | StageStarted | EpochEnded | LearnerAdded
 
 # A listener stops the job by raising KeyboardInterrupt, so every event is a chance to stop.
-Report = Callable[[Event], None]
+Listener = Callable[[Event], None]
 OnProgress = Callable[[float], None]  # takes the fraction of a task that is done
 
 
-def ignore(event: Event) -> None:
+def silent(event: Event) -> None:
     """The listener for a job that nobody watches."""
 
 

@@ -7,7 +7,7 @@ from functools import cache
 
 import textgraph_tui as tg
 from benchmarks.common import corpus_path
-from textgraph_tui.labels.names import Label
+from textgraph_tui.classification.labels import Label
 
 Rows = list[tg.Document]
 

@@ -10,7 +10,7 @@ from sklearn.preprocessing import MultiLabelBinarizer, normalize
 from sklearn.svm import LinearSVC
 
 import textgraph_tui as tg
-from textgraph_tui.labels.names import Label
+from textgraph_tui.classification.labels import Label
 from textgraph_tui.semisupervised.class_names import class_texts
 from textgraph_tui.utils.arrays import Floats
 

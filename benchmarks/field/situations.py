@@ -18,7 +18,7 @@ from benchmarks.field.corpora import (
     unlabelled,
     with_shares,
 )
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 
 POOL = 2000
 _ANSWERS_BETWEEN_REFITS = 10
@@ -36,7 +36,7 @@ class User:
     @property
     def options(self) -> dict[str, Any]:
         compute = tg.ComputeSettings(threads=1, device="cpu")
-        return {"encoder": self.encoder, "compute": compute, "report": ignore}
+        return {"encoder": self.encoder, "compute": compute, "report": silent}
 
     def write(self, rows: Rows, name: str = "table.jsonl") -> Path:
         (self.folder / name).write_bytes(b"".join(each.json_line() for each in rows))
@@ -146,7 +146,7 @@ def fix_loop(user: User, size: int, *, exclude: bool = False) -> Ending:
             ids.setdefault(suspect.suggested, []).append(suspect.id)
     for label, own in ids.items():
         tg.mark(first, own, None if exclude else label, exclude=exclude)
-    run = tg.load(tg.retrain(first, output=user.folder / "run", report=ignore).folder)
+    run = tg.load(tg.retrain(first, output=user.folder / "run", report=silent).folder)
     assert isinstance(run, tg.Classifier)
     return Ending(run, fresh)
 

@@ -13,8 +13,8 @@ import textgraph_tui as tg
 from benchmarks.field.corpora import Rows, corpus, shuffled, unlabelled
 from benchmarks.field.plain import plain_predictions
 from benchmarks.field.situations import SITUATIONS, Ending, User
-from textgraph_tui.events import ignore
-from textgraph_tui.labels.names import Label, names_in
+from textgraph_tui.classification.labels import Label, names_in
+from textgraph_tui.events import silent
 
 PRECISION = 0.95
 _WATCHED = 500  # fresh rows in a check for drift
@@ -83,7 +83,7 @@ def measure(situation: str, name: str, seed: int, ending: Ending) -> Trial:
     files = {"fresh": fresh[:_WATCHED]} | ending.foreign
     files = {title: unlabelled(rows) for title, rows in files.items()}
     for title, rows in (files | {"fresh, with labels": fresh[-_WATCHED:]}).items():
-        found = tg.evaluate(model, rows, report=ignore).drift
+        found = tg.evaluate(model, rows, report=silent).drift
         drift[title] = found.detected if found else None
     plain = plain_predictions(ending.run, texts)
     return Trial(

@@ -12,7 +12,7 @@ import numpy as np
 from textgraph_tui.corpus.resources.parsing import Arcs
 from textgraph_tui.corpus.resources.wordnet import WordNet
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report
+from textgraph_tui.events import Listener
 
 
 class _AdjacentWords:
@@ -23,7 +23,7 @@ class _AdjacentWords:
     def __init__(self, name: str) -> None:
         pass
 
-    def arcs(self, texts: Sequence[str], report: Report) -> list[Arcs]:
+    def arcs(self, texts: Sequence[str], report: Listener) -> list[Arcs]:
         starts = ([word.start() for word in re.finditer(r"\S+", text)] for text in texts)
         return [np.array(list(pairwise(each)), np.int32).reshape(-1, 2) for each in starts]
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmarks.papers.records import unpacked
 from benchmarks.papers.tables import PAIRS, TABLES, Cell
-from textgraph_tui.events import ignore
-from textgraph_tui.labels.metrics import student_95
+from textgraph_tui.classification.metrics import student_95
+from textgraph_tui.events import silent
 from textgraph_tui.utils.display import duration
 from textgraph_tui.utils.figures import figure_file
 
@@ -109,7 +109,7 @@ def draw(cells: Sequence[Cell], path: Path) -> None:
     """The first table, with a panel for each corpus."""
     rows, corpora = _by_row(cells, "models"), TABLES["models"].corpora
     title = "Test accuracy (%): ours ● with its spread, and the published figure ×"
-    with figure_file(path, title, (11, 4.2), ignore) as figure:
+    with figure_file(path, title, (11, 4.2), silent) as figure:
         panels = figure.subplots(1, len(corpora), sharey=True)
         for axes, column in zip(panels, zip(*rows.values(), strict=True), strict=True):
             for at, cell in enumerate(column):

@@ -19,7 +19,7 @@ from textgraph_tui.config.settings import ComputeSettings, EncoderSettings
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.errors import TextgraphError
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 from textgraph_tui.experiments.trials.trial import Trial
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.locks import locked
@@ -82,7 +82,7 @@ def _release_first_stage(missing: Missing, device: str, folder: Path, path: Path
 
 
 def _finish(trial: Trial) -> None:
-    if failure := trial.complete(ignore):
+    if failure := trial.complete(silent):
         raise TextgraphError(failure)
 
 

@@ -11,7 +11,7 @@ from sklearn import metrics
 
 from tests.samples import TOPICS, flawed_rows, separable_rows, write_rows
 from textgraph_tui.analysis.explain import LEAVE_ONE_OUT, attribute_text
-from textgraph_tui.labels.metrics import ClassCounts, membership
+from textgraph_tui.classification.metrics import ClassCounts, membership
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.runs.run import Run

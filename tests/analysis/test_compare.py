@@ -7,7 +7,7 @@ import pytest
 import textgraph_tui as tg
 from tests.samples import write_rows
 from tests.texts import titles
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 
 NUMBERS = count()
 
@@ -40,7 +40,7 @@ def train(rows, max_words=None, **reading):
         "reading": tg.ReadSettings(**reading),
         "graph": tg.GraphSettings(max_words=max_words),
     }
-    return tg.train(data, "linear", report=ignore, **settings)
+    return tg.train(data, "linear", report=silent, **settings)
 
 
 @pytest.mark.parametrize("into", ["refund", "money back"])

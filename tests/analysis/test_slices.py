@@ -5,7 +5,7 @@ from scipy.stats import binomtest
 
 import textgraph_tui as tg
 from tests.samples import separable_rows, write_rows
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def run(tmp_path_factory):
         rows.append(row | columns | ({"label": "other"} if is_wrong else {}))
     folder = tmp_path_factory.mktemp("slices")
     data = write_rows(folder / "tickets.jsonl", rows)
-    return tg.train(data, "linear", output=folder / "run", report=ignore).run.folder
+    return tg.train(data, "linear", output=folder / "run", report=silent).run.folder
 
 
 def test_each_value_is_scored_worst_first(textgraph, run):

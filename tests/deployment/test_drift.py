@@ -11,15 +11,15 @@ from tests.deployment.conftest import CLASSES, foreign_rows, noisy_rows
 from tests.samples import write_rows
 from textgraph_tui.analysis.drift_tables import drift_rows
 from textgraph_tui.deployment.evaluation_run import stored_drift
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 
 
 def train(rows, **more):
-    return tg.train(rows, compute=tg.ComputeSettings(threads=1), report=ignore, **more)
+    return tg.train(rows, compute=tg.ComputeSettings(threads=1), report=silent, **more)
 
 
 def drift_of(model, rows):
-    return tg.evaluate(model, rows, report=ignore).drift
+    return tg.evaluate(model, rows, report=silent).drift
 
 
 def unlabelled(rows):

@@ -9,11 +9,11 @@ from sklearn.metrics import f1_score, precision_recall_fscore_support
 import textgraph_tui as tg
 from tests.deployment.conftest import foreign_rows, noisy_rows
 from tests.samples import tagged_rows, write_rows
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 
 
 def drift_of(model, rows):
-    return tg.evaluate(model, [row["text"] for row in rows], report=ignore).drift
+    return tg.evaluate(model, [row["text"] for row in rows], report=silent).drift
 
 
 def test_its_own_test_rows_get_the_score_that_training_gave(textgraph, shipped):
@@ -127,7 +127,7 @@ def few_labels(tmp_path_factory):
 
 def test_a_saved_evaluation_keeps_the_graph_that_its_labels_spread_over(few_labels):
     rows = noisy_rows(50, seed=1)[:40]
-    tg.evaluate(few_labels, rows, output="saved", report=ignore)
+    tg.evaluate(few_labels, rows, output="saved", report=silent)
     sources = tg.label_sources("saved", rows[0]["id"])
     assert [each.id for each in sources] == [
         each.id for each in tg.label_sources(few_labels, text=rows[0]["text"])

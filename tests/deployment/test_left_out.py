@@ -11,14 +11,14 @@ import safetensors
 import textgraph_tui as tg
 from tests.deployment.conftest import noisy_rows
 from tests.samples import write_rows
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 
 ROWS = noisy_rows(200, seed=1)
 
 
 def train(rows, folder):
     run = tg.train(
-        rows, output=folder / "run", compute=tg.ComputeSettings(threads=1), report=ignore
+        rows, output=folder / "run", compute=tg.ComputeSettings(threads=1), report=silent
     )
     return run, tg.export_model(run, folder / "model.safetensors").path
 
@@ -58,8 +58,8 @@ def test_a_training_file_that_has_grown_is_scored_on_its_new_rows(drawn):
 
 def test_a_model_file_confirms_no_single_text(drawn):
     run, file = drawn
-    assert tg.evaluate(run, ROWS[:60], report=ignore).trained_on == 60
-    assert tg.evaluate(file, ROWS[1:], report=ignore).trained_on == 0
+    assert tg.evaluate(run, ROWS[:60], report=silent).trained_on == 60
+    assert tg.evaluate(file, ROWS[1:], report=silent).trained_on == 0
     with safetensors.safe_open(file, "numpy") as opened:
         digests = json.loads(opened.metadata()["model_card"])["training_file"]["digests"]
     assert [each["texts"] for each in digests] == [200]
@@ -87,7 +87,7 @@ def test_a_given_split_that_leaks_gets_the_score_that_training_printed(tmp_path)
     ):
         assert (found.trained_on, found.scored) == (headline.leaked, headline.documents)
         assert found.accuracy == pytest.approx(headline.accuracy)
-    assert tg.evaluate(file, whole[:200], report=ignore).scored == 0
+    assert tg.evaluate(file, whole[:200], report=silent).scored == 0
 
 
 def test_labels_count_by_their_origin_and_a_saved_run_agrees(textgraph, drawn):

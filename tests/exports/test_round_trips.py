@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import textgraph_tui as tg
 from tests.samples import write_rows
+from textgraph_tui.classification.labels import label_set, normalized
 from textgraph_tui.corpus.writers import write_documents
-from textgraph_tui.labels.names import label_set, normalized
 from textgraph_tui.utils.csv_files import unescape_formula
 
 AWKWARD = [

@@ -13,7 +13,7 @@ from tests import oracle
 from textgraph_tui.config.settings import PRESETS
 from textgraph_tui.corpus.resources.parsing import Parser
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 from textgraph_tui.graphs.cooccurrence import pair_counts
 from textgraph_tui.graphs.document_graphs import DocumentGraphs
 from textgraph_tui.graphs.semantic import semantic_graph
@@ -78,7 +78,7 @@ def test_the_semantic_weight_is_the_share_of_documents_with_like_states():
     tokens = oracle.as_tokens([[0, 1, 2], [0, 1], [], [0, 3]], 4)
     states = np.array([[1, 0], [1, 0.1], [0, 1], [1, 0], [0, 1], [1, 1], [2, 2]], np.float32)
     graph = semantic_graph(
-        tokens, lambda _: states, threshold=0.9, most=5, threads=1, report=ignore
+        tokens, lambda _: states, threshold=0.9, most=5, threads=1, report=silent
     )
     assert dict(graph.todok()) == {(0, 1): 0.5, (1, 0): 0.5, (0, 3): 1, (3, 0): 1}
 
@@ -86,13 +86,13 @@ def test_the_semantic_weight_is_the_share_of_documents_with_like_states():
 def test_the_syntactic_weight_is_the_share_of_texts_with_an_arc(parser, monkeypatch):
     vocabulary = Vocabulary(["dogs", "chase", "cats", "sleep"], PRESETS["default"])
     texts = ["The dogs chase the cats.", "The dogs sleep while we chase a ball.", ""]
-    graph = syntactic_graph(texts, vocabulary, Parser(parser), 1, ignore)
+    graph = syntactic_graph(texts, vocabulary, Parser(parser), 1, silent)
     assert (graph[0, 1], graph[1, 2], graph[0, 2], graph[0, 3]) == (0.5, 1, 0, 1)
     assert (graph != graph.T).nnz == 0
 
     # Another corpus of the same texts is not parsed again.
     monkeypatch.setattr(Parser, "_parse", None)
-    assert syntactic_graph(texts[:1], vocabulary, Parser(parser), 1, ignore)[0, 1] == 1
+    assert syntactic_graph(texts[:1], vocabulary, Parser(parser), 1, silent)[0, 1] == 1
 
 
 def test_the_four_views_weigh_a_pair_by_their_formulas():
@@ -100,7 +100,7 @@ def test_the_four_views_weigh_a_pair_by_their_formulas():
     vectors = np.array([[3, 4], [0, 5], [5, 0], [4, 3]], np.float32)
     weights = {
         view.name: dict(zip(view.pairs.tolist(), view.weights, strict=True))
-        for view in word_views(tokens, vectors, 3, ignore)
+        for view in word_views(tokens, vectors, 3, silent)
     }
     into_1_from_0, from_3_to_itself = 1 * 4 + 0, 3 * 4 + 3
     assert {name: each[into_1_from_0] for name, each in weights.items()} == pytest.approx(
@@ -116,6 +116,6 @@ def test_the_four_views_weigh_a_pair_by_their_formulas():
 
 def test_a_view_leaves_out_rare_pairs():
     tokens = oracle.as_tokens([[0, 1], [0, 2], [0, 2], [3]], 4)
-    for view in word_views(tokens, np.eye(4, dtype=np.float32), 3, ignore, min_count=2):
+    for view in word_views(tokens, np.eye(4, dtype=np.float32), 3, silent, min_count=2):
         pairs = {divmod(key, 4) for key in view.pairs.tolist()}
         assert pairs == {(0, 2), (2, 0), *((word, word) for word in range(4))}, view.name

@@ -21,8 +21,8 @@ from textgraph_tui.models.tensorgcn.model import TensorGraphModel
 from textgraph_tui.models.tensorgcn.network import TensorGCNNetwork
 from textgraph_tui.models.tensorgcn_merged import MergedGraphModel
 from textgraph_tui.nn.gradient import glorot
-from textgraph_tui.nn.stages import Context
 from textgraph_tui.ops.negative_sampling import SampledNetwork, embed_by_sampling
+from textgraph_tui.stages import Context
 
 DOCUMENTS = [[0, 1, 0], [1, 2], [2, 3, 4, 4], [4, 0, 0, 3, 1], []]
 TOKENS, GRAPH = oracle.as_tokens(DOCUMENTS, 5), GraphSettings(window=2)

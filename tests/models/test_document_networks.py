@@ -17,8 +17,8 @@ from textgraph_tui.models.text_level_gnn import TextLevelGNN, TextLevelNetwork
 from textgraph_tui.models.texting import TextING, TextINGNetwork
 from textgraph_tui.models.texting_m import SoftVote
 from textgraph_tui.nn.criterion import CrossEntropy
-from textgraph_tui.nn.stages import Context
 from textgraph_tui.ops.matrices import matrix_arrays
+from textgraph_tui.stages import Context
 from textgraph_tui.utils.arrays import prefixed
 
 WORDS, WIDTH = 5, 6

@@ -16,7 +16,7 @@ from textgraph_tui.analysis.history import History
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ComputeSettings, EncoderSettings, ProtocolSettings
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 from textgraph_tui.nn.encoder import hub, precision
 from textgraph_tui.nn.encoder.encoder import Encoder
 from textgraph_tui.nn.upload import Upload
@@ -305,7 +305,7 @@ def test_an_encoders_missing_weights_come_from_the_runs_seed(encoder, separable,
     states = []
     for callers_seed in (1, 2):
         torch.manual_seed(callers_seed)
-        with prepare(request, None, ignore) as prepared:
+        with prepare(request, None, silent) as prepared:
             fitted = prepared.model
             loaded = fitted._featurizer.encoder if model == "graph-linear" else fitted._encoder
             states.append(loaded.to_arrays()["weights.pooler.dense.weight"])

@@ -7,11 +7,11 @@ from scipy.sparse import csr_array
 
 from tests.samples import flawed_rows, write_rows
 from textgraph_tui.analysis.explain import attribute_text
+from textgraph_tui.classification.calibration import TemperatureScaling
+from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.config.settings import ComputeSettings, EncoderSettings, ProtocolSettings
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.events import Progress
-from textgraph_tui.labels.calibration import TemperatureScaling
-from textgraph_tui.labels.spaces import MULTICLASS
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.propagation import LabelPropagation
 from textgraph_tui.ops.svd import truncated_svd

@@ -7,12 +7,12 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from tests.samples import write_rows
 from textgraph_tui.analysis.explain import attribute_text
+from textgraph_tui.classification.thresholds import Thresholds, choose_held_out
 from textgraph_tui.config.settings import ProtocolSettings, ReadSettings
 from textgraph_tui.corpus.checks import training_labels
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.splits import assign_splits, hide_labels
-from textgraph_tui.labels.thresholds import Thresholds, choose_held_out
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.run import Run
 

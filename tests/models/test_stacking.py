@@ -10,9 +10,9 @@ from scipy.optimize import minimize
 
 from tests.samples import write_rows
 from textgraph_tui.analysis.explain import attribute_text
+from textgraph_tui.classification.label_spaces import MULTICLASS, MULTILABEL
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.events import EpochEnded, LearnerAdded
-from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL
 from textgraph_tui.models.graph_linear import scorer, shards, svm_learners, tables
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.closed_form_learners import _weighted_scatter

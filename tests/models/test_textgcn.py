@@ -13,7 +13,7 @@ from textgraph_tui.models.textgcn import GCN, TextGCN
 from textgraph_tui.models.textgcn_attention import TextGCNWithAttention
 from textgraph_tui.models.textgcn_vectors import TextGCNWithVectors
 from textgraph_tui.nn.gradient import glorot
-from textgraph_tui.nn.stages import Context
+from textgraph_tui.stages import Context
 
 DOCUMENTS = [[0, 1, 0], [1, 2], [2, 3, 4], [4, 0], []]
 TOKENS, GRAPH = oracle.as_tokens(DOCUMENTS, 5), GraphSettings(window=2)

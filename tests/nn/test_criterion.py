@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL
+from textgraph_tui.classification.label_spaces import MULTICLASS, MULTILABEL
 from textgraph_tui.nn.criterion import criterion_for
 
 FIRST, SECOND = 3 * np.random.default_rng(0).standard_normal((2, 40, 3), np.float32)

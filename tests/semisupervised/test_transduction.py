@@ -3,8 +3,8 @@ import pytest
 from scipy.sparse import csr_array, random_array
 from sklearn.linear_model import LogisticRegression
 
+from textgraph_tui.classification.metrics import accuracy_interval
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.labels.metrics import accuracy_interval
 from textgraph_tui.semisupervised.class_names import class_texts, names_are_informative
 from textgraph_tui.semisupervised.class_prior import align, estimate_prior
 from textgraph_tui.semisupervised.cross_validation import (

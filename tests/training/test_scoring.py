@@ -9,7 +9,7 @@ import pytest
 import textgraph_tui as tg
 from tests.samples import write_rows
 from textgraph_tui.corpus.batches import Batch
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 
 WORDS = [f"{a}{b}{c}" for a in "bdfgklmp" for b in "aeiou" for c in ("n", "r", "st", "x", "lt")]
 
@@ -40,7 +40,7 @@ def train(rows, name="run", model="graph-linear", reading=None, **protocol):
         reading=reading,
         protocol=tg.ProtocolSettings(**protocol),
         compute=tg.ComputeSettings(threads=1),
-        report=ignore,
+        report=silent,
     )
 
 
@@ -113,7 +113,7 @@ def test_the_origin_is_no_slice():
 def test_equal_labels_for_a_rare_class_do_not_give_it_their_precision():
     labelled = quota(noisy(400, 0, (1, 1), 0.15), 60, ["c0", "c1"])
     run = train(labelled + blank(noisy(1500, 1, (98, 2), 0.15)))
-    fresh = tg.evaluate(run, noisy(3000, 2, (98, 2), 0.15), report=ignore)
+    fresh = tg.evaluate(run, noisy(3000, 2, (98, 2), 0.15), report=silent)
     score = run.run.record.test
     assert score.is_weighted
     assert score.macro_f1_interval[0] < fresh.macro_f1 < score.macro_f1_interval[1]
@@ -145,7 +145,7 @@ def test_every_analysis_of_a_few_label_run_uses_its_folds():
 
 def test_probabilities_that_no_label_calibrates_are_not_sure():
     Path("classes.txt").write_text("".join(f"c{at}\t{WORDS[10 * at]}\n" for at in range(3)))
-    run = tg.train(blank(noisy(400, signal=0.6)), classes="classes.txt", report=ignore)
+    run = tg.train(blank(noisy(400, signal=0.6)), classes="classes.txt", report=silent)
     assert run.probabilities([row["text"] for row in noisy(200, 1, signal=0.6)]).max() < 0.8
 
 
@@ -235,9 +235,9 @@ def test_giving_in_to_the_model_never_changes_what_is_scored(textgraph, kind, ex
     for label in first.classes:
         if ids := [each.id for each in tg.mistakes(first) if each.predicted == label]:
             tg.mark(first, ids, None if exclude else label, exclude=exclude)
-    retrained = tg.retrain(first, output="second", report=ignore)
+    retrained = tg.retrain(first, output="second", report=silent)
     textgraph("export-corpus", "second", "-o", "fixed.csv")
-    third = tg.train("fixed.csv", compute=tg.ComputeSettings(threads=1), report=ignore)
+    third = tg.train("fixed.csv", compute=tg.ComputeSettings(threads=1), report=silent)
     assert retrained.comparison.documents == before.documents
     for record in retrained.record, third.run.record:
         after = record.test or record.validation
@@ -257,7 +257,7 @@ def test_accepted_suspects_are_never_truth_and_a_persons_corrections_are_scored_
     own = [each for each in tg.mistakes(first) if each.id not in {s.id for s in suspects}]
     for each in own[:2]:
         tg.mark(first, each.id, each.predicted)
-    second = tg.retrain(first, output="second", report=ignore)
+    second = tg.retrain(first, output="second", report=silent)
     third = textgraph("retrain", "second", "-o", "third")
     for score in second.record.test, tg.load("third").run.record.test:
         assert (score.documents, score.corrected) == (before.documents, 2)
@@ -270,7 +270,7 @@ def test_a_new_class_is_scored_as_one():
     rows = noisy(400, shares=(1, 1, 1), signal=0.6)
     first = train([row | {"label": row["label"].replace("c2", "c1")} for row in rows])
     tg.mark(first, [row["id"] for row in rows if row["label"] == "c2"], "c2")
-    assert tg.retrain(first, report=ignore).record.test.accuracy > 0.95
+    assert tg.retrain(first, report=silent).record.test.accuracy > 0.95
 
 
 def test_a_model_files_card_has_its_score_without_links():
@@ -278,7 +278,7 @@ def test_a_model_files_card_has_its_score_without_links():
     by_class = [[row["id"] for row in rows if row["label"] == f"c{at}"] for at in range(3)]
     pairs = [(a, b) for ids in by_class for at, a in enumerate(ids) for b in ids[at + 1 : at + 4]]
     Path("links.tsv").write_text("".join(f"{a}\t{b}\n" for a, b in pairs))
-    run = tg.train(rows, links="links.tsv", compute=tg.ComputeSettings(threads=1), report=ignore)
+    run = tg.train(rows, links="links.tsv", compute=tg.ComputeSettings(threads=1), report=silent)
     exported = tg.load(tg.export_model(run, "model.safetensors").path)
     low, high = exported.card.record.test.interval
     assert (

@@ -9,7 +9,7 @@ from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.errors import TextgraphError
 from textgraph_tui.events import EpochEnded
 from textgraph_tui.models.base import Model
-from textgraph_tui.nn.stages import Context, Stage, TrainingScore
+from textgraph_tui.stages import Context, Stage, TrainingScore
 from textgraph_tui.training.trainer import Trainer
 
 

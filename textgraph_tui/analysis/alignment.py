@@ -6,10 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.classification.metrics import membership
 from textgraph_tui.corpus.copies import connected
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.text.tokenizers import TOKENIZERS
-from textgraph_tui.labels.metrics import membership
 from textgraph_tui.utils.arrays import Indices
 
 _MIN_AGREEMENT = 0.8  # of a class's documents, or of all, that must have the corresponding label

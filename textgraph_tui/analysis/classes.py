@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import diags_array, find
 
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.labels.metrics import ClassCounts
+from textgraph_tui.classification.metrics import ClassCounts
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.analysis.slices import data_columns, slice_values
+from textgraph_tui.classification.labels import shown
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.labels.names import shown
 from textgraph_tui.utils.arrays import Indices
 
 ERROR = "error"

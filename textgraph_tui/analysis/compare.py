@@ -10,10 +10,10 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.analysis.alignment import Alignment, align
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.classification.metrics import Z_95, Estimate, Weights
 from textgraph_tui.config.request import differences
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.metrics import Z_95, Estimate, Weights
 from textgraph_tui.training.scores import Score, are_correct
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted, listing

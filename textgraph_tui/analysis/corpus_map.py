@@ -7,7 +7,7 @@ import numpy as np
 
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.analysis.tsne import embed
-from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.runs.run import Run
@@ -43,7 +43,7 @@ def has_map(folder: Path) -> bool:
     return (folder / layout.MAP).exists()
 
 
-def corpus_map(run: Run, threads: int = 1, report: Report = ignore) -> CorpusMap:
+def corpus_map(run: Run, threads: int = 1, report: Listener = silent) -> CorpusMap:
     """The t-SNE of the run's TF-IDF vectors. It is computed once, and kept in the run's folder."""
     path = run.folder / layout.MAP
     if has_map(run.folder):

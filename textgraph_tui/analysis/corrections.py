@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from textgraph_tui.analysis.editing import Editor
+from textgraph_tui.classification.labels import names_in
 from textgraph_tui.config.ignoring import IgnoreSettings
 from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.request import TrainRequest
@@ -27,7 +28,6 @@ from textgraph_tui.corpus.origins import (
 )
 from textgraph_tui.corpus.text_pipeline import with_text_origin
 from textgraph_tui.corpus.writers import check_suffix, write_documents
-from textgraph_tui.labels.names import names_in
 from textgraph_tui.runs.edits import Relabel
 from textgraph_tui.runs.marks import EXCLUDED, Marks
 from textgraph_tui.runs.outputs import check_output, input_files, remember_table
@@ -163,7 +163,7 @@ def _with_scoring_kept(
         if is_truth and (origin or was_corrected):
             # No model suggested a class that the run lacks: the classes themselves have changed.
             is_new_class = not classes.issuperset(names_in(document.label))
-            before = None if is_new_class else marks.renamed(corpus.answers[plan.truth[at]])
+            before = None if is_new_class else marks.renamed(corpus.distinct_labels[plan.truth[at]])
             document = with_provenance(document, LABEL_BEFORE_CORRECTION, before)
         if plan.is_drawn and plan.splits[at] != Split.UNLABELLED:
             document = document._replace(split=Split(plan.splits[at]) if has_splits else None)

@@ -19,7 +19,7 @@ from textgraph_tui.analysis.observations import (
     reference_values,
 )
 from textgraph_tui.analysis.word_drift import WordShift, word_distance, word_shifts
-from textgraph_tui.labels.metrics import Z_95
+from textgraph_tui.classification.metrics import Z_95
 from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.training.reference import Reference
 from textgraph_tui.training.scores import Score

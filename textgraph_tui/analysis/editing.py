@@ -7,10 +7,10 @@ import numpy as np
 
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
+from textgraph_tui.classification.labels import Label, names_in, normalized
 from textgraph_tui.corpus.text.patterns import Pattern
 from textgraph_tui.corpus.text_pipeline import token_of
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import Label, names_in, normalized
 from textgraph_tui.runs.edits import Edit, Ignore, Rename
 from textgraph_tui.runs.marks import CLEARED, EXCLUDED, Marks, Outcome
 from textgraph_tui.runs.run import Run

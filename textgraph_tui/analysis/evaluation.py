@@ -10,13 +10,13 @@ from scipy.sparse import csr_array
 from textgraph_tui.analysis.classes import ClassScore
 from textgraph_tui.analysis.drift import Drift, detect_drift
 from textgraph_tui.analysis.observations import Observations, Outcome
-from textgraph_tui.errors import InputError
-from textgraph_tui.labels.metrics import (
+from textgraph_tui.classification.metrics import (
     ClassCounts,
     Interval,
     membership,
     proportion_interval,
 )
+from textgraph_tui.errors import InputError
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.training.predictions import Abstention
 from textgraph_tui.training.scores import Score

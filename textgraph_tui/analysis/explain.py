@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.label_spaces import Decisions
+from textgraph_tui.classification.labels import Label, names_in, shown
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.text.tokenizers import without
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import Label, names_in, shown
-from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.nn.devices import explaining_gpu_errors
 from textgraph_tui.runs.classifier import Classifier
@@ -141,7 +141,7 @@ def _attribution(
     model: Model[Any],
     batch: Batch,
     probabilities: NDArray[np.float32],
-    chosen: Chosen | None = None,
+    chosen: Decisions | None = None,
 ) -> Attribution:
     with explaining_gpu_errors(classifier.request):
         exact = model.contributions(batch)

@@ -6,7 +6,7 @@ from typing import Any
 
 from textgraph_tui.analysis.explain import Attribution, Explanation, attribute_text
 from textgraph_tui.analysis.word_graph import Neighbor
-from textgraph_tui.labels.names import names_in
+from textgraph_tui.classification.labels import names_in
 from textgraph_tui.training.fitted import FittedModel
 
 

@@ -13,11 +13,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.labels import names_in, shown
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.origins import Provenance
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.graphs.builder import document_frequency
-from textgraph_tui.labels.names import names_in, shown
 from textgraph_tui.runs.training_texts import TrainingTexts
 from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
 from textgraph_tui.training.predictions import Abstention, Inference

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.label_spaces import Decisions
+from textgraph_tui.classification.labels import Label, names_in, shown
+from textgraph_tui.classification.metrics import membership
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.resources.synonym_replacement import rewritten
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.metrics import membership
-from textgraph_tui.labels.names import Label, names_in, shown
-from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.synonyms import load_synonyms
 from textgraph_tui.training.samples import Sample
@@ -56,7 +56,7 @@ class Review:
     def __init__(self, run: str | Path) -> None:
         self.run = Run(run)
         self.corpus = corpus = self.run.corpus
-        self.answers = list(corpus.answers)
+        self.answers = list(corpus.distinct_labels)
         probabilities, chosen = self.run.probabilities, self.run.chosen
         if chosen is None:
             self.predicted = probabilities.argmax(axis=1)
@@ -170,7 +170,7 @@ class Review:
             return None
         return rewritten(self.text(position), self._synonyms, self.corpus.vocabulary.tokenizer)
 
-    def _numbered(self, chosen: Chosen) -> NDArray[np.intp]:
+    def _numbered(self, chosen: Decisions) -> NDArray[np.intp]:
         """Index predicted label sets into `answers`, appending those that no document has."""
         numbers = {answer: number for number, answer in enumerate(self.answers)}
         _, firsts, inverse = np.unique(

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.classification.labels import shown
+from textgraph_tui.classification.metrics import Interval, accuracy_interval
 from textgraph_tui.config.options import as_tuple
 from textgraph_tui.corpus.dates import Dates, NotADateError, parse_dates
 from textgraph_tui.corpus.documents import canonical, find_column
 from textgraph_tui.corpus.numeric import parse_numbers
 from textgraph_tui.corpus.origins import is_provenance_column
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.metrics import Interval, accuracy_interval
-from textgraph_tui.labels.names import shown
 from textgraph_tui.training.scoring import majority_class
 from textgraph_tui.utils.display import quoted
 

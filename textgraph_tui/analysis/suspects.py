@@ -14,15 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.classification.label_spaces import MULTICLASS
+from textgraph_tui.classification.labels import label_set, shown
 from textgraph_tui.corpus import copies
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.checks import is_leak
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.folds import assign_folds
-from textgraph_tui.events import Progress, Report, ignore
-from textgraph_tui.labels.names import label_set, shown
-from textgraph_tui.labels.spaces import MULTICLASS
+from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.models.base import create_model
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
@@ -71,11 +71,14 @@ class Suspects:
         confident: Those of them that pass.
     """
 
-    def __init__(self, review: Review, report: Report = ignore) -> None:
+    def __init__(self, review: Review, report: Listener = silent) -> None:
         self._review = review
         self._labelled = labelled = np.flatnonzero(review.labels != NO_LABEL)
         probabilities = _out_of_fold(review, report)[labelled]
-        label_space, held = review.corpus.label_space, review.corpus.holds(labelled).toarray() > 0
+        label_space, held = (
+            review.corpus.label_space,
+            review.corpus.indicator_matrix(labelled).toarray() > 0,
+        )
         self._suggested = label_space.decide(probabilities)
         if held.any(axis=1).all():
             self._suggested |= MULTICLASS.decide(probabilities)
@@ -120,7 +123,7 @@ class Suspects:
         return np.array([by_set.get(each, overall) for each in _row_keys(self._suggested)])
 
 
-def suspect_labels(review: Review, report: Report = ignore) -> list[Suspect]:
+def suspect_labels(review: Review, report: Listener = silent) -> list[Suspect]:
     """Every label that the cross-validated model disagrees with, the largest margin first."""
     suspects = Suspects(review, report)
     return list(map(suspects.at, suspects.positions))
@@ -146,7 +149,7 @@ def _row_keys(indicators: NDArray[np.bool_]) -> list[bytes]:
     return list(packed.view(f"V{packed.shape[1]}").ravel().tolist())
 
 
-def _out_of_fold(review: Review, report: Report) -> NDArray[np.float32]:
+def _out_of_fold(review: Review, report: Listener) -> NDArray[np.float32]:
     """Documents by classes. It is computed once, and kept in the run's folder."""
     if has_cross_validation(review.run.folder):
         path = review.run.folder / layout.CROSS_VALIDATION
@@ -157,7 +160,7 @@ def _out_of_fold(review: Review, report: Report) -> NDArray[np.float32]:
     return probabilities
 
 
-def _cross_validate(review: Review, report: Report) -> NDArray[np.float32]:
+def _cross_validate(review: Review, report: Listener) -> NDArray[np.float32]:
     """Test labels teach nothing here, or corrections would carry them into the training set."""
     corpus = replace(review.corpus, classes=len(review.corpus.label_names))
     request = review.run.record.request

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.events import Progress, Report
+from textgraph_tui.events import Listener, Progress
 from textgraph_tui.ops.knn import knn
 from textgraph_tui.ops.matrices import where
 from textgraph_tui.utils.arrays import Floats
@@ -21,7 +21,7 @@ _SCORES_AT_ONCE = 1 << 22
 _JITTER = 0.1  # in t-SNE's units, in which neighbours are about this far apart
 
 
-def embed(vectors: csr_array, threads: int, report: Report) -> Floats:
+def embed(vectors: csr_array, threads: int, report: Listener) -> Floats:
     """Embed unit rows so that neighbours by cosine stay neighbours.
 
     Args:
@@ -59,7 +59,9 @@ def embed(vectors: csr_array, threads: int, report: Report) -> Floats:
     return points
 
 
-def _tsne(vectors: csr_array, threads: int, random: np.random.Generator, report: Report) -> Floats:
+def _tsne(
+    vectors: csr_array, threads: int, random: np.random.Generator, report: Listener
+) -> Floats:
     from openTSNE import TSNE  # slow to import
     from openTSNE.affinity import PerplexityBasedNN
     from openTSNE.nearest_neighbors import PrecomputedNeighbors

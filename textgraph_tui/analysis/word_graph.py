@@ -7,11 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.analysis.review import Review
+from textgraph_tui.classification.labels import shown
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.graphs.builder import EdgeWeigher, edges_of_word, term_counts
-from textgraph_tui.labels.names import shown
 from textgraph_tui.ops.matrices import rows_of, unit_rows, with_values
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.display import counted, quoted
@@ -100,7 +100,7 @@ class WordGraph:
             found.append(
                 Neighbor(
                     corpus.ids[position],
-                    shown(corpus.answers[corpus.labels[position]]),
+                    shown(corpus.distinct_labels[corpus.labels[position]]),
                     min(1.0, float(similarities[row])),
                     [corpus.vocabulary.words[at] for at in theirs.indices[shared[:_SHARED_WORDS]]],
                 )
@@ -167,9 +167,9 @@ class WordGraph:
 
     def _associations(self, documents: Indices) -> list[ClassAssociation]:
         corpus = self._corpus
-        overall = corpus.holds(self._training).sum(axis=0) / max(len(self._training), 1)
+        overall = corpus.indicator_matrix(self._training).sum(axis=0) / max(len(self._training), 1)
         training = documents[corpus.splits[documents] == Split.TRAIN]
-        counts = corpus.holds(training).sum(axis=0)
+        counts = corpus.indicator_matrix(training).sum(axis=0)
         shares = counts / max(len(training), 1)
         return [
             ClassAssociation(

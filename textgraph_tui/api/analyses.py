@@ -13,7 +13,7 @@ from textgraph_tui.analysis.word_graph import NEIGHBORS, Neighbor, WordGraph
 from textgraph_tui.api.inputs import RunLike, run_path
 from textgraph_tui.api.train import as_model
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report, ignore
+from textgraph_tui.events import Listener, silent
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def class_scores(run: RunLike, split: str | None = None) -> list[ClassScore]:
     return class_report(_review(run), split).classes
 
 
-def suspects(run: RunLike, *, report: Report = ignore) -> list[Suspect]:
+def suspects(run: RunLike, *, report: Listener = silent) -> list[Suspect]:
     """Find labels that may be wrong, by cross-validation, as `textgraph suspects` does.
 
     Args:

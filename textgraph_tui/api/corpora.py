@@ -6,7 +6,7 @@ from textgraph_tui.api.inputs import Data, StrPath, name_or_rows
 from textgraph_tui.config.settings import GraphSettings, ReadSettings, ThreadSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.source import Source
-from textgraph_tui.events import Report, warn_of_notices
+from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.graphs import npz
 from textgraph_tui.graphs.npz import NamedGraph
 from textgraph_tui.pipeline.build import graph_of_texts
@@ -15,7 +15,7 @@ from textgraph_tui.utils.paths import user_path
 
 
 def read(
-    data: Data, reading: ReadSettings | None = None, *, report: Report = warn_of_notices
+    data: Data, reading: ReadSettings | None = None, *, report: Listener = warn_of_notices
 ) -> list[Document]:
     """Read a corpus.
 
@@ -36,7 +36,7 @@ def build_graph(
     *,
     reading: ReadSettings | None = None,
     threads: int | None = None,
-    report: Report = warn_of_notices,
+    report: Listener = warn_of_notices,
 ) -> NamedGraph:
     """Build the word-document graph that `textgraph build-graph` writes.
 

@@ -9,13 +9,13 @@ from scipy.sparse import csr_array
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 
+from textgraph_tui.classification.labels import Label
 from textgraph_tui.config.options import Repeated, as_tuple
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.cells import is_missing
 from textgraph_tui.corpus.in_memory import InMemory, as_rows
 from textgraph_tui.corpus.readers.columns import ColumnFinder, is_usual_name
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import Label
 
 
 def check_rows(

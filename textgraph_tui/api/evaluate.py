@@ -9,6 +9,7 @@ from textgraph_tui.analysis.explain import Explanation, attribute_text
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.api.inputs import Data, RunLike, StrPath, name_or_rows, run_path
 from textgraph_tui.api.train import as_model
+from textgraph_tui.classification.abstention import OperatingPoint
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import ClusterSettings, ReadSettings
 from textgraph_tui.corpus.documents import Document
@@ -18,8 +19,7 @@ from textgraph_tui.deployment.model_export import ModelExport
 from textgraph_tui.deployment.sharded_predictions import predict_shards
 from textgraph_tui.deployment.shards import find_shards
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report, warn_of_notices
-from textgraph_tui.labels.abstention import OperatingPoint
+from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.training.predictions import Prediction
@@ -32,7 +32,7 @@ def export_model(
     *,
     max_size: float | None = None,
     force: bool = False,
-    report: Report = warn_of_notices,
+    report: Listener = warn_of_notices,
 ) -> ModelExport:
     """Write a run's model to one safetensors file, which `load` opens.
 
@@ -84,7 +84,7 @@ def evaluate(
     abstention: AbstentionSettings | None = None,
     cluster: ClusterSettings | None = None,
     output: StrPath | None = None,
-    report: Report = warn_of_notices,
+    report: Listener = warn_of_notices,
 ) -> Evaluation:
     """Score a model on new data, and test that data for drift.
 
@@ -116,7 +116,7 @@ def predict_file(
     abstention: AbstentionSettings | None = None,
     top: int = 0,
     cluster: ClusterSettings | None = None,
-    report: Report = warn_of_notices,
+    report: Listener = warn_of_notices,
 ) -> Iterator[tuple[Document, Prediction]]:
     """Label a file of any length, or a folder of shards, lazily and in order.
 

@@ -12,7 +12,7 @@ from textgraph_tui.config.settings import (
     ReadSettings,
 )
 from textgraph_tui.corpus.readers.records import Rows
-from textgraph_tui.events import Report, warn_of_notices
+from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.labelling.session import LabellingSession
 from textgraph_tui.labelling.suggestions import Suggestion, suggest_documents
 from textgraph_tui.labelling.topics import Topic, topics_of_corpus
@@ -28,7 +28,7 @@ def topics(
     reading: ReadSettings | None = None,
     compute: ComputeSettings | None = None,
     seed: int = 0,
-    report: Report = warn_of_notices,
+    report: Listener = warn_of_notices,
 ) -> list[Topic]:
     """Cluster the document graph, as `textgraph topics` does.
 
@@ -61,7 +61,7 @@ def suggest(
     reading: ReadSettings | None = None,
     compute: ComputeSettings | None = None,
     seed: int = 0,
-    report: Report = warn_of_notices,
+    report: Listener = warn_of_notices,
 ) -> list[Suggestion]:
     """Choose the unlabelled documents to label next, as `textgraph suggest` does.
 
@@ -91,7 +91,7 @@ def label(
     reading: ReadSettings | None = None,
     compute: ComputeSettings | None = None,
     seed: int = 0,
-    report: Report = warn_of_notices,
+    report: Listener = warn_of_notices,
 ) -> LabellingSession:
     """Open or resume the session that the labelling screen drives.
 

@@ -11,7 +11,7 @@ from textgraph_tui.analysis.review import Review
 from textgraph_tui.api.inputs import RunLike, StrPath, run_path
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Progress, Report, warn_of_notices
+from textgraph_tui.events import Listener, Notice, Progress, warn_of_notices
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs.edits import Step
 from textgraph_tui.runs.folders import remember_run
@@ -86,7 +86,7 @@ def retrain(
     *,
     output: StrPath | None = None,
     compute: ComputeSettings | None = None,
-    report: Report = warn_of_notices,
+    report: Listener = warn_of_notices,
 ) -> Retrained:
     """Train a run's model on its corrected corpus, with the same settings and splits.
 

@@ -21,7 +21,7 @@ from textgraph_tui.config.settings import (
 from textgraph_tui.corpus.in_memory import InMemory, check_is_collection, documents_to_predict
 from textgraph_tui.deployment.new_data import PredictRequest, predict_linked
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report, warn_of_notices
+from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.pipeline import train as training
 from textgraph_tui.runs.classifier import Classifier, StoredModel
 from textgraph_tui.runs.folders import remember_run
@@ -50,7 +50,7 @@ def train(
     classes: StrPath | None = None,
     links: StrPath | None = None,
     ignored: IgnoreSettings | None = None,
-    report: Report = warn_of_notices,
+    report: Listener = warn_of_notices,
 ) -> Classifier:
     """Train, score and save a run. Ctrl-C saves the best weights so far, and is then raised.
 

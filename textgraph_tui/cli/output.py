@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TextIO
 
-from textgraph_tui.events import EpochEnded, Event, Notice, Progress, Report, StageStarted
+from textgraph_tui.events import EpochEnded, Event, Listener, Notice, Progress, StageStarted
 from textgraph_tui.utils.display import one_line, percent, printable
 
 # An underscore inside a word is not markup.
@@ -80,7 +80,7 @@ def print_markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> N
 
 
 @contextmanager
-def reporting() -> Iterator[Report]:
+def reporting() -> Iterator[Listener]:
     """Warnings always, and a progress bar only on a terminal."""
     if not sys.stderr.isatty():
         yield warn_of_notice

@@ -24,7 +24,7 @@ from textgraph_tui.config.settings import (
 )
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report, ignore
+from textgraph_tui.events import Listener, silent
 from textgraph_tui.utils.display import duration, percent, percent_range, quoted
 
 if TYPE_CHECKING:
@@ -177,7 +177,7 @@ def sweep(
         raise typer.Exit(1)
 
 
-def _check_inputs(request: TrainRequest, report: Report) -> None:
+def _check_inputs(request: TrainRequest, report: Listener) -> None:
     """So that a bad file fails once, and not in every trial."""
     from textgraph_tui.corpus.source import Source
     from textgraph_tui.pipeline.supervision import document_links
@@ -186,7 +186,7 @@ def _check_inputs(request: TrainRequest, report: Report) -> None:
     required = ("text",) if classes else ("text", "label")
     source = Source(request.data, request.reading, report, required=required, classes=classes)
     documents = source.read()
-    document_links(request, documents, ignore)
+    document_links(request, documents, silent)
 
 
 def _plotted_setting(typed: str | None, path: Path | None, varied: list[str]) -> str | None:

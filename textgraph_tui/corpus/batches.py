@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.label_spaces import Labels
 from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.labels.spaces import Labels
 from textgraph_tui.utils.arrays import Floats, Indices
 
 

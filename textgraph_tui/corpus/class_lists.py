@@ -6,6 +6,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from textgraph_tui.classification.labels import Label, label_set, names_in, normalized
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import Document, canonical
 from textgraph_tui.corpus.readers.limits import MAX_CLASSES
@@ -17,7 +18,6 @@ from textgraph_tui.corpus.readers.small_tables import (
     read_small_table,
 )
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import Label, label_set, names_in, normalized
 from textgraph_tui.utils.display import listing, quoted
 
 _NOUNS = "class|label|category|intent|topic|tag"

@@ -11,10 +11,10 @@ from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from textgraph_tui.classification.labels import Label, names_in
 from textgraph_tui.corpus.cells import json_object
 from textgraph_tui.corpus.features import feature_prefix, without_feature_tokens
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import Label, names_in
 from textgraph_tui.utils.display import listing, quoted
 
 

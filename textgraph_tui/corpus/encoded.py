@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.label_spaces import MULTICLASS, MULTILABEL, Labels, LabelSpace
+from textgraph_tui.classification.labels import Label, label_set, normalized
+from textgraph_tui.classification.metrics import membership
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.scoring_plan import NO_FOLD, ScoringPlan
 from textgraph_tui.corpus.splits import leaked
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.metrics import membership
-from textgraph_tui.labels.names import Label, label_set, normalized
-from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL, Labels, LabelSpace
 from textgraph_tui.utils.arrays import Floats, Indices
 
 NO_LABEL = -1
@@ -34,7 +34,7 @@ class EncodedCorpus:
     unknown: NDArray[np.int64]  # tokens that the vocabulary lacks
     label_names: list[str]  # the model's classes, then labels that no training document has
     classes: int
-    labels: NDArray[np.int64]  # indices into `answers`
+    labels: NDArray[np.int64]  # indices into `distinct_labels`
     splits: NDArray[np.int8]
     nodes: NDArray[np.int64]  # the document's place in the graph
     texts: Callable[[Indices], list[str]]  # of these documents, as the model reads them
@@ -58,7 +58,7 @@ class EncodedCorpus:
         return MULTILABEL if self.label_sets else MULTICLASS
 
     @property
-    def answers(self) -> Sequence[Label]:
+    def distinct_labels(self) -> Sequence[Label]:
         return self.label_sets or self.label_names
 
     def as_label(self, names: Iterable[str]) -> Label:
@@ -73,14 +73,14 @@ class EncodedCorpus:
             )
         return distinct[0]
 
-    def holds(self, positions: Indices) -> csr_array:
-        """These labelled documents by `label_names`."""
-        return membership(self.answers, self.label_names)[self.labels[positions]]
+    def indicator_matrix(self, positions: Indices) -> csr_array:
+        """Which labels these labelled documents have: documents by `label_names`."""
+        return membership(self.distinct_labels, self.label_names)[self.labels[positions]]
 
     def labels_to_learn(self, positions: Indices) -> Labels:
         if not self.label_sets:
             return self.labels[positions]
-        return np.asarray(self.holds(positions)[:, : self.classes].toarray(), bool)
+        return np.asarray(self.indicator_matrix(positions)[:, : self.classes].toarray(), bool)
 
     def members(self, split: Split) -> Indices:
         return np.flatnonzero(self.splits == split)

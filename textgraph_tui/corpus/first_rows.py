@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from textgraph_tui.classification.labels import shown
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.corpus.readers.columns import ColumnFinder
@@ -13,7 +14,6 @@ from textgraph_tui.corpus.readers.pipes import on_disk
 from textgraph_tui.corpus.readers.records import Row
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import shown
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from textgraph_tui.corpus.features import has_feature_tokens
 from textgraph_tui.corpus.new_documents import missing_features_notice, read_new_documents
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report, warn_of_notices
+from textgraph_tui.events import Listener, warn_of_notices
 
 # Texts, Documents or dicts; a pandas, Polars or PyArrow frame; or a Hugging Face dataset.
 InMemory = Iterable[Any]
@@ -28,7 +28,7 @@ def documents_to_predict(
     data: InMemory,
     trained: ReadSettings,
     reading: ReadSettings | None = None,
-    report: Report = warn_of_notices,
+    report: Listener = warn_of_notices,
 ) -> Iterator[Document]:
     """Yield a document for each text or row, with the features that the model was trained with.
 

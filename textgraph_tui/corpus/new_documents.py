@@ -17,7 +17,7 @@ from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.readers.row_reader import RowReader
 from textgraph_tui.corpus.readers.textfile import decode_lines, text_lines
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.utils.display import listing
 from textgraph_tui.utils.permissions import note_input
 
@@ -26,7 +26,7 @@ def read_new_documents(
     data: str | Rows,
     settings: ReadSettings,
     trained: ReadSettings | None = None,
-    report: Report = ignore,
+    report: Listener = silent,
     *,
     labelled: bool = False,
     stdin: IO[bytes] | None = None,
@@ -84,7 +84,7 @@ def missing_features_notice(columns: Iterable[str]) -> Notice:
     )
 
 
-def _piped_lines(pipe: IO[bytes], finder: ColumnFinder, report: Report) -> Iterator[str]:
+def _piped_lines(pipe: IO[bytes], finder: ColumnFinder, report: Listener) -> Iterator[str]:
     """Each line as it arrives, so that an endless stream can be labelled."""
     lines = decode_lines(pipe, finder.source, finder.encoding)
     for number, line in enumerate(lines):
@@ -94,7 +94,7 @@ def _piped_lines(pipe: IO[bytes], finder: ColumnFinder, report: Report) -> Itera
         yield line.rstrip("\r\n")
 
 
-def _one_a_line(lines: Iterator[str], finder: ColumnFinder, report: Report) -> Iterator[Document]:
+def _one_a_line(lines: Iterator[str], finder: ColumnFinder, report: Listener) -> Iterator[Document]:
     for warning in ignored_by_format(finder.settings, "lines", finder.source):
         report(Notice(warning))
     if features := finder.chosen("feature"):

@@ -12,10 +12,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.labels import Label, label_set, normalized
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import Document, canonical, column_names, is_multi_label
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import Label, label_set, normalized
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import quoted
 

@@ -10,7 +10,7 @@ from textgraph_tui.corpus.class_lists import read_class_list
 from textgraph_tui.corpus.documents import canonical
 from textgraph_tui.corpus.readers.small_tables import Line, SmallTable, as_lines, read_small_table
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.utils.display import counted, listing, quoted
 
 _END_HEADERS = {"source", "target", "from", "to", "src", "dst"}
@@ -27,7 +27,7 @@ def read_links(
     rows: Mapping[str, int],
     columns: Mapping[str, int] | None = None,
     encoding: str = "utf-8",
-    report: Report = ignore,
+    report: Listener = silent,
 ) -> csr_array:
     """Read a `--links` file: two ids a line, then optionally a weight. Links have no direction.
 

@@ -19,7 +19,7 @@ from textgraph_tui.corpus.readers.corpus_reader import CorpusReader
 from textgraph_tui.corpus.readers.pipes import title_of
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.utils.display import listing, quoted
 from textgraph_tui.utils.paths import user_path
 
@@ -51,7 +51,7 @@ class Source:
         self,
         data: str | Rows,
         settings: ReadSettings,
-        report: Report = ignore,
+        report: Listener = silent,
         *,
         roles: tuple[str, ...] = ROLES,
         required: tuple[str, ...] = ("text",),

@@ -7,9 +7,9 @@ from itertools import chain, count
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.labels import Label, names_in
 from textgraph_tui.config.settings import ProtocolSettings
 from textgraph_tui.corpus.documents import Document, Split, labels_of
-from textgraph_tui.labels.names import Label, names_in
 from textgraph_tui.utils.arrays import Indices
 
 Splits = NDArray[np.int8]

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from textgraph_tui.classification.labels import Label
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import Document, column_names, is_multi_label, renamed_beside
 from textgraph_tui.corpus.readers.label_cells import parse_cell
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import Label
 from textgraph_tui.utils.csv_files import write_csv
 from textgraph_tui.utils.display import quoted
 from textgraph_tui.utils.files import atomic_write

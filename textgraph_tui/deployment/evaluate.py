@@ -20,7 +20,7 @@ from textgraph_tui.corpus.source import Source
 from textgraph_tui.deployment.evaluation_run import evaluate_into_run
 from textgraph_tui.deployment.shards import Shard, find_shards, map_shards
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Progress, Report, ignore
+from textgraph_tui.events import Listener, Notice, Progress, silent
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.runs.training_texts import TrainingTexts
 from textgraph_tui.utils.display import counted, listing, quoted
@@ -51,7 +51,7 @@ def evaluate(
     data: str | Rows,
     request: EvaluateRequest,
     output: Path | None = None,
-    report: Report = ignore,
+    report: Listener = silent,
 ) -> Evaluation:
     """Score the model where the documents have labels, and test them all for drift.
 
@@ -74,7 +74,7 @@ def evaluate(
         documents = _wanted(_read_all(model, data, shards, request, report), request)
         evaluation = evaluate_into_run(model, list(documents), Path(name).name, rule, output)
     elif shards:
-        found, _ = _find_training_file(model, _read_all(model, data, shards, request, ignore))
+        found, _ = _find_training_file(model, _read_all(model, data, shards, request, silent))
         observed, task = Observations(), partial(_observe_shard, request, found)
         for part in map_shards(task, model, shards, request.cluster, report):
             observed.merge(part)
@@ -110,7 +110,11 @@ def _find_training_file(
 
 
 def _observe_shard(
-    request: EvaluateRequest, found: TrainingTexts, model: StoredModel, shard: Shard, report: Report
+    request: EvaluateRequest,
+    found: TrainingTexts,
+    model: StoredModel,
+    shard: Shard,
+    report: Listener,
 ) -> Observations:
     documents = _read(model, str(shard.path), request, report, shard)
     return _observe(model, documents, request, found, report)
@@ -121,7 +125,7 @@ def _observe(
     documents: Iterator[Document],
     request: EvaluateRequest,
     found: TrainingTexts,
-    report: Report,
+    report: Listener,
 ) -> Observations:
     known = found or model.training_texts
     if not known and request.split is None:
@@ -135,7 +139,7 @@ def _wanted(documents: Iterator[Document], request: EvaluateRequest) -> Iterator
     return (each for each in documents if wanted in (None, each.split))
 
 
-def _warning_of_marks(documents: Iterator[Document], report: Report) -> Iterator[Document]:
+def _warning_of_marks(documents: Iterator[Document], report: Listener) -> Iterator[Document]:
     marked = 0
     for document in documents:
         marked += document.split is Split.TRAIN
@@ -155,7 +159,7 @@ def _read_all(
     data: str | Rows,
     shards: Sequence[Shard],
     request: EvaluateRequest,
-    report: Report,
+    report: Listener,
 ) -> Iterator[Document]:
     if not shards:
         yield from _read(model, data, request, report)
@@ -167,7 +171,7 @@ def _read(
     model: StoredModel,
     data: str | Rows,
     request: EvaluateRequest,
-    report: Report,
+    report: Listener,
     shard: Shard | None = None,
 ) -> Iterator[Document]:
     documents: Iterable[Document]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from textgraph_tui.analysis.drift import Drift
 from textgraph_tui.analysis.evaluation import Evaluation, summarize
 from textgraph_tui.analysis.observations import Observations
+from textgraph_tui.classification.labels import Label, names_in, shown
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.copies import find_copies, first_of_each
 from textgraph_tui.corpus.documents import Document, Split, label_counts
@@ -21,7 +22,6 @@ from textgraph_tui.corpus.origins import Provenance
 from textgraph_tui.corpus.scoring_plan import NO_FOLD, ScoringPlan
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import Label, names_in, shown
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.arrays import save_arrays
 from textgraph_tui.runs.classifier import StoredModel

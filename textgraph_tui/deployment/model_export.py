@@ -13,7 +13,7 @@ from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.runs.model_card import CompressionCost, ModelCard, for_sharing
 from textgraph_tui.runs.model_file import ModelContents
@@ -55,7 +55,7 @@ def export_model(
     classifier: StoredModel,
     path: Path,
     max_size: float | None = None,
-    report: Report = ignore,
+    report: Listener = silent,
     force: bool = False,
 ) -> ModelExport:
     """Write a run's model to one file, pruned and quantised if the model allows that.
@@ -120,7 +120,7 @@ def _least_coarseness(
     contents: ModelContents,
     compress: Compressor | None,
     limit: float,
-    report: Report,
+    report: Listener,
 ) -> float:
     def size(coarseness: float) -> int:
         weights = compress(coarseness) if compress else contents.weights
@@ -169,7 +169,7 @@ def _cost(
         weights = compress(coarseness) if compress else weights
     shipped = classifier.with_state(weights, vocabulary)
     before, after = _labels([whole, shipped], corpus, positions)
-    actual = [corpus.answers[each] for each in corpus.labels[positions]]
+    actual = [corpus.distinct_labels[each] for each in corpus.labels[positions]]
 
     def agreement(first: list[Any], second: list[Any]) -> float:
         return sum(a == b for a, b in zip(first, second, strict=True)) / len(first)

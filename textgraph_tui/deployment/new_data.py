@@ -10,7 +10,7 @@ from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.new_documents import read_new_documents
-from textgraph_tui.events import Report, ignore
+from textgraph_tui.events import Listener, silent
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.training.fitted import BATCH_SIZE
 from textgraph_tui.training.predictions import Prediction
@@ -35,7 +35,7 @@ def predict_file(
     model: StoredModel,
     name: str,
     request: PredictRequest,
-    report: Report = ignore,
+    report: Listener = silent,
     id_prefix: str = "",
 ) -> Iterator[Labelled]:
     """Label a file, or `-` for standard input, a batch at a time.
@@ -68,7 +68,7 @@ def predict_linked(
     documents: Iterable[Document],
     links: str,
     request: PredictRequest,
-    report: Report = ignore,
+    report: Listener = silent,
 ) -> Labelled:
     """Label documents whose links to the run's documents are in the file `links`, all at once."""
     documents = list(documents)

@@ -11,7 +11,7 @@ from textgraph_tui.deployment.new_data import Labelled, PredictRequest, predict_
 from textgraph_tui.deployment.prediction_rows import write_json_lines
 from textgraph_tui.deployment.shards import Shard, map_shards
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report, ignore
+from textgraph_tui.events import Listener, silent
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.utils.files import check_new_folder, write_bytes, write_json
@@ -24,7 +24,7 @@ def predict_shards(
     shards: Sequence[Shard],
     request: PredictRequest,
     cluster: ClusterSettings,
-    report: Report = ignore,
+    report: Listener = silent,
 ) -> Iterator[Labelled]:
     """The batches of all the shards, in order. A cluster's worker holds a whole shard's."""
     task = partial(_listed if cluster.changed() else _batches, request)
@@ -38,7 +38,7 @@ def write_shards(
     folder: Path,
     request: PredictRequest,
     cluster: ClusterSettings,
-    report: Report = ignore,
+    report: Listener = silent,
 ) -> int:
     """Write a JSON Lines file for each shard that lacks one, or that has changed since.
 
@@ -106,19 +106,19 @@ def _part(folder: Path, name: str) -> Path:
 
 
 def _batches(
-    request: PredictRequest, model: StoredModel, shard: Shard, report: Report
+    request: PredictRequest, model: StoredModel, shard: Shard, report: Listener
 ) -> Iterator[Labelled]:
     return predict_file(model, str(shard.path), request, report, shard.id_prefix)
 
 
 def _listed(
-    request: PredictRequest, model: StoredModel, shard: Shard, report: Report
+    request: PredictRequest, model: StoredModel, shard: Shard, report: Listener
 ) -> list[Labelled]:
     return list(_batches(request, model, shard, report))
 
 
 def _write_part(
-    request: PredictRequest, folder: Path, model: StoredModel, shard: Shard, report: Report
+    request: PredictRequest, folder: Path, model: StoredModel, shard: Shard, report: Listener
 ) -> Path:
     part = _part(folder, shard.name)
     write_json_lines(part, _batches(request, model, shard, report), request)

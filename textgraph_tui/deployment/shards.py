@@ -13,7 +13,7 @@ from textgraph_tui.corpus.readers.compression import inner_name
 from textgraph_tui.corpus.readers.formats import is_table
 from textgraph_tui.corpus.readers.table_folders import data_files, is_shard, split_of
 from textgraph_tui.errors import InputError, TextgraphError
-from textgraph_tui.events import Event, Progress, Report, ignore
+from textgraph_tui.events import Event, Listener, Progress, silent
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.runs.loading import load_model
 from textgraph_tui.utils.display import listing
@@ -44,7 +44,7 @@ class Shard(NamedTuple):
         return None if split is Split.UNLABELLED else split
 
 
-ShardTask = Callable[[StoredModel, Shard, Report], T]
+ShardTask = Callable[[StoredModel, Shard, Listener], T]
 
 
 def find_shards(name: str, cluster: ClusterSettings) -> list[Shard]:
@@ -90,7 +90,7 @@ def map_shards(
     model: StoredModel,
     shards: Sequence[Shard],
     cluster: ClusterSettings,
-    report: Report = ignore,
+    report: Listener = silent,
 ) -> Iterator[T]:
     """Each shard's result, in order. Dask gives a lost worker's shards to another."""
     if cluster.changed() and shards:
@@ -107,7 +107,7 @@ def _on_cluster(
     model: StoredModel,
     shards: Sequence[Shard],
     settings: ClusterSettings,
-    report: Report,
+    report: Listener,
 ) -> Iterator[T]:
     distributed = optional("distributed", "A cluster")
     from textgraph_tui.experiments.trials.cluster import connect
@@ -151,7 +151,7 @@ def _on_worker(
 
 @lru_cache(maxsize=1)
 def _worker_model(path: Path, checksum: str, compute: ComputeSettings) -> StoredModel:
-    model = load_model(path, compute, ignore)
+    model = load_model(path, compute, silent)
     if model.checksum != checksum:
         raise InputError(f"A worker has another model at {path}. Give them all the same one.")
     return model

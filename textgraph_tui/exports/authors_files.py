@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from textgraph_tui.corpus.documents import Split, is_multi_label
 from textgraph_tui.corpus.splits import VALIDATION_SHARE
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report
+from textgraph_tui.events import Listener, Notice
 from textgraph_tui.exports.labelled_graph import LabelledGraph, Node
 from textgraph_tui.utils.display import counted, one_line
 from textgraph_tui.utils.files import atomic_write
@@ -27,7 +27,7 @@ def _dataset_name(graph: LabelledGraph) -> str:
 
 
 def write_authors_files(
-    graph: LabelledGraph, folder: Path, seed: int, report: Report
+    graph: LabelledGraph, folder: Path, seed: int, report: Listener
 ) -> list[Node]:
     """Write the files. Returns the nodes in the files' order: training, validation, words, test."""
     _check(graph)

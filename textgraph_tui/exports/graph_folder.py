@@ -5,14 +5,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from textgraph_tui.classification.labels import shown
 from textgraph_tui.corpus.cells import json_object
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.writers import beside_columns
-from textgraph_tui.events import Progress, Report
+from textgraph_tui.events import Listener, Progress
 from textgraph_tui.exports import graph_formats
 from textgraph_tui.exports.authors_files import write_authors_files
 from textgraph_tui.exports.labelled_graph import NODE_COLUMNS, LabelledGraph, Node
-from textgraph_tui.labels.names import shown
 from textgraph_tui.ops.matrices import rows_of, where
 from textgraph_tui.utils.csv_files import write_csv
 from textgraph_tui.utils.files import atomic_write, new_folder, write_json
@@ -26,7 +26,7 @@ _WRITERS: dict[str, Callable[[LabelledGraph, Path], None]] = {
 
 
 def export_graph(
-    graph: LabelledGraph, kind: str, output: Path, self_loops: bool, seed: int, report: Report
+    graph: LabelledGraph, kind: str, output: Path, self_loops: bool, seed: int, report: Listener
 ) -> dict[str, Any]:
     """Write the graph in the format `kind` to a new folder, atomically. Returns the manifest."""
     report(Progress(f"Writing {output.name}"))

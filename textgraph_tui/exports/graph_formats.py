@@ -9,9 +9,9 @@ from xml.sax.saxutils import escape
 import numpy as np
 from scipy.sparse import csr_array, triu
 
+from textgraph_tui.classification.labels import names_in, shown
 from textgraph_tui.corpus.documents import Split, is_multi_label
 from textgraph_tui.exports.labelled_graph import LabelledGraph
-from textgraph_tui.labels.names import names_in, shown
 from textgraph_tui.ops.matrices import rows_of
 from textgraph_tui.utils.display import printable
 from textgraph_tui.utils.files import atomic_write

@@ -7,6 +7,7 @@ from typing import Self
 
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.labels import Label
 from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus.documents import Document, Split, label_counts
 from textgraph_tui.corpus.known.manifests import known_corpora
@@ -14,9 +15,8 @@ from textgraph_tui.corpus.partition import partition
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Progress, Report
+from textgraph_tui.events import Listener, Progress
 from textgraph_tui.graphs.npz import load_graph
-from textgraph_tui.labels.names import Label
 from textgraph_tui.pipeline.build import graph_of_texts, graph_within_memory
 from textgraph_tui.runs.folders import is_run, runs_folder
 from textgraph_tui.runs.run import Run
@@ -54,7 +54,7 @@ class LabelledGraph:
         settings: GraphSettings,
         seed: int,
         threads: int,
-        report: Report,
+        report: Listener,
     ) -> Self:
         """Load or build the graph of `source`: a corpus, a run or an .npz file."""
         path = user_path(source)
@@ -68,7 +68,7 @@ class LabelledGraph:
 
     @classmethod
     def _of_corpus(
-        cls, source: Source, settings: GraphSettings, seed: int, threads: int, report: Report
+        cls, source: Source, settings: GraphSettings, seed: int, threads: int, report: Listener
     ) -> Self:
         report(Progress(f"Reading {source.name}"))
         documents, settings = source.read(), settings.resolved(source.preset)
@@ -83,13 +83,13 @@ class LabelledGraph:
         return cls(source.name, graph.adjacency, documents, vocabulary.words, settings, tokens)
 
     @classmethod
-    def _of_run(cls, run: Run, threads: int, report: Report) -> Self:
+    def _of_run(cls, run: Run, threads: int, report: Listener) -> Self:
         corpus, settings = run.corpus, run.record.request.graph
         tokens, documents = corpus.tokens.select(corpus.in_graph), []
         positions = corpus.in_graph.tolist()
         for at, stored in zip(positions, run.documents.select(positions), strict=True):
             split = Split(corpus.splits[at])
-            label = None if split is Split.UNLABELLED else corpus.answers[corpus.labels[at]]
+            label = None if split is Split.UNLABELLED else corpus.distinct_labels[corpus.labels[at]]
             documents.append(stored._replace(text="", label=label, split=split))
         adjacency = graph_within_memory(tokens, settings, threads, report).adjacency
         return cls(

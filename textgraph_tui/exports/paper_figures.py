@@ -9,7 +9,7 @@ from textgraph_tui.analysis.review import Review
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report
+from textgraph_tui.events import Listener
 from textgraph_tui.exports.pictures import MAX_CLASSES, draw_matrix, run_figure
 from textgraph_tui.exports.vectors import word_logits
 from textgraph_tui.graphs.builder import term_counts
@@ -43,7 +43,7 @@ def write_top_words(review: Review, path: Path) -> str:
     return f"the top words of {counted(len(classifier.classes), 'class', 'classes')}"
 
 
-def draw_attention(review: Review, path: Path, report: Report, document: str | None) -> str:
+def draw_attention(review: Review, path: Path, report: Listener, document: str | None) -> str:
     """The attention weight of each of a document's words, in the order of the text."""
     model = Classifier(review.run).model
     if not isinstance(model, HasAttention):
@@ -81,7 +81,7 @@ def replacement_shares(review: Review) -> Floats:
     return np.asarray(replaced / np.maximum(replaced.sum(axis=1, keepdims=True), 1))
 
 
-def draw_replacements(review: Review, path: Path, report: Report) -> str:
+def draw_replacements(review: Review, path: Path, report: Listener) -> str:
     """`replacement_shares` as a heat map, as in the MfeGCN paper."""
     if review.run.record.added_words is None:
         raise InputError("This run replaced no words with synonyms. Give a run of mfegcn.")

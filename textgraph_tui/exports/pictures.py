@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from textgraph_tui.analysis.classes import class_report
 from textgraph_tui.analysis.history import History
 from textgraph_tui.analysis.review import Review
-from textgraph_tui.events import LearnerAdded, Report
+from textgraph_tui.events import LearnerAdded, Listener
 from textgraph_tui.utils.display import counted, one_line
 from textgraph_tui.utils.figures import figure_file
 
 MAX_CLASSES = 60
 
 
-def draw_curves(review: Review, path: Path, report: Report) -> str:
+def draw_curves(review: Review, path: Path, report: Listener) -> str:
     history = History.of(review.run.folder)
     if history.learners and not history.has_curves:
         return _draw_learners(review, history.learners, path, report)
@@ -38,7 +38,9 @@ def draw_curves(review: Review, path: Path, report: Report) -> str:
     return f"the curves of {counted(len(positions), 'epoch')}"
 
 
-def _draw_learners(review: Review, learners: list[LearnerAdded], path: Path, report: Report) -> str:
+def _draw_learners(
+    review: Review, learners: list[LearnerAdded], path: Path, report: Listener
+) -> str:
     names = [each.learner for each in learners]
     with run_figure(review, path, (8, 5), report) as figure:
         axes = figure.subplots()
@@ -50,7 +52,7 @@ def _draw_learners(review: Review, learners: list[LearnerAdded], path: Path, rep
     return f"the curve of {counted(len(learners), 'base learner')}"
 
 
-def draw_confusions(review: Review, path: Path, report: Report, split: str | None) -> str:
+def draw_confusions(review: Review, path: Path, report: Listener, split: str | None) -> str:
     found = class_report(review, split)
     positions = {score.label: at for at, score in enumerate(found.classes[:MAX_CLASSES])}
     cells = [
@@ -72,7 +74,7 @@ def draw_confusions(review: Review, path: Path, report: Report, split: str | Non
 def draw_matrix(
     review: Review,
     path: Path,
-    report: Report,
+    report: Listener,
     classes: list[str],
     shares: NDArray[Any],
     texts: dict[tuple[int, int], str],
@@ -95,7 +97,7 @@ def draw_matrix(
 
 
 def run_figure(
-    review: Review, path: Path, size: tuple[float, float], report: Report
+    review: Review, path: Path, size: tuple[float, float], report: Listener
 ) -> AbstractContextManager[Any]:
     """A `figure_file` with the run's title."""
     record = review.run.record

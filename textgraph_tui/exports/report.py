@@ -17,7 +17,7 @@ from textgraph_tui.analysis.findings import findings, score_lines
 from textgraph_tui.analysis.pairs import confused_pairs
 from textgraph_tui.analysis.review import Review, Verdict
 from textgraph_tui.config.settings import ThreadSettings
-from textgraph_tui.events import Progress, Report
+from textgraph_tui.events import Listener, Progress
 from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.utils.display import counted, one_line, percent, printable
 from textgraph_tui.utils.files import atomic_write
@@ -47,7 +47,7 @@ class _Point:
     tooltip: str
 
 
-def write_report(review: Review, path: Path, report: Report) -> str:
+def write_report(review: Review, path: Path, report: Listener) -> str:
     """Write the report, and return what it holds, in words. It quotes the run's texts."""
     classes, labels = class_report(review), coloring(review, "label")
     layout = corpus_map(review.run, ThreadSettings().thread_count, report)
@@ -94,7 +94,7 @@ def _points(review: Review, points: np.ndarray, labels: list[int]) -> Iterator[_
         yield _Point(x, y, labels[at], int(outcomes[at]), f"{one_line(heading, 130)}\n{text}")
 
 
-def _errors(review: Review, report: Report) -> Iterator[_Error]:
+def _errors(review: Review, report: Listener) -> Iterator[_Error]:
     positions = review.mistakes()[:_MAX_ERRORS].tolist()
     classifier = Classifier(review.run, report=report) if positions else None
     for number, position in enumerate(positions):

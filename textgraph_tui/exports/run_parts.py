@@ -6,7 +6,7 @@ from pathlib import Path
 
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Progress, Report
+from textgraph_tui.events import Listener, Progress
 from textgraph_tui.exports import paper_figures, pictures, vectors
 from textgraph_tui.exports.predictions import write_predictions
 from textgraph_tui.exports.report import write_report
@@ -20,7 +20,7 @@ def export_run(
     part: str,
     path: Path,
     split: str | None,
-    report: Report,
+    report: Listener,
     document: str | None = None,
     force: bool = False,
 ) -> str:

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.analysis.review import Review
 from textgraph_tui.analysis.tsne import embed
-from textgraph_tui.events import Report
+from textgraph_tui.events import Listener
 from textgraph_tui.exports.pictures import run_figure
 from textgraph_tui.exports.vectors import document_vectors, word_logits
 from textgraph_tui.ops.matrices import unit_rows
@@ -22,11 +22,11 @@ _COLORS = 10  # of Matplotlib's cycle
 _NAMED_WORDS = 3
 
 
-def draw_vector_map(review: Review, path: Path, report: Report) -> str:
+def draw_vector_map(review: Review, path: Path, report: Listener) -> str:
     """Documents coloured by label, and frequent words by the class of their highest logit."""
     model, corpus = Classifier(review.run).model, review.corpus
     positions = np.random.default_rng(0).permutation(review.labelled())[:_MAX_POINTS]
-    holds = corpus.holds(positions).toarray()[:, : corpus.classes]
+    holds = corpus.indicator_matrix(positions).toarray()[:, : corpus.classes]
     largest = np.argsort(-holds.sum(axis=0), kind="stable")[:_COLORS]
     words = corpus.vocabulary.words
     logits = corpus.label_space.centered(word_logits(model, words, _MAX_POINTS))
@@ -51,7 +51,7 @@ def draw_vector_map(review: Review, path: Path, report: Report) -> str:
 
 
 def _scatter(
-    axes: Any, title: str, vectors: Floats, classes: Indices, colored: Indices, report: Report
+    axes: Any, title: str, vectors: Floats, classes: Indices, colored: Indices, report: Listener
 ) -> Floats:
     points = embed(
         unit_rows(csr_array(vectors - vectors.mean(axis=0), dtype=np.float32)), 1, report

@@ -13,7 +13,7 @@ from textgraph_tui import _native
 from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.corpus.text.native_tokenizer import count_words, native_corpus
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.graphs.sharing import shared
 from textgraph_tui.ops.conversions import CsrArrays, to_scipy
 from textgraph_tui.ops.matrices import rows_of, with_values
@@ -84,7 +84,7 @@ class Graph:
 
 
 def build_graph(
-    tokens: Tokens, settings: GraphSettings, threads: int, report: Report = ignore
+    tokens: Tokens, settings: GraphSettings, threads: int, report: Listener = silent
 ) -> Graph:
     started = time.perf_counter()
     between_words = _native.buffered_word_edges(

@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.events import Report, ignore
+from textgraph_tui.events import Listener, silent
 from textgraph_tui.ops.knn import nearest_neighbors
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from, where, with_values
 from textgraph_tui.utils.arrays import Floats
@@ -19,7 +19,7 @@ _MIN_SIMILARITY = 1e-3
 _MIN_DOCUMENTS_TO_CACHE = 2000
 
 
-def knn_graph(vectors: Floats, threads: int = 1, report: Report = ignore) -> csr_array:
+def knn_graph(vectors: Floats, threads: int = 1, report: Listener = silent) -> csr_array:
     """The symmetric adjacency matrix of each document's nearest neighbours by cosine similarity.
 
     Args:

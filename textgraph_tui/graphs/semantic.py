@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.events import Progress, Report
+from textgraph_tui.events import Listener, Progress
 from textgraph_tui.graphs.builder import distinct_words
 from textgraph_tui.graphs.cooccurrence import share_related
 from textgraph_tui.graphs.document_graphs import DocumentGraphs
@@ -22,7 +22,7 @@ def semantic_graph(
     threshold: float,
     most: int,
     threads: int,
-    report: Report,
+    report: Listener,
 ) -> csr_array:
     """Words by words: of the documents that hold both, the share in which they are related.
 

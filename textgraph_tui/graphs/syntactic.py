@@ -9,14 +9,14 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.resources.parsing import Arcs, Parser
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
-from textgraph_tui.events import Report
+from textgraph_tui.events import Listener
 from textgraph_tui.graphs.cooccurrence import share_related
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.utils.cache import cached_arrays
 
 
 def syntactic_graph(
-    texts: Sequence[str], vocabulary: Vocabulary, parser: Parser, threads: int, report: Report
+    texts: Sequence[str], vocabulary: Vocabulary, parser: Parser, threads: int, report: Listener
 ) -> csr_array:
     """Words by words: of the texts that hold both, the share in which an arc joins them."""
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
 
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.events import Report
+from textgraph_tui.events import Listener
 from textgraph_tui.graphs.cooccurrence import pair_counts
 from textgraph_tui.ops.knn import knn
 from textgraph_tui.ops.matrices import find_keys, pair_keys, rows_of, where, with_values
@@ -31,7 +31,7 @@ class View:
 
 
 def word_views(
-    tokens: Tokens, vectors: Floats, reach: int, report: Report, min_count: int = 1
+    tokens: Tokens, vectors: Floats, reach: int, report: Listener, min_count: int = 1
 ) -> Iterator[View]:
     """Pairs that occur under `min_count` times are taken as never seen."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from textgraph_tui.classification.labels import normalized
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT
 from textgraph_tui.corpus.cells import cell_text
@@ -15,14 +16,13 @@ from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.text_pipeline import columns_read, with_text_origin
 from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.labelling.answers import AnswerLog, Fingerprint, default_log_path, label_of
 from textgraph_tui.labelling.importing import new_answers
 from textgraph_tui.labelling.learner import pool_links
 from textgraph_tui.labelling.moved_tables import adopt_log, fingerprint, log_with_answers_for
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
 from textgraph_tui.labelling.resuming import lasting_settings, resumed
-from textgraph_tui.labels.names import normalized
 from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.runs.edits import Edit, Exclude, OriginName, Relabel, Rename, Step
 from textgraph_tui.runs.outputs import check_output, input_files, remember_table
@@ -69,7 +69,7 @@ class Annotations:
         self,
         request: TrainRequest,
         answers: Path | None = None,
-        report: Report = ignore,
+        report: Listener = silent,
         rows: Rows | None = None,
     ) -> None:
         if answers is None and not can_have_answers(request.data):
@@ -113,7 +113,7 @@ class Annotations:
         """Leave documents unlabelled, and ask for them again only after all the others."""
         self._answer(ids, None)
 
-    def import_labels(self, path: Path, report: Report = ignore) -> int:
+    def import_labels(self, path: Path, report: Listener = silent) -> int:
         """Take the labels of a table as answers, such as one that `suggest -o` wrote.
 
         A row is found by its text, and never by its number. Rows with no label, or with the one

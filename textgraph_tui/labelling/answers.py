@@ -10,12 +10,12 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from textgraph_tui.classification.labels import shown
 from textgraph_tui.config.options import Options
 from textgraph_tui.config.settings import EncoderSettings, ProtocolSettings, ReadSettings
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.labelling.estimate import Estimate
-from textgraph_tui.labels.names import shown
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.edit_log import EditLog, Note, Record
 from textgraph_tui.runs.edits import Exclude, Relabel, Rename, Step

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.labelling.diffusion import diffusion_steps, membership_matrix
 from textgraph_tui.utils.arrays import Floats, Indices
 
@@ -19,7 +19,11 @@ _RESTARTS = 4
 
 
 def cluster(
-    embedding: Floats, transition: csr_array, count: int | None, seed: int, report: Report = ignore
+    embedding: Floats,
+    transition: csr_array,
+    count: int | None,
+    seed: int,
+    report: Listener = silent,
 ) -> Indices:
     """Assign each document to a cluster, numbered from 0 with no gaps.
 
@@ -50,7 +54,9 @@ def markov_stability(transition: csr_array, clusters: Indices, time: int) -> flo
     return float(reached[np.arange(len(clusters)), clusters].mean() - chance)
 
 
-def _most_stable_count(embedding: Floats, transition: csr_array, seed: int, report: Report) -> int:
+def _most_stable_count(
+    embedding: Floats, transition: csr_array, seed: int, report: Listener
+) -> int:
     time = min(4 * diffusion_steps(len(embedding)), _MAX_MARKOV_TIME)
     best, best_stability, since_best = 1, 0.0, 0
     for count in _COUNTS_TO_TRY:

@@ -20,7 +20,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.labels.metrics import accuracy_interval
+from textgraph_tui.classification.metrics import accuracy_interval
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted, percent
 

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from textgraph_tui.classification.labels import names_in
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.origins import LabelOrigin, Origin
 from textgraph_tui.corpus.readers.label_spellings import spelled_as
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report
+from textgraph_tui.events import Listener, Notice
 from textgraph_tui.labelling.answers import Answer
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
-from textgraph_tui.labels.names import names_in
 from textgraph_tui.runs.edits import Exclude, OriginName, Relabel
 from textgraph_tui.utils.display import counted, listing, one_line, quoted
 
@@ -21,7 +21,7 @@ _KEPT_ORIGINS: dict[Origin, OriginName] = {Origin.RANDOM: "random", Origin.MODEL
 
 
 def new_answers(
-    path: Path, pool: Pool, present: PoolLabels, ids_last: bool, report: Report
+    path: Path, pool: Pool, present: PoolLabels, ids_last: bool, report: Listener
 ) -> list[Answer]:
     """The table's label, with its origin, for each node that does not have that label yet.
 
@@ -70,7 +70,7 @@ def _are_row_numbers(documents: Sequence[Document]) -> bool:
 
 
 def _matched(
-    path: Path, rows: list[Document], pool: Pool, by_id: Mapping[str, int], report: Report
+    path: Path, rows: list[Document], pool: Pool, by_id: Mapping[str, int], report: Listener
 ) -> list[tuple[Document, int]]:
     """The rows that the corpus has, with their nodes. It warns of the doubtful and the missing."""
     found, changed, missing = list[tuple[Document, int]](), [], []

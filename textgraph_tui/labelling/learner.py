@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.side_files import read_links
-from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.labelling.diffusion import diffusion_embedding
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
 from textgraph_tui.labelling.selection import select, uncertainty_weights
@@ -36,7 +36,7 @@ class ActiveLearner:
     """
 
     def __init__(
-        self, pool: Pool, request: TrainRequest, report: Report = ignore, classes: int = 0
+        self, pool: Pool, request: TrainRequest, report: Listener = silent, classes: int = 0
     ) -> None:
         self.pool, self.seed = pool, request.protocol.seed
         self._threads = max(1, request.compute.thread_count - 1)  # one is left to draw the screen
@@ -107,7 +107,7 @@ class ActiveLearner:
             return select(self.embedding, self.vectors, weights, seen, covered, count, random)
 
 
-def pool_links(pool: Pool, request: TrainRequest, report: Report = ignore) -> csr_array | None:
+def pool_links(pool: Pool, request: TrainRequest, report: Listener = silent) -> csr_array | None:
     """The weights of --links, nodes by nodes."""
     if not (name := request.supervision.links):
         return None

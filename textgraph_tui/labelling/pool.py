@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.labels import shown
 from textgraph_tui.corpus.copies import copy_key
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.encoded import NO_LABEL
@@ -14,7 +15,6 @@ from textgraph_tui.corpus.origins import LabelOrigin, Origin
 from textgraph_tui.errors import InputError
 from textgraph_tui.labelling.answers import Answer, label_of
 from textgraph_tui.labelling.estimate import answered_prefix, random_order
-from textgraph_tui.labels.names import shown
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted
 

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.events import Report, ignore
+from textgraph_tui.events import Listener, silent
 from textgraph_tui.labelling.annotations import Annotations
 from textgraph_tui.labelling.answers import Answer
 from textgraph_tui.labelling.estimate import (
@@ -73,7 +73,7 @@ class LabellingSession(Annotations):
     _asked: Question | None = None
     _undone = NONE
 
-    def learner(self, report: Report = ignore) -> ActiveLearner:
+    def learner(self, report: Listener = silent) -> ActiveLearner:
         """The document graph, which the first call builds."""
         if self._learner is None:
             self._learner = ActiveLearner(self.pool, self.request, report, len(self.labels.classes))
@@ -93,7 +93,7 @@ class LabellingSession(Annotations):
         """Whether the model, the next texts and the estimate have all caught up."""
         return not self._due()
 
-    def catch_up(self, report: Report = ignore) -> None:
+    def catch_up(self, report: Listener = silent) -> None:
         """Do the most urgent of the work that is due, which takes about one fit.
 
         A new answer therefore waits for about one fit before its own. Work that has often been
@@ -107,13 +107,13 @@ class LabellingSession(Annotations):
             del waited[task]
             task()
 
-    def refit(self, report: Report = ignore) -> None:
+    def refit(self, report: Listener = silent) -> None:
         """Fit the model to the present labels, and choose the next texts."""
         self.learner(report)
         self._fit_model()
         self._choose_texts()
 
-    def update(self, report: Report = ignore) -> None:
+    def update(self, report: Listener = silent) -> None:
         """Refit, and estimate the accuracy anew after every fifth label, as the screen does."""
         while not self.is_up_to_date:
             self.catch_up(report)
@@ -191,7 +191,7 @@ class LabellingSession(Annotations):
         return [each.id for each in guesses if each.predicted in (label, guesses[0].predicted)]
 
     def neighbours(
-        self, identifier: str, count: int = GROUP_SIZE, report: Report = ignore
+        self, identifier: str, count: int = GROUP_SIZE, report: Listener = silent
     ) -> list[Document]:
         """The most similar texts that are neither labelled nor skipped, the nearest first."""
         node, seen = self.node_of(identifier), self.labels.seen()

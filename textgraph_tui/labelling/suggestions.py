@@ -21,7 +21,7 @@ from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.labelling.annotations import Annotations, can_have_answers
 from textgraph_tui.labelling.estimate import QUESTIONS_PER_RANDOM_TEXT, capped, held_out
 from textgraph_tui.labelling.learner import ActiveLearner
@@ -65,7 +65,7 @@ def suggest_documents(
     request: TrainRequest,
     count: int,
     answers: Path | None = None,
-    report: Report = ignore,
+    report: Listener = silent,
     rows: Rows | None = None,
     output: Path | None = None,
     only_random: bool = False,
@@ -128,7 +128,7 @@ def _choose(
     run: Run | None,
     count: int,
     only_random: bool,
-    report: Report,
+    report: Listener,
 ) -> list[Suggestion]:
     # The turns go on from the labels so far, so that short lists get their random texts too.
     turns = labels.count + np.arange(1, count + 1)

@@ -15,7 +15,7 @@ from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.text.vocabulary import RawTokens, stop_words
 from textgraph_tui.corpus.writers import check_suffix
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.labelling.clustering import cluster
 from textgraph_tui.labelling.diffusion import membership_matrix, typicality
 from textgraph_tui.labelling.learner import ActiveLearner
@@ -41,7 +41,7 @@ class Topic:
 def topics_of_corpus(
     request: TrainRequest,
     count: int | None = None,
-    report: Report = ignore,
+    report: Listener = silent,
     rows: Rows | None = None,
     output: Path | None = None,
     force: bool = False,
@@ -82,7 +82,7 @@ def _write_topics(path: Path, rows: list[tuple[str, str]]) -> None:
 
 
 def find_topics(
-    learner: ActiveLearner, count: int | None = None, report: Report = ignore
+    learner: ActiveLearner, count: int | None = None, report: Listener = silent
 ) -> list[Topic]:
     """Cluster the learner's pool. Labels play no part.
 

@@ -8,16 +8,16 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
+from textgraph_tui.classification.label_spaces import LabelSpace
 from textgraph_tui.config.hyperparameters import ModelSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.labels.spaces import LabelSpace
 from textgraph_tui.nn.encoder.details import EncoderDetails
-from textgraph_tui.nn.stages import Context, Stage, Task
 from textgraph_tui.ops.matrices import without_rows
+from textgraph_tui.stages import Context, Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, fields_as_arrays, with_scalars
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)

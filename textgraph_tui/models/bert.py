@@ -21,8 +21,8 @@ from textgraph_tui.nn.encoder.encoder import Encoder, PaddedBatch
 from textgraph_tui.nn.encoder.fine_tuning import fine_tuning
 from textgraph_tui.nn.encoder.precision import mixed_precision
 from textgraph_tui.nn.gradient import add_prior, load_module, module_arrays, to_array
-from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.upload import Upload
+from textgraph_tui.stages import Stage, Task
 from textgraph_tui.utils.arrays import Arrays, prefixed, under
 
 SettingsT = TypeVar("SettingsT", bound=BertSettings)

@@ -33,7 +33,6 @@ from textgraph_tui.nn.gradient import gradient_epoch, start_torch
 from textgraph_tui.nn.minibatch import MinibatchMixin
 from textgraph_tui.nn.network import Ensemble, Network
 from textgraph_tui.nn.pooling import max_aggregate
-from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.torch_state import TorchState
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.ops.matrices import (
@@ -44,6 +43,7 @@ from textgraph_tui.ops.matrices import (
     where,
     with_values,
 )
+from textgraph_tui.stages import Stage, Task
 from textgraph_tui.utils.arrays import Arrays, prefixed, under
 
 VIEWS, HEADS = 4, 3

@@ -37,7 +37,6 @@ from textgraph_tui.nn.dropout import Dropout
 from textgraph_tui.nn.full_graph import Operator, Prior, bytes_to_propagate
 from textgraph_tui.nn.gradient import glorot, gradient_epoch, start_torch, to_array
 from textgraph_tui.nn.sparse import SparseOperator
-from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.torch_state import TorchState
 from textgraph_tui.ops.knn import knn
 from textgraph_tui.ops.matrices import (
@@ -48,6 +47,7 @@ from textgraph_tui.ops.matrices import (
     where,
     with_values,
 )
+from textgraph_tui.stages import Stage, Task
 from textgraph_tui.utils.arrays import Arrays, prefixed, under
 
 

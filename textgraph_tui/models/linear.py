@@ -18,17 +18,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.calibration import fitted_scale
 from textgraph_tui.config.hyperparameters import LinearSettings
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.events import OnProgress
 from textgraph_tui.graphs.builder import document_frequency, smoothed_idf, term_counts
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.labels.calibration import fitted_scale
 from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.models.unknown_words import UnknownWords, new_texts
-from textgraph_tui.nn.stages import Stage, Task, TrainingScore
 from textgraph_tui.ops.matrices import unit_rows, without_rows
+from textgraph_tui.stages import Stage, Task, TrainingScore
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 # Margins lie near ±1, which unscaled would make every answer look like a guess.

@@ -26,7 +26,7 @@ from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Notice, Progress
 from textgraph_tui.models.bertgcn.joint import EncoderWithGraph
 from textgraph_tui.models.bertgcn.model import Convolutions
-from textgraph_tui.nn.stages import Stage, Task
+from textgraph_tui.stages import Stage, Task
 
 
 def augmented(task: Task, replacement: SynonymReplacement) -> Task:

@@ -27,10 +27,10 @@ from textgraph_tui.graphs.builder import term_counts, term_shares
 from textgraph_tui.graphs.cooccurrence import pair_counts
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.models.base import Contributions, Model
-from textgraph_tui.nn.stages import Context, Stage, Task, TrainingScore
-from textgraph_tui.nn.stateful import ArrayState, GeneratorState, StepCounter
 from textgraph_tui.ops.negative_sampling import SampledNetwork, embed_by_sampling
+from textgraph_tui.stages import Context, Stage, Task, TrainingScore
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
+from textgraph_tui.utils.stateful import ArrayState, GeneratorState, StepCounter
 
 _MIN_ROUNDS = 100_000
 _LAST_RATE = 1e-4  # of the first

@@ -21,17 +21,17 @@ from torch import Tensor, nn
 
 from textgraph_tui.config.hyperparameters import SGCSettings
 from textgraph_tui.corpus.batches import Batch
-from textgraph_tui.events import OnProgress, Progress, Report
+from textgraph_tui.events import Listener, OnProgress, Progress
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.nn.fold_in import DocumentRows, FoldIn
 from textgraph_tui.nn.full_graph import Operator, Prior, bytes_to_propagate, normalized_adjacency
 from textgraph_tui.nn.gradient import start_torch, to_array
 from textgraph_tui.nn.sparse import SparseOperator
-from textgraph_tui.nn.stages import Stage, Task, TrainingScore
-from textgraph_tui.nn.stateful import StepCounter
 from textgraph_tui.nn.torch_state import TorchState
+from textgraph_tui.stages import Stage, Task, TrainingScore
 from textgraph_tui.utils.arrays import Arrays, Floats
+from textgraph_tui.utils.stateful import StepCounter
 
 # The regularisation path: each fit starts from the last, and validation chooses among them.
 _PENALTIES = np.geomspace(1e-2, 1e-6, 9).tolist()
@@ -61,7 +61,7 @@ class SGCNetwork(nn.Module):
             total = total + x
         return total / (self.settings.steps - 1) if self.settings.average else x
 
-    def fit_scaling(self, training_rows: csr_array, report: Report) -> None:
+    def fit_scaling(self, training_rows: csr_array, report: Listener) -> None:
         """Find each column's range over the training rows of S, a block of rows at a time."""
         minimum = torch.full((len(self.w),), torch.inf, device=self.w.device)
         maximum = -minimum

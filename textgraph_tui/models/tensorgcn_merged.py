@@ -24,8 +24,8 @@ from textgraph_tui.nn.fold_in import FoldIn
 from textgraph_tui.nn.full_graph import FullGraph
 from textgraph_tui.nn.gradient import to_array
 from textgraph_tui.nn.sparse import LinearOperator, SparseOperator
-from textgraph_tui.nn.stages import Context, Stage, Task
 from textgraph_tui.ops.matrices import find_keys, pair_keys
+from textgraph_tui.stages import Context, Stage, Task
 
 
 class MergedGraph(nn.Module):

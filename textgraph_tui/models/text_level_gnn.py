@@ -28,9 +28,9 @@ from textgraph_tui.nn.minibatch import MinibatchMixin
 from textgraph_tui.nn.network import Network
 from textgraph_tui.nn.pooling import max_aggregate, pooling_matrix
 from textgraph_tui.nn.sparse import SparseOperator
-from textgraph_tui.nn.stages import Task
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.ops.matrices import ABSENT, find_keys, pair_keys, with_values
+from textgraph_tui.stages import Task
 from textgraph_tui.utils.arrays import Arrays, Floats
 
 PUBLIC_EDGE = 0

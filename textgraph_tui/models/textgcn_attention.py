@@ -20,7 +20,7 @@ from textgraph_tui.nn.fold_in import DocumentRows
 from textgraph_tui.nn.full_graph import FullGraph
 from textgraph_tui.nn.gradient import load_module, module_arrays, start_torch
 from textgraph_tui.nn.sparse import SparseOperator
-from textgraph_tui.nn.stages import Stage, Task
+from textgraph_tui.stages import Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 _SLOPE = 0.2

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrize import register_parametrization
 
 from textgraph_tui.models.textgcn import GCN, TextGCN
-from textgraph_tui.nn.stages import Task
+from textgraph_tui.stages import Task
 
 
 class NodeFeatures(nn.Module):

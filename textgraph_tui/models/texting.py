@@ -29,9 +29,9 @@ from textgraph_tui.nn.minibatch import MinibatchMixin
 from textgraph_tui.nn.network import Ensemble, Network, rounded_up
 from textgraph_tui.nn.pooling import max_aggregate, pooling_matrix
 from textgraph_tui.nn.sparse import SparseOperator
-from textgraph_tui.nn.stages import Task
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.ops.matrices import matrix_from
+from textgraph_tui.stages import Task
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, under
 
 

@@ -26,8 +26,8 @@ from textgraph_tui.models.texting import Graphs, TextINGNetwork
 from textgraph_tui.nn.encoder.encoder import Encoder
 from textgraph_tui.nn.minibatch import MinibatchMixin
 from textgraph_tui.nn.network import Network, rounded_up
-from textgraph_tui.nn.stages import Task
 from textgraph_tui.nn.upload import Upload
+from textgraph_tui.stages import Task
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 States = NDArray[np.float16]  # a text's tokens by the encoder's width

@@ -16,8 +16,8 @@ from textgraph_tui.models.texting import TextING
 from textgraph_tui.nn.criterion import Criterion, criterion_for
 from textgraph_tui.nn.gradient import start_torch
 from textgraph_tui.nn.network import Ensemble
-from textgraph_tui.nn.stages import Stage, Task, TrainingScore
 from textgraph_tui.ops.matrices import matrix_arrays
+from textgraph_tui.stages import Stage, Task, TrainingScore
 from textgraph_tui.utils.arrays import prefixed
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, logsigmoid
 
-from textgraph_tui.labels.spaces import LabelSpace, Multiclass, Multilabel
+from textgraph_tui.classification.label_spaces import LabelSpace, Multiclass, Multilabel
 
 
 class Loss(NamedTuple):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.errors import InputError, TextgraphError
-from textgraph_tui.events import Notice, Report
+from textgraph_tui.events import Listener, Notice
 from textgraph_tui.utils.display import counted, one_line, quoted
 
 # A GPU with less free than this can train none of the models.
@@ -42,7 +42,7 @@ def is_usable(gpu: str) -> bool:
     return _index(gpu) < count_gpus() and not _probe(gpu)
 
 
-def choose_device(request: TrainRequest, report: Report) -> str:
+def choose_device(request: TrainRequest, report: Listener) -> str:
     """The device that was named, or for `auto` the first GPU that works and else the CPU."""
     name, uses_torch = request.compute.device, request.uses_torch
     if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]*))?", name):
@@ -75,7 +75,7 @@ def explaining_gpu_errors(request: TrainRequest) -> Iterator[None]:
         raise
 
 
-def _first_usable(report: Report) -> str:
+def _first_usable(report: Listener) -> str:
     chosen, failures = "cpu", {}
     for index in range(count_gpus()):
         name = f"cuda:{index}" if index else "cuda"

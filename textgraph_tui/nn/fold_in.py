@@ -23,8 +23,8 @@ from textgraph_tui.corpus.encoded import NO_NODE
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.builder import EdgeWeigher
 from textgraph_tui.nn.sparse import SparseOperator
-from textgraph_tui.nn.stages import Context
 from textgraph_tui.ops.matrices import rows_of
+from textgraph_tui.stages import Context
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 

@@ -15,7 +15,7 @@ from textgraph_tui.graphs.sizes import ENTRY_BYTES, GraphSize
 from textgraph_tui.nn.criterion import Loss, criterion_for
 from textgraph_tui.nn.fold_in import FoldIn
 from textgraph_tui.nn.sparse import SparseOperator
-from textgraph_tui.nn.stages import Context, Task
+from textgraph_tui.stages import Context, Task
 from textgraph_tui.utils.arrays import Arrays, Floats
 
 

@@ -7,10 +7,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from textgraph_tui.classification.label_spaces import Labels
 from textgraph_tui.events import OnProgress
-from textgraph_tui.labels.spaces import Labels
 from textgraph_tui.nn.criterion import Loss
-from textgraph_tui.nn.stages import Context, Epoch, TrainingScore
+from textgraph_tui.stages import Context, Epoch, TrainingScore
 from textgraph_tui.utils.arrays import Arrays
 
 

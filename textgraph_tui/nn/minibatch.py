@@ -22,11 +22,11 @@ from textgraph_tui.nn.criterion import Loss, criterion_for
 from textgraph_tui.nn.embedding import LazyAdam, LazyEmbedding
 from textgraph_tui.nn.gradient import add_prior, gradient_epoch, has_bfloat16, start_torch
 from textgraph_tui.nn.network import Ensemble, Network
-from textgraph_tui.nn.stages import Context, Stage, Task
-from textgraph_tui.nn.stateful import GeneratorState, StepCounter
 from textgraph_tui.nn.torch_state import TorchState
 from textgraph_tui.nn.upload import Upload
+from textgraph_tui.stages import Context, Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Floats
+from textgraph_tui.utils.stateful import GeneratorState, StepCounter
 
 _MAX_GRADIENT_NORM = 5.0
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.utils.arrays import Floats
 
 MOST_FOR_EXACT_SEARCH = 20_000
@@ -18,7 +18,7 @@ def knn(
     scores: Callable[[slice], NDArray[np.float32]],
     shape: tuple[int, int],
     count: int,
-    report: Report = ignore,
+    report: Listener = silent,
 ) -> csr_array:
     """Each row's `count` highest scores, given the scores of any block of rows."""
     height, width = shape
@@ -35,7 +35,7 @@ def knn(
 
 
 def nearest_neighbors(
-    vectors: Floats, count: int, threads: int = 1, report: Report = ignore
+    vectors: Floats, count: int, threads: int = 1, report: Listener = silent
 ) -> csr_array:
     """Each row's inner products with its `count` nearest other rows, which have unit length.
 
@@ -47,7 +47,7 @@ def nearest_neighbors(
     return approximate_neighbors(vectors, count, threads, report)
 
 
-def exact_neighbors(vectors: Floats, count: int, report: Report = ignore) -> csr_array:
+def exact_neighbors(vectors: Floats, count: int, report: Listener = silent) -> csr_array:
     """`nearest_neighbors` by comparing all pairs, in quadratic time."""
 
     def similarities(rows: slice) -> Floats:
@@ -59,7 +59,7 @@ def exact_neighbors(vectors: Floats, count: int, report: Report = ignore) -> csr
 
 
 def approximate_neighbors(
-    vectors: Floats, count: int, threads: int = 1, report: Report = ignore
+    vectors: Floats, count: int, threads: int = 1, report: Listener = silent
 ) -> csr_array:
     """`nearest_neighbors` from an HNSW index (Malkov and Yashunin 2018) of 8-bit vectors.
 

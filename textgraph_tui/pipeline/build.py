@@ -10,7 +10,7 @@ from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus.source import Source, files_read
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary
-from textgraph_tui.events import Notice, Progress, Report, ignore
+from textgraph_tui.events import Listener, Notice, Progress, silent
 from textgraph_tui.graphs.builder import Graph, build_graph
 from textgraph_tui.graphs.npz import write_graph
 from textgraph_tui.pipeline.memory_check import check_memory
@@ -35,7 +35,7 @@ def build_graph_file(
     reading: ReadSettings,
     settings: GraphSettings,
     threads: int,
-    report: Report = ignore,
+    report: Listener = silent,
     force: bool = False,
 ) -> GraphReport:
     started = time.perf_counter()
@@ -68,7 +68,7 @@ def build_graph_file(
 
 
 def graph_of_texts(
-    texts: Iterable[str], settings: GraphSettings, threads: int, report: Report
+    texts: Iterable[str], settings: GraphSettings, threads: int, report: Listener
 ) -> tuple[Graph, Vocabulary, Tokens]:
     for warning in ignored_by_graph(settings):
         report(Notice(warning))
@@ -80,7 +80,7 @@ def graph_of_texts(
 
 
 def graph_within_memory(
-    tokens: Tokens, settings: GraphSettings, threads: int, report: Report
+    tokens: Tokens, settings: GraphSettings, threads: int, report: Listener
 ) -> Graph:
     check_memory(tokens, settings, threads, lambda size: size.bytes_to_build)
     return build_graph(tokens, settings, threads, report)

@@ -12,7 +12,7 @@ from textgraph_tui.corpus.partition import partition
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Progress, Report, ignore
+from textgraph_tui.events import Listener, Notice, Progress, silent
 from textgraph_tui.utils.display import listing, quoted
 
 
@@ -51,7 +51,7 @@ class CorpusReport:
 
 
 def check(
-    data: str, reading: ReadSettings, graph: GraphSettings, report: Report = ignore
+    data: str, reading: ReadSettings, graph: GraphSettings, report: Listener = silent
 ) -> CorpusReport:
     """Read a corpus as `train` would with seed 0, and report on it without training."""
     notices: list[str] = []

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.labels import Label, names_in
 from textgraph_tui.config.catalog import models_where
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus import checks
@@ -17,8 +18,7 @@ from textgraph_tui.corpus.scoring_plan import ScoringPlan
 from textgraph_tui.corpus.splits import hide_labels, number_labels
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report
-from textgraph_tui.labels.names import Label, names_in
+from textgraph_tui.events import Listener, Notice
 from textgraph_tui.pipeline.supervision import NAMES_UNUSED, document_links, listed_classes
 from textgraph_tui.pipeline.vectors import load_pretrained
 from textgraph_tui.pipeline.words import choose_vocabulary, encode_words
@@ -29,7 +29,7 @@ def encode(
     raw: RawTokens,
     partition: Partition,
     request: TrainRequest,
-    report: Report,
+    report: Listener,
 ) -> tuple[EncodedCorpus, Pretrained | None]:
     """Pretrained vectors are read here, since they may bring words of their own."""
     splits, weights = partition.splits, None

@@ -6,12 +6,12 @@ from dataclasses import replace
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
+from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import RawTokens
-from textgraph_tui.events import Progress, Report, ignore
-from textgraph_tui.labels.spaces import MULTICLASS
+from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.models.base import create_model
 from textgraph_tui.models.graph_linear.model import GraphLinear
 from textgraph_tui.models.graph_linear.pool import PoolClassifier
@@ -33,7 +33,7 @@ def build_pool(
     texts: Sequence[str],
     request: TrainRequest,
     links: csr_array | None = None,
-    report: Report = ignore,
+    report: Listener = silent,
     classes: int = 0,
 ) -> PoolClassifier:
     """The default model's vectors and nearest-neighbour graph of these texts.

@@ -17,7 +17,7 @@ from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source, checksum
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.corpus.text_pipeline import TextPipeline, columns_read
-from textgraph_tui.events import Event, Notice, Progress, Report
+from textgraph_tui.events import Event, Listener, Notice, Progress
 from textgraph_tui.models.base import Model, create_model
 from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors
 from textgraph_tui.nn.random_state import fork_rng
@@ -45,7 +45,7 @@ class Prepared:
 
 
 @contextmanager
-def prepare(request: TrainRequest, rows: Rows | None, report: Report) -> Iterator[Prepared]:
+def prepare(request: TrainRequest, rows: Rows | None, report: Listener) -> Iterator[Prepared]:
     """Read `rows`, or else the request's data. Train inside the block, as `ready_model` says."""
     request.check_used_by([request.model])
     data = request.data if rows is None else rows
@@ -130,7 +130,7 @@ def _bytes_of(documents: list[Document]) -> float:
 
 @contextmanager
 def ready_model(
-    request: TrainRequest, corpus: EncodedCorpus, report: Report, released: float = 0
+    request: TrainRequest, corpus: EncodedCorpus, report: Listener, released: float = 0
 ) -> Iterator[Model[Any]]:
     """An untrained model. It seeds torch, whose random state is restored when the block ends.
 

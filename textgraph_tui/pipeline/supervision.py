@@ -9,7 +9,7 @@ from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.corpus.documents import Document, label_counts
 from textgraph_tui.corpus.side_files import read_classes, read_links
-from textgraph_tui.events import Report
+from textgraph_tui.events import Listener
 from textgraph_tui.utils.paths import user_path
 
 NAMES_UNUSED = (
@@ -38,7 +38,7 @@ def listed_classes(request: TrainRequest, documents: Sequence[Document]) -> dict
 
 
 def document_links(
-    request: TrainRequest, documents: Sequence[Document], report: Report
+    request: TrainRequest, documents: Sequence[Document], report: Listener
 ) -> csr_array | None:
     """The weights of --links, documents by documents."""
     if not (name := request.supervision.links):

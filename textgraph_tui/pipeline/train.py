@@ -11,7 +11,7 @@ from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Event, Notice, Report, ignore
+from textgraph_tui.events import Event, Listener, Notice, silent
 from textgraph_tui.models.base import Model
 from textgraph_tui.pipeline.encoders import check_same_encoder, pinned_encoder
 from textgraph_tui.pipeline.prepare import prepare, ready_model
@@ -30,7 +30,7 @@ from textgraph_tui.utils.system_memory import own_peak_bytes
 def train(
     request: TrainRequest,
     folder: Path | None = None,
-    report: Report = ignore,
+    report: Listener = silent,
     rows: Rows | None = None,
 ) -> tuple[Path, RunRecord]:
     """Train, score and save. An interrupted run keeps its best weights, and is `stopped`.
@@ -80,7 +80,7 @@ def train_in_memory(request: TrainRequest, rows: Rows) -> InMemoryRun:
 
 
 def resume(
-    run: str | Path, compute: ComputeSettings | None = None, report: Report = ignore
+    run: str | Path, compute: ComputeSettings | None = None, report: Listener = silent
 ) -> tuple[Path, RunRecord]:
     """Go on with a run that was stopped or killed. It needs neither its data nor its vectors."""
     started, folder = time.monotonic(), find_run(run)

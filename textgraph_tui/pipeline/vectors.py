@@ -7,7 +7,7 @@ from textgraph_tui.config.settings import GRAPH_VECTORS, RANDOM_VECTORS, VectorS
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.resources.pretrained import Pretrained, read_pretrained
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
-from textgraph_tui.events import Progress, Report
+from textgraph_tui.events import Listener, Progress
 from textgraph_tui.graphs import word_vectors
 from textgraph_tui.utils.arrays import Floats
 from textgraph_tui.utils.display import percent
@@ -31,7 +31,7 @@ def uses_pretrained(request: TrainRequest) -> bool:
 
 
 def load_pretrained(
-    request: TrainRequest, vocabulary: Vocabulary, report: Report
+    request: TrainRequest, vocabulary: Vocabulary, report: Listener
 ) -> Pretrained | None:
     if not uses_pretrained(request):
         return None
@@ -59,7 +59,7 @@ def pretrained_matrix(
 
 
 def initial_vectors(
-    request: TrainRequest, corpus: EncodedCorpus, pretrained: Floats | None, report: Report
+    request: TrainRequest, corpus: EncodedCorpus, pretrained: Floats | None, report: Listener
 ) -> Floats:
     """The word vectors that a model starts from, of shape (words, width)."""
     if pretrained is not None:

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.label_spaces import MULTICLASS, MULTILABEL
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.scoring_plan import NO_FOLD
 from textgraph_tui.corpus.side_files import read_links
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report, warn_of_notices
-from textgraph_tui.labels.spaces import MULTICLASS, MULTILABEL
+from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.models.base import Model
 from textgraph_tui.nn.devices import choose_device
 from textgraph_tui.runs import layout
@@ -47,7 +47,7 @@ class StoredModel(FittedModel):
         self,
         contents: ModelContents,
         compute: ComputeSettings | None = None,
-        report: Report = warn_of_notices,
+        report: Listener = warn_of_notices,
     ) -> None:
         self.card, self._reference_state = contents.card, contents.reference
         record, classes = self.card.record, self.card.classes
@@ -83,7 +83,7 @@ class StoredModel(FittedModel):
         return TrainingTexts.of_run(self.run) if self.run else TrainingTexts()
 
     def read_links(
-        self, name: str, ids: Sequence[str], report: Report = warn_of_notices
+        self, name: str, ids: Sequence[str], report: Listener = warn_of_notices
     ) -> csr_array:
         """The links in a `--links` file from new documents, by their ids, to the run's own."""
         corpus = self.require_run("--links").learnt_corpus
@@ -129,7 +129,7 @@ class Classifier(StoredModel):
     run: Run
 
     def __init__(
-        self, run: Run, compute: ComputeSettings | None = None, report: Report = warn_of_notices
+        self, run: Run, compute: ComputeSettings | None = None, report: Listener = warn_of_notices
     ) -> None:
         self.run, self.path, corpus = run, run.folder, run.corpus
         self.checksum = run.record.file_checksums.get(layout.WEIGHTS, run.record.created)
@@ -143,7 +143,7 @@ class ExportedModel(StoredModel):
     """Opens a model file. Its scores are in `.card.record`."""
 
     def __init__(
-        self, path: Path, compute: ComputeSettings | None = None, report: Report = warn_of_notices
+        self, path: Path, compute: ComputeSettings | None = None, report: Listener = warn_of_notices
     ) -> None:
         contents, self.checksum = ModelContents.read(path)
         self.path = path

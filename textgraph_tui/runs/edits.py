@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from textgraph_tui.labels.names import shown
+from textgraph_tui.classification.labels import shown
 from textgraph_tui.utils.display import counted, listing, one_line, quoted
 
 # As in `corpus.origins`. "random" speaks of the first key: any others were picked to go with it.

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.utils.files import check_new_folder, write_bytes
@@ -88,7 +88,9 @@ def remember_run(folder: Path) -> None:
             write_bytes(_links_folder() / f"{name}.path", bytes(path))
 
 
-def list_runs(parent: Path | None = None, report: Report = ignore) -> list[tuple[Path, RunRecord]]:
+def list_runs(
+    parent: Path | None = None, report: Listener = silent
+) -> list[tuple[Path, RunRecord]]:
     """The runs in a folder, or by default all of the user's, newest first.
 
     One that cannot be read is reported, and does not hide the others.

@@ -10,10 +10,10 @@ import msgspec
 import numpy as np
 import safetensors.numpy
 
+from textgraph_tui.classification.thresholds import Thresholds
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
-from textgraph_tui.labels.thresholds import Thresholds
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.arrays import save_arrays
 from textgraph_tui.runs.journal import Entry, curves_in

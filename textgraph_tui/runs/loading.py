@@ -4,7 +4,7 @@ from pathlib import Path
 
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report, warn_of_notices
+from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.runs.classifier import Classifier, ExportedModel, StoredModel
 from textgraph_tui.runs.folders import find_run, is_run, runs_folder
 from textgraph_tui.runs.run import Run
@@ -26,7 +26,7 @@ def find_model_path(name: str | Path) -> Path:
 
 
 def load_model(
-    name: str | Path, compute: ComputeSettings | None = None, report: Report = warn_of_notices
+    name: str | Path, compute: ComputeSettings | None = None, report: Listener = warn_of_notices
 ) -> StoredModel:
     """Load a model file, a run's folder, or a run by its name in `textgraph runs`."""
     if (path := find_model_path(name)).is_file():

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from textgraph_tui.classification.labels import Label, label_set, shown
 from textgraph_tui.corpus.origins import LabelOrigin, Origin
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import Label, label_set, shown
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.edit_log import EditLog
 from textgraph_tui.runs.edits import Edit, Exclude, Ignore, OriginName, Relabel, Rename, Step

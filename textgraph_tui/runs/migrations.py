@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 import safetensors
 
+from textgraph_tui.classification.metrics import proportion_interval
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.errors import check_version
-from textgraph_tui.labels.metrics import proportion_interval
 from textgraph_tui.runs import layout
 from textgraph_tui.utils.arrays import Arrays, array_of_text, prefixed, text_of_array, under
 

@@ -10,9 +10,9 @@ import msgspec
 import numpy as np
 import safetensors.numpy
 
+from textgraph_tui.classification.thresholds import Thresholds
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError, check_version
-from textgraph_tui.labels.thresholds import Thresholds
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.array_codec import decode_array, encode_array
 from textgraph_tui.runs.model_card import ModelCard

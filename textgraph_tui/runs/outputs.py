@@ -161,8 +161,8 @@ def _lost_labels(path: Path, header: str, stored_labels: StoredLabels) -> str | 
 
 def _keys(document: Document) -> Iterator[tuple[bytes | str, frozenset[str]]]:
     """The label with the text, and with the id unless that may be just the row's number."""
+    from textgraph_tui.classification.labels import names_in
     from textgraph_tui.corpus.copies import copy_key
-    from textgraph_tui.labels.names import names_in
 
     names = frozenset(name.casefold() for name in names_in(document.label))
     yield copy_key(document.plain_text), names

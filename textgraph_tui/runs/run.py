@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.label_spaces import Decisions
+from textgraph_tui.classification.thresholds import Thresholds
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.spaces import Chosen
-from textgraph_tui.labels.thresholds import Thresholds
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.arrays import Migration, load_arrays, save_arrays
 from textgraph_tui.runs.folders import can_resume, find_run, is_run
@@ -86,7 +86,7 @@ class Run:
         return self.predictions.probabilities
 
     @property
-    def chosen(self) -> Chosen | None:
+    def chosen(self) -> Decisions | None:
         """Documents by classes: the labels that a multi-label run gave."""
         return self.predictions.chosen if self.record.multi_label else None
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from textgraph_tui.classification.labels import from_json
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.cells import JSON_DECODER, JsonLiteral, cell_text, json_object
 from textgraph_tui.corpus.documents import Document, Split, find_column, plain_json_line
@@ -17,7 +18,6 @@ from textgraph_tui.corpus.scoring_plan import ScoringPlan
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.corpus.text_pipeline import TextPipeline
-from textgraph_tui.labels.names import from_json
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.arrays import load_arrays, save_arrays

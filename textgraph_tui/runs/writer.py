@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from textgraph_tui.errors import InputError, describe
-from textgraph_tui.events import Event, Report
+from textgraph_tui.events import Event, Listener
 from textgraph_tui.runs.checkpoints import Checkpoints
 from textgraph_tui.runs.journal import JournalWriter, take_stop_request
 from textgraph_tui.runs.record import RunRecord, Status
@@ -29,7 +29,7 @@ class RunWriter:
         folder: Path,
         record: RunRecord,
         started: float,
-        listener: Report,
+        listener: Listener,
         *,
         resuming: bool = False,
     ) -> None:

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.folds import assign_folds
-from textgraph_tui.events import Progress, Report, ignore
-from textgraph_tui.labels.spaces import MULTICLASS
+from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.semisupervised.class_prior import estimate_prior
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.semisupervised.transduction import examples_per_class, transduce
@@ -86,7 +86,7 @@ def cross_validate(
     weights: Floats | None = None,
     groups: Indices | None = None,
     seed: int = 0,
-    report: Report = ignore,
+    report: Listener = silent,
     is_listed: NDArray[np.bool_] | bool = True,
 ) -> CrossValidation:
     """Hide each fold's labels in turn, and `transduce`. Its documents stay in the graph.

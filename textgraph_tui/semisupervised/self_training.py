@@ -5,7 +5,7 @@ Each has only a mean for each class, so it cannot memorise the pseudo-labels' mi
 
 import numpy as np
 
-from textgraph_tui.labels.spaces import MULTICLASS
+from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.ops.dense import unit_length
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.utils.arrays import Floats

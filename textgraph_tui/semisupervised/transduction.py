@@ -10,8 +10,8 @@ docs/few-labels.md has the method and its measurements.
 
 import numpy as np
 
+from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.labels.spaces import MULTICLASS
 from textgraph_tui.ops.dense import unit_sum
 from textgraph_tui.semisupervised.class_prior import align, estimate_prior
 from textgraph_tui.semisupervised.document_graph import DocumentGraph

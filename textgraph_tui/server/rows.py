@@ -6,7 +6,7 @@ from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import Document, canonical
 from textgraph_tui.corpus.in_memory import documents_to_predict
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 from textgraph_tui.server.schemas import Row
 from textgraph_tui.utils.display import listing
 
@@ -24,7 +24,7 @@ def texts_of_rows(rows: list[Row], trained: ReadSettings) -> tuple[list[str], li
             )
     table = [{name: row.get(canonical(name)) for name in names} for row in cells]
     reading = ReadSettings(text_columns, id_column="")
-    texts = [each.text for each in documents_to_predict(table, trained, reading, ignore)]
+    texts = [each.text for each in documents_to_predict(table, trained, reading, silent)]
     return texts, _missing(names, rows, "each row") if rows else []
 
 

@@ -13,7 +13,7 @@ from textgraph_tui.api.train import as_model
 from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.prediction import AbstentionSettings, ServerSettings
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report, warn_of_notices
+from textgraph_tui.events import Listener, Notice, warn_of_notices
 from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.utils.optional_imports import optional
 
@@ -58,7 +58,7 @@ def serve(
     abstention: AbstentionSettings | None = None,
     top: int = 0,
     token: str | None = None,
-    report: Report = warn_of_notices,
+    report: Listener = warn_of_notices,
     on_ready: Callable[[str], None] = lambda url: None,
 ) -> None:
     """Serve a model until SIGTERM or Ctrl-C, and then finish the requests in hand.

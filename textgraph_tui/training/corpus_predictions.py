@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from textgraph_tui.labels.spaces import Chosen
+from textgraph_tui.classification.label_spaces import Decisions
 from textgraph_tui.models.base import OutOfFold
 from textgraph_tui.training.samples import Sample
 from textgraph_tui.utils.arrays import Arrays, Floats, prefixed, under
@@ -21,7 +21,7 @@ class CorpusPredictions:
     """
 
     probabilities: Floats
-    chosen: Chosen | None = None
+    chosen: Decisions | None = None
     samples: dict[str, Sample] = field(default_factory=dict)
     out_of_fold: OutOfFold | None = None
 

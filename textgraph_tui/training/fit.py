@@ -9,6 +9,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
+from textgraph_tui.classification.label_spaces import Decisions
+from textgraph_tui.classification.thresholds import Thresholds, choose_held_out
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.documents import Split
@@ -16,13 +18,11 @@ from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
 from textgraph_tui.corpus.scoring_plan import NO_FOLD
 from textgraph_tui.corpus.text.ngrams import tf_idf
 from textgraph_tui.errors import TextgraphError
-from textgraph_tui.events import Event, Notice, Progress, Report
+from textgraph_tui.events import Event, Listener, Notice, Progress
 from textgraph_tui.graphs.builder import document_frequency, smoothed_idf
-from textgraph_tui.labels.spaces import Chosen
-from textgraph_tui.labels.thresholds import Thresholds, choose_held_out
 from textgraph_tui.models.base import Model, OutOfFold
 from textgraph_tui.nn.devices import explaining_gpu_errors
-from textgraph_tui.nn.stages import Task
+from textgraph_tui.stages import Task
 from textgraph_tui.training.corpus_predictions import CorpusPredictions
 from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.training.scores import CROSS_VALIDATION, INDUCTIVE, TRANSDUCTIVE
@@ -58,7 +58,7 @@ def fit_and_score(
     request: TrainRequest,
     corpus: EncodedCorpus,
     word_vectors: WordVectors,
-    report: Report,
+    report: Listener,
     checkpoints: CheckpointStore | None = None,
 ) -> FitResult:
     """Train `model`, which an interrupt leaves on its best weights so far.
@@ -132,7 +132,7 @@ class _Fits:
         if not (corpus.scoring.is_drawn and self._request.learns_drawn_test):
             self._predict(model, corpus, np.flatnonzero(~self._is_predicted))
 
-    def learn_every_label(self, word_vectors: WordVectors, report: Report) -> None:
+    def learn_every_label(self, word_vectors: WordVectors, report: Listener) -> None:
         """Cross-validate if the test split is too small, and then fit on the test split too."""
         everything, folds = self._corpus.with_test_learnt(), self._corpus.scoring.folds
         numbers = np.unique(folds[folds != NO_FOLD]).tolist()
@@ -241,7 +241,7 @@ class _Fits:
 
 
 def _task(
-    corpus: EncodedCorpus, labelled: Indices, word_vectors: WordVectors, report: Report
+    corpus: EncodedCorpus, labelled: Indices, word_vectors: WordVectors, report: Listener
 ) -> Task:
     graph = corpus.in_graph
     return Task(
@@ -275,12 +275,12 @@ def _learnable(corpus: EncodedCorpus) -> Indices:
     return validation[corpus.labels[validation] < corpus.classes]
 
 
-def _decide(corpus: EncodedCorpus, probabilities: Floats) -> tuple[Thresholds | None, Chosen]:
+def _decide(corpus: EncodedCorpus, probabilities: Floats) -> tuple[Thresholds | None, Decisions]:
     if not corpus.label_space.is_multilabel:
         return None, corpus.label_space.decide(probabilities)
     validation = corpus.members(Split.VALIDATION)
     held_out = probabilities[validation], corpus.labels_to_learn(validation)
-    at_least_one = bool(corpus.holds(corpus.members(Split.TRAIN)).sum(axis=1).all())
+    at_least_one = bool(corpus.indicator_matrix(corpus.members(Split.TRAIN)).sum(axis=1).all())
     thresholds = Thresholds.fit(*held_out, at_least_one=at_least_one)
     chosen = thresholds.choose(probabilities)
     chosen[validation] = choose_held_out(

@@ -6,14 +6,18 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.label_spaces import Decisions
+from textgraph_tui.classification.metrics import (
+    accuracy_interval,
+    effective_sample_size,
+    membership,
+)
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
 from textgraph_tui.corpus.scoring_plan import NO_FOLD
 from textgraph_tui.corpus.text.vocabulary import Encoded
 from textgraph_tui.graphs.builder import document_frequency
-from textgraph_tui.labels.metrics import accuracy_interval, effective_sample_size, membership
-from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.models.privacy import LEAST_DOCUMENTS
 from textgraph_tui.ops.prototypes import ranks_within
 from textgraph_tui.training.corpus_predictions import CorpusPredictions
@@ -174,7 +178,7 @@ def _label_counts(corpus: EncodedCorpus, predictions: CorpusPredictions) -> Indi
     # Labels are weighted where they are no random sample.
     positions = sample.positions if (sample.weights == 1).all() else sample.positions[:0]
     labels = corpus.scoring.truth[_without_copies(corpus, positions)]
-    counts = membership(corpus.answers, corpus.label_names)[labels].sum(axis=0)
+    counts = membership(corpus.distinct_labels, corpus.label_names)[labels].sum(axis=0)
     return np.append(counts[: corpus.classes], counts[corpus.classes :].sum())
 
 
@@ -228,7 +232,7 @@ def _joined(samples: list[Sample]) -> Sample:
     )
 
 
-def _decided(fitted: FittedModel, probabilities: Floats) -> Chosen:
+def _decided(fitted: FittedModel, probabilities: Floats) -> Decisions:
     if fitted.thresholds:
         return fitted.thresholds.choose(probabilities)
     return fitted.model.context.label_space.decide(probabilities)

@@ -11,6 +11,9 @@ from typing import Any
 from scipy.sparse import csr_array
 from threadpoolctl import ThreadpoolController
 
+from textgraph_tui.classification.label_spaces import Decisions, LabelSpace
+from textgraph_tui.classification.labels import Label
+from textgraph_tui.classification.thresholds import Thresholds
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch
@@ -19,9 +22,6 @@ from textgraph_tui.corpus.in_memory import InMemory, documents_to_predict
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.corpus.text_pipeline import TextPipeline
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.names import Label
-from textgraph_tui.labels.spaces import Chosen, LabelSpace
-from textgraph_tui.labels.thresholds import Thresholds
 from textgraph_tui.models.base import Model, create_model
 from textgraph_tui.nn.devices import explaining_gpu_errors
 from textgraph_tui.nn.random_state import fork_rng
@@ -151,7 +151,7 @@ class FittedModel:
         return Abstention(point.threshold, settings.max_novelty, point)
 
     def decide(
-        self, probabilities: Floats, chosen: Chosen | None = None
+        self, probabilities: Floats, chosen: Decisions | None = None
     ) -> list[tuple[Label, float]]:
         """Apply the decision rule.
 

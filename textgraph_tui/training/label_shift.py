@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.labels.metrics import Z_95, Weights
+from textgraph_tui.classification.metrics import Z_95, Weights
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _SIMULATIONS = 2000

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.labels.abstention import OperatingPoint
-from textgraph_tui.labels.names import Label, names_in, shown
+from textgraph_tui.classification.abstention import OperatingPoint
+from textgraph_tui.classification.labels import Label, names_in, shown
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.display import percent
 

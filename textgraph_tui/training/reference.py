@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.labels.abstention import CoverageCurve
-from textgraph_tui.labels.metrics import Weights
+from textgraph_tui.classification.abstention import CoverageCurve
+from textgraph_tui.classification.metrics import Weights
 from textgraph_tui.training.novelty import NoveltyScale, TextProfile
 from textgraph_tui.utils.arrays import (
     Arrays,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.labels.metrics import Interval, Weights, accuracy_interval, f1_scores
+from textgraph_tui.classification.metrics import Interval, Weights, accuracy_interval, f1_scores
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted, percent, percent_range
 

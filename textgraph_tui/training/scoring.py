@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.label_spaces import Decisions
+from textgraph_tui.classification.metrics import Interval, class_pools, membership
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL, EncodedCorpus
 from textgraph_tui.corpus.origins import Origin
-from textgraph_tui.labels.metrics import Interval, class_pools, membership
-from textgraph_tui.labels.spaces import Chosen
 from textgraph_tui.training.samples import (
     NoSampleError,
     Sample,
@@ -43,8 +43,8 @@ class HeldOut:
     protocol: str
     seen: float = 1.0
     inflation: float = 1.0
-    without_links: Chosen | None = None
-    parts: Mapping[str, Chosen] = field(default_factory=dict)
+    without_links: Decisions | None = None
+    parts: Mapping[str, Decisions] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Scores:
 def score_splits(
     corpus: EncodedCorpus,
     held_out: Mapping[Split, HeldOut],
-    chosen: Chosen,
+    chosen: Decisions,
     vectors: Callable[[Indices], Floats | csr_array] | None = None,
 ) -> Scores:
     """Score what may be scored.
@@ -124,7 +124,7 @@ def _score_sample(
     corpus: EncodedCorpus,
     held_out: HeldOut,
     sample: Sample,
-    chosen: Chosen,
+    chosen: Decisions,
     truth: Indices | None = None,
 ) -> Score:
     """Score the sample's decisions, against the corpus's true labels unless others are given."""
@@ -132,7 +132,7 @@ def _score_sample(
     actual, predicted = indicators(corpus, labels, chosen)
     # A split that the user gave is scored as any other tool would score it.
     is_ours = held_out.protocol == CROSS_VALIDATION or corpus.scoring.is_drawn
-    sizes = corpus.holds(np.flatnonzero(corpus.labels != NO_LABEL)).sum(axis=0)
+    sizes = corpus.indicator_matrix(np.flatnonzero(corpus.labels != NO_LABEL)).sum(axis=0)
     lacks_classes = is_ours and (sizes[actual.sum(axis=0) == 0] > 0).any()
     score, *others = (
         Score.of(
@@ -189,7 +189,7 @@ def _share_of_classes_known(sizes: Indices, has_pool: bool) -> float:
     return float(np.count_nonzero(sizes) / (np.count_nonzero(sizes) + unknown))
 
 
-def _with_leaks(corpus: EncodedCorpus, score: Score, held_out: HeldOut, chosen: Chosen) -> Score:
+def _with_leaks(corpus: EncodedCorpus, score: Score, held_out: HeldOut, chosen: Decisions) -> Score:
     positions = held_out.positions[corpus.scoring.truth[held_out.positions] != NO_LABEL]
     if not (is_leaked := corpus.is_leaked(positions)).any():
         return score
@@ -207,7 +207,7 @@ def _with_corrections(
     score: Score,
     held_out: HeldOut,
     sample: Sample,
-    chosen: Chosen,
+    chosen: Decisions,
 ) -> Score:
     """Add the score against people's corrections. A model's never count."""
     plan, positions = corpus.scoring, sample.positions
@@ -222,10 +222,10 @@ def _with_corrections(
 
 
 def indicators(
-    corpus: EncodedCorpus, labels: Indices, chosen: Chosen
+    corpus: EncodedCorpus, labels: Indices, chosen: Decisions
 ) -> tuple[csr_array, csr_array]:
     """True labels and decisions as indicator matrices of one shape."""
-    actual = membership(corpus.answers, corpus.label_names)[labels]
+    actual = membership(corpus.distinct_labels, corpus.label_names)[labels]
     predicted = csr_array(chosen, dtype=np.int64)
     predicted.resize(actual.shape)
     return actual, predicted

@@ -12,9 +12,9 @@ import numpy as np
 
 from textgraph_tui.corpus.batches import Examples
 from textgraph_tui.errors import TextgraphError
-from textgraph_tui.events import EpochEnded, Progress, Report, StageStarted
+from textgraph_tui.events import EpochEnded, Listener, Progress, StageStarted
 from textgraph_tui.models.base import Model
-from textgraph_tui.nn.stages import Stage, Task
+from textgraph_tui.stages import Stage, Task
 from textgraph_tui.utils.arrays import Arrays, array_of_text, prefixed, text_of_array, under
 
 _STOP = "last-stop"
@@ -61,7 +61,7 @@ class Trainer:
         self,
         model: Model[Any],
         validation: Examples | None,
-        report: Report,
+        report: Listener,
         checkpoints: CheckpointStore | None = None,
     ) -> None:
         self._model = model

@@ -5,12 +5,12 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from textgraph_tui.events import Event, Report, ignore
+from textgraph_tui.events import Event, Listener, silent
 
 T = TypeVar("T")
 
 
-async def in_thread(job: Callable[[Report], T], listener: Report = ignore) -> T:
+async def in_thread(job: Callable[[Listener], T], listener: Listener = silent) -> T:
     """Run `job`, and hand its events to `listener` on the event loop.
 
     A thread cannot be killed, and would keep the app from exiting. So once the wait is cancelled,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report
+from textgraph_tui.events import Listener, Notice
 from textgraph_tui.utils.display import one_line
 from textgraph_tui.utils.files import atomic_write
 from textgraph_tui.utils.optional_imports import optional
@@ -27,7 +27,9 @@ def check_figure_path(path: Path) -> None:
 
 
 @contextmanager
-def figure_file(path: Path, title: str, size: tuple[float, float], report: Report) -> Iterator[Any]:
+def figure_file(
+    path: Path, title: str, size: tuple[float, float], report: Listener
+) -> Iterator[Any]:
     """A figure of this size in inches, which is saved to `path` as the block ends."""
     kind = path.suffix.lower()[1:]
     with (

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from textgraph_tui.events import Notice, Progress, Report
+from textgraph_tui.events import Listener, Notice, Progress
 from textgraph_tui.utils.cache_folder import cache_folder, cache_limit, mark_used, prune_cache
 from textgraph_tui.utils.files import prepare_to_extend
 
@@ -24,7 +24,7 @@ def cached_by_text(
     *,
     batch_size: int,
     task: str,
-    report: Report,
+    report: Listener,
 ) -> list[bytes]:
     """Each text's value, computing only those that the cache lacks.
 
@@ -69,7 +69,7 @@ def _load(path: Path, keys: Iterable[bytes]) -> dict[bytes, bytes]:
     return values
 
 
-def _store(path: Path, values: dict[bytes, bytes], report: Report) -> bool:
+def _store(path: Path, values: dict[bytes, bytes], report: Listener) -> bool:
     """Add the values, and return whether more can be added."""
     entries = ((key, _entry(key, value)) for key, value in values.items())
     try:

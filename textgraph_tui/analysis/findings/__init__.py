@@ -16,7 +16,7 @@ from textgraph_tui.analysis.slices import slice_columns, slice_scores, slice_val
 from textgraph_tui.analysis.suspects import METHOD, Suspects, find_copies
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report, ignore
+from textgraph_tui.events import Listener, silent
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.utils.display import counted, one_line, percent, percent_range, quoted
 
@@ -71,7 +71,7 @@ def score_lines(record: RunRecord) -> list[str]:
     return [" · ".join([headline, *baseline]), " · ".join(details)]
 
 
-def findings(review: Review, report: Report = ignore, *, suspects: bool = True) -> list[Finding]:
+def findings(review: Review, report: Listener = silent, *, suspects: bool = True) -> list[Finding]:
     """All of a run's findings. The first search for `suspects` cross-validates."""
     return [
         *pair_findings(review, class_report(review)),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from textgraph_tui.corpus.known.manifests import KnownCorpus, RemoteFile
 from textgraph_tui.errors import TextgraphError
-from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.events import Listener, Progress, silent
 
 MIRROR_VARIABLE = "TEXTGRAPH_MIRROR"
 _ORIGIN = "https://raw.githubusercontent.com"
@@ -17,7 +17,7 @@ _BLOCK_BYTES = 1 << 18
 _TIMEOUT_SECONDS = 30
 
 
-def fetch(corpus: KnownCorpus, report: Report = ignore) -> None:
+def fetch(corpus: KnownCorpus, report: Listener = silent) -> None:
     """Download whatever is missing or damaged."""
     for file in corpus.files.values():
         _retrieve(file, report)
@@ -34,7 +34,7 @@ class _DownloadError(Exception):
     """Keeps a failed transfer apart from the ValueError that pooch raises for a wrong hash."""
 
 
-def _retrieve(file: RemoteFile, report: Report) -> None:
+def _retrieve(file: RemoteFile, report: Listener) -> None:
     import pooch
 
     pooch.get_logger().setLevel(logging.WARNING)
@@ -59,7 +59,7 @@ def _retrieve(file: RemoteFile, report: Report) -> None:
     )
 
 
-def _download(file: RemoteFile, report: Report, address: str, output: str, _: object) -> None:
+def _download(file: RemoteFile, report: Listener, address: str, output: str, _: object) -> None:
     """A pooch downloader. Its own take no file: address, and do not unpack before hashing."""
     from http.client import HTTPException
     from urllib.request import urlopen

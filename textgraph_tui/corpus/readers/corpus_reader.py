@@ -22,7 +22,7 @@ from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.readers.row_reader import RowReader
 from textgraph_tui.corpus.readers.table_folders import tables_in
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.utils.display import listing, quoted
 
 _ROWS_FOR_ID = 10_000
@@ -36,7 +36,7 @@ class CorpusReader:
         schema: The columns of DATA. Known once the documents have been read.
     """
 
-    def __init__(self, data: str | Rows, finder: ColumnFinder, report: Report = ignore) -> None:
+    def __init__(self, data: str | Rows, finder: ColumnFinder, report: Listener = silent) -> None:
         self.schema = Schema()
         self._data, self._finder, self._report = data, finder, report
 
@@ -52,7 +52,7 @@ class CorpusReader:
         documents = None
         if "label" in self._finder.roles:
             documents = self._labelled(list(self._documents(parts, self._report)))
-        column = self._id_column(iter(documents) if documents else self._documents(parts, ignore))
+        column = self._id_column(iter(documents) if documents else self._documents(parts, silent))
         for document in documents or self._documents(parts, self._report):
             yield with_id_from(document, column) if column else document
         if column:
@@ -69,7 +69,7 @@ class CorpusReader:
                 parts.append((stack.enter_context(on_disk(name)), its_finder, split))
         return parts
 
-    def _documents(self, parts: list[_Part], report: Report) -> Iterator[Document]:
+    def _documents(self, parts: list[_Part], report: Listener) -> Iterator[Document]:
         count = 0
         for origin, finder, split in parts:
             reader, before = RowReader(finder, report), count
@@ -92,7 +92,7 @@ class CorpusReader:
             if before and reader.schema.columns:
                 self._compare(reader.schema, finder.source, report)
 
-    def _compare(self, other: Schema, name: str, report: Report) -> None:
+    def _compare(self, other: Schema, name: str, report: Listener) -> None:
         """Each file's columns are found independently, so they may differ."""
         for role in ("text", "label"):
             first, its = self.schema.roles.get(role), other.roles.get(role)

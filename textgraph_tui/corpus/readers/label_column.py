@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from textgraph_tui.classification.labels import Label, label_set
 from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.cells import JsonLiteral
@@ -18,8 +19,7 @@ from textgraph_tui.corpus.readers.label_cells import (
 )
 from textgraph_tui.corpus.readers.label_spellings import merge_spellings
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report
-from textgraph_tui.labels.names import Label, label_set
+from textgraph_tui.events import Listener, Notice
 from textgraph_tui.utils.display import quoted
 
 Decoded = dict[str, str | Parsed]  # by the cell's text
@@ -28,7 +28,7 @@ _FASTTEXT_PREFIX = "__label__"
 
 
 def decode_labels(
-    documents: list[Document], settings: ReadSettings, report: Report, *, is_export: bool = False
+    documents: list[Document], settings: ReadSettings, report: Listener, *, is_export: bool = False
 ) -> list[Document]:
     """Replace each label cell by a label, by a set of labels if any row has several, or by None.
 
@@ -60,7 +60,9 @@ def decode_labels(
     ]
 
 
-def _is_hidden_test_label(documents: list[Document], counts: Counter[str], report: Report) -> bool:
+def _is_hidden_test_label(
+    documents: list[Document], counts: Counter[str], report: Listener
+) -> bool:
     """Hugging Face datasets give -1 to rows whose label is withheld, but -1 can be a class."""
     if "-1" not in counts or not all(cell.isdigit() for cell in counts.keys() - {"-1"}):
         return False
@@ -108,7 +110,7 @@ def _parse_text(cells: list[str], parses_any: bool) -> Decoded:
     return {c: items for c, items in parsed.items() if '"choices"' in c or '"taxonomy"' in c}
 
 
-def _as_vectors(cells: Decoded, report: Report) -> Decoded:
+def _as_vectors(cells: Decoded, report: Listener) -> Decoded:
     """Lists of equal length with a number from 0 to 1 for each class, as opposed to class ids."""
     lists = {cell: items for cell, items in cells.items() if isinstance(items, list) and items}
     scores = {cell: list(map(score, items)) for cell, items in lists.items()}
@@ -135,7 +137,7 @@ def _as_vectors(cells: Decoded, report: Report) -> Decoded:
 
 
 def _as_labels(
-    cells: Decoded, counts: Counter[str], settings: ReadSettings, report: Report, is_export: bool
+    cells: Decoded, counts: Counter[str], settings: ReadSettings, report: Listener, is_export: bool
 ) -> dict[str, Label]:
     sets = {
         cell: label_set([each] if isinstance(each, str) else each) for cell, each in cells.items()

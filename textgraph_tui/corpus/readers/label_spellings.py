@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
+from textgraph_tui.classification.labels import Label, label_set, names_in, normalized
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.events import Notice, Report
-from textgraph_tui.labels.names import Label, label_set, names_in, normalized
+from textgraph_tui.events import Listener, Notice
 from textgraph_tui.utils.display import listing
 
 _INTEGER = re.compile(r"(-?\d+)(?:\.0*)?")
@@ -17,7 +17,7 @@ _YES_OR_NO = {"true", "false", "yes", "no", "y", "n", "t", "f"}
 _LITERALLY = "To keep each as it is, give --literal-labels."
 
 
-def merge_spellings(labels: dict[str, Label], report: Report) -> dict[str, Label]:
+def merge_spellings(labels: dict[str, Label], report: Listener) -> dict[str, Label]:
     """Return the labels, by the same keys, with one spelling for each name."""
     names = {name for label in labels.values() for name in names_in(label)}
     composed = {name: normalized(name.strip()) for name in names}

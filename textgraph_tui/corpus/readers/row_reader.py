@@ -14,7 +14,7 @@ from textgraph_tui.corpus.readers.limits import LESS_NESTING, MAX_FIELD_LENGTH, 
 from textgraph_tui.corpus.readers.paths import leaves, row_for_each_text
 from textgraph_tui.corpus.readers.records import Header, Items, Row
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, Report, ignore
+from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.utils.display import counted, quoted
 
 _ROWS_FOR_ADVICE = 30
@@ -26,7 +26,7 @@ class RowReader:
     A document's label is still its cell's text: `label_column.decode_labels` needs them all.
     """
 
-    def __init__(self, finder: ColumnFinder, report: Report = ignore) -> None:
+    def __init__(self, finder: ColumnFinder, report: Listener = silent) -> None:
         self.finder = finder
         self.schema = Schema()  # stays empty for a format without column names
         self._report = report

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from textgraph_tui.corpus.resources.spacy_models import load_spacy, title_of
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report
+from textgraph_tui.events import Listener
 from textgraph_tui.utils.display import quoted
 from textgraph_tui.utils.text_cache import cached_by_text
 
@@ -31,7 +31,7 @@ class Parser:
         weights = self._pipeline.get_pipe("parser").model.to_bytes()
         self.fingerprint = hashlib.sha256(weights).hexdigest()
 
-    def arcs(self, texts: Sequence[str], report: Report) -> list[Arcs]:
+    def arcs(self, texts: Sequence[str], report: Listener) -> list[Arcs]:
         parses = cached_by_text(
             f"arcs-{self.fingerprint[:16]}",
             texts,

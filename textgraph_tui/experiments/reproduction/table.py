@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ClusterSettings
-from textgraph_tui.events import Report
+from textgraph_tui.events import Listener
 from textgraph_tui.experiments.reproduction.rows import Row
 from textgraph_tui.experiments.trials.batch import complete_all
 from textgraph_tui.experiments.trials.trial import Job, corpus_name, trials_by_seed
@@ -91,7 +91,7 @@ def plan(
     return [Cell(row, replace(common, data=name), seeds, folder) for name in names for row in rows]
 
 
-def fill(cells: Sequence[Cell], cluster: ClusterSettings, report: Report) -> None:
+def fill(cells: Sequence[Cell], cluster: ClusterSettings, report: Listener) -> None:
     """Run the trials seed by seed, so that an interrupted table covers every cell first."""
     work = {
         Job(

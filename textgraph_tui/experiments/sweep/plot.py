@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from textgraph_tui.config.request import TrainRequest, differences
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Report
+from textgraph_tui.events import Listener
 from textgraph_tui.experiments.sweep.search import Standing
 from textgraph_tui.utils.display import listing, one_line, quoted
 from textgraph_tui.utils.figures import figure_file
@@ -45,7 +45,7 @@ class ValidationCurves:
                 line = "·" * left + "─" * (middle - left) + "●" + "─" * (right - middle)
                 yield name, point, line.ljust(_TERMINAL_WIDTH + 1, "·")
 
-    def save(self, path: Path, title: str, report: Report) -> None:
+    def save(self, path: Path, title: str, report: Listener) -> None:
         """Draw them as an SVG, PNG or PDF file, with error bars."""
         values = [point.value for curve in self.curves.values() for point in curve]
         is_numeric = all(type(each) in (int, float) for each in values)

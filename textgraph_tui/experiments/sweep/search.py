@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from textgraph_tui.classification.metrics import Interval
 from textgraph_tui.config.request import TrainRequest, differences
 from textgraph_tui.config.settings import ClusterSettings, GraphSettings
-from textgraph_tui.events import Report
+from textgraph_tui.events import Listener
 from textgraph_tui.experiments.trials.batch import complete_all
 from textgraph_tui.experiments.trials.trial import Job, Trial, trials_by_seed
-from textgraph_tui.labels.metrics import Interval
 
 _GRAPHS = ".shared-graphs"
 
@@ -41,7 +41,7 @@ class Sweep:
         self._failures: dict[TrainRequest, str] = {}
         self._titles = dict(zip(candidates, differences(candidates), strict=True))
 
-    def run(self, cluster: ClusterSettings, report: Report) -> None:
+    def run(self, cluster: ClusterSettings, report: Listener) -> None:
         """Trials that share a graph run together, and it is kept on disk only until they end."""
         by_graph: dict[GraphSettings, list[tuple[TrainRequest, Trial]]] = defaultdict(list)
         for candidate, trials in self._trials.items():

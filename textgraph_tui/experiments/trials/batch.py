@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from textgraph_tui.config.settings import ClusterSettings
-from textgraph_tui.events import Notice, Progress, Report
+from textgraph_tui.events import Listener, Notice, Progress
 from textgraph_tui.experiments.trials.trial import Job
 from textgraph_tui.utils.optional_imports import optional
 
 
 def complete_all(
-    jobs: Sequence[Job], cluster: ClusterSettings, report: Report
+    jobs: Sequence[Job], cluster: ClusterSettings, report: Listener
 ) -> Iterator[tuple[Job, str | None]]:
     """Each job as it ends, with the cause if it failed. A warning is passed on only once."""
     said: set[Notice] = set()
@@ -24,14 +24,14 @@ def complete_all(
         yield job, failure
 
 
-def _in_turn(jobs: Sequence[Job], report: Report) -> Iterator[tuple[Job, str | None]]:
+def _in_turn(jobs: Sequence[Job], report: Listener) -> Iterator[tuple[Job, str | None]]:
     for done, job in enumerate(jobs):
         report(Progress(f"{done + 1} of {len(jobs)}: {job.title}", done / len(jobs)))
         yield job, job.trial.complete(report, job.shared_graphs)
 
 
 def _on_cluster(
-    jobs: Sequence[Job], cluster: ClusterSettings, report: Report
+    jobs: Sequence[Job], cluster: ClusterSettings, report: Listener
 ) -> Iterator[tuple[Job, str | None]]:
     optional("distributed", cluster.arguments()[0])
     from textgraph_tui.experiments.trials.cluster import complete_on_cluster

@@ -10,7 +10,7 @@ from distributed import Client, KilledWorker, LocalCluster, as_completed, get_wo
 
 from textgraph_tui.config.settings import ClusterSettings, ComputeSettings
 from textgraph_tui.errors import InputError, describe
-from textgraph_tui.events import Progress, Report, ignore
+from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.experiments.trials.trial import Job
 from textgraph_tui.nn.devices import count_gpus
 
@@ -19,7 +19,7 @@ _NOT_SHARED = "Its run is not here. Every worker must see this folder, under the
 
 
 def complete_on_cluster(
-    jobs: Sequence[Job], settings: ClusterSettings, report: Report
+    jobs: Sequence[Job], settings: ClusterSettings, report: Listener
 ) -> Iterator[tuple[Job, str | None]]:
     """Dask gives a lost worker's trial to another, which goes on from its checkpoint."""
     waiting = []
@@ -93,4 +93,4 @@ def _complete(job: Job, working_folder: Path, local_workers: int | None, gpus: i
             f"cuda:{get_worker().name % gpus}" if gpus and _may_use_gpu(job) else given.device,
         )
         trial = replace(trial, request=replace(trial.request, compute=compute))
-    return trial.complete(ignore, job.shared_graphs, working_folder)
+    return trial.complete(silent, job.shared_graphs, working_folder)

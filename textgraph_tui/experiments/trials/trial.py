@@ -14,7 +14,7 @@ from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.corpus.source import files_read
 from textgraph_tui.errors import INTERRUPTED, InputError, cause_in
-from textgraph_tui.events import Notice, Progress, Report
+from textgraph_tui.events import Listener, Notice, Progress
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.folders import UNLISTED, can_resume, run_stem
 from textgraph_tui.runs.journal import JournalReader, is_being_written
@@ -57,7 +57,7 @@ class Trial:
         return [entry.event for entry in entries if isinstance(entry.event, Notice)]
 
     def complete(
-        self, report: Report, shared_graphs: Path | None = None, cwd: Path | None = None
+        self, report: Listener, shared_graphs: Path | None = None, cwd: Path | None = None
     ) -> str | None:
         """Train or resume, unless the run has finished. Returns the cause of any failure."""
         environment = os.environ | {SHARED_GRAPHS: str(shared_graphs or ""), UNLISTED: "1"}
@@ -71,7 +71,9 @@ class Trial:
             return self._attempt(report, environment, cwd)
         return failure
 
-    def _attempt(self, report: Report, environment: dict[str, str], cwd: Path | None) -> str | None:
+    def _attempt(
+        self, report: Listener, environment: dict[str, str], cwd: Path | None
+    ) -> str | None:
         # A process that outlived an earlier command, or another command's, may be on it.
         while is_being_written(self.folder):
             report(Progress(f"Waiting for {self.folder.name}"))

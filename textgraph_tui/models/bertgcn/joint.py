@@ -24,8 +24,8 @@ from textgraph_tui.nn.criterion import criterion_for
 from textgraph_tui.nn.fold_in import FoldIn
 from textgraph_tui.nn.gradient import load_module, module_arrays, to_array
 from textgraph_tui.nn.memory_bank import GraphLayers, Neighborhoods
-from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.upload import Upload
+from textgraph_tui.stages import Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 SettingsT = TypeVar("SettingsT", bound=JointSettings)

@@ -21,8 +21,8 @@ from textgraph_tui.nn.fold_in import FoldIn
 from textgraph_tui.nn.full_graph import normalized_adjacency
 from textgraph_tui.nn.gradient import add_prior
 from textgraph_tui.nn.memory_bank import GraphLayers, MemoryBank, Neighborhoods
-from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.upload import Upload
+from textgraph_tui.stages import Stage, Task
 from textgraph_tui.utils.arrays import Indices
 
 GRAPH_BATCH_SIZE = 128  # where the encoder does not run

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.labels.spaces import Chosen, LabelSpace
+from textgraph_tui.classification.label_spaces import Decisions, LabelSpace
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.utils.arrays import Floats
 
@@ -44,7 +44,7 @@ class Blend:
         cls,
         scores: dict[str, Floats],
         prior: dict[str, float],
-        targets: Chosen,
+        targets: Decisions,
         label_space: LabelSpace,
         deviations: dict[str, float],
         sample_weights: Floats | None = None,

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.corpus.text.ngrams import NgramVocabulary, code_points
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.events import Progress, Report
+from textgraph_tui.events import Listener, Progress
 from textgraph_tui.graphs.builder import EdgeWeigher, document_frequency, smoothed_idf, word_edges
 from textgraph_tui.models.graph_linear.characters import (
     CHARACTER_LENGTHS,
@@ -27,9 +27,9 @@ from textgraph_tui.models.privacy import (
     without_long_numbers,
 )
 from textgraph_tui.models.unknown_words import UnknownWords
-from textgraph_tui.nn.stages import Context
 from textgraph_tui.ops.conversions import to_half, to_single
 from textgraph_tui.ops.svd import truncated_svd
+from textgraph_tui.stages import Context
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 # These bound the time and memory that a large corpus takes. Of the tokens, documents are sampled.
@@ -67,7 +67,7 @@ class FeatureExtractor:
         tokens: Tokens,
         settings: GraphLinearSettings,
         context: Context,
-        report: Report,
+        report: Listener,
         texts: Callable[[], list[str]] | None = None,
         word_vectors: Floats | None = None,
     ) -> Self:

@@ -11,12 +11,12 @@ from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import NO_NODE
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.events import Report
+from textgraph_tui.events import Listener
 from textgraph_tui.models.graph_linear.extractor import FeatureExtractor
 from textgraph_tui.models.graph_linear.scorer import Documents
 from textgraph_tui.models.graph_linear.views import Views
 from textgraph_tui.models.unknown_words import UnknownWords, new_texts
-from textgraph_tui.nn.stages import Context
+from textgraph_tui.stages import Context
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Featurizer:
         self,
         tokens: Tokens,
         texts: Callable[[], list[str]],
-        report: Report,
+        report: Listener,
         copies: Indices | None = None,
         word_vectors: Floats | None = None,
     ) -> Documents:

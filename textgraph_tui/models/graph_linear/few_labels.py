@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.corpus.batches import Examples
@@ -14,12 +15,10 @@ from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.scarcity import are_few, is_pool
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
-from textgraph_tui.labels.spaces import MULTICLASS
 from textgraph_tui.models.base import OutOfFold
 from textgraph_tui.models.graph_linear.pool import PoolClassifier
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.student import Student, scale_for_confidence
-from textgraph_tui.nn.stages import Context, Task, TrainingScore
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.semisupervised.cross_validation import (
     CrossValidation,
@@ -28,6 +27,7 @@ from textgraph_tui.semisupervised.cross_validation import (
 )
 from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
 from textgraph_tui.semisupervised.transduction import examples_per_class, transduce
+from textgraph_tui.stages import Context, Task, TrainingScore
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 from textgraph_tui.utils.display import counted, listing
 

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.calibration import TemperatureScaling
 from textgraph_tui.corpus.text.tokenizers import Tokenizer
-from textgraph_tui.labels.calibration import TemperatureScaling
 from textgraph_tui.models.base import Contributions
 from textgraph_tui.models.graph_linear.contributions import (
     character_contributions,

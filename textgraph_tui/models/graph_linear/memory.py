@@ -20,8 +20,8 @@ from textgraph_tui.models.graph_linear.characters import (
     wants_characters,
 )
 from textgraph_tui.models.graph_linear.tables import MAX_DENSE_SIZE, should_be_sparse
-from textgraph_tui.nn.stages import Context
 from textgraph_tui.ops.svm import LANES
+from textgraph_tui.stages import Context
 
 _FLOAT = 4
 _FIXED_BYTES = 70e6  # libraries, threads, and what the allocator keeps

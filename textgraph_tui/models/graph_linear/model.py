@@ -21,6 +21,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Self
 
+from textgraph_tui.classification.calibration import fitted_scale
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.documents import Split
@@ -29,9 +30,8 @@ from textgraph_tui.corpus.text.tokenizers import TOKENIZERS
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Notice, OnProgress, Report
+from textgraph_tui.events import Listener, Notice, OnProgress
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.labels.calibration import fitted_scale
 from textgraph_tui.models.base import Contributions, Model, OutOfFold
 from textgraph_tui.models.graph_linear import shards
 from textgraph_tui.models.graph_linear.characters import subword_lengths, subword_matrix
@@ -53,9 +53,9 @@ from textgraph_tui.models.graph_linear.sharing import shareable
 from textgraph_tui.models.graph_linear.stacking import Fit, StackingEnsemble
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures, sample_of
 from textgraph_tui.models.graph_linear.views import CHARACTERS
-from textgraph_tui.nn.stages import Context, Stage, Task, TrainingScore
 from textgraph_tui.ops.dense import single_threaded_blas
 from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
+from textgraph_tui.stages import Context, Stage, Task, TrainingScore
 from textgraph_tui.utils.arrays import Arrays, Floats, prefixed, under
 from textgraph_tui.utils.display import percent
 
@@ -130,13 +130,13 @@ class GraphLinear(Model[GraphLinearSettings]):
             yield from self._stacking_stages(task, graph)
 
     def fit_features(
-        self, tokens: Tokens, texts: Callable[[], list[str]], report: Report
+        self, tokens: Tokens, texts: Callable[[], list[str]], report: Listener
     ) -> Documents:
         """Learn what needs no labels from the graph's documents, and return their features."""
         return self._featurizer.fit(tokens, texts, report)
 
     def pool_classifier(
-        self, graph: Documents, vocabulary: Vocabulary, report: Report
+        self, graph: Documents, vocabulary: Vocabulary, report: Listener
     ) -> PoolClassifier:
         """The nearest-neighbour graph of what `fit_features` returned."""
 

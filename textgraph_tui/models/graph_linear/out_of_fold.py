@@ -7,8 +7,8 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from textgraph_tui.labels.calibration import TemperatureScaling
-from textgraph_tui.labels.spaces import LabelSpace
+from textgraph_tui.classification.calibration import TemperatureScaling
+from textgraph_tui.classification.label_spaces import LabelSpace
 from textgraph_tui.models.base import OutOfFold
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.learners import LEARNERS

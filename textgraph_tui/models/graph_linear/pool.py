@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.events import Progress, Report
+from textgraph_tui.events import Listener, Progress
 from textgraph_tui.graphs.knn_graph import knn_graph
 from textgraph_tui.models.graph_linear.document_vectors import DocumentVectorizer, sparse_features
 from textgraph_tui.models.graph_linear.scorer import Documents
@@ -36,7 +36,7 @@ class PoolClassifier:
         subwords: csr_array,
         encode: Callable[[list[str]], Documents],
         seed: int,
-        report: Report,
+        report: Listener,
     ) -> None:
         """`encode` gives the views and embeddings of new texts, here the class names."""
         self.documents, self.subwords, self._encode = documents, subwords, encode

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from textgraph_tui.labels.spaces import LabelSpace
+from textgraph_tui.classification.label_spaces import LabelSpace
 from textgraph_tui.models.graph_linear.scorer import Documents, Scorer
 from textgraph_tui.models.graph_linear.tables import pruned
 from textgraph_tui.models.graph_linear.training_data import Labelled, scatter_rows

@@ -7,9 +7,9 @@ from functools import cache, partial
 
 import numpy as np
 
+from textgraph_tui.classification.label_spaces import LabelSpace
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
-from textgraph_tui.events import OnProgress, Progress, Report
-from textgraph_tui.labels.spaces import LabelSpace
+from textgraph_tui.events import Listener, OnProgress, Progress
 from textgraph_tui.models.graph_linear import shards
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.closed_form_learners import discriminant_analysis
@@ -50,7 +50,7 @@ class ShardedEnsemble:
         training: Labelled,
         settings: GraphLinearSettings,
         label_space: LabelSpace,
-        report: Report,
+        report: Listener,
     ) -> None:
         self._features, self._training, self._settings = features, training, settings
         self._label_space, self._report = label_space, report

@@ -14,8 +14,8 @@ from textgraph_tui.models.graph_linear.propagation import LabelPropagation
 from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
 from textgraph_tui.models.graph_linear.tables import Table
 from textgraph_tui.models.graph_linear.views import EMBEDDED, UNKNOWN
-from textgraph_tui.nn.stages import Context
 from textgraph_tui.ops.matrices import without_rows
+from textgraph_tui.stages import Context
 from textgraph_tui.utils.arrays import Indices
 
 

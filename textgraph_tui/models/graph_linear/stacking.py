@@ -8,9 +8,9 @@ from typing import TypeVar
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.label_spaces import LabelSpace
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
-from textgraph_tui.events import LearnerAdded, OnProgress, Progress, Report
-from textgraph_tui.labels.spaces import LabelSpace
+from textgraph_tui.events import LearnerAdded, Listener, OnProgress, Progress
 from textgraph_tui.models.base import OutOfFold
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.learners import LEARNERS, usable_learners
@@ -44,7 +44,7 @@ class StackingEnsemble:
         features: TrainingFeatures,
         settings: GraphLinearSettings,
         label_space: LabelSpace,
-        report: Report,
+        report: Listener,
         schedule: Sequence[Labelled] = (),
     ) -> None:
         """With a `schedule` of the growing label sets that `fit` will get, it works ahead."""

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.events import Progress, Report
-from textgraph_tui.labels.spaces import MULTICLASS
+from textgraph_tui.classification.label_spaces import MULTICLASS
+from textgraph_tui.events import Listener, Progress
 from textgraph_tui.models.graph_linear.document_vectors import PAIRS, SUBWORDS, WORDS
 from textgraph_tui.models.graph_linear.pool import PoolClassifier
 from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
@@ -51,7 +51,7 @@ class Student:
         weights: Floats,
         labelled: Indices,
         seed: int,
-        report: Report,
+        report: Listener,
     ) -> None:
         self._pool, self._targets, self._report = pool, targets, report
         random = np.random.default_rng(seed)

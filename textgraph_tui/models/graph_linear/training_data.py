@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.label_spaces import Decisions, LabelSpace
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.folds import assign_folds
-from textgraph_tui.labels.spaces import Chosen, LabelSpace
 from textgraph_tui.models.graph_linear.scorer import Documents
 from textgraph_tui.models.graph_linear.views import select_texts
 from textgraph_tui.ops.matrices import scaled_rows
@@ -44,7 +44,7 @@ class Labelled:
     """Labelled rows of some `TrainingFeatures`."""
 
     rows: Indices
-    targets: Chosen
+    targets: Decisions
     weights: Floats  # sample weights
     groups: Indices  # rows of one group share a fold
 

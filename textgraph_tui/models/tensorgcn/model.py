@@ -21,8 +21,8 @@ from textgraph_tui.nn.criterion import Loss
 from textgraph_tui.nn.fold_in import DocumentRows, FoldIn
 from textgraph_tui.nn.full_graph import FullGraph, Prior
 from textgraph_tui.nn.gradient import gradient_epoch, lazy_arrays, to_array
-from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.nn.torch_state import TorchState
+from textgraph_tui.stages import Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 

@@ -30,8 +30,8 @@ from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.models.lstm import LSTM, LSTMNetwork
 from textgraph_tui.nn.full_graph import bytes_to_propagate
 from textgraph_tui.nn.gradient import start_torch
-from textgraph_tui.nn.stages import Stage, Task
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
+from textgraph_tui.stages import Stage, Task
 from textgraph_tui.utils.arrays import Arrays, prefixed, under
 from textgraph_tui.utils.cache import cached_arrays
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from textgraph_tui.events import Report, ignore
+from textgraph_tui.events import Listener, silent
 from textgraph_tui.nn.encoder.encoder import Encoder
 from textgraph_tui.utils.arrays import Floats
 from textgraph_tui.utils.text_cache import cached_by_text
@@ -26,7 +26,7 @@ class CachedEmbeddings:
         self._encoder = encoder
         self.name = f"embeddings-{_fingerprint(encoder)}"
 
-    def __call__(self, texts: Sequence[str], report: Report = ignore) -> Floats:
+    def __call__(self, texts: Sequence[str], report: Listener = silent) -> Floats:
         rows = cached_by_text(
             self.name,
             texts,

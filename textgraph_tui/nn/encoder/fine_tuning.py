@@ -16,10 +16,10 @@ from textgraph_tui.nn.criterion import criterion_for
 from textgraph_tui.nn.encoder.encoder import Pieces
 from textgraph_tui.nn.gradient import mean_score
 from textgraph_tui.nn.network import MinibatchT
-from textgraph_tui.nn.stages import Context, Stage, TrainingScore
-from textgraph_tui.nn.stateful import GeneratorState, StepCounter
 from textgraph_tui.nn.torch_state import TorchState
 from textgraph_tui.nn.upload import Upload
+from textgraph_tui.stages import Context, Stage, TrainingScore
+from textgraph_tui.utils.stateful import GeneratorState, StepCounter
 
 _WARM_UP = 0.06  # of a stage's updates
 _MAX_GRADIENT_NORM = 1.0

@@ -7,7 +7,7 @@ from textual.containers import Container
 from textual.widgets import Static
 
 from textgraph_tui.analysis.compare import Comparison, Side
-from textgraph_tui.labels.names import names_in
+from textgraph_tui.classification.labels import names_in
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import OpenRun
 from textgraph_tui.tui.screens.base import Page

@@ -8,7 +8,7 @@ import numpy as np
 from textual import events, on
 
 from textgraph_tui.analysis.explain import ranked
-from textgraph_tui.labels.names import names_in
+from textgraph_tui.classification.labels import names_in
 from textgraph_tui.runs.marks import CLEARED, EXCLUDED, Outcome
 from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.keys import bind

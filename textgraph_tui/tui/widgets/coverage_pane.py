@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual_plot import HiResMode
 
-from textgraph_tui.labels.abstention import CoverageCurve, OperatingPoint
+from textgraph_tui.classification.abstention import CoverageCurve, OperatingPoint
 from textgraph_tui.tui.widgets.curves import Plot
 from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.utils.display import percent

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from textgraph_tui.labels.names import shown
+from textgraph_tui.classification.labels import shown
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import OpenDocument
 from textgraph_tui.tui.subject import HasSubject, Subject

@@ -10,9 +10,9 @@ from textgraph_tui.analysis.explain import Attribution, Explanation
 from textgraph_tui.analysis.label_sources import LabelSource
 from textgraph_tui.analysis.neighborhood import around_document
 from textgraph_tui.analysis.word_graph import Neighbor
+from textgraph_tui.classification.labels import Label, names_in, shown
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import describe
-from textgraph_tui.labels.names import Label, names_in, shown
 from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.inks import Tone
 from textgraph_tui.tui.keys import bind

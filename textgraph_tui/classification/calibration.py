@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from textgraph_tui.labels.spaces import MULTILABEL, Chosen, Labels, LabelSpace
+from textgraph_tui.classification.label_spaces import MULTILABEL, Decisions, Labels, LabelSpace
 from textgraph_tui.utils.arrays import Floats
 
 _MAX_POWER = 0.8
@@ -29,7 +29,7 @@ class TemperatureScaling:
         return self._factors_at(np.diff(np.partition(logits, -2, axis=1)[:, -2:]))
 
     @classmethod
-    def fit(cls, logits: Floats, targets: Chosen) -> Self:
+    def fit(cls, logits: Floats, targets: Decisions) -> Self:
         """Minimise the log loss of the top class's confidence on these held-out labels."""
         is_right = np.take_along_axis(targets, logits.argmax(axis=1)[:, None], axis=1)
         wanted = MULTILABEL.smoothed(is_right)

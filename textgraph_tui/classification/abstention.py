@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.metrics import Z_95, Weights
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.metrics import Z_95, Weights
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.display import counted, percent
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from textgraph_tui.classification.abstention import CoverageCurve
+from textgraph_tui.classification.metrics import proportion_interval
 from textgraph_tui.errors import InputError
-from textgraph_tui.labels.abstention import CoverageCurve
-from textgraph_tui.labels.metrics import proportion_interval
 
 
 def curve_of(pairs):

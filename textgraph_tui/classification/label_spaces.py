@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.labels.metrics import cross_entropy
+from textgraph_tui.classification.metrics import cross_entropy
 from textgraph_tui.utils.arrays import Floats, Indices
 
-Chosen = NDArray[np.bool_]  # an indicator matrix: documents by classes
+Decisions = NDArray[np.bool_]  # an indicator matrix: documents by classes
 # A class index for each document if multiclass, and an indicator matrix if multi-label.
 Labels = NDArray[Any]
 # From class indices and the number of classes, to coefficients (features by classes) and biases.
@@ -31,19 +31,19 @@ class LabelSpace(ABC):
         """The softmax, or each label's sigmoid."""
 
     @abstractmethod
-    def decide(self, probabilities: Floats) -> Chosen:
+    def decide(self, probabilities: Floats) -> Decisions:
         """The most probable class, or each label whose probability is above a half."""
 
     @abstractmethod
-    def targets(self, labels: Labels, classes: int) -> Chosen:
+    def targets(self, labels: Labels, classes: int) -> Decisions:
         """The labels as an indicator matrix."""
 
     @abstractmethod
-    def smoothed(self, targets: Chosen) -> Floats:
+    def smoothed(self, targets: Decisions) -> Floats:
         """Platt's smoothed targets, which keep a fitted scale finite on separable data."""
 
     @abstractmethod
-    def likelihood(self, probabilities: Floats, chosen: Chosen) -> Floats:
+    def likelihood(self, probabilities: Floats, chosen: Decisions) -> Floats:
         """The probability of each document's chosen class, or of its whole set of labels."""
 
     @abstractmethod
@@ -78,17 +78,17 @@ class Multiclass(LabelSpace):
     def probabilities(self, logits: Floats) -> Floats:
         return np.asarray(_softmax(logits), np.float32)
 
-    def decide(self, probabilities: Floats) -> Chosen:
+    def decide(self, probabilities: Floats) -> Decisions:
         return self.targets(probabilities.argmax(axis=1), probabilities.shape[1])
 
-    def targets(self, labels: Labels, classes: int) -> Chosen:
+    def targets(self, labels: Labels, classes: int) -> Decisions:
         return np.asarray(labels[:, None] == np.arange(classes))
 
-    def smoothed(self, targets: Chosen) -> Floats:
+    def smoothed(self, targets: Decisions) -> Floats:
         count, classes = targets.shape
         return np.asarray(np.where(targets, count + 1, 1 / (classes - 1)) / (count + 2), np.float32)
 
-    def likelihood(self, probabilities: Floats, chosen: Chosen) -> Floats:
+    def likelihood(self, probabilities: Floats, chosen: Decisions) -> Floats:
         return np.asarray(probabilities.sum(axis=1, where=chosen))
 
     def loss(self, probabilities: Floats, labels: Labels) -> float:
@@ -116,18 +116,18 @@ class Multilabel(LabelSpace):
     def probabilities(self, logits: Floats) -> Floats:
         return np.asarray(_sigmoid(logits), np.float32)
 
-    def decide(self, probabilities: Floats) -> Chosen:
+    def decide(self, probabilities: Floats) -> Decisions:
         return probabilities > 0.5
 
-    def targets(self, labels: Labels, classes: int) -> Chosen:
+    def targets(self, labels: Labels, classes: int) -> Decisions:
         return labels
 
-    def smoothed(self, targets: Chosen) -> Floats:
+    def smoothed(self, targets: Decisions) -> Floats:
         positives, negatives = targets.sum(), (~targets).sum()
         soft = np.where(targets, (positives + 1) / (positives + 2), 1 / (negatives + 2))
         return np.asarray(soft, np.float32)
 
-    def likelihood(self, probabilities: Floats, chosen: Chosen) -> Floats:
+    def likelihood(self, probabilities: Floats, chosen: Decisions) -> Floats:
         return np.asarray(np.where(chosen, probabilities, 1 - probabilities).prod(axis=1))
 
     def loss(self, probabilities: Floats, labels: Labels) -> float:

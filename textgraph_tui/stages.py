@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.label_spaces import MULTICLASS, LabelSpace
 from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
-from textgraph_tui.events import OnProgress, Report
-from textgraph_tui.labels.spaces import MULTICLASS, LabelSpace
-from textgraph_tui.nn.stateful import Stateful
+from textgraph_tui.events import Listener, OnProgress
 from textgraph_tui.utils.arrays import Arrays, Indices
+from textgraph_tui.utils.stateful import Stateful
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Task:
 
     graph_tokens: Tokens  # of every document in the graph, in node order
     training: Examples
-    report: Report
+    report: Listener
     vocabulary: Vocabulary
     graph_texts: Callable[[], list[str]]
     vectors: Callable[[], NDArray[np.float32]]  # words by width, as --vectors chose them

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from textgraph_tui.labels.spaces import Chosen
+from textgraph_tui.classification.label_spaces import Decisions
 from textgraph_tui.utils.arrays import Floats, Indices
 
 # A tie goes to the one that is nearest a half.
@@ -20,14 +20,14 @@ class Thresholds:
     of_classes: list[float]
     at_least_one: bool  # the likeliest label is always given
 
-    def choose(self, probabilities: Floats) -> Chosen:
-        chosen: Chosen = probabilities > np.array(self.of_classes)
+    def choose(self, probabilities: Floats) -> Decisions:
+        chosen: Decisions = probabilities > np.array(self.of_classes)
         if self.at_least_one:
             chosen[np.arange(len(chosen)), probabilities.argmax(axis=1)] = True
         return chosen
 
     @classmethod
-    def fit(cls, probabilities: Floats, targets: Chosen, *, at_least_one: bool) -> Self:
+    def fit(cls, probabilities: Floats, targets: Decisions, *, at_least_one: bool) -> Self:
         """The best shared one by micro-F1, and then each common label's own."""
         classes = targets.shape[1]
         given, right = np.empty((2, len(_CANDIDATES), classes), np.int64)
@@ -42,8 +42,8 @@ class Thresholds:
 
 
 def choose_held_out(
-    probabilities: Floats, targets: Chosen, *, at_least_one: bool, groups: Indices | None = None
-) -> Chosen:
+    probabilities: Floats, targets: Decisions, *, at_least_one: bool, groups: Indices | None = None
+) -> Decisions:
     """Each document's labels, by thresholds that were fitted without it or its group."""
     units = np.arange(len(targets)) if groups is None else np.unique(groups, return_inverse=True)[1]
     chosen = np.empty_like(targets)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from textgraph_tui.labels.calibration import TemperatureScaling
-from textgraph_tui.labels.spaces import MULTICLASS
+from textgraph_tui.classification.calibration import TemperatureScaling
+from textgraph_tui.classification.label_spaces import MULTICLASS
 
 
 @pytest.mark.parametrize("classes", [2, 7, 300])

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.labels.names import Label, names_in
+from textgraph_tui.classification.labels import Label, names_in
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import percent_range
 

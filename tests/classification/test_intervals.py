@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.stats import binomtest, t
 
-from textgraph_tui.labels.metrics import (
+from textgraph_tui.classification.metrics import (
     accuracy_interval,
     class_pools,
     f1_scores,
