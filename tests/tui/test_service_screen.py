@@ -1,6 +1,8 @@
 from pathlib import Path
 
+import textgraph_tui as tg
 from tests.samples import write_rows
+from textgraph_tui.events import ignore
 
 
 async def test_a_run_is_exported_and_evaluated_and_shows_its_drift(launch, trained):
@@ -20,3 +22,12 @@ async def test_a_run_is_exported_and_evaluated_and_shows_its_drift(launch, train
         await user.sees("Unknown words", "sourdough", "Most novel texts")
         await user.press("tab", "tab", "enter")
         await user.sees("Document ", "[/sourdough] rye")
+
+
+async def test_a_saved_evaluation_says_when_it_cannot_tell(launch, trained):
+    rows = [{"text": text, "label": "fruit"} for text in ("plum pear", "oboe harp")]
+    tg.evaluate(trained(), rows, output="saved", report=ignore)
+    async with launch("saved") as user:
+        await user.sees("Deploy")
+        await user.press("D")
+        await user.sees("Cannot tell", "With 2 new documents", "Label shares", "Score", "oboe harp")

@@ -252,7 +252,7 @@ def _why_blind(reference: Reference, documents: int) -> str | None:
     if (size := len(reference.held_out.confidence)) < _LEAST_REFERENCE:
         return (
             f"The model has {counted(size, 'held-out document')} to compare with, and the tests "
-            f"need {_LEAST_REFERENCE}. Train it on more rows."
+            f"need {_LEAST_REFERENCE}. Train it again, on more rows."
         )
     return None
 
@@ -299,6 +299,7 @@ def share_shift(names: list[str], counts: Indices, reference_counts: Indices) ->
         [
             ClassShare(names[at], float(shares[at]), float(reference_shares[at]))
             for at in np.argsort(-changes, kind="stable")[:_ROWS_LISTED]
+            if shares[at] or reference_shares[at]
         ],
     )
 

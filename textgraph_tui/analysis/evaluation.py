@@ -91,8 +91,6 @@ class Evaluation:
         if self.unscored_labels:
             count = counted(self.unscored_labels, "label is", "labels are")
             sentences.append(f"{count} not scored, as chosen, given to a group or made by a model.")
-        if self.labelled and not self.scored:
-            sentences.append("That leaves no score. Give new texts, labelled at random.")
         return sentences
 
     def failures(

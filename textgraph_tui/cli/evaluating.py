@@ -133,8 +133,8 @@ def _print_scores(evaluation: "Evaluation") -> None:
 def _print_drift(drift: "Drift") -> None:
     from textgraph_tui.analysis.drift_tables import TEST_HEADER, class_rows, drift_rows
 
-    if drift.cannot_tell:
-        say(f"\n{drift.verdict} {drift.cannot_tell}")
+    if drift.detected is None:  # a warning has said why
+        say(f"\n{drift.verdict}")
         return
     size = counted(drift.reference_documents, "held-out document")
     say(f"\n{drift.verdict} The reference is {size}.\n")

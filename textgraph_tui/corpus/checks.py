@@ -127,7 +127,9 @@ def _copy_warnings(documents: Sequence[Document], partition: Partition) -> Itera
     copies, splits = partition.copies, partition.splits
     grouped = np.flatnonzero(group_sizes(copies) > 1)
     originals = np.arange(len(documents))
-    originals[grouped] = grouped[first_copies([documents[at].plain_text for at in grouped])]
+    originals[grouped] = grouped[
+        first_copies([documents[at].plain_text for at in grouped.tolist()])
+    ]
     if repeats := int((originals != np.arange(len(documents))).sum()):
         yield f"{counted(repeats, 'document repeats', 'documents repeat')} an earlier text."
     if near := int((copies != np.arange(len(copies))).sum()) - repeats:

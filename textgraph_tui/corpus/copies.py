@@ -9,7 +9,6 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from textgraph_tui.corpus.near_copies import near_copy_pairs
 from textgraph_tui.corpus.text.native_tokenizer import number_words
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.utils.arrays import Indices
@@ -50,6 +49,8 @@ def find_copies(texts: Sequence[str], raw: RawTokens | None = None) -> Copies:
         texts: The documents' texts.
         raw: Their tokens, if the caller has them already.
     """
+    from textgraph_tui.corpus.near_copies import near_copy_pairs  # `predict` starts without it
+
     is_reusable = raw is not None and raw.tokenizer == _TOKENIZER
     tokens = raw.tokens if raw and is_reusable else number_words(texts, _TOKENIZER)[1]
     originals = first_copies(texts)

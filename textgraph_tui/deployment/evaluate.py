@@ -95,6 +95,11 @@ def _caveats(model: StoredModel, evaluation: Evaluation) -> Iterator[str]:
         )
     if model.request.supervision.links:
         yield "The model was trained with --links, and these documents are scored without any."
+    if evaluation.labelled and not evaluation.scored:
+        yield (
+            "There is no score: each labelled document is training data, or has a label that was "
+            "chosen, given to a group or made by a model. Give new texts, labelled at random."
+        )
     if evaluation.drift and evaluation.drift.cannot_tell:
         yield evaluation.drift.cannot_tell
 

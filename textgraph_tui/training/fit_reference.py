@@ -141,7 +141,8 @@ def _held_out(
     if folds and len(folds.pool_nodes):
         return folds.pool_nodes, folds.pool_probabilities, True
 
-    probabilities, positions = predictions.probabilities, np.empty(0, np.int64)
+    probabilities = predictions.probabilities
+    positions: Indices = np.empty(0, np.int64)
     # Labels that stand for a pool may have been picked, and the pool itself was not.
     if not plan.has_pool:
         is_held_out = (plan.splits == Split.VALIDATION) | (plan.folds != NO_FOLD)

@@ -52,5 +52,7 @@ class DriftPane(Vertical):
     def on_mount(self) -> None:
         self._tests.show(rows := drift_rows(self._drift))
         self._tests.styles.height, self._words.styles.width = len(rows) + 3, 34
+        # On a small screen, the tables below keep a row or two.
+        self.styles.min_height = len(rows) + (9 if self._drift.cannot_tell else 8)
         self._words.show(self._drift.words, "No word is much more common.")
         self._texts.show(self._drift.texts)
