@@ -77,6 +77,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         random_state: int | np.random.RandomState | None = 0,
         text_column: Repeated = None,
         feature_column: Repeated = None,
+        raw_text: bool = False,
     ) -> None:
         self.model, self.settings = model, settings
         self.preset, self.min_count, self.max_words = preset, min_count, max_words
@@ -85,6 +86,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.vectors, self.encoder = vectors, encoder
         self.threads, self.device, self.random_state = threads, device, random_state
         self.text_column, self.feature_column = text_column, feature_column
+        self.raw_text = raw_text
 
     def set_params(self, **params: Any) -> Self:
         own = {key: params.pop(key) for key in list(params) if key.startswith("settings__")}
@@ -122,6 +124,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 weight_column=None if sample_weight is None else _WEIGHT,
                 multi_label=any(isinstance(label, tuple) for label in labels),
                 literal_labels=True,
+                raw_text=self.raw_text,
             ),
             graph=GraphSettings(**{name: getattr(self, name) for name in _GRAPH}),
             protocol=ProtocolSettings(seed=self._seed()),

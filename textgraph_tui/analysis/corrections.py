@@ -84,7 +84,10 @@ def corrected_documents(run: Run, *, keep_ignored: bool = False) -> tuple[list[D
     joined = set(map(canonical, as_tuple(run.record.request.reading.text_column)))
     texts = [each.plain_text for each in originals]
     texts += (c for each in originals for n, c in each.columns.items() if canonical(n) in joined)
-    clean = dict(zip(texts, pipeline.without_ignored(texts), strict=True))
+    # Markup stays, unless the text that it shows has something to remove.
+    visible = list(map(pipeline.visible, texts))
+    stages = zip(texts, visible, pipeline.without_ignored(visible), strict=True)
+    clean = {text: text if after == before else after for text, before, after in stages}
     documents, relabelled = [], 0
     for each in originals:
         if each.id not in marks or not marks[each.id].excluded:

@@ -73,7 +73,7 @@ def _sources(
 
     def step(node: int) -> PathDocument:
         document = run.documents[positions[node]]
-        return PathDocument(document.id, document.plain_text)
+        return PathDocument(document.id, run.visible_text(document.plain_text))
 
     return [
         LabelSource(

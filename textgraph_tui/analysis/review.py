@@ -158,7 +158,7 @@ class Review:
     def text(self, position: int) -> str:
         if "texts" in vars(self):
             return self.texts[position]
-        return self.run.documents[position].text
+        return self.run.visible_text(self.run.documents[position].text)
 
     def has_twin(self, position: int) -> bool:
         was_rewritten = self.run.record.added_words is not None
@@ -187,4 +187,4 @@ class Review:
 
     @cached_property
     def texts(self) -> list[str]:
-        return [document.text for document in self.run.documents.all()]
+        return [self.run.visible_text(each.text) for each in self.run.documents.all()]

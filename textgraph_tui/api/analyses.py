@@ -37,7 +37,7 @@ def mistakes(run: RunLike, split: str | None = None) -> list[Mistake]:
     positions = review.mistakes(split)
     return [
         Mistake(**asdict(review.verdict(at)), text=text)
-        for at, text in zip(positions.tolist(), review.run.documents.texts(positions), strict=True)
+        for at, text in zip(positions.tolist(), map(review.text, positions.tolist()), strict=True)
     ]
 
 

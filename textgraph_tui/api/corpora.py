@@ -5,6 +5,7 @@ from pathlib import Path
 from textgraph_tui.api.inputs import Data, StrPath, name_or_rows
 from textgraph_tui.config.settings import GraphSettings, ReadSettings, ThreadSettings
 from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.markup.visible import visible_documents
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.graphs import npz
@@ -53,6 +54,7 @@ def build_graph(
     source = Source(name_or_rows(data), reading or ReadSettings(), report, roles=("text", "id"))
     documents = list(source)
     settings = (graph or GraphSettings()).resolved(source.preset)
+    documents = visible_documents(documents, source.markup(documents, settings))
     built, vocabulary, _ = graph_of_texts(
         (each.text for each in documents), settings, ThreadSettings(threads).thread_count, report
     )

@@ -52,7 +52,7 @@ def inspect(
     word_graph, tokens = WordGraph(review), review.tokens(position)
     neighbors = word_graph.neighbors(tokens, position)
     verdict, document = review.verdict(position), review.run.documents[position]
-    text, columns = document.plain_text, dict(document.columns)
+    text, columns = review.run.visible_text(document.plain_text), dict(document.columns)
     twin = review.twin(position)
     if as_json:
         details = explanation_json(

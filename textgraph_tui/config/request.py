@@ -4,7 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Literal, Self
 
 from textgraph_tui.config.catalog import DEFAULT_MODEL, ModelSpec, find_model, models_where
 from textgraph_tui.config.hyperparameters import ModelSettings
@@ -22,6 +22,8 @@ from textgraph_tui.config.settings import (
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import InputError
 
+Markup = Literal["HTML", "e-mail"]  # a corpus of e-mail may have HTML too
+
 
 @dataclass(frozen=True)
 class TrainRequest:
@@ -36,6 +38,7 @@ class TrainRequest:
     encoder: EncoderSettings = field(default_factory=EncoderSettings)
     supervision: SupervisionSettings = field(default_factory=SupervisionSettings)
     ignored: IgnoreSettings = field(default_factory=IgnoreSettings)
+    markup: Markup | None = None  # what the texts are written in. Training finds it out.
 
     @property
     def spec(self) -> ModelSpec:

@@ -94,6 +94,7 @@ class ReadSettings(Options):
     quote: str | None = option(
         None, "The character around cells that hold it; '' for none. Default: found likewise."
     )
+    raw_text: bool = option(False, "Keep HTML and e-mail as they are, with tags and headers.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -146,6 +147,7 @@ class ReadSettings(Options):
         return ReadSettings(
             multi_label=multi_label,
             literal_labels=self.literal_labels,
+            raw_text=self.raw_text,
             date_format=self.date_format,
             **columns,
         )

@@ -9,6 +9,7 @@ from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSetting
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder
 from textgraph_tui.corpus.readers.corpus_reader import CorpusReader
+from textgraph_tui.corpus.readers.folders import is_one_document
 from textgraph_tui.corpus.readers.formats import format_of, format_of_lines
 from textgraph_tui.corpus.readers.json_objects import read_json_lines
 from textgraph_tui.corpus.readers.limits import MAX_JSON_LINE_LENGTH
@@ -46,6 +47,8 @@ def read_new_documents(
     """
     if settings.validation_file or settings.test_file:
         raise InputError("--validation-file and --test-file are for training. Give one FILE.")
+    if settings.raw_text and trained and not trained.raw_text:
+        report(Notice("--raw-text is ignored: a model reads texts as it did in training."))
     if data == STANDARD_INPUT:
         note_input(0)
     name = title_of(data) if isinstance(data, str) else IN_MEMORY
@@ -70,7 +73,8 @@ def read_new_documents(
         yield from RowReader(finder, report).documents(read_json_lines(lines, finder))
     else:
         with on_disk(data) as path:
-            if path.is_dir() or format_of(path, finder) not in (None, "lines"):
+            is_whole = path.is_dir() or (is_one_document(path) and not settings.input_format)
+            if is_whole or format_of(path, finder) not in (None, "lines"):
                 yield from reader.read([(path, finder, None)])
             else:
                 yield from _one_a_line(text_lines(path, name, settings.encoding), finder, report)

@@ -3,16 +3,18 @@
 import gc
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from json.encoder import encode_basestring_ascii
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
+from textgraph_tui.config.request import Markup
+from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, GraphSettings, ReadSettings
 from textgraph_tui.corpus.class_lists import read_class_list, with_class_names
 from textgraph_tui.corpus.documents import Document, label_counts
+from textgraph_tui.corpus.markup.visible import find_markup
 from textgraph_tui.corpus.readers.authors_pair import usual_texts
 from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder, Schema
 from textgraph_tui.corpus.readers.corpus_reader import CorpusReader
@@ -104,6 +106,11 @@ class Source:
         """Whether it is a paper's corpus, whose published protocol is followed as it stands."""
         return bool(self._known and self._known.files)
 
+    @property
+    def is_pipe(self) -> bool:
+        """Whether it can be read only once."""
+        return self.data == STANDARD_INPUT or Path(self.data).is_fifo()
+
     def read(self) -> list[Document]:
         """Read every document."""
         # Documents form no cycles, so the collector would only scan them again and again.
@@ -115,6 +122,12 @@ class Source:
         finally:
             if was_enabled:
                 gc.enable()
+
+    def markup(self, documents: Sequence[Document], graph: GraphSettings) -> Markup | None:
+        """Whether its `documents` are HTML or e-mail. A paper's corpus or preset is kept exact."""
+        if self.settings.raw_text or self.is_benchmark or graph.preset not in (None, "default"):
+            return None
+        return find_markup(documents, self.settings, self._report)
 
     def _with_class_names(self, documents: list[Document], classes: str) -> list[Document]:
         labels = label_counts(documents)

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 from textgraph_tui.config.ignoring import IgnoreSettings
 from textgraph_tui.config.options import as_tuple
-from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.request import Markup, TrainRequest
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import Document, canonical
 from textgraph_tui.corpus.features import as_feature_token, split_feature_tokens
+from textgraph_tui.corpus.markup.visible import visible_text
 from textgraph_tui.corpus.origins import TEXT_ORIGIN, provenance_cell, with_provenance
 from textgraph_tui.corpus.readers.columns import Schema
 from textgraph_tui.corpus.text.tokenizers import TOKENIZERS, Tokenizer, without
@@ -36,22 +37,30 @@ class TextPipeline:
         reading: How the training data was read, with the columns that were found there.
         ignored: What is removed from every text.
         tokenizer: Says what a word is.
+        markup: If the training data had any, a text is read as a person would see it.
     """
 
     reading: ReadSettings
     ignored: IgnoreSettings
     tokenizer: Tokenizer
+    markup: Markup | None
 
     @classmethod
     def of(cls, request: TrainRequest, columns: Columns | None = None) -> Self:
         """`columns` are from `columns_read`."""
         found: dict[str, Any] = {f"{role}_column": each for role, each in (columns or {}).items()}
         tokenizer = TOKENIZERS[request.graph.recipe.tokenizer]
-        return cls(replace(request.reading, **found), request.ignored, tokenizer)
+        return cls(replace(request.reading, **found), request.ignored, tokenizer, request.markup)
 
     def __call__(self, texts: list[str]) -> list[str]:
         """What the model reads of these texts. Give no text twice: a pattern may match anew."""
-        return self.without_ignored(texts) if self._changes_text else texts
+        if not self._changes_text:
+            return texts
+        return self.without_ignored(list(map(self.visible, texts)))
+
+    def visible(self, text: str) -> str:
+        """The text to show to a person: without its markup, but with what is ignored."""
+        return visible_text(text, self.markup)
 
     def documents(self, documents: list[Document]) -> list[Document]:
         """The documents as the model reads them."""
@@ -79,7 +88,7 @@ class TextPipeline:
 
     @cached_property
     def _changes_text(self) -> bool:
-        return bool(self._patterns or self._words)
+        return bool(self.markup or self._patterns or self._words)
 
     @cached_property
     def _patterns(self) -> "list[Pattern]":

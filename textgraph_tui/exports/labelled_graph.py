@@ -11,6 +11,7 @@ from textgraph_tui.classification.labels import Label
 from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus.documents import Document, Split, label_counts
 from textgraph_tui.corpus.known.manifests import known_corpora
+from textgraph_tui.corpus.markup.visible import visible_documents
 from textgraph_tui.corpus.partition import partition
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.text.tokens import Tokens
@@ -72,6 +73,7 @@ class LabelledGraph:
     ) -> Self:
         report(Progress(f"Reading {source.name}"))
         documents, settings = source.read(), settings.resolved(source.preset)
+        documents = visible_documents(documents, source.markup(documents, settings))
         graph, vocabulary, tokens = graph_of_texts(
             (each.text for each in documents), settings, threads, report
         )

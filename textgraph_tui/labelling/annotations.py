@@ -9,7 +9,7 @@ from textgraph_tui.classification.labels import normalized
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT
 from textgraph_tui.corpus.cells import cell_text
-from textgraph_tui.corpus.documents import Document, is_multi_label
+from textgraph_tui.corpus.documents import Document, Split, is_multi_label
 from textgraph_tui.corpus.origins import LabelOrigin, Origin, with_origin
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source
@@ -83,7 +83,7 @@ class Annotations:
         request, lost = resumed(request, self.log)
         data = request.data if rows is None else rows
         source = Source(data, request.reading, report, classes=request.supervision.classes)
-        self.pool = Pool(source.read(), request.protocol.seed)
+        self.pool = Pool.of(source, request)
         self.name, self._has_ids = source.name, "id" in source.header.roles
         self.request = replace(request, data=source.data, reading=source.settings)
         self._listed = listed_classes(self.request, self.pool.documents)
@@ -151,7 +151,8 @@ class Annotations:
             name = None
             if node != NONE and labels.is_answer[node]:
                 name = labels.classes[labels.labels[node]]
-            if node != NONE and (own := as_spelled.get(each.plain_text)) not in (None, name):
+            own = None if each.split is Split.TEST else as_spelled.get(each.plain_text)
+            if own not in (None, name):
                 each = with_origin(each._replace(label=own), LabelOrigin(Origin.CHOSEN))
             elif name is not None:
                 each = with_origin(each._replace(label=name), self.pool.origin(labels, node))

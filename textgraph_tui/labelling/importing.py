@@ -119,7 +119,7 @@ def _grouped(pool: Pool, labels: dict[int, str], rows: dict[int, Document]) -> l
         groups.setdefault(key, []).append(node)
     return [
         Relabel(
-            [pool.texts[node] for node in nodes],
+            [pool.original(node).plain_text for node in nodes],
             label,
             _KEPT_ORIGINS.get(origins[nodes[0]].kind, "group" if nodes[1:] else "chosen"),
         )
@@ -136,7 +136,11 @@ def _passed_over(
     ]
     last = max((at for at, node in enumerate(drawn) if node in labels), default=0)
     empty = set(present.undrawn.tolist()) - labels.keys()
-    return [Exclude([pool.texts[node]], "random") for node in drawn[:last] if node in empty]
+    return [
+        Exclude([pool.original(node).plain_text], "random")
+        for node in drawn[:last]
+        if node in empty
+    ]
 
 
 def _shown(document: Document) -> str:

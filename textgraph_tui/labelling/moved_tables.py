@@ -40,7 +40,7 @@ def adopt_log(request: TrainRequest, path: Path) -> str | None:
     @cache
     def hashes(reading: ReadSettings) -> set[int]:
         try:
-            return _hashes(Pool(Source(request.data, reading).read()))
+            return _hashes(Pool.of(Source(request.data, reading), request))
         except InputError:  # another table's flags
             return set()
 

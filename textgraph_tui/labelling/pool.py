@@ -3,15 +3,19 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.classification.labels import shown
+from textgraph_tui.config.request import Markup, TrainRequest
 from textgraph_tui.corpus.copies import copy_key
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.markup.visible import visible_documents, visible_text
 from textgraph_tui.corpus.origins import LabelOrigin, Origin
+from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
 from textgraph_tui.labelling.answers import Answer, label_of
 from textgraph_tui.labelling.estimate import answered_prefix, random_order
@@ -59,36 +63,52 @@ class PoolLabels:
 class Pool:
     """One node for each distinct text, so that copies are labelled once and count once.
 
-    Copies are texts with one `copy_key`. Blank texts have no node, and nor has the test split.
+    Copies are texts with one `copy_key`, once any `markup` is gone. Blank texts have no node, and
+    nor has the test split. Answers go by the texts as they were written.
 
     Attributes:
-        documents: The corpus.
+        documents: The corpus, as it was written.
         nodes: Each document's node, or NONE.
-        texts: Each node's text.
+        texts: Each node's text, as a person sees it.
         copies: How many documents each node stands for.
     """
 
-    def __init__(self, documents: Sequence[Document], seed: int = 0) -> None:
-        self.documents, self._seed = documents, seed
+    def __init__(
+        self, documents: Sequence[Document], seed: int = 0, markup: Markup | None = None
+    ) -> None:
+        self.documents, self._seed, self._markup = documents, seed, markup
         self.nodes = np.full(len(documents), NONE)
         self._by_key: dict[bytes, int] = {}
         self._by_text: dict[str, int] = {}
         self._first: list[Document] = []
+        self._visible: list[Document] = []
+        self._blank: set[str] = set()  # texts that are nothing but markup
         self._given: dict[int, str] = {}  # the corpus's labels, but for those that a model made
         self._predicted: dict[int, str] = {}  # those that a model made
         self._cells: dict[int, LabelOrigin] = {}
         for position, document in enumerate(documents):
-            if document.split is Split.TEST or not (key := copy_key(document.plain_text)):
+            if document.split is Split.TEST:
+                continue
+            (visible,) = visible_documents([document], markup)
+            if not (key := copy_key(visible.plain_text)):
+                self._blank.add(document.plain_text)
                 continue
             node = self.nodes[position] = self._by_key.setdefault(key, len(self._first))
             if node == len(self._first):
                 self._first.append(document)
+                self._visible.append(visible)
             if node not in self._given:
                 self._read_label(node, document)
-        self.texts = [each.plain_text for each in self._first]
+        self.texts = [each.plain_text for each in self._visible]
         if not self.texts:
             raise InputError("Every text outside the test split is empty. Check --text-column.")
         self.copies = np.bincount(self.nodes[self.nodes != NONE]).astype(np.float32)
+
+    @classmethod
+    def of(cls, source: Source, request: TrainRequest) -> Self:
+        """Read the corpus, and find out whether it has markup."""
+        documents = source.read()
+        return cls(documents, request.protocol.seed, source.markup(documents, request.graph))
 
     def __len__(self) -> int:
         return len(self._first)
@@ -99,13 +119,18 @@ class Pool:
         return self._by_key.keys()
 
     def document(self, node: int) -> Document:
-        """The first document that has the node's text."""
+        """The first document that has the node's text, as a person sees it."""
+        return self._visible[node]
+
+    def original(self, node: int) -> Document:
+        """`document` as it was written."""
         return self._first[node]
 
     def node_of(self, text: str) -> int:
-        """The text's node, or NONE."""
+        """The node of a text as it was written, or NONE."""
         if text not in self._by_text:
-            self._by_text[text] = self._by_key.get(copy_key(text), NONE)
+            key = copy_key(visible_text(text, self._markup))
+            self._by_text[text] = self._by_key.get(key, NONE)
         return self._by_text[text]
 
     def given_label(self, node: int) -> str | None:
@@ -162,7 +187,7 @@ class Pool:
             sample=order[in_sample[order]],
             undrawn=order[~is_answered[order]],
             skipped=[node for node in reversed(names) if node not in present],
-            unmatched=len(unmatched),
+            unmatched=len(unmatched - self._blank),
         )
 
     def origin(self, labels: PoolLabels, node: int) -> LabelOrigin:
@@ -216,7 +241,7 @@ class Pool:
     @cached_property
     def _order(self) -> Indices:
         """Copies are hashed by their least spelling, which sorting the table does not change."""
-        spellings = list(self.texts)
+        spellings = [each.plain_text for each in self._first]
         for document, node in zip(self.documents, self.nodes.tolist(), strict=True):
             if node != NONE and document is not self._first[node]:
                 spellings[node] = min(spellings[node], document.plain_text)

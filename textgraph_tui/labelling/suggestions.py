@@ -103,7 +103,7 @@ def suggest_documents(
     else:
         data = request.data if rows is None else rows
         source = Source(data, request.reading, report, classes=request.supervision.classes)
-        pool = Pool(source.read(), request.protocol.seed)
+        pool = Pool.of(source, request)
         labels = pool.labels(listed=listed_classes(request, pool.documents))
         stored = partial(iter, pool.documents)
     if output:
@@ -116,7 +116,7 @@ def suggest_documents(
     if not found:
         report(Notice("No text outside the test split is left to label. An empty label marks one."))
     if output:
-        write_documents(output, [_row_to_fill(pool, each) for each in found])
+        write_documents(output, _rows_to_fill(pool, found))
         remember_table(output)
     return found
 
@@ -164,10 +164,16 @@ def _choose(
     return suggestions
 
 
-def _row_to_fill(pool: Pool, suggestion: Suggestion) -> Document:
-    document = pool.document(pool.node_of(suggestion.text))._replace(label=None)
-    kind = Origin.RANDOM if suggestion.reason == "random" else Origin.CHOSEN
-    return with_origin(document, LabelOrigin(kind))
+def _rows_to_fill(pool: Pool, suggestions: list[Suggestion]) -> list[Document]:
+    """The rows as they were written. Beside any markup is its text, for whoever labels it."""
+    nodes, rows = {pool.original(node).id: node for node in range(len(pool))}, []
+    for each in suggestions:
+        row = pool.original(nodes[each.id])._replace(label=None)
+        if each.text != row.plain_text:
+            row = row.with_columns({**row.columns, "visible_text": each.text})
+        kind = Origin.RANDOM if each.reason == "random" else Origin.CHOSEN
+        rows.append(with_origin(row, LabelOrigin(kind)))
+    return rows
 
 
 def _pool_of_run(run: Run, seed: int) -> Pool:
@@ -181,6 +187,7 @@ def _pool_of_run(run: Run, seed: int) -> Pool:
             for each in corrected_documents(run)[0]
         ],
         seed,
+        run.record.request.markup,
     )
 
 

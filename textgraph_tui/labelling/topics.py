@@ -10,6 +10,7 @@ import numpy as np
 from textgraph_tui.analysis.terms import TermIndex, TokenizedTexts
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import PRESETS, GraphSettings
+from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.text.vocabulary import RawTokens, stop_words
@@ -62,7 +63,7 @@ def topics_of_corpus(
         check_suffix(output)
         check_output(output, input_files(request), force=force)
     data = request.data if rows is None else rows
-    pool = Pool(list(Source(data, request.reading, report, roles=("text", "id"))))
+    pool = Pool.of(Source(data, request.reading, report, roles=("text", "id")), request)
     topics = find_topics(ActiveLearner(pool, request, report), count, report)
     if output:
         assigned = {identifier: each.topic for each in topics for identifier in each.ids}
@@ -105,7 +106,8 @@ def find_topics(
     words = _cluster_words(pool.texts, nodes)
     members = _members(pool.nodes, clusters, ranked)
     largest_first = sorted(range(found), key=lambda each: -len(members[each]))
-    if blank := [at for at, each in enumerate(pool.documents) if not each.plain_text.strip()]:
+    nodeless = np.flatnonzero(pool.nodes == NONE).tolist()
+    if blank := [at for at in nodeless if pool.documents[at].split is not Split.TEST]:
         report(Notice(f"{counted(len(blank), 'text is', 'texts are')} empty, and put in topic 1."))
         members[largest_first[0]] += blank
     return [

@@ -3,10 +3,14 @@
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 from textgraph_tui.config.ignored_flags import ignored_by_graph
+from textgraph_tui.config.request import Markup
 from textgraph_tui.config.settings import GraphSettings, ReadSettings
+from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.markup.visible import SAMPLE_SIZE, Spread, visible_text
 from textgraph_tui.corpus.source import Source, files_read
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary
@@ -48,13 +52,22 @@ def build_graph_file(
     settings = settings.resolved(source.preset)
     ids: list[str] = []
 
-    def texts() -> Iterator[str]:
-        for document in source:
+    def texts(documents: Iterable[Document], markup: Markup | None) -> Iterator[str]:
+        ids.clear()
+        for document in documents:
             ids.append(document.id)
-            yield document.text
+            yield visible_text(document.text, markup)
 
     report(Progress(f"Reading {source.name}"))
-    graph, vocabulary, tokens = graph_of_texts(texts(), settings, threads, report)
+    documents, spread = iter(source), Spread()
+    first = list(islice(documents, None if source.is_pipe else SAMPLE_SIZE))
+    markup = source.markup(first, settings)
+    stream = texts(spread.sampling(chain(first, documents)), markup)
+    del first
+    graph, vocabulary, tokens = graph_of_texts(stream, settings, threads, report)
+    if not markup and (markup := source.markup(spread.documents, settings)):  # it began later
+        del graph, vocabulary, tokens
+        graph, vocabulary, tokens = graph_of_texts(texts(source, markup), settings, threads, report)
     report(Progress(f"Writing {output.name}"))
     write_graph(output, graph.arrays, ids, vocabulary.words, settings)
     return GraphReport(

@@ -8,6 +8,7 @@ from textgraph_tui.config.ignored_flags import ignored_by_check
 from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus import checks
 from textgraph_tui.corpus.documents import Split, is_multi_label, label_counts
+from textgraph_tui.corpus.markup.visible import visible_documents
 from textgraph_tui.corpus.partition import partition
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.text.vocabulary import RawTokens
@@ -63,6 +64,7 @@ def check(
     report(Progress(f"Reading {source.name}"))
     documents = source.read()
     graph = graph.resolved(source.preset)
+    documents = visible_documents(documents, source.markup(documents, graph))
     notices += ignored_by_check(graph)
     raw = RawTokens((document.text for document in documents), graph.recipe)
     parts = partition(source, documents, seed=0, raw=raw)

@@ -74,6 +74,7 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Listener) -> Itera
         note(Notice(warning))
     report(Progress(f"Reading {source.name}"))
     originals = source.read()
+    request = replace(request, markup=source.markup(originals, request.graph))
     documents = TextPipeline.of(request).documents(originals)
     texts = (document.text for document in documents)
     raw = RawTokens(texts, request.graph.recipe, request.compute.thread_count)

@@ -178,7 +178,7 @@ def estimator(state: Json) -> tuple[Json, Mapping[str, bytes] | None]:
         Those that remain, and the files of a run, by name, which format 1 held in place of a model
         file. The first release's have the documents too.
     """
-    state = {"text_column": None, "feature_column": None} | state
+    state = {"text_column": None, "feature_column": None, "raw_text": False} | state
     return state, state.pop("files_", None)
 
 

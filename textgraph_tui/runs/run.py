@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from textgraph_tui.classification.label_spaces import Decisions
 from textgraph_tui.classification.thresholds import Thresholds
 from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.markup.visible import visible_text
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.arrays import Migration, load_arrays, save_arrays
@@ -48,6 +49,10 @@ class Run:
         if name == layout.PREDICTIONS:
             migration = partial(migrations.predictions, self.folder)
         return load_arrays(self.folder / name, self.record.file_checksums.get(name), migration)
+
+    def visible_text(self, text: str) -> str:
+        """A document's text as a person sees it, without any markup that the model leaves out."""
+        return visible_text(text, self.record.request.markup)
 
     def save_cache(self, name: str, arrays: Arrays) -> None:
         """Keep arrays that can be computed again, unless the run is read-only or deleted."""

@@ -140,7 +140,7 @@ class Workspace:
     def text_or_cause(self, position: int) -> str:
         """For drawing a row, which must not fail even if the run has been deleted."""
         try:
-            return self._document(position).text
+            return self.run.visible_text(self._document(position).text)
         except InputError as error:
             return str(error)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from textgraph_tui.config.ignored_flags import ignored_by_format
 from textgraph_tui.config.settings import INPUT_FORMATS
 from textgraph_tui.corpus.readers.columns import ColumnFinder
-from textgraph_tui.corpus.readers.folders import read_folders
+from textgraph_tui.corpus.readers.folders import is_one_document, read_folders, read_one_document
 from textgraph_tui.corpus.readers.formats import READERS, format_of
 from textgraph_tui.corpus.readers.json_objects import read_objects
 from textgraph_tui.corpus.readers.records import Items, Rows
@@ -25,6 +25,8 @@ def read_items(origin: Path | Rows, finder: ColumnFinder) -> Items:
         else:
             yield from _ignored_flags("folder", finder)
             yield from read_folders(origin, finder)
+    elif is_one_document(origin) and not finder.settings.input_format:
+        yield from read_one_document(origin, finder)
     else:
         if (kind := format_of(origin, finder)) is None:
             raise InputError(

@@ -22,6 +22,7 @@ _NOTE = re.compile(
     re.IGNORECASE,
 )
 _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini"}
+_MAIL_SUFFIX = ".eml"
 NO_CLASS = {"unlabelled", "unlabeled", "unsup", "unsupervised"}
 
 
@@ -48,6 +49,16 @@ def read_folders(root: Path, finder: ColumnFinder) -> Items:
             "These are hidden or in no class's folder, and so were not read: "
             f"{listing((str(path.relative_to(root)) for path in unread), 5)}."
         )
+
+
+def is_one_document(path: Path) -> bool:
+    """Whether the name is that of an e-mail or a web page, whose lines are not documents."""
+    return path.suffix.lower() in (_MAIL_SUFFIX, ".html", ".htm")
+
+
+def read_one_document(path: Path, finder: ColumnFinder) -> Items:
+    """Read a file as a document whose id is its name."""
+    yield Row.of(str(path), {"id": path.name, "text": _text_of(path, finder.encoding)})
 
 
 def is_hidden(path: Path) -> bool:
@@ -107,6 +118,19 @@ def files_under(folder: Path) -> Iterator[Path]:
 def _text_of(path: Path, encoding: str) -> str:
     if not path.is_file():
         raise InputError(f"{path} is not an ordinary file, or links to none. Move it away.")
+    try:
+        return _decoded(path, encoding)
+    except InputError:
+        from textgraph_tui.corpus.markup.detection import is_mail
+
+        # Each part of an e-mail names its own charset, so its bytes are kept, a character each.
+        source = _decoded(path, "latin-1")
+        if path.suffix.lower() == _MAIL_SUFFIX or is_mail(source):
+            return source
+        raise
+
+
+def _decoded(path: Path, encoding: str) -> str:
     text = io.StringIO()
     for line in read_lines(path, str(path), encoding):
         text.write(line)

@@ -68,7 +68,7 @@ class TryScreen(GraphPage):
         except EXPECTED as error:
             self.view.show_failure(error)
             return
-        self.view.show_text(text, classifier.encode([text]).tokens)
+        self.view.show_text(classifier.pipeline.visible(text), classifier.encode([text]).tokens)
         self.view.show_attribution(attribution)
         label, probability = attribution.predicted, attribution.confidence
         line = plain("Predicted ") + name(label, "bold") + f" ({percent(probability)})"

@@ -1,0 +1,1 @@
+"""HTML and e-mail, read as a person sees them."""
