@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.common import corpus_path, hardware, kept_run
-from benchmarks.default_model import TRANSDUCTIVE
+from benchmarks.default_model import CORPORA
 from benchmarks.synthetic import kept_corpus, log_lines, titles
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.utils.system_memory import MEMORY_VARIABLE
@@ -24,7 +24,7 @@ def estimated_gb(data: Path) -> float:
 
 
 def main() -> None:
-    corpora = {name: corpus_path(name) for name in TRANSDUCTIVE}
+    corpora = {name: corpus_path(name) for name in CORPORA}
     synthetic = {"logs": log_lines(3000, 100), "titles-2000": titles(6000, 2000)}
     corpora |= {name: kept_corpus(name, rows) for name, rows in synthetic.items()}
     print(f"{hardware()}\n| Corpus | Estimate | Peak | Ratio |")

@@ -9,8 +9,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from textgraph_tui.corpus.resources.parsing import Arcs
-from textgraph_tui.corpus.resources.wordnet import WordNet
+from textgraph_tui.corpus.resources.spacy_models import Arcs
+from textgraph_tui.corpus.resources.synonyms import WordNet
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener
 

@@ -20,7 +20,7 @@ from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.errors import TextgraphError
 from textgraph_tui.events import silent
-from textgraph_tui.experiments.trials.trial import Trial
+from textgraph_tui.experiments.trials import Trial
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.locks import locked
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchmarks.papers.records import Record
 from benchmarks.papers.tables import Cell
-from textgraph_tui.experiments.reproduction.rows import all_rows
+from textgraph_tui.experiments.reproduction import all_rows
 
 _SECONDS_FOR_ONE_SEED = 600
 # Guesses, which only order the trials: a run's time next to that on MR, and the time on MR of a

@@ -12,7 +12,7 @@ from textgraph_tui.config.hyperparameters import JointSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ProtocolSettings, VectorSettings
 from textgraph_tui.errors import InputError
-from textgraph_tui.experiments.reproduction.rows import STANDARD_CORPORA, Row, all_rows, find_row
+from textgraph_tui.experiments.reproduction import STANDARD_CORPORA, TableRow, all_rows, find_row
 from textgraph_tui.runs import migrations
 
 VECTORS = "en_core_web_lg"
@@ -74,7 +74,7 @@ class Cost(NamedTuple):
 @dataclass
 class Cell:
     table: str
-    row: Row
+    row: TableRow
     request: TrainRequest  # with the corpus by name, and seed 0
     trials: dict[int, TrialRecord] = field(default_factory=dict)  # by seed
     summary: Summary | None = None

@@ -11,9 +11,9 @@ import pytest
 
 import textgraph_tui as tg
 from tests.samples import separable_rows, write_rows
+from textgraph_tui.utils.cache import cached_by_text
 from textgraph_tui.utils.files import atomic_write
 from textgraph_tui.utils.permissions import note_input, restricted
-from textgraph_tui.utils.text_cache import cached_by_text
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
 

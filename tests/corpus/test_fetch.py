@@ -12,7 +12,7 @@ import pytest
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.known.download import fetch
 from textgraph_tui.corpus.known.manifests import KnownCorpus, RemoteFile, find_corpus, known_corpora
-from textgraph_tui.corpus.resources.wordnet import WORDNET
+from textgraph_tui.corpus.resources.synonyms import WORDNET
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import TextgraphError
 

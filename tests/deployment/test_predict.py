@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import textgraph_tui as tg
 from tests.deployment.conftest import foreign_rows, noisy_rows
 from tests.samples import write_rows
-from textgraph_tui.deployment.new_data import PredictRequest, predict_file
+from textgraph_tui.deployment.predict import PredictRequest, predict_file
 from textgraph_tui.utils.batching import LineStream
 
 

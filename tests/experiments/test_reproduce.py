@@ -6,7 +6,7 @@ import pytest
 
 from textgraph_tui.config.catalog import MODELS
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.experiments.reproduction.rows import STANDARD_CORPORA, all_rows
+from textgraph_tui.experiments.reproduction import STANDARD_CORPORA, all_rows
 
 
 def test_it_reports_each_seed_and_resumes_after_a_kill(textgraph, separable):

@@ -11,9 +11,7 @@ import textgraph_tui as tg
 from tests.samples import flawed_rows, write_rows
 from textgraph_tui import _native
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.experiments.sweep.plot import validation_curves
-from textgraph_tui.experiments.sweep.search import Standing
-from textgraph_tui.experiments.sweep.space import Space
+from textgraph_tui.experiments.sweep import Space, Standing, validation_curves
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.folders import list_runs

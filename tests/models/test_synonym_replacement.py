@@ -8,8 +8,7 @@ import pytest
 
 from tests.samples import write_rows
 from textgraph_tui.config.settings import GraphSettings
-from textgraph_tui.corpus.resources.synonym_replacement import SynonymReplacement, rewritten
-from textgraph_tui.corpus.resources.wordnet import WORDNET, WordNet
+from textgraph_tui.corpus.resources.synonyms import WORDNET, SynonymReplacement, WordNet, rewritten
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs import layout

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from textgraph_tui.runs.array_codec import decode_array, encode_array
+from textgraph_tui.runs.model_file import decode_array, encode_array
 
 KINDS = st.sampled_from(["?", "i1", "u1", "u2", "i4", "i8", "f2", "f4", "f8"])
 

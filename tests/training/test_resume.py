@@ -10,7 +10,7 @@ from textgraph_tui.analysis.history import History
 from textgraph_tui.config.settings import ComputeSettings, VectorSettings
 from textgraph_tui.events import EpochEnded, Progress
 from textgraph_tui.pipeline.train import resume, train
-from textgraph_tui.runs import checkpoints, layout
+from textgraph_tui.runs import layout, writer
 from textgraph_tui.runs.record import RunRecord
 
 
@@ -70,7 +70,7 @@ def test_a_kill_in_the_middle_of_an_epoch_loses_only_that_epoch(
 
 
 def test_epochs_after_the_checkpoint_are_drawn_once(trained, monkeypatch):
-    monkeypatch.setattr(checkpoints, "SHARE_OF_TIME", 1e-9)
+    monkeypatch.setattr(writer, "SHARE_OF_TIME", 1e-9)
     unbroken = trained("textgcn")
     folder, stopped = train(RunRecord.load(unbroken).request, report=stop_at("training", 5))
     seen = []
@@ -105,7 +105,7 @@ def test_a_stop_before_the_checkpoint_is_reached_keeps_the_better_model(trained)
 
 
 def test_a_stop_sooner_than_the_last_keeps_the_better_model(trained, monkeypatch):
-    monkeypatch.setattr(checkpoints, "SHARE_OF_TIME", 1e-9)
+    monkeypatch.setattr(writer, "SHARE_OF_TIME", 1e-9)
     folder, _ = train(RunRecord.load(trained("textgcn")).request, report=stop_at("training", 9))
     weights = (folder / layout.WEIGHTS).read_bytes()
     resume(folder, report=stop_at("training", 2))

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import textgraph_tui as tg
 from tests.samples import write_rows
-from textgraph_tui.events import ignore
+from textgraph_tui.events import silent
 
 
 async def test_a_run_is_exported_and_evaluated_and_shows_its_drift(launch, trained):
@@ -26,7 +26,7 @@ async def test_a_run_is_exported_and_evaluated_and_shows_its_drift(launch, train
 
 async def test_a_saved_evaluation_says_when_it_cannot_tell(launch, trained):
     rows = [{"text": text, "label": "fruit"} for text in ("plum pear", "oboe harp")]
-    tg.evaluate(trained(), rows, output="saved", report=ignore)
+    tg.evaluate(trained(), rows, output="saved", report=silent)
     async with launch("saved") as user:
         await user.sees("Deploy")
         await user.press("D")

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from textgraph_tui.events import Notice
-from textgraph_tui.utils.cache import cached_arrays
-from textgraph_tui.utils.text_cache import cached_by_text
+from textgraph_tui.utils.cache import cached_arrays, cached_by_text
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from textgraph_tui.classification.labels import Label, names_in, shown
 from textgraph_tui.classification.metrics import membership
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.corpus.resources.synonym_replacement import rewritten
+from textgraph_tui.corpus.resources.synonyms import rewritten
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.run import Run

@@ -14,9 +14,9 @@ from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import ClusterSettings, ReadSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.deployment import evaluate as evaluating
-from textgraph_tui.deployment import model_export, new_data
+from textgraph_tui.deployment import model_export, predict
 from textgraph_tui.deployment.model_export import ModelExport
-from textgraph_tui.deployment.sharded_predictions import predict_shards
+from textgraph_tui.deployment.predict import predict_shards
 from textgraph_tui.deployment.shards import find_shards
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, warn_of_notices
@@ -129,12 +129,12 @@ def predict_file(
         Each document, which has the row's other `columns`, and its prediction.
     """
     loaded, cluster = as_model(model), cluster or ClusterSettings()
-    request = new_data.PredictRequest(
+    request = predict.PredictRequest(
         reading or ReadSettings(), abstention or AbstentionSettings(), top
     )
     if shards := find_shards(str(path), cluster):
         batches = predict_shards(loaded, shards, request, cluster, report)
     else:
-        batches = new_data.predict_file(loaded, str(path), request, report)
+        batches = predict.predict_file(loaded, str(path), request, report)
     for batch in batches:
         yield from batch

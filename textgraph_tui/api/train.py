@@ -19,13 +19,12 @@ from textgraph_tui.config.settings import (
     ReadSettings,
 )
 from textgraph_tui.corpus.in_memory import InMemory, check_is_collection, documents_to_predict
-from textgraph_tui.deployment.new_data import PredictRequest, predict_linked
+from textgraph_tui.deployment.predict import PredictRequest, predict_linked
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.pipeline import train as training
-from textgraph_tui.runs.classifier import Classifier, StoredModel
+from textgraph_tui.runs.classifier import Classifier, StoredModel, load_model
 from textgraph_tui.runs.folders import remember_run
-from textgraph_tui.runs.loading import load_model
 from textgraph_tui.runs.record import Status
 from textgraph_tui.runs.run import Run
 from textgraph_tui.training.fitted import FittedModel

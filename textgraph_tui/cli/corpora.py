@@ -56,7 +56,7 @@ def fetch(
     """Download a known corpus, or WordNet, and verify it."""
     from textgraph_tui.corpus.known import download
     from textgraph_tui.corpus.known.manifests import find_corpus
-    from textgraph_tui.corpus.resources.wordnet import WORDNET
+    from textgraph_tui.corpus.resources.synonyms import WORDNET
 
     corpus = WORDNET if name.lower() == WORDNET.name else find_corpus(name)
     with reporting() as report:

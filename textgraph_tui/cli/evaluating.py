@@ -51,7 +51,7 @@ def evaluate(
 ) -> None:
     """Score a model on new data, and test that data for drift. Drift needs no labels."""
     from textgraph_tui.deployment.evaluate import EvaluateRequest, evaluate
-    from textgraph_tui.runs.loading import load_model
+    from textgraph_tui.runs.classifier import load_model
 
     request = EvaluateRequest(reading, abstention, split, cluster)
     with reporting() as report:

@@ -85,7 +85,7 @@ def explain(
     from textgraph_tui.analysis.label_sources import sources_for_text
     from textgraph_tui.analysis.review import Review
     from textgraph_tui.analysis.word_graph import WordGraph
-    from textgraph_tui.runs.loading import load_model
+    from textgraph_tui.runs.classifier import load_model
 
     classifier = load_model(run, report=warn_of_notice)
     if classifier.run is None:  # a model file has no documents to point to

@@ -20,7 +20,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import counted, percent
 
 if TYPE_CHECKING:
-    from textgraph_tui.deployment.new_data import Labelled
+    from textgraph_tui.deployment.predict import Labelled
     from textgraph_tui.training.fitted import FittedModel
     from textgraph_tui.training.predictions import Abstention
 
@@ -64,11 +64,15 @@ def predict(
 
     with starting_up():
         from textgraph_tui.corpus.source import files_read
-        from textgraph_tui.deployment import prediction_rows as rows
-        from textgraph_tui.deployment.new_data import PredictRequest, predict_file
-        from textgraph_tui.deployment.sharded_predictions import predict_shards, write_shards
+        from textgraph_tui.deployment import predict as rows
+        from textgraph_tui.deployment.predict import (
+            PredictRequest,
+            predict_file,
+            predict_shards,
+            write_shards,
+        )
         from textgraph_tui.deployment.shards import find_shards
-        from textgraph_tui.runs.loading import load_model
+        from textgraph_tui.runs.classifier import load_model
         from textgraph_tui.runs.outputs import check_output, input_files, remember_table
         from textgraph_tui.utils.paths import user_path
 

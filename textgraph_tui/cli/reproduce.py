@@ -21,7 +21,7 @@ from textgraph_tui.config.settings import (
 from textgraph_tui.utils.display import duration
 
 if TYPE_CHECKING:
-    from textgraph_tui.experiments.reproduction.table import Result
+    from textgraph_tui.experiments.reproduction import Result
 
 _HEADER = (
     *("Corpus", "Model", ">Accuracy", ">Spread", ">Seeds", ">Published"),
@@ -65,8 +65,13 @@ def reproduce(
 
     Finished runs are kept, so the same command goes on from where it was stopped.
     """
-    from textgraph_tui.experiments.reproduction.rows import STANDARD_CORPORA, all_rows, find_row
-    from textgraph_tui.experiments.reproduction.table import fill, plan
+    from textgraph_tui.experiments.reproduction import (
+        STANDARD_CORPORA,
+        all_rows,
+        fill,
+        find_row,
+        plan,
+    )
     from textgraph_tui.utils.paths import home
 
     rows = [find_row(name) for name in items(models) or all_rows()]

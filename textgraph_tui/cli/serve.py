@@ -62,7 +62,7 @@ def serve(
     ] = None,
 ) -> None:
     """Answer POST /predict, POST /explain and GET /health over HTTP."""
-    from textgraph_tui.runs.loading import load_model
+    from textgraph_tui.runs.classifier import load_model
     from textgraph_tui.server.serving import serve
 
     model = load_model(run, compute, warn_of_notice)

@@ -28,8 +28,7 @@ from textgraph_tui.events import Listener, silent
 from textgraph_tui.utils.display import duration, percent, percent_range, quoted
 
 if TYPE_CHECKING:
-    from textgraph_tui.experiments.sweep.plot import ValidationCurves
-    from textgraph_tui.experiments.sweep.search import Standing
+    from textgraph_tui.experiments.sweep import Standing, ValidationCurves
 
 _NAMES_IN_A_FILE = {"model": "models", "set": "assignments", "json": "as_json"}
 _PATHS = {"data", "output", "plot_file", "classes", "links", *FILE_SETTINGS}
@@ -135,10 +134,8 @@ def sweep(
     --window 5,20. With --random they also take ranges: --set dropout=0.2..0.7. The same command
     resumes from where it was stopped.
     """
-    from textgraph_tui.experiments.sweep.plot import validation_curves
-    from textgraph_tui.experiments.sweep.search import Sweep
-    from textgraph_tui.experiments.sweep.space import Space
-    from textgraph_tui.experiments.trials.trial import corpus_name
+    from textgraph_tui.experiments.sweep import Space, Sweep, validation_curves
+    from textgraph_tui.experiments.trials import corpus_name
     from textgraph_tui.pipeline.supervision import resolve_supervision
     from textgraph_tui.runs.folders import runs_folder
 
@@ -190,7 +187,7 @@ def _check_inputs(request: TrainRequest, report: Listener) -> None:
 
 
 def _plotted_setting(typed: str | None, path: Path | None, varied: list[str]) -> str | None:
-    from textgraph_tui.experiments.sweep.plot import check_varied
+    from textgraph_tui.experiments.sweep import check_varied
     from textgraph_tui.utils.figures import check_figure_path
 
     if typed is None:

@@ -14,7 +14,7 @@ from textgraph_tui.corpus.class_lists import with_class_names
 from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split, canonical
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.corpus.new_documents import read_new_documents
-from textgraph_tui.corpus.readers.label_spellings import spelled_as
+from textgraph_tui.corpus.readers.label_column import spelled_as
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.deployment.evaluation_run import evaluate_into_run

@@ -14,8 +14,7 @@ from textgraph_tui.corpus.readers.formats import is_table
 from textgraph_tui.corpus.readers.table_folders import data_files, is_shard, split_of
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Event, Listener, Progress, silent
-from textgraph_tui.runs.classifier import StoredModel
-from textgraph_tui.runs.loading import load_model
+from textgraph_tui.runs.classifier import StoredModel, load_model
 from textgraph_tui.utils.display import listing
 from textgraph_tui.utils.optional_imports import optional
 from textgraph_tui.utils.paths import user_path
@@ -110,7 +109,7 @@ def _on_cluster(
     report: Listener,
 ) -> Iterator[T]:
     distributed = optional("distributed", "A cluster")
-    from textgraph_tui.experiments.trials.cluster import connect
+    from textgraph_tui.experiments.cluster import connect
 
     compute = model.request.compute
     if settings.workers and not compute.threads:

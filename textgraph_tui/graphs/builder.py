@@ -1,9 +1,12 @@
-"""From token ids to sparse matrices."""
+"""Building the graph of documents and words, and its parts, from token ids."""
 
 from __future__ import annotations
 
+import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,10 +17,13 @@ from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.corpus.text.native_tokenizer import count_words, native_corpus
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Listener, Progress, silent
-from textgraph_tui.graphs.sharing import shared
 from textgraph_tui.ops.conversions import CsrArrays, to_scipy
-from textgraph_tui.ops.matrices import rows_of, with_values
+from textgraph_tui.ops.matrices import matrix_arrays, matrix_from, rows_of, with_values
+from textgraph_tui.utils.cache import SHARED_GRAPHS, cached_arrays
+from textgraph_tui.utils.locks import locked
 
+if TYPE_CHECKING:  # `build-graph` does without this slow import
+    from scipy.sparse import csr_array
 if TYPE_CHECKING:  # `build-graph` does without this slow import
     from scipy.sparse import csr_array
 
@@ -166,3 +172,16 @@ def _counting(
     """The arguments with which each kernel for word edges begins."""
     counting = _COUNTING[settings.recipe.counting]
     return native_corpus(tokens), settings.window, counting, settings.min_pmi
+
+
+def shared(
+    kind: str, tokens: Tokens, settings: GraphSettings, build: Callable[[], csr_array]
+) -> csr_array:
+    """Outside a sweep nothing is kept: a graph is large, and quick to build."""
+    if not (folder := os.environ.get(SHARED_GRAPHS)):
+        return build()
+    inputs = tokens.ids.tobytes(), tokens.offsets.tobytes(), f"{tokens.vocabulary_size} {settings}"
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    with locked(Path(folder) / "lock"):  # another worker may be building it
+        arrays = cached_arrays(kind, inputs, lambda: matrix_arrays(build()), Path(folder))
+    return matrix_from(arrays)

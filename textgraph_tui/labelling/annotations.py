@@ -17,12 +17,18 @@ from textgraph_tui.corpus.text_pipeline import columns_read, with_text_origin
 from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice, silent
-from textgraph_tui.labelling.answers import AnswerLog, Fingerprint, default_log_path, label_of
+from textgraph_tui.labelling.answers import (
+    AnswerLog,
+    Fingerprint,
+    default_log_path,
+    label_of,
+    lasting_settings,
+    resumed,
+)
 from textgraph_tui.labelling.importing import new_answers
 from textgraph_tui.labelling.learner import pool_links
 from textgraph_tui.labelling.moved_tables import adopt_log, fingerprint, log_with_answers_for
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
-from textgraph_tui.labelling.resuming import lasting_settings, resumed
 from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.runs.edits import Edit, Exclude, OriginName, Relabel, Rename, Step
 from textgraph_tui.runs.outputs import check_output, input_files, remember_table

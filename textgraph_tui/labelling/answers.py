@@ -1,10 +1,10 @@
-"""The answers given while labelling: a log of edits by text, beside the user's runs."""
+"""The log of a table's answers, and the flags that it remembers so that DATA alone resumes it."""
 
 import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,13 +12,15 @@ import msgspec
 
 from textgraph_tui.classification.labels import shown
 from textgraph_tui.config.options import Options
+from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import EncoderSettings, ProtocolSettings, ReadSettings
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.corpus.known.manifests import known_corpora
-from textgraph_tui.labelling.estimate import Estimate
+from textgraph_tui.labelling.estimate import AccuracyEstimate
+from textgraph_tui.pipeline.encoders import resolve_encoder
+from textgraph_tui.pipeline.supervision import resolve_supervision
 from textgraph_tui.runs import layout, migrations
-from textgraph_tui.runs.edit_log import EditLog, Note, Record
-from textgraph_tui.runs.edits import Exclude, Relabel, Rename, Step
+from textgraph_tui.runs.edits import EditLog, Exclude, Note, Record, Relabel, Rename, Step
 from textgraph_tui.runs.folders import run_stem
 from textgraph_tui.utils.display import one_line, quoted
 from textgraph_tui.utils.paths import home, user_path
@@ -91,7 +93,7 @@ class AnswerLog(EditLog):
             if notes:
                 self._append(notes)
 
-    def add_estimate(self, estimate: Estimate) -> None:
+    def add_estimate(self, estimate: AccuracyEstimate) -> None:
         with self._editing():
             self._append([Note("estimate", asdict(estimate))])
 
@@ -108,14 +110,14 @@ class AnswerLog(EditLog):
 
     def _forget(self) -> None:
         super()._forget()
-        self.estimates: list[Estimate] = []
+        self.estimates: list[AccuracyEstimate] = []
         self.table: Fingerprint | None = None
         self._settings: dict[type[Options], Any] = {}
 
     def _apply(self, record: Record) -> None:
         match record:
             case Note("estimate", fields):
-                estimate = msgspec.convert(fields, Estimate)
+                estimate = msgspec.convert(fields, AccuracyEstimate)
                 earlier = [each for each in self.estimates if each.labels < estimate.labels]
                 self.estimates = [*earlier, estimate]
             case Note("table", fields):
@@ -155,3 +157,54 @@ def default_log_path(data: str) -> Path:
     identity = table_identity(data)
     digest = hashlib.sha256(os.fsencode(identity)).hexdigest()[:_DIGITS]
     return home() / "answers" / f"{run_stem(identity, digest)}.jsonl"
+
+
+def lasting_settings(request: TrainRequest) -> list[Options]:
+    """What to remember of a request, with paths that hold in any folder."""
+    encoder = resolve_encoder(request) if request.encoder.encoder else EncoderSettings()
+    seed = ProtocolSettings(seed=request.protocol.seed)  # the random order depends on it
+    return [request.reading, encoder, resolve_supervision(request), seed]
+
+
+def resumed(request: TrainRequest, log: AnswerLog) -> tuple[TrainRequest, list[str]]:
+    """Fill in the flags that the request leaves out. An empty value drops a remembered one.
+
+    Returns:
+        The request, and a warning for each remembered file that is gone. The answers do not
+        depend on such a file, so it must not keep anyone from them.
+    """
+    warnings = []
+
+    def chosen(flag: str, given: str | None, remembered: str | None) -> str | None:
+        if given is not None:
+            return given or None
+        if remembered and Path(remembered).is_absolute() and not Path(remembered).exists():
+            warnings.append(f"{remembered} is gone. To go on with it, give --{flag} its new path.")
+            return None
+        return remembered
+
+    encoder = chosen("encoder", request.encoder.encoder, log.settings(EncoderSettings).encoder)
+    files = {
+        flag: chosen(flag, getattr(request.supervision, flag), remembered)
+        for flag, remembered in asdict(log.settings(SupervisionSettings)).items()
+    }
+    seed = request.protocol.seed or log.settings(ProtocolSettings).seed
+    request = replace(
+        request,
+        protocol=replace(request.protocol, seed=seed),
+        reading=_with_flags(log.settings(ReadSettings), request.reading),
+        encoder=EncoderSettings(encoder),
+        supervision=SupervisionSettings(**files),
+    )
+    return request, warnings
+
+
+def _with_flags(remembered: ReadSettings, given: ReadSettings) -> ReadSettings:
+    """For a column, the empty value means that there is none, and so it is kept."""
+    flags: dict[str, Any] = {
+        option.name: option.default
+        if value == "" and not option.name.endswith("_column")
+        else value
+        for option, value in given.changed()
+    }
+    return replace(remembered, **flags)

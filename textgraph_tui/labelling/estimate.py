@@ -32,7 +32,7 @@ _MAX_SHARE_OF_LABELS = 0.5
 
 
 @dataclass(frozen=True)
-class Estimate:
+class AccuracyEstimate:
     """The model's accuracy on texts that it has no label for."""
 
     labels: int  # how many texts were labelled
@@ -80,7 +80,7 @@ def cross_validate(
     labels: Indices,
     groups: Indices,
     predict: Callable[[NDArray[np.bool_]], Indices],
-) -> Iterator[Estimate | None]:
+) -> Iterator[AccuracyEstimate | None]:
     """Fit one fold at each step, so that other work can come between. The last gives the estimate.
 
     Args:
@@ -96,4 +96,4 @@ def cross_validate(
         texts = sample[fold::_FOLDS]
         correct[fold::_FOLDS] = predict(held_out(texts, groups))[texts] == labels[texts]
     count = int(np.count_nonzero(labels >= 0))
-    yield Estimate(count, len(sample), float(correct.mean()), accuracy_interval(correct))
+    yield AccuracyEstimate(count, len(sample), float(correct.mean()), accuracy_interval(correct))

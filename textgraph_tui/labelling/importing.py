@@ -7,7 +7,7 @@ from textgraph_tui.classification.labels import names_in
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.origins import LabelOrigin, Origin
-from textgraph_tui.corpus.readers.label_spellings import spelled_as
+from textgraph_tui.corpus.readers.label_column import spelled_as
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice

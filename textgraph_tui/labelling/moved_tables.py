@@ -15,9 +15,8 @@ from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
-from textgraph_tui.labelling.answers import AnswerLog, Fingerprint, table_identity
+from textgraph_tui.labelling.answers import AnswerLog, Fingerprint, resumed, table_identity
 from textgraph_tui.labelling.pool import NONE, Pool
-from textgraph_tui.labelling.resuming import resumed
 from textgraph_tui.utils.locks import locked
 
 _HASHES = 32

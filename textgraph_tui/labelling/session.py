@@ -15,7 +15,7 @@ from textgraph_tui.labelling.estimate import (
     MAX_SAMPLE,
     MIN_SAMPLE,
     QUESTIONS_PER_RANDOM_TEXT,
-    Estimate,
+    AccuracyEstimate,
     capped,
     cross_validate,
     held_out,
@@ -67,8 +67,8 @@ class LabellingSession(Annotations):
     _learner: ActiveLearner | None = None
     _fit: _Fit | None = None
     _queue: _Queue | None = None
-    _folds: Iterator[Estimate | None] | None = None  # a cross-validation that is under way
-    _estimate: Estimate | None = None
+    _folds: Iterator[AccuracyEstimate | None] | None = None  # a cross-validation that is under way
+    _estimate: AccuracyEstimate | None = None
     _estimated_for: tuple[int, ...] = ()
     _asked: Question | None = None
     _undone = NONE
@@ -129,7 +129,7 @@ class LabellingSession(Annotations):
         return str(self.labels) + "".join(f" · accuracy {each}" for each in self.estimates[-1:])
 
     @property
-    def estimates(self) -> list[Estimate]:
+    def estimates(self) -> list[AccuracyEstimate]:
         """The recorded estimates, less those made with labels that have been undone."""
         count = self.labels.count
         return [each for each in self.log.estimates if each.labels <= count]

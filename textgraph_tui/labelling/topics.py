@@ -1,11 +1,13 @@
 """Topics: clusters of the document graph, each described by its words and typical texts."""
 
 import json
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from textgraph_tui.analysis.terms import TermIndex, TokenizedTexts
 from textgraph_tui.config.request import TrainRequest
@@ -16,18 +18,25 @@ from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.text.vocabulary import RawTokens, stop_words
 from textgraph_tui.corpus.writers import check_suffix
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Listener, Notice, silent
-from textgraph_tui.labelling.clustering import cluster
-from textgraph_tui.labelling.diffusion import membership_matrix, typicality
+from textgraph_tui.events import Listener, Notice, Progress, silent
+from textgraph_tui.labelling.diffusion import diffusion_steps, membership_matrix, typicality
 from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.pool import NONE, Pool
 from textgraph_tui.runs.outputs import check_output, input_files, remember_table
-from textgraph_tui.utils.arrays import Indices
+from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.csv_files import write_csv
 from textgraph_tui.utils.display import counted
 from textgraph_tui.utils.files import atomic_write
 
 _WORDS, _EXAMPLES = 10, 5
+
+_COUNTS_TO_TRY = (*range(2, 13), 14, 16, 18, 20, 24, 28, 32, 40, 50, 64, 80, 100)
+_PATIENCE = 5  # counts tried after the best so far
+_MIN_MEAN_SIZE = 2
+_MAX_MARKOV_TIME = 8
+# k-means is fitted on a sample of at most this many documents.
+_SAMPLE_FOR_COUNT, _SAMPLE_FOR_CLUSTERS = 3_000, 20_000
+_RESTARTS = 4
 
 
 @dataclass(frozen=True)
@@ -142,3 +151,69 @@ def _cluster_words(texts: Sequence[str], members: Sequence[Indices]) -> list[lis
         ranked = ranked or list(dict.fromkeys(vocabulary.tokenizer.tokens(texts[nodes[0]])))
         words.append(([word for word in ranked if word not in stopped] or ranked)[:_WORDS])
     return words
+
+
+def cluster(
+    embedding: Floats,
+    transition: csr_array,
+    count: int | None,
+    seed: int,
+    report: Listener = silent,
+) -> Indices:
+    """Assign each document to a cluster, numbered from 0 with no gaps.
+
+    Args:
+        embedding: The diffusion embedding, documents by dimensions.
+        transition: The row-normalised document graph.
+        count: How many clusters. Default: the number with the highest Markov stability. There are
+            fewer if there are fewer distinct vectors.
+        seed: Seeds k-means.
+        report: Receives progress.
+    """
+    count = count or _most_stable_count(embedding, transition, seed, report)
+    report(Progress("Finding topics"))
+    return _k_means(embedding, count, seed, _SAMPLE_FOR_CLUSTERS, _RESTARTS)
+
+
+def markov_stability(transition: csr_array, clusters: Indices, time: int) -> float:
+    """The probability that a walk of `time` steps ends in its first cluster, less chance.
+
+    At time 1 this is modularity, with walks that start uniformly. A longer time favours fewer
+    clusters.
+    """
+    indicators = membership_matrix(clusters, clusters.max() + 1).T.toarray()
+    reached = indicators
+    for _ in range(time):
+        reached = transition @ reached
+    chance = indicators.mean(axis=0) @ reached.mean(axis=0)
+    return float(reached[np.arange(len(clusters)), clusters].mean() - chance)
+
+
+def _most_stable_count(
+    embedding: Floats, transition: csr_array, seed: int, report: Listener
+) -> int:
+    time = min(4 * diffusion_steps(len(embedding)), _MAX_MARKOV_TIME)
+    best, best_stability, since_best = 1, 0.0, 0
+    for count in _COUNTS_TO_TRY:
+        if count * _MIN_MEAN_SIZE > len(embedding) or since_best == _PATIENCE:
+            break
+        report(Progress(f"Trying {count} topics"))
+        clusters = _k_means(embedding, count, seed, _SAMPLE_FOR_COUNT, restarts=2)
+        since_best += 1
+        if (stability := markov_stability(transition, clusters, time)) > best_stability:
+            best, best_stability, since_best = count, stability, 0
+    return best
+
+
+def _k_means(embedding: Floats, count: int, seed: int, sample_size: int, restarts: int) -> Indices:
+    # Importing these takes a second, which the labelling screen should not wait for.
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    sample = np.random.default_rng(seed).permutation(len(embedding))[: max(sample_size, count)]
+    model = KMeans(min(count, len(sample)), n_init=restarts, random_state=seed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct points than clusters
+        model.fit(embedding[sample])
+    clusters: Indices = np.unique(model.predict(embedding), return_inverse=True)[1]
+    return clusters

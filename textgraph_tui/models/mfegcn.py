@@ -20,8 +20,7 @@ from torch import nn
 from textgraph_tui.config.hyperparameters import MfeGCNSettings
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
-from textgraph_tui.corpus.resources.synonym_replacement import SynonymReplacement, rewritten
-from textgraph_tui.corpus.resources.wordnet import WordNet
+from textgraph_tui.corpus.resources.synonyms import SynonymReplacement, WordNet, rewritten
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Notice, Progress
 from textgraph_tui.models.bertgcn.joint import EncoderWithGraph

@@ -9,8 +9,7 @@ import torch
 from scipy.sparse import block_array, csr_array, eye_array
 from torch import Tensor
 
-from textgraph_tui.graphs.builder import EdgeWeigher, build_graph, normalize
-from textgraph_tui.graphs.sharing import shared
+from textgraph_tui.graphs.builder import EdgeWeigher, build_graph, normalize, shared
 from textgraph_tui.graphs.sizes import ENTRY_BYTES, GraphSize
 from textgraph_tui.nn.criterion import Loss, criterion_for
 from textgraph_tui.nn.fold_in import FoldIn

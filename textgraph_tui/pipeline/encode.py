@@ -16,12 +16,13 @@ from textgraph_tui.corpus.resources.pretrained import Pretrained
 from textgraph_tui.corpus.sample_weights import apply_sample_weights
 from textgraph_tui.corpus.scoring_plan import ScoringPlan
 from textgraph_tui.corpus.splits import hide_labels, number_labels
-from textgraph_tui.corpus.text.vocabulary import RawTokens
+from textgraph_tui.corpus.text.vocabulary import Encoded, RawTokens, Vocabulary
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice
+from textgraph_tui.models.privacy import private_words
 from textgraph_tui.pipeline.supervision import NAMES_UNUSED, document_links, listed_classes
 from textgraph_tui.pipeline.vectors import load_pretrained
-from textgraph_tui.pipeline.words import choose_vocabulary, encode_words
+from textgraph_tui.utils.arrays import Indices
 
 
 def encode(
@@ -107,3 +108,32 @@ def _numbered(documents: Sequence[Document], answers: Sequence[Label]) -> NDArra
     numbers: dict[Label | None, int] = {each: at for at, each in enumerate(answers)}
     distinct, indices = number_labels(documents)
     return np.array([numbers.get(each, NO_LABEL) for each in distinct])[indices]
+
+
+def choose_vocabulary(
+    raw: RawTokens, learnt: NDArray[np.bool_], copies: Indices, request: TrainRequest
+) -> Vocabulary:
+    """The words of the documents that are `learnt` from, with the private ones withheld."""
+    if _is_published(request):
+        return raw.vocabulary(request.graph, learnt)
+    positions = np.flatnonzero(learnt)
+    withheld = private_words(raw.words, raw.tokens.select(positions), copies[positions])
+    return raw.vocabulary(request.graph, learnt, withheld)
+
+
+def encode_words(raw: RawTokens, learnt: NDArray[np.bool_], vocabulary: Vocabulary) -> Encoded:
+    """Documents that are not `learnt` from lose the withheld words, as new text does."""
+    encoded = raw.encode(vocabulary)
+    if vocabulary.withheld is None or learnt.all():
+        return encoded
+    tokens = encoded.tokens
+    return encoded.where(np.repeat(learnt, tokens.lengths) | ~vocabulary.withheld[tokens.ids])
+
+
+def _is_published(request: TrainRequest) -> bool:
+    """Whether it is a paper's corpus under a paper's preset, whose scores need every word."""
+    if request.graph.preset == "default":
+        return False
+    from textgraph_tui.corpus.known.manifests import known_corpora
+
+    return request.data in known_corpora()

@@ -22,11 +22,15 @@ from textgraph_tui.models.base import Model, create_model
 from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors
 from textgraph_tui.nn.random_state import fork_rng
 from textgraph_tui.pipeline.encode import encode
-from textgraph_tui.pipeline.encoders import encoder_warnings, resolve_encoder, with_encoder_details
+from textgraph_tui.pipeline.encoders import (
+    encoder_warnings,
+    initial_state,
+    resolve_encoder,
+    with_encoder_details,
+)
 from textgraph_tui.pipeline.memory_check import check_memory_to_train
 from textgraph_tui.pipeline.supervision import propagates, resolve_supervision
 from textgraph_tui.pipeline.vectors import describe_vectors, pretrained_matrix, resolve_vectors
-from textgraph_tui.pipeline.warm_start import initial_state
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.runs.writer import library_versions
 from textgraph_tui.utils.arrays import Floats

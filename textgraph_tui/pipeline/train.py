@@ -20,9 +20,8 @@ from textgraph_tui.runs.folders import can_resume, check_vacant, find_run, new_r
 from textgraph_tui.runs.in_memory import InMemoryRun
 from textgraph_tui.runs.journal import Entry
 from textgraph_tui.runs.record import RunRecord, Status
-from textgraph_tui.runs.results import save_result, with_result
 from textgraph_tui.runs.stored_corpus import load_corpus, save_corpus
-from textgraph_tui.runs.writer import RunWriter
+from textgraph_tui.runs.writer import RunWriter, save_result, with_result
 from textgraph_tui.training.fit import fit_and_score
 from textgraph_tui.utils.system_memory import own_peak_bytes
 

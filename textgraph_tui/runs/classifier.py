@@ -19,14 +19,16 @@ from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.models.base import Model
 from textgraph_tui.nn.devices import choose_device
 from textgraph_tui.runs import layout
+from textgraph_tui.runs.folders import find_run, is_run, runs_folder
 from textgraph_tui.runs.model_card import ModelCard
 from textgraph_tui.runs.model_file import ModelContents
-from textgraph_tui.runs.results import FROZEN
 from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.training_texts import TrainingTexts
 from textgraph_tui.training.fit_reference import fit_reference
 from textgraph_tui.training.fitted import FittedModel, restore_model
 from textgraph_tui.training.reference import Reference
+from textgraph_tui.utils.paths import user_path
+from textgraph_tui.utils.permissions import note_input
 
 
 class StoredModel(FittedModel):
@@ -102,8 +104,9 @@ class StoredModel(FittedModel):
         if holdout not in self._earlier_models:
             state = run.arrays(layout.earlier_weights(holdout))
             if self.request.encoder.encoder:
-                weights = run.arrays(layout.WEIGHTS).items()
-                state = {key: each for key, each in weights if key.startswith(FROZEN)} | state
+                weights = run.arrays(layout.WEIGHTS)
+                shared = {k: v for k, v in weights.items() if k.startswith(layout.ENCODER_KEYS)}
+                state = shared | state
             self._earlier_models[holdout] = self.with_state(state).model
         return self._earlier_models[holdout]
 
@@ -148,3 +151,25 @@ class ExportedModel(StoredModel):
         contents, self.checksum = ModelContents.read(path)
         self.path = path
         super().__init__(contents, compute, report)
+
+
+def find_model_path(name: str | Path) -> Path:
+    """A model file's path, or a run's folder."""
+    path = user_path(name)
+    if is_run(runs_folder() / name):
+        return find_run(name)
+    if path.suffix == ".safetensors" and not path.exists():
+        raise InputError(f"There is no model file {name}. Make one with `textgraph export-model`.")
+    if not path.is_file():
+        return find_run(name)
+    note_input(path)
+    return path
+
+
+def load_model(
+    name: str | Path, compute: ComputeSettings | None = None, report: Listener = warn_of_notices
+) -> StoredModel:
+    """Load a model file, a run's folder, or a run by its name in `textgraph runs`."""
+    if (path := find_model_path(name)).is_file():
+        return ExportedModel(path, compute, report)
+    return Classifier(Run(name), compute, report)

@@ -20,9 +20,9 @@ from textgraph_tui.runs.journal import Entry, curves_in
 from textgraph_tui.runs.model_card import ModelCard
 from textgraph_tui.runs.model_file import ModelContents
 from textgraph_tui.runs.record import RunRecord
-from textgraph_tui.runs.results import array_files, json_files
 from textgraph_tui.runs.sharing import with_private_words
 from textgraph_tui.runs.stored_corpus import save_corpus
+from textgraph_tui.runs.writer import array_files, json_files
 from textgraph_tui.training.fit import FitResult
 from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.files import json_bytes, new_folder, write_bytes

@@ -26,6 +26,9 @@ MARKS = "marks.jsonl"
 CHECKPOINTS = "checkpoints"
 STOP = "stop"
 
+# A model that is refitted never changes its encoder, so only WEIGHTS has the keys that begin so.
+ENCODER_KEYS = "encoder."
+
 DAMAGED = "is missing or damaged"
 
 

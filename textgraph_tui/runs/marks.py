@@ -10,8 +10,16 @@ from textgraph_tui.classification.labels import Label, label_set, shown
 from textgraph_tui.corpus.origins import LabelOrigin, Origin
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs import layout, migrations
-from textgraph_tui.runs.edit_log import EditLog
-from textgraph_tui.runs.edits import Edit, Exclude, Ignore, OriginName, Relabel, Rename, Step
+from textgraph_tui.runs.edits import (
+    Edit,
+    EditLog,
+    Exclude,
+    Ignore,
+    OriginName,
+    Relabel,
+    Rename,
+    Step,
+)
 from textgraph_tui.utils.files import check_writable
 
 

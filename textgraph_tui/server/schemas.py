@@ -9,16 +9,16 @@ from textgraph_tui.training.predictions import Prediction
 
 MOST_EXPLAINED = 16
 
-Row = dict[str, str | int | float | bool | None]
+JsonRow = dict[str, str | int | float | bool | None]
 
 
-class _Request(BaseModel):
+class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class PredictRequest(_Request):
+class PredictBody(_Body):
     texts: list[str] | None = Field(None, fail_fast=True, examples=[["Where is my new card?"]])
-    rows: list[Row] | None = Field(
+    rows: list[JsonRow] | None = Field(
         None,
         fail_fast=True,
         description="In place of texts and features: objects with the model's columns, by name.",
@@ -26,7 +26,7 @@ class PredictRequest(_Request):
     ids: list[str] | None = Field(
         None, fail_fast=True, description="Default: each text's position."
     )
-    features: list[Row] | None = Field(
+    features: list[JsonRow] | None = Field(
         None,
         fail_fast=True,
         description="For each text, its values of the model's feature columns.",
@@ -68,7 +68,7 @@ class PredictResponse(BaseModel):
     warnings: list[str] = Field([], description="Present if columns were missing.")
 
 
-class ExplainRequest(_Request):
+class ExplainBody(_Body):
     text: str | None = Field(None, examples=["Where is my new card?"])
     texts: list[str] | None = Field(
         None,
@@ -76,7 +76,7 @@ class ExplainRequest(_Request):
         max_length=MOST_EXPLAINED,
         description='In place of text. The answer is then {"explanations": [...]}.',
     )
-    rows: list[Row] | None = Field(
+    rows: list[JsonRow] | None = Field(
         None,
         fail_fast=True,
         max_length=MOST_EXPLAINED,

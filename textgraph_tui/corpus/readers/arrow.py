@@ -1,16 +1,16 @@
-"""Parquet and Arrow (Feather) files, through PyArrow."""
+"""Parquet and Arrow (Feather) files, through PyArrow, with Hugging Face's ClassLabel feature."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from textgraph_tui.corpus.readers.class_labels import class_names, with_class_names
 from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.limits import check_expansion
 from textgraph_tui.corpus.readers.records import Header, Items, Row
 from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import quoted
 from textgraph_tui.utils.optional_imports import optional
 
 # Few, since a file may hold one long value once for any number of rows.
@@ -81,4 +81,38 @@ def _rows(batches: Iterable[Any], schema: Any, size: int, finder: ColumnFinder) 
         for cells in batch.to_pylist():
             number += 1
             place = f"{finder.source}, row {number}"
-            yield Row.of(place, with_class_names(cells, classes, place))
+            yield Row.of(place, with_class_label_names(cells, classes, place))
+
+
+def class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Return the names of each ClassLabel column, or list of them, in `Features.to_dict()`."""
+    found = {}
+    for column, feature in features.items():
+        match feature:
+            case {"names": [*names]} | {"feature": {"names": [*names]}} | [{"names": [*names]}]:
+                found[column] = list(map(str, names))
+    return found
+
+
+def with_class_label_names(
+    cells: dict[str, Any], classes: Mapping[str, list[str]], place: str
+) -> dict[str, Any]:
+    """Replace a row's class numbers by their names, in place."""
+
+    def name(column: str, value: object) -> object:
+        if hasattr(value, "tolist"):  # a dataset may be formatted as arrays or tensors
+            value = value.tolist()
+        if isinstance(value, list):
+            return [name(column, each) for each in value]
+        if not isinstance(value, int):
+            return value
+        if value >= len(classes[column]):
+            raise InputError(
+                f"{place}: {quoted(column)} is {value}, but only {len(classes[column])} classes "
+                "have names. Correct the value or the dataset's features."
+            )
+        return None if value < 0 else classes[column][value]
+
+    for column in classes.keys() & cells.keys():
+        cells[column] = name(column, cells[column])
+    return cells

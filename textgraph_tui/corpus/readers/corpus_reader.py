@@ -12,11 +12,9 @@ from textgraph_tui.corpus.documents import Document, Split, canonical
 from textgraph_tui.corpus.origins import is_provenance_column
 from textgraph_tui.corpus.readers import hints
 from textgraph_tui.corpus.readers.annotation_tools import is_own_export
-from textgraph_tui.corpus.readers.columns import ColumnFinder, Schema
+from textgraph_tui.corpus.readers.columns import ColumnFinder, Schema, find_id_column, with_id_from
 from textgraph_tui.corpus.readers.file_reader import read_items
-from textgraph_tui.corpus.readers.ids import find_id_column, with_id_from
-from textgraph_tui.corpus.readers.indicator_columns import find_indicators, gather_labels
-from textgraph_tui.corpus.readers.label_column import decode_labels
+from textgraph_tui.corpus.readers.label_column import decode_labels, find_indicators, gather_labels
 from textgraph_tui.corpus.readers.pipes import on_disk, title_of
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.readers.row_reader import RowReader

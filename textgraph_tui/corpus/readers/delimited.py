@@ -13,10 +13,9 @@ from pathlib import Path
 from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError, is_usual_name
 from textgraph_tui.corpus.readers.compression import open_bytes
 from textgraph_tui.corpus.readers.dialects import DELIMITERS, Dialect, find_quoting
-from textgraph_tui.corpus.readers.headers import ROWS_TO_SEARCH, Heading, find_heading
 from textgraph_tui.corpus.readers.limits import MAX_FIELD_LENGTH
 from textgraph_tui.corpus.readers.records import Items
-from textgraph_tui.corpus.readers.tables import table_items
+from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH, Heading, find_heading, table_items
 from textgraph_tui.corpus.readers.textfile import first_lines, read_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.csv_files import is_own_header, unescape_formula

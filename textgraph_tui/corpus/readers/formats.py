@@ -13,11 +13,11 @@ from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.compression import inner_name
 from textgraph_tui.corpus.readers.delimited import headings_of, read_delimited
 from textgraph_tui.corpus.readers.docbin import read_docbin
-from textgraph_tui.corpus.readers.headers import ROWS_TO_SEARCH
 from textgraph_tui.corpus.readers.json_objects import read_json
 from textgraph_tui.corpus.readers.lines import read_plain_lines
 from textgraph_tui.corpus.readers.records import Items
 from textgraph_tui.corpus.readers.spreadsheet import read_spreadsheet
+from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH
 from textgraph_tui.corpus.readers.textfile import first_lines
 from textgraph_tui.errors import InputError
 

@@ -6,7 +6,7 @@ from typing import Any
 import narwhals as nw
 
 from textgraph_tui.corpus.documents import split_in_name
-from textgraph_tui.corpus.readers.class_labels import with_class_names
+from textgraph_tui.corpus.readers.arrow import with_class_label_names
 from textgraph_tui.corpus.readers.columns import is_usual_name
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.errors import InputError
@@ -55,7 +55,7 @@ def _dataset_rows(dataset: Any) -> Iterator[dict[str, object]]:
     features = {name: getattr(each, "feature", each) for name, each in dataset.features.items()}
     classes = {name: each.names for name, each in features.items() if hasattr(each, "names")}
     for number, row in enumerate(dataset):
-        yield with_class_names(dict(row), classes, f"Item {number}")
+        yield with_class_label_names(dict(row), classes, f"Item {number}")
 
 
 def _split_rows(name: str, dataset: Any) -> Iterator[dict[str, object]]:

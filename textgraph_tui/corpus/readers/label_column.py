@@ -1,13 +1,19 @@
-"""Decoding a label column. What a cell means can depend on the others, so all are read first."""
+"""Decoding labels: from one column or several, as names, lists or vectors, in one spelling each.
 
-from collections import Counter
-from collections.abc import Iterable
+What a cell means can depend on the others, so all are read first.
+"""
 
-from textgraph_tui.classification.labels import Label, label_set
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+
+from textgraph_tui.classification.labels import Label, label_set, names_in, normalized
 from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.settings import ReadSettings
-from textgraph_tui.corpus.cells import JsonLiteral
-from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.cells import JsonLiteral, cell_text
+from textgraph_tui.corpus.documents import Document, Split, canonical, column_names
+from textgraph_tui.corpus.origins import is_provenance_column
 from textgraph_tui.corpus.readers.annotation_tools import empty_lists_notice
 from textgraph_tui.corpus.readers.label_cells import (
     Parsed,
@@ -17,14 +23,25 @@ from textgraph_tui.corpus.readers.label_cells import (
     positive_names,
     score,
 )
-from textgraph_tui.corpus.readers.label_spellings import merge_spellings
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice
-from textgraph_tui.utils.display import quoted
+from textgraph_tui.utils.display import listing, quoted
 
 Decoded = dict[str, str | Parsed]  # by the cell's text
 
 _FASTTEXT_PREFIX = "__label__"
+
+_INTEGER = re.compile(r"(-?\d+)(?:\.0*)?")
+_NUMBER = re.compile(r"-?\d+(\.\d*)?")
+_BOOLEAN_SPELLINGS = {"true": "1", "false": "0"}
+_YES_OR_NO = {"true", "false", "yes", "no", "y", "n", "t", "f"}
+_LITERALLY = "To keep each as it is, give --literal-labels."
+
+_VALUES = {
+    **dict.fromkeys(["1", "1.0", "1,0", "true", "t", "yes", "y", "x"], True),
+    **dict.fromkeys(["0", "0.0", "0,0", "false", "f", "no", "n"], False),
+    **dict.fromkeys(["", "-1", "-1.0", "na", "n/a", "#n/a", "nan", "null"], None),
+}
 
 
 def decode_labels(
@@ -153,3 +170,132 @@ def _as_labels(
     if empty:
         report(empty_lists_notice(sum(counts[cell] for cell in empty)))
     return {cell: each[0] for cell, each in sets.items() if each}
+
+
+def merge_spellings(labels: dict[str, Label], report: Listener) -> dict[str, Label]:
+    """Return the labels, by the same keys, with one spelling for each name."""
+    names = {name for label in labels.values() for name in names_in(label)}
+    composed = {name: normalized(name.strip()) for name in names}
+    labels = {cell: _respelled(label, composed) for cell, label in labels.items()}
+    names = set(composed.values())
+    if not (twins := [group for group in _group_spellings(names).values() if len(group) > 1]):
+        return labels
+    shown = listing((" / ".join(group) for group in twins), 5)
+    report(Notice(f"These spellings are read as one label each: {shown}. {_LITERALLY}"))
+    kept = {name: min(group, key=_plainness) for group in twins for name in group}
+    return {cell: _respelled(label, kept) for cell, label in labels.items()}
+
+
+def _plainness(name: str) -> tuple[bool, bool, int]:
+    return not name.isalpha(), name != name.lower(), len(name)
+
+
+def spelled_as(documents: Iterable[Document], classes: Sequence[str]) -> Iterator[Document]:
+    """Give each label the spelling that a model has for it, so that 1.0 counts as its class 1."""
+
+    @cache
+    def spelling(name: str) -> str:
+        if name in classes:
+            return name
+        group = next(each for each in _group_spellings({name, *classes}).values() if name in each)
+        return next((each for each in group if each != name), name)
+
+    for document in documents:
+        changed = {
+            name: own for name in names_in(document.label) if (own := spelling(name)) != name
+        }
+        if changed and document.label:
+            document = document._replace(label=_respelled(document.label, changed))
+        yield document
+
+
+def _group_spellings(names: set[str]) -> dict[str, list[str]]:
+    """Group 1 with 1.0, and true with TRUE, if all the names are numbers or booleans."""
+    groups = defaultdict(list)
+    is_typed = all(_NUMBER.fullmatch(name) or name.lower() in _YES_OR_NO for name in names)
+    for name in sorted(names):
+        key = normalized(name.strip())
+        if is_typed:
+            integer = _INTEGER.fullmatch(name)
+            key = integer[1] if integer else _BOOLEAN_SPELLINGS.get(name.lower(), name.lower())
+        groups[key].append(name)
+    return groups
+
+
+def _respelled(label: Label, names: Mapping[str, str]) -> Label:
+    """Return the label with each name that is a key of `names` replaced by its value."""
+    if isinstance(label, str):
+        return names.get(label, label)
+    return label_set(names.get(name, name) for name in label)
+
+
+def find_indicators(documents: Sequence[Document], tolerance: float = 0) -> list[str]:
+    """The other columns of 0s and 1s, with at most the share `tolerance` of other values."""
+    allowed = tolerance * len(documents)
+    names = [name for name in column_names(documents[:1]) if not is_provenance_column(name)]
+    return [name for name in names if _is_indicator(documents, name, allowed)]
+
+
+def _is_indicator(documents: Sequence[Document], name: str, allowed: float) -> bool:
+    has_one, others = False, 0
+    for document in documents:
+        cell = document.columns.get(name, "").strip().lower()
+        if (others := others + (cell not in _VALUES)) > allowed:
+            return False
+        has_one |= bool(_VALUES.get(cell))
+    return has_one
+
+
+def gather_labels(documents: Sequence[Document], names: Sequence[str]) -> list[Document]:
+    """Move these columns into each document's label cell: as 0/1 values, or as a path of names.
+
+    A row in which all of them are missing keeps the label that it has, if any.
+    """
+    label_of = {canonical(name): name for name in names}
+    spelled = {
+        c: label_of[canonical(c)] for c in column_names(documents) if canonical(c) in label_of
+    }
+    if spelled and all(_holds_names(documents, column) for column in spelled):
+        levels = sorted(spelled, key=lambda column: names.index(spelled[column]))
+        return [_with_path(document, levels) for document in documents]
+    cells: dict[tuple[bool | None, ...], str] = {}
+    gathered = []
+    for document in documents:
+        values = tuple(_value(document, column) for column in spelled)
+        if values not in cells:
+            pairs = zip(spelled.values(), values, strict=True)
+            cells[values] = cell_text([{"label": name, "value": bool(v)} for name, v in pairs])
+        is_missing = all(value is None for value in values)
+        rest = {name: cell for name, cell in document.columns.items() if name not in spelled}
+        label = document.label if is_missing else cells[values]
+        gathered.append(document._replace(label=label).with_columns(rest))
+    return gathered
+
+
+def _holds_names(documents: Sequence[Document], column: str) -> bool:
+    cells = [cell for each in documents if (cell := each.columns.get(column, "").strip().lower())]
+    return 2 * sum(cell in _VALUES for cell in cells) <= len(cells) > 0
+
+
+def _with_path(document: Document, levels: Sequence[str]) -> Document:
+    names = [document.columns.get(column, "").strip() for column in levels]
+    while names and not names[-1]:
+        names.pop()
+    if "" in names:
+        raise InputError(
+            f"Document {quoted(document.id)} has {quoted(names[-1])}, and nothing in the column "
+            f"{quoted(levels[names.index('')])} above it. Fill that in."
+        )
+    rest = {name: cell for name, cell in document.columns.items() if name not in levels}
+    return document._replace(label=" > ".join(names) or document.label).with_columns(rest)
+
+
+def _value(document: Document, column: str) -> bool | None:
+    cell = document.columns.get(column, "")
+    try:
+        return _VALUES[cell.strip().lower()]
+    except KeyError:
+        raise InputError(
+            f"The column {quoted(column)} holds {quoted(cell)}, in document {quoted(document.id)}. "
+            "When --label-column is repeated, the columns must all hold 0 or 1, or all hold names."
+        ) from None

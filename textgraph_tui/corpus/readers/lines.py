@@ -10,8 +10,8 @@ from textgraph_tui.corpus.readers.column_guesses import (
     suggest_header,
 )
 from textgraph_tui.corpus.readers.columns import ColumnFinder
-from textgraph_tui.corpus.readers.headers import ROWS_TO_SEARCH
 from textgraph_tui.corpus.readers.records import Items, Row
+from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH
 from textgraph_tui.corpus.readers.textfile import text_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice

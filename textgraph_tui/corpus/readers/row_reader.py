@@ -7,9 +7,13 @@ from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split, canonical
 from textgraph_tui.corpus.readers.annotation_tools import flatten_annotations
 from textgraph_tui.corpus.readers.column_guesses import column_flags
-from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError, Schema
+from textgraph_tui.corpus.readers.columns import (
+    ColumnFinder,
+    MissingColumnError,
+    Schema,
+    id_candidates,
+)
 from textgraph_tui.corpus.readers.hints import repeated_flag
-from textgraph_tui.corpus.readers.ids import id_candidates
 from textgraph_tui.corpus.readers.limits import LESS_NESTING, MAX_FIELD_LENGTH, MAX_ID_LENGTH
 from textgraph_tui.corpus.readers.paths import leaves, row_for_each_text
 from textgraph_tui.corpus.readers.records import Header, Items, Row

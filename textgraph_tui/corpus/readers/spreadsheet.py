@@ -13,10 +13,9 @@ from typing import Any
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.readers.column_guesses import suggest_header
 from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError
-from textgraph_tui.corpus.readers.headers import ROWS_TO_SEARCH, Heading, find_heading
 from textgraph_tui.corpus.readers.limits import check_expansion
 from textgraph_tui.corpus.readers.records import Items
-from textgraph_tui.corpus.readers.tables import table_items
+from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH, Heading, find_heading, table_items
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Notice
 from textgraph_tui.utils.display import listing, quoted

@@ -21,11 +21,10 @@ from scipy.sparse import csr_array
 from textgraph_tui.config.hyperparameters import LSTMSettings, ThreeGraphSettings
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import EncodedCorpus
-from textgraph_tui.corpus.resources.parsing import Parser
+from textgraph_tui.corpus.resources.spacy_models import Parser
 from textgraph_tui.graphs.builder import word_edges
-from textgraph_tui.graphs.semantic import semantic_graph
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.graphs.syntactic import syntactic_graph
+from textgraph_tui.graphs.tensorgcn_graphs import semantic_graph, syntactic_graph
 from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.models.lstm import LSTM, LSTMNetwork
 from textgraph_tui.nn.full_graph import bytes_to_propagate

@@ -8,7 +8,7 @@ import numpy as np
 from textgraph_tui.events import Listener, silent
 from textgraph_tui.nn.encoder.encoder import Encoder
 from textgraph_tui.utils.arrays import Floats
-from textgraph_tui.utils.text_cache import cached_by_text
+from textgraph_tui.utils.cache import cached_by_text
 
 _BATCH_SIZE = 512
 

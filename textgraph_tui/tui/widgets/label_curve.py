@@ -7,7 +7,7 @@ from textual.containers import Vertical
 from textual.widgets import Static
 from textual_plot import HiResMode
 
-from textgraph_tui.labelling.estimate import MIN_SAMPLE, QUESTIONS_PER_RANDOM_TEXT, Estimate
+from textgraph_tui.labelling.estimate import MIN_SAMPLE, QUESTIONS_PER_RANDOM_TEXT, AccuracyEstimate
 from textgraph_tui.tui.text import MUTED, plain
 from textgraph_tui.tui.widgets.curves import CurvePlot
 
@@ -28,13 +28,13 @@ class LabelCurve(Vertical):
         self._plot.border_title = self._note.border_title = _TITLE
         self._plot.border_subtitle = "by labels given"
         self._plot.display = False
-        self._shown: tuple[Sequence[Estimate], int] | None = None
+        self._shown: tuple[Sequence[AccuracyEstimate], int] | None = None
 
     def compose(self) -> ComposeResult:
         yield self._note
         yield self._plot
 
-    def show(self, estimates: Sequence[Estimate], sample: int) -> None:
+    def show(self, estimates: Sequence[AccuracyEstimate], sample: int) -> None:
         """`sample` is how many random texts have a label."""
         if (estimates, sample) == self._shown:
             return
@@ -48,7 +48,7 @@ class LabelCurve(Vertical):
         else:
             self._note.update(plain(_awaited(sample), MUTED))
 
-    def _draw(self, estimates: Sequence[Estimate]) -> None:
+    def _draw(self, estimates: Sequence[AccuracyEstimate]) -> None:
         plot, labels = self._plot, [each.labels for each in estimates]
         plot.clear()
         for limits in zip(*(each.interval for each in estimates), strict=True):

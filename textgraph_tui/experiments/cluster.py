@@ -11,7 +11,7 @@ from distributed import Client, KilledWorker, LocalCluster, as_completed, get_wo
 from textgraph_tui.config.settings import ClusterSettings, ComputeSettings
 from textgraph_tui.errors import InputError, describe
 from textgraph_tui.events import Listener, Progress, silent
-from textgraph_tui.experiments.trials.trial import Job
+from textgraph_tui.experiments.trials import TrialJob
 from textgraph_tui.nn.devices import count_gpus
 
 _SECONDS_TO_CONNECT = 15
@@ -19,8 +19,8 @@ _NOT_SHARED = "Its run is not here. Every worker must see this folder, under the
 
 
 def complete_on_cluster(
-    jobs: Sequence[Job], settings: ClusterSettings, report: Listener
-) -> Iterator[tuple[Job, str | None]]:
+    jobs: Sequence[TrialJob], settings: ClusterSettings, report: Listener
+) -> Iterator[tuple[TrialJob, str | None]]:
     """Dask gives a lost worker's trial to another, which goes on from its checkpoint."""
     waiting = []
     for job in jobs:
@@ -79,11 +79,13 @@ def _client(settings: ClusterSettings, stack: ExitStack) -> Client:
     return Client(stack.enter_context(cluster), set_as_default=False)
 
 
-def _may_use_gpu(job: Job) -> bool:
+def _may_use_gpu(job: TrialJob) -> bool:
     return job.trial.request.uses_torch and job.trial.request.compute.device in ("auto", "cuda")
 
 
-def _complete(job: Job, working_folder: Path, local_workers: int | None, gpus: int) -> str | None:
+def _complete(
+    job: TrialJob, working_folder: Path, local_workers: int | None, gpus: int
+) -> str | None:
     """Run a trial on a worker. Local workers share the machine's cores and GPUs evenly."""
     trial = job.trial
     if local_workers:

@@ -1,4 +1,4 @@
-"""A trial: one training run in a child process, cached by its settings and its data."""
+"""Trials: training runs in child processes, cached by their settings and their data."""
 
 import hashlib
 import json
@@ -7,10 +7,12 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 
 from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import ClusterSettings
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.corpus.source import files_read
 from textgraph_tui.errors import INTERRUPTED, InputError, cause_in
@@ -20,6 +22,7 @@ from textgraph_tui.runs.folders import UNLISTED, can_resume, run_stem
 from textgraph_tui.runs.journal import JournalReader, is_being_written
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.utils.cache import SHARED_GRAPHS
+from textgraph_tui.utils.optional_imports import optional
 from textgraph_tui.utils.paths import user_path
 
 
@@ -106,7 +109,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Job:
+class TrialJob:
     trial: Trial
     title: str
     shared_graphs: Path | None = None  # the folder for graphs that other jobs need too
@@ -126,3 +129,34 @@ def corpus_name(typed: str) -> str:
             f"{typed} is not a file, a folder or a known corpus. See `textgraph datasets`."
         )
     return str(user_path(typed).resolve())
+
+
+def complete_all(
+    jobs: Sequence[TrialJob], cluster: ClusterSettings, report: Listener
+) -> Iterator[tuple[TrialJob, str | None]]:
+    """Each job as it ends, with the cause if it failed. A warning is passed on only once."""
+    said: set[Notice] = set()
+    ends = _on_cluster(jobs, cluster, report) if cluster.changed() else _in_turn(jobs, report)
+    for job, failure in ends:
+        for notice in (
+            [Notice(f"{job.title} failed. {failure}")] if failure else job.trial.notices()
+        ):
+            if notice not in said:
+                said.add(notice)
+                report(notice)
+        yield job, failure
+
+
+def _in_turn(jobs: Sequence[TrialJob], report: Listener) -> Iterator[tuple[TrialJob, str | None]]:
+    for done, job in enumerate(jobs):
+        report(Progress(f"{done + 1} of {len(jobs)}: {job.title}", done / len(jobs)))
+        yield job, job.trial.complete(report, job.shared_graphs)
+
+
+def _on_cluster(
+    jobs: Sequence[TrialJob], cluster: ClusterSettings, report: Listener
+) -> Iterator[tuple[TrialJob, str | None]]:
+    optional("distributed", cluster.arguments()[0])
+    from textgraph_tui.experiments.cluster import complete_on_cluster
+
+    return complete_on_cluster(jobs, cluster, report)

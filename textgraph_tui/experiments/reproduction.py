@@ -1,16 +1,67 @@
-"""Running a table's trials, and aggregating their scores over the seeds."""
+"""The papers' tables: models by corpora by seeds, beside the published scores."""
 
 import statistics
+import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib import resources
 from pathlib import Path
 
+from textgraph_tui.config.catalog import MODELS
+from textgraph_tui.config.options import Value
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import ClusterSettings
+from textgraph_tui.config.settings import ClusterSettings, EncoderSettings, VectorSettings
+from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener
-from textgraph_tui.experiments.reproduction.rows import Row
-from textgraph_tui.experiments.trials.batch import complete_all
-from textgraph_tui.experiments.trials.trial import Job, corpus_name, trials_by_seed
+from textgraph_tui.experiments.trials import TrialJob, complete_all, corpus_name, trials_by_seed
+from textgraph_tui.utils.display import quoted
+
+STANDARD_CORPORA = ("r8", "r52", "ohsumed", "mr", "20ng")
+
+
+@dataclass(frozen=True)
+class TableRow:
+    name: str
+    model: str
+    source: str | None = None
+    published: dict[str, float] = field(default_factory=dict)
+    unconfirmed: list[str] = field(default_factory=list)
+    encoder: str | None = None
+    weighting: str | None = None
+    vectors: str | None = None
+    presets: dict[str, str] = field(default_factory=dict)  # by corpus
+    set: dict[str, Value] = field(default_factory=dict)
+    on: dict[str, dict[str, Value]] = field(default_factory=dict)
+
+    def request(self, common: TrainRequest) -> TrainRequest:
+        """This row's model and settings, with all else as it is for every row."""
+        settings = self.set | self.on.get(common.data, {})
+        common = replace(
+            common,
+            encoder=EncoderSettings(self.encoder or common.encoder.encoder),
+            words=VectorSettings(self.vectors) if self.vectors else common.words,
+            graph=replace(
+                common.graph,
+                preset=self.presets.get(common.data, common.graph.preset),
+                weighting=self.weighting or common.graph.weighting,
+            ),
+        )
+        return common.for_model(self.model, {key: str(value) for key, value in settings.items()})
+
+
+@cache
+def all_rows() -> dict[str, TableRow]:
+    """The rows by name: those of papers.toml, and one for every other model."""
+    tables = tomllib.loads((resources.files(__package__) / "papers.toml").read_text("utf-8"))
+    tables |= {name: {} for name in MODELS if name not in tables}
+    return {name: TableRow(name, **({"model": name} | table)) for name, table in tables.items()}
+
+
+def find_row(name: str) -> TableRow:
+    if name not in all_rows():
+        raise InputError(f"There is no model {quoted(name)}. Choose from: {', '.join(all_rows())}.")
+    return all_rows()[name]
 
 
 @dataclass(frozen=True)
@@ -38,7 +89,7 @@ class Result:
 
 
 class Cell:
-    def __init__(self, row: Row, common: TrainRequest, seeds: int, folder: Path) -> None:
+    def __init__(self, row: TableRow, common: TrainRequest, seeds: int, folder: Path) -> None:
         self.row, self.request = row, row.request(common)
         self.trials = trials_by_seed(self.request, seeds, folder)
         self.failure: str | None = None
@@ -85,7 +136,7 @@ class Cell:
 
 
 def plan(
-    rows: Sequence[Row], corpora: Sequence[str], common: TrainRequest, seeds: int, folder: Path
+    rows: Sequence[TableRow], corpora: Sequence[str], common: TrainRequest, seeds: int, folder: Path
 ) -> list[Cell]:
     names = dict.fromkeys(map(corpus_name, corpora))
     return [Cell(row, replace(common, data=name), seeds, folder) for name in names for row in rows]
@@ -94,7 +145,7 @@ def plan(
 def fill(cells: Sequence[Cell], cluster: ClusterSettings, report: Listener) -> None:
     """Run the trials seed by seed, so that an interrupted table covers every cell first."""
     work = {
-        Job(
+        TrialJob(
             trial, f"{cell.row.name} on {cell.request.data}, seed {trial.request.protocol.seed}"
         ): cell
         for cell in cells

@@ -1,1 +1,0 @@
-"""The papers' tables: models by corpora by seeds, beside the published figures."""

@@ -1,1 +1,0 @@
-"""Runs that are made in child processes, here or on a cluster."""
