@@ -182,7 +182,7 @@ def _share_of_classes_known(sizes: Indices, has_pool: bool) -> float:
 
     New text has classes that no label does, and each of them counts in macro-F1 with an F1 of 0.
     """
-    ones, twos = (np.count_nonzero(sizes == each) for each in (1, 2))
+    ones, twos = (int(np.count_nonzero(sizes == each)) for each in (1, 2))
     unknown = min(ones * (ones - 1) / (2 * (twos + 1)), ones)
     if has_pool and ones + twos:  # so few labels have seldom met every class
         unknown = max(unknown, 1)

@@ -57,7 +57,7 @@ def score_lines(record: RunRecord) -> list[str]:
     """The headline score with its interval and baseline, and then the other scores."""
     if not record.scores:
         return ["There is no score: no held-out label stands for new text."]
-    (split, score), *others = reversed(record.scores.items())
+    (split, score), *others = reversed(record.shown_scores.items())
     headline = f"{split.capitalize()} {record.measure} {percent(score.headline)}"
     if score.headline_interval:
         headline += f" (95% CI {percent_range(score.headline_interval)})"
