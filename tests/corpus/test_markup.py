@@ -220,3 +220,15 @@ def test_answers_stay_with_their_texts_and_reach_copies(textgraph):
     labels = [each.label for each in tg.read("out.jsonl")]
     assert labels == ["fruit", "fruit", "art", None, None]
     assert texts_in("out.jsonl") == texts
+
+
+def test_a_training_text_in_another_template_is_not_new(textgraph):
+    tg.train(table(as_html), "linear", output="run", report=silent)
+    plain = table(lambda text, _: text, name="plain.jsonl")
+    wrapped = table(lambda text, _: f"<div><i>{text}</i></div>", name="other.jsonl")
+    file = tg.export_model("run", "model.safetensors")
+    assert file.to_dict()["markup"] == "HTML"
+    learnt = sum(row["split"] != "test" for row in ROWS)
+    for model in ("run", file.path):
+        for data in (plain, wrapped):
+            assert textgraph("evaluate", model, data, "--json").json["trained_on"] == learnt

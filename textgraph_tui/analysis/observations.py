@@ -176,7 +176,7 @@ def _measured(
     novel_texts = [
         NovelText(
             chunk[at].id,
-            chunk[at].text[:_LONGEST_EXCERPT],
+            model.pipeline.visible(chunk[at].text)[:_LONGEST_EXCERPT],
             shown(inference.decisions[at][0]),
             float(inference.novelty[at]),
         )

@@ -111,7 +111,7 @@ def _find_training_file(
     if not (own := model.card.training_file):
         return TrainingTexts(), documents
     head = list(islice(documents, own.documents))
-    return own.find_in(head), chain(head, documents)
+    return own.find_in(head, model.pipeline.markup), chain(head, documents)
 
 
 def _observe_shard(

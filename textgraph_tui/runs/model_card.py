@@ -56,6 +56,7 @@ class ModelCard:
             "classes": self.classes,
             "text_columns": list(as_tuple(reading.text_column)),
             "feature_columns": list(as_tuple(reading.feature_column)),
+            "markup": record.request.markup,
             "ignored_words": list(as_tuple(record.request.ignored.ignore_word)),
             "ignored_patterns": list(as_tuple(record.request.ignored.ignore_pattern)),
             "multi_label": record.multi_label,

@@ -3,7 +3,7 @@
 import json
 import zlib
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -22,10 +22,13 @@ from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.arrays import load_arrays, save_arrays
 from textgraph_tui.utils.arrays import Arrays, Indices, prefixed, under
+from textgraph_tui.utils.batching import batched
 from textgraph_tui.utils.files import atomic_write, write_json
 
 # A thread that lets go of the GIL for many short reads starves the others, such as the app's.
 _BUFFER_BYTES = 1 << 20
+
+_EXTRACTED_AT_ONCE = 1000
 
 
 def save_corpus(corpus: EncodedCorpus, folder: Path, documents: Sequence[Document]) -> None:
@@ -93,7 +96,7 @@ def open_corpus(folder: Path, request: TrainRequest) -> tuple[EncodedCorpus, "Do
             arrays["labels"],
             arrays["splits"],
             arrays["nodes"],
-            lambda positions: pipeline(store.texts(positions)),
+            _text_reader(pipeline, store),
             list(map(tuple, names["label_sets"])),
             copies=arrays.get("copies"),
             groups=arrays.get("groups"),
@@ -103,6 +106,21 @@ def open_corpus(folder: Path, request: TrainRequest) -> tuple[EncodedCorpus, "Do
             plan=ScoringPlan.restore(plan) if (plan := under("plan", arrays)) else None,
         )
     return corpus, store
+
+
+def _text_reader(pipeline: TextPipeline, store: "DocumentStore") -> Callable[[Indices], list[str]]:
+    """Reads texts as the model does. Those of markup are kept, being slow to extract."""
+    if not pipeline.markup:
+        return lambda positions: pipeline(store.texts(positions))
+    extracted: dict[int, str] = {}
+
+    def texts(positions: Indices) -> list[str]:
+        missing = [at for at in positions.tolist() if at not in extracted]
+        for chunk in batched(missing, _EXTRACTED_AT_ONCE):
+            extracted.update(zip(chunk, pipeline(store.texts(np.array(chunk))), strict=True))
+        return [extracted[at] for at in positions.tolist()]
+
+    return texts
 
 
 class DocumentStore:

@@ -11,8 +11,10 @@ from typing import Self
 
 import numpy as np
 
+from textgraph_tui.config.request import Markup
 from textgraph_tui.corpus.copies import copy_key, find_copies
 from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.markup.visible import visible_documents
 from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.batching import batched
 
@@ -23,13 +25,13 @@ _READ_AT_ONCE = 10_000
 
 @dataclass(frozen=True)
 class TrainingTexts:
-    """The texts whose labels a model has learnt, and their copies. `in` tests a document."""
+    """The texts whose labels a model has learnt, and their copies. `in` tests a document.
+
+    The keys are of the texts without their `markup`, so another template makes no new text.
+    """
 
     keys: frozenset[bytes] = frozenset()
-
-    @classmethod
-    def of(cls, documents: Iterable[Document]) -> Self:
-        return cls(frozenset(map(_key, documents)))
+    markup: Markup | None = None
 
     @classmethod
     def of_run(cls, run: Run) -> Self:
@@ -41,13 +43,15 @@ class TrainingTexts:
         if corpus.copies is not None:
             is_known = np.isin(corpus.copies, corpus.copies[is_known])
         chunks = batched(np.flatnonzero(is_known).tolist(), _READ_AT_ONCE)
-        return cls.of(each for chunk in chunks for each in run.documents.select(chunk))
+        markup = run.record.request.markup
+        visible = (visible_documents(run.documents.select(chunk), markup) for chunk in chunks)
+        return cls(frozenset(_key(each) for chunk in visible for each in chunk), markup)
 
     def __bool__(self) -> bool:
         return bool(self.keys)
 
     def __contains__(self, document: Document) -> bool:
-        return bool(self.keys) and _key(document) in self.keys
+        return bool(self.keys) and _key(*visible_documents([document], self.markup)) in self.keys
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,7 @@ class TrainingFile:
     @classmethod
     def of(cls, run: Run) -> Self:
         documents = run.documents.all() if run.corpus.ids else []
+        documents = visible_documents(documents, run.record.request.markup)
         if run.corpus.scoring.is_drawn:  # the data's rows do not say which were drawn
             parts = _parts(documents)[:1]
         else:
@@ -85,9 +90,9 @@ class TrainingFile:
         digests = dict.fromkeys(Digest.of(_distinct_keys(each)) for each in parts)
         return cls(len(documents), [each for each in digests if each.texts >= _LEAST_DIGESTED])
 
-    def find_in(self, documents: Sequence[Document]) -> TrainingTexts:
+    def find_in(self, documents: list[Document], markup: Markup | None) -> TrainingTexts:
         """The training texts, if these documents have them all. More rows may follow them."""
-        found = TrainingTexts()
+        documents, found = visible_documents(documents, markup), TrainingTexts()
         for part in _parts(documents):
             keys = _distinct_keys(part)
             for digest in self.digests:
@@ -96,10 +101,10 @@ class TrainingFile:
                     found = TrainingTexts(found.keys.union(keys[: digest.texts], blank))
         is_known = np.array([each in found for each in documents], bool)
         if is_known.all() or not found:
-            return found
+            return TrainingTexts(found.keys, markup)
         copies = find_copies([each.plain_text for each in documents]).distinctive
         positions = np.flatnonzero(np.isin(copies, copies[is_known]))
-        return TrainingTexts.of(documents[at] for at in positions.tolist())
+        return TrainingTexts(frozenset(_key(documents[at]) for at in positions.tolist()), markup)
 
 
 def _parts(documents: Sequence[Document]) -> list[list[Document]]:
