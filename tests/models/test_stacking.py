@@ -195,6 +195,13 @@ def test_a_corpus_in_shards_is_classified_as_well(fit, small_shards, labelled):
     assert_explained_exactly(run, "t1x2 w3 w4 t2x0 t1x5")
 
 
+def test_shards_learn_a_drawn_test_split_whose_nodes_come_last(fit, small_shards):
+    run = fit(row | {"split": None} for row in topical_rows(400, 4))
+    texts = [f"t{label}x1 t{label}x2 w3" for label in range(4)]
+    assert run.record.learnt_test
+    assert Classifier(run).probabilities(texts).diagonal().min() > 0.9
+
+
 def test_shards_with_sparse_tables_are_merged(fit, small_shards, monkeypatch):
     monkeypatch.setattr(tables, "MAX_DENSE_SIZE", 0)
     assert fit(topical_rows(800, 40)).record.test.accuracy > 0.85

@@ -51,7 +51,7 @@ def split_labelled(
     """The rows of stratified shards that together have every labelled document."""
     count = size.count_for(features, labelled.rows)
     folds = labelled.folds(count, features.seed, grouped=False)
-    return [labelled.rows[folds == fold] for fold in np.unique(folds)]
+    return [np.sort(labelled.rows[folds == fold]) for fold in np.unique(folds)]
 
 
 def split_graph(features: TrainingFeatures, size: ShardSize) -> list[Indices]:
