@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from tests.miniatures import write_encoder, write_wordnet
 from tests.samples import separable_rows, write_rows
 from textgraph_tui.analysis.history import History
 from textgraph_tui.cli import main
+from textgraph_tui.config import size_limits
 from textgraph_tui.config.catalog import MODELS
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ComputeSettings, EncoderSettings
@@ -39,6 +40,16 @@ def home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     forget_inputs()
     return tmp_path / "home"
+
+
+@pytest.fixture
+def limit_sizes(monkeypatch):
+    """Replaces some of the default model's size limits for one test."""
+
+    def limit(**sizes):
+        monkeypatch.setattr(size_limits, "CURRENT", replace(size_limits.CURRENT, **sizes))
+
+    return limit
 
 
 @pytest.fixture(scope="session")

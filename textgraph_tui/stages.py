@@ -31,8 +31,6 @@ class Task:
     classes: Sequence[str] = ()  # their names
     descriptions: Mapping[str, str] = field(default_factory=dict)  # of the classes that were listed
     links: csr_array | None = None  # the user's, between the graph's documents
-    unlabelled: int = 0  # documents of the graph that are in no split
-    refit_examples: Callable[[], Examples] | None = None  # those that `Model.refit` will be given
     copies: Indices | None = None  # for each node, a number that its copies share
 
 

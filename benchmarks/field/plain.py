@@ -11,6 +11,7 @@ from sklearn.svm import LinearSVC
 
 import textgraph_tui as tg
 from textgraph_tui.classification.labels import Label
+from textgraph_tui.models.capabilities import frozen_embeddings
 from textgraph_tui.semisupervised.class_names import class_texts
 from textgraph_tui.utils.arrays import Floats
 
@@ -54,5 +55,5 @@ def _nearest_name(run: tg.Classifier, texts: list[str]) -> list[Label]:
 def _vectors(run: tg.Classifier, texts: list[str]) -> Floats:
     """The encoder's embeddings, or else the sums of the model's word vectors."""
     batch = run.encode(texts)
-    vectors = run.model.embeddings(batch)
+    vectors = frozen_embeddings(run.model, batch)
     return np.asarray(normalize(run.model.document_vectors(batch) if vectors is None else vectors))

@@ -10,7 +10,7 @@ import pytest
 import textgraph_tui as tg
 from tests import samples
 from textgraph_tui.corpus.text.ngrams import NgramVocabulary, code_points
-from textgraph_tui.models.graph_linear.characters import CHARACTER_LENGTHS
+from textgraph_tui.features.characters import CHARACTER_LENGTHS
 from textgraph_tui.pipeline import encode as choosing
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs.model_file import ModelContents

@@ -13,7 +13,7 @@ from textgraph_tui.config.settings import ComputeSettings, EncoderSettings, Prot
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.events import Progress
 from textgraph_tui.models.graph_linear.blend import Blend
-from textgraph_tui.models.graph_linear.propagation import LabelPropagation
+from textgraph_tui.models.graph_linear.word_propagation import LabelPropagation
 from textgraph_tui.ops.svd import truncated_svd
 from textgraph_tui.pipeline.train import resume, train
 from textgraph_tui.runs import layout

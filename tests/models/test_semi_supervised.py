@@ -75,11 +75,8 @@ def test_one_label_a_class_under_numbers(train):
     assert "3 labels over" in result["findings"][0]
 
 
-def test_a_large_pool_is_projected_searched_approximately_and_sampled(train, monkeypatch):
-    for module in ("ops.knn", "models.graph_linear.document_vectors"):
-        monkeypatch.setattr(f"textgraph_tui.{module}.MOST_FOR_EXACT_SEARCH", 50)
-    monkeypatch.setattr("textgraph_tui.models.graph_linear.document_vectors._LARGE_CORPUS_WIDTH", 8)
-    monkeypatch.setattr("textgraph_tui.models.graph_linear.student._MAX_DOCUMENTS", 40)
+def test_a_large_pool_is_projected_searched_approximately_and_sampled(train, limit_sizes):
+    limit_sizes(exact_neighbors=50, projected_width=8, student_documents=40)
     assert train(pool_rows(3)).json["test"]["accuracy"] == 1
 
 

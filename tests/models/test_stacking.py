@@ -12,10 +12,10 @@ from tests.samples import write_rows
 from textgraph_tui.analysis.explain import attribute_text
 from textgraph_tui.classification.label_spaces import MULTICLASS, MULTILABEL
 from textgraph_tui.config.settings import ComputeSettings
+from textgraph_tui.config.size_limits import ShardSize
 from textgraph_tui.events import EpochEnded, LearnerAdded
-from textgraph_tui.models.graph_linear import scorer, shards, svm_learners, tables
 from textgraph_tui.models.graph_linear.blend import Blend
-from textgraph_tui.models.graph_linear.closed_form_learners import _weighted_scatter
+from textgraph_tui.models.graph_linear.closed_form import _weighted_scatter
 from textgraph_tui.models.graph_linear.committee import Committee
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.pipeline.train import resume, train
@@ -107,29 +107,16 @@ def test_an_interrupt_keeps_a_usable_model_and_resuming_ends_the_same(fit, plain
     assert any(isinstance(event, LearnerAdded) for event in events) == (last is LearnerAdded)
 
 
-def test_an_interrupt_stops_the_fits_that_were_begun_ahead(fit, plain):
-    def stop(event):
-        if isinstance(event, EpochEnded):
-            assert threading.active_count() > threads
-            raise KeyboardInterrupt
-
-    threads = threading.active_count()
-    run = fit(topical_rows(400, 4), stop, compute=ComputeSettings(threads=2))
-    assert threading.active_count() == threads
-    resume(run.folder)
-    assert weights_of(run) == weights_of(plain[0])
-
-
 @pytest.mark.parametrize("collect", [list, iter])
 def test_bare_texts_are_predicted(plain, collect):
     predictions = Classifier(plain[0]).predict(collect(["t1x1 t1x2", "t3x1 t3x2"]))
     assert [each.label for each in predictions] == ["c1", "c3"]
 
 
-def test_scoring_in_chunks_changes_no_probability(plain, monkeypatch):
+def test_scoring_in_chunks_changes_no_probability(plain, limit_sizes):
     classifier, texts = Classifier(plain[0]), [row["text"] for row in topical_rows(50, 4)]
     expected = classifier.probabilities(texts)
-    monkeypatch.setattr(scorer, "_CHUNK_SIZE", 7)
+    limit_sizes(scored_at_once=7)
     np.testing.assert_allclose(classifier.probabilities(texts), expected, atol=1e-6)
 
 
@@ -171,9 +158,8 @@ def test_character_ngrams_label_and_explain_unknown_words(fit):
     np.testing.assert_array_equal(*without.probabilities(["싫", "좋"]))
 
 
-def test_many_classes_get_sparse_tables(fit, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_DENSE_SIZE", 0)
-    monkeypatch.setattr(svm_learners, "MAX_BATCH_WEIGHTS", 0)
+def test_many_classes_get_sparse_tables(fit, limit_sizes):
+    limit_sizes(dense_weights=0, batch_weights=0)
     run = fit(topical_rows(800, 40))
     state = load_arrays(run.folder / layout.WEIGHTS)
     assert len(state["scorer.tables.words.data"]) < state["scorer.tables.words.shape"].prod()
@@ -182,9 +168,9 @@ def test_many_classes_get_sparse_tables(fit, monkeypatch):
 
 
 @pytest.fixture
-def small_shards(monkeypatch):
-    for name, documents in {"SAMPLE": 100, "ALL_VIEWS": 120, "SPARSE_VIEWS": 200}.items():
-        monkeypatch.setattr(shards, name, shards.ShardSize(documents, 10**6))
+def small_shards(limit_sizes):
+    documents = {"sample": 100, "all_views": 120, "sparse_views": 200}
+    limit_sizes(**{name: ShardSize(count, 10**6) for name, count in documents.items()})
 
 
 @pytest.mark.parametrize("labelled", [90, 125, 200, 400])  # beyond none of the sizes, to all
@@ -202,8 +188,8 @@ def test_shards_learn_a_drawn_test_split_whose_nodes_come_last(fit, small_shards
     assert Classifier(run).probabilities(texts).diagonal().min() > 0.9
 
 
-def test_shards_with_sparse_tables_are_merged(fit, small_shards, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_DENSE_SIZE", 0)
+def test_shards_with_sparse_tables_are_merged(fit, small_shards, limit_sizes):
+    limit_sizes(dense_weights=0)
     assert fit(topical_rows(800, 40)).record.test.accuracy > 0.85
 
 
@@ -251,3 +237,15 @@ def test_the_blend_is_the_optimum_that_scipy_finds(space):
     assert (
         loss(np.array([*(blend.weights.get(k, 0) for k in scores), blend.offset])) < best.fun + 0.2
     )
+
+
+def test_an_interrupt_leaves_no_thread_behind(fit, plain):
+    def stop(event):
+        if isinstance(event, LearnerAdded):
+            raise KeyboardInterrupt
+
+    threads = threading.active_count()
+    run = fit(topical_rows(400, 4), stop, compute=ComputeSettings(threads=2))
+    assert threading.active_count() == threads
+    resume(run.folder)
+    assert weights_of(run) == weights_of(plain[0])

@@ -20,10 +20,10 @@ def test_exact_search_agrees_with_sorting(size):
     assert found.indices.tolist() == expected.ravel().tolist()
 
 
-def test_a_large_corpus_gets_nearly_the_same_neighbours(monkeypatch):
+def test_a_large_corpus_gets_nearly_the_same_neighbours(monkeypatch, limit_sizes):
     vectors = random_vectors(1001)
     exact = knn.nearest_neighbors(vectors, 10)
-    monkeypatch.setattr(knn, "MOST_FOR_EXACT_SEARCH", 1000)
+    limit_sizes(exact_neighbors=1000)
     monkeypatch.setattr(knn, "_ROWS_AT_ONCE", 500)  # which leaves a last block of one row
     monkeypatch.setattr(knn, "exact_neighbors", None)
     found = knn.nearest_neighbors(vectors, 10)

@@ -1,13 +1,15 @@
 """For a model trained on few labels: the labelled documents behind a prediction."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import NO_NODE
 from textgraph_tui.graphs.knn_graph import edges_to_nearest
-from textgraph_tui.models.graph_linear.model import GraphLinear
+from textgraph_tui.models.base import Model
+from textgraph_tui.models.capabilities import PropagatesLabels
 from textgraph_tui.ops.dense import unit_length
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.semisupervised.provenance import trace_labels
@@ -47,19 +49,19 @@ def sources_for_document(classifier: StoredModel, position: int) -> list[LabelSo
     """The main sources of a run's document. There are none unless labels were propagated."""
     model = classifier.model_of(position)
     batch = Batch.of(classifier.corpus_of(position), np.array([position]))
-    return _sources(classifier, model, batch, position) if isinstance(model, GraphLinear) else []
+    return _sources(classifier, model, batch, position)
 
 
 def sources_for_text(classifier: StoredModel, text: str) -> list[LabelSource]:
     """The same for a new text, which joins the graph at its nearest documents."""
     batch, model = classifier.encode([text]), classifier.model
-    return _sources(classifier, model, batch) if isinstance(model, GraphLinear) else []
+    return _sources(classifier, model, batch)
 
 
 def _sources(
-    classifier: StoredModel, model: GraphLinear, batch: Batch, position: int | None = None
+    classifier: StoredModel, model: Model[Any], batch: Batch, position: int | None = None
 ) -> list[LabelSource]:
-    if (pool := model.pool) is None:
+    if not isinstance(model, PropagatesLabels) or (pool := model.propagated_pool()) is None:
         return []
     run = classifier.require_run(_PURPOSE)
     corpus = run.learnt_corpus if position is None else classifier.corpus_of(position)
@@ -86,7 +88,7 @@ def _sources(
     ]
 
 
-def _new_edges(model: GraphLinear, text: Batch, graph: Batch) -> Floats:
+def _new_edges(model: Model[Any], text: Batch, graph: Batch) -> Floats:
     """By the model's own document vectors, since a run does not keep those of the graph."""
     edges = np.zeros(len(graph.nodes), np.float32)
     vector, vectors = model.document_vectors(text), model.document_vectors(graph)

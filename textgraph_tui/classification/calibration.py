@@ -1,13 +1,20 @@
 """Turning a linear model's margins into probabilities."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from textgraph_tui.classification.label_spaces import MULTILABEL, Decisions, Labels, LabelSpace
+from textgraph_tui.classification.label_spaces import (
+    MULTICLASS,
+    MULTILABEL,
+    Decisions,
+    Labels,
+    LabelSpace,
+)
 from textgraph_tui.utils.arrays import Floats
 
 _MAX_POWER = 0.8
@@ -73,3 +80,16 @@ def fitted_scale(margins: Floats, labels: Labels, label_space: LabelSpace) -> fl
         lambda scale: label_space.total_loss(scale * margins, targets), bounds=(0.1, 50)
     )
     return float(found.x)
+
+
+def scale_for_confidence(
+    logits: Floats, confidence: float, summary: Callable[[Floats], Any] = np.mean
+) -> float:
+    """The inverse temperature at which the top probability has this mean, or other `summary`."""
+    from scipy.optimize import minimize_scalar
+
+    def gap(log_scale: float) -> float:
+        probabilities = MULTICLASS.probabilities(np.float32(np.exp(log_scale)) * logits)
+        return abs(float(summary(probabilities.max(axis=1))) - confidence)
+
+    return float(np.exp(minimize_scalar(gap, bounds=(-4, 2)).x))

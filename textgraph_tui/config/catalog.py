@@ -25,7 +25,8 @@ class ModelSpec:
     uses_encoder: bool = False
     may_use_encoder: bool = False  # only if --encoder names one
     takes_sample_weights: bool = True
-    # It has `Model.refitted`, which is quick enough for cross-validation and for a final fit.
+    takes_supervision: bool = False  # --classes and --links
+    # It is `Refittable`, and quick enough for cross-validation and for a final fit.
     refits: bool = False
     weighting: str | None = None  # of document edges, unless the user gives one
     # Though inductive on the test split, it learns from the validation and unlabelled texts.
@@ -64,6 +65,7 @@ MODELS = {
             transductive=True,
             uses_torch=False,
             may_use_encoder=True,
+            takes_supervision=True,
             refits=True,
         ),
         ModelSpec(

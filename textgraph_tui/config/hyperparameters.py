@@ -17,6 +17,11 @@ class ModelSettings(Options):
     def for_less_memory(self) -> str:
         return "a smaller graph (--min-count, --max-words or --top-k)"
 
+    @property
+    def keeps_scarce_labels(self) -> bool:
+        """Whether the model cross-validates itself, so that no scarce label need be held out."""
+        return False
+
     def narrower(self) -> dict[str, Self]:
         """These settings with narrower layers or vectors, by the flag that gives each."""
         return {
@@ -88,6 +93,9 @@ class LinearSettings(ModelSettings):
     c: float = option(1.0, "The SVM's C: larger fits the training set more closely.", above=0)
 
 
+AUTO, STACKING, PROPAGATION = "auto", "stacking", "propagation"
+
+
 @dataclass(frozen=True)
 class GraphLinearSettings(ModelSettings):
     graph: bool = option(True, "Use word vectors and neighbours from the graph.")
@@ -99,6 +107,16 @@ class GraphLinearSettings(ModelSettings):
     max_tokens: int = option(256, "With --encoder: read this many subwords.", at_least=4)
     pooling: str = pooling_option()
     prefix: str | None = prefix_option()
+    strategy: str = option(
+        AUTO,
+        "Stack classifiers, or propagate labels. auto propagates where they are few.",
+        choices=(AUTO, STACKING, PROPAGATION),
+    )
+
+    @property
+    def keeps_scarce_labels(self) -> bool:
+        # Without the graph it is a baseline, and is split as the others are.
+        return self.graph
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ class TrainRequest:
             settings=spec.parse_settings(settings),
             words=self.words if spec.uses_vectors else VectorSettings(),
             encoder=self.encoder if spec.takes_encoder else EncoderSettings(),
-            supervision=self.supervision if spec.name == DEFAULT_MODEL else SupervisionSettings(),
+            supervision=self.supervision if spec.takes_supervision else SupervisionSettings(),
         )
 
     def check_used_by(self, models: Sequence[str]) -> None:
@@ -93,7 +93,7 @@ class TrainRequest:
         inputs: list[tuple[Options, str, Callable[[ModelSpec], bool]]] = [
             (self.words, "word vectors", lambda spec: spec.uses_vectors),
             (self.encoder, "encoder", lambda spec: spec.takes_encoder),
-            (self.supervision, "class names or links", lambda spec: spec.name == DEFAULT_MODEL),
+            (self.supervision, "class names or links", lambda spec: spec.takes_supervision),
         ]
         for group, noun, takes in inputs:
             if group.changed() and not any(takes(find_model(model)) for model in models):

@@ -23,7 +23,7 @@ class Batch:
     nodes: NDArray[np.int64]  # each one's place in the training graph, or NO_NODE
     texts: Callable[[], list[str]] = list  # as they were written, read only if a model asks
     links: csr_array | None = field(default=None, kw_only=True)  # documents by the graph's nodes
-    # Those of `Model.embeddings`, once they have been computed.
+    # Those of a frozen encoder, once they have been computed.
     embeddings: NDArray[np.float32] | None = field(default=None, kw_only=True)
 
     @classmethod

@@ -61,7 +61,7 @@ def partition(
     seed: int,
     raw: RawTokens | None = None,
     *,
-    propagates: bool = True,
+    keeps_scarce_labels: bool = True,
     refits: bool = True,
 ) -> Partition:
     """Keep the splits that the source gives, and draw the others.
@@ -71,8 +71,8 @@ def partition(
         documents: All its documents.
         seed: Seeds the draw.
         raw: Their tokens, if the caller has them already.
-        propagates: Whether the model scores itself when labels are scarce, as the default does.
-            Then none of them is held out.
+        keeps_scarce_labels: Whether the model cross-validates itself, as the default does by
+            either strategy. Then nothing is held out of a pool with few labels.
         refits: Whether the model is quick to fit again, and so may be cross-validated.
     """
     if "feature" in source.header.columns:  # whose tokens make no two texts more or less alike
@@ -102,7 +102,7 @@ def partition(
         splits, remarks = _split_by_time(originals, times, groups, settings)
         warnings += [] if provenance.has_drawn_splits else remarks
         is_pooled = False
-    elif propagates and labels_are_scarce(originals):
+    elif keeps_scarce_labels and labels_are_scarce(originals):
         splits = given_splits(originals)
     else:
         candidates = _candidates(provenance, groups)

@@ -4,11 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from textgraph_tui.config import size_limits
 from textgraph_tui.corpus.documents import Document, Split, is_multi_label
-
-# About here the stacked ensemble catches up with label propagation.
-_FEW_PER_CLASS = 50
-_MIN_POOL_PER_LABEL = 0.5
 
 
 def are_few(class_sizes: Collection[int]) -> bool:
@@ -18,12 +15,12 @@ def are_few(class_sizes: Collection[int]) -> bool:
     """
     total = sum(class_sizes)
     entropy = -sum(size / total * math.log(size / total) for size in class_sizes if size)
-    return total < _FEW_PER_CLASS * max(math.exp(entropy), 2)
+    return total < size_limits.CURRENT.few_labels_per_class * max(math.exp(entropy), 2)
 
 
 def is_pool(unlabelled: int, labelled: int) -> bool:
     """Whether the unlabelled documents are enough to learn from, beside the labelled ones."""
-    return unlabelled >= _MIN_POOL_PER_LABEL * labelled
+    return unlabelled >= size_limits.CURRENT.pool_per_label * labelled
 
 
 def has_pool(documents: Sequence[Document]) -> bool:

@@ -14,6 +14,7 @@ from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Progress, silent
+from textgraph_tui.models.capabilities import Compressible, frozen_embeddings
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.runs.model_card import CompressionCost, ModelCard, for_sharing
 from textgraph_tui.runs.model_file import ModelContents
@@ -108,11 +109,14 @@ def _shared(fitted: FittedModel, corpus: EncodedCorpus) -> tuple[Compressor | No
     if not corpus.ids:  # the run was saved from a pickle, and has only what that shared
         return None, fitted.model.state_dict()
     state = fitted.model.shareable_state(corpus)
+    if not isinstance(fitted.model, Compressible):
+        return None, state
     seen = corpus.in_graph[corpus.splits[corpus.in_graph] != Split.TEST]
     sample = np.random.default_rng(0).permutation(seen)[:_MOST_SAMPLED]
     shared = fitted.with_state(state, corpus.vocabulary)
-    embeddings = fitted.model.embeddings(Batch.of(corpus, sample))
+    embeddings = frozen_embeddings(fitted.model, Batch.of(corpus, sample))
     batch = replace(shared.batch_of(corpus.texts(sample)), embeddings=embeddings)
+    assert isinstance(shared.model, Compressible)
     return shared.model.compressor(batch), state
 
 
@@ -190,7 +194,10 @@ def _labels(
     labels: list[list[Any]] = [[] for _ in models]
     for start in range(0, len(positions), BATCH_SIZE):
         chunk = positions[start : start + BATCH_SIZE]
-        texts, embeddings = corpus.texts(chunk), models[0].model.embeddings(Batch.of(corpus, chunk))
+        texts, embeddings = (
+            corpus.texts(chunk),
+            frozen_embeddings(models[0].model, Batch.of(corpus, chunk)),
+        )
         for model, found in zip(models, labels, strict=True):
             batch = replace(model.batch_of(texts), embeddings=embeddings)
             found += (label for label, _ in model.decide(model.probabilities_of(batch)))

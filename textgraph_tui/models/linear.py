@@ -23,10 +23,10 @@ from textgraph_tui.config.hyperparameters import LinearSettings
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.events import OnProgress
+from textgraph_tui.features.unknown_words import UnknownWords, new_texts
 from textgraph_tui.graphs.builder import document_frequency, smoothed_idf, term_counts
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.models.base import Contributions, Model
-from textgraph_tui.models.unknown_words import UnknownWords, new_texts
 from textgraph_tui.ops.matrices import unit_rows, without_rows
 from textgraph_tui.stages import Stage, Task, TrainingScore
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
+from textgraph_tui.config import size_limits
 from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.utils.arrays import Floats
 
-MOST_FOR_EXACT_SEARCH = 20_000
 _SCORES_AT_ONCE = 1 << 23
 _ROWS_AT_ONCE = 2048
 
@@ -39,10 +39,10 @@ def nearest_neighbors(
 ) -> csr_array:
     """Each row's inner products with its `count` nearest other rows, which have unit length.
 
-    The search is exact up to `MOST_FOR_EXACT_SEARCH` rows, and approximate beyond.
+    The search is exact up to `SizeLimits.exact_neighbors` rows, and approximate beyond.
     """
     count = min(count, len(vectors) - 1)
-    if len(vectors) <= MOST_FOR_EXACT_SEARCH:
+    if len(vectors) <= size_limits.CURRENT.exact_neighbors:
         return exact_neighbors(vectors, count, report)
     return approximate_neighbors(vectors, count, threads, report)
 

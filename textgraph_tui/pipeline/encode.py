@@ -19,7 +19,7 @@ from textgraph_tui.corpus.splits import hide_labels, number_labels
 from textgraph_tui.corpus.text.vocabulary import Encoded, RawTokens, Vocabulary
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice
-from textgraph_tui.models.privacy import private_words
+from textgraph_tui.features.privacy import private_words
 from textgraph_tui.pipeline.supervision import NAMES_UNUSED, document_links, listed_classes
 from textgraph_tui.pipeline.vectors import load_pretrained
 from textgraph_tui.utils.arrays import Indices

@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.config.catalog import DEFAULT_MODEL
+from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.events import Listener, Progress, silent
-from textgraph_tui.models.base import create_model
-from textgraph_tui.models.graph_linear.model import GraphLinear
-from textgraph_tui.models.graph_linear.pool import PoolClassifier
+from textgraph_tui.features.featurizer import Featurizer
 from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors
 from textgraph_tui.nn.random_state import fork_rng
 from textgraph_tui.pipeline.encoders import resolve_encoder
+from textgraph_tui.semisupervised.pool_classifier import PoolClassifier
+from textgraph_tui.stages import Context
 from textgraph_tui.utils.system_memory import require_memory
 
 # Training estimates how far links can be trusted. With no labels yet, this is assumed.
@@ -52,14 +53,14 @@ def build_pool(
     vocabulary, device = raw.vocabulary(request.graph), choose_device(request, report)
     tokens = raw.encode(vocabulary).tokens
     require_memory(_bytes_needed(tokens, classes))
-    model = create_model(request, 0, MULTICLASS, device)
-    assert isinstance(model, GraphLinear)
-    limits = threadpool_limits(request.compute.thread_count)
-    with limits, fork_rng(request, device), explaining_gpu_errors(request):
+    threads, encoder = request.compute.thread_count, request.encoder.encoder or ""
+    context = Context(0, request.graph, request.protocol.seed, device, threads, encoder)
+    featurizer = Featurizer(cast(GraphLinearSettings, request.model_settings), context)
+    with threadpool_limits(threads), fork_rng(request, device), explaining_gpu_errors(request):
         report(Progress("Preparing the model"))
-        model.load_encoder()
-        documents = model.fit_features(tokens, lambda: list(texts), report)
-        pool = model.pool_classifier(documents, vocabulary, report)
+        featurizer.load_encoder()
+        documents = featurizer.fit(tokens, lambda: list(texts), report)
+        pool = PoolClassifier(documents, featurizer, vocabulary, report)
     if links is not None:
         pool.graph = pool.graph.with_links(links, _LINK_STRENGTH)
     return pool

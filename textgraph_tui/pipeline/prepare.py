@@ -29,7 +29,7 @@ from textgraph_tui.pipeline.encoders import (
     with_encoder_details,
 )
 from textgraph_tui.pipeline.memory_check import check_memory_to_train
-from textgraph_tui.pipeline.supervision import propagates, resolve_supervision
+from textgraph_tui.pipeline.supervision import resolve_supervision
 from textgraph_tui.pipeline.vectors import describe_vectors, pretrained_matrix, resolve_vectors
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.runs.writer import library_versions
@@ -86,7 +86,12 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Listener) -> Itera
     # A fold's model would number the graph's nodes otherwise than the links do.
     refits = request.learns_drawn_test and not request.supervision.links
     parts = partition(
-        source, documents, request.protocol.seed, raw, propagates=propagates(request), refits=refits
+        source,
+        documents,
+        request.protocol.seed,
+        raw,
+        keeps_scarce_labels=request.model_settings.keeps_scarce_labels,
+        refits=refits,
     )
     corpus, pretrained = encode(documents, raw, parts, request, note)
     del raw

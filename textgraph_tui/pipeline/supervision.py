@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from scipy.sparse import csr_array
 
-from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.corpus.documents import Document, label_counts
@@ -22,12 +21,6 @@ def resolve_supervision(request: TrainRequest) -> SupervisionSettings:
     """With absolute paths, so that the run can be trained again from any folder."""
     names = request.supervision.classes, request.supervision.links
     return SupervisionSettings(*(name and str(user_path(name).absolute()) for name in names))
-
-
-def propagates(request: TrainRequest) -> bool:
-    """Whether the model needs no validation split when its labels are scarce."""
-    settings = request.model_settings
-    return isinstance(settings, GraphLinearSettings) and settings.graph
 
 
 def listed_classes(request: TrainRequest, documents: Sequence[Document]) -> dict[str, str]:

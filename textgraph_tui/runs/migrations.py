@@ -49,6 +49,7 @@ _RENAMED_WEIGHTS = {
     r"^(scorer\.polls\.\w+)\.voters": r"\1.degrees",
     r"^scorer\.polls\.": "scorer.propagations.",
     r"^weighing$": "stacking",
+    r"^quantized_vector_steps$": "extractor.word_vector_steps",
 }
 _OLD_FOLDS = "pool.out_of_fold"
 # For each model that has a prior: an array whose last axis is the classes, and the prior's key.
@@ -222,7 +223,11 @@ def _record_1_to_2(stored: Json) -> Json:
     # Test texts were in the graph unless the user said otherwise.
     protocol = request["protocol"] | {"transductive": not request["protocol"]["inductive"]}
     request = request | {"settings": settings, "protocol": protocol}
-    return stored | scores | {"request": request, "parts": parts}
+    strategy = None
+    if request["model"] == "graph-linear" and stored["has_model"]:
+        propagated = any(each.startswith("Propagated") for each in stored.get("findings", []))
+        strategy = "propagation" if propagated else "stacking"
+    return stored | scores | {"request": request, "parts": parts, "strategy": strategy}
 
 
 def _score_1_to_2(score: Json) -> Json:

@@ -47,6 +47,7 @@ class RunRecord:
     parts: dict[str, dict[str, Score]] = field(default_factory=dict)
     added_words: int | None = None  # for a model that rewrites its training texts
     findings: list[str] = field(default_factory=list)  # what the model chose for itself
+    strategy: str | None = None  # by which the default model learnt from the labels
     multi_label: bool = False
     numbered_labels: dict[str, str] = field(default_factory=dict)  # as --classes named them
     encoder_revision: str | None = None  # its commit on the hub
@@ -160,6 +161,7 @@ class RunRecord:
             "parts",
             "added_words",
             "findings",
+            "strategy",
             "multi_label",
             "encoder_revision",
             "encoder_pooling",

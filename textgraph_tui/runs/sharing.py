@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from textgraph_tui.corpus.encoded import EncodedCorpus
-from textgraph_tui.models.privacy import private_words
+from textgraph_tui.features.privacy import private_words
 
 
 def with_private_words(corpus: EncodedCorpus) -> EncodedCorpus:

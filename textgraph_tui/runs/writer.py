@@ -11,6 +11,7 @@ from pathlib import Path
 
 from textgraph_tui.errors import InputError, describe
 from textgraph_tui.events import Event, Listener
+from textgraph_tui.models.capabilities import HasAttachments
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.arrays import load_arrays, save_arrays
 from textgraph_tui.runs.journal import JournalWriter, take_stop_request
@@ -177,6 +178,7 @@ def json_files(fitted: FittedModel) -> dict[str, bytes]:
     files = {}
     if fitted.thresholds:
         files[layout.THRESHOLDS] = json_bytes(asdict(fitted.thresholds))
-    for name, value in fitted.model.attachments().items():
-        files[f"{name}.json"] = json_bytes(value, indent=0)
+    if isinstance(fitted.model, HasAttachments):
+        for name, value in fitted.model.attachments().items():
+            files[f"{name}.json"] = json_bytes(value, indent=0)
     return files

@@ -4,16 +4,18 @@ Label propagation is a random walk read backwards: a document takes the labels a
 it end.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.ops.matrices import with_values
-from textgraph_tui.semisupervised.document_graph import transition_matrix
+from textgraph_tui.ops.matrices import matrix_arrays, matrix_from, with_values
+from textgraph_tui.semisupervised.document_graph import DocumentGraph, transition_matrix
 from textgraph_tui.semisupervised.transduction import ALPHA
-from textgraph_tui.utils.arrays import Floats, Indices
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
+from textgraph_tui.utils.display import counted
 
 _STEPS = 30
 
@@ -66,3 +68,36 @@ def trace_labels(
 
     ranked = np.argsort(-arrivals, kind="stable")[: min(count, np.count_nonzero(arrivals))]
     return [Source(at, float(arrivals[at] / arrivals.sum()), path_to(at)) for at in ranked.tolist()]
+
+
+@dataclass(frozen=True)
+class PoolSummary:
+    """What a run keeps of its pool, to report and to explain. Prediction needs none of it."""
+
+    adjacency: csr_array
+    labels: Indices  # of each node, or NO_LABEL
+    named: Indices  # the classes whose names were used
+
+    @classmethod
+    def of(cls, graph: DocumentGraph, labels: Indices, names: Floats) -> Self:
+        """From the arguments of `transduce`."""
+        return cls(graph.adjacency, labels, np.flatnonzero(names.any(axis=1)))
+
+    def findings(self) -> list[str]:
+        sources = []
+        if labelled := int(np.count_nonzero(self.labels != NO_LABEL)):
+            sources.append(counted(labelled, "label"))
+        if len(self.named):
+            sources.append(counted(len(self.named), "class name"))
+        return [
+            f"Propagated {' and '.join(sources)} over a nearest-neighbour graph of "
+            f"{counted(len(self.labels), 'document')}."
+        ]
+
+    def state_dict(self) -> Arrays:
+        adjacency = prefixed("adjacency", matrix_arrays(self.adjacency))
+        return adjacency | {"labels": self.labels, "named": self.named}
+
+    @classmethod
+    def restore(cls, state: Arrays) -> Self:
+        return cls(matrix_from(under("adjacency", state)), state["labels"], state["named"])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from textgraph_tui.classification.label_spaces import Decisions
-from textgraph_tui.models.base import OutOfFold
+from textgraph_tui.models.capabilities import OutOfFold
 from textgraph_tui.training.samples import Sample
 from textgraph_tui.utils.arrays import Arrays, Floats, prefixed, under
 

@@ -20,7 +20,14 @@ from textgraph_tui.corpus.text.ngrams import tf_idf
 from textgraph_tui.errors import TextgraphError
 from textgraph_tui.events import Event, Listener, Notice, Progress
 from textgraph_tui.graphs.builder import document_frequency, smoothed_idf
-from textgraph_tui.models.base import Model, OutOfFold
+from textgraph_tui.models.base import Model
+from textgraph_tui.models.capabilities import (
+    CrossValidates,
+    HasParts,
+    HasUnsupervisedVectors,
+    OutOfFold,
+    Refittable,
+)
 from textgraph_tui.nn.devices import explaining_gpu_errors
 from textgraph_tui.stages import Task
 from textgraph_tui.training.corpus_predictions import CorpusPredictions
@@ -66,10 +73,7 @@ def fit_and_score(
     Args:
         checkpoints: Where to save progress, and where to resume from.
     """
-    task = replace(
-        _task(corpus, corpus.members(Split.TRAIN), word_vectors, report),
-        refit_examples=_refit_examples(request, corpus),
-    )
+    task = _task(corpus, corpus.members(Split.TRAIN), word_vectors, report)
     validation = corpus.members(Split.VALIDATION)
     held_out = Examples.of(corpus, validation) if len(_learnable(corpus)) else None
     with threadpool_limits(request.compute.thread_count), explaining_gpu_errors(request):
@@ -121,7 +125,7 @@ class _Fits:
         if self._request.protocol.no_test:
             self._held_out.pop(Split.TEST, None)
 
-        if folds := model.out_of_fold():
+        if isinstance(model, CrossValidates) and (folds := model.out_of_fold()):
             self._out_of_fold = folds = folds.renumbered(corpus.in_graph)
             plan = corpus.scoring
             if len(folds.nodes) and not (
@@ -146,6 +150,7 @@ class _Fits:
 
             task = _task(corpus, np.flatnonzero(corpus.splits < Split.TEST), word_vectors, progress)
             progress(Progress(title))
+            assert isinstance(self._model, Refittable)
             return self._model.refitted(task, extends=corpus is everything)
 
         try:
@@ -198,13 +203,13 @@ class _Fits:
         batch, without_links = Batch.of(corpus, positions), None
         if corpus.links is not None:
             without_links = space.decide(model.probabilities(replace(batch, links=None)))
+        parts = model.parts(batch) if isinstance(model, HasParts) else {}
         self._held_out[split] = HeldOut(
             positions,
             TRANSDUCTIVE if was_read else INDUCTIVE,
             without_links=without_links,
             parts={
-                name: space.decide(space.probabilities(logits))
-                for name, logits in model.parts(batch).items()
+                name: space.decide(space.probabilities(logits)) for name, logits in parts.items()
             },
         )
 
@@ -254,7 +259,6 @@ def _task(
         corpus.label_names[: corpus.classes],
         corpus.descriptions,
         None if corpus.links is None else corpus.links[graph][:, : len(graph)],
-        int(np.count_nonzero(corpus.splits[graph] == Split.UNLABELLED)),
         copies=None if corpus.copies is None else corpus.copies[graph],
     )
 
@@ -291,8 +295,8 @@ def _decide(corpus: EncodedCorpus, probabilities: Floats) -> tuple[Thresholds | 
 
 def _vectors(model: Model[Any], corpus: EncodedCorpus, positions: Indices) -> Floats | csr_array:
     """The documents' vectors by what learnt no label: the default model's, or else TF-IDF."""
-    if model.has_unsupervised_vectors:
-        vectors = model.document_vectors(Batch.of(corpus, positions))
+    if isinstance(model, HasUnsupervisedVectors):
+        vectors = model.unsupervised_vectors(Batch.of(corpus, positions))
         if vectors is not None:
             return vectors
     idf = smoothed_idf(len(corpus.ids), document_frequency(corpus.tokens, model.context.threads))

@@ -17,8 +17,9 @@ from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
 from textgraph_tui.corpus.scoring_plan import NO_FOLD
 from textgraph_tui.corpus.text.vocabulary import Encoded
+from textgraph_tui.features.privacy import LEAST_DOCUMENTS
 from textgraph_tui.graphs.builder import document_frequency
-from textgraph_tui.models.privacy import LEAST_DOCUMENTS
+from textgraph_tui.models.capabilities import frozen_embeddings
 from textgraph_tui.ops.prototypes import ranks_within
 from textgraph_tui.training.corpus_predictions import CorpusPredictions
 from textgraph_tui.training.fitted import FittedModel
@@ -52,7 +53,7 @@ def fit_reference(
     signals, unknown_shares = [], []
     for profile, rows in zip(profiles, parts, strict=True):
         encoded = _encoded(corpus, held_out[rows])
-        embeddings = fitted.model.embeddings(Batch.of(corpus, held_out[rows]))
+        embeddings = frozen_embeddings(fitted.model, Batch.of(corpus, held_out[rows]))
         signals.append(profile.signals(encoded, probabilities[rows], embeddings))
         unknown_shares.append(profile.unknown_shares(encoded))
     chosen = _decided(fitted, probabilities)
@@ -89,7 +90,7 @@ def _profiles(
     classes = predictions.probabilities[graph].argmax(axis=1)
     per_class = max(_LEAST_CLUSTERED_PER_CLASS, _MOST_CLUSTERED // corpus.classes)
     is_sampled = ranks_within(classes) < per_class
-    embeddings = fitted.model.embeddings(Batch.of(corpus, graph[is_sampled]))
+    embeddings = frozen_embeddings(fitted.model, Batch.of(corpus, graph[is_sampled]))
     units = corpus.sampling_units(np.arange(len(corpus.ids)))
     for part in parts:
         # A labelled text's copies and group go with it. New text may well repeat the pool's.

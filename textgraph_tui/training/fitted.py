@@ -23,6 +23,7 @@ from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.corpus.text_pipeline import TextPipeline
 from textgraph_tui.errors import InputError
 from textgraph_tui.models.base import Model, create_model
+from textgraph_tui.models.capabilities import frozen_embeddings
 from textgraph_tui.nn.devices import explaining_gpu_errors
 from textgraph_tui.nn.random_state import fork_rng
 from textgraph_tui.training.predictions import Abstention, Inference, Prediction
@@ -130,7 +131,7 @@ class FittedModel:
         encoded = self.vocabulary.public.encode(texts)
         with self._computing():
             batch = Batch.new(encoded.tokens, texts)
-            batch = replace(batch, embeddings=self.model.embeddings(batch), links=links)
+            batch = replace(batch, embeddings=frozen_embeddings(self.model, batch), links=links)
             probabilities = self.model.probabilities(batch)
         scores = None
         if novelty and (reference := self.reference):

@@ -14,6 +14,7 @@ from textgraph_tui.corpus.batches import Examples
 from textgraph_tui.errors import TextgraphError
 from textgraph_tui.events import EpochEnded, Listener, Progress, StageStarted
 from textgraph_tui.models.base import Model
+from textgraph_tui.models.capabilities import KeepsPartialFit
 from textgraph_tui.stages import Stage, Task
 from textgraph_tui.utils.arrays import Arrays, array_of_text, prefixed, text_of_array, under
 
@@ -83,7 +84,12 @@ class Trainer:
                 self._run(stage)
                 self._restore_best()
         except KeyboardInterrupt:
-            if self._best is None and self._model.keep_partial_fit():
+            model = self._model
+            if (
+                self._best is None
+                and isinstance(model, KeepsPartialFit)
+                and model.keep_partial_fit()
+            ):
                 self._best = self._model.snapshot()
             if self._best is None or not self._record_stop():
                 raise

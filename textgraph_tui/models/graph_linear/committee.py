@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.models.graph_linear.scorer import Scorer
-from textgraph_tui.models.graph_linear.svm_learners import SUBWORDS, SvmSpec
+from textgraph_tui.models.graph_linear.svm import SUBWORDS, SvmSpec
 from textgraph_tui.models.graph_linear.tables import Table
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures
 from textgraph_tui.ops.matrices import scaled_rows, with_values

@@ -9,10 +9,10 @@ import numpy as np
 
 from textgraph_tui.corpus.text.ngrams import code_points
 from textgraph_tui.corpus.text.tokenizers import Tokenizer
-from textgraph_tui.models.graph_linear.characters import normalize_text
-from textgraph_tui.models.graph_linear.scorer import ENCODER, Documents, Scorer
+from textgraph_tui.features.characters import normalize_text
+from textgraph_tui.features.views import CHARACTERS, EMBEDDED, LINKED, UNKNOWN, Documents
+from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
 from textgraph_tui.models.graph_linear.tables import multiply, take_rows
-from textgraph_tui.models.graph_linear.views import CHARACTERS, EMBEDDED, LINKED, UNKNOWN
 from textgraph_tui.utils.arrays import Floats, Indices
 
 

@@ -8,16 +8,19 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.classification.calibration import TemperatureScaling
 from textgraph_tui.corpus.text.tokenizers import Tokenizer
+from textgraph_tui.features.views import Documents
 from textgraph_tui.models.base import Contributions
 from textgraph_tui.models.graph_linear.contributions import (
     character_contributions,
     unknown_word_contributions,
     word_contributions,
 )
-from textgraph_tui.models.graph_linear.out_of_fold import StackingWeights
-from textgraph_tui.models.graph_linear.scorer import Documents, Scorer
+from textgraph_tui.models.graph_linear.folds import StackingWeights
+from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.semisupervised.links import LinkEvidence
+from textgraph_tui.semisupervised.provenance import PoolSummary
 from textgraph_tui.utils.arrays import Arrays, Floats, array_of_text, prefixed, text_of_array, under
+from textgraph_tui.utils.display import percent
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,10 @@ class Head:
     """logits = scale × (scores / temperature + the evidence of the user's links)."""
 
     scorer: Scorer
-    stacking: StackingWeights | None = None  # with many labels; it has the temperature
+    stacking: StackingWeights | None = None  # from stacking; it has the temperature
     links: LinkEvidence | None = None
     scale: float = 1.0
+    pool: PoolSummary | None = None  # from propagation
 
     def logits(self, documents: Documents, links: csr_array | None = None) -> Floats:
         scores = self.scorer.in_chunks(documents)
@@ -42,7 +46,8 @@ class Head:
         of_links = self._link_logits(links)[0]
         remainder = factor * self.scorer.remainder(document)[0] + of_links
         rest = "the encoder" if document.embeddings.size else "the class's bias"
-        rest += " with the links" * bool(of_links.any())
+        if of_links.any():
+            rest += " with the links"
         words, values = word_contributions(self.scorer, document)
         spelled = character_contributions(self.scorer, document, tokenizer)
         for word, each in unknown_word_contributions(self.scorer, document).items():
@@ -51,22 +56,32 @@ class Head:
         by_token = {token: scale * each for token, each in spelled.items()}
         return Contributions(words, scale * values, self.scale * remainder, rest, by_token)
 
+    def findings(self) -> list[str]:
+        """Sentences that say what was learnt from."""
+        if self.stacking is None:
+            return self.pool.findings() if self.pool else []
+        ranked = sorted(self.stacking.importances.items(), key=lambda item: -item[1])
+        listed = ", ".join(f"{name} {percent(share, 0)}" for name, share in ranked)
+        return [f"Base learners: {listed}."]
+
     def state_dict(self) -> Arrays:
         return {
             **prefixed("scorer", self.scorer.state_dict()),
             **({"stacking": array_of_text(self.stacking.to_json())} if self.stacking else {}),
             **({"pool_links": self.links.messages} if self.links else {}),
+            **prefixed("pool", self.pool.state_dict() if self.pool else {}),
             "scale": np.array([self.scale]),
         }
 
     @classmethod
     def restore(cls, state: Arrays) -> Self:
-        stacking, links = state.get("stacking"), state.get("pool_links")
+        stacking, links, pool = state.get("stacking"), state.get("pool_links"), under("pool", state)
         return cls(
             Scorer.restore(under("scorer", state)),
             None if stacking is None else StackingWeights.from_json(text_of_array(stacking)),
             None if links is None else LinkEvidence(links),
             state["scale"].item(),
+            PoolSummary.restore(pool) if pool else None,
         )
 
     def _inverse_temperatures(self, scores: Floats) -> Floats:

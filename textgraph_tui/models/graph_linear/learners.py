@@ -1,21 +1,21 @@
 """Which base learners there are. Stored runs refer to them by these names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
 from scipy.sparse import csr_array
 
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
-from textgraph_tui.models.graph_linear.closed_form_learners import (
+from textgraph_tui.features.views import CHARACTERS, EMBEDDED, Documents
+from textgraph_tui.models.graph_linear.closed_form import (
     complement_bayes,
     discriminant_analysis,
     label_propagation,
 )
-from textgraph_tui.models.graph_linear.scorer import ENCODER, Documents, Scorer
-from textgraph_tui.models.graph_linear.svm_learners import SUBWORDS, SvmSpec
+from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
+from textgraph_tui.models.graph_linear.svm import SUBWORDS, SvmSpec
 from textgraph_tui.models.graph_linear.training_data import TrainingFeatures
-from textgraph_tui.models.graph_linear.views import CHARACTERS, EMBEDDED
 
 
 class BaseLearner(NamedTuple):
@@ -65,3 +65,19 @@ def usable_learners(graph: Documents, settings: GraphLinearSettings) -> dict[str
     if not len(extractor.pairs.keys):
         titles["word pairs"] = "words by class ratio"
     return titles
+
+
+def fit_closed_form(name: str, features: TrainingFeatures, labels: csr_array) -> Scorer:
+    """Fit a learner that is no SVM to a label matrix."""
+    method = LEARNERS[name].method
+    assert not isinstance(method, SvmSpec)
+    return method(features, labels)
+
+
+def by_supervision(names: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The supervised ones of these learners, and the semi-supervised ones."""
+    supervised: list[str] = []
+    semi_supervised: list[str] = []
+    for name in names:
+        (semi_supervised if LEARNERS[name].is_semi_supervised else supervised).append(name)
+    return supervised, semi_supervised

@@ -9,17 +9,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from textgraph_tui.config import size_limits
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.corpus.text.native_tokenizer import count_words
 from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.features.characters import CHARACTER_LENGTHS, subword_lengths, wants_characters
+from textgraph_tui.features.extractor import max_ngrams
 from textgraph_tui.graphs.sizes import ENTRY_BYTES, GraphSize
-from textgraph_tui.models.graph_linear import extractor, shards
-from textgraph_tui.models.graph_linear.characters import (
-    CHARACTER_LENGTHS,
-    subword_lengths,
-    wants_characters,
-)
-from textgraph_tui.models.graph_linear.tables import MAX_DENSE_SIZE, should_be_sparse
+from textgraph_tui.models.graph_linear.sharding import MAX_CONCURRENT_SHARDS
+from textgraph_tui.models.graph_linear.tables import should_be_sparse
 from textgraph_tui.ops.svm import LANES
 from textgraph_tui.stages import Context
 
@@ -49,19 +47,20 @@ def training_bytes(
     size: GraphSize, text: TextStatistics, settings: GraphLinearSettings, context: Context
 ) -> float:
     """The peak, beyond what holds the corpus already."""
-    classes, width = context.classes, settings.width * settings.graph
-    with_vectors = min(text.repeated_words, size.words, extractor.MAX_WORD_VECTORS)
+    limits, classes = size_limits.CURRENT, context.classes
+    width = settings.width if settings.graph else 0
+    with_vectors = min(text.repeated_words, size.words, limits.words_with_vectors)
     word_vectors = 3.5 * _FLOAT * width * with_vectors
-    counted = min(size.tokens, extractor.MAX_COUNTED_TOKENS)
+    counted = min(size.tokens, limits.counted_tokens)
     entries = min(size.word_entries, _PMI_ENTRIES_PER_PAIR * context.graph.window * counted)
-    pmi = 2 * ENTRY_BYTES * min(entries, with_vectors**2) * bool(width)
+    pmi = 2 * ENTRY_BYTES * min(entries, with_vectors**2) if width else 0
 
-    limit = extractor.max_ngrams(classes)
-    pairs = min(_PAIRS_PER_TOKEN * counted, limit) * settings.pairs
+    limit = max_ngrams(classes)
+    pairs = min(_PAIRS_PER_TOKEN * counted, limit) if settings.pairs else 0
     features = size.words + pairs + min(_NGRAMS_PER_CHARACTER * text.characters, limit)
     weights = features * classes
     if should_be_sparse(size.words, classes):
-        weights = 2 * MAX_DENSE_SIZE + 0.05 * weights
+        weights = 2 * limits.dense_weights + 0.05 * weights
     solver = 2 * _FLOAT * features * min(classes, LANES * context.threads)
     tables = 5.5 * _FLOAT * weights + solver
     scores = _FLOAT * size.documents * classes * 3
@@ -70,13 +69,13 @@ def training_bytes(
     dense = 3 * _FLOAT * width * size.documents
     characters = 3 * ENTRY_BYTES * max(CHARACTER_LENGTHS) * text.characters
     views = sparse * 12 * len(subword_lengths(size.tokens)) + dense + characters
-    if (count := shards.ALL_VIEWS.count(size.documents, size.tokens)) > 1:
+    if (count := limits.all_views.count(size.documents, size.tokens)) > 1:
         solver_state = _SOLVER_BYTES * min(classes + LANES // 4, 2 * LANES) * size.documents
         shard = max(
             (3 * sparse + dense + characters) / count,
-            (5 * sparse + solver_state) / shards.SPARSE_VIEWS.count(size.documents, size.tokens),
+            (5 * sparse + solver_state) / limits.sparse_views.count(size.documents, size.tokens),
         )
-        workers = min(context.threads, shards.MAX_CONCURRENT_SHARDS)
+        workers = min(context.threads, MAX_CONCURRENT_SHARDS)
         # The training documents' tokens are copied, and again with the validation documents'.
         views = workers * shard + 1.7 * _FLOAT * size.tokens
     return _FIXED_BYTES + word_vectors + max(pmi, views + tables + scores)

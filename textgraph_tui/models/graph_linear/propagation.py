@@ -1,88 +1,177 @@
-"""Label propagation over a bipartite graph of documents and their words or bigrams."""
+"""The strategy for few labels: propagate them over the pool, distil, and calibrate.
 
-from dataclasses import dataclass
-from typing import Self
+The labels and class names give every document of a nearest-neighbour graph a pseudo-label. A linear
+`Student` is fitted to those, so new text needs no graph. See docs/few-labels.md.
+"""
+
+from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from textgraph_tui.corpus.encoded import NO_NODE
-from textgraph_tui.models.graph_linear.tables import (
-    Table,
-    multiply,
-    restore_table,
-    store_table,
-    take_rows,
+from textgraph_tui.classification.calibration import scale_for_confidence
+from textgraph_tui.classification.label_spaces import MULTICLASS
+from textgraph_tui.config.settings import DEFAULT_ENCODER
+from textgraph_tui.corpus.batches import Examples
+from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Notice, OnProgress
+from textgraph_tui.features.featurizer import Featurizer
+from textgraph_tui.features.views import Documents
+from textgraph_tui.models.capabilities import OutOfFold
+from textgraph_tui.models.graph_linear.head import Head
+from textgraph_tui.models.graph_linear.scorer import Scorer
+from textgraph_tui.models.graph_linear.strategy import Strategy, Trainee
+from textgraph_tui.models.graph_linear.student import Student
+from textgraph_tui.semisupervised.cross_validation import (
+    CrossValidation,
+    calibrated,
+    cross_validate,
 )
-from textgraph_tui.ops.matrices import scaled_rows, with_values
+from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
+from textgraph_tui.semisupervised.pool_classifier import PoolClassifier
+from textgraph_tui.semisupervised.provenance import PoolSummary
+from textgraph_tui.semisupervised.transduction import examples_per_class, transduce
+from textgraph_tui.stages import Stage, Task, TrainingScore
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
+from textgraph_tui.utils.display import listing
 
-# Added to a word's degree, so that a word with few other documents propagates little.
-_DEGREE_SMOOTHING = 0.02
-_TYPICAL_DEGREE = 5  # of a document of 20 words, with its self-loop
+_ENCODER_HINT = (
+    "With few labels, an encoder can add 10 points of accuracy. "
+    f"For English, try --encoder {DEFAULT_ENCODER}, a download of 90 MB."
+)
+_LEAST_CALIBRATING = 5  # labels
+# With fewer, the surest of some hundred predictions is this far from chance to certainty.
+_UNSURE = 0.55
 
 
-@dataclass(frozen=True)
-class LabelPropagation:
-    """Two steps, from document to word to document, that leave out a document's own label."""
+class Propagation(Strategy):
+    """Learns from the labels, and from the task's class names and links."""
 
-    labels: Table  # the graph's documents by classes: labels or pseudo-labels
-    label_sums: Table  # words by classes: the edge-weighted sum of those labels
-    degrees: Floats  # each word's weighted degree
-    mean: Floats  # is subtracted from every label, but here, so that the tables stay sparse
+    def __init__(self, task: Task, featurizer: Featurizer, graph: Documents) -> None:
+        super().__init__(task, featurizer, graph)
+        if not featurizer.encoder:
+            task.report(Notice(_ENCODER_HINT))
+        self._pool = PoolClassifier(graph, featurizer, task.vocabulary, task.report)
 
-    def __call__(self, edges: csr_array, nodes: Indices, threads: int = 1) -> Floats:
-        """Documents by classes, given their edges to words and their nodes in the graph."""
-        steps, loops = self.transitions(edges, nodes)
-        own = loops.sum(axis=1)[:, None]
-        scores = multiply(steps, self.label_sums, threads)
-        scores -= own * take_rows(self.labels, nodes)
-        scores -= ((steps @ self.degrees)[:, None] - own) * self.mean
-        return scores
+    def stages(self, model: Trainee) -> Iterator[Stage]:
+        def fit(progress: OnProgress) -> TrainingScore:
+            training = self.task.training
+            model.head, agreement = self._fit_and_calibrate(training)
+            return TrainingScore.of(model, training) if len(training.labels) else agreement
 
-    def terms(self, edges: csr_array, nodes: Indices) -> Floats:
-        """What each of one document's edges adds to its scores."""
-        steps, loops = self.transitions(edges, nodes)
-        sums = take_rows(self.label_sums, edges.indices)
-        sums = sums - self.degrees[edges.indices, None] * self.mean
-        own = take_rows(self.labels, nodes) - self.mean
-        return np.asarray(steps.data[:, None] * sums - loops.data[:, None] * own)
+        yield Stage("fitting", fit, stateful=[self.out_of_fold])
 
-    def word_weights(self) -> Floats:
-        """Words by classes: a dense linear model that scores a typical new text much the same."""
-        degrees = self.degrees[:, None]
-        sums = take_rows(self.label_sums, np.arange(len(degrees))) - degrees * self.mean
-        return np.asarray(sums / (degrees + _DEGREE_SMOOTHING) / _TYPICAL_DEGREE, np.float32)
+    def fit(self, examples: Examples, earlier: Head) -> Head:
+        return self._fit_and_calibrate(examples)[0]
 
-    def scaled(self, weight: float) -> Self:
-        """One whose scores are `weight` times these."""
-        factor = np.float32(weight)
-        return type(self)(
-            factor * self.labels, factor * self.label_sums, self.degrees, factor * self.mean
+    def fit_like(self, earlier: Head, warm_start: Arrays) -> Head:
+        training, graph = self.task.training, self._pool.graph
+        if self.task.links is not None:  # their evidence is of this task's own graph
+            return self.fit(training, earlier)
+        labels, weights, names = self._supervision(training)
+        student = self._student(transduce(graph, labels, names, weights), weights, training)
+        summary = PoolSummary.of(graph, labels, names)
+        return Head(self.finished(student.scorer()), scale=earlier.scale, pool=summary)
+
+    def _fit_and_calibrate(self, examples: Examples) -> tuple[Head, TrainingScore]:
+        """The head, and how well the student predicts pseudo-labels that it was not fitted on."""
+        task, graph = self.task, self._pool.graph
+        labels, weights, names = self._supervision(examples)
+        _check_known(task, labels, names)
+
+        order = np.argsort(examples.batch.nodes)
+        groups = None if examples.groups is None else examples.groups[order]
+        is_listed = np.array([name in task.descriptions for name in task.classes])
+        options = labels, names, weights, groups, self.context.seed, task.report, is_listed
+        folds = unlinked = cross_validate(graph, *options)
+        homophily = 0.0
+        if task.links is not None:
+            homophily = estimate_homophily(task.links, calibrated(transduce(graph, labels, names)))
+            graph = graph.with_links(task.links, homophily)
+            folds = cross_validate(graph, *options)
+        pseudo_labels = transduce(graph, labels, names, weights)
+        # Chosen labels are harder than new texts, and those of a group easier.
+        calibrates = folds.seen > 0
+        if examples.is_truth is not None:
+            calibrates &= examples.is_truth[order]
+        inverse_temperature, confidence = _calibrate(folds.where(calibrates), pseudo_labels, labels)
+
+        student = self._student(pseudo_labels, weights, examples)
+        held_out, logits = student.held_out_logits()
+        agreement = _agreement(logits, pseudo_labels[held_out])
+        scorer, links, scale = student.scorer(), None, _scale(logits, confidence)
+        if task.links is not None:
+            # The scale so far weighs the student against the links. Their sum gets another.
+            links = LinkEvidence.fit(calibrated(pseudo_labels, inverse_temperature), homophily)
+            scorer = Scorer.weighted_sum(np.zeros_like(scorer.bias), [(scale, scorer)])
+            logits *= scale
+            scale = _scale(logits + links(task.links[held_out]), confidence)
+
+        is_unlabelled = labels[held_out] == NO_LABEL
+        kept = slice(None) if folds.seen.any() else slice(0)
+        self.out_of_fold.predictions = OutOfFold(
+            folds.nodes[kept],
+            calibrated(folds.probabilities[kept], inverse_temperature),
+            folds.mean_seen,
+            None if unlinked is folds else unlinked.probabilities[kept],
+            is_distilled=True,
+            pool_nodes=held_out[is_unlabelled],
+            pool_probabilities=MULTICLASS.probabilities(scale * logits[is_unlabelled]),
         )
+        summary = PoolSummary.of(graph, labels, names)
+        return Head(self.finished(scorer), links=links, scale=scale, pool=summary), agreement
 
-    def joined(self, other: Self, share: float) -> Self:
-        """Over the documents of both graphs, of which the other has this share."""
-        return type(self)(
-            self.labels + other.labels,
-            self.label_sums + other.label_sums,
-            self.degrees + other.degrees,
-            np.asarray((1 - share) * self.mean + share * other.mean, np.float32),
-        )
+    def _supervision(self, examples: Examples) -> tuple[Indices, Floats, Floats]:
+        """Each node's label and sample weight, and each class's name as a vector."""
+        size, nodes = len(self._pool.graph), examples.batch.nodes
+        labels, weights = np.full(size, NO_LABEL), np.ones(size, np.float32)
+        labels[nodes] = examples.labels
+        if examples.weights is not None:
+            weights[nodes] = examples.weights
+        return labels, weights, self._pool.names(labels, self.task.classes, self.task.descriptions)
 
-    def state_dict(self) -> Arrays:
-        # Half precision will not do: a document's own label must cancel from the sums.
-        tables = store_table("labels", self.labels) | store_table("label_sums", self.label_sums)
-        return tables | {"degrees": self.degrees, "mean": self.mean}
+    def _student(self, pseudo_labels: Floats, weights: Floats, examples: Examples) -> Student:
+        nodes, seed = examples.batch.nodes, self.context.seed
+        return Student(self._pool, pseudo_labels, weights, nodes, seed, self.task.report)
 
-    @classmethod
-    def restore(cls, state: Arrays) -> Self:
-        labels, sums = restore_table("labels", state), restore_table("label_sums", state)
-        return cls(labels, sums, state["degrees"], state["mean"])
 
-    def transitions(self, edges: csr_array, nodes: Indices) -> tuple[csr_array, csr_array]:
-        """The matrix that multiplies `label_sums`, and the share of it that is a self-loop."""
-        own = scaled_rows(edges, (nodes != NO_NODE).astype(np.float32)).data
-        others = np.maximum(self.degrees[edges.indices] - own, 0) + _DEGREE_SMOOTHING
-        steps = scaled_rows(with_values(edges, edges.data / others), 1 / (edges.sum(axis=1) + 1))
-        return steps, with_values(steps, steps.data * own)
+def _agreement(logits: Floats, pseudo_labels: Floats) -> TrainingScore:
+    predictions, wanted = MULTICLASS.probabilities(logits), pseudo_labels.argmax(axis=1)
+    return TrainingScore(
+        MULTICLASS.loss(predictions, wanted), MULTICLASS.accuracy(predictions, wanted)
+    )
+
+
+def _calibrate(
+    folds: CrossValidation, pseudo_labels: Floats, labels: Indices
+) -> tuple[float, float | None]:
+    """The inverse temperature of `transduce`, and the mean confidence that labels have shown."""
+    inverse_temperature = folds.inverse_temperature(folds.importance_weights(pseudo_labels))
+    if len(folds.nodes) < _LEAST_CALIBRATING:
+        return inverse_temperature, None
+    # Only documents whose label the graph has not seen say how sure it is.
+    unseen = np.vstack([pseudo_labels[labels == NO_LABEL], folds.probabilities])
+    confidence = calibrated(unseen, inverse_temperature).max(axis=1).mean()
+    return inverse_temperature, folds.with_all_labels(float(confidence))
+
+
+def _scale(logits: Floats, confidence: float | None) -> float:
+    """The scale for this mean confidence. With none, no prediction may look sure."""
+    if confidence is not None:
+        return scale_for_confidence(logits, confidence)
+    chance = 1 / logits.shape[1]
+    return scale_for_confidence(logits, chance + _UNSURE * (1 - chance), summary=np.max)
+
+
+def _check_known(task: Task, labels: Indices, names: Floats) -> None:
+    is_known = examples_per_class(labels, names) > 0
+    lacking = [name for name in compress(task.classes, ~is_known) if name in task.descriptions]
+    if not lacking:
+        return
+    unknown = listing(lacking, 6)
+    problem = f"Some classes have no label, and no name or description to learn from: {unknown}."
+    remedy = "Describe them in the corpus's own words, label an example of each, or give --encoder."
+    if is_known.sum() < 2:
+        raise InputError(f"{problem} {remedy}")
+    task.report(Notice(f"{problem} They will not be predicted. {remedy}"))

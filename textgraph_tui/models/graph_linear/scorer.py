@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from textgraph_tui.models.graph_linear.propagation import LabelPropagation
+from textgraph_tui.config import size_limits
+from textgraph_tui.features.unknown_words import UnknownWords
+from textgraph_tui.features.views import UNKNOWN, Documents
 from textgraph_tui.models.graph_linear.tables import (
     Table,
     add_scaled,
@@ -16,39 +17,13 @@ from textgraph_tui.models.graph_linear.tables import (
     restore_table,
     store_table,
 )
-from textgraph_tui.models.graph_linear.views import UNKNOWN, Views
-from textgraph_tui.models.unknown_words import UnknownWords
+from textgraph_tui.models.graph_linear.word_propagation import LabelPropagation
 from textgraph_tui.ops.conversions import to_half
 from textgraph_tui.ops.dense import single_threaded_blas
-from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
+from textgraph_tui.utils.arrays import Arrays, Floats, prefixed, under
 
 ENCODER = "encoder"
 _OVER_WORDS = "words", "opening"  # the views that have a feature for each word
-_CHUNK_SIZE = 2048  # documents
-
-
-@dataclass(frozen=True)
-class Documents:
-    """The input of a `Scorer`."""
-
-    views: Views
-    nodes: Indices  # each document's node in the training graph, or NO_NODE
-    embeddings: Floats  # an encoder's; with no encoder they have no columns
-
-    @property
-    def vectors(self) -> Floats:
-        """The sum of each document's word vectors, beside its embedding."""
-        of_words = self.views.vectors("words")
-        return np.hstack([of_words, self.embeddings]) if self.embeddings.size else of_words
-
-    @cached_property
-    def scatter(self) -> Floats:
-        """The sum of the vectors' outer products."""
-        vectors = self.vectors
-        return vectors.T @ vectors
-
-    def take(self, rows: Indices) -> Self:
-        return type(self)(self.views.take(rows), self.nodes[rows], self.embeddings[rows])
 
 
 @dataclass(frozen=True)
@@ -71,9 +46,10 @@ class Scorer:
 
     def in_chunks(self, documents: Documents) -> Floats:
         """The same, for any number of documents: on several threads, and in bounded memory."""
-        if (count := len(documents.nodes)) <= _CHUNK_SIZE:
+        count, limit = len(documents.nodes), size_limits.CURRENT.scored_at_once
+        if count <= limit:
             return self(documents)
-        chunks = np.array_split(np.arange(count), 1 + count // _CHUNK_SIZE)
+        chunks = np.array_split(np.arange(count), 1 + count // limit)
         with single_threaded_blas(), ThreadPoolExecutor(documents.views.threads) as pool:
             return np.vstack(list(pool.map(lambda rows: self(documents.take(rows)), chunks)))
 

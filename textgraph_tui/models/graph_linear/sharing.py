@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 
 from textgraph_tui.corpus.encoded import EncodedCorpus
-from textgraph_tui.models.graph_linear.extractor import FeatureExtractor
-from textgraph_tui.models.graph_linear.propagation import LabelPropagation
+from textgraph_tui.features.extractor import FeatureExtractor
+from textgraph_tui.features.views import EMBEDDED, UNKNOWN
 from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
 from textgraph_tui.models.graph_linear.tables import Table
-from textgraph_tui.models.graph_linear.views import EMBEDDED, UNKNOWN
+from textgraph_tui.models.graph_linear.word_propagation import LabelPropagation
 from textgraph_tui.ops.matrices import without_rows
 from textgraph_tui.stages import Context
 from textgraph_tui.utils.arrays import Indices

@@ -1,193 +1,241 @@
-"""The stacking ensemble: cross-validation of the base learners, and their final fit."""
+"""The strategy for many labels: a weighted sum of base learners (stacking, Wolpert 1992).
 
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
-from functools import partial
-from typing import TypeVar
+    logits = Σ_k weight_k × base_learner_k(x)
 
-import numpy as np
-from scipy.sparse import csr_array
+Cross-validation sets the weights, drops the learners that do not help, and calibrates the
+probabilities. Every learner is linear in a text's features, so their sum is one `Scorer`.
+"""
 
-from textgraph_tui.classification.label_spaces import LabelSpace
-from textgraph_tui.config.hyperparameters import GraphLinearSettings
-from textgraph_tui.events import LearnerAdded, Listener, OnProgress, Progress
-from textgraph_tui.models.base import OutOfFold
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import cache, partial
+
+from textgraph_tui.config import size_limits
+from textgraph_tui.corpus.batches import Examples
+from textgraph_tui.events import LearnerAdded, OnProgress
+from textgraph_tui.features.characters import subword_lengths, subword_matrix
+from textgraph_tui.features.featurizer import Featurizer
+from textgraph_tui.features.views import Documents
 from textgraph_tui.models.graph_linear.blend import Blend
-from textgraph_tui.models.graph_linear.learners import LEARNERS, usable_learners
-from textgraph_tui.models.graph_linear.out_of_fold import StackingFolds, StackingWeights
-from textgraph_tui.models.graph_linear.pseudo_labels import with_pseudo_labels
+from textgraph_tui.models.graph_linear.fitter import Fitter
+from textgraph_tui.models.graph_linear.folds import StackingFolds, StackingWeights
+from textgraph_tui.models.graph_linear.head import Head
+from textgraph_tui.models.graph_linear.learners import (
+    LEARNERS,
+    by_supervision,
+    fit_closed_form,
+    usable_learners,
+)
 from textgraph_tui.models.graph_linear.scorer import Scorer
-from textgraph_tui.models.graph_linear.supervised_fits import MAX_DUALS, SupervisedFits
-from textgraph_tui.models.graph_linear.svm_learners import SvmSpec
-from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures
+from textgraph_tui.models.graph_linear.sharding import ShardedFitter, draw_sample, shard_count
+from textgraph_tui.models.graph_linear.strategy import Strategy, Trainee
+from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures, sample_of
 from textgraph_tui.ops.dense import single_threaded_blas
+from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
+from textgraph_tui.stages import Stage, Task, TrainingScore
 from textgraph_tui.utils.arrays import Arrays
-from textgraph_tui.utils.threads import map_interruptibly
 
-# Learners run side by side, since one with few classes cannot use several threads by itself.
-MAX_CONCURRENT_LEARNERS = 3
-
-Result = TypeVar("Result")
-Fit = tuple[StackingWeights, Scorer]
+# Most bigrams are too rare to recur in a sample, so it underrates these.
+_UNDERRATED_BY_SAMPLE = {"word pairs", "neighbours by rare pairs"}
+# A corpus in shards weighs its learners on so many documents, but no more than one in so many.
+_HELD_OUT, _MIN_PARTS = 5000, 10
 
 
-class StackingEnsemble:
-    """Fits the base learners and their stacking weights.
+class Stacking(Strategy):
+    """Cross-validates the base learners, and then fits those that earned a weight.
 
-    Attributes:
-        partial_fit: During cross-validation, builds a model from the learners that are done.
-        out_of_fold: After it, the blend's predictions for the documents that it held out.
+    Where the corpus needs shards, cross-validation is on a sample, and only chooses the learners.
+    More documents help some far more than others, so their weights are fitted afterwards, on a few
+    documents that the shards leave out.
     """
 
-    def __init__(
-        self,
-        features: TrainingFeatures,
-        settings: GraphLinearSettings,
-        label_space: LabelSpace,
-        report: Listener,
-        schedule: Sequence[Labelled] = (),
-    ) -> None:
-        """With a `schedule` of the growing label sets that `fit` will get, it works ahead."""
-        self._features, self._label_space, self._report = features, label_space, report
-        self._titles = usable_learners(features.graph, settings)
-        self._fits, self._schedule = SupervisedFits(features), schedule
-        self.partial_fit: Callable[[], Fit] | None = None
-        self.out_of_fold: OutOfFold | None = None
+    def __init__(self, task: Task, featurizer: Featurizer, graph: Documents) -> None:
+        super().__init__(task, featurizer, graph)
+        lengths = subword_lengths(len(task.graph_tokens.ids))
+        subwords = cache(partial(subword_matrix, task.vocabulary.words, lengths))
+        self._features = TrainingFeatures(graph, subwords, self.context.seed, len(graph.nodes))
+        self._titles = usable_learners(graph, featurizer.settings)
+        self._training = self._labels_of(task.training)
+        self._fitter = self._fitter_for(self._features)
+        self._needs_shards = shard_count(size_limits.CURRENT.all_views, self._features) > 1
+        self._sharded: ShardedFitter | None = None
+        self._validation: CrossValidator | None = None
+        # Between its calls, BLAS's threads would spin on the cores that the learners need.
+        self._until_closed = ExitStack()
+        self._until_closed.enter_context(single_threaded_blas())
 
-    def cross_validate(self, labelled: Labelled) -> Fit:
-        """Fit the stacking weights. A held-out document stays in the graph, unlabelled.
+    def stages(self, model: Trainee) -> Iterator[Stage]:
+        sample = sample_of(self.task.training)
 
-        Returns:
-            The weights, and the ensemble that the first fold trained.
-        """
-        folds = StackingFolds(self._features, labelled, self._label_space)
-        fits: dict[str, list[Scorer]] = {}
+        def cross_validate(progress: OnProgress) -> TrainingScore:
+            model.head = self._cross_validate()
+            return TrainingScore.of(model, sample)
 
-        def fit_folds(name: str, progress: OnProgress) -> list[Scorer]:
-            return [self._fits.fit(name, each, progress) for each in folds.training_sets]
+        def fit(progress: OnProgress) -> TrainingScore:
+            self._validation = None
+            if folds:
+                model.head = self._fit_and_weigh(folds, model.head)
+            else:
+                model.head = self._fit(self._training, model.head)
+            return TrainingScore.of(model, sample)
+
+        yield Stage("cross-validation", cross_validate, stateful=[self._fitter, self.out_of_fold])
+        folds = self._weighing_fold()
+        self._use_shards(first=folds.training_sets[0] if folds else self._training)
+        yield Stage("fitting", fit, stateful=[self._fitter])
+
+    def fit(self, examples: Examples, earlier: Head) -> Head:
+        return self._fit(self._labels_of(examples), earlier)
+
+    def fit_like(self, earlier: Head, warm_start: Arrays) -> Head:
+        self._use_shards(first=self._training)
+        if not self._sharded:
+            self._fitter.start_from(warm_start)
+        return self._fit(self._training, earlier)
+
+    def partial_head(self) -> Head | None:
+        return self._validation.head() if self._validation else None
+
+    def close(self) -> Arrays:
+        self._until_closed.close()
+        return self._fitter.state_dict()
+
+    def _cross_validate(self) -> Head:
+        fitter, labelled = self._fitter, self._training
+        if self._needs_shards:
+            features, labelled = draw_sample(self._features, labelled)
+            fitter = self._fitter_for(features)
+        self._validation = CrossValidator(fitter, labelled)
+        self._validation.run()
+        head = self._validation.head()
+        assert head and head.stacking
+        if not self._needs_shards:  # so large a corpus has enough validation documents
+            self.out_of_fold.predictions = self._validation.folds.predictions(head.stacking)
+            fitter.keep_only(self._needed(head)[0])
+        return head
+
+    def _fit(self, labelled: Labelled, earlier: Head) -> Head:
+        """Fit the learners that have a weight in `earlier`, and sum them."""
+        weights, fitter = earlier.stacking, self._sharded or self._fitter
+        assert weights
+        supervised, semi_supervised = self._needed(earlier)
+        fits = fitter.fit_supervised(supervised, labelled)
+        if semi_supervised:
+            teacher = weights.supervised.combine(fits)
+            fits |= fitter.fit_semi_supervised(semi_supervised, labelled, teacher)
+        return self._head(weights, fits, labelled, earlier.scale)
+
+    def _fit_and_weigh(self, folds: StackingFolds, earlier: Head) -> Head:
+        """Fit the chosen learners on the one training set of `folds`, and weigh them anew."""
+
+        def blend_with(added: dict[str, Scorer]) -> Blend:
+            for name, scorer in added.items():
+                folds.add(name, [scorer])
+            return folds.blend()
+
+        assert self._sharded
+        [training] = folds.training_sets
+        supervised, semi_supervised = self._needed(earlier, _UNDERRATED_BY_SAMPLE)
+        fits = self._sharded.fit_supervised(supervised, training)
+        teacher, more = blend_with(fits), {}
+        if semi_supervised:
+            more = self._sharded.fit_semi_supervised(
+                semi_supervised, training, teacher.combine(fits)
+            )
+        weights = folds.stacking_weights(teacher, blend_with(more), self._titles)
+        return self._head(weights, fits | more, self._training, earlier.scale)
+
+    def _head(
+        self, weights: StackingWeights, fits: dict[str, Scorer], labelled: Labelled, scale: float
+    ) -> Head:
+        """The learners' sum, with the evidence of any links."""
+        head = Head(self.finished(weights.final.combine(fits)), weights)
+        if self.task.links is not None:
+            known = self.context.label_space.probabilities(head.logits(self.graph))
+            known[labelled.rows] = labelled.targets
+            evidence = LinkEvidence.fit(known, estimate_homophily(self.task.links, known))
+            head = replace(head, links=evidence)
+        return replace(head, scale=scale)
+
+    def _needed(self, head: Head, also: Collection[str] = ()) -> tuple[list[str], list[str]]:
+        """The supervised learners to fit, for the blend or for pseudo-labels, and the others."""
+        assert head.stacking
+        needed = {*head.stacking.final.weights, *also} & self._titles.keys()
+        if any(LEARNERS[name].is_semi_supervised for name in needed):
+            needed.update(head.stacking.supervised.weights)
+        return by_supervision(name for name in self._titles if name in needed)
+
+    def _weighing_fold(self) -> StackingFolds | None:
+        """Documents to weigh the learners on, if cross-validation had only some of the labels."""
+        features, labelled, sample = self._features, self._training, size_limits.CURRENT.sample
+        if not self._needs_shards or shard_count(sample, features, labelled.rows) == 1:
+            return None
+        parts = max(_MIN_PARTS, len(labelled) // _HELD_OUT)
+        return StackingFolds(features, labelled, self.context.label_space, hold_out_one_in=parts)
+
+    def _use_shards(self, first: Labelled) -> None:
+        if self._needs_shards:
+            self._sharded = ShardedFitter(self._fitter, self._training, first)
+
+    def _fitter_for(self, features: TrainingFeatures) -> Fitter:
+        return Fitter(features, self._titles, self.context.label_space, self.task.report)
+
+    def _labels_of(self, examples: Examples) -> Labelled:
+        return Labelled.of(examples, self.context.label_space, self.context.classes)
+
+
+class CrossValidator:
+    """Fits each learner on each fold, and blends them. A held-out document stays in the graph."""
+
+    def __init__(self, fitter: Fitter, labelled: Labelled) -> None:
+        self.folds = StackingFolds(fitter.features, labelled, fitter.label_space)
+        self._fitter = fitter
+        self._fits: dict[str, list[Scorer]] = {}  # by learner, for each fold
+        self._supervised: Blend | None = None
+        self._blend: Blend | None = None  # of the learners that are done
+
+    def run(self) -> None:
+        """Add the supervised learners, and then those that learn from their pseudo-labels."""
+        fitter, training_sets = self._fitter, self.folds.training_sets
+        supervised, semi_supervised = by_supervision(fitter.titles)
+
+        def fit_on_labels(name: str, progress: OnProgress) -> list[Scorer]:
+            return [fitter.fit_learner(name, each, progress) for each in training_sets]
 
         def fit_on_pseudo_labels(name: str, progress: OnProgress) -> list[Scorer]:
-            return [self._fit_semi_supervised(each, name, progress) for each in labels]
+            progress(0)
+            return [fit_closed_form(name, fitter.features, each) for each in labels]
 
-        with single_threaded_blas():
-            supervised = self._stack(folds, fits, self._learners(False), fit_folds, None)
-            self._work_ahead(list(supervised.weights), more_than=0)
-            if names := self._learners(True):
-                labels = [
-                    self._label_matrix(training, supervised.combine(_fold(fits, number)))
-                    for number, training in enumerate(folds.training_sets)
-                ]
-                self._stack(folds, fits, names, fit_on_pseudo_labels, supervised)
-            assert self.partial_fit
-            result = self.partial_fit()
-        self.partial_fit = lambda: result  # which frees the folds' scorers
-        self.out_of_fold = folds.predictions(result[0])
-        self._fits.keep_only(self._needed(result[0])[0])
-        return result
+        self._supervised = teacher = self._add(supervised, fit_on_labels)
+        if semi_supervised:
+            labels = [
+                fitter.label_matrix(training, teacher.combine(self._fold(number)))
+                for number, training in enumerate(training_sets)
+            ]
+            self._add(semi_supervised, fit_on_pseudo_labels)
+        self._fits = {name: scorers[:1] for name, scorers in self._fits.items()}
 
-    def fit(self, weights: StackingWeights, labelled: Labelled) -> Fit:
-        """Fit the learners that earned a weight on all these labels, and sum them."""
-        self.partial_fit = None
-        supervised, semi_supervised = self._needed(weights)
+    def head(self) -> Head | None:
+        """The blend of the learners that are done, as the first fold trained them."""
+        if (blend := self._blend) is None:
+            return None
+        weights = self.folds.stacking_weights(self._supervised or blend, blend, self._fitter.titles)
+        return Head(blend.combine(self._fold(0)), weights)
 
-        def fit_supervised(name: str, progress: OnProgress) -> Scorer:
-            return self._fits.fit(name, labelled, progress)
-
-        with single_threaded_blas():
-            fits = self._fit_each(fit_supervised, supervised)
-            self._work_ahead(supervised, more_than=len(labelled))
-            if semi_supervised:
-                labels = self._label_matrix(labelled, weights.supervised.combine(fits))
-                fits |= self._fit_each(partial(self._fit_semi_supervised, labels), semi_supervised)
-            return weights, weights.final.combine(fits)
-
-    def refit(self, weights: StackingWeights, labelled: Labelled, duals: Arrays) -> Fit:
-        """`fit` with an earlier ensemble's weights. Its `duals` are for the first nodes."""
-        rows = len(self._features)
-        self.load_state_dict(
-            {
-                name: np.pad(each, ((0, rows - len(each)), (0, 0)))
-                for name, each in duals.items()
-                if rows * each.shape[1] <= MAX_DUALS
-            }
-        )
-        return self.fit(weights, labelled)
-
-    def close(self) -> None:
-        """Stop working ahead."""
-        self._fits.close()
-
-    def state_dict(self) -> Arrays:
-        return self._fits.state_dict()
-
-    def load_state_dict(self, state: Arrays) -> None:
-        self._fits.load_state_dict(state)
-
-    def _needed(self, weights: StackingWeights) -> tuple[list[str], list[str]]:
-        """The supervised learners to fit, for the blend or for pseudo-labels, and the others."""
-        semi_supervised = [name for name in self._learners(True) if name in weights.final.weights]
-        needed = weights.final.weights | (weights.supervised.weights if semi_supervised else {})
-        return [name for name in self._learners(False) if name in needed], semi_supervised
-
-    def _work_ahead(self, names: list[str], more_than: int) -> None:
-        """Begin these learners on the next label set: the first that is larger than this."""
-        if upcoming := [each for each in self._schedule if len(each) > more_than]:
-            self._fits.begin(names, upcoming[0])
-
-    def _learners(self, semi_supervised: bool) -> list[str]:
-        return [
-            name for name in self._titles if LEARNERS[name].is_semi_supervised == semi_supervised
-        ]
-
-    def _stack(
-        self,
-        folds: StackingFolds,
-        fits: dict[str, list[Scorer]],
-        names: list[str],
-        fit: Callable[[str, OnProgress], list[Scorer]],
-        supervised: Blend | None,
-    ) -> Blend:
-        """Add these learners to `folds` and `fits` one by one, and return the blend of all."""
-
-        def build(blend: Blend) -> Fit:
-            weights = folds.stacking_weights(supervised or blend, blend, self._titles)
-            return weights, blend.combine(_fold(fits, 0))
-
-        with closing(self._map("Cross-validating", fit, names)) as results:
-            for name, fits[name] in zip(names, results, strict=True):
-                folds.add(name, fits[name])
-                blend = folds.blend(rough=name != names[-1])
-                self.partial_fit = partial(build, blend)
+    def _add(self, names: list[str], fit: Callable[[str, OnProgress], list[Scorer]]) -> Blend:
+        """Add these learners one by one, report each, and return the blend of all so far."""
+        folds, titles = self.folds, self._fitter.titles
+        with closing(self._fitter.map("Cross-validating", fit, names)) as results:
+            for name, scorers in zip(names, results, strict=True):
+                self._fits[name] = scorers
+                folds.add(name, scorers)
+                self._blend = blend = folds.blend(rough=name != names[-1])
                 alone, blended = folds.accuracy_alone(name), folds.accuracy(blend(folds.scores))
                 if alone is not None and blended is not None:
-                    step, steps = len(fits), len(self._titles)
-                    self._report(LearnerAdded(self._titles[name], step, steps, alone, blended))
+                    step, steps = len(self._fits), len(titles)
+                    self._fitter.report(LearnerAdded(titles[name], step, steps, alone, blended))
         return blend
 
-    def _map(
-        self, task: str, fit: Callable[[str, OnProgress], Result], names: list[str]
-    ) -> Generator[Result, None, None]:
-        def waiting_for(number: int) -> None:
-            self._report(Progress(f"{task}: {self._titles[names[number]]}", number / len(names)))
-
-        workers = min(self._features.graph.views.threads, MAX_CONCURRENT_LEARNERS)
-        return map_interruptibly(fit, names, workers, waiting_for)
-
-    def _fit_each(
-        self, fit: Callable[[str, OnProgress], Scorer], names: list[str]
-    ) -> dict[str, Scorer]:
-        return dict(zip(names, self._map("Fitting", fit, names), strict=True))
-
-    def _fit_semi_supervised(self, labels: csr_array, name: str, progress: OnProgress) -> Scorer:
-        progress(0)
-        method = LEARNERS[name].method
-        assert not isinstance(method, SvmSpec)
-        return method(self._features, labels)
-
-    def _label_matrix(self, labelled: Labelled, teacher: Scorer) -> csr_array:
-        self._report(Progress("Pseudo-labelling"))
-        return with_pseudo_labels(self._features.graph, labelled, teacher, self._label_space)
-
-
-def _fold(fits: dict[str, list[Scorer]], number: int) -> dict[str, Scorer]:
-    return {name: scorers[number] for name, scorers in fits.items()}
+    def _fold(self, number: int) -> dict[str, Scorer]:
+        return {name: scorers[number] for name, scorers in self._fits.items()}

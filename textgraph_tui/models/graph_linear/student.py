@@ -3,19 +3,18 @@
 The student is a softmax regression on a text's own features, so its explanations are exact.
 """
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.classification.label_spaces import MULTICLASS
+from textgraph_tui.config import size_limits
 from textgraph_tui.events import Listener, Progress
-from textgraph_tui.models.graph_linear.document_vectors import PAIRS, SUBWORDS, WORDS
-from textgraph_tui.models.graph_linear.pool import PoolClassifier
+from textgraph_tui.features.document_vectors import PAIR_SCALE, SUBWORD_SCALE, WORD_SCALE
+from textgraph_tui.features.views import LINKED
 from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
 from textgraph_tui.ops.spmm import SpMM
+from textgraph_tui.semisupervised.pool_classifier import PoolClassifier
 from textgraph_tui.semisupervised.softmax_regression import SoftmaxRegression
 from textgraph_tui.utils.arrays import Floats, Indices
 
@@ -27,7 +26,6 @@ _ITERATIONS = 40
 # The scales of the features beside an encoder's embeddings, and with no encoder.
 _SPARSE_BESIDE_ENCODER = 0.7
 _WORD_VECTORS = 0.55
-_MAX_DOCUMENTS = 50_000
 _CALIBRATION_DOCUMENTS = 500
 _CALIBRATION_FOLDS = 5
 
@@ -55,7 +53,7 @@ class Student:
     ) -> None:
         self._pool, self._targets, self._report = pool, targets, report
         random = np.random.default_rng(seed)
-        sample = random.permutation(len(targets))[:_MAX_DOCUMENTS]
+        sample = random.permutation(len(targets))[: size_limits.CURRENT.student_documents]
         self._rows = random.permutation(np.union1d(sample, labelled))
         sizes = targets[self._rows].sum(axis=0)
         self._costs = weights * (targets @ (_COST_PER_CLASS / (sizes + 1)))
@@ -70,17 +68,21 @@ class Student:
             self._dense, self._dense_scale = pool.documents.views.vectors("words"), _WORD_VECTORS
         self._sparse_scale = _SPARSE_BESIDE_ENCODER if self._has_encoder else 1.0
 
-    def scorer(self, word_vectors: Floats) -> Scorer:
-        """The student, fitted on the whole pool. `word_vectors` are the feature extractor's."""
+    def scorer(self) -> Scorer:
+        """The student, fitted on the whole pool."""
         fitted, views = self._fit(self._rows), self._pool.documents.views
         bounds = np.cumsum([views["words"].shape[1], views["pairs"].shape[1]])
         words, pairs, subwords = np.split(self._sparse_scale * fitted.sparse_weights, bounds)
         of_subwords = SpMM(self._pool.subwords, views.threads) @ subwords
-        coefficients = {"words": WORDS * words + SUBWORDS * of_subwords, "pairs": PAIRS * pairs}
+        coefficients = {
+            "words": WORD_SCALE * words + SUBWORD_SCALE * of_subwords,
+            "pairs": PAIR_SCALE * pairs,
+        }
         dense = self._dense_scale * fitted.dense_weights
-        coefficients |= (
-            {ENCODER: dense} if self._has_encoder else {"linked_words": word_vectors @ dense}
-        )
+        if self._has_encoder:
+            coefficients[ENCODER] = dense
+        else:
+            coefficients[LINKED + "words"] = views.extractor.word_vectors @ dense
         return Scorer(fitted.bias, {name: each for name, each in coefficients.items() if len(each)})
 
     def held_out_logits(self) -> tuple[Indices, Floats]:
@@ -102,16 +104,3 @@ class Student:
         return SoftmaxRegression.fit(
             *features, self._targets[rows], self._costs[rows], _ITERATIONS, threads, tick
         )
-
-
-def scale_for_confidence(
-    logits: Floats, confidence: float, summary: Callable[[Floats], Any] = np.mean
-) -> float:
-    """The inverse temperature at which the top probability has this mean, or other `summary`."""
-    from scipy.optimize import minimize_scalar
-
-    def gap(log_scale: float) -> float:
-        probabilities = MULTICLASS.probabilities(np.float32(np.exp(log_scale)) * logits)
-        return abs(float(summary(probabilities.max(axis=1))) - confidence)
-
-    return float(np.exp(minimize_scalar(gap, bounds=(-4, 2)).x))

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.config import size_limits
 from textgraph_tui.ops.conversions import to_single
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.ops.quantization import QuantizedTable
@@ -16,15 +17,14 @@ from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 Table: TypeAlias = Floats | csr_array
 
-_MAX_DENSE_CLASSES = 32
-MAX_DENSE_SIZE = 4_000_000
 # Above this share of non-zeros, a dense table is about as small and much faster.
 _MAX_SPARSE_DENSITY = 0.25
 
 
 def should_be_sparse(features: int, classes: int) -> bool:
     """Whether a table of coefficients of this shape is worth pruning."""
-    return classes > _MAX_DENSE_CLASSES and features * classes > MAX_DENSE_SIZE
+    limits = size_limits.CURRENT
+    return classes > limits.dense_classes and features * classes > limits.dense_weights
 
 
 def pruned(table: Floats, threshold: float) -> csr_array:
@@ -68,7 +68,9 @@ def add_scaled(total: Table | None, weight: float, table: Table) -> Table:
 
 
 def store_table(name: str, table: Table) -> Arrays:
-    """A dense table is one array under `name`, and a sparse one is several under `name.`."""
+    """The table as arrays: one under `name` if it is dense, and else several under `name.`."""
+    if isinstance(table, QuantizedTable):
+        return prefixed(name, table.state_dict())
     return prefixed(name, matrix_arrays(table)) if isinstance(table, csr_array) else {name: table}
 
 

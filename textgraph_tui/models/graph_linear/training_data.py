@@ -11,8 +11,7 @@ from scipy.sparse import csr_array
 from textgraph_tui.classification.label_spaces import Decisions, LabelSpace
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.folds import assign_folds
-from textgraph_tui.models.graph_linear.scorer import Documents
-from textgraph_tui.models.graph_linear.views import select_texts
+from textgraph_tui.features.views import Documents, select_texts
 from textgraph_tui.ops.matrices import scaled_rows
 from textgraph_tui.utils.arrays import Floats, Indices
 

@@ -7,7 +7,7 @@ from textual import on
 from textual.containers import VerticalGroup
 from textual.widgets import Collapsible
 
-from textgraph_tui.config.catalog import DEFAULT_MODEL, ModelSpec
+from textgraph_tui.config.catalog import ModelSpec
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.tui.widgets.form import Form
@@ -83,7 +83,7 @@ class MoreSettings(Collapsible):
         applies = {
             "words": self._spec.uses_vectors,
             "encoder": self._spec.takes_encoder,
-            "supervision": self._spec.name == DEFAULT_MODEL,
+            "supervision": self._spec.takes_supervision,
             "reading": self._start.data.lower() not in known_corpora(),
         }
         return [name for name in _TITLES if applies.get(name, True)]

@@ -1,4 +1,4 @@
-"""Turning a batch of texts into a scorer's input: their views, and any encoder's embeddings."""
+"""Turning a batch of texts into features: their views, and any encoder's embeddings."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,10 +12,9 @@ from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import NO_NODE
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Listener
-from textgraph_tui.models.graph_linear.extractor import FeatureExtractor
-from textgraph_tui.models.graph_linear.scorer import Documents
-from textgraph_tui.models.graph_linear.views import Views
-from textgraph_tui.models.unknown_words import UnknownWords, new_texts
+from textgraph_tui.features.extractor import FeatureExtractor, QuantizedVectors
+from textgraph_tui.features.unknown_words import UnknownWords, new_texts
+from textgraph_tui.features.views import Documents, Views
 from textgraph_tui.stages import Context
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
@@ -25,7 +24,10 @@ if TYPE_CHECKING:
 
 
 class Featurizer:
-    """The part of the model that needs no labels. Only an encoder makes it import torch."""
+    """Learns features from a corpus, and computes them for any text.
+
+    Only an encoder makes it import torch.
+    """
 
     extractor: FeatureExtractor
     encoder: "Encoder | None" = None
@@ -34,15 +36,15 @@ class Featurizer:
     _graph: Documents | None = None  # in training only
 
     def __init__(self, settings: GraphLinearSettings, context: Context) -> None:
-        self._settings, self._context = settings, context
+        self.settings, self.context = settings, context
 
     def load_encoder(self) -> None:
         """Load the pretrained encoder, if one was asked for, and open its cache of embeddings."""
-        if self._context.encoder:
+        if self.context.encoder:
             from textgraph_tui.nn.encoder.embeddings import CachedEmbeddings
             from textgraph_tui.nn.encoder.encoder import Encoder
 
-            name, settings = self._context.encoder, self._settings
+            name, settings = self.context.encoder, self.settings
             encoder = Encoder.pretrained(
                 name, settings.max_tokens, settings.pooling, settings.prefix
             )
@@ -61,9 +63,9 @@ class Featurizer:
 
         `word_vectors` are an earlier fit's, to be used in place of new ones.
         """
-        texts, context = cache(texts), self._context
+        texts, context = cache(texts), self.context
         extractor = FeatureExtractor.fit(
-            tokens, self._settings, context, report, texts, word_vectors
+            tokens, self.settings, context, report, texts, word_vectors
         )
         frequency = extractor.document_frequency
         if unknown := UnknownWords.fit(context.vocabulary, frequency, context.classes):
@@ -74,13 +76,13 @@ class Featurizer:
         self._embeddings = np.empty((len(tokens), 0), np.float32)
         if self._cache:
             self._embeddings = self._cache(texts(), report)
-        views = Views(tokens, self.extractor, self._context.threads, texts)
+        views = Views(tokens, self.extractor, self.context.threads, texts)
         self._graph = Documents(views, np.arange(len(tokens)), self._embeddings)
         return self._graph
 
     def unfitted(self) -> Self:
         """Another, with the same encoder."""
-        other = type(self)(self._settings, self._context)
+        other = type(self)(self.settings, self.context)
         other.encoder, other._cache = self.encoder, self._cache
         return other
 
@@ -97,7 +99,7 @@ class Featurizer:
         if (unknown := self.extractor.unknown_words) and not every_word:
             batch = unknown.removed_from(batch)
         tokens, unseen = self.extractor.seen(batch.tokens), cache(partial(new_texts, batch))
-        views = Views(tokens, self.extractor, self._context.threads, batch.texts, unseen)
+        views = Views(tokens, self.extractor, self.context.threads, batch.texts, unseen)
         if batch.embeddings is not None:
             return Documents(views, batch.nodes, batch.embeddings)
         embeddings = self._embeddings[batch.nodes]
@@ -108,9 +110,9 @@ class Featurizer:
             embeddings[new] = encode([texts[at] for at in new])
         return Documents(views, batch.nodes, embeddings)
 
-    def state_dict(self) -> Arrays:
+    def state_dict(self, quantized: QuantizedVectors | None = None) -> Arrays:
         return {
-            **prefixed("extractor", self.extractor.state_dict()),
+            **prefixed("extractor", self.extractor.state_dict(quantized)),
             **prefixed("encoder", self.encoder.to_arrays() if self.encoder else {}),
             "embeddings": self._embeddings,
         }
@@ -125,9 +127,9 @@ class Featurizer:
         )
 
     def load_state_dict(self, state: Arrays) -> None:
-        self.extractor = FeatureExtractor.restore(self._context, under("extractor", state))
+        self.extractor = FeatureExtractor.restore(self.context, under("extractor", state))
         self._embeddings = state["embeddings"]
-        if self._context.encoder and self.encoder is None:
+        if self.context.encoder and self.encoder is None:
             from textgraph_tui.nn.encoder.encoder import Encoder
 
             self._adopt(Encoder.restore(under("encoder", state)))
@@ -135,5 +137,5 @@ class Featurizer:
     def _adopt(self, encoder: "Encoder") -> None:
         from textgraph_tui.nn.gradient import start_torch
 
-        start_torch(self._context)
-        self.encoder = encoder.to(self._context.device)
+        start_torch(self.context)
+        self.encoder = encoder.to(self.context.device)

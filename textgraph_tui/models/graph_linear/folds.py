@@ -9,7 +9,7 @@ import numpy as np
 
 from textgraph_tui.classification.calibration import TemperatureScaling
 from textgraph_tui.classification.label_spaces import LabelSpace
-from textgraph_tui.models.base import OutOfFold
+from textgraph_tui.models.capabilities import OutOfFold
 from textgraph_tui.models.graph_linear.blend import Blend
 from textgraph_tui.models.graph_linear.learners import LEARNERS
 from textgraph_tui.models.graph_linear.scorer import Scorer

@@ -4,38 +4,31 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.config import size_limits
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.corpus.text.ngrams import NgramVocabulary, code_points
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Listener, Progress
-from textgraph_tui.graphs.builder import EdgeWeigher, document_frequency, smoothed_idf, word_edges
-from textgraph_tui.models.graph_linear.characters import (
-    CHARACTER_LENGTHS,
-    normalize_text,
-    wants_characters,
-)
-from textgraph_tui.models.privacy import (
+from textgraph_tui.features.characters import CHARACTER_LENGTHS, normalize_text, wants_characters
+from textgraph_tui.features.privacy import (
     LEAST_DOCUMENTS,
     LEAST_FOR_NUMBERS,
     digit_counts,
     distinct_frequency,
     without_long_numbers,
 )
-from textgraph_tui.models.unknown_words import UnknownWords
+from textgraph_tui.features.unknown_words import UnknownWords
+from textgraph_tui.graphs.builder import EdgeWeigher, document_frequency, smoothed_idf, word_edges
 from textgraph_tui.ops.conversions import to_half, to_single
 from textgraph_tui.ops.svd import truncated_svd
 from textgraph_tui.stages import Context
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
-# These bound the time and memory that a large corpus takes. Of the tokens, documents are sampled.
-MAX_WORD_VECTORS = 40_000
-MAX_COUNTED_TOKENS = 12_000_000
-_MAX_COUNTED_CHARACTERS = 4_000_000
 _CHUNK_SIZE = 50_000  # documents
 _BIGRAMS = (2, 2)
 # Documents that share a bigram of so low a document frequency often quote each other.
@@ -45,6 +38,13 @@ _RARE_PAIR_FREQUENCY = 8
 def max_ngrams(classes: int) -> int:
     """The size limit of an n-gram vocabulary. With hundreds of classes, tables are sparse."""
     return 20_000_000 // min(max(classes, 20), 200)
+
+
+class QuantizedVectors(NamedTuple):
+    """Word vectors as a model file holds them: `integers × steps`."""
+
+    integers: NDArray[np.int8]
+    steps: Floats  # a column
 
 
 @dataclass(frozen=True)
@@ -73,18 +73,23 @@ class FeatureExtractor:
     ) -> Self:
         """Fit on the graph's documents. Without their `texts`, it has no character n-grams."""
         threads, limit = context.threads, max_ngrams(context.classes)
-        sample = tokens.select(_sample(tokens.lengths, MAX_COUNTED_TOKENS, context.seed))
+        sample = tokens.select(
+            _sample(tokens.lengths, size_limits.CURRENT.counted_tokens, context.seed)
+        )
         report(Progress("Counting n-grams"))
         spelled = texts() if texts and wants_characters(settings, tokens, texts) else []
         # Counting takes one thread, and so does some of the SVD.
         with ThreadPoolExecutor(1) as pool:
-            counted = pool.submit(NgramVocabulary.fit, sample, _BIGRAMS, limit * settings.pairs)
+            counted = pool.submit(
+                NgramVocabulary.fit, sample, _BIGRAMS, limit if settings.pairs else 0
+            )
             characters = pool.submit(_character_ngrams, spelled, limit, context.seed)
             if threads == 1:
                 wait([characters])
             if word_vectors is None:
                 report(Progress("Deriving word vectors from the PMI graph"))
-                word_vectors = _word_vectors(sample, settings.width * settings.graph, context)
+                width = settings.width if settings.graph else 0
+                word_vectors = _word_vectors(sample, width, context)
         pairs, pair_frequency = counted.result()
         if sample is not tokens:
             chunks = (pairs.encode(each, threads) for each in tokens.chunks(_CHUNK_SIZE))
@@ -118,7 +123,7 @@ class FeatureExtractor:
         """
         assert context.vocabulary
         threads, seed = context.threads, context.seed
-        sample = _sample(tokens.lengths, MAX_COUNTED_TOKENS, seed)
+        sample = _sample(tokens.lengths, size_limits.CURRENT.counted_tokens, seed)
         pairs = self.pairs.encode(tokens.select(sample), threads)
         words = np.divmod(self.pairs.keys, tokens.vocabulary_size)
         is_number = digit_counts(context.vocabulary.words)[np.array(words)].all(axis=0)
@@ -126,7 +131,9 @@ class FeatureExtractor:
         is_common = distinct_frequency(pairs, copies[sample], threads) >= least
 
         spelled = texts() if len(self.characters.keys) else []
-        sample = _sample(np.fromiter(map(len, spelled), np.int64), _MAX_COUNTED_CHARACTERS, seed)
+        sample = _sample(
+            np.fromiter(map(len, spelled), np.int64), size_limits.CURRENT.counted_characters, seed
+        )
         masked = [without_long_numbers(normalize_text(spelled[at])) for at in sample.tolist()]
         ngrams = self.characters.encode(code_points(masked), threads)
         frequency = distinct_frequency(ngrams, copies[sample], threads)
@@ -159,7 +166,13 @@ class FeatureExtractor:
         """Zero for the bigrams that are not rare."""
         return self.pair_idf * (self.pair_frequency <= _RARE_PAIR_FREQUENCY)
 
-    def state_dict(self) -> Arrays:
+    def state_dict(self, quantized: QuantizedVectors | None = None) -> Arrays:
+        """Its arrays, with any `quantized` vectors in place of its own."""
+        vectors: Arrays
+        if quantized:
+            vectors = {"word_vectors": quantized.integers, "word_vector_steps": quantized.steps}
+        else:
+            vectors = {"word_vectors": to_half(self.word_vectors)}
         return self.weigher.state_dict() | {
             **(self.unknown_words.state_dict() if self.unknown_words else {}),
             "documents": np.array([self.documents]),
@@ -168,11 +181,12 @@ class FeatureExtractor:
             "pair_frequency": self.pair_frequency,
             "character_keys": self.characters.keys,
             "character_idf": self.character_idf,
-            "word_vectors": to_half(self.word_vectors),
+            **vectors,
         }
 
     @classmethod
     def restore(cls, context: Context, state: Arrays) -> Self:
+        vectors, steps = state["word_vectors"], state.get("word_vector_steps")
         return cls(
             state["documents"].item(),
             state["document_frequency"],
@@ -180,7 +194,7 @@ class FeatureExtractor:
             state["pair_frequency"],
             NgramVocabulary(state["character_keys"], CHARACTER_LENGTHS),
             state["character_idf"],
-            to_single(state["word_vectors"]),
+            to_single(vectors) if steps is None else vectors * steps,
             EdgeWeigher.restore(context.graph, state),
             UnknownWords.restore(context.vocabulary, state),
         )
@@ -193,7 +207,9 @@ def _sample(lengths: Indices, limit: int, seed: int) -> Indices:
 
 
 def _character_ngrams(texts: list[str], limit: int, seed: int) -> tuple[NgramVocabulary, Floats]:
-    sample = _sample(np.fromiter(map(len, texts), np.int64), _MAX_COUNTED_CHARACTERS, seed)
+    sample = _sample(
+        np.fromiter(map(len, texts), np.int64), size_limits.CURRENT.counted_characters, seed
+    )
     characters = code_points([normalize_text(texts[at]) for at in sample.tolist()])
     vocabulary, frequency = NgramVocabulary.fit(characters, CHARACTER_LENGTHS, limit)
     return vocabulary, smoothed_idf(len(sample), frequency)
@@ -203,7 +219,7 @@ def _word_vectors(tokens: Tokens, width: int, context: Context) -> Floats:
     """Word vectors from a truncated SVD of the positive PMI matrix (Levy and Goldberg 2014)."""
     counts = np.bincount(tokens.ids, minlength=1)
     # The vocabulary has the most frequent words first.
-    words = min(MAX_WORD_VECTORS, int((counts > 1).sum()))
+    words = min(size_limits.CURRENT.words_with_vectors, int((counts > 1).sum()))
     if not (words and width):
         return np.zeros((0, 0), np.float32)
     common = tokens.where(tokens.ids < words)

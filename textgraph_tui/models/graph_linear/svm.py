@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
+from textgraph_tui.config import size_limits
 from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
 from textgraph_tui.models.graph_linear.tables import Table, multiply, pruned, should_be_sparse
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures
@@ -17,8 +18,6 @@ SUBWORDS = "subwords"
 _BALANCE = 0.25
 # In a sparse table, smaller weights are dropped, as in DiSMEC (Babbar and Schölkopf 2017).
 _PRUNING_THRESHOLD = 0.04
-# Many classes are fitted in batches, whose dense weights number about this many.
-MAX_BATCH_WEIGHTS = 8_000_000
 _MIN_BATCH_BLOCKS = 2
 
 
@@ -64,7 +63,9 @@ class SvmSpec:
         sizes = targets.sum(axis=0)
         rarities = (sizes.mean() / np.maximum(sizes, 1)) ** (0 if is_binary else _BALANCE)
         is_sparse = should_be_sparse(graph.views.tokens.vocabulary_size, labelled.classes)
-        step = LANES * max(_MIN_BATCH_BLOCKS, MAX_BATCH_WEIGHTS // LANES // sum(matrix.widths))
+        step = LANES * max(
+            _MIN_BATCH_BLOCKS, size_limits.CURRENT.batch_weights // LANES // sum(matrix.widths)
+        )
 
         batches = []
         for first in range(is_binary, labelled.classes, step):

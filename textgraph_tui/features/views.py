@@ -2,18 +2,19 @@
 
 import threading
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.text.ngrams import code_points, tf_idf
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.models.graph_linear.characters import normalize_text
-from textgraph_tui.models.graph_linear.extractor import FeatureExtractor
-from textgraph_tui.models.graph_linear.tables import multiply
+from textgraph_tui.features.characters import normalize_text
+from textgraph_tui.features.extractor import FeatureExtractor
 from textgraph_tui.ops.matrices import scaled_rows, unit_rows
+from textgraph_tui.ops.spmm import SpMM
 from textgraph_tui.utils.arrays import Floats, Indices
 
 CHARACTERS = "characters"
@@ -119,10 +120,34 @@ class Views:
 
         words = self[name.removeprefix(EMBEDDED).removeprefix(LINKED)]
         with_vectors = words[:, : len(extractor.word_vectors)]
-        sums = multiply(with_vectors, extractor.word_vectors, threads)
+        sums = SpMM(with_vectors, threads) @ extractor.word_vectors
         lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))
         scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-4)
         if name.startswith(LINKED):
             return scaled_rows(with_vectors, scales)
         sums *= scales[:, None]
         return sums
+
+
+@dataclass(frozen=True)
+class Documents:
+    """The features of some documents: their views, and any encoder's embeddings."""
+
+    views: Views
+    nodes: Indices  # each document's node in the training graph, or NO_NODE
+    embeddings: Floats  # an encoder's; with no encoder they have no columns
+
+    @property
+    def vectors(self) -> Floats:
+        """The sum of each document's word vectors, beside its embedding."""
+        of_words = self.views.vectors("words")
+        return np.hstack([of_words, self.embeddings]) if self.embeddings.size else of_words
+
+    @cached_property
+    def scatter(self) -> Floats:
+        """The sum of the vectors' outer products."""
+        vectors = self.vectors
+        return vectors.T @ vectors
+
+    def take(self, rows: Indices) -> Self:
+        return type(self)(self.views.take(rows), self.nodes[rows], self.embeddings[rows])

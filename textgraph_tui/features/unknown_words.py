@@ -19,8 +19,8 @@ from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import NO_NODE
 from textgraph_tui.corpus.text.ngrams import NgramVocabulary, code_points, tf_idf
 from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary, stop_words
+from textgraph_tui.features.privacy import LEAST_DOCUMENTS
 from textgraph_tui.graphs.builder import term_counts
-from textgraph_tui.models.privacy import LEAST_DOCUMENTS
 from textgraph_tui.ops.matrices import scaled_rows, where
 from textgraph_tui.utils.arrays import Arrays, Floats
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.sparse import csr_array, diags_array, hstack
 
+from textgraph_tui.config import size_limits
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.corpus.text.native_tokenizer import count_words
 from textgraph_tui.corpus.text.ngrams import CODE_POINTS, code_points
@@ -14,8 +15,6 @@ from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.ops.matrices import unit_rows, with_values
 
 CHARACTER_LENGTHS = (1, 6)
-# Trigrams lower the loss a little, and triple the subword features of a long text.
-MAX_TOKENS_FOR_TRIGRAMS = 1_500_000
 _MIN_UNSEEN_RATE = 0.15
 _MIN_TOKENS = 2000
 _SAMPLED_TEXTS, _SAMPLED_LENGTH = 300, 1000
@@ -57,7 +56,7 @@ def normalize_text(text: str) -> str:
 
 def subword_lengths(tokens: int) -> tuple[int, ...]:
     """The lengths of the n-grams within words, for a corpus of this many tokens."""
-    return (3, 5) if tokens <= MAX_TOKENS_FOR_TRIGRAMS else (5,)
+    return (3, 5) if tokens <= size_limits.CURRENT.tokens_for_trigrams else (5,)
 
 
 def subword_matrix(words: Sequence[str], lengths: tuple[int, ...] = (5,)) -> csr_array:

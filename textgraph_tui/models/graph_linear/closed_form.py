@@ -7,11 +7,11 @@ pseudo-labels, or zeros.
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.models.graph_linear.propagation import LabelPropagation
-from textgraph_tui.models.graph_linear.scorer import ENCODER, Documents, Scorer
+from textgraph_tui.features.views import EMBEDDED, Documents
+from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
 from textgraph_tui.models.graph_linear.tables import Table, compact, multiply, should_be_sparse
 from textgraph_tui.models.graph_linear.training_data import TrainingFeatures, scatter_rows
-from textgraph_tui.models.graph_linear.views import EMBEDDED
+from textgraph_tui.models.graph_linear.word_propagation import LabelPropagation
 from textgraph_tui.ops.matrices import rows_of, with_values
 from textgraph_tui.utils.arrays import Floats, Indices
 

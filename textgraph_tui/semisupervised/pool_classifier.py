@@ -1,15 +1,18 @@
 """A pool of documents as a graph, ready to be classified from any set of labels."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.events import Listener, Progress
+from textgraph_tui.features.characters import subword_matrix
+from textgraph_tui.features.document_vectors import DocumentVectorizer, sparse_features
+from textgraph_tui.features.featurizer import Featurizer
+from textgraph_tui.features.views import Documents
 from textgraph_tui.graphs.knn_graph import knn_graph
-from textgraph_tui.models.graph_linear.document_vectors import DocumentVectorizer, sparse_features
-from textgraph_tui.models.graph_linear.scorer import Documents
 from textgraph_tui.semisupervised.class_names import class_texts, names_are_informative
 from textgraph_tui.semisupervised.cross_validation import calibrated
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
@@ -33,16 +36,16 @@ class PoolClassifier:
     def __init__(
         self,
         documents: Documents,
-        subwords: csr_array,
-        encode: Callable[[list[str]], Documents],
-        seed: int,
+        featurizer: Featurizer,
+        vocabulary: Vocabulary,
         report: Listener,
     ) -> None:
-        """`encode` gives the views and embeddings of new texts, here the class names."""
-        self.documents, self.subwords, self._encode = documents, subwords, encode
+        """`documents` are what `featurizer.fit` returned."""
+        self.documents, self._featurizer, self._vocabulary = documents, featurizer, vocabulary
+        self.subwords = subword_matrix(vocabulary.words, lengths=(4,))
         report(Progress("Computing document vectors"))
-        self.sparse = sparse_features(documents, subwords)
-        self._vectorize = DocumentVectorizer(documents, self.sparse, seed)
+        self.sparse = sparse_features(documents, self.subwords)
+        self._vectorize = DocumentVectorizer(documents, self.sparse, featurizer.context.seed)
         vectors, threads = self._vectorize(documents, self.sparse), documents.views.threads
         self.graph = DocumentGraph(vectors, knn_graph(vectors, threads, report), threads)
         self._name_vectors = {"": np.zeros(vectors.shape[1], np.float32)}
@@ -68,7 +71,8 @@ class PoolClassifier:
         """
         texts = class_texts(classes, descriptions or {})
         if new := sorted(set(texts) - self._name_vectors.keys()):
-            encoded = self._encode(new)
+            batch = Batch.new(self._vocabulary.encode(new).tokens, new)
+            encoded = self._featurizer(batch, every_word=True)
             vectors = self._vectorize(encoded, sparse_features(encoded, self.subwords))
             self._name_vectors.update(zip(new, vectors, strict=True))
         names = np.stack([self._name_vectors[text] for text in texts])

@@ -1,0 +1,1 @@
+"""Features of texts that need no labels, for the default model and for labelling."""
