@@ -1,9 +1,7 @@
-"""`train` as a whole process beside fastText, LinearSVC and the first release, with a plot."""
+"""`train` as a whole process beside fastText and LinearSVC, with a plot."""
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -21,7 +19,6 @@ from benchmarks.common import (
 )
 from textgraph_tui.config.settings import ThreadSettings
 
-RELEASE = "9ee424c"
 OURS = "textgraph"
 
 
@@ -33,27 +30,17 @@ class Result(NamedTuple):
     accuracy: float
 
 
-def installed_release() -> Path:
-    """A folder with the first release's package, which is built from this repository once."""
-    if not (folder := results_folder() / RELEASE).exists():
-        source = f"git+{Path(__file__).resolve().parents[1].as_uri()}@{RELEASE}"
-        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", source]
-        subprocess.run([*install, "--target", str(folder)], check=True)
-    return folder
-
-
-def measure_train(data: Path, folder: Path | None) -> Measured:
+def measure_train(data: Path) -> Measured:
     with tempfile.TemporaryDirectory() as scratch:
         arguments = "train", data, "--json", "-o", Path(scratch, "run")
-        return measure_module("textgraph_tui", *arguments, folder=folder)
+        return measure_module("textgraph_tui", *arguments)
 
 
-def systems(corpus: str, release: Path, peers: list[str]) -> dict[str, Callable[[], Measured]]:
+def systems(corpus: str, peers: list[str]) -> dict[str, Callable[[], Measured]]:
     """Ours comes first."""
     data, threads = corpus_path(corpus), str(ThreadSettings().thread_count)
     return {
-        OURS: partial(measure_train, data, None),
-        f"{OURS} {RELEASE}": partial(measure_train, data, release),
+        OURS: partial(measure_train, data),
         **{
             name: partial(measure_module, "benchmarks.baselines", name, data, threads)
             for name in peers
@@ -88,15 +75,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", nargs="+", default=["banking77", "20ng"])
     parser.add_argument("--peers", nargs="+", choices=BASELINES, default=list(BASELINES))
-    parser.add_argument("--release", type=Path, help="a built checkout of the first release")
     parser.add_argument("--repeats", type=int, default=1, help="each time is the best of these")
     parser.add_argument("--plot", type=Path, default=results_folder() / "accuracy-time.png")
     options = parser.parse_args()
-    release, results = options.release or installed_release(), list[Result]()
+    results: list[Result] = []
 
     print(f"{hardware()}\n| Corpus | System | Time | Times ours | Peak memory | Accuracy |")
     for corpus in options.corpora:
-        for system, measure in systems(corpus, release, options.peers).items():
+        for system, measure in systems(corpus, options.peers).items():
             measured = best_of(options.repeats, measure)
             accuracy = measured.output["test"]["accuracy"]
             results.append(Result(corpus, system, measured.seconds, measured.peak_gb, accuracy))

@@ -9,8 +9,12 @@ class TextgraphError(Exception):
     exit_code = 1
 
 
-class InputError(TextgraphError):
-    """The user's input or flags are at fault."""
+class InputError(TextgraphError, ValueError):
+    """The user's input or flags are at fault.
+
+    It is a ValueError, as scikit-learn's conventions ask. So a handler that takes a ValueError for
+    damage to a file must let this one through first.
+    """
 
     exit_code = 2
 

@@ -71,16 +71,10 @@ def test_the_encoder_is_kept_alone_when_joint_training_harms_it(trained, request
                 )
             )[0]
         )
-        for select in (False, None)
+        for select in (False, True)
     )
     assert fixed.record.validation.accuracy < first.record.validation.accuracy
     assert "used alone" in selected.record.findings[0]
     np.testing.assert_allclose(selected.probabilities, first.probabilities, atol=1e-5)
     reloaded = Classifier(selected).probabilities([first.documents[0].text])
     np.testing.assert_allclose(reloaded[0], first.probabilities[0], atol=1e-5)
-
-
-def test_a_share_that_the_user_gave_is_kept():
-    assert BertGATSettings().selects_share
-    assert not BertGATSettings(graph_share=0.4).selects_share
-    assert BertGATSettings(graph_share=0.4, select_share=True).selects_share

@@ -4,7 +4,8 @@
 
 Run that at a release, once the tests pass. Each entry is a name and a list of facts about it,
 chosen so that a compatible change only adds entries or facts. The exception is a fact that begins
-with "requires", which may go and may not come. No entry names a module.
+with "requires", which may go and may not come. No entry names a module. A model's defaults
+may be retuned, which the changelog says, and an attribute counts only if the manual names it.
 """
 
 import csv
@@ -32,6 +33,8 @@ from tests.stored.command_line import json_of, output_of
 LABELS = {*samples.TOPICS, "rust"}
 # Textgraph sets this one for its own child processes.
 PRIVATE_VARIABLES = {"TEXTGRAPH_SHARED_GRAPHS"}
+# The manual promises these by calling the estimator one of scikit-learn's.
+SCIKIT_LEARN = {"classes_", "predict_proba", "set_params"}
 
 
 def commands(textgraph):
@@ -77,7 +80,7 @@ def models(textgraph):
     for model in json_of(textgraph, "models"):
         abilities = ("default", "transductive", "uses_vectors", "uses_encoder", "multi_label")
         entries[model["name"]] = [key for key in abilities if model[key]] + [
-            f"--set {key}={value}" for key, value in model["settings"].items()
+            f"--set {key}" for key in model["settings"]
         ]
     return entries
 
@@ -314,12 +317,29 @@ def losses(released, current):
     return lost
 
 
+def documented(entries, manual):
+    """The Python entries, less the attributes and methods that the manual does not name."""
+    words = set(re.findall(r"\w+", manual)) | SCIKIT_LEARN
+    kept = {}
+    for name, facts in entries.items():
+        method = re.fullmatch(r"\w+\.(\w+)\(\)", name)
+        if not method or method[1] in words:
+            kept[name] = [fact for fact in facts if not fact.isidentifier() or fact in words]
+    return kept | {"__all__": entries["__all__"]}
+
+
 def main(destination):
+    root = Path(__file__).resolve().parents[2]
+    manual = " ".join(
+        page.read_text("utf-8") for page in [root / "README.md", *root.glob("docs/*.md")]
+    )
     blocks = []
     for name, section in SECTIONS.items():
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             os.environ["TEXTGRAPH_HOME"] = str(Path(folder, "home"))
             entries = section(command_line.textgraph)
+        if section is python:
+            entries = documented(entries, manual)
         lines = [f"    {json.dumps(key)}: {json.dumps(facts)}" for key, facts in entries.items()]
         blocks.append(f'  "{name}": {{\n' + ",\n".join(lines) + "\n  }")
     destination.write_text("{\n" + ",\n".join(blocks) + "\n}\n")

@@ -9,20 +9,10 @@ from tests.stored.interface import SECTIONS, losses
 
 RELEASED = json.loads((Path(__file__).parent / "interface.json").read_bytes())
 
-# Corrections. The mean was wrong for an encoder that was trained with another pooling.
-CORRECTED = {f"{name}: --set pooling=mean" for name in ("bert", "bertgcn", "bertgat", "mfegcn")}
-# TensorGCN's defaults changed with its input dropout. The settings remain, and a run has its own.
-CORRECTED |= {
-    f"tensorgcn: --set {default}"
-    for default in ("epochs=200", "learning_rate=0.02", "dropout=0.7", "patience=10")
-}
-# The manual never showed it. A pickle now holds a model file, and older ones are migrated.
-CORRECTED.add("TextGraphClassifier: files_")
-
 
 @pytest.mark.parametrize("section", RELEASED)
 def test_nothing_that_was_released_is_lost(textgraph, section):
-    assert set(losses(RELEASED[section], SECTIONS[section](textgraph))) <= CORRECTED
+    assert losses(RELEASED[section], SECTIONS[section](textgraph)) == []
 
 
 @pytest.mark.parametrize(

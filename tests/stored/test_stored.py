@@ -168,6 +168,14 @@ def test_a_record_from_before_a_setting_has_the_behaviour_of_its_time(name, beha
     assert asdict(settings).items() >= behaviour.items()
 
 
+@pytest.mark.parametrize(("share", "selects"), [(0.7, True), (0.4, False)])
+def test_a_record_that_left_select_share_open_says_what_it_did(share, selects):
+    stored = json.loads((unpack(1, "runs", "bertgcn") / "run.json").read_bytes())
+    stored["request"]["settings"] |= {"graph_share": share, "select_share": None}
+    record = RunRecord.from_json(json.dumps(stored).encode(), "run.json")
+    assert record.request.settings.select_share is selects
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 def test_multi_label_marks_open_and_can_be_undone(textgraph, version):
     run = unpack(version, "runs", "multi-label-linear")

@@ -355,15 +355,9 @@ class JointSettings(BertSettings):
     graph_rate: float = option(0.001, "The graph layers' learning rate.", above=0)
     hidden: int = hidden_option(200)
     dropout: float = dropout_option(0.5)
-    select_share: bool | None = option(
-        None, "After training, choose λ on validation. Default: unless graph_share is changed."
+    select_share: bool = option(
+        True, "After training, choose λ on validation. If false, keep graph_share."
     )
-
-    @property
-    def selects_share(self) -> bool:
-        if self.select_share is None:
-            return self.graph_share == JointSettings.graph_share
-        return self.select_share
 
 
 @dataclass(frozen=True)

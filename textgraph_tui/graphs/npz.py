@@ -98,6 +98,8 @@ def load_graph(path: Path) -> NamedGraph:
                     raise ValueError("it is compressed")
             file.seek(0)
             return _graph_of(np.load(file, allow_pickle=False), path)
+    except InputError:
+        raise
     except (
         AttributeError,
         BadZipFile,

@@ -45,6 +45,8 @@ def reading(path: Path, remedy: str = "Restore it, or train the run again.") -> 
     """
     try:
         yield path
+    except InputError:
+        raise
     except (
         OSError,
         ValueError,

@@ -213,6 +213,8 @@ def _record_1_to_2(stored: Json) -> Json:
     settings = model_settings(request["model"], request["settings"])
     if request.get("encoder", {}).get("encoder") and "prefix" not in settings:
         settings = {"pooling": "mean", "prefix": ""} | settings
+    if settings.get("select_share", False) is None:  # it was chosen unless the user gave a share
+        settings["select_share"] = settings["graph_share"] == 0.7
     parts = {
         split: {name: _score_1_to_2(score) for name, score in scores.items()}
         for split, scores in stored.get("parts", {}).items()

@@ -1,7 +1,7 @@
-"""A model's answers: a batch's inference, the rule for abstaining, and each prediction."""
+"""A model's predictions: a batch's inference, the rule for abstaining, and each prediction."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ class ClassProbability:
 
 @dataclass(frozen=True)
 class Prediction:
-    """One document's predicted label. Only the first five fields count in equality.
+    """One document's predicted label.
 
     Attributes:
         id: The document's id.
@@ -39,9 +39,9 @@ class Prediction:
     probability: float
     known_words: int
     labels: tuple[str, ...]
-    predicted: str = field(default="", compare=False)
-    novelty: float | None = field(default=None, compare=False)
-    top: tuple[ClassProbability, ...] = field(default=(), compare=False)
+    predicted: str = ""
+    novelty: float | None = None
+    top: tuple[ClassProbability, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """The prediction as `predict --json` prints it."""
@@ -74,7 +74,7 @@ class Abstention:
             f"{percent(point.accuracy)} of those correctly."
         )
 
-    def answers(self, probability: float, novelty: float | None) -> bool:
+    def accepts(self, probability: float, novelty: float | None) -> bool:
         """Whether a prediction with these scores is given."""
         if self.max_novelty is not None and novelty is not None and novelty > self.max_novelty:
             return False
@@ -108,7 +108,7 @@ class Inference:
         novelties = [None] * len(ids) if self.novelty is None else self.novelty.tolist()
         lengths = self.known_words.tolist()
         for at, (label, probability) in enumerate(self.decisions):
-            predicted, is_given = shown(label), rule.answers(probability, novelties[at])
+            predicted, is_given = shown(label), rule.accepts(probability, novelties[at])
             yield Prediction(
                 ids[at],
                 predicted if is_given else None,

@@ -36,6 +36,8 @@ def unpack(archive: Path, folder: Path, name: str) -> Path:
     """Unpack into `folder`, and return the one data file or the folder of documents."""
     try:
         _extract(archive, folder, name)
+    except InputError:
+        raise
     except _ERRORS as error:
         raise InputError(f"{name} cannot be unpacked ({error}). Unpack it yourself.") from error
     while len(inside := _contents(folder)) == 1 and inside[0].is_dir():

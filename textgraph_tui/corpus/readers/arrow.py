@@ -46,7 +46,7 @@ def _reading(kind: str, finder: ColumnFinder) -> Iterator[None]:
     arrow = optional("pyarrow", f"Reading {kind}")
     try:
         yield
-    except PermissionError:
+    except (InputError, PermissionError):
         raise
     except (arrow.ArrowException, OSError, ValueError, OverflowError, KeyError) as error:
         raise InputError(

@@ -53,7 +53,7 @@ class EncoderWithGraph(Bert[SettingsT]):
         if self.needs_fine_tuning:
             yield from super().stages(task)
         training = JointTraining(self, self._new_layers, task)
-        if self.settings.selects_share:
+        if self.settings.select_share:
             self._unselected = training, super().state_dict()
         yield training.stage(self._freeze)
 
