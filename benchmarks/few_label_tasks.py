@@ -98,7 +98,7 @@ class Task:
             arguments += ["--classes", folder / "classes.txt"]
         if self.links:
             arguments += ["--links", corpus_path(self.corpus).with_name(f"{self.corpus}-links.tsv")]
-        return arguments + ["--encoder", DEFAULT_ENCODER] * self.encoder
+        return [*arguments, "--encoder", DEFAULT_ENCODER] if self.encoder else arguments
 
 
 def result_path(method: Callable[[Task], Result], task: Task) -> Path:

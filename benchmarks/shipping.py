@@ -27,7 +27,7 @@ def held_out(corpus: str) -> list[tg.Document]:
 
 
 def inductive_run(corpus: str, *flags: str) -> StoredModel:
-    name = f"{corpus}-inductive{'-encoder' * bool(flags)}"
+    name = f"{corpus}-inductive{'-encoder' if flags else ''}"
     return tg.load(kept_run(name, corpus_path(corpus), "--inductive", *flags))
 
 

@@ -85,3 +85,14 @@ class Stage:
     patience: int = 1
     by_accuracy: bool = False  # the best epoch has the highest accuracy, not the lowest loss
     stateful: Sequence[Stateful] = ()  # all that a checkpoint must hold to resume it
+
+
+@dataclass(frozen=True)
+class EncoderDetails:
+    """What a run records of its encoder."""
+
+    revision: str | None  # its commit on the hub
+    pooling: str
+    prefix: str
+    # The settings that stand in for its own, whose files could not be downloaded.
+    assumed: dict[str, str] = field(default_factory=dict)

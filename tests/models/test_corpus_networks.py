@@ -17,9 +17,8 @@ from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.models.hetegcn import HeteGCN
 from textgraph_tui.models.pte import networks_of
 from textgraph_tui.models.sgc import SGC
-from textgraph_tui.models.tensorgcn.model import TensorGraphModel
-from textgraph_tui.models.tensorgcn.network import TensorGCNNetwork
-from textgraph_tui.models.tensorgcn_merged import MergedGraphModel
+from textgraph_tui.models.tensorgcn.merged import MergedGraphModel
+from textgraph_tui.models.tensorgcn.model import TensorGCNNetwork, TensorGraphModel
 from textgraph_tui.nn.gradient import glorot
 from textgraph_tui.ops.negative_sampling import SampledNetwork, embed_by_sampling
 from textgraph_tui.stages import Context

@@ -14,7 +14,7 @@ from textgraph_tui.config.settings import EncoderSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
 from textgraph_tui.nn.encoder.encoder import Encoder
-from textgraph_tui.nn.encoder.sentence_config import prefix_by_name
+from textgraph_tui.nn.encoder.sentence_vectors import prefix_by_name
 from textgraph_tui.pipeline.train import resume, train
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays

@@ -58,7 +58,7 @@ def test_loss_and_gradients_equal_the_whole_graphs(kind, device):
 
 def test_the_encoder_is_kept_alone_when_joint_training_harms_it(trained, request_for, monkeypatch):
     first = Run(trained("bert", "separable"))
-    monkeypatch.setattr("textgraph_tui.models.bertgcn.joint_training._ENCODER_RATE", 1000)
+    monkeypatch.setattr("textgraph_tui.models.bertgcn.joint._ENCODER_RATE", 1000)
     short = {"joint_epochs": 1, "graph_steps": 0, "least_updates": 1}
     fixed, selected = (
         Run(

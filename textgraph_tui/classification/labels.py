@@ -1,7 +1,7 @@
 """A document's label: one name, or in a multi-label corpus any number of them."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 # The names of a set are sorted, so that equal sets are equal.
 Label = str | tuple[str, ...]
@@ -20,6 +20,11 @@ def names_in(label: Label | None) -> tuple[str, ...]:
     if label is None:
         return ()
     return (label,) if isinstance(label, str) else label
+
+
+def with_names_mapped(label: Label, rename: Callable[[str], str]) -> Label:
+    """The label with each of its names replaced by what `rename` gives for it."""
+    return rename(label) if isinstance(label, str) else label_set(map(rename, label))
 
 
 def shown(label: Label) -> str:

@@ -84,12 +84,12 @@ class ClassCounts:
         return float(self.f1.sum() / max(len(self.present), 1))
 
 
-def membership(answers: Sequence[Label], names: list[str]) -> csr_array:
-    """The label indicator matrix of `answers`, of shape (answers, names)."""
+def membership(labels: Sequence[Label], names: list[str]) -> csr_array:
+    """The indicator matrix of these labels, of shape (labels, names)."""
     numbers = {name: number for number, name in enumerate(names)}
-    columns = [numbers[name] for answer in answers for name in names_in(answer)]
-    offsets = np.cumsum([0, *(len(names_in(answer)) for answer in answers)])
-    shape = len(answers), len(names)
+    columns = [numbers[name] for label in labels for name in names_in(label)]
+    offsets = np.cumsum([0, *(len(names_in(label)) for label in labels)])
+    shape = len(labels), len(names)
     return csr_array((np.ones(len(columns), np.int64), columns, offsets), shape).sorted_indices()
 
 

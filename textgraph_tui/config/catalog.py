@@ -135,7 +135,7 @@ MODELS = {
             "Those three graphs as one, with learned edge weights",
             _TENSORGCN,
             settings.MergedSettings,
-            "textgraph_tui.models.tensorgcn_merged:MergedTensorGCN",
+            "textgraph_tui.models.tensorgcn.merged:MergedTensorGCN",
             transductive=True,
             uses_vectors=True,
         ),
@@ -259,9 +259,9 @@ MODELS = {
 DEFAULT_MODEL = "graph-linear"
 
 
-def models_where(holds: Callable[[ModelSpec], bool]) -> str:
-    """The names of the models for which this holds, joined for a message."""
-    return ", ".join(spec.name for spec in MODELS.values() if holds(spec))
+def models_where(condition: Callable[[ModelSpec], bool]) -> str:
+    """The names of the models that meet the condition, joined for a message."""
+    return ", ".join(spec.name for spec in MODELS.values() if condition(spec))
 
 
 def find_model(name: str) -> ModelSpec:

@@ -58,8 +58,10 @@ def ignored_by_format(reading: ReadSettings, kind: str, name: str) -> Iterator[s
         name: The input's name.
     """
     unused = [field for field, kinds in _FORMATS_THAT_USE.items() if kind not in kinds]
-    unused += ["input_format"] * (kind in ("folder", "rows"))
-    yield from _warning(reading, unused, f"{name} is read as {'a ' * (kind == 'folder')}{kind}")
+    if kind in ("folder", "rows"):
+        unused.append("input_format")
+    form = "a folder" if kind == "folder" else kind
+    yield from _warning(reading, unused, f"{name} is read as {form}")
 
 
 def ignored_splitting(reading: ReadSettings, *, draws_splits: bool) -> Iterator[str]:

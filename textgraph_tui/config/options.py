@@ -125,9 +125,11 @@ class Options:
     @classmethod
     def parse(cls, texts: Mapping[str, str], owner: str | None = None) -> Self:
         known = {each.name: each for each in cls.options()}
-        for name in texts.keys() - known.keys():
+        if unknown := [name for name in texts if name not in known]:
             lacks = f"{owner} has" if owner else "There is"
-            raise InputError(f"{lacks} no setting {quoted(name)}. Choose from: {', '.join(known)}.")
+            raise InputError(
+                f"{lacks} no setting {quoted(unknown[0])}. Choose from: {', '.join(known)}."
+            )
         return cls(**{name: known[name].convert(text) for name, text in texts.items()})
 
     def changed(self) -> list[tuple[Option, Value | Repeated]]:

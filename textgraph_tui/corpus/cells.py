@@ -4,7 +4,7 @@ import datetime
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 
 MAX_NESTING = 100  # far enough below the recursion limit that a stored cell can be read again
@@ -68,6 +68,11 @@ def cell_text(value: object, depth: int = 0) -> str:
             cells = {cell_text(key): cell_text(each, depth + 1) for key, each in value.items()}
             return JsonLiteral(json_object(cells))
     return cell_text(value.tolist()) if hasattr(value, "tolist") else str(value)  # NumPy's types
+
+
+def cell_at(row: Sequence[str], position: int) -> str:
+    """The row's cell at this position, or "" if the row is shorter."""
+    return row[position] if position < len(row) else ""
 
 
 def json_object(row: Mapping[str, object]) -> str:

@@ -27,7 +27,7 @@ def training_labels(
     return sorted({*label_counts(documents[at] for at in training), *listed})
 
 
-def obstacle(
+def why_untrainable(
     documents: Sequence[Document], splits: NDArray[np.int8], listed: Collection[str] = ()
 ) -> str | None:
     """Why no model can be trained on this corpus, if that is so."""
@@ -81,10 +81,10 @@ def _label_warnings(
     spellings = defaultdict(list)
     for label in counts:
         spellings["".join(label.casefold().split())].append(label)
-    if twins := [" / ".join(map(quoted, group)) for group in spellings.values() if len(group) > 1]:
+    if alike := [" / ".join(map(quoted, group)) for group in spellings.values() if len(group) > 1]:
         yield (
             "Labels that differ only in case or spacing are separate classes: "
-            f"{'; '.join(twins[:5])}{'; and more' * (len(twins) > 5)}."
+            f"{'; '.join(alike[:5])}{'; and more' if len(alike) > 5 else ''}."
         )
     if not is_multi_label(documents) and (separator := _likely_separator(counts)):
         yield (

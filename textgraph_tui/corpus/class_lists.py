@@ -6,8 +6,12 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from textgraph_tui.classification.labels import Label, label_set, names_in, normalized
-from textgraph_tui.corpus.cells import cell_text
+from textgraph_tui.classification.labels import (
+    Label,
+    normalized,
+    with_names_mapped,
+)
+from textgraph_tui.corpus.cells import cell_at, cell_text
 from textgraph_tui.corpus.documents import Document, canonical
 from textgraph_tui.corpus.readers.limits import MAX_CLASSES
 from textgraph_tui.corpus.readers.small_tables import (
@@ -98,8 +102,7 @@ def with_class_names(
 
     @cache
     def named(label: Label) -> Label:
-        names = [numbered.get(_number(each) or "", each) for each in names_in(label)]
-        return names[0] if isinstance(label, str) else label_set(names)
+        return with_names_mapped(label, lambda name: numbered.get(_number(name) or "", name))
 
     for each in documents:
         yield each._replace(label=named(each.label)) if numbered and each.label else each
@@ -231,22 +234,19 @@ def _header(cells: list[str], is_first: bool) -> dict[str, list[int]]:
 def _under_header(
     rows: list[Line], columns: dict[str, list[int]], labels: Collection[str]
 ) -> list[_Entry]:
-    def cell(row: Line, at: int) -> str:
-        return "".join(row.cells[at : at + 1])
-
     if sum(map(len, columns.values())) == 1:  # which leaves the other columns unnamed
         return _without_header(rows, labels)
     # In "label, name", the label is the number.
     keys = columns["name"] + columns["number"]
-    numbers = [at for at in keys if all(_number(cell(row, at)) for row in rows)]
-    filled = [at for at in keys if any(cell(row, at) for row in rows)]
+    numbers = [at for at in keys if all(_number(cell_at(row.cells, at)) for row in rows)]
+    filled = [at for at in keys if any(cell_at(row.cells, at) for row in rows)]
     name = next((at for at in filled if at not in numbers), keys[0])
     return [
         _Entry(
             row.number,
-            cell(row, name),
-            _joined(cell(row, at) for at in columns["description"]),
-            cell(row, numbers[0]) if numbers else "",
+            cell_at(row.cells, name),
+            _joined(cell_at(row.cells, at) for at in columns["description"]),
+            cell_at(row.cells, numbers[0]) if numbers else "",
         )
         for row in rows
     ]

@@ -82,18 +82,12 @@ def first_copies(texts: Sequence[str]) -> NDArray[np.int64]:
 
 
 def connected(pairs: Indices, count: int) -> NDArray[np.int64]:
-    """For each of `count` nodes, the first node of its connected component under `pairs`.
+    """For each of `count` nodes, the first node of its connected component under `pairs`."""
+    from scipy.sparse import coo_array  # `predict` starts without these
+    from scipy.sparse.csgraph import connected_components
 
-    It hooks trees and shortens paths (Shiloach and Vishkin). Importing SciPy's routine takes far
-    longer than this does, since it loads all of SciPy's linear algebra.
-    """
-    roots = np.arange(count)
-    while (pairs := pairs[:, roots[pairs[0]] != roots[pairs[1]]]).size:
-        ends = roots[pairs]
-        np.minimum.at(roots, ends.max(axis=0), ends.min(axis=0))
-        while not np.array_equal(shortened := roots[roots], roots):
-            roots = shortened
-    return roots
+    edges = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), (count, count))
+    return first_of_each(connected_components(edges, directed=False)[1])
 
 
 def first_of_each(values: Indices) -> NDArray[np.int64]:

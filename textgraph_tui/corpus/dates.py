@@ -10,7 +10,7 @@ import numpy as np
 from dateutil import parser
 from numpy.typing import NDArray
 
-from textgraph_tui.corpus.numeric import is_missing
+from textgraph_tui.corpus.numeric import spells_missing
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import quoted
 
@@ -56,7 +56,7 @@ def parse_dates(cells: Sequence[str], column: str, date_format: str | None = Non
     Raises:
         InputError: If a cell is not a date, or the order of day and month cannot be told.
     """
-    distinct = [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
+    distinct = [cell for cell in dict.fromkeys(cells) if not spells_missing(cell)]
     # Prose may mention dates in both orders, and is no column of dates for that.
     _parse_all(distinct[:_CELLS_TO_TRY], column, date_format, day_first=False)
     day_first = date_format is None and _is_day_first(distinct, column)

@@ -29,7 +29,8 @@ _MIN_RUN, _MIN_WEIGHT_OF_RUN = 5, 0.7
 # At 1, one document in the corpus would be expected to have all the shared words by chance.
 _MIN_RARITY = 1.5  # the shared IDF, over log(documents)
 # That takes words to be independent, but common ones come in stock phrases ("how do I get a new").
-# A pair is distinctive by the IDF that its shared words have above a floor. Both are over the same.
+# So a pair is distinctive only if its shared words' IDF, less a floor for each, sums to enough.
+# Both numbers are in units of log(documents).
 _IDF_FLOOR, _MIN_DISTINCTIVE = 1 / 3, 0.75
 
 # In these scripts tokens are character bigrams, so a word of two characters is in three of them.

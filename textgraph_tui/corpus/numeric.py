@@ -14,7 +14,7 @@ _POINT = regex.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?")
 _COMMA = regex.compile(r"[-+]?(\d{1,3}(\.\d{3})+|\d*)(,\d*)?")
 
 
-def is_missing(cell: str) -> bool:
+def spells_missing(cell: str) -> bool:
     """Whether a cell is one of the usual spellings of a missing date or number."""
     folded = cell.strip().casefold()
     return folded in _MISSING or bool(_SPREADSHEET_ERROR.fullmatch(folded))
@@ -31,7 +31,7 @@ def parse_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
     bare = {
         cell: _DECORATION.sub("", unicodedata.normalize("NFKC", cell)).strip()
         for cell in set(cells)
-        if not is_missing(cell)
+        if not spells_missing(cell)
     }
     for form, thousands in (_POINT, ","), (_COMMA, "."):
         if all(map(form.fullmatch, bare.values())):

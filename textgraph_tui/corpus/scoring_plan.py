@@ -29,7 +29,7 @@ class ScoringPlan:
     Attributes:
         origins: Its label's `Origin`.
         truth: The label that it is scored against, which no correction changes, as an index into
-            the corpus's answers. It is NO_LABEL unless that label is the table's own or was given
+            `distinct_labels`. It is NO_LABEL unless that label is the table's own or was given
             to a text drawn at random.
         splits: Its split. A document that a correction excluded keeps the one that it had.
         folds: The fold in which a training document is held out after the test split has been,

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.corpus.cells import cell_at
 from textgraph_tui.corpus.class_lists import read_class_list
 from textgraph_tui.corpus.documents import canonical
 from textgraph_tui.corpus.readers.small_tables import Line, SmallTable, as_lines, read_small_table
@@ -88,9 +89,8 @@ def _link_columns(rows: list[Line], ids: Collection[str]) -> list[Line]:
         return rows[start:]
     header = max(above, key=lambda at: len(_END_HEADERS & set(map(canonical, rows[at].cells))))
     first = rows[header].cells
-    titles = {
-        at: canonical(cell) for at, cell in enumerate(first) if cell
-    }  # pandas' index has none
+    # pandas' index has no title.
+    titles = {at: canonical(cell) for at, cell in enumerate(first) if cell}
     weight = [at for at in titles if titles[at] == "weight"]
     ends = [at for at in titles if titles[at] in _END_HEADERS]
     rest = [at for at in titles if at not in weight]
@@ -101,8 +101,7 @@ def _link_columns(rows: list[Line], ids: Collection[str]) -> list[Line]:
     third = weight or [at for at in rest if at > ends[1]] or [len(first)]
     chosen = ends + third[:1]
     return [
-        Line(number, ["".join(cells[at : at + 1]) for at in chosen])
-        for number, cells in rows[header + 1 :]
+        Line(number, [cell_at(cells, at) for at in chosen]) for number, cells in rows[header + 1 :]
     ]
 
 

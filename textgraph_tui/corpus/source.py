@@ -172,7 +172,8 @@ def _distinct(documents: Iterable[Document], name: str) -> Iterator[Document]:
 
 def files_read(data: str, settings: ReadSettings) -> list[Path]:
     """List the files that the documents may come from, without reading them."""
-    names = [data] * (not _known_corpus(data)) + list(settings.files.values())
+    names = [] if _known_corpus(data) else [data]
+    names += settings.files.values()
     paths = [user_path(name) for name in names]
     paths += list(map(usual_texts, paths))
     return [

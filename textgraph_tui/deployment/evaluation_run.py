@@ -199,8 +199,8 @@ def _extended(
     names = corpus.label_names + sorted(label_counts(both).keys() - set(corpus.label_names))
     new_sets = {each.label for each in both if isinstance(each.label, tuple)}
     sets = [*corpus.label_sets, *sorted(new_sets - set(corpus.label_sets))]
-    answers: Sequence[Label] = sets or names
-    numbers: dict[Label | None, int] = {each: at for at, each in enumerate(answers)}
+    distinct: Sequence[Label] = sets or names
+    numbers: dict[Label | None, int] = {each: at for at, each in enumerate(distinct)}
     labels, originals = np.split(np.array([numbers.get(each.label, NO_LABEL) for each in both]), 2)
     splits = np.where(labels == NO_LABEL, Split.UNLABELLED, Split.TEST)
     old, encoded = (

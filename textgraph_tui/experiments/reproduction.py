@@ -113,8 +113,11 @@ class Cell:
         if not scores:
             return result
         accuracies = [score.headline for score in scores]
-        terms = [scores[0].protocol, *["on validation"] * (records[0].test is None)]
-        terms += [records[0].measure] * records[0].multi_label
+        terms = [scores[0].protocol]
+        if records[0].test is None:
+            terms.append("on validation")
+        if records[0].multi_label:
+            terms.append(records[0].measure)
         if protocol.label_share:
             terms.append(f"{100 * protocol.label_share:g}% of the labels")
         if protocol.labels_per_class:

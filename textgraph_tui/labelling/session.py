@@ -103,7 +103,8 @@ class LabellingSession(Annotations):
         due, waited = self._due(), self._turns_waited
         overdue = [task for task in due if waited[task] >= _MAX_TURNS_WAITED]
         waited.update(due)
-        for task in (overdue or due)[:1]:
+        if due:
+            task = (overdue or due)[0]
             del waited[task]
             task()
 
@@ -126,7 +127,8 @@ class LabellingSession(Annotations):
 
     def summary(self) -> str:
         """The totals and the latest estimate, in one line."""
-        return str(self.labels) + "".join(f" · accuracy {each}" for each in self.estimates[-1:])
+        estimates = self.estimates
+        return f"{self.labels} · accuracy {estimates[-1]}" if estimates else str(self.labels)
 
     @property
     def estimates(self) -> list[AccuracyEstimate]:
@@ -236,7 +238,8 @@ class LabellingSession(Annotations):
         pending, ignored = [], np.flatnonzero(hidden).tolist()
         if asked := self._asked:
             pending = [self.node_of(asked.document.id)]
-            ignored += pending * (asked.reason == "random")
+            if asked.reason == "random":
+                ignored += pending
         nodes = learner.select(labels, probabilities, _QUEUE_LENGTH, pending, ignored)
         self._queue = _Queue(labels, nodes)
 

@@ -15,9 +15,8 @@ from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.nn.encoder.details import EncoderDetails
 from textgraph_tui.ops.matrices import without_rows
-from textgraph_tui.stages import Context, Stage, Task
+from textgraph_tui.stages import Context, EncoderDetails, Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)

@@ -17,9 +17,8 @@ from textgraph_tui.config.hyperparameters import BertSettings
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.models.base import Model
-from textgraph_tui.nn.encoder.encoder import Encoder, PaddedBatch
+from textgraph_tui.nn.encoder.encoder import Encoder, PaddedBatch, mixed_precision
 from textgraph_tui.nn.encoder.fine_tuning import fine_tuning
-from textgraph_tui.nn.encoder.precision import mixed_precision
 from textgraph_tui.nn.gradient import add_prior, load_module, module_arrays, to_array
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.stages import Stage, Task

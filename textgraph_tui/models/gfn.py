@@ -26,14 +26,13 @@ from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.document_graphs import DocumentGraphs
 from textgraph_tui.graphs.views import word_views
 from textgraph_tui.models.base import Model
-from textgraph_tui.models.text_level_gnn import Graphs
+from textgraph_tui.models.text_level_gnn import TextLevelBatch
 from textgraph_tui.nn.criterion import Loss, criterion_for
 from textgraph_tui.nn.embedding import LazyEmbedding
-from textgraph_tui.nn.gradient import gradient_epoch, start_torch
+from textgraph_tui.nn.gradient import TorchState, gradient_epoch, start_torch
 from textgraph_tui.nn.minibatch import MinibatchMixin
 from textgraph_tui.nn.network import Ensemble, Network
 from textgraph_tui.nn.pooling import max_aggregate
-from textgraph_tui.nn.torch_state import TorchState
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.ops.matrices import (
     ABSENT,
@@ -50,7 +49,7 @@ VIEWS, HEADS = 4, 3
 _FUSION_EPOCHS = 5
 
 
-class ViewNetwork(Network[DocumentGraphs, Graphs]):
+class ViewNetwork(Network[DocumentGraphs, TextLevelBatch]):
     constants = ("strong", "pairs", "weights")
 
     def __init__(self, settings: GFNSettings, classes: int, arrays: Arrays) -> None:
@@ -74,10 +73,10 @@ class ViewNetwork(Network[DocumentGraphs, Graphs]):
             indices[indices == ABSENT] = len(self.fixed["pairs"])
         return replace(graphs, edges=where(with_values(graphs.edges, indices), indices != ABSENT))
 
-    def collate(self, graphs: DocumentGraphs, upload: Upload) -> Graphs:
-        return Graphs.of(graphs, self.fixed["weights"][graphs.edges.data], upload)
+    def collate(self, graphs: DocumentGraphs, upload: Upload) -> TextLevelBatch:
+        return TextLevelBatch.of(graphs, self.fixed["weights"][graphs.edges.data], upload)
 
-    def forward(self, batch: Graphs) -> Tensor:
+    def forward(self, batch: TextLevelBatch) -> Tensor:
         w = torch.relu(self.gates(batch.pairs).view(-1) * batch.adjacency.values)
         h = self.vectors(batch.words)
         messages = max_aggregate(batch.adjacency.weighted(w), h)

@@ -35,9 +35,8 @@ from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.nn.criterion import Loss
 from textgraph_tui.nn.dropout import Dropout
 from textgraph_tui.nn.full_graph import Operator, Prior, bytes_to_propagate
-from textgraph_tui.nn.gradient import glorot, gradient_epoch, start_torch, to_array
+from textgraph_tui.nn.gradient import TorchState, glorot, gradient_epoch, start_torch, to_array
 from textgraph_tui.nn.sparse import SparseOperator
-from textgraph_tui.nn.torch_state import TorchState
 from textgraph_tui.ops.knn import knn
 from textgraph_tui.ops.matrices import (
     matrix_arrays,

@@ -26,9 +26,8 @@ from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.nn.fold_in import DocumentRows, FoldIn
 from textgraph_tui.nn.full_graph import Operator, Prior, bytes_to_propagate, normalized_adjacency
-from textgraph_tui.nn.gradient import start_torch, to_array
+from textgraph_tui.nn.gradient import TorchState, start_torch, to_array
 from textgraph_tui.nn.sparse import SparseOperator
-from textgraph_tui.nn.torch_state import TorchState
 from textgraph_tui.stages import Stage, Task, TrainingScore
 from textgraph_tui.utils.arrays import Arrays, Floats
 from textgraph_tui.utils.stateful import StepCounter

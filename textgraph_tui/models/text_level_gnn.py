@@ -36,7 +36,7 @@ from textgraph_tui.utils.arrays import Arrays, Floats
 PUBLIC_EDGE = 0
 
 
-class Graphs(NamedTuple):
+class TextLevelBatch(NamedTuple):
     words: Lookup  # of the nodes
     pairs: Lookup  # of the edges
     adjacency: SparseOperator
@@ -53,7 +53,7 @@ class Graphs(NamedTuple):
         )
 
 
-class TextLevelNetwork(Network[DocumentGraphs, Graphs]):
+class TextLevelNetwork(Network[DocumentGraphs, TextLevelBatch]):
     constants = ("pairs",)
 
     def __init__(self, settings: TextLevelSettings, classes: int, arrays: Arrays) -> None:
@@ -75,10 +75,10 @@ class TextLevelNetwork(Network[DocumentGraphs, Graphs]):
         rows = np.where(indices == ABSENT, PUBLIC_EDGE, 1 + indices)
         return replace(graphs, edges=with_values(graphs.edges, rows))
 
-    def collate(self, graphs: DocumentGraphs, upload: Upload) -> Graphs:
-        return Graphs.of(graphs, np.ones(graphs.edges.nnz, np.float32), upload)
+    def collate(self, graphs: DocumentGraphs, upload: Upload) -> TextLevelBatch:
+        return TextLevelBatch.of(graphs, np.ones(graphs.edges.nnz, np.float32), upload)
 
-    def forward(self, batch: Graphs) -> Tensor:
+    def forward(self, batch: TextLevelBatch) -> Tensor:
         r, e = self.vectors(batch.words), self.edge_weights(batch.pairs).view(-1)
         messages = max_aggregate(batch.adjacency.weighted(e), r)
         r = torch.lerp(messages, r, self.own_shares(batch.words))

@@ -31,9 +31,15 @@ from textgraph_tui.nn.criterion import Loss
 from textgraph_tui.nn.dropout import Dropout, relu_dropout_linear
 from textgraph_tui.nn.fold_in import DocumentRows, FoldIn
 from textgraph_tui.nn.full_graph import FullGraph, Operator, Prior, bytes_to_propagate
-from textgraph_tui.nn.gradient import glorot, gradient_epoch, lazy_arrays, start_torch, to_array
+from textgraph_tui.nn.gradient import (
+    TorchState,
+    glorot,
+    gradient_epoch,
+    lazy_arrays,
+    start_torch,
+    to_array,
+)
 from textgraph_tui.nn.sparse import SparseOperator
-from textgraph_tui.nn.torch_state import TorchState
 from textgraph_tui.stages import Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Floats
 

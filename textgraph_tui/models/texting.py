@@ -35,14 +35,14 @@ from textgraph_tui.stages import Task
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, under
 
 
-class Graphs(NamedTuple):
+class TextINGBatch(NamedTuple):
     nodes: Tensor  # their word ids, padded at the end
     adjacency: SparseOperator  # S
     pooling: SparseOperator
     sizes: Tensor  # of the graphs, as a column
 
 
-class TextINGNetwork(Network[DocumentGraphs, Graphs]):
+class TextINGNetwork(Network[DocumentGraphs, TextINGBatch]):
     """Given a corpus-wide "graph", a text's graph is the subgraph that its words induce."""
 
     constants = ("vectors", "graph")
@@ -70,10 +70,10 @@ class TextINGNetwork(Network[DocumentGraphs, Graphs]):
             graphs = DocumentGraphs.nearby(read, self.settings.reach)
         return replace(graphs, edges=normalize(graphs.edges, threads=1)[0])
 
-    def collate(self, graphs: DocumentGraphs, upload: Upload) -> Graphs:
+    def collate(self, graphs: DocumentGraphs, upload: Upload) -> TextINGBatch:
         nodes, edges = rounded_up(len(graphs.nodes.ids)), graphs.edges.copy()
         edges.resize(nodes, nodes)
-        return Graphs(
+        return TextINGBatch(
             upload(np.resize(graphs.nodes.ids, nodes)),
             SparseOperator(edges, upload).with_transpose(),
             pooling_matrix(graphs.nodes, upload),
@@ -83,7 +83,7 @@ class TextINGNetwork(Network[DocumentGraphs, Graphs]):
     def node_features(self, nodes: Tensor) -> Tensor:
         return self.vectors.index_select(0, nodes)
 
-    def node_states(self, batch: Graphs) -> Tensor:
+    def node_states(self, batch: TextINGBatch) -> Tensor:
         """h, after the gated steps."""
         adjacency = batch.adjacency
         precision = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
@@ -98,7 +98,7 @@ class TextINGNetwork(Network[DocumentGraphs, Graphs]):
             h = torch.lerp(h, torch.tanh(self.candidate(torch.cat([a, r * h], dim=1))), z)
         return h
 
-    def forward(self, batch: Graphs) -> Tensor:
+    def forward(self, batch: TextINGBatch) -> Tensor:
         h, pooling, sizes = self.node_states(batch), batch.pooling, batch.sizes
         u = torch.sigmoid(self.attention(h)) * torch.tanh(self.features(h))
         u = u[: len(pooling.values)].float()

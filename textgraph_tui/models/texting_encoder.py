@@ -22,7 +22,7 @@ from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.document_graphs import DocumentGraphs
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.models.base import Model
-from textgraph_tui.models.texting import Graphs, TextINGNetwork
+from textgraph_tui.models.texting import TextINGBatch, TextINGNetwork
 from textgraph_tui.nn.encoder.encoder import Encoder
 from textgraph_tui.nn.minibatch import MinibatchMixin
 from textgraph_tui.nn.network import Network, rounded_up
@@ -44,7 +44,7 @@ class TokenGraphs(DocumentGraphs):
 class TokenGraphNetwork(TextINGNetwork):
     """Its minibatches hold the nodes' states, where TextING's hold their word ids."""
 
-    def collate(self, graphs: DocumentGraphs, upload: Upload) -> Graphs:
+    def collate(self, graphs: DocumentGraphs, upload: Upload) -> TextINGBatch:
         assert isinstance(graphs, TokenGraphs)
         states = np.concatenate(graphs.states)
         padded = np.resize(states, (rounded_up(len(states)), states.shape[1]))

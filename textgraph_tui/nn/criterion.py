@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, logsigmoid
 
-from textgraph_tui.classification.label_spaces import LabelSpace, Multiclass, Multilabel
+from textgraph_tui.classification.label_spaces import LabelSpace
 
 
 class Loss(NamedTuple):
@@ -56,11 +56,8 @@ class BinaryCrossEntropy(Criterion):
         return positive - negative
 
 
-_CRITERIA = {Multiclass: CrossEntropy(), Multilabel: BinaryCrossEntropy()}
-
-
 def criterion_for(label_space: LabelSpace) -> Criterion:
-    return next(each for kind, each in _CRITERIA.items() if isinstance(label_space, kind))
+    return BinaryCrossEntropy() if label_space.is_multilabel else CrossEntropy()
 
 
 def _log_mixture(log_probabilities: Sequence[Tensor], weights: Sequence[float]) -> Tensor:

@@ -1,9 +1,9 @@
-"""Choosing the device that a model runs on, and explaining a GPU's failures."""
+"""Choosing a model's device, explaining a GPU's failures, and keeping torch's random state."""
 
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.errors import InputError, TextgraphError
@@ -120,3 +120,15 @@ def _probe(name: str) -> tuple[str, str] | None:
 def _known_failure(error: Exception) -> tuple[str, str] | None:
     found = (failure[1:] for failure in _FAILURES if re.search(failure[0], str(error)))
     return next(found, None)
+
+
+def fork_rng(request: TrainRequest, device: str) -> AbstractContextManager[object]:
+    """Restores the generators of the CPU and of `device`. It imports torch only if it is used."""
+    if not request.uses_torch:
+        return nullcontext()
+    import torch
+
+    forked: AbstractContextManager[object] = torch.random.fork_rng(
+        [] if device == "cpu" else [device], device_type="cuda"
+    )
+    return forked

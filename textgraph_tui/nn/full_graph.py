@@ -66,7 +66,7 @@ def normalized_adjacency(
 def bytes_to_propagate(size: GraphSize, width: float, context: Context) -> float:
     """The host memory for Â and its tiles, and for each node's weights, moments and activations."""
     on_host = 2 * ENTRY_BYTES * size.entries + 11 * 4 * width * size.nodes
-    return max(size.bytes_to_build, on_host * (context.device == "cpu"))
+    return max(size.bytes_to_build, on_host if context.device == "cpu" else 0)
 
 
 @dataclass(frozen=True)
@@ -97,4 +97,4 @@ class Prior:
 
     def named_with(self, remainder_name: str) -> str:
         """The name of an explanation's remainder, once this bias is part of it."""
-        return remainder_name + " with the label's prior" * bool(self.logits.any())
+        return f"{remainder_name} with the label's prior" if self.logits.any() else remainder_name

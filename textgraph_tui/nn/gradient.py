@@ -1,5 +1,6 @@
-"""The gradient descent loop, and small helpers for torch modules."""
+"""What the stages that descend a gradient share: their batches, epochs and checkpoints."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -11,7 +12,9 @@ from textgraph_tui.classification.label_spaces import Labels
 from textgraph_tui.events import OnProgress
 from textgraph_tui.nn.criterion import Loss
 from textgraph_tui.stages import Context, Epoch, TrainingScore
-from textgraph_tui.utils.arrays import Arrays
+from textgraph_tui.utils.arrays import Arrays, under
+
+_BATCHES_SORTED_TOGETHER = 16
 
 
 def mean_score(losses: Sequence[Loss]) -> TrainingScore:
@@ -82,3 +85,49 @@ def gradient_epoch(
         return mean_score(taken)
 
     return train_epoch
+
+
+def shuffled_batches(
+    count: int, size: int, lengths: NDArray[np.int64] | None, random: np.random.Generator
+) -> list[NDArray[np.int64]]:
+    """One epoch's batches of `size` indices below `count`, bucketed by any `lengths`."""
+    order, total = random.permutation(count), math.ceil(count / size)
+    if lengths is not None and total >= _BATCHES_SORTED_TOGETHER:
+        group = np.arange(count) // (size * _BATCHES_SORTED_TOGETHER)
+        order = order[np.lexsort((lengths[order], group))]
+    batches = np.split(order, range(size, count, size))
+    return [batches[at] for at in random.permutation(total)]
+
+
+class TorchState:
+    """The optimisers with their weights, any other tensors, and the random generators' states."""
+
+    def __init__(self, *optimizers: torch.optim.Optimizer, others: Sequence[Tensor] = ()) -> None:
+        self._optimizers = optimizers
+        groups = [group for each in optimizers for group in each.param_groups]
+        self._tensors = [*(weight for group in groups for weight in group["params"]), *others]
+        self._device = self._tensors[0].device
+
+    def state_dict(self) -> Arrays:
+        state = {f"tensor{number}": each for number, each in enumerate(self._tensors)}
+        for number, optimizer in enumerate(self._optimizers):
+            for weight, moments in optimizer.state_dict()["state"].items():
+                state |= {f"optimizer{number}.{weight}.{key}": x for key, x in moments.items()}
+        state["cpu"] = torch.get_rng_state()
+        if self._device.type == "cuda":
+            state["cuda"] = torch.cuda.get_rng_state(self._device)
+        return {name: each.detach().cpu().numpy() for name, each in state.items()}
+
+    @torch.no_grad()
+    def load_state_dict(self, state: Arrays) -> None:
+        for number, each in enumerate(self._tensors):
+            each.copy_(torch.from_numpy(state[f"tensor{number}"]))
+        for number, optimizer in enumerate(self._optimizers):
+            whole = optimizer.state_dict()
+            for name, array in under(f"optimizer{number}", state).items():
+                weight, key = name.split(".")
+                whole["state"].setdefault(int(weight), {})[key] = torch.tensor(array)
+            optimizer.load_state_dict(whole)
+        torch.set_rng_state(torch.from_numpy(state["cpu"]))
+        if self._device.type == "cuda" and "cuda" in state:
+            torch.cuda.set_rng_state(torch.from_numpy(state["cuda"]), self._device)

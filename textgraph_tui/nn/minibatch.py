@@ -17,12 +17,17 @@ from textgraph_tui.config.hyperparameters import MinibatchSettings
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.graphs.word_vectors import WIDTH
-from textgraph_tui.nn.batches import shuffled_batches
 from textgraph_tui.nn.criterion import Loss, criterion_for
 from textgraph_tui.nn.embedding import LazyAdam, LazyEmbedding
-from textgraph_tui.nn.gradient import add_prior, gradient_epoch, has_bfloat16, start_torch
+from textgraph_tui.nn.gradient import (
+    TorchState,
+    add_prior,
+    gradient_epoch,
+    has_bfloat16,
+    shuffled_batches,
+    start_torch,
+)
 from textgraph_tui.nn.network import Ensemble, Network
-from textgraph_tui.nn.torch_state import TorchState
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.stages import Context, Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Floats

@@ -16,9 +16,8 @@ _ROUNDS = 2
 _BLOCK_ROWS = 1024
 # Next to the largest, a squared singular value below this is float32's rounding.
 _NEGLIGIBLE = 1e-9
-_SHIFT = (
-    1e-12  # of the Gram matrix's trace: above its rounding, and below all that is not negligible
-)
+# Of the Gram matrix's trace: above its rounding, and below all that is not negligible.
+_SHIFT = 1e-12
 
 
 def truncated_svd(matrix: csr_array, count: int, threads: int, seed: int) -> tuple[Floats, Floats]:

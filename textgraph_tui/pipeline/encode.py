@@ -42,8 +42,8 @@ def encode(
             f"Choose from: {models_where(lambda spec: spec.takes_sample_weights)}."
         )
     listed = listed_classes(request, documents)
-    if obstacle := checks.obstacle(documents, splits, listed):
-        raise InputError(obstacle)
+    if reason := checks.why_untrainable(documents, splits, listed):
+        raise InputError(reason)
     splits = hide_labels(documents, splits, request.protocol)
     learns_test = partition.is_drawn and request.learns_drawn_test
     # The final fit learns every label, and so a class that only held-out documents have.
@@ -103,9 +103,9 @@ def encode(
     return corpus, pretrained
 
 
-def _numbered(documents: Sequence[Document], answers: Sequence[Label]) -> NDArray[np.int64]:
-    """Each document's label as an index into `answers`, or NO_LABEL."""
-    numbers: dict[Label | None, int] = {each: at for at, each in enumerate(answers)}
+def _numbered(documents: Sequence[Document], known: Sequence[Label]) -> NDArray[np.int64]:
+    """Each document's label as an index into `known`, or NO_LABEL."""
+    numbers: dict[Label | None, int] = {each: at for at, each in enumerate(known)}
     distinct, indices = number_labels(documents)
     return np.array([numbers.get(each, NO_LABEL) for each in distinct])[indices]
 

@@ -13,11 +13,11 @@ from textgraph_tui.config.settings import DEFAULT_ENCODER, EncoderSettings
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.errors import InputError
-from textgraph_tui.nn.encoder.details import EncoderDetails
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.folders import is_run, runs_folder
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.runs.run import Run
+from textgraph_tui.stages import EncoderDetails
 from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.display import quoted
 from textgraph_tui.utils.paths import user_path
@@ -102,7 +102,8 @@ def initial_state(request: TrainRequest, corpus: EncodedCorpus) -> Arrays | None
             f"The run {folder} trained with the test texts in its graph, and this one is "
             "inductive. Give --encoder a run of bert, or give both runs --transductive."
         )
-    for name, value in _mismatches(run.record, settings).items():
+    if mismatches := _mismatches(run.record, settings):
+        name, value = next(iter(mismatches.items()))
         assignment = shlex.quote(f"{name}={value}")
         raise InputError(f"The run {folder} has another {name}. Add: --set {assignment}")
     weights = run.arrays(layout.WEIGHTS)

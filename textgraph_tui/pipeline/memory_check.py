@@ -58,7 +58,9 @@ def check_memory_to_train(
         other.settings = settings
 
         def need(size: GraphSize) -> float:
-            peak = max(other.bytes_needed(size), size.bytes_for_word_edges * derives_vectors)
+            peak = max(
+                other.bytes_needed(size), size.bytes_for_word_edges if derives_vectors else 0
+            )
             return max(peak - released, 0)
 
         return need

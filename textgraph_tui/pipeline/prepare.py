@@ -19,8 +19,7 @@ from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.corpus.text_pipeline import TextPipeline, columns_read
 from textgraph_tui.events import Event, Listener, Notice, Progress
 from textgraph_tui.models.base import Model, create_model
-from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors
-from textgraph_tui.nn.random_state import fork_rng
+from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors, fork_rng
 from textgraph_tui.pipeline.encode import encode
 from textgraph_tui.pipeline.encoders import (
     encoder_warnings,

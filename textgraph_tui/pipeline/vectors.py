@@ -37,7 +37,7 @@ def load_pretrained(
         return None
     report(Progress("Reading word vectors"))
     is_open = request.spec.freezes_vectors and request.graph.max_words is None
-    return read_pretrained(request.words.vectors, vocabulary, _EXTRA_WORDS * is_open)
+    return read_pretrained(request.words.vectors, vocabulary, _EXTRA_WORDS if is_open else 0)
 
 
 def describe_vectors(

@@ -39,7 +39,7 @@ def new_run_folder(data: str, model: str) -> Path:
 def check_vacant(folder: Path) -> None:
     """A process that was killed at once leaves only an empty journal."""
     journal = [layout.EVENTS, lock_path(folder / layout.EVENTS).name]
-    check_new_folder(folder, leftovers=journal * _has_empty_journal(folder))
+    check_new_folder(folder, leftovers=journal if _has_empty_journal(folder) else ())
 
 
 def _has_empty_journal(folder: Path) -> bool:

@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
+import msgspec
+
 from textgraph_tui.events import EpochEnded, Event, LearnerAdded, Notice, Progress, StageStarted
 from textgraph_tui.runs import layout
 from textgraph_tui.utils.files import prepare_to_extend
@@ -98,8 +100,8 @@ class JournalReader:
 
 def _entry(line: bytes) -> Entry:
     stored = json.loads(line)
-    kind, elapsed, memory = (stored.pop(key) for key in ("event", "elapsed", "memory"))
-    return Entry(_KINDS[kind](**stored), elapsed, memory)
+    event = msgspec.convert(stored, _KINDS[stored["event"]])
+    return Entry(event, stored["elapsed"], stored["memory"])
 
 
 def curves_in(journal: bytes) -> bytes:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from textgraph_tui.classification.labels import Label, label_set, shown
+from textgraph_tui.classification.labels import Label, shown, with_names_mapped
 from textgraph_tui.corpus.origins import LabelOrigin, Origin
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs import layout, migrations
@@ -78,9 +78,7 @@ class Marks(EditLog):
 
     def renamed(self, label: Label) -> Label:
         """One of the run's own labels, after the merges."""
-        if isinstance(label, str):
-            return self.renames.get(label, label)
-        return label_set(self.renames.get(name, name) for name in label)
+        return with_names_mapped(label, lambda name: self.renames.get(name, name))
 
     def reload(self) -> None:
         super().reload()
@@ -142,6 +140,4 @@ class Marks(EditLog):
 def _merged(outcome: Outcome, rename: Rename) -> Outcome:
     if outcome.label is None:
         return outcome
-    if isinstance(outcome.label, str):
-        return outcome._replace(label=rename.apply(outcome.label))
-    return outcome._replace(label=label_set(map(rename.apply, outcome.label)))
+    return outcome._replace(label=with_names_mapped(outcome.label, rename.apply))

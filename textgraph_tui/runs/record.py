@@ -84,14 +84,14 @@ class RunRecord:
         """Reasons to doubt the test score, or with none, the validation score."""
         if self.no_score:
             return [self.no_score]
-        last = list(self.scores.items())[-1:]
-        return [warning for split, score in last for warning in score.warnings(split)]
+        split = "test" if self.test else "validation"
+        return self.scores[split].warnings(split) if self.scores else []
 
     @property
     def score_notes(self) -> list[str]:
         """How else the test split, or with none the validation split, could have been scored."""
-        last = list(self.scores.items())[-1:]
-        return [note for split, score in last for note in score.notes(split)]
+        split = "test" if self.test else "validation"
+        return self.scores[split].notes(split) if self.scores else []
 
     @property
     def remarks(self) -> list[str]:

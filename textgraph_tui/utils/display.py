@@ -29,7 +29,7 @@ def printable_json(text: str) -> str:
 
 def one_line(text: str, limit: int = 400) -> str:
     shown = " ".join(printable(text[:limit]).split())
-    return shown + "…" * (len(text) > limit)
+    return f"{shown}…" if len(text) > limit else shown
 
 
 def listing(names: Iterable[str], limit: int = 12, length: int = 60) -> str:
@@ -39,7 +39,8 @@ def listing(names: Iterable[str], limit: int = 12, length: int = 60) -> str:
 
 
 def quoted(text: str) -> str:
-    return f'"{printable(text[:60])}{"…" * (len(text) > 60)}"'
+    ellipsis = "…" if len(text) > 60 else ""
+    return f'"{printable(text[:60])}{ellipsis}"'
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from textgraph_tui.corpus.cells import cell_at
 from textgraph_tui.corpus.documents import SPLIT_NAMES
 from textgraph_tui.corpus.origins import is_provenance_column
 from textgraph_tui.corpus.readers.columns import ColumnFinder
@@ -76,7 +77,7 @@ def looks_like_header(first: Sequence[str], rows: Table) -> bool | None:
 
 
 def _columns(rows: Table, width: int) -> list[list[str]]:
-    return [["".join(row[at : at + 1]).strip() for row in rows] for at in range(width)]
+    return [[cell_at(row, at).strip() for row in rows] for at in range(width)]
 
 
 def _length(cells: Sequence[str]) -> int:

@@ -87,9 +87,7 @@ class ColumnFinder:
 
     def __post_init__(self) -> None:
         for role in ("text", "feature"):
-            for name in filter(
-                is_provenance_column, as_tuple(getattr(self.settings, f"{role}_column"))
-            ):
+            if name := next(filter(is_provenance_column, self.chosen(role) or ()), None):
                 raise InputError(
                     f"The column {quoted(name)} says where labels or splits came from, so a model "
                     f"that read it would score falsely. Drop --{role}-column {shlex.quote(name)}."

@@ -40,7 +40,7 @@ def read_folders(root: Path, finder: ColumnFinder) -> Items:
                 row = {
                     "id": str(path.relative_to(root)),
                     "text": _text_of(path, finder.encoding),
-                    "label": folder.name * is_class,
+                    "label": folder.name if is_class else "",
                     "split": "" if chosen is None else chosen.title,
                 }
                 yield Row.of(str(path), row)
@@ -90,7 +90,8 @@ def _splits(root: Path) -> dict[Path, Split | None]:
 
 def _unread(parent: Path) -> list[Path]:
     folders, files = _list_folder(parent)
-    return files * bool(folders) + sorted(filter(Path.is_dir, parent.glob(".*")))
+    beside_classes = files if folders else []
+    return beside_classes + sorted(filter(Path.is_dir, parent.glob(".*")))
 
 
 def _list_folder(folder: Path) -> tuple[list[Path], list[Path]]:

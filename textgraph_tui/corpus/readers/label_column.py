@@ -8,7 +8,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
-from textgraph_tui.classification.labels import Label, label_set, names_in, normalized
+from textgraph_tui.classification.labels import (
+    Label,
+    label_set,
+    names_in,
+    normalized,
+    with_names_mapped,
+)
 from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.cells import JsonLiteral, cell_text
@@ -178,11 +184,11 @@ def merge_spellings(labels: dict[str, Label], report: Listener) -> dict[str, Lab
     composed = {name: normalized(name.strip()) for name in names}
     labels = {cell: _respelled(label, composed) for cell, label in labels.items()}
     names = set(composed.values())
-    if not (twins := [group for group in _group_spellings(names).values() if len(group) > 1]):
+    if not (alike := [group for group in _group_spellings(names).values() if len(group) > 1]):
         return labels
-    shown = listing((" / ".join(group) for group in twins), 5)
+    shown = listing((" / ".join(group) for group in alike), 5)
     report(Notice(f"These spellings are read as one label each: {shown}. {_LITERALLY}"))
-    kept = {name: min(group, key=_plainness) for group in twins for name in group}
+    kept = {name: min(group, key=_plainness) for group in alike for name in group}
     return {cell: _respelled(label, kept) for cell, label in labels.items()}
 
 
@@ -224,9 +230,7 @@ def _group_spellings(names: set[str]) -> dict[str, list[str]]:
 
 def _respelled(label: Label, names: Mapping[str, str]) -> Label:
     """Return the label with each name that is a key of `names` replaced by its value."""
-    if isinstance(label, str):
-        return names.get(label, label)
-    return label_set(names.get(name, name) for name in label)
+    return with_names_mapped(label, lambda name: names.get(name, name))
 
 
 def find_indicators(documents: Sequence[Document], tolerance: float = 0) -> list[str]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
+from textgraph_tui.corpus.cells import cell_at
 from textgraph_tui.corpus.readers.column_guesses import (
     column_flags,
     looks_like_header,
@@ -219,9 +220,9 @@ def _with_options(questions: list[str], options: list[str], rows: Sequence[list[
     """Name the further columns of each question. Its check boxes all get the question's name."""
     names, question = [], ""
     for at in range(max(len(questions), len(options))):
-        own, option = ("".join(row[at : at + 1]) for row in (questions, options))
+        own, option = (cell_at(row, at) for row in (questions, options))
         question = own or question
-        answers = {"".join(row[at : at + 1]) for row in rows}
+        answers = {cell_at(row, at) for row in rows}
         if own or not option:
             names.append(own)
         elif answers <= {"", option} and "specify" not in option:

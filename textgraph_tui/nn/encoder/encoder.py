@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple, Self
 
@@ -13,18 +13,27 @@ from huggingface_hub.errors import LocalEntryNotFoundError
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from textgraph_tui.config.hyperparameters import OWN_POOLING, spaced_prefix
 from textgraph_tui.errors import InputError
-from textgraph_tui.nn.encoder.details import EncoderDetails
-from textgraph_tui.nn.encoder.hub import download_encoder, empty_encoder, explaining_faults
-from textgraph_tui.nn.encoder.precision import mixed_precision
-from textgraph_tui.nn.encoder.sentence_config import prefix_by_name, read_pooling, read_prompt
-from textgraph_tui.nn.encoder.sentence_pooling import PoolingConfig, pool
-from textgraph_tui.nn.encoder.snapshot import Snapshot
-from textgraph_tui.nn.gradient import load_module, module_arrays
+from textgraph_tui.nn.encoder.hub import (
+    Snapshot,
+    download_encoder,
+    empty_encoder,
+    explaining_faults,
+)
+from textgraph_tui.nn.encoder.sentence_vectors import (
+    PoolingConfig,
+    pool,
+    prefix_by_name,
+    read_pooling,
+    read_prompt,
+)
+from textgraph_tui.nn.gradient import has_bfloat16, load_module, module_arrays
 from textgraph_tui.nn.network import rounded_up
 from textgraph_tui.nn.upload import Upload
+from textgraph_tui.stages import EncoderDetails
 from textgraph_tui.utils.arrays import Arrays, array_of_text, prefixed, text_of_array, under
 
 Pieces = NDArray[np.int64]  # one text's subword ids
@@ -216,3 +225,21 @@ class Encoder(nn.Module):
 def _well_formed(text: str) -> str:
     """The tokeniser refuses half a surrogate pair."""
     return text.encode(errors="replace").decode()
+
+
+@contextmanager
+def mixed_precision(device: str) -> Iterator[None]:
+    """Autocast to bfloat16, where the device has it."""
+    kind, enabled = torch.device(device).type, has_bfloat16(device)
+    with torch.autocast(kind, torch.bfloat16, enabled), ExitStack() as stack:
+        if enabled and kind == "cpu":
+            # The fused attention is slow in bfloat16, above all its backward pass. The flag, which
+            # is not only CUDA's, keeps the plain attention from upcasting to float32.
+            stack.enter_context(sdpa_kernel(SDPBackend.MATH))
+            allow = torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp
+            stack.callback(allow, torch.backends.cuda.fp16_bf16_reduction_math_sdp_allowed())
+            allow(True)
+        elif enabled:
+            # On recent GPUs torch would choose cuDNN, which plans anew for every shape of batch.
+            stack.enter_context(sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]))
+        yield

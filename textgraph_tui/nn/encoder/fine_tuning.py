@@ -11,12 +11,10 @@ from torch import Tensor, nn
 from textgraph_tui.config.hyperparameters import BertSettings
 from textgraph_tui.corpus.batches import Examples
 from textgraph_tui.events import OnProgress
-from textgraph_tui.nn.batches import shuffled_batches
 from textgraph_tui.nn.criterion import criterion_for
 from textgraph_tui.nn.encoder.encoder import Pieces
-from textgraph_tui.nn.gradient import mean_score
+from textgraph_tui.nn.gradient import TorchState, mean_score, shuffled_batches
 from textgraph_tui.nn.network import MinibatchT
-from textgraph_tui.nn.torch_state import TorchState
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.stages import Context, Stage, TrainingScore
 from textgraph_tui.utils.stateful import GeneratorState, StepCounter

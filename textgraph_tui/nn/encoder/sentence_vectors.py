@@ -1,10 +1,14 @@
-"""The pooling and the prefix that an encoder's sentence-transformers files ask for."""
+"""A text's vector, by the pooling and the prefix that sentence-transformers' files ask for."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import PurePath
 
-from textgraph_tui.nn.encoder.sentence_pooling import PoolingConfig
-from textgraph_tui.nn.encoder.snapshot import Snapshot
+import torch
+from torch import Tensor
+
+from textgraph_tui.nn.encoder.hub import Snapshot
 from textgraph_tui.utils.display import quoted
 
 # By `pooling_mode`: our name, and the older format's switch. Switches concatenate in this order.
@@ -18,6 +22,34 @@ _MODES = {
 }
 # E5 gives its prefix only in its model cards. The path may be that of a snapshot in the cache.
 _E5 = re.compile(r"(?:^|[/_-])e5[_-](?:small|base|large)(?![^/]*instruct)[^/]*(?:/snapshots/\w+)?$")
+
+
+@dataclass(frozen=True)
+class PoolingConfig:
+    modes: Sequence[str]  # their vectors are concatenated
+    include_prefix: bool = True
+
+
+def pool(states: Tensor, mask: Tensor, modes: Sequence[str], skipped: int = 0) -> Tensor:
+    """Texts are padded on the right. Their first `skipped` tokens are left out, but never all."""
+    if skipped:
+        positions = torch.arange(mask.shape[1], device=mask.device)
+        mask = mask * (positions >= (mask.sum(dim=1, keepdim=True) - 1).clamp(max=skipped))
+    return torch.cat([_pool(states, mask, mode) for mode in modes], dim=1)
+
+
+def _pool(states: Tensor, mask: Tensor, mode: str) -> Tensor:
+    if mode == "max":
+        return states.masked_fill(mask[..., None] == 0, -torch.inf).amax(dim=1)
+    if mode == "first":
+        mask = mask * (mask.cumsum(dim=1) == 1)
+    elif mode == "last":
+        mask = mask * (mask.cumsum(dim=1) == mask.sum(dim=1, keepdim=True))
+    elif mode == "weighted_mean":
+        mask = mask * torch.arange(1, mask.shape[1] + 1, device=mask.device)
+    total = mask.sum(dim=1, keepdim=True)
+    divisor = total.sqrt() if mode == "mean_sqrt_len" else total
+    return (states * mask[..., None]).sum(dim=1) / divisor
 
 
 class UnsupportedPoolingError(ValueError):
