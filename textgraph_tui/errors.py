@@ -39,6 +39,6 @@ def check_version(path: Path | str, version: int, newest: int) -> None:
 
 
 def cause_in(said: str) -> str:
-    """From what a command that failed wrote to standard error."""
+    """The error message in what a failed command wrote to standard error."""
     _, heading, message = f"\n{said.strip()}".rpartition("\nError: ")
     return message if heading else said.strip().rpartition("\n")[2]

@@ -140,7 +140,7 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: InMemory) -> Floats:
-        """Texts by `classes_`."""
+        """Each class's probability, of shape (texts, `classes_`)."""
         return self._by_class(self._probabilities(X))
 
     def predict_log_proba(self, X: InMemory) -> Floats:
@@ -200,7 +200,10 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def _compute_to_predict(self) -> ComputeSettings:
-        """The GPU that it was fitted on may be on another machine, or busy by now."""
+        """The hardware for prediction.
+
+        The GPU that it was fitted on may be missing or busy by now.
+        """
         if self.device.startswith("cuda") and not is_usable(self.device):
             return ComputeSettings(self.threads, "auto")
         return self._compute

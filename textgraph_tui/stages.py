@@ -20,7 +20,7 @@ from textgraph_tui.utils.stateful import Stateful
 
 @dataclass(frozen=True)
 class Task:
-    """The training data."""
+    """What a model trains on."""
 
     graph_tokens: Tokens  # of every document in the graph, in node order
     training: Examples
@@ -63,7 +63,7 @@ class TrainingScore(NamedTuple):
 
     @classmethod
     def of(cls, model: Predictor, examples: Examples) -> Self:
-        """For an epoch that has no loss of its own to report."""
+        """Score the model on the examples, for an epoch that has no loss of its own to report."""
         probabilities, labels = model.probabilities(examples.batch), examples.labels
         label_space = model.context.label_space
         return cls(

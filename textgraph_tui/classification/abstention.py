@@ -52,7 +52,7 @@ class CoverageCurve:
         weights: Weights | None = None,
         design_effect: float = 1.0,
     ) -> Self:
-        """From each document's probability, and whether its prediction is correct.
+        """Build the curve from each document's probability, and whether its prediction is correct.
 
         Args:
             weights: How much each document counts.

@@ -53,7 +53,7 @@ class ClassCounts:
 
     @classmethod
     def of(cls, actual: csr_array, predicted: csr_array, weights: Weights | None = None) -> Self:
-        """Count from two label indicator matrices of shape (documents, labels)."""
+        """Count them from two label indicator matrices of shape (documents, labels)."""
         counted = np.ones(actual.shape[0], np.int64) if weights is None else weights
         return cls(*(counted @ each for each in (actual, predicted, actual.multiply(predicted))))
 

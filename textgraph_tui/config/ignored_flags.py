@@ -73,6 +73,7 @@ def ignored_splitting(reading: ReadSettings, *, draws_splits: bool) -> Iterator[
 
 
 def _graph_warning(graph: GraphSettings, fields: Sequence[str], reason: str) -> Iterator[str]:
+    """Warn of those among these graph flags that differ from their preset's values."""
     # A recorded run spells out its preset's values, which nobody chose.
     given, usual = graph.resolved(), GraphSettings(preset=graph.preset).resolved()
     chosen = [name for name in fields if getattr(given, name) != getattr(usual, name)]

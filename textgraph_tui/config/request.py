@@ -73,11 +73,14 @@ class TrainRequest:
         return shlex.join(["textgraph", *self.arguments()])
 
     def graph_for(self, corpus_preset: str | None) -> GraphSettings:
-        """With nothing left to a default. Only a paper's model takes its corpus's preset."""
+        """The graph settings with every default filled in.
+
+        Only a paper's model takes its corpus's preset.
+        """
         return self.graph.resolved(corpus_preset if self.spec.paper else None, self.spec.weighting)
 
     def for_model(self, model: str, settings: Mapping[str, str]) -> Self:
-        """The same for another model, less any vectors or encoder that it does not take."""
+        """The same request for another model, less any vectors or encoder that it does not take."""
         spec = find_model(model)
         return replace(
             self,
@@ -89,7 +92,7 @@ class TrainRequest:
         )
 
     def check_used_by(self, models: Sequence[str]) -> None:
-        """Vectors or an encoder that none of them takes would be ignored."""
+        """Refuse vectors, an encoder, classes or links that none of these models takes."""
         inputs: list[tuple[Options, str, Callable[[ModelSpec], bool]]] = [
             (self.words, "word vectors", lambda spec: spec.uses_vectors),
             (self.encoder, "encoder", lambda spec: spec.takes_encoder),

@@ -42,6 +42,8 @@ class Batch:
 
 @dataclass(frozen=True)
 class Examples:
+    """A batch of documents with their labels, for training or validation."""
+
     batch: Batch
     labels: Labels
     groups: Indices | None = None  # examples that share a number must share a fold

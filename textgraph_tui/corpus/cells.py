@@ -14,7 +14,7 @@ _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class JsonLiteral(str):
-    """The text of a number, a boolean, a list or an object, which JSON output leaves unquoted.
+    """A cell that JSON output leaves unquoted: a number, a boolean, a list or an object.
 
     The empty literal is null.
     """

@@ -22,7 +22,7 @@ _TINY_CLASS = 5
 def training_labels(
     documents: Sequence[Document], splits: NDArray[np.int8], listed: Collection[str] = ()
 ) -> list[str]:
-    """The classes that a model can learn, with the `listed`. Held-out labels add none."""
+    """The classes that a model can learn: those of the training documents, and the `listed`."""
     training = np.flatnonzero(splits == Split.TRAIN).tolist()
     return sorted({*label_counts(documents[at] for at in training), *listed})
 
@@ -158,7 +158,7 @@ def _copy_warnings(documents: Sequence[Document], partition: Partition) -> Itera
 
 
 def wordless_warning(documents: Sequence[Document], lengths: NDArray[np.int64]) -> Iterator[str]:
-    """Warn of texts that are not empty, yet have no tokens by `lengths`."""
+    """Warn of texts that are not empty, yet have no token in the vocabulary."""
     if ids := [
         documents[at].id
         for at in np.flatnonzero(lengths == 0).tolist()

@@ -121,7 +121,7 @@ def _number(cell: str) -> str | None:
 def _numbering(
     given: dict[str, str], classes: list[str], labels: Collection[str], name: str
 ) -> dict[str, str]:
-    """The file's own numbers, or else positions, from whichever of 0 and 1 the labels fit."""
+    """Each number's class: by the file's own numbers, or else by position from 0 or from 1."""
     used = sorted({int(_number(label) or 0) for label in labels})
     starts = [start for start in (0, 1) if start <= used[0] and used[-1] < start + len(classes)]
     if not given and len(starts) == 1:
@@ -157,7 +157,7 @@ def _lines(table: SmallTable, name: str, labels: Collection[str]) -> list[Line]:
 
 
 def _separator(lines: list[str], labels: Collection[str], is_csv: bool) -> str | None:
-    """What follows the names in a file with no tabs, unless it is part of the names."""
+    """The mark between a name and its description, in a file with no tabs, if there is one."""
     firsts = [_SEPARATOR.search(re.sub('^"[^"]*"', "", line)) for line in lines]
     marks = [each[0] for each in firsts if each]
     if is_csv and (cell_marks := [each for each in marks if each in ",;"]):
@@ -177,7 +177,7 @@ def _without_margin(rows: list[Line]) -> list[Line]:
 
 
 def _json_rows(values: list[object]) -> list[object]:
-    """From a list, or from an object of descriptions or numbers by name, or of names by number."""
+    """The rows of a JSON file of classes: a list, or an object keyed by name or by number."""
     match values:
         case [list(rows)]:
             return rows
@@ -253,7 +253,7 @@ def _under_header(
 
 
 def _has_title(rows: Sequence[Line], labels: Collection[str]) -> bool:
-    """Whether the first row stands alone: by its words, or by a gap that no other row has."""
+    """Whether the first row is a title, by its words or by a gap that no other row has."""
     if len(rows) < 2 or any(rows[0].cells[1:]) or _folded(rows[0].cells[0]) in labels:
         return False
     if _header(rows[0].cells, is_first=True):
@@ -271,7 +271,10 @@ def _without_bullet(row: Line) -> Line:
 
 
 def _are_names(cells: Sequence[str]) -> bool:
-    """After a number, a word or two is a class's name, and more is the number's description."""
+    """Whether the cells after the numbers are names of classes, and not descriptions.
+
+    After a number, a word or two is a class's name, and more is the number's description.
+    """
     short = sum(0 < len(cell.split()) <= 2 and "," not in cell for cell in cells)
     return all(cells) and len(set(cells)) == len(cells) and 2 * short >= len(cells)
 

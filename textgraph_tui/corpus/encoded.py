@@ -26,7 +26,10 @@ NO_NODE = -1
 
 @dataclass(frozen=True)
 class EncodedCorpus:
-    """Each array has a value for each document, in input order."""
+    """A corpus as a model trains on it.
+
+    Each array has a value for each document, in input order.
+    """
 
     ids: list[str]
     vocabulary: Vocabulary
@@ -50,7 +53,7 @@ class EncodedCorpus:
 
     @cached_property
     def scoring(self) -> ScoringPlan:
-        """`plan`, or with none, that of a corpus with its own labels and splits."""
+        """The scoring plan: `plan`, or else one that takes the labels and splits as they are."""
         return self.plan or ScoringPlan.plain(self.labels, self.splits)
 
     @property
@@ -62,7 +65,7 @@ class EncodedCorpus:
         return self.label_sets or self.label_names
 
     def as_label(self, names: Iterable[str]) -> Label:
-        """These names, as a document of this corpus would have them."""
+        """The label that these names make in this corpus: one name, or a sorted set."""
         known = {normalized(name): name for name in self.label_names}
         distinct = label_set(known.get(name, name) for name in map(normalized, names))
         if self.label_sets:
@@ -86,7 +89,7 @@ class EncodedCorpus:
         return np.flatnonzero(self.splits == split)
 
     def links_of(self, positions: Indices) -> csr_array | None:
-        """These documents by the graph's nodes, if the user gave links."""
+        """The user's links from these documents to the graph's nodes, if there are any."""
         return None if self.links is None else self.links[positions]
 
     def groups_of(self, positions: Indices) -> Indices | None:

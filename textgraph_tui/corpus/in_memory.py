@@ -85,7 +85,10 @@ def _documents(items: Iterable[Any]) -> Iterator[Document]:
 
 
 def _row(document: Document) -> dict[str, object]:
-    """Python callers may give any number as an id, a set as a label, or a split's name."""
+    """The document as a table's row.
+
+    Python callers may give any number as an id, a set as a label, or a split's name.
+    """
     split = document.split.title if isinstance(document.split, Split) else document.split
     own = {"id": _plain(document.id), "label": _plain(document.label), "split": split}
     return dict(document._replace(split=None).row()) | own

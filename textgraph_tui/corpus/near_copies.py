@@ -45,7 +45,10 @@ _TOKENS_AT_ONCE = 1 << 22
 
 
 class NearCopies(NamedTuple):
-    """A set of near-copies is connected by these pairs, but not every pair in it is listed."""
+    """Pairs of near-copies.
+
+    A set of near-copies is connected by these pairs, but not every pair in it is listed.
+    """
 
     pairs: Indices  # of positions, of shape (2, pairs)
     similarities: Floats  # the share of the heavier text's IDF that the other has too
@@ -92,7 +95,7 @@ def _batches(lengths: Indices) -> list[Indices]:
 
 
 def _shared_words(tokens: Tokens) -> tuple[csr_array, Floats, Floats, Floats]:
-    """Documents by the words that several have, the IDF, and its sums over all and over those.
+    """Which documents have which shared words, the IDF, and each document's total and shared IDF.
 
     A word that only one document has cannot match, and would only spoil its signature.
     """

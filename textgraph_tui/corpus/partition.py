@@ -31,7 +31,7 @@ from textgraph_tui.utils.display import counted, listing, quoted
 
 @dataclass(frozen=True)
 class Partition:
-    """Each array has a value for each document.
+    """A corpus's splits, folds and groups. Each array has a value for each document.
 
     Attributes:
         splits: Its `Split`.
@@ -132,7 +132,7 @@ def partition(
 
 
 def _candidates(provenance: Provenance, groups: Indices) -> dict[Split, NDArray[np.bool_]]:
-    """Where only some labels may be scored, the documents that each drawn split may take."""
+    """The documents that each drawn split may take, if only some labels may be scored."""
     is_labelled = np.array([each.label is not None for each in provenance.originals])
     if np.array_equal(is_labelled, provenance.is_truth):
         return {}
@@ -174,7 +174,10 @@ def _split_by_time(
     groups: Indices,
     settings: ReadSettings,
 ) -> tuple[Splits, list[str]]:
-    """A group is as old as its oldest labelled document."""
+    """Hold out the newest documents. Returns the splits, and any warnings.
+
+    A group is as old as its oldest labelled document.
+    """
     column, drawn = quoted(str(settings.time_column)), list(splits_to_draw(documents))
     is_labelled = np.array([each.label is not None for each in documents])
     starts = np.full(len(times), np.nan)
@@ -213,7 +216,7 @@ def _split_by_time(
 def _check_drawn(
     documents: Sequence[Document], splits: Splits, groups: Indices, settings: ReadSettings
 ) -> Iterator[str]:
-    """Say so if whole groups could not be held out."""
+    """Warn, or with --group-column refuse, if no whole group could be held out."""
     labelled = groups[splits != Split.UNLABELLED]
     if Split.TEST in splits or Split.TEST not in splits_to_draw(documents):
         return

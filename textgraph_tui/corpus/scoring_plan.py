@@ -24,7 +24,7 @@ _RARE = 0.25  # of the mean class's size
 
 @dataclass(frozen=True)
 class ScoringPlan:
-    """Each array has a value for each document.
+    """How a corpus is scored. Each array has a value for each document.
 
     Attributes:
         origins: Its label's `Origin`.
@@ -48,7 +48,7 @@ class ScoringPlan:
 
     @classmethod
     def plain(cls, labels: NDArray[np.int64], splits: Splits) -> Self:
-        """Every label is the table's own, and the splits are given."""
+        """The plan for a corpus whose labels are all its own, and whose splits are given."""
         origins, folds = (np.full(len(labels), each, np.int8) for each in (Origin.OWN, NO_FOLD))
         return cls(origins, labels, splits, folds)
 

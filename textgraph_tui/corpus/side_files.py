@@ -81,7 +81,7 @@ def read_links(
 
 
 def _link_columns(rows: list[Line], ids: Collection[str]) -> list[Line]:
-    """The two ids and any weight. Rows above the first known id are a header, under any title."""
+    """Each row's two ids and any weight. Rows above the first known id are a header or a title."""
     has_ids = (any(_spelled_as_id(cell, ids) in ids for cell in row.cells) for row in rows)
     start = next((at for at, is_data in enumerate(has_ids) if is_data), len(rows))
     above = [at for at in range(start) if sum(map(bool, rows[at].cells)) > 1]
@@ -106,7 +106,10 @@ def _link_columns(rows: list[Line], ids: Collection[str]) -> list[Line]:
 
 
 def _spelled_as_id(cell: str, ids: Collection[str]) -> str:
-    """One empty cell turns a data frame's column of ids into floats."""
+    """The id that a cell means, so that 3.0 is 3.
+
+    One empty cell turns a data frame's column of ids into floats.
+    """
     return whole if cell not in ids and (whole := cell.removesuffix(".0")) in ids else cell
 
 

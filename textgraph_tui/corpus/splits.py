@@ -188,7 +188,7 @@ def _groups_of_several(positions: Indices, groups: Indices | None) -> dict[int, 
 
 
 def _repeated_rows(documents: Sequence[Document], positions: list[int]) -> Iterator[int]:
-    """Those that equal an earlier one in every column but the id."""
+    """The positions of the documents that equal an earlier one in every column but the id."""
     firsts: dict[object, int] = {}
     for at in positions:
         each = documents[at]
@@ -197,7 +197,7 @@ def _repeated_rows(documents: Sequence[Document], positions: list[int]) -> Itera
 
 
 def _interleaved(strata: list[Indices], random: np.random.Generator) -> Indices:
-    """All but the first of each stratum, in an order of which any prefix is proportional."""
+    """Interleave the strata, less the first of each, so that any prefix is stratified."""
     if not strata:
         return np.zeros(0, np.int64)
     keys = [

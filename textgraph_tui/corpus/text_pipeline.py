@@ -31,7 +31,7 @@ _JOINER = " + "  # between the columns in a `text_origin`
 
 @dataclass(frozen=True)
 class TextPipeline:
-    """A reader finds a row's text by `reading`, and a call turns that into what the model reads.
+    """Turns a raw row into the text that a model reads.
 
     Attributes:
         reading: How the training data was read, with the columns that were found there.

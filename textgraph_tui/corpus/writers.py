@@ -61,7 +61,10 @@ def beside_columns(
 
 
 def _label_cell(label: Label | None, separator: str) -> str | None:
-    """An empty cell means unlabelled, so the empty set is written as a lone separator."""
+    """A label as a CSV cell.
+
+    An empty cell means unlabelled, so the empty set is written as a lone separator.
+    """
     if not isinstance(label, tuple):
         return label
     for name in label:

@@ -107,7 +107,7 @@ def _caveats(model: StoredModel, evaluation: Evaluation) -> Iterator[str]:
 def _find_training_file(
     model: StoredModel, documents: Iterator[Document]
 ) -> tuple[TrainingTexts, Iterator[Document]]:
-    """What a model file recognises of the documents, and then all of those documents again."""
+    """Find the model's training texts among the documents. Returns them, and all the documents."""
     if not (own := model.card.training_file):
         return TrainingTexts(), documents
     head = list(islice(documents, own.documents))
@@ -206,6 +206,6 @@ def _read(
 
 
 def _with_label_settings(reading: ReadSettings, trained: ReadSettings) -> ReadSettings:
-    """Label cells mean what they meant in training, unless a flag says otherwise."""
+    """The reading settings, with training's flags for label cells where none is given."""
     chosen = {name: getattr(reading, name) or getattr(trained, name) for name in _LABEL_SETTINGS}
     return replace(reading, **chosen)

@@ -165,7 +165,7 @@ def _record(run: Run, name: str, score: Score | None, checksum: str) -> RunRecor
 def _as_test_documents(
     documents: Sequence[Document], taken: set[str], multi_label: bool
 ) -> list[Document]:
-    """With ids that the run's other documents lack, and the run's kind of label."""
+    """The documents as the run's test split, with unused ids and the run's kind of label."""
     renamed: list[Document] = []
     for document in documents:
         identifier, label = _unique(document.id, taken), document.label
@@ -193,7 +193,7 @@ def _unique(identifier: str, taken: set[str]) -> str:
 def _extended(
     corpus: EncodedCorpus, kept: Indices, old_documents: Sequence[Document], new: Sequence[Document]
 ) -> EncodedCorpus:
-    """The kept documents, none of them a test one, and then the new ones, outside the graph."""
+    """The corpus of the kept documents and then the new ones, which are its only test split."""
     provenance = Provenance.of(new, multi_label=corpus.label_space.is_multilabel)
     both = [*new, *provenance.originals]
     names = corpus.label_names + sorted(label_counts(both).keys() - set(corpus.label_names))

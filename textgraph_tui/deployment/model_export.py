@@ -105,7 +105,7 @@ def export_model(
 
 
 def _shared(fitted: FittedModel, corpus: EncodedCorpus) -> tuple[Compressor | None, Arrays]:
-    """The model's shareable state, and if it has one, what compresses that."""
+    """The function that compresses the model's shareable state, if it has one, and that state."""
     if not corpus.ids:  # the run was saved from a pickle, and has only what that shared
         return None, fitted.model.state_dict()
     state = fitted.model.shareable_state(corpus)
@@ -154,7 +154,10 @@ def _least_coarseness(
 def _cost(
     classifier: StoredModel, vocabulary: Vocabulary, weights: Arrays, coarseness: float
 ) -> CompressionCost | None:
-    """On the test split, or else on validation with the weights that had not learnt from it."""
+    """Measure what compression costs in accuracy, if any held-out documents can show it.
+
+    On the test split, or else on validation with the weights that had not learnt from it.
+    """
     run = classifier.require_run("Exporting")
     corpus = run.corpus
     split = next(reversed(run.record.scores), Split.VALIDATION.title)

@@ -186,7 +186,7 @@ def predict_shards(
     cluster: ClusterSettings,
     report: Listener = silent,
 ) -> Iterator[Labelled]:
-    """The batches of all the shards, in order. A cluster's worker holds a whole shard's."""
+    """Yield the labelled batches of all the shards, in order."""
     task = partial(_listed if cluster.changed() else _batches, request)
     for batches in map_shards(task, model, shards, cluster, report):
         yield from batches
@@ -226,7 +226,7 @@ def write_shards(
 
 
 def _check_places(shards: Sequence[Shard], folder: Path) -> None:
-    """Each shard needs a file of its own, where the next call will not take it for a shard."""
+    """Refuse an output folder among the shards, and two shards that would share an output file."""
     sources = {each.path.parents[up] for each in shards for up in range(each.name.count("/") + 1)}
     for source in sources:  # a linked subfolder may be anywhere
         if folder.resolve().is_relative_to(source.resolve()):

@@ -91,7 +91,7 @@ def map_shards(
     cluster: ClusterSettings,
     report: Listener = silent,
 ) -> Iterator[T]:
-    """Each shard's result, in order. Dask gives a lost worker's shards to another."""
+    """Run the task on each shard, here or on a cluster, and yield the results in order."""
     if cluster.changed() and shards:
         results = _on_cluster(task, model, shards, cluster, report)
     else:

@@ -21,7 +21,10 @@ _NOT_SHARED = "Its run is not here. Every worker must see this folder, under the
 def complete_on_cluster(
     jobs: Sequence[TrialJob], settings: ClusterSettings, report: Listener
 ) -> Iterator[tuple[TrialJob, str | None]]:
-    """Dask gives a lost worker's trial to another, which goes on from its checkpoint."""
+    """Run the unfinished jobs on Dask, and yield each as it ends, with any failure.
+
+    Dask gives a lost worker's trial to another, which goes on from its checkpoint.
+    """
     waiting = []
     for job in jobs:
         if job.trial.result():

@@ -22,6 +22,8 @@ STANDARD_CORPORA = ("r8", "r52", "ohsumed", "mr", "20ng")
 
 @dataclass(frozen=True)
 class TableRow:
+    """A row of the papers' table: a model with its settings, and its published scores."""
+
     name: str
     model: str
     source: str | None = None
@@ -89,6 +91,8 @@ class Result:
 
 
 class Cell:
+    """One row's trials on one corpus."""
+
     def __init__(self, row: TableRow, common: TrainRequest, seeds: int, folder: Path) -> None:
         self.row, self.request = row, row.request(common)
         self.trials = trials_by_seed(self.request, seeds, folder)

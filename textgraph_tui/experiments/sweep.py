@@ -38,6 +38,8 @@ _LOG_SCALE_RATIO = 20
 
 @dataclass(frozen=True)
 class Space:
+    """The settings to search, with the values that each may take."""
+
     common: TrainRequest
     models: Sequence[str]
     graph: Axes
@@ -45,7 +47,7 @@ class Space:
     labels: Axes = field(default_factory=dict)  # the protocol's share or number of labels
 
     def __post_init__(self) -> None:
-        """Every value is checked now, and not when its turn comes."""
+        """Check every value now, and not when its trial's turn comes."""
         kinds = [find_model(model).settings for model in self.models]
         for name in self.settings:
             having = [kind for kind in kinds if name in _options(kind)]
@@ -161,13 +163,18 @@ class Standing:
 
 
 class Sweep:
+    """The trials of some candidates, each with several seeds."""
+
     def __init__(self, candidates: Sequence[TrainRequest], seeds: int, folder: Path) -> None:
         self._trials = {each: trials_by_seed(each, seeds, folder) for each in candidates}
         self._failures: dict[TrainRequest, str] = {}
         self._titles = dict(zip(candidates, differences(candidates), strict=True))
 
     def run(self, cluster: ClusterSettings, report: Listener) -> None:
-        """Trials that share a graph run together, and it is kept on disk only until they end."""
+        """Run the trials.
+
+        Trials that share a graph run together, and it is kept on disk only until they end.
+        """
         by_graph: dict[GraphSettings, list[tuple[TrainRequest, Trial]]] = defaultdict(list)
         for candidate, trials in self._trials.items():
             by_graph[candidate.graph] += [(candidate, trial) for trial in trials]
@@ -191,7 +198,10 @@ class Sweep:
         return {each: self._standing(each) for each in self._trials}
 
     def standings(self) -> list[Standing]:
-        """The best first. One with seeds missing was scored on other splits, so it comes later."""
+        """The candidates' results, the best first.
+
+        The best first. One with seeds missing was scored on other splits, so it comes later.
+        """
         found = self.by_candidate()
         best, *rest = sorted(
             found, key=lambda each: (-len(found[each].seeds), -(found[each].validation or 0))

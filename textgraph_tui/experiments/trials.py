@@ -28,6 +28,8 @@ from textgraph_tui.utils.paths import user_path
 
 @dataclass(frozen=True)
 class Trial:
+    """One training run, in a folder that is named for its settings and its data."""
+
     request: TrainRequest
     folder: Path
 
@@ -110,6 +112,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class TrialJob:
+    """A trial as one of a batch, with its title for messages."""
+
     trial: Trial
     title: str
     shared_graphs: Path | None = None  # the folder for graphs that other jobs need too
@@ -122,6 +126,7 @@ def trials_by_seed(request: TrainRequest, seeds: int, parent: Path) -> list[Tria
 
 
 def corpus_name(typed: str) -> str:
+    """A known corpus's name in lower case, or a path made absolute. Anything else is refused."""
     if typed.lower() in known_corpora():
         return typed.lower()
     if not (user_path(typed).is_file() or user_path(typed).is_dir()):
@@ -134,7 +139,10 @@ def corpus_name(typed: str) -> str:
 def complete_all(
     jobs: Sequence[TrialJob], cluster: ClusterSettings, report: Listener
 ) -> Iterator[tuple[TrialJob, str | None]]:
-    """Each job as it ends, with the cause if it failed. A warning is passed on only once."""
+    """Run the jobs, and yield each as it ends, with any failure.
+
+    A warning is reported only once.
+    """
     said: set[Notice] = set()
     ends = _on_cluster(jobs, cluster, report) if cluster.changed() else _in_turn(jobs, report)
     for job, failure in ends:

@@ -58,7 +58,7 @@ class EdgeWeigher:
         return {"idf": self.idf, "mean_length": np.array([self.mean_length])}
 
     def edges(self, tokens: Tokens, threads: int = 1) -> csr_array:
-        """Documents by words."""
+        """The documents' edge weights, as a documents-by-words matrix."""
         return to_scipy(self._native_edges(tokens, threads))
 
     def _native_edges(self, tokens: Tokens, threads: int) -> _native.Csr:
@@ -92,6 +92,7 @@ class Graph:
 def build_graph(
     tokens: Tokens, settings: GraphSettings, threads: int, report: Listener = silent
 ) -> Graph:
+    """Build TextGCN's graph: TF-IDF or BM25+ from documents to words, and PMI between words."""
     started = time.perf_counter()
     between_words = _native.buffered_word_edges(
         *_counting(tokens, settings),
@@ -108,7 +109,7 @@ def build_graph(
 
 
 def word_edges(tokens: Tokens, settings: GraphSettings, threads: int) -> csr_array:
-    """Words by words: positive PMI."""
+    """The positive PMI between words, as a words-by-words matrix."""
     return shared(
         "word-edges",
         tokens,
@@ -159,7 +160,7 @@ def term_shares(tokens: Tokens) -> csr_array:
 
 
 def normalize(adjacency: csr_array, threads: int) -> tuple[csr_array, NDArray[np.float64]]:
-    """D^-1/2 A D^-1/2, and the degrees D."""
+    """The symmetrically normalised adjacency matrix D^-1/2 A D^-1/2, and the degrees D."""
     weights, degrees = _native.normalize(
         adjacency.indptr, adjacency.indices.astype(np.int32, copy=False), adjacency.data, threads
     )
@@ -177,7 +178,10 @@ def _counting(
 def shared(
     kind: str, tokens: Tokens, settings: GraphSettings, build: Callable[[], csr_array]
 ) -> csr_array:
-    """Outside a sweep nothing is kept: a graph is large, and quick to build."""
+    """Build a graph, or in a sweep take it from the run that built it first.
+
+    Outside a sweep nothing is kept: a graph is large, and quick to build.
+    """
     if not (folder := os.environ.get(SHARED_GRAPHS)):
         return build()
     inputs = tokens.ids.tobytes(), tokens.offsets.tobytes(), f"{tokens.vocabulary_size} {settings}"

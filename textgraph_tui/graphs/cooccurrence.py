@@ -22,7 +22,7 @@ def pair_counts(tokens: Tokens, reach: int) -> csr_array:
 
 
 def share_related(related: csr_array, tokens: Tokens, threads: int) -> csr_array:
-    """From the number of documents that relate each pair, its share of those that hold both."""
+    """For each pair of words, the share of the documents with both in which they are `related`."""
     ones = with_values(related, np.ones(related.nnz, np.float32))
     together = csr_array(related.shape, dtype=np.float32)
     for chunk in tokens.chunks(_DOCUMENTS_AT_ONCE):

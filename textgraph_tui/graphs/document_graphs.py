@@ -18,14 +18,17 @@ from textgraph_tui.utils.arrays import Indices
 
 @dataclass(frozen=True)
 class DocumentGraphs:
-    """The graphs lie along the diagonal of one matrix, so a batch has no padding."""
+    """The graphs of some documents.
+
+    The graphs lie along the diagonal of one matrix, so a batch has no padding.
+    """
 
     nodes: Tokens
     edges: csr_array  # nodes by nodes: a row has the edges into its node
 
     @classmethod
     def nearby(cls, tokens: Tokens, reach: int, threads: int = 1) -> Self:
-        """Different words are linked if they ever stand within `reach` tokens of each other."""
+        """Link a document's different words if they ever stand within `reach` tokens."""
         nodes = distinct_words(tokens)
         edges = _native.cooccurrence_edges(
             native_corpus(tokens), native_corpus(nodes), reach, threads
@@ -34,7 +37,7 @@ class DocumentGraphs:
 
     @classmethod
     def cut(cls, tokens: Tokens, graph: csr_array, threads: int = 1) -> Self:
-        """What a graph over all words, with sorted rows, has among each document's words."""
+        """Each document's induced subgraph of a graph over all words, whose rows must be sorted."""
         nodes = distinct_words(tokens)
         edges = _native.induced_subgraphs(
             native_corpus(nodes), native_rows(graph), graph.data, threads

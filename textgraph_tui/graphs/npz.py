@@ -131,7 +131,10 @@ def _graph_of(arrays: Any, path: Path) -> NamedGraph:
 
 
 def _strings(array: Any) -> list[str]:
-    """NumPy makes a string of any numbers, and Python then fails wherever that is used."""
+    """An array of text as a list, or a ValueError for anything else.
+
+    NumPy makes a string of any numbers, and Python then fails wherever that is used.
+    """
     if array.dtype.kind != "U" or array.view("u4").max(initial=0) > sys.maxunicode:
         raise ValueError("its names are not text")
     return list(array.tolist())

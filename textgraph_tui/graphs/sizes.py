@@ -39,7 +39,7 @@ class GraphSize:
 
     @property
     def bytes_to_build(self) -> float:
-        """The whole is assembled from parts that are as large."""
+        """The peak memory of building the graph, which is assembled from parts as large."""
         return max(self.bytes_for_word_edges, 2 * ENTRY_BYTES * self.entries)
 
 

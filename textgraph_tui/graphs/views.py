@@ -33,7 +33,10 @@ class View:
 def word_views(
     tokens: Tokens, vectors: Floats, reach: int, report: Listener, min_count: int = 1
 ) -> Iterator[View]:
-    """Pairs that occur under `min_count` times are taken as never seen."""
+    """Yield the four graphs over words.
+
+    Pairs that occur under `min_count` times are taken as never seen.
+    """
 
     def frequent_pairs(within: int) -> csr_array:
         counts = pair_counts(tokens, within)

@@ -44,7 +44,7 @@ def graph_vectors(tokens: Tokens, settings: GraphSettings, threads: int, seed: i
 
 
 def _standardized(vectors: Vectors, known: NDArray[np.int64], words: int, seed: int) -> Vectors:
-    """Centred and at one scale whatever their source, with random vectors for the other words."""
+    """The vectors centred and at GloVe's scale, with random ones for the other words."""
     table = random_vectors(words, seed, vectors.shape[1])
     vectors = vectors - vectors.mean(axis=0)
     scale = np.sqrt(np.mean(np.square(vectors, dtype=np.float64)))

@@ -213,7 +213,7 @@ class Annotations:
         return replace(self.request, data=path, reading=self.request.reading.for_export(False))
 
     def node_of(self, identifier: str) -> int:
-        """Raise an InputError for a document that has no node, saying why."""
+        """A document's node in the pool. Raises an InputError that says why, if it has none."""
         if (position := self._positions.get(identifier)) is None:
             raise InputError(
                 f"{self.name} has no document {quoted(identifier)}. "

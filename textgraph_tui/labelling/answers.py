@@ -62,7 +62,7 @@ class AnswerLog(EditLog):
     remedy = "Repair or delete that line, or give another file with --answers."
 
     def answers(self) -> Iterator[Answer]:
-        """Newest first, with their classes' present names."""
+        """Yield the answers, newest first, with their classes' present names."""
         renamed: dict[object, str] = {}
         for step in reversed(self.steps):
             for edit in step.edits:

@@ -64,7 +64,7 @@ def capped(sample: Indices, labels: int) -> Indices:
 
 
 def held_out(sample: Indices, groups: Indices) -> NDArray[np.bool_]:
-    """The sample, and the texts that were labelled in a group with one of it for being like it.
+    """A mask of the sample, and of the texts that were labelled in a group with one of it.
 
     Args:
         sample: Labelled texts that were drawn at random.

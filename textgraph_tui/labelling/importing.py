@@ -130,7 +130,10 @@ def _grouped(pool: Pool, labels: dict[int, str], rows: dict[int, Document]) -> l
 def _passed_over(
     rows: list[Document], pool: Pool, present: PoolLabels, labels: dict[int, str]
 ) -> list[Answer]:
-    """Skips for the random rows left empty above a filled one. They would be drawn for ever."""
+    """Skips for the random rows that were left empty above a filled one.
+
+    Those would be drawn for ever.
+    """
     drawn = [
         pool.node_of(row.plain_text) for row in rows if LabelOrigin.of(row).kind is Origin.RANDOM
     ]

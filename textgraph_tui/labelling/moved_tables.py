@@ -72,7 +72,7 @@ def _hashes(pool: Pool) -> set[int]:
 
 
 def _logs_beside(path: Path) -> Iterator[AnswerLog]:
-    """Those that have answers, the latest first."""
+    """Yield the other logs in the folder that have answers, the latest first."""
     others = [each for each in path.parent.glob("*.jsonl") if each != path and each.is_file()]
     for other in sorted(others, key=lambda each: -each.stat().st_mtime):
         try:

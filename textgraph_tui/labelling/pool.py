@@ -240,7 +240,10 @@ class Pool:
 
     @cached_property
     def _order(self) -> Indices:
-        """Copies are hashed by their least spelling, which sorting the table does not change."""
+        """The nodes in the random order.
+
+        Copies are hashed by their least spelling, which sorting the table does not change.
+        """
         spellings = [each.plain_text for each in self._first]
         for document, node in zip(self.documents, self.nodes.tolist(), strict=True):
             if node != NONE and document is not self._first[node]:

@@ -188,7 +188,7 @@ class LabellingSession(Annotations):
         return found
 
     def agreeing(self, group: list[Document], label: str) -> list[str]:
-        """The ids of those that the model places in this class, or with the group's first."""
+        """The ids of the group's documents that the model gives this label, or the first one's."""
         guesses = list(map(self.suggestion, group))
         return [each.id for each in guesses if each.predicted in (label, guesses[0].predicted)]
 
@@ -217,7 +217,7 @@ class LabellingSession(Annotations):
         return Counter()
 
     def _due(self) -> list[Callable[[], None]]:
-        """The most urgent first."""
+        """The work that is due, the most urgent first."""
         has_queue = self._queue is not None and self._queue.labels is self.labels
         is_due = {
             self._fit_model: not self.has_learnt,
@@ -264,7 +264,7 @@ class LabellingSession(Annotations):
         return capped(labels.sample, labels.count)
 
     def _stage(self, labels: PoolLabels) -> tuple[int, ...]:
-        """When this changes, a new estimate is worth its fits."""
+        """A key that changes whenever a new estimate is worth its fits."""
         sampled, has_classes = len(self._sample(labels)), len(labels.classes) > 1
         return labels.count // _LABELS_PER_ESTIMATE, sampled, has_classes
 

@@ -40,7 +40,7 @@ class Attention(GraphLayers):
         self.second_bias = nn.Parameter(torch.zeros(classes))
 
     def forward(self, adjacency: Tensor, features: Tensor) -> Tensor:
-        """Takes a dense Â."""
+        """Every node's logits, by the paper's equations. Â must be dense."""
 
         def attend(z: Tensor, source: Tensor, target: Tensor) -> Tensor:
             scores = leaky_relu((z @ source)[None, :] + (z @ target)[:, None], _SLOPE)

@@ -63,7 +63,10 @@ class ViewNetwork(Network[DocumentGraphs, TextLevelBatch]):
         self.output = nn.Linear(arrays["vectors"].shape[1], classes)
 
     def prepare(self, tokens: Tokens) -> DocumentGraphs:
-        """Each edge's value is its index among the view's word pairs. The public edge is last."""
+        """Each document's graph.
+
+        Each edge's value is its index among the view's word pairs. The public edge is last.
+        """
         read = tokens.head(self.settings.max_tokens)
         near = DocumentGraphs.nearby(read, self.settings.reach).with_self_loops()
         strong = DocumentGraphs.cut(read, matrix_from(under("strong", self.fixed)))
@@ -91,7 +94,7 @@ class Fusion(nn.Module):
         self.heads = nn.Parameter(torch.full((HEADS, VIEWS), 1 / VIEWS))
 
     def forward(self, view_logits: Tensor) -> Tensor:
-        """Takes documents by views by classes."""
+        """Fuse the views' logits, which are documents by views by classes."""
         return (self.heads @ view_logits).mean(dim=1)
 
 

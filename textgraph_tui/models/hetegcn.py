@@ -78,7 +78,7 @@ class PathNetwork(nn.Module):
         return messages
 
     def mean_square(self) -> Tensor | float:
-        """Of the weights after the first."""
+        """The mean square of the weights after the first, which is what is penalised."""
         later = [weight.view(-1) for weight in self.weights][1:]
         return torch.cat(later).square().mean() if later else 0.0
 

@@ -60,7 +60,10 @@ class MfeGCN(EncoderWithGraph[MfeGCNSettings]):
 
     @property
     def needs_fine_tuning(self) -> bool:
-        """An earlier run's encoder was not trained on the augmented copies."""
+        """Whether to fine-tune first.
+
+        An earlier run's encoder has not seen the augmented copies.
+        """
         return self.settings.twins or super().needs_fine_tuning
 
     def check_ready(self, corpus: EncodedCorpus) -> None:

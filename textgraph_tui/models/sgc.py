@@ -53,7 +53,7 @@ class SGCNetwork(nn.Module):
         return rows @ (self.adjacency @ self.smooth(v)) - self.minimum @ v
 
     def smooth(self, x: Tensor) -> Tensor:
-        """P x, where S = Â² P."""
+        """Apply all but the last two steps of propagation: P x, where S = Â² P."""
         total = x
         for _ in range(self.settings.steps - 2):
             x = self.adjacency @ x

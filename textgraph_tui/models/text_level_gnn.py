@@ -68,7 +68,7 @@ class TextLevelNetwork(Network[DocumentGraphs, TextLevelBatch]):
         self.output = nn.Linear(arrays["vectors"].shape[1], classes)
 
     def prepare(self, tokens: Tokens) -> DocumentGraphs:
-        """Each edge's value is its row in the table of edge weights."""
+        """Each document's graph. An edge's value is its row in the table of edge weights."""
         read = tokens.head(self.settings.max_tokens)
         graphs = DocumentGraphs.nearby(read, self.settings.reach).with_self_loops()
         indices = find_keys(self.fixed["pairs"], graphs.word_pairs())

@@ -43,7 +43,10 @@ class TextINGBatch(NamedTuple):
 
 
 class TextINGNetwork(Network[DocumentGraphs, TextINGBatch]):
-    """Given a corpus-wide "graph", a text's graph is the subgraph that its words induce."""
+    """Gated graph steps over each document's words, and an attentive readout.
+
+    Given a corpus-wide "graph", a text's graph is the subgraph that its words induce.
+    """
 
     constants = ("vectors", "graph")
     vectors: Tensor

@@ -42,7 +42,7 @@ class TokenGraphs(DocumentGraphs):
 
 
 class TokenGraphNetwork(TextINGNetwork):
-    """Its minibatches hold the nodes' states, where TextING's hold their word ids."""
+    """TextING's network, with minibatches that hold the nodes' states in place of word ids."""
 
     def collate(self, graphs: DocumentGraphs, upload: Upload) -> TextINGBatch:
         assert isinstance(graphs, TokenGraphs)

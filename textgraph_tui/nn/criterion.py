@@ -43,7 +43,10 @@ class CrossEntropy(Criterion):
 
 
 class BinaryCrossEntropy(Criterion):
-    """Summed over the labels, so that a gradient is as large as a softmax's."""
+    """The multi-label loss.
+
+    It is summed over the labels, so its gradient is as large as a softmax's.
+    """
 
     def __call__(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> Loss:
         by_row = None if weights is None else weights[:, None]

@@ -104,7 +104,10 @@ def _check_present(name: str) -> None:
 
 
 def _probe(name: str) -> tuple[str, str] | None:
-    """Why the GPU cannot be used, and the remedy. `is_available` runs no kernel, so cannot tell."""
+    """Run a kernel on the GPU, as `is_available` does not.
+
+    Returns any failure's cause and remedy.
+    """
     import torch
 
     try:

@@ -33,7 +33,7 @@ class FullGraph(NamedTuple):
 
     @classmethod
     def build(cls, task: Task, context: Context, word_graph: csr_array | None = None) -> Self:
-        """Takes the arguments of `normalized_adjacency`."""
+        """Put the result of `normalized_adjacency`, whose arguments these are, on the device."""
         adjacency, fold_in = normalized_adjacency(task, context, word_graph)
         return cls(
             SparseOperator(adjacency, context.device, symmetric=True),

@@ -106,7 +106,7 @@ class LinearOperator(NamedTuple):
 
 
 class _Product(torch.autograd.Function):
-    """torch's own backward pass would transpose the matrix again at every step."""
+    """The sparse product. torch's own backward pass would transpose the matrix at every step."""
 
     @staticmethod
     def forward(ctx: Any, dense: Tensor, values: Tensor, operator: SparseOperator) -> Tensor:

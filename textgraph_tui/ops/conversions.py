@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # `build-graph` does without this slow import
 
 
 def native_rows(matrix: csr_array) -> _native.CsrView:
-    """Each row's columns."""
+    """The matrix's sparsity pattern, as the extension takes it."""
     columns = matrix.indices.astype(np.int32, copy=False)
     return _native.CsrView(columns, matrix.indptr, matrix.shape[1])
 

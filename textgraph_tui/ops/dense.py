@@ -12,14 +12,14 @@ _TINY = np.float32(1e-20)
 
 
 def single_threaded_blas() -> AbstractContextManager[object]:
-    """For work that has threads of its own. BLAS's would make sums depend on their number."""
+    """Limit BLAS to one thread, whose sums then do not depend on the number of threads."""
     limit: AbstractContextManager[object] = _blas().limit(limits=1)
     return limit
 
 
 @cache
 def _blas() -> ThreadpoolController:
-    """Finding the libraries takes milliseconds."""
+    """The BLAS libraries, cached since finding them takes milliseconds."""
     return ThreadpoolController().select(user_api="blas")
 
 

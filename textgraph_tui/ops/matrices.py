@@ -31,7 +31,7 @@ def rows_of(matrix: csr_array) -> NDArray[np.int32]:
 
 
 def where(matrix: csr_array, kept: NDArray[np.bool_]) -> csr_array:
-    """Only the kept entries."""
+    """The matrix with only the stored entries that are `kept`."""
     positions = np.flatnonzero(kept)
     offsets = np.searchsorted(positions, matrix.indptr).astype(matrix.indptr.dtype)
     return csr_from(matrix.data[positions], matrix.indices[positions], offsets, matrix.shape)

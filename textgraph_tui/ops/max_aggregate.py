@@ -19,5 +19,5 @@ def max_aggregate_forward(
 def max_aggregate_backward(
     edges: csr_array, weights: Floats, states: Floats, winners: NDArray[np.int32], gradient: Floats
 ) -> tuple[Floats, Floats]:
-    """Those of the states, and of the weights."""
+    """The gradients of the states and of the weights."""
     return _native.max_aggregate_backward(native_rows(edges), weights, states, winners, gradient)

@@ -28,6 +28,9 @@ def embed_by_sampling(
     seed: int,
     progress: Callable[[float], None] | None = None,
 ) -> None:
-    """Each round draws an edge from every network, and moves the vectors in place."""
+    """Train word vectors with negative sampling.
+
+    Each round draws an edge from every network, and moves the vectors in place.
+    """
     pairs = [(network.sampler, network.vectors) for network in networks]
     _native.train_embeddings(word_vectors, pairs, rounds, negatives, *rates, seed, progress)

@@ -15,7 +15,7 @@ _LEAST_DENSITY_FOR_TILES = 1 / 1000
 
 
 class SpMM:
-    """Its indices are checked once, however often it multiplies."""
+    """A sparse matrix that multiplies dense ones. Its indices are checked only once."""
 
     def __init__(self, matrix: csr_array, threads: int, *, is_reused: bool = False) -> None:
         """If it `is_reused`, it is cut into tiles for the first product, and not the second."""

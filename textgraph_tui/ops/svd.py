@@ -71,7 +71,10 @@ def _rotated(tall: Floats, rotation: NDArray[np.float64], pool: Executor) -> Flo
 
 
 def _blocks(tall: Floats) -> list[Floats]:
-    """The threads' shares. They are fixed, or the rounding would depend on the threads' number."""
+    """Split the rows into blocks for the threads.
+
+    The threads' shares. They are fixed, or the rounding would depend on the threads' number.
+    """
     return np.split(tall, range(_BLOCK_ROWS, len(tall), _BLOCK_ROWS))
 
 

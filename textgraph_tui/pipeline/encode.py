@@ -32,7 +32,10 @@ def encode(
     request: TrainRequest,
     report: Listener,
 ) -> tuple[EncodedCorpus, Pretrained | None]:
-    """Pretrained vectors are read here, since they may bring words of their own."""
+    """Turn a corpus's documents into token ids, label numbers, splits and nodes.
+
+    Pretrained vectors are read here, since they may bring words of their own.
+    """
     splits, weights = partition.splits, None
     if column := request.reading.weight_column:
         splits, weights = apply_sample_weights(documents, column, splits)
@@ -122,7 +125,10 @@ def choose_vocabulary(
 
 
 def encode_words(raw: RawTokens, learnt: NDArray[np.bool_], vocabulary: Vocabulary) -> Encoded:
-    """Documents that are not `learnt` from lose the withheld words, as new text does."""
+    """Encode the tokens.
+
+    Documents that are not `learnt` from lose withheld words, as new text does.
+    """
     encoded = raw.encode(vocabulary)
     if vocabulary.withheld is None or learnt.all():
         return encoded

@@ -24,7 +24,7 @@ from textgraph_tui.utils.paths import user_path
 
 
 def resolve_encoder(request: TrainRequest) -> EncoderSettings:
-    """As the run records it, so that it can be trained again from any folder."""
+    """The encoder as a run records it: the model's default if none, and any path absolute."""
     name = request.encoder.encoder
     if name and user_path(name).exists():
         return EncoderSettings(str(user_path(name).resolve()))
@@ -34,7 +34,7 @@ def resolve_encoder(request: TrainRequest) -> EncoderSettings:
 
 
 def pinned_encoder(record: RunRecord) -> EncoderSettings:
-    """At the commit that the run began with. An earlier run holds its own copy."""
+    """The run's encoder, at the commit on the hub that the run began with."""
     name = record.request.encoder.encoder
     if not name or not record.encoder_revision or Path(name).is_absolute():
         return record.request.encoder
@@ -42,7 +42,7 @@ def pinned_encoder(record: RunRecord) -> EncoderSettings:
 
 
 def check_same_encoder(record: RunRecord, details: EncoderDetails | None) -> None:
-    """A folder has no revision to hold it still."""
+    """Refuse to resume if the encoder's pooling or prefix has changed, as a folder's can."""
     recorded = record.encoder_pooling, record.encoder_prefix
     if details and record.encoder_pooling and recorded != (details.pooling, details.prefix):
         raise InputError(
@@ -52,7 +52,10 @@ def check_same_encoder(record: RunRecord, details: EncoderDetails | None) -> Non
 
 
 def with_encoder_details(record: RunRecord, details: EncoderDetails | None) -> RunRecord:
-    """What was assumed becomes a setting, so that a resumed run keeps to it."""
+    """The record with its encoder's revision, pooling and prefix.
+
+    What was assumed becomes a setting, so that a resumed run keeps to it.
+    """
     if details is None:
         return record
     assumed: dict[str, Any] = details.assumed
@@ -111,7 +114,7 @@ def initial_state(request: TrainRequest, corpus: EncodedCorpus) -> Arrays | None
 
 
 def _mismatches(record: RunRecord, ours: BertSettings) -> dict[str, object]:
-    """With the values that would match. A default pooling or prefix takes the run's."""
+    """The settings that differ from the earlier run's, with that run's values."""
     theirs = record.request.model_settings
     assert isinstance(theirs, BertSettings)
     pooling, prefix = record.encoder_pooling or theirs.pooling, record.encoder_prefix or ""

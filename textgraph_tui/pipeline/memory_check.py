@@ -30,7 +30,10 @@ def check_memory(
     need: Need,
     alternatives: Mapping[str, Need] | None = None,
 ) -> None:
-    """`alternatives` has the need under each model flag that would lower it."""
+    """Raise an InputError if the job will not fit, naming flags with which it would.
+
+    `alternatives` has the need under each model flag that would lower it.
+    """
     sizer, free = Sizer(tokens, settings, threads), free_bytes()
     if need(sizer.at_most()) <= free:
         return
@@ -50,7 +53,10 @@ def check_memory(
 def check_memory_to_train(
     model: Model[Any], request: TrainRequest, corpus: EncodedCorpus, released: float = 0
 ) -> None:
-    """`released` is how many of the bytes now in use will be freed before training."""
+    """`check_memory` for training this model on this corpus.
+
+    `released` is how many of the bytes now in use will be freed before training.
+    """
     derives_vectors = request.spec.uses_vectors and request.words.vectors == GRAPH_VECTORS
 
     def need_with(settings: ModelSettings) -> Need:

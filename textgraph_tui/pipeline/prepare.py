@@ -131,7 +131,7 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Listener) -> Itera
 
 
 def _bytes_of(documents: list[Document]) -> float:
-    """Estimated from a sample, without their ids, which a run keeps in memory."""
+    """Estimate the memory that storing the documents on disk will free, from a sample."""
     sample = documents[:: 1 + len(documents) // 1000]
     sizes = (sys.getsizeof(each) + sys.getsizeof(each.text) for each in sample)
     return len(documents) * sum(sizes) / len(sample)

@@ -115,7 +115,10 @@ def _fit_and_save(model: Model[Any], corpus: EncodedCorpus, writer: RunWriter) -
 
 
 def _hardware(before: ComputeSettings, given: ComputeSettings | None) -> ComputeSettings:
-    """A run keeps to the CPU if it was told to. The GPU that it was given may be gone."""
+    """The hardware that a resumed run uses.
+
+    A run keeps to the CPU if it was told to. The GPU that it was given may be gone.
+    """
     given = given or ComputeSettings()
     device = "cpu" if (before.device, given.device) == ("cpu", "auto") else given.device
     return ComputeSettings(given.threads or before.threads, device)

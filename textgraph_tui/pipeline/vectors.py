@@ -19,7 +19,7 @@ _EXTRA_WORDS = 30_000
 
 
 def resolve_vectors(request: TrainRequest) -> VectorSettings:
-    """As the run records them, so that it can be trained again from any folder."""
+    """The word vectors as a run records them, with any path absolute."""
     name = request.words.vectors
     if name not in _BUILT_IN and user_path(name).exists():
         return VectorSettings(str(user_path(name).resolve()))

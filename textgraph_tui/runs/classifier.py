@@ -72,7 +72,10 @@ class StoredModel(FittedModel):
 
     @cached_property
     def reference(self) -> Reference | None:
-        """A run's is computed from its documents and stored predictions, when first needed."""
+        """The statistics of the training data, for novelty and drift.
+
+        A run's are computed on first use.
+        """
         if self._reference_state:
             return Reference.restore(self._reference_state)
         if self.run is None or not self.run.corpus.ids:
@@ -81,7 +84,7 @@ class StoredModel(FittedModel):
 
     @cached_property
     def training_texts(self) -> TrainingTexts:
-        """A run's. A model file knows none, until its card's `training_file` is found."""
+        """The texts that a run's model was trained on. A model file knows none of its own."""
         return TrainingTexts.of_run(self.run) if self.run else TrainingTexts()
 
     def read_links(
@@ -96,7 +99,7 @@ class StoredModel(FittedModel):
         return read_links(name, rows, nodes, report=report)
 
     def model_of(self, position: int) -> Model[Any]:
-        """The model that gave the run's document at `position` its stored prediction."""
+        """The model that made the stored prediction for the run's document at `position`."""
         run = self.require_run("A document's model")
         holdout = run.corpus.holdout_of(position)
         if holdout is None or not (run.folder / layout.earlier_weights(holdout)).exists():

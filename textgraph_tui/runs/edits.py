@@ -125,7 +125,7 @@ _DECODER = msgspec.json.Decoder(Record)
 
 
 class EditLog:
-    """The steps that have not been undone.
+    """A log of edits on disk, and those of its steps that have not been undone.
 
     Several processes may share a log, and a person may edit it: each write first reads it again.
 
@@ -230,7 +230,7 @@ class EditLog:
             yield
 
     def _append(self, records: Sequence[Record]) -> None:
-        """Call it within `_editing`."""
+        """Write the records to the end of the log. Call it within `_editing`."""
         try:
             lines = msgspec.json.Encoder().encode_lines(records)
         except UnicodeEncodeError as error:

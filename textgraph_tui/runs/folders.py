@@ -37,7 +37,7 @@ def new_run_folder(data: str, model: str) -> Path:
 
 
 def check_vacant(folder: Path) -> None:
-    """A process that was killed at once leaves only an empty journal."""
+    """Refuse a folder that holds anything but the empty journal that a killed process leaves."""
     journal = [layout.EVENTS, lock_path(folder / layout.EVENTS).name]
     check_new_folder(folder, leftovers=journal if _has_empty_journal(folder) else ())
 
@@ -56,7 +56,7 @@ def holds_runs(folder: Path) -> bool:
 
 
 def can_resume(folder: Path) -> bool:
-    """The corpus is the last thing that a run stores before it trains."""
+    """Whether a run has stored its corpus, and so has all that it needs to go on training."""
     return is_run(folder) and (folder / layout.CORPUS).is_file()
 
 
@@ -79,7 +79,7 @@ def find_run(name: str | Path) -> Path:
 
 
 def remember_run(folder: Path) -> None:
-    """Have a run outside `runs_folder` listed with the others. It may be yet to be written."""
+    """Record a run outside `runs_folder`, so that it is listed with the others."""
     path = folder.resolve()
     if path.parent != runs_folder().resolve() and not os.environ.get(UNLISTED):
         # A file for each run, so that processes need no lock.

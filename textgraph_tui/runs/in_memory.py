@@ -39,7 +39,7 @@ class UnsavedRun:
 
     @classmethod
     def without_documents(cls, contents: ModelContents, curves: bytes) -> Self:
-        """What can be made of a pickle."""
+        """The run that can be made of a pickle: a model and its curves, with an empty corpus."""
         record, classes = contents.card.record, contents.card.classes
         files = {layout.RECORD: record.to_json(), layout.EVENTS: curves}
         if contents.thresholds:
@@ -61,6 +61,8 @@ class UnsavedRun:
 
 @dataclass(frozen=True)
 class InMemoryRun:
+    """A run that was trained without a folder."""
+
     record: RunRecord
     journal: list[Entry]
     documents: Sequence[Document]

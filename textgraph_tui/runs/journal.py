@@ -29,6 +29,8 @@ _SECONDS_TO_LOCK = 1
 
 @dataclass(frozen=True)
 class Entry:
+    """An event, with the run's time and memory when it happened."""
+
     event: Event
     elapsed: float
     memory: int  # resident bytes
@@ -45,7 +47,10 @@ class Entry:
 
 
 class JournalWriter:
-    """Holds a lock on the file, which the system lets go of however the process ends."""
+    """Appends events to a run's journal.
+
+    Holds a lock on the file, which the system lets go of however the process ends.
+    """
 
     def __init__(self, folder: Path, started: float, *, resuming: bool = False) -> None:
         """Raises FileExistsError or BlockingIOError if another process has the folder."""
@@ -66,7 +71,7 @@ class JournalWriter:
 
     @property
     def elapsed(self) -> float:
-        """Over all the processes that have worked on the run."""
+        """The seconds that all processes so far have worked on the run."""
         return time.monotonic() - self._started
 
     def write(self, event: Event) -> None:
@@ -85,6 +90,8 @@ class JournalWriter:
 
 
 class JournalReader:
+    """Follows a run's journal as it grows."""
+
     def __init__(self, folder: Path) -> None:
         self._path = folder / layout.EVENTS
         self._position = 0

@@ -233,7 +233,7 @@ def _record_1_to_2(stored: Json) -> Json:
 
 
 def _score_1_to_2(score: Json) -> Json:
-    """A score that was stored without an interval gets one that counts documents."""
+    """Upgrade a score. One without an interval gets one that counts documents."""
     size = score["documents"]
     return {"interval": proportion_interval(score["accuracy"] * size, size)} | score
 
@@ -273,7 +273,10 @@ def _default_model_1_to_2(state: Arrays) -> Arrays:
 
 
 def _folds_1_to_2(old: Arrays, classes: int) -> Arrays:
-    """Only each prediction's own probability was kept, so the other classes share the rest."""
+    """Upgrade out-of-fold predictions.
+
+    Only each prediction's own probability was kept, so the other classes share the rest.
+    """
     probabilities = np.tile((1 - old["confidence"][:, None]) / (classes - 1), classes)
     probabilities[np.arange(len(probabilities)), old["predicted"]] = old["confidence"]
     return {
@@ -304,7 +307,10 @@ def _stage_1_to_2(arrays: Arrays) -> Arrays:
 
 
 def _log_line(record: Json) -> bytes:
-    """A stray byte that a command line put in a name becomes U+FFFD."""
+    """A record as a line of a log.
+
+    A stray byte that a command line put in a name becomes U+FFFD.
+    """
     return cell_text(json.dumps(record, ensure_ascii=False)).encode() + b"\n"
 
 
@@ -355,7 +361,10 @@ def _answers_entry_1_to_2(entry: Any, line: int) -> Json:
 
 
 def _answer_1_to_2(answer: Any) -> Json:
-    """Which answers were random is worked out from the random order, as for a new log."""
+    """Upgrade an answer to an edit.
+
+    Which answers were random is worked out from the random order, as for a new log.
+    """
     match answer:
         case {"texts": list(texts), "label": label}:
             fields = {"keys": texts, "origin": "group" if len(texts) > 1 else "chosen"}

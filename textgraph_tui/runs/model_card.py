@@ -116,7 +116,7 @@ def for_sharing(record: RunRecord) -> RunRecord:
 
 
 def _without_links(score: Score | None) -> Score | None:
-    """A model file takes no links, so this is its own score."""
+    """The score that a model file has, since it takes no links."""
     return score and (score.without_links or score)
 
 

@@ -114,7 +114,7 @@ class ModelContents:
 
 
 def _claims_to_be_safetensors(path: Path) -> bool:
-    """By its name, or by the JSON header that follows the header's length."""
+    """Whether the file is named as safetensors, or begins as one."""
     with layout.reading(path, _REMEDY), path.open("rb") as file:
         return (
             path.suffix == ".safetensors" or file.read(_LENGTH_BYTES + 2)[_LENGTH_BYTES:] == b'{"'
@@ -164,7 +164,7 @@ def encode_array(array: NDArray[Any], *, deflate: bool) -> tuple[NDArray[Any], E
 
 
 def decode_array(array: NDArray[Any], encoding: Encoding) -> NDArray[Any]:
-    """The array that `encode_array` was given."""
+    """Restore an array from the tensor and the encoding that `encode_array` gave."""
     if "deflated" in encoding:
         kind, shape = encoding["deflated"]
         planes = np.frombuffer(zlib.decompress(array.data), np.uint8)

@@ -27,6 +27,8 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class RunRecord:
+    """A run's settings, status and scores, as run.json holds them."""
+
     request: TrainRequest
     corpus: str
     checksum: str
@@ -68,7 +70,7 @@ class RunRecord:
 
     @property
     def scores(self) -> dict[str, Score]:
-        """By split, for those that were scored."""
+        """The scores by split, for those that were scored."""
         both = {"validation": self.validation, "test": self.test}
         return {split: score for split, score in both.items() if score}
 
@@ -89,7 +91,7 @@ class RunRecord:
 
     @property
     def score_notes(self) -> list[str]:
-        """How else the test split, or with none the validation split, could have been scored."""
+        """Notes on how else the headline score could have been measured."""
         split = "test" if self.test else "validation"
         return self.scores[split].notes(split) if self.scores else []
 
@@ -117,7 +119,7 @@ class RunRecord:
 
     @classmethod
     def from_json(cls, content: bytes, origin: Path | str) -> Self:
-        """`origin` names the file in messages."""
+        """Parse run.json, of any format version. `origin` names the file in messages."""
         stored = json.loads(content)
         version = stored.pop("format_version")
         check_version(origin, version, layout.FORMAT_VERSION)

@@ -44,7 +44,7 @@ class Run:
         return self.folder.resolve().name
 
     def arrays(self, name: str) -> Arrays:
-        """Those of one of its safetensors files, checked against the record."""
+        """Load one of the run's safetensors files, checked against the record."""
         migration: Migration = migrations.weights
         if name == layout.PREDICTIONS:
             migration = partial(migrations.predictions, self.folder)
@@ -87,7 +87,7 @@ class Run:
 
     @property
     def probabilities(self) -> NDArray[np.float32]:
-        """Documents by classes: what the scores were computed from."""
+        """The stored probabilities, documents by classes, which the scores were computed from."""
         return self.predictions.probabilities
 
     @property

@@ -35,7 +35,7 @@ class TrainingTexts:
 
     @classmethod
     def of_run(cls, run: Run) -> Self:
-        """Those that it trained or validated on, and all that it found to be their near-copies."""
+        """The texts that a run trained or validated on, and their near-copies."""
         corpus = run.corpus
         if not corpus.ids:
             return cls()

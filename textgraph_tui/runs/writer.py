@@ -35,6 +35,8 @@ def library_versions() -> dict[str, str]:
 
 
 class RunWriter:
+    """Holds a run's folder while it trains, and writes its record and its events."""
+
     def __init__(
         self,
         folder: Path,
@@ -69,7 +71,7 @@ class RunWriter:
             raise KeyboardInterrupt
 
     def withdraw_model(self) -> None:
-        """Before a resumed run's files are replaced, so that no mix of old and new looks whole."""
+        """Record that a resumed run has no model, before its files are replaced one by one."""
         if self.record.has_model:
             self.record = replace(
                 self.record, has_model=False, validation=None, test=None, parts={}, no_score=None
@@ -78,7 +80,7 @@ class RunWriter:
 
     @contextmanager
     def recording(self) -> Iterator[None]:
-        """However the body ends, run.json says so afterwards."""
+        """Save the record as the block begins, and again with its status however the block ends."""
         with closing(self._journal):
             try:
                 self.record.save(self.folder)
@@ -105,6 +107,8 @@ class RunWriter:
 
 
 class Checkpoints:
+    """A run's checkpoints, which it keeps until it has finished so that it can be resumed."""
+
     def __init__(self, run: Path) -> None:
         self._folder = run / layout.CHECKPOINTS
         self._next_due = 0.0
@@ -125,7 +129,7 @@ class Checkpoints:
         return load_arrays(self._path(name), migration=migrations.checkpoint)
 
     def save_word_vectors(self, vectors: Floats) -> None:
-        """Pretrained ones, so that resuming does not need their file."""
+        """Keep the pretrained vectors, so that resuming does not need their file."""
         self.save("vectors", {"vectors": vectors})
 
     def load_word_vectors(self) -> Floats:

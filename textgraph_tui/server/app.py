@@ -60,7 +60,7 @@ def build_app(
     top: int,
     token: str | None,
 ) -> FastAPI:
-    """See `textgraph_tui.create_app`."""
+    """Make the FastAPI application. `create_app` describes the arguments."""
     batcher, usual_rule = Batcher(model), model.abstention(abstention)
     trained = model.pipeline.reading
     model.infer([""])  # what is computed on first use must not delay the first request

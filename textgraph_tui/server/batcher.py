@@ -20,7 +20,7 @@ class _Job(NamedTuple):
 
 
 class Batcher:
-    """Runs a model on one thread while the event loop goes on. No request waits on a timer."""
+    """Runs a model on one thread while the event loop goes on, batching the requests that wait."""
 
     def __init__(self, model: FittedModel) -> None:
         self._model = model

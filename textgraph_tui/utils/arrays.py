@@ -12,11 +12,12 @@ Arrays = dict[str, NDArray[Any]]
 
 
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays with `prefix` and a dot before each name."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
 def under(prefix: str, arrays: Arrays) -> Arrays:
-    """What `prefixed` was given."""
+    """The arrays whose names begin with `prefix` and a dot, without that beginning."""
     start = f"{prefix}."
     return {name[len(start) :]: each for name, each in arrays.items() if name.startswith(start)}
 

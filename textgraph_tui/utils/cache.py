@@ -37,7 +37,7 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 def cache_folder() -> Path:
-    """The folder. It may not exist, if the home folder is read-only."""
+    """The cache's folder, which is created unless the home folder is read-only."""
     folder = home() / "cache"
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
@@ -78,7 +78,7 @@ def cached_arrays(
     make: Callable[[], dict[str, NDArray[Any]]],
     folder: Path | None = None,
 ) -> dict[str, NDArray[Any]]:
-    """What `make` returns. It is called again if the cache is damaged or cannot be written."""
+    """The arrays that `make` returns, from the cache if it has them intact for these inputs."""
     digest = hashlib.sha256()
     for part in inputs:
         encoded = part.encode(errors="surrogatepass") if isinstance(part, str) else part

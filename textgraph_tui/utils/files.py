@@ -30,7 +30,7 @@ def check_writable(path: Path) -> None:
 
 
 def check_new_folder(path: Path, *, leftovers: Collection[str] = ()) -> None:
-    """The same for a folder, which may be there already if it holds nothing of worth."""
+    """Refuse, before any long work, a folder that is not empty or cannot be written."""
     if path.exists() and not (
         path.is_dir()
         and all(each.name in leftovers or each.match(_PARTIAL) for each in path.iterdir())
@@ -72,7 +72,7 @@ def _open_private(name: str, flags: int) -> int:
 
 
 def start_writeback(file: BinaryIO, count: int) -> None:
-    """Have the last `count` bytes go to the disk from now on, so that `fsync` waits less."""
+    """Start writing the last `count` bytes to the disk, so that `fsync` waits less."""
     # Linux takes this advice so, and leaves in its cache the pages that are not yet written.
     if sys.platform == "linux":
         with suppress(OSError):
@@ -81,7 +81,10 @@ def start_writeback(file: BinaryIO, count: int) -> None:
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """The same for a folder, which takes the place only of an empty one."""
+    """Make a folder that appears at `path` only once it is complete.
+
+    It replaces only an empty one.
+    """
     check_new_folder(path)
     if path.exists() and path.samefile("."):
         raise InputError("The working folder cannot be replaced. Give -o a new name.")
@@ -137,7 +140,7 @@ def _flush_to_disk(path: Path) -> None:
 
 
 def _clear_abandoned(folder: Path) -> None:
-    """What killed processes left. A newer one may be another's that is still being written."""
+    """Delete the partial files of killed processes. A recent one may still be being written."""
     for partial in folder.glob(_PARTIAL):
         with suppress(OSError):
             if time.time() - partial.stat().st_mtime > _SECONDS_UNTIL_ABANDONED:

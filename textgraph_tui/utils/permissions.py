@@ -23,7 +23,7 @@ def note_input(source: Path | int) -> None:
 
 
 def forget_inputs() -> None:
-    """Begin again, as a new process would."""
+    """Forget the inputs that were noted, as a new process would have."""
     _private_inputs.clear()
 
 

@@ -12,7 +12,7 @@ _RARELY_USED = "f2py", "testing", "polynomial"
 
 @contextmanager
 def starting_up() -> Iterator[None]:
-    """For a command's imports and its loading of a model, which leave next to no garbage."""
+    """Speed up imports and the loading of a model, by pausing the garbage collector."""
     if "numpy" in sys.modules:  # a host process, such as a test's, has started up already
         yield
         return
@@ -27,7 +27,7 @@ def starting_up() -> Iterator[None]:
 
 
 def _import_lazily(package: str, child: str) -> None:
-    """As in importlib's recipe: the module runs when one of its attributes is first used."""
+    """Register a module that runs only when one of its attributes is first used."""
     name = f"{package}.{child}"
     if name not in sys.modules and (spec := importlib.util.find_spec(name)) and spec.loader:
         spec.loader = importlib.util.LazyLoader(spec.loader)

@@ -11,7 +11,10 @@ from textgraph_tui.utils.arrays import Arrays, array_of_text, text_of_array
 
 class Stateful(Protocol):
     def state_dict(self) -> Arrays:
-        """Views and not copies, since they are written out before the next step."""
+        """The state as arrays.
+
+        They may be views, since they are written out before the next step.
+        """
 
     def load_state_dict(self, state: Arrays) -> None: ...
 

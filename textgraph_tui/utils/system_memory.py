@@ -17,7 +17,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 class ResourceUsage(Protocol):
-    """As `resource.getrusage` and `os.wait4` give it."""
+    """A process's use of resources, as `resource.getrusage` and `os.wait4` give it."""
 
     @property
     def ru_maxrss(self) -> int: ...
@@ -51,7 +51,7 @@ def bytes_in_variable(name: str) -> float | None:
 
 
 def free_bytes() -> float:
-    """What this process can take beyond what it has."""
+    """How many more bytes this process can take."""
     held = resident_bytes()
     if (given := bytes_in_variable(MEMORY_VARIABLE)) is not None:
         return given - held
@@ -69,7 +69,7 @@ def require_memory(needed: float, remedy: str = "Use fewer documents or classes.
 
 
 def lack_of_memory(needed: float, free: float, remedy: str) -> InputError:
-    """The refusal of a job that needs more than is free."""
+    """The error for a job that needs more memory than is free."""
     return InputError(
         f"This needs about {gigabytes(needed)} more memory "
         f"({gigabytes(needed + resident_bytes())} in all), and {gigabytes(free)} is free. "

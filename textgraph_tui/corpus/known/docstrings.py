@@ -23,7 +23,10 @@ _MODULES = {
 
 
 def read_docstrings() -> Iterator[Document]:
-    """The source is parsed and never imported, so no module's code runs."""
+    """Yield the standard library's docstrings as documents.
+
+    The source is parsed and never imported, so no module's code runs.
+    """
     library = Path(sysconfig.get_path("stdlib"))
     seen: set[str] = set()
     for area, modules in _MODULES.items():

@@ -24,7 +24,7 @@ def fetch(corpus: KnownCorpus, report: Listener = silent) -> None:
 
 
 def addresses(file: RemoteFile) -> list[str]:
-    """Where to ask, in order. A mirror has the origin's layout, or holds gzipped files."""
+    """The addresses to try for a file, in order. A mirror may hold it gzipped."""
     mirror = os.environ.get(MIRROR_VARIABLE, "").rstrip("/")
     pinned = f"{mirror or _ORIGIN}/{file.repository}/{file.commit}/{file.path}"
     return [pinned, f"{mirror}/{file.repository}/{file.path}.gz"] if mirror else [pinned]

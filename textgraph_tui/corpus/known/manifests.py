@@ -51,7 +51,7 @@ class KnownCorpus:
 
 @cache
 def known_corpora() -> dict[str, KnownCorpus]:
-    """By name, with the one that needs no download first."""
+    """The known corpora by name, with the one that needs no download first."""
     corpora = []
     for entry in resources.files("textgraph_tui.datasets").iterdir():
         if entry.name.endswith(".toml"):

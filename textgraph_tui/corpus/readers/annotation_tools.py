@@ -75,7 +75,10 @@ def _has_named_text(names: Collection[str], finder: ColumnFinder) -> bool:
 
 
 def _prodigy(rows: list[Row], finder: ColumnFinder) -> Items:
-    """The rows of one text become one. In a task with one label, a rejection is a label too."""
+    """Merge Prodigy's rows for each text into one, by the majority.
+
+    The rows of one text become one. In a task with one label, a rejection is a label too.
+    """
     asked = {cell_text(row.cells.get("label")) for row in rows} - {""}
     by_text: dict[Hashable, list[Row]] = {}
     for number, row in enumerate(rows):
@@ -117,7 +120,7 @@ def _verdicts(rows: list[dict[str, Any]]) -> dict[str, bool]:
 
 
 def _chosen_options(cells: dict[str, Any]) -> tuple[str, ...] | str:
-    """An option whose id is a number goes by its text."""
+    """The options that a choice task accepted. One whose id is a number goes by its text."""
     accepted, options = cells.get("accept"), cells.get("options")
     if not isinstance(accepted, list):
         return cell_text(accepted)
@@ -151,7 +154,10 @@ def _is_old_doccano(cells: dict[str, object]) -> bool:
 
 
 def _doccano(rows: list[Row], finder: ColumnFinder) -> Items:
-    """doccano joins labels with # in CSV, and gives a row that nobody has annotated []."""
+    """Yield doccano's rows with their labels decoded.
+
+    doccano joins labels with # in CSV, and gives a row that nobody has annotated [].
+    """
     settings, unannotated = finder.settings, 0
     splits_cells = not (settings.label_separator or settings.literal_labels)
     for row in rows:
@@ -188,7 +194,10 @@ def is_flat_export(names: Collection[str]) -> bool:
 
 
 def read_tasks(tasks: list[Row], finder: ColumnFinder) -> Items:
-    """A task's `data` become its columns, and so does each choices or taxonomy control."""
+    """Read Label Studio's full JSON export, a row for each task.
+
+    A task's `data` become its columns, and so does each choices or taxonomy control.
+    """
     try:
         answers = [_answers(task.cells) for task in tasks]
         fields = [dict(task.cells["data"]) for task in tasks]
@@ -234,7 +243,10 @@ def _answers(task: dict[str, Any]) -> dict[str, list[tuple[str, ...]]]:
 
 
 def read_flat_export(rows: list[Row], finder: ColumnFinder) -> Items:
-    """A row is one annotator's answers, beside the task's data. Each task gives one row."""
+    """Read Label Studio's CSV or JSON-MIN export.
+
+    A row is one annotator's answers, beside the task's data. Each task gives one row.
+    """
     by_id: dict[str, list[Row]] = {}
     for row in rows:
         by_id.setdefault(cell_text(row.cells.get("id")) or row.place, []).append(row)

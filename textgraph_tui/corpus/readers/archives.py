@@ -122,7 +122,10 @@ def _zip_members(archive: Path, name: str) -> Iterator[_Member]:
 
 
 def _zip_name(entry: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 without saying so, and PowerShell writes backslashes."""
+    """A member's path, decoded and with forward slashes.
+
+    macOS writes UTF-8 without saying so, and PowerShell writes backslashes.
+    """
     name = entry.filename
     if not entry.flag_bits & _UTF8_NAME_FLAG:
         with suppress(UnicodeError):
@@ -149,7 +152,10 @@ def _tar_members(archive: Path, name: str) -> Iterator[_Member]:
 
 
 def _check_end(stream: IO[bytes]) -> None:
-    """tarfile stops silently at a missing or damaged header. A whole archive ends in zeros."""
+    """Raise unless the rest of a tar archive is the zeros that end it.
+
+    tarfile stops silently at a missing or damaged header. A whole archive ends in zeros.
+    """
     padding = 0
     while block := stream.read(tarfile.RECORDSIZE):
         if any(block):

@@ -59,7 +59,7 @@ def _size(path: Path) -> int:
 
 
 def _wanted(schema: Any, finder: ColumnFinder) -> list[str]:
-    """All columns but pandas' unnamed index, and binary ones such as images that have no role."""
+    """The columns to read: all but pandas' unnamed index, and binary ones that have no role."""
     used = {at for positions in finder.find(schema.names).values() for at in positions}
     return [
         field.name

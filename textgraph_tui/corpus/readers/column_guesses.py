@@ -81,7 +81,7 @@ def _columns(rows: Table, width: int) -> list[list[str]]:
 
 
 def _length(cells: Sequence[str]) -> int:
-    """Of the letters, so that a column of timestamps is not taken for the text."""
+    """The number of letters in the distinct cells. Digits would make timestamps look like text."""
     return sum(sum(map(str.isalpha, cell[:1000])) for cell in set(cells))
 
 

@@ -91,7 +91,7 @@ class CorpusReader:
                 self._compare(reader.schema, finder.source, report)
 
     def _compare(self, other: Schema, name: str, report: Listener) -> None:
-        """Each file's columns are found independently, so they may differ."""
+        """Warn if another file's text or labels came from other columns than DATA's."""
         for role in ("text", "label"):
             first, its = self.schema.roles.get(role), other.roles.get(role)
             if first and canonical(first) != canonical(its or ""):
@@ -130,7 +130,7 @@ class CorpusReader:
         return decode_labels(documents, settings, self._report, is_export=is_export)
 
     def _find_labels(self, documents: list[Document]) -> None:
-        """With no label column, 0/1 columns are the labels if the table has nothing else."""
+        """Take the 0/1 columns for the labels, if the table has no other columns."""
         finder, hint = self._finder, ""
         if finder.chosen("label") is None and len(rough := find_indicators(documents, 0.2)) > 1:
             found = find_indicators(documents)

@@ -113,7 +113,10 @@ def _displaced_heading(
 
 
 def _has_row_names(heading: Heading, headings: Sequence[Heading], header_line: str) -> bool:
-    """R's write.table begins each row with its name, for which the header has no cell."""
+    """Whether each row begins with a name that has no column in the header.
+
+    R's write.table begins each row with its name, for which the header has no cell.
+    """
     below = heading.rows_below(headings) if heading.rows_to_skip else []
     width, is_quoted = heading.named_width, header_line.startswith('"')
     longer = [row for row in below if any(row[width : width + 1]) and not any(row[width + 1 :])]
@@ -129,7 +132,7 @@ def _has_row_names(heading: Heading, headings: Sequence[Heading], header_line: s
 
 
 def _without_na(lines: Iterable[str], dialect: Dialect) -> Iterator[str]:
-    """R quotes every string, so a bare NA is missing."""
+    """Empty the cells that are a bare NA, which is R's missing value: R quotes every string."""
     is_within_cell = False
     for line in lines:
         if dialect.has_backslashes:
@@ -145,13 +148,13 @@ def _without_na(lines: Iterable[str], dialect: Dialect) -> Iterator[str]:
 
 
 def _has_byte_order_mark(path: Path) -> bool:
-    """With its header, this tells a file that textgraph wrote, in which formulas are escaped."""
+    """Whether the file begins with UTF-8's mark, as those in which we escaped formulas do."""
     with open_bytes(path) as file:
         return file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
 
 
 def _quotes_are_text(lines: Iterable[str], heading: Heading, dialect: Dialect) -> bool:
-    """Spreadsheets quote a TSV's cells, but scripts often join cells with tabs and no more.
+    """Whether a TSV's quotes are part of its text, as when a script joins cells with tabs.
 
     It is the second kind if every line is a whole row and some line is not valid as the first.
     """

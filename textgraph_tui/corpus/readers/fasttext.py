@@ -98,7 +98,10 @@ def is_from_doccano(top: list[str]) -> bool:
 
 
 def _doccano_rows(lines: Iterable[tuple[int, str]], source: str) -> Items:
-    """doccano's labels may hold spaces. Such a name is known where another label follows it."""
+    """Parse the lines of doccano's fastText export.
+
+    doccano's labels may hold spaces. Such a name is known where another label follows it.
+    """
     rows = [(number, *line.partition(_COMMENT)[::2]) for number, line in lines if line.strip()]
     before_last = re.compile(rf"{PREFIX}(\S+(?: \S+){{1,5}}?) (?={PREFIX})")
     whole = {

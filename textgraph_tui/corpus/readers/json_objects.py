@@ -115,7 +115,7 @@ def _values(lines: Iterator[str], name: str) -> Iterator[Placed]:
 
 
 def _decode(line: str) -> Any:
-    """`decode`, which for the usual line would add a copy and two searches for space."""
+    """Parse one line. For the usual line this is faster than `JSONDecoder.decode`."""
     try:
         value, end = JSON_DECODER.raw_decode(line)
         if not line[end:].strip():
@@ -181,7 +181,7 @@ def _is_text(key: str, finder: ColumnFinder) -> bool:
 
 
 def _transposed(columns: dict[str, Any], name: str) -> list[dict[str, Any]]:
-    """From a list of values, or an object of them by index, for each column."""
+    """The rows of a table that is stored by column, each a list or an object keyed by index."""
     cells = {key: dict(enumerate(c)) if isinstance(c, list) else c for key, c in columns.items()}
     index = next(iter(cells.values())).keys()
     if any(column.keys() != index for column in cells.values()):
@@ -190,7 +190,7 @@ def _transposed(columns: dict[str, Any], name: str) -> list[dict[str, Any]]:
 
 
 def _listed_rows(wrapper: dict[str, Any], finder: ColumnFinder) -> list[Any] | None:
-    """From the wrapper's one list of rows, or its list for each split."""
+    """The rows in an object's one list of them, or in its list for each split."""
     lists = {
         key: rows
         for key, rows in wrapper.items()

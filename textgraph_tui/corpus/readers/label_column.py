@@ -86,7 +86,10 @@ def decode_labels(
 def _is_hidden_test_label(
     documents: list[Document], counts: Counter[str], report: Listener
 ) -> bool:
-    """Hugging Face datasets give -1 to rows whose label is withheld, but -1 can be a class."""
+    """Whether the label -1 means unlabelled here.
+
+    Hugging Face datasets give -1 to rows whose label is withheld, but -1 can be a class.
+    """
     if "-1" not in counts or not all(cell.isdigit() for cell in counts.keys() - {"-1"}):
         return False
     if all((each.label == "-1") == (each.split is Split.TEST) for each in documents if each.label):
@@ -120,7 +123,10 @@ def _parse(cells: Iterable[str], settings: ReadSettings) -> Decoded:
 
 
 def _parse_text(cells: list[str], parses_any: bool) -> Decoded:
-    """A cell that merely looks like a list, among plain labels, stays a label."""
+    """Parse the text cells that hold lists of labels.
+
+    A cell that merely looks like a list, among plain labels, stays a label.
+    """
     if cells and all(cell.startswith(_FASTTEXT_PREFIX) for cell in cells):
         return {c: [n.strip(" ,") for n in c.split(_FASTTEXT_PREFIX)[1:]] for c in cells}
     parsed = {cell: items for cell in cells if (items := parse_cell(cell)) is not None}
@@ -134,7 +140,7 @@ def _parse_text(cells: list[str], parses_any: bool) -> Decoded:
 
 
 def _as_vectors(cells: Decoded, report: Listener) -> Decoded:
-    """Lists of equal length with a number from 0 to 1 for each class, as opposed to class ids."""
+    """Decode lists that are vectors of scores, one for each class, and leave lists of class ids."""
     lists = {cell: items for cell, items in cells.items() if isinstance(items, list) and items}
     scores = {cell: list(map(score, items)) for cell, items in lists.items()}
     if not lists or any(None in each for each in scores.values()):

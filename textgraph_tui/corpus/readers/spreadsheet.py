@@ -50,7 +50,7 @@ def first_sheet(path: Path, name: str) -> list[tuple[int, list[str]]]:
 def _rows(
     book: "_Workbook", sheet: str, heading: Heading, keeps_blank: bool
 ) -> Iterator[tuple[str, list[str]]]:
-    """A merged cell's value holds for every row that it spans."""
+    """Yield the rows under the header. A merged cell's value fills every row that it spans."""
     width, merges = len(heading.names), book.merged_rows(sheet)
     spanning: dict[int, tuple[int, str]] = {}
     previous = heading.rows_to_skip

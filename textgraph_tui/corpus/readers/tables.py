@@ -120,7 +120,7 @@ def _below_title(table: list[Heading]) -> list[Heading]:
 
 
 def _no_header(headings: Sequence[Heading], finder: ColumnFinder) -> MissingColumnError:
-    """The refusal, whose advice depends on whether the first row is a header or data."""
+    """The error for a table with no usable header, with advice that fits its first row."""
     table = _below_title(_likeliest_table(headings))
     heading = max(table, key=lambda each: len(finder.find(each.names)))
     names, below = heading.names, heading.rows_below(table)
@@ -156,7 +156,10 @@ def _other_delimiter(names: list[str], finder: ColumnFinder) -> str | None:
 def _check_no_data_above(
     heading: Heading, headings: Sequence[Heading], finder: ColumnFinder
 ) -> None:
-    """In a table with no header, a row may well have one cell that reads "Message"."""
+    """Refuse a header that has what looks like data above it.
+
+    In a table with no header, a row may well have one cell that reads "Message".
+    """
     above = heading.rows_above(headings)
     if len(above) > 1 and all(1 < sum(map(bool, each)) == len(heading.names) for each in above):
         rows = [*above, heading.names, *heading.rows_below(headings)]

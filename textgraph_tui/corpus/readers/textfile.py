@@ -89,7 +89,10 @@ def _decoder(encoding: str) -> "webencodings.IncrementalDecoder | codecs.Increme
 
 
 def _not_text(error: UnicodeError, name: str, encoding: str, line: int, before: str) -> InputError:
-    """The refusal for a block that begins in `line`, after the text `before`."""
+    """The error for a block that cannot be decoded.
+
+    It begins in `line`, after the text `before`.
+    """
     cause = str(error)
     if isinstance(error, UnicodeDecodeError):
         codec = error.encoding if error.encoding.startswith("utf") else encoding

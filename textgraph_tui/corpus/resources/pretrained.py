@@ -35,7 +35,7 @@ class Pretrained:
 
 
 def read_pretrained(name: str, vocabulary: Vocabulary, extra: int = 0) -> Pretrained:
-    """Those of the vocabulary's words, and of up to `extra` other words, the commonest."""
+    """Read the vectors of the vocabulary's words, and of up to `extra` other common words."""
     chosen = _WantedVectors(vocabulary, extra)
     if (path := user_path(name)).is_file():
         read_vector_file(path, chosen.take)
@@ -56,7 +56,10 @@ class _WantedVectors:
         self._vectors: dict[str, NDArray[np.float32]] = {}
 
     def take(self, entries: Iterator[Entry]) -> None:
-        """A word takes the vector with its own spelling, or else the first in another case."""
+        """Keep the wanted entries.
+
+        A word takes the vector of its own spelling, or else another case's.
+        """
         known, capacity = self.vocabulary.ids, self.extra
         stopped, tokenizer = stop_words(self.vocabulary.preset), self.vocabulary.tokenizer
         for key, vector in entries:
@@ -79,7 +82,10 @@ class _WantedVectors:
 
 
 def _from_spacy(name: str, folder: Path, chosen: _WantedVectors) -> dict[str, NDArray[Any]]:
-    """Cached, since loading a large model takes longer than some training does."""
+    """Read the wanted vectors of a spaCy model.
+
+    Cached, since loading a large model takes longer than some training does.
+    """
 
     def read() -> dict[str, NDArray[Any]]:
         pipeline = spacy_models.load_spacy(name)
@@ -102,7 +108,7 @@ class _Damage(Exception):
 
 
 def read_vector_file(path: Path, take: Callable[[Iterator[Entry]], None]) -> None:
-    """A name that ends in .bin or .bin.gz is binary."""
+    """Pass a file's entries to `take`. A name that ends in .bin or .bin.gz is read as binary."""
     is_binary = path.name.lower().removesuffix(".gz").endswith(".bin")
     try:
         with open_bytes(path) as file:

@@ -40,7 +40,7 @@ def install_command(name: str) -> str:
 
 
 def load_spacy(name: str) -> Any:
-    """By a package's name, or from a folder."""
+    """Load a spaCy model by its package's name, or from a folder."""
     if folder_of(name) is None:
         raise InputError(
             f"The spaCy model {quoted(name)} is not installed. Run: {install_command(name)}"

@@ -89,7 +89,7 @@ def rewritten(text: str, synonyms: Mapping[str, str], tokenizer: Tokenizer) -> s
 
 class WordNet:
     def __init__(self) -> None:
-        """From where `fetch` puts it, or else from wherever NLTK has one."""
+        """Open WordNet from where `fetch` puts it, or else from wherever NLTK has one."""
         import nltk.data
         from nltk.corpus.reader import WordNetCorpusReader
 
@@ -109,12 +109,12 @@ class WordNet:
         weakref.finalize(self, _close_files, self._reader._data_file_map)
 
     def synonyms(self, word: str) -> list[str]:
-        """Of every part of speech, in WordNet's order, which puts a word's usual senses first."""
+        """The word's synonyms in every part of speech, with those of its usual senses first."""
         names = (name for sense in self._reader.synsets(word) for name in sense.lemma_names())
         return [name for name in dict.fromkeys(map(str.lower, names)) if name != word]
 
 
 def _close_files(files: dict[str, IO[str]]) -> None:
-    """NLTK's reader keeps its data files open, and has no method that closes them."""
+    """Close the data files of NLTK's reader, which has no method that does."""
     for file in files.values():
         file.close()

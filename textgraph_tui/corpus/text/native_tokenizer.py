@@ -49,7 +49,7 @@ def native_corpus(tokens: Tokens) -> _native.CsrView:
 
 
 def count_words(tokens: Tokens, chosen: NDArray[np.bool_] | None = None) -> NDArray[np.int64]:
-    """Each word's tokens, in the chosen documents or else in all."""
+    """How often each word occurs, in the chosen documents or else in all."""
     chosen = np.ones(len(tokens), bool) if chosen is None else chosen
     return _native.count_words(native_corpus(tokens), chosen)
 
@@ -77,7 +77,10 @@ def _utf8(text: str) -> bytes:
 
 
 def _split_beyond_ascii(text: str) -> bytes:
-    """No token spans a space, so only the pieces that need the slow tokeniser get it."""
+    """The text's bytes, with its non-ASCII pieces already tokenised.
+
+    No token spans a space, so only the pieces that need the slow tokeniser get it.
+    """
     if text.isascii():
         return text.encode()
     return b" ".join([each if each.isascii() else _marked(each) for each in _utf8(text).split()])

@@ -92,5 +92,5 @@ def tf_idf(
 
 
 def _threads_for(tokens: Tokens, threads: int) -> int:
-    """A served batch is done before a second thread would have started."""
+    """The threads to use: one for a small batch, which is done before a second would start."""
     return threads if len(tokens.ids) >= _MIN_TOKENS_FOR_THREADS else 1

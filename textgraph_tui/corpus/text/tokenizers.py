@@ -81,7 +81,7 @@ _PIECE = (
 
 @cache
 def _compiled(pattern: str) -> "regex.Pattern[str]":
-    """On first use, so that a corpus in ASCII does without the slow import."""
+    """Compile a pattern on first use, so that a corpus in ASCII does without a slow import."""
     import regex
 
     return regex.compile(pattern, regex.VERSION1)
@@ -110,7 +110,7 @@ class UnicodeTokenizer(Tokenizer):
                     yield Span(token, start, end)
 
     def tokens(self, text: str) -> list[str]:
-        """Those of `spans`, several times sooner."""
+        """The tokens of `spans`, found several times as fast."""
         tokens: list[str] = []
         for match in _compiled(_PIECE).finditer(text):
             if _PLAIN_HAN.fullmatch(piece := match[0]):

@@ -36,7 +36,7 @@ class Encoded:
     unknown: NDArray[np.int64]  # each document's tokens that are neither known nor stop words
 
     def where(self, is_known: NDArray[np.bool_]) -> "Encoded":
-        """With the tokens at the other positions counted as unknown."""
+        """The same documents, with the tokens that are not `is_known` counted as unknown."""
         tokens = self.tokens.where(is_known)
         return Encoded(tokens, self.unknown + self.tokens.lengths - tokens.lengths)
 
@@ -61,7 +61,7 @@ class Vocabulary:
 
     @cached_property
     def public(self) -> "Vocabulary":
-        """What a model file holds, and new text is read by: withheld words are blank."""
+        """The vocabulary with its withheld words blank, for model files and for new text."""
         if self.withheld is None:
             return self
         pairs = zip(self.words, self.withheld.tolist(), strict=True)

@@ -105,7 +105,7 @@ def _inter_graph(intra: Sequence[Tensor], weights: Tensor) -> list[Tensor]:
 
 
 class TensorGraphModel(Model[TensorGCNSettings]):
-    """The stage on the graphs, once `word_graphs` has been set."""
+    """TensorGCN's stage on the three graphs. `word_graphs` must be set first."""
 
     word_graphs: dict[str, csr_array]
     _fold_ins: list[FoldIn]

@@ -49,7 +49,7 @@ FULL_ATTENTION = ("bert", "distilbert", "electra", "mpnet", "roberta", "xlm-robe
 
 
 class PaddedBatch(NamedTuple):
-    """Each is texts by positions."""
+    """A batch of subword ids with its mask, each of shape (texts, positions)."""
 
     ids: Tensor
     mask: Tensor  # 1 for text, 0 for padding
@@ -87,7 +87,10 @@ class Encoder(nn.Module):
     def pretrained(
         cls, name: str, max_tokens: int, pooling: str = OWN_POOLING, prefix: str | None = None
     ) -> Self:
-        """From a folder, NAME or NAME@REVISION. Pooling and prefix default to the model's own."""
+        """Load an encoder from a folder, NAME or NAME@REVISION.
+
+        From a folder, NAME or NAME@REVISION. Pooling and prefix default to the model's own.
+        """
         assumed: dict[str, str] = {}
         config = PoolingConfig([pooling])
         with explaining_faults(name):
@@ -166,7 +169,7 @@ class Encoder(nn.Module):
         return PaddedBatch(upload(ids), upload(mask.astype(np.int64)))
 
     def forward(self, batch: PaddedBatch) -> Tensor:
-        """Texts by `width`."""
+        """Each text's pooled vector, of shape (texts, `width`)."""
         return pool(self._last_layer(batch), batch.mask, self._pooling.modes, self._skipped)
 
     def _last_layer(self, batch: PaddedBatch) -> Tensor:
@@ -183,7 +186,10 @@ class Encoder(nn.Module):
     def vectors(
         self, texts: Sequence[Pieces], progress: Callable[[float], None] = lambda share: None
     ) -> Tensor:
-        """Texts by `width`, without dropout. It batches by length, and encodes duplicates once."""
+        """Encode the texts without dropout, to shape (texts, `width`).
+
+        Duplicates are encoded once.
+        """
         self.eval()
         distinct = {each.tobytes(): each for each in texts}
         waiting = sorted(distinct.values(), key=len, reverse=True)
@@ -223,7 +229,7 @@ class Encoder(nn.Module):
 
 
 def _well_formed(text: str) -> str:
-    """The tokeniser refuses half a surrogate pair."""
+    """Replace any half of a surrogate pair, which the tokeniser would refuse."""
     return text.encode(errors="replace").decode()
 
 

@@ -55,7 +55,10 @@ def explaining_faults(name: str) -> Iterator[None]:
 def download_encoder(
     name: str, max_tokens: int, revision: str | None = None
 ) -> tuple[Any, Tokenizer]:
-    """By its name on the hub, or from a folder. The tokeniser cuts texts to a length that fits."""
+    """Load a network and its tokeniser, from the hub or a folder.
+
+    The tokeniser truncates to fit.
+    """
     with explaining_faults(name):
         network, tokenizer = _load(name, revision)
     capacity = getattr(network.config, "max_position_embeddings", 0) - _RESERVED_POSITIONS
@@ -108,7 +111,10 @@ def _config(stored: dict[str, Any]) -> Any:
 
 
 def _without_code(stored: dict[str, Any]) -> dict[str, Any]:
-    """At any depth, since a model builds each of its parts from a config of that part's own."""
+    """The config without the settings that could fetch code.
+
+    At any depth, since a model builds each of its parts from a config of that part's own.
+    """
     if (kind := stored.get("model_type")) in _FETCH_KERNELS and torch.cuda.is_available():
         raise InputError(
             f"An encoder of the type {kind} downloads and runs code wherever there is a GPU. "
@@ -172,7 +178,10 @@ class Snapshot:
         return cls(name, Path(config).parent.name)
 
     def _file(self, path: str) -> Path | None:
-        """None if there is no such file. Raises LocalEntryNotFoundError if that cannot be known."""
+        """A file's local path, or None if there is none.
+
+        Raises LocalEntryNotFoundError if unknown.
+        """
         if self.revision is None:
             return local if (local := Path(self.name, path)).is_file() else None
         cached = try_to_load_from_cache(self.name, path, revision=self.revision)

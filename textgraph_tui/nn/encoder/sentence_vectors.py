@@ -31,7 +31,10 @@ class PoolingConfig:
 
 
 def pool(states: Tensor, mask: Tensor, modes: Sequence[str], skipped: int = 0) -> Tensor:
-    """Texts are padded on the right. Their first `skipped` tokens are left out, but never all."""
+    """Pool token states into a vector for each text.
+
+    Texts are padded on the right. Their first `skipped` tokens are left out, but never all.
+    """
     if skipped:
         positions = torch.arange(mask.shape[1], device=mask.device)
         mask = mask * (positions >= (mask.sum(dim=1, keepdim=True) - 1).clamp(max=skipped))
@@ -57,7 +60,7 @@ class UnsupportedPoolingError(ValueError):
 
 
 def read_pooling(snapshot: Snapshot) -> PoolingConfig:
-    """That of its Pooling module, or else the mean."""
+    """Read the pooling of the encoder's Pooling module. Without one it is the mean."""
     config = snapshot.read_config("1_Pooling/config.json")
     switched_on = [mode for mode, (_, switch) in _MODES.items() if config.get(switch)]
     named = config.get("pooling_mode") or switched_on or "mean"
@@ -68,7 +71,7 @@ def read_pooling(snapshot: Snapshot) -> PoolingConfig:
 
 
 def read_prompt(snapshot: Snapshot) -> str:
-    """Its prompt for classification, or else its default one, or else nothing."""
+    """Read the encoder's prompt for classification, or else its default one, or else ""."""
     config = snapshot.read_config("config_sentence_transformers.json")
     prompts = config.get("prompts") or {}
     names = [name for name in prompts if name.lower() == "classification"]
