@@ -17,8 +17,8 @@ from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ComputeSettings, EncoderSettings, ProtocolSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import silent
-from textgraph_tui.nn.encoder import hub, precision
-from textgraph_tui.nn.encoder.encoder import Encoder
+from textgraph_tui.nn.encoder import hub
+from textgraph_tui.nn.encoder.encoder import Encoder, mixed_precision
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.pipeline.prepare import prepare
 from textgraph_tui.pipeline.train import train
@@ -64,7 +64,7 @@ def test_accumulation_gives_the_update_of_one_large_batch(
     request_for, own_encoder, separable, monkeypatch
 ):
     edit_config(own_encoder, hidden_dropout_prob=0, attention_probs_dropout_prob=0)
-    monkeypatch.setattr(precision, "has_bfloat16", lambda device: False)
+    monkeypatch.setattr(f"{Encoder.__module__}.has_bfloat16", lambda device: False)
     probabilities = []
     for sizes in ({"batch_size": 100}, {"batch_size": 30, "accumulation": 3}):
         settings = {"epochs": 5, "least_updates": 1} | sizes
@@ -77,8 +77,10 @@ def test_accumulation_gives_the_update_of_one_large_batch(
 def test_mixed_precision_keeps_the_gradients_and_restores_torchs_flags(encoder, monkeypatch):
     ours, flags, gradients = Encoder.pretrained(encoder, 20).eval(), torch.backends.cuda, []
     for enabled in (False, True):
-        monkeypatch.setattr(precision, "has_bfloat16", lambda device, enabled=enabled: enabled)
-        with precision.mixed_precision("cpu"):
+        monkeypatch.setattr(
+            f"{Encoder.__module__}.has_bfloat16", lambda device, enabled=enabled: enabled
+        )
+        with mixed_precision("cpu"):
             assert flags.flash_sdp_enabled() != enabled
             vectors = ours(ours.collate(ours.pieces(TEXTS), Upload("cpu")))
         table = ours.network.get_input_embeddings().weight
@@ -95,7 +97,9 @@ def test_a_run_predicts_in_bfloat16_only_if_asked(
     folder, _ = train(request_for(separable, model, {"bfloat16_inference": asked, "epochs": 1}))
     classifier, probabilities = Classifier(Run(folder)), []
     for enabled in (False, True):
-        monkeypatch.setattr(precision, "has_bfloat16", lambda device, enabled=enabled: enabled)
+        monkeypatch.setattr(
+            f"{Encoder.__module__}.has_bfloat16", lambda device, enabled=enabled: enabled
+        )
         probabilities.append(classifier.probabilities(TEXTS))
     np.testing.assert_allclose(*probabilities, atol=0.05)
     assert np.array_equal(*probabilities) != asked

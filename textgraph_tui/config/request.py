@@ -4,7 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Self
 
 from textgraph_tui.config.catalog import DEFAULT_MODEL, ModelSpec, find_model, models_where
 from textgraph_tui.config.hyperparameters import ModelSettings
@@ -15,14 +15,13 @@ from textgraph_tui.config.settings import (
     ComputeSettings,
     EncoderSettings,
     GraphSettings,
+    Markup,
     ProtocolSettings,
     ReadSettings,
     VectorSettings,
 )
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import InputError
-
-Markup = Literal["HTML", "e-mail"]  # a corpus of e-mail may have HTML too
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from textgraph_tui.config.options import Options, Repeated, as_tuple, option
 from textgraph_tui.errors import InputError
@@ -209,6 +209,7 @@ class GraphSettings(Options):
         )
 
 
+Markup = Literal["HTML", "e-mail"]  # a corpus of e-mail may have HTML too
 GRAPH_VECTORS, RANDOM_VECTORS = "pmi", "random"
 
 

@@ -10,8 +10,13 @@ from json.encoder import encode_basestring_ascii
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textgraph_tui.config.request import Markup
-from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, GraphSettings, ReadSettings
+from textgraph_tui.config.settings import (
+    IN_MEMORY,
+    STANDARD_INPUT,
+    GraphSettings,
+    Markup,
+    ReadSettings,
+)
 from textgraph_tui.corpus.class_lists import read_class_list, with_class_names
 from textgraph_tui.corpus.documents import Document, label_counts
 from textgraph_tui.corpus.markup.visible import find_markup

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from textgraph_tui.config.ignoring import IgnoreSettings
 from textgraph_tui.config.options import as_tuple
-from textgraph_tui.config.request import Markup, TrainRequest
-from textgraph_tui.config.settings import ReadSettings
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import Markup, ReadSettings
 from textgraph_tui.corpus.documents import Document, canonical
 from textgraph_tui.corpus.features import as_feature_token, split_feature_tokens
 from textgraph_tui.corpus.markup.visible import visible_text

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.classification.labels import shown
-from textgraph_tui.config.request import Markup, TrainRequest
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import Markup
 from textgraph_tui.corpus.copies import copy_key
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.encoded import NO_LABEL

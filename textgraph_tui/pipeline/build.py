@@ -7,8 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from textgraph_tui.config.ignored_flags import ignored_by_graph
-from textgraph_tui.config.request import Markup
-from textgraph_tui.config.settings import GraphSettings, ReadSettings
+from textgraph_tui.config.settings import GraphSettings, Markup, ReadSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.markup.visible import SAMPLE_SIZE, Spread, visible_text
 from textgraph_tui.corpus.source import Source, files_read

@@ -14,9 +14,7 @@ from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.features.featurizer import Featurizer
-from textgraph_tui.models.graph_linear.pool import PoolClassifier
 from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors, fork_rng
-from textgraph_tui.nn.random_state import fork_rng
 from textgraph_tui.pipeline.encoders import resolve_encoder
 from textgraph_tui.semisupervised.pool_classifier import PoolClassifier
 from textgraph_tui.stages import Context

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from textgraph_tui.config.request import Markup
+from textgraph_tui.config.settings import Markup
 from textgraph_tui.corpus.copies import copy_key, find_copies
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.markup.visible import visible_documents

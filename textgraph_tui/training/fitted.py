@@ -25,7 +25,6 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.models.base import Model, create_model
 from textgraph_tui.models.capabilities import frozen_embeddings
 from textgraph_tui.nn.devices import explaining_gpu_errors, fork_rng
-from textgraph_tui.nn.random_state import fork_rng
 from textgraph_tui.training.predictions import Abstention, Inference, Prediction
 from textgraph_tui.training.reference import Reference
 from textgraph_tui.utils.arrays import Arrays, Floats

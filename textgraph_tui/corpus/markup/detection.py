@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from textgraph_tui.config.request import Markup
+from textgraph_tui.config.settings import Markup
 
 _MIN_SHARE_WHOLE = 0.01  # of a corpus's texts: nothing else looks like a page or a message
 _MIN_SHARE_FORMATTED = 0.1  # prose with a few tags could be about them

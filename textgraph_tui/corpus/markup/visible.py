@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from textgraph_tui.config.options import as_tuple
-from textgraph_tui.config.request import Markup
-from textgraph_tui.config.settings import ReadSettings
+from textgraph_tui.config.settings import Markup, ReadSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.features import split_feature_tokens
 from textgraph_tui.events import Listener, Notice

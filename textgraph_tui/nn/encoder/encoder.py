@@ -89,7 +89,7 @@ class Encoder(nn.Module):
     ) -> Self:
         """Load an encoder from a folder, NAME or NAME@REVISION.
 
-        From a folder, NAME or NAME@REVISION. Pooling and prefix default to the model's own.
+        Pooling and prefix default to the model's own.
         """
         assumed: dict[str, str] = {}
         config = PoolingConfig([pooling])
