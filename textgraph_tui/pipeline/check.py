@@ -37,9 +37,10 @@ class CorpusReport:
     def facts(self) -> list[tuple[str, str]]:
         """The report in a few lines for people, without the labels and the warnings."""
         splits = ", ".join(f"{count:,} {split}" for split, count in self.splits.items() if count)
+        kind = ", multi-label" if self.multi_label else ""
         facts = [
             ("Documents", f"{self.documents:,}: {splits}"),
-            ("Classes", f"{len(self.labels):,}" + ", multi-label" * self.multi_label),
+            ("Classes", f"{len(self.labels):,}{kind}"),
             ("Words", f"{self.words:,} in {self.tokens:,} tokens (preset {self.preset})"),
             ("Length", "{min:,} to {max:,} tokens, median {median:,}".format(**self.lengths)),
         ]
@@ -47,7 +48,9 @@ class CorpusReport:
             read = ", ".join(f"{role} from {quoted(name)}" for role, name in self.roles.items())
             used = {name for each in self.roles.values() for name in [each, *each.split(" + ")]}
             unused = [name for name in self.columns if name and name not in used]
-            facts.insert(0, ("Columns", read + f"; unused: {listing(unused)}" * bool(unused)))
+            if unused:
+                read += f"; unused: {listing(unused)}"
+            facts.insert(0, ("Columns", read))
         return facts
 
 
@@ -68,14 +71,14 @@ def check(
     notices += ignored_by_check(graph)
     raw = RawTokens((document.text for document in documents), graph.recipe)
     parts = partition(source, documents, seed=0, raw=raw)
-    obstacles = list(filter(None, [checks.obstacle(documents, parts.splits)]))
+    faults = list(filter(None, [checks.why_untrainable(documents, parts.splits)]))
     warnings = list(checks.corpus_warnings(documents, parts))
 
     words, lengths = 0, np.zeros(1, np.int64)
     try:
         vocabulary = raw.vocabulary(graph)
     except InputError as error:
-        obstacles.append(str(error))
+        faults.append(str(error))
     else:
         words, lengths = len(vocabulary), raw.encode(vocabulary).tokens.lengths
         warnings += checks.wordless_warning(documents, lengths)
@@ -92,6 +95,6 @@ def check(
         tokens=int(lengths.sum()),
         lengths=dict(zip(("min", "median", "max"), quantiles, strict=True)),
         multi_label=is_multi_label(documents),
-        trainable=not obstacles,
-        warnings=obstacles + notices + warnings,
+        trainable=not faults,
+        warnings=faults + notices + warnings,
     )

@@ -87,13 +87,13 @@ class RunRecord:
         if self.no_score:
             return [self.no_score]
         split = "test" if self.test else "validation"
-        return self.scores[split].warnings(split) if self.scores else []
+        return list(self.scores[split].warnings(split)) if self.scores else []
 
     @property
     def score_notes(self) -> list[str]:
         """Notes on how else the headline score could have been measured."""
         split = "test" if self.test else "validation"
-        return self.scores[split].notes(split) if self.scores else []
+        return list(self.scores[split].notes(split)) if self.scores else []
 
     @property
     def remarks(self) -> list[str]:
