@@ -16,7 +16,7 @@ def main() -> int:
     """Returns the exit code, which is 1 if a target is missed."""
     parser = argparse.ArgumentParser("python -m benchmarks field", description=__doc__)
     parser.add_argument("--situations", nargs="+", choices=SITUATIONS, default=list(SITUATIONS))
-    parser.add_argument("--draws", type=int, default=6, help="for each situation and corpus")
+    parser.add_argument("--draws", type=int, default=8, help="for each situation and corpus")
     parser.add_argument("--seed", type=int, default=0, help="that of the first draw")
     parser.add_argument("--encoder", help="a sentence encoder for every run")
     parser.add_argument("-o", "--output", type=Path, help="the trials so far, to go on from")
