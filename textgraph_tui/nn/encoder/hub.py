@@ -23,7 +23,6 @@ from tokenizers import Tokenizer
 
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.errors import InputError
-from textgraph_tui.nn.encoder.sentence_vectors import UnsupportedPoolingError
 from textgraph_tui.utils.display import listing, one_line, quoted
 
 transformers.logging.set_verbosity_error()
@@ -39,6 +38,10 @@ _RESERVED_POSITIONS = 2
 # Dropping attention weights rules out torch's fused kernel on a CPU, which doubles a step's time.
 _ATTENTION_DROPOUT = ("attention_probs_dropout_prob", "attention_dropout")
 _EXAMPLE = f"such as {DEFAULT_ENCODER} or FacebookAI/roberta-base"
+
+
+class UnsupportedPoolingError(ValueError):
+    """The encoder's files ask for a pooling that we lack."""
 
 
 @contextmanager

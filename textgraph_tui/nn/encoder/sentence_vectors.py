@@ -8,7 +8,7 @@ from pathlib import PurePath
 import torch
 from torch import Tensor
 
-from textgraph_tui.nn.encoder.hub import Snapshot
+from textgraph_tui.nn.encoder.hub import Snapshot, UnsupportedPoolingError
 from textgraph_tui.utils.display import quoted
 
 # By `pooling_mode`: our name, and the older format's switch. Switches concatenate in this order.
@@ -53,10 +53,6 @@ def _pool(states: Tensor, mask: Tensor, mode: str) -> Tensor:
     total = mask.sum(dim=1, keepdim=True)
     divisor = total.sqrt() if mode == "mean_sqrt_len" else total
     return (states * mask[..., None]).sum(dim=1) / divisor
-
-
-class UnsupportedPoolingError(ValueError):
-    pass
 
 
 def read_pooling(snapshot: Snapshot) -> PoolingConfig:
