@@ -1,4 +1,4 @@
-# Serves a model file. This recipe has never been built: see docs/shipping.md.
+# Serves a model file. This recipe has never been built: see docs/platforms.md.
 #
 #   docker build --build-arg TORCH_INDEX=URL -t textgraph .
 #   docker run -p 8000:8000 -e TEXTGRAPH_TOKEN -v "$PWD/model.safetensors:/model.safetensors:ro" textgraph

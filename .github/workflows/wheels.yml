@@ -1,4 +1,4 @@
-# Builds wheels and the source archive, and publishes nothing. It has never been run: see docs/shipping.md.
+# Builds wheels and the source archive, and publishes nothing. It has never been run: see docs/platforms.md.
 name: Wheels
 
 on:
