@@ -1,4 +1,4 @@
-"""python -m benchmarks shipping [PART...]: the accuracy figures of docs/shipping.md."""
+"""python -m benchmarks shipping [PART...]: abstention, novelty, drift and a model file's size."""
 
 import gzip
 import json

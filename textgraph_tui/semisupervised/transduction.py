@@ -5,7 +5,7 @@
 
 A few rounds of self-training follow where classes have only a name, and where they are so large
 that most of their documents are many edges away from any label.
-docs/few-labels.md has the method and its measurements.
+docs/few-labels.md has the method, and docs/results.md its measurements.
 """
 
 import numpy as np
