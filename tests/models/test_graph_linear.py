@@ -121,7 +121,7 @@ def test_threads_do_not_change_the_answers(trained, request_for, tmp_path):
     data = write_rows(tmp_path / "data.jsonl", flawed_rows())
     folder, _ = train(request_for(data, MODEL, compute=ComputeSettings(threads=3)))
     expected = Run(trained(MODEL)).probabilities
-    np.testing.assert_allclose(Run(folder).probabilities, expected, atol=2e-3)
+    np.testing.assert_array_equal(Run(folder).probabilities, expected)
 
 
 def test_a_stop_in_the_refit_keeps_the_model_and_can_be_resumed(trained):

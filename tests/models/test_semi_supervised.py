@@ -11,8 +11,11 @@ import pytest
 import textgraph_tui as tg
 from tests.samples import TOPICS, separable_rows, write_rows
 from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.pipeline.pool import build_pool
+from textgraph_tui.pipeline.train import train as train_run
+from textgraph_tui.runs import layout
 from textgraph_tui.runs.run import Run
 
 
@@ -221,3 +224,46 @@ def test_a_pool_is_classified_again_as_labels_come():
     np.testing.assert_allclose(pool.probabilities(labels, classes), 1 / 3, atol=1e-6)
     labels[:6] = np.arange(6) % 3
     assert pool.probabilities(labels, classes).argmax(axis=1).tolist() == [0, 1, 2] * 40
+
+
+def test_threads_change_no_bit_of_propagation(request_for, tmp_path):
+    draw = random.Random(0)
+
+    def row(number):
+        words = [f"t{number % 3}x{draw.randrange(60)}" for _ in range(2)]
+        words += [f"w{draw.randrange(600)}" for _ in range(9)]
+        return {"text": " ".join(words), "label": str(number % 3) if number < 30 else None}
+
+    # Enough documents that BLAS would use its threads.
+    data = write_rows(tmp_path / "pool.jsonl", list(map(row, range(600))))
+    weights = []
+    for threads in (1, 3):
+        request = request_for(data, "graph-linear", compute=ComputeSettings(threads=threads))
+        folder, record = train_run(request)
+        assert record.strategy == "propagation"
+        weights.append((folder / layout.WEIGHTS).read_bytes())
+    assert weights[0] == weights[1]
+
+
+@pytest.mark.parametrize(
+    ("labels_per_class", "chosen", "other"),
+    [(13, "propagation", "stacking"), (1000, "stacking", "propagation")],
+)
+def test_the_strategy_is_recorded_and_can_be_set(train, labels_per_class, chosen, other):
+    rows = pool_rows(labels_per_class)
+    auto, forced = train(rows).json, train(rows, "--set", f"strategy={other}").json
+    assert (auto["strategy"], forced["strategy"]) == (chosen, other)
+    for result in (auto, forced):
+        first_word = {"propagation": "Propagated", "stacking": "Base"}[result["strategy"]]
+        assert result["findings"][0].startswith(first_word)
+        assert min(result["validation"]["accuracy"], result["test"]["accuracy"]) > 0.9
+    np.testing.assert_array_equal(*(Run(each["run"]).corpus.splits for each in (auto, forced)))
+
+
+def test_a_strategy_that_cannot_learn_from_the_labels_is_refused(train, classes):
+    refused = train(pool_rows(0), "--classes", classes, "--set", "strategy=stacking")
+    assert (refused.code, "no training label: fruit, metal, music" in refused.err) == (2, True)
+    rows = separable_rows()
+    rows[0]["label"] = ["fruit", "metal"]
+    refused = train(rows, "--set", "strategy=propagation")
+    assert (refused.code, "these documents have several" in refused.err) == (2, True)

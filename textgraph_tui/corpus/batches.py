@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from textgraph_tui.classification.label_spaces import Labels
 from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
 from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.utils.arrays import Floats, Indices
 
 
@@ -25,10 +26,12 @@ class Batch:
     links: csr_array | None = field(default=None, kw_only=True)  # documents by the graph's nodes
     # Those of a frozen encoder, once they have been computed.
     embeddings: NDArray[np.float32] | None = field(default=None, kw_only=True)
+    # Of new texts, if they are at hand: every token, those outside the vocabulary included.
+    raw: RawTokens | None = field(default=None, kw_only=True)
 
     @classmethod
-    def new(cls, tokens: Tokens, texts: Sequence[str] = ()) -> Self:
-        return cls(tokens, np.full(len(tokens), NO_NODE), partial(list, texts))
+    def new(cls, tokens: Tokens, texts: Sequence[str] = (), raw: RawTokens | None = None) -> Self:
+        return cls(tokens, np.full(len(tokens), NO_NODE), partial(list, texts), raw=raw)
 
     @classmethod
     def of(cls, corpus: EncodedCorpus, positions: Indices) -> Self:

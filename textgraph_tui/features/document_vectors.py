@@ -5,7 +5,7 @@ from scipy.sparse import csr_array, hstack
 
 from textgraph_tui.config import size_limits
 from textgraph_tui.features.views import Documents
-from textgraph_tui.ops.dense import unit_length
+from textgraph_tui.ops.dense import threaded_matmul, unit_length
 from textgraph_tui.ops.spmm import SpMM
 from textgraph_tui.ops.svd import right_singular_vectors
 from textgraph_tui.utils.arrays import Floats, Indices
@@ -63,4 +63,6 @@ class DocumentVectorizer:
             (documents.views.vectors("words")[rows], _WORD_VECTOR_SHARE),
         ]
         joined = np.hstack([share**0.5 * unit_length(block) for block, share in blocks])
-        return unit_length(joined if self._projection is None else joined @ self._projection)
+        if self._projection is not None:
+            joined = threaded_matmul(joined, self._projection, self._threads)
+        return unit_length(joined)

@@ -99,7 +99,7 @@ class Featurizer:
         if (unknown := self.extractor.unknown_words) and not every_word:
             batch = unknown.removed_from(batch)
         tokens, unseen = self.extractor.seen(batch.tokens), cache(partial(new_texts, batch))
-        views = Views(tokens, self.extractor, self.context.threads, batch.texts, unseen)
+        views = Views(tokens, self.extractor, self.context.threads, batch.texts, unseen, batch.raw)
         if batch.embeddings is not None:
             return Documents(views, batch.nodes, batch.embeddings)
         embeddings = self._embeddings[batch.nodes]

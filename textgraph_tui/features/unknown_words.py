@@ -17,12 +17,12 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import NO_NODE
+from textgraph_tui.corpus.text.native_tokenizer import UNKNOWN_WORD
 from textgraph_tui.corpus.text.ngrams import NgramVocabulary, code_points, tf_idf
-from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary, stop_words
+from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary
 from textgraph_tui.features.privacy import LEAST_DOCUMENTS
-from textgraph_tui.graphs.builder import term_counts
-from textgraph_tui.ops.matrices import scaled_rows, where
-from textgraph_tui.utils.arrays import Arrays, Floats
+from textgraph_tui.ops.matrices import csr_from, scaled_rows, where
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 # These were chosen on held-out training rows of Banking77, AG News, NSMC and 20NG.
 _LENGTHS, _SCALE, _SMOOTHING = (3, 5), 4.5, 2
@@ -77,16 +77,25 @@ class UnknownWords:
             table = where(table, sizes >= np.partition(sizes, -most)[-most])
         return table.astype(np.float32)
 
-    def features(self, texts: Sequence[str], idf: Floats) -> csr_array:
+    def features(self, texts: Sequence[str] | RawTokens, idf: Floats) -> csr_array:
         """Texts by n-grams: each unknown word's TF-IDF, shared among its n-grams."""
-        _, shares, spelled = self._unknown_in(texts, idf)
-        return shares @ spelled
+        raw = texts if isinstance(texts, RawTokens) else RawTokens(texts, self.vocabulary.preset)
+        if not len(unknown := self._readable_in(raw)):
+            return csr_array((len(raw.tokens), len(self.ngrams.keys)), dtype=np.float32)
+        spelled = self._spelled([raw.words[at] for at in unknown.tolist()])
+        # An empty row for each other word is quicker than selecting columns of the TF-IDF.
+        offsets = spelled.indptr[np.searchsorted(unknown, np.arange(len(raw.words) + 1))]
+        shape = len(raw.words), spelled.shape[1]
+        return self._tf_idf(raw, idf) @ csr_from(spelled.data, spelled.indices, offsets, shape)
 
     def by_word(self, text: str, idf: Floats) -> tuple[list[str], csr_array]:
         """One text's unknown words that can be read, and each one's part of its `features`."""
-        words, shares, spelled = self._unknown_in([text], idf)
+        raw = RawTokens([text], self.vocabulary.preset)
+        unknown = self._readable_in(raw)
+        words = [raw.words[at] for at in unknown.tolist()]
+        spelled = scaled_rows(self._spelled(words), self._tf_idf(raw, idf).toarray()[0, unknown])
         rows = np.flatnonzero(np.diff(spelled.indptr))
-        return [words[at] for at in rows], scaled_rows(spelled, shares.toarray()[0])[rows]
+        return [words[at] for at in rows], spelled[rows]
 
     def state_dict(self) -> Arrays:
         return {"unknown.is_known": self.is_known, "unknown.keys": self.ngrams.keys}
@@ -99,31 +108,31 @@ class UnknownWords:
         ngrams = NgramVocabulary(state["unknown.keys"], _LENGTHS)
         return cls(vocabulary, state["unknown.is_known"], ngrams)
 
-    def _unknown_in(
-        self, texts: Sequence[str], idf: Floats
-    ) -> tuple[list[str], csr_array, csr_array]:
-        """The texts' unknown words, the texts by those words, and those words by n-grams."""
-        raw, ids = RawTokens(texts, self.vocabulary.preset), self.vocabulary.public.ids
-        known = np.fromiter((ids.get(word, -1) for word in raw.words), np.int64, len(raw.words))
-        is_known = (known >= 0) & self.is_known[known]
-        is_read = ~np.fromiter(
-            map(stop_words(self.vocabulary.preset).__contains__, raw.words), bool
-        )
-        # An unknown word is as rare as any.
-        shares = tf_idf(raw.tokens, np.where(is_known, idf[known], idf.max() * is_read))
-        unknown = np.flatnonzero(~is_known)
-        words = [raw.words[at] for at in unknown.tolist()]
-        return words, shares[:, unknown], self._spelled(words)
+    def _known_in(self, raw: RawTokens) -> NDArray[np.bool_]:
+        ids = raw.ids_in(self.vocabulary.public)
+        return np.asarray((ids != UNKNOWN_WORD) & self.is_known[ids])
+
+    def _readable_in(self, raw: RawTokens) -> Indices:
+        """Those of the raw words that are neither known nor stop words."""
+        return np.flatnonzero(~self._known_in(raw) & ~raw.is_stopped)
+
+    def _tf_idf(self, raw: RawTokens, idf: Floats) -> csr_array:
+        """Texts by raw words. An unknown word is as rare as any."""
+        of_unknown = np.where(raw.is_stopped, np.float32(0), idf.max())
+        of_known = idf[raw.ids_in(self.vocabulary.public)]
+        return tf_idf(raw.tokens, np.where(self._known_in(raw), of_known, of_unknown))
 
     def _spelled(self, words: Sequence[str]) -> csr_array:
         """Words by n-grams, as shares of all the n-grams that each word has."""
         letters = code_points(_padded(words))
-        sizes = np.maximum(
-            letters.lengths[:, None] + 1 - np.arange(_LENGTHS[0], _LENGTHS[1] + 1), 0
-        ).sum(axis=1)
-        return scaled_rows(
-            term_counts(self.ngrams.encode(letters)), 1 / np.maximum(sizes, 1, dtype=np.float32)
-        )
+        lengths = np.arange(_LENGTHS[0], _LENGTHS[1] + 1)
+        sizes = np.maximum(letters.lengths[:, None] + 1 - lengths, 0).sum(axis=1)
+        # `term_counts` takes time for every n-gram there is, which one text would notice.
+        found = self.ngrams.encode(letters)
+        ones = np.ones(len(found.ids), np.float32)
+        counts = csr_from(ones, found.ids, found.offsets, (len(words), len(self.ngrams.keys)))
+        counts.sum_duplicates()
+        return scaled_rows(counts, 1 / np.maximum(sizes, 1, dtype=np.float32))
 
 
 def new_texts(batch: Batch) -> list[str]:

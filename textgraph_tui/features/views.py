@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.text.ngrams import code_points, tf_idf
 from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.features.characters import normalize_text
 from textgraph_tui.features.extractor import FeatureExtractor
 from textgraph_tui.ops.matrices import scaled_rows, unit_rows
@@ -53,8 +54,13 @@ class Views:
         threads: int,
         texts: Callable[[], list[str]] = list,
         new_texts: Callable[[], list[str]] | None = None,
+        raw: RawTokens | None = None,
     ) -> None:
-        """`new_texts` has a blank for each document of the graph. By default all are of it."""
+        """`new_texts` has a blank for each document of the graph. By default all are of it.
+
+        `raw` are their tokens, which save splitting them again.
+        """
+        self._raw = raw
         self.new_texts = new_texts or partial(_blanks, len(tokens))
         self.tokens, self.extractor, self.threads, self.texts = tokens, extractor, threads, texts
         self._cache: dict[str, Any] = {}
@@ -112,7 +118,9 @@ class Views:
             return tf_idf(extractor.pairs.encode(tokens, threads), idf, threads)
         if name == UNKNOWN:
             assert extractor.unknown_words
-            return extractor.unknown_words.features(self.new_texts(), extractor.word_idf)
+            return extractor.unknown_words.features(
+                self._raw or self.new_texts(), extractor.word_idf
+            )
         if name == CHARACTERS:
             characters = code_points(list(map(normalize_text, self.texts() or [""] * len(self))))
             ngrams = extractor.characters.encode(characters, threads)

@@ -110,7 +110,8 @@ class Linear(Model[LinearSettings]):
     def logits(self, batch: Batch) -> NDArray[np.float32]:
         margins = self._features(batch) @ self._weights + self._bias
         if self._unknown:
-            margins += self._unknown.features(new_texts(batch), self._idf) @ self._ngram_weights
+            ngrams = self._unknown.features(batch.raw or new_texts(batch), self._idf)
+            margins += ngrams @ self._ngram_weights
         return np.asarray(self._scale * margins)
 
     def contributions(self, document: Batch) -> Contributions:

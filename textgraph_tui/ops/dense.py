@@ -1,5 +1,7 @@
 """Operations on dense matrices."""
 
+import math
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 
@@ -9,6 +11,8 @@ from threadpoolctl import ThreadpoolController
 from textgraph_tui.utils.arrays import Floats
 
 _TINY = np.float32(1e-20)
+_LARGE_PRODUCT = 50_000_000  # multiplications, from which threads pay
+_TILE_ROWS = 48  # a multiple of the rows that each of OpenBLAS's kernels takes at once
 
 
 def single_threaded_blas() -> AbstractContextManager[object]:
@@ -21,6 +25,46 @@ def single_threaded_blas() -> AbstractContextManager[object]:
 def _blas() -> ThreadpoolController:
     """The BLAS libraries, cached since finding them takes milliseconds."""
     return ThreadpoolController().select(user_api="blas")
+
+
+def threaded_matmul(left: Floats, right: Floats, threads: int) -> Floats:
+    """`left @ right`, with the rounding that one thread gives.
+
+    Each thread takes whole tiles of rows. BLAS's own threads would cut the sums differently.
+    """
+    height, width = len(left), right.shape[1]
+    result = np.empty((height, width), np.result_type(left, right))
+    step = _TILE_ROWS * math.ceil(height / threads / _TILE_ROWS)
+
+    def fill(rows: slice) -> None:
+        np.matmul(left[rows], right, out=result[rows])
+
+    with single_threaded_blas():
+        if threads == 1 or left.size * width < _LARGE_PRODUCT:
+            fill(slice(None))
+        else:
+            # A last row on its own would go to another routine, so it joins the part before.
+            edges = [0, *range(step, height - 1, step), height]
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(fill, map(slice, edges, edges[1:])))
+    return result
+
+
+def shrunken_discriminant(
+    means: Floats, covariance: Floats, shrinkage: float, floor: float
+) -> tuple[Floats, Floats]:
+    """The weights and bias of linear discriminant analysis, for classes of equal size.
+
+    Args:
+        means: Features by classes.
+        covariance: Within a class.
+        shrinkage: How far the covariance is moved towards a sphere of the same trace.
+        floor: Is added to that trace, so that the sphere is never a point.
+    """
+    width = len(covariance)
+    sphere = np.eye(width, dtype=covariance.dtype) * (np.trace(covariance) + floor) / width
+    weights = np.linalg.solve((1 - shrinkage) * covariance + shrinkage * sphere, means)
+    return weights, -(means * weights).sum(axis=0) / 2
 
 
 def unit_length(rows: Floats) -> Floats:

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array, vstack
 
 from textgraph_tui.config import size_limits
 from textgraph_tui.events import Listener, Progress, silent
+from textgraph_tui.ops.dense import threaded_matmul
 from textgraph_tui.utils.arrays import Floats
 
 _SCORES_AT_ONCE = 1 << 23
@@ -43,15 +44,19 @@ def nearest_neighbors(
     """
     count = min(count, len(vectors) - 1)
     if len(vectors) <= size_limits.CURRENT.exact_neighbors:
-        return exact_neighbors(vectors, count, report)
+        return exact_neighbors(vectors, count, threads, report)
     return approximate_neighbors(vectors, count, threads, report)
 
 
-def exact_neighbors(vectors: Floats, count: int, report: Listener = silent) -> csr_array:
+def exact_neighbors(
+    vectors: Floats, count: int, threads: int = 1, report: Listener = silent
+) -> csr_array:
     """`nearest_neighbors` by comparing all pairs, in quadratic time."""
 
     def similarities(rows: slice) -> Floats:
-        block: Floats = vectors[rows] @ vectors.T
+        # A matrix times its own transpose goes to another routine than its parts would.
+        is_whole = rows.stop - rows.start == len(vectors)
+        block = threaded_matmul(vectors[rows], vectors.T, 1 if is_whole else threads)
         np.fill_diagonal(block[:, rows], -np.inf)
         return block
 

@@ -3,10 +3,8 @@
 Each has only a mean for each class, so it cannot memorise the pseudo-labels' mistakes.
 """
 
-import numpy as np
-
 from textgraph_tui.classification.label_spaces import MULTICLASS
-from textgraph_tui.ops.dense import unit_length
+from textgraph_tui.ops.dense import shrunken_discriminant, threaded_matmul, unit_length
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.utils.arrays import Floats
 
@@ -18,7 +16,8 @@ _DISCRIMINANT_SCALE = 0.3
 
 def nearest_centroid(graph: DocumentGraph, pseudo_labels: Floats) -> Floats:
     """Class probabilities, by the cosine between smoothed vectors and the classes' means."""
-    similarities = graph.smoothed @ unit_length(pseudo_labels.T @ graph.smoothed).T
+    centroids = unit_length(threaded_matmul(pseudo_labels.T, graph.smoothed, graph.threads))
+    similarities = threaded_matmul(graph.smoothed, centroids.T, graph.threads)
     similarities -= similarities.mean(axis=1, keepdims=True)
     scale = _CENTROID_LOGIT_SPREAD / max(float(similarities.std()), 1e-6)
     return MULTICLASS.probabilities(scale * similarities)
@@ -29,10 +28,9 @@ def discriminant_analysis(graph: DocumentGraph, pseudo_labels: Floats) -> Floats
 
     Unlike the nearest centroid, it does not split a large, diffuse class among its neighbours.
     """
-    sizes, width = pseudo_labels.sum(axis=0), graph.vectors.shape[1]
-    means = graph.vectors.T @ pseudo_labels / (sizes + 1)
+    sizes = pseudo_labels.sum(axis=0)
+    means = threaded_matmul(graph.vectors.T, pseudo_labels, graph.threads) / (sizes + 1)
     within = (graph.scatter - (means * sizes) @ means.T) / len(graph)
-    sphere = np.eye(width, dtype=np.float32) * (np.trace(within) + 1e-6) / width
-    weights = np.linalg.solve((1 - _SHRINKAGE) * within + _SHRINKAGE * sphere, means)
-    logits = graph.vectors @ weights - (means * weights).sum(axis=0) / 2
+    weights, bias = shrunken_discriminant(means, within, _SHRINKAGE, floor=1e-6)
+    logits = threaded_matmul(graph.vectors, weights, graph.threads) + bias
     return MULTICLASS.probabilities(_DISCRIMINANT_SCALE * logits)

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.ops.dense import threaded_matmul
 from textgraph_tui.ops.spmm import SpMM
 from textgraph_tui.utils.arrays import Floats
 
@@ -49,7 +50,7 @@ class SoftmaxRegression:
             targets: Rows by classes. Each row sums to one.
             costs: For each row, scikit-learn's C times its sample weight.
             iterations: Of gradient descent.
-            threads: For the sparse products.
+            threads: Does not affect the result.
             tick: Called at each iteration, so that the caller can interrupt.
         """
         costs, (rows, width) = costs.astype(np.float32), dense.shape
@@ -60,7 +61,7 @@ class SoftmaxRegression:
 
         def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
             tick()
-            logits = features @ weights[: width + 1]
+            logits = threaded_matmul(features, weights[: width + 1], threads)
             if sparse.nnz:
                 logits += forward @ weights[width + 1 :]
             logits -= logits.max(axis=1, keepdims=True)
@@ -71,7 +72,7 @@ class SoftmaxRegression:
             errors -= targets
             errors *= costs[:, None]
             gradient = weights.copy()
-            gradient[: width + 1] += features.T @ errors
+            gradient[: width + 1] += threaded_matmul(features.T, errors, threads)
             if sparse.nnz:
                 gradient[width + 1 :] += backward @ errors
             return float(loss + np.vdot(weights, weights) / 2), gradient

@@ -104,5 +104,6 @@ def _supervised(
         MULTICLASS.targets(labels, len(names)).astype(np.float32),
         _COST * weights * (sizes.mean() / sizes[labels]) ** _CLASS_WEIGHT_POWER,
         _ITERATIONS,
+        graph.threads,
     )
     return MULTICLASS.probabilities(regression.logits(graph.smoothed))

@@ -19,7 +19,7 @@ from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.in_memory import InMemory, documents_to_predict
-from textgraph_tui.corpus.text.vocabulary import Vocabulary
+from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary
 from textgraph_tui.corpus.text_pipeline import TextPipeline
 from textgraph_tui.errors import InputError
 from textgraph_tui.models.base import Model, create_model
@@ -80,7 +80,8 @@ class FittedModel:
 
     def batch_of(self, texts: list[str]) -> Batch:
         """`encode` for texts that have been through the `pipeline`, as a corpus's have."""
-        return Batch.new(self.vocabulary.public.encode(texts).tokens, texts)
+        raw = RawTokens(texts, self.vocabulary.preset)
+        return Batch.new(raw.encode(self.vocabulary.public).tokens, texts, raw)
 
     def probabilities(self, texts: InMemory) -> Floats:
         """Class probabilities, of shape (rows, classes), for texts, documents or a data frame."""
@@ -127,9 +128,10 @@ class FittedModel:
     ) -> Inference:
         """Run the model once on a batch of texts, and apply the decision rule."""
         texts = self.pipeline(texts)
-        encoded = self.vocabulary.public.encode(texts)
+        raw = RawTokens(texts, self.vocabulary.preset)
+        encoded = raw.encode(self.vocabulary.public)
         with self._computing():
-            batch = Batch.new(encoded.tokens, texts)
+            batch = Batch.new(encoded.tokens, texts, raw)
             batch = replace(batch, embeddings=frozen_embeddings(self.model, batch), links=links)
             probabilities = self.model.probabilities(batch)
         scores = None

@@ -82,8 +82,8 @@ class RawTokens:
     def __init__(self, texts: Iterable[str], preset: Preset, threads: int = 1) -> None:
         self.tokenizer = preset.tokenizer
         self.words, self.tokens = number_words(texts, preset.tokenizer, threads)
-        self._is_stopped = np.fromiter(map(stop_words(preset).__contains__, self.words), bool)
-        self._last_chosen: tuple[Vocabulary, NDArray[np.intp]] | None = None
+        self.is_stopped = np.fromiter(map(stop_words(preset).__contains__, self.words), bool)
+        self._last_ids: tuple[Vocabulary, NDArray[np.int32]] | None = None
 
     def vocabulary(
         self,
@@ -97,7 +97,7 @@ class RawTokens:
         neighbours in a model file would show how they begin.
         """
         preset = settings.recipe
-        counts = count_words(self.tokens, chosen) * ~self._is_stopped
+        counts = count_words(self.tokens, chosen) * ~self.is_stopped
         kept = np.flatnonzero(counts >= preset.min_count)
         if not len(kept):
             raise InputError(
@@ -111,14 +111,19 @@ class RawTokens:
         ranked = by_spelling[np.argsort(-counts[by_spelling], kind="stable")][: settings.max_words]
         words = [self.words[at] for at in ranked.tolist()]
         vocabulary = Vocabulary(words, preset, None if withheld is None else withheld[ranked])
-        self._last_chosen = vocabulary, ranked
+        ids = np.full(len(self.words), UNKNOWN_WORD, np.int32)
+        ids[ranked] = np.arange(len(vocabulary))
+        self._last_ids = vocabulary, ids
         return vocabulary
 
-    def encode(self, vocabulary: Vocabulary) -> Encoded:
-        if self._last_chosen and self._last_chosen[0] is vocabulary:  # no word need be looked up
-            ids = np.full(len(self.words), UNKNOWN_WORD, np.int32)
-            ids[self._last_chosen[1]] = np.arange(len(vocabulary))
-        else:
+    def ids_in(self, vocabulary: Vocabulary) -> NDArray[np.int32]:
+        """The id of each of `words`, or UNKNOWN_WORD. The last vocabulary's are remembered."""
+        if not (self._last_ids and self._last_ids[0] is vocabulary):
             ids = np.fromiter(map(vocabulary.ids.get, self.words, repeat(UNKNOWN_WORD)), np.int32)
-        ids[(ids == UNKNOWN_WORD) & self._is_stopped] = STOP_WORD
+            self._last_ids = vocabulary, ids
+        return self._last_ids[1]
+
+    def encode(self, vocabulary: Vocabulary) -> Encoded:
+        ids = self.ids_in(vocabulary).copy()
+        ids[(ids == UNKNOWN_WORD) & self.is_stopped] = STOP_WORD
         return Encoded(*renumber(self.tokens, ids, len(vocabulary)))

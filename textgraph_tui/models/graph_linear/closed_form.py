@@ -12,6 +12,7 @@ from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
 from textgraph_tui.models.graph_linear.tables import Table, compact, multiply, should_be_sparse
 from textgraph_tui.models.graph_linear.training_data import TrainingFeatures, scatter_rows
 from textgraph_tui.models.graph_linear.word_propagation import LabelPropagation
+from textgraph_tui.ops.dense import shrunken_discriminant
 from textgraph_tui.ops.matrices import rows_of, with_values
 from textgraph_tui.utils.arrays import Floats, Indices
 
@@ -50,9 +51,8 @@ def discriminant_analysis(features: TrainingFeatures, labels: csr_array) -> Scor
     scatter = _weighted_scatter(graph, vectors, labels.sum(axis=1))
     within = (scatter - (centres.T * (sizes + 2)) @ centres) / max(sizes.sum(), 1)
     shrinkage = max(_MIN_SHRINKAGE, width / (width + sizes.sum()))
-    sphere = np.eye(width) * (np.trace(within) + 1e-3) / width
-    weights = np.linalg.solve((1 - shrinkage) * within + shrinkage * sphere, centres.T)
-    bias = np.log(sizes + 0.1) - (centres.T * weights).sum(axis=0) / 2
+    weights, bias = shrunken_discriminant(centres.T, within, shrinkage, floor=1e-3)
+    bias += np.log(sizes + 0.1)
     of_graph, of_encoder = np.split(_centred(weights), [width - graph.embeddings.shape[1]])
     tables = {EMBEDDED + "words": of_graph, ENCODER: of_encoder}
     return Scorer(_centred(bias), {name: each for name, each in tables.items() if len(each)})

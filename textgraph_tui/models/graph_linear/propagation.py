@@ -5,6 +5,7 @@ The labels and class names give every document of a nearest-neighbour graph a ps
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -16,8 +17,6 @@ from textgraph_tui.corpus.batches import Examples
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, OnProgress
-from textgraph_tui.features.featurizer import Featurizer
-from textgraph_tui.features.views import Documents
 from textgraph_tui.models.capabilities import OutOfFold
 from textgraph_tui.models.graph_linear.head import Head
 from textgraph_tui.models.graph_linear.scorer import Scorer
@@ -48,11 +47,9 @@ _UNSURE = 0.55
 class Propagation(Strategy):
     """Learns from the labels, and from the task's class names and links."""
 
-    def __init__(self, task: Task, featurizer: Featurizer, graph: Documents) -> None:
-        super().__init__(task, featurizer, graph)
-        if not featurizer.encoder:
-            task.report(Notice(_ENCODER_HINT))
-        self._pool = PoolClassifier(graph, featurizer, task.vocabulary, task.report)
+    @cached_property
+    def _pool(self) -> PoolClassifier:
+        return PoolClassifier(self.graph, self.featurizer, self.task.vocabulary, self.task.report)
 
     def stages(self, model: Trainee) -> Iterator[Stage]:
         def fit(progress: OnProgress) -> TrainingScore:
@@ -60,6 +57,8 @@ class Propagation(Strategy):
             model.head, agreement = self._fit_and_calibrate(training)
             return TrainingScore.of(model, training) if len(training.labels) else agreement
 
+        if not self.featurizer.encoder:
+            self.task.report(Notice(_ENCODER_HINT))
         yield Stage("fitting", fit, stateful=[self.out_of_fold])
 
     def fit(self, examples: Examples, earlier: Head) -> Head:

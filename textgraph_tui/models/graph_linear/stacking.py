@@ -7,7 +7,7 @@ probabilities. Every learner is linear in a text's features, so their sum is one
 """
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
 
@@ -31,7 +31,6 @@ from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.sharding import ShardedFitter, draw_sample, shard_count
 from textgraph_tui.models.graph_linear.strategy import Strategy, Trainee
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures, sample_of
-from textgraph_tui.ops.dense import single_threaded_blas
 from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
 from textgraph_tui.stages import Stage, Task, TrainingScore
 from textgraph_tui.utils.arrays import Arrays
@@ -61,9 +60,6 @@ class Stacking(Strategy):
         self._needs_shards = shard_count(size_limits.CURRENT.all_views, self._features) > 1
         self._sharded: ShardedFitter | None = None
         self._validation: CrossValidator | None = None
-        # Between its calls, BLAS's threads would spin on the cores that the learners need.
-        self._until_closed = ExitStack()
-        self._until_closed.enter_context(single_threaded_blas())
 
     def stages(self, model: Trainee) -> Iterator[Stage]:
         sample = sample_of(self.task.training)
@@ -98,7 +94,7 @@ class Stacking(Strategy):
         return self._validation.head() if self._validation else None
 
     def close(self) -> Arrays:
-        self._until_closed.close()
+        super().close()
         return self._fitter.state_dict()
 
     def _cross_validate(self) -> Head:

@@ -7,6 +7,7 @@ to no labels, but it does need good neighbours: from many unlabelled documents, 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -23,6 +24,7 @@ from textgraph_tui.features.views import Documents
 from textgraph_tui.models.capabilities import OutOfFold
 from textgraph_tui.models.graph_linear.head import Head
 from textgraph_tui.models.graph_linear.scorer import Scorer
+from textgraph_tui.ops.dense import single_threaded_blas
 from textgraph_tui.stages import Predictor, Stage, Task
 from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.display import listing
@@ -91,6 +93,9 @@ class Strategy(ABC):
         self.task, self.featurizer, self.graph = task, featurizer, graph
         self.context = featurizer.context
         self.out_of_fold = FoldPredictions()
+        # BLAS's rounding depends on its threads, which also spin on the cores that ours need.
+        self._until_closed = ExitStack()
+        self._until_closed.enter_context(single_threaded_blas())
 
     @abstractmethod
     def stages(self, model: Trainee) -> Iterator[Stage]:
@@ -110,6 +115,7 @@ class Strategy(ABC):
 
     def close(self) -> Arrays:
         """End training, and return a warm start for a task that only adds to this one."""
+        self._until_closed.close()
         return {}
 
     def finished(self, scorer: Scorer) -> Scorer:
