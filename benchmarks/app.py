@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.common import corpus_path, hardware, kept_run, results_folder
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.analysis.suspects import Suspects
 from textgraph_tui.runs import layout
 

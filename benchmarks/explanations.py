@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.common import corpus_path, kept_run
 from textgraph_tui.analysis.explain import attribute_document
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.config.catalog import MODELS
 from textgraph_tui.corpus.known.manifests import find_corpus
 from textgraph_tui.corpus.text.tokenizers import without

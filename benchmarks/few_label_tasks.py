@@ -17,7 +17,7 @@ import numpy as np
 
 from benchmarks.common import corpus_path, results_folder
 from benchmarks.default_model import calibration_error
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.classification.labels import Label
 from textgraph_tui.cli import main
 from textgraph_tui.config.hyperparameters import GraphLinearSettings

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.common import corpus_path, kept_run, results_folder
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.analysis.suspects import suspect_labels
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import Split

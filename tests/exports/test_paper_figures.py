@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.samples import TOPICS, write_rows
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.exports.paper_figures import replacement_shares
 from textgraph_tui.pipeline.train import train
 

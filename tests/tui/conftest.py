@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.analysis.suspects import suspect_labels
 from textgraph_tui.runs.folders import is_run
 from textgraph_tui.runs.record import RunRecord

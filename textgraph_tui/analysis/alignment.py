@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.classification.metrics import membership
 from textgraph_tui.corpus.copies import connected
 from textgraph_tui.corpus.encoded import NO_LABEL

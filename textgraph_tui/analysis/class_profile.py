@@ -6,7 +6,7 @@ import numpy as np
 
 from textgraph_tui.analysis.classes import ClassReport, ClassScore
 from textgraph_tui.analysis.pairs import confused_pairs
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.corpus.documents import Split
 

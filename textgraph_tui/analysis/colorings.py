@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from textgraph_tui.analysis.query import Slicing
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.analysis.slices import data_columns, slice_values
 from textgraph_tui.classification.labels import shown
 from textgraph_tui.corpus.documents import Split

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui.analysis.alignment import Alignment, align
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.classification.metrics import Z_95, Estimate, Weights
 from textgraph_tui.config.request import differences
 from textgraph_tui.corpus.documents import Split

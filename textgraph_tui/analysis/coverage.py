@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.classification.abstention import CoverageCurve
 from textgraph_tui.training.samples import Sample
 

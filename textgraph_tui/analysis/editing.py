@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
 from textgraph_tui.classification.labels import Label, names_in, normalized
 from textgraph_tui.corpus.text.patterns import Pattern

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.analysis.explain import Explanation
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.analysis.word_graph import WordGraph, WordProfile
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.text.tokens import Tokens

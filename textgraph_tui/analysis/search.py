@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.utils.arrays import Indices
 

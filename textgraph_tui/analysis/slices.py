@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.analysis.query import Slicing
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.classification.labels import shown
 from textgraph_tui.classification.metrics import Interval, accuracy_interval
 from textgraph_tui.config.options import as_tuple

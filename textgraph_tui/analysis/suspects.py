@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.classification.labels import label_set, shown
 from textgraph_tui.corpus import copies

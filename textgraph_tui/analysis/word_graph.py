@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.classification.labels import shown
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.text.tokens import Tokens

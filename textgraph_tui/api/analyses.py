@@ -6,7 +6,7 @@ from textgraph_tui.analysis import compare as comparing
 from textgraph_tui.analysis.classes import ClassScore, class_report
 from textgraph_tui.analysis.label_sources import LabelSource, sources_for_document, sources_for_text
 from textgraph_tui.analysis.query import Slicing
-from textgraph_tui.analysis.review import Review, Verdict
+from textgraph_tui.analysis.scored_run import Review, Verdict
 from textgraph_tui.analysis.slices import Slice, slice_scores
 from textgraph_tui.analysis.suspects import Suspect, suspect_labels
 from textgraph_tui.analysis.word_graph import NEIGHBORS, Neighbor, WordGraph

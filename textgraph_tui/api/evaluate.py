@@ -6,7 +6,7 @@ from pathlib import Path
 from textgraph_tui.analysis.coverage import coverage_curve
 from textgraph_tui.analysis.evaluation import Evaluation
 from textgraph_tui.analysis.explain import Explanation, attribute_text
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.api.inputs import Data, RunLike, StrPath, name_or_rows, run_path
 from textgraph_tui.api.train import as_model
 from textgraph_tui.classification.abstention import OperatingPoint

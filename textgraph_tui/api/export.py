@@ -7,7 +7,7 @@ from textgraph_tui.analysis import corpus_map as maps
 from textgraph_tui.analysis.classes import class_report
 from textgraph_tui.analysis.findings import Finding
 from textgraph_tui.analysis.findings import findings as findings_of
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.api.inputs import RunLike, StrPath, run_path
 from textgraph_tui.config.settings import ThreadSettings

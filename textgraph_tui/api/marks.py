@@ -7,7 +7,7 @@ from pathlib import Path
 from textgraph_tui.analysis.compare import Comparison, compare
 from textgraph_tui.analysis.corrections import retraining_request
 from textgraph_tui.analysis.editing import Editor
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.api.inputs import RunLike, StrPath, run_path
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError

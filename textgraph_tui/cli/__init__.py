@@ -62,7 +62,7 @@ _STEPS = {
     "Train": [".train"],
     "Analyse a run": [".findings", ".documents", ".explain"],
     "Fix and retrain": [".marks"],
-    "Put a model to work": [".predict", ".evaluating", ".serve"],
+    "Put a model to work": [".predict", ".evaluate", ".serve"],
     "Run experiments": [".sweep", ".reproduce"],
     "Export to other tools": [".export"],
 }

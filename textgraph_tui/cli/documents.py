@@ -12,7 +12,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import counted, listing, one_line, percent, percent_range
 
 if TYPE_CHECKING:
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
 
 _CONFUSIONS_SHOWN = 15
 
@@ -21,7 +21,7 @@ def errors(
     run: RunName, split: ScoredSplit = None, limit: Limit = None, as_json: Json = False
 ) -> None:
     """List the mistakes, the most confident first."""
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
 
     review = Review(run)
     mistakes = review.mistakes(split)
@@ -33,7 +33,7 @@ def errors(
 
 def documents(run: RunName, query: Query, limit: Limit = None, as_json: Json = False) -> None:
     """Search, filter and sort a run's documents."""
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
     from textgraph_tui.analysis.search import DocumentSearch
 
     review = Review(run)
@@ -70,7 +70,7 @@ def print_documents(review: "Review", positions: list[int], as_json: bool) -> No
 def classes(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> None:
     """Show each class's scores, and the most frequent confusions."""
     from textgraph_tui.analysis.classes import class_report
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
 
     review = Review(run)
     report = class_report(review, split)
@@ -114,7 +114,7 @@ def slices(
 ) -> None:
     """Score each value or period of a column, worst first."""
     from textgraph_tui.analysis.coverage import coverage_curve
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
     from textgraph_tui.analysis.slices import slice_scores
 
     review = Review(run)
@@ -196,7 +196,7 @@ def compare(
 ) -> None:
     """Compare each run with the first, by a paired test."""
     from textgraph_tui.analysis.compare import compare
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
 
     if len(runs) < 2:
         raise InputError("One run has nothing to be compared with. Give two or more.")

@@ -39,7 +39,7 @@ def inspect(
     from textgraph_tui.analysis.inspection import explanation_json
     from textgraph_tui.analysis.label_sources import sources_for_document
     from textgraph_tui.analysis.neighborhood import around_document
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
     from textgraph_tui.analysis.word_graph import WordGraph
     from textgraph_tui.runs.classifier import Classifier
 
@@ -83,7 +83,7 @@ def explain(
     from textgraph_tui.analysis.explain import attribute_text
     from textgraph_tui.analysis.inspection import explain_text, explanation_json
     from textgraph_tui.analysis.label_sources import sources_for_text
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
     from textgraph_tui.analysis.word_graph import WordGraph
     from textgraph_tui.runs.classifier import load_model
 
@@ -153,7 +153,7 @@ def word(
 ) -> None:
     """Show a word's neighbours, documents and class associations."""
     from textgraph_tui.analysis.neighborhood import around_word
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
     from textgraph_tui.analysis.word_graph import WordGraph
 
     review = Review(run)

@@ -81,7 +81,7 @@ def export_run(
     as_json: Json = False,
 ) -> None:
     """Write a run's HTML report, predictions, vectors or pictures."""
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
     from textgraph_tui.exports.run_parts import export_run
 
     with reporting() as report:

@@ -22,7 +22,7 @@ def findings(
 ) -> None:
     """Show the score, and what to look at first."""
     from textgraph_tui.analysis.findings import findings, score_lines
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
 
     review = Review(run)
     with reporting() as report:
@@ -47,7 +47,7 @@ def class_profile(
     """Show a class's top words, rivals and typical texts."""
     from textgraph_tui.analysis.class_profile import class_profile
     from textgraph_tui.analysis.classes import class_report
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
     from textgraph_tui.analysis.terms import TermIndex
 
     review = Review(run)

@@ -26,7 +26,7 @@ def suspects(
     as_json: Json = False,
 ) -> None:
     """List doubtful labels, and copies that conflict or leak."""
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
     from textgraph_tui.analysis.suspects import METHOD, find_copies, suspect_labels
 
     review = Review(run)

@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.errors import InputError

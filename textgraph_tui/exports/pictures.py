@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from textgraph_tui.analysis.classes import class_report
 from textgraph_tui.analysis.history import History
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.events import LearnerAdded, Listener
 from textgraph_tui.utils.display import counted, one_line
 from textgraph_tui.utils.figures import figure_file

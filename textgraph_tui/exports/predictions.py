@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.corpus.writers import beside_columns
 from textgraph_tui.utils.csv_files import write_csv
 from textgraph_tui.utils.display import counted

@@ -15,7 +15,7 @@ from textgraph_tui.analysis.corpus_map import corpus_map
 from textgraph_tui.analysis.explain import Explanation, attribute_document
 from textgraph_tui.analysis.findings import findings, score_lines
 from textgraph_tui.analysis.pairs import confused_pairs
-from textgraph_tui.analysis.review import Review, Verdict
+from textgraph_tui.analysis.scored_run import Review, Verdict
 from textgraph_tui.config.settings import ThreadSettings
 from textgraph_tui.events import Listener, Progress
 from textgraph_tui.runs.classifier import Classifier

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Progress
 from textgraph_tui.exports import paper_figures, pictures, vectors

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.analysis.tsne import embed
 from textgraph_tui.events import Listener
 from textgraph_tui.exports.pictures import run_figure

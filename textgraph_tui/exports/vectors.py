@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError

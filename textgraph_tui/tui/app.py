@@ -35,7 +35,6 @@ from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.screens.choose import Choose
 from textgraph_tui.tui.screens.class_page import ClassPage
 from textgraph_tui.tui.screens.comparison import ComparisonScreen
-from textgraph_tui.tui.screens.dialogs import Choice
 from textgraph_tui.tui.screens.document import DocumentPage
 from textgraph_tui.tui.screens.documents import Documents
 from textgraph_tui.tui.screens.explore import Explore
@@ -47,6 +46,7 @@ from textgraph_tui.tui.screens.setup import Setup
 from textgraph_tui.tui.screens.try_text import TryScreen
 from textgraph_tui.tui.screens.watch import Watch
 from textgraph_tui.tui.screens.word import WordScreen
+from textgraph_tui.tui.widgets.dialogs import Choice
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import counted
 from textgraph_tui.utils.paths import user_path

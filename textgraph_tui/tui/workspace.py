@@ -17,7 +17,7 @@ from textgraph_tui.analysis.classes import ClassReport, class_report
 from textgraph_tui.analysis.editing import Editor
 from textgraph_tui.analysis.explain import Attribution, attribute_document
 from textgraph_tui.analysis.findings import Finding, findings
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.analysis.search import DocumentSearch
 from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
 from textgraph_tui.analysis.terms import TermIndex

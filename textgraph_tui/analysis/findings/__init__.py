@@ -6,12 +6,12 @@ from itertools import chain
 from typing import Literal
 
 from textgraph_tui.analysis.classes import ClassReport, class_report
-from textgraph_tui.analysis.error_clusters import error_clusters
+from textgraph_tui.analysis.findings.shortcuts import REPEATED, Shortcut, find_shortcuts
+from textgraph_tui.analysis.findings.similar_errors import error_clusters
 from textgraph_tui.analysis.pairs import confused_pairs, errors_between
 from textgraph_tui.analysis.query import Slicing
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.analysis.search import DocumentSearch
-from textgraph_tui.analysis.shortcuts import REPEATED, Shortcut, find_shortcuts
 from textgraph_tui.analysis.slices import slice_columns, slice_scores, slice_values
 from textgraph_tui.analysis.suspects import METHOD, Suspects, find_copies
 from textgraph_tui.analysis.terms import TermIndex

@@ -22,9 +22,9 @@ from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import Label, OpenRun, SetUp
 from textgraph_tui.tui.screens.base import Page
-from textgraph_tui.tui.screens.dialogs import PathPrompt
 from textgraph_tui.tui.text import fitted, plain
 from textgraph_tui.tui.widgets.corpus_preview import CorpusPreview
+from textgraph_tui.tui.widgets.dialogs import PathPrompt
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.utils.display import printable
 from textgraph_tui.utils.paths import user_path

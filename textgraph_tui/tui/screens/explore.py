@@ -17,9 +17,9 @@ from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import Deploy, TryText, Watch
-from textgraph_tui.tui.screens.dialogs import PathPrompt
 from textgraph_tui.tui.screens.run_page import RunPage
 from textgraph_tui.tui.widgets.class_panes import ClassesPane, ConfusionsPane
+from textgraph_tui.tui.widgets.dialogs import PathPrompt
 from textgraph_tui.tui.widgets.document_list import DocumentList
 from textgraph_tui.tui.widgets.fix_panes import MarksPane, SuspectsPane
 from textgraph_tui.tui.widgets.map_pane import MapPane

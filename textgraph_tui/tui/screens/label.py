@@ -17,10 +17,10 @@ from textgraph_tui.tui.background import in_thread
 from textgraph_tui.tui.faults import EXPECTED, tell, telling_faults
 from textgraph_tui.tui.navigation import Train
 from textgraph_tui.tui.screens.base import Page
-from textgraph_tui.tui.screens.dialogs import PathPrompt
 from textgraph_tui.tui.screens.label_group import GroupDialog
 from textgraph_tui.tui.screens.topics import TopicsScreen
 from textgraph_tui.tui.text import BAD, MUTED, plain
+from textgraph_tui.tui.widgets.dialogs import PathPrompt
 from textgraph_tui.tui.widgets.label_curve import LabelCurve
 from textgraph_tui.tui.widgets.label_search import LabelSearch
 from textgraph_tui.tui.widgets.label_text import NeighbourTable, QuestionView

@@ -14,8 +14,8 @@ from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import Retrain
 from textgraph_tui.tui.screens.base import Page
-from textgraph_tui.tui.screens.dialogs import LabelPicker, PathPrompt
 from textgraph_tui.tui.subject import HasSubject, Subject
+from textgraph_tui.tui.widgets.dialogs import LabelPicker, PathPrompt
 from textgraph_tui.tui.widgets.document_table import DocumentTable
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.arrays import Indices

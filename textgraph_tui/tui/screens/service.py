@@ -18,8 +18,8 @@ from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments, OpenDocument, OpenRun
 from textgraph_tui.tui.screens.base import Page
-from textgraph_tui.tui.screens.dialogs import PathPrompt
 from textgraph_tui.tui.widgets.coverage_pane import CoveragePane
+from textgraph_tui.tui.widgets.dialogs import PathPrompt
 from textgraph_tui.tui.widgets.drift_pane import DriftPane
 from textgraph_tui.tui.widgets.table import Table
 from textgraph_tui.tui.workspace import Workspace

@@ -13,7 +13,7 @@ from textual.widgets import ProgressBar, Static
 
 from textgraph_tui.analysis.coverage import RankedScores, ranked_scores
 from textgraph_tui.analysis.history import History
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.follower import Follower

@@ -14,8 +14,8 @@ from textgraph_tui.analysis.query import ORDERS, Query
 from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.keys import bind
-from textgraph_tui.tui.screens.dialogs import FormDialog
 from textgraph_tui.tui.text import MUTED, plain
+from textgraph_tui.tui.widgets.dialogs import FormDialog
 from textgraph_tui.tui.widgets.document_preview import DocumentBrowser
 from textgraph_tui.tui.widgets.document_table import DocumentTable, prediction_columns, split_column
 from textgraph_tui.tui.widgets.form import LineInput

@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from textgraph_tui.analysis.explain import Explanation
 from textgraph_tui.analysis.neighborhood import around_document
-from textgraph_tui.analysis.review import Verdict
+from textgraph_tui.analysis.scored_run import Verdict
 from textgraph_tui.analysis.word_graph import Neighbor
 from textgraph_tui.errors import describe
 from textgraph_tui.tui.faults import EXPECTED

@@ -20,9 +20,9 @@ from textgraph_tui.tui.faults import EXPECTED, telling_faults
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments
-from textgraph_tui.tui.screens.dialogs import Choice
 from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.text import MUTED, name, plain
+from textgraph_tui.tui.widgets.dialogs import Choice
 from textgraph_tui.tui.widgets.document_list import SearchBox
 from textgraph_tui.tui.widgets.document_table import DocumentTable
 from textgraph_tui.tui.widgets.map_view import MapView

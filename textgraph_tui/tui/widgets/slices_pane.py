@@ -13,8 +13,8 @@ from textgraph_tui.analysis.slices import Slice, data_columns, slice_columns, sl
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments
-from textgraph_tui.tui.screens.dialogs import Choice
 from textgraph_tui.tui.text import MUTED, name, plain
+from textgraph_tui.tui.widgets.dialogs import Choice
 from textgraph_tui.tui.widgets.table import Bar, Column, Table
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import percent, percent_range

@@ -160,7 +160,7 @@ def _print_drift(drift: "Drift") -> None:
 def coverage(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> None:
     """Show accuracy against coverage: what abstaining below each threshold would give."""
     from textgraph_tui.analysis.coverage import coverage_curve
-    from textgraph_tui.analysis.review import Review
+    from textgraph_tui.analysis.scored_run import Review
 
     review = Review(run)
     curve = coverage_curve(review, split)

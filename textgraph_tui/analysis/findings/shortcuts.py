@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textgraph_tui.analysis.review import Review
+from textgraph_tui.analysis.scored_run import Review
 from textgraph_tui.corpus.documents import Split
 
 REPEATED = "repeated line"
