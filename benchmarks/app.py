@@ -18,8 +18,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.common import corpus_path, hardware, kept_run, results_folder
-from textgraph_tui.analysis.scored_run import Review
-from textgraph_tui.analysis.suspects import Suspects
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.runs import layout
 
 ENTER, ESCAPE, DOWN, RIGHT = "\r", "\x1b[27u", "\x1b[B", "\x1b[C"
@@ -97,7 +96,7 @@ def opening(run: Path) -> float:
 @contextmanager
 def settled_app_on(run: Path) -> Iterator[Terminal]:
     """Once the model has loaded and the findings are in."""
-    Suspects(Review(run))
+    OpenRun(run).suspects()
     with app_on(run) as terminal:
         terminal.wait_for("Where to look")
         terminal.settle()
@@ -178,11 +177,11 @@ def large_map() -> None:
 
 
 def long_document() -> None:
-    review = Review(large_run())
-    text = " ".join(review.texts)[:5_000_000]
-    rows = [{"text": text, "label": review.label_of(0), "split": "test"}]
+    opened = OpenRun(large_run())
+    text = " ".join(opened.texts)[:5_000_000]
+    rows = [{"text": text, "label": opened.label_of(0), "split": "test"}]
     rows += [
-        {"text": review.texts[at], "label": review.label_of(at), "split": "train"}
+        {"text": opened.texts[at], "label": opened.label_of(at), "split": "train"}
         for at in range(2000)
     ]
     data = results_folder() / "long-document.jsonl"

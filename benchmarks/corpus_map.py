@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from benchmarks.common import corpus_path, kept_run
-from textgraph_tui.analysis.corpus_map import corpus_map
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.ops.knn import knn
 from textgraph_tui.runs.run import Run
@@ -18,7 +18,7 @@ def agreement(run: Run) -> tuple[float, float]:
     """On the map, and by the cosine of the whole TF-IDF vectors, for a sample of documents."""
     labels, vectors = run.corpus.labels, TermIndex(run.corpus).tfidf
     queries = np.random.default_rng(0).permutation(len(labels))[:_QUERIES]
-    points, by_word = corpus_map(run).points, vectors.T.tocsr()
+    points, by_word = OpenRun(run).corpus_map().points, vectors.T.tocsr()
 
     def similarities(rows: slice) -> Floats:
         block: Floats = (vectors[queries[rows]] @ by_word).toarray()

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import corpus_path, kept_run
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.runs.record import RunRecord
 
 CORPORA = (
@@ -33,10 +33,10 @@ def score(folder: Path) -> str:
 
 def calibration_error(folder: Path) -> float:
     """The expected calibration error on the test split, over bins of equal width."""
-    review = Review(folder)
-    test = review.labelled("test")
-    gaps = review.confidence[test] - (review.labels[test] == review.predicted[test])
-    bins = np.minimum(review.confidence[test] * _BINS, _BINS - 1).astype(int)
+    opened = OpenRun(folder)
+    test = opened.labelled("test")
+    gaps = opened.confidence[test] - (opened.labels[test] == opened.predicted[test])
+    bins = np.minimum(opened.confidence[test] * _BINS, _BINS - 1).astype(int)
     return float(np.abs(np.bincount(bins, gaps)).sum() / len(test))
 
 

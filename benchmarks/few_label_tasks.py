@@ -17,7 +17,7 @@ import numpy as np
 
 from benchmarks.common import corpus_path, results_folder
 from benchmarks.default_model import calibration_error
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.classification.labels import Label
 from textgraph_tui.cli import main
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
@@ -124,17 +124,17 @@ def textgraph(task: Task) -> Result:
         output = json.loads(printed.getvalue())
         return {
             "accuracy": output["test"]["accuracy"],
-            "pool_accuracy": _pool_accuracy(task, Review(run)),
+            "pool_accuracy": _pool_accuracy(task, OpenRun(run)),
             "estimate": output["validation"],
             "calibration_error": calibration_error(run),
         }
 
 
-def _pool_accuracy(task: Task, review: Review) -> float:
+def _pool_accuracy(task: Task, opened: OpenRun) -> float:
     """Against the labels that were removed. This is what cross-validation estimates."""
     labels = {each.id: task.name_of(each.label) for each in read_corpus(task.corpus)}
-    verdicts = map(review.verdict, review.corpus.members(Split.UNLABELLED).tolist())
-    return float(np.mean([each.predicted == labels[each.id] for each in verdicts]))
+    documents = map(opened.document, opened.corpus.members(Split.UNLABELLED).tolist())
+    return float(np.mean([each.predicted == labels[each.id] for each in documents]))
 
 
 def logistic_regression(task: Task) -> Result:

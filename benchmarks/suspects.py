@@ -3,8 +3,7 @@
 import numpy as np
 
 from benchmarks.common import corpus_path, kept_run, results_folder
-from textgraph_tui.analysis.scored_run import Review
-from textgraph_tui.analysis.suspects import suspect_labels
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.source import Source
@@ -26,8 +25,8 @@ def main() -> None:
         noisy = results_folder() / f"r8-flipped-{seed}.jsonl"
         noisy.write_bytes(b"".join(document.json_line() for document in documents))
 
-        review = Review(kept_run(noisy.stem, noisy, "-m", "textgcn", "--preset", "textgcn"))
-        top = {suspect.id for suspect in suspect_labels(review)[: len(flipped)]}
+        opened = OpenRun(kept_run(noisy.stem, noisy, "-m", "textgcn", "--preset", "textgcn"))
+        top = {suspect.id for suspect in opened.suspects().listed(weak=True)[: len(flipped)]}
         found = sum(documents[at].id in top for at in flipped)
         print(f"| {seed} | {len(flipped)} | {found} ({found / len(flipped):.1%}) |", flush=True)
 

@@ -19,9 +19,10 @@ from textgraph_tui.api.estimator_inputs import (
     class_name,
     without_missing,
 )
-from textgraph_tui.api.inputs import StrPath, make_request
+from textgraph_tui.api.inputs import StrPath, named_inputs
 from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.options import Repeated, Value
+from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
     IN_MEMORY,
     ComputeSettings,
@@ -113,11 +114,9 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if sample_weight is not None:
             for row, weight in zip(rows, check_weights(sample_weight, len(rows)), strict=True):
                 row[_WEIGHT] = weight
-        request = make_request(
+        request = TrainRequest.of(
             IN_MEMORY,
-            self.model,
-            self.settings,
-            reading=ReadSettings(
+            ReadSettings(
                 self.text_column,
                 feature_column=self.feature_column,
                 id_column="",
@@ -126,11 +125,12 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 literal_labels=True,
                 raw_text=self.raw_text,
             ),
-            graph=GraphSettings(**{name: getattr(self, name) for name in _GRAPH}),
-            protocol=ProtocolSettings(seed=self._seed()),
-            compute=self._compute,
-            vectors=self.vectors,
-            encoder=self.encoder,
+            GraphSettings(**{name: getattr(self, name) for name in _GRAPH}),
+            ProtocolSettings(seed=self._seed()),
+            self._compute,
+            *named_inputs(self.vectors, self.encoder),
+            model=self.model,
+            settings=self.settings,
         )
         run = train_in_memory(request, rows)
         if not run.result.completed:

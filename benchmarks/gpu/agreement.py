@@ -15,10 +15,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.gpu.stand_ins import adjacent_word_parser, has_wordnet, simulate_if_asked
-from textgraph_tui.api.inputs import make_request
+from textgraph_tui.api.inputs import named_inputs
 from textgraph_tui.config.catalog import MODELS
 from textgraph_tui.config.hyperparameters import BertSettings, MinibatchSettings
 from textgraph_tui.config.options import Value
+from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ComputeSettings, ReadSettings
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.resources.spacy_models import folder_of
@@ -55,13 +56,9 @@ def check_model(name: str, data: str, encoder: str, threads: int, folder: Path) 
         result.notes.append("adjacent words in place of a parse")
 
     def trained(corpus: str, run: Path) -> Run:
-        request = make_request(
-            corpus,
-            name,
-            settings,
-            compute=ComputeSettings(threads, "cuda"),
-            encoder=encoder if spec.takes_encoder else None,
-        )
+        inputs = named_inputs(encoder=encoder if spec.takes_encoder else None)
+        compute = ComputeSettings(threads, "cuda")
+        request = TrainRequest.of(corpus, compute, *inputs, model=name, settings=settings)
         with adjacent_word_parser() if lacks_parser else nullcontext():
             if train(request, run)[1].status is Status.STOPPED:
                 raise KeyboardInterrupt

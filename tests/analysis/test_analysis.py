@@ -87,14 +87,12 @@ def test_neighbours_are_the_nearest_training_documents(textgraph, trained):
     training = ids(textgraph("documents", trained("textgcn"), "--split", "train", "--json").json)
     words = {key: row["text"].split() for key, row in ROWS.items()}
 
-    in_graph = [words[key] for key, row in ROWS.items() if row["split"] != "test"]
-
     def vector(key):
-        idf = {
-            word: math.log(len(in_graph) / sum(word in each for each in in_graph))
-            for word in words[key]
-        }
-        weights = {word: words[key].count(word) * idf[word] for word in idf}
+        weights = {}
+        for word in set(words[key]):
+            holders = sum(word in each for each in words.values())
+            idf = 1 + math.log((1 + len(words)) / (1 + holders))
+            weights[word] = (1 + math.log(words[key].count(word))) * idf
         return {word: weight / math.hypot(*weights.values()) for word, weight in weights.items()}
 
     own = vector("leak-b")
@@ -114,7 +112,7 @@ def test_a_words_page(textgraph, trained):
     page = textgraph("word", trained("textgcn"), "Cello", "--json").json
     holders = {key for key, row in ROWS.items() if "cello" in row["text"]}
     assert set(ids(page["documents"])) == holders
-    assert [(each["label"], each["share"]) for each in page["lean"]] == [("music", 1)]
+    assert [(each["label"], each["share"]) for each in page["associations"]] == [("music", 1)]
     assert page["neighbors"][0]["word"] in TOPICS["music"]
     assert textgraph("word", trained("textgcn"), "xyzzy").code == 2
 
@@ -131,7 +129,7 @@ def test_a_model_with_no_exact_parts_is_explained_by_leaving_words_out(trained, 
 
 
 def test_suspects_and_copies(textgraph, own_run):
-    found = textgraph("suspects", own_run(), "--json").json
+    found = textgraph("suspects", own_run(), "--all", "--json").json
     suggested = {each["id"]: each["suggested"] for each in found["suspects"][:4]}
     assert suggested == {
         "wrong-train": "metal",

@@ -108,7 +108,7 @@ def test_a_mistyped_edit_is_refused(tmp_path, edit, cause):
 
 def test_marks_know_whether_a_person_or_the_model_chose_them(textgraph, own_run):
     run = own_run()
-    first, second, *_ = suspects = textgraph("suspects", run, "--json").json["suspects"]
+    first, second, *_ = suspects = textgraph("suspects", run, "--all", "--json").json["suspects"]
     tg.mark(run, [first["id"], "fruit0", "fruit1"], first["suggested"])
     textgraph("mark", run, second["id"], "fruit2", "--exclude")
     tg.mark(run, "fruit3", "metal")

@@ -8,8 +8,7 @@ from scipy.spatial import KDTree
 import textgraph_tui as tg
 from tests.samples import separable_rows, write_rows
 from textgraph_tui.analysis import tsne
-from textgraph_tui.analysis.classes import ClassReport, ClassScore, Confusion
-from textgraph_tui.analysis.pairs import confused_pairs, seriated_classes
+from textgraph_tui.analysis.classes import ClassReport, ClassScore, Confusion, seriated_classes
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +77,7 @@ def test_confused_classes_end_up_side_by_side():
         classes,
         [Confusion(*cell, 0) for cell in sorted(cells, key=lambda cell: -cell[2])],
     )
-    assert [(str(pair), pair.errors) for pair in confused_pairs(report)][:2] == [
+    assert [(str(pair), pair.errors) for pair in report.pairs][:2] == [
         ("a ↔ e", 9),
         ("b → d", 7),
     ]
@@ -97,8 +96,15 @@ def test_the_map_keeps_classes_together_and_is_kept(own_run, monkeypatch, textgr
     monkeypatch.setattr(tsne, "_tsne", None)
     kept = textgraph("map", run, "--json").json
     assert [[each["x"], each["y"]] for each in kept["documents"]] == pytest.approx(points, abs=1e-6)
-    # A region where classes meet may have no word of its own.
-    assert np.mean([bool(each["words"]) for each in kept["regions"]]) > 0.7
+    assert all(each["words"] for each in kept["regions"])
+
+
+def test_documents_with_no_word_form_no_region(tmp_path):
+    empty = [{"id": f"e{at}", "text": "?" * (at + 1), "label": "fruit"} for at in range(30)]
+    rows = separable_rows() + [row | {"split": "train"} for row in empty]
+    regions = tg.corpus_map(tg.train(rows, "linear", report=print), threads=1).regions
+    assert all(each.words for each in regions)
+    assert sum(each.documents for each in regions) == len(separable_rows())
 
 
 def test_a_corpus_of_one_word_has_a_map(tmp_path):

@@ -21,7 +21,6 @@ TEXTS, LABELS = ([row[key] for row in separable_rows()] for key in ("text", "lab
 
 def test_every_public_name_is_there_and_none_is_imported_early():
     assert all(getattr(tg, name).__name__ == name for name in tg.__all__)
-    assert tg.api.train is tg.train
     code = "import sys, textgraph_tui; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

@@ -32,8 +32,6 @@ def test_the_settings_of_a_recorded_run_raise_no_warning():
     [
         (["train", "-m", "linear"], ["--top-k", "3"]),
         (["build-graph", "-o", "g.npz"], ["--delta", "2"]),
-        (["build-graph", "-o", "g.npz"], ["--group-column", "id"]),
-        (["check"], ["--window", "3"]),
         (["check"], ["--date-format", "%Y"]),
         (["check"], ["--header", "text,label"]),
         (["train", "-m", "linear"], ["--sheet", "Tickets"]),
@@ -43,3 +41,21 @@ def test_commands_name_the_flags_that_they_ignore(textgraph, separable, command,
     outcome = textgraph(*command, separable, *flags)
     assert outcome.code == 0
     assert (outcome.out + outcome.err).count(f"Warning: {flags[0]} is ignored") == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "offered", "unused"),
+    [
+        ("predict", "--text-column", ["--test-file", "--time-column", "--label-column"]),
+        ("evaluate", "--label-column", ["--validation-file", "--group-column"]),
+        ("build-graph", "--window", ["--group-column", "--label-column"]),
+        ("check", "--min-count", ["--window", "--weighting"]),
+    ],
+)
+def test_a_command_offers_only_the_flags_that_it_uses(textgraph, command, offered, unused):
+    shown = textgraph(command, "--help").out
+    assert f"  {offered} " in shown
+    assert "--encoding" in shown.partition("\nFile format:\n")[2].partition("\n\n")[0]
+    for flag in unused:
+        assert f"  {flag} " not in shown
+        assert f"No such option: {flag}" in textgraph(command, flag, "1").err

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.samples import TOPICS, write_rows
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.exports.paper_figures import replacement_shares
 from textgraph_tui.pipeline.train import train
 
@@ -42,7 +42,7 @@ def test_replacements_are_counted_by_the_class_of_the_synonym(textgraph, request
     folder, _ = train(request_for(write_rows(tmp_path / "data.jsonl", rows), "mfegcn", short))
     # apple is of x, pear of y, large of z, and big of x by the tie.
     expected = [[0, 3 / 4, 1 / 4], [1, 0, 0], [2 / 3, 0, 1 / 3]]
-    np.testing.assert_allclose(replacement_shares(Review(folder)), expected, atol=1e-6)
+    np.testing.assert_allclose(replacement_shares(OpenRun(folder)), expected, atol=1e-6)
     assert textgraph("export-run", folder, "replacements", "-o", "a.svg").code == 0
     assert ">75<" in Path("a.svg").read_text()
 

@@ -124,9 +124,9 @@ def test_the_analyses_speak_of_each_label(trained, textgraph):
     chance = why_not["probabilities"]["metal"]
     assert why_not["total"] == pytest.approx(np.log(chance / (1 - chance)), abs=1e-3)
     assert "Why not metal?" in textgraph("inspect", run, "missed", "--label", "metal").out
-    assert textgraph("word", run, "piano", "--json").json["lean"][0]["share"] == 1
+    assert textgraph("word", run, "piano", "--json").json["associations"][0]["share"] == 1
 
-    suspects = textgraph("suspects", run, "--json").json["suspects"]
+    suspects = textgraph("suspects", run, "--all", "--json").json["suspects"]
     assert {each["id"] for each in suspects[:3]} == FLAWED
     [compared] = textgraph("compare", run, trained("graph-linear", "tagged"), "--json").json
     stored = json.loads((run / "run.json").read_text())["test"]

@@ -131,7 +131,9 @@ def make_runs(folder):
     output_of(textgraph, "mark", marked, "d1", "--exclude")
     output_of(textgraph, "mark", marked, "d2", "--label", "metal")
     for name in ("linear", "multi-label-linear"):  # which then keep their cross-validation
-        write_json(folder / f"{name}.suspects.json", json_of(textgraph, "suspects", folder / name))
+        write_json(
+            folder / f"{name}.suspects.json", json_of(textgraph, "suspects", folder / name, "--all")
+        )
 
 
 def make_stopped(folder):

@@ -191,7 +191,7 @@ def test_multi_label_marks_open_and_can_be_undone(textgraph, version):
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("name", ["linear", "multi-label-linear"])
 def test_a_stored_cross_validation_gives_the_same_suspects(textgraph, version, name):
-    found = textgraph("suspects", unpack(version, "runs", name), "--json").json
+    found = textgraph("suspects", unpack(version, "runs", name), "--all", "--json").json
     assert_matches(found, expected(version, "runs", f"{name}.suspects"))
 
 

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from textgraph_tui.analysis.scored_run import Review
-from textgraph_tui.analysis.suspects import suspect_labels
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.runs.folders import is_run
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.tui.app import TextgraphApp
@@ -75,7 +74,7 @@ def launch(home):
     async def start(target=None, size=(80, 24)):
         for run in (target, *home.glob("runs/*")):
             if run and is_run(Path(run)) and RunRecord.load(Path(run)).has_model:
-                suspect_labels(Review(run))  # or else the overview would start a process for it
+                OpenRun(run).suspects()  # or else the overview would start a process for it
         app = TextgraphApp(target and str(target))
         try:
             async with app.run_test(size=size, notifications=True) as pilot:

@@ -1,1 +1,1 @@
-"""Questions about saved runs. The command line and the TUI both ask them here."""
+"""Questions about saved runs. Every front end asks them of an `open_run.OpenRun`."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.scored_run import ScoredRun
 from textgraph_tui.classification.metrics import membership
 from textgraph_tui.corpus.copies import connected
 from textgraph_tui.corpus.encoded import NO_LABEL
@@ -32,7 +32,7 @@ class Alignment:
     classes: tuple[Indices, Indices]
 
 
-def align(first: Review, second: Review) -> Alignment:
+def align(first: ScoredRun, second: ScoredRun) -> Alignment:
     """Match documents by id, and classes by the documents that have them.
 
     Documents whose texts differ, as a title does from a title and body, are matched only if there
@@ -51,8 +51,8 @@ def align(first: Review, second: Review) -> Alignment:
     return Alignment(positions, same_text, _common_classes(first, second, positions))
 
 
-def _same_documents(first: Review, second: Review, positions: Indices) -> bool:
-    """Whether these pairs, whose texts differ, are the same documents all the same."""
+def _same_documents(first: ScoredRun, second: ScoredRun, positions: Indices) -> bool:
+    """Whether pairs of documents whose texts differ are still the same documents."""
     ours, theirs = first.truth[positions[0]], second.truth[positions[1]]
     requests = first.run.record.request, second.run.record.request
     is_one_table = (
@@ -71,8 +71,8 @@ def _same_documents(first: Review, second: Review, positions: Indices) -> bool:
     sample = np.unique(np.linspace(0, len(theirs) - 1, _TEXTS_SAMPLED).astype(int))
     sample = sample[np.argsort(theirs[sample], kind="stable")]
     own, partners = (
-        [set(TOKENIZERS["unicode"].tokens(review.texts[at][:_CHARACTERS_READ])) for at in side]
-        for review, side in zip((first, second), positions[:, sample], strict=True)
+        [set(TOKENIZERS["unicode"].tokens(scored.texts[at][:_CHARACTERS_READ])) for at in side]
+        for scored, side in zip((first, second), positions[:, sample], strict=True)
     )
     others = partners[1:] + partners[:1]
     closer = [
@@ -82,8 +82,8 @@ def _same_documents(first: Review, second: Review, positions: Indices) -> bool:
     return bool(np.mean(closer) >= _MIN_CLOSER)
 
 
-def _has_row_numbers(review: Review) -> bool:
-    ids = review.corpus.ids
+def _has_row_numbers(scored: ScoredRun) -> bool:
+    ids = scored.corpus.ids
     return any(all(name == str(at) for at, name in enumerate(ids, start)) for start in (0, 1))
 
 
@@ -91,12 +91,14 @@ def _jaccard(first: set[str], second: set[str]) -> float:
     return len(first & second) / max(len(first | second), 1)
 
 
-def _common_classes(first: Review, second: Review, positions: Indices) -> tuple[Indices, Indices]:
-    """The finest classes that both runs can express, after any merging, splitting or renaming."""
+def _common_classes(
+    first: ScoredRun, second: ScoredRun, positions: Indices
+) -> tuple[Indices, Indices]:
+    """Find the finest classes that both runs can express, after merges, splits and renames."""
     names = sorted({*first.corpus.label_names, *second.corpus.label_names})
     before, after = (
-        membership(review.answers, names)[review.truth[side]]
-        for review, side in zip((first, second), positions, strict=True)
+        membership(scored.answers, names)[scored.truth[side]]
+        for scored, side in zip((first, second), positions, strict=True)
     )
     # A name is a node in each run: `label` in the first, and `count + label` in the second.
     count, forward, backward = len(names), _moved(before, after), _moved(after, before)
@@ -114,7 +116,7 @@ def _common_classes(first: Review, second: Review, positions: Indices) -> tuple[
 
 
 def _moved(before: csr_array, after: csr_array) -> dict[int, int]:
-    """For each label that nearly all its documents have exchanged for one other, that other."""
+    """Map each label that nearly all its documents have exchanged for another to that other."""
     kept = before.multiply(after)
     lost, needed = before - kept, _MIN_AGREEMENT * before.sum(axis=0)
     gained, held = (lost.T @ (after - kept)).tocsr(), (lost.T @ after).tocsr()

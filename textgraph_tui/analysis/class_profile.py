@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from textgraph_tui.analysis.classes import ClassReport, ClassScore
-from textgraph_tui.analysis.pairs import confused_pairs
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.scored_run import ScoredRun
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.corpus.documents import Split
 
@@ -30,6 +29,8 @@ class ConfusedClass:
 
 @dataclass(frozen=True)
 class ClassProfile:
+    """A class's score, top words, typical documents, and the classes that it is confused with."""
+
     label: str
     split: str  # of the score and the rivals
     score: ClassScore | None  # None if the split neither has the class nor predicts it
@@ -40,11 +41,11 @@ class ClassProfile:
 
 
 def class_profile(
-    review: Review, terms: TermIndex, report: ClassReport, label: str
+    scored: ScoredRun, terms: TermIndex, report: ClassReport, label: str
 ) -> ClassProfile:
     """Describe one class. Raises InputError if the run has no such label."""
-    is_training = review.corpus.splits == Split.TRAIN
-    is_member = review.having(label, review.labels) & is_training
+    is_training = scored.corpus.splits == Split.TRAIN
+    is_member = scored.having(label, scored.labels) & is_training
     members = np.flatnonzero(is_member)
     words = terms.distinctive(members, _WORDS)
     contains = terms.tfidf[:, words].sign().T
@@ -53,7 +54,7 @@ def class_profile(
         ConfusedClass(pair.second, pair.first_as_second, pair.second_as_first)
         if pair.first == label
         else ConfusedClass(pair.first, pair.second_as_first, pair.first_as_second)
-        for pair in confused_pairs(report)
+        for pair in report.pairs
         if label in (pair.first, pair.second)
     ]
     return ClassProfile(
@@ -65,6 +66,6 @@ def class_profile(
             TopWord(terms.words[word], float(count / len(members)), float(count / total))
             for word, count, total in zip(words, inside, overall, strict=True)
         ],
-        [review.corpus.ids[at] for at in terms.by_centrality(members)[:_TYPICAL]],
+        scored.ids(terms.by_centrality(members)[:_TYPICAL]),
         rivals,
     )

@@ -1,12 +1,14 @@
-"""Per-class precision, recall and F1, and the confusion matrix."""
+"""Per-class precision, recall and F1, the confusion matrix, and the most confused pairs."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import diags_array, find
 
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.scored_run import ScoredRun
 from textgraph_tui.classification.metrics import ClassCounts
+from textgraph_tui.utils.display import one_line
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,25 @@ class Confusion:
 
 
 @dataclass(frozen=True)
+class ConfusedPair:
+    """Two classes and the errors between them. `first` is the one more often missed."""
+
+    first: str
+    second: str
+    first_as_second: int
+    second_as_first: int
+    share: float  # of the two classes' documents
+
+    @property
+    def errors(self) -> int:
+        return self.first_as_second + self.second_as_first
+
+    def __str__(self) -> str:
+        arrow = "↔" if self.second_as_first else "→"
+        return f"{one_line(self.first, 60)} {arrow} {one_line(self.second, 60)}"
+
+
+@dataclass(frozen=True)
 class ClassReport:
     """The classification report of one split."""
 
@@ -45,18 +66,31 @@ class ClassReport:
     def confusions(self) -> list[Confusion]:
         return [cell for cell in self.cells if cell.label != cell.predicted]
 
+    @property
+    def pairs(self) -> list[ConfusedPair]:
+        """Every pair of classes with an error between them, the most errors first."""
+        cells = Counter({(cell.label, cell.predicted): cell.documents for cell in self.confusions})
+        support = {score.label: score.documents for score in self.classes}
+        pairs: dict[frozenset[str], ConfusedPair] = {}
+        for (first, second), count in cells.items():
+            back = cells[second, first]
+            share = (count + back) / (support[first] + support[second])
+            pair = ConfusedPair(first, second, count, back, share)
+            pairs.setdefault(frozenset((first, second)), pair)
+        return sorted(pairs.values(), key=lambda pair: (-pair.errors, -pair.share))
 
-def class_report(review: Review, split: str | None = None) -> ClassReport:
+
+def class_report(scored: ScoredRun, split: str | None = None) -> ClassReport:
     """Score each class on a split: by default test, or else validation."""
-    members = review.labelled(split)
-    names = review.corpus.label_names
-    actual = review.membership[review.labels[members]]
-    predicted = review.membership[review.predicted[members]]
+    members = scored.labelled(split)
+    names = scored.corpus.label_names
+    actual = scored.membership[scored.labels[members]]
+    predicted = scored.membership[scored.predicted[members]]
     counts = ClassCounts.of(actual, predicted)
     # The counts are of documents to look at. The rates are those of the run's score.
-    sample = review.sample(split)
-    truth, given = review.truth[sample.positions], review.predicted[sample.positions]
-    rates = ClassCounts.of(review.membership[truth], review.membership[given], sample.weights)
+    sample = scored.sample(split)
+    truth, given = scored.truth[sample.positions], scored.predicted[sample.positions]
+    rates = ClassCounts.of(scored.membership[truth], scored.membership[given], sample.weights)
     columns = counts.actual, counts.actual - counts.right, rates.precision, rates.recall, rates.f1
     classes = [
         ClassScore(names[label], *(column[label].item() for column in columns))
@@ -71,9 +105,31 @@ def class_report(review: Review, split: str | None = None) -> ClassReport:
         for label, guess, size in entries
     ]
     return ClassReport(
-        split or review.scored_splits[0],
+        split or scored.scored_splits[0],
         len(members),
-        len(review.mistakes(split)),
+        len(scored.mistakes(split)),
         sorted(classes, key=lambda score: -score.documents),
         sorted(cells, key=lambda cell: (-cell.documents, -cell.share)),
     )
+
+
+def seriated_classes(report: ClassReport) -> list[str]:
+    """Order the classes so that confused ones are near each other.
+
+    This is Pettis and Hansen's (1990) greedy chain merging: from the most confused pair down,
+    the two classes' chains are joined at the ends that bring them closest.
+    """
+    chains = {score.label: [score.label] for score in report.classes}
+    pairs = report.pairs
+    for pair in pairs:
+        left, right = chains[pair.first], chains[pair.second]
+        if left is not right:
+            if left.index(pair.first) < len(left) // 2:
+                left.reverse()
+            if right.index(pair.second) >= (len(right) + 1) // 2:
+                right.reverse()
+            left += right
+            chains.update(dict.fromkeys(right, left))
+    leaders = [*(pair.first for pair in pairs), *chains]
+    distinct = {id(chains[name]): chains[name] for name in leaders}
+    return [name for chain in distinct.values() for name in chain]

@@ -1,6 +1,7 @@
 """A paired comparison of two runs, on the same held-out documents and the same labels."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui.analysis.alignment import Alignment, align
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.scored_run import ScoredRun
+from textgraph_tui.classification.labels import names_in
 from textgraph_tui.classification.metrics import Z_95, Estimate, Weights
 from textgraph_tui.config.request import differences
 from textgraph_tui.corpus.documents import Split
@@ -25,6 +27,7 @@ class Side:
 
     Attributes:
         right_alone: The ids of the documents that only this run predicts correctly.
+        right_alone_by_class: How many of those have each class, by the second run's labels.
         settings: Its settings, where they differ from the other run's.
     """
 
@@ -35,6 +38,7 @@ class Side:
     macro_f1: Estimate
     micro_f1: Estimate
     right_alone: list[str]
+    right_alone_by_class: dict[str, int]
     settings: str = ""
 
 
@@ -58,7 +62,7 @@ class Comparison:
     multi_label: bool
 
     def rows(self) -> list[tuple[str, str, str]]:
-        """A table: each row's title, and what the first and the second run have for it."""
+        """Return each row of a table: its title, and the first and the second run's values."""
         cells: dict[str, Callable[[Side], object]] = {
             "Run": lambda side: side.run,
             "Model": lambda side: f"{side.model}, {side.protocol}",
@@ -85,7 +89,7 @@ class Comparison:
         )
 
 
-def compare(first: Review, second: Review) -> Comparison:
+def compare(first: ScoredRun, second: ScoredRun) -> Comparison:
     """Score both runs on the documents that both held out, in the classes that both can express.
 
     Where a document's true labels differ, the second run's count. A correction changes none.
@@ -93,8 +97,8 @@ def compare(first: Review, second: Review) -> Comparison:
     Raises:
         InputError: If the runs have no held-out document in common.
     """
-    reviews, alignment = (first, second), align(first, second)
-    split, shared = _held_out_by_both(reviews, alignment)
+    runs, alignment = (first, second), align(first, second)
+    split, shared = _held_out_by_both(runs, alignment)
     positions = alignment.positions[:, shared]
     count = max(each.max() for each in alignment.classes) + 1
 
@@ -102,23 +106,24 @@ def compare(first: Review, second: Review) -> Comparison:
         classes = alignment.classes[side]
         rows = np.arange(len(classes))
         merging = csr_array((np.ones_like(rows), (rows, classes)), (len(rows), count))
-        return (reviews[side].membership[answers[positions[side]]] @ merging).sign()
+        return (runs[side].membership[answers[positions[side]]] @ merging).sign()
 
     actual = indicators(1, second.truth)
     predicted = indicators(0, first.predicted), indicators(1, second.predicted)
     correct = [are_correct(actual, each) for each in predicted]
     units = min(
-        (review.corpus.sampling_units(at) for review, at in zip(reviews, positions, strict=True)),
+        (scored.corpus.sampling_units(at) for scored, at in zip(runs, positions, strict=True)),
         key=lambda each: len(np.unique(each)),
     )
     sample = second.sample(split)
     weights = sample.weights[np.searchsorted(sample.positions, positions[1])]
-    settings = differences([review.run.record.request for review in reviews])
+    settings = differences([scored.run.record.request for scored in runs])
 
     def side(number: int) -> Side:
-        run, own = reviews[number].run, correct[number]
+        run, own = runs[number].run, correct[number]
         score = Score.of(actual, predicted[number], multi_label=True, groups=units, weights=weights)
         assert score.macro_f1_interval and score.micro_f1_interval and score.micro_f1 is not None
+        alone = positions[1, own & ~correct[1 - number]]
         return Side(
             run.name,
             run.record.request.model,
@@ -126,11 +131,12 @@ def compare(first: Review, second: Review) -> Comparison:
             Estimate(score.accuracy, *score.interval),
             Estimate(score.macro_f1, *score.macro_f1_interval),
             Estimate(score.micro_f1, *score.micro_f1_interval),
-            [second.corpus.ids[at] for at in positions[1, own & ~correct[1 - number]]],
+            second.ids(alone),
+            dict(Counter(name for at in alone for name in names_in(second.given(at)))),
             settings[number],
         )
 
-    notes = [*_document_notes(reviews, alignment, split, shared), *_class_notes(reviews, alignment)]
+    notes = [*_document_notes(runs, alignment, split, shared), *_class_notes(runs, alignment)]
     if changed := int(((indicators(0, first.truth) != actual).sum(axis=1) > 0).sum()):
         notes.append(
             f"{counted(changed, 'label differs', 'labels differ')}: the second run's are used."
@@ -140,14 +146,16 @@ def compare(first: Review, second: Review) -> Comparison:
     return Comparison(split, len(units), side(0), side(1), difference, p_value, notes, multi_label)
 
 
-def _held_out_by_both(reviews: tuple[Review, Review], alignment: Alignment) -> tuple[str, Indices]:
-    """Test if both runs scored it, else validation, with its positions in the alignment."""
-    first, second = reviews
+def _held_out_by_both(
+    runs: tuple[ScoredRun, ScoredRun], alignment: Alignment
+) -> tuple[str, Indices]:
+    """Choose test if both runs scored it, else validation, and find it in the alignment."""
+    first, second = runs
     for split in first.scored_splits:
         if split in first.run.record.scores and split in second.run.record.scores:
             ours, theirs = (
-                np.isin(positions, review.sample(split).positions)
-                for review, positions in zip(reviews, alignment.positions, strict=True)
+                np.isin(positions, scored.sample(split).positions)
+                for scored, positions in zip(runs, alignment.positions, strict=True)
             )
             if len(shared := np.flatnonzero(ours & theirs)):
                 return split, shared
@@ -162,30 +170,30 @@ def _held_out_by_both(reviews: tuple[Review, Review], alignment: Alignment) -> t
 
 
 def _document_notes(
-    reviews: tuple[Review, Review], alignment: Alignment, split: str, shared: Indices
+    runs: tuple[ScoredRun, ScoredRun], alignment: Alignment, split: str, shared: Indices
 ) -> Iterator[str]:
-    if len(shared) < max(len(review.sample(split)) for review in reviews):
+    if len(shared) < max(len(scored.sample(split)) for scored in runs):
         yield f"Their {split} splits differ: only the documents in both are compared."
     if changed := int((~alignment.same_text[shared]).sum()):
         yield f"{counted(changed, 'text differs', 'texts differ')}: documents are matched by id."
-    trained = [int((review.corpus.splits < Split.TEST).sum()) for review in reviews]
+    trained = [int((scored.corpus.splits < Split.TEST).sum()) for scored in runs]
     if abs(trained[0] - trained[1]) > 0.01 * max(trained):
         yield f"The first learnt from {trained[0]:,} labels, and the second from {trained[1]:,}."
     leaked = [
-        int(review.corpus.is_leaked(positions).sum())
-        for review, positions in zip(reviews, alignment.positions[:, shared], strict=True)
+        int(scored.corpus.is_leaked(positions).sum())
+        for scored, positions in zip(runs, alignment.positions[:, shared], strict=True)
     ]
-    if leaked[0] != leaked[1] and all(review.corpus.copies is not None for review in reviews):
+    if leaked[0] != leaked[1] and all(scored.corpus.copies is not None for scored in runs):
         yield (
             f"The first trained on a copy or near-copy of {leaked[0]:,} of these documents, and "
             f"the second of {leaked[1]:,}."
         )
 
 
-def _class_notes(reviews: tuple[Review, Review], alignment: Alignment) -> Iterator[str]:
+def _class_notes(runs: tuple[ScoredRun, ScoredRun], alignment: Alignment) -> Iterator[str]:
     members: dict[int, tuple[list[str], list[str]]] = {}
-    for side, review in enumerate(reviews):
-        for name, common in zip(review.corpus.label_names, alignment.classes[side], strict=True):
+    for side, scored in enumerate(runs):
+        for name, common in zip(scored.corpus.label_names, alignment.classes[side], strict=True):
             members.setdefault(common, ([], []))[side].append(name)
     changed = [each for each in members.values() if all(each) and each[0] != each[1]]
     if changed:

@@ -1,5 +1,6 @@
 """A map of the corpus: a point for each document, and regions named by their words."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.analysis.tsne import embed
-from textgraph_tui.events import Listener, Progress, silent
+from textgraph_tui.events import Listener, Progress
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.runs.run import Run
@@ -35,6 +36,8 @@ class Region:
 
 @dataclass(frozen=True)
 class CorpusMap:
+    """A point for each document, in input order, and the named regions."""
+
     points: Floats  # documents by 2, each coordinate from 0 to 1
     regions: list[Region]  # by level, and then the largest first
 
@@ -43,15 +46,17 @@ def has_map(folder: Path) -> bool:
     return (folder / layout.MAP).exists()
 
 
-def corpus_map(run: Run, threads: int = 1, report: Listener = silent) -> CorpusMap:
-    """The t-SNE of the run's TF-IDF vectors. It is computed once, and kept in the run's folder."""
+def corpus_map(
+    run: Run, index: Callable[[], TermIndex], threads: int, report: Listener
+) -> CorpusMap:
+    """Embed the run's TF-IDF vectors by t-SNE. The result is kept in the run's folder."""
     path = run.folder / layout.MAP
     if has_map(run.folder):
         with layout.reading(path, remedy="Delete it, and it will be made again."):
             return _from_arrays(load_arrays(path), run)
     tokens = len(run.corpus.tokens.ids)
     require_memory(_FIXED_BYTES + _BYTES_PER_TOKEN * tokens, "Map a run with fewer documents.")
-    terms = TermIndex(run.corpus)
+    terms = index()  # only now that there is memory for it
     points = np.apply_along_axis(_to_unit_range, 0, embed(terms.tfidf, threads, report))
     report(Progress("Naming the regions"))
     arrays = {"points": points} | _regions(points, terms)
@@ -60,7 +65,7 @@ def corpus_map(run: Run, threads: int = 1, report: Listener = silent) -> CorpusM
 
 
 def _to_unit_range(values: Floats) -> Floats:
-    """The tails are squeezed into the margins, or a far cluster of copies would shrink the rest."""
+    """Scale to 0..1, with the tails squeezed so that a far cluster does not shrink the rest."""
     knots = np.quantile(values, [0, _TAIL, 1 - _TAIL, 1])
     lengths = np.diff(knots)
     lengths[::2] = np.minimum(lengths[::2], _MARGIN * lengths[1])
@@ -71,13 +76,15 @@ def _to_unit_range(values: Floats) -> Floats:
 def _regions(points: Floats, terms: TermIndex) -> Arrays:
     from sklearn.cluster import MiniBatchKMeans  # slow to import
 
-    most = max(1, len(points) // _MIN_REGION_SIZE)
+    # Documents with no word are like nothing, so they lie apart, and nothing could name them.
+    worded = np.flatnonzero(np.diff(terms.counts.indptr))
+    most = max(1, len(worded) // _MIN_REGION_SIZE)
     levels, centers, sizes, words = [], [], [], []
     for level, count in enumerate(sorted({min(each, most) for each in _REGIONS_BY_LEVEL})):
-        clusters = MiniBatchKMeans(count, n_init=1, random_state=0).fit_predict(points)
+        clusters = MiniBatchKMeans(count, n_init=1, random_state=0).fit_predict(points[worded])
         counts = np.bincount(clusters)
         for cluster in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
-            members = np.flatnonzero(clusters == cluster)
+            members = worded[clusters == cluster]
             name = terms.naming(members, _NAME_WORDS)
             levels.append(level)
             centers.append(np.median(points[members], axis=0))

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from textgraph_tui.analysis.editing import Editor
 from textgraph_tui.classification.labels import names_in
 from textgraph_tui.config.ignoring import IgnoreSettings
 from textgraph_tui.config.options import as_tuple
@@ -37,6 +36,8 @@ from textgraph_tui.utils.files import write_bytes
 
 @dataclass(frozen=True)
 class Exported:
+    """What `export-corpus` wrote for a run."""
+
     file: str
     documents: int
     relabelled: int
@@ -63,7 +64,7 @@ class Exported:
 
 
 def ignored_in(run: Run) -> IgnoreSettings:
-    """What the run's model ignores already, and what has been marked since."""
+    """Return what the run's model ignores already, and what has been marked since."""
     before, marked = run.record.request.ignored, Marks(run.folder).ignored
     return IgnoreSettings(
         (*as_tuple(before.ignore_word), *(e.text for e in marked if not e.is_pattern)),
@@ -77,8 +78,7 @@ def corrected_documents(run: Run, *, keep_ignored: bool = False) -> tuple[list[D
     Returns:
         The documents that remain, how many have a new label, and how many were excluded.
     """
-    editor, originals = Editor(run), run.documents.all()
-    marks = editor.marks.outcomes
+    marks, originals = Marks(run.folder), run.documents.all()
     ignored = IgnoreSettings() if keep_ignored else ignored_in(run)
     pipeline = replace(run.record.pipeline, ignored=ignored)
     joined = set(map(canonical, as_tuple(run.record.request.reading.text_column)))
@@ -90,24 +90,24 @@ def corrected_documents(run: Run, *, keep_ignored: bool = False) -> tuple[list[D
     clean = {text: text if after == before else after for text, before, after in stages}
     documents, relabelled = [], 0
     for each in originals:
-        if each.id not in marks or not marks[each.id].excluded:
-            label = editor.label_of(each.id, each.label)
-            relabelled += each.id in marks or label != each.label
+        if marks.outcomes.get(each.id) != EXCLUDED:
+            label = marks.label_of(each.id, each.label)
+            relabelled += each.id in marks.outcomes or label != each.label
             cells = {n: clean[c] if canonical(n) in joined else c for n, c in each.columns.items()}
             after = each._replace(text=clean[each.plain_text], label=label).with_columns(cells)
-            if (origin := editor.marks.origins.get(each.id)) and _is_new_origin(origin, each):
+            if (origin := marks.origins.get(each.id)) and _is_new_origin(origin, each):
                 after = with_origin(after, origin)
             documents.append(after)
     return documents, relabelled, len(originals) - len(documents)
 
 
 def _is_new_origin(origin: LabelOrigin, before: Document) -> bool:
-    """A person who corrects a person's label does not change how its row came to be labelled."""
+    """Whether a mark changes its row's origin, as a person's fix of a person's label does not."""
     return before.label is None or Origin.MODEL in (origin.kind, LabelOrigin.of(before).kind)
 
 
 def labels_of_run(run: Run) -> Iterator[Document]:
-    """The documents under each label that the run or its marks keep for them."""
+    """Yield the documents under each label that the run or its marks keep for them."""
     originals = run.documents.all()
     yield from originals
     yield from corrected_documents(run)[0]
@@ -136,7 +136,7 @@ def export_corrected(run: Run, path: Path, *, force: bool = False) -> Exported:
 def _with_scoring_kept(
     run: Run, remaining: Sequence[Document], *, keeps_all_held_out: bool
 ) -> list[Document]:
-    """The corrected documents, with all that a later run needs to be scored as this one was.
+    """Add to the corrected documents all that a later run needs to be scored as this one was.
 
     Corrections go where the model was wrong, so a score against them would only flatter it.
 
@@ -181,7 +181,7 @@ def corrected_name(run: Run, suffix: str) -> str:
 
 
 def retraining_request(run: Run) -> TrainRequest:
-    """The run's own request, on its corrected corpus, which this writes into the run's folder."""
+    """Write the corrected corpus into the run's folder, and return the request to train on it."""
     path = run.folder.absolute() / corrected_name(run, ".jsonl")
     remaining = corrected_documents(run, keep_ignored=True)[0]  # the new model removes it itself
     write_documents(path, _with_scoring_kept(run, remaining, keeps_all_held_out=True))
@@ -220,7 +220,7 @@ def write_corrected_links(run: Run) -> str | None:
 
 
 def _write_corrected_classes(run: Run) -> str:
-    """The classes that the run was given, after the merges, or else one would come back."""
+    """Write the run's list of classes after the merges, or a merged class would come back."""
     renames, merged = Marks(run.folder).renames, dict[str, list[str]]()
     for name, description in run.corpus.descriptions.items():
         merged.setdefault(renames.get(name, name), []).append(description)

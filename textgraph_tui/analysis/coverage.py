@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.scored_run import ScoredRun
 from textgraph_tui.classification.abstention import CoverageCurve
 from textgraph_tui.training.samples import Sample
 
@@ -26,24 +26,24 @@ class RankedScores:
     accuracy: list[float]
 
 
-def coverage_curve(review: Review, split: str | None = None) -> CoverageCurve:
-    """What each threshold on the probability would do to the split's stored predictions."""
-    sample = review.sample(split)
-    correct = review.truth[sample.positions] == review.predicted[sample.positions]
-    return CoverageCurve.of(review.confidence[sample.positions], correct, sample.weights)
+def coverage_curve(scored: ScoredRun, split: str | None = None) -> CoverageCurve:
+    """Measure what each threshold on the probability would do to a split's predictions."""
+    sample = scored.sample(split)
+    correct = scored.truth[sample.positions] == scored.predicted[sample.positions]
+    return CoverageCurve.of(scored.confidence[sample.positions], correct, sample.weights)
 
 
-def ranked_scores(review: Review) -> RankedScores:
-    """A curve that every run has, since it needs only the stored predictions."""
-    split, *others = review.scored_splits
-    sample = review.sample(split) if others else Sample.of(np.arange(len(review.labels)))
-    order = np.argsort(-review.confidence[sample.positions], kind="stable")
+def ranked_scores(scored: ScoredRun) -> RankedScores:
+    """Average confidence and accuracy by coverage. It needs only the stored predictions."""
+    split, *others = scored.scored_splits
+    sample = scored.sample(split) if others else Sample.of(np.arange(len(scored.labels)))
+    order = np.argsort(-scored.confidence[sample.positions], kind="stable")
     ranked, weights = sample.positions[order], sample.weights[order]
     ends = np.unique(np.ceil(np.linspace(0, len(ranked), _POINTS + 1)).astype(int))[1:] - 1
     mass = np.cumsum(weights)[ends]
     confidence, accuracy = (
         (np.cumsum(weights * each[ranked])[ends] / mass).tolist()
-        for each in (review.confidence, review.truth == review.predicted)
+        for each in (scored.confidence, scored.truth == scored.predicted)
     )
     coverage = (mass / weights.sum()).tolist()
     if others:

@@ -14,7 +14,7 @@ from textgraph_tui.corpus.text.tokenizers import without
 from textgraph_tui.errors import InputError
 from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.nn.devices import explaining_gpu_errors
-from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.utils.display import listing, one_line, quoted
 
@@ -27,7 +27,10 @@ _MOST_CHARACTERS_IN_VARIANTS = 20_000_000
 
 @dataclass(frozen=True)
 class Explanation:
-    """The words and the remainder sum to `total`: the label's score, less that of `against`."""
+    """Each word's contribution to one label's score, or to its gap to the label `against`.
+
+    The words and the remainder sum to `total`.
+    """
 
     label: str
     against: str | None
@@ -51,16 +54,17 @@ class Explanation:
     @property
     def caption(self) -> str:
         score = "centred logit" if self.is_centred else "logit"
+        if self.against is not None:
+            score += " gap"
         return (
             f"{self.method.capitalize()}: words {self.total - self.remainder:+.2f} and "
-            f"{self.remainder_name} {self.remainder:+.2f} make the {score}"
-            f"{' gap' * (self.against is not None)}, {self.total:.2f}"
+            f"{self.remainder_name} {self.remainder:+.2f} make the {score}, {self.total:.2f}"
         )
 
 
 @dataclass(frozen=True)
 class Attribution:
-    """One text's prediction, taken apart for every class at once."""
+    """One text's prediction, with each word's contribution to every class."""
 
     classes: list[str]
     words: list[str]
@@ -79,20 +83,20 @@ class Attribution:
         return ranked(self.classes, self.probabilities)
 
     def foil(self, true_label: Label | None) -> str:
-        """The class to ask about next: one that it got wrong, or else the runner-up."""
+        """Choose a class to contrast with: one that the model got wrong, or else the runner-up."""
         truth, given = set(names_in(true_label)), set(names_in(self.answer))
         wrong = truth - given or (set() if true_label is None else given - truth)
         others = [name for name, _ in self.ranked[1:]]
         return next((name for name in others if name in wrong), others[0])
 
     def contrast(self, name: str | None) -> Explanation:
-        """Where classes compete, the gap to this one; where each stands alone, its own score."""
+        """Explain the prediction's gap to a class or, if multi-label, that class's own score."""
         if isinstance(self.answer, tuple):
             return self.explain(label=name)
         return self.explain(None if name == self.answer else name)
 
     def explain(self, against: str | None = None, label: str | None = None) -> Explanation:
-        """By default, of the likeliest label."""
+        """Explain a label, by default the likeliest, or its gap to the label `against`."""
         label = self.ranked[0][0] if label is None else label
         direction = np.zeros(len(self.classes))
         for name, sign in ((label, 1), (against, -1)):
@@ -118,25 +122,27 @@ class Attribution:
 
 
 def ranked(classes: list[str], probabilities: NDArray[np.float32]) -> list[tuple[str, float]]:
-    """The likeliest class first."""
+    """Pair the classes with their probabilities, the likeliest first."""
     order = np.argsort(-probabilities, kind="stable")
     return [(classes[at], float(probabilities[at])) for at in order]
 
 
-def attribute_document(classifier: Classifier, position: int) -> Attribution:
-    run = classifier.run
+def attribute_document(classifier: StoredModel, position: int) -> Attribution:
+    """Attribute a document's stored prediction, with the model that made it."""
+    run = classifier.require_run("Explaining a document")
     batch = Batch.of(classifier.corpus_of(position), np.array([position]))
     model = classifier.model_of(position)
     chosen = None if run.chosen is None else run.chosen[[position]]
-    return _attribution(classifier, model, batch, run.probabilities[[position]], chosen)
+    return _attribute(classifier, model, batch, run.probabilities[[position]], chosen)
 
 
 def attribute_text(classifier: FittedModel, text: str) -> Attribution:
+    """Predict a new text, and attribute that to its words."""
     model, batch = classifier.model, classifier.encode([text])
-    return _attribution(classifier, model, batch, classifier.probabilities_of(batch))
+    return _attribute(classifier, model, batch, classifier.probabilities_of(batch))
 
 
-def _attribution(
+def _attribute(
     classifier: FittedModel,
     model: Model[Any],
     batch: Batch,
@@ -149,10 +155,8 @@ def _attribution(
     words = [classifier.vocabulary.words[word] for word in parts.words]
     if parts.by_token:
         words, parts = parts.merged(words)
-    method, (decision,) = (
-        EXACT if exact else LEAVE_ONE_OUT,
-        classifier.decide(probabilities, chosen),
-    )
+    method = EXACT if exact else LEAVE_ONE_OUT
+    (decision,) = classifier.decide(probabilities, chosen)
     return Attribution(classifier.classes, words, probabilities[0], method, parts, *decision)
 
 

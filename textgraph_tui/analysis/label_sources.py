@@ -46,14 +46,14 @@ class LabelSource:
 
 
 def sources_for_document(classifier: StoredModel, position: int) -> list[LabelSource]:
-    """The main sources of a run's document. There are none unless labels were propagated."""
+    """Trace a document's label to its main sources. There are none unless labels propagated."""
     model = classifier.model_of(position)
     batch = Batch.of(classifier.corpus_of(position), np.array([position]))
     return _sources(classifier, model, batch, position)
 
 
 def sources_for_text(classifier: StoredModel, text: str) -> list[LabelSource]:
-    """The same for a new text, which joins the graph at its nearest documents."""
+    """Trace the label of a new text, which joins the graph at its nearest documents."""
     batch, model = classifier.encode([text]), classifier.model
     return _sources(classifier, model, batch)
 
@@ -89,7 +89,7 @@ def _sources(
 
 
 def _new_edges(model: Model[Any], text: Batch, graph: Batch) -> Floats:
-    """By the model's own document vectors, since a run does not keep those of the graph."""
+    """Link a new text to the graph by the model's document vectors, which no run stores."""
     edges = np.zeros(len(graph.nodes), np.float32)
     vector, vectors = model.document_vectors(text), model.document_vectors(graph)
     if vector is not None and vectors is not None:

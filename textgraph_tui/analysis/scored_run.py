@@ -1,5 +1,6 @@
 """A run's predictions beside its true labels, which every analysis starts from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -20,11 +21,11 @@ from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.synonyms import load_synonyms
 from textgraph_tui.training.samples import Sample
 from textgraph_tui.utils.arrays import Indices
-from textgraph_tui.utils.display import listing, quoted
+from textgraph_tui.utils.display import listing, percent, percent_range, quoted
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ScoredDocument:
     """One document's true and predicted label."""
 
     id: str
@@ -34,14 +35,16 @@ class Verdict:
     probability: float  # of the predicted label, or of the whole set
     labels: tuple[str, ...] | None
     predicted_labels: tuple[str, ...]
+    length: int  # in tokens
+    unknown: int  # the tokens that are not in the vocabulary
 
     @property
     def is_mistake(self) -> bool:
         return self.labels is not None and self.labels != self.predicted_labels
 
 
-class Review:
-    """A run, opened for analysis. Each array has a value for each document.
+class ScoredRun:
+    """A run's predictions beside its true labels. Each array has a value for each document.
 
     Attributes:
         answers: The distinct labels, or label sets, that documents have or were predicted.
@@ -53,8 +56,8 @@ class Review:
         lengths: The number of tokens, those outside the vocabulary included.
     """
 
-    def __init__(self, run: str | Path) -> None:
-        self.run = Run(run)
+    def __init__(self, run: Run | str | Path) -> None:
+        self.run = run if isinstance(run, Run) else Run(run)
         self.corpus = corpus = self.run.corpus
         self.answers = list(corpus.distinct_labels)
         probabilities, chosen = self.run.probabilities, self.run.chosen
@@ -112,11 +115,37 @@ class Review:
         return np.asarray(is_held_out)
 
     def caveat(self, split: str | None = None) -> str | None:
-        """Why the figures of the default split are no score, if that is the training split."""
+        """Return a warning if the default split is the training split, which gives no score."""
         if split or self.run.record.scores:
             return None
         reason = self.run.record.no_score or "No document was held out."
         return f"These figures describe the training documents, and not new text. {reason}"
+
+    def accuracy(self, split: str | None = None) -> float:
+        """Return the accuracy on a split's `sample`, or the subset accuracy if multi-label."""
+        sample = self.sample(split)
+        is_right = self.truth[sample.positions] == self.predicted[sample.positions]
+        return float(np.average(is_right, weights=sample.weights))
+
+    def score_lines(self) -> list[str]:
+        """Describe the headline score with its interval and baseline, and then the other scores."""
+        record = self.run.record
+        if not record.scores:
+            return ["There is no score: no held-out label stands for new text."]
+        (split, score), *others = reversed(record.shown_scores.items())
+        headline = f"{split.capitalize()} {record.measure} {percent(score.headline)}"
+        if score.headline_interval:
+            headline += f" (95% CI {percent_range(score.headline_interval)})"
+        details = [f"macro-F1 {percent(score.macro_f1)}"]
+        details += [f"{name} {percent(each.headline)}" for name, each in others]
+        details += [record.request.model, score.protocol]
+        baseline = (
+            [] if score.baseline is None else [f"majority baseline {percent(score.baseline)}"]
+        )
+        if record.multi_label:
+            baseline.insert(0, f"subset accuracy {percent(score.accuracy)}")
+            return [headline, " · ".join(baseline), " · ".join(details)]
+        return [" · ".join([headline, *baseline]), " · ".join(details)]
 
     def mistakes(self, split: str | None = None) -> Indices:
         """The positions of a split's misclassified documents, the most confident first."""
@@ -137,12 +166,13 @@ class Review:
         names = self.corpus.label_names
         if name not in names:
             raise InputError(f"The run has no label {quoted(name)}. It has: {listing(names)}.")
-        holds = self.membership[:, [names.index(name)]].toarray()[:, 0] > 0
-        return np.asarray(holds[answers] & (answers != NO_LABEL))
+        includes = self.membership[:, [names.index(name)]].toarray()[:, 0] > 0
+        return np.asarray(includes[answers] & (answers != NO_LABEL))
 
-    def verdict(self, position: int) -> Verdict:
+    def document(self, position: int) -> ScoredDocument:
+        """Return one document's true and predicted label."""
         label, predicted = self.given(position), self.answers[self.predicted[position]]
-        return Verdict(
+        return ScoredDocument(
             self.corpus.ids[position],
             Split(self.corpus.splits[position]).title,
             self.label_of(position),
@@ -150,23 +180,35 @@ class Review:
             float(self.confidence[position]),
             None if label is None else names_in(label),
             names_in(predicted),
+            int(self.lengths[position]),
+            int(self.corpus.unknown[position]),
         )
 
-    def tokens(self, position: int) -> Tokens:
-        return self.corpus.tokens.select(np.array([position]))
+    def ids(self, positions: Iterable[int]) -> list[str]:
+        return [self.corpus.ids[at] for at in positions]
+
+    def positions(self, ids: Iterable[str]) -> list[int]:
+        """Find documents by id. Raises InputError for one that the run lacks."""
+        return [self.run.position_of(each) for each in ids]
+
+    def tokens(self, document: int | str) -> Tokens:
+        """Return the tokens of the document at a position, or of a new text."""
+        if isinstance(document, str):
+            return self.corpus.vocabulary.public.encode(self.run.record.pipeline([document])).tokens
+        return self.corpus.tokens.select(np.array([document]))
 
     def text(self, position: int) -> str:
         if "texts" in vars(self):
             return self.texts[position]
         return self.run.visible_text(self.run.documents[position].text)
 
-    def has_twin(self, position: int) -> bool:
+    def is_augmented(self, position: int) -> bool:
         was_rewritten = self.run.record.added_words is not None
         return was_rewritten and bool(self.corpus.splits[position] == Split.TRAIN)
 
-    def twin(self, position: int) -> str | None:
-        """A training document as the model rewrote it, if it did."""
-        if not self.has_twin(position):
+    def augmented_text(self, position: int) -> str | None:
+        """Return a training document after synonym replacement, if the model made such a copy."""
+        if not self.is_augmented(position):
             return None
         return rewritten(self.text(position), self._synonyms, self.corpus.vocabulary.tokenizer)
 

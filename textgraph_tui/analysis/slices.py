@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.analysis.query import Slicing
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.scored_run import ScoredRun
 from textgraph_tui.classification.labels import shown
 from textgraph_tui.classification.metrics import Interval, accuracy_interval
 from textgraph_tui.config.options import as_tuple
@@ -47,43 +47,43 @@ class Slice:
     baseline: float
 
 
-def slice_columns(review: Review) -> list[str]:
+def slice_columns(scored: ScoredRun) -> list[str]:
     """The names that `slice_scores` can slice this run by."""
-    return list(dict.fromkeys([*data_columns(review), *_BUILT_IN]))
+    return list(dict.fromkeys([*data_columns(scored), *_BUILT_IN]))
 
 
-def data_columns(review: Review) -> list[str]:
+def data_columns(scored: ScoredRun) -> list[str]:
     """The corpus's other columns, less its texts and those that say where its labels came from."""
-    texts = set(map(canonical, as_tuple(review.run.record.request.reading.text_column)))
-    names = (name for name in review.run.documents.columns if canonical(name) not in texts)
+    texts = set(map(canonical, as_tuple(scored.run.record.request.reading.text_column)))
+    names = (name for name in scored.run.documents.columns if canonical(name) not in texts)
     return [name for name in names if not is_provenance_column(name)]
 
 
 def slice_scores(
-    review: Review, by: str, split: str | None = None, slicing: Slicing | None = None
+    scored: ScoredRun, by: str, split: str | None = None, slicing: Slicing | None = None
 ) -> list[Slice]:
     """Score each slice of a split, worst first.
 
     Args:
-        review: The run.
+        scored: The run.
         by: One of its corpus's other columns, or label, predicted or length (in tokens).
         split: By default test, or else validation.
         slicing: How to group dates and numbers. By default that is chosen from the cells.
     """
-    sample, column = review.sample(split), find_column(by, slice_columns(review), "The run")
+    sample, column = scored.sample(split), find_column(by, slice_columns(scored), "The run")
     members = sample.positions
-    values = slice_values(review, column, slicing or Slicing(), members.tolist())
+    values = slice_values(scored, column, slicing or Slicing(), members.tolist())
     if not len(members):
         raise InputError("The run has no labelled documents to score. Label some, and train again.")
     rows = defaultdict(list)
     for row, value in enumerate(values):
         rows[value].append(row)
-    majority, found = majority_class(review.corpus), []
+    majority, found = majority_class(scored.corpus), []
     for value, own_rows in rows.items():
         own, weights = members[own_rows], sample.weights[own_rows]
-        labels = review.truth[own]
-        correct = labels == review.predicted[own]
-        interval = accuracy_interval(correct, review.corpus.sampling_units(own), weights)
+        labels = scored.truth[own]
+        correct = labels == scored.predicted[own]
+        interval = accuracy_interval(correct, scored.corpus.sampling_units(own), weights)
         accuracy, baseline = (
             float(np.average(each, weights=weights)) for each in (correct, labels == majority)
         )
@@ -91,17 +91,17 @@ def slice_scores(
     return sorted(found, key=lambda each: (each.accuracy, -each.documents, each.value))
 
 
-def slice_values(review: Review, column: str, slicing: Slicing, members: list[int]) -> list[str]:
+def slice_values(scored: ScoredRun, column: str, slicing: Slicing, members: list[int]) -> list[str]:
     """The slice of each of `members`. The whole column decides what kind it is."""
-    if column in review.run.documents.columns:
-        cells = [cell.strip() for cell in review.run.documents.columns[column]]
+    if column in scored.run.documents.columns:
+        cells = [cell.strip() for cell in scored.run.documents.columns[column]]
     elif column == "length":
-        cells = list(map(str, review.lengths.tolist()))
+        cells = list(map(str, scored.lengths.tolist()))
     else:
-        answers = review.truth if column == "label" else review.predicted
-        return [shown(review.answers[number]) for number in answers[members]]
+        answers = scored.truth if column == "label" else scored.predicted
+        return [shown(scored.answers[number]) for number in answers[members]]
 
-    reading, name = review.run.record.request.reading, canonical(column)
+    reading, name = scored.run.record.request.reading, canonical(column)
     is_time = name == canonical(reading.time_column or "")
     date_format = slicing.date_format or (reading.date_format if is_time else None)
     if slicing.period or slicing.date_format:
@@ -156,3 +156,13 @@ def _ranges(numbers: NDArray[np.float64], bins: int) -> list[str]:
 
 def _range_name(numbers: Sequence[float]) -> str:
     return " to ".join(dict.fromkeys(f"{end:.12g}" for end in (min(numbers), max(numbers))))
+
+
+def slice_members(
+    scored: ScoredRun, column: str, value: str, split: str | None = None
+) -> list[int]:
+    """The positions of a slice's documents, the errors first."""
+    members = scored.labelled(split).tolist()
+    values = slice_values(scored, column, Slicing(), members)
+    own = [at for at, each in zip(members, values, strict=True) if each == value]
+    return sorted(own, key=lambda at: bool(scored.labels[at] == scored.predicted[at]))

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.scored_run import ScoredRun
 from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.classification.labels import label_set, shown
 from textgraph_tui.corpus import copies
@@ -37,6 +37,8 @@ METHOD = f"{_FOLDS}-fold cross-validation of the {_JUDGE} model"
 
 @dataclass(frozen=True)
 class Suspect:
+    """A document whose label the cross-validated model disputes."""
+
     id: str
     split: str
     label: str
@@ -71,14 +73,12 @@ class Suspects:
         confident: Those of them that pass.
     """
 
-    def __init__(self, review: Review, report: Listener = silent) -> None:
-        self._review = review
-        self._labelled = labelled = np.flatnonzero(review.labels != NO_LABEL)
-        probabilities = _out_of_fold(review, report)[labelled]
-        label_space, held = (
-            review.corpus.label_space,
-            review.corpus.indicator_matrix(labelled).toarray() > 0,
-        )
+    def __init__(self, scored: ScoredRun, report: Listener = silent) -> None:
+        self._scored = scored
+        self._labelled = labelled = np.flatnonzero(scored.labels != NO_LABEL)
+        probabilities = _out_of_fold(scored, report)[labelled]
+        label_space = scored.corpus.label_space
+        held = scored.corpus.indicator_matrix(labelled).toarray() > 0
         self._suggested = label_space.decide(probabilities)
         if held.any(axis=1).all():
             self._suggested |= MULTICLASS.decide(probabilities)
@@ -90,12 +90,12 @@ class Suspects:
         self.confident: list[int] = labelled[rows[self._passes[rows]]].tolist()
 
     def at(self, position: int) -> Suspect:
-        row, verdict = np.searchsorted(self._labelled, position), self._review.verdict(position)
-        names = label_set(compress(self._review.corpus.label_names, self._suggested[row]))
+        row, document = np.searchsorted(self._labelled, position), self._scored.document(position)
+        names = label_set(compress(self._scored.corpus.label_names, self._suggested[row]))
         return Suspect(
-            verdict.id,
-            verdict.split,
-            str(verdict.label),
+            document.id,
+            document.split,
+            str(document.label),
             shown(names),
             float(self._best[row]),
             float(self._given[row]),
@@ -103,19 +103,23 @@ class Suspects:
             bool(self._passes[row]),
         )
 
+    def listed(self, *, weak: bool) -> list[Suspect]:
+        """List the confident suspects, or all if `weak`, the largest margin first."""
+        return [self.at(each) for each in (self.positions if weak else self.confident)]
+
     def by_suggestion(self) -> dict[tuple[str, ...], list[str]]:
         """The suspects' ids, by the labels that are suggested for them."""
-        corpus, ids = self._review.corpus, defaultdict(list)
+        corpus, ids = self._scored.corpus, defaultdict(list)
         suggested = self._suggested[np.searchsorted(self._labelled, self.positions)].tolist()
         for position, row in zip(self.positions, suggested, strict=True):
             ids[label_set(compress(corpus.label_names, row))].append(corpus.ids[position])
         return ids
 
     def _thresholds(self) -> NDArray[np.float64]:
-        """Of each row's suggestion. A set of labels that no document has gets the overall mean."""
-        answers = self._review.labels[self._labelled]
+        """Return each suggestion's threshold: the overall mean for an unseen label set."""
+        answers = self._scored.labels[self._labelled]
         sizes, totals = np.bincount(answers), np.bincount(answers, self._given)
-        sets = _row_keys(self._review.membership.toarray() > 0)
+        sets = _row_keys(self._scored.membership.toarray() > 0)
         by_set = {
             sets[at]: max(_MIN_CONFIDENCE, totals[at] / sizes[at]) for at in np.flatnonzero(sizes)
         }
@@ -123,23 +127,17 @@ class Suspects:
         return np.array([by_set.get(each, overall) for each in _row_keys(self._suggested)])
 
 
-def suspect_labels(review: Review, report: Listener = silent) -> list[Suspect]:
-    """Every label that the cross-validated model disagrees with, the largest margin first."""
-    suspects = Suspects(review, report)
-    return list(map(suspects.at, suspects.positions))
-
-
-def find_copies(review: Review) -> CopyGroups:
-    """Of the groups that the run stores, which are those that its scores allow for."""
-    firsts, splits = review.corpus.copies, review.corpus.splits
+def find_copies(scored: ScoredRun) -> CopyGroups:
+    """Find the copies that conflict or leak, among the groups that the run's scores allow for."""
+    firsts, splits = scored.corpus.copies, scored.corpus.splits
     if firsts is None:
-        firsts = copies.find_copies(review.texts).distinctive
+        firsts = copies.find_copies(scored.texts).distinctive
     members = defaultdict(list)
     for position in np.flatnonzero(copies.group_sizes(firsts) > 1).tolist():
         members[firsts[position]].append(position)
     groups = members.values()
     return CopyGroups(
-        [group for group in groups if len(set(review.labels[group]) - {NO_LABEL}) > 1],
+        [group for group in groups if len(set(scored.labels[group]) - {NO_LABEL}) > 1],
         [group for group in groups if is_leak(splits[group])],
     )
 
@@ -149,21 +147,24 @@ def _row_keys(indicators: NDArray[np.bool_]) -> list[bytes]:
     return list(packed.view(f"V{packed.shape[1]}").ravel().tolist())
 
 
-def _out_of_fold(review: Review, report: Listener) -> NDArray[np.float32]:
-    """Documents by classes. It is computed once, and kept in the run's folder."""
-    if has_cross_validation(review.run.folder):
-        path = review.run.folder / layout.CROSS_VALIDATION
+def _out_of_fold(scored: ScoredRun, report: Listener) -> NDArray[np.float32]:
+    """Return out-of-fold probabilities, documents by classes. The run's folder keeps them."""
+    if has_cross_validation(scored.run.folder):
+        path = scored.run.folder / layout.CROSS_VALIDATION
         with layout.reading(path, remedy="Delete it, and it will be made again."):
             return load_arrays(path)["probabilities"]
-    probabilities = _cross_validate(review, report)
-    review.run.save_cache(layout.CROSS_VALIDATION, {"probabilities": probabilities})
+    probabilities = _cross_validate(scored, report)
+    scored.run.save_cache(layout.CROSS_VALIDATION, {"probabilities": probabilities})
     return probabilities
 
 
-def _cross_validate(review: Review, report: Listener) -> NDArray[np.float32]:
-    """Test labels teach nothing here, or corrections would carry them into the training set."""
-    corpus = replace(review.corpus, classes=len(review.corpus.label_names))
-    request = review.run.record.request
+def _cross_validate(scored: ScoredRun, report: Listener) -> NDArray[np.float32]:
+    """Predict each label with a linear model that never saw it.
+
+    Test labels teach nothing here, or corrections would carry them into the training set.
+    """
+    corpus = replace(scored.corpus, classes=len(scored.corpus.label_names))
+    request = scored.run.record.request
     labelled = np.flatnonzero(corpus.splits < Split.TEST)
     units = corpus.sampling_units(labelled)
     numbers = assign_folds(corpus.labels[labelled], units, _FOLDS, request.protocol.seed)

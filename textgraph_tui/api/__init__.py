@@ -1,12 +1,5 @@
-"""The Python API, which the root of the package exports and docs/python.md describes."""
+"""The Python API, which the root of the package exports and docs/python.md describes.
 
-from typing import Any
-
-import textgraph_tui
-
-
-def __getattr__(name: str) -> Any:
-    """This was one module when it was released, and `api.train` must keep working."""
-    if name not in dir(textgraph_tui):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(textgraph_tui, name)
+Wherever a function takes a `run`, that is a run's folder, its name in `textgraph runs`, or the
+classifier that `train` or `load` returned. A classifier keeps its run open between calls.
+"""

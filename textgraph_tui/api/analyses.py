@@ -1,109 +1,89 @@
 """Questions about a trained run. Each answer is a dataclass, or a list that a data frame takes."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
-from textgraph_tui.analysis import compare as comparing
-from textgraph_tui.analysis.classes import ClassScore, class_report
-from textgraph_tui.analysis.label_sources import LabelSource, sources_for_document, sources_for_text
-from textgraph_tui.analysis.query import Slicing
-from textgraph_tui.analysis.scored_run import Review, Verdict
+from textgraph_tui.analysis import findings as finding
+from textgraph_tui.analysis.class_profile import ClassProfile
+from textgraph_tui.analysis.classes import ClassScore, Confusion
+from textgraph_tui.analysis.corpus_map import CorpusMap
+from textgraph_tui.analysis.open_run import OpenRun
+from textgraph_tui.analysis.query import Query, Slicing
+from textgraph_tui.analysis.scored_run import ScoredDocument
 from textgraph_tui.analysis.slices import Slice, slice_scores
-from textgraph_tui.analysis.suspects import Suspect, suspect_labels
-from textgraph_tui.analysis.word_graph import NEIGHBORS, Neighbor, WordGraph
-from textgraph_tui.api.inputs import RunLike, run_path
-from textgraph_tui.api.train import as_model
-from textgraph_tui.errors import InputError
+from textgraph_tui.analysis.suspects import Suspect
+from textgraph_tui.api.inputs import (
+    RunLike,
+    open_run,
+)
+from textgraph_tui.config.settings import (
+    ThreadSettings,
+)
 from textgraph_tui.events import Listener, silent
+from textgraph_tui.utils.arrays import Indices
 
 
 @dataclass(frozen=True)
-class Mistake(Verdict):
-    """A document whose predicted label is not its own, with its text."""
+class ListedDocument(ScoredDocument):
+    """A document's true and predicted label, with its text."""
 
     text: str
 
 
-def mistakes(run: RunLike, split: str | None = None) -> list[Mistake]:
-    """List a run's errors, as `textgraph errors` does.
+def findings(run: RunLike) -> list[finding.Finding]:
+    """List what to look at first in a run, each with the ids of the documents that show it."""
+    return finding.findings(open_run(run))
+
+
+def documents(run: RunLike, query: Query | None = None) -> list[ListedDocument]:
+    """Search, filter and sort a run's documents. A `Query` has the flags of the command."""
+    opened = open_run(run)
+    return _listed(opened, opened.search.find(query or Query()))
+
+
+def mistakes(run: RunLike, split: str | None = None) -> list[ListedDocument]:
+    """List a run's errors, the most confident first, as `textgraph errors` does.
 
     Args:
         run: A run's folder or name, or the classifier that `train` or `load` returned.
         split: "test", "validation" or "train". By default, the first of these that is scored.
-
-    Returns:
-        The misclassified documents, the most confident first.
     """
-    review = _review(run)
-    positions = review.mistakes(split)
+    opened = open_run(run)
+    return _listed(opened, opened.mistakes(split))
+
+
+def _listed(opened: OpenRun, positions: Indices) -> list[ListedDocument]:
     return [
-        Mistake(**asdict(review.verdict(at)), text=text)
-        for at, text in zip(positions.tolist(), map(review.text, positions.tolist()), strict=True)
+        ListedDocument(**vars(opened.document(at)), text=opened.text(at))
+        for at in positions.tolist()
     ]
 
 
 def class_scores(run: RunLike, split: str | None = None) -> list[ClassScore]:
     """Return each class's precision, recall and F1, the largest first. Arguments as `mistakes`."""
-    return class_report(_review(run), split).classes
+    return list(open_run(run).class_report(split).classes)
+
+
+def confusions(run: RunLike, split: str | None = None) -> list[Confusion]:
+    """Return the confusion matrix's cells of errors, the largest first. Arguments as `mistakes`."""
+    return open_run(run).class_report(split).confusions
+
+
+def class_profile(run: RunLike, label: str, split: str | None = None) -> ClassProfile:
+    """Describe a class by its scores on a split, top words, typical documents and confusions."""
+    return open_run(run).class_profile(label, split)
 
 
 def suspects(run: RunLike, *, report: Listener = silent) -> list[Suspect]:
-    """Find labels that may be wrong, by cross-validation, as `textgraph suspects` does.
+    """List the labels that cross-validation disputes, as `textgraph suspects --all` does.
 
-    Args:
-        run: As for `mistakes`.
-        report: Called with the cross-validation's progress.
-
-    Returns:
-        The documents, those whose label is most doubtful first.
+    The most doubtful come first. `report` is called with the cross-validation's progress.
     """
-    return suspect_labels(_review(run), report)
+    return open_run(run).suspects(report).listed(weak=True)
 
 
-def neighbors(
-    run: RunLike, id: str | None = None, *, text: str | None = None, count: int = NEIGHBORS
-) -> list[Neighbor]:
-    """Find the nearest training documents, by the cosine of their word weights.
-
-    Args:
-        run: As for `mistakes`.
-        id: One of the run's documents.
-        text: Or else any text.
-        count: The most to return.
-
-    Returns:
-        The neighbours, the nearest first, with the words that they share.
-    """
-    _check_one_given(id, text)
-    review = _review(run)
-    if text is not None:
-        tokens = review.corpus.vocabulary.encode(review.run.record.pipeline([text])).tokens
-        return WordGraph(review).neighbors(tokens, None, count)
-    position = review.run.position_of(str(id))
-    return WordGraph(review).neighbors(review.tokens(position), position, count)
-
-
-def label_sources(
-    run: RunLike, id: str | None = None, *, text: str | None = None
-) -> list[LabelSource]:
-    """Trace a few-label model's prediction to labelled documents, as `textgraph inspect` does.
-
-    Args:
-        run, id, text: As for `neighbors`.
-
-    Returns:
-        The documents, the largest share first. There are none for a run that propagated no labels.
-    """
-    _check_one_given(id, text)
-    classifier = as_model(run)
-    opened = classifier.require_run("Tracing labels")
-    if text is not None:
-        return sources_for_text(classifier, text)
-    return sources_for_document(classifier, opened.position_of(str(id)))
-
-
-def _check_one_given(id: str | None, text: str | None) -> None:
-    if (id is None) == (text is None):
-        raise InputError("Give either a document's id or text=, and not both.")
+def corpus_map(run: RunLike, *, threads: int | None = None) -> CorpusMap:
+    """Lay out a run's documents with t-SNE, or read the layout that the run has kept."""
+    return open_run(run).corpus_map(ThreadSettings(threads).thread_count)
 
 
 def slices(
@@ -130,21 +110,4 @@ def slices(
     Returns:
         The slices, the least accurate first.
     """
-    return slice_scores(_review(run), by, split, Slicing(period, bins, each_value, date_format))
-
-
-def compare(first: RunLike, second: RunLike) -> comparing.Comparison:
-    """Compare two runs with a paired test, as `textgraph compare` does.
-
-    Args:
-        first: The baseline run, as for `mistakes`.
-        second: The other run, whose labels count where the two disagree.
-
-    Returns:
-        Both runs' scores on the documents that both held out, and what differs between them.
-    """
-    return comparing.compare(_review(first), _review(second))
-
-
-def _review(run: RunLike) -> Review:
-    return Review(run_path(run))
+    return slice_scores(open_run(run), by, split, Slicing(period, bins, each_value, date_format))

@@ -1,4 +1,4 @@
-"""Reading corpora, and building, saving and loading their graphs."""
+"""Reading and checking corpora, and building, saving and loading their graphs."""
 
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.graphs import npz
 from textgraph_tui.graphs.npz import NamedGraph
 from textgraph_tui.pipeline.build import graph_of_texts
+from textgraph_tui.pipeline.check import CorpusReport
+from textgraph_tui.pipeline.check import check as check_corpus
 from textgraph_tui.runs.outputs import check_output
 from textgraph_tui.utils.paths import user_path
 
@@ -29,6 +31,21 @@ def read(
         The documents, in their source's order.
     """
     return Source(name_or_rows(data), reading or ReadSettings(), report).read()
+
+
+def check(
+    data: Data,
+    reading: ReadSettings | None = None,
+    graph: GraphSettings | None = None,
+    *,
+    report: Listener = warn_of_notices,
+) -> CorpusReport:
+    """Read a corpus as `train` would, and report its size, classes, splits and warnings.
+
+    The arguments are those of `read`. `graph` chooses the tokeniser and the vocabulary.
+    """
+    reading, graph = reading or ReadSettings(), graph or GraphSettings()
+    return check_corpus(name_or_rows(data), reading, graph, report)
 
 
 def build_graph(

@@ -1,74 +1,63 @@
-"""Where to look in a run: its findings, one class, and the map of its corpus."""
+"""Writing a run's model, corpus and other parts to files. Each `force` is as `--force`."""
 
 from pathlib import Path
 
-from textgraph_tui.analysis import class_profile as profiles
-from textgraph_tui.analysis import corpus_map as maps
-from textgraph_tui.analysis.classes import class_report
-from textgraph_tui.analysis.findings import Finding
-from textgraph_tui.analysis.findings import findings as findings_of
-from textgraph_tui.analysis.scored_run import Review
-from textgraph_tui.analysis.terms import TermIndex
-from textgraph_tui.api.inputs import RunLike, StrPath, run_path
-from textgraph_tui.config.settings import ThreadSettings
-from textgraph_tui.events import warn_of_notices
-from textgraph_tui.runs.outputs import check_output, input_files
-from textgraph_tui.runs.run import Run
+from textgraph_tui.analysis.corrections import Exported, export_corrected
+from textgraph_tui.api.inputs import (
+    RunLike,
+    StrPath,
+    as_model,
+    open_run,
+)
+from textgraph_tui.deployment import model_export
+from textgraph_tui.deployment.model_export import ModelExport
+from textgraph_tui.events import Listener, warn_of_notices
+from textgraph_tui.exports import run_parts
 from textgraph_tui.utils.paths import user_path
 
 
-def findings(run: RunLike) -> list[Finding]:
-    """Find a run's confused pairs, similar errors, suspect labels, weak slices and shortcuts.
-
-    Args:
-        run: A classifier, a run's folder, or its name in `textgraph runs`.
-
-    Returns:
-        The findings of the app's overview, each with the ids of the documents that show it.
-    """
-    return findings_of(Review(run_path(run)))
+def export_corpus(run: RunLike, path: StrPath, *, force: bool = False) -> Exported:
+    """Write a run's corpus, with its marks applied, to a .csv or .jsonl file."""
+    return export_corrected(open_run(run).run, user_path(Path(path)), force=force)
 
 
-def class_profile(run: RunLike, label: str, split: str | None = None) -> profiles.ClassProfile:
-    """Describe one class.
-
-    Args:
-        run: A classifier, a run's folder, or its name in `textgraph runs`.
-        label: The class.
-        split: The split to score. By default test, or else validation.
-
-    Returns:
-        Its scores, top words, typical training documents and rivals.
-    """
-    review = Review(run_path(run))
-    return profiles.class_profile(
-        review, TermIndex(review.corpus), class_report(review, split), label
-    )
+def export_run(
+    run: RunLike,
+    part: str,
+    path: StrPath,
+    *,
+    split: str | None = None,
+    document: str | None = None,
+    force: bool = False,
+    report: Listener = warn_of_notices,
+) -> None:
+    """Write a run's predictions, vectors or pictures. The arguments are `export-run`'s."""
+    run_parts.export_run(open_run(run), part, user_path(Path(path)), split, report, document, force)
 
 
 def export_report(run: RunLike, path: StrPath, *, force: bool = False) -> None:
-    """Write a self-contained HTML report with a run's overview, map and errors.
+    """Write a self-contained HTML report with a run's overview, map and errors."""
+    export_run(run, "report", path, force=force)
+
+
+def export_model(
+    run: RunLike,
+    path: StrPath,
+    *,
+    max_size: float | None = None,
+    force: bool = False,
+    report: Listener = warn_of_notices,
+) -> ModelExport:
+    """Write a run's model to one safetensors file, which `load` opens.
 
     Args:
         run: A classifier, a run's folder, or its name in `textgraph runs`.
         path: The file to write.
+        max_size: In megabytes. The default model is pruned until it fits.
         force: Replace even what cannot be made again, as `--force` does.
-    """
-    from textgraph_tui.exports.report import write_report  # Jinja is slow to import
-
-    review, file = Review(run_path(run)), user_path(Path(path))
-    check_output(file, input_files(review.run.record.request), force=force)
-    write_report(review, file, warn_of_notices)
-
-
-def corpus_map(run: RunLike, *, threads: int | None = None) -> maps.CorpusMap:
-    """Lay out a run's documents with t-SNE, or read the layout that the run has kept.
-
-    Args:
-        run: A classifier, a run's folder, or its name in `textgraph runs`.
-        threads: CPU threads. By default, all.
+        report: Called with each event. By default, notices become warnings.
 
     Returns:
-        A point for each document, in input order, and the named regions.
+        The file's size, and its model card with what compression cost.
     """
-    return maps.corpus_map(Run(run_path(run)), ThreadSettings(threads).thread_count)
+    return model_export.export_model(as_model(run), user_path(Path(path)), max_size, report, force)

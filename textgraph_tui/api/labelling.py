@@ -1,22 +1,16 @@
 """Starting with few labels or none. docs/labelling.md has examples."""
 
-from pathlib import Path
-
-from textgraph_tui.api.inputs import Data, StrPath, make_request, name_or_rows
-from textgraph_tui.config.catalog import DEFAULT_MODEL
+from textgraph_tui.api.inputs import Data, StrPath, as_path, name_and_rows, named_inputs
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
-    IN_MEMORY,
     ComputeSettings,
     ProtocolSettings,
     ReadSettings,
 )
-from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.labelling.session import LabellingSession
 from textgraph_tui.labelling.suggestions import Suggestion, suggest_documents
 from textgraph_tui.labelling.topics import Topic, topics_of_corpus
-from textgraph_tui.utils.paths import user_path
 
 
 def topics(
@@ -45,7 +39,9 @@ def topics(
     Returns:
         The topics, largest first. Every document is in the `ids` of one.
     """
-    request, rows = _request(data, encoder, None, links, reading, compute, seed)
+    name, rows = name_and_rows(data)
+    inputs = named_inputs(encoder=encoder, links=links)
+    request = TrainRequest.of(name, reading, compute, ProtocolSettings(seed), *inputs)
     return topics_of_corpus(request, count, report, rows)
 
 
@@ -76,8 +72,10 @@ def suggest(
     Returns:
         The documents, the most useful first. Every fifth has the `reason` "random".
     """
-    request, rows = _request(data, encoder, classes, links, reading, compute, seed)
-    return suggest_documents(request, count, _path(answers), report, rows, only_random=random)
+    name, rows = name_and_rows(data)
+    inputs = named_inputs(encoder=encoder, classes=classes, links=links)
+    request = TrainRequest.of(name, reading, compute, ProtocolSettings(seed), *inputs)
+    return suggest_documents(request, count, as_path(answers), report, rows, only_random=random)
 
 
 def label(
@@ -97,38 +95,10 @@ def label(
 
     The arguments are those of `suggest`. Documents in memory need `answers`.
     """
-    request, rows = _request(data, encoder, classes, links, reading, compute, seed)
-    session = LabellingSession(request, _path(answers), report, rows)
+    name, rows = name_and_rows(data)
+    inputs = named_inputs(encoder=encoder, classes=classes, links=links)
+    request = TrainRequest.of(name, reading, compute, ProtocolSettings(seed), *inputs)
+    session = LabellingSession(request, as_path(answers), report, rows)
     session.check_editable()
     session.only_random = random
     return session
-
-
-def _request(
-    data: Data,
-    encoder: StrPath | None,
-    classes: StrPath | None,
-    links: StrPath | None,
-    reading: ReadSettings | None,
-    compute: ComputeSettings | None,
-    seed: int,
-) -> tuple[TrainRequest, Rows | None]:
-    name, rows = (
-        (source, None) if isinstance(source := name_or_rows(data), str) else (IN_MEMORY, source)
-    )
-    request = make_request(
-        name,
-        DEFAULT_MODEL,
-        None,
-        reading=reading,
-        protocol=ProtocolSettings(seed=seed),
-        compute=compute,
-        encoder=encoder,
-        classes=classes,
-        links=links,
-    )
-    return request, rows
-
-
-def _path(given: StrPath | None) -> Path | None:
-    return None if given is None else user_path(Path(given))

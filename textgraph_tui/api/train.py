@@ -1,37 +1,40 @@
-"""Training a classifier, loading one, and labelling text with it."""
+"""Training a classifier, stopping and resuming that, and training again after corrections."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from os import PathLike
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
-from textgraph_tui.api.inputs import Data, StrPath, make_request, model_path, name_or_rows
+from textgraph_tui.analysis.compare import Comparison, compare
+from textgraph_tui.analysis.corrections import retraining_request
+from textgraph_tui.analysis.scored_run import ScoredRun
+from textgraph_tui.api.inputs import (
+    Data,
+    RunLike,
+    StrPath,
+    as_path,
+    name_and_rows,
+    named_inputs,
+    open_run,
+    run_path,
+)
 from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.ignoring import IgnoreSettings
 from textgraph_tui.config.options import Value
-from textgraph_tui.config.prediction import AbstentionSettings
+from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
-    IN_MEMORY,
     ComputeSettings,
     GraphSettings,
     ProtocolSettings,
     ReadSettings,
 )
-from textgraph_tui.corpus.in_memory import InMemory, check_is_collection, documents_to_predict
-from textgraph_tui.deployment.predict import PredictRequest, predict_linked
+from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Listener, warn_of_notices
+from textgraph_tui.events import Listener, Notice, Progress, warn_of_notices
 from textgraph_tui.pipeline import train as training
-from textgraph_tui.runs.classifier import Classifier, StoredModel, load_model
-from textgraph_tui.runs.folders import remember_run
-from textgraph_tui.runs.record import Status
+from textgraph_tui.runs.classifier import Classifier
+from textgraph_tui.runs.folders import remember_run, stop_run
+from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.runs.run import Run
-from textgraph_tui.training.fitted import FittedModel
-from textgraph_tui.training.predictions import Prediction
-from textgraph_tui.utils.paths import user_path
-
-ModelT = TypeVar("ModelT", bound=FittedModel)
 
 
 def train(
@@ -73,79 +76,74 @@ def train(
     Returns:
         The classifier. Its scores are in `.run.record`.
     """
-    given = name_or_rows(data)
-    name, rows = (given, None) if isinstance(given, str) else (IN_MEMORY, given)
-    request = make_request(
-        name,
-        model,
-        settings,
-        reading=reading,
-        graph=graph,
-        protocol=protocol,
-        compute=compute,
-        vectors=vectors,
-        encoder=encoder,
-        classes=classes,
-        links=links,
-    )
-    request = replace(request, ignored=ignored or IgnoreSettings())
-    folder = user_path(Path(output)) if output else None
-    if folder:
+    name, rows = name_and_rows(data)
+    groups = reading, graph, protocol, compute, ignored
+    inputs = named_inputs(vectors, encoder, classes, links)
+    request = TrainRequest.of(name, *groups, *inputs, model=model, settings=settings)
+    return Classifier(_train(request, output, report, rows), compute)
+
+
+def resume(
+    run: RunLike, *, compute: ComputeSettings | None = None, report: Listener = warn_of_notices
+) -> Classifier:
+    """Go on with a run that was stopped or killed, as `train --resume` does."""
+    return Classifier(_finished(*training.resume(run_path(run), compute, report)), compute)
+
+
+def stop(run: RunLike) -> None:
+    """Ask a run that another process is training to stop, and to keep its best weights."""
+    stop_run(run_path(run))
+
+
+@dataclass(frozen=True)
+class Retrained:
+    """The new run, and its comparison with the old one if they share held-out documents."""
+
+    folder: Path
+    record: RunRecord
+    comparison: Comparison | None
+
+
+def retrain(
+    run: RunLike,
+    *,
+    output: StrPath | None = None,
+    compute: ComputeSettings | None = None,
+    report: Listener = warn_of_notices,
+) -> Retrained:
+    """Train a run's model on its corrected corpus, with the same settings and splits.
+
+    Args:
+        run: A classifier, a run's folder, or its name in `textgraph runs`.
+        output: A new folder for the new run. By default it goes among the user's runs.
+        compute: Threads and device. By default, the old run's.
+        report: Called with each event of the training.
+
+    Returns:
+        The new run, and its comparison with the old one.
+    """
+    before = open_run(run)
+    report(Progress("Applying the corrections"))
+    request = retraining_request(before.run)
+    if compute and compute.changed():
+        request = replace(request, compute=compute)
+    after = _train(request, output, report)
+    try:
+        return Retrained(after.folder, after.record, compare(before, ScoredRun(after)))
+    except InputError as error:
+        report(Notice(str(error)))
+        return Retrained(after.folder, after.record, None)
+
+
+def _train(
+    request: TrainRequest, output: StrPath | None, report: Listener, rows: Rows | None = None
+) -> Run:
+    if folder := as_path(output):
         remember_run(folder)
-    folder, record = training.train(request, folder, report, rows)
+    return _finished(*training.train(request, folder, report, rows))
+
+
+def _finished(folder: Path, record: RunRecord) -> Run:
     if record.status is Status.STOPPED:
         raise KeyboardInterrupt
-    return Classifier(Run(folder), compute)
-
-
-def load(run: StrPath, compute: ComputeSettings | None = None) -> StoredModel:
-    """Load a trained classifier.
-
-    Args:
-        run: A run's folder, its name in `textgraph runs`, or a file from `export_model`.
-        compute: The device and the number of threads to predict with.
-
-    Returns:
-        For a run, a `Classifier`, whose scores are in `.run.record`. For a model file, an
-        `ExportedModel`, whose scores are in `.card.record`.
-    """
-    return load_model(model_path(run), compute)
-
-
-def predict(
-    run: StoredModel | StrPath,
-    texts: InMemory,
-    *,
-    reading: ReadSettings | None = None,
-    abstention: AbstentionSettings | None = None,
-    top: int = 0,
-    links: StrPath | None = None,
-) -> list[Prediction]:
-    """Label new text.
-
-    Args:
-        run: A loaded model, or what `load` takes.
-        texts: Documents; texts, which get their positions as ids; a data frame; or a dataset.
-        reading: A frame's columns, where they differ from those of the training data.
-        abstention: When to give no label. By default every text gets one.
-        top: How many of the most probable classes each prediction lists.
-        links: A file of links from these documents to the run's, as `--links` takes it.
-
-    Returns:
-        A prediction for each, in order.
-    """
-    if isinstance(texts, PathLike):
-        raise InputError("predict takes the texts themselves. For a file, use predict_file.")
-    check_is_collection(texts)
-    model = as_model(run)
-    documents = documents_to_predict(texts, model.pipeline.reading, reading)
-    if links:
-        request = PredictRequest(abstention=abstention or AbstentionSettings(), top=top)
-        labelled = predict_linked(model, documents, str(links), request, warn_of_notices)
-        return [prediction for _, prediction in labelled]
-    return list(model.predict(documents, abstention=abstention, top=top))
-
-
-def as_model(model: ModelT | StrPath) -> ModelT | StoredModel:
-    """The model itself, or the one that this names."""
-    return model if isinstance(model, FittedModel) else load(model)
+    return Run(folder)

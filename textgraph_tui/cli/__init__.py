@@ -4,12 +4,11 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from textgraph_tui.cli.flags import with_settings
 from textgraph_tui.cli.output import discard, on_terminal, warn
@@ -52,54 +51,85 @@ def _root(
             print(context.get_help())
 
 
-COMMANDS = (tui,)
-
-# The modules whose COMMANDS serve each step, by the step's heading in --help.
-_STEPS = {
-    "Use the app": ["."],
-    "Prepare data": [".corpora"],
-    "Start with few labels, or none": [".labelling"],
-    "Train": [".train"],
-    "Analyse a run": [".findings", ".documents", ".explain"],
-    "Fix and retrain": [".marks"],
-    "Put a model to work": [".predict", ".evaluate", ".serve"],
-    "Run experiments": [".sweep", ".reproduce"],
-    "Export to other tools": [".export"],
+# Under each heading of --help: the modules, each with the commands whose functions it has.
+_SECTIONS = {
+    "Use the app": {"": "tui"},
+    "Prepare data": {"corpora": "datasets fetch check build-graph"},
+    "Start with few labels, or none": {"labelling": "topics suggest label answer"},
+    "Train": {"train": "models train stop", "runs": "runs"},
+    "Analyse a run": {
+        "findings": "findings",
+        "documents": "errors documents",
+        "classes": "classes class-profile",
+        "slices": "slices",
+        "map": "map",
+        "runs": "curves compare",
+        "explain": "inspect explain word",
+    },
+    "Fix and retrain": {
+        "suspects": "suspects",
+        "marks": "mark merge-classes ignore",
+        "train": "retrain",
+        "export": "export-corpus",
+    },
+    "Put a model to work": {
+        "predict": "predict",
+        "evaluate": "evaluate coverage",
+        "export": "export-model",
+        "serve": "serve",
+    },
+    "Run experiments": {"sweep": "sweep", "reproduce": "reproduce"},
+    "Export to other tools": {"export": "export-graph export-run"},
+}
+_MODULES = {
+    name: module
+    for section in _SECTIONS.values()
+    for module, names in section.items()
+    for name in names.split()
 }
 
 
-def _commands(*steps: str) -> Iterator[Callable[..., None]]:
-    """Each module is imported only when its turn comes."""
-    for step in steps:
-        for module in _STEPS[step]:
-            yield from import_module(module, __name__).COMMANDS
-
-
-def _name(command: Callable[..., None]) -> str:
-    return command.__name__.replace("_", "-")
-
-
-class _GroupedHelp(TyperGroup):
-    """Typer groups commands only in its Rich help, which is slower and reads text as markup."""
+class _CommandsInSections(TyperGroup):
+    """Lists commands under headings. Typer's own way needs Rich, which is slow and reads markup."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        width = max(map(len, self.commands))
-        for step in _STEPS:
+        width = max(len(name) for name in self.commands)
+        for heading, section in _SECTIONS.items():
             rows = [
                 (name.ljust(width), self.commands[name].get_short_help_str(limit=200))
-                for name in map(_name, _commands(step))
+                for names in section.values()
+                for name in names.split()
             ]
-            with formatter.section(step):
+            with formatter.section(heading):
                 formatter.write_dl(rows)
 
 
+class _FlagsInSections(TyperCommand):
+    """Lists a command's flags under the headings of their groups."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
+            if row := parameter.get_help_record(ctx):
+                heading = getattr(parameter, "rich_help_panel", None) or usual
+                sections.setdefault(heading, []).append(row)
+        for heading, rows in sections.items():
+            if rows:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
+
+
 def build_app(first_argument: str = "") -> typer.Typer:
-    """With only the command that is named, if one is: declaring all their flags takes a while."""
-    named = next((each for each in _commands(*_STEPS) if _name(each) == first_argument), None)
-    app = typer.Typer(cls=_GroupedHelp, pretty_exceptions_enable=False, rich_markup_mode=None)
+    """Build the command line. If a command is named, no other is declared, to save time."""
+    app = typer.Typer(
+        cls=_CommandsInSections, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
     app.callback(invoke_without_command=True)(_root)
-    for command in [named] if named else _commands(*_STEPS):
-        app.command()(with_settings(command))
+    for name in [first_argument] if first_argument in _MODULES else _MODULES:
+        module = import_module(f".{_MODULES[name]}", __name__)
+        command = getattr(module, name.replace("-", "_"))
+        app.command(cls=_FlagsInSections)(with_settings(command))
     return app
 
 
@@ -125,20 +155,20 @@ def main() -> None:
 
 
 def _is_data_or_run(argument: str) -> bool:
-    """A path in place of a command opens the app, unless a command has that name."""
+    """Whether an argument is a path for the app to open, and no command's name."""
     is_path = on_terminal() and os.path.exists(argument)  # noqa: PTH110 (never raises)
-    return is_path and argument not in map(_name, _commands(*_STEPS))
+    return is_path and argument not in _MODULES
 
 
 def _fill_closed_streams() -> None:
-    """Else a file that we open takes a closed stream's number, and gets what is printed to it."""
+    """Open the null device for closed streams, or one of our files would take their place."""
     for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
         if getattr(sys, name) is None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode, errors="replace"))
 
 
 def _flush_results() -> None:
-    """Left to the interpreter's exit, a failure here would end in a traceback."""
+    """Flush standard output, since a failure at the interpreter's exit would be a traceback."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -1,16 +1,22 @@
-"""Commands about corpora and their graphs."""
+"""The commands about corpora: datasets, fetch, check and build-graph."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Data, Force, Json
-from textgraph_tui.cli.output import print_json, print_table, reporting, say
-from textgraph_tui.config.settings import GraphSettings, ReadSettings, ThreadSettings
+from textgraph_tui.cli.flags import Data, Force, Json, Only, ReadTexts
+from textgraph_tui.cli.output import print_json, print_records, print_table, reporting, say
+from textgraph_tui.config.settings import (
+    VOCABULARY_SETTINGS,
+    GraphSettings,
+    ReadSettings,
+    ThreadSettings,
+)
 from textgraph_tui.utils.display import counted, duration, listing, percent
 from textgraph_tui.utils.startup import starting_up
 
+Vocabulary = Annotated[GraphSettings, Only(VOCABULARY_SETTINGS)]
 _CLASSES_SHOWN = 25
 
 
@@ -20,7 +26,7 @@ def datasets(as_json: Json = False) -> None:
 
     corpora = known_corpora().values()
     if as_json:
-        keys = (
+        keys = [
             "name",
             "description",
             "documents",
@@ -29,21 +35,18 @@ def datasets(as_json: Json = False) -> None:
             "credit",
             "terms",
             "available",
-        )
+        ]
         print_json([{key: getattr(corpus, key) for key in keys} for corpus in corpora])
         return
-    print_table(
-        ["Name", ">Documents", ">Classes", "State", "Description"],
-        (
-            (
-                each.name,
-                f"{each.documents:,}" if each.documents else "",
-                each.classes,
-                each.state,
-                each.description,
-            )
-            for each in corpora
-        ),
+    print_records(
+        corpora,
+        {
+            "Name": lambda each: each.name,
+            ">Documents": lambda each: f"{each.documents:,}" if each.documents else "",
+            ">Classes": lambda each: each.classes,
+            "State": lambda each: each.state,
+            "Description": lambda each: each.description,
+        },
     )
 
 
@@ -69,7 +72,7 @@ def fetch(
         say(f"{corpus.name} is ready.\nCredit: {corpus.credit}\nTerms: {corpus.terms}")
 
 
-def check(data: Data, reading: ReadSettings, graph: GraphSettings, as_json: Json = False) -> None:
+def check(data: Data, reading: ReadSettings, graph: Vocabulary, as_json: Json = False) -> None:
     """Show what was read, and what will hurt training."""
     from textgraph_tui.pipeline.check import check
 
@@ -97,7 +100,7 @@ def check(data: Data, reading: ReadSettings, graph: GraphSettings, as_json: Json
 def build_graph(
     data: Data,
     output: Annotated[Path, typer.Option("--output", "-o", help="The .npz file to write.")],
-    reading: ReadSettings,
+    reading: ReadTexts,
     graph: GraphSettings,
     compute: ThreadSettings,
     force: Force = False,
@@ -118,6 +121,3 @@ def build_graph(
             f"{counted(built.document_edges, 'document edge')}, "
             f"{counted(built.word_edges, 'word edge')}."
         )
-
-
-COMMANDS = (datasets, fetch, check, build_graph)

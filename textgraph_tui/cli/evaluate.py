@@ -5,10 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Json, ModelName, NewData, RunName, ScoredSplit
-from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
+from textgraph_tui.cli.flags import (
+    Json,
+    ModelName,
+    NewData,
+    ReadNewLabels,
+    RunName,
+    ScoredSplit,
+    open_run,
+)
+from textgraph_tui.cli.output import print_json, print_records, print_table, reporting, say, warn
 from textgraph_tui.config.prediction import AbstentionSettings
-from textgraph_tui.config.settings import ClusterSettings, ComputeSettings, ReadSettings
+from textgraph_tui.config.settings import ClusterSettings, ComputeSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import counted, listing, percent, percent_range
 
@@ -25,7 +33,7 @@ def evaluate(
     run: ModelName,
     file: NewData,
     abstention: AbstentionSettings,
-    reading: ReadSettings,
+    reading: ReadNewLabels,
     compute: ComputeSettings,
     cluster: ClusterSettings,
     split: Annotated[
@@ -160,32 +168,25 @@ def _print_drift(drift: "Drift") -> None:
 def coverage(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> None:
     """Show accuracy against coverage: what abstaining below each threshold would give."""
     from textgraph_tui.analysis.coverage import coverage_curve
-    from textgraph_tui.analysis.scored_run import Review
 
-    review = Review(run)
-    curve = coverage_curve(review, split)
+    opened = open_run(run)
+    curve = coverage_curve(opened, split)
     if not curve.documents:
         raise InputError(
             f"The run {run} has no labelled documents to measure coverage on. Score it on some "
             "with `textgraph evaluate --min-probability`."
         )
-    if caveat := review.caveat(split):
+    if caveat := opened.caveat(split):
         warn(caveat)
     if as_json:
         print_json(curve.points())
         return
-    print_table(
-        [">Threshold", ">Answered", ">Coverage", ">Accuracy"],
-        (
-            (
-                f"{each.threshold:.6f}",
-                f"{each.answered:,}",
-                percent(each.coverage),
-                percent(each.accuracy, 2),
-            )
-            for each in curve.points(_POINTS_SHOWN)
-        ),
+    print_records(
+        curve.points(_POINTS_SHOWN),
+        {
+            ">Threshold": lambda each: f"{each.threshold:.6f}",
+            ">Answered": lambda each: f"{each.answered:,}",
+            ">Coverage": lambda each: percent(each.coverage),
+            ">Accuracy": lambda each: percent(each.accuracy, 2),
+        },
     )
-
-
-COMMANDS = (evaluate, coverage)

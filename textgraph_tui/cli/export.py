@@ -1,14 +1,21 @@
-"""Commands that write graphs and runs for other tools."""
+"""The export commands: a graph, a run's parts, its model and its corrected corpus."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from textgraph_tui.cli.flags import Force, Json, RunName, ScoredSplit
-from textgraph_tui.cli.output import print_json, reporting, say
-from textgraph_tui.config.settings import GraphSettings, ReadSettings, ThreadSettings
-from textgraph_tui.utils.display import counted
+from textgraph_tui.cli.flags import Answers, Force, Json, RunName, ScoredSplit, open_run
+from textgraph_tui.cli.output import print_json, reporting, say, warn
+from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import (
+    ComputeSettings,
+    GraphSettings,
+    ReadSettings,
+    ThreadSettings,
+)
+from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import counted, percent
 
 
 def export_graph(
@@ -81,15 +88,88 @@ def export_run(
     as_json: Json = False,
 ) -> None:
     """Write a run's HTML report, predictions, vectors or pictures."""
-    from textgraph_tui.analysis.scored_run import Review
     from textgraph_tui.exports.run_parts import export_run
 
     with reporting() as report:
-        written = export_run(Review(run), part, output, split, report, document, force)
+        written = export_run(open_run(run), part, output, split, report, document, force)
     if as_json:
         print_json({"file": str(output), "part": part, "holds": written})
     else:
         say(f"Wrote {written} to {output}.")
 
 
-COMMANDS = (export_graph, export_run)
+def export_model(
+    run: RunName,
+    output: Annotated[Path, typer.Option("--output", "-o", help="Such as model.safetensors.")],
+    compute: ComputeSettings,
+    max_size: Annotated[
+        float | None,
+        typer.Option(metavar="MB", help="Prune the default model until the file is no larger."),
+    ] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Write a run's model to one file, with no training text and no pickle."""
+    from textgraph_tui.deployment.model_export import MEGABYTE, export_model
+    from textgraph_tui.runs.classifier import Classifier
+    from textgraph_tui.runs.run import Run
+
+    with reporting() as report:
+        classifier = Classifier(Run(run), compute, report)
+        exported = export_model(classifier, output, max_size, report, force)
+    if as_json:
+        print_json(exported.to_dict())
+        return
+    form = "pruned and quantised" if exported.card.quantized else "unchanged"
+    say(f"Wrote {output}: {exported.size / MEGABYTE:.2f} MB, with the weights {form}.")
+    if cost := exported.card.cost:
+        say(
+            f"On {cost.documents:,} {cost.split} documents, given as new text, the accuracy goes "
+            f"from {percent(cost.accuracy_before, 2)} to {percent(cost.accuracy_after, 2)}, and "
+            f"{percent(cost.agreement, 2)} of the predictions are unchanged."
+        )
+    elif exported.card.quantized:
+        say(
+            "The run has no held-out documents to measure the cost on. `evaluate` can, on new ones."
+        )
+
+
+def export_corpus(
+    run: Annotated[
+        str, typer.Argument(metavar="RUN or DATA", help="A run, or a corpus that you labelled.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .jsonl or .csv file.")],
+    *,
+    answers: Answers = None,
+    reading: ReadSettings,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Write a run's corpus with its marks applied, or DATA with your answers."""
+    from textgraph_tui.analysis.corrections import export_corrected
+    from textgraph_tui.labelling.suggestions import names_run
+    from textgraph_tui.runs.run import Run
+
+    if not names_run(run):
+        exported = _export_answers(run, output, answers, reading, force)
+    elif answers or reading.changed():
+        raise InputError(f"{run} is a run. Drop --answers and the flags for reading a file.")
+    else:
+        exported = export_corrected(Run(run), output, force=force)
+    if as_json:
+        print_json(exported)
+    else:
+        say(str(exported))
+
+
+def _export_answers(
+    data: str, output: Path, answers: Path | None, reading: ReadSettings, force: bool
+) -> object:
+    """Write DATA with its answers. The result prints as a sentence, or as JSON."""
+    from textgraph_tui.labelling.annotations import Annotations
+
+    with reporting() as report:
+        annotations = Annotations(TrainRequest.of(data, reading), answers, report)
+    if not annotations.log.steps:
+        warn(f"{annotations.name} has no answers yet. Give some with `textgraph label`.")
+    return annotations.export(output, force=force)

@@ -1,15 +1,22 @@
 """Commands for a corpus with few labels or none."""
 
 import shlex
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Data, Force, Json
-from textgraph_tui.cli.output import on_terminal, print_json, print_table, reporting, say, warn
+from textgraph_tui.cli.flags import Answers, Data, Force, Json, ReadTexts
+from textgraph_tui.cli.output import (
+    on_terminal,
+    print_json,
+    print_records,
+    print_table,
+    reporting,
+    say,
+    warn,
+)
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
     ComputeSettings,
@@ -24,10 +31,6 @@ from textgraph_tui.utils.display import counted, one_line, percent
 if TYPE_CHECKING:
     from textgraph_tui.labelling.session import LabellingSession
 
-Answers = Annotated[
-    Path | None,
-    typer.Option("--answers", help="The file of answers. Default: DATA's own, beside your runs."),
-]
 Seed = Annotated[int, typer.Option("--seed", help="Seeds the graph and the choices made in it.")]
 Random = Annotated[
     bool, typer.Option("--random", help="Only random texts: the quickest way to a score.")
@@ -48,7 +51,7 @@ def topics(
     ] = None,
     encoder: EncoderSettings,
     links: Annotated[str | None, typer.Option(help="A file of links, as train takes it.")] = None,
-    reading: ReadSettings,
+    reading: ReadTexts,
     compute: ComputeSettings,
     seed: Seed = 0,
     force: Force = False,
@@ -57,7 +60,8 @@ def topics(
     """Find groups of similar texts, with their words and typical texts."""
     from textgraph_tui.labelling.topics import topics_of_corpus
 
-    request = _request(data, encoder, SupervisionSettings(links=links), reading, compute, seed)
+    supervision = SupervisionSettings(links=links)
+    request = TrainRequest.of(data, encoder, supervision, reading, compute, ProtocolSettings(seed))
     with reporting() as report:
         found = topics_of_corpus(request, count, report, output=output, force=force)
     if as_json:
@@ -96,7 +100,7 @@ def suggest(
     from textgraph_tui.labelling.annotations import can_have_answers
     from textgraph_tui.labelling.suggestions import names_run, suggest_documents
 
-    request = _request(data, encoder, supervision, reading, compute, seed)
+    request = TrainRequest.of(data, encoder, supervision, reading, compute, ProtocolSettings(seed))
     with reporting() as report:
         found = suggest_documents(request, count, answers, report, None, output, random, force)
     if as_json:
@@ -106,23 +110,18 @@ def suggest(
         if can_have_answers(data) and not names_run(data):
             say(f"Then: {_command('answer', data, answers, '--from', str(output))}")
     elif found and found[0].predicted is None:
-        print_table(
-            ["Id", "Reason", "Text"],
-            ((each.id, each.reason, one_line(each.text)) for each in found),
-        )
+        rows = [(each.id, each.reason, one_line(each.text)) for each in found]
+        print_table(["Id", "Reason", "Text"], rows)
     elif found:
-        print_table(
-            ["Id", "Reason", "Predicted", ">Probability", "Text"],
-            (
-                (
-                    each.id,
-                    each.reason,
-                    each.predicted,
-                    percent(each.probability),
-                    one_line(each.text),
-                )
-                for each in found
-            ),
+        print_records(
+            found,
+            {
+                "Id": lambda each: each.id,
+                "Reason": lambda each: each.reason,
+                "Predicted": lambda each: each.predicted,
+                ">Probability": lambda each: percent(each.probability),
+                "Text": lambda each: one_line(each.text),
+            },
         )
 
 
@@ -142,7 +141,8 @@ def label(
     Every answer is saved at once, and `label DATA` resumes with the same flags. DATA is never
     changed: export-corpus writes the labelled table.
     """
-    session = _session(_request(data, encoder, supervision, reading, compute, seed), answers)
+    request = TrainRequest.of(data, encoder, supervision, reading, compute, ProtocolSettings(seed))
+    session = _session(request, answers)
     session.only_random = random
     if not on_terminal():
         raise InputError("The app needs a terminal. In a script, use suggest and answer.")
@@ -194,13 +194,18 @@ def answer(
         raise InputError(
             "Give IDs with one of --label LABEL and --skip; or one of --from, --rename and --undo."
         )
-    session = _session(_request(data, encoder, supervision, reading, compute, seed), answers)
+    request = TrainRequest.of(data, encoder, supervision, reading, compute, ProtocolSettings(seed))
+    session = _session(request, answers)
     with reporting() as report:
         if ids:
             group = list(ids)
-            for each in ids if neighbours else ():
-                group += [near.id for near in session.neighbours(each, neighbours, report)]
-            session.skip(group) if name is None else session.label(group, name)
+            if neighbours:
+                for each in ids:
+                    group += [near.id for near in session.neighbours(each, neighbours, report)]
+            if name is None:
+                session.skip(group)
+            else:
+                session.label(group, name)
         elif table:
             taken = session.import_labels(table, report)
             if not taken:
@@ -212,19 +217,6 @@ def answer(
         if ask:
             session.update(report)
     _print_status(session, ask, as_json)
-
-
-def export_answers(
-    data: str, output: Path, answers: Path | None, reading: ReadSettings, force: bool
-) -> object:
-    """What export-corpus does with DATA. The result prints as a sentence, or as JSON."""
-    from textgraph_tui.labelling.annotations import Annotations
-
-    with reporting() as report:
-        annotations = Annotations(TrainRequest(data, reading=reading), answers, report)
-    if not annotations.log.steps:
-        warn(f"{annotations.name} has no answers yet. Give some with `textgraph label`.")
-    return annotations.export(output, force=force)
 
 
 def _command(name: str, data: str, answers: Path | None, *flags: str) -> str:
@@ -264,25 +256,3 @@ def _session(request: TrainRequest, answers: Path | None) -> "LabellingSession":
         session = LabellingSession(request, answers, report)
     session.check_editable()
     return session
-
-
-def _request(
-    data: str,
-    encoder: EncoderSettings,
-    supervision: SupervisionSettings,
-    reading: ReadSettings,
-    compute: ComputeSettings,
-    seed: int,
-) -> TrainRequest:
-    protocol = ProtocolSettings(seed=seed)
-    return TrainRequest(
-        data,
-        reading=reading,
-        protocol=protocol,
-        compute=compute,
-        encoder=encoder,
-        supervision=supervision,
-    )
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (topics, suggest, label, answer)

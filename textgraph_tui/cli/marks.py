@@ -1,74 +1,16 @@
-"""Commands that find doubtful labels and correct them."""
+"""The commands that correct a run's corpus: mark, merge-classes and ignore."""
 
-import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Force, Json, Limit, RunName
-from textgraph_tui.cli.labelling import Answers, export_answers
-from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
-from textgraph_tui.config.settings import ComputeSettings, ReadSettings
+from textgraph_tui.cli.flags import Json, RunName, open_run
+from textgraph_tui.cli.output import print_json, print_table, say, warn
 from textgraph_tui.errors import InputError
-from textgraph_tui.utils.display import counted, one_line, percent, quoted
+from textgraph_tui.utils.display import one_line, quoted
 
 if TYPE_CHECKING:
     from textgraph_tui.runs.marks import Marks
-
-
-def suspects(
-    run: RunName,
-    limit: Limit = None,
-    every: Annotated[
-        bool, typer.Option("--all", help="List the weak disagreements too, as --json does.")
-    ] = False,
-    as_json: Json = False,
-) -> None:
-    """List doubtful labels, and copies that conflict or leak."""
-    from textgraph_tui.analysis.scored_run import Review
-    from textgraph_tui.analysis.suspects import METHOD, find_copies, suspect_labels
-
-    review = Review(run)
-    with reporting() as report:
-        found = suspect_labels(review, report)
-    copies = {
-        kind: [list(map(review.verdict, group)) for group in groups]
-        for kind, groups in vars(find_copies(review)).items()
-    }
-    if as_json:
-        lists = {"suspects": found[:limit]} | {kind: copies[kind][:limit] for kind in copies}
-        print_json({"method": METHOD, **lists})
-        return
-    found = [each for each in found if every or each.confident]
-    say(f"{counted(len(found), 'suspect label')}, by {METHOD}.")
-    if found:
-        print_table(
-            ["Id", "Split", "Label", "Suggested", ">Probability", "Text"],
-            (
-                (
-                    each.id,
-                    each.split,
-                    each.label,
-                    each.suggested,
-                    percent(each.probability),
-                    one_line(review.text(review.run.positions[each.id]), 120),
-                )
-                for each in found[:limit]
-            ),
-        )
-    for kind, title in (
-        ("conflicting", "with conflicting labels"),
-        ("leaked", "in both training and test"),
-    ):
-        say(f"\n{counted(len(copies[kind]), 'text')} {title}.")
-        for group in copies[kind][:limit]:
-            say(
-                "  "
-                + one_line(
-                    " = ".join(f"{each.id} ({each.split}, {each.label or '–'})" for each in group)
-                )
-            )
 
 
 def mark(
@@ -91,22 +33,22 @@ def mark(
 
     Marks are kept in the run's folder. Your data file is never changed.
     """
-    from textgraph_tui.analysis.editing import Editor
-    from textgraph_tui.runs.run import Run
-
     actions = bool(names) + exclude + clear
     if actions != bool(ids) or (undo and actions):
         raise InputError(
             "Give an ID with one of --label LABEL, --exclude and --clear; or give --undo alone."
         )
-    editor = Editor(Run(run))
-    if ids and names:
+    opened = open_run(run)
+    editor, positions = opened.editor, opened.positions(ids or ())
+    if names:
         known = set(editor.classes)
-        editor.relabel(ids, names)
+        editor.relabel(positions, names)
         for name in sorted(set(editor.classes) - known):
             warn(f"{quoted(name)} is a new label.")
-    elif ids:
-        (editor.exclude if exclude else editor.clear)(ids)
+    elif exclude:
+        editor.exclude(positions)
+    elif clear:
+        editor.clear(positions)
     elif undo and editor.marks.undo() is None:
         warn("There is nothing to undo.")
 
@@ -129,10 +71,7 @@ def merge_classes(
 
     It takes effect in `retrain` and `export-corpus`, and `mark --undo` undoes it.
     """
-    from textgraph_tui.analysis.editing import Editor
-    from textgraph_tui.runs.run import Run
-
-    editor = Editor(Run(run))
+    editor = open_run(run).editor
     editor.merge(classes, into)
     if as_json:
         print_json(editor.marks.renames)
@@ -154,12 +93,9 @@ def ignore(
 
     It takes effect in `retrain` and `export-corpus`, and `mark --undo` undoes it.
     """
-    from textgraph_tui.analysis.editing import Editor
-    from textgraph_tui.runs.run import Run
-
-    editor = Editor(Run(run))
+    editor = open_run(run).editor
     if text is not None:
-        (editor.ignore_pattern if pattern else editor.ignore_word)(text)
+        editor.ignore(text, is_pattern=pattern)
     if as_json:
         print_json(
             [{"text": each.text, "is_pattern": each.is_pattern} for each in editor.marks.ignored]
@@ -177,60 +113,3 @@ def _print_corrections(marks: "Marks") -> None:
         say(one_line(f"Ignored {'pattern' if each.is_pattern else 'word'}: {each.text}"))
     if not (marks.outcomes or marks.renames or marks.ignored):
         say("No marks.")
-
-
-def retrain(
-    run: RunName,
-    compute: ComputeSettings,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A new folder for the new run.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Train again on the corrected corpus, and compare the two runs."""
-    from textgraph_tui.api.marks import retrain
-
-    with reporting() as report:
-        done = retrain(run, output=output, compute=compute, report=report)
-    for warning in done.record.score_warnings:
-        warn(warning)
-    if as_json:
-        print_json(done.record.summary(done.folder) | {"comparison": done.comparison})
-        return
-    if done.comparison:
-        print_table(["", "Before", "After"], done.comparison.rows())
-        say("\n".join([done.comparison.conclusion, *done.comparison.notes]))
-    for note in done.record.score_notes:
-        say(note)
-    say(f"Saved. Look into it with: textgraph tui {shlex.quote(str(done.folder))}")
-
-
-def export_corpus(
-    run: Annotated[
-        str, typer.Argument(metavar="RUN or DATA", help="A run, or a corpus that you labelled.")
-    ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .jsonl or .csv file.")],
-    *,
-    answers: Answers = None,
-    reading: ReadSettings,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
-    """Write a run's corpus with its marks applied, or DATA with your answers."""
-    from textgraph_tui.analysis.corrections import export_corrected
-    from textgraph_tui.labelling.suggestions import names_run
-    from textgraph_tui.runs.run import Run
-
-    if not names_run(run):
-        exported = export_answers(run, output, answers, reading, force)
-    elif answers or reading.changed():
-        raise InputError(f"{run} is a run. Drop --answers and the flags for reading a file.")
-    else:
-        exported = export_corrected(Run(run), output, force=force)
-    if as_json:
-        print_json(exported)
-    else:
-        say(str(exported))
-
-
-COMMANDS = (suspects, mark, merge_classes, ignore, retrain, export_corpus)

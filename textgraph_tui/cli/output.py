@@ -7,13 +7,15 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 from textgraph_tui.events import EpochEnded, Event, Listener, Notice, Progress, StageStarted
 from textgraph_tui.utils.display import one_line, percent, printable
+
+T = TypeVar("T")
 
 # An underscore inside a word is not markup.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
@@ -46,7 +48,7 @@ def discard(stream: TextIO) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns. A title that starts with > aligns right. Only the last is ever cut."""
+    """Print aligned columns. A title that starts with > aligns right. Only the last is cut."""
     from rich.cells import cell_len, set_cell_size
     from rich.console import Console
 
@@ -66,8 +68,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         print("  ".join(map(fitted, row, header, widths)).rstrip())
 
 
+def print_records(records: Iterable[T], columns: Mapping[str, Callable[[T], object]]) -> None:
+    """Print a table with a row for each record, from each column's title and its cell."""
+    print_table(list(columns), ([cell(each) for cell in columns.values()] for each in records))
+
+
 def print_markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Takes what `print_table` takes."""
+    """Print what `print_table` takes as a Markdown table."""
 
     def line(cells: Iterable[object]) -> None:
         escaped = (_MARKDOWN.sub(r"\\\g<0>", one_line(str(cell), 1000)) for cell in cells)
@@ -81,7 +88,7 @@ def print_markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> N
 
 @contextmanager
 def reporting() -> Iterator[Listener]:
-    """Warnings always, and a progress bar only on a terminal."""
+    """Yield a listener that prints warnings and, on a terminal, a progress bar."""
     if not sys.stderr.isatty():
         yield warn_of_notice
         return

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Force, Json, ModelName, NewData, Top
+from textgraph_tui.cli.flags import Force, Json, ModelName, NewData, ReadNewTexts, Top
 from textgraph_tui.cli.output import say, warn, warn_of_notice
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import (
     ClusterSettings,
     ComputeSettings,
-    ReadSettings,
 )
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import counted, percent
@@ -29,7 +28,7 @@ def predict(
     run: ModelName,
     file: NewData,
     abstention: AbstentionSettings,
-    reading: ReadSettings,
+    reading: ReadNewTexts,
     compute: ComputeSettings,
     cluster: ClusterSettings,
     top: Top = 0,
@@ -125,7 +124,7 @@ def predict(
 def _with_summary(
     batches: "Iterable[Labelled]", model: "FittedModel", rule: "Abstention"
 ) -> "Iterator[Labelled]":
-    """The same batches. After the last, it says how many labels were withheld, or were guesses."""
+    """Pass the batches on, and then say how many labels were withheld, or were guesses."""
     documents = answered = guesses = 0
     for batch in batches:
         given = [prediction for _, prediction in batch if prediction.label is not None]
@@ -139,6 +138,3 @@ def _with_summary(
         )
     if guesses and not model.model.reads_unknown_words():
         warn(f"The label is only a guess for {counted(guesses, 'document')} with no known word.")
-
-
-COMMANDS = (predict,)

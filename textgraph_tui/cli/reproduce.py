@@ -39,11 +39,11 @@ def reproduce(
     *,
     models: Annotated[
         list[str] | None,
-        typer.Option("--model", "--models", "-m", help="Repeat it, or use commas. Default: all."),
+        typer.Option("--model", "-m", help="Repeat it, or use commas. Default: all."),
     ] = None,
     corpora: Annotated[
         list[str] | None,
-        typer.Option("--corpus", "--corpora", help="Names or files. Default: the papers' five."),
+        typer.Option("--corpus", help="Names or files. Default: the papers' five."),
     ] = None,
     seeds: Seeds = 3,
     output: Annotated[
@@ -75,15 +75,7 @@ def reproduce(
     from textgraph_tui.utils.paths import home
 
     rows = [find_row(name) for name in items(models) or all_rows()]
-    common = TrainRequest(
-        "",
-        reading=reading,
-        graph=graph,
-        protocol=protocol,
-        compute=compute,
-        words=words,
-        encoder=encoder,
-    )
+    common = TrainRequest.of("", reading, graph, protocol, compute, words, encoder)
     folder = output or home() / "reproduce"
     cells = plan(rows, items(corpora) or STANDARD_CORPORA, common, seeds, folder)
     if not report_only:
@@ -93,7 +85,8 @@ def reproduce(
     if as_json or style is Format.JSON:
         print_json(results)
     else:
-        (print_markdown if style is Format.MARKDOWN else print_table)(_HEADER, map(_line, results))
+        printer = print_markdown if style is Format.MARKDOWN else print_table
+        printer(_HEADER, map(_line, results))
         if any(each.published and not each.published_confirmed for each in results):
             say("\n† Not checked against the paper.")
     if any(each.failure for each in results):
@@ -102,7 +95,8 @@ def reproduce(
 
 def _line(result: "Result") -> list[str]:
     published = "–" if result.published is None else f"{100 * result.published:.2f}"
-    published += "†" * bool(result.published and not result.published_confirmed)
+    if result.published and not result.published_confirmed:
+        published += "†"
     names = [Path(result.corpus).name, result.model]
     if result.mean is None:
         return [*names, "failed" if result.failure else "not run", "", "0", published, *[""] * 5]
@@ -119,6 +113,3 @@ def _line(result: "Result") -> list[str]:
         result.vectors or result.encoder or "none",
         ", ".join(f"{seed}: {100 * each:.2f}" for seed, each in by_seed),
     ]
-
-
-COMMANDS = (reproduce,)

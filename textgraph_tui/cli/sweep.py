@@ -2,14 +2,13 @@
 
 import shlex
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from textgraph_tui.cli.flags import Data, Json, ReportOnly, Seeds, items, key_and_value
-from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
+from textgraph_tui.cli.flags import Data, Json, Only, ReportOnly, Seeds, items, key_and_value
+from textgraph_tui.cli.output import print_json, print_records, print_table, reporting, say, warn
 from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
@@ -24,7 +23,6 @@ from textgraph_tui.config.settings import (
 )
 from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Listener, silent
 from textgraph_tui.utils.display import duration, percent, percent_range, quoted
 
 if TYPE_CHECKING:
@@ -35,7 +33,7 @@ _PATHS = {"data", "output", "plot_file", "classes", "links", *FILE_SETTINGS}
 
 
 def _read_defaults(context: typer.Context, path: Path | None) -> Path | None:
-    """A file's keys are the flags' names, and a flag that is also given wins."""
+    """Take defaults from a TOML file whose keys are flags' names. A flag that is given wins."""
     import tomllib
 
     from textgraph_tui.corpus.known.manifests import known_corpora
@@ -96,7 +94,7 @@ def sweep(
     ] = None,
     models: Annotated[
         list[str] | None,
-        typer.Option("--model", "--models", "-m", help=f"Default: {DEFAULT_MODEL}."),
+        typer.Option("--model", "-m", help=f"Default: {DEFAULT_MODEL}."),
     ] = None,
     assignments: Annotated[
         list[str] | None,
@@ -118,7 +116,9 @@ def sweep(
         Path | None, typer.Option(dir_okay=False, help="Also draw that as .svg, .png or .pdf.")
     ] = None,
     graph: Annotated[dict[str, list[str]], GraphSettings],
-    labels: Annotated[dict[str, list[str]], ProtocolSettings, "label_share", "labels_per_class"],
+    labels: Annotated[
+        dict[str, list[str]], ProtocolSettings, Only({"label_share", "labels_per_class"})
+    ],
     words: VectorSettings,
     encoder: EncoderSettings,
     supervision: SupervisionSettings,
@@ -135,55 +135,30 @@ def sweep(
     resumes from where it was stopped.
     """
     from textgraph_tui.experiments.sweep import Space, Sweep, validation_curves
-    from textgraph_tui.experiments.trials import corpus_name
-    from textgraph_tui.pipeline.supervision import resolve_supervision
-    from textgraph_tui.runs.folders import runs_folder
 
     settings = _axes((context.default_map or {}).get("assignments")) | _axes(assignments)
-    common = TrainRequest(
-        corpus_name(data),
-        reading=reading,
-        protocol=protocol,
-        compute=compute,
-        words=words,
-        encoder=encoder,
-        supervision=supervision,
-    )
-    common = replace(common, supervision=resolve_supervision(common))
-    space = Space(common, items(models) or [DEFAULT_MODEL], graph, settings, labels)
+    common = TrainRequest.of(data, reading, protocol, compute, words, encoder, supervision)
+    space = Space.of(common, items(models), graph, settings, labels)
     plot = _plotted_setting(plot, plot_file, space.varied)
-    search = Sweep(space.sample(random) if random else space.grid(), seeds, output or runs_folder())
+    search = Sweep(space, random, seeds, output)
     if not report_only:
         with reporting() as report:
-            _check_inputs(common, report)
             search.run(cluster, report)
     standings = search.standings()
     if as_json:
         print_json(standings)
     else:
-        _print_standings(standings, output or runs_folder())
+        _print_standings(standings, search.folder)
     if plot and (curves := validation_curves(search.by_candidate(), plot, is_grid=not random)):
         if not as_json:
             _print_curves(curves)
         if plot_file:
             with reporting() as report:
-                curves.save(plot_file, Path(common.data).name, report)
+                curves.save(plot_file, Path(space.common.data).name, report)
     elif plot:
         warn("No trial has a validation score, so there is nothing to plot.")
     if not (report_only or standings[0].runs):
         raise typer.Exit(1)
-
-
-def _check_inputs(request: TrainRequest, report: Listener) -> None:
-    """So that a bad file fails once, and not in every trial."""
-    from textgraph_tui.corpus.source import Source
-    from textgraph_tui.pipeline.supervision import document_links
-
-    classes = request.supervision.classes
-    required = ("text",) if classes else ("text", "label")
-    source = Source(request.data, request.reading, report, required=required, classes=classes)
-    documents = source.read()
-    document_links(request, documents, silent)
 
 
 def _plotted_setting(typed: str | None, path: Path | None, varied: list[str]) -> str | None:
@@ -215,19 +190,16 @@ def _outcome(standing: "Standing") -> str:
 
 
 def _print_standings(standings: "list[Standing]", folder: Path) -> None:
-    print_table(
-        [">Validation", ">Spread", ">Seeds", ">Time", "Model", "Settings"],
-        (
-            (
-                _outcome(each),
-                "" if each.spread is None else f"±{100 * each.spread:.2f}",
-                len(each.seeds),
-                "" if each.seconds is None else duration(each.seconds),
-                each.model,
-                each.settings,
-            )
-            for each in standings
-        ),
+    print_records(
+        standings,
+        {
+            ">Validation": _outcome,
+            ">Spread": lambda each: "" if each.spread is None else f"±{100 * each.spread:.2f}",
+            ">Seeds": lambda each: len(each.seeds),
+            ">Time": lambda each: "" if each.seconds is None else duration(each.seconds),
+            "Model": lambda each: each.model,
+            "Settings": lambda each: each.settings,
+        },
     )
     best = standings[0]
     if best.validation is not None:
@@ -238,6 +210,3 @@ def _print_standings(standings: "list[Standing]", folder: Path) -> None:
         say(f"Look into them with: textgraph tui {shlex.quote(str(folder))}")
     elif best.runs:
         warn("The corpus has no validation documents, so these are not ranked.")
-
-
-COMMANDS = (sweep,)

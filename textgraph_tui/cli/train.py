@@ -1,4 +1,4 @@
-"""Commands that make runs and list them."""
+"""The commands that train: models, train, stop and retrain."""
 
 import os
 import shlex
@@ -11,7 +11,7 @@ import typer
 
 from textgraph_tui.cli.flags import DATA_ARGUMENT, Json, RunName, key_and_value
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
-from textgraph_tui.config.catalog import DEFAULT_MODEL, MODELS, find_model
+from textgraph_tui.config.catalog import DEFAULT_MODEL, MODELS
 from textgraph_tui.config.ignoring import IgnoreSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
@@ -52,7 +52,8 @@ def models(as_json: Json = False) -> None:
         )
         return
     for spec in MODELS.values():
-        say(f"{spec.name}{' (default)' * (spec.name == DEFAULT_MODEL)}: {spec.summary}")
+        title = f"{spec.name} (default)" if spec.name == DEFAULT_MODEL else spec.name
+        say(f"{title}: {spec.summary}")
         if spec.paper:
             say(f"  {spec.paper}")
         for option in spec.settings.options():
@@ -105,11 +106,11 @@ def train(
             "--resume goes on with the run's own data and settings. "
             "Beside it, give only --threads, --device or --json."
         )
-    name = model or DEFAULT_MODEL
-    spec = find_model(name)
-    settings = spec.parse_settings(dict(map(key_and_value, assignments or [])))
+    settings = dict(map(key_and_value, assignments or []))
+    model = model or DEFAULT_MODEL
+    request = TrainRequest.of(str(data), *groups, compute, model=model, settings=settings)
     if "torch" not in sys.modules:
-        for variable, value in spec.environment.items():
+        for variable, value in request.spec.environment.items():
             os.environ.setdefault(variable, value)
     with starting_up():
         from textgraph_tui.pipeline.train import resume, train
@@ -120,19 +121,6 @@ def train(
         if resumed is not None:
             folder, record = resume(resumed, compute, report)
         else:
-            request = TrainRequest(
-                str(data),
-                name,
-                settings,
-                reading,
-                graph,
-                protocol,
-                compute,
-                words,
-                encoder,
-                supervision,
-                ignored,
-            )
             if output:
                 remember_run(output)
             folder, record = train(request, output, report)
@@ -169,7 +157,7 @@ def _print_outcome(record: "RunRecord") -> None:
             (
                 title,
                 f"{each.documents:,}",
-                *[percent(each.micro_f1, 2)] * record.multi_label,
+                *([percent(each.micro_f1, 2)] if record.multi_label else []),
                 percent(each.accuracy, 2),
                 percent_range(each.interval),
                 percent(each.baseline),
@@ -185,68 +173,34 @@ def _print_outcome(record: "RunRecord") -> None:
         say(note)
 
 
-def runs(
-    folder: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="[FOLDER]",
-            exists=True,
-            file_okay=False,
-            help="List only this folder's runs, such as a sweep's.",
-        ),
+def stop(run: RunName) -> None:
+    """Ask a run to stop training and keep its best weights."""
+    from textgraph_tui.runs.folders import stop_run
+
+    stop_run(run)
+
+
+def retrain(
+    run: RunName,
+    compute: ComputeSettings,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A new folder for the new run.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """List the saved runs, newest first."""
-    from textgraph_tui.runs.folders import list_runs, runs_folder
+    """Train again on the corrected corpus, and compare the two runs."""
+    from textgraph_tui.api.train import retrain
 
     with reporting() as report:
-        found = list_runs(folder, report)
+        done = retrain(run, output=output, compute=compute, report=report)
+    for warning in done.record.score_warnings:
+        warn(warning)
     if as_json:
-        print_json([record.summary(path) for path, record in found])
-    elif found:
-        print_table(
-            [
-                "Run",
-                "Status",
-                ">Validation",
-                ">Test",
-                ">95% interval",
-                ">Majority",
-                "Test protocol",
-                "Model",
-                "Corpus",
-            ],
-            (
-                (
-                    path.name if path.parent == (folder or runs_folder()) else path,
-                    record.status,
-                    percent(record.validation.headline if record.validation else None),
-                    percent(record.test.headline if record.test else None),
-                    percent_range(record.test.headline_interval if record.test else None),
-                    percent(
-                        record.test.baseline if record.test and not record.multi_label else None
-                    ),
-                    record.test.protocol if record.test else "",
-                    record.request.model,
-                    record.corpus,
-                )
-                for path, record in found
-            ),
-        )
-    else:
-        say(f"There are no runs in {folder or runs_folder()}. Make one with: textgraph train pydoc")
-
-
-def stop(run: RunName) -> None:
-    """Ask a run to stop training and keep its best weights."""
-    from textgraph_tui.runs.folders import find_run
-    from textgraph_tui.runs.journal import is_being_written, request_stop
-
-    folder = find_run(run)
-    if not is_being_written(folder):
-        raise InputError(f"The run {run} is not training. See `textgraph runs`.")
-    request_stop(folder)
-
-
-COMMANDS = (models, train, stop, runs)
+        print_json(done.record.summary(done.folder) | {"comparison": done.comparison})
+        return
+    if done.comparison:
+        print_table(["", "Before", "After"], done.comparison.rows())
+        say("\n".join([done.comparison.conclusion, *done.comparison.notes]))
+    for note in done.record.score_notes:
+        say(note)
+    say(f"Saved. Look into it with: textgraph tui {shlex.quote(str(done.folder))}")

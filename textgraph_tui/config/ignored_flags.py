@@ -1,4 +1,4 @@
-"""Warnings that name the flags which a model, a command or a file format has no use for."""
+"""Warnings that name the flags which a model or a file format has no use for."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -12,7 +12,6 @@ if TYPE_CHECKING:  # reading a corpus should not wait for every model's settings
 _WORD_EDGES = ("window", "counting", "min_pmi", "top_k")
 _BM25 = ("k1", "b", "delta")
 _DOCUMENT_EDGES = ("weighting", *_BM25)
-_SPLITTING = ("group_column", "time_column", "date_format")
 _TEXT_FORMATS = ("csv", "json", "fasttext", "textgcn", "lines", "folder")
 _FORMATS_THAT_USE = {
     "sheet": ("excel",),
@@ -44,11 +43,6 @@ def ignored_by_graph(graph: GraphSettings) -> Iterator[str]:
         yield from _graph_warning(graph, _BM25, "the weighting is not bm25+")
 
 
-def ignored_by_check(graph: GraphSettings) -> Iterator[str]:
-    """Warn of the graph flags that go beyond the vocabulary."""
-    yield from _graph_warning(graph, _WORD_EDGES + _DOCUMENT_EDGES, "check builds no graph")
-
-
 def ignored_by_format(reading: ReadSettings, kind: str, name: str) -> Iterator[str]:
     """Warn of the flags for other formats.
 
@@ -64,11 +58,9 @@ def ignored_by_format(reading: ReadSettings, kind: str, name: str) -> Iterator[s
     yield from _warning(reading, unused, f"{name} is read as {form}")
 
 
-def ignored_splitting(reading: ReadSettings, *, draws_splits: bool) -> Iterator[str]:
-    """Warn of the flags about splits, in a command that draws none or without their column."""
-    if not draws_splits:
-        yield from _warning(reading, _SPLITTING, "no splits are drawn here")
-    elif not reading.time_column:
+def ignored_splitting(reading: ReadSettings) -> Iterator[str]:
+    """Warn of a format of dates that has no column."""
+    if not reading.time_column:
         yield from _warning(reading, ["date_format"], "there is no --time-column")
 
 

@@ -3,13 +3,13 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 from textgraph_tui.config.catalog import DEFAULT_MODEL, ModelSpec, find_model, models_where
 from textgraph_tui.config.hyperparameters import ModelSettings
 from textgraph_tui.config.ignoring import IgnoreSettings
-from textgraph_tui.config.options import Options
+from textgraph_tui.config.options import Options, Value
 from textgraph_tui.config.settings import (
     GRAPH_VECTORS,
     ComputeSettings,
@@ -38,6 +38,36 @@ class TrainRequest:
     supervision: SupervisionSettings = field(default_factory=SupervisionSettings)
     ignored: IgnoreSettings = field(default_factory=IgnoreSettings)
     markup: Markup | None = None  # what the texts are written in. Training finds it out.
+
+    @classmethod
+    def of(
+        cls,
+        data: str,
+        *groups: Options | None,
+        model: str = DEFAULT_MODEL,
+        settings: Mapping[str, Value] | None = None,
+    ) -> Self:
+        """Build a request from what a user gave.
+
+        Args:
+            data: A known corpus's name, or a path.
+            groups: Any groups of settings, in any order. The others take their defaults.
+            model: A name in the catalog.
+            settings: The model's own, which are checked as those of `--set` are.
+        """
+        if not isinstance(model, str):
+            raise InputError(
+                f"model should be a model's name, not a {type(model).__name__}. Labels go in the "
+                'data: give a data frame, or rows such as {"text": ..., "label": ...}.'
+            )
+        spelled = {key: str(value) for key, value in (settings or {}).items() if value is not None}
+        names: dict[object, str] = {each.default_factory: each.name for each in fields(cls)}
+        given: dict[str, Any] = {}
+        for group in filter(None, groups):
+            if type(group) not in names:
+                raise InputError(f"A {type(group).__name__} is not one of training's settings.")
+            given[names[type(group)]] = group
+        return cls(data, model, find_model(model).parse_settings(spelled), **given)
 
     @property
     def spec(self) -> ModelSpec:

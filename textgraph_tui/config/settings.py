@@ -44,6 +44,11 @@ INPUT_FORMATS = (
 STANDARD_INPUT = "-"
 IN_MEMORY = "<memory>"  # what a run records as its data, if Python gave it the documents
 FILE_SETTINGS = ("validation_file", "test_file", "texts_file")
+VOCABULARY_SETTINGS = (
+    "preset",
+    "min_count",
+    "max_words",
+)  # of GraphSettings: all that `check` uses
 
 
 @dataclass(frozen=True)
@@ -254,9 +259,9 @@ class ComputeSettings(ThreadSettings):
 @dataclass(frozen=True)
 class ClusterSettings(Options):
     workers: int | None = option(
-        None, "Run this many trials at once, on a local Dask cluster.", at_least=1, at_most=1024
+        None, "Share the work among this many local Dask workers.", at_least=1, at_most=1024
     )
-    scheduler: str | None = option(None, "Run the trials on the Dask cluster at this address.")
+    scheduler: str | None = option(None, "Share it on the Dask cluster at this address.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

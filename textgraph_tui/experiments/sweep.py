@@ -12,13 +12,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from textgraph_tui.classification.metrics import Interval
-from textgraph_tui.config.catalog import find_model
+from textgraph_tui.config.catalog import DEFAULT_MODEL, find_model
 from textgraph_tui.config.options import Option, Options
 from textgraph_tui.config.request import TrainRequest, differences
 from textgraph_tui.config.settings import ClusterSettings, GraphSettings, ProtocolSettings
+from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Listener
-from textgraph_tui.experiments.trials import Trial, TrialJob, complete_all, trials_by_seed
+from textgraph_tui.events import Listener, silent
+from textgraph_tui.experiments.trials import (
+    Trial,
+    TrialJob,
+    complete_all,
+    corpus_name,
+    trials_by_seed,
+)
+from textgraph_tui.pipeline.supervision import document_links, resolve_supervision
+from textgraph_tui.runs.folders import runs_folder
 from textgraph_tui.utils.display import listing, one_line, quoted
 from textgraph_tui.utils.figures import figure_file
 
@@ -45,6 +54,15 @@ class Space:
     graph: Axes
     settings: Axes  # each goes to the models that have it
     labels: Axes = field(default_factory=dict)  # the protocol's share or number of labels
+
+    @classmethod
+    def of(
+        cls, common: TrainRequest, models: Sequence[str], graph: Axes, settings: Axes, labels: Axes
+    ) -> "Space":
+        """Build the space, with paths that name the same files in every trial's process."""
+        common = replace(common, data=corpus_name(common.data))
+        common = replace(common, supervision=resolve_supervision(common))
+        return cls(common, models or [DEFAULT_MODEL], graph, settings, labels)
 
     def __post_init__(self) -> None:
         """Check every value now, and not when its trial's turn comes."""
@@ -163,10 +181,14 @@ class Standing:
 
 
 class Sweep:
-    """The trials of some candidates, each with several seeds."""
+    """The trials of a space's grid, or of `random` points in it, each with `seeds` seeds."""
 
-    def __init__(self, candidates: Sequence[TrainRequest], seeds: int, folder: Path) -> None:
-        self._trials = {each: trials_by_seed(each, seeds, folder) for each in candidates}
+    def __init__(self, space: Space, random: int | None, seeds: int, folder: Path | None) -> None:
+        if seeds < 1 or (random is not None and random < 1):
+            raise InputError("A sweep needs at least one seed, and one random point if any.")
+        candidates = space.sample(random) if random else space.grid()
+        self.folder, self._common = folder or runs_folder(), space.common
+        self._trials = {each: trials_by_seed(each, seeds, self.folder) for each in candidates}
         self._failures: dict[TrainRequest, str] = {}
         self._titles = dict(zip(candidates, differences(candidates), strict=True))
 
@@ -175,6 +197,7 @@ class Sweep:
 
         Trials that share a graph run together, and it is kept on disk only until they end.
         """
+        _check_inputs(self._common, report)
         by_graph: dict[GraphSettings, list[tuple[TrainRequest, Trial]]] = defaultdict(list)
         for candidate, trials in self._trials.items():
             by_graph[candidate.graph] += [(candidate, trial) for trial in trials]
@@ -312,3 +335,13 @@ def validation_curves(
         for request, title in zip(points, differences(list(points)), strict=True)
     }
     return ValidationCurves(setting, measure, curves, is_grid) if curves else None
+
+
+def _check_inputs(request: TrainRequest, report: Listener) -> None:
+    """Read the input files, so that a bad one fails once, and not in every trial."""
+
+    classes = request.supervision.classes
+    required = ("text",) if classes else ("text", "label")
+    source = Source(request.data, request.reading, report, required=required, classes=classes)
+    documents = source.read()
+    document_links(request, documents, silent)

@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.errors import InputError
@@ -13,7 +13,6 @@ from textgraph_tui.events import Listener
 from textgraph_tui.exports.pictures import MAX_CLASSES, draw_matrix, run_figure
 from textgraph_tui.exports.vectors import word_logits
 from textgraph_tui.graphs.builder import term_counts
-from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.synonyms import load_synonyms
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.csv_files import write_csv
@@ -30,10 +29,10 @@ class HasAttention(Protocol):
         """The ids of one document's words, and the weight of each."""
 
 
-def write_top_words(review: Review, path: Path) -> str:
+def write_top_words(opened: OpenRun, path: Path) -> str:
     """The words that have the highest logit for each class, each as a text by itself."""
-    classifier, words = Classifier(review.run), review.corpus.vocabulary.words
-    logits = review.corpus.label_space.centered(word_logits(classifier.model, words, _CANDIDATES))
+    classifier, words = opened.classifier, opened.corpus.vocabulary.words
+    logits = opened.corpus.label_space.centered(word_logits(classifier.model, words, _CANDIDATES))
     rows = [
         [label, rank, words[word], round(float(column[word]), 4)]
         for label, column in zip(classifier.classes, logits.T, strict=True)
@@ -43,57 +42,57 @@ def write_top_words(review: Review, path: Path) -> str:
     return f"the top words of {counted(len(classifier.classes), 'class', 'classes')}"
 
 
-def draw_attention(review: Review, path: Path, report: Listener, document: str | None) -> str:
+def draw_attention(opened: OpenRun, path: Path, report: Listener, document: str | None) -> str:
     """The attention weight of each of a document's words, in the order of the text."""
-    model = Classifier(review.run).model
+    model = opened.classifier.model
     if not isinstance(model, HasAttention):
         raise InputError(
-            f"{review.run.record.request.model} has no attention over words. "
+            f"{opened.run.record.request.model} has no attention over words. "
             "Give a run of texting, texting-m or textgcn-attention."
         )
     if document is None:
         raise InputError("attention is drawn for one document. Give its id with --document.")
-    batch = Batch.of(review.corpus, np.array([review.run.position_of(document)]))
+    batch = Batch.of(opened.corpus, np.array([opened.run.position_of(document)]))
     weights = dict(zip(*(each.tolist() for each in model.attention(batch)), strict=True))
     words = [word for word in dict.fromkeys(batch.tokens.ids.tolist()) if word in weights]
     if not (words := words[:_MAX_ATTENDED_WORDS]):
         raise InputError(f"{quoted(document)} has no word that the model knows. Choose another.")
-    with run_figure(review, path, (6, 1.5 + 0.22 * len(words)), report) as figure:
+    with run_figure(opened, path, (6, 1.5 + 0.22 * len(words)), report) as figure:
         axes = figure.subplots()
-        names = [one_line(review.corpus.vocabulary.words[word], 28) for word in words]
+        names = [one_line(opened.corpus.vocabulary.words[word], 28) for word in words]
         axes.barh(range(len(words)), [weights[word] for word in words], tick_label=names)
         axes.set(xlabel="attention", title=one_line(document, 60), ylim=(len(words) - 0.4, -0.6))
     return f"the attention over {counted(len(words), 'word')}"
 
 
-def replacement_shares(review: Review) -> Floats:
+def replacement_shares(opened: OpenRun) -> Floats:
     """Classes by classes: of a class's replaced tokens, the share whose synonym is of each class.
 
     A word is of the class whose training texts use it most. One that they lack is not counted.
     """
-    corpus, training = review.corpus, review.corpus.members(Split.TRAIN)
+    corpus, training = opened.corpus, opened.corpus.members(Split.TRAIN)
     targets = corpus.label_space.targets(corpus.labels_to_learn(training), corpus.classes)
     counts = (term_counts(corpus.tokens.select(training)).T @ targets.astype(np.float32)).T
     ids, replaced = corpus.vocabulary.ids, np.zeros((corpus.classes,) * 2, np.float32)
-    for word, synonym in load_synonyms(review.run.folder).items():
+    for word, synonym in load_synonyms(opened.run.folder).items():
         if synonym in ids and (uses := counts[:, ids[synonym]]).any():
             replaced[:, uses.argmax()] += counts[:, ids[word]]
     return np.asarray(replaced / np.maximum(replaced.sum(axis=1, keepdims=True), 1))
 
 
-def draw_replacements(review: Review, path: Path, report: Listener) -> str:
+def draw_replacements(opened: OpenRun, path: Path, report: Listener) -> str:
     """`replacement_shares` as a heat map, as in the MfeGCN paper."""
-    if review.run.record.added_words is None:
+    if opened.run.record.added_words is None:
         raise InputError("This run replaced no words with synonyms. Give a run of mfegcn.")
-    shares = replacement_shares(review)[:MAX_CLASSES, :MAX_CLASSES]
+    shares = replacement_shares(opened)[:MAX_CLASSES, :MAX_CLASSES]
     texts = {
         (row, column): f"{100 * shares[row, column]:.0f}" for row, column in np.argwhere(shares)
     }
     draw_matrix(
-        review,
+        opened,
         path,
         report,
-        review.corpus.label_names[: len(shares)],
+        opened.corpus.label_names[: len(shares)],
         shares,
         texts,
         legend="share of the class's replaced tokens",

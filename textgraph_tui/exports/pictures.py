@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.analysis.classes import class_report
 from textgraph_tui.analysis.history import History
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.events import LearnerAdded, Listener
 from textgraph_tui.utils.display import counted, one_line
 from textgraph_tui.utils.figures import figure_file
@@ -17,12 +16,12 @@ from textgraph_tui.utils.figures import figure_file
 MAX_CLASSES = 60
 
 
-def draw_curves(review: Review, path: Path, report: Listener) -> str:
-    history = History.of(review.run.folder)
+def draw_curves(opened: OpenRun, path: Path, report: Listener) -> str:
+    history = History.of(opened.run.folder)
     if history.learners and not history.has_curves:
-        return _draw_learners(review, history.learners, path, report)
+        return _draw_learners(opened, history.learners, path, report)
     positions = range(1, len(history.epochs) + 1)
-    with run_figure(review, path, (10, 4), report) as figure:
+    with run_figure(opened, path, (10, 4), report) as figure:
         for axes, measure in zip(figure.subplots(1, 2), ("loss", "accuracy"), strict=True):
             for split in ("train", "validation"):
                 values = [getattr(epoch, f"{split}_{measure}") for epoch in history.epochs]
@@ -39,10 +38,10 @@ def draw_curves(review: Review, path: Path, report: Listener) -> str:
 
 
 def _draw_learners(
-    review: Review, learners: list[LearnerAdded], path: Path, report: Listener
+    opened: OpenRun, learners: list[LearnerAdded], path: Path, report: Listener
 ) -> str:
     names = [each.learner for each in learners]
-    with run_figure(review, path, (8, 5), report) as figure:
+    with run_figure(opened, path, (8, 5), report) as figure:
         axes = figure.subplots()
         axes.plot([each.accuracy for each in learners], marker="o", label="the blend so far")
         axes.plot([each.accuracy_alone for each in learners], "x", label="the learner alone")
@@ -52,8 +51,8 @@ def _draw_learners(
     return f"the curve of {counted(len(learners), 'base learner')}"
 
 
-def draw_confusions(review: Review, path: Path, report: Listener, split: str | None) -> str:
-    found = class_report(review, split)
+def draw_confusions(opened: OpenRun, path: Path, report: Listener, split: str | None) -> str:
+    found = opened.class_report(split)
     positions = {score.label: at for at, score in enumerate(found.classes[:MAX_CLASSES])}
     cells = [
         cell for cell in found.cells if cell.label in positions and cell.predicted in positions
@@ -67,12 +66,12 @@ def draw_confusions(review: Review, path: Path, report: Listener, split: str | N
         shares[at], texts[at] = cell.share, str(cell.documents)
     titles = {"xlabel": "predicted", "ylabel": "label", "title": shown.capitalize()}
     legend = "share of the label's documents"
-    draw_matrix(review, path, report, list(positions), shares, texts, legend, **titles)
+    draw_matrix(opened, path, report, list(positions), shares, texts, legend, **titles)
     return shown
 
 
 def draw_matrix(
-    review: Review,
+    opened: OpenRun,
     path: Path,
     report: Listener,
     classes: list[str],
@@ -83,7 +82,7 @@ def draw_matrix(
 ) -> None:
     """A heat map of `shares` (classes by classes), with `texts` in its cells."""
     side = 3.5 + 0.35 * len(classes)
-    with run_figure(review, path, (side + 1, side), report) as figure:
+    with run_figure(opened, path, (side + 1, side), report) as figure:
         axes = figure.subplots()
         for (row, column), text in texts.items():
             colour = "white" if shares[row, column] > 0.5 else "black"
@@ -97,8 +96,8 @@ def draw_matrix(
 
 
 def run_figure(
-    review: Review, path: Path, size: tuple[float, float], report: Listener
+    opened: OpenRun, path: Path, size: tuple[float, float], report: Listener
 ) -> AbstractContextManager[Any]:
     """A `figure_file` with the run's title."""
-    record = review.run.record
+    record = opened.run.record
     return figure_file(path, f"{record.request.model} on {record.corpus}", size, report)

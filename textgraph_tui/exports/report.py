@@ -9,16 +9,13 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
-from textgraph_tui.analysis.classes import class_report
 from textgraph_tui.analysis.colorings import ERROR, NO_CATEGORY, coloring
-from textgraph_tui.analysis.corpus_map import corpus_map
-from textgraph_tui.analysis.explain import Explanation, attribute_document
-from textgraph_tui.analysis.findings import findings, score_lines
-from textgraph_tui.analysis.pairs import confused_pairs
-from textgraph_tui.analysis.scored_run import Review, Verdict
+from textgraph_tui.analysis.explain import Explanation
+from textgraph_tui.analysis.findings import findings
+from textgraph_tui.analysis.open_run import OpenRun
+from textgraph_tui.analysis.scored_run import ScoredDocument
 from textgraph_tui.config.settings import ThreadSettings
 from textgraph_tui.events import Listener, Progress
-from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.utils.display import counted, one_line, percent, printable
 from textgraph_tui.utils.files import atomic_write
 from textgraph_tui.utils.palette import category_color
@@ -33,7 +30,7 @@ _MAP_SIZE = np.array([960, 640])
 
 @dataclass(frozen=True)
 class _Error:
-    verdict: Verdict
+    document: ScoredDocument
     pieces: list[tuple[str, float]]  # the text, cut where its shading changes from -1 to 1
     explanation: Explanation | None
 
@@ -47,11 +44,11 @@ class _Point:
     tooltip: str
 
 
-def write_report(review: Review, path: Path, report: Listener) -> str:
+def write_report(opened: OpenRun, path: Path, report: Listener) -> str:
     """Write the report, and return what it holds, in words. It quotes the run's texts."""
-    classes, labels = class_report(review), coloring(review, "label")
-    layout = corpus_map(review.run, ThreadSettings().thread_count, report)
-    errors = list(_errors(review, report))
+    classes, labels = opened.class_report(), coloring(opened, "label")
+    layout = opened.corpus_map(ThreadSettings().thread_count, report)
+    errors = list(_errors(opened, report))
     # Every value is escaped, and has its control characters made visible.
     environment = jinja2.Environment(
         autoescape=True,
@@ -63,15 +60,15 @@ def write_report(review: Review, path: Path, report: Listener) -> str:
     environment.filters |= {"percent": percent, "one_line": one_line, "counted": counted}
     source = files(__package__).joinpath("report.html.jinja").read_text("utf-8")
     page = environment.from_string(source).render(
-        review=review,
-        record=review.run.record,
-        scores=score_lines(review.run.record),
-        findings=findings(review, report),
+        opened=opened,
+        record=opened.run.record,
+        scores=opened.score_lines(),
+        findings=findings(opened, report=report),
         classes=classes,
-        pairs=confused_pairs(classes),
+        pairs=classes.pairs,
         errors=errors,
         size=_MAP_SIZE.tolist(),
-        points=list(_points(review, layout.points * _MAP_SIZE, labels.codes.tolist())),
+        points=list(_points(opened, layout.points * _MAP_SIZE, labels.codes.tolist())),
         regions=[each for each in layout.regions if each.level == 0],
         legend=[
             (code, labels.categories[code], category_color(code, False), category_color(code, True))
@@ -83,36 +80,37 @@ def write_report(review: Review, path: Path, report: Listener) -> str:
     return f"the overview, the map and {counted(len(errors), 'error')}"
 
 
-def _points(review: Review, points: np.ndarray, labels: list[int]) -> Iterator[_Point]:
+def _points(opened: OpenRun, points: np.ndarray, labels: list[int]) -> Iterator[_Point]:
     """An even sample, with the errors last, so that they are drawn on top."""
-    outcomes = coloring(review, ERROR).codes
+    outcomes = coloring(opened, ERROR).codes
     sample = np.random.default_rng(0).permutation(len(points))[:_MAX_POINTS]
     for at in sample[np.argsort(outcomes[sample], kind="stable")].tolist():
-        verdict, (x, y) = review.verdict(at), points[at].round(1).tolist()
-        heading = (verdict.label or "unlabelled") + f" → {verdict.predicted}" * verdict.is_mistake
-        text = one_line(review.texts[at], _TOOLTIP_LENGTH)
+        document, (x, y) = opened.document(at), points[at].round(1).tolist()
+        heading = document.label or "unlabelled"
+        if document.is_mistake:
+            heading += f" → {document.predicted}"
+        text = one_line(opened.texts[at], _TOOLTIP_LENGTH)
         yield _Point(x, y, labels[at], int(outcomes[at]), f"{one_line(heading, 130)}\n{text}")
 
 
-def _errors(review: Review, report: Listener) -> Iterator[_Error]:
-    positions = review.mistakes()[:_MAX_ERRORS].tolist()
-    classifier = Classifier(review.run, report=report) if positions else None
+def _errors(opened: OpenRun, report: Listener) -> Iterator[_Error]:
+    positions = opened.mistakes()[:_MAX_ERRORS].tolist()
     for number, position in enumerate(positions):
-        verdict, explanation = review.verdict(position), None
-        if classifier and number < _EXPLAINED:
+        document, explanation = opened.document(position), None
+        if number < _EXPLAINED:
             report(Progress("Explaining the errors", number / _EXPLAINED))
-            attribution = attribute_document(classifier, position)
-            explanation = attribution.contrast(attribution.foil(review.given(position)))
-        text = one_line(review.text(position), _TEXT_LENGTH)
-        yield _Error(verdict, _shaded(review, text, explanation), explanation)
+            attribution = opened.attribution(position)
+            explanation = attribution.contrast(attribution.foil(opened.given(position)))
+        text = one_line(opened.text(position), _TEXT_LENGTH)
+        yield _Error(document, _shaded(opened, text, explanation), explanation)
 
 
-def _shaded(review: Review, text: str, explanation: Explanation | None) -> list[tuple[str, float]]:
+def _shaded(opened: OpenRun, text: str, explanation: Explanation | None) -> list[tuple[str, float]]:
     if explanation is None:
         return [(text, 0)]
     largest = max(map(abs, explanation.words.values()), default=0) or 1
     strengths = [0.0] * len(text)
-    for token, start, end in review.corpus.vocabulary.tokenizer.spans(text):
+    for token, start, end in opened.corpus.vocabulary.tokenizer.spans(text):
         strength = round(explanation.words.get(token, 0) / largest, 1)
         strengths[start:end] = (max(each, strength, key=abs) for each in strengths[start:end])
     runs = groupby(zip(text, strengths, strict=True), key=lambda pair: pair[1])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Progress
 from textgraph_tui.exports import paper_figures, pictures, vectors
@@ -13,10 +13,11 @@ from textgraph_tui.exports.report import write_report
 from textgraph_tui.exports.vector_map import draw_vector_map
 from textgraph_tui.runs.outputs import check_output, input_files, remember_table
 from textgraph_tui.utils import figures
+from textgraph_tui.utils.display import quoted
 
 
 def export_run(
-    review: Review,
+    opened: OpenRun,
     part: str,
     path: Path,
     split: str | None,
@@ -24,8 +25,8 @@ def export_run(
     document: str | None = None,
     force: bool = False,
 ) -> str:
-    """Returns what was written, in words."""
-    parts: dict[str, tuple[Callable[[Review, Path], str], tuple[str, ...]]] = {
+    """Write one part of a run, and return what was written, in words."""
+    parts: dict[str, tuple[Callable[[OpenRun, Path], str], tuple[str, ...]]] = {
         "predictions": (write_predictions, (".csv",)),
         "report": (partial(write_report, report=report), (".html", ".htm")),
         "word-vectors": (vectors.write_word_vectors, vectors.SUFFIXES),
@@ -43,6 +44,8 @@ def export_run(
         ),
         "replacements": (partial(paper_figures.draw_replacements, report=report), figures.SUFFIXES),
     }
+    if part not in parts:
+        raise InputError(f"A run has no part {quoted(part)}. Choose from: {', '.join(parts)}.")
     write, suffixes = parts[part]
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path} must end in {' or '.join(suffixes)}, to say what to write.")
@@ -50,8 +53,8 @@ def export_run(
         raise InputError("--split is only for confusions. Drop it.")
     if document is not None and part != "attention":
         raise InputError("--document is only for attention. Drop it.")
-    check_output(path, input_files(review.run.record.request), force=force)
+    check_output(path, input_files(opened.run.record.request), force=force)
     report(Progress(f"Writing {path.name}"))
-    written = write(review, path)
+    written = write(opened, path)
     remember_table(path)
     return written

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.analysis.tsne import embed
 from textgraph_tui.events import Listener
 from textgraph_tui.exports.pictures import run_figure
 from textgraph_tui.exports.vectors import document_vectors, word_logits
 from textgraph_tui.ops.matrices import unit_rows
-from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.display import counted, one_line
 
@@ -22,10 +21,10 @@ _COLORS = 10  # of Matplotlib's cycle
 _NAMED_WORDS = 3
 
 
-def draw_vector_map(review: Review, path: Path, report: Listener) -> str:
+def draw_vector_map(opened: OpenRun, path: Path, report: Listener) -> str:
     """Documents coloured by label, and frequent words by the class of their highest logit."""
-    model, corpus = Classifier(review.run).model, review.corpus
-    positions = np.random.default_rng(0).permutation(review.labelled())[:_MAX_POINTS]
+    model, corpus = opened.classifier.model, opened.corpus
+    positions = np.random.default_rng(0).permutation(opened.labelled())[:_MAX_POINTS]
     holds = corpus.indicator_matrix(positions).toarray()[:, : corpus.classes]
     largest = np.argsort(-holds.sum(axis=0), kind="stable")[:_COLORS]
     words = corpus.vocabulary.words
@@ -34,10 +33,10 @@ def draw_vector_map(review: Review, path: Path, report: Listener) -> str:
     of_words = logits if own is None else own[:_MAX_POINTS]
     word_classes = logits[: len(of_words)].argmax(axis=1)
 
-    with run_figure(review, path, (12, 6), report) as figure:
+    with run_figure(opened, path, (12, 6), report) as figure:
         left, right = figure.subplots(1, 2)
         labels = np.where(holds.any(axis=1), holds.argmax(axis=1), -1)
-        vectors, _ = document_vectors(review, model, positions)
+        vectors, _ = document_vectors(opened, model, positions)
         _scatter(left, "Documents", vectors, labels, largest, report)
         points = _scatter(right, "Words", of_words, word_classes, largest, report)
         for label in largest:

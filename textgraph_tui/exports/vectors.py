@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.graphs.builder import term_shares
 from textgraph_tui.models.base import Model
-from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.training.fitted import BATCH_SIZE
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.csv_files import write_csv
@@ -32,8 +31,8 @@ def word_logits(model: Model[Any], words: list[str], limit: int | None = None) -
     return np.vstack([alone(ids) for ids in _batches(len(words[:limit]))])
 
 
-def write_word_vectors(review: Review, path: Path) -> str:
-    model, words = Classifier(review.run).model, review.corpus.vocabulary.words
+def write_word_vectors(opened: OpenRun, path: Path) -> str:
+    model, words = opened.classifier.model, opened.corpus.vocabulary.words
     vectors, kind = model.word_vectors(), "the model's own"
     if vectors is None:
         vectors = word_logits(model, words)
@@ -41,16 +40,16 @@ def write_word_vectors(review: Review, path: Path) -> str:
     return _write(path, "word", words[: len(vectors)], vectors, kind)
 
 
-def write_document_vectors(review: Review, path: Path) -> str:
+def write_document_vectors(opened: OpenRun, path: Path) -> str:
     """Write a vector for each document. Returns a description of what was written."""
-    ids = review.corpus.ids
-    vectors, kind = document_vectors(review, Classifier(review.run).model, np.arange(len(ids)))
+    ids = opened.corpus.ids
+    vectors, kind = document_vectors(opened, opened.classifier.model, np.arange(len(ids)))
     return _write(path, "id", ids, vectors, kind)
 
 
-def document_vectors(review: Review, model: Model[Any], positions: Indices) -> tuple[Floats, str]:
+def document_vectors(opened: OpenRun, model: Model[Any], positions: Indices) -> tuple[Floats, str]:
     """These documents' vectors, and a description of what they are."""
-    review.run.check_has_documents()
+    opened.run.check_has_documents()
     of_words = model.word_vectors()
 
     def embed(batch: Batch) -> tuple[Floats, str]:
@@ -60,7 +59,7 @@ def document_vectors(review: Review, model: Model[Any], positions: Indices) -> t
             return term_shares(batch.tokens) @ of_words, "the mean of each one's words"
         return model.logits(batch), "each one's scores for the classes"
 
-    blocks = [embed(Batch.of(review.corpus, positions[at])) for at in _batches(len(positions))]
+    blocks = [embed(Batch.of(opened.corpus, positions[at])) for at in _batches(len(positions))]
     return np.vstack([each for each, _ in blocks]), blocks[0][1]
 
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textgraph_tui.config.ignored_flags import ignored_by_check
 from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus import checks
 from textgraph_tui.corpus.documents import Split, is_multi_label, label_counts
 from textgraph_tui.corpus.markup.visible import visible_documents
 from textgraph_tui.corpus.partition import partition
+from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.errors import InputError
@@ -55,7 +55,7 @@ class CorpusReport:
 
 
 def check(
-    data: str, reading: ReadSettings, graph: GraphSettings, report: Listener = silent
+    data: str | Rows, reading: ReadSettings, graph: GraphSettings, report: Listener = silent
 ) -> CorpusReport:
     """Read a corpus as `train` would with seed 0, and report on it without training."""
     notices: list[str] = []
@@ -68,7 +68,6 @@ def check(
     documents = source.read()
     graph = graph.resolved(source.preset)
     documents = visible_documents(documents, source.markup(documents, graph))
-    notices += ignored_by_check(graph)
     raw = RawTokens((document.text for document in documents), graph.recipe)
     parts = partition(source, documents, seed=0, raw=raw)
     faults = list(filter(None, [checks.why_untrainable(documents, parts.splits)]))

@@ -12,6 +12,7 @@ from pathlib import Path
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.runs import layout
+from textgraph_tui.runs.journal import is_being_written, request_stop
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.utils.files import check_new_folder, write_bytes
 from textgraph_tui.utils.locks import lock_path
@@ -114,3 +115,11 @@ def _remembered_runs() -> Iterator[Path]:
         with suppress(OSError, ValueError):
             if is_run(folder := Path(os.fsdecode(link.read_bytes()))):
                 yield folder
+
+
+def stop_run(name: str | Path) -> None:
+    """Ask a run to stop training. Raises InputError if it is not."""
+    folder = find_run(name)
+    if not is_being_written(folder):
+        raise InputError(f"The run {name} is not training. See `textgraph runs`.")
+    request_stop(folder)

@@ -80,6 +80,12 @@ class Marks(EditLog):
         """One of the run's own labels, after the merges."""
         return with_names_mapped(label, lambda name: self.renames.get(name, name))
 
+    def label_of(self, identifier: str, given: Label | None) -> Label | None:
+        """A document's label in the corrected corpus, from the one that it has in the run."""
+        if (label := self.outcomes.get(identifier, CLEARED).label) is not None:
+            return label
+        return None if given is None else self.renamed(given)
+
     def reload(self) -> None:
         super().reload()
         if self.steps[: len(self._applied)] != self._applied:

@@ -8,8 +8,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from textgraph_tui.api.inputs import StrPath
-from textgraph_tui.api.train import as_model
+from textgraph_tui.api.inputs import StrPath, as_model
 from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.prediction import AbstentionSettings, ServerSettings
 from textgraph_tui.errors import InputError

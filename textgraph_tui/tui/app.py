@@ -16,10 +16,8 @@ from textual.binding import Binding
 from textual.filter import LineFilter
 from textual.screen import Screen
 
-from textgraph_tui.analysis.class_profile import class_profile
 from textgraph_tui.analysis.compare import compare
 from textgraph_tui.analysis.corrections import corrected_name
-from textgraph_tui.analysis.neighborhood import around_word
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.errors import InputError
@@ -81,7 +79,8 @@ class TextgraphApp(App[None]):
             self.post_message(self._first)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*[_NULL_STYLES] * self.no_color, *super().get_line_filters()]
+        filters = super().get_line_filters()
+        return [_NULL_STYLES, *filters] if self.no_color else filters
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for active in described_keys(screen):
@@ -160,12 +159,12 @@ class TextgraphApp(App[None]):
             self.jobs.start(["train", "--resume", str(folder)], folder)
             self.switch_screen(Watch([folder], self.jobs))
 
-    @on(go.OpenRun)
-    def _open_run(self, event: go.OpenRun) -> None:
+    @on(go.ShowRun)
+    def _open_run(self, event: go.ShowRun) -> None:
         def prepare() -> Callable[[], Page]:
-            workspace = Workspace(folder)
+            workspace = Workspace(folder, self.jobs)
             workspace.build_indices()
-            return partial(Explore, workspace, self.jobs)
+            return partial(Explore, workspace)
 
         with telling_faults(self):
             self._opened_runs.add(folder := event.folder.resolve())
@@ -185,8 +184,8 @@ class TextgraphApp(App[None]):
     @on(go.Compare)
     def _compare(self, event: go.Compare) -> None:
         def prepare() -> Callable[[], Page]:
-            first, second = Workspace(event.first), Workspace(event.second)
-            return partial(ComparisonScreen, first, second, compare(first.review, second.review))
+            first, second = Workspace(event.first, self.jobs), Workspace(event.second, self.jobs)
+            return partial(ComparisonScreen, first, second, compare(first, second))
 
         self._open(prepare)
 
@@ -194,34 +193,30 @@ class TextgraphApp(App[None]):
     def _list_documents(self, event: go.ListDocuments) -> None:
         self.push_screen(Documents(event))
 
-    @on(go.OpenDocument)
-    def _open_document(self, event: go.OpenDocument) -> None:
+    @on(go.ShowDocument)
+    def _open_document(self, event: go.ShowDocument) -> None:
         self.push_screen(DocumentPage(event.workspace, event.position, event.origin))
 
-    @on(go.OpenWord)
-    def _open_word(self, event: go.OpenWord) -> None:
+    @on(go.ShowWord)
+    def _open_word(self, event: go.ShowWord) -> None:
         def prepare() -> Callable[[], Page]:
-            review, word_graph = event.workspace.review, event.workspace.word_graph
-            page = word_graph.word_profile(event.word)
-            return partial(WordScreen, event.workspace, page, around_word(review, word_graph, page))
+            profile = event.workspace.word_graph.word_profile(event.word)
+            drawn = event.workspace.word_neighborhood(profile)
+            return partial(WordScreen, event.workspace, profile, drawn)
 
         self._open(prepare)
 
-    @on(go.OpenClass)
-    def _open_class(self, event: go.OpenClass) -> None:
+    @on(go.ShowClass)
+    def _open_class(self, event: go.ShowClass) -> None:
         def prepare() -> Callable[[], Page]:
-            workspace = event.workspace
-            profile = class_profile(
-                workspace.review, workspace.terms, workspace.report, event.label
-            )
-            return partial(ClassPage, workspace, profile)
+            return partial(ClassPage, event.workspace, event.workspace.class_profile(event.label))
 
         self._open(prepare)
 
     @on(go.Deploy)
     def _deploy(self, event: go.Deploy) -> None:
         with telling_faults(self):
-            self.push_screen(ServicePage(event.workspace, self.jobs))
+            self.push_screen(ServicePage(event.workspace))
 
     @on(go.TryText)
     def _try_text(self, event: go.TryText) -> None:
@@ -237,7 +232,7 @@ class TextgraphApp(App[None]):
                 self.push_screen(make_page())
 
 
-def _request_for(target: str) -> go.SetUp | go.OpenRun | go.ListRuns:
+def _request_for(target: str) -> go.SetUp | go.ShowRun | go.ListRuns:
     if target.lower() in known_corpora() or user_path(target).is_file():
         return go.SetUp(TrainRequest(target))
     if holds_runs(user_path(target)):
@@ -252,11 +247,11 @@ def _request_for(target: str) -> go.SetUp | go.OpenRun | go.ListRuns:
             "See `textgraph datasets` and `textgraph runs`."
         ) from error
     RunRecord.load(folder)  # a damaged run is refused before the screen is taken over
-    return go.OpenRun(folder)
+    return go.ShowRun(folder)
 
 
 def run_app(target: str | go.Label | None) -> int:
-    """Returns the exit code. However the app ends, its children end too, unless left by choice."""
+    """Run the app and return its exit code. Its children end with it, unless left by choice."""
     app = TextgraphApp(target)
     # At Python's usual 5 ms, a thread that is loading the model would make every key lag.
     sys.setswitchinterval(0.0005)

@@ -70,7 +70,7 @@ def _shows_on_blank(style: Style | None) -> bool:
 
 
 def _merged(cells: list[Segment]) -> Iterator[Segment]:
-    """Runs of one style. A blank takes the style before it, unless that one would show."""
+    """Join cells into runs of one style. A blank takes the style before it, unless that shows."""
     text, style = "", cells[0].style if cells else None
     for cell in cells:
         is_blank = cell.text == " " and not (_shows_on_blank(style) or _shows_on_blank(cell.style))

@@ -57,7 +57,7 @@ class Follower:
         self.play_to(self.seconds)
 
     def _heed_job(self, job: Job, has_ended: bool) -> None:
-        """Until a job that resumes a run has begun, the record tells of the process before."""
+        """Let the job decide the status, since a resumed run's record is stale until it begins."""
         if not has_ended:
             self.status, self.cause = Status.RUNNING, None
         elif job.process.returncode == InputError.exit_code:

@@ -29,7 +29,7 @@ else:
 
 
 class Job:
-    """One `textgraph` command. It is not asyncio's kind of child, which cannot outlive the loop."""
+    """One `textgraph` command in a child process which, unlike asyncio's, can outlive the loop."""
 
     def __init__(self, arguments: Sequence[str], run: Path | None = None) -> None:
         self.run = run
@@ -79,7 +79,7 @@ class Job:
         return json.loads(self._printed)
 
     def stop(self) -> None:
-        """A run that has begun keeps its best weights."""
+        """Ask the command to end. A run that has begun keeps its best weights."""
         self.stop_requested = True
         if self.run and is_run(self.run) and is_being_written(self.run):
             request_stop(self.run)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from textual.message import Message
 
@@ -14,7 +14,16 @@ from textgraph_tui.tui.workspace import Workspace
 
 if TYPE_CHECKING:
     from textgraph_tui.labelling.session import LabellingSession
-    from textgraph_tui.tui.widgets.document_table import DocumentTable
+
+
+class DocumentCursor(Protocol):
+    """A list of documents' positions, with a cursor."""
+
+    @property
+    def items(self) -> Sequence[int]: ...
+    @property
+    def cursor(self) -> int: ...
+    def action_move(self, rows: int, /) -> None: ...
 
 
 @dataclass
@@ -24,7 +33,7 @@ class SetUp(Message):
 
 @dataclass
 class Label(Message):
-    """The labelling screen, for a corpus or for a session that is already open."""
+    """Open the labelling screen, for a corpus or for a session that is already open."""
 
     source: "TrainRequest | LabellingSession"
 
@@ -40,15 +49,15 @@ class Resume(Message):
 
 
 @dataclass
-class OpenRun(Message):
-    """Its analyses, or its curves if it has no model."""
+class ShowRun(Message):
+    """Open a run's analyses, or its curves if it has no model."""
 
     folder: Path
 
 
 @dataclass
 class ListRuns(Message):
-    """Those in one folder, such as a sweep's."""
+    """List the runs in one folder, such as a sweep's."""
 
     folder: Path
 
@@ -66,7 +75,7 @@ class Compare(Message):
 
 @dataclass
 class Retrain(Message):
-    """On the corrected corpus. The comparison opens when the training ends."""
+    """Train on the corrected corpus, and then open the comparison."""
 
     workspace: Workspace
 
@@ -81,20 +90,20 @@ class ListDocuments(Message):
 
 
 @dataclass
-class OpenClass(Message):
+class ShowClass(Message):
     workspace: Workspace
     label: str
 
 
 @dataclass
-class OpenDocument(Message):
+class ShowDocument(Message):
     workspace: Workspace
     position: int
-    origin: "DocumentTable | None" = None  # the list that next and previous step through
+    origin: DocumentCursor | None = None  # the list that next and previous step through
 
 
 @dataclass
-class OpenWord(Message):
+class ShowWord(Message):
     workspace: Workspace
     word: str
 

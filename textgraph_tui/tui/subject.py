@@ -14,7 +14,7 @@ class Subject:
 
 
 class HasSubject:
-    """A mixin. The keys ask the focused widget, then its ancestors, for the first answer."""
+    """A mixin for a widget that offers something to correct."""
 
     def subject(self) -> Subject | None:
         raise NotImplementedError

@@ -20,7 +20,7 @@ def plain(text: str, style: str = "") -> Content:
 
 
 def name(text: str, style: str = "") -> Content:
-    """An id, a label or a word, within a line."""
+    """Make an id, a label or a word fit within a line."""
     return plain(one_line(text, 60), style)
 
 
@@ -29,7 +29,7 @@ def lines(parts: Iterable[Content | str]) -> Content:
 
 
 def fitted(text: str, width: int, *, right: bool = False, keep_end: bool = False) -> str:
-    """Exactly this many terminal cells, however wide the characters are."""
+    """Pad or cut to exactly this many terminal cells, however wide the characters are."""
     if (spare := width - cell_len(text)) >= 0:
         return " " * spare + text if right else text + " " * spare
     if width <= 0:
@@ -40,12 +40,12 @@ def fitted(text: str, width: int, *, right: bool = False, keep_end: bool = False
 
 
 def clipped(text: str, width: int) -> str:
-    """At most this many terminal cells."""
+    """Cut to at most this many terminal cells."""
     return text if cell_len(text) <= width else fitted(text, width)
 
 
 def elided(text: str, width: int) -> str:
-    """At most this many cells, cut in the middle: labels often share their start or their end."""
+    """Cut in the middle to at most this many cells: labels often share their start or end."""
     if cell_len(text) <= width or width < 8:
         return clipped(text, width)
     end = _ending(text, 2 * width // 5)

@@ -6,28 +6,23 @@ import os
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import regex
 
-from textgraph_tui.analysis.classes import ClassReport, class_report
-from textgraph_tui.analysis.editing import Editor
-from textgraph_tui.analysis.explain import Attribution, attribute_document
-from textgraph_tui.analysis.findings import Finding, findings
-from textgraph_tui.analysis.scored_run import Review
-from textgraph_tui.analysis.search import DocumentSearch
+from textgraph_tui.analysis.corpus_map import CorpusMap, has_map
+from textgraph_tui.analysis.explain import Attribution
+from textgraph_tui.analysis.findings import Cost, Finding, findings
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
-from textgraph_tui.analysis.terms import TermIndex
-from textgraph_tui.analysis.word_graph import WordGraph
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
-from textgraph_tui.runs.classifier import Classifier
 from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.background import in_thread
-from textgraph_tui.tui.jobs import Jobs
+from textgraph_tui.tui.jobs import Job, Jobs
 from textgraph_tui.tui.text import from_near
 
 T = TypeVar("T")
@@ -44,117 +39,104 @@ _EXPLAINER = ThreadPoolExecutor(1)
 
 @cache
 def _freeze_imported_objects() -> None:
-    """Once: a garbage collection that walks torch's objects delays a key by 0.3 s."""
+    """Spare the collector torch's objects, since walking them delays a key by 0.3 s."""
     gc.freeze()
 
 
-def _shared(work: Awaitable[T]) -> asyncio.Future[T]:
-    """Work that screens wait for. If all of them have closed, a failure is nobody's to report."""
-    future = asyncio.ensure_future(work)
-    future.add_done_callback(lambda done: done.cancelled() or done.exception())
-    return future
+class Workspace(OpenRun):
+    """An open run whose slow parts are loaded off the event loop, or by child processes."""
 
-
-class Workspace:
-    """`word_graph` and `terms` take a moment at first, so they are used off the event loop."""
-
-    def __init__(self, folder: Path) -> None:
-        self.review = Review(folder)
-        self.run = self.review.run
-        self.finder = DocumentSearch(self.review)
-        self.editor = Editor(self.run, self.review)
-        self.marks = self.editor.marks
-        self.report: ClassReport = class_report(self.review)
-        self.is_large = self.review.lengths.sum() >= _LARGE_FROM
+    def __init__(self, folder: Path, jobs: Jobs) -> None:
+        super().__init__(folder, ComputeSettings(device="cpu"))
+        self.jobs, self.marks = jobs, self.editor.marks
+        self._is_large = self.lengths.sum() >= _LARGE_FROM
+        self._started: dict[str, asyncio.Future[Any]] = {}
         # Each frame asks for the rows in view again, and one of them may be megabytes long.
-        self._document = lru_cache(_DOCUMENTS_KEPT)(lambda at: self.run.documents[at])
-        self._loading: asyncio.Future[Classifier] | None = None
-        self._judging: asyncio.Future[Suspects] | None = None
-        self._indexing: asyncio.Future[list[str]] | None = None
-
-    @cached_property
-    def word_graph(self) -> WordGraph:
-        return WordGraph(self.review)
-
-    @cached_property
-    def terms(self) -> TermIndex:
-        return TermIndex(self.review.corpus)
-
-    async def compute(self, function: Callable[[], T]) -> T:
-        """Run one of a screen's short computations off the event loop."""
-        return await asyncio.get_running_loop().run_in_executor(_EXPLAINER, function)
-
-    async def classifier(self) -> Classifier:
-        """Loaded once, off the event loop: importing torch takes seconds."""
-        if self._loading is None:
-            self._loading = _shared(
-                asyncio.to_thread(Classifier, self.run, ComputeSettings(device="cpu"))
-            )
-        return await asyncio.shield(self._loading)
-
-    async def attribution(self, position: int) -> Attribution:
-        classifier = await self.classifier()
-        return await self.compute(lambda: attribute_document(classifier, position))
-
-    async def findings(self, jobs: Jobs) -> list[Finding]:
-        """All but the suspect labels. For a large run, a thread would hold the GIL for seconds."""
-        if not self.is_large:
-            return await asyncio.to_thread(findings, self.review, suspects=False)
-        job = jobs.start(["findings", str(self.run.folder), "--no-suspects", "--json"])
-        return [Finding(**each) for each in await job.result()]
-
-    async def suspects(self, jobs: Jobs) -> Suspects:
-        """Found once. The cross-validation runs in a child process, which ends with the app."""
-
-        async def find() -> Suspects:
-            if not has_cross_validation(self.run.folder) and os.access(self.run.folder, os.W_OK):
-                await jobs.start(["suspects", str(self.run.folder), "--limit=0"]).finish()
-            return await in_thread(partial(Suspects, self.review))
-
-        if self._judging is None:
-            self._judging = _shared(find())
-        return await asyncio.shield(self._judging)
+        self._stored = lru_cache(_DOCUMENTS_KEPT)(lambda at: self.run.documents[at])
 
     def build_indices(self) -> None:
-        """Before the first screen, since in a thread beside it they would delay the first keys."""
+        """Build what the first screen needs. In a thread beside it, that would delay the keys."""
+        self.class_report()
         with suppress(InputError):  # a damaged part is reported when it is asked for
-            _ = self.run.positions, self.run.documents, self.word_graph.counts_by_word
+            _ = self.run.positions, self.run.documents, self.terms.tfidf, self.word_graph
 
-    async def warm_up(self) -> None:
-        """Load the model, which can take too long to wait for."""
-        with suppress(InputError):
-            await self.classifier()
-            _freeze_imported_objects()
+    async def compute(self, function: Callable[..., T], *arguments: object) -> T:
+        """Run one of a screen's short computations off the event loop."""
+        return await asyncio.get_running_loop().run_in_executor(_EXPLAINER, function, *arguments)
+
+    async def load_model(self) -> None:
+        """Load the classifier. Importing torch takes seconds."""
+        await self._once("model", partial(asyncio.to_thread, lambda: self.classifier))
+        _freeze_imported_objects()
+
+    async def attribute(self, document: int | str) -> Attribution:
+        await self.load_model()
+        return await self.compute(self.attribution, document)
+
+    async def find_suspects(self) -> Suspects:
+        async def find() -> Suspects:
+            if not has_cross_validation(self.run.folder) and os.access(self.run.folder, os.W_OK):
+                await self.start("suspects", "--limit=0").finish()
+            return await in_thread(self.suspects)
+
+        return await self._once("suspects", find)
+
+    async def find_findings(self, cost: Cost) -> list[Finding]:
+        """Look for the findings of this cost. Those that are quicker may come with them."""
+        if cost is Cost.CROSS_VALIDATION:
+            await self.find_suspects()
+        else:
+            with suppress(InputError):  # the model first, since every explanation waits for it
+                await self.load_model()
+            if self._is_large:  # a thread would hold the GIL for seconds
+                found = await self.start("findings", "--no-suspects", "--json").result()
+                return [Finding(**each) for each in found]
+        return await asyncio.to_thread(findings, self, [cost])
+
+    async def lay_out_map(self) -> CorpusMap:
+        if not has_map(self.run.folder):
+            await self.start("map").finish()
+        return await in_thread(partial(self.corpus_map, 1))
 
     @property
     def can_search(self) -> bool:
         """Whether a search is quick enough for the event loop. If not, await `index_texts`."""
-        return self.finder.is_indexed or not self.is_large
+        return self.search.is_indexed or not self._is_large
 
     async def index_texts(self) -> None:
-        """Each key that is typed meanwhile waits for the same reading."""
-        if self._indexing is None:
-            self._indexing = _shared(asyncio.to_thread(lambda: self.finder.searchable))
-        await asyncio.shield(self._indexing)
+        await self._once("texts", partial(asyncio.to_thread, lambda: self.search.searchable))
+
+    def start(self, command: str, *arguments: str) -> Job:
+        """Start a command on this run, in a child process that ends with the app."""
+        return self.jobs.start([command, str(self.run.folder), *arguments])
+
+    async def _once(self, name: str, work: Callable[[], Awaitable[T]]) -> T:
+        """Start the work unless it has been started, and wait for it without ever cancelling it."""
+        if name not in self._started:
+            self._started[name] = future = asyncio.ensure_future(work())
+            # If every screen that waited has closed, a failure is nobody's to report.
+            future.add_done_callback(lambda done: done.cancelled() or done.exception())
+        result: T = await asyncio.shield(self._started[name])
+        return result
 
     def text_or_cause(self, position: int) -> str:
-        """For drawing a row, which must not fail even if the run has been deleted."""
+        """Return a document's text, or why it cannot be read: drawing a row must not fail."""
         try:
-            return self.run.visible_text(self._document(position).text)
+            return self.run.visible_text(self._stored(position).text)
         except InputError as error:
             return str(error)
 
     def columns_of(self, position: int) -> dict[str, str]:
         """The document's cells in the table's other columns, but for the empty ones."""
         with suppress(InputError):
-            columns = self._document(position).columns
+            columns = self._stored(position).columns
             return {name: cell for name, cell in columns.items() if cell.strip()}
         return {}
 
     def context_of(self, position: int, word: str, width: int = _EXCERPT_WIDTH) -> str:
         """The document's text, from where its first use of the word shows in `width` cells."""
         text = self.text_or_cause(position)
-        spans = islice(self.review.corpus.vocabulary.tokenizer.spans(text), _TOKENS_SEARCHED)
+        spans = islice(self.corpus.vocabulary.tokenizer.spans(text), _TOKENS_SEARCHED)
         return from_near(text, next((each.start for each in spans if each.token == word), 0), width)
 
     def excerpt(self, position: int, shortcut: Ignore | None) -> str:

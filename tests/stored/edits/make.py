@@ -13,7 +13,7 @@ from pathlib import Path
 
 import textgraph_tui as tg
 from textgraph_tui.analysis.corrections import corrected_documents
-from textgraph_tui.analysis.editing import Editor
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.runs.marks import CLEARED, Outcome
 from textgraph_tui.runs.run import Run
 
@@ -60,7 +60,7 @@ def mark_single(run):
     tg.mark(run, ["music0", "music1"], exclude=True)
     tg.mark(run, "fruit1")
     accepted = {Outcome("music"): ["metal0"], Outcome("fruit"): ["metal1"], CLEARED: ["music1"]}
-    Editor(Run(run)).mark(accepted)
+    OpenRun(run).editor.mark(accepted)
     tg.merge_classes(run, "métal", into="metal")
     tg.ignore(run, "oboe")
     tg.ignore(run, r"^plum \w+", pattern=True)

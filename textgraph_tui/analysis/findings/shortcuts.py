@@ -12,8 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.findings import Finding, Kind
+from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.corpus.documents import Split
+from textgraph_tui.utils.display import counted, one_line, percent, quoted
 
 REPEATED = "repeated line"
 PATTERNS = {
@@ -27,6 +29,7 @@ _KINDS = list(PATTERNS)
 _SENTENCE_BREAK = re.compile(r"\n|(?<=[.!?])\s|\s--+\s|(?<=[。！？])")
 _LETTER = re.compile(r"[^\W\d_]")
 
+_MOST_FINDINGS = 3
 _MAX_DOCUMENTS = 20_000
 _MARGIN = 1000  # characters read at each end of a text, where headers and signatures are
 _LINE_LENGTHS = range(10, 200)
@@ -50,34 +53,59 @@ class Shortcut:
         return PATTERNS.get(self.kind) or re.escape(self.text).replace("\\ ", " ")
 
 
-def find_shortcuts(review: Review) -> list[Shortcut]:
-    """Those that predict one label beyond chance, the most widespread first.
+def find(opened: OpenRun) -> Iterator[Finding]:
+    by_pattern = defaultdict(list)
+    for shortcut in _shortcuts(opened):
+        by_pattern[shortcut.pattern].append(shortcut)
+    covered = {
+        pattern: list(dict.fromkeys(at for each in group for at in each.positions))
+        for pattern, group in by_pattern.items()
+    }
+    for pattern in sorted(covered, key=lambda each: -len(covered[each]))[:_MOST_FINDINGS]:
+        first, *others = by_pattern[pattern]
+        more = f" and {len(others):,} more" if others else ""
+        what = "this line" if first.kind == REPEATED else f"every {first.kind}"
+        yield Finding(
+            KIND.name,
+            f"{first.kind} {quoted(first.text)}{more}",
+            f"{quoted(first.text)} is in {counted(len(first.positions), 'training document')}, "
+            f"{percent(first.purity, 0)} of them {one_line(first.label, 60)}. If new text will not "
+            f"have it, ignore {what} and retrain, to see the score without it.",
+            opened.ids(covered[pattern]),
+            pattern=pattern,
+        )
+
+
+def _shortcuts(opened: OpenRun) -> list[Shortcut]:
+    """Find the strings that predict one label beyond chance, the most widespread first.
 
     Chance is judged by the Chernoff bound on the binomial tail, with Bonferroni's correction.
     """
-    training = review.corpus.members(Split.TRAIN)
+    training = opened.corpus.members(Split.TRAIN)
     training = training[:: math.ceil(len(training) / _MAX_DOCUMENTS) or 1]
     seen_in = defaultdict(list)
-    for position in {review.texts[at]: at for at in training.tolist()}.values():
-        for candidate in set(_candidates(review.texts[position])):
+    for position in {opened.texts[at]: at for at in training.tolist()}.values():
+        for candidate in set(_candidates(opened.texts[position])):
             seen_in[candidate].append(position)
     common = {
         key: seen
         for key, seen in seen_in.items()
         if len(seen) >= (_MIN_REPEATS if key[0] == REPEATED else _MIN_DOCUMENTS)
     }
-    priors = review.membership[review.labels[training]].sum(axis=0) / max(1, len(training))
-    labels_of = np.split(review.membership.indices, review.membership.indptr[1:-1])
+    priors = opened.membership[opened.labels[training]].sum(axis=0) / max(1, len(training))
+    labels_of = np.split(opened.membership.indices, opened.membership.indptr[1:-1])
     found = []
     for (kind, text), positions in common.items():
-        counts = Counter(at for answer in review.labels[positions] for at in labels_of[answer])
-        for label, count in counts.most_common(1):
-            purity = count / len(positions)
-            if purity >= _MIN_PURITY and purity > priors[label]:
-                evidence = len(positions) * _bernoulli_divergence(purity, priors[label])
-                if evidence > math.log(len(common) / _SIGNIFICANCE):
-                    name = review.corpus.label_names[label]
-                    found.append(Shortcut(kind, text, name, purity, positions))
+        counts = Counter(at for answer in opened.labels[positions] for at in labels_of[answer])
+        if not counts:
+            continue
+        label, count = counts.most_common(1)[0]
+        purity = count / len(positions)
+        if purity < _MIN_PURITY or purity <= priors[label]:
+            continue
+        evidence = len(positions) * _bernoulli_divergence(purity, priors[label])
+        if evidence > math.log(len(common) / _SIGNIFICANCE):
+            found.append(Shortcut(kind, text, opened.corpus.label_names[label], purity, positions))
     return sorted(found, key=lambda each: (-len(each.positions), each.text))
 
 
@@ -87,7 +115,9 @@ def _candidates(text: str) -> Iterator[tuple[str, str]]:
     for match in _ADDRESSES.finditer(text):
         yield _KINDS[(match.lastindex or 1) - 1], match[0]
     lines = [line for part in _SENTENCE_BREAK.split(text) if (line := part.strip())]
-    for line in lines if len(lines) > 1 else ():
+    if len(lines) < 2:
+        return
+    for line in lines:
         if len(line) in _LINE_LENGTHS and _LETTER.search(line) and "@" not in line:
             yield REPEATED, line
 
@@ -95,3 +125,6 @@ def _candidates(text: str) -> Iterator[tuple[str, str]]:
 def _bernoulli_divergence(observed: float, expected: float) -> float:
     pairs = (observed, expected), (1 - observed, 1 - expected)
     return sum(p * math.log(p / q) for p, q in pairs if p)
+
+
+KIND = Kind("shortcut", find, rank=50)

@@ -44,8 +44,7 @@ class CorpusReader:
 
     def read(self, parts: list[_Part]) -> Iterator[Document]:
         """Read inputs that are open already. Without labels to decode, it streams them."""
-        draws_splits = "split" in self._finder.roles and not self._finder.trained
-        for warning in ignored_splitting(self._finder.settings, draws_splits=draws_splits):
+        for warning in ignored_splitting(self._finder.settings):
             self._report(Notice(warning))
         documents = None
         if "label" in self._finder.roles:

@@ -1,20 +1,16 @@
 """What every screen has: a title, a footer of keys and a way back."""
 
-from typing import TypeVar
-
 from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 from textual.reactive import reactive
-from textual.screen import ModalScreen, Screen
+from textual.screen import Screen
 from textual.widget import Widget
 
 from textgraph_tui.tui.text import MUTED, WARNING, clipped, plain
 from textgraph_tui.tui.widgets.key_bar import KeyBar
 from textgraph_tui.utils.display import one_line
-
-T = TypeVar("T")
 
 
 class _Heading(Widget):
@@ -64,22 +60,3 @@ class Page(Screen[None]):
     def action_back(self) -> None:
         if self.is_active:
             self.app.pop_screen()
-
-
-class Dialog(ModalScreen[T | None]):
-    BINDINGS = [Binding("escape", "cancel", "Close")]
-
-    def compose(self) -> ComposeResult:
-        yield from self.body()
-        yield KeyBar()
-
-    def body(self) -> ComposeResult:
-        raise NotImplementedError
-
-    def answer(self, result: T | None) -> None:
-        # Keys that were typed ahead may answer twice.
-        if self.is_active:
-            self.dismiss(result)
-
-    def action_cancel(self) -> None:
-        self.answer(None)

@@ -20,11 +20,11 @@ from textgraph_tui.runs.folders import is_run
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
-from textgraph_tui.tui.navigation import Label, OpenRun, SetUp
+from textgraph_tui.tui.navigation import Label, SetUp, ShowRun
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import fitted, plain
 from textgraph_tui.tui.widgets.corpus_preview import CorpusPreview
-from textgraph_tui.tui.widgets.dialogs import PathPrompt
+from textgraph_tui.tui.widgets.dialogs import Prompt
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.utils.display import printable
 from textgraph_tui.utils.paths import user_path
@@ -99,7 +99,7 @@ class Choose(Page, inherit_bindings=False):
 
     def action_type_path(self) -> None:
         hint = "A data file, a folder to browse, or a run. → completes the name."
-        prompt = PathPrompt("Find by path", hint, "", self._existing, _Paths(self._folder))
+        prompt = Prompt("Find by path", hint, "", self._existing, _Paths(self._folder))
         self.app.push_screen(prompt, self._open)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -152,7 +152,7 @@ class Choose(Page, inherit_bindings=False):
             return
         with telling_faults(self):
             if is_run(path):
-                self.post_message(OpenRun(path))
+                self.post_message(ShowRun(path))
             elif path.is_dir():
                 self._browse(path)
                 self.files.focus()
@@ -163,7 +163,7 @@ class Choose(Page, inherit_bindings=False):
         here = Path.cwd()
         shortest = str(path.relative_to(here) if path.is_relative_to(here) else path)
         is_taken = shortest.lower() in (*known_corpora(), STANDARD_INPUT)
-        self.post_message(SetUp(TrainRequest("./" * is_taken + shortest)))
+        self.post_message(SetUp(TrainRequest(f"./{shortest}" if is_taken else shortest)))
 
     def _browse(self, folder: Path) -> None:
         entries = []
@@ -171,7 +171,9 @@ class Choose(Page, inherit_bindings=False):
             for path in folder.iterdir():
                 is_folder = os.path.isdir(path)  # noqa: PTH112 (no error without permission)
                 if not path.name.startswith(".") and (is_folder or is_data_file(path)):
-                    entries.append(_Entry(path.name + "/" * is_folder, path, is_folder))
+                    entries.append(
+                        _Entry(f"{path.name}/" if is_folder else path.name, path, is_folder)
+                    )
         entries.sort(key=lambda entry: (entry.is_folder, entry.title.casefold()))
         self._folder = folder
         self.files.border_subtitle = plain(fitted(str(folder), 24, keep_end=True).strip())

@@ -9,7 +9,7 @@ from textgraph_tui.analysis.class_profile import ClassProfile, ConfusedClass, To
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.keys import bind
-from textgraph_tui.tui.navigation import ListDocuments, OpenWord
+from textgraph_tui.tui.navigation import ListDocuments, ShowWord
 from textgraph_tui.tui.screens.run_page import RunPage
 from textgraph_tui.tui.subject import Subject
 from textgraph_tui.tui.text import plain
@@ -67,18 +67,16 @@ class ClassPage(RunPage):
                 f"{score.documents:,} {profile.split}",
             ]
         yield Static(
-            plain(" · ".join([*facts, f"{profile.training_documents:,} train"])), id="verdict"
+            plain(" · ".join([*facts, f"{profile.training_documents:,} train"])), id="headline"
         )
         yield Horizontal(self.rivals, self.words)
         yield self.typical
 
     def on_mount(self) -> None:
-        profile, positions = self._profile, self.workspace.run.positions
+        profile = self._profile
         self.rivals.show(profile.rivals, "No error involves another class.")
         self.words.show(profile.words, "No word sets it apart.")
-        self.typical.show(
-            [positions[each] for each in profile.typical], "It has no training document."
-        )
+        self.typical.show(self.workspace.positions(profile.typical), "It has no training document.")
 
     def own_subject(self) -> Subject:
         rival, word = self.rivals.current, self.words.current
@@ -101,4 +99,4 @@ class ClassPage(RunPage):
 
     @on(Table.Selected, "#top-words")
     def _open_word(self, event: Table.Selected) -> None:
-        self.post_message(OpenWord(self.workspace, event.item.word))
+        self.post_message(ShowWord(self.workspace, event.item.word))

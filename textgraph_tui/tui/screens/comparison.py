@@ -7,9 +7,8 @@ from textual.containers import Container
 from textual.widgets import Static
 
 from textgraph_tui.analysis.compare import Comparison, Side
-from textgraph_tui.classification.labels import names_in
 from textgraph_tui.tui.keys import bind
-from textgraph_tui.tui.navigation import OpenRun
+from textgraph_tui.tui.navigation import ShowRun
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import WARNING, lines, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable, prediction_columns
@@ -35,7 +34,7 @@ class ComparisonScreen(Page):
         self._comparison = comparison
 
     def action_open_second(self) -> None:
-        self.post_message(OpenRun(self._workspaces[1].run.folder))
+        self.post_message(ShowRun(self._workspaces[1].run.folder))
 
     def body(self) -> ComposeResult:
         found = self._comparison
@@ -56,7 +55,7 @@ class ComparisonScreen(Page):
         notes = [plain(f"! {note}", WARNING) for note in found.notes]
         yield Static(lines([plain(found.conclusion, "bold"), *notes]), id="conclusion")
         if found.first.right_alone or found.second.right_alone:
-            yield _by_class(found, second)
+            yield _by_class(found)
         yield Container(
             _right_alone("first", found.first, second),
             _right_alone("second", found.second, first),
@@ -64,15 +63,9 @@ class ComparisonScreen(Page):
         )
 
 
-def _by_class(found: Comparison, second: Workspace) -> Table[str]:
-    """The labels are the second run's, as in the scores."""
-    review, positions = second.review, second.run.positions
-    lost, gained = (
-        Counter(
-            name for each in side.right_alone for name in names_in(review.given(positions[each]))
-        )
-        for side in (found.first, found.second)
-    )
+def _by_class(found: Comparison) -> Table[str]:
+    lost = Counter(found.first.right_alone_by_class)
+    gained = Counter(found.second.right_alone_by_class)
     table: Table[str] = Table(
         [
             Column("Class", lambda name: name, "label"),
@@ -92,9 +85,9 @@ def _signed(change: int) -> Toned:
 
 
 def _right_alone(title: str, side: Side, other: Workspace) -> DocumentTable:
-    """Listed from the run that is wrong, since that is the prediction to look into."""
+    """List the documents that only one run gets right, with the other's wrong predictions."""
     heading = f"Only the {title} is right: {len(side.right_alone):,}"
     table = DocumentTable(other, prediction_columns(other), id=title, title=heading)
     table.border_subtitle = f"with the {'second' if title == 'first' else 'first'}'s predictions"
-    table.show([other.run.positions[identifier] for identifier in side.right_alone], "None.")
+    table.show(other.positions(side.right_alone), "None.")
     return table

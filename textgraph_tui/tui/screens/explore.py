@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from pathlib import Path
 
 from textual import work
 from textual.app import ComposeResult
@@ -12,14 +11,12 @@ from textual.widget import Widget
 
 from textgraph_tui.analysis.corrections import Exported, corrected_name, export_corrected
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.errors import InputError
 from textgraph_tui.tui.faults import tell, telling_faults
-from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import Deploy, TryText, Watch
 from textgraph_tui.tui.screens.run_page import RunPage
 from textgraph_tui.tui.widgets.class_panes import ClassesPane, ConfusionsPane
-from textgraph_tui.tui.widgets.dialogs import PathPrompt
+from textgraph_tui.tui.widgets.dialogs import Prompt, new_path
 from textgraph_tui.tui.widgets.document_list import DocumentList
 from textgraph_tui.tui.widgets.fix_panes import MarksPane, SuspectsPane
 from textgraph_tui.tui.widgets.map_pane import MapPane
@@ -27,7 +24,6 @@ from textgraph_tui.tui.widgets.overview_pane import OverviewPane
 from textgraph_tui.tui.widgets.slices_pane import SlicesPane
 from textgraph_tui.tui.widgets.tab_bar import TabBar
 from textgraph_tui.tui.workspace import Workspace
-from textgraph_tui.utils.paths import user_path
 
 _TABS = {
     "overview": "Show the score and the findings",
@@ -64,21 +60,20 @@ class Explore(RunPage):
         bind("Report", "report", "Write an HTML report", show=False),
     ]
 
-    def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._jobs = jobs
-        split = workspace.review.scored_splits[0]
+        split = workspace.scored_splits[0]
         mistakes = Query(split=split, outcome="wrong", sort="confidence", descending=True)
         # Each is made when first shown: some take seconds to fill.
         self._makers: dict[str, Callable[[], Widget]] = {
-            "overview": lambda: OverviewPane(workspace, jobs),
+            "overview": lambda: OverviewPane(workspace),
             "documents": lambda: DocumentList(
-                workspace, mistakes if workspace.report.mistakes else Query()
+                workspace, mistakes if workspace.class_report().mistakes else Query()
             ),
             "classes": lambda: ClassesPane(workspace),
             "confusions": lambda: ConfusionsPane(workspace),
-            "map": lambda: MapPane(workspace, jobs),
-            "suspects": lambda: SuspectsPane(workspace, jobs),
+            "map": lambda: MapPane(workspace),
+            "suspects": lambda: SuspectsPane(workspace),
             "slices": lambda: SlicesPane(workspace),
             "marks": lambda: MarksPane(workspace),
         }
@@ -125,19 +120,19 @@ class Explore(RunPage):
     def action_export(self) -> None:
         name = corrected_name(self.workspace.run, ".csv")
         hint = "A new .csv or .jsonl file. It gets every document's id, text, label and split."
-        prompt = PathPrompt("Export the corrected corpus", hint, name, self._export)
+        prompt = Prompt("Export the corrected corpus", hint, name, self._export)
         self.app.push_screen(prompt, lambda done: tell(self, str(done)) if done else None)
 
     @work
     async def action_report(self) -> None:
         run = self.workspace.run
         hint = "A new .html file, with the overview, the map and the errors."
-        prompt = PathPrompt("Write a report", hint, f"{run.name}.html", _new_path)
+        prompt = Prompt("Write a report", hint, f"{run.name}.html", new_path)
         if path := await self.app.push_screen_wait(prompt):
             tell(self, "Writing the report…")
             with telling_faults(self):
-                arguments = ["export-run", str(run.folder), "report", f"--output={path}", "--json"]
-                written = await self._jobs.start(arguments).result()
+                job = self.workspace.start("export-run", "report", f"--output={path}", "--json")
+                written = await job.result()
                 tell(self, f"Wrote {written['holds']} to {path}.")
 
     def show_marks(self) -> None:
@@ -147,13 +142,7 @@ class Explore(RunPage):
                 pane.show_marks()
 
     def on_suspects_pane_accepted(self, event: SuspectsPane.Accepted) -> None:
-        self.relabel(([at], names) for at, names in event.names.items())
+        self.mark(self.workspace.editor.accept_suggestions, event.positions)
 
     def _export(self, typed: str) -> Exported:
-        return export_corrected(self.workspace.run, _new_path(typed))
-
-
-def _new_path(typed: str) -> Path:
-    if (path := user_path(typed)).exists():
-        raise InputError(f"{path} already exists. Give a new name.")
-    return path
+        return export_corrected(self.workspace.run, new_path(typed))

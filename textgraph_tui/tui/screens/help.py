@@ -9,8 +9,8 @@ from textual.containers import HorizontalGroup, VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Static
 
-from textgraph_tui.tui.screens.base import Dialog
 from textgraph_tui.tui.text import plain
+from textgraph_tui.tui.widgets.dialogs import Dialog
 
 _EVERYWHERE = {
     "tab": "Go to the next panel",

@@ -20,7 +20,7 @@ from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.screens.label_group import GroupDialog
 from textgraph_tui.tui.screens.topics import TopicsScreen
 from textgraph_tui.tui.text import BAD, MUTED, plain
-from textgraph_tui.tui.widgets.dialogs import PathPrompt
+from textgraph_tui.tui.widgets.dialogs import Prompt
 from textgraph_tui.tui.widgets.label_curve import LabelCurve
 from textgraph_tui.tui.widgets.label_search import LabelSearch
 from textgraph_tui.tui.widgets.label_text import NeighbourTable, QuestionView
@@ -30,7 +30,7 @@ from textgraph_tui.utils.paths import user_path
 
 
 def _encoder_note(encoder: str | None) -> str:
-    """A resumed session may have an encoder that was not asked for this time."""
+    """Name the encoder, which a resumed session may have unasked, or suggest one."""
     return (
         f"Encoder: {encoder}" if encoder else f"To need fewer labels: --encoder {DEFAULT_ENCODER}"
     )
@@ -131,14 +131,14 @@ class LabelScreen(Page):
 
         if old := self._search.chosen or "":
             hint = "A name that is in use merges the two classes."
-            self.app.push_screen(PathPrompt(f"Rename {quoted(old)} to", hint, old, rename))
+            self.app.push_screen(Prompt(f"Rename {quoted(old)} to", hint, old, rename))
 
     def action_export(self) -> None:
         def export(typed: str) -> None:
             tell(self, str(self._session.export(user_path(typed))))
 
         hint, start = "A .csv or .jsonl file.", self._session.export_name(".csv")
-        self.app.push_screen(PathPrompt("Export the labelled table to", hint, start, export))
+        self.app.push_screen(Prompt("Export the labelled table to", hint, start, export))
 
     def action_train(self) -> None:
         with telling_faults(self):
@@ -202,7 +202,7 @@ class LabelScreen(Page):
             self._is_learning = False
 
     def _show_awaited_model(self, is_first: bool) -> None:
-        """Other fits leave the classes in place, so that Enter gives the one that was read."""
+        """Show a fit that was waited for. Others leave the classes in place, under Enter."""
         self._awaits_model &= not self._session.has_learnt
         if is_first:
             self._say(_encoder_note(self._session.request.encoder.encoder))

@@ -9,8 +9,8 @@ from textual.containers import VerticalGroup
 from textual.widgets import Static
 
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.tui.screens.base import Dialog
 from textgraph_tui.tui.text import MUTED, plain
+from textgraph_tui.tui.widgets.dialogs import Dialog
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.utils.display import counted, one_line, quoted
 
@@ -20,7 +20,7 @@ class _GroupTable(Table[Document]):
 
 
 class GroupDialog(Dialog[list[str]]):
-    """Answers with the ids of the selected texts."""
+    """Asks which of some texts should get a label, and answers with their ids."""
 
     BINDINGS = [Binding("space", "toggle_text", "Select")]
     DEFAULT_CSS = "GroupDialog #whole { height: 5; padding: 1 1 0 1; }"

@@ -1,24 +1,17 @@
 """A screen about one open run. On any of them, what is under the cursor can be corrected."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Collection
 
-import numpy as np
 from textual import events, on
 
-from textgraph_tui.analysis.explain import ranked
-from textgraph_tui.classification.labels import names_in
-from textgraph_tui.runs.marks import CLEARED, EXCLUDED, Outcome
 from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import Retrain
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.subject import HasSubject, Subject
-from textgraph_tui.tui.widgets.dialogs import LabelPicker, PathPrompt
+from textgraph_tui.tui.widgets.dialogs import LabelPicker, Prompt
 from textgraph_tui.tui.widgets.document_table import DocumentTable
 from textgraph_tui.tui.workspace import Workspace
-from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted, one_line, quoted
 
 
@@ -38,7 +31,7 @@ class RunPage(Page):
         self.workspace = workspace
 
     def subject(self) -> Subject:
-        """Each part comes from the nearest widget that has one, and else from the page."""
+        """Find what the correcting keys act on: each part from the nearest widget that has one."""
         nodes = self.focused.ancestors_with_self if self.focused else []
         offered = [node.subject() for node in nodes if isinstance(node, HasSubject)]
         subjects = [*filter(None, offered), self.own_subject()]
@@ -61,48 +54,33 @@ class RunPage(Page):
         return action not in ("undo", "retrain") or bool(self.workspace.marks.steps)
 
     def action_relabel(self) -> None:
-        positions = np.fromiter(self.subject().documents, np.int64)
-        run, editor = self.workspace.run, self.workspace.editor
-        mean = run.probabilities[positions].mean(axis=0)
-        choices: dict[str, float | None] = {}
-        for name, probability in ranked(run.corpus.label_names, mean):
-            now = editor.marks.renames.get(name, name)
-            choices[now] = (choices.get(now) or 0) + probability
-        choices |= dict.fromkeys(name for name in editor.classes if name not in choices)
-        # In a multi-label run, the answer is removed if every document has it, and else added.
-        shared = None
-        if run.record.multi_label:
-            shared = frozenset.intersection(
-                *(self._names(each[0]) for each in self._alike(positions))
-            )
-
-        def answered(own: int, name: str) -> frozenset[str]:
-            if shared is None:
-                return frozenset([name])
-            return self._names(own) - {name} if name in shared else self._names(own) | {name}
+        positions, editor = list(self.subject().documents), self.workspace.editor
 
         def relabel(name: str | None) -> None:
             if name is not None:
-                self.relabel((each, answered(each[0], name)) for each in self._alike(positions))
+                self.mark(lambda each: editor.choose_label(each, name), positions)
 
-        several = f"Label for {len(positions):,} documents" if len(positions) > 1 else None
-        picker = LabelPicker(run.corpus.ids[positions[0]], choices, shared, question=several)
+        picker = LabelPicker(
+            self.workspace.corpus.ids[positions[0]],
+            editor.label_choices(positions),
+            editor.shared_labels(positions),
+            question=f"Label for {len(positions):,} documents" if len(positions) > 1 else None,
+        )
         self.app.push_screen(picker, relabel)
 
-    def relabel(self, groups: Iterable[tuple[Sequence[int], frozenset[str]]]) -> None:
-        """Give each group, of one label in the run, its names. That label clears their marks."""
-        review, ids = self.workspace.review, defaultdict[Outcome, list[str]](list)
-        as_label = cache(review.corpus.as_label)
-        for positions, names in groups:
-            label, given = as_label(names), review.given(positions[0])
-            is_own = given is not None and label == self.workspace.marks.renamed(given)
-            ids[CLEARED if is_own else Outcome(label)] += self._ids(positions)
-        self._mark(ids)
-
     def action_exclude(self) -> None:
-        ids, outcomes = self._ids(self.subject().documents), self.workspace.marks.outcomes
-        were_excluded = all(outcomes.get(each) == EXCLUDED for each in ids)
-        self._mark({CLEARED if were_excluded else EXCLUDED: ids})
+        self.mark(self.workspace.editor.toggle_exclusion, self.subject().documents)
+
+    def mark(self, edit: Callable[[Collection[int]], None], positions: Collection[int]) -> None:
+        """Make one of the editor's changes to these documents, and show it."""
+        with telling_faults(self):
+            edit(positions)
+            for table in self.query(DocumentTable):
+                table.selected = set()
+            if len(positions) > 1:
+                self._confirm()
+            else:
+                self.show_marks()
 
     def action_merge(self) -> None:
         editor = self.workspace.editor
@@ -124,16 +102,16 @@ class RunPage(Page):
             self.ask_for_pattern(ignored.text if ignored else "")
             return
         with telling_faults(self):
-            self.workspace.editor.ignore_word(ignored.text)
+            self.workspace.editor.ignore(ignored.text, is_pattern=False)
             self._confirm()
 
     def ask_for_pattern(self, start: str) -> None:
         def use(pattern: str) -> bool:
-            self.workspace.editor.ignore_pattern(pattern)
+            self.workspace.editor.ignore(pattern, is_pattern=True)
             return True
 
         hint = "A regular expression. Its matches are removed from every text when you retrain."
-        prompt = PathPrompt("Ignore a pattern", hint, start, use)
+        prompt = Prompt("Ignore a pattern", hint, start, use)
         self.app.push_screen(prompt, lambda done: self._confirm() if done else None)
 
     def action_undo(self) -> None:
@@ -158,37 +136,21 @@ class RunPage(Page):
             table.refresh()
         self.refresh_bindings()
 
-    def _ids(self, positions: Iterable[int]) -> list[str]:
-        return list(map(self.workspace.run.corpus.ids.__getitem__, positions))
-
-    def _alike(self, positions: Indices) -> list[list[int]]:
-        """The documents in groups, within which an answer leads to the same mark."""
-        review, outcomes = self.workspace.review, self.workspace.marks.outcomes
-        keys = review.labels[positions].astype(np.int64)
-        if review.run.record.multi_label and outcomes:  # the answer changes the marked labels
-            numbers = {each: at for at, each in enumerate({None, *outcomes.values()})}
-            marks = [numbers[outcomes.get(each)] for each in self._ids(positions.tolist())]
-            keys = keys * len(numbers) + marks
-        order = np.argsort(keys, kind="stable")
-        starts = np.flatnonzero(np.diff(keys[order])) + 1
-        return [each.tolist() for each in np.split(positions[order], starts)]
-
-    def _names(self, position: int) -> frozenset[str]:
-        review = self.workspace.review
-        identifier, given = review.corpus.ids[position], review.given(position)
-        return frozenset(names_in(self.workspace.editor.label_of(identifier, given)))
-
-    def _mark(self, ids: Mapping[Outcome, Sequence[str]]) -> None:
-        with telling_faults(self):
-            self.workspace.editor.mark(ids)
-            for table in self.query(DocumentTable):
-                table.selected = set()
-            if sum(map(len, ids.values())) > 1:
-                self._confirm()
-            else:
-                self.show_marks()
-
     def _confirm(self) -> None:
         done = one_line(str(self.workspace.marks.steps[-1]), 160)
         tell(self, f"Saved: {done}. R retrains, and u undoes.")
         self.show_marks()
+
+
+class GraphPage(RunPage):
+    """A page with a drawn neighbourhood, and tables that take its place on a short terminal."""
+
+    AUTO_FOCUS = "NeighborhoodView"
+    BINDINGS = [bind("Layout", "toggle_layout", "Show the text and the tables, or the graph")]
+
+    def action_toggle_layout(self) -> None:
+        self.toggle_class("-tables")
+        wanted = (
+            "HighlightedText, .tables Table" if self.has_class("-tables") else "NeighborhoodView"
+        )
+        self.set_focus(self.query(wanted).first())

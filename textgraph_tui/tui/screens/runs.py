@@ -18,7 +18,7 @@ from textgraph_tui.training.scores import Score
 from textgraph_tui.tui.faults import tell
 from textgraph_tui.tui.inks import Tone
 from textgraph_tui.tui.keys import bind
-from textgraph_tui.tui.navigation import Compare, OpenRun, Watch
+from textgraph_tui.tui.navigation import Compare, ShowRun, Watch
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import BAD, MUTED, WARNING, lines, plain
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
@@ -115,14 +115,15 @@ class Runs(Page):
 
     @on(Table.Selected)
     def _open(self, event: Table.Selected) -> None:
-        self.post_message(OpenRun(event.item))
+        self.post_message(ShowRun(event.item))
 
     @on(Table.Highlighted)
     def _describe(self) -> None:
         parts = [plain(f"! {text}", WARNING) for text in self._unreadable[:1]]
         if run := self.table.current:
             record = self._records[run]
-            parts += [plain(f"✗ {record.cause}", BAD)] * bool(record.cause)
+            if record.cause:
+                parts.append(plain(f"✗ {record.cause}", BAD))
             parts += [plain(run.name), plain(record.request.command_line, MUTED)]
         self._detail.update(lines(parts))
 

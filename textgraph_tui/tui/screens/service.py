@@ -12,14 +12,12 @@ from textgraph_tui.deployment.evaluation_run import stored_drift
 from textgraph_tui.deployment.model_export import MEGABYTE
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.folders import new_run_folder
-from textgraph_tui.runs.outputs import check_output
 from textgraph_tui.tui.faults import tell, telling_faults
-from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
-from textgraph_tui.tui.navigation import ListDocuments, OpenDocument, OpenRun
+from textgraph_tui.tui.navigation import ListDocuments, ShowDocument, ShowRun
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.widgets.coverage_pane import CoveragePane
-from textgraph_tui.tui.widgets.dialogs import PathPrompt
+from textgraph_tui.tui.widgets.dialogs import Prompt, new_path
 from textgraph_tui.tui.widgets.drift_pane import DriftPane
 from textgraph_tui.tui.widgets.table import Table
 from textgraph_tui.tui.workspace import Workspace
@@ -40,13 +38,13 @@ class ServicePage(Page):
         bind("Export", "export", "Write the model to one file"),
     ]
 
-    def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.run.name, "Deploy")
-        self._workspace, self._jobs = workspace, jobs
-        self._split, self._drift = workspace.review.scored_splits[0], stored_drift(workspace.run)
+        self._workspace = workspace
+        self._split, self._drift = workspace.scored_splits[0], stored_drift(workspace.run)
 
     def body(self) -> ComposeResult:
-        yield CoveragePane(coverage_curve(self._workspace.review, self._split), self._split)
+        yield CoveragePane(coverage_curve(self._workspace, self._split), self._split)
         if self._drift:
             yield DriftPane(self._drift)
 
@@ -54,15 +52,15 @@ class ServicePage(Page):
     async def action_evaluate(self) -> None:
         hint = "A table with texts, and labels if you have them; or a text a line."
         if path := await self.app.push_screen_wait(
-            PathPrompt("Evaluate on a file", hint, "", _existing)
+            Prompt("Evaluate on a file", hint, "", _existing)
         ):
             await self._evaluate(path)
 
     @work
     async def action_export(self) -> None:
         hint = "A new file, which predict, evaluate and serve take in place of the run."
-        prompt = PathPrompt(
-            "Export the model", hint, f"{self._workspace.run.name}.safetensors", _new
+        prompt = Prompt(
+            "Export the model", hint, f"{self._workspace.run.name}.safetensors", new_path
         )
         if path := await self.app.push_screen_wait(prompt):
             await self._export(path)
@@ -72,22 +70,23 @@ class ServicePage(Page):
         folder = new_run_folder(str(path), run.record.request.model).resolve()
         self.set_status("Evaluating…")
         with telling_faults(self):
-            command = ["evaluate", str(run.folder), str(path), "-o", str(folder), "--json"]
-            evaluation = await self._jobs.start(command).result()
+            job = self._workspace.start("evaluate", str(path), "-o", str(folder), "--json")
+            evaluation = await job.result()
             drift = Drift.from_json(evaluation["drift"])
             left_out = evaluation["trained_on"]
             sentences = [drift.verdict, drift.cannot_tell or "Press D for the details."]
             if left_out:
                 sentences.append(f"Left out as training data: {counted(left_out, 'document')}.")
             tell(self, " ".join(sentences))
-            self.post_message(OpenRun(folder))
+            self.post_message(ShowRun(folder))
         self.set_status("")
 
     async def _export(self, path: Path) -> None:
-        command = ["export-model", str(self._workspace.run.folder), "-o", str(path), "--json"]
         self.set_status("Exporting…")
         with telling_faults(self):
-            written = await self._jobs.start(command).result()
+            written = await self._workspace.start(
+                "export-model", f"--output={path}", "--json"
+            ).result()
             message = f"Wrote {path.name}: {written['bytes'] / MEGABYTE:.2f} MB."
             if cost := written["cost"]:
                 before, after = (
@@ -101,9 +100,9 @@ class ServicePage(Page):
 
     @on(Table.Selected, "#thresholds")
     def _list_unanswered(self, event: Table.Selected) -> None:
-        review = self._workspace.review
-        members = review.labelled(self._split)
-        below = members[review.confidence[members] < event.item.threshold]
+        workspace = self._workspace
+        members = workspace.labelled(self._split)
+        below = members[workspace.confidence[members] < event.item.threshold]
         title = f"Below {event.item.threshold:.4f}"
         self.post_message(ListDocuments(self._workspace, Query(), title, below.tolist()))
 
@@ -114,7 +113,7 @@ class ServicePage(Page):
     @on(Table.Selected, "#novel")
     def _open_document(self, event: Table.Selected) -> None:
         self.post_message(
-            OpenDocument(self._workspace, self._workspace.run.positions[event.item.id])
+            ShowDocument(self._workspace, self._workspace.run.positions[event.item.id])
         )
 
 
@@ -122,10 +121,3 @@ def _existing(typed: str) -> Path:
     if not (typed and user_path(typed).exists()):
         raise InputError(f"There is no file {typed}.")
     return user_path(typed).absolute()
-
-
-def _new(typed: str) -> Path:
-    if (path := user_path(typed)).exists():
-        raise InputError(f"{path} already exists. Give a new name.")
-    check_output(path)
-    return path.absolute()

@@ -7,9 +7,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static, TextArea
 
-from textgraph_tui.analysis.explain import Attribution, attribute_text
+from textgraph_tui.analysis.explain import Attribution
 from textgraph_tui.tui.faults import EXPECTED
-from textgraph_tui.tui.screens.graph_page import GraphPage
+from textgraph_tui.tui.screens.run_page import GraphPage
 from textgraph_tui.tui.text import MUTED, WARNING, name, plain
 from textgraph_tui.tui.widgets.explanation_view import ExplanationView
 from textgraph_tui.tui.workspace import Workspace
@@ -38,11 +38,11 @@ class TryScreen(GraphPage):
         self.view = ExplanationView(workspace)
         self._start = text
         self._first: Attribution | None = None
-        self._verdict = Static(id="verdict")
+        self._headline = Static(id="headline")
 
     def body(self) -> ComposeResult:
         yield self.editor
-        yield self._verdict
+        yield self._headline
         yield self.view
 
     def on_mount(self) -> None:
@@ -61,14 +61,13 @@ class TryScreen(GraphPage):
         await asyncio.sleep(_SECONDS_AT_REST)
         text = self.editor.text
         try:
-            classifier = await self.workspace.classifier()
             if self._first is None and self._start.strip():
-                self._first = await asyncio.to_thread(attribute_text, classifier, self._start)
-            attribution = await asyncio.to_thread(attribute_text, classifier, text)
+                self._first = await self.workspace.attribute(self._start)
+            attribution = await self.workspace.attribute(text)
         except EXPECTED as error:
             self.view.show_failure(error)
             return
-        self.view.show_text(classifier.pipeline.visible(text), classifier.encode([text]).tokens)
+        self.view.show_text(self.workspace.run.visible_text(text), text)
         self.view.show_attribution(attribution)
         label, probability = attribution.predicted, attribution.confidence
         line = plain("Predicted ") + name(label, "bold") + f" ({percent(probability)})"
@@ -77,4 +76,4 @@ class TryScreen(GraphPage):
         elif self._first and text != printable(self._start):
             label, probability = self._first.predicted, self._first.confidence
             line += plain(f"  was {one_line(label, 60)} ({percent(probability)})", MUTED)
-        self._verdict.update(line)
+        self._headline.update(line)

@@ -13,13 +13,13 @@ from textual.widgets import ProgressBar, Static
 
 from textgraph_tui.analysis.coverage import RankedScores, ranked_scores
 from textgraph_tui.analysis.history import History
-from textgraph_tui.analysis.scored_run import Review
+from textgraph_tui.analysis.scored_run import ScoredRun
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.follower import Follower
 from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
-from textgraph_tui.tui.navigation import Compare, OpenRun, Resume
+from textgraph_tui.tui.navigation import Compare, Resume, ShowRun
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.text import BAD, GOOD, MUTED, WARNING, lines, name, plain
 from textgraph_tui.tui.widgets.curves import (
@@ -94,7 +94,7 @@ class Watch(Page):
         }.get(action, True)
 
     def action_explore(self) -> None:
-        self.post_message(OpenRun(self.followers[0].folder))
+        self.post_message(ShowRun(self.followers[0].folder))
 
     def action_compare(self) -> None:
         if self._compare_with:
@@ -146,8 +146,9 @@ class Watch(Page):
         if self._stacking.display:
             multi_label = bool(first.record and first.record.multi_label)
             self._stacking.draw(first.history.learners, multi_label=multi_label)
-        for plot in self._plots if has_curves else ():
-            plot.draw(curves)
+        if has_curves:
+            for plot in self._plots:
+                plot.draw(curves)
         self.refresh_bindings()
         is_live = _is_live(first)
         self._bar.display = alone and is_live
@@ -188,7 +189,7 @@ class Watch(Page):
 def _ranked_scores(follower: Follower) -> RankedScores | None:
     if _is_live(follower) or not (follower.record and follower.record.has_model):
         return None
-    return ranked_scores(Review(follower.folder))
+    return ranked_scores(ScoredRun(follower.folder))
 
 
 def _is_live(follower: Follower) -> bool:
@@ -234,7 +235,7 @@ def _facts(history: History, is_live: bool) -> list[str]:
     if is_live and (left := history.most_seconds_left):
         costs.insert(1, f"at most {duration(left)} left")
     if history.stage is None or history.best is None or history.stage.max_epochs == 1:
-        return ["", " · ".join(costs) * bool(history.memory)]
+        return ["", " · ".join(costs) if history.memory else ""]
     best = history.epochs[history.best]
     epoch = (
         f"Stage {history.stage.stage} · epoch {len(history.stage_epochs)} of "

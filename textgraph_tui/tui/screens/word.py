@@ -9,8 +9,8 @@ from textgraph_tui.analysis.neighborhood import Neighborhood
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.analysis.word_graph import ClassAssociation, WordNeighbor, WordProfile
 from textgraph_tui.runs.edits import Ignore
-from textgraph_tui.tui.navigation import OpenWord
-from textgraph_tui.tui.screens.graph_page import GraphPage
+from textgraph_tui.tui.navigation import ShowWord
+from textgraph_tui.tui.screens.run_page import GraphPage
 from textgraph_tui.tui.subject import Subject
 from textgraph_tui.tui.text import MUTED, name, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable, prediction_columns, split_column
@@ -27,10 +27,14 @@ class WordScreen(GraphPage):
     documents, and again lists all.
     """
 
-    def __init__(self, workspace: Workspace, page: WordProfile, neighborhood: Neighborhood) -> None:
-        super().__init__(workspace, f"Word {page.word}")
-        self._page = page
-        self._weights = dict(zip(page.documents.tolist(), page.weights, strict=True))
+    def __init__(
+        self, workspace: Workspace, profile: WordProfile, neighborhood: Neighborhood
+    ) -> None:
+        super().__init__(workspace, f"Word {profile.word}")
+        self._profile = profile
+        self._weights = {
+            workspace.run.positions[key]: each for key, each in profile.documents.items()
+        }
         self._only: str | None = None
         self.graph = NeighborhoodView(workspace)
         self.graph.show(neighborhood, "Neighbouring words by PMI, and documents with both")
@@ -61,39 +65,39 @@ class WordScreen(GraphPage):
                 split_column(workspace, needs=100),
                 Column("Weight", lambda at: f"{self._weights[at]:.1f}", "number"),
             ],
-            last=Column("In context", lambda at: workspace.context_of(at, page.word), "rest"),
+            last=Column("In context", lambda at: workspace.context_of(at, profile.word), "rest"),
             title="Documents",
         )
 
     def body(self) -> ComposeResult:
-        page = self._page
+        profile = self._profile
         classes = ", ".join(
-            f"{each.label} {percent(each.share, 0)}" for each in page.associations[:3]
+            f"{each.label} {percent(each.share, 0)}" for each in profile.associations[:3]
         )
-        facts = one_line(" · ".join(filter(None, [page.usage, classes])))
-        yield Static(name(page.word, "bold") + plain(f"  {facts}", MUTED), id="verdict")
+        facts = one_line(" · ".join(filter(None, [profile.usage, classes])))
+        yield Static(name(profile.word, "bold") + plain(f"  {facts}", MUTED), id="headline")
         yield self.graph
         yield Vertical(
             Horizontal(self.associations, self.neighbors), self.documents, classes="tables"
         )
 
     def on_mount(self) -> None:
-        self.associations.show(self._page.associations, "No training document has it.")
-        self.neighbors.show(self._page.neighbors, "It has no word edge.")
+        self.associations.show(self._profile.associations, "No training document has it.")
+        self.neighbors.show(self._profile.neighbors, "It has no word edge.")
         self.documents.show(list(self._weights))
 
     def own_subject(self) -> Subject:
-        return Subject(ignore=Ignore(self._page.word))
+        return Subject(ignore=Ignore(self._profile.word))
 
     @on(Table.Selected, "#near")
     def _open_word(self, event: Table.Selected) -> None:
-        self.post_message(OpenWord(self.workspace, event.item.word))
+        self.post_message(ShowWord(self.workspace, event.item.word))
 
     @on(Table.Selected, "#associations")
     def _list_class(self, event: Table.Selected) -> None:
         label = self._only = None if self._only == event.item.label else event.item.label
         query = Query() if label is None else Query(split="train", label=label)
-        wanted = set(self.workspace.finder.find(query).tolist())
+        wanted = set(self.workspace.search.find(query).tolist())
         self.documents.show([at for at in self._weights if at in wanted])
         self.documents.border_title = plain(
             "Documents" if label is None else f"Training documents of {one_line(label)}"

@@ -5,11 +5,10 @@ from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.widgets import Static
 
-from textgraph_tui.analysis.classes import ClassReport, ClassScore, class_report
-from textgraph_tui.analysis.pairs import ConfusedPair, confused_pairs, errors_between
+from textgraph_tui.analysis.classes import ClassReport, ClassScore, ConfusedPair
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.tui.keys import bind
-from textgraph_tui.tui.navigation import ListDocuments, OpenClass
+from textgraph_tui.tui.navigation import ListDocuments, ShowClass
 from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.text import MUTED, plain
 from textgraph_tui.tui.widgets.matrix import ConfusionMatrix
@@ -41,7 +40,7 @@ def class_columns() -> list[Column[ClassScore]]:
 
 def errors_of_pair(workspace: Workspace, split: str, first: str, second: str) -> ListDocuments:
     """The request to list the errors between two classes, in both directions."""
-    positions = errors_between(workspace.finder, split, first, second)
+    positions = workspace.search.errors_between(split, first, second)
     subject = Subject(classes=[first, second])
     return ListDocuments(workspace, Query(), f"{first} ↔ {second}", positions, subject)
 
@@ -52,16 +51,16 @@ class _SplitPane(Vertical, HasSubject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._report = workspace.report
+        self._report = workspace.class_report()
         self._summary = Static(classes="summary")
 
     def on_mount(self) -> None:
         self._show(self._report)
 
     def action_next_split(self) -> None:
-        splits = self._workspace.review.scored_splits
+        splits = self._workspace.scored_splits
         following = splits[(splits.index(self._report.split) + 1) % len(splits)]
-        self._report = class_report(self._workspace.review, following)
+        self._report = self._workspace.class_report(following)
         self._show(self._report)
 
     def _show(self, report: ClassReport) -> None:
@@ -100,7 +99,7 @@ class ClassesPane(_SplitPane):
 
     @on(Table.Selected)
     def _open_class(self, event: Table.Selected) -> None:
-        self.post_message(OpenClass(self._workspace, event.item.label))
+        self.post_message(ShowClass(self._workspace, event.item.label))
 
     def subject(self) -> Subject | None:
         return Subject(classes=[score.label]) if (score := self.table.current) else None
@@ -156,7 +155,7 @@ class ConfusionsPane(_SplitPane):
         self.post_message(ListDocuments(self._workspace, query))
 
     def _show(self, report: ClassReport) -> None:
-        pairs = confused_pairs(report)
+        pairs = report.pairs
         self._summarise(counted(len(pairs), "confused pair"))
         self.matrix.display = bool(report.classes)
         self.matrix.show(report)

@@ -81,7 +81,7 @@ class ColumnsPicker(VerticalGroup):
 
 
 def _columns(found: FirstRows) -> list[Column[dict[str, str]]]:
-    """Those that are read come first if there are too many, and the others are dimmed."""
+    """Show the column names: those that are read first if there are too many, the rest dimmed."""
     kept = sorted(found.names, key=lambda each: each not in found.roles)[:_COLUMNS]
     longest = max(
         kept, key=lambda each: sum(len(row.get(each, "")) for row in found.rows), default=None

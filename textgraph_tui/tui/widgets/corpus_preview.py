@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.settings import VOCABULARY_SETTINGS, GraphSettings
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.errors import describe
 from textgraph_tui.pipeline.check import CorpusReport
@@ -47,7 +48,8 @@ class CorpusPreview(VerticalScroll):
         self._asked = None
 
     def check(self, request: TrainRequest) -> None:
-        flags = [*request.reading.arguments(), *request.graph.arguments()]
+        vocabulary = {name: getattr(request.graph, name) for name in VOCABULARY_SETTINGS}
+        flags = [*request.reading.arguments(), *GraphSettings(**vocabulary).arguments()]
         if (asked := ["check", "--json", *flags, "--", request.data]) == self._asked:
             return
         self.abandon()

@@ -14,7 +14,7 @@ _ROWS = 20
 
 
 class CoveragePane(Horizontal):
-    """The plot marks the threshold under the table's cursor."""
+    """A table of thresholds, and a plot that marks the one under the cursor."""
 
     def __init__(self, curve: CoverageCurve, split: str) -> None:
         super().__init__()

@@ -24,7 +24,7 @@ _BEST = "◆"
 
 @dataclass(frozen=True)
 class Curve:
-    """Curves differ by stroke or by number as well as by colour."""
+    """One line of a plot. Lines differ by stroke or by number as well as by colour."""
 
     title: str
     history: History
@@ -130,10 +130,10 @@ class StackingCurves(Horizontal):
 
 
 class CoveragePlot(Plot):
-    """What a fit of one step has for a curve, and what runs of any models can be overlaid by."""
+    """Accuracy against coverage, for a fit with no epochs or for runs of different models."""
 
     def draw(self, runs: Sequence[RankedScores | None]) -> None:
-        """One run shows its confidence as well, and several are numbered."""
+        """Draw the runs' curves: one with its confidence as well, or several, numbered."""
         self.clear()
         drawn: list[float] = []
 

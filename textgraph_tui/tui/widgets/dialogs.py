@@ -1,24 +1,49 @@
 """Small questions, asked over a screen."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalGroup, VerticalScroll
+from textual.screen import ModalScreen
 from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
-from textgraph_tui.errors import describe
+from textgraph_tui.errors import InputError, describe
+from textgraph_tui.runs.outputs import check_output
 from textgraph_tui.tui.faults import EXPECTED
-from textgraph_tui.tui.screens.base import Dialog
 from textgraph_tui.tui.text import BAD, MUTED, plain
 from textgraph_tui.tui.widgets.form import Form, LineInput, OptionsT
+from textgraph_tui.tui.widgets.key_bar import KeyBar
 from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.utils.display import percent, printable, quoted
+from textgraph_tui.utils.paths import user_path
 
 T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T | None]):
+    """A modal screen whose result is its answer, or None if it is closed."""
+
+    BINDINGS = [Binding("escape", "cancel", "Close")]
+
+    def compose(self) -> ComposeResult:
+        yield from self.body()
+        yield KeyBar()
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def answer(self, result: T | None) -> None:
+        # Keys that were typed ahead may answer twice.
+        if self.is_active:
+            self.dismiss(result)
+
+    def action_cancel(self) -> None:
+        self.answer(None)
 
 
 def _box(title: str) -> VerticalGroup:
@@ -44,8 +69,8 @@ class Choice(Dialog[str]):
         self.answer(event.item)
 
 
-class PathPrompt(Dialog[T], Generic[T]):
-    """It stays open, with the cause, for as long as `use` refuses what was typed."""
+class Prompt(Dialog[T], Generic[T]):
+    """Asks for a line of text, and stays open with the cause for as long as `use` refuses it."""
 
     def __init__(
         self,
@@ -75,7 +100,7 @@ class PathPrompt(Dialog[T], Generic[T]):
 
 
 class LabelPicker(Dialog[str]):
-    """Typing narrows the list, and offers what was typed as a new label."""
+    """Asks for a label. Typing narrows the list, and offers what was typed as a new one."""
 
     BINDINGS = [
         Binding("up", "move(-1)", show=False, priority=True),
@@ -117,7 +142,9 @@ class LabelPicker(Dialog[str]):
         typed = event.value.strip()
         matches = [label for label in self._likelihoods if typed.casefold() in label.casefold()]
         matches.sort(key=lambda label: label != typed)
-        self._table.show(matches + [typed] * (bool(typed) and typed not in matches))
+        if typed and typed not in matches:
+            matches.append(typed)
+        self._table.show(matches)
 
     @on(Input.Submitted)
     @on(Table.Selected)
@@ -126,7 +153,7 @@ class LabelPicker(Dialog[str]):
 
     def _title(self, label: str) -> str:
         box = "" if self._held is None else "[x] " if label in self._held else "[ ] "
-        return box + label + " (new label)" * (label not in self._likelihoods)
+        return box + (label if label in self._likelihoods else f"{label} (new label)")
 
 
 class FormDialog(Dialog[OptionsT], Generic[OptionsT]):
@@ -152,3 +179,11 @@ class FormDialog(Dialog[OptionsT], Generic[OptionsT]):
             self.answer(self._form.read())
         except EXPECTED as error:
             self._hint.update(plain(f"✗ {describe(error)}", BAD))
+
+
+def new_path(typed: str) -> Path:
+    """Accept a path for a `Prompt` only if nothing is there yet, and it may be written."""
+    if (path := user_path(typed)).exists():
+        raise InputError(f"{path} already exists. Give a new name.")
+    check_output(path)
+    return path

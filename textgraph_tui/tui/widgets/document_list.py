@@ -35,7 +35,7 @@ _ORDER_OF_COLUMN = {
 
 
 class SearchBox(LineInput):
-    """It is hidden except while the user types in it."""
+    """A search field that is hidden except while the user types in it."""
 
     BINDINGS = [Binding("escape,down", "submit", show=False)]
 
@@ -69,7 +69,7 @@ class DocumentList(Vertical):
     ) -> None:
         """`within` limits the list to some documents. Texts are shown from a `shortcut` on."""
         super().__init__()
-        self._workspace, review = workspace, workspace.review
+        self._workspace = workspace
         self.asked = query
         self._within = None if within is None else np.array(within, np.int64)
         self._search = SearchBox()
@@ -79,8 +79,10 @@ class DocumentList(Vertical):
             [
                 *prediction_columns(workspace),
                 split_column(workspace, needs=140),
-                Column("Length", lambda at: f"{review.lengths[at]:,}", "number", needs=140),
-                Column("Unknown", lambda at: f"{review.corpus.unknown[at]:,}", "number", needs=160),
+                Column("Length", lambda at: f"{workspace.lengths[at]:,}", "number", needs=140),
+                Column(
+                    "Unknown", lambda at: f"{workspace.corpus.unknown[at]:,}", "number", needs=160
+                ),
             ],
             last=Column("Text", lambda at: workspace.excerpt(at, shortcut), "rest"),
         )
@@ -101,12 +103,12 @@ class DocumentList(Vertical):
             self._ask_once_indexed()
             return
         with telling_faults(self):
-            found = self._workspace.finder.find(query)
+            found = self._workspace.search.find(query)
             if self._within is not None:
                 found = self._narrowed(found, self._within, query)
             self.asked = query
             self.table.show(found.tolist(), "No document matches. Press a to drop the filters.")
-            every = self._workspace.review.labels if self._within is None else self._within
+            every = self._workspace.labels if self._within is None else self._within
             total = counted(len(every), "document")
             self._summary.update(
                 plain(f"{len(found):,} of {total}", "bold")
@@ -122,7 +124,7 @@ class DocumentList(Vertical):
 
     @staticmethod
     def _narrowed(found: Indices, within: Indices, query: Query) -> Indices:
-        """They keep the order in which they were given, until the user sorts them."""
+        """Keep the documents of `within`, in its order until the user sorts them."""
         if query.sort == "input" and not query.descending:
             return within[np.isin(within, found)]
         return found[np.isin(found, within)]
@@ -131,7 +133,7 @@ class DocumentList(Vertical):
         self._search.open(self.asked.search)
 
     def action_filter(self) -> None:
-        labels = self._workspace.review.corpus.label_names
+        labels = self._workspace.corpus.label_names
         dialog = FormDialog("Filter and sort", self.asked, {"label": labels, "predicted": labels})
         self.app.push_screen(dialog, self.ask)
 

@@ -11,9 +11,8 @@ from textual.content import Content, Span
 from textual.widget import Widget
 
 from textgraph_tui.analysis.explain import Explanation
-from textgraph_tui.analysis.neighborhood import around_document
-from textgraph_tui.analysis.scored_run import Verdict
-from textgraph_tui.analysis.word_graph import Neighbor
+from textgraph_tui.analysis.neighborhood import Neighbor
+from textgraph_tui.analysis.scored_run import ScoredDocument
 from textgraph_tui.errors import describe
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.text import BAD, GOOD, MUTED, clipped, elided, fitted, lines, name, plain
@@ -31,14 +30,14 @@ _CELL_LENGTH = 120
 _ROWS_WITH_HEADINGS = 12
 
 
-def verdict_line(verdict: Verdict) -> Content:
-    if verdict.label is None:
+def prediction_line(document: ScoredDocument) -> Content:
+    if document.label is None:
         line = plain("Predicted ")
-    elif verdict.is_mistake:
-        line = plain("✗ ", BAD) + name(verdict.label, "bold") + " predicted as "
+    elif document.is_mistake:
+        line = plain("✗ ", BAD) + name(document.label, "bold") + " predicted as "
     else:
         line = plain("✓ ", GOOD)
-    return line + name(verdict.predicted, "bold") + f" ({percent(verdict.probability)})"
+    return line + name(document.predicted, "bold") + f" ({percent(document.probability)})"
 
 
 def columns_line(columns: Mapping[str, str]) -> Content:
@@ -49,7 +48,7 @@ def columns_line(columns: Mapping[str, str]) -> Content:
 
 
 class _Summary(Widget):
-    """The text, the strongest words and the neighbours share whatever height there is."""
+    """A document's text, strongest words and neighbours, in whatever height there is."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(classes="panel")
@@ -64,8 +63,8 @@ class _Summary(Widget):
         if self.position is None or not width:
             return Content()
         is_tall = height >= _ROWS_WITH_HEADINGS
-        verdict = verdict_line(self._workspace.review.verdict(self.position))
-        head = verdict.wrap(width)[: 1 + is_tall]
+        line = prediction_line(self._workspace.document(self.position))
+        head = line.wrap(width)[: 1 + is_tall]
         evidence = [self._evidence().truncate(width, ellipsis=True)]
         if is_tall:
             if columns := self._workspace.columns_of(self.position):
@@ -90,7 +89,7 @@ class _Summary(Widget):
         assert self.position is not None
         text = one_line(self._workspace.text_or_cause(self.position), _CHARACTERS_SHOWN)
         styles = _word_styles(self.explanation.words if self.explanation else {})
-        spans = self._workspace.review.corpus.vocabulary.tokenizer.spans(text)
+        spans = self._workspace.corpus.vocabulary.tokenizer.spans(text)
         return Content(
             text,
             [Span(start, end, styles[token]) for token, start, end in spans if token in styles],
@@ -146,8 +145,8 @@ class DocumentBrowser(Container):
         self._preview.display = position is not None
         if position is not None and position != summary.position:
             summary.position, summary.explanation, summary.neighbors = position, None, []
-            verdict, summary.failure = self._workspace.review.verdict(position), ""
-            summary.border_title = name(f"{verdict.id} · {verdict.split}")
+            document, summary.failure = self._workspace.document(position), ""
+            summary.border_title = name(f"{document.id} · {document.split}")
             summary.refresh()
             self._graph.say("")
             self._explain(position)
@@ -156,20 +155,15 @@ class DocumentBrowser(Container):
     async def _explain(self, position: int) -> None:
         await asyncio.sleep(_SECONDS_AT_REST)
         workspace, summary = self._workspace, self._summary
-        review, tokens = workspace.review, workspace.review.tokens(position)
         try:
-            summary.neighbors = await workspace.compute(
-                lambda: workspace.word_graph.neighbors(tokens, position)
-            )
+            summary.neighbors = await workspace.compute(workspace.neighbors, position)
             summary.refresh()
-            attribution = await workspace.attribution(position)
+            attribution = await workspace.attribute(position)
             summary.explanation = explanation = await workspace.compute(attribution.explain)
             summary.refresh()
-            neighborhood = await workspace.compute(
-                lambda: around_document(review, workspace.word_graph, tokens, position, explanation)
-            )
+            drawn = await workspace.compute(workspace.neighborhood, position, explanation)
             self._graph.show(
-                neighborhood, "Neighbourhood", review.label_of(position), explanation.label
+                drawn, "Neighbourhood", workspace.label_of(position), explanation.label
             )
         except EXPECTED as error:
             summary.failure = f"✗ {describe(error)}"

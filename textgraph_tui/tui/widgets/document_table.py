@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from textgraph_tui.classification.labels import shown
 from textgraph_tui.tui.keys import bind
-from textgraph_tui.tui.navigation import OpenDocument
+from textgraph_tui.tui.navigation import ShowDocument
 from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.tui.workspace import Workspace
@@ -12,7 +12,7 @@ from textgraph_tui.utils.display import percent
 
 
 class DocumentTable(Table[int], HasSubject):
-    """The items are positions in the corpus."""
+    """A table of a run's documents, whose items are their positions in the corpus."""
 
     BINDINGS = [
         bind("Select", "toggle_selected", "Select the document, to mark several at once"),
@@ -32,7 +32,7 @@ class DocumentTable(Table[int], HasSubject):
         self.workspace = workspace
         self.selected: set[int] = set()
         every: list[Column[int]] = [
-            Column("Id", workspace.review.corpus.ids.__getitem__, "id", needs=90, widest=18),
+            Column("Id", workspace.corpus.ids.__getitem__, "id", needs=90, widest=18),
             Column("Label", self._label, "label"),
             *columns,
             last or Column("Text", workspace.text_or_cause, "rest"),
@@ -64,45 +64,42 @@ class DocumentTable(Table[int], HasSubject):
 
     def action_select(self) -> None:
         if self.current is not None:
-            self.post_message(OpenDocument(self.workspace, self.current, self))
+            self.post_message(ShowDocument(self.workspace, self.current, self))
 
     def _label(self, position: int) -> Toned:
-        review = self.workspace.review
-        label = review.label_of(position) or "–"
-        mark = self.workspace.marks.outcomes.get(review.corpus.ids[position])
+        workspace = self.workspace
+        label = workspace.label_of(position) or "–"
+        mark = self.workspace.marks.outcomes.get(workspace.corpus.ids[position])
         if mark and mark.excluded:
             return Toned(f"⊘ {label}", "against")
-        given = review.given(position)
-        now = self.workspace.editor.label_of(review.corpus.ids[position], given)
-        if mark is None and now == given:
+        now = workspace.editor.label_of(position)
+        if mark is None and now == workspace.given(position):
             return Toned(label, "plain")
         return Toned(f"✎ {shown(now or ())}", "against")
 
 
 def document_subject(workspace: Workspace, position: int) -> Subject:
     """One document, with its label to merge into its prediction."""
-    verdict = workspace.review.verdict(position)
+    document = workspace.document(position)
     return Subject(
-        [position], list(dict.fromkeys((verdict.labels or ()) + verdict.predicted_labels))
+        [position], list(dict.fromkeys((document.labels or ()) + document.predicted_labels))
     )
 
 
 def split_column(workspace: Workspace, needs: int = 0) -> Column[int]:
-    return Column("Split", lambda at: workspace.review.verdict(at).split, needs=needs)
+    return Column("Split", lambda at: workspace.document(at).split, needs=needs)
 
 
 def prediction_columns(workspace: Workspace) -> list[Column[int]]:
-    review = workspace.review
-
     def predicted(position: int) -> Toned:
-        verdict = review.verdict(position)
-        if verdict.label is None:
-            return Toned(verdict.predicted, "plain")
-        if verdict.is_mistake:
-            return Toned(f"✗ {verdict.predicted}", "bad")
-        return Toned(f"✓ {verdict.predicted}", "good")
+        document = workspace.document(position)
+        if document.label is None:
+            return Toned(document.predicted, "plain")
+        if document.is_mistake:
+            return Toned(f"✗ {document.predicted}", "bad")
+        return Toned(f"✓ {document.predicted}", "good")
 
     return [
         Column("Predicted", predicted, "label"),
-        Column("Conf.", lambda at: percent(review.confidence[at], 0), "number"),
+        Column("Conf.", lambda at: percent(workspace.confidence[at], 0), "number"),
     ]

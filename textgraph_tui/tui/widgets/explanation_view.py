@@ -8,15 +8,13 @@ from textual.widgets import Static
 
 from textgraph_tui.analysis.explain import Attribution, Explanation
 from textgraph_tui.analysis.label_sources import LabelSource
-from textgraph_tui.analysis.neighborhood import around_document
-from textgraph_tui.analysis.word_graph import Neighbor
+from textgraph_tui.analysis.neighborhood import Neighbor
 from textgraph_tui.classification.labels import Label, names_in, shown
-from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import describe
 from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.inks import Tone
 from textgraph_tui.tui.keys import bind
-from textgraph_tui.tui.navigation import OpenWord
+from textgraph_tui.tui.navigation import ShowWord
 from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.text import BAD, MUTED, plain
 from textgraph_tui.tui.widgets.document_table import DocumentTable
@@ -34,7 +32,7 @@ _LEGEND = Content.from_markup(
 
 
 class ExplanationView(Vertical, HasSubject):
-    """On a short terminal it shows either the graph or the tables of words and neighbours."""
+    """A text with its explanation. A short terminal shows either the graph or the tables."""
 
     BINDINGS = [
         bind(
@@ -54,18 +52,14 @@ class ExplanationView(Vertical, HasSubject):
         self._effects: dict[str, float] = {}
         self._strongest = 1.0
         self._neighbors: dict[int, Neighbor] = {}
+        self._document: int | str = ""  # a position, or a new text
 
-        self._tokens: Tokens | None = None
-        self._position: int | None = None
-
-        self.text = HighlightedText(workspace.review.corpus.vocabulary.tokenizer)
+        self.text = HighlightedText(workspace.corpus.vocabulary.tokenizer)
         self.graph = NeighborhoodView(workspace)
         self.caption = Static(id="caption")
         self.probabilities: Table[tuple[str, float]] = Table(
             [
-                Column(
-                    "Class", lambda row: row[0] + " ✓" * (row[0] in names_in(self._label)), "label"
-                ),
+                Column("Class", self._class_name, "label"),
                 Column("Prob.", lambda row: percent(row[1]), "number"),
                 Column("", lambda row: Bar(row[1]), "bar"),
             ],
@@ -100,10 +94,10 @@ class ExplanationView(Vertical, HasSubject):
         yield Horizontal(self.words, self.neighbors, self.sources, id="lower", classes="tables")
         yield self.caption
 
-    def show_text(self, text: str, tokens: Tokens, position: int | None = None) -> None:
-        """Show what needs no model."""
-        self._label = None if position is None else self._workspace.review.given(position)
-        self._tokens, self._position, self._attribution, self._effects = tokens, position, None, {}
+    def show_text(self, text: str, document: int | str) -> None:
+        """Show what needs no model, for the document at a position or for a new text."""
+        self._label = None if isinstance(document, str) else self._workspace.given(document)
+        self._document, self._attribution, self._effects = document, None, {}
         self.workers.cancel_group(self, "graph")
         self.sources.show([])
         self.text.show(text)
@@ -111,10 +105,10 @@ class ExplanationView(Vertical, HasSubject):
         self.text.border_title = "Text" if text and not text.isspace() else "The text is empty"
         self.graph.say("Explaining…")
         self.caption.update(plain("Explaining…", MUTED))
-        self._find_neighbors(tokens, position)
+        self._find_neighbors(document)
 
     def show_sources(self, sources: list[LabelSource]) -> None:
-        """A model that propagated its labels shows where they came from, not the neighbours."""
+        """Show where a propagated label came from, in place of the neighbours."""
         self.sources.show_sources(sources)
         self.sources.display, self.neighbors.display = bool(sources), not sources
         if sources and self.screen.has_class("-short"):
@@ -153,11 +147,11 @@ class ExplanationView(Vertical, HasSubject):
 
     @on(Table.Selected, "#words")
     def _open_row(self, event: Table.Selected) -> None:
-        self.post_message(OpenWord(self._workspace, event.item))
+        self.post_message(ShowWord(self._workspace, event.item))
 
     @on(HighlightedText.WordClicked)
     def _open_clicked(self, event: HighlightedText.WordClicked) -> None:
-        self.post_message(OpenWord(self._workspace, event.word))
+        self.post_message(ShowWord(self._workspace, event.word))
 
     @on(Table.Highlighted, "#words")
     @on(events.DescendantFocus)
@@ -185,30 +179,24 @@ class ExplanationView(Vertical, HasSubject):
 
     @work(exclusive=True, group="graph")
     async def _draw_graph(self, explanation: Explanation) -> None:
-        workspace, tokens, position = self._workspace, self._tokens, self._position
-        assert tokens is not None
-        neighborhood = await workspace.compute(
-            lambda: around_document(
-                workspace.review, workspace.word_graph, tokens, position, explanation
-            )
-        )
+        workspace = self._workspace
+        neighborhood = await workspace.compute(workspace.neighborhood, self._document, explanation)
         label = None if self._label is None else shown(self._label)
         self.graph.show(
             neighborhood, "Neighbourhood: words by contribution", label, explanation.label
         )
 
     @work(exclusive=True, group="neighbors")
-    async def _find_neighbors(self, tokens: Tokens, position: int | None) -> None:
+    async def _find_neighbors(self, document: int | str) -> None:
         workspace = self._workspace
-        self._weights, found = await workspace.compute(
-            lambda: (
-                workspace.word_graph.edge_weights(tokens),
-                workspace.word_graph.neighbors(tokens, position),
-            )
-        )
+        self._weights = await workspace.compute(workspace.edge_weights, document)
+        found = await workspace.compute(workspace.neighbors, document)
         self._neighbors = {workspace.run.positions[each.id]: each for each in found}
         self.neighbors.show(list(self._neighbors), "None shares a word with it.")
         self._list_words()
+
+    def _class_name(self, row: tuple[str, float]) -> str:
+        return f"{row[0]} ✓" if row[0] in names_in(self._label) else row[0]
 
     def _shared_words(self, position: int) -> str:
         return " ".join(self._neighbors[position].shared_words[:4])

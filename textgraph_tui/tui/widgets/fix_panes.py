@@ -14,7 +14,6 @@ from textgraph_tui.errors import describe
 from textgraph_tui.runs.edits import Ignore, Step
 from textgraph_tui.runs.marks import EXCLUDED
 from textgraph_tui.tui.faults import EXPECTED
-from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.text import MUTED, plain
@@ -43,11 +42,10 @@ class SuspectsPane(_Pane):
 
     @dataclass
     class Accepted(Message):
-        names: dict[int, frozenset[str]]  # by position
+        positions: list[int]
 
-    def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._jobs = jobs
         self._suspects: Suspects | None = None
         self._lists_all = False
         self.table = DocumentTable(
@@ -67,21 +65,14 @@ class SuspectsPane(_Pane):
     async def on_mount(self) -> None:
         self.table.show([], f"Checking each label by {METHOD}…")
         try:
-            self._suspects = await self._workspace.suspects(self._jobs)
+            self._suspects = await self._workspace.find_suspects()
         except EXPECTED as error:
             self.table.show([], describe(error))
         self._list()
 
     def action_accept(self) -> None:
         if subject := self.table.subject():
-            renames = self._workspace.marks.renames
-            names = {
-                at: frozenset(
-                    renames.get(each, each) for each in self._suspect(at).suggested_labels
-                )
-                for at in subject.documents
-            }
-            self.post_message(self.Accepted(names))
+            self.post_message(self.Accepted(list(subject.documents)))
             self.table.action_move(1)
 
     def action_toggle_all(self) -> None:
@@ -97,7 +88,7 @@ class SuspectsPane(_Pane):
             return
         listed = suspects.positions if self._lists_all else suspects.confident
         hidden = len(suspects.positions) - len(listed)
-        detail = f"a adds {hidden:,} weak ones · " * bool(hidden) + METHOD
+        detail = f"a adds {hidden:,} weak ones · {METHOD}" if hidden else METHOD
         self._summarise(counted(len(listed), "suspect label"), detail)
         self.table.show(listed, "The cross-validated model confidently disputes no label.")
 
@@ -114,7 +105,7 @@ class MarksPane(_Pane, HasSubject):
             ],
             title="History, the latest first",
         )
-        was = Column[int]("Was", lambda at: workspace.review.label_of(at) or "–", "label")
+        was = Column[int]("Was", lambda at: workspace.label_of(at) or "–", "label")
         self.table = DocumentTable(
             workspace, [was, split_column(workspace)], title="Marked documents"
         )

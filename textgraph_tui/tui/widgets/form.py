@@ -69,7 +69,7 @@ class Form(VerticalGroup, Generic[OptionsT]):
                 field.value = text
 
     def read(self) -> OptionsT:
-        """Raises InputError for a value that the setting does not allow."""
+        """Return the settings. Raises InputError for a value that one does not allow."""
         texts = {}
         for option, field in self._fields.items():
             if isinstance(field, Select):

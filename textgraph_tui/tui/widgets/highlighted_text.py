@@ -126,7 +126,7 @@ class HighlightedText(ScrollView, can_focus=True):
         return end < len(self._text)
 
     def _spans_in(self, start: int, end: int) -> list[Span]:
-        """Tokenised from a margin earlier, since a token may straddle two lines."""
+        """Tokenise a range from a margin earlier, since a token may straddle two lines."""
         first = max(0, start - MAX_TOKEN_LENGTH)
         spans = self._tokenizer.spans(self._text[first : end + MAX_TOKEN_LENGTH])
         shifted = (Span(token, first + left, first + right) for token, left, right in spans)

@@ -15,7 +15,7 @@ _TITLE = "Estimated accuracy, %"
 
 
 class LabelCurve(Vertical):
-    """The estimate is the thick line, and its 95% interval the two dotted ones.
+    """The estimated accuracy as labels are added, with its 95% interval dotted.
 
     Until there are two estimates to join, a note stands in for the plot.
     """
@@ -35,7 +35,7 @@ class LabelCurve(Vertical):
         yield self._plot
 
     def show(self, estimates: Sequence[AccuracyEstimate], sample: int) -> None:
-        """`sample` is how many random texts have a label."""
+        """Draw the estimates. `sample` is how many random texts have a label."""
         if (estimates, sample) == self._shown:
             return
         self._shown, has_curve = (estimates, sample), len(estimates) > 1

@@ -48,11 +48,11 @@ class _SearchInput(Input, inherit_bindings=False):
 
 
 class _ClassTable(Table[str], can_focus=False):
-    """It never has the focus, yet the arrow keys and Enter act on it."""
+    """The classes, on which the arrow keys and Enter act although it never has the focus."""
 
 
 class LabelSearch(Vertical):
-    """What was typed is offered last, as a new class."""
+    """A search field over the classes, which offers what was typed as a new one."""
 
     def __init__(self) -> None:
         super().__init__(classes="panel")
@@ -93,7 +93,7 @@ class LabelSearch(Vertical):
         self._list("")
 
     def move(self, rows: int) -> None:
-        """Up from the first row is the last one, where a new class is."""
+        """Move the cursor. Up from the first row is the last one, where a new class is."""
         if self.chosen is not None:
             self._table.cursor = (self._table.cursor + rows) % len(self._table.items)
 
@@ -106,7 +106,9 @@ class LabelSearch(Vertical):
         names = matching_classes(typed, self._probabilities) if typed else list(self._probabilities)
         is_new = bool(typed) and typed not in self._probabilities
         self.border_subtitle = "↑ for a new class" if is_new and names else ""
-        self._table.show(names + [typed] * is_new, "No classes yet. Type one, or ^t for topics.")
+        self._table.show(
+            [*names, typed] if is_new else names, "No classes yet. Type one, or ^t for topics."
+        )
 
     def _name_cell(self, name: str) -> Cell:
         return name if name in self._probabilities else Toned(f"{name} (new class)", "good")

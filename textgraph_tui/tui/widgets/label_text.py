@@ -70,4 +70,4 @@ class NeighbourTable(Table[Document], can_focus=False):
         super().__init__(columns, title="Similar texts (^g labels them too)")
 
     def action_select(self) -> None:
-        """A double click here must not accept a class."""
+        """Do nothing, since a double click here must not accept a class."""

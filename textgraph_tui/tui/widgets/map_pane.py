@@ -1,7 +1,6 @@
 """The corpus map, with a legend and the documents in its box."""
 
 import asyncio
-from functools import partial
 
 import numpy as np
 from textual import on, work
@@ -12,12 +11,10 @@ from textual.content import Content
 from textual.widgets import Input, Static
 
 from textgraph_tui.analysis.colorings import ERROR, NO_CATEGORY, Coloring, coloring, coloring_names
-from textgraph_tui.analysis.corpus_map import corpus_map, has_map
+from textgraph_tui.analysis.corpus_map import has_map
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.errors import describe
-from textgraph_tui.tui.background import in_thread
 from textgraph_tui.tui.faults import EXPECTED, telling_faults
-from textgraph_tui.tui.jobs import Jobs
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments
 from textgraph_tui.tui.subject import HasSubject, Subject
@@ -42,9 +39,9 @@ class MapPane(Vertical, HasSubject):
         bind("Find", "search", "Show only the texts with some words"),
     ]
 
-    def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._jobs = workspace, jobs
+        self._workspace = workspace
         self._coloring: Coloring | None = None
         self._selection: list[int] = []
         self._searched = ""
@@ -63,12 +60,11 @@ class MapPane(Vertical, HasSubject):
         try:
             if not has_map(workspace.run.folder):
                 self.view.say("Laying out the map with t-SNE. It is kept, so this happens once…")
-                await self._jobs.start(["map", str(workspace.run.folder)]).finish()
-            found = await in_thread(partial(corpus_map, workspace.run, 1))
+            found = await workspace.lay_out_map()
         except EXPECTED as error:
             self.view.say(f"✗ {describe(error)}")
             return
-        self._coloring = coloring(workspace.review, "label")
+        self._coloring = coloring(workspace, "label")
         self.view.show(found, self._coloring)
 
     def subject(self) -> Subject | None:
@@ -83,10 +79,9 @@ class MapPane(Vertical, HasSubject):
 
     @work
     async def action_choose_coloring(self) -> None:
-        review = self._workspace.review
-        names = await asyncio.to_thread(coloring_names, review)
+        names = await asyncio.to_thread(coloring_names, self._workspace)
         if chosen := await self.app.push_screen_wait(Choice("Colour by", names)):
-            self._coloring = await asyncio.to_thread(coloring, review, chosen)
+            self._coloring = await asyncio.to_thread(coloring, self._workspace, chosen)
             self.view.color_by(self._coloring)
 
     def action_search(self) -> None:
@@ -101,7 +96,7 @@ class MapPane(Vertical, HasSubject):
                 await workspace.index_texts()
             if (typed := self._search.value.strip()) != self._searched:
                 self._searched = typed
-                self.view.highlight(workspace.finder.find(Query(search=typed)) if typed else None)
+                self.view.highlight(workspace.search.find(Query(search=typed)) if typed else None)
 
     @on(Input.Submitted)
     def _leave_search(self) -> None:
@@ -116,7 +111,7 @@ class MapPane(Vertical, HasSubject):
         # The commonest category first, so that the first rows are typical of the box.
         codes = self._coloring.codes[selection] - NO_CATEGORY
         self._selection = selection[np.argsort(-np.bincount(codes)[codes], kind="stable")].tolist()
-        searched = f" · only {quoted(self._searched)}" * bool(self._searched)
+        searched = f" · only {quoted(self._searched)}" if self._searched else ""
         title = f"By {self._coloring.name} · zoom {self.view.viewport.zoom:.2g}×{searched}"
         self.view.border_title = plain(one_line(title))
         self._legend.update(self._legend_of(selection, self._coloring), layout=False)
@@ -129,9 +124,7 @@ class MapPane(Vertical, HasSubject):
     async def _name_selection(self, selection: Indices) -> None:
         workspace, count = self._workspace, counted(len(selection), "document")
         self.table.border_title = count
-        words = await workspace.compute(
-            lambda: workspace.terms.distinctive_words(selection, _WORDS_SHOWN)
-        )
+        words = await workspace.compute(workspace.terms.distinctive_words, selection, _WORDS_SHOWN)
         self.table.border_title = plain(
             one_line(f"{count}: {', '.join(words)}" if words else count)
         )

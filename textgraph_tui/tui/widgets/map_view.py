@@ -99,7 +99,7 @@ class MapView(Widget, can_focus=True):
         self._redraw()
 
     def action_move(self, columns: int, rows: int) -> None:
-        """At the edge of the view, the map pans instead."""
+        """Move the box or, at the edge of the view, pan the map."""
         step = Offset(columns * max(1, self._box.width // 2), rows * max(1, self._box.height // 2))
         wanted = self._box.translate(step)
         before, self._box = self._box, wanted.translate_inside(self.size.region)
@@ -131,7 +131,7 @@ class MapView(Widget, can_focus=True):
             self._redraw()
 
     def on_resize(self) -> None:
-        """The box stays over the same part of the map."""
+        """Keep the box over the same part of the map."""
         before, center, size = self._sized_for, self._center(self._sized_for), self.size
         self._sized_for = size
         if size.width != before.width:
@@ -191,7 +191,7 @@ class MapView(Widget, can_focus=True):
         return min(int(math.log2(self.viewport.zoom) + 0.5 * is_large), self._map.regions[-1].level)
 
     def _center(self, size: Size) -> tuple[float, float]:
-        """The box is in whole cells, so the exact point that it was put on is preferred."""
+        """Return the box's centre: the exact point that it was put on, if that is known."""
         if self._target and self._target[0] == (self._box, self.viewport):
             return self._target[1]
         return self.viewport.point_at(*self._box.center, size)

@@ -12,8 +12,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from textgraph_tui.analysis.classes import ClassReport, Confusion
-from textgraph_tui.analysis.pairs import seriated_classes
+from textgraph_tui.analysis.classes import ClassReport, Confusion, seriated_classes
 from textgraph_tui.tui.inks import Inks, inks_of
 from textgraph_tui.tui.text import elided, fitted, plain
 from textgraph_tui.utils.display import counted, one_line, percent
@@ -22,7 +21,7 @@ _NAMED_FROM, _WIDEST_CELL = 8, 14
 
 
 class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
-    """Rows are true labels and columns predictions. Narrow columns go by their row's number."""
+    """True labels by predictions. A narrow column is headed by its row's number."""
 
     BINDINGS = [
         Binding("enter", "select", "Open", tooltip="List the cell's documents"),

@@ -25,7 +25,7 @@ _TITLES = {
 
 
 class MoreSettings(Collapsible):
-    """Its fifty fields take a second to mount, so they are made when it is first unfolded."""
+    """The forms of all the settings, made when first unfolded since they take a second."""
 
     def __init__(self, request: TrainRequest) -> None:
         self._model_slot, self._slot = VerticalGroup(), VerticalGroup()
@@ -35,7 +35,7 @@ class MoreSettings(Collapsible):
         self._model_forms: dict[str, Form[Any]] = {}
 
     def request(self) -> TrainRequest:
-        """Raises InputError for a value that its setting does not allow."""
+        """Read the forms. Raises InputError for a value that its setting does not allow."""
         spec, start, groups = self._spec, self._start, self._groups()
         if self._forms:
             values = {name: self._forms[name].read() for name in groups}
@@ -48,7 +48,7 @@ class MoreSettings(Collapsible):
         )
 
     def choose_model(self, spec: ModelSpec) -> None:
-        """Each model's form keeps its values while another is in view."""
+        """Show a model's form. Each keeps its values while another is in view."""
         self._spec = spec
         if not self._forms:
             return
@@ -79,7 +79,7 @@ class MoreSettings(Collapsible):
             self.choose_model(self._spec)
 
     def _groups(self) -> list[str]:
-        """Those that apply to this model and this data."""
+        """Name the groups of settings that apply to this model and this data."""
         applies = {
             "words": self._spec.uses_vectors,
             "encoder": self._spec.takes_encoder,

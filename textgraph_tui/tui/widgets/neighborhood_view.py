@@ -18,7 +18,7 @@ from textgraph_tui.analysis.neighborhood import Neighborhood
 from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.canvas import Canvas
 from textgraph_tui.tui.inks import Tone, inks_of
-from textgraph_tui.tui.navigation import OpenDocument, OpenWord
+from textgraph_tui.tui.navigation import ShowDocument, ShowWord
 from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.text import clipped, plain
 from textgraph_tui.tui.widgets.neighborhood_layout import BULLET, Node, arrange, is_stacked
@@ -35,7 +35,7 @@ _JUNCTIONS |= {"dlr": "┬", "ulr": "┴", "udlr": "┼"}
 
 
 class NeighborhoodView(Widget, HasSubject, can_focus=True):
-    """An edge's thickness is its weight. A document has its label's colour and letter."""
+    """A drawn neighbourhood. Thickness shows an edge's weight, and colour a label."""
 
     BINDINGS = [
         Binding("enter", "open", "Centre", tooltip="Centre the graph on this word or document"),
@@ -75,7 +75,7 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
         label: str | None = None,
         explained: str | None = None,
     ) -> None:
-        """`label` is the centre's. The `explained` label gets the colour of the words for it."""
+        """Draw around a centre that has `label`. The `explained` label takes its words' colour."""
         self._neighborhood, self._center_label, self._cursor = neighborhood, label, 0
         self._first_labels = [each for each in (explained, label) if each is not None]
         self.border_title = plain(title)
@@ -109,10 +109,10 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
         if (node := self.current) is None or node.column == 0:
             return
         if node.kind == "word":
-            self.post_message(OpenWord(self._workspace, node.name))
+            self.post_message(ShowWord(self._workspace, node.name))
         else:
             position = self._workspace.run.positions[node.name]
-            self.post_message(OpenDocument(self._workspace, position))
+            self.post_message(ShowDocument(self._workspace, position))
 
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) is not None:
@@ -199,7 +199,7 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
             canvas.write(x, y, number, ink)
 
     def _mark_leaves(self, canvas: Canvas, words: list[Node]) -> None:
-        """A word that leads nowhere is worth a remark: the model saw little or nothing of it."""
+        """Point out the words that lead nowhere: the model saw little or nothing of them."""
         assert self._neighborhood is not None
         leaves = {each.word for each in self._neighborhood.branches if not each.documents}
         for word in words:
@@ -275,8 +275,9 @@ def _bracket(canvas: Canvas, word: Node, documents: list[Node], ink: Style) -> N
         (start, _), (end, y) = document.edge
         spine, is_level = end - 2 * side, y == word.y
         inward, outward = "lr" if side > 0 else "rl"
-        arms = {outward, inward * is_level, "u" * (y > documents[0].y), "d" * (y < documents[-1].y)}
-        canvas.write(spine, y, _JUNCTIONS.get("".join(a for a in "udlr" if a in arms), "─"), ink)
+        has = {outward: True, inward: is_level, "u": y > documents[0].y, "d": y < documents[-1].y}
+        arms = "".join(arm for arm in "udlr" if has[arm])
+        canvas.write(spine, y, _JUNCTIONS.get(arms, "─"), ink)
         canvas.write(min(end, spine + side), y, _STROKES[document.thickness] * 2, ink)
         if is_level:
             canvas.write(min(start + side, spine - side), y, "─" * (abs(spine - start) - 1), ink)

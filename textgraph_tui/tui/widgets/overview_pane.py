@@ -1,22 +1,18 @@
 """A run's score, and the findings that say where to look first."""
 
-from typing import get_args
-
 from textual import on, work
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from textgraph_tui.analysis import findings
 from textgraph_tui.analysis.classes import ClassScore
-from textgraph_tui.analysis.findings import Finding
+from textgraph_tui.analysis.findings import Cost, Finding, findings, kinds, suspect_labels, warnings
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.errors import describe
 from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.faults import EXPECTED
-from textgraph_tui.tui.jobs import Jobs
-from textgraph_tui.tui.navigation import ListDocuments, OpenClass
+from textgraph_tui.tui.navigation import ListDocuments, ShowClass
 from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.text import BAD, MUTED, WARNING, lines, name, plain
 from textgraph_tui.tui.widgets.class_panes import class_columns
@@ -24,22 +20,25 @@ from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import counted, one_line
 
-_ORDER = get_args(findings.Kind)
+_SLOW = Cost.SECONDS, Cost.CROSS_VALIDATION
 _EXAMPLES = 14
 _EXAMPLE_LENGTH = 170
 
 
 class OverviewPane(Vertical, HasSubject):
-    def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._jobs = workspace, jobs
-        self._searches = 0
+        self._workspace = workspace
+        self._searches = len(_SLOW)
+        self._ranks = {kind.name: kind.rank for kind in kinds()}
         self._evidence = Static()
         self.table: Table[Finding] = Table(
             [
                 Column("Finding", _kind, "fixed"),
                 Column(
-                    "Docs", lambda each: f"{len(each.documents):,}" * bool(each.documents), "number"
+                    "Docs",
+                    lambda each: f"{len(each.documents):,}" if each.documents else "",
+                    "number",
                 ),
                 Column("", lambda each: each.summary, "rest"),
             ],
@@ -51,31 +50,25 @@ class OverviewPane(Vertical, HasSubject):
         )
 
     def compose(self) -> ComposeResult:
-        headline, *details = findings.score_lines(self._workspace.run.record)
+        headline, *details = self._workspace.score_lines()
         yield Static(
             lines([plain(headline, "bold"), *(plain(each, MUTED) for each in details)]), id="scores"
         )
-        if warnings := findings.warning_findings(self._workspace.run.record):
-            count = counted(len(warnings), "warning")
-            yield Static(
-                plain(one_line(f"! {count}: {warnings[0].summary}"), WARNING), id="warning"
-            )
+        if found := warnings.find(self._workspace):
+            count = counted(len(found), "warning")
+            yield Static(plain(one_line(f"! {count}: {found[0].summary}"), WARNING), id="warning")
         evidence = VerticalScroll(self._evidence, classes="panel", id="evidence", can_focus=False)
         evidence.border_title = "Evidence"
         yield Container(Vertical(self.table, self.weakest, id="lists"), evidence, classes="pair")
 
     def on_mount(self) -> None:
-        workspace, report = self._workspace, self._workspace.report
-        warnings = findings.warning_findings(workspace.run.record)
-        pairs = list(findings.pair_findings(workspace.review, report))
-        self.table.show(pairs + warnings, "Looking…")
+        report = self._workspace.class_report()
         self.weakest.show(sorted(report.classes, key=lambda score: score.f1))
         errors = f"{counted(report.mistakes, 'error')} in {report.documents:,} {report.split}"
         self.table.border_title = f"Where to look: {errors} documents"
-        self._searches = 2
-        self._add([])
-        self.call_after_refresh(self._search_texts)
-        self.call_after_refresh(self._search_labels)
+        self._add(findings(self._workspace, [Cost.INSTANT]))
+        for cost in _SLOW:
+            self.call_after_refresh(self._search, cost)
 
     def subject(self) -> Subject | None:
         if self.weakest.has_focus and (score := self.weakest.current):
@@ -83,30 +76,20 @@ class OverviewPane(Vertical, HasSubject):
         return _subject(finding) if (finding := self.table.current) else None
 
     @work
-    async def _search_texts(self) -> None:
-        await self._workspace.warm_up()
+    async def _search(self, cost: Cost) -> None:
         try:
-            found = await self._workspace.findings(self._jobs)
+            found = await self._workspace.find_findings(cost)
         except EXPECTED as error:
-            found = [Finding("warning", describe(error), "")]
-        self._add([each for each in found if each not in self.table.items], has_ended=True)
+            found = [Finding(warnings.KIND.name, describe(error), "")]
+        self._searches -= 1
+        self._add([each for each in found if each not in self.table.items])
 
-    @work
-    async def _search_labels(self) -> None:
-        try:
-            suspects = await self._workspace.suspects(self._jobs)
-            found = list(findings.suspect_findings(self._workspace.review, suspects))
-        except EXPECTED as error:
-            found = [Finding("warning", describe(error), "")]
-        self._add(found, has_ended=True)
-
-    def _add(self, found: list[Finding], *, has_ended: bool = False) -> None:
-        """Once it has been moved, the cursor stays on its finding."""
-        self._searches -= has_ended
+    def _add(self, found: list[Finding]) -> None:
+        """List more findings. Once it has been moved, the cursor stays on its finding."""
         self.table.border_subtitle = "still looking…" if self._searches else ""
         if found or not self.table.items:
             current = self.table.current if self.table.cursor else None
-            every = sorted([*self.table.items, *found], key=lambda each: _ORDER.index(each.kind))
+            every = sorted([*self.table.items, *found], key=lambda each: self._ranks[each.kind])
             placeholder = "Looking…" if self._searches else "Nothing stands out."
             self.table.show(every, placeholder, cursor=every.index(current) if current else 0)
 
@@ -116,23 +99,25 @@ class OverviewPane(Vertical, HasSubject):
         parts = [plain(finding.advice or finding.summary)]
         for identifier in finding.documents[:_EXAMPLES]:
             position = workspace.run.positions[identifier]
-            verdict = workspace.review.verdict(position)
+            document = workspace.document(position)
             text = one_line(workspace.excerpt(position, _subject(finding).ignore), _EXAMPLE_LENGTH)
-            labels = name(verdict.label or "unlabelled", MUTED)
-            if verdict.is_mistake:
-                predicted = plain(" predicted as ", MUTED) + name(verdict.predicted, MUTED)
+            labels = name(document.label or "unlabelled", MUTED)
+            if document.is_mistake:
+                predicted = plain(" predicted as ", MUTED) + name(document.predicted, MUTED)
                 labels = plain("✗ ", BAD) + labels + predicted
-            parts += [Content()] * self.screen.has_class("-tall") + [labels, plain(text)]
+            if self.screen.has_class("-tall"):
+                parts.append(Content())
+            parts += [labels, plain(text)]
         self._evidence.update(lines(parts))
         self.refresh_bindings()
 
     @on(Table.Selected, "#findings")
     async def _open_evidence(self, event: Table.Selected) -> None:
         finding, workspace = event.item, self._workspace
-        if finding.kind == "suspect labels":
+        if finding.kind == suspect_labels.KIND.name:
             await self.app.run_action("tab('suspects')", self.screen)
         elif finding.documents:
-            positions = [workspace.run.positions[each] for each in finding.documents]
+            positions = workspace.positions(finding.documents)
             title = finding.summary if finding.classes else finding.kind.capitalize()
             self.post_message(
                 ListDocuments(workspace, Query(), title, positions, _subject(finding))
@@ -140,11 +125,11 @@ class OverviewPane(Vertical, HasSubject):
 
     @on(Table.Selected, "#weakest")
     def _open_class(self, event: Table.Selected) -> None:
-        self.post_message(OpenClass(self._workspace, event.item.label))
+        self.post_message(ShowClass(self._workspace, event.item.label))
 
 
 def _kind(finding: Finding) -> Toned:
-    if finding.kind == "warning":
+    if finding.kind == warnings.KIND.name:
         return Toned("! Warning", "against")
     return Toned(finding.kind.capitalize(), "for")
 

@@ -7,9 +7,14 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from textgraph_tui.analysis.findings import slice_members
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.analysis.slices import Slice, data_columns, slice_columns, slice_scores
+from textgraph_tui.analysis.slices import (
+    Slice,
+    data_columns,
+    slice_columns,
+    slice_members,
+    slice_scores,
+)
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments
@@ -59,19 +64,19 @@ class SlicesPane(Vertical):
 
     @work(exclusive=True)
     async def _slice(self, column: str | None) -> None:
-        """By default by the table's first other column, or else by length."""
-        review = self._workspace.review
+        """Slice by a column: by default the table's first other one, or else length."""
+        workspace = self._workspace
         with telling_faults(self):
-            self._columns = await asyncio.to_thread(slice_columns, review)
-            column = column or next(iter(data_columns(review)), "length")
-            self.table.show(await asyncio.to_thread(slice_scores, review, column))
+            self._columns = await asyncio.to_thread(slice_columns, workspace)
+            column = column or next(iter(data_columns(workspace)), "length")
+            self.table.show(await asyncio.to_thread(slice_scores, workspace, column))
             self._column = column
-            detail = plain(f"  {review.scored_splits[0]} documents, worst first", MUTED)
+            detail = plain(f"  {workspace.scored_splits[0]} documents, worst first", MUTED)
             self._summary.update(name(f"By {column}", "bold") + detail)
 
     @on(Table.Selected)
     @work(exclusive=True, group="listing")
     async def _list(self, event: Table.Selected) -> None:
         workspace, column, value = self._workspace, self._column, event.item.value
-        positions = await asyncio.to_thread(slice_members, workspace.review, column, value)
+        positions = await asyncio.to_thread(slice_members, workspace, column, value)
         self.post_message(ListDocuments(workspace, Query(), f"{column} {value}", positions))

@@ -8,7 +8,7 @@ from textgraph_tui.utils.display import percent
 
 
 class SourcesTable(DocumentTable):
-    """Beneath each labelled document are the unlabelled ones that its label passed through."""
+    """Labelled documents, each above the unlabelled ones that its label passed through."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(

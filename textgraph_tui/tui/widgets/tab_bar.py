@@ -11,7 +11,7 @@ from textgraph_tui.tui.text import MUTED
 
 
 class TabBar(Widget):
-    """A click runs the screen's `tab` action."""
+    """A row of numbered tabs. A click runs the screen's `tab` action."""
 
     ALLOW_SELECT = False
     auto_links = reactive(False)

@@ -44,7 +44,7 @@ Cell = str | Toned | Bar
 
 @dataclass(frozen=True)
 class Column(Generic[T]):
-    """A number aligns right, and the rest takes what is left.
+    """A table's column. A number aligns right, and the kind `rest` takes what is left.
 
     When cut, an id keeps its end, and a label both of its ends.
     """
@@ -111,7 +111,7 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         return self.items[self.cursor] if self.items else None
 
     def show(self, items: Sequence[T], placeholder: str = "", *, cursor: int = 0) -> None:
-        """The placeholder stands in for an empty list."""
+        """Show these items, or the placeholder if there are none."""
         self.items, self._placeholder = items, placeholder
         self._needed = [cell_len(column.title) for column in self.columns]
         self.virtual_size = Size(0, len(items) + 1)
@@ -123,7 +123,7 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
             self.refresh_bindings()
 
     def is_selected(self, item: T) -> bool:
-        """For a subclass whose rows can be selected."""
+        """Whether a row is selected, in a subclass whose rows can be."""
         return False
 
     def validate_cursor(self, row: int) -> int:

@@ -37,7 +37,8 @@ class TrainingLog(Vertical):
     def show(self, history: History, record: RunRecord | None) -> None:
         self.steps.show(history.steps, "Reading the corpus…", cursor=len(history.steps))
         rows = []
-        for split, score in record.shown_scores.items() if record else ():
+        scores = record.shown_scores if record else {}
+        for split, score in scores.items():
             assert record is not None
             rows += [
                 (f"{split} {record.measure}", score.headline),
