@@ -15,9 +15,9 @@ from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.config.size_limits import ShardSize
 from textgraph_tui.events import EpochEnded, LearnerAdded
 from textgraph_tui.models.graph_linear.blend import Blend
-from textgraph_tui.models.graph_linear.closed_form import _weighted_scatter
-from textgraph_tui.models.graph_linear.committee import Committee
+from textgraph_tui.models.graph_linear.learners import _weighted_scatter
 from textgraph_tui.models.graph_linear.scorer import Scorer
+from textgraph_tui.models.graph_linear.sharding import Committee
 from textgraph_tui.pipeline.train import resume, train
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays

@@ -33,6 +33,7 @@ class TemperatureScaling:
     power: float = 0.0
 
     def factors(self, logits: Floats) -> Floats:
+        """A column, with what multiplies each document's logits."""
         return self._factors_at(np.diff(np.partition(logits, -2, axis=1)[:, -2:]))
 
     @classmethod

@@ -81,7 +81,7 @@ class Featurizer:
         return self._graph
 
     def unfitted(self) -> Self:
-        """Another, with the same encoder."""
+        """A featurizer that has learnt nothing yet, and shares this one's encoder."""
         other = type(self)(self.settings, self.context)
         other.encoder, other._cache = self.encoder, self._cache
         return other
@@ -91,7 +91,10 @@ class Featurizer:
         self._graph = None
 
     def __call__(self, batch: Batch, *, every_word: bool = False) -> Documents:
-        """`every_word` reads a new text's rare words as themselves, which no model file can."""
+        """The batch's features.
+
+        `every_word` reads a new text's rare words as themselves, which no model file can.
+        """
         new = np.flatnonzero(batch.nodes == NO_NODE)
         if self._graph is not None and not len(new):
             return self._graph.take(batch.nodes)
@@ -118,7 +121,7 @@ class Featurizer:
         }
 
     def state_for_new_texts(self, extractor: FeatureExtractor) -> Arrays:
-        """With another extractor, and only one row of embeddings, for NO_NODE to index."""
+        """The state with another extractor, and one blank embedding for NO_NODE to index."""
         blank = np.zeros((1, self._embeddings.shape[1]), np.float32)
         return (
             self.state_dict()

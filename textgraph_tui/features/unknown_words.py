@@ -43,7 +43,7 @@ class UnknownWords:
     def fit(
         cls, vocabulary: Vocabulary | None, frequency: NDArray[np.int64], classes: int
     ) -> Self | None:
-        """None unless the vocabulary withholds its private words.
+        """Choose the known words and their n-grams, if the vocabulary withholds any words.
 
         Args:
             vocabulary: That of the whole corpus.
@@ -69,7 +69,7 @@ class UnknownWords:
         return replace(batch, tokens=tokens.where(is_kept))
 
     def weights(self, of_words: Floats | csr_array) -> Floats | csr_array:
-        """N-grams by classes, from a table of words by classes. A sparse one stays as small."""
+        """The n-grams' weights, from the words'. A sparse table stays as small."""
         words = self._spelled(self.vocabulary.words).sign().T.tocsr()
         table = scaled_rows(words, _SCALE / (words.sum(axis=1) + _SMOOTHING)) @ of_words
         if isinstance(table, csr_array) and table.nnz > (most := of_words.size):
@@ -78,7 +78,7 @@ class UnknownWords:
         return table.astype(np.float32)
 
     def features(self, texts: Sequence[str] | RawTokens, idf: Floats) -> csr_array:
-        """Texts by n-grams: each unknown word's TF-IDF, shared among its n-grams."""
+        """Texts by n-grams: the TF-IDF of each unknown word, shared among its n-grams."""
         raw = texts if isinstance(texts, RawTokens) else RawTokens(texts, self.vocabulary.preset)
         if not len(unknown := self._readable_in(raw)):
             return csr_array((len(raw.tokens), len(self.ngrams.keys)), dtype=np.float32)
@@ -102,7 +102,7 @@ class UnknownWords:
 
     @classmethod
     def restore(cls, vocabulary: Vocabulary | None, state: Arrays) -> Self | None:
-        """None for a model that was fitted without them."""
+        """The inverse of `state_dict`, or None for a model that reads no unknown words."""
         if vocabulary is None or "unknown.keys" not in state:
             return None
         ngrams = NgramVocabulary(state["unknown.keys"], _LENGTHS)

@@ -72,7 +72,7 @@ class Views:
         return len(self.tokens)
 
     def __getitem__(self, name: str) -> Any:
-        """A `csr_array`, or a dense array for an embedded view."""
+        """The view of that name: a `csr_array`, or a dense array if it is an embedded one."""
         with self._locks.setdefault(name, threading.Lock()):
             if name not in self._cache:
                 sliced = self._slice(name)

@@ -22,12 +22,13 @@ from textgraph_tui.classification.calibration import fitted_scale
 from textgraph_tui.config.hyperparameters import LinearSettings
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.text.ngrams import tf_idf
 from textgraph_tui.events import OnProgress
 from textgraph_tui.features.unknown_words import UnknownWords, new_texts
-from textgraph_tui.graphs.builder import document_frequency, smoothed_idf, term_counts
+from textgraph_tui.graphs.builder import document_frequency, smoothed_idf
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.models.base import Contributions, Model
-from textgraph_tui.ops.matrices import unit_rows, without_rows
+from textgraph_tui.ops.matrices import without_rows
 from textgraph_tui.stages import Stage, Task, TrainingScore
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
@@ -146,7 +147,4 @@ class Linear(Model[LinearSettings]):
     def _features(self, batch: Batch) -> csr_array:
         if self._unknown:
             batch = self._unknown.removed_from(batch)
-        features = term_counts(batch.tokens, self.context.threads)
-        features.data = (1 + np.log(features.data)) * self._idf[features.indices]
-        features.eliminate_zeros()
-        return unit_rows(features)
+        return tf_idf(batch.tokens, self._idf, self.context.threads).sorted_indices()

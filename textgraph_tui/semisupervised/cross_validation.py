@@ -41,7 +41,7 @@ class CrossValidation:
     seen: Floats
 
     def where(self, kept: NDArray[np.bool_]) -> Self:
-        """Those of the documents that the mask keeps."""
+        """The predictions for the documents that the mask keeps."""
         return type(self)(**{name: each[kept] for name, each in vars(self).items()})
 
     @property
@@ -50,7 +50,7 @@ class CrossValidation:
         return float(self.seen[self.seen > 0].mean()) if self.seen.any() else 1.0
 
     def importance_weights(self, pseudo_labels: Floats) -> Floats:
-        """Each document's class's share of the pool, over its share of these documents."""
+        """Weights that give these documents the pool's shares of the classes."""
         counts = np.bincount(self.labels, minlength=pseudo_labels.shape[1]) + 1
         shares = np.asarray(counts / counts.sum(), np.float32)
         return np.asarray((estimate_prior(pseudo_labels, shares) / shares)[self.labels])

@@ -14,7 +14,7 @@ _PROPAGATION_STEPS = 10
 
 
 class DocumentGraph:
-    """All that the few-label learner knows before it sees a label.
+    """Documents as the nodes of a weighted graph, each with a vector.
 
     Attributes:
         vectors: Documents by width, each of unit length or zero.

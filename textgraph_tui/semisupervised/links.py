@@ -27,7 +27,7 @@ class LinkEvidence:
 
     @classmethod
     def fit(cls, probabilities: Floats, homophily: float) -> Self:
-        """From the class probabilities of the graph's documents."""
+        """Compute the messages from the class probabilities of the graph's documents."""
         messages = np.log(1 - homophily + homophily * _lift(probabilities))
         return cls(np.asarray(messages - messages.mean(axis=1, keepdims=True), np.float16))
 

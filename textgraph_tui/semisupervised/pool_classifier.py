@@ -53,7 +53,7 @@ class PoolClassifier:
     def probabilities(
         self, labels: Indices, classes: Sequence[str], descriptions: Descriptions | None = None
     ) -> Floats:
-        """Documents by classes, at the usual temperature.
+        """Propagate the labels, and return probabilities, documents by classes.
 
         Args:
             labels: Each document's index in `classes`, or NO_LABEL.

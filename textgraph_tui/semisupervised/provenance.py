@@ -80,7 +80,7 @@ class PoolSummary:
 
     @classmethod
     def of(cls, graph: DocumentGraph, labels: Indices, names: Floats) -> Self:
-        """From the arguments of `transduce`."""
+        """Summarise the arguments of `transduce`."""
         return cls(graph.adjacency, labels, np.flatnonzero(names.any(axis=1)))
 
     def findings(self) -> list[str]:

@@ -4,7 +4,9 @@
     F = P, clamped to the labels, spread over the graph, and aligned with the estimated prior
 
 A few rounds of self-training follow where classes have only a name, and where they are so large
-that most of their documents are many edges away from any label.
+that most of their documents are many edges away from any label. Its classifiers have only a mean
+for each class, so they cannot memorise the pseudo-labels' mistakes.
+
 docs/few-labels.md has the method, and docs/results.md its measurements.
 """
 
@@ -12,25 +14,29 @@ import numpy as np
 
 from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.ops.dense import unit_sum
+from textgraph_tui.ops.dense import shrunken_discriminant, threaded_matmul, unit_length, unit_sum
 from textgraph_tui.semisupervised.class_prior import align, estimate_prior
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
-from textgraph_tui.semisupervised.self_training import discriminant_analysis, nearest_centroid
 from textgraph_tui.semisupervised.softmax_regression import SoftmaxRegression
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _COST = 1000.0
 _ITERATIONS = 20
 _CLASS_WEIGHT_POWER = 0.5
-# With no label at all. It falls with the labelled share, so that a small pool can do little harm.
+# How far labels spread. It falls as more of the pool is labelled, so a small pool does little harm.
 ALPHA = 0.85
-# Each runs from its value when every class has a label to that when none has.
+# The pull towards the prior, and the rounds of nearest centroids. Each goes from its first value,
+# where every class has a label, to its second, where none has.
 _ALIGNMENT = (0.4, 0.8)
 _ROUNDS = (0, 3)
-# The documents a class over which the rounds of discriminant analysis run likewise.
+# The rounds of discriminant analysis also span `_ROUNDS`, between these mean sizes of a class.
 _CLASS_SIZES = (150, 600)
 # Each round keeps the rest of what it started from, so that classes do not drift.
 _CENTROID_SHARE, _DISCRIMINANT_SHARE = 0.8, 0.7
+_CENTROID_LOGIT_SPREAD = 5.0
+_SHRINKAGE = 0.7
+# The Gaussian model is far too sure of itself.
+_DISCRIMINANT_SCALE = 0.3
 
 
 def transduce(
@@ -81,12 +87,12 @@ def _transduce(graph: DocumentGraph, labels: Indices, names: Floats, weights: Fl
     prior = estimate_prior(initial)
     probabilities = spread(initial, prior)
     for _ in range(round(np.interp(share_without_labels, (0, 1), _ROUNDS))):
-        nearest = nearest_centroid(graph, probabilities)
+        nearest = _nearest_centroid(graph, probabilities)
         probabilities = spread(_CENTROID_SHARE * nearest + (1 - _CENTROID_SHARE) * initial, prior)
 
     prior, kept = estimate_prior(probabilities), (1 - _DISCRIMINANT_SHARE) * probabilities
     for _ in range(round(np.interp(len(graph) / classes, _CLASS_SIZES, _ROUNDS))):
-        discriminated = discriminant_analysis(graph, probabilities)
+        discriminated = _discriminant_analysis(graph, probabilities)
         probabilities = spread(_DISCRIMINANT_SHARE * discriminated + kept, prior)
     return probabilities
 
@@ -94,7 +100,7 @@ def _transduce(graph: DocumentGraph, labels: Indices, names: Floats, weights: Fl
 def _supervised(
     graph: DocumentGraph, nodes: Indices, labels: Indices, weights: Floats, names: Floats
 ) -> Floats:
-    """A class's name counts as one more labelled document."""
+    """Every document's probabilities, by a regression on the labels. A name is one more label."""
     named = np.flatnonzero(names.any(axis=1))
     labels = np.concatenate([labels, named])
     sizes, weights = np.bincount(labels), np.concatenate([weights, np.ones(len(named))])
@@ -107,3 +113,25 @@ def _supervised(
         graph.threads,
     )
     return MULTICLASS.probabilities(regression.logits(graph.smoothed))
+
+
+def _nearest_centroid(graph: DocumentGraph, pseudo_labels: Floats) -> Floats:
+    """Class probabilities, by the cosine between smoothed vectors and the classes' means."""
+    centroids = unit_length(threaded_matmul(pseudo_labels.T, graph.smoothed, graph.threads))
+    similarities = threaded_matmul(graph.smoothed, centroids.T, graph.threads)
+    similarities -= similarities.mean(axis=1, keepdims=True)
+    scale = _CENTROID_LOGIT_SPREAD / max(float(similarities.std()), 1e-6)
+    return MULTICLASS.probabilities(scale * similarities)
+
+
+def _discriminant_analysis(graph: DocumentGraph, pseudo_labels: Floats) -> Floats:
+    """Class probabilities, by linear discriminant analysis with a shrunken covariance.
+
+    Unlike the nearest centroid, it does not split a large, diffuse class among its neighbours.
+    """
+    sizes = pseudo_labels.sum(axis=0)
+    means = threaded_matmul(graph.vectors.T, pseudo_labels, graph.threads) / (sizes + 1)
+    within = (graph.scatter - (means * sizes) @ means.T) / len(graph)
+    weights, bias = shrunken_discriminant(means, within, _SHRINKAGE, floor=1e-6)
+    logits = threaded_matmul(graph.vectors, weights, graph.threads) + bias
+    return MULTICLASS.probabilities(_DISCRIMINANT_SCALE * logits)

@@ -62,21 +62,24 @@ class Blend:
             start: A blend of some of these learners, to start the search from.
         """
         inputs = [each / np.float32(deviations[name]) for name, each in scores.items()]
-        has_offset = label_space.is_multilabel  # softmax would ignore one
+        means = [prior[name] for name in scores]
+        first = [start.weights.get(name, 0) * deviations[name] for name in scores] if start else []
+        if label_space.is_multilabel:  # softmax would ignore an offset
+            inputs.append(np.ones_like(inputs[0]))
+            means.append(0.0)
+            first.append(start.offset if start else 0.0)
         problem = _Problem(
-            np.stack(inputs + [np.ones_like(inputs[0])] * has_offset),
+            np.stack(inputs),
             label_space.smoothed(targets),
             np.ones(len(targets), np.float32) if sample_weights is None else sample_weights,
-            np.array([prior[name] for name in scores] + [0.0] * has_offset),
-            np.array([True] * len(scores) + [False] * has_offset),
+            np.array(means),
+            np.arange(len(inputs)) < len(scores),
             label_space,
         )
         # Newton's method overshoots from logits that are too confident.
-        point = problem.prior / max(1.0, problem.prior.sum())
-        if start:
-            standardised = [start.weights.get(name, 0) * deviations[name] for name in scores]
-            point = np.array(standardised + [start.offset] * has_offset)
-        *weights, offset = problem.solve(point).tolist() + [0.0] * (not has_offset)
+        point = np.array(first) if start else problem.prior / max(1.0, problem.prior.sum())
+        weights = problem.solve(point).tolist()
+        offset = weights.pop() if label_space.is_multilabel else 0.0
         least = min(_NEGLIGIBLE, max(weights))
         kept = {name: each for name, each in zip(scores, weights, strict=True) if each >= least}
         return cls({name: weight / deviations[name] for name, weight in kept.items()}, offset)

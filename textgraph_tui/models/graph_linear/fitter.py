@@ -135,7 +135,7 @@ def with_pseudo_labels(
 
 
 def _sparsified(probabilities: Floats) -> csr_array:
-    """Each row keeps its sum."""
+    """Only each row's most probable classes, scaled so that the row keeps its sum."""
     floors = _MIN_RELATIVE_PROBABILITY * probabilities.max(axis=1)
     if probabilities.shape[1] > _MAX_CLASSES:
         floors = np.maximum(floors, np.partition(probabilities, -_MAX_CLASSES)[:, -_MAX_CLASSES])

@@ -18,12 +18,12 @@ from textgraph_tui.models.graph_linear.training_data import (
     TrainingFeatures,
     evenly_spaced,
 )
-from textgraph_tui.utils.arrays import Floats
+from textgraph_tui.utils.arrays import Floats, Indices
 
 # Cross-validation stops after the fold that brings it to this many documents.
 _ENOUGH_HELD_OUT = 2500
 # Only a sample of the held-out documents is scored, if there would be more scores than this.
-_MAX_DOCUMENTS, MAX_SCORES = 20_000, 1_500_000
+_MAX_DOCUMENTS, _MAX_SCORES = 20_000, 1_500_000
 # The blends that only report progress are fitted on fewer.
 _ROUGH_SCORES = 20_000
 _DEVIATION_SAMPLE = 300
@@ -64,12 +64,13 @@ class StackingFolds:
         label_space: LabelSpace,
         hold_out_one_in: int | None = None,  # gives a single fold, of that share
     ) -> None:
-        count = 3 if len(labelled) > 2000 else 5 if len(labelled) > 300 else 10
-        folds = labelled.folds(hold_out_one_in or count, features.seed)
+        folds = labelled.folds(hold_out_one_in or _fold_count(len(labelled)), features.seed)
         sizes = np.bincount(folds)
-        limit = min(_MAX_DOCUMENTS, MAX_SCORES // labelled.classes)
+        limit = min(_MAX_DOCUMENTS, _MAX_SCORES // labelled.classes)
         is_needed = np.cumsum(sizes) - sizes < min(_ENOUGH_HELD_OUT, limit)
-        needed = np.flatnonzero(is_needed & (sizes > 0))[: 1 if hold_out_one_in else None]
+        needed = np.flatnonzero(is_needed & (sizes > 0))
+        if hold_out_one_in:
+            needed = needed[:1]
         limit = limit // len(needed) + 1
         self.training_sets = [labelled.take(folds != fold) for fold in needed]
         held_out = []
@@ -100,18 +101,17 @@ class StackingFolds:
         return self._last_blend
 
     def accuracy_alone(self, name: str) -> float | None:
-        """One learner's. With several labels it needs a threshold, which a blend's offset is."""
+        """The held-out accuracy of one learner."""
         if not self._label_space.is_multilabel:
             return self.accuracy(self.scores[name])
+        # Several labels need a threshold, which a blend's offset is.
         return self.accuracy(self._fit_blend([name], True, None)(self.scores))
 
     def _fit_blend(self, names: Collection[str], rough: bool, start: Blend | None) -> Blend:
         truth, scale = self._truth, 1 if self._is_validated else _UNVALIDATED_SCALE
-        rows = (
-            evenly_spaced(len(truth), 100 + _ROUGH_SCORES // truth.classes)
-            if rough
-            else slice(None)
-        )
+        rows: Indices | slice = slice(None)
+        if rough:
+            rows = evenly_spaced(len(truth), 100 + _ROUGH_SCORES // truth.classes)
         return Blend.fit(
             {name: self.scores[name][rows] for name in names},
             {name: scale * LEARNERS[name].prior_weight for name in names},
@@ -131,7 +131,7 @@ class StackingFolds:
         return OutOfFold(self._truth.rows, self._label_space.probabilities(logits), seen)
 
     def accuracy(self, logits: Floats) -> float | None:
-        """Of these held-out logits, or None if nothing could be held out."""
+        """The accuracy of these held-out logits, or None if nothing could be held out."""
         if not len(logits):
             return None
         is_multilabel = self._label_space.is_multilabel
@@ -151,3 +151,10 @@ class StackingFolds:
         if not self._label_space.is_multilabel and len(self._truth) >= _MIN_FOR_TEMPERATURE:
             temperature = TemperatureScaling.fit(final(self.scores), self._truth.targets)
         return StackingWeights(supervised, final, importances, temperature)
+
+
+def _fold_count(labels: int) -> int:
+    """The number of folds: the fewer the labels, the fewer of them a fold may hide."""
+    if labels > 2000:
+        return 3
+    return 5 if labels > 300 else 10

@@ -46,7 +46,7 @@ class TextStatistics(NamedTuple):
 def training_bytes(
     size: GraphSize, text: TextStatistics, settings: GraphLinearSettings, context: Context
 ) -> float:
-    """The peak, beyond what holds the corpus already."""
+    """The peak memory of training, beyond what holds the corpus already."""
     limits, classes = size_limits.CURRENT, context.classes
     width = settings.width if settings.graph else 0
     with_vectors = min(text.repeated_words, size.words, limits.words_with_vectors)

@@ -45,7 +45,7 @@ class Scorer:
         return scores
 
     def in_chunks(self, documents: Documents) -> Floats:
-        """The same, for any number of documents: on several threads, and in bounded memory."""
+        """Score any number of documents, on several threads and in bounded memory."""
         count, limit = len(documents.nodes), size_limits.CURRENT.scored_at_once
         if count <= limit:
             return self(documents)
@@ -74,7 +74,7 @@ class Scorer:
             }
         return cls(bias, coefficients, propagations)
 
-    def reading(self, unknown: UnknownWords | None) -> Self:
+    def with_unknown_words(self, unknown: UnknownWords | None) -> Self:
         """The scorer with weights for unknown words too, which it derives from the words'."""
         tables = [self.coefficients[name] for name in _OVER_WORDS if name in self.coefficients]
         if unknown is None or not tables:
@@ -85,7 +85,7 @@ class Scorer:
         return replace(self, coefficients=self.coefficients | {UNKNOWN: table})
 
     def rounded(self) -> Self:
-        """As a run stores it."""
+        """The scorer at the precision in which a run stores it."""
         return self.restore(self.state_dict())
 
     def state_dict(self) -> Arrays:

@@ -2,28 +2,87 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from textgraph_tui.config import size_limits
 from textgraph_tui.config.size_limits import ShardSize
 from textgraph_tui.events import OnProgress, Progress
-from textgraph_tui.models.graph_linear.closed_form import discriminant_analysis
-from textgraph_tui.models.graph_linear.committee import Committee, svm_precisions
 from textgraph_tui.models.graph_linear.fitter import Fitter, with_pseudo_labels
-from textgraph_tui.models.graph_linear.learners import LEARNERS, fit_closed_form
+from textgraph_tui.models.graph_linear.learners import (
+    LEARNERS,
+    discriminant_analysis,
+    fit_closed_form,
+)
 from textgraph_tui.models.graph_linear.scorer import Scorer
-from textgraph_tui.models.graph_linear.svm import SvmSpec
+from textgraph_tui.models.graph_linear.svm import SUBWORDS, SvmSpec
+from textgraph_tui.models.graph_linear.tables import Table
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures
-from textgraph_tui.utils.arrays import Indices
+from textgraph_tui.ops.matrices import scaled_rows, with_values
+from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.threads import map_interruptibly
 
 MAX_CONCURRENT_SHARDS = 4
 # A few hundred dimensions' means and covariance are known well by then.
 _MAX_SHARDS_FOR_CENTRES = 2
+
+
+@dataclass(frozen=True)
+class Committee:
+    """A learner's fit on some shards. Fits merge as a Bayesian committee machine (Tresp 2000).
+
+        w_j = Σ_k (1 + h_kj) w_kj / (1 + Σ_k h_kj)
+
+    h_kj is the precision that shard k's documents give feature j, in units of the prior's. A
+    frequent feature's weights are thus averaged, and a rare one's added: a plain mean would divide
+    the weight of a word that one shard has by the number of shards. We keep only the diagonal.
+    """
+
+    scorer: Scorer
+    documents: int
+    precisions: dict[str, Floats] = field(default_factory=dict)  # other tables are averaged
+
+    def merged(self, other: Self) -> Self:
+        """The fit on the documents of both."""
+        ours, theirs, documents = self.scorer, other.scorer, self.documents + other.documents
+        share = other.documents / documents
+        precisions = {name: each + other.precisions[name] for name, each in self.precisions.items()}
+
+        def term(member: Committee, name: str) -> Table:
+            table = member.scorer.coefficients[name]
+            if name not in precisions:
+                return np.float32(member.documents / documents) * table
+            scales = (1 + member.precisions[name]) / (1 + precisions[name])
+            is_sparse = isinstance(table, csr_array)
+            return scaled_rows(table, scales) if is_sparse else scales[:, None] * table
+
+        scorer = Scorer(
+            np.asarray((1 - share) * ours.bias + share * theirs.bias, np.float32),
+            {name: term(self, name) + term(other, name) for name in ours.coefficients},
+            {
+                name: each.joined(theirs.propagations[name], share)
+                for name, each in ours.propagations.items()
+            },
+        )
+        return type(self)(scorer, documents, precisions)
+
+
+def _svm_precisions(
+    svm: SvmSpec, features: TrainingFeatures, labelled: Labelled
+) -> dict[str, Floats]:
+    """Each feature's precision Σ_i C_i x_ij², by sparse view.
+
+    A rare word's subwords may be frequent, so they have none.
+    """
+    costs = np.zeros(len(features), np.float32)
+    costs[labelled.rows] = svm.cost * labelled.weights
+    views = {name: features.graph.views[name] for name in svm.sparse if name != SUBWORDS}
+    return {name: with_values(view, view.data**2).T @ costs for name, view in views.items()}
+
 
 Committees = dict[str, Committee]  # by learner
 
@@ -127,7 +186,7 @@ class ShardedFitter:
             if job.size is size_limits.CURRENT.sparse_views:
                 method = replace(method, dense={})
             scorer = method.fit(features, own, None, progress)
-            return {name: Committee(scorer, len(features), svm_precisions(method, features, own))}
+            return {name: Committee(scorer, len(features), _svm_precisions(method, features, own))}
 
         def stratified_shards(size: ShardSize) -> list[Indices]:
             count = shard_count(size, self._features, labelled.rows)

@@ -120,4 +120,4 @@ class Strategy(ABC):
 
     def finished(self, scorer: Scorer) -> Scorer:
         """The scorer as a run stores it, with its weights for unknown words."""
-        return scorer.reading(self.featurizer.extractor.unknown_words).rounded()
+        return scorer.with_unknown_words(self.featurizer.extractor.unknown_words).rounded()

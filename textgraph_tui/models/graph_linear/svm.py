@@ -68,7 +68,7 @@ class SvmSpec:
         )
 
         batches = []
-        for first in range(is_binary, labelled.classes, step):
+        for first in range(1 if is_binary else 0, labelled.classes, step):
             classes = slice(first, first + step)
             start = None if duals is None else np.ascontiguousarray(duals[rows, classes])
             weights = matrix.fit_svms(

@@ -65,17 +65,17 @@ class Labelled:
         return int(self.targets.shape[1])
 
     def take(self, chosen: np.ndarray) -> Self:
-        """Some of them, by position or by a mask."""
+        """Some of the labelled rows, by position or by a mask."""
         fields = self.rows, self.targets, self.weights, self.groups
         return type(self)(*(each[chosen] for each in fields))
 
     def within(self, rows: Indices) -> Self:
-        """Those among these sorted rows, renumbered as `TrainingFeatures.take(rows)` has them."""
+        """The labels of these sorted rows, renumbered as by `TrainingFeatures.take(rows)`."""
         inside = self.take(np.isin(self.rows, rows))
         return replace(inside, rows=np.searchsorted(rows, inside.rows))
 
     def folds(self, count: int, seed: int, *, grouped: bool = True) -> Indices:
-        """Each one's stratified fold. With several labels, the rarest is the stratum."""
+        """Each row's stratified fold. With several labels, the rarest is the stratum."""
         by_rarity = np.argsort(self.targets.sum(axis=0), kind="stable")
         strata = by_rarity[self.targets[:, by_rarity].argmax(axis=1)]
         return assign_folds(strata, self.groups if grouped else None, count, seed)

@@ -32,7 +32,7 @@ class LabelPropagation:
     mean: Floats  # is subtracted from every label, but here, so that the tables stay sparse
 
     def __call__(self, edges: csr_array, nodes: Indices, threads: int = 1) -> Floats:
-        """Documents by classes, given their edges to words and their nodes in the graph."""
+        """Score documents, given their edges to words and their nodes in the graph."""
         steps, loops = self.transitions(edges, nodes)
         own = loops.sum(axis=1)[:, None]
         scores = multiply(steps, self.label_sums, threads)
@@ -55,14 +55,14 @@ class LabelPropagation:
         return np.asarray(sums / (degrees + _DEGREE_SMOOTHING) / _TYPICAL_DEGREE, np.float32)
 
     def scaled(self, weight: float) -> Self:
-        """One whose scores are `weight` times these."""
+        """A propagation whose scores are `weight` times these."""
         factor = np.float32(weight)
         return type(self)(
             factor * self.labels, factor * self.label_sums, self.degrees, factor * self.mean
         )
 
     def joined(self, other: Self, share: float) -> Self:
-        """Over the documents of both graphs, of which the other has this share."""
+        """A propagation over both graphs' documents, of which the other has this share."""
         return type(self)(
             self.labels + other.labels,
             self.label_sums + other.label_sums,
