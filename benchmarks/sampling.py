@@ -8,7 +8,7 @@ from benchmarks.common import corpus_path, corpus_tokens, hardware
 from textgraph_tui.config.hyperparameters import PTESettings
 from textgraph_tui.config.settings import GraphSettings
 from textgraph_tui.graphs.builder import term_counts
-from textgraph_tui.graphs.cooccurrence import pair_counts
+from textgraph_tui.graphs.document_graphs import pair_counts
 from textgraph_tui.ops.negative_sampling import SampledNetwork, embed_by_sampling
 from textgraph_tui.utils.arrays import Floats
 

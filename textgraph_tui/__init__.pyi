@@ -65,12 +65,12 @@ from .api.train import retrain as retrain
 from .api.train import stop as stop
 from .api.train import train as train
 from .classification.abstention import OperatingPoint as OperatingPoint
-from .config.ignoring import IgnoreSettings as IgnoreSettings
 from .config.prediction import AbstentionSettings as AbstentionSettings
 from .config.prediction import ServerSettings as ServerSettings
 from .config.settings import ClusterSettings as ClusterSettings
 from .config.settings import ComputeSettings as ComputeSettings
 from .config.settings import GraphSettings as GraphSettings
+from .config.settings import IgnoreSettings as IgnoreSettings
 from .config.settings import ProtocolSettings as ProtocolSettings
 from .config.settings import ReadSettings as ReadSettings
 from .corpus.documents import Document as Document

@@ -1,6 +1,6 @@
 """Any of the models as a scikit-learn classifier of texts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,7 +21,7 @@ from textgraph_tui.api.estimator_inputs import (
 )
 from textgraph_tui.api.inputs import StrPath, named_inputs
 from textgraph_tui.config.catalog import DEFAULT_MODEL
-from textgraph_tui.config.options import Repeated, Value
+from textgraph_tui.config.options import Value
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
     IN_MEMORY,
@@ -76,8 +76,8 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         threads: int | None = None,
         device: str = ComputeSettings.device,
         random_state: int | np.random.RandomState | None = 0,
-        text_column: Repeated = None,
-        feature_column: Repeated = None,
+        text_column: str | Sequence[str] | None = None,
+        feature_column: str | Sequence[str] | None = None,
         raw_text: bool = False,
     ) -> None:
         self.model, self.settings = model, settings

@@ -41,3 +41,26 @@ def test_predictions_that_differ_are_unequal():
     assert abstained == replace(abstained)
     assert abstained != replace(abstained, predicted="refund")
     assert abstained != replace(abstained, novelty=0.9)
+
+
+@pytest.mark.parametrize(
+    ("given", "held", "columns", "flags"),
+    [
+        (None, (), None, []),
+        ("tag", ("tag",), ("tag",), ["--label-column", "tag"]),
+        (["a", "b", "a"], ("a", "b"), ("a", "b"), ["--label-column", "a", "--label-column", "b"]),
+        ("", ("",), (), ["--label-column", ""]),
+    ],
+)
+def test_a_repeatable_setting_holds_a_tuple(given, held, columns, flags):
+    reading = replace(tg.ReadSettings(label_column=given))
+    assert (reading.label_column, reading.columns_for("label")) == (held, columns)
+    assert reading.arguments() == flags
+
+
+@pytest.mark.parametrize("name", [name for name in tg.__all__ if name.endswith("Settings")])
+def test_help_explains_every_setting(name):
+    group = getattr(tg, name)
+    summary, _, fields = group.__doc__.partition("Attributes:")
+    assert summary.strip()
+    assert all(f"{each.name}: {each.help}" in fields for each in group.options())

@@ -2,6 +2,7 @@
 
 import pickle
 import tempfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -51,7 +52,9 @@ def test_it_saves_its_documents_until_it_is_pickled(textgraph):
     assert textgraph("inspect", "whole", len(TEXTS), "--json").json["text"] == SECRET
 
     pickle.loads(pickle.dumps(estimator)).save("bare")
-    assert tg.predict("bare", TEXTS) == tg.predict("whole", TEXTS)
+    # Novelty is measured against the documents, which a pickle lacks.
+    whole = [replace(each, novelty=None) for each in tg.predict("whole", TEXTS)]
+    assert tg.predict("bare", TEXTS) == whole
     assert textgraph("curves", "bare").code == 0
     for command, cause in [
         (["inspect", "bare", "0"], "has no documents"),

@@ -10,9 +10,9 @@ import pytest
 
 from tests.corpus.exports import PAIRS, csv_text, json_lines, table, write
 from textgraph_tui.config.settings import ReadSettings
-from textgraph_tui.corpus.dates import parse_dates
+from textgraph_tui.corpus.dates_and_numbers import parse_dates
+from textgraph_tui.corpus.links import read_links
 from textgraph_tui.corpus.new_documents import read_new_documents
-from textgraph_tui.corpus.side_files import read_links
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.samples import separable_rows, write_rows
-from textgraph_tui.corpus.dates import NotADateError, parse_dates
+from textgraph_tui.corpus.dates_and_numbers import NotADateError, parse_dates
 from textgraph_tui.errors import InputError
 
 

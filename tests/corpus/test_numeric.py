@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from textgraph_tui.corpus.numeric import parse_numbers
+from textgraph_tui.corpus.dates_and_numbers import parse_numbers
 
 
 @pytest.mark.parametrize(

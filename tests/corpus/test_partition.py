@@ -11,10 +11,9 @@ from tests.texts import coin_flip_rows
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.copies import first_of_each
 from textgraph_tui.corpus.documents import Document, Split
-from textgraph_tui.corpus.folds import assign_folds
 from textgraph_tui.corpus.partition import partition
 from textgraph_tui.corpus.source import Source
-from textgraph_tui.corpus.splits import assign_splits
+from textgraph_tui.corpus.splits import assign_folds, assign_splits
 from textgraph_tui.errors import InputError
 
 

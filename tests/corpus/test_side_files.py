@@ -6,11 +6,15 @@ import pytest
 from tests.samples import separable_rows, write_rows
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.class_lists import read_class_list
-from textgraph_tui.corpus.side_files import read_classes, read_links
+from textgraph_tui.corpus.links import read_links
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
 
 IDS = {"a": 0, "b": 1, "#c": 2}
+
+
+def read_classes(*arguments):
+    return read_class_list(*arguments).descriptions
 
 
 @pytest.fixture

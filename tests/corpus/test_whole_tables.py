@@ -48,7 +48,7 @@ def test_the_label_cannot_be_an_input_now_or_after_export():
     with pytest.raises(tg.InputError, match="every score would be false"):
         tg.ReadSettings(label_column="kind", feature_column=["desk", "kind"])
     reading = tg.ReadSettings(label_column="gold", feature_column="label")
-    assert reading.for_export(multi_label=False).feature_column == "input_label"
+    assert reading.for_export(multi_label=False).feature_column == ("input_label",)
 
 
 def test_evaluate_matches_another_spelling_of_a_class(textgraph, tmp_path):

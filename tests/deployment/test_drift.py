@@ -10,7 +10,7 @@ import textgraph_tui as tg
 from tests.deployment.conftest import CLASSES, foreign_rows, noisy_rows
 from tests.samples import write_rows
 from textgraph_tui.analysis.drift_tables import drift_rows
-from textgraph_tui.deployment.evaluation_run import stored_drift
+from textgraph_tui.deployment.saved_evaluation import stored_drift
 from textgraph_tui.events import silent
 
 

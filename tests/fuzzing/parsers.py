@@ -20,9 +20,9 @@ from tests.fuzzing.driver import main
 from textgraph_tui.analysis.history import History
 from textgraph_tui.config.settings import INPUT_FORMATS, ReadSettings
 from textgraph_tui.corpus.class_lists import read_class_list
+from textgraph_tui.corpus.links import read_links
 from textgraph_tui.corpus.new_documents import read_new_documents
 from textgraph_tui.corpus.resources.pretrained import read_vector_file
-from textgraph_tui.corpus.side_files import read_links
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.text.native_tokenizer import number_words
 from textgraph_tui.errors import InputError

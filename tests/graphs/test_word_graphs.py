@@ -14,8 +14,7 @@ from textgraph_tui.config.settings import PRESETS
 from textgraph_tui.corpus.resources.spacy_models import Parser
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.events import silent
-from textgraph_tui.graphs.cooccurrence import pair_counts
-from textgraph_tui.graphs.document_graphs import DocumentGraphs
+from textgraph_tui.graphs.document_graphs import DocumentGraphs, pair_counts
 from textgraph_tui.graphs.tensorgcn_graphs import semantic_graph, syntactic_graph
 from textgraph_tui.graphs.views import word_views
 from textgraph_tui.ops import knn as blocks

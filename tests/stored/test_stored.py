@@ -89,6 +89,10 @@ def assert_opens_whole(textgraph, run):
     """The commands give back the scores, settings, epochs and documents in the run's files."""
     record = json.loads((run / "run.json").read_bytes())
     del record["format_version"]
+    reading = record["request"]["reading"]
+    for name in {each.name for each in tg.ReadSettings.options() if each.repeatable} & set(reading):
+        if not isinstance(value := reading[name], list):  # one value was stored bare, none as null
+            reading[name] = [] if value is None else [value]
     opened = tg.load(run).run
     assert_matches(json.loads(opened.record.to_json()), record, 0)
     (listed,) = textgraph("runs", run.parent, "--json").json

@@ -9,10 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from textgraph_tui.classification.labels import names_in
-from textgraph_tui.config.ignoring import IgnoreSettings
-from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.supervision import SupervisionSettings
+from textgraph_tui.config.settings import IgnoreSettings, SupervisionSettings
 from textgraph_tui.corpus.documents import Document, Split, canonical
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.origins import (
@@ -67,8 +65,8 @@ def ignored_in(run: Run) -> IgnoreSettings:
     """Return what the run's model ignores already, and what has been marked since."""
     before, marked = run.record.request.ignored, Marks(run.folder).ignored
     return IgnoreSettings(
-        (*as_tuple(before.ignore_word), *(e.text for e in marked if not e.is_pattern)),
-        (*as_tuple(before.ignore_pattern), *(e.text for e in marked if e.is_pattern)),
+        (*before.ignore_word, *(e.text for e in marked if not e.is_pattern)),
+        (*before.ignore_pattern, *(e.text for e in marked if e.is_pattern)),
     )
 
 
@@ -81,7 +79,7 @@ def corrected_documents(run: Run, *, keep_ignored: bool = False) -> tuple[list[D
     marks, originals = Marks(run.folder), run.documents.all()
     ignored = IgnoreSettings() if keep_ignored else ignored_in(run)
     pipeline = replace(run.record.pipeline, ignored=ignored)
-    joined = set(map(canonical, as_tuple(run.record.request.reading.text_column)))
+    joined = set(map(canonical, run.record.request.reading.text_column))
     texts = [each.plain_text for each in originals]
     texts += (c for each in originals for n, c in each.columns.items() if canonical(n) in joined)
     # Markup stays, unless the text that it shows has something to remove.
@@ -173,7 +171,7 @@ def _with_scoring_kept(
             if has_splits:
                 document = with_provenance(document, SPLIT_ORIGIN, DRAWN)
         documents.append(document)
-    return with_text_origin(documents, as_tuple(run.record.pipeline.reading.text_column))
+    return with_text_origin(documents, run.record.pipeline.reading.text_column)
 
 
 def corrected_name(run: Run, suffix: str) -> str:

@@ -13,10 +13,8 @@ from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.analysis.scored_run import ScoredRun
 from textgraph_tui.classification.labels import shown
 from textgraph_tui.classification.metrics import Interval, accuracy_interval
-from textgraph_tui.config.options import as_tuple
-from textgraph_tui.corpus.dates import Dates, NotADateError, parse_dates
+from textgraph_tui.corpus.dates_and_numbers import Dates, NotADateError, parse_dates, parse_numbers
 from textgraph_tui.corpus.documents import canonical, find_column
-from textgraph_tui.corpus.numeric import parse_numbers
 from textgraph_tui.corpus.origins import is_provenance_column
 from textgraph_tui.errors import InputError
 from textgraph_tui.training.scoring import majority_class
@@ -54,7 +52,7 @@ def slice_columns(scored: ScoredRun) -> list[str]:
 
 def data_columns(scored: ScoredRun) -> list[str]:
     """The corpus's other columns, less its texts and those that say where its labels came from."""
-    texts = set(map(canonical, as_tuple(scored.run.record.request.reading.text_column)))
+    texts = set(map(canonical, scored.run.record.request.reading.text_column))
     names = (name for name in scored.run.documents.columns if canonical(name) not in texts)
     return [name for name in names if not is_provenance_column(name)]
 

@@ -21,7 +21,7 @@ from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.checks import is_leak
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.corpus.folds import assign_folds
+from textgraph_tui.corpus.splits import assign_folds
 from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.models.base import create_model
 from textgraph_tui.runs import layout

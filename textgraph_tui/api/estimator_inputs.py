@@ -1,6 +1,6 @@
 """Validating and converting the estimator's X, y and sample_weight."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 
 from textgraph_tui.classification.labels import Label
-from textgraph_tui.config.options import Repeated, as_tuple
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.cells import is_missing
 from textgraph_tui.corpus.in_memory import InMemory, as_rows
@@ -19,14 +18,14 @@ from textgraph_tui.errors import InputError
 
 
 def check_rows(
-    X: InMemory, text_column: Repeated, feature_column: Repeated
+    X: InMemory, text_column: str | Sequence[str] | None, feature_column: str | Sequence[str] | None
 ) -> list[dict[str, object]]:
     """X as rows, without any column that would be taken for the label or the split."""
     reading = ReadSettings(text_column, feature_column=feature_column)
     width = len(getattr(X, "column_names", getattr(X, "columns", ())))
     is_records = isinstance(X, list) and bool(X) and isinstance(X[0], dict)
     if width < 2 and not (is_records or hasattr(X, "features")):
-        name = next(iter(as_tuple(reading.text_column)), "text")
+        name = next(iter(reading.text_column), "text")
         return [{name: text} for text in _texts(X)]
     rows = list(as_rows(X))
     try:

@@ -9,9 +9,9 @@ from textgraph_tui.config.options import Options
 from textgraph_tui.config.settings import (
     IN_MEMORY,
     EncoderSettings,
+    SupervisionSettings,
     VectorSettings,
 )
-from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.corpus.in_memory import InMemory, as_rows
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.errors import InputError

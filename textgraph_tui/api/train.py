@@ -18,12 +18,12 @@ from textgraph_tui.api.inputs import (
     run_path,
 )
 from textgraph_tui.config.catalog import DEFAULT_MODEL
-from textgraph_tui.config.ignoring import IgnoreSettings
 from textgraph_tui.config.options import Value
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
     ComputeSettings,
     GraphSettings,
+    IgnoreSettings,
     ProtocolSettings,
     ReadSettings,
 )

@@ -23,8 +23,8 @@ from textgraph_tui.config.settings import (
     EncoderSettings,
     ProtocolSettings,
     ReadSettings,
+    SupervisionSettings,
 )
-from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import counted, one_line, percent
 

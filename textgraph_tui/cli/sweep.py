@@ -19,9 +19,9 @@ from textgraph_tui.config.settings import (
     GraphSettings,
     ProtocolSettings,
     ReadSettings,
+    SupervisionSettings,
     VectorSettings,
 )
-from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import duration, percent, percent_range, quoted
 

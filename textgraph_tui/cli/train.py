@@ -12,17 +12,17 @@ import typer
 from textgraph_tui.cli.flags import DATA_ARGUMENT, Json, RunName, key_and_value
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
 from textgraph_tui.config.catalog import DEFAULT_MODEL, MODELS
-from textgraph_tui.config.ignoring import IgnoreSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
     ComputeSettings,
     EncoderSettings,
     GraphSettings,
+    IgnoreSettings,
     ProtocolSettings,
     ReadSettings,
+    SupervisionSettings,
     VectorSettings,
 )
-from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import INTERRUPTED, InputError
 from textgraph_tui.utils.display import duration, percent, percent_range
 from textgraph_tui.utils.startup import starting_up

@@ -5,26 +5,37 @@ Flags, `--set`, the TUI's forms and validation are all made from these, so they 
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from inspect import cleandoc
 from types import NoneType
-from typing import Any, Self, TypeVar, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast, get_args, get_type_hints
 
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import quoted
 
 T = TypeVar("T")
 Value = str | int | float | bool | None
-# The value of a flag that may be repeated. A list is stored as a tuple, and one item as itself.
-Repeated = str | tuple[str, ...] | None
-_JOINER = " + "  # between such values, where they must fit one field
+_JOINER = " + "  # between a repeated flag's values, where they must fit one field
 
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+if TYPE_CHECKING:
+
+    class Repeated:
+        """The field of a repeatable flag: it takes one string or several, and holds a tuple."""
+
+        def __get__(self, instance: object, owner: type) -> tuple[str, ...]: ...
+        def __set__(self, instance: object, value: str | Sequence[str] | None) -> None: ...
+else:
+    Repeated = str | tuple[str, ...] | None
 
 
 @dataclass(frozen=True)
 class Option:
+    """One setting's name, type, default, help and range."""
+
     name: str
     kind: type
     default: Value
@@ -56,7 +67,7 @@ class Option:
         if value is None:
             return self.default is None
         if self.repeatable and isinstance(value, tuple):
-            return all(isinstance(each, str) and each for each in value)
+            return value == ("",) or all(isinstance(each, str) and each for each in value)
         if type(value) not in ((int, float) if self.kind is float else (self.kind,)):
             return False
         return not (
@@ -78,31 +89,40 @@ class Option:
             return text
 
 
-def as_text(value: Value | Repeated) -> str:
+def as_text(value: Value | tuple[str, ...]) -> str:
     """The inverse of `Option.convert`."""
     return _JOINER.join(value) if isinstance(value, tuple) else str(value)
-
-
-def as_tuple(value: Repeated) -> tuple[str, ...]:
-    """The values of a repeatable flag. An empty string gives none."""
-    return value if isinstance(value, tuple) else (value,) if value else ()
 
 
 def option(default: T, help: str, **limits: float | tuple[str, ...]) -> T:
     return dataclasses.field(default=default, metadata={"help": help, **limits})
 
 
+def repeated_option(help: str) -> Repeated:
+    return cast(Repeated, option(None, help))
+
+
 @dataclass(frozen=True)
 class Options:
     """A group of settings, valid once it exists. Each is a flag, unless `spell` says otherwise."""
+
+    def __init_subclass__(cls) -> None:
+        """End the docstring with each field's help, so that `help` explains them as flags do."""
+        declared = getattr(cls, "__dataclass_fields__", {}) | vars(cls)
+        helps = [
+            f"    {name}: {each.metadata['help']}"
+            for name, each in declared.items()
+            if isinstance(each, dataclasses.Field)
+        ]
+        if helps:
+            cls.__doc__ = "\n".join([cleandoc(cls.__doc__ or ""), "", "Attributes:", *helps])
 
     def __post_init__(self) -> None:
         for each in self.options():
             if hasattr(value := getattr(self, each.name), "item"):  # one of NumPy's numbers
                 object.__setattr__(self, each.name, value := value.item())
-            if each.repeatable and isinstance(value, list | tuple):
-                value = tuple(dict.fromkeys(value))
-                value = value if len(value) > 1 else next(iter(value), None)
+            if each.repeatable and isinstance(value, str | list | tuple | None):
+                value = (value,) if isinstance(value, str) else tuple(dict.fromkeys(value or ()))
                 object.__setattr__(self, each.name, value)
             if not each.allows(value):
                 shown = quoted(value) if isinstance(value, str) else value
@@ -111,12 +131,12 @@ class Options:
     @classmethod
     @cache
     def options(cls) -> tuple[Option, ...]:
-        hints = get_type_hints(cls)
-        return tuple(
-            Option(field.name, _kind(hint), default, repeatable=hint == Repeated, **field.metadata)
-            for field in dataclasses.fields(cls)
-            for default, hint in [(getattr(cls, field.name), hints[field.name])]
-        )
+        hints, found = get_type_hints(cls), []
+        for field in dataclasses.fields(cls):
+            hint, default = hints[field.name], getattr(cls, field.name)
+            kind, repeatable = _kind(hint), hint == Repeated
+            found.append(Option(field.name, kind, default, repeatable=repeatable, **field.metadata))
+        return tuple(found)
 
     @classmethod
     def spell(cls, option: Option) -> str:
@@ -132,9 +152,10 @@ class Options:
             )
         return cls(**{name: known[name].convert(text) for name, text in texts.items()})
 
-    def changed(self) -> list[tuple[Option, Value | Repeated]]:
+    def changed(self) -> list[tuple[Option, Value | tuple[str, ...]]]:
+        """The settings that differ from their defaults, with their values."""
         values = [(each, getattr(self, each.name)) for each in self.options()]
-        return [(each, value) for each, value in values if value != each.default]
+        return [(each, value) for each, value in values if value not in (each.default, ())]
 
     def arguments(self) -> list[str]:
         """The command-line words that give these settings."""

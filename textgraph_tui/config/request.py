@@ -8,19 +8,19 @@ from typing import Any, Self
 
 from textgraph_tui.config.catalog import DEFAULT_MODEL, ModelSpec, find_model, models_where
 from textgraph_tui.config.hyperparameters import ModelSettings
-from textgraph_tui.config.ignoring import IgnoreSettings
-from textgraph_tui.config.options import Options, Value
+from textgraph_tui.config.options import Options, Value, as_text
 from textgraph_tui.config.settings import (
     GRAPH_VECTORS,
     ComputeSettings,
     EncoderSettings,
     GraphSettings,
+    IgnoreSettings,
     Markup,
     ProtocolSettings,
     ReadSettings,
+    SupervisionSettings,
     VectorSettings,
 )
-from textgraph_tui.config.supervision import SupervisionSettings
 from textgraph_tui.errors import InputError
 
 
@@ -171,9 +171,9 @@ def differences(requests: Sequence[TrainRequest]) -> list[str]:
         values[key].add(value)
     return [
         " ".join(
-            f"{key[1]}={value}"
+            f"{key[1]}={as_text(value)}"
             for key, value in each.items()
-            if len(values[key]) > 1 and value is not None
+            if len(values[key]) > 1 and value not in (None, ())
         )
         for each in chosen
     ]

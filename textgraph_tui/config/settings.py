@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
-from textgraph_tui.config.options import Options, Repeated, as_tuple, option
+from textgraph_tui.config.options import Options, Repeated, option, repeated_option
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import quoted
 
@@ -53,11 +53,17 @@ VOCABULARY_SETTINGS = (
 
 @dataclass(frozen=True)
 class ReadSettings(Options):
-    text_column: Repeated = option(
-        None, "The column of texts; repeat it to join several. Default: found by its name."
+    """How to read a table: its format, its columns and its labels.
+
+    Each field is the flag of that name. One that may be repeated takes a string or a list, and
+    holds a tuple.
+    """
+
+    text_column: Repeated = repeated_option(
+        "The column of texts; repeat it to join several. Default: found by its name."
     )
-    label_column: Repeated = option(
-        None, "The column of labels; repeat it for a 0/1 column each. Default: found by its name."
+    label_column: Repeated = repeated_option(
+        "The column of labels; repeat it for a 0/1 column each. Default: found by its name."
     )
     label_separator: str | None = option(
         None, "What separates several labels in a cell, such as |."
@@ -84,12 +90,14 @@ class ReadSettings(Options):
     date_format: str | None = option(
         None, "The form of its dates, such as %d/%m/%Y. Default: found from the cells."
     )
-    feature_column: Repeated = option(
-        None, "A category that the model may use, such as a product or a channel. Repeatable."
+    feature_column: Repeated = repeated_option(
+        "A category that the model may use, such as a product or a channel. Repeatable."
     )
     weight_column: str | None = option(None, "The column of sample weights, for training.")
     multi_label: bool = option(False, "Read every label as a set, and [] as known to have none.")
-    missing_label: Repeated = option(None, "A label that means unlabelled, such as NA. Repeatable.")
+    missing_label: Repeated = repeated_option(
+        "A label that means unlabelled, such as NA. Repeatable."
+    )
     literal_labels: bool = option(
         False, "Keep labels as typed: parse no lists, merge no spellings."
     )
@@ -106,8 +114,8 @@ class ReadSettings(Options):
         self._check_dialect()
         if self.texts_file and (self.validation_file or self.test_file):
             raise InputError("--texts-file is for one index of all the splits. Give no other file.")
-        inputs = {*as_tuple(self.feature_column), *as_tuple(self.text_column)}
-        for name in inputs.intersection(as_tuple(self.label_column)):
+        inputs = self.feature_column + self.text_column
+        if name := next((each for each in self.label_column if each and each in inputs), None):
             raise InputError(
                 f"The column {quoted(name)} is given as the label and as the model's input, so "
                 "every score would be false. Give it as only one of them."
@@ -130,8 +138,15 @@ class ReadSettings(Options):
     @property
     def named_columns(self) -> list[str]:
         """Every column that a flag names."""
-        values = (getattr(self, e.name) for e in self.options() if e.name.endswith("_column"))
-        return [name for value in values for name in as_tuple(value)]
+        roles = "text", "label", "id", "split", "group", "time", "feature", "weight"
+        return [name for role in roles for name in self.columns_for(role) or ()]
+
+    def columns_for(self, role: str) -> tuple[str, ...] | None:
+        """The columns that a role's flag names: None without the flag, and none if it is ''."""
+        given = getattr(self, f"{role}_column")
+        if given in (None, ()):
+            return None
+        return tuple(filter(None, [given] if isinstance(given, str) else given))
 
     def for_export(self, multi_label: bool) -> "ReadSettings":
         """The settings that read a corpus in the same way once `export-corpus` has written it."""
@@ -143,11 +158,12 @@ class ReadSettings(Options):
             return f"input_{name}" if name.strip().lower() in own else name
 
         columns: dict[str, Any] = {
-            field: tuple(map(exported, value)) if isinstance(value, tuple) else exported(value)
-            for field in ("feature_column", "weight_column", "group_column", "time_column")
-            if (value := getattr(self, field))
+            field: exported(name)
+            for field in ("weight_column", "group_column", "time_column")
+            if (name := getattr(self, field))
         }
-        if isinstance(self.text_column, tuple):  # so that the new model joins them too
+        columns["feature_column"] = tuple(map(exported, self.columns_for("feature") or ()))
+        if len(self.text_column) > 1:  # so that the new model joins them too
             columns["text_column"] = tuple(map(exported, self.text_column))
         return ReadSettings(
             multi_label=multi_label,
@@ -165,6 +181,8 @@ class ReadSettings(Options):
 
 @dataclass(frozen=True)
 class GraphSettings(Options):
+    """How text becomes words, and how the graph's edges are counted and weighted."""
+
     preset: str | None = option(
         None,
         "How text becomes words. A known corpus brings its paper's preset.",
@@ -220,6 +238,8 @@ GRAPH_VECTORS, RANDOM_VECTORS = "pmi", "random"
 
 @dataclass(frozen=True)
 class VectorSettings(Options):
+    """The word vectors that a model starts from."""
+
     vectors: str = option(
         GRAPH_VECTORS,
         "A GloVe or word2vec file, a spaCy model, random, or pmi: derived from the corpus.",
@@ -231,6 +251,8 @@ DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 @dataclass(frozen=True)
 class EncoderSettings(Options):
+    """The pretrained transformer that a model reads text with."""
+
     encoder: str | None = option(
         None,
         "A Hugging Face model's name or folder, or a bert run. "
@@ -253,11 +275,15 @@ class ThreadSettings(Options):
 
 @dataclass(frozen=True)
 class ComputeSettings(ThreadSettings):
+    """The hardware to run on."""
+
     device: str = option("auto", "cpu, cuda or cuda:N. auto picks CUDA when there is one.")
 
 
 @dataclass(frozen=True)
 class ClusterSettings(Options):
+    """A Dask cluster to share the work among: a local one, or one that is running."""
+
     workers: int | None = option(
         None, "Share the work among this many local Dask workers.", at_least=1, at_most=1024
     )
@@ -273,6 +299,8 @@ class ClusterSettings(Options):
 
 @dataclass(frozen=True)
 class ProtocolSettings(Options):
+    """How a run is evaluated: its seed, what it may see of the test texts, and how many labels."""
+
     seed: int = option(0, "Seeds the drawn splits and the model.", at_least=0, at_most=2**32 - 1)
     inductive: bool = option(False, "Keep test texts out of the graph, for a paper's corpus too.")
     no_test: bool = option(False, "Leave the test split unscored, while choosing settings.")
@@ -302,3 +330,27 @@ class ProtocolSettings(Options):
     @property
     def hides_labels(self) -> bool:
         return bool(self.label_share or self.labels_per_class)
+
+
+@dataclass(frozen=True)
+class SupervisionSettings(Options):
+    """What the default model may learn from besides labels: class names and links."""
+
+    classes: str | None = option(
+        None, "A file with one class a line, then optionally a tab and a description."
+    )
+    links: str | None = option(
+        None, "A file with the ids of two related documents a line, then optionally a weight."
+    )
+
+
+@dataclass(frozen=True)
+class IgnoreSettings(Options):
+    """The words and patterns that a model removes from every text, in training and prediction."""
+
+    ignore_word: Repeated = repeated_option(
+        "A word that the model removes from every text, new ones too. Repeatable."
+    )
+    ignore_pattern: Repeated = repeated_option(
+        "A regular expression whose matches it removes likewise. Repeatable."
+    )

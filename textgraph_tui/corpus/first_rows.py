@@ -9,9 +9,9 @@ from textgraph_tui.classification.labels import shown
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.corpus.readers.columns import ColumnFinder
-from textgraph_tui.corpus.readers.file_reader import read_items
-from textgraph_tui.corpus.readers.pipes import on_disk
+from textgraph_tui.corpus.readers.corpus_reader import read_items
 from textgraph_tui.corpus.readers.records import Row
+from textgraph_tui.corpus.readers.unpacking import on_disk
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
 

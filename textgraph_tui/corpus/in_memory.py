@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
 
-from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.cells import is_missing
 from textgraph_tui.corpus.documents import Document, Split
@@ -42,7 +41,7 @@ def documents_to_predict(
     if rows is not None:
         yield from read_new_documents(rows, reading or ReadSettings(), trained, report)
         return
-    features, is_told = as_tuple(trained.feature_column), False
+    features, is_told = trained.feature_column, False
     for document in _documents(items):
         if features:
             if not (document.columns or is_told or has_feature_tokens(document.text)):

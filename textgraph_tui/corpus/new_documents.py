@@ -13,10 +13,10 @@ from textgraph_tui.corpus.readers.folders import is_one_document
 from textgraph_tui.corpus.readers.formats import format_of, format_of_lines
 from textgraph_tui.corpus.readers.json_objects import read_json_lines
 from textgraph_tui.corpus.readers.limits import MAX_JSON_LINE_LENGTH
-from textgraph_tui.corpus.readers.pipes import on_disk, title_of
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.readers.row_reader import RowReader
 from textgraph_tui.corpus.readers.textfile import decode_lines, text_lines
+from textgraph_tui.corpus.readers.unpacking import on_disk, title_of
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.utils.display import listing

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.copies import connected, find_copies
-from textgraph_tui.corpus.dates import parse_dates
+from textgraph_tui.corpus.dates_and_numbers import parse_dates, parse_numbers
 from textgraph_tui.corpus.documents import Document, Split, column_names, find_column
-from textgraph_tui.corpus.numeric import parse_numbers
 from textgraph_tui.corpus.origins import Provenance
 from textgraph_tui.corpus.scarcity import has_pool, labels_are_scarce
 from textgraph_tui.corpus.scoring_plan import NO_FOLD, further_folds, needs_cross_validation

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.corpus.documents import Document, Split, label_counts
-from textgraph_tui.corpus.folds import assign_folds
 from textgraph_tui.corpus.origins import Origin, Provenance
-from textgraph_tui.corpus.splits import TEST_SHARE, Splits, number_labels
+from textgraph_tui.corpus.splits import TEST_SHARE, Splits, assign_folds, number_labels
 from textgraph_tui.utils.arrays import Arrays, Indices, fields_as_arrays, with_scalars
 
 NO_FOLD = -1

@@ -23,8 +23,8 @@ from textgraph_tui.corpus.markup.visible import find_markup
 from textgraph_tui.corpus.readers.authors_pair import usual_texts
 from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder, Schema
 from textgraph_tui.corpus.readers.corpus_reader import CorpusReader
-from textgraph_tui.corpus.readers.pipes import title_of
 from textgraph_tui.corpus.readers.records import Rows
+from textgraph_tui.corpus.readers.unpacking import title_of
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.utils.display import listing, quoted

@@ -8,10 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from textgraph_tui.config.ignoring import IgnoreSettings
-from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import Markup, ReadSettings
+from textgraph_tui.config.settings import IgnoreSettings, Markup, ReadSettings
 from textgraph_tui.corpus.documents import Document, canonical
 from textgraph_tui.corpus.features import as_feature_token, split_feature_tokens
 from textgraph_tui.corpus.markup.visible import visible_text
@@ -48,7 +46,10 @@ class TextPipeline:
     @classmethod
     def of(cls, request: TrainRequest, columns: Columns | None = None) -> Self:
         """`columns` are from `columns_read`."""
-        found: dict[str, Any] = {f"{role}_column": each for role, each in (columns or {}).items()}
+        given = {role: request.reading.columns_for(role) for role in ("label", "feature")}
+        found: dict[str, Any] = {
+            f"{role}_column": names for role, names in {**given, **(columns or {})}.items()
+        }
         tokenizer = TOKENIZERS[request.graph.recipe.tokenizer]
         return cls(replace(request.reading, **found), request.ignored, tokenizer, request.markup)
 
@@ -92,7 +93,7 @@ class TextPipeline:
 
     @cached_property
     def _patterns(self) -> "list[Pattern]":
-        if not (sources := as_tuple(self.ignored.ignore_pattern)):
+        if not (sources := self.ignored.ignore_pattern):
             return []
         from textgraph_tui.corpus.text.patterns import Pattern  # `predict` seldom needs regex
 
@@ -100,7 +101,7 @@ class TextPipeline:
 
     @cached_property
     def _words(self) -> set[str]:
-        return {token_of(word, self.tokenizer) for word in as_tuple(self.ignored.ignore_word)}
+        return {token_of(word, self.tokenizer) for word in self.ignored.ignore_word}
 
 
 def token_of(word: str, tokenizer: Tokenizer) -> str:

@@ -17,7 +17,7 @@ from textgraph_tui.corpus.new_documents import read_new_documents
 from textgraph_tui.corpus.readers.label_column import spelled_as
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source
-from textgraph_tui.deployment.evaluation_run import evaluate_into_run
+from textgraph_tui.deployment.saved_evaluation import evaluate_into_run
 from textgraph_tui.deployment.shards import Shard, find_shards, map_shards
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice, Progress, silent

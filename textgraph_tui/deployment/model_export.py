@@ -14,12 +14,12 @@ from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Progress, silent
+from textgraph_tui.features.privacy import with_private_words
 from textgraph_tui.models.capabilities import Compressible, frozen_embeddings
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.runs.model_card import CompressionCost, ModelCard, for_sharing
 from textgraph_tui.runs.model_file import ModelContents
 from textgraph_tui.runs.outputs import check_output, input_files
-from textgraph_tui.runs.sharing import with_private_words
 from textgraph_tui.runs.training_texts import TrainingFile
 from textgraph_tui.training.fit_reference import fit_reference
 from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel

@@ -6,10 +6,12 @@ and its copies count as one.
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.builder import document_frequency
 from textgraph_tui.utils.arrays import Indices
@@ -66,3 +68,19 @@ def _short_numbers(tokens: Tokens, digits: NDArray[np.uint8]) -> Tokens:
     runs = np.cumsum(begins_run)
     is_kept[positions] = np.bincount(runs, digits[tokens.ids[positions]])[runs] < _LONG
     return tokens.where(is_kept)
+
+
+def with_private_words(corpus: EncodedCorpus) -> EncodedCorpus:
+    """The corpus with its vocabulary's `withheld`, even if its model was trained to read all words.
+
+    That is so of a paper's corpus under the paper's preset, and of a run of format 1.
+    """
+    if corpus.vocabulary.withheld is not None:
+        return corpus
+    copies, graph = corpus.copies, corpus.in_graph
+    if copies is None:
+        from textgraph_tui.corpus.copies import find_copies
+
+        copies = find_copies(corpus.texts(np.arange(len(corpus.ids)))).distinctive
+    withheld = private_words(corpus.vocabulary.words, corpus.tokens.select(graph), copies[graph])
+    return replace(corpus, copies=copies, vocabulary=replace(corpus.vocabulary, withheld=withheld))

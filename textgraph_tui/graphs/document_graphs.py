@@ -1,4 +1,4 @@
-"""A graph for each document, whose nodes are its distinct words."""
+"""A graph for each document, whose nodes are its distinct words, and counts of word pairs."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -12,8 +12,10 @@ from textgraph_tui.corpus.text.native_tokenizer import native_corpus
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.graphs.builder import distinct_words
 from textgraph_tui.ops.conversions import native_rows, to_scipy
-from textgraph_tui.ops.matrices import rows_of
+from textgraph_tui.ops.matrices import rows_of, with_values
 from textgraph_tui.utils.arrays import Indices
+
+_DOCUMENTS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -67,3 +69,23 @@ class DocumentGraphs:
         words, size = self.nodes.ids, self.nodes.vocabulary_size
         pairs = words[rows_of(self.edges)], words[self.edges.indices]
         return csr_array((self.edges.data, pairs), (size, size))
+
+
+def pair_counts(tokens: Tokens, reach: int) -> csr_array:
+    """Words by words: how often two positions within `reach` hold the pair, in each direction."""
+    shape, positions = (tokens.vocabulary_size,) * 2, tokens.position_ids
+    counts = csr_array(shape, dtype=np.int64)
+    for distance in range(1, min(reach, positions.max(initial=0)) + 1):
+        later = np.flatnonzero(positions >= distance)
+        pairs = tokens.ids[later - distance], tokens.ids[later]
+        counts += csr_array((np.ones(len(later), np.int64), pairs), shape)
+    return (counts + counts.T).astype(np.float32)
+
+
+def share_related(related: csr_array, tokens: Tokens, threads: int) -> csr_array:
+    """For each pair of words, the share of the documents with both in which they are `related`."""
+    ones = with_values(related, np.ones(related.nnz, np.float32))
+    together = csr_array(related.shape, dtype=np.float32)
+    for chunk in tokens.chunks(_DOCUMENTS_AT_ONCE):
+        together += DocumentGraphs.cut(chunk, ones, threads).summed()
+    return related.multiply(with_values(together, 1 / together.data)).astype(np.float32)

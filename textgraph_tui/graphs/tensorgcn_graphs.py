@@ -12,8 +12,7 @@ from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.events import Listener, Progress
 from textgraph_tui.graphs.builder import distinct_words
-from textgraph_tui.graphs.cooccurrence import share_related
-from textgraph_tui.graphs.document_graphs import DocumentGraphs
+from textgraph_tui.graphs.document_graphs import DocumentGraphs, share_related
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.utils.cache import cached_arrays
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, eye_array
 
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Listener
-from textgraph_tui.graphs.cooccurrence import pair_counts
+from textgraph_tui.graphs.document_graphs import pair_counts
 from textgraph_tui.ops.knn import knn
 from textgraph_tui.ops.matrices import find_keys, pair_keys, rows_of, where, with_values
 from textgraph_tui.utils.arrays import Floats, Indices

@@ -13,8 +13,12 @@ import msgspec
 from textgraph_tui.classification.labels import shown
 from textgraph_tui.config.options import Options
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import EncoderSettings, ProtocolSettings, ReadSettings
-from textgraph_tui.config.supervision import SupervisionSettings
+from textgraph_tui.config.settings import (
+    EncoderSettings,
+    ProtocolSettings,
+    ReadSettings,
+    SupervisionSettings,
+)
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.labelling.estimate import AccuracyEstimate
 from textgraph_tui.pipeline.encoders import resolve_encoder
@@ -203,7 +207,7 @@ def _with_flags(remembered: ReadSettings, given: ReadSettings) -> ReadSettings:
     """For a column, the empty value means that there is none, and so it is kept."""
     flags: dict[str, Any] = {
         option.name: option.default
-        if value == "" and not option.name.endswith("_column")
+        if value in ("", ("",)) and not option.name.endswith("_column")
         else value
         for option, value in given.changed()
     }

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.corpus.side_files import read_links
+from textgraph_tui.corpus.links import read_links
 from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.labelling.diffusion import diffusion_embedding
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels

@@ -24,7 +24,7 @@ from textgraph_tui.config.hyperparameters import PTESettings
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.events import OnProgress, Progress
 from textgraph_tui.graphs.builder import term_counts, term_shares
-from textgraph_tui.graphs.cooccurrence import pair_counts
+from textgraph_tui.graphs.document_graphs import pair_counts
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.ops.negative_sampling import SampledNetwork, embed_by_sampling

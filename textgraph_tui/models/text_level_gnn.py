@@ -20,8 +20,7 @@ from torch import Tensor, nn
 
 from textgraph_tui.config.hyperparameters import TextLevelSettings
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.graphs.cooccurrence import pair_counts
-from textgraph_tui.graphs.document_graphs import DocumentGraphs
+from textgraph_tui.graphs.document_graphs import DocumentGraphs, pair_counts
 from textgraph_tui.models.base import Model
 from textgraph_tui.nn.embedding import LazyEmbedding, Lookup
 from textgraph_tui.nn.minibatch import MinibatchMixin

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from scipy.sparse import csr_array
 
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.supervision import SupervisionSettings
+from textgraph_tui.config.settings import SupervisionSettings
+from textgraph_tui.corpus.class_lists import read_class_list
 from textgraph_tui.corpus.documents import Document, label_counts
-from textgraph_tui.corpus.side_files import read_classes, read_links
+from textgraph_tui.corpus.links import read_links
 from textgraph_tui.events import Listener
 from textgraph_tui.utils.paths import user_path
 
@@ -27,7 +28,7 @@ def listed_classes(request: TrainRequest, documents: Sequence[Document]) -> dict
     """The classes of --classes with their descriptions, spelled as the documents' labels are."""
     if not (name := request.supervision.classes):
         return {}
-    return read_classes(name, label_counts(documents), request.reading.encoding)
+    return read_class_list(name, label_counts(documents), request.reading.encoding).descriptions
 
 
 def document_links(

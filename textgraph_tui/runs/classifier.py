@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 from textgraph_tui.classification.label_spaces import MULTICLASS, MULTILABEL
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.links import read_links
 from textgraph_tui.corpus.scoring_plan import NO_FOLD
-from textgraph_tui.corpus.side_files import read_links
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.models.base import Model

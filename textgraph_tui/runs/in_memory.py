@@ -14,13 +14,13 @@ from textgraph_tui.classification.thresholds import Thresholds
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
+from textgraph_tui.features.privacy import with_private_words
 from textgraph_tui.runs import layout, migrations
 from textgraph_tui.runs.arrays import save_arrays
 from textgraph_tui.runs.journal import Entry, curves_in
 from textgraph_tui.runs.model_card import ModelCard
 from textgraph_tui.runs.model_file import ModelContents
 from textgraph_tui.runs.record import RunRecord
-from textgraph_tui.runs.sharing import with_private_words
 from textgraph_tui.runs.stored_corpus import save_corpus
 from textgraph_tui.runs.writer import array_files, json_files
 from textgraph_tui.training.fit import FitResult

@@ -6,9 +6,7 @@ from typing import Any, Self
 
 import msgspec
 
-from textgraph_tui.config.options import as_tuple
-from textgraph_tui.config.settings import FILE_SETTINGS, ComputeSettings
-from textgraph_tui.config.supervision import SupervisionSettings
+from textgraph_tui.config.settings import FILE_SETTINGS, ComputeSettings, SupervisionSettings
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.runs.training_texts import TrainingFile
 from textgraph_tui.training.scores import Score
@@ -54,11 +52,11 @@ class ModelCard:
             "model": record.request.model,
             "encoder": record.request.encoder.encoder,
             "classes": self.classes,
-            "text_columns": list(as_tuple(reading.text_column)),
-            "feature_columns": list(as_tuple(reading.feature_column)),
+            "text_columns": list(reading.text_column),
+            "feature_columns": list(reading.feature_column),
             "markup": record.request.markup,
-            "ignored_words": list(as_tuple(record.request.ignored.ignore_word)),
-            "ignored_patterns": list(as_tuple(record.request.ignored.ignore_pattern)),
+            "ignored_words": list(record.request.ignored.ignore_word),
+            "ignored_patterns": list(record.request.ignored.ignore_pattern),
             "multi_label": record.multi_label,
             "corpus": record.corpus,
             "checksum": record.checksum,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.corpus.folds import assign_folds
+from textgraph_tui.corpus.splits import assign_folds
 from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.semisupervised.class_prior import estimate_prior
 from textgraph_tui.semisupervised.document_graph import DocumentGraph

@@ -19,7 +19,6 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
 from textgraph_tui.analysis.inspection import explain_text
-from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.prediction import AbstentionSettings, ServerSettings
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.cells import cell_text
@@ -206,8 +205,8 @@ async def _read(request: Request, most_bytes: int) -> bytes:
 
 def texts_of_rows(rows: list[JsonRow], trained: ReadSettings) -> tuple[list[str], list[str]]:
     """Each row's text, read as a file's row is, and a warning for each column that none has."""
-    text_columns = as_tuple(trained.text_column) or ("text",)
-    names = (*text_columns, *as_tuple(trained.feature_column))
+    text_columns = trained.text_column or ("text",)
+    names = (*text_columns, *trained.feature_column)
     cells = [{canonical(name): cell for name, cell in row.items()} for row in rows]
     for number, row in enumerate(cells):
         if row.keys().isdisjoint(map(canonical, text_columns)):
@@ -225,7 +224,7 @@ def with_features(
     texts: list[str], rows: list[JsonRow] | None, trained: ReadSettings
 ) -> tuple[list[str], list[str]]:
     """The texts with their feature tokens, and a warning for each feature that none of them has."""
-    if not (names := as_tuple(trained.feature_column)):
+    if not (names := trained.feature_column):
         return texts, []
     rows = rows or [{}] * len(texts)
     documents = (

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from textgraph_tui.api.inputs import StrPath, as_model
-from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.prediction import AbstentionSettings, ServerSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice, warn_of_notices
@@ -121,7 +120,7 @@ def host_names(address: str, settings: ServerSettings) -> list[str]:
 
     On loopback this stops a web page that has pointed its own name at 127.0.0.1.
     """
-    given = as_tuple(settings.allow_host)
+    given = settings.allow_host
     if not (given or ipaddress.ip_address(address).is_loopback):
         return []
     return [*_LOOPBACK_NAMES, _in_url(address), _in_url(settings.host), *given]

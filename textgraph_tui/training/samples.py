@@ -11,8 +11,8 @@ from scipy.sparse import csr_array
 from textgraph_tui.classification.metrics import Weights
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL, EncodedCorpus
-from textgraph_tui.corpus.folds import assign_folds
 from textgraph_tui.corpus.origins import Origin
+from textgraph_tui.corpus.splits import assign_folds
 from textgraph_tui.training.label_shift import are_a_quota, shares_differ, shift_weights, typicality
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 from textgraph_tui.utils.display import counted

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.settings import Markup, ReadSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.features import split_feature_tokens
@@ -58,7 +57,7 @@ def find_markup(
         samples.append(documents[::step])
     for sample in samples:
         texts = [each.plain_text for each in sample]
-        if markup := markup_of(texts, is_joined=len(as_tuple(reading.text_column)) > 1):
+        if markup := markup_of(texts, is_joined=len(reading.text_column) > 1):
             report(Notice(f"{_NOTICES[markup]} To keep the source as it is, give --raw-text."))
             return markup
     return None

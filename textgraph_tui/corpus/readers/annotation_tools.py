@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
-from textgraph_tui.config.options import as_tuple
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import Document, canonical
 from textgraph_tui.corpus.origins import is_provenance_column
@@ -274,7 +273,7 @@ def _control(tasks: list[list[Row]], names: list[str], finder: ColumnFinder) -> 
     used = {names[at] for role in ("text", "id", "split") for at in finder.find_role(role, names)}
     used |= _BOOKKEEPING | set(finder.settings.named_columns)
     others = [name for name in names if name and not (name in used or is_provenance_column(name))]
-    trained = as_tuple(finder.trained.label_column) if finder.trained else ()
+    trained = finder.trained.label_column if finder.trained else ()
     if len(trained) == 1 and trained[0] in others and trained[0] != "label":
         return trained[0]
     rows = [[row.cells for row in task] for task in tasks]

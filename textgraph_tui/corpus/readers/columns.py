@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import Document, canonical
 from textgraph_tui.corpus.origins import is_provenance_column
@@ -99,14 +98,14 @@ class ColumnFinder:
 
     def chosen(self, role: str) -> tuple[str, ...] | None:
         """The names given by flag, or None. An empty tuple says that there is no such column."""
-        given = getattr(self.settings, f"{role}_column")
+        given = self.settings.columns_for(role)
         if given is None and role == "feature" and self.trained:
-            given = self.trained.feature_column
-        return None if given is None else as_tuple(given)
+            return self.trained.columns_for(role)
+        return given
 
     def names_text(self, name: str) -> bool:
         """Whether a flag gives this column as the text, or did in training."""
-        given = self.chosen("text") or as_tuple(self.trained.text_column if self.trained else None)
+        given = self.chosen("text") or (self.trained.text_column if self.trained else ())
         return canonical(name) in map(canonical, given)
 
     def find(self, names: Sequence[str]) -> dict[str, tuple[int, ...]]:
@@ -134,7 +133,7 @@ class ColumnFinder:
         remedy = f"Choose one with --{role}-column."
         if role == "label" and not self.chosen(role) and not self.trained:
             remedy += " With no labels, start from `textgraph label`, or from `train --classes`."
-        if role == "feature" and self.settings.feature_column is None:
+        if role == "feature" and not self.settings.feature_column:
             remedy = "The model was trained with it. To do without, pass --feature-column ''."
         return MissingColumnError(
             f"{self.source} has no column {quoted(name)}. "
@@ -161,7 +160,7 @@ class ColumnFinder:
         if role == "feature":
             return ()
         if self.trained and role in ("text", "label"):
-            before = as_tuple(getattr(self.trained, f"{role}_column"))
+            before = self.trained.columns_for(role) or ()
             each_found = [self._named(role, name, names) for name in before]
             if before and all(each_found):
                 return tuple(chain.from_iterable(each_found))

@@ -4,7 +4,6 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
-from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import Document, canonical, column_names
 from textgraph_tui.corpus.readers.columns import TITLE_NAMES, Schema
@@ -35,7 +34,7 @@ def unread_title(documents: Sequence[Document], schema: Schema) -> Iterator[str]
 
 def partial_text(schema: Schema, trained: ReadSettings) -> Iterator[str]:
     """Warn of new rows that have only one of the columns that were joined in training."""
-    joined, read = as_tuple(trained.text_column), schema.columns.get("text", ())
+    joined, read = trained.text_column, schema.columns.get("text", ())
     if len(joined) > len(read) == 1 and canonical(read[0]) in map(canonical, joined):
         yield f"The model was trained on {listing(joined)}, and only {quoted(read[0])} was read."
 

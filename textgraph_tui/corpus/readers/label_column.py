@@ -15,7 +15,6 @@ from textgraph_tui.classification.labels import (
     normalized,
     with_names_mapped,
 )
-from textgraph_tui.config.options import as_tuple
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.cells import JsonLiteral, cell_text
 from textgraph_tui.corpus.documents import Document, Split, canonical, column_names
@@ -63,7 +62,7 @@ def decode_labels(
     """
     counts = Counter(each.label for each in documents if isinstance(each.label, str))
     given = list(counts)
-    missing = as_tuple(settings.missing_label)
+    missing = settings.missing_label
     for cell in given:
         if cell in missing or (cell.strip() in missing and not settings.literal_labels):
             del counts[cell]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from textgraph_tui.config.options import as_tuple
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import canonical
 from textgraph_tui.corpus.readers.columns import ColumnFinder, is_usual_name
@@ -115,7 +114,7 @@ def repeated_columns(names: Sequence[str], finder: ColumnFinder) -> dict[str, li
     """The positions of each name that a flag gives and that the header has more than once."""
     given = [name for role in ("text", "label", "feature") for name in finder.chosen(role) or ()]
     if finder.trained:
-        given += (*as_tuple(finder.trained.text_column), *as_tuple(finder.trained.label_column))
+        given += finder.trained.text_column + finder.trained.label_column
     wanted = set(map(canonical, given))
     return {
         name: [at for at, each in enumerate(names) if each == name]

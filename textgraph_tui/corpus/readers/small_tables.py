@@ -13,10 +13,10 @@ from textgraph_tui.corpus.readers.dialects import Dialect, find_quoting
 from textgraph_tui.corpus.readers.formats import READERS, format_by_name
 from textgraph_tui.corpus.readers.json_objects import json_values
 from textgraph_tui.corpus.readers.limits import LESS_NESTING
-from textgraph_tui.corpus.readers.pipes import on_disk
 from textgraph_tui.corpus.readers.records import Row
 from textgraph_tui.corpus.readers.spreadsheet import first_sheet
 from textgraph_tui.corpus.readers.textfile import read_lines
+from textgraph_tui.corpus.readers.unpacking import on_disk
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.paths import user_path
 

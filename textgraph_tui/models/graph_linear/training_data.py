@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.classification.label_spaces import Decisions, LabelSpace
 from textgraph_tui.corpus.batches import Batch, Examples
-from textgraph_tui.corpus.folds import assign_folds
+from textgraph_tui.corpus.splits import assign_folds
 from textgraph_tui.features.views import Documents, select_texts
 from textgraph_tui.ops.matrices import scaled_rows
 from textgraph_tui.utils.arrays import Floats, Indices

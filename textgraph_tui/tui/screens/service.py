@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 from textgraph_tui.analysis.coverage import coverage_curve
 from textgraph_tui.analysis.drift import Drift
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.deployment.evaluation_run import stored_drift
 from textgraph_tui.deployment.model_export import MEGABYTE
+from textgraph_tui.deployment.saved_evaluation import stored_drift
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.folders import new_run_folder
 from textgraph_tui.tui.faults import tell, telling_faults

@@ -11,7 +11,7 @@ from textual.containers import HorizontalGroup, VerticalGroup
 from textual.message import Message
 from textual.widgets import Input, Label, Select
 
-from textgraph_tui.config.options import Option, Options, Repeated, Value, as_text
+from textgraph_tui.config.options import Option, Options, Value, as_text
 from textgraph_tui.tui.text import name
 from textgraph_tui.utils.display import printable
 
@@ -91,7 +91,9 @@ class Form(VerticalGroup, Generic[OptionsT]):
                 self.post_message(self.FieldFocused(option))
 
 
-def _field(option: Option, value: Value | Repeated, choices: Sequence[str]) -> LineInput | _Choice:
+def _field(
+    option: Option, value: Value | tuple[str, ...], choices: Sequence[str]
+) -> LineInput | _Choice:
     identifier = option.name.replace("_", "-")
     if option.kind is bool:
         switch = [("no", "no"), ("yes", "yes")]
@@ -109,6 +111,6 @@ def _field(option: Option, value: Value | Repeated, choices: Sequence[str]) -> L
             compact=True,
             id=identifier,
         )
-    typed = "" if value == option.default else as_text(value) or _EMPTY_TEXT
+    typed = "" if value in (option.default, ()) else as_text(value) or _EMPTY_TEXT
     default = "–" if option.default is None else str(option.default)
     return LineInput(printable(typed), default, compact=True, id=identifier)

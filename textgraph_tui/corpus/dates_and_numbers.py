@@ -1,18 +1,25 @@
-"""A column of dates, in any of the usual spellings."""
+"""Parsing a column of numbers or of dates, in any of the usual spellings."""
 
 import re
 import shlex
+import unicodedata
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
+import regex
 from dateutil import parser
 from numpy.typing import NDArray
 
-from textgraph_tui.corpus.numeric import spells_missing
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import quoted
+
+_MISSING = {"", "-", "na", "n/a", "nan", "nat", "none", "null"}
+_SPREADSHEET_ERROR = regex.compile(r"#(n/a|[a-z/0]+[!?])")
+_DECORATION = regex.compile(r"[\p{Sc}%]|(?<=\d)[ '’](?=\d{3}(?!\d))")
+_POINT = regex.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?")
+_COMMA = regex.compile(r"[-+]?(\d{1,3}(\.\d{3})+|\d*)(,\d*)?")
 
 Dates = NDArray[np.datetime64]
 
@@ -34,6 +41,38 @@ _TIME_CODES = {
 }
 _CELLS_TO_TRY = 50
 _NO_YEAR = datetime(4, 1, 1)  # fills what a cell leaves out; a leap year, so any day is valid
+
+
+def spells_missing(cell: str) -> bool:
+    """Whether a cell is one of the usual spellings of a missing date or number."""
+    folded = cell.strip().casefold()
+    return folded in _MISSING or bool(_SPREADSHEET_ERROR.fullmatch(folded))
+
+
+def parse_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
+    """Read cells such as 1234.5, $1,234.50 or 1.234,5 €.
+
+    The decimal mark is the comma only if the column cannot be read with a point.
+
+    Returns:
+        The numbers, with NaN for missing ones, or None if any cell is something else.
+    """
+    bare = {
+        cell: _DECORATION.sub("", unicodedata.normalize("NFKC", cell)).strip()
+        for cell in set(cells)
+        if not spells_missing(cell)
+    }
+    for form, thousands in (_POINT, ","), (_COMMA, "."):
+        if all(map(form.fullmatch, bare.values())):
+            try:
+                numbers = {
+                    cell: float(text.replace(thousands, "").replace(",", "."))
+                    for cell, text in bare.items()
+                }
+            except ValueError:  # a sign or a mark with no digit
+                return None
+            return np.array([numbers.get(cell, np.nan) for cell in cells])
+    return None
 
 
 class NotADateError(InputError):

@@ -1,13 +1,12 @@
-"""The small files that go with a corpus: its list of classes, and its links."""
+"""A `--links` file: which documents are related, and how strongly."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.cells import cell_at
-from textgraph_tui.corpus.class_lists import read_class_list
 from textgraph_tui.corpus.documents import canonical
 from textgraph_tui.corpus.readers.small_tables import Line, SmallTable, as_lines, read_small_table
 from textgraph_tui.errors import InputError
@@ -16,11 +15,6 @@ from textgraph_tui.utils.display import counted, listing, quoted
 
 _END_HEADERS = {"source", "target", "from", "to", "src", "dst"}
 _LINES_TO_SEARCH = 200  # for the delimiter
-
-
-def read_classes(name: str, labels: Iterable[str] = (), encoding: str = "utf-8") -> dict[str, str]:
-    """The descriptions that `read_class_list` gives, by class."""
-    return read_class_list(name, labels, encoding).descriptions
 
 
 def read_links(
