@@ -26,7 +26,7 @@ _SOURCE = "CMakeLists.txt LICENSE README.md pyproject.toml cpp datasets textgrap
 _BENCHMARK = "benchmarks pyproject.toml tests :!tests/stored :!tests/tui"
 # That machine has these, with all that they need.
 _PRESENT = ("scikit-learn", "torch", "transformers")
-_UNUSED = ("opentsne", "textual", "textual-plot", "usearch")
+_UNUSED = ("lxml", "opentsne", "textual", "textual-plot", "usearch")
 _FOR_TESTS = ("hypothesis", "pytest", "pytest-asyncio")
 _SCRIPT = """\
 #!/bin/sh
