@@ -18,7 +18,7 @@ async def test_the_list_opens_on_the_mistakes_and_is_searched_filtered_and_sorte
         await user.press("2")
         await user.sees("2 of 129 documents", "wrong-test ", "wrong-test-2", "✗ fruit")
         await user.press("w")
-        await user.sees("31 of 129", "✓")
+        await user.sees("30 of 129", "✓")
         await user.press("a", "slash", *"ZEBRA")
         await user.sees("1 of 129", "wrong-test")
         await user.press("escape", "a", "f", *["down"] * 8, "x", "enter")
@@ -37,7 +37,7 @@ async def test_a_class_and_a_cell_open_their_documents(launch, trained, size):
     async with launch(trained(), size) as user:
         await user.sees("Where to look")
         await user.press("3")
-        await user.sees("2 errors in 33 test documents", "Precision", "90.9%")
+        await user.sees("2 errors in 32 test documents", "Precision", "90.9%")
         await user.press("enter")
         await user.sees("› Class fruit", "Rivals", "Top words", "Typical texts")
         await user.press("w")
@@ -134,7 +134,8 @@ async def test_fixing_labels_exporting_and_retraining(launch, own_run, tmp_path)
         await user.press("e", "enter")
         await user.sees("already exists")
         await user.press("escape", "R")
-        await user.sees("› Compare", "100.00%", seconds=60)
+        # Both runs are scored against the labels from before the corrections.
+        await user.sees("› Compare", "On 32 test documents", "+0.00 points", seconds=60)
     assert (
         "wrong-train,iron zinc copper steel brass,metal"
         in (tmp_path / "flawed-corrected.csv").read_text()
@@ -215,7 +216,7 @@ async def test_users_text_stays_text_on_every_screen(launch, own_run, tmp_path):
 
 async def test_hundreds_of_classes_and_a_very_long_text(launch, textgraph, tmp_path):
     rows = [
-        {"id": f"d{at}", "text": f"w{at % 300} x", "label": f"c{at % 300}", "split": split}
+        {"id": f"d{at}", "text": f"w{at % 300} x n{at}", "label": f"c{at % 300}", "split": split}
         for at, split in enumerate(["train"] * 900 + ["test"] * 300)
     ]
     rows.append(

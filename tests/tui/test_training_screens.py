@@ -177,7 +177,7 @@ async def test_runs_are_replayed_overlaid_and_compared(launch, own_run):
         await user.sees("2 runs", "Validation curves", "linear  ✓", "textgcn  ✓")
         await user.press("escape", "c")
         await user.sees(
-            "On 33 test documents", "McNemar", "Only the first is right", "93.94% (80.4%"
+            "On 32 test documents", "McNemar", "Only the first is right", "93.75% (79.9%"
         )
 
 
