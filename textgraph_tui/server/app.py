@@ -91,10 +91,11 @@ def build_app(
         """Show what each word adds to a text's label, as `textgraph explain --json` does."""
         body = await parse_body(request, ExplainBody, settings.max_body_bytes)
         texts = body.texts if body.rows is None else texts_of_rows(body.rows, trained)[0]
-        explanations = [
+        inspections = [
             await batcher.call(partial(explain_text, model, text, body.against, body.label))
             for text in ([body.text or ""] if texts is None else texts)
         ]
+        explanations = [each.to_dict() for each in inspections]
         return explanations[0] if texts is None else {"explanations": explanations}
 
     async def health() -> Health:
