@@ -19,7 +19,7 @@ from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import DEFAULT_ENCODER, EncoderSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.graphs.knn_graph import NEIGHBORS
-from textgraph_tui.pipeline.pool import build_pool
+from textgraph_tui.pipeline.labelling_graph import build_pool
 
 # Only the first has labels. The others make the pool up to its size.
 SHORT_TEXTS = ("dblp", "tweeteval-emoji", "clinc150", "banking77")

@@ -13,7 +13,7 @@ from tests.samples import TOPICS, separable_rows, write_rows
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.corpus.documents import Split
-from textgraph_tui.pipeline.pool import build_pool
+from textgraph_tui.pipeline.labelling_graph import build_pool
 from textgraph_tui.pipeline.train import train as train_run
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.run import Run

@@ -14,7 +14,6 @@ from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.runs.run import Run
-from textgraph_tui.runs.synonyms import load_synonyms
 
 ROWS = [
     {"id": "one", "text": "A big Apple!", "label": "x", "split": "train"},
@@ -53,7 +52,7 @@ def test_a_phrase_is_no_synonym():
 def test_only_training_documents_are_scored_from_and_rewritten(textgraph, request_for, tmp_path):
     folder, record = train(request_for(write_rows(tmp_path / "data.jsonl", ROWS), "mfegcn", SHORT))
     # "fe" is the commoner in the corpus, but not in training, so WordNet's order decides.
-    assert load_synonyms(folder) == {"apple": "pear", "big": "large", "iron": "ferrum"}
+    assert Run(folder).synonyms == {"apple": "pear", "big": "large", "iron": "ferrum"}
     twins = [textgraph("inspect", folder, row["id"], "--json").json["twin"] for row in ROWS]
     assert twins == ["A large pear!", "ferrum, plum", None, None]
     assert "A large pear!" in textgraph("inspect", folder, "one").out

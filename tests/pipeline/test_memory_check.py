@@ -65,7 +65,7 @@ def leave_free(monkeypatch, free):
 def test_labelling_checks_before_it_builds_its_graph(textgraph, texts, monkeypatch, command):
     write_rows(Path("a.jsonl"), [{"text": text} for text in texts[:300]])
     monkeypatch.setenv("TEXTGRAPH_MEMORY_GB", "0.01")
-    monkeypatch.setattr("textgraph_tui.pipeline.pool.Featurizer", pytest.fail)
+    monkeypatch.setattr("textgraph_tui.pipeline.labelling_graph.Featurizer", pytest.fail)
     refused = textgraph(*command.split(), "a.jsonl")
     assert (refused.code, "more memory" in refused.err) == (2, True)
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.analysis.classes import ClassScore
 from textgraph_tui.analysis.drift import Drift, detect_drift
-from textgraph_tui.analysis.observations import Observations, Outcome
+from textgraph_tui.analysis.observations import Judgement, Observations
 from textgraph_tui.classification.metrics import (
     ClassCounts,
     Interval,
@@ -180,7 +180,7 @@ def summarize(model: StoredModel, observed: Observations, rule: Abstention) -> E
     )
 
 
-def _score(outcomes: Counter[Outcome], names: list[str], multi_label: bool) -> Score:
+def _score(outcomes: Counter[Judgement], names: list[str], multi_label: bool) -> Score:
     actual, predicted = _indicators(outcomes, names)
     weights = np.array(list(outcomes.values()))
     # The bootstrap needs rows to resample. Beyond so many, each row stands for several documents.
@@ -192,7 +192,7 @@ def _score(outcomes: Counter[Outcome], names: list[str], multi_label: bool) -> S
     return replace(score, documents=outcomes.total())
 
 
-def _indicators(outcomes: Counter[Outcome], names: list[str]) -> tuple[csr_array, csr_array]:
+def _indicators(outcomes: Counter[Judgement], names: list[str]) -> tuple[csr_array, csr_array]:
     actual = membership([each.labels or () for each in outcomes], names)
     return actual, membership([each.predicted for each in outcomes], names)
 

@@ -9,7 +9,7 @@ from textgraph_tui.runs.journal import Entry, JournalReader
 
 
 @dataclass(frozen=True)
-class Task:
+class Activity:
     task: str
     started: float  # seconds into the run
 
@@ -20,7 +20,7 @@ class History:
     def __init__(self) -> None:
         self.epochs: list[EpochEnded] = []  # of every stage, in order
         self.learners: list[LearnerAdded] = []  # of a stacked model
-        self.steps: list[Task] = []  # each task and stage, at its first mention
+        self.steps: list[Activity] = []  # each task and stage, at its first mention
         self.notices: list[str] = []
         self.stage: StageStarted | None = None
         self.progress: Progress | None = None  # the current task, between epochs
@@ -56,7 +56,7 @@ class History:
         if isinstance(entry.event, Progress | StageStarted):
             task = self.activity[0]
             if all(step.task != task for step in self.steps):
-                self.steps.append(Task(task, entry.elapsed))
+                self.steps.append(Activity(task, entry.elapsed))
 
     @property
     def activity(self) -> tuple[str, float | None]:

@@ -33,7 +33,7 @@ _LONGEST_EXCERPT = 400
 _MOST_WORDS = 1_000_000
 
 
-class Outcome(NamedTuple):
+class Judgement(NamedTuple):
     labels: tuple[str, ...] | None  # None unless they may be scored
     predicted: tuple[str, ...]
     answered: bool
@@ -64,7 +64,7 @@ class Observations:
         novel_texts: The most novel documents, in order.
     """
 
-    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    outcomes: Counter[Judgement] = field(default_factory=Counter)
     trained_on: int = 0
     labelled: int = 0
     unscored_labels: int = 0
@@ -120,7 +120,7 @@ class Observations:
             if labels is not None and not is_truth:
                 labels = None
                 self.unscored_labels += 1
-            self.outcomes[Outcome(labels, names_in(label), prediction.label is not None)] += 1
+            self.outcomes[Judgement(labels, names_in(label), prediction.label is not None)] += 1
         if model.reference:
             self.merge(_measured(model, model.reference, chunk, inference))
 

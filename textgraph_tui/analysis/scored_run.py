@@ -18,7 +18,6 @@ from textgraph_tui.corpus.resources.synonyms import rewritten
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.run import Run
-from textgraph_tui.runs.synonyms import load_synonyms
 from textgraph_tui.training.samples import Sample
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import listing, percent, percent_range, quoted
@@ -210,7 +209,7 @@ class ScoredRun:
         """Return a training document after synonym replacement, if the model made such a copy."""
         if not self.is_augmented(position):
             return None
-        return rewritten(self.text(position), self._synonyms, self.corpus.vocabulary.tokenizer)
+        return rewritten(self.text(position), self.run.synonyms, self.corpus.vocabulary.tokenizer)
 
     def _numbered(self, chosen: Decisions) -> NDArray[np.intp]:
         """Index predicted label sets into `answers`, appending those that no document has."""
@@ -222,10 +221,6 @@ class ScoredRun:
         distinct = [numbers.setdefault(each, len(numbers)) for each in sets]
         self.answers = list(numbers)
         return np.array(distinct)[inverse.ravel()]
-
-    @cached_property
-    def _synonyms(self) -> dict[str, str]:
-        return load_synonyms(self.run.folder)
 
     @cached_property
     def texts(self) -> list[str]:

@@ -40,7 +40,7 @@ def export_graph(
     as_json: Json = False,
 ) -> None:
     """Write the graph for another tool, with a table of its nodes."""
-    from textgraph_tui.exports.graph_folder import export_graph
+    from textgraph_tui.exports.graph_formats import export_graph
     from textgraph_tui.exports.labelled_graph import LabelledGraph
     from textgraph_tui.utils.files import check_new_folder
 

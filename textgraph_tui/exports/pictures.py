@@ -26,7 +26,8 @@ def draw_curves(opened: OpenRun, path: Path, report: Listener) -> str:
             for split in ("train", "validation"):
                 values = [getattr(epoch, f"{split}_{measure}") for epoch in history.epochs]
                 if None not in values:
-                    axes.plot(positions, values, marker="." * (len(values) < 40), label=split)
+                    marker = "." if len(values) < 40 else ""
+                    axes.plot(positions, values, marker=marker, label=split)
             if history.best is not None:
                 axes.axvline(history.best + 1, color="grey", linestyle=":", label="kept epoch")
             for stage, start in list(history.stage_starts.items())[1:]:
@@ -80,7 +81,7 @@ def draw_matrix(
     legend: str,
     **titles: str,
 ) -> None:
-    """A heat map of `shares` (classes by classes), with `texts` in its cells."""
+    """Draw a heat map of `shares` (classes by classes), with `texts` in its cells."""
     side = 3.5 + 0.35 * len(classes)
     with run_figure(opened, path, (side + 1, side), report) as figure:
         axes = figure.subplots()

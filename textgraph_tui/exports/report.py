@@ -81,7 +81,7 @@ def write_report(opened: OpenRun, path: Path, report: Listener) -> str:
 
 
 def _points(opened: OpenRun, points: np.ndarray, labels: list[int]) -> Iterator[_Point]:
-    """An even sample, with the errors last, so that they are drawn on top."""
+    """The map's points: a random sample, with the errors last so that they are drawn on top."""
     outcomes = coloring(opened, ERROR).codes
     sample = np.random.default_rng(0).permutation(len(points))[:_MAX_POINTS]
     for at in sample[np.argsort(outcomes[sample], kind="stable")].tolist():

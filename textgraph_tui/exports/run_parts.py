@@ -1,19 +1,19 @@
-"""Which of a run's parts can be written, and as what."""
+"""Writing one part of a run, such as its predictions, to a file of the right kind."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from textgraph_tui.analysis.open_run import OpenRun
+from textgraph_tui.corpus.writers import beside_columns
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Progress
 from textgraph_tui.exports import paper_figures, pictures, vectors
-from textgraph_tui.exports.predictions import write_predictions
 from textgraph_tui.exports.report import write_report
-from textgraph_tui.exports.vector_map import draw_vector_map
 from textgraph_tui.runs.outputs import check_output, input_files, remember_table
 from textgraph_tui.utils import figures
-from textgraph_tui.utils.display import quoted
+from textgraph_tui.utils.csv_files import write_csv
+from textgraph_tui.utils.display import counted, quoted
 
 
 def export_run(
@@ -36,7 +36,7 @@ def export_run(
             partial(pictures.draw_confusions, report=report, split=split),
             figures.SUFFIXES,
         ),
-        "vector-map": (partial(draw_vector_map, report=report), figures.SUFFIXES),
+        "vector-map": (partial(paper_figures.draw_vector_map, report=report), figures.SUFFIXES),
         "top-words": (paper_figures.write_top_words, (".csv",)),
         "attention": (
             partial(paper_figures.draw_attention, report=report, document=document),
@@ -58,3 +58,22 @@ def export_run(
     written = write(opened, path)
     remember_table(path)
     return written
+
+
+def write_predictions(opened: OpenRun, path: Path) -> str:
+    """Write every document of a run, with each class's probability and its other columns."""
+    classes = opened.corpus.label_names[: opened.corpus.classes]
+    documents = opened.run.documents.all()
+
+    def rows() -> Iterator[list[object]]:
+        for position, text in enumerate(each.plain_text for each in documents):
+            document = opened.document(position)
+            answer = [document.id, document.split, document.label, document.predicted]
+            is_right = None if document.label is None else not document.is_mistake
+            shares = [round(share, 6) for share in opened.run.probabilities[position].tolist()]
+            yield [*answer, round(document.probability, 6), is_right, text, *shares]
+
+    header = ["id", "split", "label", "predicted", "probability", "correct", "text"]
+    header += [f"p({name})" for name in classes]
+    write_csv(path, *beside_columns(header, rows(), documents))
+    return f"the predictions for {counted(len(documents), 'document')}"

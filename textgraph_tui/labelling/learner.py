@@ -14,7 +14,7 @@ from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.labelling.diffusion import diffusion_embedding
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
 from textgraph_tui.labelling.selection import select, uncertainty_weights
-from textgraph_tui.pipeline.pool import build_pool
+from textgraph_tui.pipeline.labelling_graph import build_pool
 from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.semisupervised.document_graph import transition_matrix
 from textgraph_tui.utils.arrays import Floats, Indices

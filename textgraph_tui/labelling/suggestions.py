@@ -177,7 +177,7 @@ def _rows_to_fill(pool: Pool, suggestions: list[Suggestion]) -> list[Document]:
 
 
 def _pool_of_run(run: Run, seed: int) -> Pool:
-    marked, splits = Marks(run.folder).current, run.corpus.splits
+    marked, splits = Marks(run.folder).outcomes, run.corpus.splits
     # A run that was trained with --labels-per-class stores the labels that it hid.
     return Pool(
         [

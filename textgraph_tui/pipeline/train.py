@@ -20,7 +20,7 @@ from textgraph_tui.runs.folders import can_resume, check_vacant, find_run, new_r
 from textgraph_tui.runs.in_memory import InMemoryRun
 from textgraph_tui.runs.journal import Entry
 from textgraph_tui.runs.record import RunRecord, Status
-from textgraph_tui.runs.stored_corpus import load_corpus, save_corpus
+from textgraph_tui.runs.stored_corpus import open_corpus, save_corpus
 from textgraph_tui.runs.writer import RunWriter, save_result, with_result
 from textgraph_tui.training.fit import fit_and_score
 from textgraph_tui.utils.system_memory import own_peak_bytes
@@ -54,7 +54,7 @@ def train(
             save_corpus(prepared.corpus, folder, prepared.documents)
             # From here on the texts are read from the folder, when a model asks for them.
             del prepared.documents, prepared.corpus, prepared.pretrained_vectors
-            corpus = load_corpus(folder, writer.record.request)
+            corpus, _ = open_corpus(folder, writer.record.request)
             _fit_and_save(prepared.model, corpus, writer)
     return folder, writer.record
 
@@ -92,7 +92,7 @@ def resume(
             f"Train it again with: {record.request.command_line}"
         )
     request = replace(record.request, compute=_hardware(record.request.compute, compute))
-    corpus = load_corpus(folder, request)
+    corpus, _ = open_corpus(folder, request)
     with ready_model(replace(request, encoder=pinned_encoder(record)), corpus, report) as model:
         check_same_encoder(record, model.encoder_details)
         record = replace(

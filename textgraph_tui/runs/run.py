@@ -103,6 +103,12 @@ class Run:
             return msgspec.json.decode(path.read_bytes(), type=Thresholds)
 
     @cached_property
+    def synonyms(self) -> dict[str, str]:
+        """Each word's replacement, for a model that uses synonym replacement."""
+        with layout.reading(self.folder / layout.SYNONYMS) as path:
+            return msgspec.json.decode(path.read_bytes(), type=dict[str, str])
+
+    @cached_property
     def predictions(self) -> CorpusPredictions:
         arrays = self.arrays(layout.PREDICTIONS)
         with layout.reading(self.folder / layout.PREDICTIONS):

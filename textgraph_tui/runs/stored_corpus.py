@@ -66,13 +66,8 @@ def save_corpus(corpus: EncodedCorpus, folder: Path, documents: Sequence[Documen
     save_arrays(folder / layout.CORPUS, arrays)
 
 
-def load_corpus(folder: Path, request: TrainRequest) -> EncodedCorpus:
-    """Read what `save_corpus` wrote. The texts stay on disk until they are asked for."""
-    return open_corpus(folder, request)[0]
-
-
 def open_corpus(folder: Path, request: TrainRequest) -> tuple[EncodedCorpus, "DocumentStore"]:
-    """`load_corpus`, and the store that its texts come from."""
+    """Read what `save_corpus` wrote. The texts stay in the store until they are asked for."""
     with layout.reading(folder / layout.NAMES) as path:
         names = migrations.names(json.loads(path.read_bytes()))
         ids, words, labels, classes = (names[key] for key in ("ids", "words", "labels", "classes"))

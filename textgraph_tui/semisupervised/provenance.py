@@ -20,7 +20,7 @@ from textgraph_tui.utils.display import counted
 _STEPS = 30
 
 
-class Source(NamedTuple):
+class LabelPath(NamedTuple):
     """A labelled node, its share of the walks that meet a label, and the likeliest path to it."""
 
     node: int
@@ -30,7 +30,7 @@ class Source(NamedTuple):
 
 def trace_labels(
     adjacency: csr_array, labels: Indices, edges: Floats, count: int, own: int | None = None
-) -> list[Source]:
+) -> list[LabelPath]:
     """The labelled nodes that a random walk from one document most often meets first.
 
     Args:
@@ -67,7 +67,9 @@ def trace_labels(
         return [] if before == start else [*path_to(before), before]
 
     ranked = np.argsort(-arrivals, kind="stable")[: min(count, np.count_nonzero(arrivals))]
-    return [Source(at, float(arrivals[at] / arrivals.sum()), path_to(at)) for at in ranked.tolist()]
+    return [
+        LabelPath(at, float(arrivals[at] / arrivals.sum()), path_to(at)) for at in ranked.tolist()
+    ]
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from textgraph_tui.ops.prototypes import ranks_within
 from textgraph_tui.training.corpus_predictions import CorpusPredictions
 from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.training.novelty import TextProfile
-from textgraph_tui.training.reference import Evidence, HeldOut, Reference, WordCounts
+from textgraph_tui.training.reference import Evidence, HeldOutSignals, Reference, WordCounts
 from textgraph_tui.training.samples import Sample
 from textgraph_tui.training.scores import are_correct
 from textgraph_tui.training.scoring import indicators
@@ -57,7 +57,7 @@ def fit_reference(
         signals.append(profile.signals(encoded, probabilities[rows], embeddings))
         unknown_shares.append(profile.unknown_shares(encoded))
     chosen = _decided(fitted, probabilities)
-    observed = HeldOut(
+    observed = HeldOutSignals(
         corpus.label_space.likelihood(probabilities, chosen),
         np.vstack(signals),
         np.concatenate(unknown_shares),

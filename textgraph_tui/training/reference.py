@@ -22,7 +22,7 @@ from textgraph_tui.utils.arrays import (
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class HeldOutSignals:
     """Predictions for documents that stand for new text.
 
     Attributes:
@@ -72,7 +72,7 @@ class Reference:
     """All that novelty, `--precision` and drift need to know of the training data."""
 
     profile: TextProfile
-    held_out: HeldOut
+    held_out: HeldOutSignals
     evidence: Evidence
     words: WordCounts
 
@@ -97,7 +97,7 @@ class Reference:
     def restore(cls, state: Arrays) -> Self:
         return cls(
             TextProfile.restore(under("profile", state)),
-            HeldOut(**with_scalars(under("held_out", state), "is_unseen")),
+            HeldOutSignals(**with_scalars(under("held_out", state), "is_unseen")),
             Evidence(**with_scalars(under("evidence", state), "design_effect")),
             WordCounts(**with_scalars(under("words", state), "documents", "most_hidden")),
         )

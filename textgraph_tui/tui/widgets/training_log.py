@@ -3,7 +3,7 @@
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from textgraph_tui.analysis.history import History, Task
+from textgraph_tui.analysis.history import Activity, History
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.tui.widgets.table import Bar, Column, Table
 from textgraph_tui.utils.display import duration, percent
@@ -12,7 +12,7 @@ from textgraph_tui.utils.display import duration, percent
 class TrainingLog(Vertical):
     def __init__(self) -> None:
         super().__init__()
-        self.steps: Table[Task] = Table(
+        self.steps: Table[Activity] = Table(
             [
                 Column("Started", lambda step: duration(step.started), "number"),
                 Column("Step", lambda step: step.task, "rest"),
