@@ -61,7 +61,7 @@ def test_every_model_learns_several_labels_and_explains_each(trained, model):
     assert reasons.answer == ("fruit", "metal")
     logits = classifier.model.logits(classifier.encode([text]))[0]
     for label, logit in zip(classifier.classes, logits, strict=True):
-        assert reasons.about(label).total == pytest.approx(logit, abs=1e-3)
+        assert reasons.contrast(label).total == pytest.approx(logit, abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["graph-linear", "linear", "textgcn"])
