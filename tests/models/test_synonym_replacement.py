@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from tests.samples import write_rows
-from textgraph_tui.config.settings import GraphSettings
+from textgraph_tui.config.settings import GraphSettings, ProtocolSettings
 from textgraph_tui.corpus.resources.synonyms import WORDNET, SynonymReplacement, WordNet, rewritten
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.pipeline.train import train
@@ -50,7 +50,8 @@ def test_a_phrase_is_no_synonym():
 
 
 def test_only_training_documents_are_scored_from_and_rewritten(textgraph, request_for, tmp_path):
-    folder, record = train(request_for(write_rows(tmp_path / "data.jsonl", ROWS), "mfegcn", SHORT))
+    data, protocol = write_rows(tmp_path / "data.jsonl", ROWS), ProtocolSettings(transductive=True)
+    folder, record = train(request_for(data, "mfegcn", SHORT, protocol=protocol))
     # "fe" is the commoner in the corpus, but not in training, so WordNet's order decides.
     assert Run(folder).synonyms == {"apple": "pear", "big": "large", "iron": "ferrum"}
     twins = [textgraph("inspect", folder, row["id"], "--json").json["twin"] for row in ROWS]
