@@ -129,7 +129,7 @@ def test_a_run_needs_nothing_of_its_encoder(request_for, own_encoder, separable)
 def test_the_parts_are_scored_alone(request_for, separable, share, part):
     # So short a training leaves the two parts with different scores.
     settings = {"epochs": 1, "joint_epochs": 1, "graph_rate": 1e-9, "graph_share": share}
-    _, record = train(request_for(separable, "bertgcn", settings))
+    _, record = train(request_for(separable, "bertgcn", settings | {"select_share": False}))
     assert record.parts["test"][part] == record.test
     assert record.parts["test"]["encoder"] != record.parts["test"]["graph"]
 
@@ -150,7 +150,7 @@ def test_one_label_in_a_hundred_is_enough_to_train(request_for, model, tmp_path)
 def test_the_first_stage_can_come_from_a_bert_run(textgraph, trained, own_run):
     data = Run(own_run("bert")).record.request.data
     command = ["train", data, "--model", "bertgcn", "--encoder", "bert"]
-    run = textgraph(*command, "--set", "joint_epochs=1", "--json").json
+    run = textgraph(*command, "--set", "joint_epochs=1", "--transductive", "--json").json
     assert stages(Path(run["run"])) == ["joint training"]
     assert stages(trained("bertgcn")) == ["fine-tuning", "joint training"]
     assert run["parts"]["test"]["encoder"]["accuracy"] > 0.9
@@ -164,7 +164,7 @@ def test_the_first_stage_can_come_from_a_bert_run(textgraph, trained, own_run):
     assert (outcome.code, "--set pooling=mean" in outcome.err) == (2, True)
     outcome = textgraph(*command, "--set", "prefix=iron")
     assert (outcome.code, "another prefix" in outcome.err) == (2, True)
-    outcome = textgraph(*command[:-1], trained("bertgcn"), "--inductive")
+    outcome = textgraph(*command[:-1], run["run"])
     assert (outcome.code, "test texts in its graph" in outcome.err) == (2, True)
 
 

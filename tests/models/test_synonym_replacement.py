@@ -68,7 +68,7 @@ def test_both_ablations_are_settings(request_for, tmp_path):
     data, graph = write_rows(tmp_path / "data.jsonl", ROWS), GraphSettings(weighting="tfidf")
     folder, record = train(request_for(data, "mfegcn", SHORT | {"twins": False}, graph=graph))
     assert (record.added_words, record.request.graph.weighting) == (None, "tfidf")
-    assert len(load_arrays(folder / layout.WEIGHTS)["bank"]) == len(ROWS)
+    assert len(load_arrays(folder / layout.WEIGHTS)["bank"]) == len(ROWS) - 1  # no test text
 
 
 @pytest.fixture
