@@ -26,6 +26,8 @@ STORED = Path(__file__).parent
 VERSIONS = sorted(int(folder.name) for folder in STORED.glob("[0-9]*"))
 # An explanation's wording may improve. Its numbers and keys may not change.
 PROSE = {"method", "remainder_name"}
+# These are not stored. They are found afresh by today's similarity, which tests/analysis checks.
+SIMILAR = {"neighbors", "neighborhood"}
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -68,7 +70,9 @@ def assert_matches(now, then, tolerance=1e-4, where="predictions"):
     if isinstance(then, dict):
         for key in then:
             assert key in now, where
-            if key not in PROSE:
+            if key in SIMILAR and where.startswith("predictions.explanations"):
+                assert bool(now[key]) == bool(then[key]), where
+            elif key not in PROSE:
                 assert_matches(now[key], then[key], tolerance, f"{where}.{key}")
     elif isinstance(then, list):
         assert len(now) == len(then), where
