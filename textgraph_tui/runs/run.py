@@ -104,7 +104,9 @@ class Run:
 
     @cached_property
     def synonyms(self) -> dict[str, str]:
-        """Each word's replacement, for a model that uses synonym replacement."""
+        """Each word's replacement. It is empty unless the model uses synonym replacement."""
+        if self.record.added_words is None:
+            return {}
         with layout.reading(self.folder / layout.SYNONYMS) as path:
             return msgspec.json.decode(path.read_bytes(), type=dict[str, str])
 
