@@ -32,6 +32,7 @@ class Task:
     descriptions: Mapping[str, str] = field(default_factory=dict)  # of the classes that were listed
     links: csr_array | None = None  # the user's, between the graph's documents
     copies: Indices | None = None  # for each node, a number that its copies share
+    uncorrected: Examples | None = None  # `training` before any correction, for cross-validation
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import textgraph_tui as tg
 from tests.samples import write_rows
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.events import silent
+from textgraph_tui.runs.run import Run
 
 WORDS = [f"{a}{b}{c}" for a in "bdfgklmp" for b in "aeiou" for c in ("n", "r", "st", "x", "lt")]
 
@@ -284,3 +285,45 @@ def test_a_model_files_card_has_its_score_without_links():
     assert (
         low < accuracy(exported, noisy(1000, 1, signal=0.1)) < high < run.run.record.test.accuracy
     )
+
+
+@pytest.mark.parametrize("exclude", [False, True])
+def test_the_folds_of_a_few_label_run_do_not_learn_corrections(textgraph, exclude):
+    first = train(noisy(40) + blank(noisy(150, 1)))
+    for each in tg.mistakes(first)[:6]:
+        textgraph(
+            "mark", "run", each.id, *(["--exclude"] if exclude else ["--label", each.predicted])
+        )
+    textgraph("retrain", "run", "-o", "second", "--threads", "1")
+    before, after = Run("run"), Run("second")
+    np.testing.assert_allclose(after.probabilities[:40], before.probabilities[:40], atol=0.02)
+    assert after.record.scores["validation"].accuracy == before.record.scores["validation"].accuracy
+    assert not np.allclose(after.probabilities[40:], before.probabilities[40:], atol=0.02)
+
+
+@pytest.mark.parametrize("spellings", [("0", "1", "1.0"), ("false", "true", "TRUE")])
+def test_a_label_before_correction_is_read_in_the_labels_spelling(spellings):
+    rows = [row | {"label": spellings[int(row["label"][1])]} for row in noisy(100, shares=(1, 1))]
+    rows[0] |= {"label": spellings[0], "label_before_correction": spellings[2]}
+    train(rows, model="linear")
+    corpus = Run("run").corpus
+    assert len(corpus.label_names) == 2
+    assert corpus.label_names[corpus.scoring.truth[0]] == spellings[1]
+
+
+def test_an_export_that_was_split_by_group_is_not_folded_across_its_groups(textgraph):
+    rows = [row | {"customer": at // 3} for at, row in enumerate(noisy(120, shares=(9, 9, 1)))]
+    by_customer = tg.ReadSettings(group_column="customer")
+    train(rows, model="linear", reading=by_customer)
+    for run, flags in ("run", []), ("again", ["--group-column", "customer"]):
+        textgraph("export-corpus", run, "-o", f"{run}.csv")
+        output = "last" if flags else "again"
+        textgraph("train", f"{run}.csv", "-m", "linear", "-o", output, *flags)
+        assert Run(output).corpus.scoring.is_cross_validated == bool(flags)
+        assert Run(output).record.learnt_test
+
+
+def test_the_folds_of_a_lone_group_give_no_score():
+    rows = [row | {"customer": "one"} for row in noisy(40)] + blank(noisy(100, 1))
+    train(rows, reading=tg.ReadSettings(group_column="customer"))
+    assert not Run("run").record.scores

@@ -169,9 +169,18 @@ def _with_scoring_kept(
         if plan.is_drawn and plan.splits[at] != Split.UNLABELLED:
             document = document._replace(split=Split(plan.splits[at]) if has_splits else None)
             if has_splits:
-                document = with_provenance(document, SPLIT_ORIGIN, DRAWN)
+                document = with_provenance(document, SPLIT_ORIGIN, _split_origin(run, document))
         documents.append(document)
     return with_text_origin(documents, run.record.pipeline.reading.text_column)
+
+
+def _split_origin(run: Run, document: Document) -> str:
+    """The mark of a drawn split, with the column that this run or an earlier one drew it by."""
+    if mark := provenance_cell(document.columns, SPLIT_ORIGIN):
+        return mark
+    reading = run.record.request.reading.for_export(run.record.multi_label)
+    column = reading.time_column or reading.group_column
+    return f"{DRAWN}:{column}" if column else DRAWN
 
 
 def corrected_name(run: Run, suffix: str) -> str:

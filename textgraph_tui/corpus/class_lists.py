@@ -7,12 +7,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from textgraph_tui.classification.labels import (
-    Label,
     normalized,
-    with_names_mapped,
 )
 from textgraph_tui.corpus.cells import cell_at, cell_text
 from textgraph_tui.corpus.documents import Document, canonical
+from textgraph_tui.corpus.origins import with_classes_renamed
 from textgraph_tui.corpus.readers.limits import MAX_CLASSES
 from textgraph_tui.corpus.readers.small_tables import (
     Line,
@@ -101,11 +100,11 @@ def with_class_names(
     """Replace each label that is one of these numbers by its class's name."""
 
     @cache
-    def named(label: Label) -> Label:
-        return with_names_mapped(label, lambda name: numbered.get(_number(name) or "", name))
+    def named(name: str) -> str:
+        return numbered.get(_number(name) or "", name)
 
     for each in documents:
-        yield each._replace(label=named(each.label)) if numbered and each.label else each
+        yield with_classes_renamed(each, named) if numbered else each
 
 
 def _folded(name: str) -> str:

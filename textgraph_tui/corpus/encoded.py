@@ -101,6 +101,10 @@ class EncodedCorpus:
         units = self.copies if self.groups is None else self.groups
         return positions if units is None else units[positions]
 
+    def are_one_group(self, positions: Indices) -> bool:
+        """Whether no fold can hold some of these documents out without parting a group."""
+        return len(np.unique(self.sampling_units(positions))) == 1
+
     def is_leaked(self, positions: Indices) -> NDArray[np.bool_]:
         """Whether each document has a copy or near-copy in an earlier split."""
         if self.copies is None:
@@ -119,6 +123,22 @@ class EncodedCorpus:
             return f"fold-{fold}"
         split = Split(self.scoring.splits[position])
         return split.title if split in (Split.VALIDATION, Split.TEST) else None
+
+    def before_corrections(self) -> Self:
+        """The corpus in which training documents have the labels that they are scored against.
+
+        Corrections follow the errors of a model that had learnt the other labels. So a fold that
+        learnt them would learn something of the labels that it holds out.
+        """
+        plan = self.scoring
+        is_corrected = (plan.truth != NO_LABEL) & (plan.truth != self.labels)
+        is_corrected &= (plan.splits == Split.TRAIN) & (self.nodes != NO_NODE)
+        if not self.label_sets:
+            is_corrected &= plan.truth < self.classes
+        if not is_corrected.any():
+            return self
+        labels = np.where(is_corrected, plan.truth, self.labels)
+        return replace(self, labels=labels, splits=np.where(is_corrected, plan.splits, self.splits))
 
     def with_test_learnt(self) -> Self:
         """The corpus of the final fit, in which the test documents train too.

@@ -4,7 +4,7 @@ The origins travel in columns of the table itself, so they survive an export and
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Self
@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.classification.labels import Label, label_set, normalized
+from textgraph_tui.classification.labels import Label, label_set, normalized, with_names_mapped
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.documents import Document, canonical, column_names, is_multi_label
 from textgraph_tui.errors import InputError
@@ -22,7 +22,8 @@ from textgraph_tui.utils.display import quoted
 LABEL_ORIGIN = "label_origin"
 # What a corrected or excluded row's label was. Scores are measured against that.
 LABEL_BEFORE_CORRECTION = "label_before_correction"
-# "drawn" where an export's split came from a run's own draw, and not from the user.
+# "drawn" where an export's split came from a run's own draw, and not from the user. A draw by a
+# time or group column is "drawn:COLUMN".
 SPLIT_ORIGIN = "split_origin"
 DRAWN = "drawn"
 # The columns that an export's `text` came from, which a model looks for in new data.
@@ -86,6 +87,7 @@ class Provenance:
             table's own, or that was given to a text drawn at random.
         pairs: The positions of documents that were labelled together, as two rows.
         has_drawn_splits: Whether the splits that the table gives are an earlier run's draw.
+        drawn_by: The time or group columns that such a draw followed, in canonical spelling.
     """
 
     originals: Sequence[Document]
@@ -93,6 +95,7 @@ class Provenance:
     is_truth: NDArray[np.bool_]
     pairs: Indices
     has_drawn_splits: bool = False
+    drawn_by: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, documents: Sequence[Document], *, multi_label: bool = False) -> Self:
@@ -119,7 +122,9 @@ class Provenance:
                     pairs.append((firsts.setdefault(group, at), at))
         marks = {provenance_cell(e.columns, SPLIT_ORIGIN) for e in originals if e.split is not None}
         joined = np.array(pairs, np.int64).reshape(-1, 2).T
-        return cls(originals, origins, is_truth, joined, marks == {DRAWN})
+        is_drawn = {mark.partition(":")[0] for mark in marks} == {DRAWN}
+        drawn_by = frozenset(canonical(mark.partition(":")[2]) for mark in marks if ":" in mark)
+        return cls(originals, origins, is_truth, joined, is_drawn, drawn_by)
 
 
 def label_before_correction(document: Document, multi_label: bool) -> Label | None:
@@ -135,6 +140,17 @@ def label_before_correction(document: Document, multi_label: bool) -> Label | No
             f"Document {quoted(document.id)} has the {LABEL_BEFORE_CORRECTION} {quoted(cell)}. "
             'Give a list such as ["a", "b"], or leave it empty.'
         ) from error
+
+
+def with_classes_renamed(document: Document, rename: Callable[[str], str]) -> Document:
+    """The document with other names in its label, and in the one that a correction replaced."""
+    if document.label and (label := with_names_mapped(document.label, rename)) != document.label:
+        document = document._replace(label=label)
+    is_list = provenance_cell(document.columns, LABEL_BEFORE_CORRECTION).startswith('["')
+    before = label_before_correction(document, multi_label=is_list)
+    if before and (renamed := with_names_mapped(before, rename)) != before:
+        document = with_provenance(document, LABEL_BEFORE_CORRECTION, renamed)
+    return document
 
 
 def is_provenance_column(name: str) -> bool:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.copies import connected, find_copies
 from textgraph_tui.corpus.dates_and_numbers import parse_dates, parse_numbers
-from textgraph_tui.corpus.documents import Document, Split, column_names, find_column
+from textgraph_tui.corpus.documents import Document, Split, canonical, column_names, find_column
 from textgraph_tui.corpus.origins import Provenance
 from textgraph_tui.corpus.scarcity import has_pool, labels_are_scarce
 from textgraph_tui.corpus.scoring_plan import NO_FOLD, further_folds, needs_cross_validation
@@ -107,7 +107,9 @@ def partition(
         candidates = _candidates(provenance, groups)
         splits = assign_splits(originals, seed, groups, candidates)
         warnings += _check_drawn(originals, splits, groups, settings) if not candidates else []
-        if refits and is_drawn and needs_cross_validation(provenance, is_pooled):
+        # Folds that lack the column by which the splits were drawn would leak across it.
+        can_fold = refits and provenance.drawn_by <= {canonical(settings.group_column or "")}
+        if can_fold and is_drawn and needs_cross_validation(provenance, is_pooled):
             scorable = candidates.get(Split.TEST, provenance.is_truth)
             folds = further_folds(originals, splits, groups, scorable, seed)
     if settings.group_column:

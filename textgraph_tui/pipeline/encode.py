@@ -73,6 +73,9 @@ def encode(
     )
 
     in_graph = ~is_excluded
+    if partition.has_pool and Split.VALIDATION not in scored_splits:
+        # The model's own folds learn the labels as they were, so these join the pool.
+        in_graph |= is_truth & (scored_splits == Split.TRAIN)
     if not request.is_transductive:
         # A row marked as test is a test text, whether or not it has a label.
         in_graph &= (splits != Split.TEST) & [each.split is not Split.TEST for each in documents]

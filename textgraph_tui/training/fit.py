@@ -128,9 +128,8 @@ class _Fits:
         if isinstance(model, CrossValidates) and (folds := model.out_of_fold()):
             self._out_of_fold = folds = folds.renumbered(corpus.in_graph)
             plan = corpus.scoring
-            if len(folds.nodes) and not (
-                Split.VALIDATION in plan.splits or plan.is_cross_validated
-            ):
+            is_needed = not (Split.VALIDATION in plan.splits or plan.is_cross_validated)
+            if is_needed and len(folds.nodes) and not corpus.are_one_group(folds.nodes):
                 self._use_as_validation(folds)
         # A model that ships as it is still has its training documents' features at hand.
         if not (corpus.scoring.is_drawn and self._request.learns_drawn_test):
@@ -248,7 +247,7 @@ class _Fits:
 def _task(
     corpus: EncodedCorpus, labelled: Indices, word_vectors: WordVectors, report: Listener
 ) -> Task:
-    graph = corpus.in_graph
+    graph, before = corpus.in_graph, corpus.before_corrections()
     return Task(
         corpus.tokens.select(graph),
         Examples.of(corpus, labelled),
@@ -260,6 +259,7 @@ def _task(
         corpus.descriptions,
         None if corpus.links is None else corpus.links[graph][:, : len(graph)],
         copies=None if corpus.copies is None else corpus.copies[graph],
+        uncorrected=None if before is corpus else Examples.of(before, before.members(Split.TRAIN)),
     )
 
 

@@ -150,7 +150,8 @@ def _held_out(
         is_held_out |= (plan.splits == Split.TEST) & plan.is_drawn
         positions = np.flatnonzero(is_held_out)
         # Under --time-column the newest documents are held out, and the folds have the oldest.
-        if folds and len(folds.nodes) and not fitted.request.reading.time_column:
+        is_fair = folds and len(folds.nodes) and not corpus.are_one_group(folds.nodes)
+        if folds and is_fair and not fitted.request.reading.time_column:
             more = random.permutation(np.flatnonzero(~is_held_out[folds.nodes]))
             more = more[: max(0, _ENOUGH_HELD_OUT - len(positions))]
             probabilities = probabilities.copy()
@@ -198,6 +199,7 @@ def _evidence(
 
     # A model's own folds are drawn at random, from labels that may have been corrected or picked.
     is_plain = np.array_equal(plan.truth, corpus.labels) and not plan.has_pool
+    is_plain &= not (folds and corpus.are_one_group(folds.nodes))
     if folds and len(sample) and is_plain and not fitted.request.reading.time_column:
         is_new = ~np.isin(folds.nodes, sample.positions)
         positions, more = folds.nodes[is_new], folds.probabilities[is_new]

@@ -17,8 +17,8 @@ from textgraph_tui.classification.labels import (
 )
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.cells import JsonLiteral, cell_text
-from textgraph_tui.corpus.documents import Document, Split, canonical, column_names
-from textgraph_tui.corpus.origins import is_provenance_column
+from textgraph_tui.corpus.documents import Document, Split, canonical, column_names, label_counts
+from textgraph_tui.corpus.origins import is_provenance_column, with_classes_renamed
 from textgraph_tui.corpus.readers.annotation_tools import empty_lists_notice
 from textgraph_tui.corpus.readers.label_cells import (
     Parsed,
@@ -74,12 +74,15 @@ def decode_labels(
     else:
         labels = _as_labels(_as_vectors(cells, report), counts, settings, report, is_export)
         labels = merge_spellings(labels, report)
-    if all(labels.get(cell) == cell and type(cell) is str for cell in given):
+    if not all(labels.get(cell) == cell and type(cell) is str for cell in given):
+        documents = [
+            each._replace(label=labels.get(each.label)) if isinstance(each.label, str) else each
+            for each in documents
+        ]
+    if settings.literal_labels or not any(map(is_provenance_column, column_names(documents))):
         return documents
-    return [
-        each._replace(label=labels.get(each.label)) if isinstance(each.label, str) else each
-        for each in documents
-    ]
+    # A spreadsheet may write 4 in the labels' column, and 4.0 in that of the earlier labels.
+    return list(spelled_as(documents, list(label_counts(documents))))
 
 
 def _is_hidden_test_label(
@@ -211,13 +214,7 @@ def spelled_as(documents: Iterable[Document], classes: Sequence[str]) -> Iterato
         group = next(each for each in _group_spellings({name, *classes}).values() if name in each)
         return next((each for each in group if each != name), name)
 
-    for document in documents:
-        changed = {
-            name: own for name in names_in(document.label) if (own := spelling(name)) != name
-        }
-        if changed and document.label:
-            document = document._replace(label=_respelled(document.label, changed))
-        yield document
+    return (with_classes_renamed(document, spelling) for document in documents)
 
 
 def _group_spellings(names: set[str]) -> dict[str, list[str]]:

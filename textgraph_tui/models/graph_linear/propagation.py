@@ -69,7 +69,7 @@ class Propagation(Strategy):
     def stages(self, model: Trainee) -> Iterator[Stage]:
         def fit(progress: OnProgress) -> TrainingScore:
             training = self.task.training
-            model.head, agreement = self._fit_and_calibrate(training)
+            model.head, agreement = self._fit_and_calibrate(training, self.task.uncorrected)
             return TrainingScore.of(model, training) if len(training.labels) else agreement
 
         if not self.featurizer.encoder:
@@ -88,16 +88,26 @@ class Propagation(Strategy):
         summary = PoolSummary.of(graph, labels, names)
         return Head(self.finished(student.scorer()), scale=earlier.scale, pool=summary)
 
-    def _fit_and_calibrate(self, examples: Examples) -> tuple[Head, TrainingScore]:
-        """The head, and how well the student predicts pseudo-labels that it was not fitted on."""
+    def _fit_and_calibrate(
+        self, examples: Examples, uncorrected: Examples | None = None
+    ) -> tuple[Head, TrainingScore]:
+        """The head, and how well the student predicts pseudo-labels that it was not fitted on.
+
+        The folds learn from `uncorrected`, if it is given.
+        """
         task, graph = self.task, self._pool.graph
         labels, weights, names = self._supervision(examples)
         _check_known(task, labels, names)
 
-        order = np.argsort(examples.batch.nodes)
-        groups = None if examples.groups is None else examples.groups[order]
+        folded = uncorrected or examples
+        fold_labels, fold_weights, fold_names = labels, weights, names
+        if uncorrected:
+            fold_labels, fold_weights, fold_names = self._supervision(uncorrected)
+        order = np.argsort(folded.batch.nodes)
+        groups = None if folded.groups is None else folded.groups[order]
         is_listed = np.array([name in task.descriptions for name in task.classes])
-        options = labels, names, weights, groups, self.context.seed, task.report, is_listed
+        seed = self.context.seed
+        options = fold_labels, fold_names, fold_weights, groups, seed, task.report, is_listed
         folds = unlinked = cross_validate(graph, *options)
         homophily = 0.0
         if task.links is not None:
@@ -107,8 +117,8 @@ class Propagation(Strategy):
         pseudo_labels = transduce(graph, labels, names, weights)
         # Chosen labels are harder than new texts, and those of a group easier.
         calibrates = folds.seen > 0
-        if examples.is_truth is not None:
-            calibrates &= examples.is_truth[order]
+        if folded.is_truth is not None:
+            calibrates &= folded.is_truth[order]
         inverse_temperature, confidence = _calibrate(folds.where(calibrates), pseudo_labels, labels)
 
         student = self._student(pseudo_labels, weights, examples)
