@@ -327,3 +327,9 @@ def test_the_folds_of_a_lone_group_give_no_score():
     rows = [row | {"customer": "one"} for row in noisy(40)] + blank(noisy(100, 1))
     train(rows, reading=tg.ReadSettings(group_column="customer"))
     assert not Run("run").record.scores
+
+
+def test_a_few_label_run_is_compared_on_all_that_the_other_run_scored():
+    rows = [row | {"label_origin": "random"} for row in noisy(60)] + blank(noisy(100, 1))
+    comparison = tg.compare(train(rows), train(rows, "linear", "linear"))
+    assert comparison.documents == Run("linear").record.scores["test"].documents > 50

@@ -16,7 +16,7 @@ from textgraph_tui.classification.metrics import Z_95, Estimate, Weights
 from textgraph_tui.config.request import differences
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.errors import InputError
-from textgraph_tui.training.scores import Score, are_correct
+from textgraph_tui.training.scores import CROSS_VALIDATION, Score, are_correct
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted, listing
 
@@ -98,7 +98,8 @@ def compare(first: ScoredRun, second: ScoredRun) -> Comparison:
         InputError: If the runs have no held-out document in common.
     """
     runs, alignment = (first, second), align(first, second)
-    split, shared = _held_out_by_both(runs, alignment)
+    splits, shared = _held_out_by_both(runs, alignment)
+    split = splits[1]
     positions = alignment.positions[:, shared]
     count = max(each.max() for each in alignment.classes) + 1
 
@@ -127,7 +128,7 @@ def compare(first: ScoredRun, second: ScoredRun) -> Comparison:
         return Side(
             run.name,
             run.record.request.model,
-            run.record.scores[split].protocol,
+            run.record.scores[splits[number]].protocol,
             Estimate(score.accuracy, *score.interval),
             Estimate(score.macro_f1, *score.macro_f1_interval),
             Estimate(score.micro_f1, *score.micro_f1_interval),
@@ -136,7 +137,7 @@ def compare(first: ScoredRun, second: ScoredRun) -> Comparison:
             settings[number],
         )
 
-    notes = [*_document_notes(runs, alignment, split, shared), *_class_notes(runs, alignment)]
+    notes = [*_document_notes(runs, alignment, splits, shared), *_class_notes(runs, alignment)]
     if changed := int(((indicators(0, first.truth) != actual).sum(axis=1) > 0).sum()):
         notes.append(
             f"{counted(changed, 'label differs', 'labels differ')}: the second run's are used."
@@ -148,17 +149,26 @@ def compare(first: ScoredRun, second: ScoredRun) -> Comparison:
 
 def _held_out_by_both(
     runs: tuple[ScoredRun, ScoredRun], alignment: Alignment
-) -> tuple[str, Indices]:
-    """Choose test if both runs scored it, else validation, and find it in the alignment."""
+) -> tuple[tuple[str, str], Indices]:
+    """Each run's split, and the positions in the alignment of the documents that are in both.
+
+    It is test if both runs scored it, else validation. But a run that was cross-validated has held
+    every label out, and so is set beside the other's headline.
+    """
     first, second = runs
-    for split in first.scored_splits:
-        if split in first.run.record.scores and split in second.run.record.scores:
+    scores = first.run.record.scores, second.run.record.scores
+    pairs = [(split, split) for split in first.scored_splits]
+    headlines = first.scored_splits[0], second.scored_splits[0]
+    if any(score.protocol == CROSS_VALIDATION for each in scores for score in each.values()):
+        pairs.insert(0, headlines)
+    for splits in pairs:
+        if all(split in each for split, each in zip(splits, scores, strict=True)):
             ours, theirs = (
                 np.isin(positions, scored.sample(split).positions)
-                for scored, positions in zip(runs, alignment.positions, strict=True)
+                for scored, positions, split in zip(runs, alignment.positions, splits, strict=True)
             )
             if len(shared := np.flatnonzero(ours & theirs)):
-                return split, shared
+                return splits, shared
     raise InputError(
         f"{first.run.name} and {second.run.name} have no held-out document in common. "
         + (
@@ -170,10 +180,14 @@ def _held_out_by_both(
 
 
 def _document_notes(
-    runs: tuple[ScoredRun, ScoredRun], alignment: Alignment, split: str, shared: Indices
+    runs: tuple[ScoredRun, ScoredRun],
+    alignment: Alignment,
+    splits: tuple[str, str],
+    shared: Indices,
 ) -> Iterator[str]:
-    if len(shared) < max(len(scored.sample(split)) for scored in runs):
-        yield f"Their {split} splits differ: only the documents in both are compared."
+    if len(shared) < max(len(each.sample(split)) for each, split in zip(runs, splits, strict=True)):
+        names = " and ".join(dict.fromkeys(splits))
+        yield f"Their {names} splits differ: only the documents in both are compared."
     if changed := int((~alignment.same_text[shared]).sum()):
         yield f"{counted(changed, 'text differs', 'texts differ')}: documents are matched by id."
     trained = [int((scored.corpus.splits < Split.TEST).sum()) for scored in runs]
