@@ -56,10 +56,18 @@ def test_a_training_file_that_has_grown_is_scored_on_its_new_rows(drawn):
             assert (found.trained_on, found.scored, found.accuracy) == (200, 80, expected)
 
 
+def test_a_model_file_knows_its_training_file_after_a_few_edits(drawn):
+    new, edited = noisy_rows(80, seed=2), ROWS[5] | {"text": "written anew"}
+    for rows in ROWS[2:], [*ROWS[:5], edited, *ROWS[6:]], [new[0], *ROWS]:
+        assert tg.evaluate(drawn[1], rows, report=silent).trained_on >= len(rows) - 1
+    # As many new rows as were deleted may be taken for old ones.
+    assert 78 <= tg.evaluate(drawn[1], ROWS[2:] + new, report=silent).scored <= 80
+
+
 def test_a_model_file_confirms_no_single_text(drawn):
     run, file = drawn
     assert tg.evaluate(run, ROWS[:60], report=silent).trained_on == 60
-    assert tg.evaluate(file, ROWS[1:], report=silent).trained_on == 0
+    assert tg.evaluate(file, ROWS[:150], report=silent).trained_on == 0
     with safetensors.safe_open(file, "numpy") as opened:
         digests = json.loads(opened.metadata()["model_card"])["training_file"]["digests"]
     assert [each["texts"] for each in digests] == [200]

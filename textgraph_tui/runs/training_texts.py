@@ -1,12 +1,12 @@
 """Telling which of some documents a model was trained on.
 
-A run has its documents. A model file has only digests of its training file as a whole, by which no
-single text can be confirmed.
+A run has its documents. A model file has only digests of its training file as a whole, and short
+ones of large random lots of it, by which no single text can be confirmed.
 """
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -21,6 +21,8 @@ from textgraph_tui.utils.batching import batched
 # The digest of fewer texts would come close to confirming one.
 _LEAST_DIGESTED = 10
 _READ_AT_ONCE = 10_000
+# A lot's digest is too short to recover a text from, so one that matches may be chance.
+_LOT_SIZE, _MOST_LOTS, _LOT_DIGITS, _LEAST_MATCHING = 32, 64, 4, 2
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,35 @@ class TrainingTexts:
 
 @dataclass(frozen=True)
 class Digest:
-    """The SHA-256 of so many distinct texts, whatever their order, case and punctuation."""
+    """The SHA-256 of so many distinct texts, whatever their order, case and punctuation.
+
+    Attributes:
+        lots: Short digests of disjoint samples. Most outlast the edit or loss of a few texts.
+    """
 
     texts: int
     sha256: str
+    lots: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, keys: Sequence[bytes]) -> Self:
-        return cls(len(keys), hashlib.sha256(b"".join(sorted(keys))).hexdigest())
+        lots = _lots(keys, len(keys) // _LOT_SIZE)
+        return cls(len(keys), _sha256(keys), [_sha256(each)[:_LOT_DIGITS] for each in lots])
+
+    def find_in(self, keys: Sequence[bytes]) -> Sequence[bytes]:
+        """Those of a file's keys that may be these texts. If rows were deleted, a few are new."""
+        first = keys[: self.texts]
+        if _sha256(first) == self.sha256:
+            return first
+        # Rows that were inserted push others past the first so many.
+        for candidates in keys, first:
+            lots = zip(_lots(candidates, self.texts // _LOT_SIZE), self.lots, strict=False)
+            matching = [lot for lot, digest in lots if _sha256(lot)[:_LOT_DIGITS] == digest]
+            if len(matching) >= _LEAST_MATCHING:
+                known = {key for lot in matching for key in lot}
+                last = max((at for at, key in enumerate(keys) if key in known), default=0)
+                return keys[: max(self.texts, last + 1)]
+        return []
 
 
 @dataclass(frozen=True)
@@ -87,18 +110,19 @@ class TrainingFile:
             parts = _parts(documents)[:1]
         else:
             parts = _parts([each for each in documents if each.split is not Split.TEST])
-        digests = dict.fromkeys(Digest.of(_distinct_keys(each)) for each in parts)
-        return cls(len(documents), [each for each in digests if each.texts >= _LEAST_DIGESTED])
+        distinct = {each.sha256: each for each in map(Digest.of, map(_distinct_keys, parts))}
+        digests = [each for each in distinct.values() if each.texts >= _LEAST_DIGESTED]
+        return cls(len(documents), digests)
 
     def find_in(self, documents: list[Document], markup: Markup | None) -> TrainingTexts:
-        """The training texts, if these documents have them all. More rows may follow them."""
+        """The training texts, if these documents have nearly all. More rows may follow them."""
         documents, found = visible_documents(documents, markup), TrainingTexts()
         for part in _parts(documents):
             keys = _distinct_keys(part)
             for digest in self.digests:
-                if Digest.of(keys[: digest.texts]) == digest:
+                if known := digest.find_in(keys):
                     blank = (_key(each) for each in part if not each.plain_text.strip())
-                    found = TrainingTexts(found.keys.union(keys[: digest.texts], blank))
+                    found = TrainingTexts(found.keys.union(known, blank))
         is_known = np.array([each in found for each in documents], bool)
         if is_known.all() or not found:
             return TrainingTexts(found.keys, markup)
@@ -115,6 +139,19 @@ def _parts(documents: Sequence[Document]) -> list[list[Document]]:
         if (part := [each for each in labelled if each.split in splits]) and part != parts[-1]:
             parts.append(part)
     return parts
+
+
+def _sha256(keys: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(sorted(keys))).hexdigest()
+
+
+def _lots(keys: Iterable[bytes], count: int) -> list[list[bytes]]:
+    """Deal the keys by their values into `count` lots, and give the first few."""
+    lots: list[list[bytes]] = [[] for _ in range(min(count, _MOST_LOTS))]
+    for key in keys if count else ():
+        if (number := int.from_bytes(key) % count) < len(lots):
+            lots[number].append(key)
+    return lots
 
 
 def _distinct_keys(documents: Iterable[Document]) -> list[bytes]:
