@@ -7,6 +7,7 @@ import pytest
 from benchmarks.field.report import misses, tables
 from benchmarks.field.trial import Figure, Trial, play
 
+NO_ALARM = {"fresh": False, "fresh, with labels": False}
 CASES = [
     ("chosen", "agnews-sample"),
     ("groups", "snippets"),
@@ -25,7 +26,7 @@ def test_printed_intervals_hold_the_figures_of_fresh_rows(corpora):
     printed = [each for each in figures if each.printed is not None]
     assert len(printed) >= 12
     assert sum(not each.is_held for each in printed) <= 2
-    assert trials[-1].drift == {"fresh": False, "half an unseen class": True, "unrelated": True}
+    assert trials[-1].drift == NO_ALARM | {"half an unseen class": True, "unrelated": True}
     assert "Half the pool in no class | 0 of 1" in tables(trials)
 
 
@@ -36,13 +37,13 @@ def test_printed_intervals_hold_the_figures_of_fresh_rows(corpora):
         ({"accuracy": Figure(0.7, 0.75, (0.6, 0.9))}, "5.0 points too high"),
         ({"macro_f1": Figure(0.8, 0.7, (0.6, 0.75))}, "held in 0%"),
         ({"precision": 0.9}, "--precision"),
-        ({"drift": {"fresh": True}}, "false alarm"),
-        ({"drift": {"fresh": False, "unrelated": False}}, "Unrelated"),
+        ({"drift": NO_ALARM | {"fresh": True}}, "false alarm"),
+        ({"drift": NO_ALARM | {"unrelated": False}}, "Unrelated"),
     ],
 )
 def test_each_kind_of_miss_is_named(fault, said):
     right = Figure(0.8, 0.8, (0.7, 0.9))
-    trial = Trial("small", "mr", 0, right, right, 0.8, 0.96, 0.5, {"fresh": False}, {})
+    trial = Trial("small", "mr", 0, right, right, 0.8, 0.96, 0.5, NO_ALARM, {})
     missed = list(misses([replace(trial, **fault)]))
     assert bool(missed) == bool(said)
     assert all(said in each for each in missed)

@@ -1,6 +1,7 @@
 """An accuracy floor for each model, on the openings of a sample of R8.
 
-Each floor is about six points below what the model scored. The majority class scores 0.515.
+Each floor is about six points below what the model scored under the papers' protocol.
+The majority class scores 0.515.
 """
 
 import gzip
@@ -12,7 +13,7 @@ import pytest
 from tests.miniatures import write_encoder
 from tests.samples import write_rows
 from textgraph_tui.config.catalog import MODELS
-from textgraph_tui.config.settings import EncoderSettings
+from textgraph_tui.config.settings import EncoderSettings, ProtocolSettings
 from textgraph_tui.pipeline.train import train
 
 FLOORS = {
@@ -61,5 +62,6 @@ def test_it_keeps_its_accuracy_on_real_text(request_for, sample, model):
     )
     settings = {name: value for name, value in short.items() if hasattr(spec.settings, name)}
     groups = {"encoder": EncoderSettings(encoder)} if spec.uses_encoder else {}
-    _, record = train(request_for(data, model, settings, **groups))
+    protocol = ProtocolSettings(transductive=True)
+    _, record = train(request_for(data, model, settings, protocol=protocol, **groups))
     assert record.test.accuracy >= FLOORS[model]
