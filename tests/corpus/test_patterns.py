@@ -48,6 +48,7 @@ def test_a_pattern_that_cannot_be_compiled_cheaply_is_refused(textgraph, own_run
         (r"(\d{1,3}\.){3}\d{1,3}", "192.0.2.1"),
         (r"(?i)[\w.+-]+@([\w-]+\.)+\w{2,}", "Someone@mail.example.org"),
         (r"^.{0,5000}wrote:$", "Someone wrote:"),
+        (r"\((?:[^()]|(?R))*\)", "(one (within) another)"),
         ("|".join(f"name{n:04}" for n in range(1000)), "name0999"),
     ],
     ids=lambda value: value[:20],
@@ -67,6 +68,13 @@ def test_the_limit_is_on_the_whole_and_quick_texts_save_nothing_up(monkeypatch):
     with pytest.raises(InputError, match="takes too long"):
         pattern.replace(["quick"] * 50_000 + ["slow"] * 100)
     assert clock[0] == pytest.approx(1.2)
+
+
+@pytest.mark.parametrize("call", ["(?1)", "(?-1)", "(?&x)", "(?P>x)"])
+def test_endless_recursion_is_stopped_before_it_fills_the_memory(call):
+    with pytest.raises(InputError, match="takes too long") as refusal:
+        Pattern(f"a(?P<x>{call}|b)").replace(["a b"])
+    assert isinstance(refusal.value.__cause__, TimeoutError)
 
 
 def test_a_pattern_that_is_slow_on_the_corpus_is_never_stored(textgraph, impatient):

@@ -21,6 +21,9 @@ _FULL_CASE_FOLDING, _FOLDING_FACTOR = regex.compile(r"\(\?[\w\s]*(f|V1)[\w\s-]*[
 # In CPU seconds. A batch of texts has the first, and each text adds its own.
 _SECONDS_TO_SPARE = 1.0
 _SECONDS_PER_TEXT, _SECONDS_PER_CHARACTER, _MAX_SECONDS_PER_TEXT = 1e-4, 2e-6, 4.0
+# A group that calls itself before it consumes a character fills about a gigabyte a second.
+_CALL = regex.compile(rf"\({_GAP}\?{_GAP}(?:[R&0-9]|[+-]{_GAP}[0-9]|P{_GAP}[>&])")
+_MAX_SECONDS_WITH_CALLS = 0.15
 
 
 class Pattern:
@@ -44,6 +47,7 @@ class Pattern:
                 f"{quoted(source)} is not a regular expression ({error}). "
                 "Put a backslash before a character that is meant literally."
             ) from error
+        self._max_seconds = _MAX_SECONDS_WITH_CALLS if _CALL.search(source) else math.inf
         if self.replace([""], "found") != [""]:
             raise InputError(
                 f"The pattern {quoted(source)} matches empty text. Make it match a character."
@@ -60,7 +64,7 @@ class Pattern:
             own = _SECONDS_PER_TEXT + _SECONDS_PER_CHARACTER * len(text)
             allowed = spare + min(own, _MAX_SECONDS_PER_TEXT)
             started = time.thread_time()
-            replaced.append(self._replace_one(text, replacement, allowed))
+            replaced.append(self._replace_one(text, replacement, min(allowed, self._max_seconds)))
             # Quick texts save nothing up, or a slow stretch after them would be found late.
             spare = min(allowed - (time.thread_time() - started), _SECONDS_TO_SPARE)
             if spare < 0:
