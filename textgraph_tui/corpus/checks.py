@@ -137,7 +137,7 @@ def _copy_warnings(documents: Sequence[Document], partition: Partition) -> Itera
         yield f"{count} of an earlier text: the same but for a few words."
     labels = defaultdict(set)
     for at in grouped.tolist():
-        labels[originals[at]].add(documents[at].label)
+        labels[copies[at]].add(documents[at].label)
     if conflicts := sum(len(each - {None}) > 1 for each in labels.values()):
         yield f"{counted(conflicts, 'text has', 'texts have')} copies with different labels."
 
