@@ -138,8 +138,12 @@ def make_runs(folder):
 
 def make_stopped(folder):
     shutil.copytree("encoder", folder / "encoder")
-    for model, stop in STOPS.items():
-        run = train(folder / model, model, report=stop_after(*stop))
+    stop_and_resume(folder, STOPS)
+
+
+def stop_and_resume(folder, stops, *data):
+    for model, stop in stops.items():
+        run = train(folder / model, model, *data, report=stop_after(*stop))
         assert tg.load(run).run.record.status == "stopped", model
         resumed = shutil.copytree(run, Path("resumed", model))
         output_of(textgraph, "train", "--resume", resumed)

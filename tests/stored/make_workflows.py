@@ -8,14 +8,13 @@ released: 94b24af wrote the archive of format 1.
 
 import pickle
 import random
-import shutil
 import sys
 from pathlib import Path
 
 import textgraph_tui as tg
 from tests import samples
 from tests.stored.command_line import json_of, output_of, textgraph
-from tests.stored.make import SETTINGS, stop_after, store, train, write_inputs, write_json
+from tests.stored.make import SETTINGS, stop_and_resume, store, train, write_inputs, write_json
 from tests.stored.predictions import (
     estimator_predictions,
     run_predictions,
@@ -73,17 +72,7 @@ def make_runs(folder):
 
 
 def make_stopped(folder):
-    for model, stop in {"graph-linear": (1, 1), "textgcn": (1, 5)}.items():
-        run = train(folder / model, model, "noisy.jsonl", report=stop_after(*stop))
-        assert tg.load(run).run.record.status == "stopped", model
-        resumed = shutil.copytree(run, Path("resumed", model))
-        output_of(textgraph, "train", "--resume", resumed)
-        expected = {
-            "stopped": run_predictions(textgraph, run),
-            "resumed": run_predictions(textgraph, resumed),
-            "resumed_epochs": json_of(textgraph, "curves", resumed),
-        }
-        write_json(folder / f"{model}.json", expected)
+    stop_and_resume(folder, {"graph-linear": (1, 1), "textgcn": (1, 5)}, "noisy.jsonl")
 
 
 def make_estimators(folder):
