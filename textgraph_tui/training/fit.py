@@ -88,7 +88,7 @@ def fit_and_score(
         finally:
             model.end_training()
         del task
-        if fits.completed and corpus.scoring.is_drawn and request.learns_drawn_test:
+        if fits.completed and fits.has_final_fit:
             fits.learn_every_label(word_vectors, report)
         return fits.result()
 
@@ -101,6 +101,7 @@ class _Fits:
     ) -> None:
         self._model, self._request, self._corpus = model, request, corpus
         self.completed, self._learnt_test = completed, False
+        self.has_final_fit = corpus.scoring.is_drawn and request.learns_drawn_test
         self._probabilities = np.empty((len(corpus.ids), corpus.classes), np.float32)
         self._is_predicted = np.zeros(len(corpus.ids), bool)
         self._held_out: dict[Split, HeldOut] = {}
@@ -132,7 +133,7 @@ class _Fits:
             if is_needed and len(folds.nodes) and not corpus.are_one_group(folds.nodes):
                 self._use_as_validation(folds)
         # A model that ships as it is still has its training documents' features at hand.
-        if not (corpus.scoring.is_drawn and self._request.learns_drawn_test):
+        if not self.has_final_fit:
             self._predict(model, corpus, np.flatnonzero(~self._is_predicted))
 
     def learn_every_label(self, word_vectors: WordVectors, report: Listener) -> None:
