@@ -6,6 +6,14 @@ from collections.abc import Callable, Iterable
 # The names of a set are sorted, so that equal sets are equal.
 Label = str | tuple[str, ...]
 
+# The class of texts that belong to no other. They need have nothing in common.
+NONE_OF_THESE = "none of these"
+
+
+def is_none_of_these(name: str) -> bool:
+    """Whether a class's name is NONE_OF_THESE, in any case and with any separator of words."""
+    return name.casefold().replace("_", " ").replace("-", " ").split() == NONE_OF_THESE.split()
+
 
 def normalized(name: str) -> str:
     """The name in Unicode's composed form (NFC), so that café has one spelling."""
