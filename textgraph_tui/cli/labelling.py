@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgraph_tui.cli.flags import Answers, Data, Force, Json, ReadTexts
+from textgraph_tui.cli.flags import Answers, Data, Force, Json
 from textgraph_tui.cli.output import (
     on_terminal,
     print_json,
@@ -35,43 +35,6 @@ Seed = Annotated[int, typer.Option("--seed", help="Seeds the graph and the choic
 Random = Annotated[
     bool, typer.Option("--random", help="Only random texts: the quickest way to a score.")
 ]
-_EXAMPLES_SHOWN = 3
-
-
-def topics(
-    data: Data,
-    *,
-    count: Annotated[
-        int | None,
-        typer.Option("--count", "-n", min=1, help="How many. Default: chosen from the graph."),
-    ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="A .csv or .jsonl file for each document's topic."),
-    ] = None,
-    encoder: EncoderSettings,
-    links: Annotated[str | None, typer.Option(help="A file of links, as train takes it.")] = None,
-    reading: ReadTexts,
-    compute: ComputeSettings,
-    seed: Seed = 0,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
-    """Find groups of similar texts, with their words and typical texts."""
-    from textgraph_tui.labelling.topics import topics_of_corpus
-
-    supervision = SupervisionSettings(links=links)
-    request = TrainRequest.of(data, encoder, supervision, reading, compute, ProtocolSettings(seed))
-    with reporting() as report:
-        found = topics_of_corpus(request, count, report, output=output, force=force)
-    if as_json:
-        keys = ("topic", "size", "words", "examples")
-        print_json([{key: getattr(each, key) for key in keys} for each in found])
-        return
-    for each in found:
-        say(f"Topic {each.topic}, {counted(each.size, 'text')}: {' '.join(each.words)}")
-        for text in each.examples[:_EXAMPLES_SHOWN]:
-            say(f"    {one_line(text, 150)}")
 
 
 def suggest(
