@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -21,13 +21,17 @@ from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.classification.labels import Label
 from textgraph_tui.cli import main
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
-from textgraph_tui.config.settings import DEFAULT_ENCODER, ReadSettings
+from textgraph_tui.config.settings import (
+    DEFAULT_ENCODER,
+    ComputeSettings,
+    GraphSettings,
+    ReadSettings,
+)
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.source import Source
+from textgraph_tui.nn.encoder.embeddings import FrozenEncoder
+from textgraph_tui.stages import Context
 from textgraph_tui.utils.files import write_json
-
-if TYPE_CHECKING:
-    from textgraph_tui.nn.encoder.embeddings import CachedEmbeddings
 
 Result = dict[str, Any]
 
@@ -192,8 +196,6 @@ def _tf_idf(texts: tuple[str, ...]) -> Any:
 
 
 @cache
-def _embeddings() -> "CachedEmbeddings":
-    from textgraph_tui.nn.encoder.embeddings import CachedEmbeddings
-    from textgraph_tui.nn.encoder.encoder import Encoder
-
-    return CachedEmbeddings(Encoder.pretrained(DEFAULT_ENCODER, GraphLinearSettings().max_tokens))
+def _embeddings() -> FrozenEncoder:
+    context = Context(0, GraphSettings(), 0, "cpu", ComputeSettings().thread_count)
+    return FrozenEncoder.pretrained(DEFAULT_ENCODER, GraphLinearSettings(), context)

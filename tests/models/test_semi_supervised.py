@@ -210,7 +210,9 @@ def test_a_killed_run_resumes_with_its_classes(train, classes, textgraph):
 def test_texts_are_embedded_once_for_each_encoder(train, encoder, monkeypatch):
     first = train(pool_rows(3), "--encoder", encoder)
     assert "--encoder sentence-transformers/" not in first.err
-    monkeypatch.setattr("textgraph_tui.nn.encoder.embeddings.embed", lambda *_: pytest.fail())
+    monkeypatch.setattr(
+        "textgraph_tui.nn.encoder.embeddings.FrozenEncoder._embed", lambda *_: pytest.fail()
+    )
     moved = shutil.copytree(encoder, "moved")
     assert train(pool_rows(3), "--encoder", moved).json["test"] == first.json["test"]
     with pytest.raises(pytest.fail.Exception):

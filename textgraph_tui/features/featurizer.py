@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -15,12 +15,9 @@ from textgraph_tui.events import Listener
 from textgraph_tui.features.extractor import FeatureExtractor, QuantizedVectors
 from textgraph_tui.features.unknown_words import UnknownWords, new_texts
 from textgraph_tui.features.views import Documents, Views
+from textgraph_tui.nn.encoder.embeddings import FrozenEncoder
 from textgraph_tui.stages import Context
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
-
-if TYPE_CHECKING:
-    from textgraph_tui.nn.encoder.embeddings import CachedEmbeddings
-    from textgraph_tui.nn.encoder.encoder import Encoder
 
 
 class Featurizer:
@@ -30,9 +27,8 @@ class Featurizer:
     """
 
     extractor: FeatureExtractor
-    encoder: "Encoder | None" = None
+    encoder: FrozenEncoder | None = None
     _embeddings: Floats  # of the graph's documents
-    _cache: "CachedEmbeddings | None" = None  # in training only
     _graph: Documents | None = None  # in training only
 
     def __init__(self, settings: GraphLinearSettings, context: Context) -> None:
@@ -40,16 +36,8 @@ class Featurizer:
 
     def load_encoder(self) -> None:
         """Load the pretrained encoder, if one was asked for, and open its cache of embeddings."""
-        if self.context.encoder:
-            from textgraph_tui.nn.encoder.embeddings import CachedEmbeddings
-            from textgraph_tui.nn.encoder.encoder import Encoder
-
-            name, settings = self.context.encoder, self.settings
-            encoder = Encoder.pretrained(
-                name, settings.max_tokens, settings.pooling, settings.prefix
-            )
-            self._cache = CachedEmbeddings(encoder)
-            self._adopt(encoder)
+        if name := self.context.encoder:
+            self.encoder = FrozenEncoder.pretrained(name, self.settings, self.context)
 
     def fit(
         self,
@@ -74,8 +62,8 @@ class Featurizer:
             extractor = replace(extractor.keeping(common), unknown_words=unknown)
         self.extractor = extractor
         self._embeddings = np.empty((len(tokens), 0), np.float32)
-        if self._cache:
-            self._embeddings = self._cache(texts(), report)
+        if self.encoder:
+            self._embeddings = self.encoder(texts(), report)
         views = Views(tokens, self.extractor, self.context.threads, texts)
         self._graph = Documents(views, np.arange(len(tokens)), self._embeddings)
         return self._graph
@@ -83,7 +71,7 @@ class Featurizer:
     def unfitted(self) -> Self:
         """A featurizer that has learnt nothing yet, and shares this one's encoder."""
         other = type(self)(self.settings, self.context)
-        other.encoder, other._cache = self.encoder, self._cache
+        other.encoder = self.encoder
         return other
 
     def release_graph(self) -> None:
@@ -107,10 +95,8 @@ class Featurizer:
             return Documents(views, batch.nodes, batch.embeddings)
         embeddings = self._embeddings[batch.nodes]
         if self.encoder and len(new):
-            from textgraph_tui.nn.encoder.embeddings import embed
-
-            texts, encode = views.texts(), self._cache or partial(embed, self.encoder)
-            embeddings[new] = encode([texts[at] for at in new])
+            texts = views.texts()
+            embeddings[new] = self.encoder([texts[at] for at in new])
         return Documents(views, batch.nodes, embeddings)
 
     def state_dict(self, quantized: QuantizedVectors | None = None) -> Arrays:
@@ -133,12 +119,4 @@ class Featurizer:
         self.extractor = FeatureExtractor.restore(self.context, under("extractor", state))
         self._embeddings = state["embeddings"]
         if self.context.encoder and self.encoder is None:
-            from textgraph_tui.nn.encoder.encoder import Encoder
-
-            self._adopt(Encoder.restore(under("encoder", state)))
-
-    def _adopt(self, encoder: "Encoder") -> None:
-        from textgraph_tui.nn.gradient import start_torch
-
-        start_torch(self.context)
-        self.encoder = encoder.to(self.context.device)
+            self.encoder = FrozenEncoder.restore(under("encoder", state), self.context)

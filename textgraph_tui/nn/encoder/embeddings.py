@@ -1,47 +1,76 @@
-"""A frozen encoder's unit-length text embeddings, with or without the disk cache."""
+"""A frozen encoder: from texts to unit rows. Importing this module does not import torch."""
 
 import hashlib
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.events import Listener, silent
-from textgraph_tui.nn.encoder.encoder import Encoder
-from textgraph_tui.utils.arrays import Floats
+from textgraph_tui.stages import Context, EncoderDetails
+from textgraph_tui.utils.arrays import Arrays, Floats
 from textgraph_tui.utils.cache import cached_by_text
+
+if TYPE_CHECKING:
+    from textgraph_tui.nn.encoder.encoder import Encoder
 
 _BATCH_SIZE = 512
 
 
-def embed(encoder: Encoder, texts: Sequence[str]) -> Floats:
-    """Texts by the encoder's width. Each row has unit length."""
-    vectors = encoder.vectors(encoder.pieces(texts))
-    return np.asarray((vectors / vectors.norm(dim=1, keepdim=True)).cpu().numpy())
+class FrozenEncoder:
+    """An encoder that is never trained. Call it with texts for their embeddings."""
 
+    def __init__(self, encoder: "Encoder", cache: str | None = None) -> None:
+        self._encoder, self._cache = encoder, cache
+        self.width: int = encoder.width
+        self.details: EncoderDetails = encoder.details
 
-class CachedEmbeddings:
-    """`embed`, which runs the encoder only on texts that it has never embedded on this machine."""
+    @classmethod
+    def pretrained(cls, name: str, settings: GraphLinearSettings, context: Context) -> Self:
+        """Load an encoder by its name or folder. Its embeddings are cached on disk."""
+        from textgraph_tui.nn.encoder.encoder import Encoder
+        from textgraph_tui.nn.gradient import start_torch
 
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
-        self.name = f"embeddings-{_fingerprint(encoder)}"
+        encoder = Encoder.pretrained(name, settings.max_tokens, settings.pooling, settings.prefix)
+        cache = f"embeddings-{_fingerprint(encoder.to_arrays())}"
+        start_torch(context)
+        return cls(encoder.to(context.device), cache)
+
+    @classmethod
+    def restore(cls, state: Arrays, context: Context) -> Self:
+        """The inverse of `to_arrays`. It needs no download, and caches nothing."""
+        from textgraph_tui.nn.encoder.encoder import Encoder
+        from textgraph_tui.nn.gradient import start_torch
+
+        start_torch(context)
+        return cls(Encoder.restore(state).to(context.device))
+
+    def to_arrays(self) -> Arrays:
+        return self._encoder.to_arrays()
 
     def __call__(self, texts: Sequence[str], report: Listener = silent) -> Floats:
+        """Texts by `width`. Each row has unit length."""
+        if self._cache is None:
+            return self._embed(texts)
         rows = cached_by_text(
-            self.name,
+            self._cache,
             texts,
-            lambda batch: [row.tobytes() for row in embed(self._encoder, batch).astype("<f4")],
+            lambda batch: [row.tobytes() for row in self._embed(batch).astype("<f4")],
             batch_size=_BATCH_SIZE,
             task="Encoding every document",
             report=report,
         )
-        joined = np.frombuffer(bytearray().join(rows), "<f4")
-        return joined.reshape(len(texts), self._encoder.width)
+        return np.frombuffer(bytearray().join(rows), "<f4").reshape(len(texts), self.width)
+
+    def _embed(self, texts: Sequence[str]) -> Floats:
+        vectors = self._encoder.vectors(self._encoder.pieces(texts))
+        return np.asarray((vectors / vectors.norm(dim=1, keepdim=True)).cpu().numpy())
 
 
-def _fingerprint(encoder: Encoder) -> str:
+def _fingerprint(arrays: Arrays) -> str:
     """A hash of the weights, the tokeniser and the settings. A folder's name would not do."""
-    arrays, digest = encoder.to_arrays(), hashlib.sha256()
+    digest = hashlib.sha256()
     for name in sorted(arrays):
         digest.update(np.ascontiguousarray(arrays[name]).data)
     return digest.hexdigest()[:32]
