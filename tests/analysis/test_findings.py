@@ -111,3 +111,55 @@ def test_a_corpus_of_one_word_has_a_map(tmp_path):
     documents = [tg.Document(str(at), "same", "ab"[at % 2], tg.Split.TRAIN) for at in range(6)]
     tg.train(documents, "linear", output="run", report=print)
     assert np.isfinite(tg.corpus_map("run", threads=1).points).all()
+
+
+@pytest.fixture(scope="module")
+def skewed():
+    """Two large classes trade 12 errors, and a rare one loses 3 of its 4 documents."""
+    texts = {"large": "alpha beta", "other": "gamma delta", "rare": "omega sigma"}
+    tests = [("large", "large", 90), ("other", "other", 90), ("rare", "rare", 1)]
+    tests += [("large", "other", 6), ("other", "large", 6), ("rare", "large", 3)]
+    parts = [("train", [(name, name, 20) for name in texts]), ("test", tests)]
+    rows = [
+        (split, label, texts[like])
+        for split, groups in parts
+        for label, like, count in groups
+        for _ in range(count)
+    ]
+    rows = [
+        {"id": str(at), "text": f"{text} w{at}", "label": label, "split": split}
+        for at, (split, label, text) in enumerate(rows)
+    ]
+    return tg.findings(tg.train(rows, "linear", report=print))
+
+
+def test_a_rare_class_outranks_more_errors_between_large_ones(skewed):
+    assert [each.worth for each in skewed] == sorted((each.worth for each in skewed), reverse=True)
+    first, second = (each for each in skewed if each.kind == "confused pair")
+    assert (first.classes, len(first.documents), len(second.documents)) == (
+        ["rare", "large"],
+        3,
+        12,
+    )
+    rare, large = 1 - 2 / 5, 180 / 192 - 180 / 195  # what each one's F1 gains
+    assert first.worth == pytest.approx((rare + large) / 3)
+
+
+def test_classes_that_are_mostly_told_apart_are_not_to_be_merged(skewed):
+    assert not any("merge" in each.advice for each in skewed)
+
+
+def test_three_classes_that_are_all_alike_get_one_advice_to_merge():
+    draw = random.Random(0)
+    rows = [
+        {"text": " ".join(f"w{draw.randrange(50)}" for _ in range(8)), "label": "abc"[at % 3]}
+        for at in range(600)
+    ]
+    pairs = of_kind(tg.train(rows, "linear", report=print), "confused pair")
+    assert ["merge them" in each.advice for each in pairs].count(True) == 1
+
+
+def test_a_shortcut_is_worth_the_score_that_rests_on_it(planted):
+    assert [each.worth for each in of_kind(planted, "shortcut")] == pytest.approx(
+        [0.3] * 2, abs=0.1
+    )

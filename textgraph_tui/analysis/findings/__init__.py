@@ -21,6 +21,8 @@ class Finding:
         documents: The ids of the documents that show it.
         classes: A confused pair's two classes.
         pattern: For a shortcut, the regular expression that would remove it.
+        worth: The most macro-F1 that fixing it could gain, or for a shortcut or a leak, the most
+            that it could be adding. Findings are listed by falling worth.
     """
 
     kind: str
@@ -29,6 +31,7 @@ class Finding:
     documents: list[str] = field(default_factory=list)
     classes: list[str] = field(default_factory=list)
     pattern: str | None = None
+    worth: float = 0.0
 
 
 class Cost(Enum):
@@ -46,19 +49,17 @@ class Kind:
     Attributes:
         name: The `kind` of its findings.
         find: Gives a run's few most important findings of this kind.
-        rank: Kinds are listed by rising rank.
     """
 
     name: str
     find: Callable[[OpenRun], Iterable[Finding]]
-    rank: int
     cost: Cost = Cost.SECONDS
 
 
 def kinds() -> list[Kind]:
-    """Return the kind that each file of this package defines, by rank."""
+    """Return the kind that each file of this package defines."""
     modules = (import_module(each.name) for each in pkgutil.iter_modules(__path__, f"{__name__}."))
-    return sorted((module.KIND for module in modules), key=lambda kind: kind.rank)
+    return [module.KIND for module in modules]
 
 
 def findings(
@@ -67,4 +68,9 @@ def findings(
     """Look for every kind of finding that has one of these costs."""
     if Cost.CROSS_VALIDATION in costs:
         opened.suspects(report)
-    return [each for kind in kinds() if kind.cost in costs for each in kind.find(opened)]
+    return ranked(each for kind in kinds() if kind.cost in costs for each in kind.find(opened))
+
+
+def ranked(found: Iterable[Finding]) -> list[Finding]:
+    """Sort findings by falling worth. Those that name no document, such as warnings, come last."""
+    return sorted(found, key=lambda each: (-each.worth, not each.documents, each.kind))

@@ -6,19 +6,28 @@ from itertools import chain
 from textgraph_tui.analysis.findings import Finding, Kind
 from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.analysis.suspects import find_copies
+from textgraph_tui.analysis.worth import gain_if_right, loss_without
 from textgraph_tui.utils.display import counted
 
 
 def find(opened: OpenRun) -> Iterator[Finding]:
     copies = find_copies(opened)
-    troubles = (
-        (copies.conflicting, "with conflicting labels", "Relabel or exclude the wrong copies."),
-        (copies.leaked, "in both training and test", "They inflate the score: exclude one side."),
-    )
-    for groups, trouble, advice in troubles:
-        if groups:
-            summary = f"{counted(len(groups), 'text')} {trouble}"
-            yield Finding(KIND.name, summary, advice, opened.ids(chain.from_iterable(groups)))
+    if positions := list(chain.from_iterable(copies.conflicting)):
+        yield Finding(
+            KIND.name,
+            f"{counted(len(copies.conflicting), 'text')} with conflicting labels",
+            "Relabel or exclude the wrong copies.",
+            opened.ids(positions),
+            worth=gain_if_right(opened, positions),
+        )
+    if positions := list(chain.from_iterable(copies.leaked)):
+        yield Finding(
+            KIND.name,
+            f"{counted(len(copies.leaked), 'text')} in both training and test",
+            "They inflate the score: exclude one side.",
+            opened.ids(positions),
+            worth=loss_without(opened, positions),
+        )
 
 
-KIND = Kind("copies", find, rank=60)
+KIND = Kind("copies", find)

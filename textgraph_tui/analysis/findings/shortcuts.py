@@ -14,6 +14,7 @@ import numpy as np
 
 from textgraph_tui.analysis.findings import Finding, Kind
 from textgraph_tui.analysis.open_run import OpenRun
+from textgraph_tui.analysis.worth import loss_without
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.utils.display import counted, one_line, percent, quoted
 
@@ -73,7 +74,18 @@ def find(opened: OpenRun) -> Iterator[Finding]:
             f"have it, ignore {what} and retrain, to see the score without it.",
             opened.ids(covered[pattern]),
             pattern=pattern,
+            worth=loss_without(opened, _scored_with(opened, by_pattern[pattern])),
         )
+
+
+def _scored_with(opened: OpenRun, shortcuts: list[Shortcut]) -> list[int]:
+    """The scored documents that have one of these shortcuts, which are all of one pattern."""
+    pattern, texts = re.compile(shortcuts[0].pattern), {each.text for each in shortcuts}
+    return [
+        at
+        for at in opened.labelled().tolist()
+        if not texts.isdisjoint(pattern.findall(_ends(opened.texts[at])))
+    ]
 
 
 def _shortcuts(opened: OpenRun) -> list[Shortcut]:
@@ -85,7 +97,7 @@ def _shortcuts(opened: OpenRun) -> list[Shortcut]:
     training = training[:: math.ceil(len(training) / _MAX_DOCUMENTS) or 1]
     seen_in = defaultdict(list)
     for position in {opened.texts[at]: at for at in training.tolist()}.values():
-        for candidate in set(_candidates(opened.texts[position])):
+        for candidate in set(_candidates(_ends(opened.texts[position]))):
             seen_in[candidate].append(position)
     common = {
         key: seen
@@ -109,9 +121,11 @@ def _shortcuts(opened: OpenRun) -> list[Shortcut]:
     return sorted(found, key=lambda each: (-len(each.positions), each.text))
 
 
+def _ends(text: str) -> str:
+    return f"{text[:_MARGIN]}\n{text[-_MARGIN:]}" if len(text) > 2 * _MARGIN else text
+
+
 def _candidates(text: str) -> Iterator[tuple[str, str]]:
-    if len(text) > 2 * _MARGIN:
-        text = f"{text[:_MARGIN]}\n{text[-_MARGIN:]}"
     for match in _ADDRESSES.finditer(text):
         yield _KINDS[(match.lastindex or 1) - 1], match[0]
     lines = [line for part in _SENTENCE_BREAK.split(text) if (line := part.strip())]
@@ -127,4 +141,4 @@ def _bernoulli_divergence(observed: float, expected: float) -> float:
     return sum(p * math.log(p / q) for p, q in pairs if p)
 
 
-KIND = Kind("shortcut", find, rank=50)
+KIND = Kind("shortcut", find)

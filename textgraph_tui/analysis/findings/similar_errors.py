@@ -6,6 +6,7 @@ import numpy as np
 
 from textgraph_tui.analysis.findings import Finding, Kind
 from textgraph_tui.analysis.open_run import OpenRun
+from textgraph_tui.analysis.worth import gain_if_right
 from textgraph_tui.utils.arrays import Indices
 
 _MOST_FINDINGS = 2
@@ -24,6 +25,7 @@ def find(opened: OpenRun) -> Iterator[Finding]:
             "These errors have similar texts, so they may have one cause: labels that disagree, "
             "or a kind of text that training lacks.",
             opened.ids(opened.terms.by_centrality(cluster)),
+            worth=gain_if_right(opened, cluster),
         )
 
 
@@ -43,4 +45,4 @@ def _clusters(opened: OpenRun) -> list[Indices]:
     return [mistakes[clusters == number] for number in largest]
 
 
-KIND = Kind("similar errors", find, rank=20)
+KIND = Kind("similar errors", find)

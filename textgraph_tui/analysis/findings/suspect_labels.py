@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from textgraph_tui.analysis.findings import Cost, Finding, Kind
 from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.analysis.suspects import METHOD
+from textgraph_tui.analysis.worth import gain_if_right
 from textgraph_tui.utils.display import quoted
 
 
@@ -18,7 +19,8 @@ def find(opened: OpenRun) -> Iterator[Finding]:
             f"In {METHOD}, these documents confidently got another label. Read each before you "
             "relabel it.",
             opened.ids(suspects.confident),
+            worth=gain_if_right(opened, suspects.confident),
         )
 
 
-KIND = Kind("suspect labels", find, rank=30, cost=Cost.CROSS_VALIDATION)
+KIND = Kind("suspect labels", find, Cost.CROSS_VALIDATION)

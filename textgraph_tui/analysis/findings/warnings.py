@@ -10,4 +10,4 @@ def find(opened: OpenRun) -> list[Finding]:
     return [Finding(KIND.name, each, "") for each in warnings]
 
 
-KIND = Kind("warning", find, rank=100, cost=Cost.INSTANT)
+KIND = Kind("warning", find, Cost.INSTANT)

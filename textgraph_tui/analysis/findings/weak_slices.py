@@ -6,6 +6,7 @@ from textgraph_tui.analysis.findings import Finding, Kind
 from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.analysis.slices import slice_columns, slice_members, slice_scores, slice_values
+from textgraph_tui.analysis.worth import gain_if_right
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import percent, percent_range
 
@@ -25,13 +26,16 @@ def find(opened: OpenRun) -> Iterator[Finding]:
     ]
     weak.sort(key=lambda pair: (pair[1].accuracy - score.accuracy) * pair[1].documents)
     for column, each in weak[:_MOST_FINDINGS]:
+        members = slice_members(opened, column, each.value)
+        excess = (score.accuracy - each.accuracy) / (1 - each.accuracy)  # of the slice's errors
         yield Finding(
             KIND.name,
             f"{column} {each.value or '(empty)'}: {percent(each.accuracy)} right",
             f"These documents score {percent(each.accuracy)} (95% CI "
             f"{percent_range(each.interval)}), against {percent(score.accuracy)} overall. More "
             "training documents like them may help.",
-            opened.ids(slice_members(opened, column, each.value)),
+            opened.ids(members),
+            worth=excess * gain_if_right(opened, members),
         )
 
 
@@ -43,4 +47,4 @@ def _has_few_slices(opened: OpenRun, column: str) -> bool:
     return len(set(values)) <= _MAX_SLICES
 
 
-KIND = Kind("weak slice", find, rank=40)
+KIND = Kind("weak slice", find)

@@ -7,7 +7,14 @@ from textual.content import Content
 from textual.widgets import Static
 
 from textgraph_tui.analysis.classes import ClassScore
-from textgraph_tui.analysis.findings import Cost, Finding, findings, kinds, suspect_labels, warnings
+from textgraph_tui.analysis.findings import (
+    Cost,
+    Finding,
+    findings,
+    ranked,
+    suspect_labels,
+    warnings,
+)
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.errors import describe
 from textgraph_tui.runs.edits import Ignore
@@ -30,7 +37,6 @@ class OverviewPane(Vertical, HasSubject):
         super().__init__()
         self._workspace = workspace
         self._searches = len(_SLOW)
-        self._ranks = {kind.name: kind.rank for kind in kinds()}
         self._evidence = Static()
         self.table: Table[Finding] = Table(
             [
@@ -89,7 +95,7 @@ class OverviewPane(Vertical, HasSubject):
         self.table.border_subtitle = "still looking…" if self._searches else ""
         if found or not self.table.items:
             current = self.table.current if self.table.cursor else None
-            every = sorted([*self.table.items, *found], key=lambda each: self._ranks[each.kind])
+            every = ranked([*self.table.items, *found])
             placeholder = "Looking…" if self._searches else "Nothing stands out."
             self.table.show(every, placeholder, cursor=every.index(current) if current else 0)
 
