@@ -1,8 +1,10 @@
 """A pool of documents as a graph, ready to be classified from any set of labels."""
 
+import threading
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import NO_LABEL
@@ -49,6 +51,7 @@ class PoolClassifier:
         vectors, threads = self._vectorize(documents, self.sparse), documents.views.threads
         self.graph = DocumentGraph(vectors, knn_graph(vectors, threads, report), threads)
         self._name_vectors = {"": np.zeros(vectors.shape[1], np.float32)}
+        self._encoding = threading.Lock()  # a search may come while a thread encodes class names
 
     def probabilities(
         self, labels: Indices, classes: Sequence[str], descriptions: Descriptions | None = None
@@ -62,6 +65,14 @@ class PoolClassifier:
         """
         return calibrated(transduce(self.graph, labels, self.names(labels, classes, descriptions)))
 
+    def features(self, texts: list[str]) -> tuple[csr_array, Floats]:
+        """The rows that other texts would have in `sparse` and in the graph's vectors."""
+        batch = Batch.new(self._vocabulary.encode(texts).tokens, texts)
+        with self._encoding:
+            encoded = self._featurizer(batch, every_word=True)
+        sparse = sparse_features(encoded, self.subwords)
+        return sparse, self._vectorize(encoded, sparse)
+
     def names(
         self, labels: Indices, classes: Sequence[str], descriptions: Descriptions | None = None
     ) -> Floats:
@@ -71,10 +82,7 @@ class PoolClassifier:
         """
         texts = class_texts(classes, descriptions or {})
         if new := sorted(set(texts) - self._name_vectors.keys()):
-            batch = Batch.new(self._vocabulary.encode(new).tokens, new)
-            encoded = self._featurizer(batch, every_word=True)
-            vectors = self._vectorize(encoded, sparse_features(encoded, self.subwords))
-            self._name_vectors.update(zip(new, vectors, strict=True))
+            self._name_vectors.update(zip(new, self.features(new)[1], strict=True))
         names = np.stack([self._name_vectors[text] for text in texts])
         labelled = np.flatnonzero(labels != NO_LABEL)
         if not names_are_informative(names, self.graph.vectors[labelled], labels[labelled]):
