@@ -41,6 +41,9 @@ class SizeLimits:
     # Documents are scored this many at a time.
     scored_at_once: int = 2048
 
+    # The kernel over an encoder's embeddings has a landmark for three labels, up to this many.
+    landmarks: int = 4096
+
     # What fits in memory with every view at once, and with one learner's sparse views.
     all_views: ShardSize = ShardSize(250_000, 30_000_000)
     sparse_views: ShardSize = ShardSize(2_500_000, 40_000_000)

@@ -77,7 +77,8 @@ class Compressor:
             )
             for view, each in self._scorer.propagations.items()
         }
-        scorer = Scorer(self._scorer.bias, self._scorer.coefficients | coefficients, propagations)
+        coefficients = self._scorer.coefficients | coefficients
+        scorer = replace(self._scorer, coefficients=coefficients, propagations=propagations)
         return scorer, self._vectors_at(coarseness)
 
     def _vectors_at(self, coarseness: float) -> QuantizedVectors | None:

@@ -20,6 +20,7 @@ from textgraph_tui.models.graph_linear.tables import (
 from textgraph_tui.models.graph_linear.word_propagation import LabelPropagation
 from textgraph_tui.ops.conversions import to_half
 from textgraph_tui.ops.dense import single_threaded_blas
+from textgraph_tui.ops.kernel_ridge import KernelRidge
 from textgraph_tui.utils.arrays import Arrays, Floats, prefixed, under
 
 ENCODER = "encoder"
@@ -33,6 +34,7 @@ class Scorer:
     bias: Floats
     coefficients: dict[str, Table] = field(default_factory=dict)  # by view, or ENCODER
     propagations: dict[str, LabelPropagation] = field(default_factory=dict)  # by view
+    kernel: KernelRidge | None = None  # a further term, over the encoder's embeddings
 
     def __call__(self, documents: Documents) -> Floats:
         """The decision function: documents by classes."""
@@ -58,21 +60,25 @@ class Scorer:
         scores = np.tile(self.bias, (len(documents.nodes), 1))
         if ENCODER in self.coefficients:
             scores += multiply(documents.embeddings, self.coefficients[ENCODER], 1)
+        if self.kernel:
+            scores += self.kernel(documents.embeddings)
         return scores
 
     @classmethod
     def weighted_sum(cls, bias: Floats, scorers: Iterable[tuple[float, "Scorer"]]) -> Self:
-        """One scorer for `bias + Σ weight × scorer`. No two may propagate over the same view."""
+        """One scorer for `bias + Σ weight × scorer`. No two may share a propagation or a kernel."""
         coefficients: dict[str, Table] = {}
         propagations: dict[str, LabelPropagation] = {}
+        kernel = None
         for weight, scorer in scorers:
+            kernel = scorer.kernel.scaled(weight) if scorer.kernel else kernel
             bias = bias + np.float32(weight) * scorer.bias
             for name, table in scorer.coefficients.items():
                 coefficients[name] = add_scaled(coefficients.get(name), weight, table)
             propagations |= {
                 name: each.scaled(weight) for name, each in scorer.propagations.items()
             }
-        return cls(bias, coefficients, propagations)
+        return cls(bias, coefficients, propagations, kernel)
 
     def with_unknown_words(self, unknown: UnknownWords | None) -> Self:
         """The scorer with weights for unknown words too, which it derives from the words'."""
@@ -96,7 +102,7 @@ class Scorer:
             arrays |= prefixed("tables", store_table(name, stored))
         for name, propagation in self.propagations.items():
             arrays |= prefixed(f"propagations.{name}", propagation.state_dict())
-        return arrays
+        return arrays | prefixed("kernel", self.kernel.state_dict() if self.kernel else {})
 
     @classmethod
     def restore(cls, state: Arrays) -> Self:
@@ -108,6 +114,7 @@ class Scorer:
                 name: LabelPropagation.restore(under(name, propagations))
                 for name in _views(propagations)
             },
+            KernelRidge(**kernel) if (kernel := under("kernel", state)) else None,
         )
 
 

@@ -48,7 +48,7 @@ def shareable(
     coefficients = {view: narrowed(view, table) for view, table in scorer.coefficients.items()}
     vectors = without_rows(extractor.word_vectors, withheld)
     extractor = replace(extractor.keeping(ngrams), word_vectors=vectors)
-    return extractor, Scorer(scorer.bias, coefficients, propagations)
+    return extractor, replace(scorer, coefficients=coefficients, propagations=propagations)
 
 
 def _common_ngrams(
