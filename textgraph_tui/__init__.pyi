@@ -46,6 +46,7 @@ from .api.export import export_report as export_report
 from .api.export import export_run as export_run
 from .api.labelling import label as label
 from .api.labelling import suggest as suggest
+from .api.llm_label import llm_label as llm_label
 from .api.marks import ignore as ignore
 from .api.marks import mark as mark
 from .api.marks import marks as marks
@@ -81,6 +82,7 @@ from .errors import TextgraphError as TextgraphError
 from .estimator import TextGraphClassifier as TextGraphClassifier
 from .experiments.sweep import Standing as Standing
 from .graphs.npz import NamedGraph as NamedGraph
+from .labelling.llm.job import LlmAnswers as LlmAnswers
 from .labelling.session import LabellingSession as LabellingSession
 from .labelling.suggestions import Suggestion as Suggestion
 from .labelling.topics import Topic as Topic

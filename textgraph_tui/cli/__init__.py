@@ -55,7 +55,11 @@ def _root(
 _SECTIONS = {
     "Use the app": {"": "tui"},
     "Prepare data": {"corpora": "datasets fetch check build-graph"},
-    "Start with few labels, or none": {"topics": "topics", "labelling": "suggest label answer"},
+    "Start with few labels, or none": {
+        "topics": "topics",
+        "labelling": "suggest label answer",
+        "llm_label": "llm-label",
+    },
     "Train": {"train": "models train stop", "runs": "runs"},
     "Analyse a run": {
         "findings": "findings",

@@ -71,7 +71,7 @@ def suggest(
     elif output:
         say(f"Wrote {counted(len(found), 'document')} to {output}. Fill in their labels.")
         if can_have_answers(data) and not names_run(data):
-            say(f"Then: {_command('answer', data, answers, '--from', str(output))}")
+            say(f"Then: {command_on_answers('answer', data, answers, '--from', str(output))}")
     elif found and found[0].predicted is None:
         rows = [(each.id, each.reason, one_line(each.text)) for each in found]
         print_table(["Id", "Reason", "Text"], rows)
@@ -115,7 +115,7 @@ def label(
     code = run_app(Label(session))
     if session.log.steps:
         table = session.export_name(".csv")
-        export = _command("export-corpus", data, answers, "-o", table)
+        export = command_on_answers("export-corpus", data, answers, "-o", table)
         say(f"{session.labels}. Your answers are in {session.log.path}. To train on them:")
         say(f"  {export}\n  {session.request_for_export(table).command_line}")
     raise typer.Exit(code)
@@ -182,7 +182,7 @@ def answer(
     _print_status(session, ask, as_json)
 
 
-def _command(name: str, data: str, answers: Path | None, *flags: str) -> str:
+def command_on_answers(name: str, data: str, answers: Path | None, *flags: str) -> str:
     """A command line that works on the same answers."""
     log = ["--answers", str(answers)] if answers else []
     return shlex.join(["textgraph", name, data, *flags, *log])

@@ -67,6 +67,7 @@ class Annotations:
         rows: The documents, if they are in memory.
 
     Attributes:
+        listed: The classes of --classes, with their descriptions.
         labels: The present labels, as a snapshot that each change replaces.
         warnings: About answers and remembered files that could not be found.
     """
@@ -92,7 +93,7 @@ class Annotations:
         self.pool = Pool.of(source, request)
         self.name, self._has_ids = source.name, "id" in source.header.roles
         self.request = replace(request, data=source.data, reading=source.settings)
-        self._listed = listed_classes(self.request, self.pool.documents)
+        self.listed = listed_classes(self.request, self.pool.documents)
         self._text_columns = columns_read(source.header, self.pool.documents).get("text", ())
         self.labels = self._present_labels()
         if moved_from:
@@ -212,6 +213,10 @@ class Annotations:
         """The request to train on an exported table, with the same encoder, classes and links."""
         return replace(self.request, data=path, reading=self.request.reading.for_export(False))
 
+    def remember_settings(self) -> None:
+        """Note the flags and the table in the log, so that DATA alone resumes."""
+        self.log.remember(lasting_settings(self.request), self._fingerprint)
+
     def node_of(self, identifier: str) -> int:
         """A document's node in the pool. Raises an InputError that says why, if it has none."""
         if (position := self._positions.get(identifier)) is None:
@@ -268,7 +273,7 @@ class Annotations:
         self._add(Exclude(texts, origin) if label is None else Relabel(texts, label, origin))
 
     def _add(self, *edits: Edit, file: str = "") -> None:
-        self.log.remember(lasting_settings(self.request), self._fingerprint)
+        self.remember_settings()
         self.log.add(*edits, file=file)
         self.labels = self._present_labels()
 
@@ -283,7 +288,7 @@ class Annotations:
             yield f"Texts of {self.name} were answered before. To go on: --answers {other}"
 
     def _present_labels(self) -> PoolLabels:
-        return self.pool.labels(self.log.answers(), self._listed)
+        return self.pool.labels(self.log.answers(), self.listed)
 
 
 def _class_name(typed: str) -> str:

@@ -87,7 +87,8 @@ class Step(Struct, frozen=True, tag_field="record", tag="step", omit_defaults=Tr
 
     Attributes:
         number: What an undo refers to, so that deleting a damaged line changes no other.
-        file: The table that the edits were imported from, if any.
+        file: The table or the language model that the edits came from, if any. Such a step may
+            go on in later lines, which repeat its number.
     """
 
     edits: Annotated[list[Edit], Meta(min_length=1)]
@@ -214,6 +215,8 @@ class EditLog:
 
     def _apply(self, record: Record) -> None:
         match record:
+            case Step(edits, number, file) if file and self._is_last_step(number, file):
+                self.steps[-1].edits.extend(edits)
             case Step():
                 number = record.number or self._last_number + 1  # one added by hand may have none
                 self.steps.append(msgspec.structs.replace(record, number=number))
@@ -222,6 +225,9 @@ class EditLog:
                 found = [at for at, step in enumerate(self.steps) if step.number == number]
                 if found:
                     del self.steps[found[-1]]
+
+    def _is_last_step(self, number: int, file: str) -> bool:
+        return any((step.number, step.file) == (number, file) for step in self.steps[-1:])
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
