@@ -120,7 +120,7 @@ class _Job:
         unlabelled = {text: node for text, node in nodes.items() if node != NONE and not seen[node]}
         self._undone = {text: name for text in unlabelled if (name := self._log.calls[text].label)}
         self._asked = sorted(set(unlabelled.values()))
-        left = np.count_nonzero(~seen) - len(self._asked)
+        left = int(np.count_nonzero(~seen)) - len(self._asked)
         self._calls = max(0, min(limit - self._done.earlier, left))
         self._spare = max(self._calls, _MOST_REPEATS_IN_A_ROW)
 
