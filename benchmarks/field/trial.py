@@ -117,5 +117,5 @@ def _answered(model: tg.FittedModel, rows: Rows, predictions: list[tg.Prediction
     return [
         set(prediction.labels) == set(names_in(row.label))
         for row, prediction in zip(rows, predictions, strict=True)
-        if rule.accepts(prediction.probability, None)
+        if prediction.probability >= (rule.min_probability or 0)
     ]

@@ -202,7 +202,7 @@ def detect_drift(
     predicted: Counter[str] = Counter()
     given: Counter[str] = Counter()
     for outcome, count in observed.outcomes.items():
-        predicted.update(dict.fromkeys(outcome.predicted, count))
+        predicted.update(dict.fromkeys(outcome.likeliest, count))
         given.update(dict.fromkeys(outcome.labels or (), count))
     counts = np.array([predicted[name] for name in model.classes])
     label_shares = None

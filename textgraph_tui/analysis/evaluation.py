@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from textgraph_tui.analysis.classes import ClassScore
 from textgraph_tui.analysis.drift import Drift, detect_drift
 from textgraph_tui.analysis.observations import Judgement, Observations
+from textgraph_tui.classification.decision_rule import DecisionRule
 from textgraph_tui.classification.metrics import (
     ClassCounts,
     Interval,
@@ -18,7 +19,6 @@ from textgraph_tui.classification.metrics import (
 )
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.classifier import StoredModel
-from textgraph_tui.training.predictions import Abstention
 from textgraph_tui.training.scores import Score
 from textgraph_tui.utils.display import counted, percent
 
@@ -31,6 +31,26 @@ class ClassEvaluation(ClassScore):
 
     interval: Interval
     precision_interval: Interval
+
+
+@dataclass(frozen=True)
+class ClassThreshold:
+    """A class that is given from a `threshold` on, with its scores. No answer counts as a miss."""
+
+    label: str
+    threshold: float
+    documents: int
+    precision: float
+    recall: float
+    interval: Interval  # of the recall
+
+
+@dataclass(frozen=True)
+class Parents:
+    """The share of the new documents that are given only a parent, and how often it is right."""
+
+    coverage: float
+    accuracy: float | None
 
 
 @dataclass(frozen=True)
@@ -55,7 +75,10 @@ class Evaluation:
         interval: Its 95% confidence interval.
         accuracy_without_abstaining: That of the best guess for every scored document.
         classes: The largest first.
-        score: That of those best guesses, which a saved run has. The JSON leaves it out.
+        thresholds: The classes that `--recall` or `--threshold` named.
+        parents: None unless labels are paths and the model may abstain. They are no part of
+            `coverage`, nor of the scores.
+        score: That of the likeliest labels, which a saved run has. The JSON leaves it out.
     """
 
     documents: int
@@ -75,6 +98,8 @@ class Evaluation:
     micro_f1: float | None = None
     micro_f1_interval: Interval | None = None
     classes: list[ClassEvaluation] | None = None
+    thresholds: list[ClassThreshold] = field(default_factory=list)
+    parents: Parents | None = None
     score: Score | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -129,7 +154,7 @@ class Evaluation:
         return failures
 
 
-def summarize(model: StoredModel, observed: Observations, rule: Abstention) -> Evaluation:
+def summarize(model: StoredModel, observed: Observations, rule: DecisionRule) -> Evaluation:
     """Turn the totals of a model's predictions into scores and tests.
 
     Raises:
@@ -143,12 +168,17 @@ def summarize(model: StoredModel, observed: Observations, rule: Abstention) -> E
     for outcome, count in labelled.items():
         unknown.update({name: count for name in outcome.labels or () if name not in known})
     names, multi_label = model.classes + sorted(unknown), bool(model.thresholds)
-    whole = _score(labelled, names, multi_label) if labelled else None
+    whole = plain = _score(labelled, names, multi_label) if labelled else None
+    if labelled and rule.class_thresholds:
+        likeliest: Counter[Judgement] = Counter()
+        for outcome, count in labelled.items():
+            likeliest[outcome._replace(predicted=outcome.likeliest)] += count
+        plain = _score(likeliest, names, multi_label)
     drift, record = None, model.card.record
     if model.reference:
         own = record.test or record.validation
         own = own and (own.without_links or own)
-        drift = detect_drift(model, model.reference, observed, whole, own)
+        drift = detect_drift(model, model.reference, observed, plain, own)
     abstained = sum(count for each, count in outcomes.items() if not each.answered)
     evaluation = Evaluation(
         documents=observed.documents + observed.trained_on,
@@ -161,7 +191,9 @@ def summarize(model: StoredModel, observed: Observations, rule: Abstention) -> E
         unknown_labels=dict(unknown.most_common()),
         drift=drift,
         accuracy_without_abstaining=whole.accuracy if whole else None,
-        score=whole,
+        thresholds=_thresholds(labelled, names, rule),
+        parents=_parents(outcomes, rule),
+        score=plain,
     )
     answered = Counter({each: count for each, count in labelled.items() if each.answered})
     if not (whole and answered):
@@ -178,6 +210,41 @@ def summarize(model: StoredModel, observed: Observations, rule: Abstention) -> E
         micro_f1_interval=score.micro_f1_interval,
         classes=sorted(_classes(counts, names), key=lambda each: -each.documents),
     )
+
+
+def _thresholds(
+    labelled: Counter[Judgement], names: list[str], rule: DecisionRule
+) -> list[ClassThreshold]:
+    if not (labelled and rule.class_thresholds):
+        return []
+    actual = membership([each.labels or () for each in labelled], names)
+    given = membership([each.predicted if each.answered else () for each in labelled], names)
+    counts = ClassCounts.of(actual, given, np.array(list(labelled.values())))
+    return [
+        ClassThreshold(
+            names[at],
+            threshold,
+            int(counts.actual[at]),
+            float(counts.precision[at]),
+            float(counts.recall[at]),
+            proportion_interval(counts.right[at], counts.actual[at]),
+        )
+        for at, threshold in rule.class_thresholds.items()
+    ]
+
+
+def _parents(outcomes: Counter[Judgement], rule: DecisionRule) -> Parents | None:
+    if not (rule.hierarchy and rule.parent_thresholds):
+        return None
+    given = scored = right = 0
+    for outcome, count in outcomes.items():
+        if outcome.parent is None:
+            continue
+        given += count
+        if outcome.labels:
+            scored += count
+            right += count * rule.hierarchy.is_within(outcome.labels[0], outcome.parent)
+    return Parents(given / max(outcomes.total(), 1), right / scored if scored else None)
 
 
 def _score(outcomes: Counter[Judgement], names: list[str], multi_label: bool) -> Score:

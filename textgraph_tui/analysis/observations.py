@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.decision_rule import ABSTAINED, Decided, DecisionRule
 from textgraph_tui.classification.labels import names_in, shown
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.origins import Provenance
@@ -20,7 +21,7 @@ from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.graphs.builder import document_frequency
 from textgraph_tui.runs.training_texts import TrainingTexts
 from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
-from textgraph_tui.training.predictions import Abstention, Inference
+from textgraph_tui.training.predictions import Inference
 from textgraph_tui.training.reference import Reference
 from textgraph_tui.utils.batching import batched
 
@@ -35,8 +36,10 @@ _MOST_WORDS = 1_000_000
 
 class Judgement(NamedTuple):
     labels: tuple[str, ...] | None  # None unless they may be scored
-    predicted: tuple[str, ...]
+    likeliest: tuple[str, ...]
+    predicted: tuple[str, ...]  # differs where a class has a threshold of its own
     answered: bool
+    parent: str | None = None  # given in place of the answer
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ class Observations:
         cls,
         model: FittedModel,
         documents: Iterable[Document],
-        rule: Abstention,
+        rule: DecisionRule,
         known: TrainingTexts,
     ) -> Self:
         """Predict the documents that are not `known`, a batch at a time, and count."""
@@ -108,21 +111,29 @@ class Observations:
         return new
 
     def add(
-        self, model: FittedModel, chunk: Sequence[Document], inference: Inference, rule: Abstention
+        self,
+        model: FittedModel,
+        chunk: Sequence[Document],
+        inference: Inference,
+        rule: DecisionRule,
     ) -> None:
         """Count one batch of new documents."""
-        predictions = inference.predictions([each.id for each in chunk], rule)
+        plain = model.rule.apply(inference.probabilities)
+        decided = rule.apply(inference.probabilities, inference.novelty)
         provenance = Provenance.of(chunk, multi_label=bool(model.thresholds))
-        for document, is_truth, (label, _), prediction in zip(
-            provenance.originals, provenance.is_truth, inference.decisions, predictions, strict=True
+        columns = plain.predicted.tolist(), decided.predicted.tolist(), decided.given.tolist()
+        for document, is_truth, likeliest, predicted, given in zip(
+            provenance.originals, provenance.is_truth, *columns, strict=True
         ):
             labels = None if document.label is None else names_in(document.label)
             if labels is not None and not is_truth:
                 labels = None
                 self.unscored_labels += 1
-            self.outcomes[Judgement(labels, names_in(label), prediction.label is not None)] += 1
+            guesses = names_in(plain.labels[likeliest]), names_in(decided.labels[predicted])
+            parent = None if given in (predicted, ABSTAINED) else shown(decided.labels[given])
+            self.outcomes[Judgement(labels, *guesses, given == predicted, parent)] += 1
         if model.reference:
-            self.merge(_measured(model, model.reference, chunk, inference))
+            self.merge(_measured(model, model.reference, chunk, inference, plain))
 
     def merge(self, other: "Observations") -> None:
         """Add the totals of other documents."""
@@ -166,18 +177,21 @@ def doubled_ranks(values: NDArray[np.float64], reference: Reference) -> NDArray[
 
 
 def _measured(
-    model: FittedModel, reference: Reference, chunk: Sequence[Document], inference: Inference
+    model: FittedModel,
+    reference: Reference,
+    chunk: Sequence[Document],
+    inference: Inference,
+    plain: Decided,
 ) -> Observations:
     assert inference.novelty is not None
-    confidence = [probability for _, probability in inference.decisions]
     raw = _raw_tokens(model, chunk)
     unknown = reference.profile.unknown_shares(raw.encode(model.vocabulary))
-    values = np.column_stack([confidence, inference.novelty, unknown])
+    values = np.column_stack([plain.probability, inference.novelty, unknown])
     novel_texts = [
         NovelText(
             chunk[at].id,
             model.pipeline.visible(chunk[at].text)[:_LONGEST_EXCERPT],
-            shown(inference.decisions[at][0]),
+            shown(plain.labels[plain.predicted[at]]),
             float(inference.novelty[at]),
         )
         for at in np.argsort(-inference.novelty, kind="stable")[:_NOVEL_TEXTS]

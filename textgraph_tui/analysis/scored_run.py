@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.decision_rule import distinct_sets
 from textgraph_tui.classification.label_spaces import Decisions
 from textgraph_tui.classification.labels import Label, names_in, shown
 from textgraph_tui.classification.metrics import membership
@@ -214,13 +214,10 @@ class ScoredRun:
     def _numbered(self, chosen: Decisions) -> NDArray[np.intp]:
         """Index predicted label sets into `answers`, appending those that no document has."""
         numbers = {answer: number for number, answer in enumerate(self.answers)}
-        _, firsts, inverse = np.unique(
-            np.packbits(chosen, axis=1), axis=0, return_index=True, return_inverse=True
-        )
-        sets = (tuple(compress(self.corpus.label_names, row)) for row in chosen[firsts])
+        sets, inverse = distinct_sets(chosen, self.corpus.label_names)
         distinct = [numbers.setdefault(each, len(numbers)) for each in sets]
         self.answers = list(numbers)
-        return np.array(distinct)[inverse.ravel()]
+        return np.array(distinct)[inverse]
 
     @cached_property
     def texts(self) -> list[str]:

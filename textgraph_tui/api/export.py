@@ -9,6 +9,7 @@ from textgraph_tui.api.inputs import (
     as_model,
     open_run,
 )
+from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.deployment import model_export
 from textgraph_tui.deployment.model_export import ModelExport
 from textgraph_tui.events import Listener, warn_of_notices
@@ -45,6 +46,7 @@ def export_model(
     path: StrPath,
     *,
     max_size: float | None = None,
+    abstention: AbstentionSettings | None = None,
     force: bool = False,
     report: Listener = warn_of_notices,
 ) -> ModelExport:
@@ -54,10 +56,13 @@ def export_model(
         run: A classifier, a run's folder, or its name in `textgraph runs`.
         path: The file to write.
         max_size: In megabytes. The default model is pruned until it fits.
+        abstention: The operating point that the file keeps to, unless it is given another.
         force: Replace even what cannot be made again, as `--force` does.
         report: Called with each event. By default, notices become warnings.
 
     Returns:
         The file's size, and its model card with what compression cost.
     """
-    return model_export.export_model(as_model(run), user_path(Path(path)), max_size, report, force)
+    return model_export.export_model(
+        as_model(run), user_path(Path(path)), max_size, report, force, abstention
+    )

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.classification.metrics import Z_95, Weights
+from textgraph_tui.classification.metrics import Weights, wilson_lower
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.display import counted, percent
@@ -80,11 +80,17 @@ class CoverageCurve:
         wanted = np.linspace(0, 1, most + 1)[1:] - 1e-12
         return [self._point(at) for at in np.unique(np.searchsorted(self.coverage, wanted))]
 
-    def for_precision(self, precision: float) -> OperatingPoint:
-        """The point of greatest coverage that is shown to have at least this precision.
+    def reaching(self, precision: float) -> OperatingPoint | None:
+        """The point of greatest coverage that is shown to have at least this precision, if any.
 
         The lower limit of its accuracy's 95% Wilson interval must reach it. That limit is passed
         by chance one time in forty, which leaves room for the search among thresholds.
+        """
+        reached = np.flatnonzero(self._limits >= precision)
+        return self._point(reached[-1]) if len(reached) else None
+
+    def for_precision(self, precision: float) -> OperatingPoint:
+        """The point that `reaching` gives.
 
         Raises:
             InputError: No threshold can be shown to reach the precision.
@@ -94,16 +100,18 @@ class CoverageCurve:
                 "--precision needs held-out labels that stand for new text, and this model has no "
                 "score on any. Give --min-probability instead."
             )
-        sizes, accuracy = self.sizes, self.accuracy.clip(0, 1)
-        margins = Z_95 * np.sqrt(sizes * accuracy * (1 - accuracy) + Z_95**2 / 4)
-        limits = (sizes * accuracy + Z_95**2 / 2 - margins) / (sizes + Z_95**2)
-        if len(reached := np.flatnonzero(limits >= precision)):
-            return self._point(reached[-1])
+        if point := self.reaching(precision):
+            return point
+        most = np.floor(1000 * self._limits.max()) / 1000
         raise InputError(
             f"The model's {counted(self.documents, 'held-out label')} cannot show that any "
             f"threshold reaches a precision of {percent(precision)}. The most that they show is "
-            f"{percent(np.floor(1000 * limits.max()) / 1000)}: lower --precision, or label more."
+            f"{percent(most)}: lower --precision, or label more."
         )
+
+    @property
+    def _limits(self) -> NDArray[np.float64]:
+        return wilson_lower(self.accuracy.clip(0, 1), self.sizes)
 
     def _point(self, at: int) -> OperatingPoint:
         return OperatingPoint(

@@ -118,6 +118,14 @@ def proportion_interval(successes: float, trials: float) -> Interval:
     return float(centre - margin) if successes else 0.0, float(centre + margin) if failures else 1.0
 
 
+def wilson_lower(
+    shares: NDArray[np.float64], trials: NDArray[np.float64] | float, z: float = Z_95
+) -> NDArray[np.float64]:
+    """The lower limits of Wilson's intervals for many proportions."""
+    margins = z * np.sqrt(trials * shares * (1 - shares) + z**2 / 4)
+    return np.asarray((trials * shares + z**2 / 2 - margins) / (trials + z**2))
+
+
 def accuracy_interval(
     correct: NDArray[np.bool_], groups: Indices | None = None, weights: Weights | None = None
 ) -> Interval:

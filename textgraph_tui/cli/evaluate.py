@@ -18,7 +18,7 @@ from textgraph_tui.cli.output import print_json, print_records, print_table, rep
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import ClusterSettings, ComputeSettings
 from textgraph_tui.errors import InputError
-from textgraph_tui.utils.display import counted, listing, percent, percent_range
+from textgraph_tui.utils.display import counted, listing, percent, percent_range, quoted
 
 if TYPE_CHECKING:
     from textgraph_tui.analysis.drift import Drift
@@ -98,6 +98,15 @@ def _print_scores(evaluation: "Evaluation") -> None:
             else ""
         )
         say(f"The model answers {percent(evaluation.coverage)} of the new documents.{rest}")
+    if parents := evaluation.parents:
+        right = "" if parents.accuracy is None else f", and {percent(parents.accuracy)} are right"
+        say(f"It gives a parent for {percent(parents.coverage)} more{right}.")
+    for each in evaluation.thresholds:
+        say(
+            f"From a probability of {each.threshold:.4g}, {quoted(each.label)} has a recall of "
+            f"{percent(each.recall)} ({percent_range(each.interval)}) and a precision of "
+            f"{percent(each.precision)}."
+        )
     if not (evaluation.classes and evaluation.interval):
         return
     rows = [

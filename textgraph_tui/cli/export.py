@@ -7,6 +7,7 @@ import typer
 
 from textgraph_tui.cli.flags import Answers, Force, Json, RunName, ScoredSplit, open_run
 from textgraph_tui.cli.output import print_json, reporting, say, warn
+from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
     ComputeSettings,
@@ -101,6 +102,7 @@ def export_run(
 def export_model(
     run: RunName,
     output: Annotated[Path, typer.Option("--output", "-o", help="Such as model.safetensors.")],
+    abstention: AbstentionSettings,
     compute: ComputeSettings,
     max_size: Annotated[
         float | None,
@@ -109,14 +111,19 @@ def export_model(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write a run's model to one file, with no training text and no pickle."""
+    """Write a run's model to one file, with no training text and no pickle.
+
+    The file keeps to the operating point that is given here, unless it is given another.
+    """
     from textgraph_tui.deployment.model_export import MEGABYTE, export_model
     from textgraph_tui.runs.classifier import Classifier
     from textgraph_tui.runs.run import Run
 
     with reporting() as report:
         classifier = Classifier(Run(run), compute, report)
-        exported = export_model(classifier, output, max_size, report, force)
+        exported = export_model(classifier, output, max_size, report, force, abstention)
+    if rationale := classifier.abstention(abstention).rationale:
+        warn(rationale, heading="Note")
     if as_json:
         print_json(exported.to_dict())
         return

@@ -32,7 +32,7 @@ _FORMAT = {"input_format", "encoding", "header", "sheet", "texts_file", "delimit
 _LABELS = {"label_column", "label_separator", "multi_label", "missing_label", "literal_labels"}
 _SPLIT_FILES = {"validation_file", "test_file"}
 _DRAWN_SPLITS = {"group_column", "time_column", "date_format"}
-_FOR_FITTING = {*_DRAWN_SPLITS, "weight_column"}
+_FOR_FITTING = {*_DRAWN_SPLITS, "weight_column", "hierarchy"}
 
 # For commands that read no labels, or whose documents are new to a model, or both.
 ReadTexts = Annotated[ReadSettings, Without({*_FOR_FITTING, *_LABELS, "split_column"})]
@@ -45,7 +45,7 @@ ReadNewTexts = Annotated[
 _SPLITS, _INPUTS = "Splits and seed", "Other inputs"
 _READING_HEADINGS = {
     "File format": _FORMAT,
-    "Labels": _LABELS,
+    "Labels": {*_LABELS, "hierarchy"},
     _SPLITS: {"split_column", *_SPLIT_FILES, *_DRAWN_SPLITS},
 }
 _HEADINGS = {
@@ -55,7 +55,7 @@ _HEADINGS = {
     "ProtocolSettings": _SPLITS,
     "IgnoreSettings": "Text to ignore",
     "GraphSettings": "Vocabulary and graph",
-    "AbstentionSettings": "Abstention",
+    "AbstentionSettings": "Operating point",
     "ServerSettings": "Server",
     "ThreadSettings": "Hardware",
     "ComputeSettings": "Hardware",

@@ -19,9 +19,9 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import counted, percent
 
 if TYPE_CHECKING:
+    from textgraph_tui.classification.decision_rule import DecisionRule
     from textgraph_tui.deployment.predict import Labelled
     from textgraph_tui.training.fitted import FittedModel
-    from textgraph_tui.training.predictions import Abstention
 
 
 def predict(
@@ -95,6 +95,7 @@ def predict(
             input_files(model.run.record.request) if model.run else [],
         )
         check_output(output, inputs, force=force)
+    abstention = abstention.over(model.operating_point)
     rule = model.abstention(abstention)
     if rule.rationale:
         warn(rule.rationale, heading="Note")
@@ -122,7 +123,7 @@ def predict(
 
 
 def _with_summary(
-    batches: "Iterable[Labelled]", model: "FittedModel", rule: "Abstention"
+    batches: "Iterable[Labelled]", model: "FittedModel", rule: "DecisionRule"
 ) -> "Iterator[Labelled]":
     """Pass the batches on, and then say how many labels were withheld, or were guesses."""
     documents = answered = guesses = 0
@@ -131,7 +132,7 @@ def _with_summary(
         documents, answered = documents + len(batch), answered + len(given)
         guesses += sum(each.known_words == 0 for each in given)
         yield batch
-    if rule.is_active and documents:
+    if rule.abstains and documents:
         share = percent(answered / documents)
         warn(
             f"Answered {answered:,} of {counted(documents, 'document')} ({share}).", heading="Note"

@@ -1,15 +1,20 @@
 """The settings of prediction: when a model abstains, and how it is served."""
 
+import math
 import re
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
 from textgraph_tui.config.options import Options, Repeated, option, repeated_option
 from textgraph_tui.errors import InputError
+from textgraph_tui.utils.display import quoted
 
 
 @dataclass(frozen=True)
 class AbstentionSettings(Options):
-    """When a model gives no label."""
+    """When a model gives no label, and when it gives a class that is not the likeliest."""
 
     min_probability: float | None = option(
         None, "Give no label where its probability is below this.", at_least=0, at_most=1
@@ -24,11 +29,63 @@ class AbstentionSettings(Options):
     max_novelty: float | None = option(
         None, "Give no label where the novelty is above this, such as 0.95.", at_least=0, at_most=1
     )
+    recall: Repeated = repeated_option(
+        "CLASS=R: give that class wherever needed to find a share R of it. Repeatable."
+    )
+    threshold: Repeated = repeated_option(
+        "CLASS=P: give that class wherever its probability reaches P. Repeatable."
+    )
 
     def __post_init__(self) -> None:
+        for name in ("recall", "threshold"):
+            if isinstance(given := getattr(self, name), Mapping):  # as Python would write it
+                assignments = [f"{key}={each}" for key, each in given.items()]
+                object.__setattr__(self, name, assignments or [""])
         super().__post_init__()
         if self.min_probability is not None and self.precision is not None:
             raise InputError("--min-probability and --precision conflict. Give only one.")
+        if both := self.recalls.keys() & self.thresholds.keys():
+            raise InputError(
+                f"{quoted(min(both))} has a --recall and a --threshold. Give only one."
+            )
+
+    @property
+    def abstains(self) -> bool:
+        return (self.min_probability, self.precision, self.max_novelty) != (None, None, None)
+
+    @property
+    def recalls(self) -> dict[str, float]:
+        return _by_class("--recall", self.recall)
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        return _by_class("--threshold", self.threshold)
+
+    def over(self, defaults: Self) -> Self:
+        """These settings, with a model file's or a server's where they say nothing."""
+        groups = ("min_probability", "precision"), ("max_novelty",), ("recall", "threshold")
+        given = {each.name for each, _ in self.changed()}
+        names = [name for group in groups if given.isdisjoint(group) for name in group]
+        return replace(self, **{name: getattr(defaults, name) for name in names})
+
+
+def _by_class(flag: str, assignments: tuple[str, ...]) -> dict[str, float]:
+    """Parse CLASS=SHARE. An empty string names no class, and so sets a file's own aside."""
+    shares: dict[str, float] = {}
+    for assignment in filter(None, assignments):
+        name, _, number = assignment.rpartition("=")
+        try:
+            share = float(number)
+        except ValueError:
+            share = math.nan
+        if not (name.strip() and 0 < share <= 1):
+            raise InputError(
+                f"{flag} cannot be {quoted(assignment)}. Give a class and a number above 0 and at "
+                "most 1, such as urgent=0.9."
+            )
+        if shares.setdefault(unicodedata.normalize("NFC", name), share) != share:
+            raise InputError(f"{flag} names {quoted(name)} twice. Give it once.")
+    return shares
 
 
 @dataclass(frozen=True)

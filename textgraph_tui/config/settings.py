@@ -42,6 +42,7 @@ INPUT_FORMATS = (
     "spacy",
 )
 STANDARD_INPUT = "-"
+LEVEL_JOINER = " > "  # between the names of several label columns
 IN_MEMORY = "<memory>"  # what a run records as its data, if Python gave it the documents
 FILE_SETTINGS = ("validation_file", "test_file", "texts_file")
 VOCABULARY_SETTINGS = (
@@ -63,7 +64,7 @@ class ReadSettings(Options):
         "The column of texts; repeat it to join several. Default: found by its name."
     )
     label_column: Repeated = repeated_option(
-        "The column of labels; repeat it for a 0/1 column each. Default: found by its name."
+        "The column of labels; repeat it for 0/1 columns or levels. Default: found by its name."
     )
     label_separator: str | None = option(
         None, "What separates several labels in a cell, such as |."
@@ -108,12 +109,20 @@ class ReadSettings(Options):
         None, "The character around cells that hold it; '' for none. Default: found likewise."
     )
     raw_text: bool = option(False, "Keep HTML and e-mail as they are, with tags and headers.")
+    hierarchy: str | None = option(
+        None, "Labels are paths, whose steps this separates, such as / in Billing/Refunds."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check_dialect()
         if self.texts_file and (self.validation_file or self.test_file):
             raise InputError("--texts-file is for one index of all the splits. Give no other file.")
+        if self.hierarchy is not None and self.hierarchy in ("", self.label_separator):
+            raise InputError(
+                f"--hierarchy cannot be {quoted(self.hierarchy)}. Give what separates the steps "
+                "of one label, such as /, and not what separates several labels."
+            )
         inputs = self.feature_column + self.text_column
         if name := next((each for each in self.label_column if each and each in inputs), None):
             raise InputError(
@@ -134,6 +143,11 @@ class ReadSettings(Options):
     def says_delimited(self) -> bool:
         """Whether a flag says that text is a table, whatever its file is called."""
         return bool(self.header or self.delimiter or self.quote is not None)
+
+    @property
+    def level_separator(self) -> str | None:
+        """What separates the steps of labels that are paths, if any may be."""
+        return self.hierarchy or (LEVEL_JOINER if len(self.label_column) > 1 else None)
 
     @property
     def named_columns(self) -> list[str]:
@@ -170,6 +184,7 @@ class ReadSettings(Options):
             literal_labels=self.literal_labels,
             raw_text=self.raw_text,
             date_format=self.date_format,
+            hierarchy=self.hierarchy if multi_label else self.level_separator,
             **columns,
         )
 

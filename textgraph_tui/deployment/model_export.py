@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import EncodedCorpus
@@ -58,20 +59,23 @@ def export_model(
     max_size: float | None = None,
     report: Listener = silent,
     force: bool = False,
+    abstention: AbstentionSettings | None = None,
 ) -> ModelExport:
     """Write a run's model to one file, pruned and quantised if the model allows that.
 
     Args:
         max_size: In megabytes. The weights are made just coarse enough to fit.
+        abstention: The operating point that the file keeps to, unless it is given another.
 
     Raises:
-        InputError: The file cannot be written there, or cannot be made so small.
+        InputError: The file cannot be written there, made so small, or keep to `abstention`.
     """
     run = classifier.require_run("Exporting")
     if max_size is not None and not max_size > 0:
         raise InputError(f"--max-size cannot be {max_size}. Give a number of megabytes above 0.")
     check_output(path, input_files(run.record.request), force=force)
     report(Progress("Summarising the training text"))
+    classifier.abstention(abstention)
     corpus = with_private_words(run.learnt_corpus)
     reference = {}
     if corpus.ids:
@@ -84,6 +88,7 @@ def export_model(
             classifier.classes,
             quantized=bool(compress),
             training_file=TrainingFile.of(run),
+            operating_point=abstention or AbstentionSettings(),
         ),
         corpus.vocabulary,
         classifier.thresholds,

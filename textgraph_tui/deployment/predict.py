@@ -170,7 +170,7 @@ def _text_line(
 def _extra_cells(prediction: Prediction, request: PredictRequest) -> dict[str, str | float | None]:
     """The columns that the request adds to the id, the label and the probability."""
     cells: dict[str, str | float | None] = {}
-    if request.abstention.changed():
+    if request.abstention.abstains:
         cells["predicted"] = prediction.predicted
     if request.novelty:
         cells["novelty"] = prediction.novelty

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from textgraph_tui.analysis.drift import Drift
 from textgraph_tui.analysis.evaluation import Evaluation, summarize
 from textgraph_tui.analysis.observations import Observations
+from textgraph_tui.classification.decision_rule import DecisionRule
 from textgraph_tui.classification.labels import Label, names_in, shown
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.copies import find_copies, first_of_each
@@ -30,7 +31,6 @@ from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.stored_corpus import save_corpus
 from textgraph_tui.training.corpus_predictions import CorpusPredictions
 from textgraph_tui.training.fitted import BATCH_SIZE
-from textgraph_tui.training.predictions import Abstention
 from textgraph_tui.training.samples import Sample
 from textgraph_tui.training.scores import Score
 from textgraph_tui.training.scoring import majority_class
@@ -53,7 +53,7 @@ def evaluate_into_run(
     classifier: StoredModel,
     documents: Sequence[Document],
     name: str,
-    rule: Abstention,
+    rule: DecisionRule,
     folder: Path,
 ) -> Evaluation:
     """Evaluate on the documents, which come from the data `name`, and save the run in `folder`."""

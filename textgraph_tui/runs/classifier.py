@@ -59,7 +59,7 @@ class StoredModel(FittedModel):
         vocabulary = contents.vocabulary
         model = restore_model(request, vocabulary, len(classes), space, device, contents.weights)
         super().__init__(request, vocabulary, classes, contents.thresholds, model)
-        self.pipeline = record.pipeline
+        self.pipeline, self.operating_point = record.pipeline, self.card.operating_point
 
     def require_run(self, purpose: str) -> Run:
         """`run`, or an InputError that names the `purpose` it was needed for."""

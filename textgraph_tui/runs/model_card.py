@@ -1,11 +1,12 @@
 """The model card: what a model file says of itself."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import PurePath
 from typing import Any, Self
 
 import msgspec
 
+from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import FILE_SETTINGS, ComputeSettings, SupervisionSettings
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.runs.training_texts import TrainingFile
@@ -36,7 +37,7 @@ class ModelCard:
     """The run that a model came from, its classes, and what compressing it cost.
 
     `cost` is None if the weights are the run's own, or if it has no held-out documents.
-    Only a model file has a `training_file`.
+    Only a model file has a `training_file`, and an `operating_point` to which it keeps by default.
     """
 
     record: RunRecord
@@ -44,6 +45,7 @@ class ModelCard:
     quantized: bool = False
     cost: CompressionCost | None = None
     training_file: TrainingFile | None = None
+    operating_point: AbstentionSettings = field(default_factory=AbstentionSettings)
 
     def to_dict(self) -> dict[str, Any]:
         """The card as the file's metadata holds it, and as `export-model --json` prints it."""
@@ -66,6 +68,7 @@ class ModelCard:
             "quantized": self.quantized,
             "cost": self.cost and asdict(self.cost),
             "training_file": self.training_file and asdict(self.training_file),
+            "operating_point": {each.name: value for each, value in self.operating_point.changed()},
         }
 
     @classmethod
@@ -73,7 +76,8 @@ class ModelCard:
         """The inverse of `to_dict`, given the record, which that only summarises."""
         cost = msgspec.convert(stored["cost"], CompressionCost | None)
         training_file = msgspec.convert(stored["training_file"], TrainingFile | None)
-        return cls(record, stored["classes"], stored["quantized"], cost, training_file)
+        point = msgspec.convert(stored["operating_point"], AbstentionSettings)
+        return cls(record, stored["classes"], stored["quantized"], cost, training_file, point)
 
 
 def for_sharing(record: RunRecord) -> RunRecord:

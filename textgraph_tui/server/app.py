@@ -60,7 +60,8 @@ def build_app(
     token: str | None,
 ) -> FastAPI:
     """Make the FastAPI application. `create_app` describes the arguments."""
-    batcher, usual_rule = Batcher(model), model.abstention(abstention)
+    batcher, usual = Batcher(model), abstention or AbstentionSettings()
+    model.abstention(usual)  # a rule that cannot be kept is refused now
     trained = model.pipeline.reading
     model.infer([""])  # what is computed on first use must not delay the first request
 
@@ -69,7 +70,7 @@ def build_app(
         body = await parse_body(request, PredictBody, settings.max_body_bytes)
         if body.size > settings.max_texts:
             raise too_large(f"There are over {settings.max_texts:,} texts", "Split the request.")
-        rule = model.abstention(asked) if (asked := body.abstention) else usual_rule
+        rule = model.abstention(body.abstention.over(usual))
         ids = body.ids or list(map(str, range(body.size)))
         if body.rows is None:
             texts, warnings = with_features(body.texts or [], body.features, trained)

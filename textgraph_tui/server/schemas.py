@@ -37,6 +37,12 @@ class PredictBody(_Body):
         None, gt=0, le=1, description="Abstain to reach this precision."
     )
     max_novelty: float | None = Field(None, ge=0, le=1, description="Abstain above this.")
+    recall: dict[str, float] | None = Field(
+        None, description="Give each of these classes wherever needed to find that share of it."
+    )
+    threshold: dict[str, float] | None = Field(
+        None, description="Give each of these classes wherever its probability reaches that."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -57,10 +63,9 @@ class PredictBody(_Body):
         return len(self.texts or self.rows or ())
 
     @property
-    def abstention(self) -> AbstentionSettings | None:
-        """None if the request leaves abstention to the server's own settings."""
-        given = self.min_probability, self.precision, self.max_novelty
-        return None if given == (None, None, None) else AbstentionSettings(*given)
+    def abstention(self) -> AbstentionSettings:
+        names = (each.name for each in AbstentionSettings.options())
+        return AbstentionSettings(**{name: getattr(self, name) for name in names})
 
 
 class PredictResponse(BaseModel):

@@ -6,10 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.classification.label_spaces import Decisions
 from textgraph_tui.classification.metrics import (
-    accuracy_interval,
-    effective_sample_size,
     membership,
 )
 from textgraph_tui.corpus.batches import Batch
@@ -22,12 +19,10 @@ from textgraph_tui.graphs.builder import document_frequency
 from textgraph_tui.models.capabilities import frozen_embeddings
 from textgraph_tui.ops.prototypes import ranks_within
 from textgraph_tui.training.corpus_predictions import CorpusPredictions
+from textgraph_tui.training.evidence import held_out_evidence, scored_sample
 from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.training.novelty import TextProfile
-from textgraph_tui.training.reference import Evidence, HeldOutSignals, Reference, WordCounts
-from textgraph_tui.training.samples import Sample
-from textgraph_tui.training.scores import are_correct
-from textgraph_tui.training.scoring import indicators
+from textgraph_tui.training.reference import HeldOutSignals, Reference, WordCounts
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _MOST_HELD_OUT = 5000
@@ -36,7 +31,6 @@ _ENOUGH_HELD_OUT = 1000
 _MOST_LEFT_OUT = 0.2  # of the graph's documents, by one profile
 _MOST_CLUSTERED = 15_000
 _LEAST_CLUSTERED_PER_CLASS = 20
-_MOST_EVIDENCE = 20_000
 
 
 def fit_reference(
@@ -56,7 +50,7 @@ def fit_reference(
         embeddings = frozen_embeddings(fitted.model, Batch.of(corpus, held_out[rows]))
         signals.append(profile.signals(encoded, probabilities[rows], embeddings))
         unknown_shares.append(profile.unknown_shares(encoded))
-    chosen = _decided(fitted, probabilities)
+    chosen = fitted.rule.chosen(probabilities)
     observed = HeldOutSignals(
         corpus.label_space.likelihood(probabilities, chosen),
         np.vstack(signals),
@@ -65,8 +59,8 @@ def fit_reference(
         _label_counts(corpus, predictions),
         is_unseen,
     )
-    evidence = _evidence(fitted, corpus, predictions)
-    return Reference(profiles[0], observed, evidence, _word_counts(fitted, corpus))
+    evidence, examples = held_out_evidence(fitted.rule, corpus, predictions, fitted.request)
+    return Reference(profiles[0], observed, evidence, _word_counts(fitted, corpus), examples)
 
 
 def _word_counts(fitted: FittedModel, corpus: EncodedCorpus) -> WordCounts:
@@ -177,69 +171,12 @@ def _without_copies(corpus: EncodedCorpus, positions: Indices) -> Indices:
 
 
 def _label_counts(corpus: EncodedCorpus, predictions: CorpusPredictions) -> Indices:
-    sample = _joined(_samples(corpus, predictions))
+    sample = scored_sample(corpus, predictions)
     # Labels are weighted where they are no random sample.
     positions = sample.positions if (sample.weights == 1).all() else sample.positions[:0]
     labels = corpus.scoring.truth[_without_copies(corpus, positions)]
     counts = membership(corpus.distinct_labels, corpus.label_names)[labels].sum(axis=0)
     return np.append(counts[: corpus.classes], counts[corpus.classes :].sum())
-
-
-def _evidence(
-    fitted: FittedModel, corpus: EncodedCorpus, predictions: CorpusPredictions
-) -> Evidence:
-    """Every prediction for a true label that its model had not learnt."""
-    folds, plan = predictions.out_of_fold, corpus.scoring
-    sample = _joined(_samples(corpus, predictions))
-    probabilities = predictions.probabilities[sample.positions]
-    chosen = _decided(fitted, probabilities)
-    if predictions.chosen is not None:
-        chosen = predictions.chosen[sample.positions]
-    correct = are_correct(*indicators(corpus, plan.truth[sample.positions], chosen))
-
-    # A model's own folds are drawn at random, from labels that may have been corrected or picked.
-    is_plain = np.array_equal(plan.truth, corpus.labels) and not plan.has_pool
-    is_plain &= not (folds and corpus.are_one_group(folds.nodes))
-    if folds and len(sample) and is_plain and not fitted.request.reading.time_column:
-        is_new = ~np.isin(folds.nodes, sample.positions)
-        positions, more = folds.nodes[is_new], folds.probabilities[is_new]
-        more_chosen = _decided(fitted, more)
-        more_correct = are_correct(*indicators(corpus, plan.truth[positions], more_chosen))
-        # Nor do they help if they are plainly easier than the held-out documents.
-        if len(positions) and more_correct.mean() <= accuracy_interval(correct)[1]:
-            sample = _joined([sample, Sample.of(positions)])
-            probabilities, chosen = (
-                np.vstack([probabilities, more]),
-                np.vstack([chosen, more_chosen]),
-            )
-            correct = np.r_[correct, more_correct]
-
-    kept = np.random.default_rng(0).permutation(len(sample))[:_MOST_EVIDENCE]
-    design_effect = 1.0
-    if len(kept):
-        units = corpus.sampling_units(sample.positions[kept])
-        design_effect = len(kept) / effective_sample_size(correct[kept], units)
-    confidence = corpus.label_space.likelihood(probabilities, chosen)
-    return Evidence(confidence[kept], correct[kept], sample.weights[kept], design_effect)
-
-
-def _samples(corpus: EncodedCorpus, predictions: CorpusPredictions) -> list[Sample]:
-    splits = ["validation", "test"] if corpus.scoring.is_drawn else ["validation"]
-    return [predictions.samples[split] for split in splits if split in predictions.samples]
-
-
-def _joined(samples: list[Sample]) -> Sample:
-    samples = samples or [Sample.of(np.empty(0, np.int64))]
-    return Sample(
-        np.concatenate([each.positions for each in samples]),
-        np.concatenate([each.weights for each in samples]),
-    )
-
-
-def _decided(fitted: FittedModel, probabilities: Floats) -> Decisions:
-    if fitted.thresholds:
-        return fitted.thresholds.choose(probabilities)
-    return fitted.model.context.label_space.decide(probabilities)
 
 
 def _encoded(corpus: EncodedCorpus, positions: Indices) -> Encoded:

@@ -4,13 +4,15 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain, compress, islice
 from typing import Any
 
 from scipy.sparse import csr_array
 from threadpoolctl import ThreadpoolController
 
+from textgraph_tui.classification.decision_rule import DecisionRule
+from textgraph_tui.classification.hierarchy import Hierarchy
 from textgraph_tui.classification.label_spaces import Decisions, LabelSpace
 from textgraph_tui.classification.labels import Label
 from textgraph_tui.classification.thresholds import Thresholds
@@ -25,7 +27,8 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.models.base import Model, create_model
 from textgraph_tui.models.capabilities import frozen_embeddings
 from textgraph_tui.nn.devices import explaining_gpu_errors, fork_rng
-from textgraph_tui.training.predictions import Abstention, Inference, Prediction
+from textgraph_tui.training.operating_point import class_number, for_precision, for_recalls
+from textgraph_tui.training.predictions import Inference, Prediction
 from textgraph_tui.training.reference import Reference
 from textgraph_tui.utils.arrays import Arrays, Floats
 from textgraph_tui.utils.batching import batched
@@ -41,6 +44,7 @@ class FittedModel:
         pipeline: Turns a raw row into the text that it reads.
         classes: The class names, in the order of the probabilities' columns.
         thresholds: The decision thresholds of a multi-label model, and otherwise None.
+        operating_point: The settings that hold unless others are given. A model file may have some.
     """
 
     def __init__(
@@ -57,6 +61,16 @@ class FittedModel:
         self.classes = classes
         self.thresholds = thresholds
         self.model = model
+        self.operating_point = AbstentionSettings()
+        self._last_rule: tuple[AbstentionSettings, DecisionRule] | None = None
+
+    @cached_property
+    def rule(self) -> DecisionRule:
+        """The rule that gives every text its likeliest label."""
+        tree = Hierarchy.of(self.classes, self.request.reading.level_separator)
+        return DecisionRule(
+            self.classes, self.thresholds, hierarchy=None if self.thresholds else tree
+        )
 
     @property
     def reference(self) -> Reference | None:
@@ -126,7 +140,7 @@ class FittedModel:
     def infer(
         self, texts: list[str], *, novelty: bool = True, links: csr_array | None = None
     ) -> Inference:
-        """Run the model once on a batch of texts, and apply the decision rule."""
+        """Run the model once on a batch of texts."""
         texts = self.pipeline(texts)
         raw = RawTokens(texts, self.vocabulary.preset)
         encoded = raw.encode(self.vocabulary.public)
@@ -138,19 +152,35 @@ class FittedModel:
         if novelty and (reference := self.reference):
             signals = reference.profile.signals(encoded, probabilities, batch.embeddings)
             scores = reference.novelty(signals)
-        decisions = self.decide(probabilities)
-        return Inference(self.classes, probabilities, decisions, encoded.tokens.lengths, scores)
+        return Inference(self.classes, probabilities, encoded.tokens.lengths, scores)
 
-    def abstention(self, settings: AbstentionSettings | None) -> Abstention:
-        """The thresholds that the settings come to, with `precision` looked up on validation."""
-        settings = settings or AbstentionSettings()
+    def abstention(self, settings: AbstentionSettings | None) -> DecisionRule:
+        """The rule that the settings come to, with `precision` and `recall` looked up.
+
+        Raises:
+            InputError: The held-out labels cannot show what is asked for.
+        """
+        settings = (settings or AbstentionSettings()).over(self.operating_point)
+        if (last := self._last_rule) and last[0] == settings:  # each batch asks again
+            return last[1]
         if settings.max_novelty is not None:
             self.require_reference("--max-novelty")
-        if settings.precision is None:
-            return Abstention(settings.min_probability, settings.max_novelty)
-        curve = self.require_reference("--precision").coverage_curve
-        point = curve.for_precision(settings.precision)
-        return Abstention(point.threshold, settings.max_novelty, point)
+        least, tree = settings.min_probability, self.rule.hierarchy
+        rule = replace(
+            self.rule,
+            class_thresholds={
+                class_number(self.rule, name): each for name, each in settings.thresholds.items()
+            },
+            min_probability=least,
+            max_novelty=settings.max_novelty,
+            parent_thresholds=[least] * (tree.depth - 1) if tree and least else [],
+        )
+        if settings.recalls:
+            rule = for_recalls(rule, settings.recalls, self.require_reference("--recall"))
+        if settings.precision is not None:
+            rule = for_precision(rule, settings.precision, self.require_reference("--precision"))
+        self._last_rule = settings, rule
+        return rule
 
     def decide(
         self, probabilities: Floats, chosen: Decisions | None = None

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from textgraph_tui.classification.abstention import CoverageCurve
 from textgraph_tui.classification.metrics import Weights
+from textgraph_tui.classification.recall import ClassExamples
 from textgraph_tui.training.novelty import NoveltyScale, TextProfile
 from textgraph_tui.utils.arrays import (
     Arrays,
@@ -59,31 +60,49 @@ class WordCounts:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Predictions for true labels that were not learnt, as `CoverageCurve.of` takes them."""
+    """Predictions for true labels that were not learnt, in random order.
+
+    Attributes:
+        confidence, correct, weights, design_effect: As `CoverageCurve.of` takes them.
+        parent_confidence, parent_correct: Likewise for the predicted class's parents, documents by
+            levels, if the classes have any.
+        probabilities: Those of every class, for the first documents only, since they are large.
+        targets: Those documents' labels as packed bits. The last stands for any that is no class.
+    """
 
     confidence: Floats
     correct: NDArray[np.bool_]
     weights: Weights
     design_effect: float
+    parent_confidence: Floats | None = None
+    parent_correct: NDArray[np.bool_] | None = None
+    probabilities: NDArray[np.float16] | None = None
+    targets: NDArray[np.uint8] | None = None
+
+    def curve(self) -> CoverageCurve:
+        return CoverageCurve.of(self.confidence, self.correct, self.weights, self.design_effect)
+
+    def first(self, count: int) -> Self:
+        """The evidence of so many of the documents."""
+        fields = vars(self).items()
+        return type(self)(
+            **{name: each[:count] if np.ndim(each) else each for name, each in fields}
+        )
 
 
 @dataclass(frozen=True)
 class Reference:
-    """All that novelty, `--precision` and drift need to know of the training data."""
+    """All that novelty, `--precision`, `--recall` and drift need to know of the training data."""
 
     profile: TextProfile
     held_out: HeldOutSignals
     evidence: Evidence
     words: WordCounts
+    examples: ClassExamples | None  # a file of format 1 has none
 
     @cached_property
     def novelty(self) -> NoveltyScale:
         return NoveltyScale(self.held_out.signals)
-
-    @cached_property
-    def coverage_curve(self) -> CoverageCurve:
-        """Accuracy against coverage, on all the held-out labels."""
-        return CoverageCurve.of(**vars(self.evidence))
 
     def state_dict(self) -> Arrays:
         return {
@@ -91,6 +110,7 @@ class Reference:
             **prefixed("held_out", fields_as_arrays(self.held_out)),
             **prefixed("evidence", fields_as_arrays(self.evidence)),
             **prefixed("words", fields_as_arrays(self.words)),
+            **prefixed("examples", fields_as_arrays(self.examples) if self.examples else {}),
         }
 
     @classmethod
@@ -100,4 +120,5 @@ class Reference:
             HeldOutSignals(**with_scalars(under("held_out", state), "is_unseen")),
             Evidence(**with_scalars(under("evidence", state), "design_effect")),
             WordCounts(**with_scalars(under("words", state), "documents", "most_hidden")),
+            ClassExamples(**examples) if (examples := under("examples", state)) else None,
         )

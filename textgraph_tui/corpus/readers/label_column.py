@@ -15,7 +15,7 @@ from textgraph_tui.classification.labels import (
     normalized,
     with_names_mapped,
 )
-from textgraph_tui.config.settings import ReadSettings
+from textgraph_tui.config.settings import LEVEL_JOINER, ReadSettings
 from textgraph_tui.corpus.cells import JsonLiteral, cell_text
 from textgraph_tui.corpus.documents import Document, Split, canonical, column_names, label_counts
 from textgraph_tui.corpus.origins import is_provenance_column, with_classes_renamed
@@ -293,7 +293,7 @@ def _with_path(document: Document, levels: Sequence[str]) -> Document:
             f"{quoted(levels[names.index('')])} above it. Fill that in."
         )
     rest = {name: cell for name, cell in document.columns.items() if name not in levels}
-    return document._replace(label=" > ".join(names) or document.label).with_columns(rest)
+    return document._replace(label=LEVEL_JOINER.join(names) or document.label).with_columns(rest)
 
 
 def _value(document: Document, column: str) -> bool | None:

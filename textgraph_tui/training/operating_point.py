@@ -1,0 +1,131 @@
+"""Choosing a decision rule's thresholds from held-out labels, for `--precision` and `--recall`."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from textgraph_tui.classification.abstention import CoverageCurve
+from textgraph_tui.classification.decision_rule import DecisionRule
+from textgraph_tui.classification.recall import Examples
+from textgraph_tui.errors import InputError
+from textgraph_tui.training.reference import Evidence, Reference
+from textgraph_tui.utils.display import counted, listing, percent, quoted
+
+
+def class_number(rule: DecisionRule, name: str) -> int:
+    """A class's column among the probabilities. Raises InputError if the model lacks it."""
+    if name not in rule.classes:
+        raise InputError(f"The model has no class {quoted(name)}. It has: {listing(rule.classes)}.")
+    return rule.classes.index(name)
+
+
+def for_recalls(
+    rule: DecisionRule, recalls: dict[str, float], reference: Reference
+) -> DecisionRule:
+    """Add the thresholds at which each of these classes is shown to have its recall.
+
+    Raises:
+        InputError: The held-out examples cannot show one of them.
+    """
+    numbers = {name: class_number(rule, name) for name in recalls}
+    if reference.examples is None:
+        raise InputError("This model file is too old for --recall. Export it again from its run.")
+    thresholds, sentences = dict(rule.class_thresholds), [rule.rationale]
+    for name, recall in recalls.items():
+        others = () if rule.thresholds else {*numbers.values(), *thresholds} - {numbers[name]}
+        examples = reference.examples.of_class(numbers[name], others)
+        if (threshold := examples.threshold(recall)) is None:
+            raise InputError(why_not(name, recall, examples))
+        thresholds[numbers[name]] = threshold
+        sentences.append(
+            f"{quoted(name)} is given wherever its probability reaches {threshold:.4g}, "
+            f"which finds {percent(examples.recall_at(threshold))} of its "
+            f"{counted(len(examples.probabilities), 'held-out example')}."
+        )
+    return replace(rule, class_thresholds=thresholds, rationale=" ".join(sentences).strip())
+
+
+def why_not(name: str, recall: float, examples: Examples) -> str:
+    """The reason that a class's examples cannot show a recall, and the remedies."""
+    count, most = len(examples.probabilities), math.floor(100 * examples.most_recall) / 100
+    wanted = f"a recall of {percent(recall)} for {quoted(name)}"
+    lower = f"Give at most {most:g}, or " if most else ""
+    lacking = examples.lacking(recall)
+    if lacking is None:
+        return f"No examples can show {wanted}. Give {f'at most {most:g}' if most else 'less'}."
+    if not lacking:
+        return (
+            f"The held-out labels cannot show {wanted}, since the other classes that you named "
+            f"take its texts. {lower}{'name' if most else 'Name'} fewer classes."
+        )
+    have = f"{count or 'no'} held-out example{'s' * (count != 1)} of it"
+    if round(examples.size) < count:
+        have += f", worth {examples.size:.0f} as copies or groups"
+    return (
+        f"To show {wanted}, the model needs {counted(lacking, 'more example')}, from texts drawn "
+        f"at random (`textgraph label DATA --random`). It has {have}: labels that were chosen do "
+        f"not count. {lower}{'pick' if most else 'Or pick'} a --threshold, which promises "
+        "nothing, from `textgraph coverage RUN --class`."
+    )
+
+
+def for_precision(rule: DecisionRule, precision: float, reference: Reference) -> DecisionRule:
+    """Add the lowest thresholds at which the labels that are given are shown to have a precision.
+
+    Each level of parents must show it by itself, on the documents that the deeper ones leave.
+
+    Raises:
+        InputError: No threshold can be shown to reach it.
+    """
+    evidence = _under(rule, reference.evidence)
+    try:
+        point = evidence.curve().for_precision(precision)
+    except InputError as error:
+        if not (rule.class_thresholds and len(evidence.correct)):
+            raise
+        named = listing(quoted(rule.classes[each]) for each in rule.class_thresholds)
+        raise InputError(f"{error} This counts the texts that must be given {named}.") from None
+    sentences = [
+        rule.rationale,
+        f"The threshold is {point.threshold:.4f}. On held-out labels it answers "
+        f"{percent(point.coverage)} of the documents ({point.answered:,}), and "
+        f"{percent(point.accuracy)} of those correctly.",
+    ]
+    parent_thresholds: list[float] = []
+    is_left = evidence.confidence < point.threshold
+    if evidence.parent_confidence is not None and evidence.parent_correct is not None:
+        for confidence, correct in zip(
+            evidence.parent_confidence.T[::-1], evidence.parent_correct.T[::-1], strict=True
+        ):
+            rows = is_left & (confidence > 0)
+            reached = CoverageCurve.of(
+                confidence[rows], correct[rows], evidence.weights[rows], evidence.design_effect
+            ).reaching(precision)
+            parent_thresholds.insert(0, reached.threshold if reached else math.inf)
+            is_left &= confidence < parent_thresholds[0]
+        share = 1 - point.coverage - float(np.average(is_left, weights=evidence.weights))
+        sentences.append(f"It gives a parent for {percent(max(share, 0))} more.")
+    return replace(
+        rule,
+        min_probability=point.threshold,
+        parent_thresholds=parent_thresholds,
+        rationale=" ".join(sentences).strip(),
+    )
+
+
+def _under(rule: DecisionRule, evidence: Evidence) -> Evidence:
+    """The evidence as it is once the rule's class thresholds have had their way."""
+    if not rule.class_thresholds:
+        return evidence
+    if evidence.probabilities is None or evidence.targets is None:
+        raise InputError("This model file is too old for both flags. Export it again from its run.")
+    probabilities = evidence.probabilities.astype(np.float32)
+    evidence, is_forced = evidence.first(len(probabilities)), rule.is_forced(probabilities)
+    chosen = np.pad(rule.chosen(probabilities), ((0, 0), (0, 1)))
+    correct = (np.packbits(chosen, axis=1) == evidence.targets).all(axis=1)
+    return replace(
+        evidence,
+        confidence=np.where(is_forced, np.float32(1), evidence.confidence),
+        correct=np.where(is_forced, correct, evidence.correct),
+    )
