@@ -42,6 +42,7 @@ def test_the_answers_are_those_of_the_commands(textgraph, client, file):
     for options, flags in [
         ({}, []),
         ({"top": 2, "precision": 0.97}, ["--top", 2, "--precision", 0.97]),
+        ({"recall": {"b": 0.97}}, ["--recall", "b=0.97"]),
     ]:
         served = client.post("/predict", json={"texts": TEXTS} | options).json()["predictions"]
         assert served == textgraph("predict", file, "-", "--json", *flags, stdin=lines).json_lines

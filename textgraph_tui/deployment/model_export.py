@@ -24,6 +24,7 @@ from textgraph_tui.runs.outputs import check_output, input_files
 from textgraph_tui.runs.training_texts import TrainingFile
 from textgraph_tui.training.fit_reference import fit_reference
 from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
+from textgraph_tui.training.reference import without_probabilities
 from textgraph_tui.utils.arrays import Arrays, Indices
 from textgraph_tui.utils.files import write_bytes
 
@@ -98,6 +99,8 @@ def export_model(
     limit = np.inf if max_size is None else max_size * MEGABYTE - _BYTES_FOR_COST
     coarseness, deflate = 1.0, max_size is not None and len(contents.to_bytes()) > limit
     if deflate:
+        if not classifier.abstention(abstention).class_thresholds:
+            contents = replace(contents, reference=without_probabilities(reference))
         coarseness = _least_coarseness(contents, compress, limit, report)
         contents = replace(contents, weights=compress(coarseness)) if compress else contents
     if compress or run.corpus.vocabulary.withheld is None:  # the file differs from its run

@@ -119,7 +119,10 @@ def _under(rule: DecisionRule, evidence: Evidence) -> Evidence:
     if not rule.class_thresholds:
         return evidence
     if evidence.probabilities is None or evidence.targets is None:
-        raise InputError("This model file is too old for both flags. Export it again from its run.")
+        raise InputError(
+            "This model file is too old or too small to keep --precision beside --recall or "
+            "--threshold. Export it again from its run, with those flags."
+        )
     probabilities = evidence.probabilities.astype(np.float32)
     evidence, is_forced = evidence.first(len(probabilities)), rule.is_forced(probabilities)
     chosen = np.pad(rule.chosen(probabilities), ((0, 0), (0, 1)))

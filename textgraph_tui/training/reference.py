@@ -122,3 +122,9 @@ class Reference:
             WordCounts(**with_scalars(under("words", state), "documents", "most_hidden")),
             ClassExamples(**examples) if (examples := under("examples", state)) else None,
         )
+
+
+def without_probabilities(state: Arrays) -> Arrays:
+    """A reference's state, less the large part that only `--precision` beside `--recall` needs."""
+    dropped = "evidence.probabilities", "evidence.targets"
+    return {name: each for name, each in state.items() if name not in dropped}
