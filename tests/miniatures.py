@@ -3,6 +3,10 @@
 import json
 
 from tests.samples import FILLERS, TOPICS
+from textgraph_tui.config.hyperparameters import GraphLinearSettings
+from textgraph_tui.config.settings import GraphSettings
+from textgraph_tui.nn.encoder.embeddings import FrozenEncoder
+from textgraph_tui.stages import Context
 
 SENSES = [
     ["apple", "pear", "Pome_Fruit"],
@@ -33,6 +37,14 @@ def write_encoder(folder, vocabulary=None):
     torch.manual_seed(0)
     BertModel(config, add_pooling_layer=False).save_pretrained(folder)
     return folder
+
+
+def frozen(source, **settings):
+    """The frozen encoder of a folder, or of some stored arrays."""
+    context = Context(0, GraphSettings(), 0, "cpu", 1)
+    if isinstance(source, dict):
+        return FrozenEncoder.restore(source, context)
+    return FrozenEncoder.pretrained(str(source), GraphLinearSettings(**settings), context)
 
 
 def write_json(path, value):

@@ -14,7 +14,7 @@ from textgraph_tui.config.settings import EncoderSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
 from textgraph_tui.nn.encoder.encoder import Encoder
-from textgraph_tui.nn.encoder.sentence_vectors import prefix_by_name
+from textgraph_tui.nn.encoder.modules import prefix_by_name
 from textgraph_tui.pipeline.train import resume, train
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
@@ -25,7 +25,7 @@ from textgraph_tui.utils.arrays import array_of_text
 TEXTS = ["the Apple, pear", "iron " * 9, ""]
 SHORT = {"epochs": 2, "least_updates": 1}
 OLD, NEW = "a" * 40, "b" * 40
-OPTIONAL = ["1_Pooling/config.json", "config_sentence_transformers.json"]
+OPTIONAL = ["modules.json", "1_Pooling/config.json", "config_sentence_transformers.json"]
 
 
 @pytest.fixture

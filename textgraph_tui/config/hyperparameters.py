@@ -66,12 +66,14 @@ def reach_option(default: int) -> int:
 
 
 OWN_POOLING = "auto"
-POOLINGS = (OWN_POOLING, "mean", "first")
+POOLINGS = (OWN_POOLING, "mean", "first", "last")
 
 
 def pooling_option() -> str:
     return option(
-        OWN_POOLING, "The encoder's own, its tokens' mean, or the first token.", choices=POOLINGS
+        OWN_POOLING,
+        "The encoder's own, its tokens' mean, or the first or last token.",
+        choices=POOLINGS,
     )
 
 
@@ -104,7 +106,9 @@ class GraphLinearSettings(ModelSettings):
         None, "Use character n-grams. Default: if most words are rare."
     )
     width: int = option(300, "Width of the word vectors.", at_least=1, at_most=2000)
-    max_tokens: int = option(256, "With --encoder: read this many subwords.", at_least=4)
+    max_tokens: int = option(
+        1024, "With --encoder: read this many subwords, in windows.", at_least=4
+    )
     pooling: str = pooling_option()
     prefix: str | None = prefix_option()
     strategy: str = option(

@@ -92,7 +92,7 @@ class CachedForward:
 
     def training_messages(self) -> Tensor:
         """dropout(H) W1, for every node."""
-        return relu_dropout_linear(self._first_layer, self.network.dropout.rate, self.network.w1)
+        return relu_dropout_linear(self._first_layer, self.network.dropout.p, self.network.w1)
 
     def frozen(self) -> FrozenGCN:
         # In place, since the next step's ReLU gives the same either way.

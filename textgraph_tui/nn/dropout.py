@@ -56,16 +56,19 @@ class _ReluDropoutLinear(torch.autograd.Function):
         return of_inputs, None, ctx.scale * (gradient.T @ hidden).T
 
 
-class Dropout(nn.Module):
+class Dropout(nn.Dropout):
     """As `nn.Dropout`, by way of `dropout`."""
 
     if TYPE_CHECKING:  # nn.Module's returns Any
 
         def __call__(self, values: Tensor) -> Tensor: ...
 
-    def __init__(self, rate: float) -> None:
-        super().__init__()
-        self.rate = rate
-
     def forward(self, values: Tensor) -> Tensor:
-        return dropout(values, self.rate) if self.training else values
+        return dropout(values, self.p) if self.training else values
+
+
+def use_fast_dropout(network: nn.Module) -> None:
+    """Replace each `nn.Dropout` of a library's network with ours."""
+    for name, module in list(network.named_modules()):
+        if type(module) is nn.Dropout:
+            network.set_submodule(name, Dropout(module.p))

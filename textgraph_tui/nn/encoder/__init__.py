@@ -1,1 +1,1 @@
-"""Hugging Face transformer encoders: loading, pooling and fine-tuning."""
+"""Hugging Face encoders: loading, pooling, fine-tuning, and running them without torch."""

@@ -19,10 +19,13 @@ _BATCH_SIZE = 512
 
 
 class FrozenEncoder:
-    """An encoder that is never trained. Call it with texts for their embeddings."""
+    """An encoder that is never trained. Call it with texts for their embeddings.
 
-    def __init__(self, encoder: "Encoder", cache: str | None = None) -> None:
-        self._encoder, self._cache = encoder, cache
+    A long text's embedding is the mean of its windows'.
+    """
+
+    def __init__(self, encoder: "Encoder", threads: int, cache: str | None = None) -> None:
+        self._encoder, self._threads, self._cache = encoder, threads, cache
         self.width: int = encoder.width
         self.details: EncoderDetails = encoder.details
 
@@ -32,10 +35,12 @@ class FrozenEncoder:
         from textgraph_tui.nn.encoder.encoder import Encoder
         from textgraph_tui.nn.gradient import start_torch
 
-        encoder = Encoder.pretrained(name, settings.max_tokens, settings.pooling, settings.prefix)
-        cache = f"embeddings-{_fingerprint(encoder.to_arrays())}"
         start_torch(context)
-        return cls(encoder.to(context.device), cache)
+        encoder = Encoder.pretrained(
+            name, settings.max_tokens, settings.pooling, settings.prefix, in_windows=True
+        )
+        cache = f"embeddings-{_fingerprint(encoder.to_arrays())}"
+        return cls(encoder.to(context.device), context.threads, cache)
 
     @classmethod
     def restore(cls, state: Arrays, context: Context) -> Self:
@@ -44,13 +49,13 @@ class FrozenEncoder:
         from textgraph_tui.nn.gradient import start_torch
 
         start_torch(context)
-        return cls(Encoder.restore(state).to(context.device))
+        return cls(Encoder.restore(state).to(context.device), context.threads)
 
     def to_arrays(self) -> Arrays:
         return self._encoder.to_arrays()
 
     def __call__(self, texts: Sequence[str], report: Listener = silent) -> Floats:
-        """Texts by `width`. Each row has unit length."""
+        """Texts by `width`. A row has unit length, or is zero if a static encoder read nothing."""
         if self._cache is None:
             return self._embed(texts)
         rows = cached_by_text(
@@ -64,8 +69,13 @@ class FrozenEncoder:
         return np.frombuffer(bytearray().join(rows), "<f4").reshape(len(texts), self.width)
 
     def _embed(self, texts: Sequence[str]) -> Floats:
-        vectors = self._encoder.vectors(self._encoder.pieces(texts))
-        return np.asarray((vectors / vectors.norm(dim=1, keepdim=True)).cpu().numpy())
+        by_text = self._encoder.subwords.windows(texts, self._threads)
+        windows = [window for each in by_text for window in each]
+        lengths = np.array([max(1, len(each)) for each in windows], np.float32)[:, None]
+        starts = np.cumsum([0, *map(len, by_text)])[:-1]
+        sums = np.add.reduceat(lengths * self._encoder.embed(windows), starts)
+        norms = np.linalg.norm(sums, axis=1, keepdims=True)
+        return np.asarray(sums / np.where(norms > 0, norms, 1))
 
 
 def _fingerprint(arrays: Arrays) -> str:

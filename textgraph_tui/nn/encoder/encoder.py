@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple, Self
@@ -11,38 +10,40 @@ import numpy as np
 import torch
 from huggingface_hub.errors import LocalEntryNotFoundError
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import normalizers
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from textgraph_tui.config.hyperparameters import OWN_POOLING, spaced_prefix
-from textgraph_tui.errors import InputError
+from textgraph_tui.nn.dropout import use_fast_dropout
 from textgraph_tui.nn.encoder.hub import (
     Snapshot,
-    download_encoder,
-    empty_encoder,
+    empty_network,
     explaining_faults,
+    load_static,
+    load_transformer,
 )
-from textgraph_tui.nn.encoder.sentence_vectors import (
-    PoolingConfig,
-    pool,
-    prefix_by_name,
-    read_pooling,
-    read_prompt,
+from textgraph_tui.nn.encoder.modules import Modules, default_pooling, prefix_by_name, read_prompt
+from textgraph_tui.nn.encoder.packing import can_pack, packed_states
+from textgraph_tui.nn.encoder.sentence_vectors import Layer, PoolingConfig, layer_of, pool
+from textgraph_tui.nn.encoder.subwords import (
+    PASS_SIZES,
+    Pieces,
+    Subwords,
+    longest_first,
+    padded,
+    passes,
 )
 from textgraph_tui.nn.gradient import has_bfloat16, load_module, module_arrays
 from textgraph_tui.nn.network import rounded_up
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.stages import EncoderDetails
-from textgraph_tui.utils.arrays import Arrays, array_of_text, prefixed, text_of_array, under
+from textgraph_tui.utils.arrays import Arrays, Floats, array_of_text, prefixed, text_of_array, under
 
-Pieces = NDArray[np.int64]  # one text's subword ids
-
-# A CPU is fastest while a pass fits in its cache, and a GPU idles unless a pass is large.
-_PIECES_AT_ONCE = {"cpu": 2048, "cuda": 16_384}
-# Tokenising a long text only to cut it short is slow, and no piece is near this long.
-_CHARACTERS_A_PIECE = 50
-_TEXTS_A_TASK = 256
+# RoBERTa's family keeps its first two positions for padding.
+_RESERVED_POSITIONS = 2
+# Attention's cost grows with the square of a window, and one window would only be an opening.
+_LONGEST_WINDOW = 512
 
 # The model types whose only mask is that of the padding.
 FULL_ATTENTION = ("bert", "distilbert", "electra", "mpnet", "roberta", "xlm-roberta")
@@ -56,51 +57,59 @@ class PaddedBatch(NamedTuple):
 
 
 class Encoder(nn.Module):
+    """A network, then its pooling, then any `layers`."""
+
     bfloat16_inference = False
 
     def __init__(
         self,
         network: Any,
-        tokenizer: Tokenizer,
-        pooling: PoolingConfig | str,
-        prefix: str = "",
+        subwords: Subwords,
+        pooling: PoolingConfig,
+        layers: Sequence[Layer] = (),
         revision: str | None = None,
     ) -> None:
         super().__init__()
-        pooling = PoolingConfig([pooling]) if isinstance(pooling, str) else pooling
-        self.network, self._tokenizer, self._pooling = network, tokenizer, pooling
-        self.details = EncoderDetails(revision, "+".join(pooling.modes), prefix)
-        self.width: int = network.config.hidden_size * len(pooling.modes)
-        self._most_pieces: int = (tokenizer.truncation or {})["max_length"]
-        self._skipped = 0
-        if prefix:
-            encoding = tokenizer.encode(_well_formed(prefix))
-            if len(encoding) >= self._most_pieces:
-                raise InputError(
-                    f"The prefix fills all {self._most_pieces} subwords that are read of a text. "
-                    "Give a shorter prefix, or a higher max_tokens."
-                )
-            if not pooling.include_prefix:
-                self._skipped = len(encoding) - sum(encoding.special_tokens_mask[-1:])
+        self.network, self.subwords, self._pooling = network, subwords, pooling
+        self.layers = nn.Sequential(*layers)
+        self.details = EncoderDetails(revision, "+".join(pooling.modes), subwords.prefix)
+        self._skipped = 0 if pooling.include_prefix else subwords.prefix_length
+        use_fast_dropout(network)
+        self.eval()
+        with torch.no_grad():  # no setting gives the width of every kind of network
+            probe = self.collate(self.pieces(["a"]), Upload("cpu"))
+            self.width: int = self._pooled(probe).shape[1]
 
     @classmethod
     def pretrained(
-        cls, name: str, max_tokens: int, pooling: str = OWN_POOLING, prefix: str | None = None
+        cls,
+        name: str,
+        max_tokens: int,
+        pooling: str = OWN_POOLING,
+        prefix: str | None = None,
+        *,
+        in_windows: bool = False,
     ) -> Self:
         """Load an encoder from a folder, NAME or NAME@REVISION.
 
-        Pooling and prefix default to the model's own.
+        Args:
+            max_tokens: The most subwords that are read of a text.
+            pooling: Any but its own also leaves out the layers that follow its own.
+            prefix: Default: its own.
+            in_windows: Share `max_tokens` among windows of the length that it was trained on.
         """
         assumed: dict[str, str] = {}
-        config = PoolingConfig([pooling])
         with explaining_faults(name):
             snapshot = Snapshot.resolve(name)
-            network, tokenizer = download_encoder(snapshot.name, max_tokens, snapshot.revision)
+            modules = Modules.read(snapshot)
+            network, tokenizer = _network_and_tokenizer(modules, max_tokens, in_windows)
+            config, layers = PoolingConfig([pooling]), list[Layer]()
             if pooling == OWN_POOLING:
+                default = default_pooling(network.config)
                 try:
-                    config = read_pooling(snapshot)
+                    config, layers = modules.pooling(default)
                 except LocalEntryNotFoundError:
-                    config, assumed["pooling"] = PoolingConfig(["mean"]), "mean"
+                    config, assumed["pooling"] = PoolingConfig([default]), default
             if prefix is None:
                 try:
                     prefix = read_prompt(snapshot) or prefix_by_name(snapshot.name)
@@ -108,17 +117,19 @@ class Encoder(nn.Module):
                     prefix = assumed["prefix"] = prefix_by_name(snapshot.name)
             else:
                 prefix = spaced_prefix(prefix)
-            encoder = cls(network, tokenizer, config, prefix, snapshot.revision)
+            subwords = Subwords(tokenizer, prefix, max_tokens if in_windows else None)
+            encoder = cls(network, subwords, config, layers, snapshot.revision)
         encoder.details = replace(encoder.details, assumed=assumed)
         return encoder
 
     @classmethod
     def restore(cls, state: Arrays) -> Self:
         """The inverse of `to_arrays`. It needs no download."""
-        network = empty_encoder(json.loads(text_of_array(state["config"])))
-        tokenizer = Tokenizer.from_str(text_of_array(state["tokenizer"]))
+        network = empty_network(json.loads(text_of_array(state["config"])))
         options = json.loads(text_of_array(state["options"]))
-        encoder = cls(network, tokenizer, PoolingConfig(**options.pop("pooling")), **options)
+        layers = list(map(layer_of, options.get("layers", [])))
+        pooling = PoolingConfig(**options["pooling"])
+        encoder = cls(network, Subwords.restore(state), pooling, layers, options.get("revision"))
         encoder.load_weights(state)
         return encoder
 
@@ -127,53 +138,55 @@ class Encoder(nn.Module):
             "pooling": asdict(self._pooling),
             "prefix": self.details.prefix,
             "revision": self.details.revision,
+            "budget": self.subwords.budget,
+            "layers": [each.config for each in self.layers],
         }
         config = json.loads(self.network.config.to_json_string(use_diff=False))
         texts = {
             "config": json.dumps(config | {"_name_or_path": ""}),  # which may be a private path
-            "tokenizer": self._tokenizer.to_str(),
+            "tokenizer": self.subwords.definition,
             "options": json.dumps(options),
         }
-        weights = prefixed("weights", module_arrays(self.network))
-        return weights | {k: array_of_text(v) for k, v in texts.items()}
+        return (
+            prefixed("weights", module_arrays(self.network))
+            | prefixed("layers", module_arrays(self.layers))
+            | {name: array_of_text(text) for name, text in texts.items()}
+        )
 
     def load_weights(self, state: Arrays) -> None:
         load_module(self.network, under("weights", state))
+        load_module(self.layers, under("layers", state))
 
     def pieces(self, texts: Sequence[str]) -> list[Pieces]:
-        """Each text's subword ids, tokenised on as many threads as torch has.
-
-        The tokeniser's own pool is sized once, by the environment, for the whole process. A batch
-        of one text is not handed to that pool, and unlike `encode` it releases the GIL.
-        """
-        longest, prefix = _CHARACTERS_A_PIECE * self._most_pieces, self.details.prefix
-
-        def tokenize(start: int) -> list[Pieces]:
-            end = start + _TEXTS_A_TASK
-            cut = (_well_formed(prefix + each[:longest]) for each in texts[start:end])
-            return [
-                np.array(self._tokenizer.encode_batch_fast([each])[0].ids, np.int64) for each in cut
-            ]
-
-        with ThreadPoolExecutor(torch.get_num_threads()) as threads:
-            chunks = threads.map(tokenize, range(0, len(texts), _TEXTS_A_TASK))
-            return [each for chunk in chunks for each in chunk]
+        """The subword ids of each text's first window."""
+        return [each[0] for each in self.subwords.windows(texts, torch.get_num_threads())]
 
     def collate(self, texts: Sequence[Pieces], upload: Upload) -> PaddedBatch:
-        lengths = np.array(list(map(len, texts)))
-        padded = min(rounded_up(max(1, int(lengths.max()))), self._most_pieces)
-        mask = np.arange(padded) < lengths[:, None]
-        ids = np.full(mask.shape, self.network.config.pad_token_id, np.int64)
-        ids[mask] = np.concatenate(texts)
-        mask[:, 0] = True  # for a tokeniser that gives an empty text no piece
-        return PaddedBatch(upload(ids), upload(mask.astype(np.int64)))
+        length = 0
+        if self._needs_few_shapes():
+            length = min(rounded_up(max(map(len, texts))), self.subwords.window)
+        return PaddedBatch(*map(upload, padded(texts, self.network.config.pad_token_id, length)))
+
+    def _needs_few_shapes(self) -> bool:
+        """Whether kernels are planned for each new shape, as on a GPU or in bfloat16."""
+        if self.network.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
+            return True
+        return (self.training or self.bfloat16_inference) and has_bfloat16("cpu")
 
     def forward(self, batch: PaddedBatch) -> Tensor:
-        """Each text's pooled vector, of shape (texts, `width`)."""
-        return pool(self._last_layer(batch), batch.mask, self._pooling.modes, self._skipped)
+        """Each text's vector, of shape (texts, `width`)."""
+        return self._pooled(batch)
+
+    def _pooled(self, batch: PaddedBatch) -> Tensor:
+        pooled = pool(self._last_layer(batch), batch.mask, self._pooling.modes, self._skipped)
+        vectors: Tensor = self.layers(pooled).float()
+        return vectors
 
     def _last_layer(self, batch: PaddedBatch) -> Tensor:
         ids, mask = batch
+        keeps_shape = self._needs_few_shapes() or torch.compiler.is_exporting()
+        if not keeps_shape and can_pack(self.network.config) and not mask.all():
+            return packed_states(self.network, ids, mask)
         attention_mask = mask
         if mask.is_cuda and self.network.config.model_type in FULL_ATTENTION:
             # transformers reads a 2D mask back, to see if it is needed. It takes a 4D one as it is.
@@ -191,46 +204,62 @@ class Encoder(nn.Module):
         Duplicates are encoded once.
         """
         self.eval()
-        distinct = {each.tobytes(): each for each in texts}
-        waiting = sorted(distinct.values(), key=len, reverse=True)
-        rows = {each.tobytes(): row for row, each in enumerate(waiting)}
+        waiting, places = longest_first(texts)
         found = torch.empty((len(waiting), self.width), device=self.network.device)
         for chunk, batch in self._batches(waiting):
             progress(chunk.start / len(waiting))
             with self._inference_precision():
                 found[chunk] = self(batch)
-        return found[[rows[each.tobytes()] for each in texts]]
+        return found[places]
+
+    def embed(self, texts: Sequence[Pieces]) -> Floats:
+        """`vectors`, as an array."""
+        return self.vectors(texts).cpu().numpy()
 
     @torch.no_grad()
     def token_states(self, texts: Sequence[Pieces]) -> list[NDArray[np.float16]]:
         """Each text's last-layer states: its tokens by the encoder's width."""
         self.eval()
-        order = sorted(range(len(texts)), key=lambda at: -len(texts[at]))
-        states = {}
-        for chunk, batch in self._batches([texts[at] for at in order]):
+        waiting, places = longest_first(texts)
+        states = []
+        for chunk, batch in self._batches(waiting):
             with self._inference_precision():
-                padded = self._last_layer(batch).half().cpu().numpy()
-            for at, each in zip(order[chunk], padded, strict=True):
-                states[at] = each[: len(texts[at])]
-        return [states[at] for at in range(len(texts))]
+                found = self._last_layer(batch).half().cpu().numpy()
+            states += [each[: len(text)] for text, each in zip(waiting[chunk], found, strict=True)]
+        return [states[place] for place in places]
 
     def _inference_precision(self) -> AbstractContextManager[None]:
         device = str(self.network.device)
         return mixed_precision(device) if self.bfloat16_inference else nullcontext()
 
-    def _batches(self, longest_first: Sequence[Pieces]) -> Iterator[tuple[slice, PaddedBatch]]:
-        start, pieces = 0, _PIECES_AT_ONCE[self.network.device.type]
-        while start < len(longest_first):
-            end = start + max(1, pieces // rounded_up(max(1, len(longest_first[start]))))
-            with Upload(self.network.device) as upload:
-                batch = self.collate(longest_first[start:end], upload)
-            yield slice(start, end), batch
-            start = end
+    def _batches(self, waiting: Sequence[Pieces]) -> Iterator[tuple[slice, PaddedBatch]]:
+        device = self.network.device
+        for chunk in passes(waiting, PASS_SIZES[device.type]):
+            with Upload(device) as upload:
+                batch = self.collate(waiting[chunk], upload)
+            yield chunk, batch
 
 
-def _well_formed(text: str) -> str:
-    """Replace any half of a surrogate pair, which the tokeniser would refuse."""
-    return text.encode(errors="replace").decode()
+def _network_and_tokenizer(modules: Modules, max_tokens: int, in_windows: bool) -> tuple[Any, str]:
+    """Load the first module. Its tokeniser is given as JSON, and truncates to one window."""
+    limits, reading = [max_tokens], modules.reading()
+    if modules.is_static:
+        network, tokenizer = load_static(modules.snapshot, modules.first.folder)
+        own_limit = max_tokens
+    else:
+        network, wrapped = load_transformer(modules.snapshot, modules.first.folder)
+        tokenizer = wrapped.backend_tokenizer
+        own_limit = reading.get("max_seq_length") or wrapped.model_max_length
+    if (positions := getattr(network.config, "max_position_embeddings", 0)) > _RESERVED_POSITIONS:
+        limits.append(positions - _RESERVED_POSITIONS)
+    if in_windows:
+        limits += [own_limit, _LONGEST_WINDOW]
+    if reading.get("do_lower_case"):
+        others = [tokenizer.normalizer] if tokenizer.normalizer else []
+        tokenizer.normalizer = normalizers.Sequence([normalizers.Lowercase(), *others])
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(min(limits))
+    return network, tokenizer.to_str()
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from textgraph_tui.config.hyperparameters import BertSettings
 from textgraph_tui.corpus.batches import Examples
 from textgraph_tui.events import OnProgress
 from textgraph_tui.nn.criterion import criterion_for
-from textgraph_tui.nn.encoder.encoder import Pieces
+from textgraph_tui.nn.encoder.encoder import Encoder
+from textgraph_tui.nn.encoder.subwords import Pieces
 from textgraph_tui.nn.gradient import TorchState, mean_score, shuffled_batches
 from textgraph_tui.nn.network import MinibatchT
 from textgraph_tui.nn.upload import Upload
@@ -32,6 +33,19 @@ def scheduled_step(optimizer: torch.optim.Optimizer, rates: Sequence[float], don
     nn.utils.clip_grad_norm_(weights, _MAX_GRADIENT_NORM)
     optimizer.step()
     optimizer.zero_grad()
+
+
+def _reused_gradient(table: nn.Embedding) -> Callable[[], None]:
+    """A function that gives the table a gradient of zeros, to which a step adds only its rows.
+
+    Otherwise each step allocates a table of zeros, which takes a tenth of its time on a CPU.
+    """
+    table.sparse, gradient = True, torch.empty_like(table.weight)
+
+    def reset() -> None:
+        table.weight.grad = gradient.zero_()
+
+    return reset
 
 
 def fine_tuning(
@@ -73,7 +87,14 @@ def fine_tuning(
         starts, losses = range(0, len(batches), settings.accumulation), []
         for module, _ in rates:
             module.train()
+        resets = [
+            _reused_gradient(module.network.get_input_embeddings())
+            for module, _ in rates
+            if isinstance(module, Encoder) and context.device == "cpu"
+        ]
         for start in starts:
+            for reset in resets:
+                reset()
             accumulated = batches[start : start + settings.accumulation]
             for number, batch in enumerate(accumulated, start=start + 1):
                 with Upload(context.device) as upload:

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from pickle import UnpicklingError
 from typing import Any, Self
 
+import safetensors.torch
 import torch
 import transformers
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import (
+    EntryNotFoundError,
     HFValidationError,
     LocalEntryNotFoundError,
     RemoteEntryNotFoundError,
@@ -20,9 +22,11 @@ from huggingface_hub.errors import (
 )
 from huggingface_hub.utils import disable_progress_bars
 from tokenizers import Tokenizer
+from torch import Tensor
 
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.errors import InputError
+from textgraph_tui.nn.encoder.static import STATIC, StaticTable
 from textgraph_tui.utils.display import listing, one_line, quoted
 
 transformers.logging.set_verbosity_error()
@@ -33,15 +37,16 @@ disable_progress_bars()
 _UNWANTED = ("auto_map", "implementation", "quantization_config", "_name_or_path")
 # Wherever there is a GPU, these fetch a kernel as they are built, whatever `use_kernels` says.
 _FETCH_KERNELS = ("mra", "rwkv", "sam3_video", "yoso")
-# RoBERTa's family keeps its first two positions for padding.
-_RESERVED_POSITIONS = 2
+# Of these, sentence-transformers takes the encoder and leaves the decoder.
+_ENCODER_HALVES = ("mt5", "t5", "umt5")
+_QUANTIZATION = ("quantization_config", "quantization")
 # Dropping attention weights rules out torch's fused kernel on a CPU, which doubles a step's time.
 _ATTENTION_DROPOUT = ("attention_probs_dropout_prob", "attention_dropout")
 _EXAMPLE = f"such as {DEFAULT_ENCODER} or FacebookAI/roberta-base"
 
 
 class UnsupportedPoolingError(ValueError):
-    """The encoder's files ask for a pooling that we lack."""
+    """The encoder's files ask for a pooling, or a layer after it, that we lack."""
 
 
 @contextmanager
@@ -55,33 +60,32 @@ def explaining_faults(name: str) -> Iterator[None]:
         raise InputError(_explained(name, error)) from error
 
 
-def download_encoder(
-    name: str, max_tokens: int, revision: str | None = None
-) -> tuple[Any, Tokenizer]:
-    """Load a network and its tokeniser, from the hub or a folder.
-
-    The tokeniser truncates to fit.
-    """
-    with explaining_faults(name):
-        network, tokenizer = _load(name, revision)
-    capacity = getattr(network.config, "max_position_embeddings", 0) - _RESERVED_POSITIONS
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(min(max_tokens, capacity) if capacity > 0 else max_tokens)
-    return network, tokenizer
+def load_static(snapshot: "Snapshot", folder: str) -> tuple[StaticTable, Tokenizer]:
+    """Load a table of subwords' vectors, and its tokeniser, which adds no special token."""
+    if (file := snapshot.file(PurePath(folder, "tokenizer.json").as_posix())) is None:
+        raise ValueError("its tokeniser's files are missing")
+    table, tokenizer = StaticTable.of(snapshot.read_weights(folder)), Tokenizer.from_file(str(file))
+    if tokenizer.get_vocab_size() > table.config.vocab_size:
+        raise ValueError("its table has fewer rows than its tokeniser has subwords")
+    tokenizer.post_processor = None
+    return table, tokenizer
 
 
-def _load(name: str, revision: str | None) -> tuple[Any, Tokenizer]:
-    stored, _ = transformers.PreTrainedConfig.get_config_dict(name, revision=revision)
+def load_transformer(snapshot: "Snapshot", folder: str) -> tuple[Any, Any]:
+    """Load a network, and transformers' tokeniser for it."""
+    name, place = snapshot.name, {"revision": snapshot.revision, "subfolder": folder}
+    stored, _ = transformers.PreTrainedConfig.get_config_dict(name, **place)
+    if any(map(stored.get, _QUANTIZATION)):  # read as floats, they would be noise
+        raise ValueError("its weights are quantised")
     config = _config(stored | {key: 0.0 for key in _ATTENTION_DROPOUT if key in stored})
-    tokenizer = transformers.AutoTokenizer.from_pretrained(
-        name, revision=revision, trust_remote_code=False
-    )
-    if config.is_encoder_decoder or tokenizer.mask_token is None:
-        raise ValueError(f"{config.model_type} is not an encoder of BERT's kind")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, **place, trust_remote_code=False)
+    if config.is_encoder_decoder and config.model_type not in _ENCODER_HALVES:
+        raise ValueError(f"{config.model_type} has no encoder that works alone")
     config.pad_token_id = tokenizer.pad_token_id or 0
-    network, loading = transformers.AutoModel.from_pretrained(
+    config.use_cache = False
+    network, loading = _network_class(config).from_pretrained(
         name,
-        revision=revision,
+        **place,
         config=config,
         dtype=torch.float32,
         trust_remote_code=False,
@@ -96,13 +100,20 @@ def _load(name: str, revision: str | None) -> tuple[Any, Tokenizer]:
         raise ValueError(f"its config.json does not fit {listing(sorted(misfits), 2)}")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ValueError("its tokeniser's files are missing")
-    return network, tokenizer.backend_tokenizer
+    return network, tokenizer
 
 
-def empty_encoder(config: dict[str, Any]) -> Any:
-    return transformers.AutoModel.from_config(
-        _config(config), dtype=torch.float32, trust_remote_code=False
-    )
+def empty_network(stored: dict[str, Any]) -> Any:
+    """A network of this config, whose weights are yet to be loaded."""
+    if stored.get("model_type") == STATIC:
+        return StaticTable(**stored)
+    config = _config(stored)
+    return _network_class(config).from_config(config, dtype=torch.float32, trust_remote_code=False)
+
+
+def _network_class(config: Any) -> Any:
+    is_half = config.model_type in _ENCODER_HALVES
+    return transformers.AutoModelForTextEncoding if is_half else transformers.AutoModel
 
 
 def _config(stored: dict[str, Any]) -> Any:
@@ -142,7 +153,7 @@ def _explained(name: str, error: BaseException) -> str:
     cause = one_line(str(error).partition("\n")[0].rstrip("."), 300)
     if isinstance(error, UnsupportedPoolingError):
         return (
-            f"The encoder {quoted(name)} cannot be pooled in its own way: {cause}. "
+            f"The encoder {quoted(name)} cannot make its own vectors here: {cause}. "
             "Add --set pooling=mean to take the mean of its tokens."
         )
     if isinstance(error, UnpicklingError):  # whose own advice is to let the file run code
@@ -176,11 +187,17 @@ class Snapshot:
             raise ValueError("no revision follows its @")
         if at and Path(name).is_dir():
             raise ValueError(f"{name} is a folder, which has no revisions")
+        try:
+            file = hf_hub_download(name, "config.json", revision=revision or None)
+        except EntryNotFoundError as error:
+            try:  # a static encoder may have no config.json
+                file = hf_hub_download(name, "modules.json", revision=revision or None)
+            except EntryNotFoundError:
+                raise error from error.__cause__
         # The cache keeps a commit's files in a folder that is named by its hash.
-        config = hf_hub_download(name, "config.json", revision=revision or None)
-        return cls(name, Path(config).parent.name)
+        return cls(name, Path(file).parent.name)
 
-    def _file(self, path: str) -> Path | None:
+    def file(self, path: str) -> Path | None:
         """A file's local path, or None if there is none.
 
         Raises LocalEntryNotFoundError if unknown.
@@ -195,11 +212,27 @@ class Snapshot:
         except RemoteEntryNotFoundError:
             return None
 
+    def read_json(self, path: str) -> Any:
+        """What that file holds, or None if there is no such file."""
+        if (file := self.file(path)) is None:
+            return None
+        try:
+            return json.loads(file.read_bytes())
+        except ValueError as error:
+            raise ValueError(f"its {path} is not JSON") from error
+
     def read_config(self, path: str) -> dict[str, Any]:
         """The JSON object in that file, or an empty one if there is no such file."""
-        if (file := self._file(path)) is None:
-            return {}
-        try:
-            return {**json.loads(file.read_bytes())}
-        except (ValueError, TypeError) as error:
-            raise ValueError(f"its {path} is not a JSON object") from error
+        if not isinstance(config := self.read_json(path), dict | None):
+            raise ValueError(f"its {path} is not a JSON object")
+        return config or {}
+
+    def read_weights(self, folder: str) -> dict[str, Tensor]:
+        """The tensors of the module in that folder."""
+        safe = PurePath(folder, "model.safetensors").as_posix()
+        with suppress(LocalEntryNotFoundError):
+            if file := self.file(safe):
+                return safetensors.torch.load_file(file)
+        if file := self.file(PurePath(folder, "pytorch_model.bin").as_posix()):
+            return dict(torch.load(file, map_location="cpu", weights_only=True))
+        raise ValueError(f"it has no {safe}")

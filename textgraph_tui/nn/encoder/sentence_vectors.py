@@ -1,27 +1,16 @@
-"""A text's vector, by the pooling and the prefix that sentence-transformers' files ask for."""
+"""From token states to a text's vector: pooling, and the layers that may follow it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from textgraph_tui.nn.encoder.hub import Snapshot, UnsupportedPoolingError
+from textgraph_tui.nn.encoder.hub import UnsupportedPoolingError
 from textgraph_tui.utils.display import quoted
 
-# By `pooling_mode`: our name, and the older format's switch. Switches concatenate in this order.
-_MODES = {
-    "cls": ("first", "pooling_mode_cls_token"),
-    "max": ("max", "pooling_mode_max_tokens"),
-    "mean": ("mean", "pooling_mode_mean_tokens"),
-    "mean_sqrt_len_tokens": ("mean_sqrt_len", "pooling_mode_mean_sqrt_len_tokens"),
-    "weightedmean": ("weighted_mean", "pooling_mode_weightedmean_tokens"),
-    "lasttoken": ("last", "pooling_mode_lasttoken"),
-}
-# E5 gives its prefix only in its model cards. The path may be that of a snapshot in the cache.
-_E5 = re.compile(r"(?:^|[/_-])e5[_-](?:small|base|large)(?![^/]*instruct)[^/]*(?:/snapshots/\w+)?$")
+_ACTIVATIONS = ("ELU", "GELU", "Identity", "LeakyReLU", "Mish", "ReLU", "SiLU", "Sigmoid", "Tanh")
 
 
 @dataclass(frozen=True)
@@ -55,29 +44,72 @@ def _pool(states: Tensor, mask: Tensor, mode: str) -> Tensor:
     return (states * mask[..., None]).sum(dim=1) / divisor
 
 
-def read_pooling(snapshot: Snapshot) -> PoolingConfig:
-    """Read the pooling of the encoder's Pooling module. Without one it is the mean."""
-    config = snapshot.read_config("1_Pooling/config.json")
-    switched_on = [mode for mode, (_, switch) in _MODES.items() if config.get(switch)]
-    named = config.get("pooling_mode") or switched_on or "mean"
-    modes = [named] if isinstance(named, str) else named
-    if unknown := [mode for mode in modes if mode not in _MODES]:
-        raise UnsupportedPoolingError(f"its pooling mode {quoted(unknown[0])} is not supported")
-    return PoolingConfig([_MODES[mode][0] for mode in modes], config.get("include_prompt", True))
+class Layer(nn.Module):
+    """A module of sentence-transformers that follows the pooling, with its weights' own names."""
+
+    config: dict[str, Any]  # what `layer_of` made it from
 
 
-def read_prompt(snapshot: Snapshot) -> str:
-    """Read the encoder's prompt for classification, or else its default one, or else ""."""
-    config = snapshot.read_config("config_sentence_transformers.json")
-    prompts = config.get("prompts") or {}
-    names = [name for name in prompts if name.lower() == "classification"]
-    if default := config.get("default_prompt_name"):
-        if default not in prompts:
-            raise ValueError(f"its default prompt, {quoted(default)}, is not among its prompts")
-        names.append(default)
-    return next((prompts[name] for name in names if prompts[name]), "")
+class Dense(Layer):
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        bias: bool = True,
+        activation_function: str = "torch.nn.Tanh",
+        use_residual: bool = False,
+    ) -> None:
+        super().__init__()
+        name = activation_function.rpartition(".")[2]
+        if name not in _ACTIVATIONS or not activation_function.startswith("torch."):
+            raise UnsupportedPoolingError(
+                f"its activation {quoted(activation_function)} is not supported"
+            )
+        self.linear = nn.Linear(in_features, out_features, bias)
+        self.activation: nn.Module = getattr(nn, name)()
+        self.residual: nn.Module | None = None
+        if use_residual:
+            resizes = in_features != out_features
+            self.residual = (
+                nn.Linear(in_features, out_features, False) if resizes else nn.Identity()
+            )
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        outputs: Tensor = self.activation(self.linear(vectors))
+        return outputs if self.residual is None else outputs + self.residual(vectors)
 
 
-def prefix_by_name(name: str) -> str:
-    """The prefix that the model card of this name or folder asks for, if it is known."""
-    return "query: " if _E5.search(PurePath(name).as_posix().lower()) else ""
+class LayerNorm(Layer):
+    def __init__(self, dimension: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(dimension)
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        normalized: Tensor = self.norm(vectors)
+        return normalized
+
+
+class Normalize(Layer):
+    def forward(self, vectors: Tensor) -> Tensor:
+        return nn.functional.normalize(vectors, dim=1)
+
+
+class Truncate(Layer):
+    def __init__(self, dimension: int) -> None:
+        super().__init__()
+        self.dimension = dimension
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return vectors[:, : self.dimension]
+
+
+LAYERS: dict[str, type[Layer]] = {
+    each.__name__: each for each in (Dense, LayerNorm, Normalize, Truncate)
+}
+
+
+def layer_of(config: dict[str, Any]) -> Layer:
+    """A new layer of `config["kind"]`, whose arguments are the rest of `config`."""
+    layer = LAYERS[config["kind"]](**{key: each for key, each in config.items() if key != "kind"})
+    layer.config = config
+    return layer
