@@ -61,8 +61,10 @@ def _attention(
     parts = (each[0].transpose(0, 1).split(sizes) for each in (query, key, value))
     outputs = []
     for run, *inputs in zip(runs, *parts, strict=True):
-        batched = (each.unflatten(0, run).transpose(1, 2) for each in inputs)
-        output = scaled_dot_product_attention(*batched, dropout_p=dropout, scale=scaling)
+        queries, keys, values = (each.unflatten(0, run).transpose(1, 2) for each in inputs)
+        output = scaled_dot_product_attention(
+            queries, keys, values, dropout_p=dropout, scale=scaling
+        )
         outputs.append(output.transpose(1, 2).flatten(0, 1))
     return torch.cat(outputs)[None], None
 

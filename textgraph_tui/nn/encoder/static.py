@@ -20,7 +20,7 @@ class StaticTable(nn.Module):
         super().__init__()
         sizes = {"vocab_size": vocab_size, "hidden_size": hidden_size, "pad_token_id": vocab_size}
         self.config = _StaticConfig(**sizes)
-        self.table = nn.Embedding.from_pretrained(
+        self.table: nn.Embedding = nn.Embedding.from_pretrained(
             torch.zeros(vocab_size + 1, hidden_size), freeze=False, padding_idx=vocab_size
         )
 

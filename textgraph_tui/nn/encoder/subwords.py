@@ -43,7 +43,7 @@ class Subwords:
     def __init__(self, definition: str, prefix: str = "", budget: int | None = None) -> None:
         self.definition, self.prefix, self.budget = definition, prefix, budget
         self._tokenizer = tokenizer = Tokenizer.from_str(definition)
-        self.window: int = tokenizer.truncation["max_length"]
+        self.window: int = (tokenizer.truncation or {})["max_length"]
         self._most_windows = max(1, (budget or 0) // self.window)
         tokenizer.no_truncation()
         # Each window repeats the prefix, and the special tokens at either end.
