@@ -122,17 +122,6 @@ def test_only_the_default_model_takes_names(train, classes):
     assert (refused.code, "graph-linear" in refused.err) == (2, True)
 
 
-def test_several_labels_a_document(train, classes):
-    result = train(pool_rows(3, rename=lambda name: [name, "any"]), "--classes", classes).json
-    assert result["multi_label"]
-    assert any("nothing is learnt from the names" in each for each in result["warnings"])
-    refused = train(pool_rows(0, rename=lambda name: [name, "any"]), "--classes", classes)
-    assert (refused.code, "Label some training rows" in refused.err) == (2, True)
-    Path("links.tsv").write_text("fruit0\tfruit1\n")
-    refused = train(pool_rows(3, rename=lambda name: [name, "any"]), "--links", "links.tsv")
-    assert (refused.code, "--links is for documents with one label" in refused.err) == (2, True)
-
-
 def test_test_rows_change_nothing(train):
     rows = pool_rows(3)
     changed = [
@@ -265,7 +254,3 @@ def test_the_strategy_is_recorded_and_can_be_set(train, labels_per_class, chosen
 def test_a_strategy_that_cannot_learn_from_the_labels_is_refused(train, classes):
     refused = train(pool_rows(0), "--classes", classes, "--set", "strategy=stacking")
     assert (refused.code, "no training label: fruit, metal, music" in refused.err) == (2, True)
-    rows = separable_rows()
-    rows[0]["label"] = ["fruit", "metal"]
-    refused = train(rows, "--set", "strategy=propagation")
-    assert (refused.code, "these documents have several" in refused.err) == (2, True)

@@ -1,11 +1,10 @@
 """When labels count as few: then none is held out, and the default model leans on the pool."""
 
 import math
-from collections import Counter
 from collections.abc import Collection, Sequence
 
 from textgraph_tui.config import size_limits
-from textgraph_tui.corpus.documents import Document, Split, is_multi_label
+from textgraph_tui.corpus.documents import Document, Split, label_counts
 
 
 def are_few(class_sizes: Collection[int]) -> bool:
@@ -25,17 +24,18 @@ def is_pool(unlabelled: int, labelled: int) -> bool:
 
 def has_pool(documents: Sequence[Document]) -> bool:
     """Whether a corpus's unlabelled documents make a pool, its test documents aside."""
-    unlabelled, sizes = _sizes(documents)
-    return is_pool(unlabelled, sum(sizes))
+    unlabelled, labelled, _ = _sizes(documents)
+    return is_pool(unlabelled, labelled)
 
 
 def labels_are_scarce(documents: Sequence[Document]) -> bool:
-    """Whether a corpus is a pool with a few single labels, its test documents aside."""
-    unlabelled, sizes = _sizes(documents)
-    return is_pool(unlabelled, sum(sizes)) and are_few(sizes) and not is_multi_label(documents)
+    """Whether a corpus is a pool with a few labels, its test documents aside."""
+    unlabelled, labelled, sizes = _sizes(documents)
+    return is_pool(unlabelled, labelled) and are_few(sizes)
 
 
-def _sizes(documents: Sequence[Document]) -> tuple[int, list[int]]:
-    """Outside the test split: how many documents have no label, and how many have each."""
-    sizes = Counter(each.label for each in documents if each.split is not Split.TEST)
-    return sizes.pop(None, 0), list(sizes.values())
+def _sizes(documents: Sequence[Document]) -> tuple[int, int, list[int]]:
+    """Outside the test split: how many documents have no label, any label, and each class."""
+    kept = [each for each in documents if each.split is not Split.TEST]
+    unlabelled = sum(each.label is None for each in kept)
+    return unlabelled, len(kept) - unlabelled, list(label_counts(kept).values())

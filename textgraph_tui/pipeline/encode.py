@@ -18,9 +18,9 @@ from textgraph_tui.corpus.scoring_plan import ScoringPlan
 from textgraph_tui.corpus.splits import hide_labels, number_labels
 from textgraph_tui.corpus.text.vocabulary import Encoded, RawTokens, Vocabulary
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Listener, Notice
+from textgraph_tui.events import Listener
 from textgraph_tui.features.privacy import private_words
-from textgraph_tui.pipeline.supervision import NAMES_UNUSED, document_links, listed_classes
+from textgraph_tui.pipeline.supervision import document_links, listed_classes
 from textgraph_tui.pipeline.vectors import load_pretrained
 from textgraph_tui.utils.arrays import Indices
 
@@ -56,8 +56,8 @@ def encode(
     distinct = {*labels_of(documents), *labels_of(originals)}
     names = classes + sorted({name for each in distinct for name in names_in(each)} - set(classes))
     sets = sorted(each for each in distinct if isinstance(each, tuple))
-    if sets and listed:
-        report(Notice(NAMES_UNUSED))
+    if distinct == {None} and (request.reading.multi_label or request.reading.label_separator):
+        sets = [()]
     labels = _numbered(documents, sets or names)
     truth = labels if originals is documents else _numbered(originals, sets or names)
     is_excluded = partition.splits != partition.original_splits

@@ -12,11 +12,6 @@ from textgraph_tui.corpus.links import read_links
 from textgraph_tui.events import Listener
 from textgraph_tui.utils.paths import user_path
 
-NAMES_UNUSED = (
-    "These documents have several labels each, so nothing is learnt from the names and "
-    "descriptions in --classes. Label some training rows with each class."
-)
-
 
 def resolve_supervision(request: TrainRequest) -> SupervisionSettings:
     """With absolute paths, so that the run can be trained again from any folder."""

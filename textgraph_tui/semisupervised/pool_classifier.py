@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.label_spaces import Decisions
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
@@ -18,6 +19,7 @@ from textgraph_tui.graphs.knn_graph import knn_graph
 from textgraph_tui.semisupervised.class_names import class_texts, names_are_informative
 from textgraph_tui.semisupervised.cross_validation import calibrated
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
+from textgraph_tui.semisupervised.label_sets import LabelSetClassifier
 from textgraph_tui.semisupervised.transduction import transduce
 from textgraph_tui.utils.arrays import Floats, Indices
 
@@ -64,6 +66,32 @@ class PoolClassifier:
             descriptions: The classes that the user listed.
         """
         return calibrated(transduce(self.graph, labels, self.names(labels, classes, descriptions)))
+
+    def label_set_probabilities(
+        self,
+        targets: Decisions,
+        labelled: Indices,
+        classes: Sequence[str],
+        descriptions: Descriptions | None = None,
+    ) -> Floats:
+        """Each label's own probability in a multi-label pool, documents by classes.
+
+        Args:
+            targets: The labels of the documents `labelled`, as an indicator matrix.
+            labelled: Those documents, which may be none.
+            classes, descriptions: As for `probabilities`.
+        """
+        return self.label_sets(classes, descriptions).predict(labelled, targets).pool
+
+    def label_sets(
+        self, classes: Sequence[str], descriptions: Descriptions | None = None
+    ) -> LabelSetClassifier:
+        """The classifier of a multi-label pool, with these classes' names."""
+        texts = class_texts(classes, descriptions or {})
+        sparse_names, names = self.features(texts)
+        names[[not text for text in texts]] = 0
+        words = self.documents.views["words"]
+        return LabelSetClassifier(self.graph, self.sparse, words, names, sparse_names)
 
     def features(self, texts: list[str]) -> tuple[csr_array, Floats]:
         """The rows that other texts would have in `sparse` and in the graph's vectors."""

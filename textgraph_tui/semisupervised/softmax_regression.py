@@ -1,4 +1,4 @@
-"""Multinomial logistic regression on soft targets, over dense and sparse features together.
+"""Logistic regression on soft targets, over dense and sparse features together.
 
 scikit-learn's takes only hard labels, and either kind of feature but not both.
 """
@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.label_spaces import MULTICLASS, MULTILABEL, LabelSpace
 from textgraph_tui.ops.dense import threaded_matmul
 from textgraph_tui.ops.spmm import SpMM
 from textgraph_tui.utils.arrays import Floats
@@ -41,21 +42,29 @@ class SoftmaxRegression:
         iterations: int,
         threads: int = 1,
         tick: Callable[[], None] = lambda: None,
+        label_space: LabelSpace = MULTICLASS,
     ) -> Self:
         """Minimise Σ cost × cross-entropy + ‖weights‖² / 2, for a fixed number of iterations.
 
         Args:
             dense: Rows by features.
             sparse: Rows by more features.
-            targets: Rows by classes. Each row sums to one.
-            costs: For each row, scikit-learn's C times its sample weight.
+            targets: Rows by classes. If multiclass, each row sums to one.
+            costs: scikit-learn's C times the sample weight, for each row, or if multi-label for
+                each target.
             iterations: Of gradient descent.
             threads: Does not affect the result.
             tick: Called at each iteration, so that the caller can interrupt.
+            label_space: Multi-label has a sigmoid for each class, in place of the softmax.
         """
         costs, (rows, width) = costs.astype(np.float32), dense.shape
         sparse = csr_array((rows, 0), dtype=np.float32) if sparse is None else sparse
-        mean = costs @ dense / costs.sum()
+        row_costs, cross_entropy = costs, _softmax_loss
+        offset = np.zeros(targets.shape[1], np.float32)
+        if label_space.is_multilabel:
+            row_costs, cross_entropy = costs.mean(axis=1), _sigmoid_loss
+            offset = MULTILABEL.prior_logits(targets, targets.shape[1])
+        mean = row_costs @ dense / row_costs.sum()
         features = np.hstack([dense - mean, np.full((rows, 1), _INTERCEPT_SCALING)])
         forward, backward = SpMM(sparse, threads), SpMM(csr_array(sparse.T), threads)
 
@@ -64,13 +73,8 @@ class SoftmaxRegression:
             logits = threaded_matmul(features, weights[: width + 1], threads)
             if sparse.nnz:
                 logits += forward @ weights[width + 1 :]
-            logits -= logits.max(axis=1, keepdims=True)
-            errors = np.exp(logits)
-            totals = errors.sum(axis=1)
-            loss = costs @ (np.log(totals) - np.einsum("ij,ij->i", targets, logits))
-            errors /= totals[:, None]
-            errors -= targets
-            errors *= costs[:, None]
+            logits += offset
+            loss, errors = cross_entropy(logits, targets, costs)
             gradient = weights.copy()
             gradient[: width + 1] += threaded_matmul(features.T, errors, threads)
             if sparse.nnz:
@@ -81,8 +85,27 @@ class SoftmaxRegression:
         weights = _minimize(
             loss_and_gradient, start, iterations, step=targets.shape[1] / costs.sum()
         )
-        bias = _INTERCEPT_SCALING * weights[width] - mean @ weights[:width]
+        bias = offset + _INTERCEPT_SCALING * weights[width] - mean @ weights[:width]
         return cls(weights[:width], weights[width + 1 :], bias)
+
+
+def _softmax_loss(logits: Floats, targets: Floats, costs: Floats) -> tuple[float, Floats]:
+    """The weighted cross-entropy, and its gradient. The logits are overwritten."""
+    logits -= logits.max(axis=1, keepdims=True)
+    errors = np.exp(logits)
+    totals = errors.sum(axis=1)
+    loss = costs @ (np.log(totals) - np.einsum("ij,ij->i", targets, logits))
+    errors /= totals[:, None]
+    errors -= targets
+    errors *= costs[:, None]
+    return loss, errors
+
+
+def _sigmoid_loss(logits: Floats, targets: Floats, costs: Floats) -> tuple[float, Floats]:
+    """The weighted binary cross-entropy, and its gradient."""
+    # np.logaddexp is several times slower.
+    losses = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - targets * logits
+    return np.vdot(costs, losses), costs * (MULTILABEL.probabilities(logits) - targets)
 
 
 def _minimize(

@@ -178,7 +178,7 @@ class _Fits:
         self._predict(model, corpus, np.flatnonzero(~self._is_predicted))
         if not np.isfinite(probabilities).all():
             raise TextgraphError("The model's output is not finite. Lower the learning rate.")
-        thresholds, chosen = _decide(corpus, probabilities)
+        thresholds, chosen = _decide(corpus, probabilities, self._threshold_documents())
         scores = score_splits(corpus, self._held_out, chosen, partial(_vectors, model, corpus))
         classes = corpus.label_names[: corpus.classes]
         return FitResult(
@@ -191,6 +191,12 @@ class _Fits:
             self._states,
             self._learnt_test,
         )
+
+    def _threshold_documents(self) -> Indices:
+        """The labelled documents of the validation split, or of the folds that stand in for it."""
+        held_out = self._held_out.get(Split.VALIDATION)
+        positions = held_out.positions if held_out else np.empty(0, np.int64)
+        return positions[self._corpus.splits[positions] != Split.UNLABELLED]
 
     def _hold_out(self, split: Split) -> None:
         model, corpus, space = self._model, self._corpus, self._corpus.label_space
@@ -280,10 +286,12 @@ def _learnable(corpus: EncodedCorpus) -> Indices:
     return validation[corpus.labels[validation] < corpus.classes]
 
 
-def _decide(corpus: EncodedCorpus, probabilities: Floats) -> tuple[Thresholds | None, Decisions]:
+def _decide(
+    corpus: EncodedCorpus, probabilities: Floats, validation: Indices
+) -> tuple[Thresholds | None, Decisions]:
+    """Each document's labels, and if multi-label the thresholds that `validation` gives."""
     if not corpus.label_space.is_multilabel:
         return None, corpus.label_space.decide(probabilities)
-    validation = corpus.members(Split.VALIDATION)
     held_out = probabilities[validation], corpus.labels_to_learn(validation)
     at_least_one = bool(corpus.indicator_matrix(corpus.members(Split.TRAIN)).sum(axis=1).all())
     thresholds = Thresholds.fit(*held_out, at_least_one=at_least_one)

@@ -13,9 +13,8 @@ from typing import Any, Self
 
 from textgraph_tui.classification.calibration import fitted_scale
 from textgraph_tui.config import size_limits
-from textgraph_tui.config.hyperparameters import PROPAGATION, STACKING, GraphLinearSettings
+from textgraph_tui.config.hyperparameters import STACKING, GraphLinearSettings
 from textgraph_tui.corpus.batches import Batch, Examples
-from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.tokenizers import TOKENIZERS
 from textgraph_tui.errors import InputError
@@ -26,6 +25,7 @@ from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.models.capabilities import OutOfFold
 from textgraph_tui.models.graph_linear.compression import Compressor
 from textgraph_tui.models.graph_linear.head import Head
+from textgraph_tui.models.graph_linear.label_set_propagation import LabelSetPropagation
 from textgraph_tui.models.graph_linear.memory import TextStatistics, training_bytes
 from textgraph_tui.models.graph_linear.propagation import Propagation
 from textgraph_tui.models.graph_linear.sharing import shareable
@@ -36,7 +36,6 @@ from textgraph_tui.stages import Context, Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Floats
 
 _MAX_BATCH_SIZE, _MAX_BATCH_SCORES = 32_768, 2_000_000
-_STRATEGIES: dict[str, type[Strategy]] = {STACKING: Stacking, PROPAGATION: Propagation}
 
 
 class GraphLinear(Model[GraphLinearSettings]):
@@ -57,11 +56,6 @@ class GraphLinear(Model[GraphLinearSettings]):
     def check_ready(self, corpus: EncodedCorpus) -> None:
         if corpus.label_space.is_multilabel and corpus.links is not None:
             raise InputError("--links is for documents with one label each. Leave it out.")
-        if corpus.label_space.is_multilabel and not len(corpus.members(Split.TRAIN)):
-            raise InputError(
-                "Class names alone give each document one label, and these documents have several. "
-                "Label some training rows."
-            )
         self._strategy_name = choose_strategy(corpus, self.settings, self.context.encoder)
         texts = partial(corpus.texts, corpus.in_graph)
         self._text = TextStatistics.of(corpus.tokens.select(corpus.in_graph), texts, self.settings)
@@ -96,7 +90,11 @@ class GraphLinear(Model[GraphLinearSettings]):
         graph = self._featurizer.fit(
             task.graph_tokens, task.graph_texts, task.report, task.copies, word_vectors
         )
-        return _STRATEGIES[self._strategy_name](task, self._featurizer, graph)
+        if self._strategy_name == STACKING:
+            return Stacking(task, self._featurizer, graph)
+        if self.context.label_space.is_multilabel:
+            return LabelSetPropagation(task, self._featurizer, graph)
+        return Propagation(task, self._featurizer, graph)
 
     def keep_partial_fit(self) -> bool:
         if self._strategy and (head := self._strategy.partial_head()):

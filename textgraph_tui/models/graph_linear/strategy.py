@@ -36,16 +36,8 @@ def choose_strategy(corpus: EncodedCorpus, settings: GraphLinearSettings, encode
     Raises:
         InputError: The one that was set cannot learn from these labels.
     """
-    if corpus.label_space.is_multilabel:
-        if settings.strategy == PROPAGATION:
-            raise InputError(
-                "Propagation gives each document one label, and these documents have several. "
-                "Leave --set strategy out."
-            )
-        return STACKING
-
-    labels = corpus.labels_to_learn(corpus.members(Split.TRAIN))
-    sizes = np.bincount(labels, minlength=corpus.classes).tolist()
+    labels = corpus.members(Split.TRAIN)
+    sizes = corpus.indicator_matrix(labels).sum(axis=0)[: corpus.classes].tolist()
     # A class that is not listed lacks labels only while its documents are held out.
     only_named = [
         name
@@ -63,7 +55,9 @@ def choose_strategy(corpus: EncodedCorpus, settings: GraphLinearSettings, encode
         return PROPAGATION
 
     unlabelled = int(np.count_nonzero(corpus.splits[corpus.in_graph] == Split.UNLABELLED))
-    has_good_neighbors = is_pool(unlabelled, len(labels)) or bool(encoder)
+    has_good_neighbors = is_pool(unlabelled, len(labels))
+    if encoder and not corpus.label_space.is_multilabel:
+        has_good_neighbors = True
     return PROPAGATION if settings.graph and has_good_neighbors and are_few(sizes) else STACKING
 
 
