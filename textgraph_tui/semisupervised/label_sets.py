@@ -9,9 +9,9 @@ are fitted to out-of-fold evidence, and keep their usual values while there are 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from textgraph_tui.classification.label_spaces import MULTILABEL, Decisions
+from textgraph_tui.classification.label_spaces import MULTICLASS, MULTILABEL, Decisions
 from textgraph_tui.corpus.splits import assign_folds
 from textgraph_tui.ops.dense import threaded_matmul
 from textgraph_tui.ops.matrices import with_values
@@ -75,6 +75,7 @@ class LabelSetClassifier:
         sparse_names: csr_array,
     ) -> None:
         self._graph, self._sparse, self._mean = graph, sparse, graph.smoothed.mean(axis=0)
+        self._names, self._sparse_names = names, sparse_names
         self._has_word = with_values(words, np.ones_like(words.data))
         cosines = threaded_matmul(graph.vectors, names.T, graph.threads)
         self._by_meaning = (cosines - cosines.mean(axis=0)) / (cosines.std(axis=0) + 1e-6)
@@ -105,17 +106,23 @@ class LabelSetClassifier:
         """What the labelled `nodes` and the names say: kinds of `Evidence` by `asked` by labels."""
         smoothed, threads = self._graph.smoothed, self._graph.threads
         shares = ((targets.sum(axis=0) + 0.5) / (len(nodes) + 1)).astype(np.float32)
-        residuals = targets - shares
 
-        dense = smoothed[nodes] - self._mean
+        # The name of a label that no document has stands in for an example of it.
+        named = np.flatnonzero(self._names.any(axis=1) & ~targets.any(axis=0))
+        examples = np.vstack([targets, MULTICLASS.targets(named, len(shares))])
+        residuals = examples - shares
+
+        dense = np.vstack([smoothed[nodes], self._names[named]]) - self._mean
         by_vector = dense.T @ _ridge(dense @ dense.T, residuals, _NEIGHBORS_PENALTY)
         neighbors = threaded_matmul(smoothed[asked], by_vector, threads)
         neighbors += shares - self._mean @ by_vector
 
-        sparse, asked_sparse = _in_common(self._sparse, nodes, asked)
+        sparse, asked_sparse = _in_common(
+            vstack([self._sparse[nodes], self._sparse_names[named]]), self._sparse[asked]
+        )
         by_feature = sparse.T @ _ridge((sparse @ sparse.T).toarray(), residuals, _WORDS_PENALTY)
 
-        has_word, asked_has_word = _in_common(self._has_word, nodes, asked)
+        has_word, asked_has_word = _in_common(self._has_word[nodes], self._has_word[asked])
         by_word = _keyword_lifts(has_word, targets, shares) ** _KEYWORD_NORM
         kinds = [
             neighbors,
@@ -128,11 +135,10 @@ class LabelSetClassifier:
         return np.stack(kinds, dtype=np.float32)
 
 
-def _in_common(features: csr_array, nodes: Indices, asked: Indices) -> tuple[csr_array, csr_array]:
-    """The rows `nodes` and `asked`, with only the columns that the first have."""
-    labelled = features[nodes]
+def _in_common(labelled: csr_array, asked: csr_array) -> tuple[csr_array, csr_array]:
+    """Both, with only the columns that the first has."""
     columns = np.unique(labelled.indices)
-    return labelled[:, columns], features[asked][:, columns]
+    return labelled[:, columns], asked[:, columns]
 
 
 def _ridge(gram: Floats, residuals: Floats, penalty: float) -> Floats:
