@@ -1,25 +1,30 @@
 """How good `topics`, `suggest` and the labelling session's estimate are.
 
-    python -m benchmarks.labelling topics|suggest|session [--no-encoder] [CORPUS ...]
+    python -m benchmarks.labelling topics|suggest|session [--no-encoder] [--rows N] [CORPUS ...]
 
 The corpus's own labels stand in for the user's answers.
 """
 
 import argparse
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from sklearn.cluster import KMeans
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import normalized_mutual_info_score
+from sklearn.preprocessing import normalize
 
 import textgraph_tui as tg
 from benchmarks.common import corpus_path
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.events import silent
 from textgraph_tui.labelling.session import LabellingSession
+from textgraph_tui.labelling.topic_clusters import Clusterer
 from textgraph_tui.labelling.topics import find_topics
 
 CORPORA = ("banking77", "clinc150", "snippets")
@@ -32,13 +37,13 @@ ANSWERS_PER_REFIT = 14  # the screen refits after each, which would take too lon
 class Corpus:
     """A corpus whose training labels are hidden."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, rows: int | None) -> None:
         documents = tg.read(corpus_path(name))
         self.labels = {each.id: str(each.label) for each in documents}
         self.test = [each for each in documents if each.split is tg.Split.TEST]
-        self.pool = [
-            each._replace(label=None) for each in documents if each.split is tg.Split.TRAIN
-        ]
+        pool = [each for each in documents if each.split in (tg.Split.TRAIN, None)]
+        drawn = np.sort(np.random.default_rng(1).permutation(len(pool))[:rows])
+        self.pool = [pool[at]._replace(label=None) for at in drawn]
         self.classes = len({self.labels[each.id] for each in self.pool})
 
     def session(self, folder: Path, encoder: str | None, seed: int = 0) -> LabellingSession:
@@ -46,16 +51,25 @@ class Corpus:
 
 
 def topics(corpus: Corpus, encoder: str | None, folder: Path) -> None:
-    """NMI with the classes, beside k-means with as many starts on the same document vectors."""
+    """NMI with the classes, beside k-means with as many starts, as the mean over the seeds."""
     learner = corpus.session(folder, encoder).learner()
-    pool, truth = learner.pool, [corpus.labels[each.id] for each in corpus.pool]
-    baseline = KMeans(corpus.classes, n_init=4, random_state=0).fit_predict(learner.vectors)
-    print(f"  k-means: {normalized_mutual_info_score(truth, baseline[pool.nodes]):.1%}")
-    for count in (corpus.classes, None):
-        found = find_topics(learner, count)
-        assigned = {identifier: each.topic for each in found for identifier in each.ids}
-        score = normalized_mutual_info_score(truth, [assigned[each.id] for each in corpus.pool])
-        print(f"  {len(found)} topics{'' if count else ', chosen'}: {score:.1%}", flush=True)
+    nodes, truth = learner.pool.nodes, [corpus.labels[each.id] for each in corpus.pool]
+    vectorizer = TfidfVectorizer(stop_words="english", min_df=2, sublinear_tf=True)
+    tfidf, clusterings = vectorizer.fit_transform(learner.pool.texts), defaultdict(list)
+    lsa = normalize(TruncatedSVD(100, random_state=0).fit_transform(tfidf))
+    for seed in SEEDS:
+        learner.seed, k_means = seed, KMeans(corpus.classes, n_init=4, random_state=seed)
+        clusterings["k-means on LSA"].append(k_means.fit_predict(lsa)[nodes])
+        clusterings["k-means on our vectors"].append(k_means.fit_predict(learner.vectors)[nodes])
+        for count, name in (corpus.classes, "given"), (None, "chosen"):
+            topic = {at: each.topic for each in find_topics(learner, count) for at in each.ids}
+            clusterings[f"topics, {name}"].append([topic[each.id] for each in corpus.pool])
+            if not encoder:
+                graph_alone = Clusterer(learner.embedding, learner.transition, None, seed)
+                clusterings[f"the graph alone, {name}"].append(graph_alone.clusters(count)[nodes])
+    for name, found in clusterings.items():
+        score = np.mean([normalized_mutual_info_score(truth, each) for each in found])
+        print(f"  {name}: {score:.1%} with", *(len(set(each)) for each in found), flush=True)
 
 
 def suggest(corpus: Corpus, encoder: str | None, folder: Path) -> None:
@@ -127,12 +141,13 @@ def main() -> None:
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("corpora", nargs="*", default=CORPORA)
     parser.add_argument("--no-encoder", action="store_true")
+    parser.add_argument("--rows", type=int, help="Draw a pool of at most this many.")
     arguments = parser.parse_intermixed_args()
     encoder = None if arguments.no_encoder else DEFAULT_ENCODER
     for name in arguments.corpora:
         print(name, flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            benchmarks[arguments.benchmark](Corpus(name), encoder, Path(folder))
+            benchmarks[arguments.benchmark](Corpus(name, arguments.rows), encoder, Path(folder))
 
 
 if __name__ == "__main__":

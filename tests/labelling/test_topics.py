@@ -29,17 +29,76 @@ def test_the_file_has_every_document_in_order(textgraph, tmp_path, name):
     assert [row["id"] for row in rows] == [str(at) for at in range(len(corpus))]
     assigned = [row["topic"] for row in rows]
     assert assigned[31] == assigned[1]
-    assert [list(each) for each in outcome.json] == [["topic", "size", "words", "examples"]] * 4
-    sizes = [each["size"] for each in outcome.json]
+    assert [row["text"] for row in rows[:30]] == corpus[:30]
+    assert [list(each) for each in outcome.json] == [["topic", "size", "words", "examples"]] * 5
+    sizes = [each["size"] for each in outcome.json[:4]]
     assert sizes == [assigned.count(each) for each in "1234"] == sorted(sizes, reverse=True)
-    assert "1 text is empty" in outcome.err
+    assert (assigned[30], outcome.json[4]["size"]) == ("0", assigned.count("0"))
+
+
+def test_a_model_of_the_file_gives_new_texts_the_same_topics(textgraph, tmp_path):
+    rows = [{"text": text, "category": "ab"[at % 2]} for at, text in enumerate(texts(30))]
+    found = textgraph("topics", write_table(tmp_path / "a.csv", rows), "-o", "t.csv", "--json").json
+    assert textgraph("train", "t.csv", "--model", "linear", "-o", "run").code == 0
+    new = [" ".join(each["words"][:3]) for each in found]
+    assert [each.label for each in tg.predict("run", new)] == ["1", "2", "3"]
+
+
+def test_non_answers_are_set_aside_and_counted():
+    empty = [
+        "n/a",
+        "N/A",
+        "n/a",
+        "ok",
+        "-",
+        "",
+        "No comment.",
+        "I don't know",
+        "👍",
+        "없음",
+        "x.co/1",
+    ]
+    *found, rest = tg.topics([*empty, "who are you", "apple", *texts(10)], 3)
+    assert (rest.topic, rest.size, rest.examples[0]) == ("0", len(empty), "n/a")
+    assert sorted(map(int, rest.ids)) == list(range(len(empty)))
+    assert sum(each.size for each in found) == 32
+
+
+@pytest.mark.parametrize(
+    "phrasings",
+    [
+        ["how do I get the {} in my {}", "is there a way to use {} with {}, please"],
+        ["wie kann ich die {} mit dem {}", "warum ist das {} nicht in der {}"],
+        [
+            "@desk_{0} {0} {1} https://t.co/{0}x 2024",
+            "RT @news {} {} bit.ly/more 🎉 help@shop.example",
+        ],
+        ["정말 너무 {} 그리고 {}", "이 {} 진짜 그냥 {} ㅋㅋ"],
+    ],
+)
+def test_texts_are_grouped_and_named_by_content_and_not_by_phrasing(phrasings):
+    draw, themes = random.Random(0), list(TOPICS.values())
+    corpus = [
+        draw.choice(phrasings).format(words[0], draw.choice(words[1:]))
+        for words in themes
+        for _ in range(40)
+    ]
+    for topic in tg.topics(corpus, 3):
+        [theme] = {int(each) // 40 for each in topic.ids}
+        assert topic.words[0] == themes[theme][0]
+        assert set(topic.words) <= set(themes[theme])
+
+
+def test_a_name_has_one_form_of_a_word():
+    corpus = [f"{word} {at}" for word in ("card cards", "영화 영화가") for at in range(10)]
+    assert [len(each.words) for each in tg.topics(corpus, 2)] == [1, 1]
 
 
 def test_chinese_needs_no_spaces():
     draw = random.Random(0)
     themes = [["房间", "酒店", "早餐", "前台"], ["电影", "导演", "演员", "剧情"]]
     found = tg.topics(["".join(draw.choices(words, k=6)) for words in themes for _ in range(20)], 2)
-    assert sorted(sorted(each.words[:4]) for each in found) == sorted(map(sorted, themes))
+    assert sorted(sorted(each.words) for each in found) == sorted(map(sorted, themes))
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,19 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.config.settings import PRESETS
 from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.corpus.text.content_words import is_content_word, is_fragment
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.corpus.text.vocabulary import Vocabulary, stop_words
+from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.graphs.builder import smoothed_idf, term_counts
 from textgraph_tui.ops.matrices import unit_rows, with_values
 from textgraph_tui.utils.arrays import Floats, Indices
+
+_MAX_ENDING = 3
+_MIN_STEM_BYTES = 4  # in UTF-8: four Latin letters, or two Korean syllables
 
 
 class TokenizedTexts(NamedTuple):
@@ -29,7 +33,7 @@ class TermIndex:
     """
 
     def __init__(self, corpus: EncodedCorpus | TokenizedTexts) -> None:
-        self.words = corpus.vocabulary.words
+        self.words, self._tokens = corpus.vocabulary.words, corpus.tokens
         self.counts = term_counts(corpus.tokens)
         self.document_frequency = np.bincount(self.counts.indices, minlength=len(self.words))
         self._idf = smoothed_idf(self.counts.shape[0], self.document_frequency)
@@ -38,6 +42,11 @@ class TermIndex:
     def tfidf(self) -> csr_array:
         """Documents by words: sublinear TF-IDF, with rows of unit length."""
         return self._weighted(self.counts)
+
+    @cached_property
+    def is_content(self) -> NDArray[np.bool_]:
+        """Whether each word carries meaning, unlike a stop word, a number or part of a word."""
+        return is_content_word(self.words, self._tokens) & ~is_fragment(self.words, self._tokens)
 
     def vector(self, document: Tokens) -> Floats:
         """Return one document's dense TF-IDF vector. Its product with `tfidf` gives the cosines."""
@@ -60,10 +69,14 @@ class TermIndex:
         return np.asarray(candidates[order[scores[order] > 0]])
 
     def naming(self, positions: Indices, count: int) -> list[int]:
-        """The ids of the most distinctive words that are not English stop words."""
-        stopped = stop_words(PRESETS["textgcn"])
-        ranked = self.distinctive(positions, count + len(stopped)).tolist()
-        return [word for word in ranked if self.words[word] not in stopped][:count]
+        """The ids of the most distinctive content words, with one form of each."""
+        ranked, chosen = self.distinctive(positions, len(self.words)), list[int]()
+        for word in ranked[self.is_content[ranked]].tolist():
+            if len(chosen) == count:
+                break
+            if not any(_is_form_of(self.words[word], self.words[each]) for each in chosen):
+                chosen.append(word)
+        return chosen
 
     def distinctive_words(self, positions: Indices, count: int) -> list[str]:
         """Name these documents by the words of `naming`."""
@@ -73,3 +86,10 @@ class TermIndex:
         """Sort these documents, the nearest to their TF-IDF centroid first."""
         vectors = self.tfidf[positions]
         return positions[np.argsort(-(vectors @ vectors.sum(axis=0)), kind="stable")]
+
+
+def _is_form_of(first: str, second: str) -> bool:
+    """Whether one word is the other with a short ending, as "card" and "cards" are."""
+    stem, longer = sorted((first, second), key=len)
+    is_short_ending = longer.startswith(stem) and len(longer) - len(stem) <= _MAX_ENDING
+    return is_short_ending and len(stem.encode()) >= _MIN_STEM_BYTES

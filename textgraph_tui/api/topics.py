@@ -35,7 +35,8 @@ def topics(
         report: Called with progress and warnings.
 
     Returns:
-        The topics, largest first. Every document is in the `ids` of one.
+        The topics, largest first, and then topic "0" if there are non-answers such as "n/a".
+        Every document is in the `ids` of one.
     """
     name, rows = name_and_rows(data)
     inputs = named_inputs(encoder=encoder, links=links)

@@ -1,5 +1,6 @@
 """The command that finds a corpus's topics."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -29,7 +30,7 @@ def topics(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="A .csv or .jsonl file for each document's topic."),
+        typer.Option("--output", "-o", help="A .csv or .jsonl table of the texts and topics."),
     ] = None,
     encoder: EncoderSettings,
     links: Annotated[str | None, typer.Option(help="A file of links, as train takes it.")] = None,
@@ -51,6 +52,9 @@ def topics(
         print_json([{key: getattr(each, key) for key in keys} for each in found])
         return
     for each in found:
-        say(f"Topic {each.topic}, {counted(each.size, 'text')}: {' '.join(each.words)}")
+        say(f"Topic {each.topic}, {counted(each.size, 'text')}: {each.name}")
         for text in each.examples[:_EXAMPLES_SHOWN]:
             say(f"    {one_line(text, 150)}")
+    if output:
+        train = shlex.join(["textgraph", "train", str(output), *encoder.arguments()])
+        say(f"Wrote {output}. For a model that gives new texts these topics: {train}")

@@ -40,6 +40,7 @@ class ActiveLearner:
     ) -> None:
         self.pool, self.seed = pool, request.protocol.seed
         self._threads = max(1, request.compute.thread_count - 1)  # one is left to draw the screen
+        self.has_encoder = bool(request.encoder.encoder)
         self._descriptions = listed_classes(request, pool.documents)
         texts = [pool.document(node).text for node in range(len(pool))]
         links = pool_links(pool, request, report)

@@ -1,51 +1,53 @@
 """Topics: clusters of the document graph, each described by its words and typical texts."""
 
 import json
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_array
+from numpy.typing import NDArray
 
 from textgraph_tui.analysis.terms import TermIndex, TokenizedTexts
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import PRESETS, GraphSettings
-from textgraph_tui.corpus.documents import Split
+from textgraph_tui.config.settings import PRESETS
+from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source
-from textgraph_tui.corpus.text.vocabulary import RawTokens, stop_words
+from textgraph_tui.corpus.text.content_words import is_content_word, listed, without_addresses
+from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary
 from textgraph_tui.corpus.writers import check_suffix
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice, Progress, silent
-from textgraph_tui.labelling.diffusion import diffusion_steps, membership_matrix, typicality
+from textgraph_tui.labelling.diffusion import membership_matrix, typicality
 from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.pool import NONE, Pool
+from textgraph_tui.labelling.topic_clusters import Clusterer
 from textgraph_tui.runs.outputs import check_output, input_files, remember_table
-from textgraph_tui.utils.arrays import Floats, Indices
+from textgraph_tui.semisupervised.document_graph import transition_matrix
+from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.csv_files import write_csv
 from textgraph_tui.utils.display import counted
 from textgraph_tui.utils.files import atomic_write
 
-_WORDS, _EXAMPLES = 10, 5
+NON_ANSWERS = "0"  # the topic of the texts that say nothing
 
-_COUNTS_TO_TRY = (*range(2, 13), 14, 16, 18, 20, 24, 28, 32, 40, 50, 64, 80, 100)
-_PATIENCE = 5  # counts tried after the best so far
-_MIN_MEAN_SIZE = 2
-_MAX_MARKOV_TIME = 8
-# k-means is fitted on a sample of at most this many documents.
-_SAMPLE_FOR_COUNT, _SAMPLE_FOR_CLUSTERS = 3_000, 20_000
-_RESTARTS = 4
+_WORDS, _EXAMPLES = 10, 5
+_MAX_NON_ANSWER = 2  # tokens. Three stop words can ask a question: "who are you".
 
 
 @dataclass(frozen=True)
 class Topic:
-    topic: str  # its number, from 1 for the largest
+    topic: str  # its number, from 1 for the largest. "0" has the non-answers, such as "n/a".
     size: int  # documents
     words: list[str]  # the most distinctive first
     examples: list[str]  # the most typical texts
     ids: list[str]  # all of its documents, the most typical first
+
+    @property
+    def name(self) -> str:
+        """Its words in a line."""
+        return "(non-answers, set aside)" if self.topic == NON_ANSWERS else " ".join(self.words)
 
 
 def topics_of_corpus(
@@ -63,7 +65,7 @@ def topics_of_corpus(
         count: How many topics. Default: chosen from the graph.
         report: Receives progress and warnings.
         rows: The documents, if they are in memory.
-        output: A .csv or .jsonl file for each document's id and topic.
+        output: A .csv or .jsonl file for each document's id, topic and text, which `train` takes.
         force: Replace even what cannot be made again, as `--force` does.
     """
     if count is not None and count < 1:
@@ -75,20 +77,22 @@ def topics_of_corpus(
     pool = Pool.of(Source(data, request.reading, report, roles=("text", "id")), request)
     topics = find_topics(ActiveLearner(pool, request, report), count, report)
     if output:
-        assigned = {identifier: each.topic for each in topics for identifier in each.ids}
-        _write_topics(output, [(each.id, assigned[each.id]) for each in pool.documents])
-        remember_table(output)
+        _write_topics(output, pool.documents, topics)
     return topics
 
 
-def _write_topics(path: Path, rows: list[tuple[str, str]]) -> None:
-    header = ("id", "topic")
+def _write_topics(path: Path, documents: Sequence[Document], topics: list[Topic]) -> None:
+    """Write no other column of the corpus, since `train` might take it for the label."""
+    header = ("id", "topic", "text")
+    assigned = {identifier: each.topic for each in topics for identifier in each.ids}
+    rows = ((each.id, assigned[each.id], each.plain_text) for each in documents)
     if path.suffix.lower() == ".csv":
         write_csv(path, header, rows)
-        return
-    with atomic_write(path) as file:
-        for row in rows:
-            file.write(json.dumps(dict(zip(header, row, strict=True))).encode() + b"\n")
+    else:
+        with atomic_write(path) as file:
+            for row in rows:
+                file.write(json.dumps(dict(zip(header, row, strict=True))).encode() + b"\n")
+    remember_table(path)
 
 
 def find_topics(
@@ -102,118 +106,70 @@ def find_topics(
         report: Receives progress and warnings.
 
     Returns:
-        The topics, largest first.
+        The topics, largest first, and then any non-answers.
     """
-    pool = learner.pool
+    report(Progress("Reading the words"))
+    pool, texts = learner.pool, _tokenized(learner.pool.texts)
+    is_answer = _is_answer(texts)
+    nodes = np.flatnonzero(is_answer)
+    tokens = texts.tokens.select(nodes)
+    terms = TermIndex(TokenizedTexts(texts.vocabulary, tokens))
+    # An encoder's graph has the meaning already, and the words would only blur it.
+    words = None if learner.has_encoder else tokens.where(terms.is_content[tokens.ids])
+    transition = transition_matrix(learner.transition[nodes][:, nodes])
     with learner.limiting_threads():
-        clusters = cluster(learner.embedding, learner.transition, count, learner.seed, report)
+        clusterer = Clusterer(learner.embedding[nodes], transition, words, learner.seed)
+        clusters = clusterer.clusters(count, report)
     membership = membership_matrix(clusters, found := int(clusters.max()) + 1)
     if count and found < count:
         report(Notice(f"The texts differ enough for {counted(found, 'topic')}, not {count:,}."))
-    ranked = np.argsort(-typicality(learner.vectors, clusters, membership), kind="stable")
-    nodes = [ranked[clusters[ranked] == each] for each in range(found)]
-    words = _cluster_words(pool.texts, nodes)
-    members = _members(pool.nodes, clusters, ranked)
-    largest_first = sorted(range(found), key=lambda each: -len(members[each]))
-    nodeless = np.flatnonzero(pool.nodes == NONE).tolist()
-    if blank := [at for at in nodeless if pool.documents[at].split is not Split.TEST]:
-        report(Notice(f"{counted(len(blank), 'text is', 'texts are')} empty, and put in topic 1."))
-        members[largest_first[0]] += blank
-    return [
-        Topic(
-            str(number),
-            len(members[each]),
-            words[each],
-            [pool.texts[node] for node in nodes[each][:_EXAMPLES]],
-            [pool.documents[position].id for position in members[each]],
-        )
-        for number, each in enumerate(largest_first, start=1)
+    ranked = np.argsort(-typicality(learner.vectors[nodes], clusters, membership), kind="stable")
+    groups = [ranked[clusters[ranked] == each] for each in range(found)]
+    groups.sort(key=lambda group: -pool.copies[nodes[group]].sum())
+    topics = [
+        _topic(pool, str(number), _name(terms, group), nodes[group])
+        for number, group in enumerate(groups, start=1)
     ]
+    set_aside = np.flatnonzero(~is_answer)
+    commonest_first = set_aside[np.argsort(-pool.copies[set_aside], kind="stable")]
+    nodeless = np.flatnonzero(pool.nodes == NONE).tolist()
+    blank = [at for at in nodeless if pool.documents[at].split is not Split.TEST]
+    if len(set_aside) or blank:
+        topics.append(_topic(pool, NON_ANSWERS, [], commonest_first, blank))
+    return topics
 
 
-def _members(nodes: Indices, clusters: Indices, ranked: Indices) -> list[list[int]]:
-    """Each cluster's documents, in the order of their nodes in `ranked`."""
-    positions = np.flatnonzero(nodes != NONE)
-    positions = positions[np.argsort(np.argsort(ranked)[nodes[positions]], kind="stable")]
-    assigned = clusters[nodes[positions]]
-    return [positions[assigned == each].tolist() for each in range(clusters.max() + 1)]
+def _tokenized(texts: Sequence[str]) -> TokenizedTexts:
+    raw = RawTokens(map(without_addresses, texts), PRESETS["default"])
+    return TokenizedTexts(Vocabulary(raw.words, PRESETS["default"]), raw.tokens)
 
 
-def _cluster_words(texts: Sequence[str], members: Sequence[Indices]) -> list[list[str]]:
-    """Each cluster's distinctive words, or those of its first text if it has none."""
-    raw = RawTokens(texts, PRESETS["default"])
-    vocabulary = raw.vocabulary(GraphSettings())
-    terms = TermIndex(TokenizedTexts(vocabulary, raw.encode(vocabulary).tokens))
-    stopped = stop_words(PRESETS["textgcn"])
-    words = []
-    for nodes in members:
-        ranked = terms.distinctive_words(nodes, _WORDS + len(stopped))
-        ranked = ranked or list(dict.fromkeys(vocabulary.tokenizer.tokens(texts[nodes[0]])))
-        words.append(([word for word in ranked if word not in stopped] or ranked)[:_WORDS])
-    return words
+def _is_answer(texts: TokenizedTexts) -> NDArray[np.bool_]:
+    """Whether each text says something, unlike "n/a" or "ok". If none does, all count."""
+    vocabulary, tokens = texts
+    is_content = is_content_word(vocabulary.words, tokens)[tokens.ids]
+    is_answer = (tokens.where(is_content).lengths > 0) | (tokens.lengths > _MAX_NON_ANSWER)
+    phrases = {tuple(vocabulary.tokenizer.tokens(each)) for each in listed("non-answers")}
+    for at in np.flatnonzero(is_answer & (tokens.lengths <= max(map(len, phrases)))):
+        ids = tokens.ids[tokens.offsets[at] : tokens.offsets[at + 1]]
+        is_answer[at] = tuple(vocabulary.words[word] for word in ids) not in phrases
+    return is_answer if is_answer.any() else ~is_answer
 
 
-def cluster(
-    embedding: Floats,
-    transition: csr_array,
-    count: int | None,
-    seed: int,
-    report: Listener = silent,
-) -> Indices:
-    """Assign each document to a cluster, numbered from 0 with no gaps.
-
-    Args:
-        embedding: The diffusion embedding, documents by dimensions.
-        transition: The row-normalised document graph.
-        count: How many clusters. Default: the number with the highest Markov stability. There are
-            fewer if there are fewer distinct vectors.
-        seed: Seeds k-means.
-        report: Receives progress.
-    """
-    count = count or _most_stable_count(embedding, transition, seed, report)
-    report(Progress("Finding topics"))
-    return _k_means(embedding, count, seed, _SAMPLE_FOR_CLUSTERS, _RESTARTS)
+def _name(terms: TermIndex, group: Indices) -> list[str]:
+    """The group's distinctive words, or those of its most typical text if it has none."""
+    own = terms.counts[group[:1]].indices
+    own = own[terms.is_content[own]] if terms.is_content[own].any() else own
+    return terms.distinctive_words(group, _WORDS) or [terms.words[at] for at in own[:_WORDS]]
 
 
-def markov_stability(transition: csr_array, clusters: Indices, time: int) -> float:
-    """The probability that a walk of `time` steps ends in its first cluster, less chance.
-
-    At time 1 this is modularity, with walks that start uniformly. A longer time favours fewer
-    clusters.
-    """
-    indicators = membership_matrix(clusters, clusters.max() + 1).T.toarray()
-    reached = indicators
-    for _ in range(time):
-        reached = transition @ reached
-    chance = indicators.mean(axis=0) @ reached.mean(axis=0)
-    return float(reached[np.arange(len(clusters)), clusters].mean() - chance)
-
-
-def _most_stable_count(
-    embedding: Floats, transition: csr_array, seed: int, report: Listener
-) -> int:
-    time = min(4 * diffusion_steps(len(embedding)), _MAX_MARKOV_TIME)
-    best, best_stability, since_best = 1, 0.0, 0
-    for count in _COUNTS_TO_TRY:
-        if count * _MIN_MEAN_SIZE > len(embedding) or since_best == _PATIENCE:
-            break
-        report(Progress(f"Trying {count} topics"))
-        clusters = _k_means(embedding, count, seed, _SAMPLE_FOR_COUNT, restarts=2)
-        since_best += 1
-        if (stability := markov_stability(transition, clusters, time)) > best_stability:
-            best, best_stability, since_best = count, stability, 0
-    return best
-
-
-def _k_means(embedding: Floats, count: int, seed: int, sample_size: int, restarts: int) -> Indices:
-    # Importing these takes a second, which the labelling screen should not wait for.
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-
-    sample = np.random.default_rng(seed).permutation(len(embedding))[: max(sample_size, count)]
-    model = KMeans(min(count, len(sample)), n_init=restarts, random_state=seed)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct points than clusters
-        model.fit(embedding[sample])
-    clusters: Indices = np.unique(model.predict(embedding), return_inverse=True)[1]
-    return clusters
+def _topic(
+    pool: Pool, number: str, words: list[str], nodes: Indices, more: Sequence[int] = ()
+) -> Topic:
+    """The topic of these nodes' documents, in their order, and of `more` documents."""
+    ranks = np.zeros(len(pool), np.intp)
+    ranks[nodes] = np.arange(len(nodes))
+    positions = np.flatnonzero(np.isin(pool.nodes, nodes))
+    positions = positions[np.argsort(ranks[pool.nodes[positions]], kind="stable")]
+    ids = [pool.documents[at].id for at in (*positions.tolist(), *more)]
+    return Topic(number, len(ids), words, [pool.texts[node] for node in nodes[:_EXAMPLES]], ids)

@@ -16,16 +16,12 @@ from textgraph_tui.analysis.findings import Finding, Kind
 from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.analysis.worth import loss_without
 from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.text.content_words import ADDRESSES
 from textgraph_tui.utils.display import counted, one_line, percent, quoted
 
 REPEATED = "repeated line"
-PATTERNS = {
-    "email address": r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
-    "URL": r"(?:https?://|www\.)[!-~]+",
-    "handle": r"(?<![\w.])@\w{2,}",
-    "code": r"(?<![A-Za-z0-9])(?=(?:[A-Za-z]*[0-9]){3})[A-Za-z0-9]{5,}",
-}
-_ADDRESSES = re.compile("|".join(f"({pattern})" for pattern in PATTERNS.values()))
+PATTERNS = ADDRESSES | {"code": r"(?<![A-Za-z0-9])(?=(?:[A-Za-z]*[0-9]){3})[A-Za-z0-9]{5,}"}
+_ANY_PATTERN = re.compile("|".join(f"({pattern})" for pattern in PATTERNS.values()))
 _KINDS = list(PATTERNS)
 _SENTENCE_BREAK = re.compile(r"\n|(?<=[.!?])\s|\s--+\s|(?<=[。！？])")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -126,7 +122,7 @@ def _ends(text: str) -> str:
 
 
 def _candidates(text: str) -> Iterator[tuple[str, str]]:
-    for match in _ADDRESSES.finditer(text):
+    for match in _ANY_PATTERN.finditer(text):
         yield _KINDS[(match.lastindex or 1) - 1], match[0]
     lines = [line for part in _SENTENCE_BREAK.split(text) if (line := part.strip())]
     if len(lines) < 2:
