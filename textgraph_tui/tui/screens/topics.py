@@ -9,7 +9,7 @@ from textual.binding import Binding
 
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.labelling.session import GROUP_SIZE, LabellingSession
-from textgraph_tui.labelling.topics import Topic, find_topics
+from textgraph_tui.labelling.topics import NON_ANSWERS, Topic, find_topics
 from textgraph_tui.tui.background import in_thread
 from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.keys import bind
@@ -50,7 +50,7 @@ class TopicsScreen(Page):
                 Column("Topic", lambda topic: topic.topic, "number"),
                 Column("Texts", lambda topic: f"{topic.size:,}", "number"),
                 Column("Labelled", lambda topic: Toned(self._labels[topic.topic], "good")),
-                Column("Distinctive words", lambda topic: " ".join(topic.words), "rest"),
+                Column("Distinctive words", lambda topic: topic.name, "rest"),
             ],
             title="Topics",
         )
@@ -68,7 +68,7 @@ class TopicsScreen(Page):
         self._find(None)
 
     def action_resize(self, direction: int) -> None:
-        if now := len(self._topics.items):
+        if now := sum(each.topic != NON_ANSWERS for each in self._topics.items):
             count = round(now * _STEP**direction)
             self._find(max(1, now + direction if count == now else count))
 
@@ -102,7 +102,7 @@ class TopicsScreen(Page):
             tell(self, "Every text of this topic has an answer.")
             return
         picker = LabelPicker(
-            " ".join(topic.words[:5]), self._session.probabilities(documents[0].id)
+            " ".join(topic.words[:5]) or topic.name, self._session.probabilities(documents[0].id)
         )
         if not (label := await self.app.push_screen_wait(picker)):
             return
