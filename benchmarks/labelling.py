@@ -129,7 +129,7 @@ def _checkpoints(
 
 def _actual_accuracy(corpus: Corpus, labelling: LabellingSession) -> float:
     labels, pool = labelling.labels, labelling.pool
-    probabilities = labelling.learner().probabilities(labels.classes, labels.labels)
+    probabilities = labelling.learner().probabilities(labels)
     predicted = np.array(labels.classes)[probabilities.argmax(axis=1)]
     truth = [corpus.labels[pool.document(node).id] for node in range(len(pool))]
     return float(np.mean((predicted == truth)[~labels.seen()]))

@@ -1,8 +1,13 @@
 """Unlabelled tables whose right labels can be read from their words."""
 
 import csv
+import random
 
 from tests.samples import TOPICS, separable_rows
+
+_SKY = "quasar nebula pulsar comet galaxy meteor orbit eclipse zenith aurora".split()  # noqa: SIM905
+# A chain: each shares words with the next, and the last none with the first.
+RARE = [" ".join(_SKY[at : at + 3]) for at in range(8)]
 
 
 def texts(per_class=40):
@@ -11,6 +16,24 @@ def texts(per_class=40):
 
 def true_label(text):
     return next(label for label, words in TOPICS.items() if set(words) & set(text.split()))
+
+
+def with_rare_class():
+    return [*RARE, *texts(30)]
+
+
+def tagged_texts(count=120):
+    """Texts of one topic or of two."""
+    draw = random.Random(0)
+    topics = (draw.sample(sorted(TOPICS), draw.choice([1, 2])) for _ in range(count))
+    return [
+        " ".join(word for name in names for word in draw.sample(list(TOPICS[name]), 4))
+        for names in topics
+    ]
+
+
+def true_labels(text):
+    return tuple(sorted(name for name, words in TOPICS.items() if set(words) & set(text.split())))
 
 
 def write_table(path, rows):

@@ -67,7 +67,7 @@ def test_a_held_out_label_does_not_lend_its_name_to_the_model(tickets):
         session.label(str(at), names[true_label(text)])
     labels = session.labels
     piano = labels.classes.index("piano")
-    assert piano not in session.learner().predict_without(labels, labels.labels == piano)
+    assert not session.learner().probabilities(labels, labels.has("piano"))[:, piano].any()
 
 
 def test_an_answer_goes_before_an_estimate_and_quick_answers_starve_nothing(tickets):

@@ -53,7 +53,7 @@ def test_with_no_classes_it_covers_the_corpus_and_predicts_nothing(textgraph, tm
     for each in found:
         assert by_id[each["id"]]["split"] == "train"
         text = by_id[each["id"]]["text"]
-        unknown = {"predicted": None, "probability": None}
+        unknown = {"predicted": None, "probability": None, "predicted_labels": []}
         assert each == {"id": each["id"], "text": text, "reason": "useful"} | unknown
 
 

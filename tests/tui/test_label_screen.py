@@ -8,7 +8,15 @@ import pytest
 from textual import events
 
 import textgraph_tui as tg
-from tests.labelling.tables import read_table, texts, true_label, write_table
+from tests.labelling.tables import (
+    RARE,
+    read_table,
+    tagged_texts,
+    texts,
+    true_label,
+    with_rare_class,
+    write_table,
+)
 from tests.samples import AWKWARD
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.events import Progress
@@ -84,6 +92,52 @@ async def test_make_find_accept_skip_undo_export_and_train(labelling, tickets):
         job.kill()
         trained_on = tg.read(job.process.args[job.process.args.index("train") + 1])
         assert {each.text: each.label for each in trained_on if each.label} == on_disk(tickets)
+
+
+async def test_find_an_example_hunt_for_more_and_go_back(labelling, tmp_path):
+    data = write_table(tmp_path / "sky.csv", with_rare_class())
+    async with labelling(data) as user:
+        await caught_up(user)
+        await user.press("ctrl+f", *"zzz")
+        await user.sees("No text has any word")
+        await user.press("ctrl+u", *"quasar", "enter")
+        await user.sees("Texts like quasar")
+        assert asked(user) == RARE[0]
+        await user.press(*"sky", "enter", "s", "ctrl+l")
+        await user.sees("Hunting sky", "1 found")
+        await user.press("enter")
+        await user.sees("2 found")
+        assert set(on_disk(data)) < set(RARE)
+
+        text = asked(user)
+        await user.press("ctrl+n")
+        await user.sees("Saved: not sky")
+        await user.press("ctrl+z")
+        assert asked(user) == text
+        await user.press("ctrl+o")
+        assert on_disk(data)[text] == "none of these"
+        await user.press("escape")
+        assert "Hunting" not in await user.sees("Estimated accuracy", "3 of 98 labelled")
+
+
+async def test_several_classes_are_ticked_and_the_border_says_what_enter_gives(labelling, tmp_path):
+    data = write_table(tmp_path / "posts.csv", tagged_texts(30))
+    tg.label(data, reading=tg.ReadSettings(multi_label=True)).label("0", [])
+    async with labelling(data) as user:
+        await caught_up(user, "Tab ticks")
+        text = asked(user)
+        await user.press("a", "tab", "b", "tab", "c")
+        await user.sees("⏎ a, b, c")
+        await user.press("escape", "a", "tab")
+        await user.sees("[ ] a", "[x] b", "⏎ b ")
+        await user.press("d", "enter")
+        assert on_disk(data) == {text: ("b", "d")}
+        await user.press("ctrl+o")
+        await user.sees("3 of 30 labelled · 2 classes")
+        await user.press("ctrl+r")
+        [job] = user.app.jobs.training
+        job.kill()
+        assert "--multi-label" in job.process.args
 
 
 async def test_keys_that_are_typed_ahead_go_to_their_own_texts(labelling, tickets):

@@ -16,6 +16,8 @@ def suggest(
     data: Data,
     count: int = 20,
     *,
+    label: str | None = None,
+    like: str | None = None,
     encoder: StrPath | None = None,
     classes: StrPath | None = None,
     links: StrPath | None = None,
@@ -31,18 +33,23 @@ def suggest(
     Args:
         data: What `topics` takes, or a run's folder or name.
         count: At most this many.
+        label: Hunt for the likeliest texts of this class, as `--class` does.
+        like: Hunt for texts like this one, or with these words.
         classes: A file with one class a line, then optionally a tab and a description.
         answers: A log of answers. Default: the one that `label` keeps for this file.
         random: Draw them all at random, which is the quickest way to a score.
         encoder, links, reading, compute, seed, report: As for `topics`.
 
     Returns:
-        The documents, the most useful first. Every fifth has the `reason` "random".
+        The documents, the most useful first. Every fifth has the `reason` "random", except in a
+        hunt, which warns once few are likely to remain.
     """
     name, rows = name_and_rows(data)
     inputs = named_inputs(encoder=encoder, classes=classes, links=links)
     request = TrainRequest.of(name, reading, compute, ProtocolSettings(seed), *inputs)
-    return suggest_documents(request, count, as_path(answers), report, rows, only_random=random)
+    return suggest_documents(
+        request, count, as_path(answers), report, rows, only_random=random, label=label, like=like
+    )
 
 
 def label(
@@ -60,7 +67,8 @@ def label(
 ) -> LabellingSession:
     """Open or resume the session that the labelling screen drives.
 
-    The arguments are those of `suggest`. Documents in memory need `answers`.
+    The arguments are those of `suggest`. Documents in memory need `answers`. To hunt, call the
+    session's `hunt`.
     """
     name, rows = name_and_rows(data)
     inputs = named_inputs(encoder=encoder, classes=classes, links=links)

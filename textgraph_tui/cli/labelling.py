@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from textgraph_tui.classification.labels import NONE_OF_THESE
 from textgraph_tui.cli.flags import Answers, Data, Force, Json
 from textgraph_tui.cli.output import (
     on_terminal,
@@ -35,6 +36,13 @@ Seed = Annotated[int, typer.Option("--seed", help="Seeds the graph and the choic
 Random = Annotated[
     bool, typer.Option("--random", help="Only random texts: the quickest way to a score.")
 ]
+Class = Annotated[
+    str | None,
+    typer.Option("--class", metavar="NAME", help="Hunt for the likeliest texts of this class."),
+]
+Like = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="Hunt for texts like this one, or these words.")
+]
 
 
 def suggest(
@@ -46,6 +54,8 @@ def suggest(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A .csv or .jsonl file to write them to.")
     ] = None,
+    hunted: Class = None,
+    like: Like = None,
     random: Random = False,
     answers: Answers = None,
     encoder: EncoderSettings,
@@ -58,18 +68,23 @@ def suggest(
 ) -> None:
     """List the unlabelled documents to label next, most useful first.
 
-    Every fifth is drawn at random, since only those can give a score.
+    Every fifth is drawn at random, since only those can give a score. With --class or --like
+    none is.
     """
     from textgraph_tui.labelling.annotations import can_have_answers
     from textgraph_tui.labelling.suggestions import names_run, suggest_documents
 
     request = TrainRequest.of(data, encoder, supervision, reading, compute, ProtocolSettings(seed))
     with reporting() as report:
-        found = suggest_documents(request, count, answers, report, None, output, random, force)
+        found = suggest_documents(
+            request, count, answers, report, None, output, random, force, hunted, like
+        )
     if as_json:
         print_json(found)
     elif output:
         say(f"Wrote {counted(len(found), 'document')} to {output}. Fill in their labels.")
+        if hunted:
+            say(f"The hunt learns from misses too: give them their class, or {NONE_OF_THESE}.")
         if can_have_answers(data) and not names_run(data):
             say(f"Then: {command_on_answers('answer', data, answers, '--from', str(output))}")
     elif found and found[0].predicted is None:
@@ -127,8 +142,14 @@ def answer(
         list[str] | None, typer.Argument(metavar="[ID]...", help="The documents to answer for.")
     ] = None,
     *,
-    name: Annotated[str | None, typer.Option("--label", help="Give them this label.")] = None,
-    skip: Annotated[bool, typer.Option("--skip", help="Leave them unlabelled.")] = False,
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--label", help="Give them this label. Repeat it in a multi-label corpus."),
+    ] = None,
+    none: Annotated[bool, typer.Option("--none", help='Label them "none of these".')] = False,
+    skip: Annotated[
+        bool, typer.Option("--skip", help="Leave them unlabelled. In a hunt, rule them out of it.")
+    ] = False,
     neighbours: Annotated[
         int, typer.Option(min=0, help="Include so many of each one's most similar texts.")
     ] = 0,
@@ -142,6 +163,8 @@ def answer(
     ask: Annotated[
         bool, typer.Option("--next", help="Refit, estimate accuracy and show the next text.")
     ] = False,
+    hunted: Class = None,
+    like: Like = None,
     answers: Answers = None,
     encoder: EncoderSettings,
     supervision: SupervisionSettings,
@@ -151,12 +174,16 @@ def answer(
     as_json: Json = False,
 ) -> None:
     """Give an answer without the labelling screen, and show the totals."""
-    actions = (name is not None) + skip
+    actions = bool(names) + none + skip
     others = bool(table) + bool(rename) + undo
     if actions != bool(ids) or actions + others > 1 or (neighbours and not ids):
         raise InputError(
-            "Give IDs with one of --label LABEL and --skip; or one of --from, --rename and --undo."
+            "Give IDs with one of --label LABEL, --none and --skip; "
+            "or one of --from, --rename and --undo."
         )
+    is_hunt = hunted is not None or like is not None
+    if is_hunt and not (ask or skip):
+        raise InputError("--class and --like steer --next and --skip. Give one of those.")
     request = TrainRequest.of(data, encoder, supervision, reading, compute, ProtocolSettings(seed))
     session = _session(request, answers)
     with reporting() as report:
@@ -165,10 +192,12 @@ def answer(
             if neighbours:
                 for each in ids:
                     group += [near.id for near in session.neighbours(each, neighbours, report)]
-            if name is None:
-                session.skip(group)
+            if not skip:
+                session.label(group, names or ())
+            elif is_hunt:
+                session.reject(group, session.labels.spelling(hunted) if hunted else like or "")
             else:
-                session.label(group, name)
+                session.skip(group)
         elif table:
             taken = session.import_labels(table, report)
             if not taken:
@@ -178,6 +207,8 @@ def answer(
         elif undo and session.undo() is None:
             warn("There is nothing to undo.")
         if ask:
+            if is_hunt:
+                session.hunt(hunted, like=like, report=report)
             session.update(report)
     _print_status(session, ask, as_json)
 
@@ -189,8 +220,11 @@ def command_on_answers(name: str, data: str, answers: Path | None, *flags: str) 
 
 
 def _print_status(session: "LabellingSession", ask: bool, as_json: bool) -> None:
+    from textgraph_tui.labelling.hunting import FEW_REMAIN
+
     labels, question = session.labels, session.next_question() if ask else None
     best = session.suggestion(question.document) if question else None
+    few_remain = session.hunting.few_remain if session.hunting else None
     if as_json:
         asked = best and question and asdict(best) | {"reason": question.reason}
         print_json(
@@ -202,10 +236,13 @@ def _print_status(session: "LabellingSession", ask: bool, as_json: bool) -> None
                 "classes": labels.class_counts(),
                 "estimates": session.estimates,
                 "next": asked,
+                "few_remain": few_remain,
             }
         )
         return
     say(session.summary())
+    if few_remain:
+        warn(FEW_REMAIN)
     if question and best:
         say(f"Next ({question.reason}), {one_line(best.id)}: {one_line(best.text)}")
         if best.predicted is not None:

@@ -39,13 +39,18 @@ def write_documents(
         with atomic_write(path) as file:
             file.writelines(map(Document.json_line, documents))
         return None
-    separator = (label_separator or "").strip() or "|"
+    separator = cell_separator(label_separator)
     rows = (
         (each.id, each.plain_text, _label_cell(each.label, separator), each.split_title)
         for each in documents
     )
     write_csv(path, *beside_columns(Document._fields, rows, documents))
     return separator if is_multi_label(documents) else None
+
+
+def cell_separator(label_separator: str | None) -> str:
+    """What joins several labels in a cell of a CSV file that is written."""
+    return (label_separator or "").strip() or "|"
 
 
 def beside_columns(

@@ -1,26 +1,36 @@
 """A corpus together with the answers given for it. The corpus's own file is never written."""
 
+import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from textgraph_tui.classification.labels import normalized
+from textgraph_tui.classification.labels import (
+    NONE_OF_THESE,
+    Label,
+    is_none_of_these,
+    label_set,
+    names_in,
+    normalized,
+    shown,
+)
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT
+from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.cells import cell_text
-from textgraph_tui.corpus.documents import Document, Split, is_multi_label
+from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.origins import LabelOrigin, Origin, with_origin
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.text_pipeline import columns_read, with_text_origin
-from textgraph_tui.corpus.writers import check_suffix, write_documents
+from textgraph_tui.corpus.writers import cell_separator, check_suffix, write_documents
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.labelling.answers import (
     AnswerLog,
     Fingerprint,
     default_log_path,
+    hunt_of,
     label_of,
     lasting_settings,
     resumed,
@@ -28,7 +38,7 @@ from textgraph_tui.labelling.answers import (
 from textgraph_tui.labelling.importing import new_answers
 from textgraph_tui.labelling.learner import pool_links
 from textgraph_tui.labelling.moved_tables import adopt_log, fingerprint, log_with_answers_for
-from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
+from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels, as_set
 from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.runs.edits import Edit, Exclude, OriginName, Relabel, Rename, Step
 from textgraph_tui.runs.outputs import check_output, input_files, remember_table
@@ -43,11 +53,14 @@ class ExportedLabels:
     documents: int
     labelled: int
     answered: int  # how many of the labels come from answers
+    label_separator: str | None = None  # with which the file must be read, if it needs one
 
     def __str__(self) -> str:
+        flags = ReadSettings(label_separator=self.label_separator).arguments()
         return (
             f"Wrote {counted(self.documents, 'document')} to {self.file}: "
             f"{self.labelled:,} labelled, {self.answered:,} of them by your answers."
+            + (f" Read it with {shlex.join(flags)}." if flags else "")
         )
 
 
@@ -104,21 +117,26 @@ class Annotations:
 
     def check_editable(self) -> None:
         """Raise an InputError, before any work is done, if answers could not be taken."""
-        if is_multi_label(self.pool.documents) or self.request.reading.label_separator:
-            raise InputError(
-                f"{self.name} takes several labels a document, and an answer gives one. Get the "
-                "texts to label from `textgraph suggest`, and label them in the table itself."
-            )
         check_writable(self.log.path)
         pool_links(self.pool, self.request)
 
-    def label(self, ids: str | Iterable[str], label: str) -> None:
-        """Give one label to one or more documents and their copies, as one step to undo."""
-        self._answer(ids, _class_name(label))
+    def label(self, ids: str | Iterable[str], label: str | Iterable[str]) -> None:
+        """Give a label to one or more documents and their copies, as one step to undo.
+
+        Args:
+            ids: The documents.
+            label: A class or, in a multi-label corpus, any number. No class means "none of these".
+        """
+        self._answer(ids, self._as_label(label))
 
     def skip(self, ids: str | Iterable[str]) -> None:
         """Leave documents unlabelled, and ask for them again only after all the others."""
         self._answer(ids, None)
+
+    def reject(self, ids: str | Iterable[str], hunt: str) -> None:
+        """Rule documents out of the hunt for a class or a search, and leave them unlabelled."""
+        if documents := self._unlabelled_documents(ids):
+            self._add(Exclude([each.plain_text for each in documents], hunt=_class_name(hunt)))
 
     def import_labels(self, path: Path, report: Listener = silent) -> int:
         """Take the labels of a table as answers, such as one that `suggest -o` wrote.
@@ -129,8 +147,8 @@ class Annotations:
         Returns:
             How many answers were added. Together they are one step to undo.
         """
-        answers = new_answers(path, self.pool, self.labels, self._has_ids, report)
-        labelled = [text for each in answers if label_of(each) for text in each.keys]
+        answers = new_answers(path, self.pool, self.labels, self._has_ids, self._separator, report)
+        labelled = [text for each in answers if isinstance(each, Relabel) for text in each.keys]
         for text in labelled:
             self._unlabelled(self.pool.document(self.pool.node_of(text)).id)
         if answers:
@@ -139,7 +157,9 @@ class Annotations:
 
     def rename(self, old: str, new: str) -> None:
         """Rename a class in all the answers so far. A name that is in use merges the two."""
-        answered = sorted(set(filter(None, map(label_of, self.log.answers()))))
+        answered = sorted(
+            {name for each in self.log.answers() for name in names_in(label_of(each))}
+        )
         if old not in answered:
             choices = f" Choose from: {listing(answered)}." if answered else ""
             raise InputError(f"No answer has the label {quoted(old)}.{choices}")
@@ -155,14 +175,14 @@ class Annotations:
         """Every document, with an answer's label and `label_origin` where the corpus has none."""
         labels, as_spelled, documents = self.labels, self._answers_by_spelling(), []
         for each, node in zip(self.pool.documents, self.pool.nodes.tolist(), strict=True):
-            name = None
-            if node != NONE and labels.is_answer[node]:
-                name = labels.classes[labels.labels[node]]
+            label = labels.label(node) if node != NONE and labels.is_answer[node] else None
             own = None if each.split is Split.TEST else as_spelled.get(each.plain_text)
-            if own not in (None, name):
+            if own is not None and labels.is_multi_label:
+                own = as_set(own)
+            if own not in (None, label):
                 each = with_origin(each._replace(label=own), LabelOrigin(Origin.CHOSEN))
-            elif name is not None:
-                each = with_origin(each._replace(label=name), self.pool.origin(labels, node))
+            elif label is not None:
+                each = with_origin(each._replace(label=label), self.pool.origin(labels, node))
             documents.append(each)
         return documents
 
@@ -194,24 +214,30 @@ class Annotations:
             trusts_earlier=answered > 0,  # else the answers of an earlier export may be lost
         )
         named = with_text_origin(documents, self._text_columns)
-        write_documents(path, named, self.request.reading.label_separator)
+        separator = write_documents(path, named, self.request.reading.label_separator)
         remember_table(path)
-        return ExportedLabels(str(path), len(documents), labelled, answered)
+        return ExportedLabels(str(path), len(documents), labelled, answered, separator)
 
     def export_name(self, suffix: str) -> str:
         return f"{self.name.partition('.')[0].removesuffix('-labelled')}-labelled{suffix}"
 
     def training_request(self) -> TrainRequest:
         """A request to train on the labelled table, which this writes beside the log."""
-        if len(self.labels.classes) < 2:
-            raise InputError("A classifier needs two classes or more. Label some more texts.")
+        if len(self.labels.distinct) < 2 and len(self.labels.classes) < 2:
+            raise InputError(
+                "A classifier needs two classes or more. Label some texts of another, "
+                f"or as {quoted(NONE_OF_THESE)}."
+            )
         path = self.log.path.absolute().with_suffix(".export") / self.export_name(".jsonl")
         write_documents(path, self.documents())
         return self.request_for_export(str(path))
 
     def request_for_export(self, path: str) -> TrainRequest:
         """The request to train on an exported table, with the same encoder, classes and links."""
-        return replace(self.request, data=path, reading=self.request.reading.for_export(False))
+        reading = self.request.reading.for_export(self.labels.is_multi_label)
+        if self.labels.is_multi_label and path.lower().endswith(".csv"):
+            reading = replace(reading, label_separator=self._separator)
+        return replace(self.request, data=path, reading=reading)
 
     def remember_settings(self) -> None:
         """Note the flags and the table in the log, so that DATA alone resumes."""
@@ -230,6 +256,10 @@ class Annotations:
             )
         return node
 
+    @property
+    def _separator(self) -> str:
+        return cell_separator(self.request.reading.label_separator)
+
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {each.id: position for position, each in enumerate(self.pool.documents)}
@@ -238,18 +268,18 @@ class Annotations:
     def _fingerprint(self) -> Fingerprint | None:
         return fingerprint(self.request.data, self.pool) if self._has_default_log else None
 
-    def _answers_by_spelling(self) -> dict[str, str | None]:
+    def _answers_by_spelling(self) -> dict[str, Label | None]:
         """A person's last answer for each exact text that has no person's label in the corpus.
 
         "good :)" and "good :(" are copies, but each keeps an answer that was given to it.
         """
-        names: dict[str, str | None] = {
+        names: dict[str, Label | None] = {
             each.plain_text: None
             for each in self.pool.documents
             if each.label is not None and LabelOrigin.of(each).kind is not Origin.MODEL
         }
         for answer in self.log.answers():
-            if answer.origin != "model":
+            if answer.origin != "model" and not hunt_of(answer):
                 for text in answer.keys:
                     names.setdefault(text, label_of(answer))
         return names
@@ -258,13 +288,29 @@ class Annotations:
         if (given := self.pool.given_label(self.node_of(identifier))) is not None:
             raise InputError(
                 f"{self.name} already gives the text of {quoted(identifier)} the label "
-                f"{quoted(given)}. Correct it there, or in a run with `textgraph mark`."
+                f"{quoted(shown(given))}. Correct it there, or in a run with `textgraph mark`."
             )
         return self.pool.documents[self._positions[identifier]]
 
-    def _answer(self, ids: str | Iterable[str], label: str | None) -> None:
-        several = [ids] if isinstance(ids, str) else map(str, ids)
-        if not (documents := list(map(self._unlabelled, several))):
+    def _unlabelled_documents(self, ids: str | Iterable[str]) -> list[Document]:
+        return list(map(self._unlabelled, [ids] if isinstance(ids, str) else map(str, ids)))
+
+    def _as_label(self, given: str | Iterable[str]) -> Label:
+        typed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        if separator := self.request.reading.label_separator:
+            typed = [name for each in typed for name in str(each).split(separator)]
+        names = label_set(map(_class_name, typed))
+        if self.labels.is_multi_label:
+            return as_set(names)
+        if len(names) > 1:
+            raise InputError(
+                f"{self.name} takes one label a document. For several, give --multi-label."
+            )
+        is_none = not names or is_none_of_these(names[0])
+        return self.labels.spelling(NONE_OF_THESE) if is_none else names[0]
+
+    def _answer(self, ids: str | Iterable[str], label: Label | None) -> None:
+        if not (documents := self._unlabelled_documents(ids)):
             return
         origin: OriginName = "group" if len(documents) > 1 else "chosen"
         if self.node_of(documents[0].id) in self.labels.undrawn[:1]:

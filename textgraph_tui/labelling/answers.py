@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from textgraph_tui.classification.labels import shown
+from textgraph_tui.classification.labels import Label, shown, with_names_mapped
 from textgraph_tui.config.options import Options
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
@@ -67,14 +67,20 @@ class AnswerLog(EditLog):
 
     def answers(self) -> Iterator[Answer]:
         """Yield the answers, newest first, with their classes' present names."""
-        renamed: dict[object, str] = {}
+        renamed: dict[str, str] = {}
+
+        def present(name: str) -> str:
+            return renamed.get(name, name)
+
         for step in reversed(self.steps):
             for edit in step.edits:
                 match edit:
                     case Rename(classes, into):
-                        renamed |= dict.fromkeys(classes, renamed.get(into, into))
-                    case Relabel(label=label) if label in renamed:
-                        yield msgspec.structs.replace(edit, label=renamed[label])
+                        renamed |= dict.fromkeys(classes, present(into))
+                    case Relabel(label=label) if label and renamed:
+                        yield msgspec.structs.replace(edit, label=with_names_mapped(label, present))
+                    case Exclude(hunt=str(name)) if name in renamed:
+                        yield msgspec.structs.replace(edit, hunt=renamed[name])
                     case Relabel() | Exclude():
                         yield edit
 
@@ -139,16 +145,23 @@ def in_words(step: Step) -> str:
             texts = quoted(one_line(answer.keys[0], 40))
             if others := len(answer.keys) - 1:
                 texts += f" and {others:,} more"
-            name = label_of(answer)
-            return f"skipped {texts}" if name is None else f"{one_line(name)} for {texts}"
+            if hunt := hunt_of(answer):
+                return f"not {one_line(hunt, 30)}: {texts}"
+            label = label_of(answer)
+            return f"skipped {texts}" if label is None else f"{one_line(shown(label))} for {texts}"
         case Step([Rename([old], new)]):
             return f"renamed {quoted(old)} to {quoted(new)}"
     return str(step)
 
 
-def label_of(answer: Answer) -> str | None:
-    """The answer's class, or None for a skip."""
-    return None if isinstance(answer, Exclude) or answer.label is None else shown(answer.label)
+def label_of(answer: Answer) -> Label | None:
+    """The answer's label, or None for a skip."""
+    return answer.label if isinstance(answer, Relabel) else None
+
+
+def hunt_of(answer: Answer) -> str | None:
+    """The class or search that the answer only rules its texts out of, if it is such a one."""
+    return answer.hunt or None if isinstance(answer, Exclude) else None
 
 
 def table_identity(data: str) -> str:

@@ -77,23 +77,22 @@ def held_out(sample: Indices, groups: Indices) -> NDArray[np.bool_]:
 
 def cross_validate(
     sample: Indices,
-    labels: Indices,
+    labels: int,
     groups: Indices,
-    predict: Callable[[NDArray[np.bool_]], Indices],
+    is_right: Callable[[Indices, NDArray[np.bool_]], NDArray[np.bool_]],
 ) -> Iterator[AccuracyEstimate | None]:
     """Fit one fold at each step, so that other work can come between. The last gives the estimate.
 
     Args:
         sample: At least MIN_SAMPLE labelled texts that were drawn at random.
-        labels: Each text's class, or -1.
+        labels: How many texts are labelled.
         groups: As for `held_out`.
-        predict: Gives each text's class, from a model without the masked texts' labels.
+        is_right: Whether some texts get their labels from a model without the masked texts' ones.
     """
     correct = np.zeros(len(sample), bool)
     for fold in range(_FOLDS):
         if fold:
             yield None
         texts = sample[fold::_FOLDS]
-        correct[fold::_FOLDS] = predict(held_out(texts, groups))[texts] == labels[texts]
-    count = int(np.count_nonzero(labels >= 0))
-    yield AccuracyEstimate(count, len(sample), float(correct.mean()), accuracy_interval(correct))
+        correct[fold::_FOLDS] = is_right(texts, held_out(texts, groups))
+    yield AccuracyEstimate(labels, len(sample), float(correct.mean()), accuracy_interval(correct))

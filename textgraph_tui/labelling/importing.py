@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from textgraph_tui.classification.labels import names_in
+from textgraph_tui.classification.labels import Label, names_in, shown
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.origins import LabelOrigin, Origin
@@ -12,7 +12,7 @@ from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice
 from textgraph_tui.labelling.answers import Answer
-from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
+from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels, as_set
 from textgraph_tui.runs.edits import Exclude, OriginName, Relabel
 from textgraph_tui.utils.display import counted, listing, one_line, quoted
 
@@ -21,7 +21,7 @@ _KEPT_ORIGINS: dict[Origin, OriginName] = {Origin.RANDOM: "random", Origin.MODEL
 
 
 def new_answers(
-    path: Path, pool: Pool, present: PoolLabels, ids_last: bool, report: Listener
+    path: Path, pool: Pool, present: PoolLabels, ids_last: bool, separator: str, report: Listener
 ) -> list[Answer]:
     """The table's label, with its origin, for each node that does not have that label yet.
 
@@ -33,9 +33,11 @@ def new_answers(
         present: Its labels so far.
         ids_last: Whether the corpus has a column of ids. These find a row whose text a spreadsheet
             has changed, unless they merely number the rows.
+        separator: What joins a cell's labels, if the corpus is multi-label.
         report: Receives warnings.
     """
-    source = Source(str(path), ReadSettings(), report, required=("text", "label"))
+    reading = ReadSettings(label_separator=separator if present.is_multi_label else None)
+    source = Source(str(path), reading, report, required=("text", "label"))
     try:
         rows = [each for each in source.read() if each.split is not Split.TEST]
     except InputError as error:  # its remedy may be a flag
@@ -43,21 +45,21 @@ def new_answers(
     by_id = {}
     if ids_last and "id" in source.header.roles and not _are_row_numbers(pool.documents):
         by_id = dict(zip((each.id for each in pool.documents), pool.nodes.tolist(), strict=True))
-    filled = list(spelled_as([each for each in rows if each.label], present.classes))
+    filled = list(spelled_as([each for each in rows if each.label is not None], present.classes))
 
-    spellings = {name.casefold(): name for name in present.classes}
-    labels, sources = dict[int, str](), dict[int, Document]()
+    labels, sources = dict[int, Label](), dict[int, Document]()
     for row, node in _matched(path, filled, pool, by_id, report):
         sources.setdefault(node, row)
-        for name in names_in(row.label):
-            known = name if name in present.classes else spellings.get(name.casefold(), name)
-            if labels.setdefault(node, known) != known:
-                both = f"{quoted(labels[node])} and {quoted(known)}"
+        names = tuple(map(present.spelling, names_in(row.label)))
+        for label in [as_set(names)] if present.is_multi_label else names:
+            if labels.setdefault(node, label) != label:
+                both = f"{quoted(shown(labels[node]))} and {quoted(shown(label))}"
                 raise InputError(f"{path} gives {_shown(row)} the labels {both}. Keep one.")
-    if present.classes and (new := sorted(set(labels.values()) - set(present.classes))):
+    given = {name for label in labels.values() for name in names_in(label)}
+    if present.classes and (new := sorted(given - set(present.classes))):
         report(Notice(f"{path} adds {counted(len(new), 'class', 'classes')}: {listing(new)}."))
     fresh = {
-        node: name for node, name in labels.items() if _is_new(name, sources[node], present, node)
+        node: each for node, each in labels.items() if _is_new(each, sources[node], present, node)
     }
     return [*_grouped(pool, fresh, sources), *_passed_over(rows, pool, present, fresh)]
 
@@ -99,20 +101,20 @@ def _matched(
     return found + changed
 
 
-def _is_new(name: str, row: Document, present: PoolLabels, node: int) -> bool:
+def _is_new(label: Label, row: Document, present: PoolLabels, node: int) -> bool:
     """Whether the row changes the node's label, or puts a person's in the place of a model's."""
     if present.labels[node] == NONE:
         return True
     is_by_model = LabelOrigin.of(row).kind is Origin.MODEL
     if is_by_model != (present.origins[node] == Origin.MODEL):
         return not is_by_model
-    return bool(present.classes[present.labels[node]] != name)
+    return present.label(node) != label
 
 
-def _grouped(pool: Pool, labels: dict[int, str], rows: dict[int, Document]) -> list[Answer]:
+def _grouped(pool: Pool, labels: dict[int, Label], rows: dict[int, Document]) -> list[Answer]:
     """One answer for each row, or for each group that the column `label_origin` names."""
     origins = {node: LabelOrigin.of(rows[node]) for node in labels}
-    groups: dict[tuple[str, str, bool], list[int]] = {}
+    groups: dict[tuple[str, Label, bool], list[int]] = {}
     for node in sorted(labels, key=lambda node: origins[node].kind is Origin.GROUP):
         kind, group = origins[node]
         key = group or rows[node].id, labels[node], kind is Origin.MODEL
@@ -128,7 +130,7 @@ def _grouped(pool: Pool, labels: dict[int, str], rows: dict[int, Document]) -> l
 
 
 def _passed_over(
-    rows: list[Document], pool: Pool, present: PoolLabels, labels: dict[int, str]
+    rows: list[Document], pool: Pool, present: PoolLabels, labels: dict[int, Label]
 ) -> list[Answer]:
     """Skips for the random rows that were left empty above a filled one.
 

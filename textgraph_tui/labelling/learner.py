@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,8 @@ class ActiveLearner:
         classes: How many there are so far, for the check of memory.
 
     Attributes:
+        classifier: Has the graph and the texts' features.
+        descriptions: The classes that the user listed.
         vectors: Each node's document vector, of unit length.
         transition: The random walk on the graph.
         embedding: Each node's diffusion embedding.
@@ -41,12 +44,12 @@ class ActiveLearner:
         self.pool, self.seed = pool, request.protocol.seed
         self._threads = max(1, request.compute.thread_count - 1)  # one is left to draw the screen
         self.has_encoder = bool(request.encoder.encoder)
-        self._descriptions = listed_classes(request, pool.documents)
+        self.descriptions = listed_classes(request, pool.documents)
         texts = [pool.document(node).text for node in range(len(pool))]
         links = pool_links(pool, request, report)
-        self._classifier = build_pool(texts, request, links, report, classes)
-        self.vectors = self._classifier.graph.vectors
-        self.transition = transition_matrix(self._classifier.graph.adjacency)
+        self.classifier = build_pool(texts, request, links, report, classes)
+        self.vectors = self.classifier.graph.vectors
+        self.transition = transition_matrix(self.classifier.graph.adjacency)
         report(Progress("Smoothing over the graph"))
         with self.limiting_threads():
             self.embedding = diffusion_embedding(self.vectors, self.transition)
@@ -55,31 +58,41 @@ class ActiveLearner:
         limits: AbstractContextManager[object] = threadpool_limits(self._threads)
         return limits
 
-    def probabilities(self, classes: Sequence[str], labels: Indices) -> Floats:
-        """Fit the model to each node's label (or NONE), and return nodes by classes."""
-        if not classes:
-            return np.zeros((len(self.pool), 0), np.float32)
-        with self.limiting_threads():
-            return self._classifier.probabilities(labels, classes, self._descriptions)
+    def probabilities(self, labels: PoolLabels, hidden: NDArray[np.bool_] | None = None) -> Floats:
+        """Fit the model to the labels, and return nodes by classes.
 
-    def without(self, labels: PoolLabels, hidden: NDArray[np.bool_]) -> tuple[Indices, Floats]:
-        """Fit the model as if the hidden nodes had never been labelled.
-
-        A class that only they have is left out, since its name alone would give them away.
-
-        Returns:
-            The classes that are left, as indices of `labels.classes`, and nodes by those.
+        Args:
+            labels: The labels so far.
+            hidden: Nodes to take as unlabelled. A class that only they have gets no probability,
+                since its name alone would give them away.
         """
-        visible = np.where(hidden, NONE, labels.labels)
-        listed = [at for at, name in enumerate(labels.classes) if name in self._descriptions]
-        kept = np.union1d(visible[visible != NONE], listed).astype(np.intp)
-        renumbered = np.where(visible == NONE, NONE, np.searchsorted(kept, visible))
-        return kept, self.probabilities([labels.classes[at] for at in kept], renumbered)
+        is_labelled = labels.labels != NONE
+        nodes = np.flatnonzero(is_labelled if hidden is None else is_labelled & ~hidden)
+        targets = labels.targets(nodes)
+        is_known = targets.any(axis=0) | np.isin(labels.classes, list(self.descriptions))
+        probabilities = np.zeros((len(self.pool), len(labels.classes)), np.float32)
+        if not is_known.any():
+            return probabilities
+        classes, targets = list(compress(labels.classes, is_known)), targets[:, is_known]
+        with self.limiting_threads():
+            if labels.is_multi_label:
+                fitted = self.classifier.label_set_probabilities(
+                    targets, nodes, classes, self.descriptions
+                )
+            else:
+                numbers = np.full(len(self.pool), NONE)
+                numbers[nodes] = targets.argmax(axis=1)
+                fitted = self.classifier.probabilities(numbers, classes, self.descriptions)
+        probabilities[:, is_known] = fitted
+        return probabilities
 
-    def predict_without(self, labels: PoolLabels, hidden: NDArray[np.bool_]) -> Indices:
-        """Each node's class by that model, or NONE if it has no class."""
-        kept, probabilities = self.without(labels, hidden)
-        return kept[probabilities.argmax(axis=1)] if len(kept) else np.full(len(hidden), NONE)
+    def is_right(
+        self, labels: PoolLabels, nodes: Indices, hidden: NDArray[np.bool_]
+    ) -> NDArray[np.bool_]:
+        """Whether these nodes get exactly their labels from a model without the hidden ones'."""
+        probabilities = self.probabilities(labels, hidden)[nodes]
+        decisions = labels.space.decide(probabilities) & (probabilities > 0)
+        return np.asarray((decisions == labels.targets(nodes)).all(axis=1))
 
     def select(
         self,
@@ -102,7 +115,9 @@ class ActiveLearner:
         seen[list(pending)] = True
         covered = seen.copy()
         covered[list(ignored)] = False
-        weights = self.pool.copies * uncertainty_weights(probabilities, labels.count)
+        weights = self.pool.copies * uncertainty_weights(
+            probabilities, labels.count, multi_label=labels.is_multi_label
+        )
         random = np.random.default_rng([self.seed, labels.count])
         with self.limiting_threads():
             return select(self.embedding, self.vectors, weights, seen, covered, count, random)

@@ -8,17 +8,30 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.classification.labels import shown
+from textgraph_tui.classification.label_spaces import (
+    MULTICLASS,
+    MULTILABEL,
+    Decisions,
+    LabelSpace,
+)
+from textgraph_tui.classification.labels import (
+    NONE_OF_THESE,
+    Label,
+    is_none_of_these,
+    label_set,
+    names_in,
+    normalized,
+)
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import Markup
 from textgraph_tui.corpus.copies import copy_key
-from textgraph_tui.corpus.documents import Document, Split
+from textgraph_tui.corpus.documents import Document, Split, is_multi_label
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.markup.visible import visible_documents, visible_text
 from textgraph_tui.corpus.origins import LabelOrigin, Origin
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
-from textgraph_tui.labelling.answers import Answer, label_of
+from textgraph_tui.labelling.answers import Answer, hunt_of, label_of
 from textgraph_tui.labelling.estimate import answered_prefix, random_order
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted
@@ -31,13 +44,16 @@ class PoolLabels:
     """A snapshot of the labels, by node. It never changes, so a background thread may read it."""
 
     classes: list[str]
-    labels: Indices  # an index into `classes`, or NONE
+    is_multi_label: bool
+    distinct: Sequence[Label]  # the classes themselves, or the sets of them that nodes have
+    labels: Indices  # an index into `distinct`, or NONE
     is_answer: NDArray[np.bool_]  # whether the label is from the log, and not from the corpus
     origins: Indices  # each label's `Origin`
     groups: Indices  # the node that stands for those labelled together with this one, or NONE
     sample: Indices  # the labelled nodes that are a random sample, in the random order
     undrawn: Indices  # the nodes that no person has answered, in the random order
     skipped: list[int]  # the one that was skipped longest ago first
+    rejected: dict[str, list[int]]  # by class or search, the nodes that its hunt passed over
     unmatched: int  # answered texts that are not in the corpus
 
     @property
@@ -49,16 +65,54 @@ class PoolLabels:
         classes = counted(len(self.classes), "class", "classes")
         return f"{self.count:,} of {len(self.labels):,} labelled · {classes}"
 
+    @property
+    def space(self) -> LabelSpace:
+        return MULTILABEL if self.is_multi_label else MULTICLASS
+
+    def label(self, node: int) -> Label | None:
+        return None if self.labels[node] == NONE else self.distinct[self.labels[node]]
+
+    def targets(self, nodes: Indices) -> Decisions:
+        """An indicator matrix of these labelled nodes by classes."""
+        return self._indicator[self.labels[nodes]]
+
+    def has(self, name: str | None) -> NDArray[np.bool_]:
+        """A mask of the nodes that have this class."""
+        having = [at for at, label in enumerate(self.distinct) if name in names_in(label)]
+        return np.isin(self.labels, having)
+
     def class_counts(self) -> dict[str, int]:
         """How many nodes each class has."""
-        counts = np.bincount(self.labels[self.labels != NONE], minlength=len(self.classes))
-        return dict(zip(self.classes, counts.tolist(), strict=True))
+        counts = np.bincount(self.labels[self.labels != NONE], minlength=len(self.distinct))
+        return dict(zip(self.classes, (counts @ self._indicator).tolist(), strict=True))
+
+    def spelling(self, typed: str) -> str:
+        """The class that a name means, which may differ from it in case; or else a new one."""
+        if (name := normalized(typed.strip())) in self.classes:
+            return name
+        if is_none_of_these(name):
+            return next(filter(is_none_of_these, self.classes), NONE_OF_THESE)
+        return next((each for each in self.classes if each.casefold() == name.casefold()), name)
 
     def seen(self) -> NDArray[np.bool_]:
         """A new mask of the nodes that are labelled or skipped."""
         mask: NDArray[np.bool_] = self.labels != NONE
         mask[self.skipped] = True
         return mask
+
+    @cached_property
+    def _indicator(self) -> Decisions:
+        """`distinct` by classes."""
+        numbers = {name: at for at, name in enumerate(self.classes)}
+        indicator = np.zeros((len(self.distinct), len(self.classes)), bool)
+        for row, label in zip(indicator, self.distinct, strict=True):
+            row[[numbers[name] for name in names_in(label)]] = True
+        return indicator
+
+
+def as_set(label: Label) -> tuple[str, ...]:
+    """The label as a multi-label corpus has it, where "none of these" is the empty set."""
+    return label_set(name for name in names_in(label) if not is_none_of_these(name))
 
 
 class Pool:
@@ -75,17 +129,24 @@ class Pool:
     """
 
     def __init__(
-        self, documents: Sequence[Document], seed: int = 0, markup: Markup | None = None
+        self,
+        documents: Sequence[Document],
+        seed: int = 0,
+        markup: Markup | None = None,
+        *,
+        multi_label: bool = False,
     ) -> None:
+        """`multi_label` says that labels are sets, where the documents may not show it."""
         self.documents, self._seed, self._markup = documents, seed, markup
+        self._multi_label = multi_label or is_multi_label(documents)
         self.nodes = np.full(len(documents), NONE)
         self._by_key: dict[bytes, int] = {}
         self._by_text: dict[str, int] = {}
         self._first: list[Document] = []
         self._visible: list[Document] = []
         self._blank: set[str] = set()  # texts that are nothing but markup
-        self._given: dict[int, str] = {}  # the corpus's labels, but for those that a model made
-        self._predicted: dict[int, str] = {}  # those that a model made
+        self._given: dict[int, Label] = {}  # the corpus's labels, but for those that a model made
+        self._predicted: dict[int, Label] = {}  # those that a model made
         self._cells: dict[int, LabelOrigin] = {}
         for position, document in enumerate(documents):
             if document.split is Split.TEST:
@@ -108,8 +169,10 @@ class Pool:
     @classmethod
     def of(cls, source: Source, request: TrainRequest) -> Self:
         """Read the corpus, and find out whether it has markup."""
-        documents = source.read()
-        return cls(documents, request.protocol.seed, source.markup(documents, request.graph))
+        documents, reading = source.read(), source.settings
+        markup = source.markup(documents, request.graph)
+        multi_label = reading.multi_label or bool(reading.label_separator)
+        return cls(documents, request.protocol.seed, markup, multi_label=multi_label)
 
     def __len__(self) -> int:
         return len(self._first)
@@ -134,7 +197,7 @@ class Pool:
             self._by_text[text] = self._by_key.get(key, NONE)
         return self._by_text[text]
 
-    def given_label(self, node: int) -> str | None:
+    def given_label(self, node: int) -> Label | None:
         """The label that the corpus itself gives the text, unless a model made it."""
         return self._given.get(node)
 
@@ -149,27 +212,39 @@ class Pool:
             answers: Newest first. The newest one for a text counts, unless the corpus labels it.
             listed: Classes that exist even if no text has them.
         """
-        names: dict[int, str | None] = dict(self._given)
+        names: dict[int, Label | None] = dict(self._given)
         predicted, unmatched = dict(self._predicted), set[str]()
         is_drawn, together = self._given_origins == Origin.RANDOM, list[list[int]]()
+        rejected: dict[str, list[int]] = {}
         for answer in answers:
-            name, found = label_of(answer), list(map(self.node_of, answer.keys))
+            label, found = label_of(answer), list(map(self.node_of, answer.keys))
             unmatched.update(text for text in answer.keys if self.node_of(text) == NONE)
+            # A rejected text stays unanswered. The random sample would otherwise pass over it, and
+            # keep only those of a hunt's texts that were of its class.
+            if hunt := hunt_of(answer):
+                rejected.setdefault(hunt, []).extend(node for node in found if node != NONE)
+                continue
             if answer.origin == "random" and found[0] != NONE:
                 is_drawn[found[0]] = True
             nodes = [node for node in dict.fromkeys(found) if node != NONE and node not in names]
             if answer.origin != "model":
-                names |= dict.fromkeys(nodes, name)
+                names |= dict.fromkeys(nodes, label)
                 together.append(nodes)
-            elif name is not None:
+            elif label is not None:
                 for node in nodes:
-                    predicted.setdefault(node, name)
-        by_person = {node: name for node, name in names.items() if name is not None}
+                    predicted.setdefault(node, label)
+        by_person = {node: label for node, label in names.items() if label is not None}
         present = predicted | by_person
-        classes = sorted({*listed, *present.values()})
-        numbers = {name: number for number, name in enumerate(classes)}
+        kinds = set(present.values())
+        classes = sorted({*listed, *(name for label in kinds for name in names_in(label))})
+        distinct: Sequence[Label] = classes
+        if multi_label := self._multi_label or any(isinstance(each, tuple) for each in kinds):
+            sets = {label: as_set(label) for label in kinds}
+            present = {node: sets[label] for node, label in present.items()}
+            classes, distinct = list(as_set(tuple(classes))), sorted(set(sets.values()))
+        numbers = {label: number for number, label in enumerate(distinct)}
         labels = np.full(len(self), NONE)
-        labels[list(present)] = [numbers[name] for name in present.values()]
+        labels[list(present)] = [numbers[label] for label in present.values()]
 
         is_answered, order = self._mask(names), self._order
         is_drawn[answered_prefix(order, is_answered)] = True
@@ -181,6 +256,8 @@ class Pool:
         from_corpus = self._given.keys() | (by_model & self._predicted.keys())
         return PoolLabels(
             classes,
+            multi_label,
+            distinct,
             labels,
             self._mask(present.keys() - from_corpus),
             origins,
@@ -188,6 +265,7 @@ class Pool:
             sample=order[in_sample[order]],
             undrawn=order[~is_answered[order]],
             skipped=[node for node in reversed(names) if node not in present],
+            rejected=rejected,
             unmatched=len(unmatched - self._blank),
         )
 
@@ -218,9 +296,9 @@ class Pool:
             if cell.kind in (Origin.RANDOM, Origin.CHOSEN):  # a file that `suggest -o` wrote
                 self._cells.setdefault(node, cell)
         elif cell.kind is Origin.MODEL:
-            self._predicted.setdefault(node, shown(document.label))
+            self._predicted.setdefault(node, document.label)
         else:
-            self._given[node], self._cells[node] = shown(document.label), cell
+            self._given[node], self._cells[node] = document.label, cell
 
     @cached_property
     def _given_origins(self) -> Indices:

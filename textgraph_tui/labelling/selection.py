@@ -26,19 +26,24 @@ _MAX_EXPONENT = 2
 _MIN_WEIGHT = 1e-4
 
 
-def uncertainty_weights(probabilities: Floats, labels: int) -> Floats:
+def uncertainty_weights(probabilities: Floats, labels: int, *, multi_label: bool = False) -> Floats:
     """Each document's weight in the coverage: (1 - margin) to a power that grows with the labels.
 
     Args:
         probabilities: Documents by classes.
         labels: How many documents are labelled.
+        multi_label: Whether each class is decided alone. The margin is then the closest decision's.
     """
-    documents, classes = probabilities.shape
-    if classes < 2:
-        return np.ones(documents, np.float32)
-    second, first = np.partition(probabilities, -2, axis=1)[:, -2:].T
+    classes = np.count_nonzero(probabilities.any(axis=0))
+    if classes < (1 if multi_label else 2):
+        return np.ones(len(probabilities), np.float32)
+    if multi_label:
+        margins = np.abs(2 * probabilities - 1).min(axis=1)
+    else:
+        second, first = np.partition(probabilities, -2, axis=1)[:, -2:].T
+        margins = first - second
     exponent = min(labels / classes / _LABELS_PER_EXPONENT, _MAX_EXPONENT)
-    weights: Floats = np.maximum(1 - (first - second), 0) ** exponent + _MIN_WEIGHT
+    weights: Floats = np.maximum(1 - margins, 0) ** exponent + _MIN_WEIGHT
     return weights
 
 

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from textgraph_tui.classification.labels import Label, label_set
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.events import Listener, silent
 from textgraph_tui.labelling.annotations import Annotations
@@ -20,10 +21,11 @@ from textgraph_tui.labelling.estimate import (
     cross_validate,
     held_out,
 )
+from textgraph_tui.labelling.hunting import Hunt
 from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.pool import NONE, PoolLabels
 from textgraph_tui.labelling.suggestions import Reason, Suggestion
-from textgraph_tui.runs.edits import Step
+from textgraph_tui.runs.edits import Edit, Step
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _QUEUE_LENGTH = 12  # enough for someone who answers faster than the model refits
@@ -61,9 +63,11 @@ class LabellingSession(Annotations):
 
     Attributes:
         only_random: Ask for random texts alone, which is the quickest way to a score.
+        hunting: The hunt that chooses the texts, if there is one.
     """
 
     only_random = False
+    hunting: Hunt | None = None
     _learner: ActiveLearner | None = None
     _fit: _Fit | None = None
     _queue: _Queue | None = None
@@ -71,7 +75,7 @@ class LabellingSession(Annotations):
     _estimate: AccuracyEstimate | None = None
     _estimated_for: tuple[int, ...] = ()
     _asked: Question | None = None
-    _undone = NONE
+    _wanted: Question | None = None  # goes before all others, until the next step
 
     def learner(self, report: Listener = silent) -> ActiveLearner:
         """The document graph, which the first call builds."""
@@ -112,7 +116,10 @@ class LabellingSession(Annotations):
         """Fit the model to the present labels, and choose the next texts."""
         self.learner(report)
         self._fit_model()
-        self._choose_texts()
+        if self.hunting:
+            self._rank_hunt()
+        else:
+            self._choose_texts()
 
     def update(self, report: Listener = silent) -> None:
         """Refit, and estimate the accuracy anew after every fifth label, as the screen does."""
@@ -141,13 +148,39 @@ class LabellingSession(Annotations):
         """How many labelled texts are a random sample. An estimate needs MIN_SAMPLE."""
         return len(self._sample(self.labels))
 
+    def hunt(
+        self, label: str | None = None, *, like: str | None = None, report: Listener = silent
+    ) -> Hunt:
+        """Ask for the likeliest texts of a class, or those most like a text, until `end_hunt`.
+
+        No question is then random, and `skip` rules a text out of this hunt alone.
+        """
+        self.hunting, self._wanted = Hunt(self.learner(report), self.labels, label, like), None
+        return self.hunting
+
+    def end_hunt(self) -> None:
+        """Ask for the most useful texts again."""
+        self.hunting = self._wanted = None
+
+    def search(self, like: str, count: int = 20, report: Listener = silent) -> list[Document]:
+        """The unanswered texts that contain these words, and then those most like them."""
+        labels = self.labels
+        nodes = Hunt(self.learner(report), labels, None, like).upcoming(labels, count)
+        return list(map(self.pool.document, nodes))
+
+    def ask_next(self, identifier: str) -> None:
+        """Make this document the next question."""
+        self._wanted = Question(self.pool.document(self.node_of(identifier)), "hunted")
+
     def next_question(self) -> Question | None:
         """The text to label now; None once every text has a label."""
         labels, seen, answers = self.labels, self.labels.seen(), len(self.log.steps)
+        if self._wanted and not seen[node := self.node_of(self._wanted.document.id)]:
+            return self._ask(node, self._wanted.reason)
+        if self.hunting and (hunted := self.hunting.upcoming(labels, 1)):
+            return self._ask(hunted[0], "hunted")
         queue = [node for node in self._queue.nodes if not seen[node]] if self._queue else []
         rounds, turn = divmod(answers + 1, QUESTIONS_PER_RANDOM_TEXT)
-        if self._undone != NONE and not seen[self._undone]:
-            return self._ask(self._undone, "undone")
         is_random_turn = self.only_random or (turn == 0 and len(labels.sample) < rounds)
         if queue and not (is_random_turn and len(labels.undrawn)):
             return self._ask(queue[0], "useful")
@@ -155,27 +188,57 @@ class LabellingSession(Annotations):
             return self._ask(int(labels.undrawn[0]), "random")
         return self._ask(labels.skipped[0], "skipped") if labels.skipped else None
 
+    def skip(self, ids: str | Iterable[str]) -> None:
+        """Leave documents unlabelled: until after all the others, or until the hunt is over."""
+        if self.hunting and self.hunting.upcoming(self.labels, 1):
+            self.reject(ids, self.hunting.name)
+        else:
+            super().skip(ids)
+
+    def rename(self, old: str, new: str) -> None:
+        super().rename(old, new)
+        if self.hunting and self.hunting.label == old:
+            self.hunting.label = self.labels.spelling(new)
+
     def undo(self) -> Step | None:
         """Take back the last step. An answer's text is then the next question."""
-        step = super().undo()
-        self._undone = NONE
-        if step and not step.file and isinstance(answer := step.edits[0], Answer):
-            self._undone = self.pool.node_of(answer.keys[0])
+        step, self._wanted = super().undo(), None
+        answer = step.edits[0] if step and not step.file else None
+        if isinstance(answer, Answer) and (node := self.pool.node_of(answer.keys[0])) != NONE:
+            self._wanted = Question(self.pool.document(node), "undone")
         return step
 
     def probabilities(self, identifier: str) -> dict[str, float | None]:
-        """Every class, the most probable first. One that the last fit did not know has None."""
-        known: dict[str, float | None] = {}
+        """Every class, the most probable first. One that the last fit did not know has None.
+
+        A class that is being hunted goes before all, with the hunt's probability.
+        """
+        node, known = self.node_of(identifier), dict[str, float]()
         if fit := self._fit:
-            row = fit.probabilities[self.node_of(identifier)].tolist()
-            known = dict(zip(fit.labels.classes, row, strict=True))
-        ranked = sorted(self.labels.classes, key=lambda name: -(known.get(name) or 0))
+            known = dict(zip(fit.labels.classes, fit.probabilities[node].tolist(), strict=True))
+        ranked = sorted(self.labels.classes, key=lambda name: -known.get(name, 0))
+        if (hunt := self.hunting) and hunt.label:
+            ranked.insert(0, hunt.label)
+            known.pop(hunt.label, None)
+            if not self.labels.is_multi_label and (others := sum(known.values())):
+                scale = (1 - hunt.probability(node)) / others
+                known = {name: scale * each for name, each in known.items()}
+            known[hunt.label] = hunt.probability(node)
         return {name: known.get(name) for name in ranked}
 
+    def proposal(self, identifier: str) -> Label | None:
+        """The first class or, in a multi-label corpus, the hunted one and all that are probable."""
+        probabilities, hunted = self.probabilities(identifier), self.hunting and self.hunting.label
+        if not self.labels.is_multi_label:
+            return next(iter(probabilities), None)
+        return label_set(
+            name for name, each in probabilities.items() if (each or 0) > 0.5 or name == hunted
+        )
+
     def suggestion(self, document: Document) -> Suggestion:
-        """The document with its most probable class."""
-        best = next(iter(self.probabilities(document.id).items()), (None, None))
-        return Suggestion(document.id, document.plain_text, *best)
+        """The document with its `proposal`."""
+        label, probabilities = self.proposal(document.id), self.probabilities(document.id)
+        return Suggestion.of(document, label, probabilities)
 
     def unanswered(self, ids: Iterable[str], count: int = GROUP_SIZE) -> list[Document]:
         """The first of these documents, without copies, that are neither labelled nor skipped."""
@@ -187,10 +250,10 @@ class LabellingSession(Annotations):
                 found.append(self.pool.document(node))
         return found
 
-    def agreeing(self, group: list[Document], label: str) -> list[str]:
+    def agreeing(self, group: list[Document], label: Label) -> list[str]:
         """The ids of the group's documents that the model gives this label, or the first one's."""
-        guesses = list(map(self.suggestion, group))
-        return [each.id for each in guesses if each.predicted in (label, guesses[0].predicted)]
+        wanted = label, self.proposal(group[0].id)
+        return [each.id for each in group if self.proposal(each.id) in wanted]
 
     def neighbours(
         self, identifier: str, count: int = GROUP_SIZE, report: Listener = silent
@@ -210,7 +273,7 @@ class LabellingSession(Annotations):
         similarities = np.where(labels.labels == NONE, 0, vectors @ vectors[node])
         if similarities[nearest := int(similarities.argmax())] < _MIN_PRECEDENT_SIMILARITY:
             return None
-        return self.pool.document(nearest)._replace(label=labels.classes[labels.labels[nearest]])
+        return self.pool.document(nearest)._replace(label=labels.label(nearest))
 
     @cached_property
     def _turns_waited(self) -> Counter[Callable[[], None]]:
@@ -219,21 +282,32 @@ class LabellingSession(Annotations):
     def _due(self) -> list[Callable[[], None]]:
         """The work that is due, the most urgent first."""
         has_queue = self._queue is not None and self._queue.labels is self.labels
+        hunt = self.hunting
         is_due = {
+            self._rank_hunt: hunt is not None and not hunt.is_fitted_to(self.labels),
             self._fit_model: not self.has_learnt,
-            self._choose_texts: not (has_queue or self.only_random),
+            self._choose_texts: not (has_queue or self.only_random or hunt),
             self._score_fold: bool(self._folds) or self._estimated_for != self._stage(self.labels),
         }
         return [task for task in is_due if is_due[task]]
 
+    def _add(self, *edits: Edit, file: str = "") -> None:
+        super()._add(*edits, file=file)
+        if isinstance(edits[0], Answer):
+            self._wanted = None
+
+    def _rank_hunt(self) -> None:
+        if hunt := self.hunting:
+            hunt.update(self.labels)
+
     def _fit_model(self) -> None:
         labels = self.labels
-        self._fit = _Fit(labels, self.learner().probabilities(labels.classes, labels.labels))
+        self._fit = _Fit(labels, self.learner().probabilities(labels))
 
     def _choose_texts(self) -> None:
         learner, labels = self.learner(), self.labels
         hidden = held_out(self._sample(labels), labels.groups)
-        _, probabilities = learner.without(labels, hidden)
+        probabilities = learner.probabilities(labels, hidden)
         # The open question is about to be answered, so the next one should not resemble it.
         pending, ignored = [], np.flatnonzero(hidden).tolist()
         if asked := self._asked:
@@ -247,10 +321,10 @@ class LabellingSession(Annotations):
         if not self._folds:
             labels = self.labels
             self._estimated_for, sample = self._stage(labels), self._sample(labels)
-            if len(sample) < MIN_SAMPLE or len(labels.classes) < 2:
+            if len(sample) < MIN_SAMPLE or len(labels.distinct) < 2:
                 return
-            predict = partial(self.learner().predict_without, labels)
-            self._folds = cross_validate(sample, labels.labels, labels.groups, predict)
+            is_right = partial(self.learner().is_right, labels)
+            self._folds = cross_validate(sample, labels.count, labels.groups, is_right)
         try:
             if estimate := next(self._folds):
                 self._estimate, self._folds = estimate, None
@@ -265,7 +339,7 @@ class LabellingSession(Annotations):
 
     def _stage(self, labels: PoolLabels) -> tuple[int, ...]:
         """A key that changes whenever a new estimate is worth its fits."""
-        sampled, has_classes = len(self._sample(labels)), len(labels.classes) > 1
+        sampled, has_classes = len(self._sample(labels)), len(labels.distinct) > 1
         return labels.count // _LABELS_PER_ESTIMATE, sampled, has_classes
 
     def _ask(self, node: int, reason: Reason) -> Question:

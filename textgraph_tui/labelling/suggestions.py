@@ -1,10 +1,12 @@
 """The unlabelled documents that are most worth labelling, for a corpus or a run."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from textgraph_tui.analysis.corrections import (
     labels_of_run,
     write_corrected_links,
 )
+from textgraph_tui.classification.labels import Label, label_set, names_in, shown
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.known.manifests import known_corpora
@@ -24,6 +27,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.labelling.annotations import Annotations, can_have_answers
 from textgraph_tui.labelling.estimate import QUESTIONS_PER_RANDOM_TEXT, capped, held_out
+from textgraph_tui.labelling.hunting import FEW_REMAIN, Hunt
 from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.pool import Pool, PoolLabels
 from textgraph_tui.pipeline.supervision import listed_classes
@@ -31,20 +35,45 @@ from textgraph_tui.runs.folders import is_run, runs_folder
 from textgraph_tui.runs.marks import Marks
 from textgraph_tui.runs.outputs import StoredLabels, check_output, input_files, remember_table
 from textgraph_tui.runs.run import Run
+from textgraph_tui.utils.display import listing, quoted
 from textgraph_tui.utils.paths import user_path
 
-Reason = Literal["useful", "random", "skipped", "undone"]
+Reason = Literal["useful", "random", "hunted", "skipped", "undone"]
 
 
 @dataclass(frozen=True)
 class Suggestion:
-    """A document to label. It has no prediction before any class is known."""
+    """A document to label. It has no prediction before any class is known.
+
+    In a hunt for a class, the prediction is that class, however improbable.
+    """
 
     id: str
     text: str
     predicted: str | None
     probability: float | None
     reason: Reason = "useful"
+    predicted_labels: tuple[str, ...] = ()  # what `predicted` joins, in a multi-label corpus
+
+    @classmethod
+    def of(
+        cls,
+        document: Document,
+        label: Label | None,
+        probabilities: Mapping[str, float | None],
+        reason: Reason = "useful",
+    ) -> Self:
+        """A set of labels has the probability that every class is decided rightly."""
+        if label is None or not probabilities:
+            return cls(document.id, document.plain_text, None, None, reason)
+        if isinstance(label, str):
+            probability = probabilities[label]
+        else:
+            known = {name: each for name, each in probabilities.items() if each is not None}
+            chances = [each if name in label else 1 - each for name, each in known.items()]
+            probability = math.prod(chances) if chances else None
+        names = names_in(label)
+        return cls(document.id, document.plain_text, shown(label), probability, reason, names)
 
 
 def names_run(name: str) -> bool:
@@ -70,6 +99,8 @@ def suggest_documents(
     output: Path | None = None,
     only_random: bool = False,
     force: bool = False,
+    label: str | None = None,
+    like: str | None = None,
 ) -> list[Suggestion]:
     """Choose up to `count` unlabelled documents, the most useful first. Every fifth is random.
 
@@ -83,7 +114,11 @@ def suggest_documents(
         output: A .csv or .jsonl file for the documents, with an empty label to fill in.
         only_random: Draw them all at random.
         force: Replace even what cannot be made again, as `--force` does.
+        label, like: Hunt for this class, or for texts like this one. None is then random.
     """
+    is_hunt = label is not None or like is not None
+    if is_hunt and only_random:
+        raise InputError("A hunt draws nothing at random. Drop --random, or --class and --like.")
     if count < 1:
         raise InputError(f"There cannot be {count} suggestions. Give 1 or more.")
     run = Run(request.data) if names_run(request.data) else None
@@ -112,7 +147,13 @@ def suggest_documents(
         check_output(output, chain(input_files(given), of_run), force=force, stored_labels=stored)
 
     count = min(count, len(labels.undrawn))
-    found = _choose(pool, labels, request, run, count, only_random, report) if count else []
+    found = []
+    if count:
+        learner = ActiveLearner(pool, request, report, 0 if run else len(labels.classes))
+        if is_hunt:
+            found = _hunt(Hunt(learner, labels, label, like), pool, labels, count, report)
+        else:
+            found = _choose(learner, labels, run, count, only_random)
     if not found:
         report(Notice("No text outside the test split is left to label. An empty label marks one."))
     if output:
@@ -121,30 +162,39 @@ def suggest_documents(
     return found
 
 
-def _choose(
-    pool: Pool,
-    labels: PoolLabels,
-    request: TrainRequest,
-    run: Run | None,
-    count: int,
-    only_random: bool,
-    report: Listener,
+def _hunt(
+    hunt: Hunt, pool: Pool, labels: PoolLabels, count: int, report: Listener
 ) -> list[Suggestion]:
+    if hunt.label and labels.classes and hunt.label not in labels.classes:
+        report(Notice(f"{quoted(hunt.label)} is a new class, beside {listing(labels.classes)}."))
+    if hunt.few_remain:
+        report(Notice(FEW_REMAIN))
+    return [
+        Suggestion.of(
+            pool.document(node), hunt.label, {hunt.name: hunt.probability(node)}, "hunted"
+        )
+        for node in hunt.upcoming(labels, count)
+    ]
+
+
+def _choose(
+    learner: ActiveLearner, labels: PoolLabels, run: Run | None, count: int, only_random: bool
+) -> list[Suggestion]:
+    pool = learner.pool
     # The turns go on from the labels so far, so that short lists get their random texts too.
     turns = labels.count + np.arange(1, count + 1)
     is_random = only_random | (turns % QUESTIONS_PER_RANDOM_TEXT == 0)
     drawn = labels.undrawn[: is_random.sum()].tolist()
-    learner = ActiveLearner(pool, request, report, 0 if run else len(labels.classes))
     hidden = held_out(capped(labels.sample, labels.count), labels.groups)
     if run:
         positions = [run.positions[pool.document(node).id] for node in range(len(pool))]
         probabilities = guide = run.probabilities[positions]
         classes = run.corpus.label_names[: run.corpus.classes]
     else:
-        probabilities = guide = learner.probabilities(labels.classes, labels.labels)
+        probabilities = guide = learner.probabilities(labels)
         classes = labels.classes
         if hidden.any() and not only_random:
-            _, guide = learner.without(labels, hidden)
+            guide = learner.probabilities(labels, hidden)
     useful = []
     if count > len(drawn):
         ignored = [*np.flatnonzero(hidden).tolist(), *drawn]
@@ -154,13 +204,12 @@ def _choose(
     for is_drawn in is_random:
         if nodes := drawn if is_drawn else useful:
             node = nodes.pop(0)
-            document, row = pool.document(node), probabilities[node]
-            predicted = classes[row.argmax()] if classes else None
-            probability = float(row.max()) if classes else None
+            row = dict(zip(classes, probabilities[node].tolist(), strict=True))
+            label: Label | None = max(row, key=row.__getitem__, default=None)
+            if labels.is_multi_label:
+                label = label_set(name for name in row if row[name] > 0.5)
             reason: Reason = "random" if is_drawn and not pool.is_chosen(node) else "useful"
-            suggestions.append(
-                Suggestion(document.id, document.plain_text, predicted, probability, reason)
-            )
+            suggestions.append(Suggestion.of(pool.document(node), label, row, reason))
     return suggestions
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from textgraph_tui.classification.labels import shown
 from textgraph_tui.errors import InputError, check_version
@@ -47,10 +47,15 @@ class Relabel(_Edit, frozen=True, tag="label"):
 
 
 class Exclude(_Edit, frozen=True, tag="exclude"):
-    """Leaves documents out: of a run's corrected corpus, or of the texts to label."""
+    """Leaves documents out: of a run's corrected corpus, or of the texts to label.
+
+    Attributes:
+        hunt: A class or a search. If it is given, they are left out of the hunt for that alone.
+    """
 
     keys: Keys
     origin: OriginName = "chosen"
+    hunt: Name | UnsetType = UNSET
 
     def __str__(self) -> str:
         return "excluded"

@@ -8,6 +8,7 @@ from textual.binding import Binding
 from textual.containers import Grid
 from textual.widgets import Static
 
+from textgraph_tui.classification.labels import Label, shown
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.errors import describe
 from textgraph_tui.events import Event, Notice, Progress
@@ -17,11 +18,13 @@ from textgraph_tui.tui.background import in_thread
 from textgraph_tui.tui.faults import EXPECTED, tell, telling_faults
 from textgraph_tui.tui.navigation import Train
 from textgraph_tui.tui.screens.base import Page
+from textgraph_tui.tui.screens.label_find import FindDialog, Found
 from textgraph_tui.tui.screens.label_group import GroupDialog
 from textgraph_tui.tui.screens.topics import TopicsScreen
 from textgraph_tui.tui.text import BAD, MUTED, plain
 from textgraph_tui.tui.widgets.dialogs import Prompt
 from textgraph_tui.tui.widgets.label_curve import LabelCurve
+from textgraph_tui.tui.widgets.label_hunt import HuntPanel
 from textgraph_tui.tui.widgets.label_search import LabelSearch
 from textgraph_tui.tui.widgets.label_text import NeighbourTable, QuestionView
 from textgraph_tui.tui.widgets.table import Table
@@ -40,20 +43,24 @@ class LabelScreen(Page):
     """Label the text that helps the model most. Enter accepts the class under the cursor; type to
     find another, or to make a new one. Every answer is saved at once, and your file is never
     changed. One text in five is random, and the accuracy is estimated on those alone: stop when
-    the curve is flat.
+    the curve is flat. For a rare class, find one example by its words, and then hunt for more.
     """
 
     BINDINGS = [
         Binding("enter", "accept", "Accept", key_display="⏎", tooltip="Give the text this class"),
+        Binding("ctrl+o", "none", "None", tooltip='Label the text "none of these"'),
         Binding("ctrl+n", "skip", "Skip", tooltip="Skip this text"),
         Binding("ctrl+z", "undo", "Undo", tooltip="Take back the last answer"),
-        Binding("ctrl+g", "group", "Group", tooltip="Give this class to similar texts too"),
+        Binding("ctrl+f", "find", "Find", tooltip="Search the texts by words or meaning"),
+        Binding("ctrl+l", "hunt", "Hunt", tooltip="Ask for more texts of this class"),
         Binding("ctrl+t", "topics", "Topics", tooltip="Find topics, and name them"),
         Binding("ctrl+e", "export", "Export", tooltip="Write the table with its labels"),
         Binding("ctrl+r", "train", "Train", tooltip="Train a classifier on these labels"),
+        Binding("ctrl+g", "group", "Group", tooltip="Give this class to similar texts too"),
         Binding("ctrl+c", "app.quit", "Quit", tooltip="Leave the app. Your answers are saved"),
+        Binding("tab", "tick", show=False, tooltip="Tick or untick this class"),
         Binding("f2", "rename", show=False, tooltip="Rename this class, or merge it into another"),
-        Binding("escape", "back", "Back", show=False, tooltip="Clear what you typed, or go back"),
+        Binding("escape", "back", "Back", show=False, tooltip="Clear, end a hunt, or go back"),
         Binding("pagedown", "page(1)", show=False, tooltip="Scroll a long text"),
         Binding("pageup", "page(-1)", show=False),
         Binding("down", "move(1)", show=False),
@@ -78,11 +85,11 @@ class LabelScreen(Page):
         self._awaits_model = False  # whether the classes in view were ranked for other labels
         self._totals, self._activity = Static(classes="summary"), Static(classes="summary")
         self._text, self._neighbours = QuestionView(), NeighbourTable()
-        self._search, self._curve = LabelSearch(), LabelCurve()
+        self._search, self._curve, self._hunt = LabelSearch(), LabelCurve(), HuntPanel()
 
     def body(self) -> ComposeResult:
         yield self._totals
-        yield Grid(self._text, self._neighbours, self._search, self._curve)
+        yield Grid(self._text, self._neighbours, self._search, self._curve, self._hunt)
         yield self._activity
 
     def on_mount(self) -> None:
@@ -90,10 +97,26 @@ class LabelScreen(Page):
             tell(self, " ".join(self._session.warnings), "warning")
         self._advance()
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "tick" or self._session.labels.is_multi_label
+
     @on(Table.Selected)
+    def _double_clicked(self) -> None:
+        if self._session.labels.is_multi_label:
+            self.action_tick()
+        else:
+            self.action_accept()
+
     def action_accept(self) -> None:
-        if self._question and (label := self._search.chosen):
+        if self._question and self._search.chosen and (label := self._search.answer) is not None:
             self._label([self._question.document.id], label)
+
+    def action_none(self) -> None:
+        if self._question:
+            self._label([self._question.document.id], ())
+
+    def action_tick(self) -> None:
+        self._search.tick()
 
     def action_skip(self) -> None:
         if self._question:
@@ -107,13 +130,30 @@ class LabelScreen(Page):
             step, self._awaits_model = self._session.undo(), True
             self._advance(f"Undone: {in_words(step)}" if step else "There is nothing to undo.")
 
+    async def action_hunt(self) -> None:
+        label, hunting = self._search.chosen, self._session.hunting
+        if not label:
+            tell(self, "Choose or type a class first.")
+        elif hunting and hunting.label == label:
+            self._end_hunt()
+        elif self._has_model():
+            await self._start_hunt(label, None)
+
+    def action_find(self) -> None:
+        async def show(found: Found | None) -> None:
+            if found:
+                await self._start_hunt(None, found.words, found.document.id)
+
+        if self._has_model():
+            self.app.push_screen(FindDialog(self._session), show)
+
     def action_group(self) -> None:
-        if not (self._question and (label := self._search.chosen)):
+        if not (self._question and (label := self._search.answer)):
             tell(self, "Choose or type a class first.")
         elif self._has_model():
             document = self._question.document
             group = [document, *self._session.neighbours(document.id)]
-            dialog = GroupDialog(label, group, self._session.agreeing(group, label))
+            dialog = GroupDialog(shown(label), group, self._session.agreeing(group, label))
             self.app.push_screen(dialog, partial(self._label, label=label))
 
     def action_topics(self) -> None:
@@ -147,6 +187,8 @@ class LabelScreen(Page):
     def action_back(self) -> None:
         if self._search.input.value:
             self._search.input.clear()
+        elif self._session.hunting:
+            self._end_hunt()
         else:
             super().action_back()
 
@@ -158,10 +200,22 @@ class LabelScreen(Page):
 
     def _has_model(self) -> bool:
         if not self._session.has_model:
-            tell(self, "That needs the document graph, which has not been built.")
+            tell(self, "That needs the document graph, which has not been built yet.")
         return self._session.has_model
 
-    def _label(self, ids: list[str] | None, label: str) -> None:
+    async def _start_hunt(self, label: str | None, like: str | None, first: str = "") -> None:
+        """Keys wait for this, so that none of them answers for the text that it replaces."""
+        with telling_faults(self):
+            await in_thread(lambda report: self._session.hunt(label, like=like, report=report))
+            if first:
+                self._session.ask_next(first)
+            self._advance()
+
+    def _end_hunt(self) -> None:
+        self._session.end_hunt()
+        self._advance()
+
+    def _label(self, ids: list[str] | None, label: Label) -> None:
         if ids:
             with telling_faults(self):
                 self._session.label(ids, label)
@@ -222,7 +276,8 @@ class LabelScreen(Page):
         question, session = self._question, self._session
         counts = session.labels.class_counts()
         ranked = session.probabilities(question.document.id) if question else dict.fromkeys(counts)
-        self._search.show(ranked, counts)
+        proposal = session.proposal(question.document.id) if question else None
+        self._search.show(ranked, counts, proposal if isinstance(proposal, tuple) else None)
 
     def _show_neighbours(self) -> None:
         if self._question and self._session.has_model:
@@ -239,6 +294,8 @@ class LabelScreen(Page):
             self.set_status("" if session.has_learnt else "learning…")
         self._totals.update(plain(session.summary()))
         self._curve.show(session.estimates, session.sample_size)
+        self._hunt.show(session.hunting, session.labels)
+        self._curve.display = not session.hunting
 
     def _say(self, message: str, style: str = MUTED) -> None:
         self._activity.update(plain(one_line(message), style))

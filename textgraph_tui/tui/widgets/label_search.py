@@ -8,7 +8,9 @@ from textual.binding import Binding
 from textual.containers import Vertical
 from textual.widgets import Input
 
+from textgraph_tui.classification.labels import NONE_OF_THESE, Label, label_set
 from textgraph_tui.labelling.class_search import matching_classes
+from textgraph_tui.tui.text import name as plain_name
 from textgraph_tui.tui.widgets.table import Bar, Cell, Column, Table, Toned
 from textgraph_tui.utils.display import percent, printable
 
@@ -52,7 +54,10 @@ class _ClassTable(Table[str], can_focus=False):
 
 
 class LabelSearch(Vertical):
-    """A search field over the classes, which offers what was typed as a new one."""
+    """A search field over the classes, which offers what was typed as a new one.
+
+    In a multi-label corpus any number of them are ticked, and the border says what Enter gives.
+    """
 
     def __init__(self) -> None:
         super().__init__(classes="panel")
@@ -71,6 +76,9 @@ class LabelSearch(Vertical):
         self._probabilities: Mapping[str, float | None] = {}
         self._counts: Mapping[str, int] = {}
         self._listed_for = ""
+        self._ticked: set[str] | None = None  # in a multi-label corpus
+        self._is_pointing = False  # whether the cursor was put on a class since the last tick
+        self._has_ticked = False
 
     def compose(self) -> ComposeResult:
         yield self.input
@@ -83,12 +91,25 @@ class LabelSearch(Vertical):
         return self._table.current
 
     @property
-    def is_untouched(self) -> bool:
-        return not self.input.value and self._table.cursor == 0
+    def answer(self) -> Label | None:
+        """That class; or those that are ticked, with any that was typed or moved to."""
+        chosen = self.chosen
+        return chosen if self._ticked is None else self._meant()
 
-    def show(self, probabilities: Mapping[str, float | None], counts: Mapping[str, int]) -> None:
+    @property
+    def is_untouched(self) -> bool:
+        return not (self.input.value or self._table.cursor or self._has_ticked)
+
+    def show(
+        self,
+        probabilities: Mapping[str, float | None],
+        counts: Mapping[str, int],
+        ticked: tuple[str, ...] | None = None,
+    ) -> None:
         """List the classes in the order given, with how many labels each has."""
         self._probabilities, self._counts = probabilities, counts
+        self._ticked, self._has_ticked = None if ticked is None else set(ticked), False
+        self.border_title = "Class" if ticked is None else "Classes (Tab ticks one)"
         self.input.clear()
         self._list("")
 
@@ -96,19 +117,49 @@ class LabelSearch(Vertical):
         """Move the cursor. Up from the first row is the last one, where a new class is."""
         if self.chosen is not None:
             self._table.cursor = (self._table.cursor + rows) % len(self._table.items)
+            self.point()
+
+    def point(self) -> None:
+        """Take the class under the cursor as meant."""
+        self._is_pointing = True
+        self._show_answer()
+
+    def tick(self) -> None:
+        """Tick or untick the class under the cursor, and list all the classes again."""
+        if self._ticked is None or (name := self.chosen) is None:
+            return
+        self._ticked ^= {name}
+        self._has_ticked = True
+        if name not in self._probabilities:
+            self._probabilities = {name: None, **self._probabilities}
+        self.input.clear()
+        self._list("")
+        self._table.cursor = list(self._probabilities).index(name)
 
     def on_input_changed(self) -> None:
         if (typed := self.input.value.strip()) != self._listed_for:
             self._list(typed)
 
     def _list(self, typed: str) -> None:
-        self._listed_for = typed
+        self._listed_for, self._is_pointing = typed, bool(typed)
         names = matching_classes(typed, self._probabilities) if typed else list(self._probabilities)
         is_new = bool(typed) and typed not in self._probabilities
         self.border_subtitle = "↑ for a new class" if is_new and names else ""
         self._table.show(
             [*names, typed] if is_new else names, "No classes yet. Type one, or ^t for topics."
         )
+        self._show_answer()
+
+    def _meant(self) -> tuple[str, ...]:
+        pointed = self._table.current if self._is_pointing else None
+        return label_set([*(self._ticked or ()), pointed or ""])
+
+    def _show_answer(self) -> None:
+        if self._ticked is not None:
+            self.border_subtitle = plain_name(f"⏎ {', '.join(self._meant() or [NONE_OF_THESE])}")
 
     def _name_cell(self, name: str) -> Cell:
-        return name if name in self._probabilities else Toned(f"{name} (new class)", "good")
+        box = "" if self._ticked is None else "[x] " if name in self._ticked else "[ ] "
+        if name in self._probabilities:
+            return box + name
+        return Toned(f"{box}{name} (new class)", "good")

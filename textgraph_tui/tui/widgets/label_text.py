@@ -4,6 +4,7 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
+from textgraph_tui.classification.labels import shown
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.labelling.session import Question
 from textgraph_tui.labelling.suggestions import Reason
@@ -15,6 +16,7 @@ _MAX_CHARACTERS = 6_000  # wrapping more would delay the next text
 _REASONS: dict[Reason, str] = {
     "useful": "most useful",
     "random": "drawn at random, to estimate accuracy",
+    "hunted": "the best match",
     "skipped": "skipped before",
     "undone": "answer undone",
 }
@@ -55,11 +57,11 @@ class QuestionView(VerticalScroll, can_focus=False):
 
     def show_precedent(self, document: Document | None) -> None:
         """Show the nearest labelled text on the last line."""
-        shown = plain("")
+        line = plain("")
         if document:
-            shown = plain("Nearest label: ", MUTED) + name(str(document.label))
-            shown += plain(f" for {quoted(one_line(document.plain_text))}", MUTED)
-        self._precedent.update(shown)
+            line = plain("Nearest label: ", MUTED) + name(shown(document.label or ()))
+            line += plain(f" for {quoted(one_line(document.plain_text))}", MUTED)
+        self._precedent.update(line)
 
 
 class NeighbourTable(Table[Document], can_focus=False):
