@@ -26,33 +26,56 @@ if(TEXTGRAPH_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
+if(SKBUILD)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+else()
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+endif()
+
+set(unicode_tables ${CMAKE_CURRENT_BINARY_DIR}/unicode_tables.inc)
+add_custom_command(OUTPUT ${unicode_tables}
+  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/cpp/make_unicode_tables.py ${unicode_tables}
+  DEPENDS cpp/make_unicode_tables.py
+  VERBATIM)
+
 add_library(kernels STATIC
+  ${unicode_tables}
   cpp/kernels/adjacency.cpp
   cpp/kernels/csr.cpp
   cpp/kernels/csr_view.cpp
   cpp/kernels/document_edges.cpp
   cpp/kernels/document_graphs.cpp
+  cpp/kernels/lexicon.cpp
   cpp/kernels/max_aggregate.cpp
   cpp/kernels/negative_sampling.cpp
   cpp/kernels/ngrams.cpp
   cpp/kernels/parallel.cpp
+  cpp/kernels/prototypes.cpp
+  cpp/kernels/ragged.cpp
   cpp/kernels/simd.cpp
   cpp/kernels/spmm.cpp
   cpp/kernels/svm.cpp
+  cpp/kernels/text_features.cpp
+  cpp/kernels/text_scorer.cpp
   cpp/kernels/tf_idf.cpp
   cpp/kernels/tiles.cpp
   cpp/kernels/tokenizer.cpp
+  cpp/kernels/unicode.cpp
   cpp/kernels/vocabulary.cpp
   cpp/kernels/window_index.cpp
   cpp/kernels/word_edges.cpp)
 target_compile_options(kernels PRIVATE ${TEXTGRAPH_KERNEL_FLAGS})
-target_include_directories(kernels PUBLIC cpp)
+target_include_directories(kernels PUBLIC cpp PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(kernels PUBLIC Threads::Threads)
 
 if(SKBUILD)
   set(PYBIND11_FINDPYTHON ON)
   find_package(pybind11 CONFIG REQUIRED)
-  pybind11_add_module(_native cpp/bindings.cpp)
+  pybind11_add_module(_native
+    cpp/bindings/graphs.cpp
+    cpp/bindings/linear_algebra.cpp
+    cpp/bindings/module.cpp
+    cpp/bindings/text.cpp)
   target_link_libraries(_native PRIVATE kernels)
   # A Clang from outside the system may compile against a newer libstdc++ than NumPy has loaded.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_SYSTEM_NAME STREQUAL "Linux")

@@ -1,8 +1,14 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum
+from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
+
+CODE_POINTS: int
+
+_Ragged = tuple[NDArray[np.int32], NDArray[np.int64]]  # ids and offsets
+_Ngrams = tuple[KeyIndex, int, int]  # with the least and the greatest n
 
 class Counting(Enum):
     WINDOWS = 0
@@ -136,18 +142,26 @@ def count_ngrams(
     corpus: CsrView, min_n: int, max_n: int
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
 
-class NgramIndex:
+class KeyIndex:
     def __init__(self, keys: NDArray[np.int64]) -> None: ...
     def encode(
-        self, corpus: CsrView, min_n: int, max_n: int, keep_unknown: bool, threads: int
+        self, corpus: CsrView, min_n: int, max_n: int, keep_absent: bool, threads: int
     ) -> tuple[NDArray[np.int32], NDArray[np.int64]]: ...
 
 def tf_idf(
     corpus: CsrView,
     idf: NDArray[np.float32],
     position_weights: NDArray[np.float32],
+    other_squares: NDArray[np.float64],
     threads: int,
 ) -> Csr: ...
+def nearest_prototypes(
+    vectors: CsrView,
+    weights: NDArray[np.float32],
+    classes: NDArray[np.integer],
+    keys: KeyIndex,
+    prototypes: NDArray[np.int8],
+) -> NDArray[np.float32]: ...
 def fit_svms(
     sparse: list[tuple[CsrView, NDArray[np.float32]]],
     dense: list[tuple[NDArray[np.float32], float]],
@@ -165,13 +179,82 @@ def fit_svms(
 ) -> NDArray[np.float32]: ...
 
 class Tokenization(Enum):
-    WORDS = 0
+    UNICODE = 0
     TEXTGCN = 1
+    SGC = 2
 
-class Tokenizer:
+def split(
+    text: str, tokenization: Tokenization, max_token_length: int
+) -> tuple[list[str], list[int], list[int]]: ...
+
+class WordNumberer:
     def __init__(self, tokenization: Tokenization, max_token_length: int) -> None: ...
-    def add_texts(self, texts: list[bytes]) -> None: ...
-    def take(self) -> tuple[list[str], NDArray[np.int32], NDArray[np.int64]]: ...
+    def add_texts(self, texts: Iterable[str]) -> None: ...
+    def take(self) -> tuple[list[str], _Ragged]: ...
+
+def normalized_code_points(texts: Iterable[str]) -> _Ragged: ...
+def padded_code_points(words: Iterable[str]) -> _Ragged: ...
+
+class View(Enum):
+    WORDS = 0
+    OPENING = 1
+    PAIRS = 2
+    RARE_PAIRS = 3
+    CHARACTERS = 4
+    UNKNOWN_WORDS = 5
+    EMBEDDED_WORDS = 6
+    EMBEDDED_OPENING = 7
+    LINKED_WORDS = 8
+    LINKED_OPENING = 9
+
+class WordReader:
+    def __init__(
+        self,
+        tokenization: Tokenization,
+        max_token_length: int,
+        spellings: Iterable[str],
+        in_vocabulary: NDArray[np.int32],
+        to_model: NDArray[np.int32],
+    ) -> None: ...
+
+class FeatureSpace:
+    def __init__(
+        self,
+        reader: WordReader,
+        word_idf: NDArray[np.float32],
+        opening_weights: NDArray[np.float32],
+        bm25: tuple[NDArray[np.float64], float, float, float, float] | None,
+        pairs: _Ngrams,
+        pair_idf: NDArray[np.float32],
+        rare_pair_idf: NDArray[np.float32],
+        characters: _Ngrams,
+        character_idf: NDArray[np.float32],
+        of_unknown_words: _Ngrams,
+        unknown_idf: float,
+        word_vectors: NDArray[np.float32],
+    ) -> None: ...
+
+class WeightTable:
+    @overload
+    def __init__(self, weights: NDArray[np.float32]) -> None: ...
+    @overload
+    def __init__(
+        self, pattern: CsrView, weights: NDArray[np.float32], shifts: NDArray[np.float32]
+    ) -> None: ...
+
+class TextScorer:
+    def __init__(
+        self,
+        space: FeatureSpace,
+        classes: int,
+        coefficients: list[tuple[View, WeightTable]],
+        propagations: list[
+            tuple[View, WeightTable, NDArray[np.float32], NDArray[np.float32], float]
+        ],
+    ) -> None: ...
+    def score(
+        self, texts: Iterable[str], threads: int
+    ) -> tuple[NDArray[np.float32], _Ragged, NDArray[np.int64]]: ...
 
 def count_words(corpus: CsrView, mask: NDArray[np.bool_]) -> NDArray[np.int64]: ...
 def remap_ids(

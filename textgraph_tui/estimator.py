@@ -30,7 +30,7 @@ from textgraph_tui.config.settings import (
     ProtocolSettings,
     ReadSettings,
 )
-from textgraph_tui.corpus.in_memory import InMemory, documents_to_predict
+from textgraph_tui.corpus.in_memory import InMemory, are_plain_texts, documents_to_predict
 from textgraph_tui.nn.devices import is_usable
 from textgraph_tui.pipeline.train import train_in_memory
 from textgraph_tui.runs import layout, migrations
@@ -225,10 +225,11 @@ class TextGraphClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _probabilities(self, X: InMemory) -> Floats:
         fitted, numbered = self._fitted(), ReadSettings(id_column="")
-        documents = documents_to_predict(
-            check_rows(X, self.text_column, self.feature_column), fitted.pipeline.reading, numbered
-        )
-        texts = [each.text for each in documents]
+        texts = X.tolist() if getattr(X, "ndim", None) == 1 and hasattr(X, "tolist") else X
+        if not (are_plain_texts(texts, fitted.pipeline.reading) and texts):
+            rows = check_rows(X, self.text_column, self.feature_column)
+            documents = documents_to_predict(rows, fitted.pipeline.reading, numbered)
+            texts = [each.text for each in documents]
         starts = range(0, max(1, len(texts)), BATCH_SIZE)
         return np.vstack([fitted.probabilities(texts[at : at + BATCH_SIZE]) for at in starts])
 

@@ -43,7 +43,8 @@ BufferedRows::BufferedRows(Index width, std::span<const Offset> cumulative_work,
                            const Execution& execution,
                            const std::function<RowBuilder()>& new_row_builder)
     : columns_(width), rows_(cumulative_work.size() - 1) {
-  constexpr std::size_t kSlabEntries = std::size_t{1} << 20;
+  // A thread's first slab is small, since fetching a large one takes longer than a few rows do.
+  constexpr std::size_t kFirstSlabEntries = 1 << 14, kSlabEntries = 1 << 20;
   struct Worker {
     RowBuilder build_row;
     std::vector<Slab> slabs;
@@ -57,8 +58,10 @@ BufferedRows::BufferedRows(Index width, std::span<const Offset> cumulative_work,
     for (std::size_t row = ranges[range].begin; row < ranges[range].end; ++row) {
       const std::span<const Entry> entries = worker.build_row(Index(row));
       if (entries.empty()) continue;
-      if (worker.slabs.empty() || worker.slabs.back().used + entries.size() > kSlabEntries) {
-        worker.slabs.push_back({Buffer<Entry>(std::max(entries.size(), kSlabEntries))});
+      if (worker.slabs.empty() ||
+          worker.slabs.back().used + entries.size() > worker.slabs.back().entries.size()) {
+        const std::size_t usual = worker.slabs.empty() ? kFirstSlabEntries : kSlabEntries;
+        worker.slabs.push_back({Buffer<Entry>(std::max(entries.size(), usual))});
       }
       Slab& slab = worker.slabs.back();
       Entry* const start = slab.entries.data() + slab.used;

@@ -55,7 +55,7 @@ class BufferedRows {
   Csr to_csr(int threads) &&;
 
  private:
-  // Never reallocated. It is large enough for huge pages, and its untouched end costs no memory.
+  // Never reallocated. A large one gets huge pages, and its untouched end costs no memory.
   struct Slab {
     Buffer<Entry> entries;
     std::vector<std::size_t> rows = {};

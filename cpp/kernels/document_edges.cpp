@@ -7,15 +7,12 @@
 #include "kernels/sparse_accumulator.hpp"
 
 namespace textgraph {
-namespace {
 
 double term_weight(double count, double length, const DocumentEdgeOptions& options) {
   if (options.weighting == Weighting::kTfIdf) return count;
   const double saturation = options.k1 * (1 - options.b + options.b * length / options.mean_length);
   return (options.k1 + 1) * count / (saturation + count) + options.delta;
 }
-
-}  // namespace
 
 std::vector<double> inverse_document_frequencies(const CsrView& corpus, Weighting weighting) {
   std::vector<double> frequencies(corpus.columns);

@@ -17,6 +17,9 @@ struct DocumentEdgeOptions {
   double mean_length = 1;
 };
 
+// What multiplies the idf of a word that occurs `count` times in a document of this length.
+double term_weight(double count, double length, const DocumentEdgeOptions& options);
+
 // The idf of each word, or zero where its document frequency is zero.
 std::vector<double> inverse_document_frequencies(const CsrView& corpus, Weighting weighting);
 

@@ -1,110 +1,134 @@
 #include "kernels/ngrams.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <limits>
 #include <stdexcept>
 #include <utility>
+
+#include "kernels/unicode.hpp"
 
 namespace textgraph {
 namespace {
 
-// Keys are listed this many starts at a time, and their slots prefetched, before any is looked up.
-constexpr std::size_t kBatchSize = 64;
-
-void check(NgramRange range) {
-  if (range.min < 1 || range.max < range.min) {
-    throw std::invalid_argument("an n-gram range needs 1 <= min <= max");
-  }
-}
+constexpr int kLongestNgram = 16;
 
 // Fibonacci hashing. The number of slots is a power of two, and at least 2.
-std::size_t home_slot(const auto& slots, NgramKey key) {
-  return (std::uint64_t(key) * 0x9e3779b97f4a7c15) >>
-         std::countl_zero(std::uint64_t(slots.size() - 1));
+std::size_t home_slot(std::size_t slots, NgramKey key) {
+  return (std::uint64_t(key) * 0x9e3779b97f4a7c15) >> std::countl_zero(std::uint64_t(slots - 1));
 }
 
-// The slot that has this key, or else the empty one where it belongs.
-auto& probe(auto& slots, NgramKey key) {
-  std::size_t at = home_slot(slots, key);
-  while (slots[at].id != NgramIndex::kAbsent && slots[at].key != key) {
-    at = (at + 1) & (slots.size() - 1);
-  }
-  return slots[at];
-}
-
-void for_each_key(const CsrView& corpus, Index row, NgramRange range, const auto& slots,
-                  std::vector<NgramKey>& batch, auto visit) {
-  const std::span<const Index> ids = corpus.row(row);
-  for (std::size_t first = 0; first < ids.size(); first += kBatchSize) {
-    batch.clear();
-    for (std::size_t start = first; start < std::min(first + kBatchSize, ids.size()); ++start) {
+// Calls visit(keys) for some n-grams at a time, so that it can prefetch their slots.
+void for_each_batch(std::span<const Index> ids, Index base, NgramRange range, auto visit) {
+  constexpr std::size_t kStarts = 64;
+  std::array<NgramKey, kStarts * kLongestNgram + 1> keys;
+  for (std::size_t first = 0; first < ids.size(); first += kStarts) {
+    std::size_t count = 0;
+    for (std::size_t start = first; start < std::min(first + kStarts, ids.size()); ++start) {
       std::uint64_t key = 0;
       const int longest = int(std::min<std::size_t>(range.max, ids.size() - start));
       for (int length = 1; length <= longest; ++length) {
-        key = key * std::uint64_t(corpus.columns) + std::uint64_t(ids[start + length - 1]);
-        if (length < range.min) continue;
-        batch.push_back(NgramKey(key));
-        __builtin_prefetch(&slots[home_slot(slots, NgramKey(key))]);
+        key = key * std::uint64_t(base) + std::uint64_t(ids[start + length - 1]);
+        keys[count] = NgramKey(key);
+        count += length >= range.min;
       }
     }
-    for (const NgramKey key : batch) visit(key);
+    visit(std::span<const NgramKey>(keys.data(), count));
   }
 }
 
 }  // namespace
 
-NgramIndex::NgramIndex(std::span<const NgramKey> keys)
-    : slots_(std::bit_ceil(2 * keys.size() + 2)) {
-  for (Index id = 0; id < std::ssize(keys); ++id) probe(slots_, keys[id]) = {keys[id], id};
+NgramRange::NgramRange(int min, int max) : min(min), max(max) {
+  if (min < 1 || max < min || max > kLongestNgram) {
+    throw std::invalid_argument("an n-gram range needs 1 <= min <= max <= 16");
+  }
 }
 
-NgramIndex::Encoded NgramIndex::encode(const CsrView& corpus, NgramRange range, bool keep_unknown,
-                                       int threads) const {
-  check(range);
-  const std::vector<RowRange> ranges = split_by_work(corpus.offsets, 64);
-  std::vector<std::vector<Index>> parts(ranges.size());
-  Encoded result;
-  result.offsets.resize(corpus.rows() + 1);
-  run_tasks(ranges.size(), {threads}, [&](int, std::size_t part) {
-    std::vector<NgramKey> batch;
-    std::vector<Index> ids;
-    for (std::size_t row = ranges[part].begin; row < ranges[part].end; ++row) {
-      const std::size_t before = ids.size();
-      for_each_key(corpus, Index(row), range, slots_, batch, [&](NgramKey key) {
-        const Index id = probe(slots_, key).id;
-        if (id != kAbsent || keep_unknown) ids.push_back(id);
-      });
-      result.offsets[row + 1] = Offset(ids.size() - before);
-    }
-    parts[part] = std::move(ids);
-  });
-  for (Index row = 0; row < corpus.rows(); ++row) result.offsets[row + 1] += result.offsets[row];
-  result.ids.resize(result.offsets.back());
-  for (std::size_t part = 0; part < parts.size(); ++part) {
-    std::ranges::copy(std::exchange(parts[part], {}),
-                      result.ids.begin() + result.offsets[ranges[part].begin]);
+std::size_t NgramRange::count(std::size_t ids) const {
+  std::size_t total = 0;
+  for (std::size_t length = min; length <= std::min<std::size_t>(max, ids); ++length) {
+    total += ids + 1 - length;
   }
-  return result;
+  return total;
+}
+
+KeyIndex::KeyIndex(std::span<const NgramKey> keys)
+    : size_(Index(keys.size())), heads_(std::bit_ceil(2 * keys.size() + 2)) {
+  if (keys.size() > std::numeric_limits<Index>::max() / 4) {
+    throw std::invalid_argument("there are too many keys");
+  }
+  slots_.reserve(heads_ + keys.size() / 3);
+  slots_.resize(heads_);
+  for (Index id = 0; id < size_; ++id) {
+    const std::size_t at = home_slot(heads_, keys[id]);
+    const Slot earlier = slots_[at];
+    slots_[at] = {keys[id], id, earlier.id == kAbsent ? 0 : std::uint32_t(slots_.size())};
+    if (earlier.id != kAbsent) slots_.push_back(earlier);
+  }
+}
+
+void KeyIndex::find_all(std::span<const NgramKey> keys, bool keep_absent,
+                        Buffer<Index>& found) const {
+  const Slot* const slots = slots_.data();
+  const std::size_t heads = heads_;
+  for (const NgramKey key : keys) __builtin_prefetch(&slots[home_slot(heads, key)]);
+  std::size_t count = found.size();
+  found.resize(count + keys.size());
+  Index* const ids = found.data();
+  for (const NgramKey key : keys) {
+    const Slot* slot = &slots[home_slot(heads, key)];
+    // Arithmetic in place of branches, since whether a key is there cannot be predicted.
+    while (const std::uint32_t next = slot->next & -std::uint32_t(slot->key != key)) {
+      slot = &slots[next];
+    }
+    const Index id = slot->id | -Index(slot->key != key);
+    ids[count] = id;
+    count += (id != kAbsent) | keep_absent;
+  }
+  found.resize(count);
+}
+
+void KeyIndex::find_ngrams(std::span<const Index> ids, Index base, NgramRange range,
+                           bool keep_absent, Buffer<Index>& found) const {
+  for_each_batch(ids, base, range, [&](auto keys) { find_all(keys, keep_absent, found); });
+}
+
+Ragged KeyIndex::encode(const CsrView& corpus, NgramRange range, bool keep_absent,
+                        int threads) const {
+  return build_ragged(corpus.offsets, threads, [&]() -> RowAppender {
+    return [&](Index row, Buffer<Index>& found) {
+      find_ngrams(corpus.row(row), corpus.columns, range, keep_absent, found);
+    };
+  });
 }
 
 NgramCounts count_ngrams(const CsrView& corpus, NgramRange range) {
-  check(range);
   struct Slot {
     NgramKey key = 0;
-    Index id = NgramIndex::kAbsent;  // of the last row that had the key
+    Index last_row = -1;
     Index frequency = 0;
   };
   Buffer<Slot> slots(1024);
+  // The slot that has this key, or else the empty one where it belongs.
+  const auto probe = [&](NgramKey key) -> Slot& {
+    std::size_t at = home_slot(slots.size(), key);
+    while (slots[at].frequency && slots[at].key != key) at = (at + 1) & (slots.size() - 1);
+    return slots[at];
+  };
   std::size_t used = 0;
-  std::vector<NgramKey> batch;
   for (Index row = 0; row < corpus.rows(); ++row) {
-    for_each_key(corpus, row, range, slots, batch, [&](NgramKey key) {
-      Slot& slot = probe(slots, key);
-      used += slot.frequency == 0;
-      slot = {key, row, slot.frequency + (slot.id != row)};
-      if (3 * used < 2 * slots.size()) return;
-      for (const Slot& old : std::exchange(slots, Buffer<Slot>(2 * slots.size()))) {
-        if (old.frequency) probe(slots, old.key) = old;
+    for_each_batch(corpus.row(row), corpus.columns, range, [&](auto keys) {
+      for (const NgramKey key : keys) __builtin_prefetch(&slots[home_slot(slots.size(), key)]);
+      for (const NgramKey key : keys) {
+        Slot& slot = probe(key);
+        used += slot.frequency == 0;
+        slot = {key, row, slot.frequency + (slot.last_row != row)};
+        if (3 * used < 2 * slots.size()) continue;
+        for (const Slot& old : std::exchange(slots, Buffer<Slot>(2 * slots.size()))) {
+          if (old.frequency) probe(old.key) = old;
+        }
       }
     });
   }
@@ -115,6 +139,16 @@ NgramCounts count_ngrams(const CsrView& corpus, NgramRange range) {
     counts.frequencies.push_back(slot.frequency);
   }
   return counts;
+}
+
+void append_padded(Text word, Buffer<Index>& points) {
+  const std::size_t start = points.size();
+  points.push_back(' ');
+  for (std::size_t at = 0; at < word.size(); ++at) {
+    if (word[at] == '=' || unicode::has(word[at], unicode::kDecimal)) return points.resize(start);
+    points.push_back(Index(word[at]));
+  }
+  points.push_back(' ');
 }
 
 }  // namespace textgraph

@@ -145,16 +145,48 @@ void accumulate_panel(Instructions instructions, const Rows& rows, const Panel& 
   });
 }
 
-// Adds weight × source to as many of the sums from `first` on as fill whole vectors.
-template <int kBytes>
-TEXTGRAPH_INLINE inline std::int64_t add_vectors(float* sums, float weight, const float* source,
-                                                 std::int64_t first, std::int64_t width) {
+// A sparse row times the dense columns from `first` on that fill these vectors. The last vector
+// overlaps the one before it, if it would otherwise pass the end of a dense row.
+template <int kBytes, int kVectors>
+TEXTGRAPH_INLINE inline void multiply_columns(Offset count, const auto& entry_at,
+                                              Dense<const float> dense, std::int64_t first,
+                                              float* result) {
   using Vector = FloatVector<kBytes>;
-  for (constexpr int kStep = kBytes / sizeof(float); first + kStep <= width; first += kStep) {
-    *reinterpret_cast<Vector*>(sums + first) +=
-        weight * *reinterpret_cast<const Vector*>(source + first);
+  constexpr int kLanes = kBytes / sizeof(float);
+  if constexpr (kVectors > 1) {
+    if (dense.width - first <= (kVectors - 1) * kLanes) {
+      return multiply_columns<kBytes, kVectors - 1>(count, entry_at, dense, first, result);
+    }
   }
-  return first;
+  const std::int64_t last = std::min(first + (kVectors - 1) * kLanes, dense.width - kLanes);
+  const auto column = [=](int k)
+                          TEXTGRAPH_INLINE { return k + 1 < kVectors ? first + k * kLanes : last; };
+  Vector sums[kVectors]{};
+  for (Offset at = 0; at < count; ++at) {
+    const Entry entry = entry_at(at);
+    const float* const source = dense.row(entry.column);
+#pragma GCC unroll 20
+    for (int k = 0; k < kVectors; ++k) {
+      sums[k] += entry.weight * *reinterpret_cast<const Vector*>(source + column(k));
+    }
+  }
+#pragma GCC unroll 20
+  for (int k = 0; k < kVectors; ++k) *reinterpret_cast<Vector*>(result + column(k)) = sums[k];
+}
+
+// A sparse row times a dense matrix of any width, with the sums in registers.
+template <int kBytes, int kVectors = 10>
+TEXTGRAPH_INLINE inline void multiply_entries(Offset count, const auto& entry_at,
+                                              Dense<const float> dense, float* result) {
+  constexpr int kLanes = kBytes / sizeof(float);
+  if constexpr (kLanes > 1) {
+    if (dense.width < kLanes) {
+      return multiply_entries<kBytes / 2, 2>(count, entry_at, dense, result);
+    }
+  }
+  for (std::int64_t first = 0; first < dense.width; first += kVectors * kLanes) {
+    multiply_columns<kBytes, kVectors>(count, entry_at, dense, first, result);
+  }
 }
 
 // For a dense matrix that is not worth packing, and whose rows are not whole cache lines.
@@ -162,21 +194,16 @@ void multiply_unpacked(const CsrRows& rows, Dense<const float> dense, Dense<floa
                        Instructions instructions) {
   constexpr Offset kPrefetchEntries = 8;
   dispatch(instructions, [&](auto vector_bytes) TEXTGRAPH_INLINE {
-    const std::int64_t width = dense.width;
     const Index* const columns = rows.pattern.indices.data();
     const Offset last = std::ssize(rows.pattern.indices) - 1;
     for (std::size_t row = rows.range.begin; row < rows.range.end; ++row) {
-      float* const sums = result.row(row);
-      std::fill_n(sums, width, 0.0f);
-      const Offset end = rows.pattern.offsets[row + 1];
-      for (Offset at = rows.pattern.offsets[row]; at < end; ++at) {
-        __builtin_prefetch(dense.row(columns[std::min(at + kPrefetchEntries, last)]));
-        const float* const source = dense.row(columns[at]);
-        const float weight = rows.weights[at];
-        auto done = add_vectors<decltype(vector_bytes)::value>(sums, weight, source, 0, width);
-        done = add_vectors<16>(sums, weight, source, done, width);
-        add_vectors<sizeof(float)>(sums, weight, source, done, width);
-      }
+      const Offset start = rows.pattern.offsets[row];
+      const auto entry_at = [&](Offset at) TEXTGRAPH_INLINE {
+        __builtin_prefetch(dense.row(columns[std::min(start + at + kPrefetchEntries, last)]));
+        return Entry{columns[start + at], rows.weights[start + at]};
+      };
+      multiply_entries<decltype(vector_bytes)::value>(rows.pattern.offsets[row + 1] - start,
+                                                      entry_at, dense, result.row(row));
     }
   });
 }
@@ -220,6 +247,14 @@ void for_each_panel(Dense<const float> dense, Dense<float> result, int max_lines
 }
 
 }  // namespace
+
+void multiply_row(std::span<const Entry> row, Dense<const float> dense, float* result,
+                  Instructions instructions) {
+  dispatch(instructions, [&](auto vector_bytes) TEXTGRAPH_INLINE {
+    const auto entry_at = [&](Offset at) TEXTGRAPH_INLINE { return row[at]; };
+    multiply_entries<decltype(vector_bytes)::value>(std::ssize(row), entry_at, dense, result);
+  });
+}
 
 void spmm(const CsrView& pattern, std::span<const Weight> weights, Dense<const float> dense,
           Dense<float> result, int threads, Instructions instructions) {

@@ -11,6 +11,10 @@ namespace textgraph {
 void spmm(const CsrView& pattern, std::span<const Weight> weights, Dense<const float> dense,
           Dense<float> result, int threads, Instructions instructions);
 
+// The same for one row, whose columns the caller has checked.
+void multiply_row(std::span<const Entry> row, Dense<const float> dense, float* result,
+                  Instructions instructions);
+
 // Cache-blocked SpMM: bit-identical if the indices were sorted, and about twice as fast when
 // `dense` does not fit the cache.
 void spmm(const TiledMatrix& sparse, Dense<const float> dense, Dense<float> result, int threads,

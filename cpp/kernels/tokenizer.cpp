@@ -3,164 +3,251 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <functional>
 #include <limits>
 #include <stdexcept>
-#include <utility>
 
 namespace textgraph {
 namespace {
 
-constexpr std::size_t kPrefixBytes = 8;
-constexpr bool kIsLittleEndian = std::endian::native == std::endian::little;
+using unicode::has;
+
+constexpr char kBeyondAscii = '\x80';
+constexpr char32_t kZeroWidthJoiner = U'\u200d';
+constexpr char32_t kOpensFeature = U'\u27e6', kClosesFeature = U'\u27e7';
 
 bool is_quote(char c) { return c == '\'' || c == '`'; }
 
-bool starts_with_clitic(std::string_view rest) {
-  return std::ranges::any_of(std::initializer_list{"'s", "'ve", "n't", "'re", "'d", "'ll"},
-                             [&](auto each) { return rest.starts_with(each); });
+bool is_at(Text text, std::size_t at, std::string_view wanted) {
+  return std::ranges::all_of(wanted, [&](char c) { return text[at++] == char32_t(c); });
 }
 
-std::uint64_t prefix_of(std::string_view token) {
-  std::uint64_t prefix = 0;
-  std::memcpy(&prefix, token.data(), std::min(token.size(), kPrefixBytes));
-  return prefix;
+bool is_clitic_at(Text text, std::size_t at) {
+  return std::ranges::any_of(std::initializer_list{"'s", "'ve", "'re", "'d", "'ll"},
+                             [&](auto each) { return is_at(text, at, each); });
+}
+
+std::size_t skip_all(Text text, std::size_t at, unicode::Property property) {
+  while (has(text[at], property)) ++at;
+  return at;
+}
+
+// The end of the `name=value` of a categorical feature, or `start` if none is there.
+std::size_t feature_end(Text text, std::size_t start) {
+  const auto part_end = [&](std::size_t at) {
+    while (at < text.size() && text[at] != '=' && text[at] != kOpensFeature &&
+           text[at] != kClosesFeature && !has(text[at], unicode::kWhiteSpace)) {
+      ++at;
+    }
+    return at;
+  };
+  const std::size_t sign = part_end(start);
+  if (sign == start || text[sign] != '=') return start;
+  const std::size_t end = part_end(sign + 1);
+  return end > sign + 1 && text[end] == kClosesFeature ? end : start;
+}
+
+// The end of the grapheme cluster that a pictograph begins (UAX #29, rules 9 and 11).
+std::size_t emoji_end(Text text, std::size_t at) {
+  for (;; ++at) {
+    at = skip_all(text, at + 1, unicode::kExtend);
+    if (text[at] != kZeroWidthJoiner || !has(text[at + 1], unicode::kPictograph)) {
+      return skip_all(text, at, unicode::kContinuesCluster);
+    }
+  }
 }
 
 }  // namespace
 
 Tokenizer::Tokenizer(Tokenization tokenization, std::size_t max_token_length)
-    : tokenization_(tokenization), max_token_length_(max_token_length), slots_(64) {
+    : tokenization_(tokenization), max_token_length_(max_token_length) {
   if (max_token_length < 1) throw std::invalid_argument("max_token_length must be at least 1");
 }
 
-void Tokenizer::add_text(std::string_view text) {
-  lowered_.resize(text.size() + kPrefixBytes);
-  is_boundary_.resize(text.size() + kPrefixBytes);
-  char* const lowered = lowered_.data();
-  char* const is_boundary = is_boundary_.data();
-#pragma omp simd
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    const bool is_letter = std::uint8_t((c | 0x20) - 'a') < 26;
-    lowered[at] = char(c | is_letter << 5);
-    is_boundary[at] = !is_letter & (std::uint8_t(c - '0') > 9);
-  }
-  std::fill_n(lowered + text.size(), kPrefixBytes, 0);
-  std::fill_n(is_boundary + text.size(), kPrefixBytes, 1);
-
-  pending_count_ = 0;
-  tokenization_ == Tokenization::kWords ? split_words(text) : split_as_textgcn(text);
-  number_pending();
-  offsets.push_back(std::ssize(ids));
+void Tokenizer::split(Text text) {
+  tokens_.clear();
+  classify(text);
+  if (tokenization_ == Tokenization::kTextGcn) return split_as_textgcn(text);
+  tokenization_ == Tokenization::kSgc ? split_as_sgc(text) : split_as_unicode(text);
 }
 
-void Tokenizer::split_words(std::string_view text) {
-  const char* const letters = lowered_.data();
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::size_t start = at;
-    if (!is_boundary_[at]) {
-      do {
-        at = skip_alphanumerics(at + 1);
-      } while (letters[at] == '\'' && !is_boundary_[at + 1]);
-      add_lowered(start, at);
-      at -= letters[at] == kVerbatim;  // any other boundary is skipped
-    } else if (letters[at] == kVerbatim) {
-      at = std::min(text.find(kVerbatim, start + 1), text.size());
-      const std::string_view token = text.substr(start + 1, at - start - 1);
-      add(token, prefix_of(token));
+void Tokenizer::classify(Text text) {
+  used_bytes_ = 0;
+  char* const lowered = room_for(text.size() + 1);
+  used_bytes_ = text.size() + 1;
+  is_boundary_.resize(text.size() + kTokenPadding);
+  char* const is_boundary = is_boundary_.data();
+  text.visit([=](auto points) {
+#pragma omp simd
+    for (std::size_t at = 0; at < points.size(); ++at) {
+      const std::uint8_t c = points[at] < 0x80 ? std::uint8_t(points[at]) : kBeyondAscii;
+      const bool is_letter = std::uint8_t((c | 0x20) - 'a') < 26;
+      lowered[at] = char(c | is_letter << 5);
+      is_boundary[at] = !is_letter & (std::uint8_t(c - '0') > 9);
+    }
+  });
+  lowered[text.size()] = 0;
+  std::fill_n(is_boundary + text.size(), kTokenPadding, 1);
+}
+
+// Eight bytes at a time: a loop over single ones would mispredict the end of every word.
+inline std::size_t Tokenizer::skip_alphanumerics(std::size_t at) const {
+  for (std::uint64_t flags;; at += sizeof flags) {
+    std::memcpy(&flags, &is_boundary_[at], sizeof flags);
+    constexpr bool kIsLittleEndian = std::endian::native == std::endian::little;
+    if (flags)
+      return at + (kIsLittleEndian ? std::countr_zero(flags) : std::countl_zero(flags)) / 8;
+  }
+}
+
+inline void Tokenizer::add_lowered(std::size_t start, std::size_t end) {
+  const auto bytes = std::uint32_t(std::min(end - start, max_token_length_));
+  tokens_.push_back({std::uint32_t(start), bytes, std::uint32_t(start), std::uint32_t(end)});
+}
+
+inline std::size_t Tokenizer::add_word(Text text, std::size_t start) {
+  bool is_ascii = true;
+  std::uint16_t shared = unicode::kFolded;  // the properties of all that is beyond ASCII
+  for (std::size_t at = start;; ++at) {
+    at = skip_alphanumerics(at);
+    if (bytes_[at] == kBeyondAscii || bytes_[at] == '\'') {
+      const std::uint16_t properties = unicode::character(text[at]).properties;
+      if (properties & unicode::kContinuesWord ||
+          (properties & unicode::kJoinsWords && has(text[at + 1], unicode::kStartsWord))) {
+        is_ascii &= bytes_[at] != kBeyondAscii;
+        shared &= properties;
+        continue;
+      }
+    }
+    is_ascii ? add_lowered(start, at) : add_folded(text, start, at, shared);
+    return at;
+  }
+}
+
+void Tokenizer::split_as_unicode(Text text) {
+  for (std::size_t at = 0; at < text.size();) {
+    if (!is_boundary_[at] || (bytes_[at] == kBeyondAscii && has(text[at], unicode::kStartsWord))) {
+      at = add_word(text, at);
+      at += bytes_[at] != kBeyondAscii;  // a boundary in ASCII begins nothing
+    } else {
+      at = bytes_[at] == kBeyondAscii ? add_other(text, at) : at + 1;
     }
   }
 }
 
-void Tokenizer::split_as_textgcn(std::string_view text) {
-  const char* const letters = lowered_.data();
+std::size_t Tokenizer::add_other(Text text, std::size_t start) {
+  const char32_t first = text[start];
+  if (has(first, unicode::kUnspaced)) return add_bigrams(text, start);
+  std::size_t end = start + 1;
+  if (has(first, unicode::kRegionalIndicator)) {
+    end += has(text[end], unicode::kRegionalIndicator);
+    end = skip_all(text, end, unicode::kContinuesCluster);
+  } else if (has(first, unicode::kPictograph)) {
+    end = emoji_end(text, start);
+  } else if (first == kOpensFeature) {
+    end = feature_end(text, ++start);
+  } else {
+    return end;
+  }
+  add_folded(text, start, end, end == start + 1 && has(first, unicode::kFolded));
+  return end;
+}
+
+std::size_t Tokenizer::add_bigrams(Text text, std::size_t start) {
+  // Moves past a character and its marks, and says whether it is folded.
+  std::size_t end = start;
+  const auto advance = [&] {
+    const std::size_t first = end;
+    end = skip_all(text, first + 1, unicode::kCombining);
+    return end == first + 1 && has(text[first], unicode::kFolded);
+  };
+  bool is_first_folded = advance();
+  if (!has(text[end], unicode::kUnspaced)) add_folded(text, start, end, is_first_folded);
+  while (has(text[end], unicode::kUnspaced)) {
+    const std::size_t second = end;
+    const bool is_second_folded = advance();
+    add_folded(text, start, end, is_first_folded && is_second_folded);
+    start = second;
+    is_first_folded = is_second_folded;
+  }
+  return end;
+}
+
+void Tokenizer::split_as_textgcn(Text text) {
   for (std::size_t at = 0; at < text.size();) {
     const std::size_t start = at++;
-    const char first = letters[start];
+    const char first = bytes_[start];
     if (!is_boundary_[start] || is_quote(first)) {
       for (;; ++at) {
         at = skip_alphanumerics(at);
-        if (!is_quote(letters[at]) || starts_with_clitic(text.substr(at))) break;
-        if (at - 1 > start && text.substr(at - 1).starts_with("n't")) {
+        if (!is_quote(bytes_[at]) || is_clitic_at(text, at)) break;
+        if (at - 1 > start && is_at(text, at - 1, "n't")) {
           --at;
           break;
         }
       }
       add_lowered(start, at);
-      at += letters[at] == ' ';
+      at += bytes_[at] == ' ';
     } else if (first == ',' || first == '!') {
       add_lowered(start, at);
     } else if (first == '(' || first == ')' || first == '?') {
-      const std::string_view escaped{first == '(' ? "\\(" : first == ')' ? "\\)" : "\\?", 2};
-      add(escaped, prefix_of(escaped));
+      add_written(std::ranges::copy(std::initializer_list{'\\', first}, room_for(2)).out, start,
+                  at);
     }
   }
 }
 
-// Eight bytes at a time: a loop over single ones would mispredict the end of every word.
-inline std::size_t Tokenizer::skip_alphanumerics(std::size_t at) const {
-  for (;; at += kPrefixBytes) {
-    if (const std::uint64_t flags = prefix_of({&is_boundary_[at], kPrefixBytes})) {
-      return at + (kIsLittleEndian ? std::countr_zero(flags) : std::countl_zero(flags)) / 8;
+void Tokenizer::split_as_sgc(Text text) {
+  constexpr std::string_view kSpaces = " \t\n\r";
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (is_boundary_[at]) continue;
+    const std::size_t start = at;
+    char* const spelling = room_for(std::min(text.size() - start, max_token_length_));
+    std::size_t length = 0, end = start;
+    for (; at < text.size() && kSpaces.find(bytes_[at]) == kSpaces.npos; ++at) {
+      if (is_boundary_[at]) continue;
+      if (length < max_token_length_) spelling[length++] = bytes_[at];
+      end = at + 1;
     }
+    add_written(spelling + length, start, end);
   }
 }
 
-inline void Tokenizer::add_lowered(std::size_t start, std::size_t end) {
-  const std::string_view token(lowered_.data() + start, std::min(end - start, max_token_length_));
-  if constexpr (!kIsLittleEndian) return add(token, prefix_of(token));
-  // One load and a mask: a copy of varying length would be a mispredicted branch.
-  const std::uint64_t bytes = prefix_of({token.data(), kPrefixBytes});
-  add(token,
-      bytes & ~std::uint64_t{0} >> 8 * (kPrefixBytes - std::min(token.size(), kPrefixBytes)));
-}
-
-inline void Tokenizer::add(std::string_view token, std::uint64_t prefix) {
-  const auto tag =
-      std::uint32_t(token.size() <= kPrefixBytes ? token.size()
-                                                 : std::hash<std::string_view>()(token) | 1u << 31);
-  __builtin_prefetch(&slots_[home_slot(prefix, tag)]);
-  pending_[pending_count_] = {token, prefix, tag};
-  if (++pending_count_ == pending_.size()) number_pending();
-}
-
-void Tokenizer::number_pending() {
-  for (const Pending& each : std::span(pending_).first(std::exchange(pending_count_, 0))) {
-    ids.push_back(id_of(each));
-  }
-}
-
-inline Index Tokenizer::id_of(const Pending& pending) {
-  const auto [token, prefix, tag] = pending;
-  std::size_t at = home_slot(prefix, tag);
-  for (; slots_[at].id >= 0; at = (at + 1) & (slots_.size() - 1)) {
-    const Slot& slot = slots_[at];
-    if (slot.prefix == prefix && slot.tag == tag &&
-        (token.size() <= kPrefixBytes || word(slot.id) == token)) {
-      return slot.id;
+// `is_folded` says that only capitals of ASCII need to change.
+void Tokenizer::add_folded(Text text, std::size_t start, std::size_t end, bool is_folded) {
+  char* out;
+  if (is_folded) {
+    const std::size_t length = std::min(end - start, max_token_length_);
+    out = room_for(4 * length);
+    const char* const lowered = bytes_.data();
+    for (std::size_t at = start; at < start + length; ++at) {
+      out = unicode::write_utf8(lowered[at] == kBeyondAscii ? text[at] : lowered[at], out);
     }
+  } else {
+    const std::u32string_view folded = folder_.fold(text, start, end, max_token_length_);
+    if (folded.empty()) return;
+    out = room_for(4 * folded.size());
+    for (const char32_t point : folded) out = unicode::write_utf8(point, out);
   }
-  const Index id = words();
-  if (id == std::numeric_limits<Index>::max()) throw std::length_error("too many words");
-  starts_.push_back(characters_.append(token).size());
-  slots_[at] = {prefix, tag, id};
-  if (2 * starts_.size() > slots_.size()) rehash();
-  return id;
+  add_written(out, start, end);
 }
 
-inline std::size_t Tokenizer::home_slot(std::uint64_t prefix, std::uint32_t tag) const {
-  const std::uint64_t mixed = (prefix ^ prefix >> 29) + tag;
-  return mixed * 0x9e3779b97f4a7c15 >> (64 - std::countr_zero(slots_.size()));
+// Where to write a token of up to so many bytes.
+char* Tokenizer::room_for(std::size_t bytes) {
+  const std::size_t needed = used_bytes_ + bytes + kTokenPadding;
+  if (needed > bytes_.size()) {
+    if (needed > std::numeric_limits<std::uint32_t>::max()) {
+      throw std::length_error("a text and its tokens must take under 4 GB");
+    }
+    bytes_.resize(needed + needed / 2, 0);
+  }
+  return bytes_.data() + used_bytes_;
 }
 
-void Tokenizer::rehash() {
-  for (const Slot slot : std::exchange(slots_, Buffer<Slot>(2 * slots_.size()))) {
-    if (slot.id < 0) continue;
-    std::size_t at = home_slot(slot.prefix, slot.tag);
-    while (slots_[at].id >= 0) at = (at + 1) & (slots_.size() - 1);
-    slots_[at] = slot;
-  }
+void Tokenizer::add_written(const char* written_end, std::size_t start, std::size_t end) {
+  const std::size_t bytes = written_end - (bytes_.data() + used_bytes_);
+  tokens_.push_back(
+      {std::uint32_t(used_bytes_), std::uint32_t(bytes), std::uint32_t(start), std::uint32_t(end)});
+  used_bytes_ += bytes;
 }
 
 }  // namespace textgraph

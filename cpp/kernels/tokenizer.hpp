@@ -1,74 +1,71 @@
 #pragma once
 
-#include <array>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "kernels/csr.hpp"
+#include "kernels/text.hpp"
+#include "kernels/unicode.hpp"
 
 namespace textgraph {
 
-// Both lower-case ASCII, and treat any other byte as a space.
 enum class Tokenization {
-  kWords,    // letters and digits, with apostrophes between them
-  kTextGcn,  // the cleaning of Yao, Mao and Luo (2019)
+  kUnicode,  // words and emoji in any script, and character bigrams where a script has no spaces
+  kTextGcn,  // the cleaning of Yao, Mao and Luo (2019), down to the backslashes in their files
+  kSgc,      // the cleaning of Wu et al. (2019), which deletes punctuation
 };
 
-// Under kWords, a pair of these encloses a token that was already split. It is not valid UTF-8.
-inline constexpr char kVerbatim = '\xff';
+// This many bytes can be read from the start of any token.
+inline constexpr std::size_t kTokenPadding = 16;
 
-// Tokenises documents and builds their vocabulary. Ids follow the order of first occurrence.
+// Splits a text into tokens, which last until it splits the next.
+// Pieces are found in the original text and folded afterwards, so that their spans are true.
 class Tokenizer {
  public:
+  struct Span {
+    std::size_t start;
+    std::size_t end;
+  };
+
   Tokenizer(Tokenization tokenization, std::size_t max_token_length);
 
-  void add_text(std::string_view text);
+  void split(Text text);
 
-  Index words() const { return Index(starts_.size() - 1); }
-  std::string_view word(Index id) const {
-    return std::string_view(characters_).substr(starts_[id], starts_[id + 1] - starts_[id]);
+  std::size_t size() const { return tokens_.size(); }
+  // In UTF-8.
+  std::string_view token(std::size_t number) const {
+    return {bytes_.data() + tokens_[number].first_byte, tokens_[number].bytes};
   }
-
-  Buffer<Index> ids;
-  std::vector<Offset> offsets{0};
+  // In code points of the text.
+  Span span(std::size_t number) const { return {tokens_[number].start, tokens_[number].end}; }
 
  private:
-  // Most words fit in `prefix`, and are found without a string comparison.
-  struct Slot {
-    std::uint64_t prefix = 0;
-    std::uint32_t tag = 0;  // a short word's length, or else a hash
-    Index id = -1;
+  struct Token {
+    std::uint32_t first_byte, bytes, start, end;
   };
 
-  // A token that waits for its slot to reach the cache.
-  struct Pending {
-    std::string_view token;
-    std::uint64_t prefix;
-    std::uint32_t tag;
-  };
-
-  void split_words(std::string_view text);
-  void split_as_textgcn(std::string_view text);
+  void classify(Text text);
+  void split_as_unicode(Text text);
+  void split_as_textgcn(Text text);
+  void split_as_sgc(Text text);
   std::size_t skip_alphanumerics(std::size_t at) const;
+  // Each of these adds the tokens of a piece that begins at `start`, and returns its end.
+  std::size_t add_word(Text text, std::size_t start);
+  std::size_t add_bigrams(Text text, std::size_t start);
+  std::size_t add_other(Text text, std::size_t start);
+
   void add_lowered(std::size_t start, std::size_t end);
-  void add(std::string_view token, std::uint64_t prefix);
-  void number_pending();
-  Index id_of(const Pending& pending);
-  std::size_t home_slot(std::uint64_t prefix, std::uint32_t tag) const;
-  void rehash();
+  void add_folded(Text text, std::size_t start, std::size_t end, bool is_folded);
+  char* room_for(std::size_t bytes);
+  void add_written(const char* written_end, std::size_t start, std::size_t end);
 
   Tokenization tokenization_;
   std::size_t max_token_length_;
-  // Both are padded, so that eight bytes can be read from any place in the text.
-  Buffer<char> lowered_;
-  Buffer<char> is_boundary_;  // 0 for a letter or a digit, and else 1
-  std::array<Pending, 64> pending_;
-  std::size_t pending_count_ = 0;
-  std::string characters_;
-  std::vector<std::size_t> starts_{0};
-  // Open addressing: std::unordered_map would miss the cache twice more for each token.
-  Buffer<Slot> slots_;
+  unicode::Folder folder_;
+  // A byte for each character, with ASCII in lower case. Tokens spelled otherwise come after.
+  Buffer<char> bytes_;
+  std::size_t used_bytes_ = 0;
+  Buffer<char> is_boundary_;  // 0 for a letter or a digit of ASCII, and else 1
+  Buffer<Token> tokens_;
 };
 
 }  // namespace textgraph

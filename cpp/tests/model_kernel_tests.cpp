@@ -103,9 +103,9 @@ void ngrams_are_counted_encoded_and_weighted() {
   const NgramCounts counts = count_ngrams(corpus, {2, 2});
   EXPECT(!rows_with.empty() && counts.keys.size() == rows_with.size());
 
-  const auto encoded = NgramIndex(counts.keys).encode(corpus, {2, 2}, false, 3);
+  const auto encoded = KeyIndex(counts.keys).encode(corpus, {2, 2}, false, 3);
   const CsrView bigrams(encoded.ids, encoded.offsets, Index(counts.keys.size()));
-  const Csr columns = transpose(tf_idf(bigrams, std::vector<float>(bigrams.columns, 1), {}, 3));
+  const Csr columns = transpose(tf_idf(bigrams, std::vector<float>(bigrams.columns, 1), {}, {}, 3));
   for (Index id = 0; id < bigrams.columns; ++id) {
     EXPECT(counts.frequencies[id] == std::ssize(rows_with[counts.keys[id]]));
     EXPECT(columns.row_size(id) == counts.frequencies[id]);

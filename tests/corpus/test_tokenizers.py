@@ -1,10 +1,16 @@
+import random
+import sys
+import unicodedata
+
 import pytest
 import regex
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from tests.corpus.reference_tokenizers import REFERENCES, normalized
 from textgraph_tui.corpus.text.native_tokenizer import number_words
 from textgraph_tui.corpus.text.tokenizers import MAX_TOKEN_LENGTH, TOKENIZERS
+from textgraph_tui.features.characters import normalize_text
 
 pieces = st.lists(st.sampled_from([*"aN7' ,!()?`_é", "n't", "'s", "'ve", "'re", "'d", "'ll"])).map(
     "".join
@@ -40,11 +46,54 @@ def test_the_papers_recipe_keeps_its_quirks():
 @example(text="x" * 200 + " n't'd \ud83d")
 def test_spans_give_the_extensions_tokens_in_order(name, text):
     spans = list(TOKENIZERS[name].spans(text))
+    assert spans == list(REFERENCES[name].spans(text))
     words, tokens = number_words(["", text], name)
     assert [span.token for span in spans] == [words[at] for at in tokens.ids]
     assert tokens.lengths.tolist() == [0, len(spans)]
     assert all(0 <= span.start < span.end <= len(text) for span in spans)
     assert spans == sorted(spans, key=lambda span: span.start)
+
+
+# Each kind of character that a rule tells from the others
+KINDS = [
+    *("aZ7", " \n\t\0\x1c\xa0\u3000", "'`’,(?=_", "⟦⟧", "⟦a=", "n't", "éÉßİıſΣςǅŉẞᾳΐ"),
+    *("\u00ad\u200c\u200d\u2060\ufe0f\u034f\u3164", "\u0301\u0316\u0323\u0307\u0345\u0344\u0327"),
+    *("가각힣ㄱㅋㅠ\u1100\u1161\u11a8\u11a7", "房间豈〆ーｰかカｶﾞﾟ\u3099", "น้ำก่ຳ\u0f73"),
+    *("कक़\u093c\u094d\u093e\u0903\u09c7\u09be", "ﬁ™½ﷺ①Ａ𝐀Å²", "🇫🇷", "👍🏽👩❤ℹ©\U000e0067\u20e3"),
+    *("\ud83d\udc00\U0010ffff\ue000\u0600", "Ꭰꭰ"),
+]
+
+
+@pytest.mark.parametrize("name", TOKENIZERS)
+def test_mixtures_of_scripts_give_the_references_tokens(name):
+    draw = random.Random(0)
+    for _ in range(10_000 if name == "unicode" else 1000):
+        alphabet = [
+            each for kind in draw.sample(KINDS, draw.randint(1, 4)) for each in (*kind, kind)
+        ]
+        text = "".join(draw.choices(alphabet, k=draw.choice([2, 5, 12, 40])))
+        if regex.search(r"\p{Extended_Pictographic}", text):
+            # Whether a virama joins an emoji to a consonant depends on the version of `regex`.
+            text = text.replace("\u094d", "")
+        assert list(TOKENIZERS[name].spans(text)) == list(REFERENCES[name].spans(text)), ascii(text)
+        assert normalize_text(text) == normalized(text), ascii(text)
+
+
+def test_every_character_is_read_as_the_reference_reads_it():
+    every = map(chr, range(sys.maxunicode + 1))
+    assigned = [each for each in every if unicodedata.category(each) not in ("Cn", "Co")]
+    # Ideographs and syllables are much alike, so a few stand for them all.
+    chosen = [each for at, each in enumerate(assigned) if at % 29 == 0 or not is_alike(each)]
+    text = " ".join(f"{each} a{unicodedata.normalize('NFD', each)}" for each in chosen)
+    assert TOKENIZERS["unicode"].tokens(text) == [
+        s.token for s in REFERENCES["unicode"].spans(text)
+    ]
+    # Python would write a mathematical capital sigma that ends a word as a final one.
+    assert normalize_text(text).replace("ς", "σ") == normalized(text).replace("ς", "σ")
+
+
+def is_alike(character):
+    return unicodedata.name(character, "CJK UNIFIED").startswith(("CJK UNIFIED", "HANGUL SYLLABLE"))
 
 
 def test_a_span_is_in_the_original_text():
@@ -60,7 +109,7 @@ def test_a_token_is_capped(name):
 
 
 def test_splitting_beside_reading_gives_the_same_ids(monkeypatch):
-    monkeypatch.setattr("textgraph_tui.corpus.text.native_tokenizer._BYTES_AT_ONCE", 20)
+    monkeypatch.setattr("textgraph_tui.corpus.text.native_tokenizer._CHARACTERS_AT_ONCE", 20)
     texts = [f"word{number % 7} naïve{number} 房间很好" for number in range(200)]
     (words, alone), (same, threaded) = (number_words(texts, "unicode", each) for each in (1, 2))
     assert words == same

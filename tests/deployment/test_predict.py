@@ -92,7 +92,7 @@ def test_piped_lines_are_answered_before_the_next_arrive(shipped, monkeypatch, f
     monkeypatch.setattr(sys, "stdin", pipe)
     request = PredictRequest(tg.ReadSettings(input_format=form))
     seen = [
-        ("".join(each.label for _, each in batch), len(pipe.chunks))
+        ("".join(batch.predictions.label), len(pipe.chunks))
         for batch in predict_file(tg.load(shipped.file), "-", request)
     ]
     assert seen == [("a", 3), ("bbb", 2), ("c", 1), ("d", 0)]

@@ -7,10 +7,20 @@ from textgraph_tui import _native as native
 
 EDGE_NUMBERS = [0, -1, 1, 2, 63, 64, 65, -(2**31)]
 ODD_FLOATS = [0, -1, np.nan, np.inf, -np.inf, 1e38, 1e-45]
+PIECES = [
+    *"a '`\0(é房가ﷺ😀🇫⟦=⟧\u0301\u200d\ud800\U0010ffff",
+    "Z9",
+    "n't",
+    "'ll",
+    "x" * 17,
+    "a a b ",
+]
 
 
 class GeneratorState:
     """Each gives a fitting value, or now and then a wrong one."""
+
+    wrong_share = 0.03
 
     def __init__(self, draw):
         self.draw, self.numbers = draw, np.random.default_rng(draw.getrandbits(32))
@@ -18,7 +28,7 @@ class GeneratorState:
         self.documents = draw.choice([0, 1, 2, 5, 40])
 
     def is_wrong(self):
-        return self.draw.random() < 0.03
+        return self.draw.random() < self.wrong_share
 
     def whole(self, usual, *large):
         return self.draw.choice([*EDGE_NUMBERS, *large]) if self.is_wrong() else usual
@@ -69,31 +79,29 @@ class GeneratorState:
         lists = self.ragged(rows, distinct=self.draw.random() < 0.7)
         return self.corpus(lists), self.floats(sum(map(len, lists)))
 
+    def text(self):
+        pieces = self.draw.sample(PIECES, 6)
+        return "".join(self.draw.choices(pieces, k=self.draw.randrange(40)))
+
+    def texts(self):
+        return [self.text(), b"a" if self.is_wrong() else "", self.text()]
+
+    def keys(self, count):
+        return native.KeyIndex(self.spoilt(self.numbers.integers(200, size=count), [-(2**63)]))
+
     def counting(self):
         return self.corpus(), self.small(30), self.member(native.Counting), self.real(0)
 
 
 def numbering(d):
-    numberer = native.Tokenizer(d.member(native.Tokenization), d.small(20))
-    pieces = [
-        b"a",
-        b"Z9",
-        b"'",
-        b"n't",
-        b"'ll",
-        b"`",
-        b" ",
-        b"\xff",
-        b"\0",
-        b"(",
-        b"\xc3",
-        b"x" * 9,
-    ]
+    tokenization, longest = d.member(native.Tokenization), d.small(20)
+    numberer = native.WordNumberer(tokenization, longest)
     for _ in range(2):
-        numberer.add_texts(
-            [b"".join(d.draw.choices(pieces, k=d.draw.randrange(40))) for _ in "abc"]
-        )
+        numberer.add_texts(d.texts())
         numberer.take()
+    native.split(d.text(), tokenization, longest)
+    native.normalized_code_points(d.texts())
+    native.padded_code_points(d.texts())
 
 
 def vocabulary(d):
@@ -177,15 +185,46 @@ def svm(d):
 def ngrams(d):
     (corpus, _), lengths = d.matrix(), (d.draw.randrange(3), d.draw.randrange(7))
     keys, _ = native.count_ngrams(corpus, *lengths)
-    native.NgramIndex(keys).encode(corpus, *lengths, d.draw.random() < 0.5, d.threads())
+    native.KeyIndex(keys).encode(corpus, *lengths, d.draw.random() < 0.5, d.threads())
 
 
 def tf_idf(d):
-    native.tf_idf(d.matrix()[0], d.floats(d.words), d.floats(d.draw.randrange(4)), d.threads())
+    weights, others = d.floats(d.draw.randrange(4)), np.ones(d.draw.choice([0, 0, 5]))
+    native.tf_idf(d.matrix()[0], d.floats(d.words), weights, others, d.threads())
+
+
+def prototypes(d):
+    classes = d.spoilt(d.numbers.integers(3, size=d.documents), [*EDGE_NUMBERS, 2**63 - 1])
+    weights = d.spoilt(np.ones((90, d.draw.choice([0, 1, 16])), np.int8), [-128])
+    native.nearest_prototypes(*d.matrix(), classes, d.keys(90), weights)
+
+
+def scoring(d):
+    """So many arrays must fit that each is spoilt less often."""
+    d.wrong_share, size, classes = 0.01, 9, d.draw.choice([1, 2, 7, 90])
+
+    def table():
+        if d.draw.random() < 0.5:
+            return native.WeightTable(d.floats(size, classes))
+        d.words = classes
+        return native.WeightTable(*d.matrix(size), d.floats(d.draw.choice([0, size])))
+
+    ids = (d.numbers.integers(-3, size, len(PIECES), np.int32) for _ in range(2))
+    ids = (d.spoilt(each, [*EDGE_NUMBERS, size]) for each in ids)
+    reader = native.WordReader(d.member(native.Tokenization), d.small(20), PIECES, *ids)
+    pairs, characters, unknown = ((d.keys(size), d.whole(1), d.small(6)) for _ in range(3))
+    bm25 = d.draw.choice([None, (d.spoilt(np.ones(size), ODD_FLOATS), 1, 1, 1, d.real(5))])
+    space = native.FeatureSpace(
+        *(reader, d.floats(size), d.floats(5), bm25, pairs, d.floats(size), d.floats(size)),
+        *(characters, d.floats(size), unknown, d.real(3), d.floats(size, size)),
+    )
+    linear = [(d.member(native.View), None if d.is_wrong() else table()) for _ in range(3)]
+    propagation = d.member(native.View), table(), d.floats(size), d.floats(classes), d.real(0.1)
+    native.TextScorer(space, d.whole(classes), linear, [propagation]).score(d.texts(), d.threads())
 
 
 CALLS = [numbering, vocabulary, word_rows, graph, normalizing, document_graphs, max_aggregation]
-CALLS += [sampling, products, svm, ngrams, tf_idf]
+CALLS += [sampling, products, svm, ngrams, tf_idf, prototypes, scoring]
 
 
 def case(draw):

@@ -128,11 +128,11 @@ async def test_concurrent_requests_share_a_batch_and_not_a_failure(file):
     model.infer, batcher = spy, Batcher(model)
     results = await asyncio.gather(*(batcher.infer([text]) for text in TEXTS))
     assert sizes == [100]
-    assert [each.top(0, 1) for each in results] == [infer(TEXTS).top(at, 1) for at in range(100)]
+    assert [each.top(1)[0] for each in results] == infer(TEXTS).top(1)
     good, bad = await asyncio.gather(
         batcher.infer(["a1"]), batcher.infer(["poison"]), return_exceptions=True
     )
-    assert (good.top(0, 1)[0].label, type(bad)) == ("a", ValueError)
+    assert (good.top(1)[0][0].label, type(bad)) == ("a", ValueError)
 
 
 def test_a_busy_port_is_named(textgraph, file):

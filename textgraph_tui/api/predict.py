@@ -15,7 +15,12 @@ from textgraph_tui.config.settings import (
     ReadSettings,
 )
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.corpus.in_memory import InMemory, check_is_collection, documents_to_predict
+from textgraph_tui.corpus.in_memory import (
+    InMemory,
+    are_plain_texts,
+    check_is_collection,
+    documents_to_predict,
+)
 from textgraph_tui.deployment import predict as predicting
 from textgraph_tui.deployment.predict import PredictRequest, predict_linked, predict_shards
 from textgraph_tui.deployment.shards import find_shards
@@ -65,11 +70,13 @@ def predict(
         raise InputError("predict takes the texts themselves. For a file, use predict_file.")
     check_is_collection(texts)
     model = as_model(run)
+    if not links and are_plain_texts(texts, model.pipeline.reading):
+        return list(model.predict(texts, abstention=abstention, top=top))
     documents = documents_to_predict(texts, model.pipeline.reading, reading)
     if links:
         request = PredictRequest(abstention=abstention or AbstentionSettings(), top=top)
-        labelled = predict_linked(model, documents, str(links), request, warn_of_notices)
-        return [prediction for _, prediction in labelled]
+        batches = predict_linked(model, documents, str(links), request, warn_of_notices)
+        return [each for batch in batches for each in batch.predictions.rows()]
     return list(model.predict(documents, abstention=abstention, top=top))
 
 
@@ -99,5 +106,5 @@ def predict_file(
         batches = predict_shards(loaded, shards, request, cluster, report)
     else:
         batches = predicting.predict_file(loaded, str(path), request, report)
-    for batch in batches:
-        yield from batch
+    for documents, predictions in batches:
+        yield from zip(documents, predictions.rows(), strict=True)

@@ -34,7 +34,10 @@ class TemperatureScaling:
 
     def factors(self, logits: Floats) -> Floats:
         """A column, with what multiplies each document's logits."""
-        return self._factors_at(np.diff(np.partition(logits, -2, axis=1)[:, -2:]))
+        if not self.power:
+            return np.full((len(logits), 1), self.scale, np.float32)
+        ranked = np.partition(logits, -2, axis=1)
+        return self._factors_at(ranked[:, -1:] - ranked[:, -2:-1])
 
     @classmethod
     def fit(cls, logits: Floats, targets: Decisions) -> Self:

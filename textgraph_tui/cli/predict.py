@@ -128,9 +128,11 @@ def _with_summary(
     """Pass the batches on, and then say how many labels were withheld, or were guesses."""
     documents = answered = guesses = 0
     for batch in batches:
-        given = [prediction for _, prediction in batch if prediction.label is not None]
-        documents, answered = documents + len(batch), answered + len(given)
-        guesses += sum(each.known_words == 0 for each in given)
+        labels, known_words = batch.predictions.label, batch.predictions.known_words
+        documents, answered = documents + len(labels), answered + len(labels) - labels.count(None)
+        if 0 in known_words:
+            pairs = zip(labels, known_words, strict=True)
+            guesses += sum(label is not None and not count for label, count in pairs)
         yield batch
     if rule.abstains and documents:
         share = percent(answered / documents)

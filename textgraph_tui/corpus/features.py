@@ -9,7 +9,6 @@ from collections.abc import Mapping
 
 _OPEN, _CLOSE = "⟦", "⟧"
 _PART = rf"[^\s{_OPEN}{_CLOSE}=]+"
-FEATURE_TOKEN = rf"(?<={_OPEN}){_PART}={_PART}(?={_CLOSE})"
 
 _RESERVED = re.compile(rf"[\s{_OPEN}{_CLOSE}=]+")
 _PREFIX = re.compile(rf"(?:{_OPEN}{_PART}={_PART}{_CLOSE} )*")

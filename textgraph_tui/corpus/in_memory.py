@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeGuard
 
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.cells import is_missing
@@ -49,6 +49,11 @@ def documents_to_predict(
                 is_told = True
             document = document.with_features(features)
         yield document
+
+
+def are_plain_texts(data: InMemory, trained: ReadSettings) -> TypeGuard[list[str]]:
+    """Whether `documents_to_predict` would only number these."""
+    return isinstance(data, list) and not trained.feature_column and set(map(type, data)) <= {str}
 
 
 def check_is_collection(data: InMemory) -> None:

@@ -6,14 +6,18 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, NamedTuple, cast
+
+import numpy as np
+from scipy.sparse import csr_array
 
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import STANDARD_INPUT, ClusterSettings, ReadSettings
 from textgraph_tui.corpus.cells import json_object
 from textgraph_tui.corpus.documents import Document, column_names, renamed_beside
+from textgraph_tui.corpus.features import has_feature_tokens
 from textgraph_tui.corpus.new_documents import read_new_documents
 from textgraph_tui.deployment.shards import Shard, map_shards
 from textgraph_tui.errors import InputError
@@ -21,15 +25,23 @@ from textgraph_tui.events import Listener, silent
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.training.fitted import BATCH_SIZE
-from textgraph_tui.training.predictions import Prediction
+from textgraph_tui.training.predictions import Predictions
 from textgraph_tui.utils.batching import LineStream, batched
-from textgraph_tui.utils.csv_files import write_csv
+from textgraph_tui.utils.csv_files import write_csv_columns
 from textgraph_tui.utils.display import listing, one_line, printable_json
 from textgraph_tui.utils.files import atomic_write, check_new_folder, write_bytes, write_json
 
-Labelled = list[tuple[Document, Prediction]]
-
 MANIFEST, SUCCESS = "_manifest.json", "_SUCCESS"
+
+Column = Sequence[Any]  # all numbers, or else texts among which may be None
+_to_json = json.JSONEncoder().encode
+
+
+class Labelled(NamedTuple):
+    """A batch of documents, with their predictions."""
+
+    documents: list[Document]
+    predictions: Predictions
 
 
 @dataclass(frozen=True)
@@ -67,13 +79,10 @@ def predict_file(
         id_prefix=id_prefix,
     )
     if request.links:
-        yield predict_linked(model, documents, request.links, request, report)
+        yield from predict_linked(model, documents, request.links, request, report)
         return
     for chunk in batched(documents, BATCH_SIZE, stdin.is_drained if stdin else None):
-        predictions = model.predict(
-            chunk, abstention=request.abstention, top=request.top, novelty=request.novelty
-        )
-        yield list(zip(chunk, predictions, strict=True))
+        yield _labelled(model, chunk, request)
 
 
 def predict_linked(
@@ -82,23 +91,41 @@ def predict_linked(
     links: str,
     request: PredictRequest,
     report: Listener = silent,
-) -> Labelled:
-    """Label documents whose links to the run's documents are in the file `links`, all at once."""
+) -> Iterator[Labelled]:
+    """Label documents whose links to the run's are in the file `links`. It reads them all first."""
     documents = list(documents)
-    predictions = model.predict(
-        documents,
-        abstention=request.abstention,
-        top=request.top,
-        novelty=request.novelty,
-        links=model.read_links(links, [each.id for each in documents], report),
-    )
-    return list(zip(documents, predictions, strict=True))
+    linked = model.read_links(links, [each.id for each in documents], report)
+    for start in range(0, len(documents), BATCH_SIZE):
+        rows = slice(start, start + BATCH_SIZE)
+        yield _labelled(model, documents[rows], request, linked[rows])
+
+
+def _labelled(
+    model: StoredModel,
+    documents: list[Document],
+    request: PredictRequest,
+    links: csr_array | None = None,
+) -> Labelled:
+    rule = model.abstention(request.abstention)
+    novelty = request.novelty or rule.max_novelty is not None
+    inference = model.infer([each.text for each in documents], novelty=novelty, links=links)
+    ids = [each.id for each in documents]
+    return Labelled(documents, inference.predictions(ids, rule, request.top))
 
 
 def json_lines(batches: Iterable[Labelled], request: PredictRequest) -> Iterator[str]:
-    """Each batch as JSON Lines."""
-    for batch in batches:
-        yield "".join(f"{_json_line(*each, request)}\n" for each in batch)
+    """Each batch as JSON Lines, whose objects are those of `Prediction.to_dict`."""
+    for documents, predictions in batches:
+        columns = predictions._asdict()
+        tops = columns.pop("top")
+        cells = {name: _json_cells(column) for name, column in columns.items()}
+        if request.top:
+            cells["top"] = (json.dumps([vars(each) for each in top]) for top in tops)
+        template = "{" + ", ".join(f'"{name}": %s' for name in cells) + "%s\n"
+        ends = ["}"] * len(documents)
+        if request.keep_columns:
+            ends = [_json_end(each, tuple(cells)) for each in documents]
+        yield "".join(map(template.__mod__, zip(*cells.values(), ends, strict=True)))
 
 
 def text_lines(batches: Iterable[Labelled], request: PredictRequest) -> Iterator[str]:
@@ -107,10 +134,11 @@ def text_lines(batches: Iterable[Labelled], request: PredictRequest) -> Iterator
     JSON rows may differ in their columns, so each column keeps the place where it first appeared.
     """
     kept: dict[str, None] = {}
-    for batch in batches:
+    for documents, predictions in batches:
         if request.keep_columns:
-            kept |= dict.fromkeys(column_names(each for each, _ in batch))
-        yield "".join(f"{_text_line(*each, request, kept)}\n" for each in batch)
+            kept |= dict.fromkeys(column_names(documents))
+        columns = [*_own_columns(predictions, request).values(), *_kept_columns(documents, kept)]
+        yield "".join("\t".join(row) + "\n" for row in zip(*map(_shown, columns), strict=True))
 
 
 def write_json_lines(path: Path, batches: Iterable[Labelled], request: PredictRequest) -> None:
@@ -122,61 +150,72 @@ def write_json_lines(path: Path, batches: Iterable[Labelled], request: PredictRe
 def write_table(path: Path, batches: Iterable[Labelled], request: PredictRequest) -> None:
     """Write a CSV file with the texts, atomically. The first batch says which columns there are."""
     batches = iter(batches)
-    first = next(batches, [])
-    own = (
-        "id",
-        "label",
-        "probability",
-        "text",
-        *(_extra_cells(first[0][1], request) if first else ()),
-    )
-    kept = tuple(column_names(each for each, _ in first)) if request.keep_columns else ()
+    first = list(islice(batches, 1))
+    own = dict.fromkeys(["id", "label", "probability", "text"])
+    kept: tuple[str, ...] = ()
+    for documents, predictions in first:
+        own |= dict.fromkeys(_own_columns(predictions, request))
+        kept = tuple(column_names(documents)) if request.keep_columns else ()
 
-    def rows() -> Iterator[list[object]]:
-        for document, prediction in chain(first, chain.from_iterable(batches)):
-            if request.keep_columns and (late := document.columns.keys() - kept):
+    def columns(batch: Labelled) -> list[Column]:
+        documents, predictions = batch
+        for document in documents if request.keep_columns else ():
+            if late := document.columns.keys() - kept:
                 raise InputError(
                     f"Document {document.id} has columns that the first documents lack: "
                     f"{listing(sorted(late))}. To keep them, write a .jsonl file."
                 )
-            cells = [prediction.id, prediction.label, prediction.probability, document.plain_text]
-            cells += _extra_cells(prediction, request).values()
-            rounded = [round(cell, 6) if isinstance(cell, float) else cell for cell in cells]
-            yield [*rounded, *map(document.columns.get, kept)]
+        found = _own_columns(predictions, request)
+        found["text"] = [
+            each.plain_text if has_feature_tokens(each.text) else each.text for each in documents
+        ]
+        return [*(_rounded(found[name]) for name in own), *_kept_columns(documents, kept)]
 
-    write_csv(path, [*own, *renamed_beside(own, kept)], rows())
-
-
-def _json_line(document: Document, prediction: Prediction, request: PredictRequest) -> str:
-    row = prediction.to_dict()
-    if not (request.keep_columns and (columns := document.columns)):
-        return json.dumps(row)
-    kept = dict(zip(renamed_beside(tuple(row), tuple(columns)), columns.values(), strict=True))
-    return f"{json.dumps(row)[:-1]}, {printable_json(json_object(kept))[1:]}"
+    header = [*own, *renamed_beside(tuple(own), kept)]
+    write_csv_columns(path, header, map(columns, chain(first, batches)))
 
 
-def _text_line(
-    document: Document, prediction: Prediction, request: PredictRequest, kept: Iterable[str]
-) -> str:
-    cells = [prediction.id, prediction.label, prediction.probability]
-    cells += _extra_cells(prediction, request).values()
-    cells += map(document.columns.get, kept)
-    return "\t".join(
-        f"{cell:.4f}" if isinstance(cell, float) else one_line(cell or "", len(cell or ""))
-        for cell in cells
-    )
+def _own_columns(predictions: Predictions, request: PredictRequest) -> dict[str, Column]:
+    """The id, the label and the probability, and then the columns that the request adds."""
+    names = ["id", "label", "probability"]
+    names += ["predicted"] if request.abstention.abstains else []
+    names += ["novelty"] if request.novelty else []
+    columns = {name: getattr(predictions, name) for name in names}
+    if request.top:
+        for rank, classes in enumerate(zip(*predictions.top, strict=True), start=1):
+            columns[f"label_{rank}"] = [each.label for each in classes]
+            columns[f"probability_{rank}"] = [each.probability for each in classes]
+    return columns
 
 
-def _extra_cells(prediction: Prediction, request: PredictRequest) -> dict[str, str | float | None]:
-    """The columns that the request adds to the id, the label and the probability."""
-    cells: dict[str, str | float | None] = {}
-    if request.abstention.abstains:
-        cells["predicted"] = prediction.predicted
-    if request.novelty:
-        cells["novelty"] = prediction.novelty
-    for rank, each in enumerate(prediction.top, start=1):
-        cells |= {f"label_{rank}": each.label, f"probability_{rank}": each.probability}
-    return cells
+def _kept_columns(documents: list[Document], names: Iterable[str]) -> list[Column]:
+    return [[each.columns.get(name) for each in documents] for name in names]
+
+
+def _rounded(column: Column) -> Column:
+    return np.round(column, 6).tolist() if isinstance(column[0], float) else column
+
+
+def _shown(column: Column) -> Iterable[str]:
+    if isinstance(column[0], float):
+        return map("{:.4f}".format, column)
+    cells = {each: one_line(each or "", len(each or "")) for each in set(column)}
+    return map(cells.__getitem__, column)
+
+
+def _json_cells(column: Column) -> Iterable[str]:
+    if isinstance(column[0], int | float):
+        return json.dumps(column)[1:-1].split(", ")
+    cells = {each: _to_json(each) for each in set(column)}
+    return map(cells.__getitem__, column)
+
+
+def _json_end(document: Document, own: tuple[str, ...]) -> str:
+    """What follows a prediction's own fields: the document's other columns."""
+    if not (columns := document.columns):
+        return "}"
+    kept = dict(zip(renamed_beside(own, tuple(columns)), columns.values(), strict=True))
+    return f", {printable_json(json_object(kept))[1:]}"
 
 
 def predict_shards(

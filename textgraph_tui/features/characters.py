@@ -1,7 +1,6 @@
 """Character n-grams: within words, and of whole texts where most words are rare."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy.sparse import csr_array, diags_array, hstack
 from textgraph_tui.config import size_limits
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.corpus.text.native_tokenizer import count_words
-from textgraph_tui.corpus.text.ngrams import CODE_POINTS, code_points
+from textgraph_tui.corpus.text.ngrams import CODE_POINTS, code_points, normalized_code_points
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.ops.matrices import unit_rows, with_values
 
@@ -46,12 +45,8 @@ def _has_many_unseen_words(tokens: Tokens, texts: Callable[[], list[str]]) -> bo
 
 
 def normalize_text(text: str) -> str:
-    """The text that character n-grams are taken from: folded, with single spaces and padding.
-
-    It is decomposed, so that n-grams see the letters within a Hangul syllable.
-    """
-    words = unicodedata.normalize("NFKD", text.casefold()).lower().replace("\0", " ").split()
-    return f" {' '.join(words)} " if words else ""
+    """The text that character n-grams are taken from: `normalized_code_points`, as a string."""
+    return normalized_code_points([text]).ids.tobytes().decode("utf-32-le", "surrogatepass")
 
 
 def subword_lengths(tokens: int) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from textgraph_tui.config import size_limits
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
-from textgraph_tui.corpus.text.ngrams import NgramVocabulary, code_points
+from textgraph_tui.corpus.text.ngrams import NgramVocabulary, code_points, normalized_code_points
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Listener, Progress
 from textgraph_tui.features.characters import CHARACTER_LENGTHS, normalize_text, wants_characters
@@ -210,7 +210,7 @@ def _character_ngrams(texts: list[str], limit: int, seed: int) -> tuple[NgramVoc
     sample = _sample(
         np.fromiter(map(len, texts), np.int64), size_limits.CURRENT.counted_characters, seed
     )
-    characters = code_points([normalize_text(texts[at]) for at in sample.tolist()])
+    characters = normalized_code_points([texts[at] for at in sample.tolist()])
     vocabulary, frequency = NgramVocabulary.fit(characters, CHARACTER_LENGTHS, limit)
     return vocabulary, smoothed_idf(len(sample), frequency)
 

@@ -6,7 +6,6 @@ Rare words teach the n-grams, and are then read like any unknown word, so a mode
 without them. The n-grams are those of the known words, and so say nothing of the rare ones.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -18,7 +17,7 @@ from scipy.sparse import csr_array
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import NO_NODE
 from textgraph_tui.corpus.text.native_tokenizer import UNKNOWN_WORD
-from textgraph_tui.corpus.text.ngrams import NgramVocabulary, code_points, tf_idf
+from textgraph_tui.corpus.text.ngrams import NgramVocabulary, padded_code_points, tf_idf
 from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary
 from textgraph_tui.features.privacy import LEAST_DOCUMENTS
 from textgraph_tui.ops.matrices import csr_from, scaled_rows, where
@@ -27,8 +26,6 @@ from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 # These were chosen on held-out training rows of Banking77, AG News, NSMC and 20NG.
 _LENGTHS, _SCALE, _SMOOTHING = (3, 5), 4.5, 2
 _MAX_NGRAMS, _MAX_WEIGHTS = 200_000, 4_000_000
-# The spelling of a number, or of a feature's token, says little of its meaning.
-_UNREADABLE = re.compile(r"[\d=]")
 
 
 @dataclass(frozen=True)
@@ -54,10 +51,10 @@ class UnknownWords:
         if vocabulary is None or vocabulary.withheld is None:
             return None
         is_known = ~vocabulary.withheld & (frequency >= LEAST_DOCUMENTS)
-        known = _padded([vocabulary.words[at] for at in np.flatnonzero(is_known).tolist()])
+        known = [vocabulary.words[at] for at in np.flatnonzero(is_known).tolist()]
         limit = min(_MAX_NGRAMS, _MAX_WEIGHTS // classes)
         # Each word is given twice, since an n-gram must occur in two texts to be counted.
-        ngrams, _ = NgramVocabulary.fit(code_points(known + known), _LENGTHS, limit)
+        ngrams, _ = NgramVocabulary.fit(padded_code_points(known + known), _LENGTHS, limit)
         return cls(vocabulary, is_known, ngrams)
 
     def removed_from(self, batch: Batch) -> Batch:
@@ -124,7 +121,7 @@ class UnknownWords:
 
     def _spelled(self, words: Sequence[str]) -> csr_array:
         """Words by n-grams, as shares of all the n-grams that each word has."""
-        letters = code_points(_padded(words))
+        letters = padded_code_points(words)
         lengths = np.arange(_LENGTHS[0], _LENGTHS[1] + 1)
         sizes = np.maximum(letters.lengths[:, None] + 1 - lengths, 0).sum(axis=1)
         # `term_counts` takes time for every n-gram there is, which one text would notice.
@@ -141,7 +138,3 @@ def new_texts(batch: Batch) -> list[str]:
     if not is_new.any() or not (texts := batch.texts()):
         return [""] * len(is_new)
     return [text if new else "" for text, new in zip(texts, is_new.tolist(), strict=True)]
-
-
-def _padded(words: Sequence[str]) -> list[str]:
-    return ["" if _UNREADABLE.search(word) else f" {word} " for word in words]

@@ -9,10 +9,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from textgraph_tui.corpus.text.ngrams import code_points, tf_idf
+from textgraph_tui.corpus.text.ngrams import normalized_code_points, tf_idf
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import RawTokens
-from textgraph_tui.features.characters import normalize_text
 from textgraph_tui.features.extractor import FeatureExtractor
 from textgraph_tui.ops.matrices import scaled_rows, unit_rows
 from textgraph_tui.ops.spmm import SpMM
@@ -27,7 +26,7 @@ LINKED = "linked_"
 _OPENING_TOKENS = 20
 # A word `_OPENING_TOKENS` into a text counts a quarter as much as its first.
 _OPENING_POSITIONS = np.arange(20 * _OPENING_TOKENS, dtype=np.float32)
-_OPENING_WEIGHTS = np.asarray(1 / (1 + _OPENING_POSITIONS / _OPENING_TOKENS) ** 2, np.float32)
+OPENING_WEIGHTS = np.asarray(1 / (1 + _OPENING_POSITIONS / _OPENING_TOKENS) ** 2, np.float32)
 
 
 def select_texts(texts: Callable[[], list[str]], rows: Indices) -> list[str]:
@@ -45,6 +44,8 @@ class Views:
     opening: TF-IDF that decays with position, since a title or first sentence names the topic.
     unknown_words: the character n-grams of the words that a new text is not read by.
     embedded_words, embedded_opening, linked_words, linked_opening: see the prefixes above.
+
+    Prediction takes the same views of one text at a time, in cpp/kernels/text_features.cpp.
     """
 
     def __init__(
@@ -111,7 +112,7 @@ class Views:
         if name == "words" and extractor.weigher.settings.weighting == "bm25+":
             return unit_rows(extractor.weigher.edges(tokens, threads))
         if name in ("words", "opening"):
-            decay = _OPENING_WEIGHTS if name == "opening" else None
+            decay = OPENING_WEIGHTS if name == "opening" else None
             return tf_idf(tokens, extractor.word_idf, threads, decay)
         if name in ("pairs", "rare_pairs"):
             idf = extractor.pair_idf if name == "pairs" else extractor.rare_pair_idf
@@ -122,7 +123,7 @@ class Views:
                 self._raw or self.new_texts(), extractor.word_idf
             )
         if name == CHARACTERS:
-            characters = code_points(list(map(normalize_text, self.texts() or [""] * len(self))))
+            characters = normalized_code_points(self.texts() or [""] * len(self))
             ngrams = extractor.characters.encode(characters, threads)
             return tf_idf(ngrams, extractor.character_idf, threads)
 

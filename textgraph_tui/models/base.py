@@ -4,16 +4,17 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from textgraph_tui.classification.label_spaces import LabelSpace
 from textgraph_tui.config.hyperparameters import ModelSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
-from textgraph_tui.corpus.text.vocabulary import Vocabulary
+from textgraph_tui.corpus.text.vocabulary import Encoded, RawTokens, Vocabulary
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.ops.matrices import without_rows
 from textgraph_tui.stages import Context, EncoderDetails, Stage, Task
@@ -42,6 +43,14 @@ class Contributions:
         rows = dict(zip(spellings, self.values, strict=True))
         rows |= {token: rows.get(token, 0) + each for token, each in self.by_token.items()}
         return list(rows), replace(self, values=np.stack(list(rows.values())), by_token={})
+
+
+class Reading(NamedTuple):
+    """What a model makes of new texts."""
+
+    probabilities: Floats  # texts by classes
+    words: Encoded  # in the public vocabulary
+    embeddings: Floats | None = None  # of its frozen encoder, if it has one
 
 
 class Model(ABC, Generic[SettingsT]):
@@ -86,6 +95,17 @@ class Model(ABC, Generic[SettingsT]):
     def probabilities(self, batch: Batch) -> Floats:
         """Documents by classes."""
         return self.context.label_space.probabilities(self.logits(batch))
+
+    def read(self, texts: list[str], vocabulary: Vocabulary, links: csr_array | None) -> Reading:
+        """Tokenise new texts, and give their `probabilities`."""
+        raw = RawTokens(texts, vocabulary.preset)
+        words = raw.encode(vocabulary.public)
+        batch = replace(Batch.new(words.tokens, texts, raw), links=links)
+        return Reading(self.probabilities(batch), words)
+
+    def reads_natively(self) -> bool:
+        """Whether `read` does without BLAS and torch, whose threads would have to be limited."""
+        return False
 
     def contributions(self, document: Batch) -> Contributions | None:
         """One document's exact attribution to its words, or None if the logits are no such sum."""

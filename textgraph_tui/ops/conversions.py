@@ -15,10 +15,10 @@ if TYPE_CHECKING:  # `build-graph` does without this slow import
     from scipy.sparse import csr_array
 
 
-def native_rows(matrix: csr_array) -> _native.CsrView:
+def native_rows(matrix: csr_array | CsrArrays) -> _native.CsrView:
     """The matrix's sparsity pattern, as the extension takes it."""
     columns = matrix.indices.astype(np.int32, copy=False)
-    return _native.CsrView(columns, matrix.indptr, matrix.shape[1])
+    return _native.CsrView(columns, matrix.indptr.astype(np.int64, copy=False), matrix.shape[1])
 
 
 class CsrArrays(NamedTuple):
@@ -31,9 +31,10 @@ class CsrArrays(NamedTuple):
 
     @classmethod
     def of(cls, matrix: _native.Csr) -> Self:
+        offsets = matrix.offsets
         # SciPy gives both index arrays one type, and 64-bit offsets would have it copy the columns.
-        kind: Any = np.int32 if matrix.offsets[-1] <= np.iinfo(np.int32).max else np.int64
-        indices, indptr = matrix.columns.astype(kind, copy=False), matrix.offsets.astype(kind)
+        kind: Any = np.int32 if offsets[-1] < 2**31 else np.int64
+        indices, indptr = matrix.columns.astype(kind, copy=False), offsets.astype(kind)
         return cls(matrix.weights, indices, indptr, matrix.shape)
 
     def to_scipy(self) -> csr_array:

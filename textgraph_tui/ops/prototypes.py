@@ -5,13 +5,16 @@ document, and needs no document to be kept.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.ops.matrices import ABSENT, find_keys, rows_of
+from textgraph_tui import _native
+from textgraph_tui.ops.conversions import CsrArrays, native_rows
+from textgraph_tui.ops.matrices import rows_of
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 _DOCUMENTS_PER_PROTOTYPE = 10
@@ -70,13 +73,19 @@ class Prototypes:
         is_used = weights.any(axis=1)
         return cls(keys[is_used], weights[is_used], step)
 
-    def similarity(self, vectors: csr_array, classes: Indices) -> Floats:
+    def similarity(self, vectors: csr_array | CsrArrays, classes: Indices) -> Floats:
         """Each row's greatest dot product with a prototype of its class."""
-        indices = find_keys(self.keys, _keys(vectors, classes))
-        found = np.flatnonzero(indices != ABSENT)
-        entries = vectors.data[found], np.arange(len(found)), np.searchsorted(found, vectors.indptr)
-        products = csr_array(entries, (len(classes), len(found))) @ self.weights[indices[found]]
-        return np.asarray(self.step * products.max(axis=1), np.float32)
+        products = _native.nearest_prototypes(
+            native_rows(vectors), vectors.data, classes, self._index, self.weights
+        )
+        return np.float32(self.step) * products
+
+    @cached_property
+    def _index(self) -> _native.KeyIndex:
+        return _native.KeyIndex(self.keys)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        return type(self), (self.keys, self.weights, self.step)  # the index cannot be pickled
 
     def state_dict(self) -> Arrays:
         indices = np.flatnonzero(self.weights)

@@ -25,10 +25,7 @@ _DEAD_ZONE = 0.75
 
 @dataclass(frozen=True)
 class QuantizedTable:
-    """A matrix whose row r is `step[r] × (offsets[r] + a sparse row of integers)`.
-
-    It stays in this form: only the rows that a batch uses are expanded.
-    """
+    """A matrix whose row r is `step[r] × (offsets[r] + a sparse row of integers)`."""
 
     width: int
     step_codes: NDArray[np.uint8]
@@ -81,6 +78,14 @@ class QuantizedTable:
         dense += self.offsets[rows, None]
         dense *= _STEPS[self.step_codes[rows], None]
         return dense
+
+    def expanded(self) -> tuple[csr_array, Floats]:
+        """The whole matrix, as a sparse one and a value to add throughout each of its rows."""
+        steps, counts = _STEPS[self.step_codes], np.diff(self.indptr)
+        if counts.sum() != len(self.values):
+            raise ValueError("the rows do not add up to the values")
+        weights = self.values * np.repeat(steps, counts)
+        return csr_array((weights, self.columns, self.indptr), self.shape), self.offsets * steps
 
     def multiplied_by(self, matrix: csr_array) -> Floats:
         """`matrix @ self`."""

@@ -84,7 +84,7 @@ def build_app(
             piece = slice(start, start + _TEXTS_AT_ONCE)
             inference = await batcher.infer(texts[piece])
             predictions += (
-                each.to_dict() for each in inference.predictions(ids[piece], rule, listed)
+                each.to_dict() for each in inference.predictions(ids[piece], rule, listed).rows()
             )
         return {"predictions": predictions} | ({"warnings": warnings} if warnings else {})
 

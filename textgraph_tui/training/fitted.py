@@ -20,12 +20,11 @@ from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.corpus.in_memory import InMemory, documents_to_predict
+from textgraph_tui.corpus.in_memory import InMemory, are_plain_texts, documents_to_predict
 from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary
 from textgraph_tui.corpus.text_pipeline import TextPipeline
 from textgraph_tui.errors import InputError
-from textgraph_tui.models.base import Model, create_model
-from textgraph_tui.models.capabilities import frozen_embeddings
+from textgraph_tui.models.base import Model, Reading, create_model
 from textgraph_tui.nn.devices import explaining_gpu_errors, fork_rng
 from textgraph_tui.training.operating_point import class_number, for_precision, for_recalls
 from textgraph_tui.training.predictions import Inference, Prediction
@@ -99,8 +98,9 @@ class FittedModel:
 
     def probabilities(self, texts: InMemory) -> Floats:
         """Class probabilities, of shape (rows, classes), for texts, documents or a data frame."""
-        documents = documents_to_predict(texts, self.pipeline.reading)
-        return self.probabilities_of(self.encode(each.text for each in documents))
+        if not are_plain_texts(texts, self.pipeline.reading):
+            texts = [each.text for each in documents_to_predict(texts, self.pipeline.reading)]
+        return self._read(texts, None).probabilities
 
     def probabilities_of(self, batch: Batch) -> Floats:
         """`probabilities` for texts that are encoded already."""
@@ -129,30 +129,22 @@ class FittedModel:
         """
         rule = self.abstention(abstention)
         novelty = novelty or rule.max_novelty is not None
-        for number, chunk in enumerate(batched(self._as_documents(documents), batch_size)):
-            texts = [document.text for document in chunk]
+        for number, (ids, texts) in enumerate(self._batches(documents, batch_size)):
             rows = slice(number * batch_size, (number + 1) * batch_size)
             inference = self.infer(
                 texts, novelty=novelty, links=None if links is None else links[rows]
             )
-            yield from inference.predictions([document.id for document in chunk], rule, top)
+            yield from inference.predictions(ids, rule, top).rows()
 
     def infer(
         self, texts: list[str], *, novelty: bool = True, links: csr_array | None = None
     ) -> Inference:
         """Run the model once on a batch of texts."""
-        texts = self.pipeline(texts)
-        raw = RawTokens(texts, self.vocabulary.preset)
-        encoded = raw.encode(self.vocabulary.public)
-        with self._computing():
-            batch = Batch.new(encoded.tokens, texts, raw)
-            batch = replace(batch, embeddings=frozen_embeddings(self.model, batch), links=links)
-            probabilities = self.model.probabilities(batch)
+        probabilities, words, embeddings = self._read(texts, links)
         scores = None
         if novelty and (reference := self.reference):
-            signals = reference.profile.signals(encoded, probabilities, batch.embeddings)
-            scores = reference.novelty(signals)
-        return Inference(self.classes, probabilities, encoded.tokens.lengths, scores)
+            scores = reference.novelty(reference.profile.signals(words, probabilities, embeddings))
+        return Inference(self.classes, probabilities, words.tokens.lengths, scores)
 
     def abstention(self, settings: AbstentionSettings | None) -> DecisionRule:
         """The rule that the settings come to, with `precision` and `recall` looked up.
@@ -160,7 +152,7 @@ class FittedModel:
         Raises:
             InputError: The held-out labels cannot show what is asked for.
         """
-        settings = (settings or AbstentionSettings()).over(self.operating_point)
+        settings = settings.over(self.operating_point) if settings else self.operating_point
         if (last := self._last_rule) and last[0] == settings:  # each batch asks again
             return last[1]
         if settings.max_novelty is not None:
@@ -211,6 +203,20 @@ class FittedModel:
             self.request, vocabulary, context.classes, context.label_space, context.device, state
         )
         return FittedModel(self.request, vocabulary, self.classes, self.thresholds, model)
+
+    def _read(self, texts: list[str], links: csr_array | None) -> Reading:
+        with nullcontext() if self.model.reads_natively() else self._computing():
+            return self.model.read(self.pipeline(texts), self.vocabulary, links)
+
+    def _batches(self, data: InMemory, size: int) -> Iterator[tuple[list[str], list[str]]]:
+        """Each batch's ids and texts."""
+        if are_plain_texts(data, self.pipeline.reading):
+            for start in range(0, len(data), size):
+                texts = data[start : start + size]
+                yield list(map(str, range(start, start + len(texts)))), texts
+            return
+        for chunk in batched(self._as_documents(data), size):
+            yield [each.id for each in chunk], [each.text for each in chunk]
 
     def _as_documents(self, data: InMemory) -> Iterable[Document]:
         """A list or a stream of documents has been read already, and passes as it is."""

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from textgraph_tui.corpus.text.ngrams import shortened_tf_idf
 from textgraph_tui.corpus.text.vocabulary import Encoded
-from textgraph_tui.graphs.builder import smoothed_idf, term_counts
-from textgraph_tui.ops.matrices import rows_of, scaled_rows
+from textgraph_tui.graphs.builder import smoothed_idf
+from textgraph_tui.ops.conversions import CsrArrays
 from textgraph_tui.ops.prototypes import Prototypes
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
@@ -53,7 +54,7 @@ class TextProfile:
         embeddings: Floats | None,
     ) -> Self:
         """Find prototypes among a shuffled `sample`, given its `classes` and `embeddings`."""
-        vectors = _tf_idf(sample, documents, document_frequency)
+        vectors = _tf_idf(sample, _word_idf(documents, document_frequency)).to_scipy()
         most = max(_MOST_WORD_WEIGHTS, 50 * len(np.unique(classes)))
         return cls(
             documents,
@@ -66,13 +67,18 @@ class TextProfile:
         self, encoded: Encoded, probabilities: Floats, embeddings: Floats | None
     ) -> NDArray[np.float64]:
         """Documents by signals. Each is higher for a more familiar document."""
-        classes, best = probabilities.argmax(axis=1), probabilities.max(axis=1).astype(np.float64)
-        best = best.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
-        vectors = _tf_idf(encoded, self.documents, self.document_frequency)
+        classes = probabilities.argmax(axis=1)
+        best = probabilities[np.arange(len(classes)), classes].astype(np.float64)
+        best = np.minimum(np.maximum(best, _LEAST_PROBABILITY), 1 - _LEAST_PROBABILITY)
+        vectors = _tf_idf(encoded, self._idf)
         signals = [np.log(best / (1 - best)), self.words.similarity(vectors, classes)]
         if self.embeddings:
             signals.append(self.embeddings.similarity(csr_array(embeddings), classes))
-        return np.column_stack(signals)
+        return np.array(signals).T
+
+    @cached_property
+    def _idf(self) -> Floats:
+        return _word_idf(self.documents, self.document_frequency)
 
     def unknown_shares(self, encoded: Encoded) -> Floats:
         """The share of each document's tokens that no training document contains."""
@@ -111,8 +117,10 @@ class NoveltyScale:
 
     @cached_property
     def _standardisation(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        least = _LEAST_SPREADS[: self.held_out.shape[1]]
-        return self.held_out.mean(axis=0), np.maximum(self.held_out.std(axis=0), least)
+        """Each signal's mean, and its weight in the mean z-score divided by its spread."""
+        count = self.held_out.shape[1]
+        spreads = np.maximum(self.held_out.std(axis=0), _LEAST_SPREADS[:count])
+        return self.held_out.mean(axis=0), _WEIGHTS[count] / spreads / sum(_WEIGHTS[count])
 
     @cached_property
     def _knots(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -122,17 +130,17 @@ class NoveltyScale:
 
     def _unfamiliarity(self, signals: NDArray[np.float64]) -> NDArray[np.float64]:
         """The negated mean z-score, squashed to between -1 and 1."""
-        means, spreads = self._standardisation
-        weights = _WEIGHTS[signals.shape[1]]
-        scores = np.average((means - signals) / spreads, axis=1, weights=weights)
+        means, factors = self._standardisation
+        scores = ((means - signals) * factors).sum(axis=1)
         return np.asarray(scores / (1 + np.abs(scores)))
 
 
-def _tf_idf(encoded: Encoded, documents: int, document_frequency: NDArray[np.int64]) -> csr_array:
+def _word_idf(documents: int, document_frequency: NDArray[np.int64]) -> Floats:
+    """Each word's idf, and last that of an unknown word."""
+    return smoothed_idf(documents, np.append(document_frequency, 0))
+
+
+def _tf_idf(encoded: Encoded, idf: Floats) -> CsrArrays:
     """Sublinear TF-IDF rows. Unknown words count in a row's length, and so shorten the rest."""
-    vectors = term_counts(encoded.tokens)
-    idf = smoothed_idf(documents, document_frequency[vectors.indices])
-    vectors.data = (1 + np.log(vectors.data)) * idf
-    squares = np.bincount(rows_of(vectors), np.square(vectors.data), len(encoded.tokens))
-    squares = squares + encoded.unknown * smoothed_idf(documents, np.zeros(1, np.int64)) ** 2
-    return scaled_rows(vectors, np.maximum(squares, 1e-12).astype(np.float32) ** -0.5)
+    squares = encoded.unknown.astype(np.float64) * float(idf[-1]) ** 2
+    return shortened_tf_idf(encoded.tokens, idf[:-1], squares)

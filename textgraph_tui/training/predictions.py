@@ -1,8 +1,8 @@
 """A model's predictions: a batch's inference, and each prediction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +51,32 @@ class Prediction:
         return fields
 
 
+class Predictions(NamedTuple):
+    """A batch's predictions, as a column for each field of `Prediction`."""
+
+    id: Sequence[str]
+    label: list[str | None]
+    probability: list[float]
+    known_words: list[int]
+    labels: list[tuple[str, ...]]
+    predicted: list[str]
+    novelty: list[float | None]
+    top: list[tuple[ClassProbability, ...]]
+
+    def rows(self) -> list[Prediction]:
+        rows = []
+        for id_, label, probability, words, labels, predicted, novelty, top in zip(
+            *self, strict=True
+        ):
+            # The constructor of a frozen class would take longer than the model does.
+            rows.append(row := object.__new__(Prediction))
+            fields = row.__dict__
+            fields["id"], fields["label"], fields["probability"] = id_, label, probability
+            fields["known_words"], fields["labels"] = words, labels
+            fields["predicted"], fields["novelty"], fields["top"] = predicted, novelty, top
+        return rows
+
+
 @dataclass(frozen=True)
 class Inference:
     """What one pass of a model gives for a batch of texts. A slice is that of some of them."""
@@ -64,31 +90,27 @@ class Inference:
         novelty = None if self.novelty is None else self.novelty[rows]
         return Inference(self.classes, self.probabilities[rows], self.known_words[rows], novelty)
 
-    def predictions(
-        self, ids: Sequence[str], rule: DecisionRule, top: int = 0
-    ) -> Iterator[Prediction]:
-        """One for each text, with its `top` most probable classes."""
-        novelties = [None] * len(ids) if self.novelty is None else self.novelty.tolist()
-        lengths = self.known_words.tolist()
+    def predictions(self, ids: Sequence[str], rule: DecisionRule, top: int = 0) -> Predictions:
+        """Apply the decision rule, and list each text's `top` most probable classes."""
         decided = rule.apply(self.probabilities, self.novelty)
-        labels = decided.labels
-        columns = decided.predicted.tolist(), decided.given.tolist(), decided.probability.tolist()
-        for at, (predicted, given, probability) in enumerate(zip(*columns, strict=True)):
-            yield Prediction(
-                ids[at],
-                None if given == ABSTAINED else shown(labels[given]),
-                probability,
-                lengths[at],
-                () if given == ABSTAINED else names_in(labels[given]),
-                shown(labels[predicted]),
-                novelties[at],
-                self.top(at, top),
-            )
+        given, predicted = decided.given.tolist(), decided.predicted.tolist()
+        used = {at: decided.labels[at] for at in {*given, *predicted} - {ABSTAINED}}
+        titles = {at: shown(label) for at, label in used.items()}
+        names = {ABSTAINED: (), **{at: names_in(label) for at, label in used.items()}}
+        return Predictions(
+            ids,
+            list(map(titles.get, given)),
+            decided.probability.tolist(),
+            self.known_words.tolist(),
+            [names[at] for at in given],
+            [titles[at] for at in predicted],
+            [None] * len(ids) if self.novelty is None else self.novelty.tolist(),
+            self.top(top) if top else [()] * len(ids),
+        )
 
-    def top(self, row: int, count: int) -> tuple[ClassProbability, ...]:
-        """One text's most probable classes, best first."""
-        if not count:
-            return ()
-        values = self.probabilities[row]
-        order = np.argsort(-values, kind="stable")[:count].tolist()
-        return tuple(ClassProbability(self.classes[at], float(values[at])) for at in order)
+    def top(self, count: int) -> list[tuple[ClassProbability, ...]]:
+        """Each text's most probable classes, best first."""
+        order = np.argsort(-self.probabilities, axis=1, kind="stable")[:, :count]
+        names = np.array(self.classes, object)[order].tolist()
+        values = np.take_along_axis(self.probabilities, order, axis=1).tolist()
+        return [tuple(map(ClassProbability, *row)) for row in zip(names, values, strict=True)]

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -13,10 +14,14 @@ def batched(
     items: Iterable[T], size: int, ends_early: Callable[[], bool] | None = None
 ) -> Iterator[list[T]]:
     """Lists of `size` items, or of fewer where `ends_early` is true after an item."""
+    if ends_early is None:
+        rest = iter(items)
+        yield from iter(lambda: list(islice(rest, max(size, 1))), [])
+        return
     batch = []
     for item in items:
         batch.append(item)
-        if len(batch) >= size or (ends_early and ends_early()):
+        if len(batch) >= size or ends_early():
             yield batch
             batch = []
     if batch:

@@ -1,34 +1,27 @@
-"""Many texts to word ids at once. The extension splits what it can, as `tokenizers` would."""
+"""Many texts to word ids at once. They are split as `tokenizers` splits one."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui import _native
-from textgraph_tui.corpus.text.tokenizers import MAX_TOKEN_LENGTH, TOKENIZERS, SGCTokenizer
+from textgraph_tui.corpus.text.tokenizers import MAX_TOKEN_LENGTH, TOKENIZERS
 from textgraph_tui.corpus.text.tokens import Tokens
 
 # In place of a word's new id, these drop its tokens.
 UNKNOWN_WORD, STOP_WORD = -1, -2
 
-_BYTES_AT_ONCE = 1 << 19
-_LONGEST_REMEMBERED = 64
-_VERBATIM = b"\xff"  # the extension takes what lies between two of these as a token
+_CHARACTERS_AT_ONCE = 1 << 19
 
 
 def number_words(
     texts: Iterable[str], tokenizer: str, threads: int = 1
 ) -> tuple[list[str], Tokens]:
     """The words in the order of their first use, and the texts as indices into that list."""
-    if tokenizer == "sgc":
-        texts = (SGCTokenizer.DELETED.sub("", text) for text in texts)
-    keeps_only_ascii = tokenizer == "textgcn"
-    splitting = _native.Tokenization.TEXTGCN if keeps_only_ascii else _native.Tokenization.WORDS
-    numberer = _native.Tokenizer(splitting, MAX_TOKEN_LENGTH)
-    batches = _batches(map(_utf8 if keeps_only_ascii else _split_beyond_ascii, texts))
+    numberer = _native.WordNumberer(TOKENIZERS[tokenizer].tokenization, MAX_TOKEN_LENGTH)
+    batches = _batches(texts)
     if threads == 1:
         for batch in batches:
             numberer.add_texts(batch)
@@ -40,7 +33,7 @@ def number_words(
                 pending.result()
                 pending = pool.submit(numberer.add_texts, batch)
             pending.result()
-    words, ids, offsets = numberer.take()
+    words, (ids, offsets) = numberer.take()
     return words, Tokens(ids, offsets, len(words))
 
 
@@ -62,37 +55,11 @@ def renumber(
     return Tokens(ids, offsets, words), unknown
 
 
-def _batches(texts: Iterable[bytes]) -> Iterator[list[bytes]]:
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
     batch, size = [], 0
     for text in texts:
         batch.append(text)
-        if (size := size + len(text)) >= _BYTES_AT_ONCE:
+        if (size := size + len(text)) >= _CHARACTERS_AT_ONCE:
             yield batch
             batch, size = [], 0
     yield batch
-
-
-def _utf8(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
-
-
-def _split_beyond_ascii(text: str) -> bytes:
-    """The text's bytes, with its non-ASCII pieces already tokenised.
-
-    No token spans a space, so only the pieces that need the slow tokeniser get it.
-    """
-    if text.isascii():
-        return text.encode()
-    return b" ".join([each if each.isascii() else _marked(each) for each in _utf8(text).split()])
-
-
-def _marked(piece: bytes) -> bytes:
-    return (_remembered if len(piece) <= _LONGEST_REMEMBERED else _verbatim_tokens)(piece)
-
-
-def _verbatim_tokens(piece: bytes) -> bytes:
-    tokens = TOKENIZERS["unicode"].tokens(piece.decode(errors="surrogatepass"))
-    return _VERBATIM + (2 * _VERBATIM).join(map(str.encode, tokens)) + _VERBATIM if tokens else b""
-
-
-_remembered = lru_cache(maxsize=1 << 16)(_verbatim_tokens)

@@ -34,9 +34,15 @@ class Head:
     pool: PoolSummary | None = None  # from propagation
 
     def logits(self, documents: Documents, links: csr_array | None = None) -> Floats:
-        scores = self.scorer.in_chunks(documents)
+        return self.calibrated(self.scorer.in_chunks(documents), links)
+
+    def calibrated(self, scores: Floats, links: csr_array | None) -> Floats:
+        """The logits for these scores, which it overwrites."""
         scores *= self._inverse_temperatures(scores)
-        return self.scale * (scores + self._link_logits(links))
+        if links is not None:
+            scores += self._link_logits(links)
+        scores *= self.scale
+        return scores
 
     def contributions(
         self, document: Documents, links: csr_array | None, tokenizer: Tokenizer
@@ -44,7 +50,7 @@ class Head:
         """One document's logits, split among its words."""
         factor = self._inverse_temperatures(self.scorer(document)).item()
         of_links = self._link_logits(links)[0]
-        remainder = factor * self.scorer.remainder(document)[0] + of_links
+        remainder = factor * self.scorer.remainder(document.embeddings)[0] + of_links
         rest = "the encoder" if document.embeddings.size else "the class's bias"
         if of_links.any():
             rest += " with the links"

@@ -11,17 +11,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
+from scipy.sparse import csr_array
+
 from textgraph_tui.classification.calibration import fitted_scale
 from textgraph_tui.config import size_limits
 from textgraph_tui.config.hyperparameters import STACKING, GraphLinearSettings
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.tokenizers import TOKENIZERS
+from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
 from textgraph_tui.features.featurizer import Featurizer
 from textgraph_tui.features.views import CHARACTERS
 from textgraph_tui.graphs.sizes import GraphSize
-from textgraph_tui.models.base import Contributions, Model
+from textgraph_tui.models.base import Contributions, Model, Reading
 from textgraph_tui.models.capabilities import OutOfFold
 from textgraph_tui.models.graph_linear.compression import Compressor
 from textgraph_tui.models.graph_linear.head import Head
@@ -31,6 +34,7 @@ from textgraph_tui.models.graph_linear.propagation import Propagation
 from textgraph_tui.models.graph_linear.sharing import shareable
 from textgraph_tui.models.graph_linear.stacking import Stacking
 from textgraph_tui.models.graph_linear.strategy import Strategy, choose_strategy
+from textgraph_tui.models.graph_linear.text_scorer import TextScorer
 from textgraph_tui.semisupervised.provenance import PoolSummary
 from textgraph_tui.stages import Context, Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Floats
@@ -40,6 +44,7 @@ _MAX_BATCH_SIZE, _MAX_BATCH_SCORES = 32_768, 2_000_000
 
 class GraphLinear(Model[GraphLinearSettings]):
     head: Head
+    _text_scorer: TextScorer | None = None
     # The rest is for training only.
     _strategy_name: str
     _strategy: Strategy | None = None
@@ -116,6 +121,21 @@ class GraphLinear(Model[GraphLinearSettings]):
 
     def logits(self, batch: Batch) -> Floats:
         return self.head.logits(self._featurizer(batch), batch.links)
+
+    def read(self, texts: list[str], vocabulary: Vocabulary, links: csr_array | None) -> Reading:
+        parts = self.head.scorer, self._featurizer.extractor, vocabulary
+        if not (self._text_scorer and self._text_scorer.is_of(*parts)):
+            self._text_scorer = TextScorer(*parts)
+        scores, words = self._text_scorer(texts, self.context.threads)
+        embeddings = None
+        if self._featurizer.encoder:
+            embeddings = self.frozen_embeddings(Batch.new(words.tokens, texts))
+        scores += self.head.scorer.remainder(scores[:, :0] if embeddings is None else embeddings)
+        logits = self.head.calibrated(scores, links)
+        return Reading(self.context.label_space.probabilities(logits), words, embeddings)
+
+    def reads_natively(self) -> bool:
+        return not self._featurizer.encoder
 
     def contributions(self, document: Batch) -> Contributions:
         tokenizer = TOKENIZERS[self.context.graph.recipe.tokenizer]

@@ -37,8 +37,8 @@ class Scorer:
     kernel: KernelRidge | None = None  # a further term, over the encoder's embeddings
 
     def __call__(self, documents: Documents) -> Floats:
-        """The decision function: documents by classes."""
-        views, scores = documents.views, self.remainder(documents)
+        """The decision function: documents by classes. `TextScorer` has it for bare texts."""
+        views, scores = documents.views, self.remainder(documents.embeddings)
         for name, table in self.coefficients.items():
             if name != ENCODER:
                 scores += multiply(views[name], table, views.threads)
@@ -55,13 +55,13 @@ class Scorer:
         with single_threaded_blas(), ThreadPoolExecutor(documents.views.threads) as pool:
             return np.vstack(list(pool.map(lambda rows: self(documents.take(rows)), chunks)))
 
-    def remainder(self, documents: Documents) -> Floats:
+    def remainder(self, embeddings: Floats) -> Floats:
         """The part of the scores that no view accounts for: the bias, and the encoder's term."""
-        scores = np.tile(self.bias, (len(documents.nodes), 1))
+        scores = self.bias[None].repeat(len(embeddings), axis=0)
         if ENCODER in self.coefficients:
-            scores += multiply(documents.embeddings, self.coefficients[ENCODER], 1)
+            scores += multiply(embeddings, self.coefficients[ENCODER], 1)
         if self.kernel:
-            scores += self.kernel(documents.embeddings)
+            scores += self.kernel(embeddings)
         return scores
 
     @classmethod

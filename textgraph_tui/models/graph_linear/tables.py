@@ -1,6 +1,6 @@
 """Weight tables, features by classes: dense arrays, or sparse ones where classes are many.
 
-A model file has quantised ones, which only `multiply` and `take_rows` accept.
+A model file has quantised ones, which only `multiply`, `take_rows` and `TextScorer` accept.
 """
 
 from typing import TypeAlias
@@ -19,6 +19,7 @@ Table: TypeAlias = Floats | csr_array
 
 # Above this share of non-zeros, a dense table is about as small and much faster.
 _MAX_SPARSE_DENSITY = 0.25
+_SMALL_TABLE = 2_000_000  # weights
 
 
 def should_be_sparse(features: int, classes: int) -> bool:
@@ -38,8 +39,16 @@ def pruned(table: Floats, threshold: float) -> csr_array:
 
 def compact(table: csr_array) -> Table:
     """The same values, in the form that suits their density."""
-    is_dense = table.nnz > _MAX_SPARSE_DENSITY * table.shape[0] * table.shape[1]
-    return np.asarray(table.toarray()) if is_dense else table
+    return np.asarray(table.toarray()) if _is_dense(table) else table
+
+
+def is_better_dense(table: csr_array) -> bool:
+    """Whether a table that is about to score many texts is worth the memory of a dense one."""
+    return _is_dense(table) or table.shape[0] * table.shape[1] <= _SMALL_TABLE
+
+
+def _is_dense(table: csr_array) -> bool:
+    return bool(table.nnz > _MAX_SPARSE_DENSITY * table.shape[0] * table.shape[1])
 
 
 def multiply(features: csr_array | Floats, table: Table, threads: int) -> Floats:

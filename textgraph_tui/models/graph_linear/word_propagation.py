@@ -18,7 +18,7 @@ from textgraph_tui.ops.matrices import scaled_rows, with_values
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 # Added to a word's degree, so that a word with few other documents propagates little.
-_DEGREE_SMOOTHING = 0.02
+DEGREE_SMOOTHING = 0.02
 _TYPICAL_DEGREE = 5  # of a document of 20 words, with its self-loop
 
 
@@ -52,7 +52,7 @@ class LabelPropagation:
         """Words by classes: a dense linear model that scores a typical new text much the same."""
         degrees = self.degrees[:, None]
         sums = take_rows(self.label_sums, np.arange(len(degrees))) - degrees * self.mean
-        return np.asarray(sums / (degrees + _DEGREE_SMOOTHING) / _TYPICAL_DEGREE, np.float32)
+        return np.asarray(sums / (degrees + DEGREE_SMOOTHING) / _TYPICAL_DEGREE, np.float32)
 
     def scaled(self, weight: float) -> Self:
         """A propagation whose scores are `weight` times these."""
@@ -83,6 +83,6 @@ class LabelPropagation:
     def transitions(self, edges: csr_array, nodes: Indices) -> tuple[csr_array, csr_array]:
         """The matrix that multiplies `label_sums`, and the share of it that is a self-loop."""
         own = scaled_rows(edges, (nodes != NO_NODE).astype(np.float32)).data
-        others = np.maximum(self.degrees[edges.indices] - own, 0) + _DEGREE_SMOOTHING
+        others = np.maximum(self.degrees[edges.indices] - own, 0) + DEGREE_SMOOTHING
         steps = scaled_rows(with_values(edges, edges.data / others), 1 / (edges.sum(axis=1) + 1))
         return steps, with_values(steps, steps.data * own)
