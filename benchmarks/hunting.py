@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 import textgraph_tui as tg
 from benchmarks.common import corpus_path
 from textgraph_tui.classification.labels import NONE_OF_THESE
-from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.config.settings import DEFAULT_ENCODER, EncoderSettings
 from textgraph_tui.labelling.hunting import Hunt
 from textgraph_tui.labelling.learner import ActiveLearner
@@ -86,7 +86,7 @@ def measure(name: str, encoders: list[str | None]) -> None:
         results["To be found"] += [each.sum() - 1 for each in classes]
         results["Relevance feedback"] += [relevance_feedback(pool, *each) for each in hunts]
         for encoder in encoders:
-            learner = ActiveLearner(pool, TrainRequest.of(name, EncoderSettings(encoder)))
+            learner = ActiveLearner(pool, LabellingRequest(name, encoder=EncoderSettings(encoder)))
             method = "Hunt with the encoder" if encoder else "Hunt"
             for each in hunts:
                 found, recall = hunt(learner, *each)

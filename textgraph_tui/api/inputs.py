@@ -5,10 +5,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from textgraph_tui.analysis.open_run import OpenRun
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.config.options import Options
 from textgraph_tui.config.settings import (
     IN_MEMORY,
+    ComputeSettings,
     EncoderSettings,
+    ReadSettings,
     SupervisionSettings,
     VectorSettings,
 )
@@ -80,6 +83,28 @@ def named_inputs(
         EncoderSettings(_name(encoder, "encoder")),
         SupervisionSettings(_name(classes, "classes"), _name(links, "links")),
     ]
+
+
+def labelling_request(
+    data: Data,
+    reading: ReadSettings | None,
+    encoder: StrPath | None,
+    classes: StrPath | None,
+    links: StrPath | None,
+    compute: ComputeSettings | None,
+    seed: int,
+) -> tuple[LabellingRequest, Rows | None]:
+    """Return the request that these arguments stand for, and any documents in memory."""
+    name, rows = name_and_rows(data)
+    request = LabellingRequest(
+        name,
+        reading or ReadSettings(),
+        EncoderSettings(_name(encoder, "encoder")),
+        SupervisionSettings(_name(classes, "classes"), _name(links, "links")),
+        compute or ComputeSettings(),
+        seed,
+    )
+    return request, rows
 
 
 def _name(given: StrPath | None, argument: str) -> str | None:

@@ -1,10 +1,8 @@
 """Starting with few labels or none. docs/labelling.md has examples."""
 
-from textgraph_tui.api.inputs import Data, StrPath, as_path, name_and_rows, named_inputs
-from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.api.inputs import Data, StrPath, as_path, labelling_request
 from textgraph_tui.config.settings import (
     ComputeSettings,
-    ProtocolSettings,
     ReadSettings,
 )
 from textgraph_tui.events import Listener, warn_of_notices
@@ -44,9 +42,7 @@ def suggest(
         The documents, the most useful first. Every fifth has the `reason` "random", except in a
         hunt, which warns once few are likely to remain.
     """
-    name, rows = name_and_rows(data)
-    inputs = named_inputs(encoder=encoder, classes=classes, links=links)
-    request = TrainRequest.of(name, reading, compute, ProtocolSettings(seed), *inputs)
+    request, rows = labelling_request(data, reading, encoder, classes, links, compute, seed)
     return suggest_documents(
         request, count, as_path(answers), report, rows, only_random=random, label=label, like=like
     )
@@ -70,9 +66,7 @@ def label(
     The arguments are those of `suggest`. Documents in memory need `answers`. To hunt, call the
     session's `hunt`.
     """
-    name, rows = name_and_rows(data)
-    inputs = named_inputs(encoder=encoder, classes=classes, links=links)
-    request = TrainRequest.of(name, reading, compute, ProtocolSettings(seed), *inputs)
+    request, rows = labelling_request(data, reading, encoder, classes, links, compute, seed)
     session = LabellingSession(request, as_path(answers), report, rows)
     session.check_editable()
     session.only_random = random

@@ -1,8 +1,7 @@
 """Labels from a language model. docs/labelling.md has an example."""
 
-from textgraph_tui.api.inputs import Data, StrPath, as_path, name_and_rows, named_inputs
-from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import ComputeSettings, ProtocolSettings, ReadSettings
+from textgraph_tui.api.inputs import Data, StrPath, as_path, labelling_request
+from textgraph_tui.config.settings import ComputeSettings, ReadSettings
 from textgraph_tui.events import Listener, Notice, warn_of_notices
 from textgraph_tui.labelling.llm import DEFAULT_TIMEOUT
 from textgraph_tui.labelling.llm.job import LlmAnswers, label_with_llm
@@ -45,9 +44,7 @@ def llm_label(
     def announce(plan: str) -> None:
         report(Notice(plan))
 
-    name, rows = name_and_rows(data)
-    inputs = named_inputs(encoder=encoder, classes=classes, links=links)
-    request = TrainRequest.of(name, reading, compute, ProtocolSettings(seed), *inputs)
+    request, rows = labelling_request(data, reading, encoder, classes, links, compute, seed)
     return label_with_llm(
         request, url, llm, count, timeout, as_path(answers), announce, report, rows
     )

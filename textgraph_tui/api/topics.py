@@ -1,10 +1,8 @@
 """Finding a corpus's topics. docs/labelling.md has an example."""
 
-from textgraph_tui.api.inputs import Data, StrPath, name_and_rows, named_inputs
-from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.api.inputs import Data, StrPath, labelling_request
 from textgraph_tui.config.settings import (
     ComputeSettings,
-    ProtocolSettings,
     ReadSettings,
 )
 from textgraph_tui.events import Listener, warn_of_notices
@@ -38,7 +36,5 @@ def topics(
         The topics, largest first, and then topic "0" if there are non-answers such as "n/a".
         Every document is in the `ids` of one.
     """
-    name, rows = name_and_rows(data)
-    inputs = named_inputs(encoder=encoder, links=links)
-    request = TrainRequest.of(name, reading, compute, ProtocolSettings(seed), *inputs)
+    request, rows = labelling_request(data, reading, encoder, None, links, compute, seed)
     return topics_of_corpus(request, count, report, rows)

@@ -7,8 +7,8 @@ import typer
 
 from textgraph_tui.cli.flags import Answers, Force, Json, RunName, ScoredSplit, open_run
 from textgraph_tui.cli.output import print_json, reporting, say, warn
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.config.prediction import AbstentionSettings
-from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
     ComputeSettings,
     GraphSettings,
@@ -176,7 +176,7 @@ def _export_answers(
     from textgraph_tui.labelling.annotations import Annotations
 
     with reporting() as report:
-        annotations = Annotations(TrainRequest.of(data, reading), answers, report)
+        annotations = Annotations(LabellingRequest(data, reading), answers, report)
     if not annotations.log.steps:
         warn(f"{annotations.name} has no answers yet. Give some with `textgraph label`.")
     return annotations.export(output, force=force)

@@ -18,11 +18,10 @@ from textgraph_tui.cli.output import (
     say,
     warn,
 )
-from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.config.settings import (
     ComputeSettings,
     EncoderSettings,
-    ProtocolSettings,
     ReadSettings,
     SupervisionSettings,
 )
@@ -74,7 +73,7 @@ def suggest(
     from textgraph_tui.labelling.annotations import can_have_answers
     from textgraph_tui.labelling.suggestions import names_run, suggest_documents
 
-    request = TrainRequest.of(data, encoder, supervision, reading, compute, ProtocolSettings(seed))
+    request = LabellingRequest(data, reading, encoder, supervision, compute, seed)
     with reporting() as report:
         found = suggest_documents(
             request, count, answers, report, None, output, random, force, hunted, like
@@ -119,7 +118,7 @@ def label(
     Every answer is saved at once, and `label DATA` resumes with the same flags. DATA is never
     changed: export-corpus writes the labelled table.
     """
-    request = TrainRequest.of(data, encoder, supervision, reading, compute, ProtocolSettings(seed))
+    request = LabellingRequest(data, reading, encoder, supervision, compute, seed)
     session = _session(request, answers)
     session.only_random = random
     if not on_terminal():
@@ -184,7 +183,7 @@ def answer(
     is_hunt = hunted is not None or like is not None
     if is_hunt and not (ask or skip):
         raise InputError("--class and --like steer --next and --skip. Give one of those.")
-    request = TrainRequest.of(data, encoder, supervision, reading, compute, ProtocolSettings(seed))
+    request = LabellingRequest(data, reading, encoder, supervision, compute, seed)
     session = _session(request, answers)
     with reporting() as report:
         if ids:
@@ -249,7 +248,7 @@ def _print_status(session: "LabellingSession", ask: bool, as_json: bool) -> None
             say(f"Predicted: {one_line(best.predicted)} ({percent(best.probability)})")
 
 
-def _session(request: TrainRequest, answers: Path | None) -> "LabellingSession":
+def _session(request: LabellingRequest, answers: Path | None) -> "LabellingSession":
     from textgraph_tui.labelling.session import LabellingSession
 
     with reporting() as report:

@@ -8,11 +8,10 @@ import typer
 from textgraph_tui.cli.flags import Answers, Data, Json
 from textgraph_tui.cli.labelling import Seed, command_on_answers
 from textgraph_tui.cli.output import print_json, reporting, say, warn
-from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.config.settings import (
     ComputeSettings,
     EncoderSettings,
-    ProtocolSettings,
     ReadSettings,
     SupervisionSettings,
 )
@@ -45,7 +44,7 @@ def llm_label(
     """
     from textgraph_tui.labelling.llm.job import label_with_llm
 
-    request = TrainRequest.of(data, encoder, supervision, reading, compute, ProtocolSettings(seed))
+    request = LabellingRequest(data, reading, encoder, supervision, compute, seed)
     announce = partial(warn, heading="Plan")
     with reporting() as report:
         done = label_with_llm(request, url, llm, count, timeout, answers, announce, report)

@@ -8,11 +8,10 @@ import typer
 
 from textgraph_tui.cli.flags import Data, Force, Json, ReadTexts
 from textgraph_tui.cli.output import print_json, reporting, say
-from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.config.settings import (
     ComputeSettings,
     EncoderSettings,
-    ProtocolSettings,
     SupervisionSettings,
 )
 from textgraph_tui.utils.display import counted, one_line
@@ -44,7 +43,7 @@ def topics(
     from textgraph_tui.labelling.topics import topics_of_corpus
 
     supervision = SupervisionSettings(links=links)
-    request = TrainRequest.of(data, encoder, supervision, reading, compute, ProtocolSettings(seed))
+    request = LabellingRequest(data, reading, encoder, supervision, compute, seed)
     with reporting() as report:
         found = topics_of_corpus(request, count, report, output=output, force=force)
     if as_json:

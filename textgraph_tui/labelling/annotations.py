@@ -15,6 +15,7 @@ from textgraph_tui.classification.labels import (
     normalized,
     shown,
 )
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import IN_MEMORY, STANDARD_INPUT, ReadSettings
 from textgraph_tui.corpus.cells import cell_text
@@ -87,7 +88,7 @@ class Annotations:
 
     def __init__(
         self,
-        request: TrainRequest,
+        request: LabellingRequest,
         answers: Path | None = None,
         report: Listener = silent,
         rows: Rows | None = None,
@@ -103,10 +104,10 @@ class Annotations:
         request, lost = resumed(request, self.log)
         data = request.data if rows is None else rows
         source = Source(data, request.reading, report, classes=request.supervision.classes)
-        self.pool = Pool.of(source, request)
+        self.pool = Pool.of(source, request.seed)
         self.name, self._has_ids = source.name, "id" in source.header.roles
         self.request = replace(request, data=source.data, reading=source.settings)
-        self.listed = listed_classes(self.request, self.pool.documents)
+        self.listed = listed_classes(self.request.for_training(), self.pool.documents)
         self._text_columns = columns_read(source.header, self.pool.documents).get("text", ())
         self.labels = self._present_labels()
         if moved_from:
@@ -208,7 +209,7 @@ class Annotations:
         answered = sum(after is not before for after, before in pairs)
         check_output(
             path,
-            input_files(self.request),
+            input_files(self.request.for_training()),
             force=force,
             stored_labels=self.stored_labels,
             trusts_earlier=answered > 0,  # else the answers of an earlier export may be lost
@@ -221,8 +222,8 @@ class Annotations:
     def export_name(self, suffix: str) -> str:
         return f"{self.name.partition('.')[0].removesuffix('-labelled')}-labelled{suffix}"
 
-    def training_request(self) -> TrainRequest:
-        """A request to train on the labelled table, which this writes beside the log."""
+    def training_request(self, base: TrainRequest | None = None) -> TrainRequest:
+        """A `request_for_export` of the labelled table, which this writes beside the log."""
         if len(self.labels.distinct) < 2 and len(self.labels.classes) < 2:
             raise InputError(
                 "A classifier needs two classes or more. Label some texts of another, "
@@ -230,14 +231,17 @@ class Annotations:
             )
         path = self.log.path.absolute().with_suffix(".export") / self.export_name(".jsonl")
         write_documents(path, self.documents())
-        return self.request_for_export(str(path))
+        return self.request_for_export(str(path), base)
 
-    def request_for_export(self, path: str) -> TrainRequest:
-        """The request to train on an exported table, with the same encoder, classes and links."""
+    def request_for_export(self, path: str, base: TrainRequest | None = None) -> TrainRequest:
+        """The request to train on an exported table, with the same encoder, classes and links.
+
+        `base` gives the model and the other settings of training.
+        """
         reading = self.request.reading.for_export(self.labels.is_multi_label)
         if self.labels.is_multi_label and path.lower().endswith(".csv"):
             reading = replace(reading, label_separator=self._separator)
-        return replace(self.request, data=path, reading=reading)
+        return replace(self.request, data=path, reading=reading).for_training(base)
 
     def remember_settings(self) -> None:
         """Note the flags and the table in the log, so that DATA alone resumes."""

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from textgraph_tui.classification.labels import Label, shown, with_names_mapped
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.config.options import Options
-from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import (
     EncoderSettings,
     ProtocolSettings,
@@ -176,14 +176,14 @@ def default_log_path(data: str) -> Path:
     return home() / "answers" / f"{run_stem(identity, digest)}.jsonl"
 
 
-def lasting_settings(request: TrainRequest) -> list[Options]:
+def lasting_settings(request: LabellingRequest) -> list[Options]:
     """What to remember of a request, with paths that hold in any folder."""
-    encoder = resolve_encoder(request) if request.encoder.encoder else EncoderSettings()
-    seed = ProtocolSettings(seed=request.protocol.seed)  # the random order depends on it
-    return [request.reading, encoder, resolve_supervision(request), seed]
+    training = request.for_training()
+    seed = ProtocolSettings(request.seed)  # the random order depends on it
+    return [request.reading, resolve_encoder(training), resolve_supervision(training), seed]
 
 
-def resumed(request: TrainRequest, log: AnswerLog) -> tuple[TrainRequest, list[str]]:
+def resumed(request: LabellingRequest, log: AnswerLog) -> tuple[LabellingRequest, list[str]]:
     """Fill in the flags that the request leaves out. An empty value drops a remembered one.
 
     Returns:
@@ -205,10 +205,9 @@ def resumed(request: TrainRequest, log: AnswerLog) -> tuple[TrainRequest, list[s
         flag: chosen(flag, getattr(request.supervision, flag), remembered)
         for flag, remembered in asdict(log.settings(SupervisionSettings)).items()
     }
-    seed = request.protocol.seed or log.settings(ProtocolSettings).seed
     request = replace(
         request,
-        protocol=replace(request.protocol, seed=seed),
+        seed=request.seed or log.settings(ProtocolSettings).seed,
         reading=_with_flags(log.settings(ReadSettings), request.reading),
         encoder=EncoderSettings(encoder),
         supervision=SupervisionSettings(**files),

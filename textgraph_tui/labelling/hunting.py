@@ -38,6 +38,8 @@ _MAX_EXAMPLES = 500  # of each kind, since the cost grows as their cube
 _PLATT_MEAN, _PLATT_DEVIATION = np.array([9.0, -4.0]), np.array([3.0, 1.0])
 # Few remain once so many near misses have been seen, and not one find is expected in as many more.
 _HORIZON = 20
+# Fewer finds need more misses, since an odd first example can take long to lead to the others.
+_MISSES_FOR_ONE_FIND = 100
 
 
 @dataclass(frozen=True)
@@ -150,7 +152,8 @@ class Hunt:
         ranked = np.lexsort((-scores, ~self._contains))
         upcoming = ranked[is_open[ranked]][:_HORIZON]
         near_misses = np.count_nonzero(scores[others] >= scores[upcoming].min(initial=np.inf))
-        is_dry = near_misses >= _HORIZON and probabilities[upcoming].sum() < 1
+        needed = max(_HORIZON, _MISSES_FOR_ONE_FIND / max(len(found), 1))
+        is_dry = near_misses >= needed and probabilities[upcoming].sum() < 1
         return _Ranking(labels, ranked, probabilities, bool(self.label and is_dry))
 
     def _scores(self, nodes: Indices, positives: int) -> Floats:

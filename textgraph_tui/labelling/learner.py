@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.corpus.links import read_links
 from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.labelling.diffusion import diffusion_embedding
@@ -39,15 +39,15 @@ class ActiveLearner:
     """
 
     def __init__(
-        self, pool: Pool, request: TrainRequest, report: Listener = silent, classes: int = 0
+        self, pool: Pool, request: LabellingRequest, report: Listener = silent, classes: int = 0
     ) -> None:
-        self.pool, self.seed = pool, request.protocol.seed
+        self.pool, self.seed = pool, request.seed
         self._threads = max(1, request.compute.thread_count - 1)  # one is left to draw the screen
         self.has_encoder = bool(request.encoder.encoder)
-        self.descriptions = listed_classes(request, pool.documents)
+        self.descriptions = listed_classes(request.for_training(), pool.documents)
         texts = [pool.document(node).text for node in range(len(pool))]
         links = pool_links(pool, request, report)
-        self.classifier = build_pool(texts, request, links, report, classes)
+        self.classifier = build_pool(texts, request.for_training(), links, report, classes)
         self.vectors = self.classifier.graph.vectors
         self.transition = transition_matrix(self.classifier.graph.adjacency)
         report(Progress("Smoothing over the graph"))
@@ -123,7 +123,9 @@ class ActiveLearner:
             return select(self.embedding, self.vectors, weights, seen, covered, count, random)
 
 
-def pool_links(pool: Pool, request: TrainRequest, report: Listener = silent) -> csr_array | None:
+def pool_links(
+    pool: Pool, request: LabellingRequest, report: Listener = silent
+) -> csr_array | None:
     """The weights of --links, nodes by nodes."""
     if not (name := request.supervision.links):
         return None

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.source import Source
@@ -27,7 +27,7 @@ def fingerprint(data: str, pool: Pool) -> Fingerprint:
     return Fingerprint(cell_text(table_identity(data)), tuple(hashes))
 
 
-def adopt_log(request: TrainRequest, path: Path) -> str | None:
+def adopt_log(request: LabellingRequest, path: Path) -> str | None:
     """Move to `path` the log of a table that is gone, if DATA has most of that table's texts.
 
     A copy of a table gets no answers, since it may be meant for other classes.
@@ -39,7 +39,7 @@ def adopt_log(request: TrainRequest, path: Path) -> str | None:
     @cache
     def hashes(reading: ReadSettings) -> set[int]:
         try:
-            return _hashes(Pool.of(Source(request.data, reading), request))
+            return _hashes(Pool.of(Source(request.data, reading)))
         except InputError:  # another table's flags
             return set()
 

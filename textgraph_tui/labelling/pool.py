@@ -22,8 +22,7 @@ from textgraph_tui.classification.labels import (
     names_in,
     normalized,
 )
-from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import Markup
+from textgraph_tui.config.settings import GraphSettings, Markup
 from textgraph_tui.corpus.copies import copy_key
 from textgraph_tui.corpus.documents import Document, Split, is_multi_label
 from textgraph_tui.corpus.encoded import NO_LABEL
@@ -167,12 +166,12 @@ class Pool:
         self.copies = np.bincount(self.nodes[self.nodes != NONE]).astype(np.float32)
 
     @classmethod
-    def of(cls, source: Source, request: TrainRequest) -> Self:
+    def of(cls, source: Source, seed: int = 0) -> Self:
         """Read the corpus, and find out whether it has markup."""
         documents, reading = source.read(), source.settings
-        markup = source.markup(documents, request.graph)
+        markup = source.markup(documents, GraphSettings())
         multi_label = reading.multi_label or bool(reading.label_separator)
-        return cls(documents, request.protocol.seed, markup, multi_label=multi_label)
+        return cls(documents, seed, markup, multi_label=multi_label)
 
     def __len__(self) -> int:
         return len(self._first)

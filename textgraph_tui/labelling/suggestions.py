@@ -16,7 +16,8 @@ from textgraph_tui.analysis.corrections import (
     write_corrected_links,
 )
 from textgraph_tui.classification.labels import Label, label_set, names_in, shown
-from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.catalog import DEFAULT_MODEL
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.corpus.origins import LabelOrigin, Origin, with_origin
@@ -91,7 +92,7 @@ def names_run(name: str) -> bool:
 
 
 def suggest_documents(
-    request: TrainRequest,
+    request: LabellingRequest,
     count: int,
     answers: Path | None = None,
     report: Listener = silent,
@@ -126,10 +127,7 @@ def suggest_documents(
         check_suffix(output)
     stored: StoredLabels
     if run:
-        pool, request = (
-            _pool_of_run(run, request.protocol.seed),
-            _request_of_run(run, request, answers),
-        )
+        pool, request = _pool_of_run(run, request.seed), _request_of_run(run, request, answers)
         labels, stored = pool.labels(), partial(labels_of_run, run)
     elif answers or can_have_answers(request.data):
         annotations = Annotations(request, answers, report, rows)
@@ -138,13 +136,18 @@ def suggest_documents(
     else:
         data = request.data if rows is None else rows
         source = Source(data, request.reading, report, classes=request.supervision.classes)
-        pool = Pool.of(source, request)
-        labels = pool.labels(listed=listed_classes(request, pool.documents))
+        pool = Pool.of(source, request.seed)
+        labels = pool.labels(listed=listed_classes(request.for_training(), pool.documents))
         stored = partial(iter, pool.documents)
     if output:
         of_run = input_files(run.record.request) if run else ()
         given = replace(request, data=run.record.request.data) if run else request
-        check_output(output, chain(input_files(given), of_run), force=force, stored_labels=stored)
+        check_output(
+            output,
+            chain(input_files(given.for_training()), of_run),
+            force=force,
+            stored_labels=stored,
+        )
 
     count = min(count, len(labels.undrawn))
     found = []
@@ -240,7 +243,7 @@ def _pool_of_run(run: Run, seed: int) -> Pool:
     )
 
 
-def _request_of_run(run: Run, given: TrainRequest, answers: Path | None) -> TrainRequest:
+def _request_of_run(run: Run, given: LabellingRequest, answers: Path | None) -> LabellingRequest:
     """The run's encoder and links, unless others are given."""
     if given.reading.changed() or given.supervision.classes or answers:
         raise InputError(
@@ -249,7 +252,9 @@ def _request_of_run(run: Run, given: TrainRequest, answers: Path | None) -> Trai
         )
     own = run.record.request
     # Another model's encoder is fine-tuned, and no sentence encoder.
-    encoder = given.encoder if given.encoder.changed() or own.model != given.model else own.encoder
+    encoder = (
+        given.encoder if given.encoder.changed() or own.model != DEFAULT_MODEL else own.encoder
+    )
     links = given.supervision.links or own.supervision.links
     if not given.supervision.links and links and not Path(links).exists():
         links = write_corrected_links(run)

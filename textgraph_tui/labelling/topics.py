@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.analysis.terms import TermIndex, TokenizedTexts
-from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.config.settings import PRESETS
 from textgraph_tui.corpus.documents import Document, Split
 from textgraph_tui.corpus.readers.records import Rows
@@ -51,7 +51,7 @@ class Topic:
 
 
 def topics_of_corpus(
-    request: TrainRequest,
+    request: LabellingRequest,
     count: int | None = None,
     report: Listener = silent,
     rows: Rows | None = None,
@@ -72,9 +72,9 @@ def topics_of_corpus(
         raise InputError(f"There cannot be {count} topics. Give 1 or more.")
     if output:
         check_suffix(output)
-        check_output(output, input_files(request), force=force)
+        check_output(output, input_files(request.for_training()), force=force)
     data = request.data if rows is None else rows
-    pool = Pool.of(Source(data, request.reading, report, roles=("text", "id")), request)
+    pool = Pool.of(Source(data, request.reading, report, roles=("text", "id")), request.seed)
     topics = find_topics(ActiveLearner(pool, request, report), count, report)
     if output:
         _write_topics(output, pool.documents, topics)

@@ -7,7 +7,6 @@ from typing import cast
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.text.tokens import Tokens
@@ -40,13 +39,11 @@ def build_pool(
 
     Args:
         texts: The documents, in the order of the graph's nodes.
-        request: Gives the encoder, the tokenisation, the seed and the hardware, but no data.
+        request: For the default model. It gives the encoder, the seed and the hardware.
         links: Symmetric weights, texts by texts, as `read_links` gives them.
         report: Receives progress.
         classes: How many it will be classified into, for the check of memory.
     """
-    if request.model != DEFAULT_MODEL:
-        request = request.for_model(DEFAULT_MODEL, {})
     request = replace(request, graph=request.graph_for(None), encoder=resolve_encoder(request))
     raw = RawTokens(texts, request.graph.recipe, request.compute.thread_count)
     vocabulary, device = raw.vocabulary(request.graph), choose_device(request, report)

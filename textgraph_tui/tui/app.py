@@ -18,6 +18,7 @@ from textual.screen import Screen
 
 from textgraph_tui.analysis.compare import compare
 from textgraph_tui.analysis.corrections import corrected_name
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.errors import InputError
@@ -129,11 +130,11 @@ class TextgraphApp(App[None]):
     @on(go.Label)
     def _label(self, event: go.Label) -> None:
         def prepare() -> Callable[[], Page]:
-            session = event.source
-            if isinstance(session, TrainRequest):
-                session = LabellingSession(session)
-                session.check_editable()
-            return partial(LabelScreen, session)
+            if isinstance(event.source, LabellingSession):
+                return partial(LabelScreen, event.source)
+            session = LabellingSession(LabellingRequest.from_training(event.source))
+            session.check_editable()
+            return partial(LabelScreen, session, event.source)
 
         self._open(prepare)
 

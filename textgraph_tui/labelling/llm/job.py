@@ -8,7 +8,7 @@ from time import sleep
 
 import numpy as np
 
-from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Listener, Notice, Progress
@@ -72,7 +72,7 @@ class LlmAnswers:
 
 
 def label_with_llm(
-    request: TrainRequest,
+    request: LabellingRequest,
     url: str,
     llm: str,
     count: int,

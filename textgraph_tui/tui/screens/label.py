@@ -9,6 +9,7 @@ from textual.containers import Grid
 from textual.widgets import Static
 
 from textgraph_tui.classification.labels import Label, shown
+from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.errors import describe
 from textgraph_tui.events import Event, Notice, Progress
@@ -53,9 +54,9 @@ class LabelScreen(Page):
         Binding("ctrl+z", "undo", "Undo", tooltip="Take back the last answer"),
         Binding("ctrl+f", "find", "Find", tooltip="Search the texts by words or meaning"),
         Binding("ctrl+l", "hunt", "Hunt", tooltip="Ask for more texts of this class"),
-        Binding("ctrl+t", "topics", "Topics", tooltip="Find topics, and name them"),
         Binding("ctrl+e", "export", "Export", tooltip="Write the table with its labels"),
         Binding("ctrl+r", "train", "Train", tooltip="Train a classifier on these labels"),
+        Binding("ctrl+t", "topics", "Topics", tooltip="Find topics, and name them"),
         Binding("ctrl+g", "group", "Group", tooltip="Give this class to similar texts too"),
         Binding("ctrl+c", "app.quit", "Quit", tooltip="Leave the app. Your answers are saved"),
         Binding("tab", "tick", show=False, tooltip="Tick or untick this class"),
@@ -76,9 +77,10 @@ class LabelScreen(Page):
     }
     """
 
-    def __init__(self, session: LabellingSession) -> None:
+    def __init__(self, session: LabellingSession, training: TrainRequest | None = None) -> None:
+        """`training` is what the set-up screen had chosen, if the user comes from there."""
         super().__init__(session.name, "Label")
-        self._session = session
+        self._session, self._training = session, training
         self._question: Question | None = None
         self._shown_labels = session.labels
         self._is_learning, self._can_learn = False, True
@@ -182,7 +184,7 @@ class LabelScreen(Page):
 
     def action_train(self) -> None:
         with telling_faults(self):
-            self.post_message(Train(self._session.training_request()))
+            self.post_message(Train(self._session.training_request(self._training)))
 
     def action_back(self) -> None:
         if self._search.input.value:
