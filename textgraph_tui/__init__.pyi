@@ -66,6 +66,7 @@ from .api.train import retrain as retrain
 from .api.train import stop as stop
 from .api.train import train as train
 from .classification.abstention import OperatingPoint as OperatingPoint
+from .classification.recall import ClassPoint as ClassPoint
 from .config.prediction import AbstentionSettings as AbstentionSettings
 from .config.prediction import ServerSettings as ServerSettings
 from .config.settings import ClusterSettings as ClusterSettings

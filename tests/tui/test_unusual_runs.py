@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 
 import textgraph_tui as tg
+from tests.analysis.test_levels import nested_rows
 from tests.samples import separable_rows, write_rows
 from textgraph_tui.analysis.label_sources import sources_for_document
+from textgraph_tui.events import silent
 
 
 @pytest.fixture(params=["class names only", "few labels", "an evaluation"])
@@ -57,3 +59,20 @@ async def test_every_tab_and_the_report_open(launch, textgraph, unusual_run, req
         await user.press("o", "g")
         if request.node.callspec.id != "an evaluation":
             await user.sees("Confidence, %", "by coverage of all")
+
+
+async def test_classes_and_confusions_fold_by_parent(launch):
+    rows = [{"text": r["text"], "label": f"{r['area']}/{r['topic']}"} for r in nested_rows(300, 0)]
+    tg.train(rows, "linear", reading=tg.ReadSettings(hierarchy="/"), output="run", report=silent)
+    async with launch("run") as user:
+        await user.sees("level 1")
+        await user.press("3")
+        await user.sees("level 2 of 2", "a/p")
+        await user.press("minus")
+        assert "a/p" not in await user.sees("level 1 of 2")
+        await user.press("enter")
+        await user.sees("level 2 of 2")
+        await user.press("4", "minus")
+        await user.sees("level 1 of 2", "Confused pairs")
+        await user.press("enter")
+        await user.sees("↔", "/p")

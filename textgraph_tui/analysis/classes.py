@@ -4,10 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import diags_array, find
+from scipy.sparse import csr_array, diags_array, find
 
 from textgraph_tui.analysis.scored_run import ScoredRun
 from textgraph_tui.classification.metrics import ClassCounts
+from textgraph_tui.errors import InputError
+from textgraph_tui.training.scores import are_correct
 from textgraph_tui.utils.display import one_line
 
 
@@ -80,17 +82,22 @@ class ClassReport:
         return sorted(pairs.values(), key=lambda pair: (-pair.errors, -pair.share))
 
 
-def class_report(scored: ScoredRun, split: str | None = None) -> ClassReport:
-    """Score each class on a split: by default test, or else validation."""
+def class_report(
+    scored: ScoredRun, split: str | None = None, level: int | None = None
+) -> ClassReport:
+    """Score each class on a split: by default test, or else validation.
+
+    Args:
+        level: Where labels are paths, fold each into its first so many steps.
+    """
+    names, membership = _folded(scored, level)
     members = scored.labelled(split)
-    names = scored.corpus.label_names
-    actual = scored.membership[scored.labels[members]]
-    predicted = scored.membership[scored.predicted[members]]
+    actual, predicted = membership[scored.labels[members]], membership[scored.predicted[members]]
     counts = ClassCounts.of(actual, predicted)
     # The counts are of documents to look at. The rates are those of the run's score.
     sample = scored.sample(split)
     truth, given = scored.truth[sample.positions], scored.predicted[sample.positions]
-    rates = ClassCounts.of(scored.membership[truth], scored.membership[given], sample.weights)
+    rates = ClassCounts.of(membership[truth], membership[given], sample.weights)
     columns = counts.actual, counts.actual - counts.right, rates.precision, rates.recall, rates.f1
     classes = [
         ClassScore(names[label], *(column[label].item() for column in columns))
@@ -107,10 +114,22 @@ def class_report(scored: ScoredRun, split: str | None = None) -> ClassReport:
     return ClassReport(
         split or scored.scored_splits[0],
         len(members),
-        len(scored.mistakes(split)),
+        int(np.count_nonzero(~are_correct(actual, predicted))),
         sorted(classes, key=lambda score: -score.documents),
         sorted(cells, key=lambda cell: (-cell.documents, -cell.share)),
     )
+
+
+def _folded(scored: ScoredRun, level: int | None) -> tuple[list[str], csr_array]:
+    """A level's names, and the indicator matrix of the run's `answers` by those."""
+    if level is None:
+        return scored.corpus.label_names, scored.membership
+    if not (tree := scored.hierarchy):
+        raise InputError("The run's labels have no levels. Train it with --hierarchy.")
+    if not 1 <= level <= tree.depth:
+        raise InputError(f"--level cannot be {level}. Give a level from 1 to {tree.depth}.")
+    names, folding = tree.folding(level)
+    return names, (scored.membership @ folding).sign()
 
 
 def seriated_classes(report: ClassReport) -> list[str]:

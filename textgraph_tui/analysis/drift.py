@@ -259,6 +259,7 @@ def _why_blind(reference: Reference, documents: int) -> str | None:
 
 def _score_shift(score: Score, own: Score) -> ScoreShift:
     """Newcombe's interval for a difference, as a test. It allows for groups and weights."""
+    own = replace(own, is_skewed=False)  # new data may lack a class, which would move macro-F1
     highest = (score.headline_interval or (0, 1))[1]
     lowest = (own.headline_interval or (0, 1))[0]
     margin = np.hypot(highest - score.headline, own.headline - lowest)
@@ -268,7 +269,7 @@ def _score_shift(score: Score, own: Score) -> ScoreShift:
     p_value = float(ndtr(-Z_95 * fall / max(margin, 1e-9)))
     return ScoreShift(
         p_value < _SIGNIFICANCE and fall >= _LEAST_FALL,
-        "accuracy" if score.micro_f1 is None else "micro-F1",
+        score.measure,
         score.headline,
         own.headline,
         p_value,

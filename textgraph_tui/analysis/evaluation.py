@@ -11,6 +11,7 @@ from textgraph_tui.analysis.classes import ClassScore
 from textgraph_tui.analysis.drift import Drift, detect_drift
 from textgraph_tui.analysis.observations import Judgement, Observations
 from textgraph_tui.classification.decision_rule import DecisionRule
+from textgraph_tui.classification.hierarchy import Hierarchy
 from textgraph_tui.classification.metrics import (
     ClassCounts,
     Interval,
@@ -19,7 +20,7 @@ from textgraph_tui.classification.metrics import (
 )
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.classifier import StoredModel
-from textgraph_tui.training.scores import Score
+from textgraph_tui.training.scores import LevelScore, Score, are_skewed
 from textgraph_tui.utils.display import counted, percent
 
 _MOST_BOOTSTRAPPED = 1_000_000
@@ -75,6 +76,7 @@ class Evaluation:
         interval: Its 95% confidence interval.
         accuracy_without_abstaining: That of the best guess for every scored document.
         classes: The largest first.
+        levels: The accuracy at each, from the top, if labels are paths.
         thresholds: The classes that `--recall` or `--threshold` named.
         parents: None unless labels are paths and the model may abstain. They are no part of
             `coverage`, nor of the scores.
@@ -98,6 +100,7 @@ class Evaluation:
     micro_f1: float | None = None
     micro_f1_interval: Interval | None = None
     classes: list[ClassEvaluation] | None = None
+    levels: list[LevelScore] = field(default_factory=list)
     thresholds: list[ClassThreshold] = field(default_factory=list)
     parents: Parents | None = None
     score: Score | None = field(default=None, repr=False)
@@ -105,6 +108,12 @@ class Evaluation:
     def to_dict(self) -> dict[str, Any]:
         """The evaluation as `evaluate --json` prints it."""
         return {name: value for name, value in asdict(self).items() if name != "score"}
+
+    @property
+    def is_skewed(self) -> bool:
+        """Whether the classes are so unequal that macro-F1 says more than accuracy."""
+        sizes = np.array([each.documents for each in self.classes or ()], np.int64)
+        return self.micro_f1 is None and are_skewed(sizes)
 
     @property
     def omissions(self) -> list[str]:
@@ -167,13 +176,13 @@ def summarize(model: StoredModel, observed: Observations, rule: DecisionRule) ->
     unknown: Counter[str] = Counter()
     for outcome, count in labelled.items():
         unknown.update({name: count for name in outcome.labels or () if name not in known})
-    names, multi_label = model.classes + sorted(unknown), bool(model.thresholds)
-    whole = plain = _score(labelled, names, multi_label) if labelled else None
+    names = model.classes + sorted(unknown)
+    whole = plain = _score(labelled, names, model) if labelled else None
     if labelled and rule.class_thresholds:
         likeliest: Counter[Judgement] = Counter()
         for outcome, count in labelled.items():
             likeliest[outcome._replace(predicted=outcome.likeliest)] += count
-        plain = _score(likeliest, names, multi_label)
+        plain = _score(likeliest, names, model)
     drift, record = None, model.card.record
     if model.reference:
         own = record.test or record.validation
@@ -198,7 +207,7 @@ def summarize(model: StoredModel, observed: Observations, rule: DecisionRule) ->
     answered = Counter({each: count for each, count in labelled.items() if each.answered})
     if not (whole and answered):
         return evaluation
-    score = whole if answered == labelled else _score(answered, names, multi_label)
+    score = whole if answered == labelled else _score(answered, names, model)
     counts = ClassCounts.of(*_indicators(answered, names), np.array(list(answered.values())))
     return replace(
         evaluation,
@@ -208,6 +217,7 @@ def summarize(model: StoredModel, observed: Observations, rule: DecisionRule) ->
         macro_f1_interval=score.macro_f1_interval,
         micro_f1=score.micro_f1,
         micro_f1_interval=score.micro_f1_interval,
+        levels=score.levels,
         classes=sorted(_classes(counts, names), key=lambda each: -each.documents),
     )
 
@@ -247,14 +257,18 @@ def _parents(outcomes: Counter[Judgement], rule: DecisionRule) -> Parents | None
     return Parents(given / max(outcomes.total(), 1), right / scored if scored else None)
 
 
-def _score(outcomes: Counter[Judgement], names: list[str], multi_label: bool) -> Score:
+def _score(outcomes: Counter[Judgement], names: list[str], model: StoredModel) -> Score:
     actual, predicted = _indicators(outcomes, names)
     weights = np.array(list(outcomes.values()))
     # The bootstrap needs rows to resample. Beyond so many, each row stands for several documents.
     repeats = np.ceil(weights * min(1, _MOST_BOOTSTRAPPED / outcomes.total())).astype(np.int64)
     rows = np.repeat(np.arange(len(weights)), repeats)
     score = Score.of(
-        actual[rows], predicted[rows], multi_label=multi_label, weights=(weights / repeats)[rows]
+        actual[rows],
+        predicted[rows],
+        multi_label=bool(model.thresholds),
+        weights=(weights / repeats)[rows],
+        hierarchy=Hierarchy.of(names, model.request.reading.level_separator),
     )
     return replace(score, documents=outcomes.total())
 

@@ -55,7 +55,7 @@ class OpenRun(ScoredRun):
     ) -> None:
         super().__init__(run)
         self._compute, self._report = compute, report
-        self._class_reports: dict[str, ClassReport] = {}
+        self._class_reports: dict[tuple[str, int | None], ClassReport] = {}
         self._suspects: Suspects | None = None
 
     @staticmethod
@@ -92,12 +92,12 @@ class OpenRun(ScoredRun):
             self._suspects = Suspects(self, report)
         return self._suspects
 
-    def class_report(self, split: str | None = None) -> ClassReport:
-        """Score each class on a split: by default, the first of `scored_splits`."""
-        split = split or self.scored_splits[0]
-        if split not in self._class_reports:
-            self._class_reports[split] = class_report(self, split)
-        return self._class_reports[split]
+    def class_report(self, split: str | None = None, level: int | None = None) -> ClassReport:
+        """Score each class, or a level's parents, on a split: by default, the first scored."""
+        key = split or self.scored_splits[0], level
+        if key not in self._class_reports:
+            self._class_reports[key] = class_report(self, *key)
+        return self._class_reports[key]
 
     def class_profile(self, label: str, split: str | None = None) -> ClassProfile:
         """Describe one class. Raises InputError if the run has no such label."""

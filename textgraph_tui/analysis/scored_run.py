@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.classification.decision_rule import distinct_sets
+from textgraph_tui.classification.hierarchy import Hierarchy
 from textgraph_tui.classification.label_spaces import Decisions
 from textgraph_tui.classification.labels import Label, names_in, shown
 from textgraph_tui.classification.metrics import membership
@@ -51,6 +52,7 @@ class ScoredRun:
         truth: The label that scores are measured against, which no correction changes.
         predicted: The predicted label, likewise.
         confidence: The probability of the prediction.
+        hierarchy: That of the labels, if they are paths.
         membership: The label indicator matrix of `answers`.
         lengths: The number of tokens, those outside the vocabulary included.
     """
@@ -67,6 +69,8 @@ class ScoredRun:
             self.predicted = self._numbered(chosen)
             self.confidence = corpus.label_space.likelihood(probabilities, chosen)
         self.membership = membership(self.answers, corpus.label_names)
+        separator = self.run.record.request.reading.level_separator
+        self.hierarchy = Hierarchy.of(corpus.label_names, separator)
         self.lengths = corpus.tokens.lengths + corpus.unknown
         self.labels = corpus.labels.copy()
         if self.run.record.request.protocol.no_test:
@@ -136,15 +140,19 @@ class ScoredRun:
         if score.headline_interval:
             headline += f" (95% CI {percent_range(score.headline_interval)})"
         details = [f"macro-F1 {percent(score.macro_f1)}"]
+        if score.is_skewed:
+            details = [f"accuracy {percent(score.accuracy)}"]
+        details += [
+            f"level {each.level} {percent(each.accuracy)}" for each in score.levels[:-1][:2]
+        ]
         details += [f"{name} {percent(each.headline)}" for name, each in others]
         details += [record.request.model, score.protocol]
-        baseline = (
-            [] if score.baseline is None else [f"majority baseline {percent(score.baseline)}"]
-        )
+        baseline = score.baseline if record.multi_label else score.headline_baseline
+        beside = [] if baseline is None else [f"majority baseline {percent(baseline)}"]
         if record.multi_label:
-            baseline.insert(0, f"subset accuracy {percent(score.accuracy)}")
-            return [headline, " · ".join(baseline), " · ".join(details)]
-        return [" · ".join([headline, *baseline]), " · ".join(details)]
+            beside.insert(0, f"subset accuracy {percent(score.accuracy)}")
+            return [headline, " · ".join(beside), " · ".join(details)]
+        return [" · ".join([headline, *beside]), " · ".join(details)]
 
     def mistakes(self, split: str | None = None) -> Indices:
         """The positions of a split's misclassified documents, the most confident first."""
@@ -161,11 +169,14 @@ class ScoredRun:
         return None if (label := self.given(position)) is None else shown(label)
 
     def having(self, name: str, answers: Indices) -> NDArray[np.bool_]:
-        """Which of these labels or predictions include the class `name`."""
-        names = self.corpus.label_names
-        if name not in names:
+        """Which of these labels or predictions include the class `name`, or one beneath it."""
+        names, tree = self.corpus.label_names, self.hierarchy
+        columns = [at for at, each in enumerate(names) if each == name]
+        if tree and not columns:
+            columns = [at for at, each in enumerate(names) if tree.is_within(each, name)]
+        if not columns:
             raise InputError(f"The run has no label {quoted(name)}. It has: {listing(names)}.")
-        includes = self.membership[:, [names.index(name)]].toarray()[:, 0] > 0
+        includes = self.membership[:, columns].sum(axis=1) > 0
         return np.asarray(includes[answers] & (answers != NO_LABEL))
 
     def document(self, position: int) -> ScoredDocument:

@@ -58,14 +58,21 @@ def _listed(opened: OpenRun, positions: Indices) -> list[ListedDocument]:
     ]
 
 
-def class_scores(run: RunLike, split: str | None = None) -> list[ClassScore]:
-    """Return each class's precision, recall and F1, the largest first. Arguments as `mistakes`."""
-    return list(open_run(run).class_report(split).classes)
+def class_scores(
+    run: RunLike, split: str | None = None, *, level: int | None = None
+) -> list[ClassScore]:
+    """Return each class's precision, recall and F1, the largest first.
+
+    `level` folds labels that are paths into so many steps. The other arguments are `mistakes`'s.
+    """
+    return list(open_run(run).class_report(split, level).classes)
 
 
-def confusions(run: RunLike, split: str | None = None) -> list[Confusion]:
-    """Return the confusion matrix's cells of errors, the largest first. Arguments as `mistakes`."""
-    return open_run(run).class_report(split).confusions
+def confusions(
+    run: RunLike, split: str | None = None, *, level: int | None = None
+) -> list[Confusion]:
+    """Return the confusion matrix's errors, the largest first. Arguments as `class_scores`."""
+    return open_run(run).class_report(split, level).confusions
 
 
 def class_profile(run: RunLike, label: str, split: str | None = None) -> ClassProfile:

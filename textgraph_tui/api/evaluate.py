@@ -1,5 +1,8 @@
 """Scoring a model on new data, and by how much it answers."""
 
+from typing import overload
+
+from textgraph_tui.analysis.class_coverage import class_curve
 from textgraph_tui.analysis.coverage import coverage_curve
 from textgraph_tui.analysis.evaluation import Evaluation
 from textgraph_tui.api.inputs import (
@@ -12,21 +15,34 @@ from textgraph_tui.api.inputs import (
     open_run,
 )
 from textgraph_tui.classification.abstention import OperatingPoint
+from textgraph_tui.classification.recall import ClassPoint
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.settings import ClusterSettings, ReadSettings
 from textgraph_tui.deployment import evaluate as evaluating
-from textgraph_tui.events import Listener, warn_of_notices
+from textgraph_tui.events import Listener, Notice, warn_of_notices
 from textgraph_tui.runs.classifier import StoredModel
 
 
-def coverage(run: RunLike, split: str | None = None) -> list[OperatingPoint]:
+@overload
+def coverage(run: RunLike, split: str | None = None) -> list[OperatingPoint]: ...
+@overload
+def coverage(run: RunLike, split: str | None = None, *, label: str) -> list[ClassPoint]: ...
+def coverage(
+    run: RunLike, split: str | None = None, *, label: str | None = None
+) -> list[OperatingPoint] | list[ClassPoint]:
     """Measure the accuracy and coverage of abstaining below each of up to 100 thresholds.
 
     Args:
         run: A classifier, a run's folder, or its name in `textgraph runs`.
         split: By default, the first of test, validation and train that is scored.
+        label: Measure this class's precision and recall instead, as `--class` does.
     """
-    return coverage_curve(open_run(run), split).points()
+    if label is None:
+        return coverage_curve(open_run(run), split).points()
+    points, caveat = class_curve(open_run(run), label, split)
+    if caveat:
+        warn_of_notices(Notice(caveat))
+    return points
 
 
 def evaluate(

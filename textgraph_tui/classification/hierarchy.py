@@ -46,23 +46,21 @@ class Hierarchy:
         entries = np.arange(len(paths)), [numbers[path] for path in paths]
         return list(numbers), csr_array((np.ones(len(paths), np.int8), entries))
 
+    @cached_property
+    def foldings(self) -> list[csr_array]:
+        """The matrix of each level's `folding`, from the top."""
+        return [self.folding(level)[1] for level in range(1, self.depth + 1)]
+
     def parents(self, probabilities: Floats, predicted: Indices) -> Floats:
         """The probability of each predicted class's parents: documents by levels, from the top.
 
         It is 0 at a level where the class has no parent.
         """
-        columns = []
-        for level in range(1, self.depth):
-            folding = self._foldings[level - 1]
-            summed = (probabilities @ folding)[
-                np.arange(len(predicted)), folding.indices[predicted]
-            ]
+        columns, rows = [], np.arange(len(predicted))
+        for level, folding in enumerate(self.foldings[:-1], start=1):
+            summed = (probabilities @ folding)[rows, folding.indices[predicted]]
             columns.append(np.where(self._lengths[predicted] > level, summed.clip(max=1), 0))
         return np.column_stack(columns).astype(np.float32)
-
-    @cached_property
-    def _foldings(self) -> list[csr_array]:
-        return [self.folding(level)[1] for level in range(1, self.depth)]
 
     @cached_property
     def _lengths(self) -> Indices:

@@ -14,6 +14,9 @@ from textgraph_tui.utils.arrays import Floats, Indices
 
 # A one-sided 95% limit. Recall only falls as the threshold rises, so no search needs allowing for.
 _Z = 1.6448536269514722
+# The model that ships has learnt more labels than those that predicted the examples, and is surer,
+# also where it misses. On tuning draws, its log-odds at the same rank were about this much lower.
+_SHARPENING = 1.15
 _MOST_EXAMPLES = 2000  # of a class
 _RIVALS = 3
 _NO_RIVAL = -1
@@ -26,13 +29,15 @@ class ClassPoint:
     Attributes:
         threshold: The least probability at which the class is given.
         given: How many documents reach it.
-        precision: The share of those that are of the class.
+        coverage: Their share of all the documents.
+        precision: The share of them that are of the class, or None if they have no labels.
         recall: The share of the class's documents that reach it.
     """
 
     threshold: float
     given: int
-    precision: float
+    coverage: float
+    precision: float | None
     recall: float
 
 
@@ -48,15 +53,9 @@ def precision_recall_curve(
     mass, found = (np.cumsum(each[order])[ends] for each in (weights, weights * is_member))
     recall = found / found[-1]
     wanted = np.linspace(0, 1, most + 1)[1:] - 1e-12
-    return [
-        ClassPoint(
-            float(ranked[ends[at]]),
-            int(ends[at]) + 1,
-            float(found[at] / mass[at]),
-            float(recall[at]),
-        )
-        for at in np.unique(np.searchsorted(recall, wanted))
-    ]
+    rows = np.unique(np.searchsorted(recall, wanted))
+    columns = ranked[ends], ends + 1, mass / mass[-1], found / mass, recall
+    return [ClassPoint(*(each[at].item() for each in columns)) for at in rows]
 
 
 @dataclass(frozen=True)
@@ -84,9 +83,12 @@ class Examples:
         return max(0, math.ceil(_Z**2 * recall / (1 - recall) - self.size))
 
     def threshold(self, recall: float) -> float | None:
-        """The highest at which the recall's one-sided 95% lower limit reaches `recall`, if any."""
+        """The shipped model's threshold for a recall, or None if they cannot show it."""
         reached = np.flatnonzero(self._limits >= recall)
-        return float(self.probabilities[reached[0]]) if len(reached) else None
+        if not len(reached):
+            return None
+        found = float(self.probabilities[reached[0]])
+        return min(found, found**_SHARPENING / (found**_SHARPENING + (1 - found) ** _SHARPENING))
 
     def recall_at(self, threshold: float) -> float:
         return float(np.mean(self.probabilities >= threshold))
@@ -117,10 +119,11 @@ class ClassExamples:
     def of(
         cls, probabilities: Floats, targets: Decisions, chosen: Decisions, groups: Indices
     ) -> Self:
-        """Collect them from held-out documents in random order, with their decisions and groups."""
+        """Collect them from held-out documents, with their decisions and groups."""
         own, rivals, sizes = [], [], []
         for label in range(probabilities.shape[1]):
-            rows = np.flatnonzero(targets[:, label])[:_MOST_EXAMPLES]
+            rows = np.flatnonzero(targets[:, label])
+            rows = np.random.default_rng(0).permutation(rows)[:_MOST_EXAMPLES]
             is_found = chosen[rows, label]
             sizes.append(effective_sample_size(is_found, groups[rows]) if len(rows) else 0.0)
             own.append(probabilities[rows, label])

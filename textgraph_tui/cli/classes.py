@@ -20,10 +20,17 @@ _CONFUSIONS_SHOWN = 15
 _ROWS_SHOWN = 10
 
 
-def classes(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> None:
+def classes(
+    run: RunName,
+    split: ScoredSplit = None,
+    level: Annotated[
+        int | None, typer.Option(help="Fold labels that are paths into this many steps.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Show each class's scores, and the most frequent confusions."""
     opened = open_run(run)
-    report = opened.class_report(split)
+    report = opened.class_report(split, level)
     if caveat := opened.caveat(split):
         warn(caveat)
     if as_json:

@@ -23,6 +23,8 @@ from textgraph_tui.utils.display import counted, listing, percent, percent_range
 if TYPE_CHECKING:
     from textgraph_tui.analysis.drift import Drift
     from textgraph_tui.analysis.evaluation import Evaluation
+    from textgraph_tui.analysis.open_run import OpenRun
+    from textgraph_tui.training.scores import LevelScore
 
 _CLASSES_SHOWN = 20
 _ROWS_SHOWN = 5
@@ -118,6 +120,8 @@ def _print_scores(evaluation: "Evaluation") -> None:
         ("Micro-F1", evaluation.micro_f1, evaluation.micro_f1_interval),
         ("Macro-F1", evaluation.macro_f1, evaluation.macro_f1_interval),
     ]
+    if evaluation.is_skewed:
+        rows.reverse()
     say()
     print_table(
         ["Measure", ">Score", "95% interval"],
@@ -127,6 +131,7 @@ def _print_scores(evaluation: "Evaluation") -> None:
             if value is not None
         ),
     )
+    print_levels(evaluation.levels)
     say()
     worst = sorted(
         (each for each in evaluation.classes if each.documents), key=lambda each: each.f1
@@ -145,6 +150,14 @@ def _print_scores(evaluation: "Evaluation") -> None:
     )
     if len(worst) > _CLASSES_SHOWN:
         say(f"These are the worst {_CLASSES_SHOWN} of {len(worst):,} classes. --json has them all.")
+
+
+def print_levels(levels: "list[LevelScore]") -> None:
+    """Print the accuracy at each level, if labels are paths."""
+    if levels:
+        say()
+        rows = ((e.level, percent(e.accuracy, 2), percent_range(e.interval)) for e in levels)
+        print_table(["Level", ">Accuracy", "95% interval"], rows)
 
 
 def _print_drift(drift: "Drift") -> None:
@@ -174,11 +187,22 @@ def _print_drift(drift: "Drift") -> None:
     )
 
 
-def coverage(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> None:
+def coverage(
+    run: RunName,
+    split: ScoredSplit = None,
+    label: Annotated[
+        str | None,
+        typer.Option("--class", metavar="CLASS", help="Show this class's precision and recall."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Show accuracy against coverage: what abstaining below each threshold would give."""
     from textgraph_tui.analysis.coverage import coverage_curve
 
     opened = open_run(run)
+    if label is not None:
+        _print_class_curve(opened, label, split, as_json)
+        return
     curve = coverage_curve(opened, split)
     if not curve.documents:
         raise InputError(
@@ -197,5 +221,27 @@ def coverage(run: RunName, split: ScoredSplit = None, as_json: Json = False) -> 
             ">Answered": lambda each: f"{each.answered:,}",
             ">Coverage": lambda each: percent(each.coverage),
             ">Accuracy": lambda each: percent(each.accuracy, 2),
+        },
+    )
+
+
+def _print_class_curve(opened: "OpenRun", label: str, split: str | None, as_json: bool) -> None:
+    from textgraph_tui.analysis.class_coverage import class_curve
+
+    points, caveat = class_curve(opened, label, split)
+    if caveat:
+        warn(caveat)
+    if as_json:
+        print_json(points)
+        return
+    step = -(-len(points) // _POINTS_SHOWN)
+    print_records(
+        points[::-step][::-1],
+        {
+            ">Threshold": lambda each: f"{each.threshold:.6g}",
+            ">Given": lambda each: f"{each.given:,}",
+            ">Of all": lambda each: percent(each.coverage),
+            ">Precision": lambda each: percent(each.precision),
+            ">Recall": lambda each: percent(each.recall),
         },
     )

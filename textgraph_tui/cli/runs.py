@@ -41,7 +41,7 @@ def runs(
     if as_json:
         print_json([record.summary(path) for path, record in found])
     elif found:
-        header = ["Run", "Status", ">Validation", ">Test", ">95% interval", ">Majority"]
+        header = ["Run", "Status", "Measure", ">Validation", ">Test", ">95% interval", ">Majority"]
         rows = [_row(path.name if path.parent == parent else path, each) for path, each in found]
         print_table([*header, "Test protocol", "Model", "Corpus"], rows)
     else:
@@ -53,10 +53,11 @@ def _row(name: str | Path, record: "RunRecord") -> list[object]:
     return [
         name,
         record.status,
+        record.measure if record.scores else "",
         percent(validation.headline if validation else None),
         percent(test.headline if test else None),
         percent_range(test.headline_interval if test else None),
-        percent(test.baseline if test and not record.multi_label else None),
+        percent(test.headline_baseline if test else None),
         test.protocol if test else "",
         record.request.model,
         record.corpus,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from textgraph_tui.cli.evaluate import print_levels
 from textgraph_tui.cli.flags import DATA_ARGUMENT, Json, RunName, key_and_value
 from textgraph_tui.cli.output import print_json, print_table, reporting, say, warn
 from textgraph_tui.config.catalog import DEFAULT_MODEL, MODELS
@@ -29,6 +30,7 @@ from textgraph_tui.utils.startup import starting_up
 
 if TYPE_CHECKING:
     from textgraph_tui.runs.record import RunRecord
+    from textgraph_tui.training.scores import Score
 
 
 def models(as_json: Json = False) -> None:
@@ -149,28 +151,45 @@ def _print_outcome(record: "RunRecord") -> None:
         scores += [(split, score), *((f"{split}, {name} alone", each) for name, each in parts)]
     if not scores:
         return
-    # The interval and the baseline stand beside the accuracy, which they belong to.
-    accuracy = [">Micro-F1", ">Subset accuracy"] if record.multi_label else [">Accuracy"]
+    split, headline = list(record.scores.items())[-1]
     print_table(
-        ["Split", ">Documents", *accuracy, ">95% interval", ">Majority", ">Macro-F1", "Protocol"],
+        ["Split", ">Documents", *_measures(headline), "Protocol"],
         (
-            (
-                title,
-                f"{each.documents:,}",
-                *([percent(each.micro_f1, 2)] if record.multi_label else []),
-                percent(each.accuracy, 2),
-                percent_range(each.interval),
-                percent(each.baseline),
-                percent(each.macro_f1, 2),
-                each.protocol,
-            )
+            (title, f"{each.documents:,}", *_measures(each).values(), each.protocol)
             for title, each in scores
         ),
     )
-    split, headline = list(record.scores.items())[-1]
-    say(f"The {split} macro-F1 has a 95% interval of {percent_range(headline.macro_f1_interval)}.")
+    if headline.is_skewed:
+        say(
+            "The classes are very unequal, so macro-F1 comes first: always predicting the largest "
+            f"has an accuracy of {percent(headline.baseline)}."
+        )
+    else:
+        interval = percent_range(headline.macro_f1_interval)
+        say(f"The {split} macro-F1 has a 95% interval of {interval}.")
+    print_levels(headline.levels)
     for note in record.score_notes:
         say(note)
+
+
+def _measures(score: "Score") -> dict[str, str]:
+    """A score's cells by their titles. The interval and the baseline follow what they belong to."""
+    accuracy, macro_f1 = percent(score.accuracy, 2), percent(score.macro_f1, 2)
+    if score.is_skewed:
+        return {
+            ">Macro-F1": macro_f1,
+            ">95% interval": percent_range(score.macro_f1_interval),
+            ">Majority": percent(score.macro_f1_baseline),
+            ">Accuracy": accuracy,
+        }
+    cells = {">Accuracy": accuracy}
+    if score.micro_f1 is not None:
+        cells = {">Micro-F1": percent(score.micro_f1, 2), ">Subset accuracy": accuracy}
+    return cells | {
+        ">95% interval": percent_range(score.interval),
+        ">Majority": percent(score.baseline),
+        ">Macro-F1": macro_f1,
+    }
 
 
 def stop(run: RunName) -> None:

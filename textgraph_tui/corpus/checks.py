@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.hierarchy import Hierarchy
 from textgraph_tui.corpus.copies import first_copies, group_sizes
 from textgraph_tui.corpus.documents import Document, Split, is_multi_label, label_counts
 from textgraph_tui.corpus.partition import Partition
@@ -155,6 +156,11 @@ def _copy_warnings(documents: Sequence[Document], partition: Partition) -> Itera
             yield f"{leak}, which flatters the score."
         else:
             yield f"{leak}. The score leaves {'it' if total == 1 else 'them'} out."
+
+
+def hierarchy_warning(labels: Sequence[str], separator: str | None) -> Iterator[str]:
+    if separator and not Hierarchy.of(labels, separator):
+        yield f"No label has steps that {quoted(separator)} separates, so --hierarchy is ignored."
 
 
 def wordless_warning(documents: Sequence[Document], lengths: NDArray[np.int64]) -> Iterator[str]:

@@ -32,8 +32,8 @@ from textgraph_tui.runs.stored_corpus import save_corpus
 from textgraph_tui.training.corpus_predictions import CorpusPredictions
 from textgraph_tui.training.fitted import BATCH_SIZE
 from textgraph_tui.training.samples import Sample
-from textgraph_tui.training.scores import Score
-from textgraph_tui.training.scoring import majority_class
+from textgraph_tui.training.scores import Score, are_skewed
+from textgraph_tui.training.scoring import majority_class, with_baselines
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.batching import batched
 from textgraph_tui.utils.display import quoted
@@ -141,17 +141,21 @@ def _predictions(
 
 def _with_baseline(score: Score, corpus: EncodedCorpus, predictions: CorpusPredictions) -> Score:
     labels = corpus.scoring.truth[predictions.samples[Split.TEST.title].positions]
-    return replace(score, baseline=float((labels == majority_class(corpus)).mean()))
+    is_skewed = score.micro_f1 is None and are_skewed(np.bincount(labels))
+    return replace(with_baselines(score, labels, majority_class(corpus)), is_skewed=is_skewed)
 
 
 def _record(run: Run, name: str, score: Score | None, checksum: str) -> RunRecord:
-    record = run.record
+    record, validation = run.record, run.record.validation
+    if score and validation:  # the two stand side by side, under one measure
+        validation = replace(validation, is_skewed=score.is_skewed)
     return replace(
         record,
         request=replace(record.request, protocol=replace(record.request.protocol, no_test=False)),
         corpus=name,
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         status=Status.FINISHED,
+        validation=validation,
         test=score,
         no_score=None if score else record.no_score,
         learnt_test=False,

@@ -113,6 +113,7 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Listener) -> Itera
             *checks.corpus_warnings(
                 documents, replace(parts, splits=corpus.splits), corpus.descriptions
             ),
+            *checks.hierarchy_warning(corpus.label_names, request.reading.hierarchy),
             *checks.wordless_warning(documents, corpus.tokens.lengths + corpus.unknown),
             *encoder_warnings(model.encoder_details),
         ]

@@ -66,6 +66,8 @@ class RunRecord:
     @property
     def measure(self) -> str:
         """The name of a score's headline."""
+        if score := self.test or self.validation:
+            return score.measure
         return "micro-F1" if self.multi_label else "accuracy"
 
     @property

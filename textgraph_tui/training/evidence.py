@@ -28,29 +28,29 @@ def held_out_evidence(
 ) -> tuple[Evidence, ClassExamples]:
     """Summarise `held_out_predictions`, for the plain `rule`."""
     sample, probabilities, chosen = held_out_predictions(rule, corpus, predictions, request)
-    order = np.random.default_rng(0).permutation(len(sample))
-    positions, probabilities, chosen = sample.positions[order], probabilities[order], chosen[order]
-    labels, units = corpus.scoring.truth[positions], corpus.sampling_units(positions)
+    labels, units = corpus.scoring.truth[sample.positions], corpus.sampling_units(sample.positions)
     actual, predicted = indicators(corpus, labels, chosen)
     targets = actual.astype(bool).toarray()
-    # A rare class needs every example that there is.
     examples = ClassExamples.of(probabilities, targets, chosen, units)
 
-    kept, classes = slice(_MOST_DOCUMENTS), corpus.classes
+    kept, classes = (
+        np.random.default_rng(0).permutation(len(sample))[:_MOST_DOCUMENTS],
+        corpus.classes,
+    )
     probabilities, correct = probabilities[kept], are_correct(actual, predicted)[kept]
     whole = slice(max(_MOST_PROBABILITIES // classes, _LEAST_WITH_PROBABILITIES))
-    targets = targets[kept][whole]
+    targets = targets[kept[whole]]
     evidence = Evidence(
         corpus.label_space.likelihood(probabilities, chosen[kept]),
         correct,
-        sample.weights[order][kept],
+        sample.weights[kept],
         len(correct) / effective_sample_size(correct, units[kept]) if len(correct) else 1.0,
         probabilities=probabilities[whole].astype(np.float16),
         targets=np.packbits(np.c_[targets[:, :classes], targets[:, classes:].any(axis=1)], axis=1),
     )
     if tree := rule.hierarchy:
         guesses, every = probabilities.argmax(axis=1), Hierarchy(corpus.label_names, tree.separator)
-        levels = (every.folding(level)[1].indices for level in range(1, tree.depth))
+        levels = (each.indices for each in every.foldings[: tree.depth - 1])
         evidence = replace(
             evidence,
             parent_confidence=tree.parents(probabilities, guesses),

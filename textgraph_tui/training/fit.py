@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
+from textgraph_tui.classification.hierarchy import Hierarchy
 from textgraph_tui.classification.label_spaces import Decisions
 from textgraph_tui.classification.thresholds import Thresholds, choose_held_out
 from textgraph_tui.config.request import TrainRequest
@@ -179,7 +180,9 @@ class _Fits:
         if not np.isfinite(probabilities).all():
             raise TextgraphError("The model's output is not finite. Lower the learning rate.")
         thresholds, chosen = _decide(corpus, probabilities, self._threshold_documents())
-        scores = score_splits(corpus, self._held_out, chosen, partial(_vectors, model, corpus))
+        tree = Hierarchy.of(corpus.label_names, self._request.reading.level_separator)
+        vectors = partial(_vectors, model, corpus)
+        scores = score_splits(corpus, self._held_out, chosen, vectors, tree)
         classes = corpus.label_names[: corpus.classes]
         return FitResult(
             FittedModel(self._request, corpus.vocabulary, classes, thresholds, model),

@@ -15,7 +15,7 @@ from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.corpus.splits import assign_folds
 from textgraph_tui.training.label_shift import are_a_quota, shares_differ, shift_weights, typicality
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
-from textgraph_tui.utils.display import counted
+from textgraph_tui.utils.display import counted, quoted
 
 MIN_SAMPLE = 5
 _ENOUGH = 30  # random labels, with which picked ones are not needed
@@ -82,12 +82,21 @@ def true_labels(corpus: EncodedCorpus, held_out: Indices, split: Split) -> Sampl
     """The held-out documents that have a label to be scored against, and are new to the model.
 
     Raises:
-        NoSampleError: There are none, or a handful among many that may not be scored.
+        NoSampleError: There are none, or among many that may not be scored, only a handful or
+            those of one class.
     """
     positions = held_out[corpus.scoring.truth[held_out] != NO_LABEL]
     is_partial = (corpus.scoring.truth[corpus.splits != Split.UNLABELLED] == NO_LABEL).any()
     if len(positions) < (MIN_SAMPLE if is_partial else 1):
         raise NoSampleError(why_no_labels(corpus))
+    classes = np.unique(corpus.scoring.truth[positions])
+    if is_partial and len(classes) == 1 and not corpus.label_space.is_multilabel:
+        raise NoSampleError(
+            f"The {counted(len(positions), 'held-out label')} that can be scored are all "
+            f"{quoted(corpus.label_names[classes[0]])}, on which a model that finds nothing else "
+            "would be flawless, so there is no score. For one, label more texts with "
+            "`textgraph label DATA --random`, and export them."
+        )
     # A paper's corpus has no groups, and its protocol scores every test document.
     if corpus.groups is not None:
         positions = positions[~corpus.is_leaked(positions)]

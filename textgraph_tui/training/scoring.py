@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from textgraph_tui.classification.hierarchy import Hierarchy
 from textgraph_tui.classification.label_spaces import Decisions
-from textgraph_tui.classification.metrics import Interval, class_pools, membership
+from textgraph_tui.classification.metrics import Interval, Weights, class_pools, membership
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL, EncodedCorpus
 from textgraph_tui.corpus.origins import Origin
@@ -18,7 +22,13 @@ from textgraph_tui.training.samples import (
     true_labels,
     why_no_labels,
 )
-from textgraph_tui.training.scores import CROSS_VALIDATION, Score, are_correct
+from textgraph_tui.training.scores import (
+    CROSS_VALIDATION,
+    LevelScore,
+    Score,
+    are_correct,
+    are_skewed,
+)
 from textgraph_tui.utils.arrays import Floats, Indices
 
 # The error falls as a power of the number of labels. This is the steepest that is usual.
@@ -66,6 +76,7 @@ def score_splits(
     held_out: Mapping[Split, HeldOut],
     chosen: Decisions,
     vectors: Callable[[Indices], Floats | csr_array] | None = None,
+    hierarchy: Hierarchy | None = None,
 ) -> Scores:
     """Score what may be scored.
 
@@ -73,6 +84,7 @@ def score_splits(
         held_out: Validation, and then test, where there are such documents.
         chosen: Every document's decision, documents by classes.
         vectors: Gives documents' vectors. A corpus with a pool needs it.
+        hierarchy: That of the corpus's `label_names`, if they are paths.
     """
     samples, reason = {}, None if held_out else why_no_labels(corpus)
     for split, each in held_out.items():
@@ -95,21 +107,20 @@ def score_splits(
             parted = {key: together.where(np.isin(together.positions, drawn[key])) for key in drawn}
             samples = {split: each for split, each in parted.items() if len(each)} | samples
 
-    scores = Scores(no_score=reason)
+    scores, is_skewed = Scores(no_score=reason), _is_skewed(corpus, samples)
     for split, sample in samples.items():
         own, name = held_out[split], split.title
         rows = np.searchsorted(own.positions, sample.positions)
-        score = _score_sample(corpus, own, sample, chosen[sample.positions])
+        score_of = partial(_score_sample, corpus, own, hierarchy, is_skewed)
+        score = score_of(sample, chosen[sample.positions])
         if own.without_links is not None:
-            unlinked = _score_sample(corpus, own, sample, own.without_links[rows])
-            score = replace(score, without_links=unlinked)
+            score = replace(score, without_links=score_of(sample, own.without_links[rows]))
         score = _with_leaks(corpus, score, own, chosen)
-        scores.by_split[name] = _with_corrections(corpus, score, own, sample, chosen)
+        scores.by_split[name] = _with_corrections(corpus, score, score_of, sample, chosen)
         scores.samples[name] = sample
         if own.parts:
             scores.parts[name] = {
-                part: _score_sample(corpus, own, sample, decisions[rows])
-                for part, decisions in own.parts.items()
+                part: score_of(sample, decisions[rows]) for part, decisions in own.parts.items()
             }
     return scores
 
@@ -120,9 +131,33 @@ def majority_class(corpus: EncodedCorpus) -> int:
     return int(np.bincount(labels).argmax())
 
 
+def with_baselines(
+    score: Score, labels: Indices, majority: int, weights: Weights | None = None
+) -> Score:
+    """Add what always predicting the majority class would score on these labels."""
+    share = float(np.average(labels == majority, weights=weights))
+    macro_f1 = 2 * share / (1 + share) / len(np.union1d(labels, majority))
+    is_multiclass = score.micro_f1 is None
+    return replace(score, baseline=share, macro_f1_baseline=macro_f1 if is_multiclass else None)
+
+
+def _is_skewed(corpus: EncodedCorpus, samples: Mapping[Split, Sample]) -> bool:
+    """Whether the classes are skewed in all the true labels, or in those that are scored."""
+    truth = corpus.scoring.truth
+    sizes = [np.bincount(truth[truth != NO_LABEL])]
+    if samples:
+        last = samples[max(samples)]
+        # A drawn split has the labels' own shares, unless it is weighted to a pool's.
+        if last.extremes or not corpus.scoring.is_drawn:
+            sizes.append(np.bincount(truth[last.positions], last.weights))
+    return not corpus.label_space.is_multilabel and any(map(are_skewed, sizes))
+
+
 def _score_sample(
     corpus: EncodedCorpus,
     held_out: HeldOut,
+    hierarchy: Hierarchy | None,
+    is_skewed: bool,
     sample: Sample,
     chosen: Decisions,
     truth: Indices | None = None,
@@ -142,12 +177,15 @@ def _score_sample(
             groups=corpus.sampling_units(sample.positions),
             weights=weights,
             pools=class_pools(sizes, len(sample)) if lacks_classes else None,
+            hierarchy=hierarchy,
         )
         for weights in [sample.weights, *sample.extremes]
     )
 
-    def interval(point: float, name: str, inflation: float = held_out.inflation) -> Interval:
-        lows, highs = zip(*(getattr(each, name) for each in [score, *others]), strict=True)
+    def interval(
+        point: float, of: Callable[[Score], Any], inflation: float = held_out.inflation
+    ) -> Interval:
+        lows, highs = zip(*map(of, [score, *others]), strict=True)
         low, high = (point + inflation * (end - point) for end in (min(lows), max(highs)))
         # The shipped model has the labels that a fold lacked.
         error = (1 - min(high, 1)) * held_out.seen**_LEARNING_CURVE_EXPONENT
@@ -159,20 +197,28 @@ def _score_sample(
     # Small classes make macro-F1's interval wide enough to cover what the folds share.
     has_small = (sizes[sizes > 0] < _SMALL_CLASS).any()
     low, high = interval(
-        score.macro_f1, "macro_f1_interval", 1 if has_small else held_out.inflation
+        score.macro_f1, attrgetter("macro_f1_interval"), 1 if has_small else held_out.inflation
     )
     known = 1.0
     if is_ours and not sample.extremes:
         known = _share_of_classes_known(sizes, corpus.scoring.has_pool)
+
+    def widened(level: LevelScore) -> LevelScore:
+        ends = interval(level.accuracy, lambda each: each.levels[level.level - 1].interval)
+        return replace(level, interval=ends)
+
     return replace(
-        score,
+        with_baselines(score, labels, majority, sample.weights),
         protocol=held_out.protocol,
-        interval=interval(score.accuracy, "interval"),
+        interval=interval(score.accuracy, attrgetter("interval")),
         macro_f1_interval=(low * known, high),
         micro_f1_interval=(
-            None if score.micro_f1 is None else interval(score.micro_f1, "micro_f1_interval")
+            None
+            if score.micro_f1 is None
+            else interval(score.micro_f1, attrgetter("micro_f1_interval"))
         ),
-        baseline=float(np.average(labels == majority, weights=sample.weights)),
+        is_skewed=is_skewed,
+        levels=list(map(widened, score.levels)),
         is_weighted=bool(sample.extremes),
     )
 
@@ -205,7 +251,7 @@ def _with_leaks(corpus: EncodedCorpus, score: Score, held_out: HeldOut, chosen: 
 def _with_corrections(
     corpus: EncodedCorpus,
     score: Score,
-    held_out: HeldOut,
+    score_of: Callable[[Sample, Decisions, Indices], Score],
     sample: Sample,
     chosen: Decisions,
 ) -> Score:
@@ -217,7 +263,7 @@ def _with_corrections(
     if not (corrected and is_kept.any()):
         return score
     kept = sample.where(is_kept)
-    other = _score_sample(corpus, held_out, kept, chosen[kept.positions], labels[is_kept])
+    other = score_of(kept, chosen[kept.positions], labels[is_kept])
     return replace(score, corrected=corrected, with_corrections=other)
 
 

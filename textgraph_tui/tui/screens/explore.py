@@ -53,7 +53,7 @@ class Explore(RunPage):
         Binding("right_square_bracket", "step_tab(1)", show=False, tooltip="Go to the next tab"),
         Binding("left_square_bracket", "step_tab(-1)", show=False, tooltip="Go to the tab before"),
         bind("Try", "try_text", "Type a text, and see its label"),
-        bind("Deploy", "deploy", "See coverage and drift, evaluate a file, or export the model"),
+        bind("Deploy", "deploy", "Choose a recall, evaluate a file, or export the model"),
         bind("Curves", "curves", "Show the training curves", show=False),
         bind("Compare", "compare", "Compare with another run", show=False),
         bind("Export", "export", "Write the corrected corpus", show=False),

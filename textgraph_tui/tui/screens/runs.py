@@ -54,7 +54,8 @@ class Runs(Page):
         self._detail = Static(id="detail")
 
         def score(value: Score | None) -> str:
-            return percent(value.headline if value else None)
+            mark = "F1 " if value and value.is_skewed else ""
+            return mark + percent(value.headline if value else None)
 
         def started(run: Path) -> str:
             return f"{datetime.fromisoformat(records[run].created).astimezone():%b %d %H:%M}"

@@ -1,10 +1,14 @@
-"""Putting a run into service: abstention, evaluation on new data, and the model file."""
+"""Putting a run into service: its operating point, evaluation on new data, and the model file."""
 
+import shlex
 from pathlib import Path
 
 from textual import on, work
 from textual.app import ComposeResult
+from textual.containers import Container
+from textual.widget import Widget
 
+from textgraph_tui.analysis.class_coverage import class_coverage, classes_by_rarity, given_documents
 from textgraph_tui.analysis.coverage import coverage_curve
 from textgraph_tui.analysis.drift import Drift
 from textgraph_tui.analysis.query import Query
@@ -17,23 +21,29 @@ from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments, ShowDocument, ShowRun
 from textgraph_tui.tui.screens.base import Page
 from textgraph_tui.tui.widgets.coverage_pane import CoveragePane
-from textgraph_tui.tui.widgets.dialogs import Prompt, new_path
+from textgraph_tui.tui.widgets.dialogs import LabelPicker, Prompt, new_path
 from textgraph_tui.tui.widgets.drift_pane import DriftPane
+from textgraph_tui.tui.widgets.recall_pane import RecallPane
 from textgraph_tui.tui.widgets.table import Table
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import counted, percent
 from textgraph_tui.utils.paths import user_path
 
+_ABSTAINING = "(all classes: abstain when unsure)"
+
 
 class ServicePage(Page):
     """A model that abstains below a threshold (predict --min-probability) answers a share of the
     documents, its coverage, and is more accurate on those. Enter lists the documents that it would
-    leave. Evaluating a file makes a run with that file as its test split, and this page then shows
-    how its texts have drifted from the training data.
+    leave. By class, each row gives that class to more of the texts, so as to find more of it, and
+    an exported file keeps to the row under the cursor (export-model --recall). Evaluating a file
+    makes a run with that file as its test split, and this page then shows how its texts have
+    drifted from the training data.
     """
 
-    AUTO_FOCUS = "#thresholds"
+    AUTO_FOCUS = "#thresholds, #offers"
     BINDINGS = [
+        bind("By", "choose_class", "Choose a class, and how much of it to find"),
         bind("Evaluate", "evaluate", "Score the model on a new file, and test that for drift"),
         bind("Export", "export", "Write the model to one file"),
     ]
@@ -42,11 +52,32 @@ class ServicePage(Page):
         super().__init__(workspace.run.name, "Deploy")
         self._workspace = workspace
         self._split, self._drift = workspace.scored_splits[0], stored_drift(workspace.run)
+        self._slot = Container()
+        record = workspace.run.record
+        is_about_one = not record.scores or record.scores[self._split].is_skewed
+        self._pane = self._pane_for(classes_by_rarity(workspace)[0] if is_about_one else None)
 
     def body(self) -> ComposeResult:
-        yield CoveragePane(coverage_curve(self._workspace, self._split), self._split)
+        with self._slot:
+            yield self._pane
         if self._drift:
             yield DriftPane(self._drift)
+
+    def _pane_for(self, label: str | None) -> Widget:
+        if label is None:
+            return CoveragePane(coverage_curve(self._workspace, self._split), self._split)
+        return RecallPane(class_coverage(self._workspace, label))
+
+    @work
+    async def action_choose_class(self) -> None:
+        names = dict.fromkeys([*classes_by_rarity(self._workspace), _ABSTAINING])
+        picker = LabelPicker("", names, question="Find more of which class?", allows_new=False)
+        if label := await self.app.push_screen_wait(picker):
+            with telling_faults(self):
+                self._pane = self._pane_for(None if label == _ABSTAINING else label)
+                await self._slot.remove_children()
+                await self._slot.mount(self._pane)
+                self._pane.query_one(Table).focus()
 
     @work
     async def action_evaluate(self) -> None:
@@ -59,11 +90,14 @@ class ServicePage(Page):
     @work
     async def action_export(self) -> None:
         hint = "A new file, which predict, evaluate and serve take in place of the run."
+        offer = self._pane.table.current if isinstance(self._pane, RecallPane) else None
+        if flags := offer.settings.arguments() if offer else []:
+            hint += f" It keeps to {shlex.join(flags)}."
         prompt = Prompt(
             "Export the model", hint, f"{self._workspace.run.name}.safetensors", new_path
         )
         if path := await self.app.push_screen_wait(prompt):
-            await self._export(path)
+            await self._export(path, flags)
 
     async def _evaluate(self, path: Path) -> None:
         run = self._workspace.run
@@ -81,13 +115,15 @@ class ServicePage(Page):
             self.post_message(ShowRun(folder))
         self.set_status("")
 
-    async def _export(self, path: Path) -> None:
+    async def _export(self, path: Path, flags: list[str]) -> None:
         self.set_status("Exporting…")
         with telling_faults(self):
             written = await self._workspace.start(
-                "export-model", f"--output={path}", "--json"
+                "export-model", f"--output={path}", *flags, "--json"
             ).result()
             message = f"Wrote {path.name}: {written['bytes'] / MEGABYTE:.2f} MB."
+            if flags:
+                message += f" It keeps to {shlex.join(flags)}."
             if cost := written["cost"]:
                 before, after = (
                     percent(cost[f"accuracy_{each}"], 2) for each in ("before", "after")
@@ -105,6 +141,13 @@ class ServicePage(Page):
         below = members[workspace.confidence[members] < event.item.threshold]
         title = f"Below {event.item.threshold:.4f}"
         self.post_message(ListDocuments(self._workspace, Query(), title, below.tolist()))
+
+    @on(Table.Selected, "#offers")
+    def _list_given(self, event: Table.Selected) -> None:
+        label = self.query_one(RecallPane).coverage.label
+        given = given_documents(self._workspace, label, event.item.point.threshold).tolist()
+        title = f"Given {label}, least likely first"
+        self.post_message(ListDocuments(self._workspace, Query(), title, given))
 
     @on(Table.Selected, "#drift-words")
     def _list_with_word(self, event: Table.Selected) -> None:

@@ -1,5 +1,7 @@
 """How each class fares, and which are confused with which."""
 
+from itertools import compress, count
+
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
@@ -41,17 +43,23 @@ def class_columns() -> list[Column[ClassScore]]:
 def errors_of_pair(workspace: Workspace, split: str, first: str, second: str) -> ListDocuments:
     """The request to list the errors between two classes, in both directions."""
     positions = workspace.search.errors_between(split, first, second)
-    subject = Subject(classes=[first, second])
+    names = workspace.corpus.label_names
+    subject = Subject(classes=[each for each in (first, second) if each in names])
     return ListDocuments(workspace, Query(), f"{first} ↔ {second}", positions, subject)
 
 
 class _SplitPane(Vertical, HasSubject):
-    BINDINGS = [bind("Split", "next_split", "Show the next split")]
+    BINDINGS = [
+        bind("Split", "next_split", "Show the next split"),
+        bind("Zoom out", "step_level(-1)", "Fold the classes into their parents"),
+        bind("Zoom in", "step_level(1)", "Unfold the parents"),
+    ]
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self._report = workspace.class_report()
+        self._level = self._depth = workspace.hierarchy.depth if workspace.hierarchy else 1
         self._summary = Static(classes="summary")
 
     def on_mount(self) -> None:
@@ -60,8 +68,27 @@ class _SplitPane(Vertical, HasSubject):
     def action_next_split(self) -> None:
         splits = self._workspace.scored_splits
         following = splits[(splits.index(self._report.split) + 1) % len(splits)]
-        self._report = self._workspace.class_report(following)
+        self._load(following)
+
+    def action_step_level(self, step: int) -> None:
+        self._level += step
+        self._load(self._report.split)
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "step_level":
+            return self._level != (self._depth if parameters == (1,) else 1)
+        return True
+
+    def _load(self, split: str) -> None:
+        level = self._level if self._level < self._depth else None
+        self._report = self._workspace.class_report(split, level)
         self._show(self._report)
+
+    def _subject_of(self, *names: str) -> Subject | None:
+        """A parent is no class that could be merged."""
+        are_classes = set(names) <= set(self._workspace.corpus.label_names)
+        return Subject(classes=list(names)) if are_classes else None
 
     def _show(self, report: ClassReport) -> None:
         raise NotImplementedError
@@ -70,6 +97,8 @@ class _SplitPane(Vertical, HasSubject):
         report = self._report
         mistakes = counted(report.mistakes, "error")
         documents = counted(report.documents, f"{report.split} document")
+        if self._depth > 1:
+            detail = f"level {self._level} of {self._depth} · {detail}"
         self._summary.update(
             plain(f"{mistakes} in {documents}", "bold") + plain(f"  {detail}", MUTED)
         )
@@ -99,10 +128,16 @@ class ClassesPane(_SplitPane):
 
     @on(Table.Selected)
     def _open_class(self, event: Table.Selected) -> None:
-        self.post_message(ShowClass(self._workspace, event.item.label))
+        label, tree = event.item.label, self._workspace.hierarchy
+        if tree and self._level < self._depth and not self._subject_of(label):
+            self.action_step_level(1)
+            children = (tree.is_within(each.label, label) for each in self.table.items)
+            self.table.cursor = next(compress(count(), children), 0)
+        else:
+            self.post_message(ShowClass(self._workspace, label))
 
     def subject(self) -> Subject | None:
-        return Subject(classes=[score.label]) if (score := self.table.current) else None
+        return self._subject_of(score.label) if (score := self.table.current) else None
 
     def _show(self, report: ClassReport) -> None:
         self._summarise(f"sorted by {self._order}")
@@ -132,8 +167,8 @@ class ConfusionsPane(_SplitPane):
 
     def subject(self) -> Subject | None:
         if self.matrix.has_focus and (cell := self.matrix.current):
-            return Subject(classes=[cell.label, cell.predicted])
-        return Subject(classes=[pair.first, pair.second]) if (pair := self.table.current) else None
+            return self._subject_of(cell.label, cell.predicted)
+        return self._subject_of(pair.first, pair.second) if (pair := self.table.current) else None
 
     @on(Table.Highlighted)
     def _point_at_cell(self, event: Table.Highlighted) -> None:

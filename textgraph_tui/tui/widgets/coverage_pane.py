@@ -28,6 +28,7 @@ class CoveragePane(Horizontal):
             id="thresholds",
             title=f"Abstaining, on {split}",
         )
+        self._table.border_subtitle = "b: find more of one class"
         self._table.styles.width = 34
         self._plot = Plot("Accuracy against coverage, %")
 

@@ -114,13 +114,14 @@ class LabelPicker(Dialog[str]):
         held: Collection[str] | None = None,
         *,
         question: str | None = None,
+        allows_new: bool = True,
     ) -> None:
         """`held` are a multi-label document's labels, to which the answer is added or not."""
         super().__init__()
         asked = "Label for" if held is None else "Add or remove a label of"
         self._question = question or f"{asked} {quoted(identifier)}"
         has_probabilities = any(value is not None for value in likelihoods.values())
-        self._likelihoods, self._held = likelihoods, held
+        self._likelihoods, self._held, self._allows_new = likelihoods, held, allows_new
         self._table: Table[str] = Table(
             [
                 Column("Label", self._title, "rest"),
@@ -132,7 +133,8 @@ class LabelPicker(Dialog[str]):
     def body(self) -> ComposeResult:
         self._table.show(list(self._likelihoods))
         with _box(self._question):
-            yield LineInput(placeholder="Type to narrow, or for a new label", compact=True)
+            hint = "Type to narrow, or for a new label" if self._allows_new else "Type to narrow"
+            yield LineInput(placeholder=hint, compact=True)
             yield self._table
 
     def action_move(self, rows: int) -> None:
@@ -142,7 +144,7 @@ class LabelPicker(Dialog[str]):
         typed = event.value.strip()
         matches = [label for label in self._likelihoods if typed.casefold() in label.casefold()]
         matches.sort(key=lambda label: label != typed)
-        if typed and typed not in matches:
+        if self._allows_new and typed and typed not in matches:
             matches.append(typed)
         self._table.show(matches)
 
