@@ -173,7 +173,7 @@ def _fit_weights(evidence: Floats, targets: Decisions) -> Floats:
 
     if targets.all() or not targets.any():
         return _MEANS.astype(np.float32)
-    inputs, wanted = evidence.reshape(len(evidence), -1), targets.ravel()
+    inputs, wanted = evidence.reshape(len(evidence), -1), targets.ravel().astype(np.float32)
     inputs = inputs - inputs.mean(axis=1, keepdims=True)
 
     def loss_and_gradient(point: Floats) -> tuple[float, Floats]:

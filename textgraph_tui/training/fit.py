@@ -199,7 +199,7 @@ class _Fits:
         """The labelled documents of the validation split, or of the folds that stand in for it."""
         held_out = self._held_out.get(Split.VALIDATION)
         positions = held_out.positions if held_out else np.empty(0, np.int64)
-        return positions[self._corpus.splits[positions] != Split.UNLABELLED]
+        return np.setdiff1d(positions, self._corpus.members(Split.UNLABELLED))
 
     def _hold_out(self, split: Split) -> None:
         model, corpus, space = self._model, self._corpus, self._corpus.label_space
