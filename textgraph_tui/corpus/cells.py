@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from numbers import Real
+from typing import Any
 
 MAX_NESTING = 100  # far enough below the recursion limit that a stored cell can be read again
 
@@ -68,6 +69,16 @@ def cell_text(value: object, depth: int = 0) -> str:
             cells = {cell_text(key): cell_text(each, depth + 1) for key, each in value.items()}
             return JsonLiteral(json_object(cells))
     return cell_text(value.tolist()) if hasattr(value, "tolist") else str(value)  # NumPy's types
+
+
+def column_text(values: Sequence[Any]) -> Sequence[str]:
+    """The `cell_text` of each value."""
+    types = set(map(type, values))
+    if types == {int}:
+        return list(map(JsonLiteral, values))
+    if types == {str} and ((joined := "".join(values)).isascii() or not _SURROGATE.search(joined)):
+        return values
+    return list(map(cell_text, values))
 
 
 def cell_at(row: Sequence[str], position: int) -> str:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import IntEnum
 from functools import lru_cache
+from itertools import repeat
 from json.encoder import encode_basestring
 from operator import attrgetter
 from types import MappingProxyType
@@ -130,6 +131,18 @@ class _TableDocument(Document):
 
     def __repr__(self) -> str:
         return repr(Document(*self))
+
+
+def documents_of(
+    fields: Iterable[tuple[Any, ...]], columns: Iterable[Mapping[str, str]] | None = None
+) -> list[Document]:
+    """Many documents, each from its four fields and any other columns."""
+    kind = Document if columns is None else _TableDocument
+    documents: list[Any] = list(map(tuple.__new__, repeat(kind), fields))
+    if columns is not None:
+        for document, own in zip(documents, columns, strict=True):
+            document._columns = own
+    return documents
 
 
 def plain_json_line(identifier: str, text: str, label: Label | None, split: Split | None) -> bytes:

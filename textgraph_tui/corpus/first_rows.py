@@ -10,7 +10,7 @@ from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.corpus_reader import read_items
-from textgraph_tui.corpus.readers.records import Row
+from textgraph_tui.corpus.readers.records import Row, row_by_row
 from textgraph_tui.corpus.readers.unpacking import on_disk
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
@@ -45,7 +45,8 @@ def first_rows(data: str, settings: ReadSettings, count: int) -> FirstRows:
 
 
 def _rows(path: Path, finder: ColumnFinder, count: int) -> list[dict[str, str]]:
-    found = islice((item for item in read_items(path, finder) if isinstance(item, Row)), count)
+    items = row_by_row(read_items(path, finder))
+    found = islice((item for item in items if isinstance(item, Row)), count)
     return [
         {name: "" if value is None else str(value) for name, value in row.cells.items()}
         for row in found

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import IO
 
 from textgraph_tui.config.ignored_flags import ignored_by_format
@@ -70,12 +71,13 @@ def read_new_documents(
         )
     elif data == STANDARD_INPUT and stdin and settings.input_format == "json":
         lines = decode_lines(stdin, name, settings.encoding, limit=MAX_JSON_LINE_LENGTH)
-        yield from RowReader(finder, report).documents(read_json_lines(lines, finder))
+        for batch in RowReader(finder, report).batches(read_json_lines(lines, finder), at_once=1):
+            yield from batch
     else:
         with on_disk(data) as path:
             is_whole = path.is_dir() or (is_one_document(path) and not settings.input_format)
             if is_whole or format_of(path, finder) not in (None, "lines"):
-                yield from reader.read([(path, finder, None)])
+                yield from chain.from_iterable(reader.read([(path, finder, None)]))
             else:
                 yield from _one_a_line(text_lines(path, name, settings.encoding), finder, report)
 

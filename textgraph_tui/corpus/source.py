@@ -6,7 +6,9 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from json.encoder import encode_basestring_ascii
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,10 +25,11 @@ from textgraph_tui.corpus.markup.visible import find_markup
 from textgraph_tui.corpus.readers.authors_pair import usual_texts
 from textgraph_tui.corpus.readers.columns import ROLES, ColumnFinder, Schema
 from textgraph_tui.corpus.readers.corpus_reader import CorpusReader
-from textgraph_tui.corpus.readers.records import Rows
+from textgraph_tui.corpus.readers.records import BLOCK_ROWS, Rows
 from textgraph_tui.corpus.readers.unpacking import title_of
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice, silent
+from textgraph_tui.utils.batching import batched
 from textgraph_tui.utils.display import listing, quoted
 from textgraph_tui.utils.paths import user_path
 
@@ -148,7 +151,13 @@ class Source:
         return named
 
     def __iter__(self) -> Iterator[Document]:
-        return _distinct(_read_known(self._known) if self._known else self._reader, self.name)
+        return chain.from_iterable(self.batches())
+
+    def batches(self) -> Iterator[list[Document]]:
+        """The documents, some hundreds at a time where they are streamed."""
+        known = self._known
+        batches = batched(_read_known(known), BLOCK_ROWS) if known else self._reader.batches()
+        return _distinct(batches, self.name)
 
 
 def _known_corpus(data: str) -> "KnownCorpus | None":
@@ -163,16 +172,28 @@ def _absolute(name: str) -> str:
     return name if name == STANDARD_INPUT else str(user_path(name).absolute())
 
 
-def _distinct(documents: Iterable[Document], name: str) -> Iterator[Document]:
+def _distinct(batches: Iterable[list[Document]], name: str) -> Iterator[list[Document]]:
+    ids: list[str] = []
+    seen: set[str] = set()
+    for batch in batches:
+        ids += (new := list(map(itemgetter(0), batch)))
+        seen.update(new)
+        if len(seen) < len(ids):
+            raise repeated_id(ids, name)
+        yield batch
+
+
+def repeated_id(ids: Iterable[str], name: str) -> InputError:
+    """The error for the first of these ids to come twice."""
     positions: dict[str, int] = {}
-    for position, document in enumerate(documents, start=1):
-        if (first := positions.setdefault(document.id, position)) != position:
-            raise InputError(
-                f"{name} repeats the id {quoted(document.id)}, in documents {first:,} and "
-                f"{position:,}. Make the ids unique, choose another column with --id-column, "
-                "or pass --id-column '' to number the rows."
-            )
-        yield document
+    for position, identifier in enumerate(ids, start=1):
+        if (first := positions.setdefault(identifier, position)) != position:
+            break
+    return InputError(
+        f"{name} repeats the id {quoted(identifier)}, in documents {first:,} and {position:,}. "
+        "Make the ids unique, choose another column with --id-column, "
+        "or pass --id-column '' to number the rows."
+    )
 
 
 def files_read(data: str, settings: ReadSettings) -> list[Path]:

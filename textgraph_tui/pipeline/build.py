@@ -4,12 +4,14 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path
 
 from textgraph_tui.config.ignored_flags import ignored_by_graph
 from textgraph_tui.config.settings import GraphSettings, Markup, ReadSettings
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.corpus.markup.visible import SAMPLE_SIZE, Spread, visible_text
+from textgraph_tui.corpus.markup.visible import SAMPLE_SIZE, Spread, visible_documents
+from textgraph_tui.corpus.readers.records import BLOCK_ROWS
 from textgraph_tui.corpus.source import Source, files_read
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary
@@ -50,23 +52,26 @@ def build_graph_file(
         )
     settings = settings.resolved(source.preset)
     ids: list[str] = []
+    spread = Spread()
 
-    def texts(documents: Iterable[Document], markup: Markup | None) -> Iterator[str]:
+    def texts(batches: Iterable[list[Document]], markup: Markup | None) -> Iterator[Iterable[str]]:
         ids.clear()
-        for document in documents:
-            ids.append(document.id)
-            yield visible_text(document.text, markup)
+        for batch in batches:
+            spread.add(batch)
+            ids.extend(map(attrgetter("id"), batch))
+            yield map(attrgetter("text"), visible_documents(batch, markup))
 
     report(Progress(f"Reading {source.name}"))
-    documents, spread = iter(source), Spread()
-    first = list(islice(documents, None if source.is_pipe else SAMPLE_SIZE))
-    markup = source.markup(first, settings)
-    stream = texts(spread.sampling(chain(first, documents)), markup)
+    batches = source.batches()
+    first = list(islice(batches, None if source.is_pipe else 1 + SAMPLE_SIZE // BLOCK_ROWS))
+    markup = source.markup(list(chain.from_iterable(first)), settings)
+    stream = chain.from_iterable(texts(chain(first, batches), markup))
     del first
     graph, vocabulary, tokens = graph_of_texts(stream, settings, threads, report)
     if not markup and (markup := source.markup(spread.documents, settings)):  # it began later
         del graph, vocabulary, tokens
-        graph, vocabulary, tokens = graph_of_texts(texts(source, markup), settings, threads, report)
+        stream = chain.from_iterable(texts(source.batches(), markup))
+        graph, vocabulary, tokens = graph_of_texts(stream, settings, threads, report)
     report(Progress(f"Writing {output.name}"))
     write_graph(output, graph.arrays, ids, vocabulary.words, settings)
     return GraphReport(

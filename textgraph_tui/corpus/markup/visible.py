@@ -1,7 +1,7 @@
 """Deciding once whether a corpus is HTML or e-mail, and then reading each of its texts so."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 from textgraph_tui.config.settings import Markup, ReadSettings
 from textgraph_tui.corpus.documents import Document
@@ -68,16 +68,14 @@ class Spread:
 
     def __init__(self) -> None:
         self.documents: list[Document] = []
+        self._seen, self._step = 0, 1
 
-    def sampling(self, documents: Iterable[Document]) -> Iterator[Document]:
-        """Pass the documents on, and keep some."""
-        step = 1
-        for position, document in enumerate(documents):
-            if position % step == 0:
-                self.documents.append(document)
-                if len(self.documents) > SAMPLE_SIZE:
-                    self.documents, step = self.documents[::2], 2 * step
-            yield document
+    def add(self, batch: Sequence[Document]) -> None:
+        """Keep some of the stream's next documents."""
+        self.documents += batch[-self._seen % self._step :: self._step]
+        self._seen += len(batch)
+        while len(self.documents) > SAMPLE_SIZE:
+            self.documents, self._step = self.documents[::2], 2 * self._step
 
 
 def _unescaped(text: str) -> str:

@@ -11,7 +11,7 @@ from textgraph_tui.corpus.origins import is_provenance_column
 from textgraph_tui.corpus.readers import paths
 from textgraph_tui.corpus.readers.columns import ColumnFinder, is_usual_name
 from textgraph_tui.corpus.readers.label_cells import complement, label_studio_names, parse_cell
-from textgraph_tui.corpus.readers.records import Items, Row
+from textgraph_tui.corpus.readers.records import Block, Items, Row, first_row, row_by_row
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
 from textgraph_tui.utils.display import counted, listing, quoted
@@ -34,22 +34,22 @@ def is_own_export(names: Sequence[str]) -> bool:
 def flatten_annotations(items: Items, finder: ColumnFinder) -> Items:
     """Recognise a labelling tool or a chat by the first row. Any other input passes through."""
     if paths.dotted_names(finder):
-        items = paths.with_paths(items, finder)
-    for first in items:
-        if isinstance(first, Row):
+        items = paths.with_paths(row_by_row(items), finder)
+    for item in items:
+        if isinstance(item, Row | Block):
             break
-        yield first
+        yield item
     else:
         return
-    items = chain([first], items)
+    first, items = first_row(item), chain([item], items)
     if paths.repeated_columns(first.names, finder):
-        yield from paths.with_repeats_merged(items, first.names, finder)
+        yield from paths.with_repeats_merged(row_by_row(items), first.names, finder)
     elif flatten := _tool_of(first, finder):
-        everything = list(items)
+        everything = list(row_by_row(items))
         yield from (each for each in everything if not isinstance(each, Row))
         yield from flatten([each for each in everything if isinstance(each, Row)], finder)
     elif paths.turns_of(first.cells) and not _has_named_text(first.names, finder):
-        yield from paths.with_chats(items)
+        yield from paths.with_chats(row_by_row(items))
     else:
         yield from items
 

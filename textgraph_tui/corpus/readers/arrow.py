@@ -8,7 +8,7 @@ from typing import Any
 
 from textgraph_tui.corpus.readers.columns import ColumnFinder
 from textgraph_tui.corpus.readers.limits import check_expansion
-from textgraph_tui.corpus.readers.records import Header, Items, Row
+from textgraph_tui.corpus.readers.records import BLOCK_ROWS, Block, Header, Items, Row, numbered
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import quoted
 from textgraph_tui.utils.optional_imports import optional
@@ -24,7 +24,9 @@ def read_parquet(path: Path, finder: ColumnFinder) -> Items:
         groups = map(table.metadata.row_group, range(table.num_row_groups))
         declared = sum(group.total_byte_size for group in groups)
         check_expansion(finder.source, max(declared, table.metadata.num_rows), size)
-        batches = table.iter_batches(_BATCH_SIZE, columns=_wanted(table.schema_arrow, finder))
+        batches = table.iter_batches(
+            _BATCH_SIZE, columns=_wanted(table.schema_arrow, finder), use_threads=False
+        )
         yield from _rows(batches, table.schema_arrow, size, finder)
 
 
@@ -75,13 +77,37 @@ def _rows(batches: Iterable[Any], schema: Any, size: int, finder: ColumnFinder) 
         case _:
             classes = {}
     yield Header()
-    number = unpacked = 0
-    for batch in batches:
+    count = 0
+    for table in _gathered(batches, size, finder):
+        cells = dict(zip(table.column_names, table.columns, strict=True))
+        place = numbered(f"{finder.source}, row ", range(count + 1, count + 1 + table.num_rows))
+        columns = {name: each.to_pylist() for name, each in cells.items()}
+        for name in classes.keys() & columns.keys():
+            columns[name] = [
+                with_class_label_names({name: cell}, classes, place(at))[name]
+                for at, cell in enumerate(columns[name])
+            ]
+        count += table.num_rows
+        yield (
+            Block(place, tuple(columns), list(columns.values()))
+            if columns
+            else Row(place(0), (), ())
+        )
+
+
+def _gathered(batches: Iterable[Any], size: int, finder: ColumnFinder) -> Iterator[Any]:
+    """Tables that have rows, joined from batches that have each been checked for a bomb."""
+    from pyarrow import Table
+
+    unpacked, waiting = 0, []
+    for batch in filter(len, batches):
         check_expansion(finder.source, unpacked := unpacked + batch.nbytes, size)
-        for cells in batch.to_pylist():
-            number += 1
-            place = f"{finder.source}, row {number}"
-            yield Row.of(place, with_class_label_names(cells, classes, place))
+        waiting.append(batch)
+        if len(waiting) * len(batch) >= BLOCK_ROWS:
+            yield Table.from_batches(waiting)
+            waiting = []
+    if waiting:
+        yield Table.from_batches(waiting)
 
 
 def class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:

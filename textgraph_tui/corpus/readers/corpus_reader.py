@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from textgraph_tui.config.ignored_flags import ignored_by_format, ignored_splitting
@@ -42,19 +42,23 @@ class CorpusReader:
         self._data, self._finder, self._report = data, finder, report
 
     def __iter__(self) -> Iterator[Document]:
+        return chain.from_iterable(self.batches())
+
+    def batches(self) -> Iterator[list[Document]]:
         with ExitStack() as stack:
             yield from self.read(self._open(stack))
 
-    def read(self, parts: list[_Part]) -> Iterator[Document]:
+    def read(self, parts: list[_Part]) -> Iterator[list[Document]]:
         """Read inputs that are open already. Without labels to decode, it streams them."""
         for warning in ignored_splitting(self._finder.settings):
             self._report(Notice(warning))
-        documents = None
+        batches, preview = self._batches(parts, self._report), self._batches(parts, silent)
         if "label" in self._finder.roles:
-            documents = self._labelled(list(self._documents(parts, self._report)))
-        column = self._id_column(iter(documents) if documents else self._documents(parts, silent))
-        for document in documents or self._documents(parts, self._report):
-            yield with_id_from(document, column) if column else document
+            documents = self._labelled(list(chain.from_iterable(batches)))
+            batches, preview = iter([documents]), iter([documents])
+        column = self._id_column(chain.from_iterable(preview))
+        for batch in batches:
+            yield [with_id_from(each, column) for each in batch] if column else batch
         if column:
             self.schema.columns["id"] = (column,)
 
@@ -69,7 +73,7 @@ class CorpusReader:
                 parts.append((stack.enter_context(on_disk(name)), its_finder, split))
         return parts
 
-    def _documents(self, parts: list[_Part], report: Listener) -> Iterator[Document]:
+    def _batches(self, parts: list[_Part], report: Listener) -> Iterator[list[Document]]:
         count = 0
         for origin, finder, split in parts:
             reader, before = RowReader(finder, report), count
@@ -77,11 +81,11 @@ class CorpusReader:
             prefix = (
                 f"{split.title}/" if split is not None and _has_paths_as_ids(origin, finder) else ""
             )
-            for document in reader.documents(read_items(origin, finder), before, split):
+            for batch in reader.batches(read_items(origin, finder), before, split):
                 if not count:
                     self.schema = reader.schema
-                yield document._replace(id=prefix + document.id) if prefix else document
-                count += 1
+                yield [each._replace(id=prefix + each.id) for each in batch] if prefix else batch
+                count += len(batch)
             if count == before and not finder.keeps_blank_rows:
                 raise InputError(
                     f"{finder.source} has no documents. Give a file with a row for each."

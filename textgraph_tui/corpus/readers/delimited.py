@@ -14,7 +14,7 @@ from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnErro
 from textgraph_tui.corpus.readers.compression import open_bytes
 from textgraph_tui.corpus.readers.dialects import DELIMITERS, Dialect, find_quoting
 from textgraph_tui.corpus.readers.limits import MAX_FIELD_LENGTH
-from textgraph_tui.corpus.readers.records import Items
+from textgraph_tui.corpus.readers.records import BLOCK_ROWS, Block, Items, Row, numbered
 from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH, Heading, find_heading, table_items
 from textgraph_tui.corpus.readers.textfile import first_lines, read_lines
 from textgraph_tui.errors import InputError
@@ -57,11 +57,11 @@ def read_delimited(path: Path, finder: ColumnFinder) -> Items:
     if header_line.endswith("\r") and next(lines(start), "") == "\r\n":
         finder = replace(finder, keeps_blank_rows=False)
     advice = partial(_other_dialect, partial(lines, start), heading, dialect, header_line)
-    rows = _rows(body, heading, dialect, finder, advice)
-    if start == 1 and is_own_header(heading.names) and _has_byte_order_mark(path):
+    is_escaped = start == 1 and is_own_header(heading.names) and _has_byte_order_mark(path)
+    if is_escaped:
         heading = heading._replace(names=list(map(unescape_formula, heading.names)))
-        rows = ((place, list(map(unescape_formula, row))) for place, row in rows)
-    yield from table_items(headings, heading, rows, finder)
+    rows = _rows(body, heading, dialect, finder, advice)
+    yield from table_items(headings, heading, map(_unescaped, rows) if is_escaped else rows, finder)
 
 
 def headings_of(line: str, usual_delimiter: str = ",") -> list[Heading]:
@@ -153,6 +153,12 @@ def _has_byte_order_mark(path: Path) -> bool:
         return file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
 
 
+def _unescaped(item: Row | Block) -> Row | Block:
+    if isinstance(item, Block):
+        return item._replace(columns=[list(map(unescape_formula, each)) for each in item.columns])
+    return item._replace(values=list(map(unescape_formula, item.values)))
+
+
 def _quotes_are_text(lines: Iterable[str], heading: Heading, dialect: Dialect) -> bool:
     """Whether a TSV's quotes are part of its text, as when a script joins cells with tabs.
 
@@ -181,14 +187,19 @@ def _rows(
     dialect: Dialect,
     finder: ColumnFinder,
     advice: Callable[[], str],
-) -> Iterator[tuple[str, list[str]]]:
-    reader = dialect.reader(lines)
-    width, named = len(heading.names), heading.named_width
-    first_line = line = heading.rows_to_skip + 1
-    blank: list[str] = []  # their positions; those at the end are no rows
-    try:
-        for row in reader:
-            place = f"{finder.source}, line {line}"
+) -> Iterator[Row | Block]:
+    """The rows under the heading. They stay in blocks unless one is blank, short or long."""
+    names, named = tuple(heading.names), heading.named_width
+    width = len(names)
+    blank: list[Row] = []  # those at the end are no rows
+    for place, rows in _parsed(lines, heading.rows_to_skip + 1, dialect, finder.source, advice):
+        columns = list(zip(*rows, strict=True)) if set(map(len, rows)) == {width} else []
+        if any(all(map(str.strip, each)) for each in columns):
+            yield from blank
+            blank.clear()
+            yield Block(place, names, columns)
+            continue
+        for at, row in enumerate(rows):
             # A lone "" is how an empty text is written when there is no other column.
             if any(map(str.strip, row)) or (width == 1 and row == [""]):
                 if len(row) < named or any(map(str.strip, row[width:])):
@@ -197,26 +208,52 @@ def _rows(
                         f"holds {heading.delimiter!r} or a line break."
                     )
                     raise InputError(
-                        f"{place}: the row has {counted(len(row), 'cell')} and the header has "
+                        f"{place(at)}: the row has {counted(len(row), 'cell')} and the header has "
                         f"{width}. {remedy}"
                     )
-                while blank:
-                    yield blank.pop(), [""] * width
-                yield place, row
+                yield from blank
+                blank.clear()
+                yield Row(place(at), names, row)
             elif finder.keeps_blank_rows and (width == 1 or len(row) > 1):
-                blank.append(place)
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        place = f"{finder.source}, line {line}"
-        if "field limit" in str(error):
+                blank.append(Row(place(at), names, [""] * width))
+
+
+def _parsed(
+    lines: Iterable[str], first_line: int, dialect: Dialect, name: str, advice: Callable[[], str]
+) -> Iterator[tuple[Callable[[int], str], list[list[str]]]]:
+    """Batches of rows, each with its rows' places. A faulty row raises after those before it."""
+    reader, line = dialect.reader(lines), first_line
+    while True:
+        rows, starts, failure = [], [], None
+        try:
+            for row in islice(reader, BLOCK_ROWS):
+                rows.append(row)
+                starts.append(line)
+                line = first_line + reader.line_num
+        except (csv.Error, InputError) as error:
+            failure = error
+        if rows:
+            yield numbered(f"{name}, line ", starts), rows
+        if isinstance(failure, csv.Error):
             raise InputError(
-                f"{place}: a cell has over {MAX_FIELD_LENGTH:,} characters, which is the limit. "
-                "Shorten it, or close its quotes."
-            ) from error
-        raise InputError(
-            f"{place}: a quoted cell does not end properly ({error}). Close its quotes, and "
-            f"double any that are inside it ({2 * dialect.quote}). {advice()}".strip()
-        ) from error
+                f"{name}, line {line}: {_fault(failure, dialect, advice)}"
+            ) from failure
+        if failure:
+            raise failure
+        if not rows:
+            return
+
+
+def _fault(error: csv.Error, dialect: Dialect, advice: Callable[[], str]) -> str:
+    if "field limit" in str(error):
+        return (
+            f"a cell has over {MAX_FIELD_LENGTH:,} characters, which is the limit. "
+            "Shorten it, or close its quotes."
+        )
+    return (
+        f"a quoted cell does not end properly ({error}). Close its quotes, and "
+        f"double any that are inside it ({2 * dialect.quote}). {advice()}"
+    ).strip()
 
 
 def _other_dialect(

@@ -2,18 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from textgraph_tui.corpus.cells import JSON_DECODER, cell_text
+from textgraph_tui.corpus.cells import JSON_DECODER, JsonLiteral, cell_text
 from textgraph_tui.corpus.documents import split_in_name
 from textgraph_tui.corpus.readers.column_guesses import suggest_header
 from textgraph_tui.corpus.readers.columns import ColumnFinder, is_usual_name
 from textgraph_tui.corpus.readers.limits import LESS_NESTING, MAX_JSON_LENGTH, MAX_JSON_LINE_LENGTH
 from textgraph_tui.corpus.readers.paths import dotted_names, follow, turns_of
-from textgraph_tui.corpus.readers.records import Header, Items, Row
+from textgraph_tui.corpus.readers.records import BLOCK_ROWS, Block, Header, Items, Row, numbered
 from textgraph_tui.corpus.readers.textfile import read_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
@@ -33,18 +34,22 @@ class _InSplit(NamedTuple):
 
 def read_json(path: Path, finder: ColumnFinder) -> Items:
     """Read JSON Lines as a stream. Anything else is held in memory."""
-    return _items(json_values(path, finder), finder)
+    return read_json_lines(_lines_of(path, finder), finder, BLOCK_ROWS)
 
 
 def json_values(path: Path, finder: ColumnFinder) -> Iterator[Placed]:
     """Yield a file's one value, or those that follow each other in it."""
+    return _values(_lines_of(path, finder), finder.source)
+
+
+def read_json_lines(lines: Iterator[str], finder: ColumnFinder, at_once: int = 1) -> Items:
+    """`read_json` for decoded lines. It passes `at_once` rows on before it reads any more."""
+    return _items(_values(lines, finder.source, at_once), finder)
+
+
+def _lines_of(path: Path, finder: ColumnFinder) -> Iterator[str]:
     limit = MAX_JSON_LENGTH if ".json" in map(str.lower, path.suffixes) else MAX_JSON_LINE_LENGTH
-    return _values(read_lines(path, finder.source, finder.encoding, limit), finder.source)
-
-
-def read_json_lines(lines: Iterator[str], finder: ColumnFinder) -> Items:
-    """`read_json` for decoded lines. A row with a text is passed on before the next is read."""
-    return _items(_values(lines, finder.source), finder)
+    return read_lines(path, finder.source, finder.encoding, limit)
 
 
 def _items(values: Iterator[Placed], finder: ColumnFinder) -> Items:
@@ -66,7 +71,10 @@ def read_objects(objects: Iterable[Placed], finder: ColumnFinder) -> Items:
         if isinstance(value, dict) and "paragraphs" not in value:
             yield Row(place, tuple(value), tuple(value.values()))
             continue
-        match value:  # the two layouts of spaCy's training data
+        match value:
+            case Block():
+                yield value
+            # The two layouts of spaCy's training data.
             case [str(text), {"cats": _} as annotations]:
                 yield Row.of(place, {"text": text} | annotations)
             case {"paragraphs": [{"raw": _}, *_] as parts} if all(type(p) is dict for p in parts):
@@ -98,20 +106,48 @@ def _named(
     )
 
 
-def _values(lines: Iterator[str], name: str) -> Iterator[Placed]:
-    is_first = True
-    for number, line in enumerate(lines, start=1):
-        if not line or line.isspace():
+def _values(lines: Iterator[str], name: str, at_once: int = 1) -> Iterator[Placed]:
+    """Each line's value. After the first two, `at_once` objects with the same keys are a Block."""
+    number = count = 0
+    while batch := list(islice(lines, at_once if count > 1 else 1)):
+        if len(batch) > 1 and (block := _block(batch, name, number + 1)):
+            number += len(batch)
+            yield name, block
             continue
-        try:
-            value = _decode(line)
-        except _ERRORS as error:
-            if not is_first:
-                raise _not_json(error, name, number) from error
-            yield from _spread_values("".join(chain([line], lines)), name, number)
-            return
-        yield f"{name}, line {number}", value
-        is_first = False
+        for line in batch:
+            number += 1
+            if not line or line.isspace():
+                continue
+            try:
+                value = _decode(line)
+            except _ERRORS as error:
+                if count:
+                    raise _not_json(error, name, number) from error
+                yield from _spread_values("".join(chain([line], lines)), name, number)
+                return
+            yield f"{name}, line {number}", value
+            count += 1
+
+
+def _block(lines: list[str], name: str, first_line: int) -> Block | None:
+    """The lines as columns, if each is an object in strict JSON and all have the same keys."""
+    try:
+        objects = list(map(_object_decoder(), lines))
+    except (ValueError, RecursionError):
+        return None
+    names = tuple(objects[0])
+    if not names or "paragraphs" in names or set(map(tuple, objects)) != {names}:
+        return None
+    place = numbered(f"{name}, line ", range(first_line, first_line + len(lines)))
+    return Block(place, names, list(zip(*map(dict.values, objects), strict=True)))
+
+
+@cache
+def _object_decoder() -> Callable[[str], dict[str, Any]]:
+    """msgspec's, which is several times as fast as Python's, but has no NaN or lone surrogate."""
+    from msgspec.json import Decoder
+
+    return Decoder(dict[str, Any], float_hook=JsonLiteral).decode
 
 
 def _decode(line: str) -> Any:

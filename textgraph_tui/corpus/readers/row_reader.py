@@ -1,10 +1,11 @@
-"""From any reader's rows to documents, one at a time."""
+"""From any reader's rows to documents, a block of columns at a time."""
 
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, repeat
 
-from textgraph_tui.corpus.cells import cell_text
-from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split, canonical
+from textgraph_tui.corpus.cells import cell_text, column_text
+from textgraph_tui.corpus.documents import SPLIT_NAMES, Document, Split, canonical, documents_of
 from textgraph_tui.corpus.readers.annotation_tools import flatten_annotations
 from textgraph_tui.corpus.readers.column_guesses import column_flags
 from textgraph_tui.corpus.readers.columns import (
@@ -16,7 +17,7 @@ from textgraph_tui.corpus.readers.columns import (
 from textgraph_tui.corpus.readers.hints import repeated_flag
 from textgraph_tui.corpus.readers.limits import LESS_NESTING, MAX_FIELD_LENGTH, MAX_ID_LENGTH
 from textgraph_tui.corpus.readers.paths import leaves, row_for_each_text
-from textgraph_tui.corpus.readers.records import Header, Items, Row
+from textgraph_tui.corpus.readers.records import BLOCK_ROWS, Block, Header, Items, Row, first_row
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.utils.display import counted, quoted
@@ -33,50 +34,90 @@ class RowReader:
     def __init__(self, finder: ColumnFinder, report: Listener = silent) -> None:
         self.finder = finder
         self.schema = Schema()  # stays empty for a format without column names
-        self._report = report
+        self._report, self._schema = report, Schema()
+        self._header: Header | None = None
+        self._layouts: dict[tuple[str, ...], _Layout] = {}
+        self._textless, self._textless_sample = 0, list[Row]()
 
-    def documents(
-        self, items: Items, first_number: int = 0, split: Split | None = None
-    ) -> Iterator[Document]:
-        """Yield a document for each row, and fill in `schema`.
+    def batches(
+        self,
+        items: Items,
+        first_number: int = 0,
+        split: Split | None = None,
+        at_once: int = BLOCK_ROWS,
+    ) -> Iterator[list[Document]]:
+        """Yield a document for each row, in batches, and fill in `schema`.
 
         Args:
             items: What a format's reader yields.
             first_number: Rows without an id are numbered from this.
             split: The split of an input that holds only one.
+            at_once: How many lone rows may wait for a batch.
         """
-        header, names, schema = None, None, Schema()
-        layouts: dict[tuple[str, ...], _Layout] = {}
-        numbers, textless = count(first_number), 0
-        row, sample = None, list[Row]()
+        number = first_number
         try:
-            for item in flatten_annotations(items, self.finder):
-                if isinstance(item, Row):
-                    if (row := item).names != names:
-                        if (names := row.names) not in layouts:
-                            layouts[names] = self._layout(row, schema, header)
-                        layout = layouts[names]
-                    if not layout.text:
-                        textless += 1
-                        if textless <= _ROWS_FOR_ADVICE:
-                            sample.append(row)
-                    if layout.lists_texts and isinstance(row.values[layout.text[0]], list | tuple):
-                        for each in layout.rows_in(row):
-                            yield layout.document(each, next(numbers), split)
-                    else:
-                        yield layout.document(row, next(numbers), split)
-                elif isinstance(item, Header):
-                    header, self.schema = item, schema
-                else:
-                    self._report(item)
-            if layouts:
-                self._check_ragged(schema, textless, sample)
+            for rows in self._gathered(flatten_annotations(items, self.finder), at_once):
+                documents = self._documents(rows, number, split)
+                number += len(documents)
+                yield documents
+            if self._layouts:
+                self._check_ragged()
         except RecursionError as error:
-            place = row.place if row else self.finder.source
-            raise InputError(f"{place} is nested too deeply. {LESS_NESTING}") from error
+            raise InputError(
+                f"{self.finder.source} is nested too deeply. {LESS_NESTING}"
+            ) from error
 
-    def _layout(self, row: Row, schema: Schema, header: Header | None) -> "_Layout":
-        finder, names = self.finder, row.names
+    def _gathered(self, items: Items, at_once: int) -> Iterator[Block | list[Row]]:
+        """Blocks, and lists of the rows between them. A list of texts gives a row for each."""
+        waiting: list[Row] = []
+        for item in items:
+            if isinstance(item, Header):
+                self._header, self.schema = item, self._schema
+            elif isinstance(item, Notice):
+                self._report(item)
+            elif isinstance(item, Block) and self._layout(item).has_one_text_each(item):
+                if waiting:
+                    yield waiting
+                waiting = []
+                yield item
+            else:
+                layout = self._layout(item)
+                for row in item.rows() if isinstance(item, Block) else [item]:
+                    if not layout.text:
+                        self._textless += 1
+                        if self._textless <= _ROWS_FOR_ADVICE:
+                            self._textless_sample.append(row)
+                    waiting += layout.rows_in(row)
+            if len(waiting) >= at_once:
+                yield waiting
+                waiting = []
+        if waiting:
+            yield waiting
+
+    def _documents(
+        self, rows: Block | list[Row], first: int, split: Split | None
+    ) -> list[Document]:
+        if isinstance(rows, Block):
+            numbers = range(first, first + len(rows.columns[0]))
+            return self._layouts[rows.names].documents(rows, numbers, split)
+        numbers_by_names = defaultdict(list)
+        for number, row in enumerate(rows, first):
+            numbers_by_names[row.names].append(number)
+        by_number: dict[int, Document] = {}
+        for names, its in numbers_by_names.items():
+            block = Block.of([rows[number - first] for number in its])
+            by_number.update(
+                zip(its, self._layouts[names].documents(block, its, split), strict=True)
+            )
+        return [by_number[number] for number in range(first, first + len(rows))]
+
+    def _layout(self, item: Row | Block) -> "_Layout":
+        if (known := self._layouts.get(item.names)) is None:
+            known = self._layouts[item.names] = self._new_layout(first_row(item))
+        return known
+
+    def _new_layout(self, row: Row) -> "_Layout":
+        finder, names, schema, header = self.finder, row.names, self._schema, self._header
         found = finder.find(names)
         if not (header and header.is_ragged) and (error := finder.missing(found, names)):
             raise _with_advice(error, [] if "text" in found else [row], finder)
@@ -92,8 +133,9 @@ class RowReader:
                 raise finder.ambiguous(role, [*first, *its])
         return _Layout(names, found, finder)
 
-    def _check_ragged(self, schema: Schema, textless: int, sample: list[Row]) -> None:
-        source = self.finder.source
+    def _check_ragged(self) -> None:
+        source, schema = self.finder.source, self._schema
+        textless, sample = self._textless, self._textless_sample
         if not schema.names:
             raise InputError(f'{source} has only empty objects. Give each a "text".')
         if error := self.finder.missing(schema.columns, schema.names):
@@ -125,7 +167,7 @@ class _Layout:
         }
         self._id, self._label, self._split = map(single.get, ("id", "label", "split"))
         self._others = _other_columns(names, set(single.values()) - set(found.get("feature", ())))
-        self._labels: dict[str, str] = {}  # so that documents share one string for a label
+        self._shared_labels: dict[str, str | None] = {}  # one string for each, to save memory
         self._features = [names[at] for at in found.get("feature", ())]
         if not finder.keeps_columns and not self._features:
             needed = id_candidates(name for name, _ in self._others)
@@ -133,35 +175,65 @@ class _Layout:
         self._id_prefix = finder.id_prefix
         # In a column that was found by a name such as "text", a list may as well hold its tokens.
         name = names[self.text[0]] if len(self.text) == 1 else ""
-        self.lists_texts = bool(name) and (finder.names_text(name) or name.lower().endswith("s"))
+        self._lists_texts = bool(name) and (finder.names_text(name) or name.lower().endswith("s"))
 
-    def rows_in(self, row: Row) -> Iterator[Row]:
-        """A row for each item of a text cell that is a list."""
-        return row_for_each_text(row, self.text[0], self._label, self._id)
+    def has_one_text_each(self, block: Block) -> bool:
+        if self._lists_texts:
+            return set(map(type, block.columns[self.text[0]])) == {str}
+        return bool(self.text)
 
-    def document(self, row: Row, number: int, file_split: Split | None) -> Document:
-        if len(self.text) == 1:
-            text = _cell(row, self.text[0], "text")
-        else:
-            text = " ".join(filter(str.strip, (_cell(row, at, "text") for at in self.text)))
-        identifier = "" if self._id is None else _cell(row, self._id, "id").strip()
-        if len(identifier) > MAX_ID_LENGTH:
-            raise InputError(
-                f"{row.place}: the id has over {MAX_ID_LENGTH:,} characters. "
-                "Choose another column with --id-column, or pass --id-column '' to number the rows."
-            )
-        label = "" if self._label is None else _cell(row, self._label, "label")
-        document = Document(
-            identifier or f"{self._id_prefix}{number}",
-            text,
-            self._labels.setdefault(label, label) if label.strip() else None,
-            file_split if self._split is None else _split(row, self._split, file_split),
+    def rows_in(self, row: Row) -> Iterable[Row]:
+        """The row, or a row for each item of a text cell that is a list."""
+        if self._lists_texts and isinstance(row.values[self.text[0]], list | tuple):
+            return row_for_each_text(row, self.text[0], self._label, self._id)
+        return [row]
+
+    def documents(
+        self, block: Block, numbers: Sequence[int], file_split: Split | None
+    ) -> list[Document]:
+        """A document for each row. `numbers` are for those that have no id."""
+        fields = zip(
+            self._ids(block, numbers),
+            self._texts(block),
+            self._labels(block),
+            repeat(file_split) if self._split is None else _splits(block, self._split, file_split),
+            strict=False,
         )
         if not self._others:
-            return document
-        values = row.values
-        document = document.with_columns({name: cell_text(values[at]) for name, at in self._others})
-        return document.with_features(self._features) if self._features else document
+            return documents_of(fields)
+        names = [name for name, _ in self._others]
+        cells = zip(*(_column_text(block, at) for _, at in self._others), strict=True)
+        documents = documents_of(fields, map(dict, map(zip, repeat(names), cells)))
+        if self._features:
+            return [each.with_features(self._features) for each in documents]
+        return documents
+
+    def _ids(self, block: Block, numbers: Sequence[int]) -> list[str]:
+        if self._id is None:
+            return [f"{self._id_prefix}{number}" for number in numbers]
+        ids = list(map(str.strip, _cells(block, self._id, "id")))
+        if (at := _first_longer(ids, MAX_ID_LENGTH)) is not None:
+            raise InputError(
+                f"{block.place(at)}: the id has over {MAX_ID_LENGTH:,} characters. "
+                "Choose another column with --id-column, or pass --id-column '' to number the rows."
+            )
+        if all(ids):
+            return ids
+        return [own or f"{self._id_prefix}{n}" for own, n in zip(ids, numbers, strict=True)]
+
+    def _texts(self, block: Block) -> Iterable[str]:
+        columns = [_cells(block, at, "text") for at in self.text]
+        if len(columns) < 2:
+            return columns[0] if columns else repeat("")
+        return [" ".join(filter(str.strip, parts)) for parts in zip(*columns, strict=True)]
+
+    def _labels(self, block: Block) -> Iterable[str | None]:
+        if self._label is None:
+            return repeat(None)
+        cells = _cells(block, self._label, "label")
+        for cell in dict.fromkeys(cells):
+            self._shared_labels.setdefault(cell, cell if cell.strip() else None)
+        return map(self._shared_labels.__getitem__, cells)
 
 
 def _other_columns(names: Sequence[str], used: set[int]) -> list[tuple[str, int]]:
@@ -174,19 +246,40 @@ def _other_columns(names: Sequence[str], used: set[int]) -> list[tuple[str, int]
     return list(others.items())
 
 
-def _cell(row: Row, position: int, role: str) -> str:
-    """The text of a cell with a role. Only a label may be a list or an object."""
-    cell = row.values[position]
-    if type(cell) is not str or not cell.isascii():
-        if role != "label" and isinstance(cell, list | dict | tuple):
-            raise _several_values(row, position, role)
-        cell = cell_text(cell) if role == "label" else str(cell_text(cell))
-    if len(cell) > MAX_FIELD_LENGTH:
+def _cells(block: Block, position: int, role: str) -> Sequence[str]:
+    """The text of a column with a role. Only a label may be a list or an object."""
+    values, cells = block.columns[position], _column_text(block, position)
+    if cells is not values and role != "label":
+        for at, value in enumerate(values):
+            if isinstance(value, list | dict | tuple):
+                raise _several_values(block.row(at), position, role)
+        cells = list(map(str, cells))
+    if (longest := _first_longer(cells, MAX_FIELD_LENGTH)) is not None:
         raise InputError(
-            f"{row.place}: the {role} has over {MAX_FIELD_LENGTH:,} characters, which is the "
-            "limit. Shorten it."
+            f"{block.place(longest)}: the {role} has over {MAX_FIELD_LENGTH:,} characters, which "
+            "is the limit. Shorten it."
         )
-    return cell
+    return cells
+
+
+def _column_text(block: Block, position: int) -> Sequence[str]:
+    try:
+        return column_text(block.columns[position])
+    except RecursionError:
+        for at, value in enumerate(block.columns[position]):
+            try:
+                cell_text(value)
+            except RecursionError as error:
+                raise InputError(
+                    f"{block.place(at)} is nested too deeply. {LESS_NESTING}"
+                ) from error
+        raise
+
+
+def _first_longer(cells: Sequence[str], limit: int) -> int | None:
+    if max(map(len, cells)) <= limit:
+        return None
+    return next(at for at, cell in enumerate(cells) if len(cell) > limit)
 
 
 def _several_values(row: Row, position: int, role: str) -> InputError:
@@ -201,18 +294,19 @@ def _several_values(row: Row, position: int, role: str) -> InputError:
     return InputError(f"{row.place}: {quoted(name)} holds several values. {remedy}")
 
 
-def _split(row: Row, position: int, file_split: Split | None) -> Split | None:
-    cell = _cell(row, position, "split")
-    if (name := cell if cell in SPLIT_NAMES else canonical(cell)) not in SPLIT_NAMES:
-        raise InputError(
-            f"{row.place}: the split {quoted(cell)} is not train, val or test. "
-            "Correct it, or pass --split-column '' to draw the splits."
-        )
-    if (own := SPLIT_NAMES[name]) is None:
-        return file_split
-    if file_split not in (None, Split.TRAIN, own):
-        raise InputError(
-            f"{row.place}: the split is {quoted(cell)}, but the file was given as another. "
-            "Correct it, or pass --split-column '' to go by the files."
-        )
-    return own
+def _splits(block: Block, position: int, file_split: Split | None) -> Iterable[Split | None]:
+    cells, splits = _cells(block, position, "split"), {}
+    for cell in dict.fromkeys(cells):
+        if (name := canonical(cell)) not in SPLIT_NAMES:
+            raise InputError(
+                f"{block.place(cells.index(cell))}: the split {quoted(cell)} is not train, val or "
+                "test. Correct it, or pass --split-column '' to draw the splits."
+            )
+        own = SPLIT_NAMES[name]
+        if own is not None and file_split not in (None, Split.TRAIN, own):
+            raise InputError(
+                f"{block.place(cells.index(cell))}: the split is {quoted(cell)}, but the file was "
+                "given as another. Correct it, or pass --split-column '' to go by the files."
+            )
+        splits[cell] = file_split if own is None else own
+    return map(splits.__getitem__, cells)

@@ -13,7 +13,7 @@ from textgraph_tui.corpus.readers.dialects import Dialect, find_quoting
 from textgraph_tui.corpus.readers.formats import READERS, format_by_name
 from textgraph_tui.corpus.readers.json_objects import json_values
 from textgraph_tui.corpus.readers.limits import LESS_NESTING
-from textgraph_tui.corpus.readers.records import Row
+from textgraph_tui.corpus.readers.records import Row, row_by_row
 from textgraph_tui.corpus.readers.spreadsheet import first_sheet
 from textgraph_tui.corpus.readers.textfile import read_lines
 from textgraph_tui.corpus.readers.unpacking import on_disk
@@ -66,7 +66,9 @@ def read_small_table(name: str, flag: str, encoding: str) -> SmallTable:
                 return SmallTable([], [], _text(path, name, encoding))
             case kind:
                 found = (
-                    each.cells for each in READERS[kind](path, finder) if isinstance(each, Row)
+                    each.cells
+                    for each in row_by_row(READERS[kind](path, finder))
+                    if isinstance(each, Row)
                 )
                 return SmallTable(as_lines(found, name), [], [])
 

@@ -14,7 +14,7 @@ from textgraph_tui.corpus.cells import cell_text
 from textgraph_tui.corpus.readers.column_guesses import suggest_header
 from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError
 from textgraph_tui.corpus.readers.limits import check_expansion
-from textgraph_tui.corpus.readers.records import Items
+from textgraph_tui.corpus.readers.records import Items, Row
 from textgraph_tui.corpus.readers.tables import ROWS_TO_SEARCH, Heading, find_heading, table_items
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Notice
@@ -47,18 +47,18 @@ def first_sheet(path: Path, name: str) -> list[tuple[int, list[str]]]:
         return next(filter(None, (list(book.rows(sheet)) for sheet in book.sheets)), [])
 
 
-def _rows(
-    book: "_Workbook", sheet: str, heading: Heading, keeps_blank: bool
-) -> Iterator[tuple[str, list[str]]]:
+def _rows(book: "_Workbook", sheet: str, heading: Heading, keeps_blank: bool) -> Iterator[Row]:
     """Yield the rows under the header. A merged cell's value fills every row that it spans."""
     width, merges = len(heading.names), book.merged_rows(sheet)
+    names = tuple(heading.names)
     spanning: dict[int, tuple[int, str]] = {}
     previous = heading.rows_to_skip
     for number, row in book.rows(sheet):
         if number <= heading.rows_to_skip:
             continue
         if keeps_blank:
-            yield from ((book.place(sheet, at), [""] * width) for at in range(previous + 1, number))
+            for at in range(previous + 1, number):
+                yield Row(book.place(sheet, at), names, [""] * width)
         previous = number
         # Beside a header, that is a note. Under --header, the names may be on the wrong columns.
         if len(row) > width and not heading.rows_to_skip:
@@ -72,7 +72,7 @@ def _rows(
                 spanning[column] = last, row[column]
             elif column in spanning and number <= spanning[column][0]:
                 row[column] = spanning[column][1]
-        yield book.place(sheet, number), row
+        yield Row(book.place(sheet, number), names, row)
 
 
 def _example_header(book: "_Workbook", sheet: str) -> str:

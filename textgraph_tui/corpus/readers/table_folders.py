@@ -14,7 +14,7 @@ from textgraph_tui.corpus.readers.compression import inner_name
 from textgraph_tui.corpus.readers.fasttext import PREFIX, is_from_doccano
 from textgraph_tui.corpus.readers.folders import NO_CLASS, files_under, is_note
 from textgraph_tui.corpus.readers.formats import READERS, format_of, is_table
-from textgraph_tui.corpus.readers.records import Items, Row
+from textgraph_tui.corpus.readers.records import Block, Items, Row, first_row, row_by_row
 from textgraph_tui.corpus.readers.textfile import first_lines
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
@@ -71,10 +71,10 @@ def read_tables(folder: Path, tables: list[Path], finder: ColumnFinder) -> Items
     tables = sorted(tables, key=lambda path: order.index(splits[path]))
     files = [_read_table(folder, path, splits[path], finder) for path in tables]
     for first in files[0]:
-        if isinstance(first, Row):
+        if isinstance(first, Row | Block):
             files[0] = chain([first], files[0])
-            if is_doccano(first.cells) and splits[tables[0]] is None:
-                members = list(map(list, files))
+            if is_doccano(first_row(first).cells) and splits[tables[0]] is None:
+                members = [list(row_by_row(each)) for each in files]
                 yield from (item for each in members for item in each if not isinstance(item, Row))
                 rows = [[item for item in each if isinstance(item, Row)] for each in members]
                 files = [merge_members(rows, finder.source)]
@@ -98,12 +98,15 @@ def _read_table(folder: Path, path: Path, split: Split | None, finder: ColumnFin
     kind = format_of(path, finder) if is_table(path) else "fasttext"
     names: tuple[str, ...] | None = None
     for item in READERS[kind or "csv"](path, finder):
-        if isinstance(item, Row):
+        if isinstance(item, Row | Block):
             if item.names != names:
                 names = item.names
                 cells = _missing_cells(names, added, split)
                 extra, values = tuple(cells), tuple(cells.values())
-            if extra:
+            if extra and isinstance(item, Block):
+                more = [[value] * len(item.columns[0]) for value in values]
+                item = Block(item.place, names + extra, [*item.columns, *more])
+            elif extra and isinstance(item, Row):
                 own = [*item.values, *[""] * len(names)][: len(names)]
                 item = Row(item.place, names + extra, (*own, *values))
         yield item

@@ -16,7 +16,7 @@ from textgraph_tui.corpus.readers.column_guesses import (
 )
 from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError, is_usual_name
 from textgraph_tui.corpus.readers.dialects import usual_width
-from textgraph_tui.corpus.readers.records import Header, Items, Row
+from textgraph_tui.corpus.readers.records import Block, Header, Items, Row
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice
 from textgraph_tui.utils.display import counted, listing, quoted
@@ -238,32 +238,48 @@ def _with_options(questions: list[str], options: list[str], rows: Sequence[list[
 def table_items(
     headings: Sequence[Heading],
     heading: Heading,
-    rows: Iterable[tuple[str, list[str]]],
+    rows: Iterable[Row | Block],
     finder: ColumnFinder,
 ) -> Items:
-    """Yield the rows under a heading. Each comes with its place, and fills the named columns."""
+    """Yield the rows under a heading, mended and without its repeats. They fill its columns."""
     names, named = tuple(heading.names), heading.named_width
     yield from map(Notice, _about_first_rows(headings, heading, finder))
     yield Header()
     overflow = _Overflow(heading, heading.rows_below(headings), finder)
-    first, may_be_shuffled = names[0].lower(), not heading.rows_to_skip
-    for number, (place, row) in enumerate(rows):
-        if len(row) > named:
-            overflow.mend(row, place)
-        if row[0].strip().lower() != first or not _repeats(row, names):
-            yield Row(place, names, row)
-        elif may_be_shuffled and number:
-            may_be_shuffled = False
-            yield Notice(f"{place}: the header is among the rows. Those above it are read too.")
-        else:
-            remedy = "Drop --header" if finder.settings.header else "Delete it"
-            raise InputError(f"{place}: this repeats the header. {remedy}.")
+    may_be_shuffled, is_first = not heading.rows_to_skip, True
+    for item in rows:
+        if isinstance(item, Block) and _is_regular(item, named):
+            yield item
+            is_first = False
+            continue
+        for place, _, values in item.rows() if isinstance(item, Block) else [item]:
+            if len(row := list(values)) > named:
+                overflow.mend(row, place)
+            if not _repeats(row, names):
+                yield Row(place, names, row)
+            elif may_be_shuffled and not is_first:
+                may_be_shuffled = False
+                yield Notice(f"{place}: the header is among the rows. Those above it are read too.")
+            else:
+                remedy = "Drop --header" if finder.settings.header else "Delete it"
+                raise InputError(f"{place}: this repeats the header. {remedy}.")
+            is_first = False
     if overflow.count:
         yield Notice(
             f"{overflow.first_place}: the text runs on into columns that have no name, as in "
             f"{counted(overflow.count, 'row')} in all. Those cells are joined to it. If they are "
             "something else, give their column a name."
         )
+
+
+def _is_regular(block: Block, named: int) -> bool:
+    """Whether no row can have a cell beyond the named columns, or repeat the header."""
+    # Any column can rule a repeat out, and the shortest is the quickest.
+    name, cells = min(
+        zip(block.names, block.columns, strict=True), key=lambda pair: len(pair[1][0])
+    )
+    is_overflowing = any(map(any, block.columns[named:]))
+    return not is_overflowing and name.lower() not in map(str.lower, map(str.strip, set(cells)))
 
 
 def _about_first_rows(
