@@ -15,6 +15,7 @@ from textgraph_tui.utils.arrays import Indices
 
 _TOKENIZER = "unicode"  # whatever the preset, so that it does not change the splits
 _ASCII_IGNORED = (string.punctuation + string.whitespace).encode()
+_LOWER_CASE = bytes(range(256)).lower()
 _OTHER_IGNORED = regex.compile(r"[[\p{P}\p{Z}\p{Cf}]--\p{ASCII}]+", regex.VERSION1)
 
 # Near-copies that chain into more of the distinct texts than this are a template's variations.
@@ -77,8 +78,8 @@ def find_copies(texts: Sequence[str], raw: RawTokens | None = None) -> Copies:
 
 def first_copies(texts: Sequence[str]) -> NDArray[np.int64]:
     """For each text, the position of the first that has its `copy_key`. A blank one has its own."""
-    keys = (hash(copy_key(text) or at) for at, text in enumerate(texts))
-    return first_of_each(np.fromiter(keys, np.int64, len(texts)))
+    keys = np.fromiter(map(hash, map(copy_key, texts)), np.int64, len(texts))
+    return np.where(keys == hash(b""), np.arange(len(texts)), first_of_each(keys))
 
 
 def connected(pairs: Indices, count: int) -> NDArray[np.int64]:
@@ -107,8 +108,8 @@ def copy_key(text: str) -> bytes:
     A text such as ":)" loses only its spacing. A blank text has the empty key.
     """
     if text.isascii():
-        folded = text.lower()
+        letters = text.encode().translate(_LOWER_CASE, _ASCII_IGNORED)
     else:
         folded = _OTHER_IGNORED.sub("", unicodedata.normalize("NFKC", text).casefold())
-    letters = folded.encode(errors="surrogatepass").translate(None, _ASCII_IGNORED)
+        letters = folded.encode(errors="surrogatepass").translate(None, _ASCII_IGNORED)
     return letters or " ".join(["", *text.split()]).encode(errors="surrogatepass")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import IntEnum
 from functools import lru_cache
-from itertools import repeat
+from itertools import chain, repeat
 from json.encoder import encode_basestring
 from operator import attrgetter
 from types import MappingProxyType
@@ -158,7 +158,10 @@ def _end_of_line(label: Label | None, split: Split | None) -> str:
 
 def column_names(documents: Iterable[Document]) -> list[str]:
     """The names of the documents' other columns, in order of first appearance."""
-    return list({name: None for each in documents for name in each.columns})
+    documents = list(documents)
+    if _TableDocument not in map(type, documents):
+        return []
+    return list(dict.fromkeys(chain.from_iterable(each.columns for each in documents)))
 
 
 def find_column(name: str, names: Collection[str], owner: str) -> str:

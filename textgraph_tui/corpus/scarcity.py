@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Collection, Sequence
+from operator import attrgetter, countOf
 
 from textgraph_tui.config import size_limits
-from textgraph_tui.corpus.documents import Document, Split, label_counts
+from textgraph_tui.corpus.documents import Document, Split, label_counts, labels_of
 
 
 def are_few(class_sizes: Collection[int]) -> bool:
@@ -36,6 +37,8 @@ def labels_are_scarce(documents: Sequence[Document]) -> bool:
 
 def _sizes(documents: Sequence[Document]) -> tuple[int, int, list[int]]:
     """Outside the test split: how many documents have no label, any label, and each class."""
-    kept = [each for each in documents if each.split is not Split.TEST]
-    unlabelled = sum(each.label is None for each in kept)
+    kept = documents
+    if Split.TEST in map(attrgetter("split"), documents):
+        kept = [each for each in documents if each.split is not Split.TEST]
+    unlabelled = countOf(labels_of(kept), None)
     return unlabelled, len(kept) - unlabelled, list(label_counts(kept).values())

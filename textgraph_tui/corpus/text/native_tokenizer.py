@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from textgraph_tui import _native
 from textgraph_tui.corpus.text.tokenizers import MAX_TOKEN_LENGTH, TOKENIZERS
 from textgraph_tui.corpus.text.tokens import Tokens
+from textgraph_tui.utils.batching import batched
 
 # In place of a word's new id, these drop its tokens.
 UNKNOWN_WORD, STOP_WORD = -1, -2
 
-_CHARACTERS_AT_ONCE = 1 << 19
+_CHARACTERS_AT_ONCE, _TEXTS_AT_ONCE = 1 << 19, 64
 
 
 def number_words(
@@ -57,9 +58,9 @@ def renumber(
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
     batch, size = [], 0
-    for text in texts:
-        batch.append(text)
-        if (size := size + len(text)) >= _CHARACTERS_AT_ONCE:
+    for some in batched(texts, _TEXTS_AT_ONCE):
+        batch += some
+        if (size := size + sum(map(len, some))) >= _CHARACTERS_AT_ONCE:
             yield batch
             batch, size = [], 0
     yield batch
