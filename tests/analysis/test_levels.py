@@ -64,20 +64,21 @@ def test_each_level_is_scored_and_classes_fold(textgraph, nested):
     assert textgraph("classes", nested.path, "--level", 3).code == 2
 
 
-def test_a_file_gives_parents_as_reliably_as_the_precision(nested):
+@pytest.mark.parametrize(("precision", "has_leaves"), [(0.8, True), (0.93, False)])
+def test_a_file_gives_parents_as_reliably_as_the_precision(nested, precision, has_leaves):
     tg.export_model(nested, "model.safetensors", report=silent)
-    rows, settings = nested_rows(3000, 7), tg.AbstentionSettings(precision=0.93)
+    rows, settings = nested_rows(3000, 7), tg.AbstentionSettings(precision=precision)
     predictions = tg.predict("model.safetensors", [r["text"] for r in rows], abstention=settings)
     pairs = zip(predictions, rows, strict=True)
     right = [each.label == row["area"] for each, row in pairs if each.label in set("abcde")]
     assert len(right) > 300
-    assert np.mean(right) > 0.93
+    assert np.mean(right) > precision
     found = tg.evaluate(
         "model.safetensors", write_rows(Path("new.jsonl"), rows), abstention=settings
     )
     assert (found.parents.coverage, found.parents.accuracy) == (len(right) / 3000, np.mean(right))
-    assert found.accuracy > 0.93
-    assert [each.level for each in found.levels] == [1, 2]
+    assert bool(found.coverage) == has_leaves
+    assert not has_leaves or (found.accuracy > precision and len(found.levels) == 2)
 
 
 def test_a_separator_changes_no_prediction_and_survives_retraining():

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.classification.metrics import Weights, wilson_lower
-from textgraph_tui.errors import InputError
 from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.display import counted, percent
 
@@ -89,21 +88,15 @@ class CoverageCurve:
         reached = np.flatnonzero(self._limits >= precision)
         return self._point(reached[-1]) if len(reached) else None
 
-    def for_precision(self, precision: float) -> OperatingPoint:
-        """The point that `reaching` gives.
-
-        Raises:
-            InputError: No threshold can be shown to reach the precision.
-        """
+    def why_not(self, precision: float) -> str:
+        """The reason that no point is `reaching` a precision, and the remedy."""
         if not self.documents:
-            raise InputError(
+            return (
                 "--precision needs held-out labels that stand for new text, and this model has no "
                 "score on any. Give --min-probability instead."
             )
-        if point := self.reaching(precision):
-            return point
         most = np.floor(1000 * self._limits.max()) / 1000
-        raise InputError(
+        return (
             f"The model's {counted(self.documents, 'held-out label')} cannot show that any "
             f"threshold reaches a precision of {percent(precision)}. The most that they show is "
             f"{percent(most)}: lower --precision, or label more."

@@ -12,6 +12,8 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.training.reference import Evidence, Reference
 from textgraph_tui.utils.display import counted, listing, percent, quoted
 
+_NEVER = math.nextafter(1, 2)  # a threshold that no probability reaches
+
 
 def class_number(rule: DecisionRule, name: str) -> int:
     """A class's column among the probabilities. Raises InputError if the model lacks it."""
@@ -76,42 +78,54 @@ def for_precision(rule: DecisionRule, precision: float, reference: Reference) ->
     Each level of parents must show it by itself, on the documents that the deeper ones leave.
 
     Raises:
-        InputError: No threshold can be shown to reach it.
+        InputError: No threshold can be shown to reach it, at any level.
     """
     evidence = _under(rule, reference.evidence)
-    try:
-        point = evidence.curve().for_precision(precision)
-    except InputError as error:
-        if not (rule.class_thresholds and len(evidence.correct)):
-            raise
-        named = listing(quoted(rule.classes[each]) for each in rule.class_thresholds)
-        raise InputError(f"{error} This counts the texts that must be given {named}.") from None
-    sentences = [
-        rule.rationale,
-        f"The threshold is {point.threshold:.4f}. On held-out labels it answers "
-        f"{percent(point.coverage)} of the documents ({point.answered:,}), and "
-        f"{percent(point.accuracy)} of those correctly.",
-    ]
-    parent_thresholds: list[float] = []
-    is_left = evidence.confidence < point.threshold
-    if evidence.parent_confidence is not None and evidence.parent_correct is not None:
-        for confidence, correct in zip(
-            evidence.parent_confidence.T[::-1], evidence.parent_correct.T[::-1], strict=True
-        ):
-            rows = is_left & (confidence > 0)
-            reached = CoverageCurve.of(
-                confidence[rows], correct[rows], evidence.weights[rows], evidence.design_effect
-            ).reaching(precision)
-            parent_thresholds.insert(0, reached.threshold if reached else math.inf)
-            is_left &= confidence < parent_thresholds[0]
-        share = 1 - point.coverage - float(np.average(is_left, weights=evidence.weights))
-        sentences.append(f"It gives a parent for {percent(max(share, 0))} more.")
+    curve = evidence.curve()
+    point = curve.reaching(precision)
+    least = point.threshold if point else _NEVER
+    parent_thresholds, share = _for_parents(evidence, least, precision)
+    if point:
+        sentence = (
+            f"The threshold is {least:.4f}. On held-out labels it answers "
+            f"{percent(point.coverage)} of the documents ({point.answered:,}), and "
+            f"{percent(point.accuracy)} of those correctly."
+        )
+        if parent_thresholds:
+            sentence += f" It gives a parent for {percent(share)} more."
+    elif share and not rule.class_thresholds:
+        sentence = (
+            "Held-out labels show that precision only for parents, so no whole path is given. "
+            f"{percent(share)} of those documents get a parent."
+        )
+    else:
+        problem = curve.why_not(precision)
+        if rule.class_thresholds and curve.documents:
+            named = listing(quoted(rule.classes[each]) for each in rule.class_thresholds)
+            problem += f" This counts the texts that must be given {named}."
+        raise InputError(problem)
+    rationale = f"{rule.rationale} {sentence}".strip()
     return replace(
-        rule,
-        min_probability=point.threshold,
-        parent_thresholds=parent_thresholds,
-        rationale=" ".join(sentences).strip(),
+        rule, min_probability=least, parent_thresholds=parent_thresholds, rationale=rationale
     )
+
+
+def _for_parents(evidence: Evidence, least: float, precision: float) -> tuple[list[float], float]:
+    """Each level's threshold, from the top, and the share of the documents that get a parent."""
+    if evidence.parent_confidence is None or evidence.parent_correct is None:
+        return [], 0.0
+    thresholds, mass = [], 0.0
+    is_left, weights = evidence.confidence < np.float64(least), evidence.weights
+    levels = zip(evidence.parent_confidence.T, evidence.parent_correct.T, strict=True)
+    for confidence, correct in reversed(list(levels)):
+        rows = is_left & (confidence > 0)
+        curve = CoverageCurve.of(
+            confidence[rows], correct[rows], weights[rows], evidence.design_effect
+        )
+        thresholds.append(point.threshold if (point := curve.reaching(precision)) else _NEVER)
+        is_given = rows & (confidence >= np.float64(thresholds[-1]))
+        is_left, mass = is_left & ~is_given, mass + weights[is_given].sum()
+    return thresholds[::-1], float(mass and mass / weights.sum())
 
 
 def _under(rule: DecisionRule, evidence: Evidence) -> Evidence:

@@ -5,6 +5,7 @@ import math
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.content import Content
 from textual.widgets import Static
 from textual_plot import HiResMode
 
@@ -55,7 +56,8 @@ class RecallPane(Vertical):
     def _draw(self) -> None:
         plot, points, offer = self._plot, self.coverage.points, self.table.current
         caveat = plain(self.coverage.caveat or "", MUTED if self._has_precision else WARNING)
-        self._note.update(lines(filter(None, [offer and self._describe(offer), caveat])))
+        parts: list[Content | str] = [self._describe(offer) if offer else "", caveat]
+        self._note.update(lines(filter(None, parts)))
         plot.clear()
         if not offer:
             return
