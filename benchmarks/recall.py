@@ -1,4 +1,4 @@
-"""python -m benchmarks recall [PART...]: what `--recall` delivers, by way of a model file.
+"""python -m benchmarks recall [PART...]: what `--recall` and `--hierarchy` deliver, in model files.
 
 Each draw trains on a sample of a corpus's training split. The rest of that split is the new text.
 """
@@ -26,10 +26,11 @@ from textgraph_tui.events import silent
 from textgraph_tui.runs.classifier import StoredModel
 
 RECALL, ENOUGH = 0.9, 0.88
-DRAWS = 5
+DRAWS, FEWER_DRAWS = 10, 3  # the second where each draw asks about many classes
 NEW_TEXTS = 6000
 LEAST_NEW = 50  # of a class, to measure its recall on
 OTHER = "other"
+HEADER = "| Labels | Refused | Deliver 88% | Recall with no flag | Recall | Precision |"
 
 Rows = list[tg.Document]
 
@@ -58,9 +59,17 @@ def with_rare(rows: Rows, name: str, kept: float) -> Rows:
     return [each for each in rows if each.label != name or draw.random() < kept]
 
 
-def shipped(rows: Rows, folder: str) -> StoredModel:
+def against_rest(rows: Rows, name: str) -> Rows:
+    return [each if each.label == name else each._replace(label=OTHER) for each in rows]
+
+
+def shipped(rows: Rows, folder: str, reading: tg.ReadSettings | None = None) -> StoredModel:
     run = tg.train(
-        rows, output=Path(folder, "run"), compute=tg.ComputeSettings(threads=1), report=silent
+        rows,
+        output=Path(folder, "run"),
+        reading=reading,
+        compute=tg.ComputeSettings(threads=1),
+        report=silent,
     )
     return tg.load(tg.export_model(run, Path(folder, "model.safetensors"), report=silent).path)
 
@@ -94,18 +103,25 @@ def print_row(title: str, draws: Iterable[Iterable[Delivered | None]]) -> None:
 
 def labelled() -> None:
     """Every row has a label."""
+    print(HEADER)
     for corpus, name, kept in ("agnews-sample", "Business", 0.1), ("mr", "1", 0.05):
         draws = (drawn(corpus, 2500, seed) for seed in range(DRAWS))
-        rare = (delivered(with_rare(rows, name, kept), new, [name]) for rows, new in draws)
-        print_row(f"{corpus}, one class rare", rare)
+        rare = (
+            delivered(
+                against_rest(with_rare(rows, name, kept), name), against_rest(new, name), [name]
+            )
+            for rows, new in draws
+        )
+        print_row(f"{corpus}, a rare class against the rest", rare)
     for corpus in "dblp", "tweeteval-emoji", "banking77", "goemotions":
-        print_row(corpus, (delivered(*drawn(corpus, 2500, seed)) for seed in range(DRAWS)))
+        print_row(corpus, (delivered(*drawn(corpus, 2500, seed)) for seed in range(FEWER_DRAWS)))
 
 
 def pooled() -> None:
     """A few rows of a pool have labels, drawn at random."""
+    print(HEADER)
     for corpus, count in ("mr", 90), ("agnews-sample", 160), ("dblp", 200), ("dblp", 600):
-        draws = (drawn(corpus, 2000, seed) for seed in range(DRAWS))
+        draws = (drawn(corpus, 2000, seed) for seed in range(DRAWS // 2))
         few = (delivered(with_few_labels(rows, count), new) for rows, new in draws)
         print_row(f"{corpus}, {count} labels and a pool", few)
 
@@ -158,9 +174,34 @@ def hunted_labels(rows: Rows, name: str, wanted: int = 20, most: int = 150) -> R
     ]
 
 
-PARTS = {each.__name__: each for each in (labelled, pooled, hunted)}
+def levels() -> None:
+    """Labels that are paths: each level's accuracy, and the parents that `--precision` gives."""
+    lines = (corpus_path("clinc150").parent / "clinc150-domains.tsv").read_text().splitlines()
+    domains = dict(line.split("\t") for line in lines)
+    for corpus, separator in ("clinc150", " > "), ("20ng", "."):
+        flat = tg.read(corpus_path(corpus))
+        paths = [
+            each._replace(label=f"{domains[each.label]} > {each.label}")
+            if each.label in domains
+            else each
+            for each in flat
+        ]
+        test = [each for each in paths if each.split is tg.Split.TEST]
+        with tempfile.TemporaryDirectory() as folder:
+            without = shipped(flat, f"{folder}/flat").card.record.test
+            model = shipped(paths, folder, tg.ReadSettings(hierarchy=separator))
+        assert without and model.card.record.test
+        scores = ", ".join(f"{each.accuracy:.2%}" for each in model.card.record.test.levels)
+        print(f"{corpus}: {without.accuracy:.2%} without levels. By level: {scores}")
+        for precision in 0.95, 0.98:
+            found = tg.evaluate(model, test, abstention=tg.AbstentionSettings(precision=precision))
+            print(
+                f"  --precision {precision}: {found.accuracy} on {found.coverage}, {found.parents}"
+            )
+
+
+PARTS = {each.__name__: each for each in (labelled, pooled, hunted, levels)}
 
 if __name__ == "__main__":
-    print("| Labels | Refused | Deliver 88% | Recall with no flag | Recall | Precision |")
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()

@@ -1,4 +1,3 @@
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -7,7 +6,6 @@ from hypothesis import strategies as st
 
 from textgraph_tui.classification.abstention import CoverageCurve
 from textgraph_tui.classification.metrics import proportion_interval
-from textgraph_tui.errors import InputError
 
 
 def curve_of(pairs):
@@ -25,7 +23,7 @@ def test_each_point_is_what_its_threshold_gives(pairs):
 
 def test_a_precision_is_promised_by_the_lower_limit_of_its_interval():
     pairs = [(1 - at / 1000, at < 300) for at in range(400)]
-    answered = curve_of(pairs).for_precision(0.9).answered
+    answered = curve_of(pairs).reaching(0.9).answered
     assert proportion_interval(300, answered)[0] >= 0.9 > proportion_interval(300, answered + 1)[0]
 
 
@@ -36,23 +34,21 @@ def test_a_promise_is_kept_whatever_the_number_of_labels(size):
         # Above a threshold t, these calibrated probabilities have a precision of (1 + t) / 2.
         confidence = random.uniform(0.5, 1, size)
         curve = CoverageCurve.of(confidence, random.random(size) < confidence)
-        with suppress(InputError):
-            broken += (1 + curve.for_precision(0.95).threshold) / 2 < 0.94
+        if point := curve.reaching(0.95):
+            broken += (1 + point.threshold) / 2 < 0.94
     assert broken <= 6
 
 
 def test_copies_and_unequal_weights_count_for_less():
     confidence, correct = np.linspace(1, 0.5, 100), np.ones(100, bool)
-    assert CoverageCurve.of(confidence, correct).for_precision(0.95).coverage == 1
+    assert CoverageCurve.of(confidence, correct).reaching(0.95).coverage == 1
     for weights, design_effect in (None, 4), (np.where(np.arange(100) % 4, 0.01, 1), 1):
-        with pytest.raises(InputError, match="cannot show"):
-            CoverageCurve.of(confidence, correct, weights, design_effect).for_precision(0.95)
+        assert CoverageCurve.of(confidence, correct, weights, design_effect).reaching(0.95) is None
 
 
 def test_a_precision_out_of_reach_is_refused_with_one_that_works():
     curve = curve_of([(1 - at / 100, at != 5) for at in range(30)])
-    with pytest.raises(InputError, match=r"most that they show is 83\.3%"):
-        curve.for_precision(0.9)
-    assert curve.for_precision(0.833).answered == 30
-    with pytest.raises(InputError, match="no score"):
-        curve_of([]).for_precision(0.9)
+    assert curve.reaching(0.9) is None
+    assert "most that they show is 83.3%" in curve.why_not(0.9)
+    assert curve.reaching(0.833).answered == 30
+    assert "no score" in curve_of([]).why_not(0.9)

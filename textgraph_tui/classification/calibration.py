@@ -20,6 +20,7 @@ from textgraph_tui.utils.arrays import Floats
 _MAX_POWER = 0.8
 _MAX_LOG_ODDS = 14
 _POOLS = 20
+_SCALES, _RATIOS_WITH_PRIOR = (0.1, 50), (0.05, 20)
 
 
 @dataclass(frozen=True)
@@ -75,15 +76,36 @@ class TemperatureScaling:
         return np.asarray(self.scale / (1 + leads) ** self.power, np.float32)
 
 
-def fitted_scale(margins: Floats, labels: Labels, label_space: LabelSpace) -> float:
-    """The multiple of the margins with the least loss on these held-out labels."""
+def fitted_scale(
+    logits: Floats,
+    labels: Labels,
+    label_space: LabelSpace,
+    weights: Floats | None = None,
+    prior: tuple[float, float] | None = None,
+) -> float:
+    """The inverse temperature with the least loss on these held-out labels.
+
+    Args:
+        weights: How much each document counts, relative to the others.
+        prior: The median of a log-normal prior, and the deviation of its logarithm. With none,
+            the targets are smoothed, so that the scale stays finite on separable data.
+    """
     from scipy.optimize import minimize_scalar
 
-    targets = label_space.smoothed(label_space.targets(labels, margins.shape[1]))
-    found = minimize_scalar(
-        lambda scale: label_space.total_loss(scale * margins, targets), bounds=(0.1, 50)
-    )
-    return float(found.x)
+    chosen = label_space.targets(labels, logits.shape[1])
+    targets = chosen.astype(np.float32) if prior else label_space.smoothed(chosen)
+    if weights is not None and len(weights):
+        assert not label_space.is_multilabel  # whose loss is not linear in its targets
+        # They then sum to the effective sample size.
+        targets = targets * (weights * weights.sum() / (weights @ weights))[:, None]
+    median, deviation = prior or (1, math.inf)
+
+    def loss(log_scale: float) -> float:
+        penalty = ((log_scale - math.log(median)) / deviation) ** 2 / 2
+        return label_space.total_loss(math.exp(log_scale) * logits, targets) + penalty
+
+    bounds = np.log(median * np.array(_RATIOS_WITH_PRIOR if prior else _SCALES))
+    return math.exp(minimize_scalar(loss, bounds=bounds).x)
 
 
 def scale_for_confidence(

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from textgraph_tui.classification.calibration import fitted_scale
 from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.splits import assign_folds
@@ -57,22 +58,10 @@ class CrossValidation:
 
     def inverse_temperature(self, weights: Floats) -> float:
         """The most probable scale of the log-probabilities, given these weighted predictions."""
-        from scipy.optimize import minimize_scalar
-
         if not len(self.labels):
             return _USUAL_SCALE
-        logits = _log(self.probabilities)
-        # The weights then sum to the effective sample size.
-        counted = weights * weights.sum() / (weights @ weights)
-        targets = MULTICLASS.targets(self.labels, logits.shape[1]) * counted[:, None]
-
-        def loss(log_ratio: float) -> float:
-            scaled = np.float32(_USUAL_SCALE * np.exp(log_ratio)) * logits
-            return (
-                MULTICLASS.total_loss(scaled, targets) + (log_ratio / _LOG_SCALE_DEVIATION) ** 2 / 2
-            )
-
-        return float(_USUAL_SCALE * np.exp(minimize_scalar(loss, bounds=(-3, 3)).x))
+        prior = _USUAL_SCALE, _LOG_SCALE_DEVIATION
+        return fitted_scale(_log(self.probabilities), self.labels, MULTICLASS, weights, prior)
 
     def with_all_labels(self, accuracy: float) -> float:
         """What this accuracy of the folds is likely to be when no label is hidden."""
