@@ -70,16 +70,11 @@ class Measured:
         return json.loads(self.printed)
 
 
-def measure_module(
-    module: str,
-    *arguments: str | Path,
-    environment: dict[str, str] | None = None,
-) -> Measured:
+def measure_module(module: str, *arguments: str | Path) -> Measured:
     """Run it as a process of its own, start-up included."""
     started = time.perf_counter()
     command = [sys.executable, "-m", module, *map(str, arguments)]
-    variables = (environment or {}) | os.environ
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=variables) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)

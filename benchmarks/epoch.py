@@ -6,16 +6,13 @@ import statistics
 import numpy as np
 
 from benchmarks.common import corpus_path, hardware, measure_module
-from textgraph_tui.config.catalog import MODELS
 
 
 def compare(corpus: str, epochs: int, device: str) -> str:
     # Ours runs on either side of the peer, since a shared machine's speed drifts.
     arguments = corpus_path(corpus), str(epochs), device
-    environments = {"ours": MODELS["textgcn"].environment, "pyg": {}}  # as `train` sets it
     before, peer, after = (
-        measure_module("benchmarks.trainers", side, *arguments, environment=environments[side])
-        for side in ("ours", "pyg", "ours")
+        measure_module("benchmarks.trainers", side, *arguments) for side in ("ours", "pyg", "ours")
     )
     np.testing.assert_allclose(before.output["losses"], peer.output["losses"], rtol=1e-4)
     theirs = statistics.median(peer.output["seconds"])

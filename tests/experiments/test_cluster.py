@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import time
@@ -7,6 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from textgraph_tui.config.settings import ClusterSettings
 from textgraph_tui.runs import layout
 
 pytest.importorskip("distributed", reason="needs the extra dask")
@@ -67,6 +69,15 @@ def test_local_workers_fill_a_table(separable):
     done = subprocess.run(command, capture_output=True, timeout=200)
     assert (done.returncode, done.stderr) == (0, b"")
     assert json.loads(done.stdout)[0]["accuracies"] == [1, 1]
+
+
+def test_a_local_cluster_leaves_the_default_number_of_threads(monkeypatch):
+    from textgraph_tui.experiments.cluster import connect
+
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    with connect(ClusterSettings(workers=1)) as client:
+        theirs = client.submit(os.getenv, "OMP_NUM_THREADS").result()
+    assert (theirs, os.getenv("OMP_NUM_THREADS")) == (None, None)
 
 
 def test_an_address_that_is_none_is_the_users_fault(textgraph, separable):

@@ -1,8 +1,6 @@
 """The commands that train: models, train, stop and retrain."""
 
-import os
 import shlex
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -111,9 +109,6 @@ def train(
     settings = dict(map(key_and_value, assignments or []))
     model = model or DEFAULT_MODEL
     request = TrainRequest.of(str(data), *groups, compute, model=model, settings=settings)
-    if "torch" not in sys.modules:
-        for variable, value in request.spec.environment.items():
-            os.environ.setdefault(variable, value)
     with starting_up():
         from textgraph_tui.pipeline.train import resume, train
         from textgraph_tui.runs.folders import can_resume, remember_run

@@ -31,14 +31,6 @@ class ModelSpec:
     weighting: str | None = None  # of document edges, unless the user gives one
     # Though inductive on the test split, it learns from the validation and unlabelled texts.
     semi_supervised: bool = False
-    # A step is a few long calls, to torch and to our kernels in turn. Between its calls torch's
-    # threads spin, which only many short calls gain by, and takes cores from the kernels.
-    passive_openmp: bool = False
-
-    @property
-    def environment(self) -> dict[str, str]:
-        """Defaults for a process that trains this model, to be set before torch is imported."""
-        return {"OMP_WAIT_POLICY": "PASSIVE"} if self.passive_openmp else {}
 
     @property
     def takes_encoder(self) -> bool:
@@ -75,7 +67,6 @@ MODELS = {
             settings.TextGCNSettings,
             "textgraph_tui.models.textgcn:TextGCN",
             transductive=True,
-            passive_openmp=True,
         ),
         ModelSpec(
             "textgcn-vectors",
@@ -84,7 +75,6 @@ MODELS = {
             settings.TextGCNSettings,
             "textgraph_tui.models.textgcn_vectors:TextGCNWithVectors",
             transductive=True,
-            passive_openmp=True,
             uses_vectors=True,
         ),
         ModelSpec(

@@ -1,11 +1,11 @@
 """The settings that are not a model's own: how to read a file, build a graph and run a job."""
 
-import os
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from textgraph_tui.config.options import Options, Repeated, option, repeated_option
 from textgraph_tui.errors import InputError
+from textgraph_tui.utils.cores import usable_cores
 from textgraph_tui.utils.display import quoted
 
 _LARGEST_INDEX = 2**31 - 1
@@ -277,15 +277,13 @@ class EncoderSettings(Options):
 
 @dataclass(frozen=True)
 class ThreadSettings(Options):
-    threads: int | None = option(None, "CPU threads. Default: all.", at_least=1, at_most=1024)
+    threads: int | None = option(
+        None, "CPU threads. Default: OMP_NUM_THREADS, or all.", at_least=1, at_most=1024
+    )
 
     @property
     def thread_count(self) -> int:
-        if self.threads:
-            return self.threads
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        return self.threads or usable_cores()
 
 
 @dataclass(frozen=True)

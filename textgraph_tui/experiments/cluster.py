@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import dask.config
 from distributed import Client, KilledWorker, LocalCluster, as_completed, get_worker
 
 from textgraph_tui.config.settings import ClusterSettings, ComputeSettings
@@ -71,6 +72,10 @@ def _client(settings: ClusterSettings, stack: ExitStack) -> Client:
                 f"No Dask scheduler answers at {settings.scheduler} ({error}). "
                 "Start one with `dask scheduler`, and give the address that it prints."
             ) from error
+    # Dask would set it to 1, in this process too, and it is our default number of threads.
+    stack.enter_context(
+        dask.config.set({"distributed.nanny.pre-spawn-environ.OMP_NUM_THREADS": None})
+    )
     cluster = LocalCluster(
         n_workers=settings.workers,
         threads_per_worker=1,
