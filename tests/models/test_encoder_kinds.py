@@ -19,6 +19,7 @@ from textgraph_tui.config.settings import EncoderSettings
 from textgraph_tui.deployment.model_export import export_model
 from textgraph_tui.errors import InputError
 from textgraph_tui.models.capabilities import frozen_embeddings
+from textgraph_tui.nn.encoder.embeddings import has_torch_encoder
 from textgraph_tui.nn.encoder.encoder import Encoder
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.pipeline.train import train
@@ -163,6 +164,7 @@ def test_a_run_and_its_model_file_keep_those_vectors(
     run, _ = train(request_for(separable, "graph-linear", encoder=EncoderSettings(str(folder))))
     shutil.rmtree(folder)
     file = export_model(load_model(run), tmp_path / "model.safetensors").path
+    assert not has_torch_encoder(load_model(file).model.state_dict())
     for stored in map(load_model, [run, file]):
         ours = frozen_embeddings(stored.model, stored.batch_of(TEXTS))
         np.testing.assert_allclose(ours, theirs, atol=1e-5)

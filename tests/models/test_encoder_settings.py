@@ -128,12 +128,13 @@ def test_a_run_keeps_its_pooling_and_prefix(request_for, folder, separable, mode
 
 
 def test_an_older_run_predicts_and_resumes_as_it_did(request_for, folder, separable):
-    request = request_for(separable, "bert", SHORT, encoder=EncoderSettings(str(folder)))
+    settings = SHORT | {"unpadded": False}
+    request = request_for(separable, "bert", settings, encoder=EncoderSettings(str(folder)))
     unbroken, _ = train(request)
     path, _ = train(request, report=stop_at("fine-tuning", 1))
     stored = json.loads((path / layout.RECORD).read_text())
     stored["request"]["settings"]["pooling"] = "mean"
-    del stored["request"]["settings"]["prefix"]
+    del stored["request"]["settings"]["prefix"], stored["request"]["settings"]["unpadded"]
     del stored["file_checksums"]
     stored["format_version"] = 1
     write_json(path / layout.RECORD, {k: v for k, v in stored.items() if "encoder_" not in k})

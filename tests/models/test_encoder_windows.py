@@ -15,7 +15,7 @@ WINDOW = POSITIONS - 2
 
 def windows_of(encoder, text, budget, prefix=""):
     subwords = Encoder.pretrained(encoder, budget, prefix=prefix, in_windows=True).subwords
-    tokens = subwords._tokenizer.id_to_token
+    tokens = subwords.tokenizer.id_to_token
     return [list(map(tokens, each)) for each in subwords.windows([text], 1)[0]]
 
 

@@ -219,13 +219,13 @@ def test_threads_limit_the_tokeniser(trained, monkeypatch, threads):
     compute = ComputeSettings(threads=threads, device="cpu")
     classifier = Classifier(Run(trained("bert")), compute)
     ours, texts = classifier.model.encoder, TEXTS * 300
-    tokenizer, calls = ours.subwords._tokenizer, []
+    tokenizer, calls = ours.subwords.tokenizer, []
 
     def spy(batch):
         calls.append((threading.get_ident(), len(batch)))
         return tokenizer.encode_batch_fast(batch)
 
-    monkeypatch.setattr(ours.subwords, "_tokenizer", SimpleNamespace(encode_batch_fast=spy))
+    monkeypatch.setattr(ours.subwords, "tokenizer", SimpleNamespace(encode_batch_fast=spy))
     torch.set_num_threads(4)
     classifier.probabilities(texts)
     torch.set_num_threads(1)

@@ -46,6 +46,7 @@ def export_model(
     path: StrPath,
     *,
     max_size: float | None = None,
+    quantize_encoder: bool = False,
     abstention: AbstentionSettings | None = None,
     force: bool = False,
     report: Listener = warn_of_notices,
@@ -56,6 +57,7 @@ def export_model(
         run: A classifier, a run's folder, or its name in `textgraph runs`.
         path: The file to write.
         max_size: In megabytes. The default model is pruned until it fits.
+        quantize_encoder: Hold the default model's encoder in eight bits.
         abstention: The operating point that the file keeps to, unless it is given another.
         force: Replace even what cannot be made again, as `--force` does.
         report: Called with each event. By default, notices become warnings.
@@ -64,5 +66,5 @@ def export_model(
         The file's size, and its model card with what compression cost.
     """
     return model_export.export_model(
-        as_model(run), user_path(Path(path)), max_size, report, force, abstention
+        as_model(run), user_path(Path(path)), max_size, report, force, abstention, quantize_encoder
     )

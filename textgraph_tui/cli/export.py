@@ -108,6 +108,10 @@ def export_model(
         float | None,
         typer.Option(metavar="MB", help="Prune the default model until the file is no larger."),
     ] = None,
+    quantize_encoder: Annotated[
+        bool,
+        typer.Option("--quantize-encoder", help="Hold its encoder in eight bits: small and fast."),
+    ] = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -121,13 +125,16 @@ def export_model(
 
     with reporting() as report:
         classifier = Classifier(Run(run), compute, report)
-        exported = export_model(classifier, output, max_size, report, force, abstention)
+        exported = export_model(
+            classifier, output, max_size, report, force, abstention, quantize_encoder
+        )
     if rationale := classifier.abstention(abstention).rationale:
         warn(rationale, heading="Note")
     if as_json:
         print_json(exported.to_dict())
         return
     form = "pruned and quantised" if exported.card.quantized else "unchanged"
+    form += ", and the encoder in eight bits" if quantize_encoder else ""
     say(f"Wrote {output}: {exported.size / MEGABYTE:.2f} MB, with the weights {form}.")
     if cost := exported.card.cost:
         say(

@@ -338,6 +338,7 @@ class BertSettings(ModelSettings):
     patience: int = patience_option(3)
     prefix: str | None = prefix_option()
     bfloat16_inference: bool = bfloat16_inference_option()
+    unpadded: bool = option(True, "On a CPU, pack a batch's texts and use a faster dropout.")
 
     @property
     def for_less_memory(self) -> str:

@@ -12,11 +12,11 @@ from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import EncodedCorpus
-from textgraph_tui.corpus.text.vocabulary import Vocabulary
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.features.privacy import with_private_words
-from textgraph_tui.models.capabilities import Compressible, frozen_embeddings
+from textgraph_tui.models.capabilities import Compressible, HasFrozenEncoder, frozen_embeddings
+from textgraph_tui.nn.encoder.embeddings import exported_encoders, with_encoders
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.runs.model_card import CompressionCost, ModelCard, for_sharing
 from textgraph_tui.runs.model_file import ModelContents
@@ -34,6 +34,7 @@ Compressor = Callable[[float], Arrays]  # from a coarseness to a state
 
 _MOST_SAMPLED = 20_000
 _MOST_SCORED = 20_000
+_MOST_ENCODED = 5_000  # a quantised encoder must embed them again
 # Beyond this, nothing is left of the weights.
 _MOST_COARSENESS = 65_536.0
 _BISECTIONS = 7
@@ -61,12 +62,14 @@ def export_model(
     report: Listener = silent,
     force: bool = False,
     abstention: AbstentionSettings | None = None,
+    quantize_encoder: bool = False,
 ) -> ModelExport:
     """Write a run's model to one file, pruned and quantised if the model allows that.
 
     Args:
         max_size: In megabytes. The weights are made just coarse enough to fit.
         abstention: The operating point that the file keeps to, unless it is given another.
+        quantize_encoder: Hold a frozen encoder in eight bits.
 
     Raises:
         InputError: The file cannot be written there, made so small, or keep to `abstention`.
@@ -75,6 +78,7 @@ def export_model(
     if max_size is not None and not max_size > 0:
         raise InputError(f"--max-size cannot be {max_size}. Give a number of megabytes above 0.")
     check_output(path, input_files(run.record.request), force=force)
+    encoders = _exported_encoders(classifier, quantize_encoder, report)
     report(Progress("Summarising the training text"))
     classifier.abstention(abstention)
     corpus = with_private_words(run.learnt_corpus)
@@ -82,12 +86,13 @@ def export_model(
     if corpus.ids:
         scored = replace(run.corpus, vocabulary=corpus.vocabulary)
         reference = fit_reference(classifier, scored, run.predictions).state_dict()
-    compress, weights = _shared(classifier, corpus)
+    compress, weights = _shared(classifier, corpus, encoders)
     contents = ModelContents(
         ModelCard(
             for_sharing(run.record),
             classifier.classes,
             quantized=bool(compress),
+            quantized_encoder=quantize_encoder,
             training_file=TrainingFile.of(run),
             operating_point=abstention or AbstentionSettings(),
         ),
@@ -105,18 +110,30 @@ def export_model(
         contents = replace(contents, weights=compress(coarseness)) if compress else contents
     if compress or run.corpus.vocabulary.withheld is None:  # the file differs from its run
         report(Progress("Measuring what compression costs"))
-        cost = _cost(classifier, corpus.vocabulary, contents.weights, coarseness)
+        cost = _cost(classifier, contents, coarseness, encoders)
         contents = replace(contents, card=replace(contents.card, cost=cost))
     content = contents.to_bytes(deflate=deflate)
     write_bytes(path, content)
     return ModelExport(path, len(content), contents.card)
 
 
-def _shared(fitted: FittedModel, corpus: EncodedCorpus) -> tuple[Compressor | None, Arrays]:
+def _exported_encoders(fitted: FittedModel, quantize: bool, report: Listener) -> Arrays:
+    state = fitted.model.state_dict() if isinstance(fitted.model, HasFrozenEncoder) else {}
+    encoders = exported_encoders(state, quantize, fitted.model.context.threads, report)
+    if quantize and not encoders:
+        raise InputError(
+            "--quantize-encoder is for a default model that has an encoder. Leave it out."
+        )
+    return encoders
+
+
+def _shared(
+    fitted: FittedModel, corpus: EncodedCorpus, encoders: Arrays
+) -> tuple[Compressor | None, Arrays]:
     """The function that compresses the model's shareable state, if it has one, and that state."""
     if not corpus.ids:  # the run was saved from a pickle, and has only what that shared
-        return None, fitted.model.state_dict()
-    state = fitted.model.shareable_state(corpus)
+        return None, with_encoders(fitted.model.state_dict(), encoders)
+    state = with_encoders(fitted.model.shareable_state(corpus), encoders)
     if not isinstance(fitted.model, Compressible):
         return None, state
     seen = corpus.in_graph[corpus.splits[corpus.in_graph] != Split.TEST]
@@ -160,30 +177,32 @@ def _least_coarseness(
 
 
 def _cost(
-    classifier: StoredModel, vocabulary: Vocabulary, weights: Arrays, coarseness: float
+    classifier: StoredModel, contents: ModelContents, coarseness: float, encoders: Arrays
 ) -> CompressionCost | None:
     """Measure what compression costs in accuracy, if any held-out documents can show it.
 
     On the test split, or else on validation with the weights that had not learnt from it.
     """
     run = classifier.require_run("Exporting")
-    corpus = run.corpus
+    corpus, weights, encodes = run.corpus, contents.weights, contents.card.quantized_encoder
     split = next(reversed(run.record.scores), Split.VALIDATION.title)
     sample = run.predictions.samples.get(split) if split in run.record.scores else None
     # One model's documents: each fold of a cross-validation had its own.
     members = corpus.members(Split[split.upper()])
     members = np.intersect1d(members, sample.positions) if sample else members[:0]
-    if not len(positions := np.random.default_rng(0).permutation(members)[:_MOST_SCORED]):
+    most = _MOST_ENCODED if encodes else _MOST_SCORED
+    if not len(positions := np.random.default_rng(0).permutation(members)[:most]):
         return None
     whole: FittedModel = classifier
     if (model := classifier.model_of(positions[0])) is not classifier.model:
         whole = copy(classifier)
         whole.model = model
         its_corpus = with_private_words(classifier.corpus_of(positions[0]))
-        compress, weights = _shared(whole, its_corpus)
+        compress, weights = _shared(whole, its_corpus, encoders)
         weights = compress(coarseness) if compress else weights
-    shipped = classifier.with_state(weights, vocabulary)
-    before, after = _labels([whole, shipped], corpus, positions)
+    shipped = classifier.with_state(weights, contents.vocabulary)
+    before = _labels(whole, corpus, positions, whole)
+    after = _labels(shipped, corpus, positions, None if encodes else whole)
     actual = [corpus.distinct_labels[each] for each in corpus.labels[positions]]
 
     def agreement(first: list[Any], second: list[Any]) -> float:
@@ -199,17 +218,18 @@ def _cost(
 
 
 def _labels(
-    models: list[FittedModel], corpus: EncodedCorpus, positions: Indices
-) -> list[list[Any]]:
-    """Each model's predictions for these documents of the run, given as new text."""
-    labels: list[list[Any]] = [[] for _ in models]
+    model: FittedModel, corpus: EncodedCorpus, positions: Indices, embedder: FittedModel | None
+) -> list[Any]:
+    """The model's predictions for these documents of the run, given as new text.
+
+    They have any embeddings that `embedder` stored, or else the model's encoder's.
+    """
+    labels: list[Any] = []
     for start in range(0, len(positions), BATCH_SIZE):
         chunk = positions[start : start + BATCH_SIZE]
-        texts, embeddings = (
-            corpus.texts(chunk),
-            frozen_embeddings(models[0].model, Batch.of(corpus, chunk)),
-        )
-        for model, found in zip(models, labels, strict=True):
-            batch = replace(model.batch_of(texts), embeddings=embeddings)
-            found += (label for label, _ in model.decide(model.probabilities_of(batch)))
+        batch = model.batch_of(corpus.texts(chunk))
+        if embedder:
+            embeddings = frozen_embeddings(embedder.model, Batch.of(corpus, chunk))
+            batch = replace(batch, embeddings=embeddings)
+        labels += (label for label, _ in model.decide(model.probabilities_of(batch)))
     return labels

@@ -17,6 +17,7 @@ from textgraph_tui.config.hyperparameters import BertSettings
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.models.base import Model
+from textgraph_tui.nn.dropout import use_fast_dropout
 from textgraph_tui.nn.encoder.encoder import Encoder, PaddedBatch, mixed_precision
 from textgraph_tui.nn.encoder.fine_tuning import fine_tuning
 from textgraph_tui.nn.gradient import add_prior, load_module, module_arrays, to_array
@@ -106,3 +107,6 @@ class Bert(Model[SettingsT]):
         self.encoder = encoder.to(self.context.device)
         self.encoder_details = encoder.details
         encoder.bfloat16_inference = self.settings.bfloat16_inference
+        encoder.unpadded = self.settings.unpadded
+        if encoder.unpadded:
+            use_fast_dropout(encoder.network)

@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Listener, Notice
+from textgraph_tui.nn.encoder.embeddings import has_torch_encoder
+from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.display import counted, one_line, quoted
 
 # A GPU with less free than this can train none of the models.
@@ -42,9 +44,16 @@ def is_usable(gpu: str) -> bool:
     return _index(gpu) < count_gpus() and not _probe(gpu)
 
 
-def choose_device(request: TrainRequest, report: Listener) -> str:
+def _uses_torch(request: TrainRequest, weights: Arrays | None) -> bool:
+    """Whether training needs torch, or else the model with these stored weights does."""
+    if weights is None:
+        return request.uses_torch
+    return request.spec.uses_torch or has_torch_encoder(weights)
+
+
+def choose_device(request: TrainRequest, report: Listener, weights: Arrays | None = None) -> str:
     """The device that was named, or for `auto` the first GPU that works and else the CPU."""
-    name, uses_torch = request.compute.device, request.uses_torch
+    name, uses_torch = request.compute.device, _uses_torch(request, weights)
     if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]*))?", name):
         raise InputError(f"--device cannot be {quoted(name)}. Give auto, cpu, cuda or cuda:N.")
     if name == "cpu" or (name == "auto" and not uses_torch):
@@ -125,9 +134,11 @@ def _known_failure(error: Exception) -> tuple[str, str] | None:
     return next(found, None)
 
 
-def fork_rng(request: TrainRequest, device: str) -> AbstractContextManager[object]:
+def fork_rng(
+    request: TrainRequest, device: str, weights: Arrays | None = None
+) -> AbstractContextManager[object]:
     """Restores the generators of the CPU and of `device`. It imports torch only if it is used."""
-    if not request.uses_torch:
+    if not _uses_torch(request, weights):
         return nullcontext()
     import torch
 

@@ -55,7 +55,7 @@ class StoredModel(FittedModel):
         record, classes = self.card.record, self.card.classes
         request = replace(record.request, compute=compute or ComputeSettings())
         space = MULTILABEL if record.multi_label else MULTICLASS
-        device = choose_device(request, report)
+        device = choose_device(request, report, contents.weights)
         vocabulary = contents.vocabulary
         model = restore_model(request, vocabulary, len(classes), space, device, contents.weights)
         super().__init__(request, vocabulary, classes, contents.thresholds, model)

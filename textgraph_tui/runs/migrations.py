@@ -37,7 +37,12 @@ _FIRST_SETTINGS: dict[str, Json] = {
         "residual": False,
         "public_edge": False,
     },
-    **{model: {"select_share": False} for model in ("bertgcn", "bertgat", "mfegcn")},
+    # Packing draws other dropout masks, and a stopped run goes on as it would have.
+    "bert": {"unpadded": False},
+    **{
+        model: {"select_share": False, "unpadded": False}
+        for model in ("bertgcn", "bertgat", "mfegcn")
+    },
 }
 # The default model's keys in format 1, as patterns, and their replacements.
 _RENAMED_WEIGHTS = {
@@ -164,7 +169,11 @@ def model_metadata(metadata: dict[str, str], version: int) -> dict[str, str]:
     """Upgrade a model file's header, but for its record, which has its own version."""
     if version >= 2:
         return metadata
-    card = json.loads(metadata["model_card"]) | {"training_file": None, "operating_point": {}}
+    card = json.loads(metadata["model_card"]) | {
+        "training_file": None,
+        "operating_point": {},
+        "quantized_encoder": False,
+    }
     metadata = metadata | {"model_card": json.dumps(card)}
     if rule := json.loads(metadata["thresholds"]):
         thresholds = {"of_classes": rule[0], "at_least_one": rule[1]}

@@ -46,6 +46,7 @@ class ModelCard:
     cost: CompressionCost | None = None
     training_file: TrainingFile | None = None
     operating_point: AbstentionSettings = field(default_factory=AbstentionSettings)
+    quantized_encoder: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """The card as the file's metadata holds it, and as `export-model --json` prints it."""
@@ -66,6 +67,7 @@ class ModelCard:
             "versions": record.versions,
             "scores": {split: asdict(score) for split, score in record.scores.items()},
             "quantized": self.quantized,
+            "quantized_encoder": self.quantized_encoder,
             "cost": self.cost and asdict(self.cost),
             "training_file": self.training_file and asdict(self.training_file),
             "operating_point": {each.name: value for each, value in self.operating_point.changed()},
@@ -77,7 +79,8 @@ class ModelCard:
         cost = msgspec.convert(stored["cost"], CompressionCost | None)
         training_file = msgspec.convert(stored["training_file"], TrainingFile | None)
         point = msgspec.convert(stored["operating_point"], AbstentionSettings)
-        return cls(record, stored["classes"], stored["quantized"], cost, training_file, point)
+        quantized, encoder = stored["quantized"], stored["quantized_encoder"]
+        return cls(record, stored["classes"], quantized, cost, training_file, point, encoder)
 
 
 def for_sharing(record: RunRecord) -> RunRecord:

@@ -252,6 +252,6 @@ def restore_model(
 ) -> Model[Any]:
     """The request's model, with the weights of a `state_dict`."""
     model = create_model(request, classes, label_space, device, vocabulary=vocabulary)
-    with explaining_gpu_errors(request), fork_rng(request, device):
+    with explaining_gpu_errors(request), fork_rng(request, device, state):
         model.load_state_dict(state)
     return model

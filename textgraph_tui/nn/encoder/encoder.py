@@ -15,7 +15,6 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from textgraph_tui.config.hyperparameters import OWN_POOLING, spaced_prefix
-from textgraph_tui.nn.dropout import use_fast_dropout
 from textgraph_tui.nn.encoder.hub import (
     Snapshot,
     empty_network,
@@ -60,6 +59,7 @@ class Encoder(nn.Module):
     """A network, then its pooling, then any `layers`."""
 
     bfloat16_inference = False
+    unpadded = True  # as far as the device gains by it
 
     def __init__(
         self,
@@ -74,7 +74,6 @@ class Encoder(nn.Module):
         self.layers = nn.Sequential(*layers)
         self.details = EncoderDetails(revision, "+".join(pooling.modes), subwords.prefix)
         self._skipped = 0 if pooling.include_prefix else subwords.prefix_length
-        use_fast_dropout(network)
         self.eval()
         with torch.no_grad():  # no setting gives the width of every kind of network
             probe = self.collate(self.pieces(["a"]), Upload("cpu"))
@@ -168,8 +167,12 @@ class Encoder(nn.Module):
         return PaddedBatch(*map(upload, padded(texts, self.network.config.pad_token_id, length)))
 
     def _needs_few_shapes(self) -> bool:
-        """Whether kernels are planned for each new shape, as on a GPU or in bfloat16."""
-        if self.network.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
+        """Whether to pad to a few lengths. A GPU, and bfloat16, plan kernels for each new shape."""
+        if (
+            not self.unpadded
+            or self.network.device.type != "cpu"
+            or torch.is_autocast_enabled("cpu")
+        ):
             return True
         return (self.training or self.bfloat16_inference) and has_bfloat16("cpu")
 

@@ -42,7 +42,7 @@ class Subwords:
 
     def __init__(self, definition: str, prefix: str = "", budget: int | None = None) -> None:
         self.definition, self.prefix, self.budget = definition, prefix, budget
-        self._tokenizer = tokenizer = Tokenizer.from_str(definition)
+        self.tokenizer = tokenizer = Tokenizer.from_str(definition)
         self.window: int = (tokenizer.truncation or {})["max_length"]
         self._most_windows = max(1, (budget or 0) // self.window)
         tokenizer.no_truncation()
@@ -69,7 +69,7 @@ class Subwords:
         """The positions that sentence-transformers leaves out, to pool without the prefix."""
         if not self.prefix:
             return 0
-        encoding = self._tokenizer.encode(_well_formed(self.prefix))
+        encoding = self.tokenizer.encode(_well_formed(self.prefix))
         return len(encoding) - sum(encoding.special_tokens_mask[-1:])
 
     def windows(self, texts: Sequence[str], threads: int) -> list[list[Pieces]]:
@@ -89,7 +89,7 @@ class Subwords:
     def _windows(self, text: str) -> list[Pieces]:
         if len(text) > (reach := _CHARACTERS_A_PIECE * self.window) * self._most_windows:
             text = " ".join(text[part] for part in _spread(len(text), reach, self._most_windows))
-        (encoding,) = self._tokenizer.encode_batch_fast([_well_formed(self.prefix + text)])
+        (encoding,) = self.tokenizer.encode_batch_fast([_well_formed(self.prefix + text)])
         ids = np.array(encoding.ids, np.int64)
         if len(ids) <= self.window:
             return [ids]
