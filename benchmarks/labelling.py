@@ -37,7 +37,7 @@ ANSWERS_PER_REFIT = 14  # the screen refits after each, which would take too lon
 class Corpus:
     """A corpus whose training labels are hidden."""
 
-    def __init__(self, name: str, rows: int | None) -> None:
+    def __init__(self, name: str, rows: int | None = None) -> None:
         documents = tg.read(corpus_path(name))
         self.labels = {each.id: str(each.label) for each in documents}
         self.test = [each for each in documents if each.split is tg.Split.TEST]
