@@ -7,6 +7,7 @@ from textgraph_tui.labelling.pool import PoolLabels
 from textgraph_tui.tui.text import MUTED, WARNING, lines, name, plain
 
 _HUNT_KEYS = "⏎ if it is one. If not, give its class, ^o for none of these, or ^n. Esc ends this."
+_MULTI_LABEL_KEYS = "⏎ if it is one. If not, untick it with Tab, or ^n. Esc ends this."
 _SEARCH_KEYS = "Label an example. Then type its class, and ^l hunts for more. Esc ends this."
 
 
@@ -32,4 +33,5 @@ class HuntPanel(Static):
             return
         expected, count = hunt.expected_finds(labels)
         outlook = f"About {round(expected)} in the next {count}" if round(expected) else ""
-        self.update(lines([found, outlook, "", plain(_HUNT_KEYS, MUTED)]))
+        keys = _MULTI_LABEL_KEYS if labels.is_multi_label else _HUNT_KEYS
+        self.update(lines([found, outlook, "", plain(keys, MUTED)]))
