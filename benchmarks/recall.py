@@ -175,11 +175,12 @@ def hunted_labels(rows: Rows, name: str, wanted: int = 20, most: int = 150) -> R
 
 
 def levels() -> None:
-    """Labels that are paths: each level's accuracy, and the parents that `--precision` gives."""
+    """Labels that are paths: each level's accuracy, and the parents that are given."""
     lines = (corpus_path("clinc150").parent / "clinc150-domains.tsv").read_text().splitlines()
     domains = dict(line.split("\t") for line in lines)
     for corpus, separator in ("clinc150", " > "), ("20ng", "."):
-        flat = tg.read(corpus_path(corpus))
+        flat, new = drawn(corpus, 5000, 0)
+        flat += [each._replace(split=tg.Split.TEST) for each in new]
         paths = [
             each._replace(label=f"{domains[each.label]} > {each.label}")
             if each.label in domains

@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from tests.samples import write_rows
 from textgraph_tui.classification.decision_rule import ABSTAINED, DecisionRule
 from textgraph_tui.classification.hierarchy import Hierarchy
 from textgraph_tui.events import silent
+from textgraph_tui.training.operating_point import for_precision
+from textgraph_tui.training.reference import Evidence
 
 
 def nested_rows(count, seed):
@@ -51,6 +54,17 @@ def test_the_deepest_sure_parent_is_given():
     assert [decided.labels[at] for at in decided.given[:3]] == ["a.b.c", "a.b", "a"]
     assert decided.given[3] == ABSTAINED
     assert decided.probability == pytest.approx([0.9, 0.9, 0.9, 0.6])
+
+
+@pytest.mark.parametrize(("mistakes", "expected"), [(0, 0.95), (3, 1)])
+def test_a_parents_probability_is_trusted_unless_the_few_left_say_otherwise(mistakes, expected):
+    is_left = np.arange(1000) < 20
+    confidence, parents = np.where(is_left, 0.1, 0.99), np.full((1000, 1), 0.97)
+    right = np.arange(1000)[:, None] >= mistakes
+    # The leaves only just reach the precision, so that the 20 unsure ones are left.
+    evidence = Evidence(confidence, np.arange(1000) >= 50, np.ones(1000), 1, parents, right)
+    rule = for_precision(DecisionRule(["a.b", "a.c"]), 0.95, SimpleNamespace(evidence=evidence))
+    assert (rule.min_probability, *rule.parent_thresholds) == pytest.approx((0.99, expected))
 
 
 def test_each_level_is_scored_and_classes_fold(textgraph, nested):

@@ -52,7 +52,9 @@ def test_a_score_has_its_interval_and_the_majority_baseline(train):
     assert test["interval"] == pytest.approx(list(binomtest(26, 26).proportion_ci(method="wilson")))
     assert test["macro_f1_interval"][0] < 0.9
     assert test["baseline"] == pytest.approx(20 / 26)
-    assert "87.1% to 100.0%     76.9%" in train(rows).out
+    # With 77% in one class, the table leads with macro-F1 and its own baseline.
+    assert test["macro_f1_baseline"] == pytest.approx(20 / 46)
+    assert "to 100.0%     43.5%" in train(rows).out
 
 
 def test_a_score_no_better_than_the_baseline_is_called_so(train):

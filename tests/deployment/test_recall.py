@@ -4,6 +4,8 @@ import pytest
 import textgraph_tui as tg
 from tests.deployment.conftest import noisy_rows
 from tests.samples import write_rows
+from textgraph_tui.analysis.class_coverage import class_coverage
+from textgraph_tui.analysis.open_run import OpenRun
 
 NEW = noisy_rows(3000, seed=7)
 TRUTH = np.array([row["label"] for row in NEW])
@@ -76,6 +78,7 @@ def test_a_multi_label_model_keeps_a_recall(tmp_path):
     )
     assert np.mean(["c" in each.labels for each in usual]) < 0.9
     assert np.mean(["c" in each.labels for each in raised]) > 0.94
+    assert 0.95 in [each.promised for each in class_coverage(OpenRun.of(run), "c").offers]
     assert all(
         {*b.labels} - {"c"} == {*a.labels} - {"c"} for a, b in zip(usual, raised, strict=True)
     )

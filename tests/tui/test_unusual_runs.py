@@ -56,7 +56,9 @@ async def test_every_tab_and_the_report_open(launch, textgraph, unusual_run, req
         await user.sees("words by contribution")
         if request.node.callspec.id == "few labels":
             await follow_a_label(user, tg.load(unusual_run))
-        await user.press("o", "g")
+        await user.press("o", "D", "b", "enter")
+        await user.sees("Finding ")
+        await user.press("escape", "g")
         if request.node.callspec.id != "an evaluation":
             await user.sees("Confidence, %", "by coverage of all")
 

@@ -268,7 +268,7 @@ def _score(outcomes: Counter[Judgement], names: list[str], model: StoredModel) -
         predicted[rows],
         multi_label=bool(model.thresholds),
         weights=(weights / repeats)[rows],
-        hierarchy=Hierarchy.of(names, model.request.reading.level_separator),
+        hierarchy=Hierarchy.of(names, model.request.reading.hierarchy),
     )
     return replace(score, documents=outcomes.total())
 

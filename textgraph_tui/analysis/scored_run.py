@@ -69,7 +69,7 @@ class ScoredRun:
             self.predicted = self._numbered(chosen)
             self.confidence = corpus.label_space.likelihood(probabilities, chosen)
         self.membership = membership(self.answers, corpus.label_names)
-        separator = self.run.record.request.reading.level_separator
+        separator = self.run.record.request.reading.hierarchy
         self.hierarchy = Hierarchy.of(corpus.label_names, separator)
         self.lengths = corpus.tokens.lengths + corpus.unknown
         self.labels = corpus.labels.copy()

@@ -1,5 +1,6 @@
 """The settings that are not a model's own: how to read a file, build a graph and run a job."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -144,10 +145,12 @@ class ReadSettings(Options):
         """Whether a flag says that text is a table, whatever its file is called."""
         return bool(self.header or self.delimiter or self.quote is not None)
 
-    @property
-    def level_separator(self) -> str | None:
-        """What separates the steps of labels that are paths, if any may be."""
-        return self.hierarchy or (LEVEL_JOINER if len(self.label_column) > 1 else None)
+    def with_implied_hierarchy(self, labels: Iterable[object]) -> Self:
+        """Set `hierarchy` if these labels were joined from several columns of names."""
+        is_joined = len(self.label_column) > 1 and any(
+            isinstance(each, str) and LEVEL_JOINER in each for each in labels
+        )
+        return replace(self, hierarchy=LEVEL_JOINER) if is_joined and not self.hierarchy else self
 
     @property
     def named_columns(self) -> list[str]:
@@ -184,7 +187,7 @@ class ReadSettings(Options):
             literal_labels=self.literal_labels,
             raw_text=self.raw_text,
             date_format=self.date_format,
-            hierarchy=self.hierarchy if multi_label else self.level_separator,
+            hierarchy=self.hierarchy,
             **columns,
         )
 

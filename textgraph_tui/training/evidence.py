@@ -33,10 +33,8 @@ def held_out_evidence(
     targets = actual.astype(bool).toarray()
     examples = ClassExamples.of(probabilities, targets, chosen, units)
 
-    kept, classes = (
-        np.random.default_rng(0).permutation(len(sample))[:_MOST_DOCUMENTS],
-        corpus.classes,
-    )
+    kept = np.random.default_rng(0).permutation(len(sample))[:_MOST_DOCUMENTS]
+    classes = corpus.classes
     probabilities, correct = probabilities[kept], are_correct(actual, predicted)[kept]
     whole = slice(max(_MOST_PROBABILITIES // classes, _LEAST_WITH_PROBABILITIES))
     targets = targets[kept[whole]]

@@ -180,7 +180,7 @@ class _Fits:
         if not np.isfinite(probabilities).all():
             raise TextgraphError("The model's output is not finite. Lower the learning rate.")
         thresholds, chosen = _decide(corpus, probabilities, self._threshold_documents())
-        tree = Hierarchy.of(corpus.label_names, self._request.reading.level_separator)
+        tree = Hierarchy.of(corpus.label_names, self._request.reading.hierarchy)
         vectors = partial(_vectors, model, corpus)
         scores = score_splits(corpus, self._held_out, chosen, vectors, tree)
         classes = corpus.label_names[: corpus.classes]

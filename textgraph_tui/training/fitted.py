@@ -66,7 +66,7 @@ class FittedModel:
     @cached_property
     def rule(self) -> DecisionRule:
         """The rule that gives every text its likeliest label."""
-        tree = Hierarchy.of(self.classes, self.request.reading.level_separator)
+        tree = Hierarchy.of(self.classes, self.request.reading.hierarchy)
         return DecisionRule(
             self.classes, self.thresholds, hierarchy=None if self.thresholds else tree
         )

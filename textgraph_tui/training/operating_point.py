@@ -7,6 +7,7 @@ import numpy as np
 
 from textgraph_tui.classification.abstention import CoverageCurve
 from textgraph_tui.classification.decision_rule import DecisionRule
+from textgraph_tui.classification.metrics import accuracy_interval
 from textgraph_tui.classification.recall import Examples
 from textgraph_tui.errors import InputError
 from textgraph_tui.training.reference import Evidence, Reference
@@ -75,7 +76,7 @@ def why_not(name: str, recall: float, examples: Examples) -> str:
 def for_precision(rule: DecisionRule, precision: float, reference: Reference) -> DecisionRule:
     """Add the lowest thresholds at which the labels that are given are shown to have a precision.
 
-    Each level of parents must show it by itself, on the documents that the deeper ones leave.
+    Each level of parents must have it by itself, on the documents that the deeper ones leave.
 
     Raises:
         InputError: No threshold can be shown to reach it, at any level.
@@ -122,8 +123,15 @@ def _for_parents(evidence: Evidence, least: float, precision: float) -> tuple[li
         curve = CoverageCurve.of(
             confidence[rows], correct[rows], weights[rows], evidence.design_effect
         )
-        thresholds.append(point.threshold if (point := curve.reaching(precision)) else _NEVER)
-        is_given = rows & (confidence >= np.float64(thresholds[-1]))
+        threshold = point.threshold if (point := curve.reaching(precision)) else _NEVER
+        # Few documents are left to show much. So a parent's own probability is taken at its word,
+        # if all the documents show that it may be, and those few do not say otherwise.
+        is_sure = confidence >= precision
+        is_shown = accuracy_interval(correct[is_sure], weights=weights[is_sure])[0] >= precision
+        if is_shown and weights[rows & is_sure] @ (correct[rows & is_sure] - precision) >= 0:
+            threshold = min(threshold, precision)
+        thresholds.append(threshold)
+        is_given = rows & (confidence >= np.float64(threshold))
         is_left, mass = is_left & ~is_given, mass + weights[is_given].sum()
     return thresholds[::-1], float(mass and mass / weights.sum())
 
