@@ -14,8 +14,9 @@ from textgraph_tui.semisupervised.cross_validation import (
 )
 from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
 from textgraph_tui.semisupervised.provenance import trace_labels
+from textgraph_tui.semisupervised.self_training import ALPHA
 from textgraph_tui.semisupervised.softmax_regression import SoftmaxRegression
-from textgraph_tui.semisupervised.transduction import ALPHA, transduce
+from textgraph_tui.semisupervised.transduction import transduce
 
 
 def first_labels(classes, count):

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import regex
 
+from textgraph_tui.classification.labels import is_none_of_these
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _CAMEL_CASE = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
@@ -16,16 +18,40 @@ _CODE = regex.compile(r"[\p{Lu}\p{Ll}]?")
 _SIGNIFICANT_Z = 1.64
 
 
+@dataclass(frozen=True)
+class NameCues:
+    """What the classes' names say besides their vectors in the graph.
+
+    Attributes:
+        similarities: Documents by classes, the encoder's own cosines. The graph's vectors are
+            centred on the pool, which hides how large a class is.
+        catch_all: The class that is named "none of these".
+    """
+
+    similarities: Floats | None = None
+    catch_all: int | None = None
+
+    def of_classes(self, kept: Indices) -> "NameCues":
+        """The cues of these classes, as numbered by their places here."""
+        places = np.flatnonzero(kept == self.catch_all)
+        similarities = None if self.similarities is None else self.similarities[:, kept]
+        return NameCues(similarities, int(places[0]) if len(places) else None)
+
+
+NO_CUES = NameCues()
+
+
 def class_texts(classes: Sequence[str], descriptions: Mapping[str, str]) -> list[str]:
     """Each class's name as words, then its description: `card_arrival` is "card arrival".
 
-    A name that is a number or a code, such as `3`, `B` or `LABEL_0`, adds nothing.
+    A name that is a number or a code, such as `3`, `B` or `LABEL_0`, adds nothing. "None of these"
+    has no text at all, since it is not what its texts are about.
     """
     wordings = [" ".join(_WORD.findall(_CAMEL_CASE.sub(" ", name))).lower() for name in classes]
     uses = Counter(wordings)
     kept = ("" if uses[each] > 1 or _CODE.fullmatch(each) else each for each in wordings)
     return [
-        ": ".join(filter(None, [wording, descriptions.get(name)]))
+        "" if is_none_of_these(name) else ": ".join(filter(None, [wording, descriptions.get(name)]))
         for name, wording in zip(classes, kept, strict=True)
     ]
 

@@ -1,4 +1,4 @@
-"""Estimating the classes' sizes in a pool, and pulling pseudo-labels towards them."""
+"""The classes' shares of a pool's predictions, and pulling pseudo-labels towards given shares."""
 
 import numpy as np
 
@@ -17,11 +17,24 @@ def estimate_prior(probabilities: Floats, expected: Floats | None = None) -> Flo
     """
     classes = probabilities.shape[1]
     expected = np.full(classes, 1 / classes, np.float32) if expected is None else expected
-    counts = np.bincount(probabilities.argmax(axis=1), minlength=classes) + 1
-    shares = counts / counts.sum()
+    return shrunk(predicted_shares(probabilities), expected, _NOISE)[0]
+
+
+def predicted_shares(probabilities: Floats) -> Floats:
+    """Each class's share of the predictions, with one more of each."""
+    counts = np.bincount(probabilities.argmax(axis=1), minlength=probabilities.shape[1]) + 1
+    return np.asarray(counts / counts.sum(), np.float32)
+
+
+def shrunk(shares: Floats, expected: Floats, noise: float) -> tuple[Floats, float]:
+    """The shares moved towards the `expected` ones, and how much of their difference is kept.
+
+    None is kept of a KL divergence up to `noise`, and nearly all of one that is far larger.
+    """
     divergence = float(shares @ np.log(shares / expected))
-    prior = expected * (shares / expected) ** (1 - (_NOISE / max(divergence, _NOISE)) ** 2)
-    return np.asarray(prior / prior.sum(), np.float32)
+    kept = 1 - (noise / max(divergence, noise)) ** 2
+    prior = expected * (shares / expected) ** kept
+    return np.asarray(prior / prior.sum(), np.float32), kept
 
 
 def align(probabilities: Floats, prior: Floats, strength: float) -> Floats:

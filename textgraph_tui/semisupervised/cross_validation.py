@@ -11,6 +11,7 @@ from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.splits import assign_folds
 from textgraph_tui.events import Listener, Progress, silent
+from textgraph_tui.semisupervised.class_names import NO_CUES, NameCues
 from textgraph_tui.semisupervised.class_prior import estimate_prior
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.semisupervised.transduction import examples_per_class, transduce
@@ -77,11 +78,13 @@ def cross_validate(
     seed: int = 0,
     report: Listener = silent,
     is_listed: NDArray[np.bool_] | bool = True,
+    *,
+    cues: NameCues = NO_CUES,
 ) -> CrossValidation:
     """Hide each fold's labels in turn, and `transduce`. Its documents stay in the graph.
 
     Args:
-        graph, labels, names, weights: As for `transduce`.
+        graph, labels, names, weights, cues: As for `transduce`.
         groups: For each labelled document in node order, a number that its copies share.
         seed: Seeds the folds.
         report: Receives progress.
@@ -100,7 +103,7 @@ def cross_validate(
         known_names = names * is_known[:, None]
         shares = examples_per_class(visible, known_names) / np.maximum(in_all, 1)
         seen[folds == fold] = shares[labels[labelled[folds == fold]]]
-        predicted = transduce(graph, visible, known_names, weights)
+        predicted = transduce(graph, visible, known_names, weights, cues=cues)
         probabilities[folds == fold] = predicted[labelled[folds == fold]]
     return CrossValidation(labelled, labels[labelled], probabilities, seen)
 

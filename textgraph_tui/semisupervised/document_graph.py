@@ -31,7 +31,7 @@ class DocumentGraph:
     @cached_property
     def smoothed(self) -> Floats:
         """Each vector plus the mean direction of those two steps away, at unit length."""
-        neighborhood = unit_length(self._transition @ (self._transition @ self.vectors))
+        neighborhood = unit_length(self.step(self.step(self.vectors)))
         neighborhood += self.vectors
         return unit_length(neighborhood)
 
@@ -39,6 +39,10 @@ class DocumentGraph:
     def scatter(self) -> Floats:
         """The sum of the vectors' outer products, width by width."""
         return self.vectors.T @ self.vectors
+
+    def step(self, values: Floats) -> Floats:
+        """The weighted mean of each document's neighbours' rows."""
+        return self._transition @ values
 
     def propagate(self, scores: Floats, alpha: float) -> Floats:
         """Label spreading (Zhou et al. 2004): F ← α T F + (1 − α) scores, for the random walk T."""

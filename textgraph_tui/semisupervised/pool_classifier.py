@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.classification.label_spaces import Decisions
+from textgraph_tui.classification.labels import is_none_of_these
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
@@ -16,7 +17,7 @@ from textgraph_tui.features.document_vectors import DocumentVectorizer, sparse_f
 from textgraph_tui.features.featurizer import Featurizer
 from textgraph_tui.features.views import Documents
 from textgraph_tui.graphs.knn_graph import knn_graph
-from textgraph_tui.semisupervised.class_names import class_texts, names_are_informative
+from textgraph_tui.semisupervised.class_names import NameCues, class_texts, names_are_informative
 from textgraph_tui.semisupervised.cross_validation import calibrated
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.semisupervised.label_sets import LabelSetClassifier
@@ -53,6 +54,7 @@ class PoolClassifier:
         vectors, threads = self._vectorize(documents, self.sparse), documents.views.threads
         self.graph = DocumentGraph(vectors, knn_graph(vectors, threads, report), threads)
         self._name_vectors = {"": np.zeros(vectors.shape[1], np.float32)}
+        self._name_embeddings = {"": np.zeros(documents.embeddings.shape[1], np.float32)}
         self._encoding = threading.Lock()  # a search may come while a thread encodes class names
 
     def probabilities(
@@ -65,7 +67,8 @@ class PoolClassifier:
             classes: The class names, at least one. A class needs no label.
             descriptions: The classes that the user listed.
         """
-        return calibrated(transduce(self.graph, labels, self.names(labels, classes, descriptions)))
+        names, cues = self.names(labels, classes, descriptions), self.cues(classes, descriptions)
+        return calibrated(transduce(self.graph, labels, names, cues=cues))
 
     def label_set_probabilities(
         self,
@@ -95,11 +98,7 @@ class PoolClassifier:
 
     def features(self, texts: list[str]) -> tuple[csr_array, Floats]:
         """The rows that other texts would have in `sparse` and in the graph's vectors."""
-        batch = Batch.new(self._vocabulary.encode(texts).tokens, texts)
-        with self._encoding:
-            encoded = self._featurizer(batch, every_word=True)
-        sparse = sparse_features(encoded, self.subwords)
-        return sparse, self._vectorize(encoded, sparse)
+        return self._features(texts)[1:]
 
     def names(
         self, labels: Indices, classes: Sequence[str], descriptions: Descriptions | None = None
@@ -108,11 +107,36 @@ class PoolClassifier:
 
         Listed classes are trusted. Names that come from the labels must prove informative.
         """
-        texts = class_texts(classes, descriptions or {})
-        if new := sorted(set(texts) - self._name_vectors.keys()):
-            self._name_vectors.update(zip(new, self.features(new)[1], strict=True))
+        texts = self._encoded_names(classes, descriptions)
         names = np.stack([self._name_vectors[text] for text in texts])
         labelled = np.flatnonzero(labels != NO_LABEL)
         if not names_are_informative(names, self.graph.vectors[labelled], labels[labelled]):
             names[[name not in (descriptions or {}) for name in classes]] = 0
         return names
+
+    def cues(self, classes: Sequence[str], descriptions: Descriptions | None = None) -> NameCues:
+        """What the names say besides their vectors."""
+        catch_all = next((at for at, name in enumerate(classes) if is_none_of_these(name)), None)
+        if not self.documents.embeddings.size:
+            return NameCues(None, catch_all)
+        texts = self._encoded_names(classes, descriptions)
+        embeddings = np.stack([self._name_embeddings[text] for text in texts])
+        return NameCues(self.documents.embeddings @ embeddings.T, catch_all)
+
+    def _encoded_names(
+        self, classes: Sequence[str], descriptions: Descriptions | None
+    ) -> list[str]:
+        """The classes' texts, once each has its vector and its embedding."""
+        texts = class_texts(classes, descriptions or {})
+        if new := sorted(set(texts) - self._name_vectors.keys()):
+            embeddings, _, vectors = self._features(new)
+            self._name_embeddings.update(zip(new, embeddings, strict=True))
+            self._name_vectors.update(zip(new, vectors, strict=True))
+        return texts
+
+    def _features(self, texts: list[str]) -> tuple[Floats, csr_array, Floats]:
+        batch = Batch.new(self._vocabulary.encode(texts).tokens, texts)
+        with self._encoding:
+            encoded = self._featurizer(batch, every_word=True)
+        sparse = sparse_features(encoded, self.subwords)
+        return encoded.embeddings, sparse, self._vectorize(encoded, sparse)

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array, vstack
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from, with_values
 from textgraph_tui.semisupervised.document_graph import DocumentGraph, transition_matrix
-from textgraph_tui.semisupervised.transduction import ALPHA
+from textgraph_tui.semisupervised.self_training import ALPHA
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 from textgraph_tui.utils.display import counted
 

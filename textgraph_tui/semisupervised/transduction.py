@@ -1,11 +1,10 @@
 """Class probabilities for every document of a graph, from a few labels and the class names.
 
     P = softmax regression on the smoothed vectors of the labelled documents and the names
-    F = P, clamped to the labels, spread over the graph, and aligned with the estimated prior
+    F = P, aligned with the classes' estimated shares, clamped to the labels, spread over the graph
 
-A few rounds of self-training follow where classes have only a name, and where they are so large
-that most of their documents are many edges away from any label. Its classifiers have only a mean
-for each class, so they cannot memorise the pseudo-labels' mistakes.
+A few rounds of self-training follow where classes are so large that most of their documents are
+many edges away from any label. from_names.py takes over where most classes have only a name.
 
 docs/few-labels.md has the method, and docs/results.md its measurements.
 """
@@ -14,33 +13,38 @@ import numpy as np
 
 from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.ops.dense import shrunken_discriminant, threaded_matmul, unit_length, unit_sum
-from textgraph_tui.semisupervised.class_prior import align, estimate_prior
+from textgraph_tui.ops.dense import unit_sum
+from textgraph_tui.semisupervised.class_names import NO_CUES, NameCues
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
-from textgraph_tui.semisupervised.softmax_regression import SoftmaxRegression
+from textgraph_tui.semisupervised.from_names import from_names, outside_names
+from textgraph_tui.semisupervised.self_training import (
+    aligned,
+    clamped,
+    discriminant_logits,
+    first_regression,
+    spread,
+)
+from textgraph_tui.semisupervised.shares import estimate_shares
 from textgraph_tui.utils.arrays import Floats, Indices
 
-_COST = 1000.0
-_ITERATIONS = 20
-_CLASS_WEIGHT_POWER = 0.5
-# How far labels spread. It falls as more of the pool is labelled, so a small pool does little harm.
-ALPHA = 0.85
-# The pull towards the prior, and the rounds of nearest centroids. Each goes from its first value,
-# where every class has a label, to its second, where none has.
-_ALIGNMENT = (0.4, 0.8)
-_ROUNDS = (0, 3)
-# The rounds of discriminant analysis also span `_ROUNDS`, between these mean sizes of a class.
-_CLASS_SIZES = (150, 600)
+# The pull towards the estimated shares before spreading, from no trust in them to full trust.
+_FIRST_ALIGNMENT = (0.6, 0.95)
+_ALIGNMENT = 0.7  # after spreading
+# The rounds of discriminant analysis span `_ROUNDS` between these mean sizes of a class.
+_CLASS_SIZES, _ROUNDS = (150, 600), (0, 3)
 # Each round keeps the rest of what it started from, so that classes do not drift.
-_CENTROID_SHARE, _DISCRIMINANT_SHARE = 0.8, 0.7
-_CENTROID_LOGIT_SPREAD = 5.0
-_SHRINKAGE = 0.7
-# The Gaussian model is far too sure of itself.
-_DISCRIMINANT_SCALE = 0.3
+_DISCRIMINANT_SHARE = 0.7
+_PRIOR_SCALE = 0.5  # of the log shares, beside the discriminant's logits
+_NAMES_LEAD_BELOW = 1.0  # labels in the median class
 
 
 def transduce(
-    graph: DocumentGraph, labels: Indices, names: Floats, weights: Floats | None = None
+    graph: DocumentGraph,
+    labels: Indices,
+    names: Floats,
+    weights: Floats | None = None,
+    *,
+    cues: NameCues = NO_CUES,
 ) -> Floats:
     """Pseudo-labels for the whole graph. They are sharper than calibrated probabilities.
 
@@ -49,17 +53,30 @@ def transduce(
         labels: Each document's class, or NO_LABEL.
         names: A vector for each class's name, or a row of zeros.
         weights: Each document's sample weight. Only those of the labelled are read.
+        cues: What else the names say.
 
     Returns:
         Documents by classes. A labelled document has its label. A class with neither a label nor
-        a name has no probability, unless that is so of all.
+        a name has no probability, unless it is the catch-all of `cues`, or that is so of all.
     """
+    weights = np.ones(len(graph), np.float32) if weights is None else weights
     is_known = examples_per_class(labels, names) > 0
+    counts = np.bincount(labels[labels != NO_LABEL], minlength=len(names))
+    has_labels = is_known.any() and np.median(counts[is_known]) >= _NAMES_LEAD_BELOW
+    lacks_outsiders = cues.catch_all is not None and not is_known[cues.catch_all]
+    if lacks_outsiders and has_labels and is_known.sum() > 1:
+        is_known[cues.catch_all], lacks_outsiders = True, False
+
+    kept = np.flatnonzero(is_known)
     probabilities = np.tile(unit_sum(is_known[None].astype(np.float32)), (len(graph), 1))
-    if is_known.sum() > 1:
+    if len(kept) > 1:
         renumbered = np.where(labels == NO_LABEL, NO_LABEL, (is_known.cumsum() - 1)[labels])
-        weights = np.ones(len(graph), np.float32) if weights is None else weights
-        probabilities[:, is_known] = _transduce(graph, renumbered, names[is_known], weights)
+        method = _from_labels if has_labels else from_names
+        arguments = graph, renumbered, names[kept], weights, cues.of_classes(kept)
+        probabilities[:, kept] = method(*arguments)
+    if lacks_outsiders and len(kept):
+        outside = outside_names(graph, probabilities[:, kept], names[kept], cues.of_classes(kept))
+        probabilities = clamped(_with_outside(probabilities, cues.catch_all, outside), labels)
     return probabilities
 
 
@@ -69,69 +86,30 @@ def examples_per_class(labels: Indices, names: Floats) -> Indices:
     return np.asarray(counts + names.any(axis=1))
 
 
-def _transduce(graph: DocumentGraph, labels: Indices, names: Floats, weights: Floats) -> Floats:
-    labelled, classes = np.flatnonzero(labels != NO_LABEL), len(names)
-    targets = MULTICLASS.targets(labels[labelled], classes)
-    share_without_labels = 1 - targets.any(axis=0).mean()
-    alignment = float(np.interp(share_without_labels, (0, 1), _ALIGNMENT))
-    alpha = ALPHA * (1 - len(labelled) / len(graph))
+def _from_labels(
+    graph: DocumentGraph, labels: Indices, names: Floats, weights: Floats, cues: NameCues
+) -> Floats:
+    shares = estimate_shares(graph, labels, names, weights, cues.catch_all)
+    regression = first_regression(graph, labels, names, weights)
+    initial = MULTICLASS.probabilities(regression.logits(graph.smoothed))
+    if shares.catch_all is not None:
+        # The regression would look for texts like its examples, and not for those unlike the rest.
+        initial = _with_outside(initial, shares.catch_all, shares.outside)
+    strength = float(np.interp(shares.trust, (0, 1), _FIRST_ALIGNMENT))
 
-    initial = _supervised(graph, labelled, labels[labelled], weights[labelled], names)
+    def settled(probabilities: Floats) -> Floats:
+        return aligned(spread(graph, probabilities, labels), labels, shares.prior, _ALIGNMENT)
 
-    def spread(probabilities: Floats, prior: Floats) -> Floats:
-        probabilities[labelled] = targets
-        aligned = align(graph.propagate(probabilities, alpha) ** 2, prior, alignment)
-        aligned[labelled] = targets
-        return aligned
-
-    prior = estimate_prior(initial)
-    probabilities = spread(initial, prior)
-    for _ in range(round(np.interp(share_without_labels, (0, 1), _ROUNDS))):
-        nearest = _nearest_centroid(graph, probabilities)
-        probabilities = spread(_CENTROID_SHARE * nearest + (1 - _CENTROID_SHARE) * initial, prior)
-
-    prior, kept = estimate_prior(probabilities), (1 - _DISCRIMINANT_SHARE) * probabilities
-    for _ in range(round(np.interp(len(graph) / classes, _CLASS_SIZES, _ROUNDS))):
-        discriminated = _discriminant_analysis(graph, probabilities)
-        probabilities = spread(_DISCRIMINANT_SHARE * discriminated + kept, prior)
+    probabilities = settled(aligned(initial, labels, shares.prior, strength))
+    kept = (1 - _DISCRIMINANT_SHARE) * probabilities
+    for _ in range(round(np.interp(len(graph) / len(names), _CLASS_SIZES, _ROUNDS))):
+        logits = discriminant_logits(graph, probabilities) + _PRIOR_SCALE * np.log(shares.prior)
+        probabilities = settled(_DISCRIMINANT_SHARE * MULTICLASS.probabilities(logits) + kept)
     return probabilities
 
 
-def _supervised(
-    graph: DocumentGraph, nodes: Indices, labels: Indices, weights: Floats, names: Floats
-) -> Floats:
-    """Every document's probabilities, by a regression on the labels. A name is one more label."""
-    named = np.flatnonzero(names.any(axis=1))
-    labels = np.concatenate([labels, named])
-    sizes, weights = np.bincount(labels), np.concatenate([weights, np.ones(len(named))])
-    regression = SoftmaxRegression.fit(
-        np.vstack([graph.smoothed[nodes], names[named]]),
-        None,
-        MULTICLASS.targets(labels, len(names)).astype(np.float32),
-        _COST * weights * (sizes.mean() / sizes[labels]) ** _CLASS_WEIGHT_POWER,
-        _ITERATIONS,
-        graph.threads,
-    )
-    return MULTICLASS.probabilities(regression.logits(graph.smoothed))
-
-
-def _nearest_centroid(graph: DocumentGraph, pseudo_labels: Floats) -> Floats:
-    """Class probabilities, by the cosine between smoothed vectors and the classes' means."""
-    centroids = unit_length(threaded_matmul(pseudo_labels.T, graph.smoothed, graph.threads))
-    similarities = threaded_matmul(graph.smoothed, centroids.T, graph.threads)
-    similarities -= similarities.mean(axis=1, keepdims=True)
-    scale = _CENTROID_LOGIT_SPREAD / max(float(similarities.std()), 1e-6)
-    return MULTICLASS.probabilities(scale * similarities)
-
-
-def _discriminant_analysis(graph: DocumentGraph, pseudo_labels: Floats) -> Floats:
-    """Class probabilities, by linear discriminant analysis with a shrunken covariance.
-
-    Unlike the nearest centroid, it does not split a large, diffuse class among its neighbours.
-    """
-    sizes = pseudo_labels.sum(axis=0)
-    means = threaded_matmul(graph.vectors.T, pseudo_labels, graph.threads) / (sizes + 1)
-    within = (graph.scatter - (means * sizes) @ means.T) / len(graph)
-    weights, bias = shrunken_discriminant(means, within, _SHRINKAGE, floor=1e-6)
-    logits = threaded_matmul(graph.vectors, weights, graph.threads) + bias
-    return MULTICLASS.probabilities(_DISCRIMINANT_SCALE * logits)
+def _with_outside(probabilities: Floats, catch_all: int | None, outside: Floats) -> Floats:
+    """The probabilities with these for the catch-all. The other classes share the rest."""
+    is_catch_all = np.arange(probabilities.shape[1]) == catch_all
+    inside = unit_sum(probabilities * ~is_catch_all) * (1 - outside[:, None])
+    return np.where(is_catch_all, outside[:, None], inside)

@@ -12,6 +12,7 @@ import numpy as np
 
 from textgraph_tui.classification.calibration import scale_for_confidence
 from textgraph_tui.classification.label_spaces import MULTICLASS
+from textgraph_tui.classification.labels import is_none_of_these
 from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.corpus.batches import Examples
 from textgraph_tui.corpus.encoded import NO_LABEL
@@ -22,6 +23,7 @@ from textgraph_tui.models.graph_linear.head import Head
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.strategy import Strategy, Trainee
 from textgraph_tui.models.graph_linear.student import Student
+from textgraph_tui.semisupervised.class_names import NameCues
 from textgraph_tui.semisupervised.cross_validation import (
     CrossValidation,
     calibrated,
@@ -51,6 +53,10 @@ class Propagation(Strategy):
     def _pool(self) -> PoolClassifier:
         return PoolClassifier(self.graph, self.featurizer, self.task.vocabulary, self.task.report)
 
+    @cached_property
+    def _cues(self) -> NameCues:
+        return self._pool.cues(self.task.classes, self.task.descriptions)
+
     def stages(self, model: Trainee) -> Iterator[Stage]:
         def fit(progress: OnProgress) -> TrainingScore:
             training = self.task.training
@@ -69,7 +75,8 @@ class Propagation(Strategy):
         if self.task.links is not None:  # their evidence is of this task's own graph
             return self.fit(training, earlier)
         labels, weights, names = self._supervision(training)
-        student = self._student(transduce(graph, labels, names, weights), weights, training)
+        pseudo_labels = transduce(graph, labels, names, weights, cues=self._cues)
+        student = self._student(pseudo_labels, weights, training)
         summary = PoolSummary.of(graph, labels, names)
         return Head(self.finished(student.scorer()), scale=earlier.scale, pool=summary)
 
@@ -93,13 +100,14 @@ class Propagation(Strategy):
         is_listed = np.array([name in task.descriptions for name in task.classes])
         seed = self.context.seed
         options = fold_labels, fold_names, fold_weights, groups, seed, task.report, is_listed
-        folds = unlinked = cross_validate(graph, *options)
+        folds = unlinked = cross_validate(graph, *options, cues=self._cues)
         homophily = 0.0
         if task.links is not None:
-            homophily = estimate_homophily(task.links, calibrated(transduce(graph, labels, names)))
+            without_links = transduce(graph, labels, names, cues=self._cues)
+            homophily = estimate_homophily(task.links, calibrated(without_links))
             graph = graph.with_links(task.links, homophily)
-            folds = cross_validate(graph, *options)
-        pseudo_labels = transduce(graph, labels, names, weights)
+            folds = cross_validate(graph, *options, cues=self._cues)
+        pseudo_labels = transduce(graph, labels, names, weights, cues=self._cues)
         # Chosen labels are harder than new texts, and those of a group easier.
         calibrates = folds.seen > 0
         if folded.is_truth is not None:
@@ -177,6 +185,8 @@ def _check_known(task: Task, labels: Indices, names: Floats) -> None:
     """Warn of listed classes that nothing teaches, or refuse if fewer than two are left."""
     is_known = examples_per_class(labels, names) > 0
     lacking = [name for name in compress(task.classes, ~is_known) if name in task.descriptions]
+    if is_known.any():  # "none of these" is what the others leave
+        lacking = [name for name in lacking if not is_none_of_these(name)]
     if not lacking:
         return
     unknown = listing(lacking, 6)

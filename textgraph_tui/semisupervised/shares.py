@@ -1,0 +1,160 @@
+"""The classes' shares of a pool, from labels whose own shares may say nothing of it.
+
+People label ten texts of each class, or hunt for a rare one. So a label is taken only as a draw
+from its own class, as in a case-control study (Lancaster and Imbens 1996). Its likelihood is
+
+    P(class | text) / share(class),  where share(class) is the mean of P(class | ·) over the pool
+
+P is a softmax of a ridge regression's scores, with a scale and a bias for each class to be fitted.
+If a class's labelled texts all outscore nine tenths of the pool, it is at most about a tenth of it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgraph_tui.classification.label_spaces import MULTICLASS
+from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.ops.dense import threaded_matmul
+from textgraph_tui.semisupervised.class_prior import shrunk
+from textgraph_tui.semisupervised.document_graph import DocumentGraph
+from textgraph_tui.utils.arrays import Floats, Indices
+
+_MOST_LABELS, _MOST_OF_POOL = 1000, 2500  # these bound the time
+_PENALTY, _INTERCEPT = 1.0, 0.1
+# Standard deviations of the priors: of a log share from the labels' own, of a bias from the log
+# share, which is what Bayes's rule would add, and of the log scale. A catch-all's are far wider.
+_SHARE_DEVIATION, _BIAS_DEVIATION, _SCALE_DEVIATION = 1.2, 0.5, 1.0
+_CATCH_ALL_DEVIATION = 3.0
+_USUAL_SCALE = 2.0  # of standardised scores
+_ITERATIONS = 40
+# The estimate for equal classes is about this far from equal, in KL divergence.
+_NOISE = 0.04
+# A class is a catch-all if its labels are this much less alike than those of the median class.
+_LEAST_COHERENCE, _LEAST_TO_JUDGE = 0.25, 3
+
+
+@dataclass(frozen=True)
+class Shares:
+    """An estimate for the unlabelled documents.
+
+    Attributes:
+        prior: Each class's share.
+        trust: From 0, where `prior` is only the labels' own shares, to 1.
+        catch_all: The class whose texts have little in common, if there is one.
+        outside: Each document's probability of that class, or else zeros.
+    """
+
+    prior: Floats
+    trust: float
+    catch_all: int | None
+    outside: Floats
+
+
+def estimate_shares(
+    graph: DocumentGraph, labels: Indices, names: Floats, weights: Floats, catch_all: int | None
+) -> Shares:
+    """Fit the likelihood, and shrink its estimate towards the labels' own shares.
+
+    Args:
+        graph, labels, names, weights: As for `transduce`.
+        catch_all: The class that is known to be one. Otherwise the labels may show one.
+    """
+    classes, pool = len(names), np.flatnonzero(labels == NO_LABEL)
+    counts = np.bincount(labels[labels != NO_LABEL], minlength=classes)
+    expected = np.asarray((counts + 1) / (counts + 1).sum(), np.float32)
+    nodes = _evenly(np.flatnonzero(labels != NO_LABEL), labels)
+    scores, held_out = _ridge_scores(graph, nodes, labels[nodes], names)
+    # Without its only example, a class is unknown to the regression.
+    is_tested = (counts + names.any(axis=1))[labels[nodes]] > 1
+    nodes, held_out = nodes[is_tested], held_out[is_tested]
+    if not (len(pool) and len(nodes)):
+        return Shares(expected, 0.0, None, np.zeros(len(graph), np.float32))
+
+    if catch_all is None:
+        catch_all = _least_coherent(held_out, labels[nodes])
+    sample = pool[:: 1 + len(pool) // _MOST_OF_POOL]
+    spread = max(float((scores[sample] - scores[sample].mean(axis=1, keepdims=True)).std()), 1e-6)
+    scores, held_out = scores / spread, held_out / spread
+    targets = MULTICLASS.targets(labels[nodes], classes) * weights[nodes, None]
+    scale, bias = _most_probable(scores[sample], held_out, targets, expected, catch_all)
+    probabilities = MULTICLASS.probabilities(scale * scores + bias)
+    # Half a document for each label keeps a class that has only those from vanishing.
+    sizes = probabilities[pool].sum(axis=0) + (counts + 1) / 2
+    prior, trust = shrunk(sizes / sizes.sum(), expected, _NOISE)
+    outside = probabilities @ (np.arange(classes) == catch_all).astype(np.float32)
+    return Shares(prior, trust, catch_all, outside)
+
+
+def _evenly(nodes: Indices, labels: Indices) -> Indices:
+    """At most `_MOST_LABELS` of the nodes, which are taken from the classes in turn."""
+    nodes = np.random.default_rng(0).permutation(nodes)
+    nodes = nodes[np.argsort(labels[nodes], kind="stable")]
+    places = np.arange(len(nodes)) - np.searchsorted(labels[nodes], labels[nodes])
+    return nodes[np.argsort(places, kind="stable")[:_MOST_LABELS]]
+
+
+def _ridge_scores(
+    graph: DocumentGraph, nodes: Indices, labels: Indices, names: Floats
+) -> tuple[Floats, Floats]:
+    """Every document's scores, and the leave-one-out scores of `nodes`. Classes weigh the same."""
+    named = np.flatnonzero(names.any(axis=1))
+    examples, labels = np.vstack([graph.smoothed[nodes], names[named]]), np.append(labels, named)
+    sizes, targets = np.bincount(labels), MULTICLASS.targets(labels, len(names)).astype(np.float32)
+    penalties = np.asarray(_PENALTY * sizes[labels] / sizes.mean(), np.float32)
+    inverse = np.linalg.inv(examples @ examples.T + np.float32(_INTERCEPT) + np.diag(penalties))
+    duals = inverse @ targets
+    scores = threaded_matmul(graph.smoothed, examples.T @ duals, graph.threads)
+    scores += _INTERCEPT * duals.sum(axis=0)
+    return scores, (targets - duals / np.diag(inverse)[:, None])[: len(nodes)]
+
+
+def _least_coherent(held_out: Floats, labels: Indices) -> int | None:
+    """The class whose labelled texts say next to nothing of each other, if there is one."""
+    own = held_out[np.arange(len(labels)), labels] - held_out.mean(axis=1)
+    counts = np.bincount(labels)
+    judged = np.flatnonzero(counts >= _LEAST_TO_JUDGE)
+    if len(judged) < _LEAST_TO_JUDGE:
+        return None
+    coherence = np.bincount(labels, own)[judged] / counts[judged]
+    is_found = coherence.min() < _LEAST_COHERENCE * np.median(coherence)
+    return int(judged[coherence.argmin()]) if is_found else None
+
+
+def _most_probable(
+    pool: Floats, held_out: Floats, targets: Floats, expected: Floats, catch_all: int | None
+) -> tuple[np.float32, Floats]:
+    """The scale and the biases that maximise the posterior."""
+    from scipy.optimize import minimize
+
+    counts, is_catch_all = targets.sum(axis=0), np.arange(len(expected)) == catch_all
+
+    def penalty(values: Floats, deviation: float) -> tuple[float, Floats]:
+        """A Gaussian prior on the values' differences from their mean, with its gradient."""
+        precisions = np.where(is_catch_all, _CATCH_ALL_DEVIATION, deviation) ** -2
+        centred = values - np.average(values, weights=precisions)
+        return float(precisions @ centred**2 / 2), precisions * centred
+
+    def loss_and_gradient(point: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        scale, bias = np.float32(_USUAL_SCALE * np.exp(point[0])), point[1:].astype(np.float32)
+        of_pool, logits = MULTICLASS.probabilities(scale * pool + bias), scale * held_out + bias
+        shares = of_pool.mean(axis=0, dtype=np.float64) + 1e-9
+        share_loss, by_share = penalty(np.log(shares / expected), _SHARE_DEVIATION)
+        bias_loss, by_bias = penalty(bias - np.log(shares), _BIAS_DEVIATION)
+        loss = MULTICLASS.total_loss(logits, targets) + counts @ np.log(shares)
+        loss += share_loss + bias_loss + (point[0] / _SCALE_DEVIATION) ** 2 / 2
+
+        by_mass = np.asarray((counts + by_share - by_bias) / shares / len(pool), np.float32)
+        by_pool = of_pool * (by_mass - (of_pool @ by_mass)[:, None])
+        errors = MULTICLASS.probabilities(logits) * targets.sum(axis=1, keepdims=True) - targets
+        by_scale = scale * (np.vdot(by_pool, pool) + np.vdot(errors, held_out))
+        by_bias += by_pool.sum(axis=0) + errors.sum(axis=0)
+        return float(loss), np.append(by_scale + point[0] / _SCALE_DEVIATION**2, by_bias)
+
+    start, options = np.append(0.0, np.log(expected)), {"maxiter": _ITERATIONS, "ftol": 1e-5}
+    # A catch-all that starts with no document has no gradient to gain one by.
+    start[1:] += is_catch_all * _USUAL_SCALE * np.quantile(pool.max(axis=1), 0.1)
+    bounds = [(-5, 3)] + [(-50, 50)] * len(expected)
+    best = minimize(loss_and_gradient, start, jac=True, bounds=bounds, options=options).x
+    return np.float32(_USUAL_SCALE * np.exp(best[0])), best[1:].astype(np.float32)
