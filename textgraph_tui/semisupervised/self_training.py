@@ -1,6 +1,6 @@
 """The steps of self-training: spreading probabilities, and classifiers of the pseudo-labels.
 
-The classifiers have only a mean for each class, so they cannot memorise the pseudo-labels' mistakes.
+The classifiers have only a mean for each class, so they cannot memorise mistakes.
 """
 
 import numpy as np
