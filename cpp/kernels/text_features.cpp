@@ -135,10 +135,10 @@ void TextViews::compute(View view) {
       return compute_unknown_words();
     case View::kEmbeddedWords:
     case View::kLinkedWords:
-      return compute_vectors(View::kWords, View::kEmbeddedWords, View::kLinkedWords);
+      return compute_from_vectors(View::kWords, view);
     case View::kEmbeddedOpening:
     case View::kLinkedOpening:
-      return compute_vectors(View::kOpening, View::kEmbeddedOpening, View::kLinkedOpening);
+      return compute_from_vectors(View::kOpening, view);
   }
 }
 
@@ -185,25 +185,30 @@ void TextViews::compute_unknown_words() {
   }
 }
 
-void TextViews::compute_vectors(View source, View embedded, View linked) {
+// An embedded view is the unit sum of the source's word vectors, and a linked one what gives that.
+void TextViews::compute_from_vectors(View source, View view) {
   const Dense<const float> vectors = space_.word_vectors;
   const std::span<const Entry> words = (*this)[source];
-  Buffer<Entry>& with_vectors = fresh_row(linked);
-  with_vectors.resize(words.size());
+  Buffer<Entry>& row = fresh_row(view);
+  row.resize(words.size());
   std::size_t kept = 0;
   for (const Entry entry : words) {
-    with_vectors[kept] = entry;
+    row[kept] = entry;
     kept += entry.column < vectors.height;
   }
-  with_vectors.resize(kept);
+  row.resize(kept);
   floats_.resize(vectors.width);
-  multiply_row(with_vectors, vectors, floats_.data(), instructions_);
-  const float length = std::sqrt(dot(floats_.data(), floats_.data(), vectors.width));
-  const float scale = length > kLeastVectorLength ? 1 / length : 0;
-  for (Entry& entry : with_vectors) entry.weight *= scale;
-  Buffer<Entry>& sum = fresh_row(embedded);
-  sum.resize(vectors.width);
-  for (Index k = 0; k < vectors.width; ++k) sum[k] = {k, scale * floats_[k]};
+  multiply_row(row, vectors, floats_.data(), instructions_);
+  float squares = 0;
+  dispatch(instructions_, [&](auto) TEXTGRAPH_INLINE {
+    squares = dot(floats_.data(), floats_.data(), vectors.width);
+  });
+  const float length = std::sqrt(squares), scale = length > kLeastVectorLength ? 1 / length : 0;
+  if (view == View::kEmbeddedWords || view == View::kEmbeddedOpening) {
+    row.resize(vectors.width);
+    for (Index k = 0; k < vectors.width; ++k) row[k] = {k, floats_[k]};
+  }
+  for (Entry& entry : row) entry.weight *= scale;
 }
 
 }  // namespace textgraph

@@ -91,7 +91,7 @@ class TextViews {
   void compute_words();
   void compute_pairs();
   void compute_unknown_words();
-  void compute_vectors(View source, View embedded, View linked);
+  void compute_from_vectors(View source, View view);
   Buffer<Entry>& fresh_row(View view);
 
   const FeatureSpace& space_;

@@ -68,12 +68,13 @@ double weigh_row(std::span<const Entry> frequencies, std::span<const float> idf,
                  double other_squares, Buffer<Entry>& row) {
   row.resize(frequencies.size());
   Entry* const entries = row.data();
-  // Fetching the idf has a loop of its own, in which no store waits for a load before it.
-  std::ranges::transform(frequencies, entries, [&](Entry each) {
-    return Entry{each.column, each.weight * idf[each.column]};
-  });
   double squares = 0;
-  for (const Entry entry : row) squares += entry.weight * entry.weight;
+  for (std::size_t at = 0; at < row.size(); ++at) {
+    const auto [term, tf] = frequencies[at];
+    const float weight = tf * idf[term];
+    entries[at] = {term, weight};
+    squares += weight * weight;
+  }
   const float length = float(std::sqrt(squares + other_squares));
   std::size_t kept = 0;
   for (const Entry entry : row) {

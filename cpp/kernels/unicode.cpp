@@ -1,5 +1,6 @@
 #include "kernels/unicode.hpp"
 
+#include <array>
 #include <bit>
 #include <utility>
 
@@ -29,13 +30,12 @@ void for_each_mapped(char32_t point, std::uint16_t position, auto add) {
   for (const char32_t each : std::span(&kMappings[position + 1], kMappings[position])) add(each);
 }
 
-// The same for a decomposition.
-void for_each_part(char32_t point, std::uint16_t position, auto add) {
-  if (!is_syllable(point)) return for_each_mapped(point, position, add);
-  const char32_t number = point - kFirstSyllable;
-  add(kFirstInitial + number / (kVowels * kFinals));
-  add(kFirstVowel + number / kFinals % kVowels);
-  if (number % kFinals) add(kNoFinal + number % kFinals);
+// A syllable's three letters, and whether two or all of them count.
+std::pair<std::array<char32_t, 3>, std::size_t> letters_of(char32_t syllable) {
+  const char32_t number = syllable - kFirstSyllable;
+  return {{kFirstInitial + number / (kVowels * kFinals), kFirstVowel + number / kFinals % kVowels,
+           kNoFinal + number % kFinals},
+          2u + (number % kFinals != 0)};
 }
 
 int combining_class(char32_t point) { return character(point).combining_class; }
@@ -89,7 +89,12 @@ void Folder::normalize() {
   if (std::ranges::all_of(points_, [](char32_t point) { return has(point, kNormal); })) return;
   scratch_.clear();
   for (const char32_t point : points_) {
-    for_each_part(point, character(point).decomposed, [&](char32_t each) { scratch_ += each; });
+    if (is_syllable(point)) {
+      const auto [letters, count] = letters_of(point);
+      scratch_.append(letters.data(), count);
+    } else {
+      for_each_mapped(point, character(point).decomposed, [&](char32_t each) { scratch_ += each; });
+    }
   }
   sort_marks(scratch_.begin(), scratch_.end());
   points_.clear();
@@ -114,7 +119,13 @@ void append_normalized(Text text, Buffer<Index>& points) {
   points.push_back(' ');
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char32_t point = std::min(text[at], kLastCodePoint);
-    for_each_part(point, character(point).decomposed_lower, [&](char32_t each) {
+    if (is_syllable(point)) {
+      const auto [letters, count] = letters_of(point);
+      for (const char32_t letter : letters) points.push_back(Index(letter));
+      points.resize(points.size() + count - letters.size());
+      continue;
+    }
+    for_each_mapped(point, character(point).decomposed_lower, [&](char32_t each) {
       has_marks |= combining_class(each) != 0;
       if (!has(each, kSeparator)) return points.push_back(Index(each));
       if (points.back() != ' ') points.push_back(' ');

@@ -10,7 +10,6 @@ from scipy.sparse import csr_array
 
 import textgraph_tui as tg
 from tests.texts import titles
-from textgraph_tui.models.graph_linear import tables
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.text_scorer import TextScorer
 from textgraph_tui.models.graph_linear.word_propagation import LabelPropagation
@@ -71,9 +70,9 @@ def scorer_of_every_view(views, kind):
 
 
 @pytest.mark.parametrize("kind", ["dense", "sparse", "quantised", "expanded"])
-def test_it_scores_every_view_as_the_matrices_do(fitted, kind, monkeypatch):
+def test_it_scores_every_view_as_the_matrices_do(fitted, kind, limit_sizes):
     if kind != "expanded":
-        monkeypatch.setattr(tables, "_SMALL_TABLE", 0)
+        limit_sizes(dense_weights=0)
     documents = fitted.model._featurizer(fitted.batch_of(NEW))
     assert all(documents.views[name].nnz for name in SPARSE_VIEWS)
     scorer = scorer_of_every_view(documents.views, kind)

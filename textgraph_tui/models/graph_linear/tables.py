@@ -19,7 +19,6 @@ Table: TypeAlias = Floats | csr_array
 
 # Above this share of non-zeros, a dense table is about as small and much faster.
 _MAX_SPARSE_DENSITY = 0.25
-_SMALL_TABLE = 2_000_000  # weights
 
 
 def should_be_sparse(features: int, classes: int) -> bool:
@@ -44,7 +43,7 @@ def compact(table: csr_array) -> Table:
 
 def is_better_dense(table: csr_array) -> bool:
     """Whether a table that is about to score many texts is worth the memory of a dense one."""
-    return _is_dense(table) or table.shape[0] * table.shape[1] <= _SMALL_TABLE
+    return _is_dense(table) or table.shape[0] * table.shape[1] <= size_limits.CURRENT.dense_weights
 
 
 def _is_dense(table: csr_array) -> bool:
