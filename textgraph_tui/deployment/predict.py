@@ -27,7 +27,7 @@ from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.training.fitted import BATCH_SIZE
 from textgraph_tui.training.predictions import Predictions
 from textgraph_tui.utils.batching import LineStream, batched
-from textgraph_tui.utils.csv_files import write_csv_columns
+from textgraph_tui.utils.csv_files import write_csv
 from textgraph_tui.utils.display import listing, one_line, printable_json
 from textgraph_tui.utils.files import atomic_write, check_new_folder, write_bytes, write_json
 
@@ -157,7 +157,7 @@ def write_table(path: Path, batches: Iterable[Labelled], request: PredictRequest
         own |= dict.fromkeys(_own_columns(predictions, request))
         kept = tuple(column_names(documents)) if request.keep_columns else ()
 
-    def columns(batch: Labelled) -> list[Column]:
+    def rows(batch: Labelled) -> Iterator[tuple[object, ...]]:
         documents, predictions = batch
         for document in documents if request.keep_columns else ():
             if late := document.columns.keys() - kept:
@@ -169,10 +169,11 @@ def write_table(path: Path, batches: Iterable[Labelled], request: PredictRequest
         found["text"] = [
             each.plain_text if has_feature_tokens(each.text) else each.text for each in documents
         ]
-        return [*(_rounded(found[name]) for name in own), *_kept_columns(documents, kept)]
+        columns = (_rounded(found[name]) for name in own)
+        return zip(*columns, *_kept_columns(documents, kept), strict=True)
 
     header = [*own, *renamed_beside(tuple(own), kept)]
-    write_csv_columns(path, header, map(columns, chain(first, batches)))
+    write_csv(path, header, chain.from_iterable(map(rows, chain(first, batches))))
 
 
 def _own_columns(predictions: Predictions, request: PredictRequest) -> dict[str, Column]:
