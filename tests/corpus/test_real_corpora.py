@@ -1,10 +1,11 @@
 """Against figures that were published for the real corpora."""
 
 import hashlib
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import pytest
 
+from tests.corpus.reference_tokenizers import REFERENCES
 from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus.known.manifests import find_corpus
 from textgraph_tui.corpus.source import Source
@@ -74,3 +75,12 @@ def test_the_hotel_reviews_read_as_they_are(corpora):
         for data in (path, corpora / "chnsenticorp-hotel.jsonl.gz")
     )
     assert theirs == ours
+
+
+@pytest.mark.parametrize("name", ["nsmc-sample", "chnsenticorp-hotel", "tweeteval-emoji"])
+def test_other_scripts_give_the_references_tokens(corpora, name):
+    source = Source(str(corpora / f"{name}.jsonl.gz"), ReadSettings())
+    texts = [document.text for document in islice(source, 1500)]
+    raw = RawTokens(texts, GraphSettings().recipe)
+    expected = [span.token for text in texts for span in REFERENCES["unicode"].spans(text)]
+    assert [raw.words[word] for word in raw.tokens.ids.tolist()] == expected

@@ -96,6 +96,12 @@ def is_alike(character):
     return unicodedata.name(character, "CJK UNIFIED").startswith(("CJK UNIFIED", "HANGUL SYLLABLE"))
 
 
+@pytest.mark.parametrize("name", TOKENIZERS)
+def test_a_long_text_gives_the_references_spans(name):
+    text = "Don't j.doe@uni 房间很好 ⟦a=b⟧ 👍🏽 " * 1000
+    assert list(TOKENIZERS[name].spans(text)) == list(REFERENCES[name].spans(text))
+
+
 def test_a_span_is_in_the_original_text():
     text = "ﬁne Straße"
     assert [

@@ -110,8 +110,16 @@ def test_tables_that_do_not_fit_are_refused(fitted):
         ("pairs", random_table(words, "sparse")),
         ("no_such_view", random_table(words, "dense")),
         ("words", replace(quantised, columns=quantised.columns + 1)),
+        ("words", replace(quantised, columns=quantised.columns.astype(np.int64) + 2**32)),
         ("words", replace(quantised, indptr=quantised.indptr[::-1])),
         ("words", replace(quantised, indptr=quantised.indptr.astype(np.int64) << 30)),
     ]:
         with pytest.raises(tg.InputError, match="damaged"):
             TextScorer(Scorer(bias, {name: table}), extractor, fitted.vocabulary)(NEW, 1)
+
+
+def test_a_stored_sparse_table_with_a_wild_index_is_refused():
+    state = Scorer(np.zeros(CLASSES), {"words": random_table(9, "sparse")}).state_dict()
+    state["tables.words.indices"][0] = CLASSES
+    with pytest.raises(tg.InputError, match="damaged"):
+        Scorer.restore(state)

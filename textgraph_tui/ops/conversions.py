@@ -16,8 +16,13 @@ if TYPE_CHECKING:  # `build-graph` does without this slow import
 
 
 def native_rows(matrix: csr_array | CsrArrays) -> _native.CsrView:
-    """The matrix's sparsity pattern, as the extension takes it."""
-    columns = matrix.indices.astype(np.int32, copy=False)
+    """The matrix's sparsity pattern, as the extension takes it.
+
+    Raises:
+        ValueError: An index is out of range, which SciPy would not notice.
+    """
+    if (columns := matrix.indices).dtype != np.int32:
+        columns = columns.clip(-1, 2**31 - 1).astype(np.int32)
     return _native.CsrView(columns, matrix.indptr.astype(np.int64, copy=False), matrix.shape[1])
 
 

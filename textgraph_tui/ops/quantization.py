@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textgraph_tui.ops.matrices import rows_of
+from textgraph_tui.ops.conversions import native_rows
+from textgraph_tui.ops.matrices import rows_of, scaled_rows
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 _LEVELS = 127
@@ -81,11 +82,10 @@ class QuantizedTable:
 
     def expanded(self) -> tuple[csr_array, Floats]:
         """The whole matrix, as a sparse one and a value to add throughout each of its rows."""
-        steps, counts = _STEPS[self.step_codes], np.diff(self.indptr)
-        if counts.sum() != len(self.values):
-            raise ValueError("the rows do not add up to the values")
-        weights = self.values * np.repeat(steps, counts)
-        return csr_array((weights, self.columns, self.indptr), self.shape), self.offsets * steps
+        integers = csr_array((self.values, self.columns, self.indptr), self.shape)
+        native_rows(integers)  # a file may hold any indices
+        steps = _STEPS[self.step_codes]
+        return scaled_rows(integers, steps), self.offsets * steps
 
     def multiplied_by(self, matrix: csr_array) -> Floats:
         """`matrix @ self`."""

@@ -9,6 +9,7 @@ from textgraph_tui import _native
 
 # Longer tokens are cut: an array of words is as wide as its longest.
 MAX_TOKEN_LENGTH = 80
+_CHARACTERS_AT_ONCE = 10_000
 
 
 class Span(NamedTuple):
@@ -25,7 +26,15 @@ class Tokenizer:
 
     def spans(self, text: str) -> Iterator[Span]:
         """Each token, and where it is in the text as that was written."""
-        return map(Span, *_native.split(text, self.tokenization, MAX_TOKEN_LENGTH))
+        # A piece at a time, since a caller may want only the first few. No token spans a space.
+        offset = 0
+        while offset < len(text):
+            space = text.find(" ", offset + _CHARACTERS_AT_ONCE)
+            piece = text[offset : len(text) if space < 0 else space]
+            found = _native.split(piece, self.tokenization, MAX_TOKEN_LENGTH)
+            for token, start, end in zip(*found, strict=True):
+                yield Span(token, offset + start, offset + end)
+            offset += len(piece)
 
     def tokens(self, text: str) -> list[str]:
         return _native.split(text, self.tokenization, MAX_TOKEN_LENGTH)[0]

@@ -3,13 +3,16 @@
 A model file has quantised ones, which only `multiply`, `take_rows` and `TextScorer` accept.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.config import size_limits
-from textgraph_tui.ops.conversions import to_single
+from textgraph_tui.errors import InputError
+from textgraph_tui.ops.conversions import native_rows, to_single
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from
 from textgraph_tui.ops.quantization import QuantizedTable
 from textgraph_tui.ops.spmm import SpMM
@@ -87,4 +90,19 @@ def restore_table(name: str, state: Arrays) -> Table:
     if name in state:
         return to_single(state[name])
     parts = under(name, state)
-    return QuantizedTable.restore(parts) if "step_codes" in parts else matrix_from(parts)
+    if "step_codes" in parts:
+        return QuantizedTable.restore(parts)
+    with refusing_damage():
+        native_rows(table := matrix_from(parts))  # a file may hold any indices
+    return table
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    """Turns the failures of arrays that do not fit each other into an InputError."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError) as error:
+        raise InputError(
+            "The model is damaged: its arrays do not fit each other. Train or export it again."
+        ) from error

@@ -11,11 +11,10 @@ from textgraph_tui.corpus.text.ngrams import NgramVocabulary
 from textgraph_tui.corpus.text.tokenizers import MAX_TOKEN_LENGTH
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import Encoded, Vocabulary, stop_words
-from textgraph_tui.errors import InputError
 from textgraph_tui.features.extractor import FeatureExtractor
 from textgraph_tui.features.views import OPENING_WEIGHTS
 from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
-from textgraph_tui.models.graph_linear.tables import Table, is_better_dense
+from textgraph_tui.models.graph_linear.tables import Table, is_better_dense, refusing_damage
 from textgraph_tui.models.graph_linear.word_propagation import DEGREE_SMOOTHING
 from textgraph_tui.ops.conversions import native_rows, to_single
 from textgraph_tui.ops.quantization import QuantizedTable
@@ -45,7 +44,7 @@ class TextScorer:
     @cached_property
     def _kernel(self) -> _native.TextScorer:
         scorer, extractor, vocabulary = self._parts
-        try:
+        with refusing_damage():
             coefficients = [
                 (_view(name), _table(table))
                 for name, table in scorer.coefficients.items()
@@ -57,10 +56,6 @@ class TextScorer:
             ]
             features = _feature_space(extractor, vocabulary)
             return _native.TextScorer(features, len(scorer.bias), coefficients, propagations)
-        except (ValueError, TypeError, LookupError) as error:
-            raise InputError(
-                "The model is damaged: its arrays do not fit each other. Train or export it again."
-            ) from error
 
 
 def _view(name: str) -> _native.View:
@@ -74,7 +69,7 @@ def _table(table: Table | QuantizedTable) -> _native.WeightTable:
     if isinstance(table, QuantizedTable):
         table, shifts = table.expanded()
     assert isinstance(table, csr_array)
-    pattern = native_rows(table)  # it checks the indices, which SciPy would trust
+    pattern = native_rows(table)
     if not is_better_dense(table):
         return _native.WeightTable(pattern, to_single(table.data), shifts)
     dense = to_single(table.toarray())
