@@ -30,7 +30,7 @@ DRAWS, FEWER_DRAWS = 10, 3  # the second where each draw asks about many classes
 NEW_TEXTS = 6000
 LEAST_NEW = 50  # of a class, to measure its recall on
 OTHER = "other"
-HEADER = "| Labels | Refused | Deliver 88% | Recall with no flag | Recall | Precision |"
+HEADER = "| Labels | Refused | Deliver 88% | Recall with no flag | Recall | False positive rate |"
 
 Rows = list[tg.Document]
 
@@ -38,7 +38,7 @@ Rows = list[tg.Document]
 class Delivered(NamedTuple):
     plain: float  # the recall with no flag
     recall: float
-    precision: float
+    false_alarms: float  # the share of the other texts that are given the class
 
 
 @cache
@@ -90,7 +90,7 @@ def delivered(rows: Rows, new: Rows, names: list[str] | None = None) -> Iterator
         plain, given = (
             each.chosen(probabilities)[:, model.classes.index(name)] for each in (model.rule, rule)
         )
-        yield Delivered(plain[is_member].mean(), given[is_member].mean(), is_member[given].mean())
+        yield Delivered(plain[is_member].mean(), given[is_member].mean(), given[~is_member].mean())
 
 
 def print_row(title: str, draws: Iterable[Iterable[Delivered | None]]) -> None:

@@ -41,11 +41,16 @@ def for_recalls(
         if (threshold := examples.threshold(recall)) is None:
             raise InputError(why_not(name, recall, examples))
         thresholds[numbers[name]] = threshold
-        sentences.append(
+        sentence = (
             f"{quoted(name)} is given wherever its probability reaches {threshold:.4g}, "
             f"which finds {percent(examples.recall_at(threshold))} of its "
-            f"{counted(len(examples.probabilities), 'held-out example')}."
+            f"{counted(len(examples.probabilities), 'held-out example')}"
         )
+        if (sample := reference.evidence.probabilities) is not None:
+            reaches = sample[:, numbers[name]].astype(np.float32) >= threshold
+            share = np.average(reaches, weights=reference.evidence.weights[: len(sample)])
+            sentence += f", and takes about {percent(float(share))} of all documents"
+        sentences.append(f"{sentence}.")
     return replace(rule, class_thresholds=thresholds, rationale=" ".join(sentences).strip())
 
 
