@@ -24,6 +24,7 @@ class CsrView:
     ) -> None: ...
 
 class Csr:
+    def __init__(self, pattern: CsrView, weights: NDArray[np.float32]) -> None: ...
     @property
     def shape(self) -> tuple[int, int]: ...
     @property
@@ -66,7 +67,19 @@ def estimate_word_entries(
 def word_row(
     corpus: CsrView, window: int, counting: Counting, min_pmi: float, word: int
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]: ...
-def inverse_document_frequencies(corpus: CsrView, weighting: Weighting) -> NDArray[np.float64]: ...
+def count_cooccurrences(
+    corpus: CsrView, window: int, counting: Counting
+) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.int64], NDArray[np.int64], int]: ...
+def word_edges_from_counts(
+    pairs: CsrView,
+    counts: NDArray[np.int64],
+    window_frequencies: NDArray[np.int64],
+    windows: int,
+    min_pmi: float,
+    top_k: int,
+    threads: int,
+) -> BufferedRows: ...
+def document_frequencies(corpus: CsrView) -> NDArray[np.int64]: ...
 def document_edges(
     corpus: CsrView,
     idf: NDArray[np.float64],

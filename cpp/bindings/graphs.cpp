@@ -21,6 +21,20 @@ void bind_builder(py::module_& module) {
       .def(py::init<Array<Index>, Array<Offset>, Index>(), "indices"_a, "offsets"_a, "columns"_a);
 
   py::class_<Csr>(module, "Csr")
+      .def(py::init([](const OwnedCsrView& pattern, const Array<Weight>& weights) {
+             const CsrView& from = pattern.csr;
+             if (view(weights).size() != from.indices.size()) {
+               throw std::invalid_argument("there must be a weight for each column");
+             }
+             Csr copy{from.columns,
+                      {from.offsets.begin(), from.offsets.end()},
+                      Buffer<Index>(from.indices.size()),
+                      Buffer<Weight>(from.indices.size())};
+             std::ranges::copy(from.indices, copy.indices.begin());
+             std::ranges::copy(view(weights), copy.weights.begin());
+             return copy;
+           }),
+           "pattern"_a, "weights"_a)
       .def_property_readonly("shape",
                              [](const Csr& csr) { return py::make_tuple(csr.rows(), csr.columns); })
       .def_property_readonly(
@@ -85,12 +99,36 @@ void bind_builder(py::module_& module) {
       "corpus"_a, "window"_a, "counting"_a, "min_pmi"_a, "word"_a);
 
   module.def(
-      "inverse_document_frequencies",
-      [](const OwnedCsrView& corpus, Weighting weighting) {
-        return to_numpy(
-            without_gil([&] { return inverse_document_frequencies(corpus.csr, weighting); }));
+      "count_cooccurrences",
+      [](const OwnedCsrView& corpus, int window, Counting counting) {
+        Cooccurrences found =
+            without_gil([&] { return count_cooccurrences(corpus.csr, window, counting, {}); });
+        return py::make_tuple(to_numpy(std::move(found.counts)), to_numpy(std::move(found.columns)),
+                              to_numpy(std::move(found.offsets)),
+                              to_numpy(std::move(found.window_frequencies)), found.windows);
       },
-      "corpus"_a, "weighting"_a);
+      "corpus"_a, "window"_a, "counting"_a);
+
+  module.def(
+      "word_edges_from_counts",
+      [](const OwnedCsrView& pairs, const Array<std::int64_t>& counts,
+         const Array<std::int64_t>& window_frequencies, std::int64_t windows, double min_pmi,
+         Index top_k, int threads) {
+        const py::object no_progress = py::none();
+        return without_gil([&] {
+          return word_edges_from_counts(pairs.csr, view(counts), view(window_frequencies), windows,
+                                        min_pmi, top_k, interruptible(threads, no_progress));
+        });
+      },
+      "pairs"_a, "counts"_a, "window_frequencies"_a, "windows"_a, "min_pmi"_a, "top_k"_a,
+      "threads"_a);
+
+  module.def(
+      "document_frequencies",
+      [](const OwnedCsrView& corpus) {
+        return to_numpy(without_gil([&] { return document_frequencies(corpus.csr); }));
+      },
+      "corpus"_a);
 
   module.def(
       "document_edges",

@@ -1,6 +1,5 @@
 #include "kernels/document_edges.hpp"
 
-#include <cmath>
 #include <stdexcept>
 #include <utility>
 
@@ -14,17 +13,13 @@ double term_weight(double count, double length, const DocumentEdgeOptions& optio
   return (options.k1 + 1) * count / (saturation + count) + options.delta;
 }
 
-std::vector<double> inverse_document_frequencies(const CsrView& corpus, Weighting weighting) {
-  std::vector<double> frequencies(corpus.columns);
+std::vector<std::int64_t> document_frequencies(const CsrView& corpus) {
+  std::vector<std::int64_t> frequencies(corpus.columns);
   std::vector<Index> last_seen_in(corpus.columns, -1);
   for (Index document = 0; document < corpus.rows(); ++document) {
     for (const Index word : corpus.row(document)) {
       frequencies[word] += std::exchange(last_seen_in[word], document) != document;
     }
-  }
-  const double documents = double(corpus.rows()) + (weighting == Weighting::kBm25Plus);
-  for (double& frequency : frequencies) {
-    if (frequency > 0) frequency = std::log(documents / frequency);
   }
   return frequencies;
 }

@@ -20,8 +20,8 @@ struct DocumentEdgeOptions {
 // What multiplies the idf of a word that occurs `count` times in a document of this length.
 double term_weight(double count, double length, const DocumentEdgeOptions& options);
 
-// The idf of each word, or zero where its document frequency is zero.
-std::vector<double> inverse_document_frequencies(const CsrView& corpus, Weighting weighting);
+// The number of documents in which each word occurs.
+std::vector<std::int64_t> document_frequencies(const CsrView& corpus);
 
 // The documents x words matrix, with no entry of weight zero. The idf and the mean length may come
 // from another corpus, so that new documents are weighted as the training documents were.

@@ -20,8 +20,8 @@ class WindowIndex {
 
   int window() const { return window_; }
   // A document shorter than the window, even an empty one, is a single window.
-  std::uint64_t windows() const { return windows_; }
-  std::uint64_t window_frequency(Index word) const { return window_frequency_[word]; }
+  std::int64_t windows() const { return windows_; }
+  const std::vector<std::int64_t>& window_frequencies() const { return window_frequency_; }
 
   // The number of callbacks that visit_neighbors makes, and its prefix sums over words.
   Offset work(Index word) const { return cumulative_work_[word + 1] - cumulative_work_[word]; }
@@ -69,8 +69,8 @@ class WindowIndex {
   };
 
   int window_;
-  std::uint64_t windows_ = 0;
-  std::vector<std::uint64_t> window_frequency_;
+  std::int64_t windows_ = 0;
+  std::vector<std::int64_t> window_frequency_;
   std::vector<Offset> starts_;  // of each word's occurrences
   std::vector<Offset> cumulative_work_;
   Buffer<Token> tokens_;

@@ -57,9 +57,23 @@ void word_edges_match_listed_windows() {
 }
 
 Csr whole_graph(const CsrView& corpus, Index top_k, int threads) {
-  const std::vector<double> idf = inverse_document_frequencies(corpus, Weighting::kBm25Plus);
+  const std::vector<double> idf(corpus.columns, 0.5);
   return assemble_adjacency(document_edges(corpus, idf, {Weighting::kBm25Plus}, {threads}),
                             word_edges(corpus, {.top_k = top_k}, {threads}), threads);
+}
+
+void counts_give_the_same_word_edges() {
+  const RaggedArray documents = random_documents(2, 300, 400);
+  for (const Counting counting : {Counting::kWindows, Counting::kPairs}) {
+    const Cooccurrences found = count_cooccurrences(documents.view(), 20, counting, {});
+    const CsrView pairs(found.columns, found.offsets, documents.view().columns);
+    for (const Index top_k : {0, 3}) {
+      BufferedRows edges = word_edges_from_counts(pairs, found.counts, found.window_frequencies,
+                                                  found.windows, 0.1, top_k, {3});
+      EXPECT(edges_of(std::move(edges).to_csr(3)) ==
+             edges_of(word_edges(documents.view(), {20, counting, 0.1, top_k}, {1}).to_csr(1)));
+    }
+  }
 }
 
 void graph_is_symmetric_and_the_same_at_any_thread_count() {
@@ -141,6 +155,7 @@ int main() {
   int failed = 0;
   for (const auto test : {
            word_edges_match_listed_windows,
+           counts_give_the_same_word_edges,
            graph_is_symmetric_and_the_same_at_any_thread_count,
            one_row_equals_that_row_of_the_matrix,
            corpus_with_nothing_in_it_gives_an_empty_graph,

@@ -130,7 +130,7 @@ def predict_or_die(marker, model, shard, report):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_answers(textgraph, shipped, folder):
     pytest.importorskip("distributed")
-    from textgraph_tui.experiments.cluster import connect
+    from textgraph_tui.pipeline.cluster import connect
 
     marker, model = Path("died").absolute(), tg.load(shipped.file)
     with connect(tg.ClusterSettings(workers=2)) as client:

@@ -120,11 +120,23 @@ def graph(d):
     native.word_edges(*arguments)
     between = native.buffered_word_edges(*arguments)
     weighting = d.member(native.Weighting)
-    idf = d.spoilt(native.inverse_document_frequencies(d.corpus(), weighting), ODD_FLOATS)
+    idf = d.spoilt(native.document_frequencies(d.corpus()) / 2, ODD_FLOATS)
     constants = map(d.real, (1.5, 0.75, 1, 9))
     edges = native.document_edges(d.corpus(), idf, weighting, *constants, d.threads())
     parts = d.draw.choices([edges, between, None], k=2) if d.is_wrong() else [edges, between]
     native.assemble_adjacency(*parts, d.threads())
+
+
+def summed_counts(d):
+    counts, columns, offsets, frequencies, windows = native.count_cooccurrences(*d.counting()[:3])
+    pairs = native.CsrView(columns, offsets, len(frequencies))
+    counted = (
+        d.spoilt(counts, EDGE_NUMBERS),
+        d.spoilt(frequencies, EDGE_NUMBERS),
+        d.whole(windows, 1),
+    )
+    native.word_edges_from_counts(pairs, *counted, d.real(0), d.whole(3, 2**31 - 1), d.threads())
+    native.Csr(pairs, d.floats(len(columns)))
 
 
 def normalizing(d):
@@ -223,7 +235,8 @@ def scoring(d):
     native.TextScorer(space, d.whole(classes), linear, [propagation]).score(d.texts(), d.threads())
 
 
-CALLS = [numbering, vocabulary, word_rows, graph, normalizing, document_graphs, max_aggregation]
+CALLS = [numbering, vocabulary, word_rows, graph, summed_counts, normalizing, document_graphs]
+CALLS += [max_aggregation]
 CALLS += [sampling, products, svm, ngrams, tf_idf, prototypes, scoring]
 
 

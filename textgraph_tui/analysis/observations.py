@@ -210,4 +210,4 @@ def _raw_tokens(model: FittedModel, chunk: Sequence[Document]) -> RawTokens:
 
 
 def _word_counts(raw: RawTokens) -> Counter[str]:
-    return Counter(dict(zip(raw.words, document_frequency(raw.tokens, 1).tolist(), strict=True)))
+    return Counter(dict(zip(raw.words, document_frequency(raw.tokens).tolist(), strict=True)))

@@ -3,14 +3,18 @@
 from pathlib import Path
 
 from textgraph_tui.api.inputs import Data, StrPath, name_or_rows
-from textgraph_tui.config.settings import GraphSettings, ReadSettings, ThreadSettings
+from textgraph_tui.config.settings import (
+    ClusterSettings,
+    GraphSettings,
+    ReadSettings,
+    ThreadSettings,
+)
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.corpus.markup.visible import visible_documents
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.graphs import npz
 from textgraph_tui.graphs.npz import NamedGraph
-from textgraph_tui.pipeline.build import graph_of_texts
+from textgraph_tui.pipeline.build import graph_of_source, source_of_texts
 from textgraph_tui.pipeline.check import CorpusReport
 from textgraph_tui.pipeline.check import check as check_corpus
 from textgraph_tui.runs.outputs import check_output
@@ -54,6 +58,7 @@ def build_graph(
     *,
     reading: ReadSettings | None = None,
     threads: int | None = None,
+    cluster: ClusterSettings | None = None,
     report: Listener = warn_of_notices,
 ) -> NamedGraph:
     """Build the word-document graph that `textgraph build-graph` writes.
@@ -63,19 +68,18 @@ def build_graph(
         graph: The tokeniser, vocabulary and edge weights.
         reading: As for `read`.
         threads: By default, every core.
+        cluster: The Dask cluster that shares out a folder of shards.
         report: As for `read`.
 
     Returns:
         The adjacency matrix, with the ids and words of its nodes.
     """
-    source = Source(name_or_rows(data), reading or ReadSettings(), report, roles=("text", "id"))
-    documents = list(source)
-    settings = (graph or GraphSettings()).resolved(source.preset)
-    documents = visible_documents(documents, source.markup(documents, settings))
-    built, vocabulary, _ = graph_of_texts(
-        (each.text for each in documents), settings, ThreadSettings(threads).thread_count, report
+    source = source_of_texts(name_or_rows(data), reading or ReadSettings(), report)
+    threads, cluster = ThreadSettings(threads).thread_count, cluster or ClusterSettings()
+    built, ids, words, _ = graph_of_source(
+        source, graph or GraphSettings(), threads, cluster, report
     )
-    return NamedGraph(built.adjacency, [each.id for each in documents], vocabulary.words, settings)
+    return NamedGraph(built.adjacency, ids, words, built.weigher.settings)
 
 
 def save_graph(graph: NamedGraph, path: StrPath, *, force: bool = False) -> None:

@@ -9,6 +9,7 @@ from textgraph_tui.cli.flags import Data, Force, Json, Only, ReadTexts
 from textgraph_tui.cli.output import print_json, print_records, print_table, reporting, say
 from textgraph_tui.config.settings import (
     VOCABULARY_SETTINGS,
+    ClusterSettings,
     GraphSettings,
     ReadSettings,
     ThreadSettings,
@@ -103,6 +104,7 @@ def build_graph(
     reading: ReadTexts,
     graph: GraphSettings,
     compute: ThreadSettings,
+    cluster: ClusterSettings,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -111,7 +113,8 @@ def build_graph(
         from textgraph_tui.pipeline.build import build_graph_file
 
     with reporting() as report:
-        built = build_graph_file(data, output, reading, graph, compute.thread_count, report, force)
+        threads = compute.thread_count
+        built = build_graph_file(data, output, reading, graph, threads, cluster, report, force)
     if as_json:
         print_json(built)
     else:

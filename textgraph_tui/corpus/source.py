@@ -54,6 +54,7 @@ class Source:
         data: With `settings`, names the same files from any working directory.
         name: A short name for messages.
         preset: A known corpus's preset, or None.
+        finder: Finds the columns.
         numbered_labels: The class that each number stands for. Known once `read` has returned.
     """
 
@@ -76,10 +77,10 @@ class Source:
         files: dict[str, Any] = {key: _absolute(name) for key, name in settings.files.items()}
         self.settings = replace(settings, **files)
         self.preset: str | None = None
-        finder = ColumnFinder(
+        self.finder = ColumnFinder(
             title_of(data), settings, roles, required, trained, keeps_columns=keeps_columns
         )
-        self._reader = CorpusReader(origin, finder, report)
+        self._reader = CorpusReader(origin, self.finder, report)
         self._known = _known_corpus(data)
         if self._known:
             if flags := [option.flag for option, _ in settings.changed()]:

@@ -1,30 +1,27 @@
 """A folder of tables, taken one shard at a time, here or on a Dask cluster."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from textgraph_tui.config.settings import STANDARD_INPUT, ClusterSettings, ComputeSettings
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.readers.compression import inner_name
 from textgraph_tui.corpus.readers.formats import is_table
 from textgraph_tui.corpus.readers.table_folders import data_files, is_shard, split_of
-from textgraph_tui.errors import InputError, TextgraphError
-from textgraph_tui.events import Event, Listener, Progress, silent
+from textgraph_tui.errors import InputError
+from textgraph_tui.events import Listener, Progress, silent
+from textgraph_tui.pipeline.cluster import connect, map_in_order
 from textgraph_tui.runs.classifier import StoredModel, load_model
 from textgraph_tui.utils.display import listing
-from textgraph_tui.utils.optional_imports import optional
 from textgraph_tui.utils.paths import user_path
 
 T = TypeVar("T")
 
 # Any other table may lie among folders of classes, so alone it does not make a folder of shards.
 _SHARD_SUFFIXES = {".parquet", ".pq", ".jsonl", ".ndjson"}
-# Results are given in order, so those that finish early wait in the workers' memory.
-_SHARDS_AHEAD_PER_THREAD = 3
 
 
 class Shard(NamedTuple):
@@ -108,44 +105,24 @@ def _on_cluster(
     settings: ClusterSettings,
     report: Listener,
 ) -> Iterator[T]:
-    distributed = optional("distributed", "A cluster")
-    from textgraph_tui.experiments.cluster import connect
-
     compute = model.request.compute
     if settings.workers and not compute.threads:
         compute = replace(compute, threads=max(1, compute.thread_count // settings.workers))
     source = model.path.absolute(), model.checksum, compute
     report(Progress("Reaching the cluster"))
     with connect(settings) as client:
-        waiting, running = deque(shards), deque[tuple[Shard, Any]]()
-        while waiting or running:
-            ahead = _SHARDS_AHEAD_PER_THREAD * max(1, sum(client.nthreads().values()))
-            while waiting and len(running) < ahead:
-                shard = waiting.popleft()
-                running.append((shard, client.submit(_on_worker, task, source, shard, pure=False)))
-            shard, future = running.popleft()
-            try:
-                result, events = future.result()
-            except distributed.KilledWorker as error:
-                raise TextgraphError(
-                    f"Several workers died while they had {shard.name}. Give them more memory, "
-                    "or make the shards smaller."
-                ) from error
-            for event in events:
-                report(event)
-            yield result
+        yield from map_in_order(client, _on_worker, shards, report, task, source)
 
 
 def _on_worker(
-    task: ShardTask[T], source: tuple[Path, str, ComputeSettings], shard: Shard
-) -> tuple[T, list[Event]]:
+    shard: Shard, report: Listener, task: ShardTask[T], source: tuple[Path, str, ComputeSettings]
+) -> T:
     if not (source[0].exists() and shard.path.exists()):
         raise InputError(
             f"A worker cannot see {source[0]} or {shard.path}. Every worker must have the model "
             "and the shards under the same paths."
         )
-    events: list[Event] = []
-    return task(_worker_model(*source), shard, events.append), events
+    return task(_worker_model(*source), shard, report)
 
 
 @lru_cache(maxsize=1)

@@ -1,21 +1,18 @@
 """Trials on Dask. Only their settings travel: the workers share the data and the runs' folder."""
 
-import logging
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import dask.config
-from distributed import Client, KilledWorker, LocalCluster, as_completed, get_worker
+from distributed import KilledWorker, as_completed, get_worker
 
 from textgraph_tui.config.settings import ClusterSettings, ComputeSettings
 from textgraph_tui.errors import InputError, describe
 from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.experiments.trials import TrialJob
 from textgraph_tui.nn.devices import count_gpus
+from textgraph_tui.pipeline.cluster import connect
 
-_SECONDS_TO_CONNECT = 15
 _NOT_SHARED = "Its run is not here. Every worker must see this folder, under the same path."
 
 
@@ -54,37 +51,6 @@ def complete_on_cluster(
             except (OSError, InputError) as error:
                 failure = describe(error)
             yield job, failure or (None if job.trial.result() else _NOT_SHARED)
-
-
-@contextmanager
-def connect(settings: ClusterSettings) -> Iterator[Client]:
-    """A client of the scheduler, or of a local cluster that lasts as long as the context."""
-    with ExitStack() as stack:
-        yield stack.enter_context(_client(settings, stack))
-
-
-def _client(settings: ClusterSettings, stack: ExitStack) -> Client:
-    if settings.scheduler:
-        try:
-            return Client(settings.scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"No Dask scheduler answers at {settings.scheduler} ({error}). "
-                "Start one with `dask scheduler`, and give the address that it prints."
-            ) from error
-    # Dask would set it to 1, in this process too, and it is our default number of threads.
-    stack.enter_context(
-        dask.config.set({"distributed.nanny.pre-spawn-environ.OMP_NUM_THREADS": None})
-    )
-    cluster = LocalCluster(
-        n_workers=settings.workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        memory_limit=0,  # the trials are children of the workers, where Dask would not see them
-        silence_logs=logging.CRITICAL,
-    )
-    return Client(stack.enter_context(cluster), set_as_default=False)
 
 
 def _may_use_gpu(job: TrialJob) -> bool:

@@ -8,6 +8,7 @@ from typing import Self
 from scipy.sparse import csr_array
 
 from textgraph_tui.classification.labels import Label
+from textgraph_tui.config.ignored_flags import ignored_by_graph
 from textgraph_tui.config.settings import GraphSettings, ReadSettings
 from textgraph_tui.corpus.documents import Document, Split, label_counts
 from textgraph_tui.corpus.known.manifests import known_corpora
@@ -16,7 +17,7 @@ from textgraph_tui.corpus.partition import partition
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import Listener, Progress
+from textgraph_tui.events import Listener, Notice, Progress
 from textgraph_tui.graphs.npz import load_graph
 from textgraph_tui.pipeline.build import graph_of_texts, graph_within_memory
 from textgraph_tui.runs.folders import is_run, runs_folder
@@ -74,6 +75,8 @@ class LabelledGraph:
         report(Progress(f"Reading {source.name}"))
         documents, settings = source.read(), settings.resolved(source.preset)
         documents = visible_documents(documents, source.markup(documents, settings))
+        for warning in ignored_by_graph(settings):
+            report(Notice(warning))
         graph, vocabulary, tokens = graph_of_texts(
             (each.text for each in documents), settings, threads, report
         )

@@ -93,10 +93,10 @@ class FeatureExtractor:
         pairs, pair_frequency = counted.result()
         if sample is not tokens:
             chunks = (pairs.encode(each, threads) for each in tokens.chunks(_CHUNK_SIZE))
-            pair_frequency = np.sum([document_frequency(each, threads) for each in chunks], axis=0)
+            pair_frequency = np.sum([document_frequency(each) for each in chunks], axis=0)
         return cls(
             len(tokens),
-            np.sum([document_frequency(each, threads) for each in tokens.chunks(_CHUNK_SIZE)], 0),
+            document_frequency(tokens),
             pairs,
             pair_frequency,
             *characters.result(),
@@ -128,7 +128,7 @@ class FeatureExtractor:
         words = np.divmod(self.pairs.keys, tokens.vocabulary_size)
         is_number = digit_counts(context.vocabulary.words)[np.array(words)].all(axis=0)
         least = np.where(is_number, LEAST_FOR_NUMBERS, LEAST_DOCUMENTS)
-        is_common = distinct_frequency(pairs, copies[sample], threads) >= least
+        is_common = distinct_frequency(pairs, copies[sample]) >= least
 
         spelled = texts() if len(self.characters.keys) else []
         sample = _sample(
@@ -136,7 +136,7 @@ class FeatureExtractor:
         )
         masked = [without_long_numbers(normalize_text(spelled[at])) for at in sample.tolist()]
         ngrams = self.characters.encode(code_points(masked), threads)
-        frequency = distinct_frequency(ngrams, copies[sample], threads)
+        frequency = distinct_frequency(ngrams, copies[sample])
         return {
             "pairs": np.flatnonzero(is_common),
             "characters": np.flatnonzero(frequency >= LEAST_DOCUMENTS),

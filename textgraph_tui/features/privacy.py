@@ -41,13 +41,13 @@ def private_words(words: Sequence[str], tokens: Tokens, copies: Indices) -> NDAr
     return np.asarray(is_private | (is_scarce & (digits > 0) & (alone < LEAST_DOCUMENTS)))
 
 
-def distinct_frequency(terms: Tokens, copies: Indices, threads: int = 1) -> NDArray[np.int64]:
+def distinct_frequency(terms: Tokens, copies: Indices) -> NDArray[np.int64]:
     """In how many documents each term occurs, if a document and its copies count as one."""
     order = np.argsort(copies, kind="stable")
     terms = terms.select(order)
     starts = np.unique(copies[order], return_index=True)[1]
     offsets = terms.offsets[np.r_[starts, len(terms)]]
-    return document_frequency(Tokens(terms.ids, offsets, terms.vocabulary_size), threads)
+    return document_frequency(Tokens(terms.ids, offsets, terms.vocabulary_size))
 
 
 def digit_counts(words: Sequence[str]) -> NDArray[np.uint8]:

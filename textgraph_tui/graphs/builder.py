@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui import _native
 from textgraph_tui.config.settings import GraphSettings
-from textgraph_tui.corpus.text.native_tokenizer import count_words, native_corpus
+from textgraph_tui.corpus.text.native_tokenizer import native_corpus
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Listener, Progress, silent
-from textgraph_tui.ops.conversions import CsrArrays, to_scipy
-from textgraph_tui.ops.matrices import matrix_arrays, matrix_from, rows_of, with_values
+from textgraph_tui.ops.conversions import CsrArrays, native_rows, to_scipy
+from textgraph_tui.ops.matrices import csr_from, matrix_arrays, matrix_from, rows_of, with_values
 from textgraph_tui.utils.cache import SHARED_GRAPHS, cached_arrays
 from textgraph_tui.utils.locks import locked
 
-if TYPE_CHECKING:  # `build-graph` does without this slow import
-    from scipy.sparse import csr_array
 if TYPE_CHECKING:  # `build-graph` does without this slow import
     from scipy.sparse import csr_array
 
@@ -45,10 +44,18 @@ class EdgeWeigher:
 
     @classmethod
     def fit(cls, tokens: Tokens, settings: GraphSettings) -> Self:
-        idf = _native.inverse_document_frequencies(
-            native_corpus(tokens), _WEIGHTING[settings.weighting]
-        )
-        return cls(settings, idf, len(tokens.ids) / len(tokens))
+        return cls.of_counts(settings, document_frequency(tokens), len(tokens), len(tokens.ids))
+
+    @classmethod
+    def of_counts(
+        cls, settings: GraphSettings, frequency: NDArray[np.int64], documents: int, tokens: int
+    ) -> Self:
+        """From each word's document frequency. One that is in no document has an idf of zero."""
+        total = documents + (settings.weighting == "bm25+")
+        distinct, inverse = np.unique(frequency, return_inverse=True)
+        # NumPy's logarithm depends on the processor, and a graph should not.
+        idf = np.array([math.log(total / each) if each else 0.0 for each in distinct.tolist()])
+        return cls(settings, idf[inverse], tokens / documents)
 
     @classmethod
     def restore(cls, settings: GraphSettings, state: dict[str, NDArray[Any]]) -> Self:
@@ -89,6 +96,15 @@ class Graph:
         return self.arrays.to_scipy()
 
 
+class CorpusGraph(NamedTuple):
+    """A graph, with its nodes' names and the number of its tokens."""
+
+    graph: Graph
+    ids: list[str]
+    words: list[str]
+    tokens: int
+
+
 def build_graph(
     tokens: Tokens, settings: GraphSettings, threads: int, report: Listener = silent
 ) -> Graph:
@@ -104,6 +120,57 @@ def build_graph(
     report(Progress("Assembling the graph"))
     weigher = EdgeWeigher.fit(tokens, settings)
     to_words = weigher._native_edges(tokens, threads)
+    return _assembled(to_words, between_words, weigher, seconds, threads)
+
+
+@dataclass(frozen=True)
+class Cooccurrences:
+    """The counts behind PMI. Those of a corpus's shards add up to its own."""
+
+    pairs: csr_array  # the windows that two words share, above the diagonal
+    window_frequencies: NDArray[np.int64]
+    windows: int
+
+    @classmethod
+    def count(cls, tokens: Tokens, settings: GraphSettings) -> Self:
+        counts, columns, offsets, frequencies, windows = _native.count_cooccurrences(
+            *_counting(tokens, settings)[:3]
+        )
+        kind: Any = np.int32 if offsets[-1] < 2**31 else np.int64  # SciPy would widen the columns
+        pairs = csr_from(counts, columns, offsets.astype(kind), (tokens.vocabulary_size,) * 2)
+        return cls(pairs, frequencies, windows)
+
+    def __add__(self, other: Self) -> Self:
+        frequencies = self.window_frequencies + other.window_frequencies
+        return type(self)(self.pairs + other.pairs, frequencies, self.windows + other.windows)
+
+
+def graph_of_counts(
+    to_words: csr_array, counts: Cooccurrences, weigher: EdgeWeigher, threads: int
+) -> Graph:
+    """The graph that `build_graph` gives, from its documents' edges and its words' counts."""
+    started, settings = time.perf_counter(), weigher.settings
+    between_words = _native.word_edges_from_counts(
+        native_rows(counts.pairs),
+        counts.pairs.data,
+        counts.window_frequencies,
+        counts.windows,
+        settings.min_pmi,
+        settings.top_k or 0,
+        threads,
+    )
+    seconds = time.perf_counter() - started
+    edges = _native.Csr(native_rows(to_words), to_words.data)
+    return _assembled(edges, between_words, weigher, seconds, threads)
+
+
+def _assembled(
+    to_words: _native.Csr,
+    between_words: _native.BufferedRows,
+    weigher: EdgeWeigher,
+    seconds: float,
+    threads: int,
+) -> Graph:
     adjacency = CsrArrays.of(_native.assemble_adjacency(to_words, between_words, threads))
     return Graph(adjacency, weigher, between_words.entries // 2, len(to_words.columns), seconds)
 
@@ -138,14 +205,14 @@ def term_counts(tokens: Tokens, threads: int = 1) -> csr_array:
     return unweighted.edges(tokens, threads)
 
 
-def distinct_words(tokens: Tokens, threads: int = 1) -> Tokens:
-    counts = term_counts(tokens, threads)
+def distinct_words(tokens: Tokens) -> Tokens:
+    counts = term_counts(tokens)
     return Tokens(counts.indices, counts.indptr.astype(np.int64), tokens.vocabulary_size)
 
 
-def document_frequency(tokens: Tokens, threads: int) -> NDArray[np.int64]:
+def document_frequency(tokens: Tokens) -> NDArray[np.int64]:
     """The number of documents in which each word occurs."""
-    return count_words(distinct_words(tokens, threads))
+    return _native.document_frequencies(native_corpus(tokens))
 
 
 def smoothed_idf(documents: int, frequency: NDArray[np.int64]) -> NDArray[np.float32]:

@@ -54,7 +54,7 @@ class Clusterer:
         self._counts: csr_array | None = None
         self._lsa = np.empty((len(embedding), 0), np.float32)
         if words is not None:
-            frequency = document_frequency(words, 1)
+            frequency = document_frequency(words)
             shared = words.where(frequency[words.ids] > 1)
             if len(shared.ids):
                 used = np.flatnonzero(frequency > 1)

@@ -60,7 +60,7 @@ class Linear(Model[LinearSettings]):
 
     def refit(self, examples: Examples) -> bool:
         context = self.context
-        df = document_frequency(examples.batch.tokens, context.threads)
+        df = document_frequency(examples.batch.tokens)
         self._idf = smoothed_idf(len(examples.labels), df) * (df > 0)
         fit = partial(self._fit_svm, self._features(examples.batch), examples.weights)
         self._weights, self._bias = context.label_space.fit_linear(
@@ -78,7 +78,7 @@ class Linear(Model[LinearSettings]):
         return model
 
     def _find_known_words(self, task: Task) -> None:
-        frequency = document_frequency(task.graph_tokens, self.context.threads)
+        frequency = document_frequency(task.graph_tokens)
         self._unknown = UnknownWords.fit(self.context.vocabulary, frequency, self.context.classes)
 
     def _fit_svm(

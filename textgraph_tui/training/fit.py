@@ -311,5 +311,5 @@ def _vectors(model: Model[Any], corpus: EncodedCorpus, positions: Indices) -> Fl
         vectors = model.unsupervised_vectors(Batch.of(corpus, positions))
         if vectors is not None:
             return vectors
-    idf = smoothed_idf(len(corpus.ids), document_frequency(corpus.tokens, model.context.threads))
+    idf = smoothed_idf(len(corpus.ids), document_frequency(corpus.tokens))
     return tf_idf(corpus.tokens.select(positions), idf)

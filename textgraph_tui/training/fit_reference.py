@@ -107,7 +107,7 @@ def _profiles(
 def _frequency(fitted: FittedModel, corpus: EncodedCorpus, positions: Indices) -> NDArray[np.int64]:
     """Each word's document frequency, or 0 if these documents alone would not have kept it."""
     tokens, least = corpus.tokens.select(positions), _least_count(fitted, corpus)
-    frequency = document_frequency(tokens, fitted.request.compute.thread_count)
+    frequency = document_frequency(tokens)
     if least > 1:
         frequency[np.bincount(tokens.ids, minlength=len(frequency)) < least] = 0
     if (withheld := corpus.vocabulary.withheld) is not None:

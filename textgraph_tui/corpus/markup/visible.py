@@ -50,10 +50,8 @@ def find_markup(
     """Decide from the first documents, or else from a `Spread` of them, and tell the user."""
     from textgraph_tui.corpus.markup.detection import markup_of
 
-    samples, step = [documents[:SAMPLE_SIZE]], 1
-    while len(documents) > step * SAMPLE_SIZE:
-        step *= 2
-    if step > 1:
+    samples = [documents[:SAMPLE_SIZE]]
+    if (step := sampling_step(len(documents))) > 1:
         samples.append(documents[::step])
     for sample in samples:
         texts = [each.plain_text for each in sample]
@@ -61,6 +59,14 @@ def find_markup(
             report(Notice(f"{_NOTICES[markup]} To keep the source as it is, give --raw-text."))
             return markup
     return None
+
+
+def sampling_step(documents: int) -> int:
+    """How far apart the documents of an evenly spaced sample are."""
+    step = 1
+    while documents > step * SAMPLE_SIZE:
+        step *= 2
+    return step
 
 
 class Spread:

@@ -44,7 +44,7 @@ def flatten_annotations(items: Items, finder: ColumnFinder) -> Items:
     first, items = first_row(item), chain([item], items)
     if paths.repeated_columns(first.names, finder):
         yield from paths.with_repeats_merged(row_by_row(items), first.names, finder)
-    elif flatten := _tool_of(first, finder):
+    elif flatten := tool_of(first, finder):
         everything = list(row_by_row(items))
         yield from (each for each in everything if not isinstance(each, Row))
         yield from flatten([each for each in everything if isinstance(each, Row)], finder)
@@ -54,7 +54,8 @@ def flatten_annotations(items: Items, finder: ColumnFinder) -> Items:
         yield from items
 
 
-def _tool_of(first: Row, finder: ColumnFinder) -> Callable[[list[Row], ColumnFinder], Items] | None:
+def tool_of(first: Row, finder: ColumnFinder) -> Callable[[list[Row], ColumnFinder], Items] | None:
+    """The reader of the labelling tool whose export begins with this row, if any."""
     cells = first.cells
     if is_own_export(first.names):
         return None

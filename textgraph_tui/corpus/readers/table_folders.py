@@ -63,17 +63,17 @@ def _is_fasttext(path: Path, finder: ColumnFinder) -> bool:
 
 
 def read_tables(folder: Path, tables: list[Path], finder: ColumnFinder) -> Items:
-    """Read the tables in turn. A split in a file's path is its rows', and so is `column=value`."""
-    splits = {path: split_of(path.relative_to(folder)) for path in tables}
-    _check_is_one_corpus(folder, splits, finder.source)
+    """Read the tables in turn."""
+    tables = in_reading_order(folder, tables, finder.source)
     yield from map(Notice, _left_out(folder, tables, finder.source))
-    order = [Split.TRAIN, Split.VALIDATION, Split.TEST, Split.UNLABELLED, None]
-    tables = sorted(tables, key=lambda path: order.index(splits[path]))
-    files = [_read_table(folder, path, splits[path], finder) for path in tables]
+    files = [read_table(folder, path, finder) for path in tables]
     for first in files[0]:
         if isinstance(first, Row | Block):
             files[0] = chain([first], files[0])
-            if is_doccano(first_row(first).cells) and splits[tables[0]] is None:
+            if (
+                is_doccano(first_row(first).cells)
+                and split_of(tables[0].relative_to(folder)) is None
+            ):
                 members = [list(row_by_row(each)) for each in files]
                 yield from (item for each in members for item in each if not isinstance(item, Row))
                 rows = [[item for item in each if isinstance(item, Row)] for each in members]
@@ -83,8 +83,18 @@ def read_tables(folder: Path, tables: list[Path], finder: ColumnFinder) -> Items
     yield from chain.from_iterable(files)
 
 
-def _read_table(folder: Path, path: Path, split: Split | None, finder: ColumnFinder) -> Items:
+def in_reading_order(folder: Path, tables: list[Path], name: str) -> list[Path]:
+    """The tables by their splits, if they are the parts of one corpus."""
+    splits = {path: split_of(path.relative_to(folder)) for path in tables}
+    _check_is_one_corpus(folder, splits, name)
+    order = [Split.TRAIN, Split.VALIDATION, Split.TEST, Split.UNLABELLED, None]
+    return sorted(tables, key=lambda path: order.index(splits[path]))
+
+
+def read_table(folder: Path, path: Path, finder: ColumnFinder) -> Items:
+    """Read one of a folder's tables. A split in its path is its rows', as is `column=value`."""
     relative = path.relative_to(folder)
+    split = split_of(relative)
     added: dict[str, object] = {
         name: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         for name, sign, value in (part.partition("=") for part in relative.parent.parts)

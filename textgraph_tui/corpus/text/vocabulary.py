@@ -1,6 +1,6 @@
 """Which words a graph has, and their ids."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import resources
@@ -76,6 +76,30 @@ class Vocabulary:
         return RawTokens(texts, self.preset).encode(self)
 
 
+def rank_words(
+    words: Sequence[str],
+    counts: NDArray[np.int64],
+    settings: GraphSettings,
+    withheld: NDArray[np.bool_] | None = None,
+) -> NDArray[np.int64]:
+    """The positions of the words to keep, the commonest first and then by spelling.
+
+    Those that are `withheld` come last among the words of their count, or else their neighbours in
+    a model file would show how they begin.
+    """
+    least = settings.recipe.min_count
+    if not len(kept := np.flatnonzero(counts >= least)):
+        raise InputError(
+            f"No word is seen {least} times or more. Lower --min-count."
+            if counts.any()
+            else "The texts hold no words under this preset. Check --text-column and --preset."
+        )
+    ranked = np.array(sorted(kept.tolist(), key=words.__getitem__))
+    if withheld is not None:
+        ranked = ranked[np.argsort(withheld[ranked], kind="stable")]
+    return ranked[np.argsort(-counts[ranked], kind="stable")][: settings.max_words]
+
+
 class RawTokens:
     """Every token of some texts, before any word is dropped."""
 
@@ -93,22 +117,10 @@ class RawTokens:
     ) -> Vocabulary:
         """The words to keep, counted over the chosen documents or else all of them.
 
-        `withheld` is over `words`. Those come last among the words of their count, or else their
-        neighbours in a model file would show how they begin.
+        `withheld` is over `words`.
         """
-        preset = settings.recipe
-        counts = count_words(self.tokens, chosen) * ~self.is_stopped
-        kept = np.flatnonzero(counts >= preset.min_count)
-        if not len(kept):
-            raise InputError(
-                f"No word is seen {preset.min_count} times or more. Lower --min-count."
-                if counts.any()
-                else "The texts hold no words under this preset. Check --text-column and --preset."
-            )
-        by_spelling = np.array(sorted(kept.tolist(), key=self.words.__getitem__))
-        if withheld is not None:
-            by_spelling = by_spelling[np.argsort(withheld[by_spelling], kind="stable")]
-        ranked = by_spelling[np.argsort(-counts[by_spelling], kind="stable")][: settings.max_words]
+        preset, counts = settings.recipe, count_words(self.tokens, chosen) * ~self.is_stopped
+        ranked = rank_words(self.words, counts, settings, withheld)
         words = [self.words[at] for at in ranked.tolist()]
         vocabulary = Vocabulary(words, preset, None if withheld is None else withheld[ranked])
         ids = np.full(len(self.words), UNKNOWN_WORD, np.int32)
