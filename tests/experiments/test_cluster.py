@@ -72,7 +72,7 @@ def test_local_workers_fill_a_table(separable):
 
 
 def test_a_local_cluster_leaves_the_default_number_of_threads(monkeypatch):
-    from textgraph_tui.experiments.cluster import connect
+    from textgraph_tui.pipeline.cluster import connect
 
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     with connect(ClusterSettings(workers=1)) as client:

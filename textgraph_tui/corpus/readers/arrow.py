@@ -97,17 +97,16 @@ def _rows(batches: Iterable[Any], schema: Any, size: int, finder: ColumnFinder) 
 
 def _gathered(batches: Iterable[Any], size: int, finder: ColumnFinder) -> Iterator[Any]:
     """Tables that have rows, joined from batches that have each been checked for a bomb."""
-    from pyarrow import Table
-
+    joined = optional("pyarrow", "Reading Arrow").Table.from_batches
     unpacked, waiting = 0, []
     for batch in filter(len, batches):
         check_expansion(finder.source, unpacked := unpacked + batch.nbytes, size)
         waiting.append(batch)
         if len(waiting) * len(batch) >= BLOCK_ROWS:
-            yield Table.from_batches(waiting)
+            yield joined(waiting)
             waiting = []
     if waiting:
-        yield Table.from_batches(waiting)
+        yield joined(waiting)
 
 
 def class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:
