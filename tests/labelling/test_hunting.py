@@ -62,6 +62,20 @@ def test_a_hunt_leaves_the_random_sample_as_it_would_have_been(tickets):
     assert len(sample) - len(drawn) == len(RARE) - len(outside) < 4
 
 
+def test_hunted_labels_give_no_score_and_do_not_make_their_class_common(textgraph, tickets):
+    session = tg.label(tickets)
+    session.label("0", "rare")
+    session.hunt("rare")
+    answer(session, len(RARE) + 1, lambda each: session.label(each, []))
+    assert session.labels.class_counts() == {"none of these": 2, "rare": len(RARE)}
+    session.export(tickets.with_name("labelled.csv"))
+    trained = textgraph("train", "labelled.csv", "-o", "run", "--json").json
+    assert trained["test"] is trained["validation"] is None
+    flagged = [each.label == "rare" for each in tg.predict("run", with_rare_class())]
+    assert len(RARE) <= sum(flagged) < 2 * len(RARE)
+    assert len(textgraph("suggest", "run", "--class", "rare", "-n", 3, "--json").json) == 3
+
+
 def test_a_rejection_lasts_follows_a_rename_and_can_be_undone(textgraph, tickets):
     def best(name):
         return textgraph("suggest", tickets, "--class", name, "-n", 1, "--json").json[0]["id"]
