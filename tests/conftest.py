@@ -13,8 +13,8 @@ import pytest
 from hypothesis import settings
 
 from tests import samples
-from tests.miniatures import write_encoder, write_wordnet
-from tests.samples import separable_rows, write_rows
+from tests.miniatures import write_encoder, write_knowing_encoder, write_wordnet
+from tests.samples import rare_word_topics, separable_rows, write_rows
 from textgraph_tui.analysis.history import History
 from textgraph_tui.cli import main
 from textgraph_tui.config import size_limits
@@ -74,6 +74,12 @@ def parser():
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
     return str(write_encoder(tmp_path_factory.mktemp("encoder")))
+
+
+@pytest.fixture(scope="session")
+def knowing_encoder(tmp_path_factory):
+    """It knows the topics of `rare_word_rows`."""
+    return write_knowing_encoder(tmp_path_factory.mktemp("knowing"), rare_word_topics().values())
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -80,3 +80,19 @@ def write_wordnet(nltk_data):
     }.items():
         (folder / name).write_text(text)
     return nltk_data
+
+
+def write_knowing_encoder(folder, topics):
+    """An encoder whose vectors tell these lists of words apart, as a pretrained one would."""
+    import numpy as np
+    from safetensors.numpy import load_file, save_file
+
+    write_encoder(folder, [word for topic in topics for word in topic])
+    weights = load_file(folder / "model.safetensors")
+    table = weights["embeddings.word_embeddings.weight"] = np.array(
+        weights["embeddings.word_embeddings.weight"]
+    )
+    numbers = np.repeat(range(len(topics)), list(map(len, topics)))
+    table[5 + np.arange(len(numbers)), numbers] += 0.2
+    save_file(weights, folder / "model.safetensors", {"format": "pt"})
+    return str(folder)

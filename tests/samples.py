@@ -91,3 +91,21 @@ def tagged_rows(count=240, seed=0):
         {"id": name, "text": text, "labels": labels, "split": "test"}
         for name, text, labels in flaws
     ]
+
+
+def rare_word_topics(size=300):
+    """Three lists of words, which share no spelling that could give them away."""
+    draw = random.Random(0)
+    words = ["".join(draw.choices("abcdefghijklmnopqrstuvwxyz", k=7)) for _ in range(3 * size)]
+    return dict(zip(TOPICS, (words[at::3] for at in range(3)), strict=True))
+
+
+def rare_word_rows(labelled, unlabelled=0, tested=150):
+    """Texts of two words of a topic, so a few labels leave most of the words unseen."""
+    draw, topics, rows = random.Random(1), rare_word_topics(), []
+    for number in range(labelled + unlabelled + tested):
+        label = list(topics)[number % 3]
+        row = {"id": f"d{number}", "text": " ".join(draw.sample(topics[label], 2)), "label": label}
+        row["split"] = "train" if number < labelled + unlabelled else "test"
+        rows.append(row | {"label": None} if labelled <= number < labelled + unlabelled else row)
+    return rows

@@ -38,7 +38,9 @@ print(json.dumps([labels, sorted(heavy), os.environ.get("ORT_DISABLE_TELEMETRY")
 def run(request_for, encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported")
     data = write_rows(folder / "data.jsonl", separable_rows())
-    request = request_for(data, "graph-linear", encoder=EncoderSettings(encoder))
+    request = request_for(
+        data, "graph-linear", {"keep_encoder": True}, encoder=EncoderSettings(encoder)
+    )
     return train(request, folder / "run")[0]
 
 

@@ -161,7 +161,11 @@ def test_a_run_and_its_model_file_keep_those_vectors(
 ):
     folder = shutil.copytree(stand_in(kind), tmp_path / "encoder")
     theirs = their_vectors(folder)
-    run, _ = train(request_for(separable, "graph-linear", encoder=EncoderSettings(str(folder))))
+    run, _ = train(
+        request_for(
+            separable, "graph-linear", {"keep_encoder": True}, encoder=EncoderSettings(str(folder))
+        )
+    )
     shutil.rmtree(folder)
     file = export_model(load_model(run), tmp_path / "model.safetensors").path
     assert not has_torch_encoder(load_model(file).model.state_dict())

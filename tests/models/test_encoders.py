@@ -311,7 +311,11 @@ def test_an_encoders_missing_weights_come_from_the_runs_seed(encoder, separable,
         torch.manual_seed(callers_seed)
         with prepare(request, None, silent) as prepared:
             fitted = prepared.model
-            loaded = fitted._featurizer.encoder if model == "graph-linear" else fitted._encoder
+            loaded = (
+                fitted._featurizer.choice.kept[encoder]
+                if model == "graph-linear"
+                else fitted._encoder
+            )
             states.append(loaded.to_arrays()["weights.pooler.dense.weight"])
     np.testing.assert_array_equal(*states)
 

@@ -145,7 +145,7 @@ def test_a_run_keeps_its_encoder_and_names_its_share(request_for, encoder, separ
         "protocol": ProtocolSettings(inductive=True),
         "compute": ComputeSettings(threads=1, device=device),
     }
-    run = Run(train(request_for(separable, MODEL, **groups))[0])
+    run = Run(train(request_for(separable, MODEL, {"keep_encoder": True}, **groups))[0])
     position = run.positions["music3"]
     reasons = attribute_text(Classifier(run), run.documents[position].text)
     np.testing.assert_allclose(reasons.probabilities, run.probabilities[position], atol=1e-4)

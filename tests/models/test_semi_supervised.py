@@ -199,8 +199,10 @@ def test_a_killed_run_resumes_with_its_classes(train, classes, textgraph):
 def test_texts_are_embedded_once_for_each_encoder(train, encoder, monkeypatch):
     first = train(pool_rows(3), "--encoder", encoder)
     assert "--encoder sentence-transformers/" not in first.err
+    # Timing an encoder runs it on a few texts, whatever is cached.
+    monkeypatch.setattr("textgraph_tui.features.encoders.EncoderChoice._measure_cost", lambda *_: 0)
     monkeypatch.setattr(
-        "textgraph_tui.nn.encoder.embeddings.FrozenEncoder._embed", lambda *_: pytest.fail()
+        "textgraph_tui.nn.encoder.embeddings.FrozenEncoder.embed", lambda *_: pytest.fail()
     )
     moved = shutil.copytree(encoder, "moved")
     assert train(pool_rows(3), "--encoder", moved).json["test"] == first.json["test"]

@@ -2,7 +2,6 @@
 
 import random
 import threading
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -125,7 +124,7 @@ def test_the_weighted_scatter_is_the_direct_sum(unusual):
     draws = np.random.default_rng(0)
     vectors, weights = draws.normal(size=(60, 4)).astype("f4"), np.ones(60, "f4")
     weights[:unusual] = draws.choice([0, 0, 0.5, 3], unusual)
-    scatter = _weighted_scatter(SimpleNamespace(scatter=vectors.T @ vectors), vectors, weights)
+    scatter = _weighted_scatter(vectors, weights, lambda: vectors.T @ vectors)
     np.testing.assert_allclose(scatter, (vectors.T * weights) @ vectors, atol=1e-4)
 
 

@@ -27,13 +27,13 @@ def test_no_landmark_is_a_training_vector_even_of_a_repeated_text_or_a_tiny_clas
     vectors[:9] = vectors[0]
     ridge = fitted(vectors, np.eye(4, dtype=bool)[[0] * 30 + [1] * 30 + [2, 2, 3]])
     landmarks = unit_length(ridge.landmarks.astype(np.float32))
-    assert len(landmarks) == 17
+    assert len(landmarks) == 18
     assert (unit_length(vectors - ridge.mean) @ landmarks.T).max() < 0.8
 
 
 def test_with_too_few_rows_for_a_landmark_it_gives_the_classes_shares():
-    vectors = np.eye(4, dtype=np.float32)
-    ridge = fitted(vectors, np.eye(2, dtype=bool)[[0, 0, 1, 1]])
+    vectors = np.eye(2, dtype=np.float32)
+    ridge = fitted(vectors, np.eye(2, dtype=bool))
     np.testing.assert_allclose(ridge(vectors), 0.5)
 
 

@@ -61,3 +61,12 @@ async def test_a_saved_evaluation_says_when_it_cannot_tell(launch, trained):
         await user.sees("Deploy")
         await user.press("D")
         await user.sees("Cannot tell", "With 2 new documents", "Label shares", "Score", "oboe harp")
+
+
+async def test_a_words_only_model_is_distilled_from_a_network(launch, trained):
+    async with launch(trained("textgcn")) as user:
+        await user.sees("Deploy")
+        await user.press("D")
+        await user.sees("Words only")
+        await user.press("O", "enter")
+        await user.sees("Wrote textgcn-words.safetensors", "Distilling takes")

@@ -22,7 +22,7 @@ class Inspection:
         explanation: The contributions to the class that was asked about.
         edge_weights: The text's words, by the weight of their edges in the run's graph.
         neighbors: The most similar training documents.
-        label_sources: For a model that propagated its labels, where this one came from.
+        label_sources: Where its label came from, by propagation or an encoder's kernel.
     """
 
     attribution: Attribution

@@ -1,17 +1,21 @@
-"""For a model trained on few labels: the labelled documents behind a prediction."""
+"""The labelled documents behind a prediction: over the graph, or by an encoder's kernel."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from textgraph_tui.classification.labels import shown
 from textgraph_tui.corpus.batches import Batch
-from textgraph_tui.corpus.encoded import NO_NODE
+from textgraph_tui.corpus.documents import Split
+from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
 from textgraph_tui.graphs.knn_graph import edges_to_nearest
 from textgraph_tui.models.base import Model
-from textgraph_tui.models.capabilities import PropagatesLabels
+from textgraph_tui.models.capabilities import HasKernel, PropagatesLabels, frozen_embeddings
 from textgraph_tui.ops.dense import unit_length
+from textgraph_tui.ops.kernel_ridge import KernelRidge
 from textgraph_tui.runs.classifier import StoredModel
+from textgraph_tui.runs.run import Run
 from textgraph_tui.semisupervised.provenance import trace_labels
 from textgraph_tui.utils.arrays import Floats
 
@@ -34,6 +38,7 @@ class LabelSource:
 
     Attributes:
         share: Of the random walks from the text that meet a label, those that meet this one first.
+            For a kernel, the walks take one step, to the nearest labelled texts by the encoder.
         path: The documents on the likeliest such walk, the text's own neighbour first. It is empty
             if this document is that neighbour.
     """
@@ -46,7 +51,7 @@ class LabelSource:
 
 
 def sources_for_document(classifier: StoredModel, position: int) -> list[LabelSource]:
-    """Trace a document's label to its main sources. There are none unless labels propagated."""
+    """Trace a document's label to its main sources. Only propagation and kernels have any."""
     model = classifier.model_of(position)
     batch = Batch.of(classifier.corpus_of(position), np.array([position]))
     return _sources(classifier, model, batch, position)
@@ -61,10 +66,15 @@ def sources_for_text(classifier: StoredModel, text: str) -> list[LabelSource]:
 def _sources(
     classifier: StoredModel, model: Model[Any], batch: Batch, position: int | None = None
 ) -> list[LabelSource]:
-    if not isinstance(model, PropagatesLabels) or (pool := model.propagated_pool()) is None:
+    pool = model.propagated_pool() if isinstance(model, PropagatesLabels) else None
+    kernel = model.kernel() if isinstance(model, HasKernel) else None
+    if not (pool or kernel):
         return []
     run = classifier.require_run(_PURPOSE)
     corpus = run.learnt_corpus if position is None else classifier.corpus_of(position)
+    if not pool:
+        assert kernel
+        return _nearest_by_kernel(run, corpus, model, kernel, batch, position)
     positions, node = corpus.in_graph, int(batch.nodes[0])
     if node == NO_NODE:
         edges = _new_edges(model, batch, Batch.of(corpus, positions))
@@ -85,6 +95,34 @@ def _sources(
             path=list(map(step, each.path)),
         )
         for each in sources
+    ]
+
+
+def _nearest_by_kernel(
+    run: Run,
+    corpus: EncodedCorpus,
+    model: Model[Any],
+    kernel: KernelRidge,
+    text: Batch,
+    position: int | None,
+) -> list[LabelSource]:
+    """The other labelled documents that the model had learnt, nearest first."""
+    is_validation = position is not None and corpus.splits[position] == Split.VALIDATION
+    learnt = np.flatnonzero(corpus.splits < (Split.VALIDATION if is_validation else Split.TEST))
+    learnt = learnt[learnt != position]
+    vector, vectors = (frozen_embeddings(model, each) for each in (text, Batch.of(corpus, learnt)))
+    assert vector is not None and vectors is not None
+    edges = edges_to_nearest(kernel.centred(vectors) @ kernel.centred(vector)[0])
+    nearest = np.argsort(-edges, kind="stable")[: min(_SOURCES, np.count_nonzero(edges))]
+    return [
+        LabelSource(
+            corpus.ids[at],
+            run.visible_text(run.documents[at].plain_text),
+            shown(corpus.distinct_labels[corpus.labels[at]]),
+            float(edge / edges.sum()),
+            [],
+        )
+        for at, edge in zip(learnt[nearest].tolist(), edges[nearest], strict=True)
     ]
 
 

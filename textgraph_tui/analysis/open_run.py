@@ -114,7 +114,7 @@ class OpenRun(ScoredRun):
         return attribute_document(self.classifier, document)
 
     def label_sources(self, document: int | str) -> list[LabelSource]:
-        """Trace a prediction to labelled documents. There are none unless labels propagated."""
+        """Trace a prediction to labelled documents. Only propagation and kernels have any."""
         if isinstance(document, str):
             return sources_for_text(self.classifier, document)
         return sources_for_document(self.classifier, document)

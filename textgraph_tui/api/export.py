@@ -48,6 +48,7 @@ def export_model(
     max_size: float | None = None,
     quantize_encoder: bool = False,
     abstention: AbstentionSettings | None = None,
+    without_encoder: bool = False,
     force: bool = False,
     report: Listener = warn_of_notices,
 ) -> ModelExport:
@@ -59,6 +60,7 @@ def export_model(
         max_size: In megabytes. The default model is pruned until it fits.
         quantize_encoder: Hold the default model's encoder in eight bits.
         abstention: The operating point that the file keeps to, unless it is given another.
+        without_encoder: Distil the run into a words-only model, and write that.
         force: Replace even what cannot be made again, as `--force` does.
         report: Called with each event. By default, notices become warnings.
 
@@ -66,5 +68,12 @@ def export_model(
         The file's size, and its model card with what compression cost.
     """
     return model_export.export_model(
-        as_model(run), user_path(Path(path)), max_size, report, force, abstention, quantize_encoder
+        as_model(run),
+        user_path(Path(path)),
+        max_size,
+        report,
+        force,
+        abstention,
+        quantize_encoder,
+        without_encoder,
     )

@@ -90,14 +90,24 @@ def fitted_scale(
         prior: The median of a log-normal prior, and the deviation of its logarithm. With none,
             the targets are smoothed, so that the scale stays finite on separable data.
     """
-    from scipy.optimize import minimize_scalar
-
     chosen = label_space.targets(labels, logits.shape[1])
     targets = chosen.astype(np.float32) if prior else label_space.smoothed(chosen)
     if weights is not None and len(weights):
         assert not label_space.is_multilabel  # whose loss is not linear in its targets
         # They then sum to the effective sample size.
         targets = targets * (weights * weights.sum() / (weights @ weights))[:, None]
+    return scale_for_targets(logits, targets, label_space, prior)
+
+
+def scale_for_targets(
+    logits: Floats,
+    targets: Floats,
+    label_space: LabelSpace,
+    prior: tuple[float, float] | None = None,
+) -> float:
+    """`fitted_scale` for soft targets, documents by classes."""
+    from scipy.optimize import minimize_scalar
+
     median, deviation = prior or (1, math.inf)
 
     def loss(log_scale: float) -> float:

@@ -87,7 +87,7 @@ def _print_inspection(found: "Inspection") -> None:
         ]
         print_table(["Neighbour", "Label", ">Similarity", "Shared words"], neighbors)
     if found.label_sources:
-        say("\nLabelled texts whose labels reach this one, and the neighbours on the way:")
+        say("\nLabelled texts whose labels reach this one, and any neighbours on the way:")
         for source in found.label_sources:
             heading = f"{one_line(source.label, 40)}, from {one_line(source.id, 40)}"
             say(f"{percent(source.share, 0):>4}  {heading}: {one_line(source.text, 80)}")

@@ -112,6 +112,12 @@ def export_model(
         bool,
         typer.Option("--quantize-encoder", help="Hold its encoder in eight bits: small and fast."),
     ] = False,
+    without_encoder: Annotated[
+        bool,
+        typer.Option(
+            "--without-encoder", help="Distil the run into a words-only model, which is far faster."
+        ),
+    ] = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -126,15 +132,24 @@ def export_model(
     with reporting() as report:
         classifier = Classifier(Run(run), compute, report)
         exported = export_model(
-            classifier, output, max_size, report, force, abstention, quantize_encoder
+            classifier,
+            output,
+            max_size,
+            report,
+            force,
+            abstention,
+            quantize_encoder,
+            without_encoder,
         )
-    if rationale := classifier.abstention(abstention).rationale:
-        warn(rationale, heading="Note")
+    if exported.rationale:
+        warn(exported.rationale, heading="Note")
     if as_json:
         print_json(exported.to_dict())
         return
     form = "pruned and quantised" if exported.card.quantized else "unchanged"
     form += ", and the encoder in eight bits" if quantize_encoder else ""
+    if exported.card.distilled_from:
+        form = "distilled into a words-only model"
     say(f"Wrote {output}: {exported.size / MEGABYTE:.2f} MB, with the weights {form}.")
     if cost := exported.card.cost:
         say(

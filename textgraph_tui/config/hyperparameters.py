@@ -111,6 +111,7 @@ class GraphLinearSettings(ModelSettings):
     )
     pooling: str = pooling_option()
     prefix: str | None = prefix_option()
+    keep_encoder: bool = option(False, "Use --encoder even where it does not help.")
     strategy: str = option(
         AUTO,
         "Stack classifiers, or propagate labels. auto propagates where they are few.",

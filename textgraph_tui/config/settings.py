@@ -1,5 +1,6 @@
 """The settings that are not a model's own: how to read a file, build a graph and run a job."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
@@ -265,6 +266,7 @@ class VectorSettings(Options):
 
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+AUTO_ENCODER = "auto"
 
 
 @dataclass(frozen=True)
@@ -273,9 +275,14 @@ class EncoderSettings(Options):
 
     encoder: str | None = option(
         None,
-        "A Hugging Face model's name or folder, or a bert run. "
+        "A Hugging Face model's name or folder, a bert run, or auto to suit the texts. "
         f"Default: {DEFAULT_ENCODER}, but none for graph-linear.",
     )
+
+
+def encoder_names(encoder: str) -> list[str]:
+    """The encoders of a NAME, or of the default model's NAME+NAME. A folder's name may have a +."""
+    return [encoder] if os.path.exists(encoder) else encoder.split("+")  # noqa: PTH110
 
 
 @dataclass(frozen=True)

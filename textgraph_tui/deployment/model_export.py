@@ -18,7 +18,7 @@ from textgraph_tui.features.privacy import with_private_words
 from textgraph_tui.models.capabilities import Compressible, HasFrozenEncoder, frozen_embeddings
 from textgraph_tui.nn.encoder.embeddings import exported_encoders, with_encoders
 from textgraph_tui.runs.classifier import StoredModel
-from textgraph_tui.runs.model_card import CompressionCost, ModelCard, for_sharing
+from textgraph_tui.runs.model_card import CompressionCost, ModelCard, Teacher, for_sharing
 from textgraph_tui.runs.model_file import ModelContents
 from textgraph_tui.runs.outputs import check_output, input_files
 from textgraph_tui.runs.training_texts import TrainingFile
@@ -44,11 +44,15 @@ _BYTES_FOR_COST = 512
 
 @dataclass(frozen=True)
 class ModelExport:
-    """A model file that was written: its `path`, its `size` in bytes, and its `card`."""
+    """A model file that was written: its `path`, its `size` in bytes, and its `card`.
+
+    `rationale` says what held-out labels showed of its operating point, if it has one.
+    """
 
     path: Path
     size: int
     card: ModelCard
+    rationale: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """What `export-model --json` prints."""
@@ -63,6 +67,7 @@ def export_model(
     force: bool = False,
     abstention: AbstentionSettings | None = None,
     quantize_encoder: bool = False,
+    without_encoder: bool = False,
 ) -> ModelExport:
     """Write a run's model to one file, pruned and quantised if the model allows that.
 
@@ -70,6 +75,7 @@ def export_model(
         max_size: In megabytes. The weights are made just coarse enough to fit.
         abstention: The operating point that the file keeps to, unless it is given another.
         quantize_encoder: Hold a frozen encoder in eight bits.
+        without_encoder: Write the words-only model that is distilled from the run.
 
     Raises:
         InputError: The file cannot be written there, made so small, or keep to `abstention`.
@@ -78,9 +84,17 @@ def export_model(
     if max_size is not None and not max_size > 0:
         raise InputError(f"--max-size cannot be {max_size}. Give a number of megabytes above 0.")
     check_output(path, input_files(run.record.request), force=force)
+    original, training_file = classifier, TrainingFile.of(run)
+    if without_encoder and quantize_encoder:
+        raise InputError("--without-encoder leaves none to quantise. Give only one of the two.")
+    if without_encoder:
+        from textgraph_tui.deployment.distillation import distil
+
+        classifier = distil(original, report)
+        run = classifier.require_run("Exporting")
     encoders = _exported_encoders(classifier, quantize_encoder, report)
     report(Progress("Summarising the training text"))
-    classifier.abstention(abstention)
+    rationale = classifier.abstention(abstention).rationale
     corpus = with_private_words(run.learnt_corpus)
     reference = {}
     if corpus.ids:
@@ -93,7 +107,8 @@ def export_model(
             classifier.classes,
             quantized=bool(compress),
             quantized_encoder=quantize_encoder,
-            training_file=TrainingFile.of(run),
+            training_file=training_file,
+            distilled_from=None if classifier is original else Teacher.of(original.card.record),
             operating_point=abstention or AbstentionSettings(),
         ),
         corpus.vocabulary,
@@ -110,11 +125,11 @@ def export_model(
         contents = replace(contents, weights=compress(coarseness)) if compress else contents
     if compress or run.corpus.vocabulary.withheld is None:  # the file differs from its run
         report(Progress("Measuring what compression costs"))
-        cost = _cost(classifier, contents, coarseness, encoders)
+        cost = _cost(original, classifier, contents, coarseness, encoders)
         contents = replace(contents, card=replace(contents.card, cost=cost))
     content = contents.to_bytes(deflate=deflate)
     write_bytes(path, content)
-    return ModelExport(path, len(content), contents.card)
+    return ModelExport(path, len(content), contents.card, rationale)
 
 
 def _exported_encoders(fitted: FittedModel, quantize: bool, report: Listener) -> Arrays:
@@ -177,11 +192,16 @@ def _least_coarseness(
 
 
 def _cost(
-    classifier: StoredModel, contents: ModelContents, coarseness: float, encoders: Arrays
+    original: StoredModel,
+    classifier: StoredModel,
+    contents: ModelContents,
+    coarseness: float,
+    encoders: Arrays,
 ) -> CompressionCost | None:
-    """Measure what compression costs in accuracy, if any held-out documents can show it.
+    """Measure what the file loses against the run, if any held-out documents can show it.
 
     On the test split, or else on validation with the weights that had not learnt from it.
+    `classifier` is the `original`, or the model that was distilled from that.
     """
     run = classifier.require_run("Exporting")
     corpus, weights, encodes = run.corpus, contents.weights, contents.card.quantized_encoder
@@ -201,7 +221,10 @@ def _cost(
         compress, weights = _shared(whole, its_corpus, encoders)
         weights = compress(coarseness) if compress else weights
     shipped = classifier.with_state(weights, contents.vocabulary)
-    before = _labels(whole, corpus, positions, whole)
+    if original is classifier:
+        before = _labels(whole, corpus, positions, whole)
+    else:  # a transformer would take minutes to predict them again
+        before = _stored_labels(original, positions)
     after = _labels(shipped, corpus, positions, None if encodes else whole)
     actual = [corpus.distinct_labels[each] for each in corpus.labels[positions]]
 
@@ -215,6 +238,12 @@ def _cost(
         agreement(after, actual),
         agreement(before, after),
     )
+
+
+def _stored_labels(classifier: StoredModel, positions: Indices) -> list[Any]:
+    run = classifier.require_run("Exporting")
+    chosen = None if run.chosen is None else run.chosen[positions]
+    return [label for label, _ in classifier.decide(run.probabilities[positions], chosen)]
 
 
 def _labels(

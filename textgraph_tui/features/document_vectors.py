@@ -12,8 +12,9 @@ from textgraph_tui.utils.arrays import Floats, Indices
 
 # The scales of the sparse blocks, whose squares sum to one.
 WORD_SCALE, PAIR_SCALE, SUBWORD_SCALE = 0.5, 0.5, 0.7
-# Each block's share of a cosine similarity, before the shares are normalised.
-_ENCODER_SHARE, _LSA_SHARE, _WORD_VECTOR_SHARE = 0.7, 0.15, 0.15
+# Each block's share of a cosine similarity, before the shares are normalised. An encoder's is
+# multiplied by its weight.
+ENCODER_SHARE, _LSA_SHARE, _WORD_VECTOR_SHARE = 0.7, 0.15, 0.15
 _LSA_WIDTH = 256
 # This bounds the time and memory that a large corpus takes.
 _MAX_LSA_FEATURES = 60_000
@@ -29,7 +30,9 @@ def sparse_features(documents: Documents, subwords: csr_array) -> csr_array:
 class DocumentVectorizer:
     """Joins a text's embedding, the LSA of its TF-IDF and the sum of its words' PMI vectors."""
 
-    def __init__(self, corpus: Documents, sparse: csr_array, seed: int) -> None:
+    def __init__(
+        self, corpus: Documents, sparse: csr_array, seed: int, encoder_weight: float
+    ) -> None:
         """Fit the projections on a corpus, whose `sparse_features` are `sparse`."""
         size, self._threads = sparse.shape[0], corpus.views.threads
         sample = np.sort(
@@ -40,6 +43,7 @@ class DocumentVectorizer:
         self._lsa = right_singular_vectors(
             sparse[sample][:, self._columns], _LSA_WIDTH, self._threads, seed
         )
+        self._encoder_share = ENCODER_SHARE * encoder_weight
         # Some encoders put every text in a narrow cone, where cosines hardly differ.
         self._mean_embedding = corpus.embeddings.mean(axis=0)
         self._projection: Floats | None = None
@@ -58,7 +62,7 @@ class DocumentVectorizer:
 
     def _joined(self, documents: Documents, sparse: csr_array, rows: Indices) -> Floats:
         blocks = [
-            (documents.embeddings[rows] - self._mean_embedding, _ENCODER_SHARE),
+            (documents.embeddings[rows] - self._mean_embedding, self._encoder_share),
             (SpMM(sparse[rows][:, self._columns], self._threads) @ self._lsa, _LSA_SHARE),
             (documents.views.vectors("words")[rows], _WORD_VECTOR_SHARE),
         ]

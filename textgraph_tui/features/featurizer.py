@@ -8,14 +8,14 @@ from typing import Self
 import numpy as np
 
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
-from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import NO_NODE
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.events import Listener
+from textgraph_tui.features.encoders import Embedder, EncoderChoice, restore_encoder
 from textgraph_tui.features.extractor import FeatureExtractor, QuantizedVectors
 from textgraph_tui.features.unknown_words import UnknownWords, new_texts
 from textgraph_tui.features.views import Documents, Views
-from textgraph_tui.nn.encoder.embeddings import FrozenEncoder
 from textgraph_tui.stages import Context
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
@@ -27,17 +27,33 @@ class Featurizer:
     """
 
     extractor: FeatureExtractor
-    encoder: FrozenEncoder | None = None
+    encoder: Embedder | None = None
+    choice: EncoderChoice | None = None  # in training only
     _embeddings: Floats  # of the graph's documents
     _graph: Documents | None = None  # in training only
 
     def __init__(self, settings: GraphLinearSettings, context: Context) -> None:
         self.settings, self.context = settings, context
 
-    def load_encoder(self) -> None:
-        """Load the pretrained encoder, if one was asked for, and open its cache of embeddings."""
-        if name := self.context.encoder:
-            self.encoder = FrozenEncoder.pretrained(name, self.settings, self.context)
+    @property
+    def encoder_weight(self) -> float:
+        return self.choice.weight if self.choice else 1.0
+
+    def load_encoders(self, texts: Callable[[], list[str]]) -> list[str]:
+        """Load any encoders that were asked for, and say which cannot read these texts."""
+        if not self.context.encoder:
+            return []
+        self.choice = EncoderChoice(self.settings, self.context)
+        self.choice.drop_illegible(texts())
+        return self.choice.remarks
+
+    def drop_encoder(self, reason: str) -> None:
+        """Neither run nor store the encoder from now on."""
+        assert self.choice
+        for name in list(self.choice.kept):
+            self.choice.drop(name, reason)
+        self.encoder, self._embeddings = None, self._embeddings[:, :0].copy()
+        self._graph = self._graph and replace(self._graph, embeddings=self._embeddings)
 
     def fit(
         self,
@@ -46,10 +62,13 @@ class Featurizer:
         report: Listener,
         copies: Indices | None = None,
         word_vectors: Floats | None = None,
+        labelled: Examples | None = None,
+        against_words: bool = False,
     ) -> Documents:
         """Learn from the graph's documents, and return their features.
 
-        `word_vectors` are an earlier fit's, to be used in place of new ones.
+        `word_vectors` are an earlier fit's, to be used in place of new ones. The first fit
+        weighs the encoders on the `labelled` documents, as `EncoderChoice.weigh` says.
         """
         texts, context = cache(texts), self.context
         extractor = FeatureExtractor.fit(
@@ -62,16 +81,23 @@ class Featurizer:
             extractor = replace(extractor.keeping(common), unknown_words=unknown)
         self.extractor = extractor
         self._embeddings = np.empty((len(tokens), 0), np.float32)
+        views = Views(tokens, self.extractor, self.context.threads, texts)
+        graph = Documents(views, np.arange(len(tokens)), self._embeddings)
+        if self.choice and self.choice.kept and not self.encoder:
+            nodes, targets = graph.nodes[:0], np.empty((0, 0), bool)
+            if labelled:
+                nodes = labelled.batch.nodes
+                targets = context.label_space.targets(labelled.labels, context.classes)
+            self.encoder = self.choice.weigh(graph, nodes, targets, against_words, report)
         if self.encoder:
             self._embeddings = self.encoder(texts(), report)
-        views = Views(tokens, self.extractor, self.context.threads, texts)
-        self._graph = Documents(views, np.arange(len(tokens)), self._embeddings)
+        self._graph = replace(graph, embeddings=self._embeddings)
         return self._graph
 
     def unfitted(self) -> Self:
         """A featurizer that has learnt nothing yet, and shares this one's encoder."""
         other = type(self)(self.settings, self.context)
-        other.encoder = self.encoder
+        other.encoder, other.choice = self.encoder, self.choice
         return other
 
     def release_graph(self) -> None:
@@ -118,5 +144,5 @@ class Featurizer:
     def load_state_dict(self, state: Arrays) -> None:
         self.extractor = FeatureExtractor.restore(self.context, under("extractor", state))
         self._embeddings = state["embeddings"]
-        if self.context.encoder and self.encoder is None:
-            self.encoder = FrozenEncoder.restore(under("encoder", state), self.context)
+        if self._embeddings.shape[1] and self.encoder is None:
+            self.encoder = restore_encoder(under("encoder", state), self.context)

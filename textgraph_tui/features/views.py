@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -151,12 +151,6 @@ class Documents:
         """The sum of each document's word vectors, beside its embedding."""
         of_words = self.views.vectors("words")
         return np.hstack([of_words, self.embeddings]) if self.embeddings.size else of_words
-
-    @cached_property
-    def scatter(self) -> Floats:
-        """The sum of the vectors' outer products."""
-        vectors = self.vectors
-        return vectors.T @ vectors
 
     def take(self, rows: Indices) -> Self:
         return type(self)(self.views.take(rows), self.nodes[rows], self.embeddings[rows])

@@ -155,6 +155,10 @@ class Model(ABC, Generic[SettingsT]):
         """Sentences that report what the model selected in training."""
         return []
 
+    def encoders_in_use(self) -> tuple[str, EncoderDetails | None]:
+        """After training, the name and details of what it has kept of `context.encoder`."""
+        return self.context.encoder, self.encoder_details
+
     def record_fields(self) -> dict[str, Any]:
         """Values for the fields of the run's record that only some models have."""
         return {}

@@ -8,6 +8,7 @@ import numpy as np
 
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.models.base import Model
+from textgraph_tui.ops.kernel_ridge import KernelRidge
 from textgraph_tui.semisupervised.provenance import PoolSummary
 from textgraph_tui.stages import Task
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, fields_as_arrays, with_scalars
@@ -89,6 +90,12 @@ class HasUnsupervisedVectors(Protocol):
 class PropagatesLabels(Protocol):
     def propagated_pool(self) -> PoolSummary | None:
         """The graph and the labels that were propagated over it, if any were."""
+
+
+@runtime_checkable
+class HasKernel(Protocol):
+    def kernel(self) -> KernelRidge | None:
+        """The term of its logits that is a kernel over `frozen_embeddings`, if it has one."""
 
 
 @runtime_checkable

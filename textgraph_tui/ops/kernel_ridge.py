@@ -3,12 +3,12 @@
     scores = exp(2 (x · landmarks − 1)) @ weights + bias
 
 x is a vector less the training mean, at unit length. A landmark is the mean of three or more
-distinct vectors of one class, so no training vector is kept. There are at most
+distinct vectors, so no training vector is kept. There are at most
 `size_limits.CURRENT.landmarks`, so time is linear in the rows, and memory is bounded.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
 
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from textgraph_tui.config import size_limits
 from textgraph_tui.ops.dense import unit_length
 from textgraph_tui.ops.prototypes import ranks_within
-from textgraph_tui.utils.arrays import Arrays, Floats, Indices, fields_as_arrays
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 _GAMMA = 2
 _PENALTIES = (0.1, 0.3, 1.0, 3.0)
@@ -39,8 +39,12 @@ class KernelRidge:
     bias: Floats
 
     def __call__(self, vectors: Floats) -> Floats:
-        features = _kernel(unit_length(vectors - self.mean), self._single)
+        features = _kernel(self.centred(vectors), self._single)
         return np.asarray(features @ self.weights + self.bias)
+
+    def centred(self, vectors: Floats) -> Floats:
+        """The unit rows whose cosines the kernel is a function of."""
+        return unit_length(vectors - self.mean)
 
     @cached_property
     def _single(self) -> Floats:
@@ -95,7 +99,7 @@ class KernelRidge:
         return replace(self, weights=scale * self.weights, bias=scale * self.bias)
 
     def state_dict(self) -> Arrays:
-        return fields_as_arrays(self)
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
 
 def leave_one_out(gram: Floats, targets: Floats, penalties: Sequence[float]) -> list[Floats]:
@@ -128,9 +132,10 @@ def _landmarks(
     """Means of near rows of one class. Where there would be too many, large classes give fewer."""
     by_rarity = np.argsort(targets.sum(axis=0), kind="stable")
     classes = np.where(targets.any(axis=1), targets[:, by_rarity].argmax(axis=1), len(by_rarity))
+    classes[np.bincount(classes)[classes] < _GROUP] = len(by_rarity)  # these share landmarks
     ranks = ranks_within(classes[order])
     chosen = order[np.argsort(ranks, kind="stable")[: _GROUP * size_limits.CURRENT.landmarks]]
-    means = []
+    means: list[Floats] = []
     for each in np.unique(classes[chosen]):
         distinct = _distinct(vectors(chosen[classes[chosen] == each]))
         for block in np.array_split(distinct, 1 + len(distinct) // _ROWS_AT_ONCE):

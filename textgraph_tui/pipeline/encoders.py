@@ -1,18 +1,27 @@
-"""What --encoder means for a run: resolving it, pinning it, and starting from a fine-tuned one."""
+"""What --encoder means for a run: choosing it, pinning it, and starting from a fine-tuned one."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.hyperparameters import OWN_POOLING, POOLINGS, BertSettings, spaced_prefix
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import DEFAULT_ENCODER, EncoderSettings
+from textgraph_tui.config.settings import (
+    AUTO_ENCODER,
+    DEFAULT_ENCODER,
+    EncoderSettings,
+    encoder_names,
+)
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.errors import InputError
+from textgraph_tui.events import Listener, Notice
+from textgraph_tui.features.languages import are_english
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.folders import is_run, runs_folder
 from textgraph_tui.runs.record import RunRecord
@@ -22,23 +31,65 @@ from textgraph_tui.utils.arrays import Arrays
 from textgraph_tui.utils.display import quoted
 from textgraph_tui.utils.paths import user_path
 
+# What `auto` takes, each with its megabytes. MiniLM is the better on intents, and e5 on sentiment.
+_FOR_ENGLISH = {DEFAULT_ENCODER: 90, "intfloat/e5-small-v2": 130}
+_FOR_OTHERS = {"sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": 480}
+
 
 def resolve_encoder(request: TrainRequest) -> EncoderSettings:
     """The encoder as a run records it: the model's default if none, and any path absolute."""
     name = request.encoder.encoder
+    if name == AUTO_ENCODER:
+        return request.encoder
+    if name and (resolved := _absolute(name)) != name:
+        return EncoderSettings(resolved)
+    if name:
+        return EncoderSettings("+".join(map(_absolute, encoder_names(name))))
+    return EncoderSettings(DEFAULT_ENCODER if request.spec.uses_encoder else None)
+
+
+def _absolute(name: str) -> str:
     if name and user_path(name).exists():
-        return EncoderSettings(str(user_path(name).resolve()))
-    if name and is_run(runs_folder() / name):
-        return EncoderSettings(str((runs_folder() / name).resolve()))
-    return EncoderSettings(name or (DEFAULT_ENCODER if request.spec.uses_encoder else None))
+        return str(user_path(name).resolve())
+    return str((runs_folder() / name).resolve()) if is_run(runs_folder() / name) else name
+
+
+def encoder_for(request: TrainRequest, texts: Sequence[str], report: Listener) -> EncoderSettings:
+    """The request's encoder, or for `auto` those that suit the texts' language.
+
+    Only the default model can join several, so any other takes the first.
+    """
+    if request.encoder.encoder != AUTO_ENCODER:
+        return request.encoder
+    from huggingface_hub import try_to_load_from_cache
+
+    is_english = are_english(texts)
+    sizes = _FOR_ENGLISH if is_english else _FOR_OTHERS
+    names = list(sizes)[: None if request.model == DEFAULT_MODEL else 1]
+    message = (
+        f"The texts are {'' if is_english else 'not '}mostly English, "
+        f"so --encoder auto tries {' and '.join(names)}."
+    )
+    lacking = [name for name in names if not try_to_load_from_cache(name, "model.safetensors")]
+    if lacking:
+        downloads = " and ".join(f"{name} ({sizes[name]} MB)" for name in lacking)
+        message += f" It will download {downloads} from Hugging Face."
+    report(Notice(message))
+    return EncoderSettings("+".join(names))
 
 
 def pinned_encoder(record: RunRecord) -> EncoderSettings:
-    """The run's encoder, at the commit on the hub that the run began with."""
-    name = record.request.encoder.encoder
-    if not name or not record.encoder_revision or Path(name).is_absolute():
+    """The run's encoders, at the commits on the hub that the run began with."""
+    if not record.request.encoder.encoder or not record.encoder_revision:
         return record.request.encoder
-    return EncoderSettings(f"{name.partition('@')[0]}@{record.encoder_revision}")
+    names, revisions = encoder_names(record.request.encoder.encoder), record.encoder_revision
+    pinned = (
+        f"{name.partition('@')[0]}@{revision}"
+        if revision and not Path(name).is_absolute()
+        else name
+        for name, revision in zip(names, revisions.split("+"), strict=True)
+    )
+    return EncoderSettings("+".join(pinned))
 
 
 def check_same_encoder(record: RunRecord, details: EncoderDetails | None) -> None:

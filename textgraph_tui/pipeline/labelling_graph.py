@@ -11,10 +11,10 @@ from textgraph_tui.config.hyperparameters import GraphLinearSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import RawTokens
-from textgraph_tui.events import Listener, Progress, silent
+from textgraph_tui.events import Listener, Notice, Progress, silent
 from textgraph_tui.features.featurizer import Featurizer
 from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors, fork_rng
-from textgraph_tui.pipeline.encoders import resolve_encoder
+from textgraph_tui.pipeline.encoders import encoder_for, resolve_encoder
 from textgraph_tui.semisupervised.pool_classifier import PoolClassifier
 from textgraph_tui.stages import Context
 from textgraph_tui.utils.system_memory import require_memory
@@ -49,12 +49,16 @@ def build_pool(
     vocabulary, device = raw.vocabulary(request.graph), choose_device(request, report)
     tokens = raw.encode(vocabulary).tokens
     require_memory(_bytes_needed(tokens, classes))
-    threads, encoder = request.compute.thread_count, request.encoder.encoder or ""
+    threads, encoder = (
+        request.compute.thread_count,
+        encoder_for(request, texts, report).encoder or "",
+    )
     context = Context(0, request.graph, request.protocol.seed, device, threads, encoder)
     featurizer = Featurizer(cast(GraphLinearSettings, request.model_settings), context)
     with threadpool_limits(threads), fork_rng(request, device), explaining_gpu_errors(request):
         report(Progress("Preparing the model"))
-        featurizer.load_encoder()
+        for remark in featurizer.load_encoders(lambda: list(texts)):
+            report(Notice(remark))
         documents = featurizer.fit(tokens, lambda: list(texts), report)
         pool = PoolClassifier(documents, featurizer, vocabulary, report)
     if links is not None:

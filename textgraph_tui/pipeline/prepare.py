@@ -22,6 +22,7 @@ from textgraph_tui.models.base import Model, create_model
 from textgraph_tui.nn.devices import choose_device, explaining_gpu_errors, fork_rng
 from textgraph_tui.pipeline.encode import encode
 from textgraph_tui.pipeline.encoders import (
+    encoder_for,
     encoder_warnings,
     initial_state,
     resolve_encoder,
@@ -95,6 +96,10 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Listener) -> Itera
     )
     corpus, pretrained = encode(documents, raw, parts, request, note)
     del raw
+    if request.encoder.encoder:
+        request = replace(
+            request, encoder=encoder_for(request, corpus.texts(corpus.in_graph), report)
+        )
     # A run's texts go to its folder. Those of rows in memory stay with the caller.
     released = _bytes_of(documents) if rows is None else 0
     with ready_model(request, corpus, report, released) as model:

@@ -102,7 +102,7 @@ class StoredModel(FittedModel):
         """The model that made the stored prediction for the run's document at `position`."""
         run = self.require_run("A document's model")
         holdout = run.corpus.holdout_of(position)
-        if holdout is None or not (run.folder / layout.earlier_weights(holdout)).exists():
+        if holdout is None or not run.has_arrays(layout.earlier_weights(holdout)):
             return self.model
         if holdout not in self._earlier_models:
             state = run.arrays(layout.earlier_weights(holdout))

@@ -173,6 +173,7 @@ def model_metadata(metadata: dict[str, str], version: int) -> dict[str, str]:
         "training_file": None,
         "operating_point": {},
         "quantized_encoder": False,
+        "distilled_from": None,
     }
     metadata = metadata | {"model_card": json.dumps(card)}
     if rule := json.loads(metadata["thresholds"]):

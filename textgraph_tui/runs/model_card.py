@@ -7,7 +7,12 @@ from typing import Any, Self
 import msgspec
 
 from textgraph_tui.config.prediction import AbstentionSettings
-from textgraph_tui.config.settings import FILE_SETTINGS, ComputeSettings, SupervisionSettings
+from textgraph_tui.config.settings import (
+    FILE_SETTINGS,
+    ComputeSettings,
+    SupervisionSettings,
+    encoder_names,
+)
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.runs.training_texts import TrainingFile
 from textgraph_tui.training.scores import Score
@@ -33,11 +38,25 @@ class CompressionCost:
 
 
 @dataclass(frozen=True)
+class Teacher:
+    """The `model` and the `encoder` of the run that a model was distilled from."""
+
+    model: str
+    encoder: str | None
+
+    @classmethod
+    def of(cls, record: RunRecord) -> Self:
+        request = for_sharing(record).request
+        return cls(request.model, request.encoder.encoder)
+
+
+@dataclass(frozen=True)
 class ModelCard:
     """The run that a model came from, its classes, and what compressing it cost.
 
     `cost` is None if the weights are the run's own, or if it has no held-out documents.
     Only a model file has a `training_file`, and an `operating_point` to which it keeps by default.
+    If it is `distilled_from` a run, its scores are its own, and `cost` is against that run.
     """
 
     record: RunRecord
@@ -47,6 +66,7 @@ class ModelCard:
     training_file: TrainingFile | None = None
     operating_point: AbstentionSettings = field(default_factory=AbstentionSettings)
     quantized_encoder: bool = False
+    distilled_from: Teacher | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The card as the file's metadata holds it, and as `export-model --json` prints it."""
@@ -68,6 +88,7 @@ class ModelCard:
             "scores": {split: asdict(score) for split, score in record.scores.items()},
             "quantized": self.quantized,
             "quantized_encoder": self.quantized_encoder,
+            "distilled_from": self.distilled_from and asdict(self.distilled_from),
             "cost": self.cost and asdict(self.cost),
             "training_file": self.training_file and asdict(self.training_file),
             "operating_point": {each.name: value for each, value in self.operating_point.changed()},
@@ -80,7 +101,10 @@ class ModelCard:
         training_file = msgspec.convert(stored["training_file"], TrainingFile | None)
         point = msgspec.convert(stored["operating_point"], AbstentionSettings)
         quantized, encoder = stored["quantized"], stored["quantized_encoder"]
-        return cls(record, stored["classes"], quantized, cost, training_file, point, encoder)
+        teacher = msgspec.convert(stored["distilled_from"], Teacher | None)
+        return cls(
+            record, stored["classes"], quantized, cost, training_file, point, encoder, teacher
+        )
 
 
 def for_sharing(record: RunRecord) -> RunRecord:
@@ -95,7 +119,7 @@ def for_sharing(record: RunRecord) -> RunRecord:
         compute=ComputeSettings(),
         supervision=SupervisionSettings(),
         words=replace(request.words, vectors=_without_folder(request.words.vectors)),
-        encoder=replace(request.encoder, encoder=encoder and _without_folder(encoder)),
+        encoder=replace(request.encoder, encoder=encoder and _without_folders(encoder)),
     )
     # Fields that are not named here, such as warnings, may quote the training data.
     return RunRecord(
@@ -123,6 +147,10 @@ def for_sharing(record: RunRecord) -> RunRecord:
 def _without_links(score: Score | None) -> Score | None:
     """The score that a model file has, since it takes no links."""
     return score and (score.without_links or score)
+
+
+def _without_folders(encoder: str) -> str:
+    return "+".join(map(_without_folder, encoder_names(encoder)))
 
 
 def _without_folder(name: str) -> str:

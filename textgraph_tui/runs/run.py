@@ -43,6 +43,9 @@ class Run:
     def name(self) -> str:
         return self.folder.resolve().name
 
+    def has_arrays(self, name: str) -> bool:
+        return (self.folder / name).exists()
+
     def arrays(self, name: str) -> Arrays:
         """Load one of the run's safetensors files, checked against the record."""
         migration: Migration = migrations.weights

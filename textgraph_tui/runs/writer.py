@@ -9,6 +9,7 @@ from dataclasses import asdict, replace
 from importlib import metadata
 from pathlib import Path
 
+from textgraph_tui.config.settings import EncoderSettings
 from textgraph_tui.errors import InputError, describe
 from textgraph_tui.events import Event, Listener
 from textgraph_tui.models.capabilities import HasAttachments
@@ -145,6 +146,15 @@ class Checkpoints:
 def with_result(record: RunRecord, result: FitResult) -> RunRecord:
     """The record of a run that has ended with this result."""
     model = result.fitted.model
+    name, details = model.encoders_in_use()
+    if result.completed and name != model.context.encoder:  # a stopped run chooses again
+        record = replace(
+            record,
+            request=replace(record.request, encoder=EncoderSettings(name or None)),
+            encoder_revision=details.revision if details else None,
+            encoder_pooling=details.pooling if details else None,
+            encoder_prefix=details.prefix if details else None,
+        )
     return replace(
         record,
         status=Status.FINISHED if result.completed else Status.STOPPED,

@@ -50,7 +50,9 @@ class PoolClassifier:
         self.subwords = subword_matrix(vocabulary.words, lengths=(4,))
         report(Progress("Computing document vectors"))
         self.sparse = sparse_features(documents, self.subwords)
-        self._vectorize = DocumentVectorizer(documents, self.sparse, featurizer.context.seed)
+        self._vectorize = DocumentVectorizer(
+            documents, self.sparse, featurizer.context.seed, featurizer.encoder_weight
+        )
         vectors, threads = self._vectorize(documents, self.sparse), documents.views.threads
         self.graph = DocumentGraph(vectors, knn_graph(vectors, threads, report), threads)
         self._name_vectors = {"": np.zeros(vectors.shape[1], np.float32)}

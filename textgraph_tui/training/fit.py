@@ -39,6 +39,7 @@ from textgraph_tui.training.trainer import CheckpointStore, Trainer
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
 WordVectors = Callable[[], Floats]  # gives the initial ones, if the model asks for them
+ExamplesOf = Callable[[EncodedCorpus, Indices], Examples]
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,15 @@ def fit_and_score(
     word_vectors: WordVectors,
     report: Listener,
     checkpoints: CheckpointStore | None = None,
+    examples: ExamplesOf = Examples.of,
 ) -> FitResult:
     """Train `model`, which an interrupt leaves on its best weights so far.
 
     Args:
         checkpoints: Where to save progress, and where to resume from.
+        examples: Gives what a fit learns from, given the documents whose labels it may learn.
     """
-    task = _task(corpus, corpus.members(Split.TRAIN), word_vectors, report)
+    task = _task(corpus, examples(corpus, corpus.members(Split.TRAIN)), word_vectors, report)
     validation = corpus.members(Split.VALIDATION)
     held_out = Examples.of(corpus, validation) if len(_learnable(corpus)) else None
     with threadpool_limits(request.compute.thread_count), explaining_gpu_errors(request):
@@ -85,12 +88,12 @@ def fit_and_score(
             except KeyboardInterrupt:
                 completed = False
             fits = _Fits(model, request, corpus, completed)
-            fits.predict_held_out()
+            fits.predict_held_out(examples)
         finally:
             model.end_training()
         del task
         if fits.completed and fits.has_final_fit:
-            fits.learn_every_label(word_vectors, report)
+            fits.learn_every_label(examples, word_vectors, report)
         return fits.result()
 
 
@@ -109,16 +112,16 @@ class _Fits:
         self._states: dict[str, Arrays] = {}
         self._out_of_fold: OutOfFold | None = None
 
-    def predict_held_out(self) -> None:
+    def predict_held_out(self, examples: ExamplesOf) -> None:
         """Predict the validation split, learn its labels too, and predict the test split."""
         model, corpus = self._model, self._corpus
         if len(learnable := _learnable(corpus)):
             model.calibrate(Examples.of(corpus, learnable))
         self._hold_out(Split.VALIDATION)
-        if self.completed and (refit_examples := _refit_examples(self._request, corpus)):
+        if self.completed and len(labelled := _to_refit_on(self._request, corpus)):
             state = model.state_dict()
             try:
-                if model.refit(refit_examples()):
+                if model.refit(examples(corpus, labelled)):
                     self._states[Split.VALIDATION.title] = state
             except KeyboardInterrupt:
                 model.load_state_dict(state)
@@ -137,7 +140,9 @@ class _Fits:
         if not self.has_final_fit:
             self._predict(model, corpus, np.flatnonzero(~self._is_predicted))
 
-    def learn_every_label(self, word_vectors: WordVectors, report: Listener) -> None:
+    def learn_every_label(
+        self, examples: ExamplesOf, word_vectors: WordVectors, report: Listener
+    ) -> None:
         """Cross-validate if the test split is too small, and then fit on the test split too."""
         everything, folds = self._corpus.with_test_learnt(), self._corpus.scoring.folds
         numbers = np.unique(folds[folds != NO_FOLD]).tolist()
@@ -149,7 +154,8 @@ class _Fits:
                 if not isinstance(event, Notice):  # training has given them all
                     report(Progress(title, done))
 
-            task = _task(corpus, np.flatnonzero(corpus.splits < Split.TEST), word_vectors, progress)
+            training = examples(corpus, np.flatnonzero(corpus.splits < Split.TEST))
+            task = _task(corpus, training, word_vectors, progress)
             progress(Progress(title))
             assert isinstance(self._model, Refittable)
             return self._model.refitted(task, extends=corpus is everything)
@@ -255,12 +261,12 @@ class _Fits:
 
 
 def _task(
-    corpus: EncodedCorpus, labelled: Indices, word_vectors: WordVectors, report: Listener
+    corpus: EncodedCorpus, training: Examples, word_vectors: WordVectors, report: Listener
 ) -> Task:
     graph, before = corpus.in_graph, corpus.before_corrections()
     return Task(
         corpus.tokens.select(graph),
-        Examples.of(corpus, labelled),
+        training,
         report,
         corpus.vocabulary,
         partial(corpus.texts, graph),
@@ -273,12 +279,12 @@ def _task(
     )
 
 
-def _refit_examples(request: TrainRequest, corpus: EncodedCorpus) -> Callable[[], Examples] | None:
-    """The training and validation examples together, if a model may be refitted on them."""
+def _to_refit_on(request: TrainRequest, corpus: EncodedCorpus) -> Indices:
+    """The training and validation documents together, if a model may be refitted on them."""
     # With few labels, a refit would hand the model many times as many.
     if request.protocol.hides_labels or not len(learnable := _learnable(corpus)):
-        return None
-    return lambda: Examples.of(corpus, np.union1d(corpus.members(Split.TRAIN), learnable))
+        return np.empty(0, np.int64)
+    return np.union1d(corpus.members(Split.TRAIN), learnable)
 
 
 def _learnable(corpus: EncodedCorpus) -> Indices:

@@ -21,6 +21,7 @@ KEYS = {
     "Merge": "m",
     "Next": "n",
     "Overview": "o",
+    "Words only": "O",
     "Previous": "p",
     "Replay": "P",
     "Quit": "q",

@@ -11,7 +11,7 @@ from textgraph_tui.classification.label_spaces import LabelSpace
 from textgraph_tui.config import size_limits
 from textgraph_tui.events import Listener, OnProgress, Progress
 from textgraph_tui.features.views import Documents
-from textgraph_tui.models.graph_linear.learners import LEARNERS, fit_closed_form
+from textgraph_tui.models.graph_linear.learners import LEARNERS, fit_closed_form, fit_to_labels
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.svm import SvmSpec
 from textgraph_tui.models.graph_linear.tables import pruned
@@ -74,7 +74,7 @@ class Fitter:
         progress(0)
         method, shape = LEARNERS[name].method, (len(self.features), labelled.classes)
         if not isinstance(method, SvmSpec):
-            return method(self.features, labelled.matrix(len(self.features)))
+            return fit_to_labels(name, self.features, labelled, progress)
         if math.prod(shape) > size_limits.CURRENT.duals:
             return method.fit(self.features, labelled, None, progress)
         # A checkpoint may hold the last ones, and the solver overwrites what it is given.

@@ -30,6 +30,8 @@ _DEVIATION_SAMPLE = 300
 # With next to nothing held out, nothing has shown that the usual confidence is deserved.
 _UNVALIDATED_SCALE = 0.15
 _MIN_FOR_TEMPERATURE = 500
+# An encoder makes a prediction a hundred times as slow, so it must take this share off the loss.
+_WORTHWHILE = 0.02
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class StackingWeights:
     final: Blend
     importances: dict[str, float]  # each learner's share of the final blend
     temperature: TemperatureScaling
+    # The supervised learners' held-out accuracy, without an encoder's and with it.
+    encoder_effect: tuple[float, float] | None = None
 
     def to_json(self) -> str:
         return msgspec.json.encode(self, enc_hook=float).decode()  # some floats are NumPy's
@@ -121,6 +125,27 @@ class StackingFolds:
             truth.weights[rows],
             start,
         )
+
+    def blend_without(self, name: str) -> Blend:
+        """The best blend of the other learners so far."""
+        return self._fit_blend([each for each in self.scores if each != name], False, None)
+
+    def is_worthwhile(self, blend: Blend, plain: Blend) -> bool:
+        """Whether a blend beats a plainer one, and within a standard error by enough."""
+        if not self._is_validated or len(self._truth) < 2:
+            return True
+        losses = self._losses(plain)
+        gains = losses - self._losses(blend)
+        error = gains.std() / len(gains) ** 0.5
+        return bool(gains.mean() > max(0, _WORTHWHILE * losses.mean() - error))
+
+    def _losses(self, blend: Blend) -> Floats:
+        space = self._label_space
+        probabilities = space.probabilities(blend(self.scores))
+        return np.asarray(-np.log(space.likelihood(probabilities, self._truth.targets) + 1e-20))
+
+    def forget(self, name: str) -> None:
+        del self.scores[name]
 
     def predictions(self, weights: StackingWeights) -> OutOfFold:
         """The held-out documents' calibrated probabilities, by the final blend."""

@@ -68,7 +68,13 @@ class Head:
             return self.pool.findings() if self.pool else []
         ranked = sorted(self.stacking.importances.items(), key=lambda item: -item[1])
         listed = ", ".join(f"{name} {percent(share, 0)}" for name, share in ranked)
-        return [f"Base learners: {listed}."]
+        findings = [f"Base learners: {listed}."]
+        if effect := self.stacking.encoder_effect:
+            before, after = map(percent, effect)
+            findings.append(
+                f"In cross-validation, the encoder takes the accuracy from {before} to {after}."
+            )
+        return findings
 
     def state_dict(self) -> Arrays:
         return {

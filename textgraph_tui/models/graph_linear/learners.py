@@ -1,10 +1,11 @@
 """The base learners. Stored runs refer to them by the names in `LEARNERS`.
 
-An SVM is described by an `SvmSpec`. Each other learner is a function of a sparse label matrix,
+An SVM is described by an `SvmSpec`. Most other learners are functions of a sparse label matrix,
 documents by classes, whose rows hold a document's labels, its pseudo-labels, or zeros.
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,16 +13,20 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.config.hyperparameters import GraphLinearSettings
+from textgraph_tui.events import OnProgress
 from textgraph_tui.features.views import CHARACTERS, EMBEDDED, Documents
 from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
 from textgraph_tui.models.graph_linear.svm import SUBWORDS, SvmSpec
 from textgraph_tui.models.graph_linear.tables import Table, compact, multiply, should_be_sparse
-from textgraph_tui.models.graph_linear.training_data import TrainingFeatures, scatter_rows
+from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures, scatter_rows
 from textgraph_tui.models.graph_linear.word_propagation import LabelPropagation
 from textgraph_tui.ops.dense import shrunken_discriminant
+from textgraph_tui.ops.kernel_ridge import KernelRidge
 from textgraph_tui.ops.matrices import rows_of, with_values
 from textgraph_tui.utils.arrays import Floats, Indices
 
+KERNEL = "encoder kernel"
+_WORDS, _OPENING = EMBEDDED + "words", EMBEDDED + "opening"
 _BAYES_SMOOTHING = 0.1
 _MIN_SHRINKAGE = 0.3
 _ROUNDING = 1e-5  # of a pseudo-label's sum
@@ -49,23 +54,34 @@ def _complement_weights(counts: csr_array) -> Table:
     return table
 
 
-def discriminant_analysis(features: TrainingFeatures, labels: csr_array) -> Scorer:
-    """Linear discriminant analysis of the documents' vectors, with a shrunken covariance."""
-    graph, vectors = features.graph, features.graph.vectors
+def word_centres(features: TrainingFeatures, labels: csr_array) -> Scorer:
+    """Linear discriminant analysis of the sums of the words' vectors."""
+    vectors = features.graph.views.vectors("words")
+    scatter = _weighted_scatter(vectors, labels.sum(axis=1), lambda: features.word_scatter)
+    return _discriminant(_WORDS, vectors, scatter, labels)
+
+
+def encoder_centres(features: TrainingFeatures, labels: csr_array) -> Scorer:
+    """Linear discriminant analysis of the embeddings."""
+    vectors = features.graph.embeddings
+    mean = vectors.mean(axis=0)
+    scaled = (vectors - mean) * np.sqrt(labels.sum(axis=1))[:, None]
+    scorer = _discriminant(ENCODER, vectors - mean, scaled.T @ scaled, labels)
+    return replace(scorer, bias=scorer.bias - mean @ scorer.coefficients[ENCODER])
+
+
+def _discriminant(view: str, vectors: Floats, scatter: Floats, labels: csr_array) -> Scorer:
+    """Linear discriminant analysis, with a shrunken covariance."""
     sizes, width = labels.sum(axis=0, dtype=np.float64), vectors.shape[1]
     centres = multiply(labels.T.tocsr(), vectors, 1) / (sizes[:, None] + 1)
-    scatter = _weighted_scatter(graph, vectors, labels.sum(axis=1))
     within = (scatter - (centres.T * (sizes + 2)) @ centres) / max(sizes.sum(), 1)
     shrinkage = max(_MIN_SHRINKAGE, width / (width + sizes.sum()))
     weights, bias = shrunken_discriminant(centres.T, within, shrinkage, floor=1e-3)
-    bias += np.log(sizes + 0.1)
-    of_graph, of_encoder = np.split(_centred(weights), [width - graph.embeddings.shape[1]])
-    tables = {EMBEDDED + "words": of_graph, ENCODER: of_encoder}
-    return Scorer(_centred(bias), {name: each for name, each in tables.items() if len(each)})
+    return Scorer(_centred(bias + np.log(sizes + 0.1)), {view: _centred(weights)})
 
 
-def _weighted_scatter(graph: Documents, vectors: Floats, weights: Floats) -> Floats:
-    """The scatter Σ weight × vector vectorᵀ. Most weights are 1, so it corrects the graph's."""
+def _weighted_scatter(vectors: Floats, weights: Floats, unweighted: Callable[[], Floats]) -> Floats:
+    """The scatter Σ weight × vector vectorᵀ. Most weights are 1, so it corrects the unweighted."""
 
     def of_rows(rows: Indices, factors: Floats) -> Floats:
         scaled = vectors[rows]
@@ -76,7 +92,14 @@ def _weighted_scatter(graph: Documents, vectors: Floats, weights: Floats) -> Flo
     lighter, heavier = (np.flatnonzero(each > _ROUNDING) for each in (1 - weights, weights - 1))
     if len(known) <= len(lighter) + len(heavier):
         return of_rows(known, weights)
-    return graph.scatter - of_rows(lighter, 1 - weights) + of_rows(heavier, weights - 1)
+    return unweighted() - of_rows(lighter, 1 - weights) + of_rows(heavier, weights - 1)
+
+
+def encoder_kernel(features: TrainingFeatures, labelled: Labelled, progress: OnProgress) -> Scorer:
+    """Kernel ridge regression on the embeddings."""
+    vectors = features.graph.embeddings[labelled.rows]
+    kernel = KernelRidge.fit(vectors, labelled.targets, labelled.weights, features.seed, progress)
+    return Scorer(np.zeros(labelled.classes, np.float32), kernel=kernel)
 
 
 def label_propagation(view: str, features: TrainingFeatures, labels: csr_array) -> Scorer:
@@ -101,17 +124,24 @@ def _centred(scores: Floats) -> Floats:
     return np.asarray(scores - scores.mean(axis=-1, keepdims=True), np.float32)
 
 
+class FromLabels(NamedTuple):
+    """A method that takes the labelled rows, where a label matrix cannot show an empty set."""
+
+    fit: Callable[[TrainingFeatures, Labelled, OnProgress], Scorer]
+
+
 class BaseLearner(NamedTuple):
-    method: SvmSpec | Callable[[TrainingFeatures, csr_array], Scorer]
+    method: SvmSpec | FromLabels | Callable[[TrainingFeatures, csr_array], Scorer]
     prior_weight: float  # the prior mean of its stacking weight
     # It also learns from the supervised learners' pseudo-labels for the graph's other documents.
     is_semi_supervised: bool = False
     # It needs hundreds of features for even a short text, so a large corpus is fitted in shards.
     is_bulky: bool = False
+    reads_encoder: bool = False
+    most_shards: int | None = None  # beyond which more documents teach it little
 
 
-_WORDS, _OPENING = EMBEDDED + "words", EMBEDDED + "opening"
-_ALL_VECTORS = {_WORDS: 1.5, _OPENING: 1.5, ENCODER: 2}
+_ALL_VECTORS = {_WORDS: 1.5, _OPENING: 1.5}
 LEARNERS = {
     "word vectors": BaseLearner(
         SvmSpec(("words",), _ALL_VECTORS, 0.4, ratio_power=0), 2.0, is_bulky=True
@@ -123,8 +153,14 @@ LEARNERS = {
     ),
     "opening words": BaseLearner(SvmSpec(("opening",), {_OPENING: 0.5}, 1, ratio_power=1), 0.3),
     "naive Bayes": BaseLearner(complement_bayes, 0.1),
-    "class centres": BaseLearner(discriminant_analysis, 0.3, is_bulky=True),
-    "self-trained centres": BaseLearner(discriminant_analysis, 1.5, True, is_bulky=True),
+    "class centres": BaseLearner(word_centres, 0.3, is_bulky=True, most_shards=2),
+    KERNEL: BaseLearner(
+        FromLabels(encoder_kernel), 2.0, is_bulky=True, reads_encoder=True, most_shards=1
+    ),
+    "self-trained centres": BaseLearner(word_centres, 1.5, True, is_bulky=True, most_shards=2),
+    "encoder centres": BaseLearner(
+        encoder_centres, 1.5, True, is_bulky=True, reads_encoder=True, most_shards=2
+    ),
     "neighbours by words": BaseLearner(partial(label_propagation, "words"), 0.3, True),
     "neighbours by rare pairs": BaseLearner(partial(label_propagation, "rare_pairs"), 0.1, True),
 }
@@ -133,11 +169,13 @@ LEARNERS = {
 def usable_learners(graph: Documents, settings: GraphLinearSettings) -> dict[str, str]:
     """The learners whose features these documents have, each with the title to show for it."""
     extractor = graph.views.extractor
-    has_vectors = bool(extractor.word_vectors.size or graph.embeddings.size)
+    has_vectors = bool(extractor.word_vectors.size)
     needs = {
         "character n-grams": len(extractor.characters.keys) > 0,
         "class centres": has_vectors,
         "self-trained centres": has_vectors and settings.graph,
+        KERNEL: bool(graph.embeddings.size),
+        "encoder centres": bool(graph.embeddings.size) and settings.graph,
         "neighbours by words": settings.graph,
         "neighbours by rare pairs": settings.graph and bool(extractor.rare_pair_idf.any()),
     }
@@ -151,10 +189,19 @@ def usable_learners(graph: Documents, settings: GraphLinearSettings) -> dict[str
 
 
 def fit_closed_form(name: str, features: TrainingFeatures, labels: csr_array) -> Scorer:
-    """Fit a learner that is no SVM to a label matrix."""
+    """Fit a learner that takes a label matrix."""
     method = LEARNERS[name].method
-    assert not isinstance(method, SvmSpec)
+    assert not isinstance(method, SvmSpec | FromLabels)
     return method(features, labels)
+
+
+def fit_to_labels(
+    name: str, features: TrainingFeatures, labelled: Labelled, progress: OnProgress
+) -> Scorer:
+    """Fit a supervised learner that is no SVM."""
+    if isinstance(method := LEARNERS[name].method, FromLabels):
+        return method.fit(features, labelled, progress)
+    return fit_closed_form(name, features, labelled.matrix(len(features)))
 
 
 def by_supervision(names: Iterable[str]) -> tuple[list[str], list[str]]:

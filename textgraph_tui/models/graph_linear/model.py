@@ -35,8 +35,9 @@ from textgraph_tui.models.graph_linear.sharing import shareable
 from textgraph_tui.models.graph_linear.stacking import Stacking
 from textgraph_tui.models.graph_linear.strategy import Strategy, choose_strategy
 from textgraph_tui.models.graph_linear.text_scorer import TextScorer
+from textgraph_tui.ops.kernel_ridge import KernelRidge
 from textgraph_tui.semisupervised.provenance import PoolSummary
-from textgraph_tui.stages import Context, Stage, Task
+from textgraph_tui.stages import Context, EncoderDetails, Stage, Task
 from textgraph_tui.utils.arrays import Arrays, Floats
 
 _MAX_BATCH_SIZE, _MAX_BATCH_SCORES = 32_768, 2_000_000
@@ -47,6 +48,7 @@ class GraphLinear(Model[GraphLinearSettings]):
     _text_scorer: TextScorer | None = None
     # The rest is for training only.
     _strategy_name: str
+    _strategy_of_words = STACKING  # if it turns out that no encoder is used
     _strategy: Strategy | None = None
     _text = TextStatistics(0, 0)  # for the memory estimate
     _labelled = 0
@@ -62,10 +64,12 @@ class GraphLinear(Model[GraphLinearSettings]):
         if corpus.label_space.is_multilabel and corpus.links is not None:
             raise InputError("--links is for documents with one label each. Leave it out.")
         self._strategy_name = choose_strategy(corpus, self.settings, self.context.encoder)
+        self._strategy_of_words = choose_strategy(corpus, self.settings, "")
         texts = partial(corpus.texts, corpus.in_graph)
         self._text = TextStatistics.of(corpus.tokens.select(corpus.in_graph), texts, self.settings)
-        self._featurizer.load_encoder()
-        self._note_encoder()
+        self._featurizer.load_encoders(texts)
+        if choice := self._featurizer.choice:
+            self.encoder_details = choice.asked
 
     def bytes_needed(self, size: GraphSize) -> float:
         return training_bytes(size, self._text, self.settings, self.context)
@@ -83,7 +87,7 @@ class GraphLinear(Model[GraphLinearSettings]):
     def refitted(self, task: Task, *, extends: bool) -> Self:
         model = type(self)(self.settings, self.context)
         model._featurizer, model.encoder_details = self._featurizer.unfitted(), self.encoder_details
-        model._strategy_name = self._strategy_name
+        model._strategy_name = model._strategy_of_words = self._strategy_name
         is_large = len(task.graph_tokens.ids) >= size_limits.CURRENT.tokens_to_keep_vectors
         vectors = self._featurizer.extractor.word_vectors if extends and is_large else None
         with closing(model._start(task, vectors)) as strategy:
@@ -93,8 +97,16 @@ class GraphLinear(Model[GraphLinearSettings]):
     def _start(self, task: Task, word_vectors: Floats | None = None) -> Strategy:
         """Fit the features, and set the strategy up on them."""
         graph = self._featurizer.fit(
-            task.graph_tokens, task.graph_texts, task.report, task.copies, word_vectors
+            task.graph_tokens,
+            task.graph_texts,
+            task.report,
+            task.copies,
+            word_vectors,
+            task.training,
+            against_words=self._strategy_name != STACKING,
         )
+        if not self._featurizer.encoder:
+            self._strategy_name = self._strategy_of_words
         if self._strategy_name == STACKING:
             return Stacking(task, self._featurizer, graph)
         if self.context.label_space.is_multilabel:
@@ -144,6 +156,9 @@ class GraphLinear(Model[GraphLinearSettings]):
     def propagated_pool(self) -> PoolSummary | None:
         return self.head.pool
 
+    def kernel(self) -> KernelRidge | None:
+        return self.head.scorer.kernel
+
     def out_of_fold(self) -> OutOfFold | None:
         return self._strategy.out_of_fold.predictions if self._strategy else None
 
@@ -159,7 +174,7 @@ class GraphLinear(Model[GraphLinearSettings]):
         return self.document_vectors(batch)
 
     def reads_unknown_words(self) -> bool:
-        return super().reads_unknown_words() or CHARACTERS in self.head.scorer.coefficients
+        return bool(self._featurizer.encoder) or CHARACTERS in self.head.scorer.coefficients
 
     def frozen_embeddings(self, batch: Batch) -> Floats | None:
         return self._featurizer(batch).embeddings if self._featurizer.encoder else None
@@ -182,7 +197,12 @@ class GraphLinear(Model[GraphLinearSettings]):
         return state_at
 
     def findings(self) -> list[str]:
-        return self.head.findings()
+        choice = self._featurizer.choice
+        return self.head.findings() + (choice.remarks if choice else [])
+
+    def encoders_in_use(self) -> tuple[str, EncoderDetails | None]:
+        encoder, choice = self._featurizer.encoder, self._featurizer.choice
+        return ("+".join(choice.kept), encoder.details) if encoder and choice else ("", None)
 
     def record_fields(self) -> dict[str, Any]:
         return {"strategy": self._strategy_name}
@@ -193,8 +213,5 @@ class GraphLinear(Model[GraphLinearSettings]):
     def load_state_dict(self, state: Arrays) -> None:
         self._featurizer.load_state_dict(state)
         self.head = Head.restore(state)
-        self._note_encoder()
-
-    def _note_encoder(self) -> None:
         if encoder := self._featurizer.encoder:
             self.encoder_details = encoder.details

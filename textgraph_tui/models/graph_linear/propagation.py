@@ -63,7 +63,7 @@ class Propagation(Strategy):
             model.head, agreement = self._fit_and_calibrate(training, self.task.uncorrected)
             return TrainingScore.of(model, training) if len(training.labels) else agreement
 
-        if not self.featurizer.encoder:
+        if not self.context.encoder:
             self.task.report(Notice(_ENCODER_HINT))
         yield Stage("fitting", fit, stateful=[self.out_of_fold])
 

@@ -13,11 +13,7 @@ from textgraph_tui.config import size_limits
 from textgraph_tui.config.size_limits import ShardSize
 from textgraph_tui.events import OnProgress, Progress
 from textgraph_tui.models.graph_linear.fitter import Fitter, with_pseudo_labels
-from textgraph_tui.models.graph_linear.learners import (
-    LEARNERS,
-    discriminant_analysis,
-    fit_closed_form,
-)
+from textgraph_tui.models.graph_linear.learners import LEARNERS, fit_closed_form, fit_to_labels
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.svm import SUBWORDS, SvmSpec
 from textgraph_tui.models.graph_linear.tables import Table
@@ -27,8 +23,6 @@ from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.threads import map_interruptibly
 
 MAX_CONCURRENT_SHARDS = 4
-# A few hundred dimensions' means and covariance are known well by then.
-_MAX_SHARDS_FOR_CENTRES = 2
 
 
 @dataclass(frozen=True)
@@ -67,6 +61,7 @@ class Committee:
                 name: each.joined(theirs.propagations[name], share)
                 for name, each in ours.propagations.items()
             },
+            ours.kernel,  # the first shard's, since each has landmarks of its own
         )
         return type(self)(scorer, documents, precisions)
 
@@ -182,7 +177,9 @@ class ShardedFitter:
             features, own = self._features.take(job.rows), labelled.within(job.rows)
             method = LEARNERS[name].method
             if not isinstance(method, SvmSpec):
-                return {name: Committee(method(features, own.matrix(len(features))), len(features))}
+                return {
+                    name: Committee(fit_to_labels(name, features, own, progress), len(features))
+                }
             if job.size is size_limits.CURRENT.sparse_views:
                 method = replace(method, dense={})
             scorer = method.fit(features, own, None, progress)
@@ -208,9 +205,7 @@ class ShardedFitter:
         split, jobs = cache(split), list[_Job]()
         for names in groups:
             size = self._shard_size(names[0])
-            shards = split(size)
-            if LEARNERS[names[0]].method is discriminant_analysis:
-                shards = shards[:_MAX_SHARDS_FOR_CENTRES]
+            shards = split(size)[: LEARNERS[names[0]].most_shards]
             jobs += [_Job(names, rows, size) for rows in shards]
         # The largest come first, so that no thread is left with one at the end.
         return sorted(jobs, key=lambda job: job.size is size_limits.CURRENT.all_views)

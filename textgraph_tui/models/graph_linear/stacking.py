@@ -3,13 +3,15 @@
     logits = Σ_k weight_k × base_learner_k(x)
 
 Cross-validation sets the weights, drops the learners that do not help, and calibrates the
-probabilities. Every learner is linear in a text's features, so their sum is one `Scorer`.
+probabilities. The learners' sum is one `Scorer`, which is linear in all but an encoder's
+embeddings. An encoder that does not earn its cost is dropped.
 """
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 
 from textgraph_tui.config import size_limits
 from textgraph_tui.corpus.batches import Examples
@@ -22,6 +24,7 @@ from textgraph_tui.models.graph_linear.fitter import Fitter
 from textgraph_tui.models.graph_linear.folds import StackingFolds, StackingWeights
 from textgraph_tui.models.graph_linear.head import Head
 from textgraph_tui.models.graph_linear.learners import (
+    KERNEL,
     LEARNERS,
     by_supervision,
     fit_closed_form,
@@ -55,6 +58,7 @@ class Stacking(Strategy):
         subwords = cache(partial(subword_matrix, task.vocabulary.words, lengths))
         self._features = TrainingFeatures(graph, subwords, self.context.seed, len(graph.nodes))
         self._titles = usable_learners(graph, featurizer.settings)
+        self._keeps_encoder = featurizer.settings.keep_encoder
         self._training = self._labels_of(task.training)
         self._fitter = self._fitter_for(self._features)
         self._needs_shards = shard_count(size_limits.CURRENT.all_views, self._features) > 1
@@ -77,6 +81,9 @@ class Stacking(Strategy):
             return TrainingScore.of(model, sample)
 
         yield Stage("cross-validation", cross_validate, stateful=[self._fitter, self.out_of_fold])
+        is_read = any(LEARNERS[name].reads_encoder for name in chain(*self._needed(model.head)))
+        if self.featurizer.encoder and not (is_read or self._keeps_encoder):
+            self.featurizer.drop_encoder("it adds too little to the words")
         folds = self._weighing_fold()
         self._use_shards(first=folds.training_sets[0] if folds else self._training)
         yield Stage("fitting", fit, stateful=[self._fitter])
@@ -102,7 +109,7 @@ class Stacking(Strategy):
         if self._needs_shards:
             features, labelled = draw_sample(self._features, labelled)
             fitter = self._fitter_for(features)
-        self._validation = CrossValidator(fitter, labelled)
+        self._validation = CrossValidator(fitter, labelled, self._keeps_encoder)
         self._validation.run()
         head = self._validation.head()
         assert head and head.stacking
@@ -140,6 +147,8 @@ class Stacking(Strategy):
                 semi_supervised, training, teacher.combine(fits)
             )
         weights = folds.stacking_weights(teacher, blend_with(more), self._titles)
+        assert earlier.stacking
+        weights = replace(weights, encoder_effect=earlier.stacking.encoder_effect)
         return self._head(weights, fits | more, self._training, earlier.scale)
 
     def _head(
@@ -184,9 +193,10 @@ class Stacking(Strategy):
 class CrossValidator:
     """Fits each learner on each fold, and blends them. A held-out document stays in the graph."""
 
-    def __init__(self, fitter: Fitter, labelled: Labelled) -> None:
+    def __init__(self, fitter: Fitter, labelled: Labelled, keeps_encoder: bool = False) -> None:
         self.folds = StackingFolds(fitter.features, labelled, fitter.label_space)
-        self._fitter = fitter
+        self._fitter, self._keeps_encoder = fitter, keeps_encoder
+        self._encoder_effect: tuple[float, float] | None = None
         self._fits: dict[str, list[Scorer]] = {}  # by learner, for each fold
         self._supervised: Blend | None = None
         self._blend: Blend | None = None  # of the learners that are done
@@ -203,7 +213,12 @@ class CrossValidator:
             progress(0)
             return [fit_closed_form(name, fitter.features, each) for each in labels]
 
-        self._supervised = teacher = self._add(supervised, fit_on_labels)
+        teacher = self._add(supervised, fit_on_labels)
+        if KERNEL in supervised and (plain := self._better_without_encoder(teacher)):
+            self.folds.forget(KERNEL)
+            self._blend = teacher = plain
+            semi_supervised = [name for name in semi_supervised if not LEARNERS[name].reads_encoder]
+        self._supervised = teacher
         if semi_supervised:
             labels = [
                 fitter.label_matrix(training, teacher.combine(self._fold(number)))
@@ -217,7 +232,16 @@ class CrossValidator:
         if (blend := self._blend) is None:
             return None
         weights = self.folds.stacking_weights(self._supervised or blend, blend, self._fitter.titles)
+        weights = replace(weights, encoder_effect=self._encoder_effect)
         return Head(blend.combine(self._fold(0)), weights)
+
+    def _better_without_encoder(self, blend: Blend) -> Blend | None:
+        """Measure what the kernel adds, and return the blend without it if that is too little."""
+        folds, plain = self.folds, self.folds.blend_without(KERNEL)
+        before, after = (folds.accuracy(each(folds.scores)) for each in (plain, blend))
+        if before is not None and after is not None:
+            self._encoder_effect = before, after
+        return None if self._keeps_encoder or folds.is_worthwhile(blend, plain) else plain
 
     def _add(self, names: list[str], fit: Callable[[str, OnProgress], list[Scorer]]) -> Blend:
         """Add these learners one by one, report each, and return the blend of all so far."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from textgraph_tui.config import size_limits
-from textgraph_tui.models.graph_linear.scorer import ENCODER, Scorer
+from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.tables import Table, multiply, pruned, should_be_sparse
 from textgraph_tui.models.graph_linear.training_data import Labelled, TrainingFeatures
 from textgraph_tui.ops.svm import LANES, DesignMatrix
@@ -26,7 +26,7 @@ class SvmSpec:
     """An SVM's features and hyperparameters."""
 
     sparse: tuple[str, ...]  # views, or SUBWORDS
-    dense: dict[str, float]  # embedded views or ENCODER, with their scales
+    dense: dict[str, float]  # embedded views, with their scales
     cost: float
     ratio_power: int  # see DesignMatrix.fit_svms
 
@@ -34,7 +34,7 @@ class SvmSpec:
         """The sparse views that it reads, and the dense ones that have any columns."""
         graph = features.graph
         sparse = {name: graph.views["words" if name == SUBWORDS else name] for name in self.sparse}
-        dense = {n: graph.embeddings if n == ENCODER else graph.views[n] for n in self.dense}
+        dense = {name: graph.views[name] for name in self.dense}
         return sparse, {name: block for name, block in dense.items() if block.size}
 
     def fit(

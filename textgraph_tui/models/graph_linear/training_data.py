@@ -34,6 +34,12 @@ class TrainingFeatures:
     def subword_view(self) -> csr_array:
         return self.graph.views["words"] @ self.subwords()
 
+    @cached_property
+    def word_scatter(self) -> Floats:
+        """The sum of the outer products of the documents' summed word vectors."""
+        vectors = self.graph.views.vectors("words")
+        return vectors.T @ vectors
+
     def take(self, rows: Indices) -> Self:
         return replace(self, graph=self.graph.take(rows))
 

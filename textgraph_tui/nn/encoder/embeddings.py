@@ -69,18 +69,19 @@ class FrozenEncoder:
     def __call__(self, texts: Sequence[str], report: Listener = silent) -> Floats:
         """Texts by `width`. A row has unit length, or is zero if a static encoder read nothing."""
         if self._cache is None:
-            return self._embed(texts)
+            return self.embed(texts)
         rows = cached_by_text(
             self._cache,
             texts,
-            lambda batch: [row.tobytes() for row in self._embed(batch).astype("<f4")],
+            lambda batch: [row.tobytes() for row in self.embed(batch).astype("<f4")],
             batch_size=_BATCH_SIZE,
             task="Encoding every document",
             report=report,
         )
         return np.frombuffer(bytearray().join(rows), "<f4").reshape(len(texts), self.width)
 
-    def _embed(self, texts: Sequence[str]) -> Floats:
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """The embeddings, computed afresh."""
         by_text = self._encoder.subwords.windows(texts, self._threads)
         windows = [window for each in by_text for window in each]
         lengths = np.array([max(1, len(each)) for each in windows], np.float32)[:, None]

@@ -46,6 +46,7 @@ class ServicePage(Page):
         bind("By", "choose_class", "Choose a class, and how much of it to find"),
         bind("Evaluate", "evaluate", "Score the model on a new file, and test that for drift"),
         bind("Export", "export", "Write the model to one file"),
+        bind("Words only", "distil", "Export a words-only model that is distilled from this one"),
     ]
 
     def __init__(self, workspace: Workspace) -> None:
@@ -99,6 +100,20 @@ class ServicePage(Page):
         if path := await self.app.push_screen_wait(prompt):
             await self._export(path, flags)
 
+    @work
+    async def action_distil(self) -> None:
+        hint = "A new file. It learns from this model's predictions, and needs no encoder or torch."
+        name = f"{self._workspace.run.name}-words.safetensors"
+        if path := await self.app.push_screen_wait(
+            Prompt("Export a words-only model", hint, name, new_path)
+        ):
+            await self._export(path, [], "--without-encoder")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "distil":
+            return self._workspace.run.record.request.uses_torch
+        return super().check_action(action, parameters)
+
     async def _evaluate(self, path: Path) -> None:
         run = self._workspace.run
         folder = new_run_folder(str(path), run.record.request.model).resolve()
@@ -115,11 +130,11 @@ class ServicePage(Page):
             self.post_message(ShowRun(folder))
         self.set_status("")
 
-    async def _export(self, path: Path, flags: list[str]) -> None:
+    async def _export(self, path: Path, flags: list[str], *more: str) -> None:
         self.set_status("Exporting…")
         with telling_faults(self):
             written = await self._workspace.start(
-                "export-model", f"--output={path}", *flags, "--json"
+                "export-model", f"--output={path}", *flags, *more, "--json"
             ).result()
             message = f"Wrote {path.name}: {written['bytes'] / MEGABYTE:.2f} MB."
             if flags:
@@ -128,9 +143,8 @@ class ServicePage(Page):
                 before, after = (
                     percent(cost[f"accuracy_{each}"], 2) for each in ("before", "after")
                 )
-                message += (
-                    f" Compression takes the {cost['split']} accuracy from {before} to {after}."
-                )
+                cause = "Distilling" if written["distilled_from"] else "Compression"
+                message += f" {cause} takes the {cost['split']} accuracy from {before} to {after}."
             tell(self, message)
         self.set_status("")
 
