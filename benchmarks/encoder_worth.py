@@ -36,7 +36,7 @@ _TIMED_WITH_ENCODER = 500
 
 
 def trained(corpus: str, encoder: str | None, per_class: int | None = None, draw: int = 0) -> Path:
-    """A run with no setting but the encoder, on all the labels or on so many a class. It is kept."""
+    """A kept run with no setting but the encoder, on all the labels or so many a class."""
     name = f"{corpus}-{per_class or 'all'}-{draw}-{Path(encoder or 'words').name}"
     if not is_run(folder := results_folder() / "encoder-worth" / name):
         with TemporaryDirectory() as scratch:

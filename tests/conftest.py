@@ -14,7 +14,7 @@ from hypothesis import settings
 
 from tests import samples
 from tests.miniatures import write_encoder, write_knowing_encoder, write_wordnet
-from tests.samples import rare_word_topics, separable_rows, write_rows
+from tests.samples import FILLERS, rare_word_topics, separable_rows, write_rows
 from textgraph_tui.analysis.history import History
 from textgraph_tui.cli import main
 from textgraph_tui.config import size_limits
@@ -79,7 +79,8 @@ def encoder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def knowing_encoder(tmp_path_factory):
     """It knows the topics of `rare_word_rows`."""
-    return write_knowing_encoder(tmp_path_factory.mktemp("knowing"), rare_word_topics().values())
+    topics = [*rare_word_topics().values(), FILLERS]
+    return write_knowing_encoder(tmp_path_factory.mktemp("knowing"), topics)
 
 
 @pytest.fixture(scope="session", autouse=True)

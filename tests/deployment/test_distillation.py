@@ -16,7 +16,7 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import silent
 from textgraph_tui.pipeline.train import train
 
-ROWS = rare_word_rows(45, 900)
+ROWS = rare_word_rows(45, 1500)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def test_the_student_has_what_the_encoder_knew_and_needs_no_torch(teacher, textg
     card, cost = outcome.json, outcome.json["cost"]
     assert (card["encoder"], card["distilled_from"]["model"]) == (None, "graph-linear")
     assert cost["accuracy_before"] == teacher.run.record.test.accuracy
-    assert cost["accuracy_after"] > tg.train(ROWS, report=silent).run.record.test.accuracy + 0.03
+    assert cost["accuracy_after"] > tg.train(ROWS, report=silent).run.record.test.accuracy + 0.15
 
     student, tested = tg.load("a.safetensors"), ROWS[-150:]
     predictions = list(student.predict([row["text"] for row in tested]))
