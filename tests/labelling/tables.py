@@ -51,3 +51,12 @@ def write_table(path, rows):
 def read_table(path):
     with open(path, newline="", encoding="utf-8-sig") as file:  # noqa: PTH123
         return list(csv.DictReader(file))
+
+
+def with_model_labels(path):
+    """A table that a model labelled, and the two fruits that it took for metal."""
+    rows = [
+        {"text": each, "label": true_label(each), "label_origin": "model"} for each in texts(20)
+    ]
+    rows[0]["label"] = rows[30]["label"] = "metal"
+    return write_table(path, rows), [rows[0]["text"], rows[30]["text"]]

@@ -315,6 +315,12 @@ def test_the_key_is_neither_stored_nor_shown(ask, server, tmp_path, monkeypatch)
         assert KEY not in "".join(traceback.format_exception(raised.value))
 
 
+def test_a_multi_label_table_is_refused(ask, server):
+    outcome = ask(2, "--multi-label")
+    assert (outcome.code, server.requests) == (2, [])
+    assert "several labels a document" in outcome.err
+
+
 def test_bad_flags_are_refused_before_any_call(ask, server):
     with_password = server.url.replace("//", "//me:hunter2@")
     urls = ["", server.url.removeprefix("http://"), with_password, f"{server.url}?key=hunter2"]

@@ -14,6 +14,7 @@ from tests.labelling.tables import (
     tagged_texts,
     texts,
     true_label,
+    with_model_labels,
     with_rare_class,
     write_table,
 )
@@ -223,3 +224,16 @@ async def test_an_answer_that_cannot_be_saved_does_not_advance(labelling, ticket
         await user.press("a", "enter")
         await user.sees("File exists", "0 of 36 labelled")
         assert asked(user) == text
+
+
+async def test_a_models_doubtful_answer_is_offered_for_review(launch, tmp_path):
+    table, wrong = with_model_labels(tmp_path / "tickets.csv")
+    session = tg.label(table)
+    session.update()
+    async with launch(size=(80, 24)) as user:
+        user.app.post_message(Label(session))
+        await user.sees("in doubt", 'The model answered "metal"')
+        text = asked(user)
+        await user.press("enter")
+        await user.sees("Saved: fruit")
+    assert text in wrong and on_disk(table)[text] == "fruit"

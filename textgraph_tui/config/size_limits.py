@@ -55,6 +55,9 @@ class SizeLimits:
     projected_width: int = 384
     # The student of propagation is fitted on at most this many documents, and the labelled ones.
     student_documents: int = 50_000
+    # Stacking revises a model's labels up to this many documents, and documents times classes.
+    revised_documents: int = 100_000
+    revised_scores: int = 20_000_000
 
 
 # Read it as `size_limits.CURRENT`, so that a test can replace it.

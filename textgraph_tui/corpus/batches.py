@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.classification.label_spaces import Labels
 from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
+from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.utils.arrays import Floats, Indices
@@ -52,14 +53,23 @@ class Examples:
     groups: Indices | None = None  # examples that share a number must share a fold
     weights: Floats | None = None  # sample weights, whose mean is about 1
     is_truth: NDArray[np.bool_] | None = None  # whether each label may calibrate; by default all
+    by_model: NDArray[np.bool_] | None = None  # whether a model made each label; by default none
 
     def targets(self, rows: Indices | slice = slice(None)) -> list[NDArray[Any]]:
         """What a loss takes after the logits: these examples' labels, and any sample weights."""
         return [each[rows] for each in (self.labels, self.weights) if each is not None]
+
+    def by_node(self, values: NDArray[Any] | None, size: int, default: Any) -> NDArray[Any]:
+        """A field's value for each node of a graph of this size. Other nodes have the default."""
+        spread = np.full(size, default)
+        if values is not None:
+            spread[self.batch.nodes] = values
+        return spread
 
     @classmethod
     def of(cls, corpus: EncodedCorpus, positions: Indices) -> Self:
         batch, labels = Batch.of(corpus, positions), corpus.labels_to_learn(positions)
         weights = None if corpus.weights is None else corpus.weights[positions]
         is_truth = corpus.scoring.truth[positions] == corpus.labels[positions]
-        return cls(batch, labels, corpus.groups_of(positions), weights, is_truth)
+        by_model = (corpus.scoring.origins[positions] == Origin.MODEL) & ~is_truth
+        return cls(batch, labels, corpus.groups_of(positions), weights, is_truth, by_model)

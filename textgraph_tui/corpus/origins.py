@@ -4,6 +4,7 @@ The origins travel in columns of the table itself, so they survive an export and
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -125,6 +126,18 @@ class Provenance:
         is_drawn = {mark.partition(":")[0] for mark in marks} == {DRAWN}
         drawn_by = frozenset(canonical(mark.partition(":")[2]) for mark in marks if ":" in mark)
         return cls(originals, origins, is_truth, joined, is_drawn, drawn_by)
+
+    def overruled(self, copies: Indices, splits: NDArray[np.int8]) -> NDArray[np.bool_]:
+        """A mask of a model's labels that differ from a person's for a copy in the same split."""
+        by_model = (self.origins == Origin.MODEL) & ~self.is_truth
+        overruled, given = np.zeros(len(copies), bool), defaultdict(set)
+        for at in np.flatnonzero(~by_model & np.isin(copies, copies[by_model])).tolist():
+            if (label := self.originals[at].label) is not None:
+                given[copies[at], splits[at]].add(label)
+        for at in np.flatnonzero(by_model).tolist() if given else ():
+            if labels := given.get((copies[at], splits[at])):
+                overruled[at] = self.originals[at].label not in labels
+        return overruled
 
 
 def label_before_correction(document: Document, multi_label: bool) -> Label | None:

@@ -82,7 +82,9 @@ class ActiveLearner:
             else:
                 numbers = np.full(len(self.pool), NONE)
                 numbers[nodes] = targets.argmax(axis=1)
-                fitted = self.classifier.probabilities(numbers, classes, self.descriptions)
+                fitted = self.classifier.probabilities(
+                    numbers, classes, self.descriptions, labels.by_model
+                )
         probabilities[:, is_known] = fitted
         return probabilities
 

@@ -68,6 +68,11 @@ class PoolLabels:
     def space(self) -> LabelSpace:
         return MULTILABEL if self.is_multi_label else MULTICLASS
 
+    @property
+    def by_model(self) -> NDArray[np.bool_]:
+        """A mask of the nodes whose label a model made."""
+        return np.asarray(self.origins == Origin.MODEL)
+
     def label(self, node: int) -> Label | None:
         return None if self.labels[node] == NONE else self.distinct[self.labels[node]]
 

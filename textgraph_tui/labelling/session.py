@@ -24,6 +24,7 @@ from textgraph_tui.labelling.estimate import (
 from textgraph_tui.labelling.hunting import Hunt
 from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.pool import NONE, PoolLabels
+from textgraph_tui.labelling.review import doubtful
 from textgraph_tui.labelling.suggestions import Reason, Suggestion
 from textgraph_tui.runs.edits import Edit, Step
 from textgraph_tui.utils.arrays import Floats, Indices
@@ -41,6 +42,7 @@ class Question:
 
     document: Document
     reason: Reason
+    model_label: Label | None = None  # what a model answered, if that is in doubt
 
 
 @dataclass(frozen=True)
@@ -175,6 +177,7 @@ class LabellingSession(Annotations):
     def next_question(self) -> Question | None:
         """The text to label now; None once every text has a label."""
         labels, seen, answers = self.labels, self.labels.seen(), len(self.log.steps)
+        seen[labels.undrawn] = False  # a model's label leaves the text open to a person
         if self._wanted and not seen[node := self.node_of(self._wanted.document.id)]:
             return self._ask(node, self._wanted.reason)
         if self.hunting and (hunted := self.hunting.upcoming(labels, 1)):
@@ -183,7 +186,7 @@ class LabellingSession(Annotations):
         rounds, turn = divmod(answers + 1, QUESTIONS_PER_RANDOM_TEXT)
         is_random_turn = self.only_random or (turn == 0 and len(labels.sample) < rounds)
         if queue and not (is_random_turn and len(labels.undrawn)):
-            return self._ask(queue[0], "useful")
+            return self._ask(queue[0], "doubtful" if labels.by_model[queue[0]] else "useful")
         if len(labels.undrawn):
             return self._ask(int(labels.undrawn[0]), "random")
         return self._ask(labels.skipped[0], "skipped") if labels.skipped else None
@@ -314,7 +317,8 @@ class LabellingSession(Annotations):
             pending = [self.node_of(asked.document.id)]
             if asked.reason == "random":
                 ignored += pending
-        nodes = learner.select(labels, probabilities, _QUEUE_LENGTH, pending, ignored)
+        nodes = doubtful(labels, probabilities, _QUEUE_LENGTH)
+        nodes += learner.select(labels, probabilities, _QUEUE_LENGTH - len(nodes), pending, ignored)
         self._queue = _Queue(labels, nodes)
 
     def _score_fold(self) -> None:
@@ -343,5 +347,6 @@ class LabellingSession(Annotations):
         return labels.count // _LABELS_PER_ESTIMATE, sampled, has_classes
 
     def _ask(self, node: int, reason: Reason) -> Question:
-        self._asked = Question(self.pool.document(node), reason)
+        disputed = self.labels.label(node) if reason == "doubtful" else None
+        self._asked = Question(self.pool.document(node), reason, disputed)
         return self._asked

@@ -31,6 +31,7 @@ from textgraph_tui.labelling.estimate import QUESTIONS_PER_RANDOM_TEXT, capped, 
 from textgraph_tui.labelling.hunting import FEW_REMAIN, Hunt
 from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.pool import Pool, PoolLabels
+from textgraph_tui.labelling.review import doubtful
 from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.runs.folders import is_run, runs_folder
 from textgraph_tui.runs.marks import Marks
@@ -39,7 +40,7 @@ from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.display import listing, quoted
 from textgraph_tui.utils.paths import user_path
 
-Reason = Literal["useful", "random", "hunted", "skipped", "undone"]
+Reason = Literal["useful", "doubtful", "random", "hunted", "skipped", "undone"]
 
 
 @dataclass(frozen=True)
@@ -201,7 +202,9 @@ def _choose(
     useful = []
     if count > len(drawn):
         ignored = [*np.flatnonzero(hidden).tolist(), *drawn]
-        useful = learner.select(labels, guide, count - len(drawn), drawn, ignored)
+        if not run:  # whose own `suspects` does this
+            useful = [node for node in doubtful(labels, guide, count) if node not in drawn]
+        useful += learner.select(labels, guide, count - len(drawn) - len(useful), drawn, ignored)
 
     suggestions = []
     for is_drawn in is_random:
@@ -212,6 +215,8 @@ def _choose(
             if labels.is_multi_label:
                 label = label_set(name for name in row if row[name] > 0.5)
             reason: Reason = "random" if is_drawn and not pool.is_chosen(node) else "useful"
+            if labels.by_model[node] and not is_drawn:
+                reason = "doubtful"
             suggestions.append(Suggestion.of(pool.document(node), label, row, reason))
     return suggestions
 

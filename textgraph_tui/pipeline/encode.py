@@ -36,7 +36,8 @@ def encode(
 
     Pretrained vectors are read here, since they may bring words of their own.
     """
-    splits, weights = partition.splits, None
+    overruled, weights = partition.provenance.overruled(partition.copies, partition.splits), None
+    splits = np.where(overruled, Split.UNLABELLED, partition.splits).astype(np.int8)
     if column := request.reading.weight_column:
         splits, weights = apply_sample_weights(documents, column, splits)
     if weights is not None and not request.spec.takes_sample_weights:

@@ -14,7 +14,8 @@ from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.semisupervised.class_names import NO_CUES, NameCues
 from textgraph_tui.semisupervised.class_prior import estimate_prior
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
-from textgraph_tui.semisupervised.transduction import examples_per_class, transduce
+from textgraph_tui.semisupervised.model_labels import transduce_with_evidence
+from textgraph_tui.semisupervised.transduction import examples_per_class
 from textgraph_tui.utils.arrays import Floats, Indices
 
 FOLDS = 5
@@ -80,11 +81,12 @@ def cross_validate(
     is_listed: NDArray[np.bool_] | bool = True,
     *,
     cues: NameCues = NO_CUES,
+    by_model: NDArray[np.bool_] | None = None,
 ) -> CrossValidation:
     """Hide each fold's labels in turn, and `transduce`. Its documents stay in the graph.
 
     Args:
-        graph, labels, names, weights, cues: As for `transduce`.
+        graph, labels, names, weights, cues, by_model: As for `transduce_with_evidence`.
         groups: For each labelled document in node order, a number that its copies share.
         seed: Seeds the folds.
         report: Receives progress.
@@ -103,7 +105,9 @@ def cross_validate(
         known_names = names * is_known[:, None]
         shares = examples_per_class(visible, known_names) / np.maximum(in_all, 1)
         seen[folds == fold] = shares[labels[labelled[folds == fold]]]
-        predicted = transduce(graph, visible, known_names, weights, cues=cues)
+        predicted = transduce_with_evidence(
+            graph, visible, known_names, weights, cues=cues, by_model=by_model
+        )
         probabilities[folds == fold] = predicted[labelled[folds == fold]]
     return CrossValidation(labelled, labels[labelled], probabilities, seen)
 

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui.classification.label_spaces import Decisions
@@ -21,7 +22,7 @@ from textgraph_tui.semisupervised.class_names import NameCues, class_texts, name
 from textgraph_tui.semisupervised.cross_validation import calibrated
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.semisupervised.label_sets import LabelSetClassifier
-from textgraph_tui.semisupervised.transduction import transduce
+from textgraph_tui.semisupervised.model_labels import transduce_with_evidence
 from textgraph_tui.utils.arrays import Floats, Indices
 
 # Classes that the user listed, each with its description, which may be empty.
@@ -60,7 +61,11 @@ class PoolClassifier:
         self._encoding = threading.Lock()  # a search may come while a thread encodes class names
 
     def probabilities(
-        self, labels: Indices, classes: Sequence[str], descriptions: Descriptions | None = None
+        self,
+        labels: Indices,
+        classes: Sequence[str],
+        descriptions: Descriptions | None = None,
+        by_model: NDArray[np.bool_] | None = None,
     ) -> Floats:
         """Propagate the labels, and return probabilities, documents by classes.
 
@@ -68,9 +73,12 @@ class PoolClassifier:
             labels: Each document's index in `classes`, or NO_LABEL.
             classes: The class names, at least one. A class needs no label.
             descriptions: The classes that the user listed.
+            by_model: The documents whose labels are a model's, and so only evidence.
         """
         names, cues = self.names(labels, classes, descriptions), self.cues(classes, descriptions)
-        return calibrated(transduce(self.graph, labels, names, cues=cues))
+        return calibrated(
+            transduce_with_evidence(self.graph, labels, names, cues=cues, by_model=by_model)
+        )
 
     def label_set_probabilities(
         self,

@@ -98,6 +98,11 @@ def label_with_llm(
     with closing(ChatEndpoint(url, llm, timeout)) as endpoint:
         table = Annotations(request, answers, report, rows)
         table.check_editable()
+        if table.labels.is_multi_label:
+            raise InputError(
+                f"{table.name} takes several labels a document, and a language model is asked for "
+                "one. Label it with `textgraph label`."
+            )
         if len(table.listed) < 2:
             raise InputError("A model needs two classes or more to choose from. Give --classes.")
         job = _Job(table, endpoint, count, report)
@@ -162,10 +167,7 @@ class _Job:
         return self._done
 
     def _choose(self) -> list[int]:
-        """The texts that best cover the pool.
-
-        The model's uncertainty is given no weight: a language model errs most on those texts too.
-        """
+        """The texts that best cover the pool, away from those that have a label."""
         table, labels = self._table, self._table.labels
         learner = ActiveLearner(table.pool, table.request, self._report)
         self._report(Progress("Choosing the texts"))

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textgraph_tui.classification.calibration import scale_for_confidence
 from textgraph_tui.classification.label_spaces import MULTICLASS
@@ -29,10 +30,12 @@ from textgraph_tui.semisupervised.cross_validation import (
     calibrated,
     cross_validate,
 )
+from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
+from textgraph_tui.semisupervised.model_labels import transduce_with_evidence
 from textgraph_tui.semisupervised.pool_classifier import PoolClassifier
 from textgraph_tui.semisupervised.provenance import PoolSummary
-from textgraph_tui.semisupervised.transduction import examples_per_class, transduce
+from textgraph_tui.semisupervised.transduction import examples_per_class
 from textgraph_tui.stages import Stage, Task, TrainingScore
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 from textgraph_tui.utils.display import listing
@@ -75,7 +78,7 @@ class Propagation(Strategy):
         if self.task.links is not None:  # their evidence is of this task's own graph
             return self.fit(training, earlier)
         labels, weights, names = self._supervision(training)
-        pseudo_labels = transduce(graph, labels, names, weights, cues=self._cues)
+        pseudo_labels = self._transduce(graph, training)
         student = self._student(pseudo_labels, weights, training)
         summary = PoolSummary.of(graph, labels, names)
         return Head(self.finished(student.scorer()), scale=earlier.scale, pool=summary)
@@ -100,14 +103,15 @@ class Propagation(Strategy):
         is_listed = np.array([name in task.descriptions for name in task.classes])
         seed = self.context.seed
         options = fold_labels, fold_names, fold_weights, groups, seed, task.report, is_listed
-        folds = unlinked = cross_validate(graph, *options, cues=self._cues)
+        by_model = self._by_model(folded)
+        folds = unlinked = cross_validate(graph, *options, cues=self._cues, by_model=by_model)
         homophily = 0.0
         if task.links is not None:
-            without_links = transduce(graph, labels, names, cues=self._cues)
+            without_links = self._transduce(graph, examples)
             homophily = estimate_homophily(task.links, calibrated(without_links))
             graph = graph.with_links(task.links, homophily)
-            folds = cross_validate(graph, *options, cues=self._cues)
-        pseudo_labels = transduce(graph, labels, names, weights, cues=self._cues)
+            folds = cross_validate(graph, *options, cues=self._cues, by_model=by_model)
+        pseudo_labels = self._transduce(graph, examples)
         # Chosen labels are harder than new texts, and those of a group easier.
         calibrates = folds.seen > 0
         if folded.is_truth is not None:
@@ -141,15 +145,23 @@ class Propagation(Strategy):
 
     def _supervision(self, examples: Examples) -> tuple[Indices, Floats, Floats]:
         """Each node's label and sample weight, and each class's name as a vector."""
-        size, nodes = len(self._pool.graph), examples.batch.nodes
-        labels, weights = np.full(size, NO_LABEL), np.ones(size, np.float32)
-        labels[nodes] = examples.labels
-        if examples.weights is not None:
-            weights[nodes] = examples.weights
+        size = len(self._pool.graph)
+        labels = examples.by_node(examples.labels, size, NO_LABEL)
+        weights = examples.by_node(examples.weights, size, np.float32(1))
         return labels, weights, self._pool.names(labels, self.task.classes, self.task.descriptions)
+
+    def _by_model(self, examples: Examples) -> NDArray[np.bool_]:
+        return examples.by_node(examples.by_model, len(self._pool.graph), False)
+
+    def _transduce(self, graph: DocumentGraph, examples: Examples) -> Floats:
+        labels, weights, names = self._supervision(examples)
+        return transduce_with_evidence(
+            graph, labels, names, weights, cues=self._cues, by_model=self._by_model(examples)
+        )
 
     def _student(self, pseudo_labels: Floats, weights: Floats, examples: Examples) -> Student:
         nodes, seed = examples.batch.nodes, self.context.seed
+        nodes = nodes[~self._by_model(examples)[nodes]]  # only people's labels get more weight
         return Student(self._pool, pseudo_labels, weights, nodes, seed, self.task.report)
 
 

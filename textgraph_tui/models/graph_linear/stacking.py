@@ -30,6 +30,7 @@ from textgraph_tui.models.graph_linear.learners import (
     fit_closed_form,
     usable_learners,
 )
+from textgraph_tui.models.graph_linear.revision import Reviser
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.sharding import ShardedFitter, draw_sample, shard_count
 from textgraph_tui.models.graph_linear.strategy import Strategy, Trainee
@@ -60,6 +61,8 @@ class Stacking(Strategy):
         self._titles = usable_learners(graph, featurizer.settings)
         self._keeps_encoder = featurizer.settings.keep_encoder
         self._training = self._labels_of(task.training)
+        # Not for cross-validation, whose folds would learn of the labels that they hold out.
+        self._revised = Reviser(task, featurizer, graph)
         self._fitter = self._fitter_for(self._features)
         self._needs_shards = shard_count(size_limits.CURRENT.all_views, self._features) > 1
         self._sharded: ShardedFitter | None = None
@@ -77,7 +80,7 @@ class Stacking(Strategy):
             if folds:
                 model.head = self._fit_and_weigh(folds, model.head)
             else:
-                model.head = self._fit(self._training, model.head)
+                model.head = self.fit(self.task.training, model.head)
             return TrainingScore.of(model, sample)
 
         yield Stage("cross-validation", cross_validate, stateful=[self._fitter, self.out_of_fold])
@@ -89,13 +92,15 @@ class Stacking(Strategy):
         yield Stage("fitting", fit, stateful=[self._fitter])
 
     def fit(self, examples: Examples, earlier: Head) -> Head:
-        return self._fit(self._labels_of(examples), earlier)
+        return self._fit(
+            self._labels_of(examples if self._sharded else self._revised(examples)), earlier
+        )
 
     def fit_like(self, earlier: Head, warm_start: Arrays) -> Head:
         self._use_shards(first=self._training)
         if not self._sharded:
             self._fitter.start_from(warm_start)
-        return self._fit(self._training, earlier)
+        return self.fit(self.task.training, earlier)
 
     def partial_head(self) -> Head | None:
         return self._validation.head() if self._validation else None

@@ -15,6 +15,7 @@ from textgraph_tui.utils.display import one_line, quoted
 _MAX_CHARACTERS = 6_000  # wrapping more would delay the next text
 _REASONS: dict[Reason, str] = {
     "useful": "most useful",
+    "doubtful": "a model's answer, in doubt",
     "random": "drawn at random, to estimate accuracy",
     "hunted": "the best match",
     "skipped": "skipped before",
@@ -52,6 +53,8 @@ class QuestionView(VerticalScroll, can_focus=False):
         notes = [f"{key}: {one_line(cell, 60)}" for key, cell in document.columns.items() if cell]
         if len(text) > _MAX_CHARACTERS:
             notes.insert(0, f"… and {len(text) - _MAX_CHARACTERS:,} more characters")
+        if question.model_label is not None:
+            notes.insert(0, f"The model answered {quoted(shown(question.model_label))}")
         footnote = plain(f"\n\n{one_line(' · '.join(notes))}" if notes else "", MUTED)
         self._body.update(plain(text[:_MAX_CHARACTERS]) + footnote)
 
