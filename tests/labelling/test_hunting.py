@@ -125,6 +125,13 @@ def test_a_search_lists_texts_with_the_very_words_first():
     assert "quasar" in tg.suggest(texts, 1, like="quas")[0].text
 
 
+def test_an_encoder_alone_reads_a_query_with_many_unknown_words(tickets, encoder):
+    classifier = tg.label(tickets, encoder=encoder).learner().classifier
+    words, vectors = classifier.query_features(["apple pear xx", "apple pear plum iron oboe xx"])
+    assert (words.sum(axis=1) > 0).tolist() == [False, True]
+    assert vectors.any(axis=1).all()
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

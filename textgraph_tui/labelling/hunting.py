@@ -25,7 +25,7 @@ from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.pool import NONE, PoolLabels
 from textgraph_tui.semisupervised.class_names import class_texts
 from textgraph_tui.utils.arrays import Floats, Indices
-from textgraph_tui.utils.display import quoted
+from textgraph_tui.utils.display import listing, quoted
 
 FEW_REMAIN = "Few texts like those found are likely to remain. Other words may find more."
 
@@ -74,9 +74,11 @@ class Hunt:
         if not self.label:
             self._contains[:] = _containing(learner.pool.texts, self.like)
         if not (len(self._query_vectors) or self._contains.any() or self.found(labels)):
+            is_misspelt = self.label and labels.classes and self.label not in labels.classes
             raise InputError(
                 f"No text has any word of {quoted(self.like or self.name)}. Try other words, or "
                 "give --encoder to search by meaning."
+                + (f" The classes are: {listing(labels.classes)}." if is_misspelt else "")
             )
         self._ranking = self._rank(labels)
 
@@ -125,7 +127,7 @@ class Hunt:
         texts, descriptions = [self.like], self._learner.descriptions
         if self.label and (self.label in descriptions or not (self.like or self.found(labels))):
             texts += class_texts([self.label], descriptions)
-        words, vectors = self._learner.classifier.features(texts)
+        words, vectors = self._learner.classifier.query_features(texts)
         known = np.flatnonzero(vectors.any(axis=1) & np.array(list(map(bool, texts))))
         return words[known], vectors[known]
 

@@ -28,6 +28,8 @@ from textgraph_tui.utils.arrays import Floats, Indices
 # Classes that the user listed, each with its description, which may be empty.
 Descriptions = Mapping[str, str]
 
+_MAX_UNKNOWN_PER_KNOWN = 0.25
+
 
 class PoolClassifier:
     """A pool's graph, built once, over which each new set of labels is quickly propagated.
@@ -110,6 +112,16 @@ class PoolClassifier:
         """The rows that other texts would have in `sparse` and in the graph's vectors."""
         return self._features(texts)[1:]
 
+    def query_features(self, texts: list[str]) -> tuple[csr_array, Floats]:
+        """`features`, but a text with many unknown words is read by the encoder alone.
+
+        Those say the most, and the rest, such as "by", would otherwise stand for the whole text.
+        """
+        read, has_encoder = self._vocabulary.encode(texts), self.documents.embeddings.size > 0
+        is_foreign = has_encoder & (read.unknown > _MAX_UNKNOWN_PER_KNOWN * read.tokens.lengths)
+        words = ["" if blank else text for text, blank in zip(texts, is_foreign, strict=True)]
+        return self._features(texts, words)[1:]
+
     def names(
         self, labels: Indices, classes: Sequence[str], descriptions: Descriptions | None = None
     ) -> Floats:
@@ -144,8 +156,10 @@ class PoolClassifier:
             self._name_vectors.update(zip(new, vectors, strict=True))
         return texts
 
-    def _features(self, texts: list[str]) -> tuple[Floats, csr_array, Floats]:
-        batch = Batch.new(self._vocabulary.encode(texts).tokens, texts)
+    def _features(
+        self, texts: list[str], words: list[str] | None = None
+    ) -> tuple[Floats, csr_array, Floats]:
+        batch = Batch.new(self._vocabulary.encode(words or texts).tokens, texts)
         with self._encoding:
             encoded = self._featurizer(batch, every_word=True)
         sparse = sparse_features(encoded, self.subwords)
