@@ -26,9 +26,9 @@ class PassSize(NamedTuple):
     padding: int
 
 
-# A CPU is fastest while a pass fits in its cache, and starting one costs about as much as this
+# A CPU is fastest while a pass fits in its cache, and one more pass costs about as much as this
 # padding. A GPU idles unless a pass is large.
-PASS_SIZES = {"cpu": PassSize(512, 32), "cuda": PassSize(16_384, 16_384)}
+PASS_SIZES = {"cpu": PassSize(512, 16), "cuda": PassSize(16_384, 16_384)}
 
 
 class Subwords:
