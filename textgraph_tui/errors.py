@@ -25,6 +25,8 @@ def describe(error: BaseException) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return "Out of memory. Shrink the graph with --min-count, --max-words or --top-k."
+    if isinstance(error, ModuleNotFoundError):  # as in the small install for serving
+        return f"This needs {error.name}, which is not installed. In the clone, run: pip install ."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return f"{type(error).__name__}: {error}"

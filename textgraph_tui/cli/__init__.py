@@ -153,7 +153,7 @@ def main() -> None:
             _flush_results()
     except BrokenPipeError:
         sys.exit(1)  # the reader has had enough, and wants no message
-    except (TextgraphError, OSError, MemoryError) as error:
+    except (TextgraphError, OSError, MemoryError, ModuleNotFoundError) as error:
         warn(describe(error), heading="Error")
         sys.exit(getattr(error, "exit_code", 1))
 

@@ -25,7 +25,7 @@ from textgraph_tui.runs.training_texts import TrainingFile
 from textgraph_tui.training.fit_reference import fit_reference
 from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
 from textgraph_tui.training.reference import without_probabilities
-from textgraph_tui.utils.arrays import Arrays, Indices
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 from textgraph_tui.utils.files import write_bytes
 
 MEGABYTE = 1_000_000
@@ -221,11 +221,12 @@ def _cost(
         compress, weights = _shared(whole, its_corpus, encoders)
         weights = compress(coarseness) if compress else weights
     shipped = classifier.with_state(weights, contents.vocabulary)
+    embeddings = frozen_embeddings(whole.model, Batch.of(corpus, positions))
     if original is classifier:
-        before = _labels(whole, corpus, positions, whole)
+        before = _labels(whole, corpus, positions, embeddings)
     else:  # a transformer would take minutes to predict them again
         before = _stored_labels(original, positions)
-    after = _labels(shipped, corpus, positions, None if encodes else whole)
+    after = _labels(shipped, corpus, positions, None if encodes else embeddings)
     actual = [corpus.distinct_labels[each] for each in corpus.labels[positions]]
 
     def agreement(first: list[Any], second: list[Any]) -> float:
@@ -247,18 +248,17 @@ def _stored_labels(classifier: StoredModel, positions: Indices) -> list[Any]:
 
 
 def _labels(
-    model: FittedModel, corpus: EncodedCorpus, positions: Indices, embedder: FittedModel | None
+    model: FittedModel, corpus: EncodedCorpus, positions: Indices, embeddings: Floats | None
 ) -> list[Any]:
     """The model's predictions for these documents of the run, given as new text.
 
-    They have any embeddings that `embedder` stored, or else the model's encoder's.
+    They have these `embeddings`, or else those of any encoder that the model has.
     """
     labels: list[Any] = []
     for start in range(0, len(positions), BATCH_SIZE):
         chunk = positions[start : start + BATCH_SIZE]
         batch = model.batch_of(corpus.texts(chunk))
-        if embedder:
-            embeddings = frozen_embeddings(embedder.model, Batch.of(corpus, chunk))
-            batch = replace(batch, embeddings=embeddings)
+        if embeddings is not None:
+            batch = replace(batch, embeddings=embeddings[start : start + BATCH_SIZE])
         labels += (label for label, _ in model.decide(model.probabilities_of(batch)))
     return labels
