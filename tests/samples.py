@@ -101,16 +101,11 @@ def rare_word_topics(size=300):
 
 
 def rare_word_rows(labelled, unlabelled=0, tested=150):
-    """Texts of two words of a topic, so a few labels leave most of the words unseen.
-
-    An unlabelled text has only one, so only an encoder can tell which words belong together.
-    """
+    """Texts of two words of a topic, so a few labels leave most of the words unseen."""
     draw, topics, rows = random.Random(1), rare_word_topics(), []
     for number in range(labelled + unlabelled + tested):
         label = list(topics)[number % 3]
         row = {"id": f"d{number}", "text": " ".join(draw.sample(topics[label], 2)), "label": label}
         row["split"] = "train" if number < labelled + unlabelled else "test"
-        if labelled <= number < labelled + unlabelled:
-            row |= {"text": f"{row['text'].split()[0]} {draw.choice(FILLERS)}", "label": None}
-        rows.append(row)
+        rows.append(row | {"label": None} if labelled <= number < labelled + unlabelled else row)
     return rows

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import textgraph_tui as tg
-from tests.samples import rare_word_rows, tagged_rows, write_rows
+from tests.samples import FILLERS, rare_word_rows, tagged_rows, write_rows
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.deployment import distillation
@@ -16,7 +16,11 @@ from textgraph_tui.errors import InputError
 from textgraph_tui.events import silent
 from textgraph_tui.pipeline.train import train
 
-ROWS = rare_word_rows(45, 1500)
+# An unlabelled text has one word of its topic, so only an encoder can tell which belong together.
+ROWS = [
+    row if row["label"] else row | {"text": f"{row['text'].split()[0]} {FILLERS[at % 10]}"}
+    for at, row in enumerate(rare_word_rows(45, 1500))
+]
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +51,8 @@ def test_the_student_has_what_the_encoder_knew_and_needs_no_torch(teacher, textg
     subprocess.run([sys.executable, "-c", script + "assert 'torch' not in sys.modules"], check=True)
 
 
-def test_agreement_with_the_teacher_is_no_score_and_promises_no_precision(teacher):
+def test_agreement_with_the_teacher_is_no_score_and_promises_no_precision(knowing_encoder):
+    teacher = tg.train(rare_word_rows(45, 300), encoder=knowing_encoder, report=silent)
     assert teacher.run.record.validation  # by its own folds, whose labels taught the pool
     with pytest.raises(InputError):
         point = AbstentionSettings(precision=0.6)
