@@ -5,10 +5,11 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 import textgraph_tui as tg
 from tests.miniatures import write_encoder
-from tests.samples import rare_word_rows, rare_word_topics
+from tests.samples import FILLERS, rare_word_rows, rare_word_topics
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import DEFAULT_ENCODER, EncoderSettings
 from textgraph_tui.config.size_limits import ShardSize
@@ -137,3 +138,12 @@ def test_auto_goes_by_the_language_and_names_its_downloads(texts, model, chosen,
     request, notices = TrainRequest("", model, encoder=EncoderSettings("auto")), []
     assert encoders.encoder_for(request, texts, notices.append).encoder.endswith(chosen)
     assert "will download" in notices[0].text and " MB)" in notices[0].text
+
+
+@pytest.mark.parametrize("labelled", [2, 240])
+def test_no_prototype_is_the_vector_of_a_text_that_is_alone_in_its_class(knowing_encoder, labelled):
+    lone = {"text": " ".join(FILLERS), "label": "other", "split": "train"}
+    model = train([*rare_word_rows(labelled, tested=0), lone], knowing_encoder, keep_encoder=True)
+    vector = csr_array(model.model.frozen_embeddings(model.encode([lone["text"]])))
+    number = np.array([model.classes.index("other")])
+    assert model.reference.profile.embeddings.similarity(vector, number) == 0

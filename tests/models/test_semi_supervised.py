@@ -51,7 +51,7 @@ def test_no_scarce_label_is_held_out(train):
     assert (result["validation"]["protocol"], result["test"]) == ("cross-validation", None)
     assert (result["validation"]["documents"], result["validation"]["accuracy"]) == (39, 1)
     assert result["validation"]["interval"][0] < 0.92
-    assert "--encoder sentence-transformers/" in outcome.err
+    assert "--encoder auto" in outcome.err
 
 
 def test_the_estimate_is_for_the_pool_and_not_for_the_labelled_rows(train):
@@ -198,7 +198,7 @@ def test_a_killed_run_resumes_with_its_classes(train, classes, textgraph):
 
 def test_texts_are_embedded_once_for_each_encoder(train, encoder, monkeypatch):
     first = train(pool_rows(3), "--encoder", encoder)
-    assert "--encoder sentence-transformers/" not in first.err
+    assert "--encoder auto" not in first.err
     # Timing an encoder runs it on a few texts, whatever is cached.
     monkeypatch.setattr("textgraph_tui.features.encoders.EncoderChoice._measure_cost", lambda *_: 0)
     monkeypatch.setattr(

@@ -21,6 +21,7 @@ from textgraph_tui.ops.prototypes import Prototypes
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 _MOST_WORD_WEIGHTS = 100_000
+_LEAST_TEXTS = 3
 _LEAST_PROBABILITY = 1e-6
 # Of the log-odds and of each similarity, so that a few identical documents still give a scale.
 _LEAST_SPREADS = np.array([0.5, 0.02, 0.02])
@@ -60,7 +61,9 @@ class TextProfile:
             documents,
             document_frequency,
             Prototypes.fit(vectors, classes, power=0.5, most=most),
-            None if embeddings is None else Prototypes.fit(csr_array(embeddings), classes),
+            None
+            if embeddings is None
+            else Prototypes.fit(_shareable(embeddings, classes), classes),
         )
 
     def signals(
@@ -144,3 +147,10 @@ def _tf_idf(encoded: Encoded, idf: Floats) -> CsrArrays:
     """Sublinear TF-IDF rows. Unknown words count in a row's length, and so shorten the rest."""
     squares = encoded.unknown.astype(np.float64) * float(idf[-1]) ** 2
     return shortened_tf_idf(encoded.tokens, idf[:-1], squares)
+
+
+def _shareable(embeddings: Floats, classes: Indices) -> csr_array:
+    """With zeros for a class of so few distinct texts that its prototype would give one away."""
+    distinct = np.unique(np.column_stack([classes, embeddings[:, :8].round(4)]), axis=0)
+    sizes = np.bincount(distinct[:, 0].astype(int))
+    return csr_array(embeddings * (sizes[classes, None] >= _LEAST_TEXTS))

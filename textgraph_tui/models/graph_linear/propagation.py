@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from textgraph_tui.classification.calibration import scale_for_confidence
 from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.classification.labels import is_none_of_these
-from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.corpus.batches import Examples
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.errors import InputError
@@ -42,7 +41,7 @@ from textgraph_tui.utils.display import listing
 
 _ENCODER_HINT = (
     "With few labels, an encoder can add 10 points of accuracy. "
-    f"For English, try --encoder {DEFAULT_ENCODER}, a download of 90 MB."
+    "Try --encoder auto, a download of 220 MB for English."
 )
 _LEAST_CALIBRATING = 5  # labels
 # With fewer, the surest of some hundred predictions is this far from chance to certainty.

@@ -10,7 +10,6 @@ from textual.widgets import Static
 
 from textgraph_tui.classification.labels import Label, shown
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.config.settings import DEFAULT_ENCODER
 from textgraph_tui.errors import describe
 from textgraph_tui.events import Event, Notice, Progress
 from textgraph_tui.labelling.answers import in_words
@@ -35,9 +34,7 @@ from textgraph_tui.utils.paths import user_path
 
 def _encoder_note(encoder: str | None) -> str:
     """Name the encoder, which a resumed session may have unasked, or suggest one."""
-    return (
-        f"Encoder: {encoder}" if encoder else f"To need fewer labels: --encoder {DEFAULT_ENCODER}"
-    )
+    return f"Encoder: {encoder}" if encoder else "To need fewer labels: --encoder auto"
 
 
 class LabelScreen(Page):
