@@ -118,7 +118,7 @@ def test_what_cannot_be_honoured_is_refused(folder, spoil, cause):
 def test_a_run_keeps_its_pooling_and_prefix(request_for, folder, separable, model):
     add_pooling(folder, pooling_mode="cls")
     add_prompts(folder, {"classification": "the "})
-    settings = SHORT | {"joint_epochs": 1} if model == "bertgcn" else {}
+    settings = SHORT | {"joint_epochs": 1} if model == "bertgcn" else {"keep_encoder": True}
     request = request_for(separable, model, settings, encoder=EncoderSettings(str(folder)))
     path, record = train(request)
     assert f'Encoder: {folder}, first pooling, prefix "the ".' in record.remarks

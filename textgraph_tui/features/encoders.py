@@ -192,11 +192,12 @@ class EncoderChoice:
         seconds = size = 0.0
         for encoder in self.kept.values():
             encoder.embed(["warm up"])
-            started = time.perf_counter()
+            started = time.process_time()
             encoder.embed(sample)
-            seconds += time.perf_counter() - started
+            seconds += time.process_time() - started
             size += sum(each.nbytes for each in encoder.to_arrays().values())
         self._cost = (
             f"The encoder costs {size / 1e6:.0f} MB, and {1000 * seconds / len(sample):.1f} ms "
-            "a text here. `export-model --without-encoder` distils it away."
+            "of processor time a text. "
+            "`export-model --without-encoder` distils it away."
         )

@@ -1,7 +1,9 @@
 """Kernel ridge regression on landmarks: the Nyström method (Williams and Seeger 2001).
 
-    scores = exp(2 (x · landmarks − 1)) @ weights + bias
+    fit = exp(2 (x · landmarks − 1)) @ weights + bias
+    scores = scale × arsinh(fit / 0.1)
 
+The fit estimates a probability, and arsinh is a logarithm that allows for negative estimates.
 x is a vector less the training mean, at unit length. A landmark is the mean of three or more
 distinct vectors, so no training vector is kept. There are at most
 `size_limits.CURRENT.landmarks`, so time is linear in the rows, and memory is bounded.
@@ -23,6 +25,7 @@ from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 _GAMMA = 2
 _PENALTIES = (0.1, 0.3, 1.0, 3.0)
 _ROWS_TO_CHOOSE_PENALTY = 1000
+_LINEAR_BELOW = np.float32(0.1)
 _JITTER = 1e-3
 _GROUP = 3
 _SAME_TEXT = 0.95  # a cosine above which two vectors count as one
@@ -37,10 +40,13 @@ class KernelRidge:
     landmarks: NDArray[np.float16]
     weights: Floats  # landmarks by classes
     bias: Floats
+    scale: Floats  # of one value
 
     def __call__(self, vectors: Floats) -> Floats:
         features = _kernel(self.centred(vectors), self._single)
-        return np.asarray(features @ self.weights + self.bias)
+        return np.asarray(
+            self.scale * np.arcsinh((features @ self.weights + self.bias) / _LINEAR_BELOW)
+        )
 
     def centred(self, vectors: Floats) -> Floats:
         """The unit rows whose cosines the kernel is a function of."""
@@ -92,11 +98,10 @@ class KernelRidge:
             system += features.T @ features
             moments += features.T @ (roots * (targets[rows] - shares))
         weights = np.linalg.solve(system, moments).astype(np.float32)
-        return cls(mean, landmarks, weights, shares - offsets @ weights)
+        return cls(mean, landmarks, weights, shares - offsets @ weights, np.ones(1, np.float32))
 
     def scaled(self, factor: float) -> Self:
-        scale = np.float32(factor)
-        return replace(self, weights=scale * self.weights, bias=scale * self.bias)
+        return replace(self, scale=np.float32(factor) * self.scale)
 
     def state_dict(self) -> Arrays:
         return {each.name: getattr(self, each.name) for each in fields(self)}

@@ -24,6 +24,7 @@ from textgraph_tui.stages import Context
 _FLOAT = 4
 _FIXED_BYTES = 70e6  # libraries, threads, and what the allocator keeps
 _SOLVER_BYTES = 12  # for each document and class
+_KERNEL_BYTES = 20  # for each pair of landmarks
 _PAIRS_PER_TOKEN = 0.09  # bigrams that occur twice, in English
 _NGRAMS_PER_CHARACTER = 0.3
 _PMI_ENTRIES_PER_PAIR = 0.25
@@ -78,4 +79,6 @@ def training_bytes(
         workers = min(context.threads, MAX_CONCURRENT_SHARDS)
         # The training documents' tokens are copied, and again with the validation documents'.
         views = workers * shard + 1.7 * _FLOAT * size.tokens
-    return _FIXED_BYTES + word_vectors + max(pmi, views + tables + scores)
+    landmarks = min(size.documents // 3, limits.landmarks) if context.encoder else 0
+    kernel = _KERNEL_BYTES * landmarks**2
+    return _FIXED_BYTES + word_vectors + max(pmi, views + tables + scores + kernel)
