@@ -1,6 +1,7 @@
 """A document's most similar documents, and the two-hop graph around a document or a word."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -11,12 +12,15 @@ from textgraph_tui.analysis.scored_run import ScoredRun
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.analysis.word_graph import WordGraph, WordProfile
 from textgraph_tui.corpus.documents import Split
-from textgraph_tui.utils.arrays import Indices
 
 NEIGHBORS = 10
 _SHARED_WORDS = 10
 _WORDS = 12
-_DOCUMENTS_PER_WORD = 4
+_DOCUMENTS = 48  # shared out among the words
+_MAX_DOCUMENTS_PER_WORD = 12
+# A stop word, or one that most documents have, is drawn as if it contributed this share.
+_DISCOUNT = 0.25
+_LEAST_DRAWN = 0.05  # of the strongest word's contribution, for a discounted one
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class Neighbor:
     id: str
     label: str
     similarity: float
-    shared_words: list[str]  # those that add most to the similarity first
+    shared_words: list[str]  # content words first, and those that add most to the similarity
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,9 @@ class Neighborhood:
 
     center: str  # a document's id, or a word
     measure: Literal["contribution", "pmi"]  # what the branches' weights are
-    branches: list[Branch]  # largest absolute weight first
+    branches: list[Branch]  # the most worth drawing first
+    # The centre's words that no other training or unlabelled document has, so they lead nowhere.
+    unshared: list[str] = field(default_factory=list)
 
 
 def nearest_documents(
@@ -70,7 +76,8 @@ def nearest_documents(
         theirs = terms.tfidf[[position]]
         products = theirs.data * vector[theirs.indices]
         shared = np.argsort(-products, kind="stable")[: np.count_nonzero(products)]
-        words = [terms.words[at] for at in theirs.indices[shared[:_SHARED_WORDS]]]
+        ids = sorted(theirs.indices[shared].tolist(), key=lambda at: not terms.is_content[at])
+        words = [terms.words[at] for at in ids[:_SHARED_WORDS]]
         similarity = min(1.0, float(similarities[position]))
         label = str(scored.label_of(position))
         found.append(Neighbor(scored.corpus.ids[position], label, similarity, words))
@@ -84,7 +91,7 @@ def around_document(
     document: int | str,
     explanation: Explanation,
 ) -> Neighborhood:
-    """Join the words that contribute most to the most similar training documents that have them.
+    """Join the words that say most to the most similar training documents that have them.
 
     Where too few training documents have a word, unlabelled ones follow.
     """
@@ -95,36 +102,62 @@ def around_document(
     center = ""
     if not isinstance(document, str):
         center, priority[document] = scored.corpus.ids[document], -np.inf
-    branches = [
-        Branch(word, contribution, _take(scored, word_graph, word, priority))
-        for word, contribution in explanation.top_words(_WORDS)
-    ]
-    return Neighborhood(center, "contribution", branches)
+    is_shared = np.zeros(len(terms.words), bool)
+    is_shared[terms.counts.indices[np.repeat(priority > -np.inf, np.diff(terms.counts.indptr))]] = (
+        True
+    )
+    ids, ranked = scored.corpus.vocabulary.ids, explanation.top_words()
+    shared = {word: value for word, value in ranked if word in ids and is_shared[ids[word]]}
+    branches = _branches(scored, word_graph, _worth_drawing(scored, terms, shared), priority)
+    unshared = [word for word, _ in ranked if word not in shared]
+    return Neighborhood(center, "contribution", branches, unshared)
 
 
-def around_word(scored: ScoredRun, word_graph: WordGraph, profile: WordProfile) -> Neighborhood:
+def around_word(
+    scored: ScoredRun, terms: TermIndex, word_graph: WordGraph, profile: WordProfile
+) -> Neighborhood:
     """Join the word's neighbours by PMI to the documents that contain both words."""
     priority = np.full(len(scored.labels), -np.inf)
     priority[scored.positions(profile.documents)] = list(profile.documents.values())
-    neighbors = sorted(profile.neighbors[:_WORDS], key=lambda each: -each.pmi)
-    branches = [
-        Branch(each.word, each.pmi, _take(scored, word_graph, each.word, priority))
-        for each in neighbors
-    ]
+    ids = scored.corpus.vocabulary.ids
+    content_first = sorted(profile.neighbors, key=lambda each: not terms.is_content[ids[each.word]])
+    words = [(each.word, each.pmi) for each in content_first[:_WORDS]]
+    branches = _branches(scored, word_graph, sorted(words, key=lambda each: -each[1]), priority)
     return Neighborhood(profile.word, "pmi", branches)
 
 
-def _take(
-    scored: ScoredRun, word_graph: WordGraph, word: str, priority: NDArray[np.float64]
-) -> list[DocumentEdge]:
-    """Take the word's documents of highest priority, and set theirs to minus infinity."""
-    if word not in scored.corpus.vocabulary.ids:
-        return []
-    documents, weights = word_graph.postings(word)
-    best: Indices = np.argsort(-priority[documents], kind="stable")[:_DOCUMENTS_PER_WORD]
-    best = best[np.isfinite(priority[documents[best]])]
-    priority[documents[best]] = -np.inf
-    return [
-        DocumentEdge(scored.corpus.ids[at], scored.label_of(at), weight)
-        for at, weight in zip(documents[best].tolist(), weights[best].tolist(), strict=True)
-    ]
+def _worth_drawing(
+    scored: ScoredRun, terms: TermIndex, contributions: dict[str, float]
+) -> list[tuple[str, float]]:
+    """The words that contribute most, where one with little meaning must contribute more."""
+    ids, strongest = scored.corpus.vocabulary.ids, max(map(abs, contributions.values()), default=0)
+    means_much = terms.is_content & (2 * terms.document_frequency <= len(scored.labels))
+    worth = {}
+    for word, value in contributions.items():
+        if means_much[ids[word]]:
+            worth[word] = abs(value)
+        elif _DISCOUNT * abs(value) >= _LEAST_DRAWN * strongest:
+            worth[word] = _DISCOUNT * abs(value)
+    chosen = sorted(worth, key=lambda word: -worth[word])[:_WORDS]
+    return [(word, contributions[word]) for word in chosen]
+
+
+def _branches(
+    scored: ScoredRun,
+    word_graph: WordGraph,
+    words: Sequence[tuple[str, float]],
+    priority: NDArray[np.float64],
+) -> list[Branch]:
+    """Give each word its documents of highest priority. The words choose in turns."""
+    branches = [Branch(word, weight, []) for word, weight in words]
+    postings = [word_graph.postings(word) for word, _ in words]
+    for _ in range(min(_DOCUMENTS // max(1, len(words)), _MAX_DOCUMENTS_PER_WORD)):
+        for branch, (documents, weights) in zip(branches, postings, strict=True):
+            best = priority[documents].argmax()
+            if priority[at := int(documents[best])] > -np.inf:
+                priority[at] = -np.inf
+                edge = DocumentEdge(
+                    scored.corpus.ids[at], scored.label_of(at), float(weights[best])
+                )
+                branch.documents.append(edge)
+    return branches

@@ -133,4 +133,4 @@ class OpenRun(ScoredRun):
 
     def word_neighborhood(self, profile: WordProfile) -> Neighborhood:
         """Join a word to its neighbours by PMI, and those to the documents that have both."""
-        return around_word(self, self.word_graph, profile)
+        return around_word(self, self.terms, self.word_graph, profile)

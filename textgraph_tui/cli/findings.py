@@ -33,6 +33,8 @@ def findings(
     say("\n".join(opened.score_lines()))
     for each in found:
         size = f" ({counted(len(each.documents), 'document')})" if each.documents else ""
+        if each.worth:
+            size += f", worth up to {100 * each.worth:.1f} points of macro-F1"
         say(f"\n{each.kind.capitalize()}: {one_line(each.summary)}{size}")
         if each.advice:
             say(f"  {one_line(each.advice, 1000)}")

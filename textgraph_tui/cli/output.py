@@ -14,6 +14,7 @@ from typing import TextIO, TypeVar
 
 from textgraph_tui.events import EpochEnded, Event, Listener, Notice, Progress, StageStarted
 from textgraph_tui.utils.display import one_line, percent, printable
+from textgraph_tui.utils.progress_file import write_progress
 
 T = TypeVar("T")
 
@@ -90,7 +91,7 @@ def print_markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> N
 def reporting() -> Iterator[Listener]:
     """Yield a listener that prints warnings and, on a terminal, a progress bar."""
     if not sys.stderr.isatty():
-        yield warn_of_notice
+        yield _report_off_terminal
         return
 
     from rich.console import Console
@@ -121,6 +122,12 @@ def reporting() -> Iterator[Listener]:
                     bars.update(bar, description=description, completed=event.epoch)
 
         yield show
+
+
+def _report_off_terminal(event: Event) -> None:
+    warn_of_notice(event)
+    if isinstance(event, Progress):
+        write_progress(event)
 
 
 def warn_of_notice(event: Event) -> None:

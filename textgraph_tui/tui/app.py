@@ -26,6 +26,8 @@ from textgraph_tui.labelling.session import LabellingSession
 from textgraph_tui.runs.folders import find_run, holds_runs, is_run, new_run_folder
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.tui import navigation as go
+from textgraph_tui.tui.activity import Activity
+from textgraph_tui.tui.emoji import SimpleEmoji
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.inks import NullStyles
 from textgraph_tui.tui.jobs import Jobs
@@ -51,7 +53,8 @@ from textgraph_tui.utils.display import counted
 from textgraph_tui.utils.paths import user_path
 
 _STOP, _LEAVE = "Stop, keep the best weights and quit", "Quit and leave it training"
-_NULL_STYLES = NullStyles()
+_NULL_STYLES, _SIMPLE_EMOJI = NullStyles(), SimpleEmoji()
+_SECONDS_PER_POLL = 0.25
 
 
 class TextgraphApp(App[None]):
@@ -70,17 +73,23 @@ class TextgraphApp(App[None]):
 
     def __init__(self, target: str | go.Label | None = None) -> None:
         super().__init__()
-        self.jobs = Jobs()
+        self.jobs = Jobs(Activity(self._show_activity))
         self._first = _request_for(target) if isinstance(target, str) else target
         self._opened_runs: set[Path] = set()
 
     async def on_mount(self) -> None:
         await self.push_screen(Choose(self.jobs))
+        self.set_interval(_SECONDS_PER_POLL, self._show_activity)
         if self._first:
             self.post_message(self._first)
 
+    def _show_activity(self) -> None:
+        for screen in self.screen_stack:
+            if isinstance(screen, Page):
+                screen.set_activity(str(self.jobs.activity))
+
     def get_line_filters(self) -> Sequence[LineFilter]:
-        filters = super().get_line_filters()
+        filters = [*super().get_line_filters(), _SIMPLE_EMOJI]
         return [_NULL_STYLES, *filters] if self.no_color else filters
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -16,6 +17,8 @@ import psutil
 from textgraph_tui.errors import TextgraphError, cause_in
 from textgraph_tui.runs.folders import is_run
 from textgraph_tui.runs.journal import is_being_written, request_stop
+from textgraph_tui.tui.activity import Activity
+from textgraph_tui.utils import progress_file
 
 _SECONDS_TO_SAVE = 30
 
@@ -31,15 +34,19 @@ else:
 class Job:
     """One `textgraph` command in a child process which, unlike asyncio's, can outlive the loop."""
 
-    def __init__(self, arguments: Sequence[str], run: Path | None = None) -> None:
-        self.run = run
+    def __init__(self, arguments: Sequence[str], run: Path | None, activity: Activity) -> None:
+        self.run, self._activity = run, activity
         self.stop_requested = False
         # Files, since a pipe that nobody reads any longer would end a run that was left going.
         self._printed = self._said = ""
         self._output, self._errors = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
+        # Training reports to its run's folder.
+        self._folder = None if run else tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self._progress = self._folder and Path(self._folder.name, "progress.json")
         self.process = subprocess.Popen(
             # -P keeps a folder named textgraph_tui in the working directory from being imported.
             [sys.executable, "-P", "-m", "textgraph_tui", *arguments],
+            env=os.environ | {progress_file.VARIABLE: str(self._progress or "")},
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=self._errors,
@@ -66,8 +73,11 @@ class Job:
     async def finish(self) -> None:
         """Wait for the command to succeed. To cancel the wait is to end the command."""
         try:
-            while self.is_running:
-                await asyncio.sleep(0.03)
+            with self._activity.showing("Working") as report:
+                while self.is_running:
+                    await asyncio.sleep(0.03)
+                    if progress := self._progress and progress_file.read_progress(self._progress):
+                        report(progress)
         finally:
             self.kill()
         if self.process.returncode:
@@ -93,6 +103,8 @@ class Job:
 
     def close(self) -> None:
         """Close our ends of its output, keeping what it wrote if it has ended."""
+        if self._folder:
+            self._folder.cleanup()
         if not self._output.closed:
             with self._output, self._errors:
                 if not self.is_running:  # or else seeking would move its own position
@@ -100,7 +112,8 @@ class Job:
 
 
 class Jobs:
-    def __init__(self) -> None:
+    def __init__(self, activity: Activity | None = None) -> None:
+        self.activity = activity or Activity()
         self._jobs: list[Job] = []
 
     @property
@@ -108,7 +121,7 @@ class Jobs:
         return [job for job in self._jobs if job.run and job.is_running]
 
     def start(self, arguments: Sequence[str], run: Path | None = None) -> Job:
-        job = Job(arguments, run)
+        job = Job(arguments, run, self.activity)
         self._jobs = [*(each for each in self._jobs if each.run or each.is_running), job]
         return job
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from textgraph_tui.analysis.corpus_map import CorpusMap, has_map
 from textgraph_tui.analysis.explain import Attribution
 from textgraph_tui.analysis.findings import Cost, Finding, findings
 from textgraph_tui.analysis.open_run import OpenRun
+from textgraph_tui.analysis.slices import data_columns
 from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
@@ -66,7 +67,8 @@ class Workspace(OpenRun):
 
     async def load_model(self) -> None:
         """Load the classifier. Importing torch takes seconds."""
-        await self._once("model", partial(asyncio.to_thread, lambda: self.classifier))
+        with self.jobs.activity.showing("Loading the model"):
+            await self._once("model", partial(asyncio.to_thread, lambda: self.classifier))
         _freeze_imported_objects()
 
     async def attribute(self, document: int | str) -> Attribution:
@@ -77,7 +79,8 @@ class Workspace(OpenRun):
         async def find() -> Suspects:
             if not has_cross_validation(self.run.folder) and os.access(self.run.folder, os.W_OK):
                 await self.start("suspects", "--limit=0").finish()
-            return await in_thread(self.suspects)
+            with self.jobs.activity.showing("Checking the labels") as report:
+                return await in_thread(self.suspects, report)
 
         return await self._once("suspects", find)
 
@@ -91,12 +94,14 @@ class Workspace(OpenRun):
             if self._is_large:  # a thread would hold the GIL for seconds
                 found = await self.start("findings", "--no-suspects", "--json").result()
                 return [Finding(**each) for each in found]
-        return await asyncio.to_thread(findings, self, [cost])
+        with self.jobs.activity.showing("Looking for findings"):
+            return await asyncio.to_thread(findings, self, [cost])
 
     async def lay_out_map(self) -> CorpusMap:
         if not has_map(self.run.folder):
             await self.start("map").finish()
-        return await in_thread(partial(self.corpus_map, 1))
+        with self.jobs.activity.showing("Reading the map") as report:
+            return await in_thread(partial(self.corpus_map, 1), report)
 
     @property
     def can_search(self) -> bool:
@@ -104,7 +109,8 @@ class Workspace(OpenRun):
         return self.search.is_indexed or not self._is_large
 
     async def index_texts(self) -> None:
-        await self._once("texts", partial(asyncio.to_thread, lambda: self.search.searchable))
+        with self.jobs.activity.showing("Indexing the texts"):
+            await self._once("texts", partial(asyncio.to_thread, lambda: self.search.searchable))
 
     def start(self, command: str, *arguments: str) -> Job:
         """Start a command on this run, in a child process that ends with the app."""
@@ -126,11 +132,19 @@ class Workspace(OpenRun):
         except InputError as error:
             return str(error)
 
+    @cached_property
+    def other_columns(self) -> list[str]:
+        """The table's columns, but for its texts and its ids."""
+        ends = self._stored(0), self._stored(len(self.labels) - 1)
+        names = data_columns(self)
+        return [name for name in names if any(each.columns.get(name) != each.id for each in ends)]
+
     def columns_of(self, position: int) -> dict[str, str]:
         """The document's cells in the table's other columns, but for the empty ones."""
         with suppress(InputError):
-            columns = self._stored(position).columns
-            return {name: cell for name, cell in columns.items() if cell.strip()}
+            document = self._stored(position)
+            cells = ((name, document.columns.get(name, "")) for name in self.other_columns)
+            return {name: cell for name, cell in cells if cell.strip()}
         return {}
 
     def context_of(self, position: int, word: str, width: int = _EXCERPT_WIDTH) -> str:

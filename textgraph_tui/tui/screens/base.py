@@ -16,9 +16,12 @@ from textgraph_tui.utils.display import one_line
 class _Heading(Widget):
     trail: reactive[tuple[str, ...]] = reactive(())
     status = reactive("")
+    activity = reactive("")
 
     def render(self) -> Content:
         right = plain(f" {self.status}", WARNING) + plain("  ? Help", MUTED)
+        if self.activity:
+            right = plain(f" {self.activity}", "$text-primary") + right
         width = max(0, self.size.width - right.cell_length)
         steps = [f" › {one_line(step)}" for step in self.trail]
         if len(steps) > 1:  # the run's name gives way to the page's
@@ -56,6 +59,10 @@ class Page(Screen[None]):
     def set_status(self, status: str) -> None:
         """A few words for the right end of the heading."""
         self._heading.status = status
+
+    def set_activity(self, activity: str) -> None:
+        """The progress of long work, beside the status."""
+        self._heading.activity = activity
 
     def action_back(self) -> None:
         if self.is_active:

@@ -69,7 +69,7 @@ class ClassPage(RunPage):
         yield Static(
             plain(" · ".join([*facts, f"{profile.training_documents:,} train"])), id="headline"
         )
-        yield Horizontal(self.rivals, self.words)
+        yield Horizontal(self.rivals, self.words, id="profile")
         yield self.typical
 
     def on_mount(self) -> None:

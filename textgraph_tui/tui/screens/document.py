@@ -22,6 +22,7 @@ class DocumentPage(GraphPage):
     contribute most: the thicker the edge, the larger the contribution. Each word leads to the
     most similar training documents that contain it, lettered by label. In the text, underlined
     words count for the prediction and struck words against it. The last line names the method.
+    Stop words are drawn only if they weigh much, and words that no other document has never are.
     For a mistake, d asks why the prediction beat the true label.
     """
 

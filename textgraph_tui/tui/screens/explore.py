@@ -38,10 +38,10 @@ _TABS = {
 
 
 class Explore(RunPage):
-    """Where the model is wrong, and what to do about it. The overview ranks the findings, and Enter
-    opens a finding's evidence. Corrections (✎ relabelled, ⊘ excluded, merged classes, ignored text)
-    are saved in the run at once. They change neither your file nor this run's scores: retrain to
-    see their effect.
+    """Where the model is wrong, and what to do about it. The overview ranks the findings by their
+    worth: the most macro-F1 that is at stake in each. Enter opens a finding's evidence. Corrections
+    (✎ relabelled, ⊘ excluded, merged classes, ignored text) are saved in the run at once. They
+    change neither your file nor this run's scores: retrain to see their effect.
     """
 
     AUTO_FOCUS = ""

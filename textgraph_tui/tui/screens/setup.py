@@ -28,9 +28,9 @@ class _ModelTable(Table[ModelSpec]):
 
 
 class Setup(Page):
-    """Check the data and its columns, choose a model, and press Enter. Every other setting is under
-    More settings, where a blank field takes its default. The shell command at the bottom makes
-    the same run.
+    """Check the data and its columns, choose a model, and press Enter. A column chosen under
+    "and" is joined to the text, or taken out again. Every other setting is under More settings,
+    where a blank field takes its default. The shell command at the bottom makes the same run.
     """
 
     AUTO_FOCUS = "#models"
@@ -99,7 +99,7 @@ class Setup(Page):
         self.focus_next()
 
     def on_columns_picker_chosen(self, event: ColumnsPicker.Chosen) -> None:
-        self.more.choose_column(event.role, event.column)
+        self.more.choose_columns(event.role, event.columns)
         self._settings_changed()
 
     @on(Collapsible.Expanded)

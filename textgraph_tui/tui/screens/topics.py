@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from textgraph_tui.corpus.documents import Document
+from textgraph_tui.events import Event, Progress
 from textgraph_tui.labelling.session import GROUP_SIZE, LabellingSession
 from textgraph_tui.labelling.topics import NON_ANSWERS, Topic, find_topics
 from textgraph_tui.tui.background import in_thread
@@ -77,9 +78,15 @@ class TopicsScreen(Page):
         self._topics.show([], "Finding topics…")
         self._typical.show([])
         with telling_faults(self):
-            topics = await in_thread(partial(find_topics, self._session.learner(), count))
+            topics = await in_thread(
+                partial(find_topics, self._session.learner(), count), self._show_progress
+            )
             self._topics.border_title = counted(len(topics), "topic")
             self._show(topics, cursor=0)
+
+    def _show_progress(self, event: Event) -> None:
+        if isinstance(event, Progress):
+            self._topics.show([], f"{event.task}…")
 
     def _show(self, topics: list[Topic], cursor: int) -> None:
         labels = {each.id: each.label for each in self._session.documents() if each.label}

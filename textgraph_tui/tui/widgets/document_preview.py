@@ -8,6 +8,7 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.content import Content, Span
+from textual.geometry import Size
 from textual.widget import Widget
 
 from textgraph_tui.analysis.explain import Explanation
@@ -24,10 +25,12 @@ from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import one_line, percent
 
 _SECONDS_AT_REST = 0.05  # so that scrolling past a document does not explain it
-_CHARACTERS_SHOWN = 1500
+_CHARACTERS_SHOWN = 3000
 _WORDS_SHOWN = 8
 _CELL_LENGTH = 120
 _ROWS_WITH_HEADINGS = 12
+_NEIGHBORS_SHOWN = 5
+_ROWS_BESIDE_TEXT = 7 + _NEIGHBORS_SHOWN  # the prediction, the columns, the words and the headings
 
 
 def prediction_line(document: ScoredDocument) -> Content:
@@ -58,6 +61,11 @@ class _Summary(Widget):
         self.neighbors: list[Neighbor] = []
         self.failure = ""
 
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        if self.position is None or not width:
+            return 0
+        return _ROWS_BESIDE_TEXT + len(self._text().wrap(width))
+
     def render(self) -> Content:
         width, height = self.size
         if self.position is None or not width:
@@ -79,7 +87,7 @@ class _Summary(Widget):
                 title,
             ]
         spare = height - len(head) - len(evidence)
-        text = self._text().wrap(width)[: max(1, spare - min(spare // 2, 5))]
+        text = self._text().wrap(width)[: max(1, spare - min(spare // 3, _NEIGHBORS_SHOWN))]
         neighbors = [
             self._neighbor(each, width) for each in self.neighbors[: max(0, spare - len(text))]
         ]
@@ -147,7 +155,7 @@ class DocumentBrowser(Container):
             summary.position, summary.explanation, summary.neighbors = position, None, []
             document, summary.failure = self._workspace.document(position), ""
             summary.border_title = name(f"{document.id} · {document.split}")
-            summary.refresh()
+            summary.refresh(layout=True)
             self._graph.say("")
             self._explain(position)
 

@@ -30,6 +30,10 @@ _LEGEND = Content.from_markup(
     "[$foreground 50%]not used[/]"
 )
 
+_LEAST_ROWS, _BORDER_ROWS = 5, 2
+_ROWS_BELOW, _ROWS_BELOW_IF_SHORT = 19, 11  # the least in which the graph and the tables are of use
+_CLASSES_SHOWN = {True: 3, False: 6}  # by whether the terminal is short
+
 
 class ExplanationView(Vertical, HasSubject):
     """A text with its explanation. A short terminal shows either the graph or the tables."""
@@ -50,6 +54,7 @@ class ExplanationView(Vertical, HasSubject):
         self._by_weight = False
         self._weights: dict[str, float] = {}
         self._effects: dict[str, float] = {}
+        self._unshared: set[str] = set()
         self._strongest = 1.0
         self._neighbors: dict[int, Neighbor] = {}
         self._document: int | str = ""  # a position, or a new text
@@ -68,8 +73,8 @@ class ExplanationView(Vertical, HasSubject):
         )
         self.words: Table[str] = Table(
             [
-                Column("Word", lambda word: word),
-                Column("Weight", lambda word: f"{self._weights.get(word, 0):.1f}", "number"),
+                Column("Word", self._word),
+                Column("Weight", self._weight, "number"),
                 Column("Contrib.", self._effect, "number"),
                 Column("", self._effect_bar, "bar"),
             ],
@@ -87,9 +92,10 @@ class ExplanationView(Vertical, HasSubject):
         )
         self.sources = SourcesTable(workspace)
         self.sources.display = False
+        self._upper = Horizontal(self.text, self.probabilities, id="upper")
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(self.text, self.probabilities, id="upper")
+        yield self._upper
         yield self.graph
         yield Horizontal(self.words, self.neighbors, self.sources, id="lower", classes="tables")
         yield self.caption
@@ -100,6 +106,7 @@ class ExplanationView(Vertical, HasSubject):
         self._document, self._attribution, self._effects = document, None, {}
         self.workers.cancel_group(self, "graph")
         self.sources.show([])
+        self._unshared, self.words.border_subtitle = set(), None
         self.text.show(text)
         self.graph.border_subtitle = None
         self.text.border_title = "Text" if text and not text.isspace() else "The text is empty"
@@ -164,6 +171,16 @@ class ExplanationView(Vertical, HasSubject):
     ) -> None:
         self.text.point_at(event.word)
 
+    @on(events.Resize)
+    @on(HighlightedText.Wrapped)
+    def _make_room(self) -> None:
+        """Give the text the rows that it needs, if the graph and the tables can spare them."""
+        is_short = self.screen.has_class("-short")
+        spare = self.size.height - (_ROWS_BELOW_IF_SHORT if is_short else _ROWS_BELOW)
+        classes = min(len(self._workspace.corpus.label_names), _CLASSES_SHOWN[is_short])
+        needed = max(self.text.virtual_size.height, 1 + classes) + _BORDER_ROWS
+        self._upper.styles.height = max(_LEAST_ROWS, min(needed, spare))
+
     def _explain(self, against: str | None) -> None:
         assert self._attribution is not None
         self._against = against
@@ -185,6 +202,9 @@ class ExplanationView(Vertical, HasSubject):
         self.graph.show(
             neighborhood, "Neighbourhood: words by contribution", label, explanation.label
         )
+        self._unshared = set(neighborhood.unshared)
+        self.words.border_subtitle = "* in no other training text" if self._unshared else None
+        self.words.refresh()
 
     @work(exclusive=True, group="neighbors")
     async def _find_neighbors(self, document: int | str) -> None:
@@ -205,6 +225,13 @@ class ExplanationView(Vertical, HasSubject):
         by_weight = self._by_weight or self._attribution is None
         self.words.border_title = f"Words by {'edge weight' if by_weight else 'contribution'}"
         self.words.show(list(self._weights if by_weight else self._effects), "No known word.")
+
+    def _word(self, word: str) -> Toned:
+        return Toned(f"{word}*", "muted") if word in self._unshared else Toned(word, "plain")
+
+    def _weight(self, word: str) -> str:
+        """The weight of its edge, unless that leads to no other document."""
+        return "" if word in self._unshared else f"{self._weights.get(word, 0):.1f}"
 
     def _tone(self, word: str) -> Tone:
         return "for" if self._effects.get(word, 0) >= 0 else "against"

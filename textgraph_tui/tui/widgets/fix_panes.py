@@ -103,6 +103,7 @@ class MarksPane(_Pane, HasSubject):
                 Column("Step", lambda step: str(step[0]), "number"),
                 Column("Correction", lambda step: str(step[1]), "rest"),
             ],
+            id="history",
             title="History, the latest first",
         )
         was = Column[int]("Was", lambda at: workspace.label_of(at) or "–", "label")

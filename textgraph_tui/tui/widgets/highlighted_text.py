@@ -35,6 +35,9 @@ class HighlightedText(ScrollView, can_focus=True):
     class WordClicked(Message):
         word: str
 
+    class Wrapped(Message):
+        """Its number of lines may have changed."""
+
     def __init__(self, tokenizer: Tokenizer) -> None:
         super().__init__(classes="panel")
         self._text = ""
@@ -103,6 +106,7 @@ class HighlightedText(ScrollView, can_focus=True):
         self.workers.cancel_node(self)
         if self._wrapped_at and self._wrap_more():
             self._wrap_rest()
+        self.post_message(self.Wrapped())
         self.refresh()
 
     @work

@@ -8,6 +8,7 @@ from textual.containers import VerticalGroup
 from textual.widgets import Collapsible
 
 from textgraph_tui.config.catalog import ModelSpec
+from textgraph_tui.config.options import as_text
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.known.manifests import known_corpora
 from textgraph_tui.tui.widgets.form import Form
@@ -62,11 +63,11 @@ class MoreSettings(Collapsible):
         for name, form in self._forms.items():
             form.display = name in self._groups()
 
-    def choose_column(self, role: str, column: str | None) -> None:
+    def choose_columns(self, role: str, columns: tuple[str, ...]) -> None:
         if self._forms:
-            self._forms["reading"].fill(f"{role}_column", column or "")
+            self._forms["reading"].fill(f"{role}_column", as_text(columns))
         else:
-            change: dict[str, Any] = {f"{role}_column": column}
+            change: dict[str, Any] = {f"{role}_column": columns}
             self._start = replace(self._start, reading=replace(self._start.reading, **change))
 
     @on(Collapsible.Expanded)

@@ -27,7 +27,6 @@ from textgraph_tui.utils.display import one_line
 from textgraph_tui.utils.palette import category_color, category_letter
 
 _TALL = 20  # rows, from which the legend and the caption get two each
-_LEAF = "no other document"
 _STROKES = "╌──━"  # by thickness
 # By the arms that a junction has: up, down, left and right.
 _JUNCTIONS = {"lr": "─", "dr": "╭", "dl": "╮", "ur": "╰", "ul": "╯", "udr": "├", "udl": "┤"}
@@ -142,7 +141,7 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
         width, height = self.size
         canvas, muted = Canvas(width, height, self.rich_style), self._ink("muted")
         if self._neighborhood is None or not self._neighborhood.branches:
-            empty = "No word of the vocabulary is linked to it."
+            empty = "No word links it to another document."
             canvas.write(
                 1, 0, clipped(empty if self._neighborhood else self._placeholder, width - 1), muted
             )
@@ -162,7 +161,6 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
         for word in sorted(words, key=lambda each: each.thickness):
             canvas.line(*word.edge, self._node_ink(word, labels), word.thickness)
             join(canvas, word, [each for each in self.nodes if each.parent is word], muted)
-        self._mark_leaves(canvas, words)
         self._write_legend(canvas, height - lines - caption_rows, lines, labels)
         if self.current and caption_rows:
             caption = plain(self._caption(self.current)).wrap(max(1, width - 2))
@@ -197,20 +195,6 @@ class NeighborhoodView(Widget, HasSubject, can_focus=True):
             else:
                 x, y = start if node.column > 0 else end - len(number), node.y + 1
             canvas.write(x, y, number, ink)
-
-    def _mark_leaves(self, canvas: Canvas, words: list[Node]) -> None:
-        """Point out the words that lead nowhere: the model saw little or nothing of them."""
-        assert self._neighborhood is not None
-        leaves = {each.word for each in self._neighborhood.branches if not each.documents}
-        for word in words:
-            if word.name in leaves:
-                inner, y = word.beside(-word.column)
-                if is_stacked(canvas.width):
-                    x, y = inner + word.column, y + 1
-                else:
-                    x = word.beside(word.column)[0] + 2 * word.column
-                x -= (len(_LEAF) - 1) * (word.column < 0)
-                canvas.write(x, y, _LEAF, self._ink("muted"))
 
     def _write_legend(self, canvas: Canvas, top: int, rows: int, labels: dict[str, int]) -> None:
         x, y = 1, top

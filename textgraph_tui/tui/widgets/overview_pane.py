@@ -25,11 +25,12 @@ from textgraph_tui.tui.text import BAD, MUTED, WARNING, lines, name, plain
 from textgraph_tui.tui.widgets.class_panes import class_columns
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.tui.workspace import Workspace
-from textgraph_tui.utils.display import counted, one_line
+from textgraph_tui.utils.display import counted, one_line, percent
 
 _SLOW = Cost.SECONDS, Cost.CROSS_VALIDATION
-_EXAMPLES = 14
-_EXAMPLE_LENGTH = 170
+_EXAMPLES = 24
+_EXAMPLE_LENGTH = 400
+_SIDE_BY_SIDE_FROM = 170  # cells
 
 
 class OverviewPane(Vertical, HasSubject):
@@ -37,6 +38,7 @@ class OverviewPane(Vertical, HasSubject):
         super().__init__()
         self._workspace = workspace
         self._searches = len(_SLOW)
+        self._found: list[Finding] = []
         self._evidence = Static()
         self.table: Table[Finding] = Table(
             [
@@ -46,6 +48,7 @@ class OverviewPane(Vertical, HasSubject):
                     lambda each: f"{len(each.documents):,}" if each.documents else "",
                     "number",
                 ),
+                Column("Worth", lambda each: percent(each.worth) if each.worth else "", "number"),
                 Column("", lambda each: each.summary, "rest"),
             ],
             id="findings",
@@ -60,12 +63,15 @@ class OverviewPane(Vertical, HasSubject):
         yield Static(
             lines([plain(headline, "bold"), *(plain(each, MUTED) for each in details)]), id="scores"
         )
-        if found := warnings.find(self._workspace):
-            count = counted(len(found), "warning")
-            yield Static(plain(one_line(f"! {count}: {found[0].summary}"), WARNING), id="warning")
+        if doubts := self._workspace.run.record.score_warnings:
+            yield Static(plain(one_line(f"! {doubts[0]}"), WARNING), id="warning")
         evidence = VerticalScroll(self._evidence, classes="panel", id="evidence", can_focus=False)
         evidence.border_title = "Evidence"
-        yield Container(Vertical(self.table, self.weakest, id="lists"), evidence, classes="pair")
+        yield Container(self.table, self.weakest, id="lists")
+        yield evidence
+
+    def on_resize(self) -> None:
+        self.set_class(self.size.width >= _SIDE_BY_SIDE_FROM, "-side-by-side")
 
     def on_mount(self) -> None:
         report = self._workspace.class_report()
@@ -88,21 +94,26 @@ class OverviewPane(Vertical, HasSubject):
         except EXPECTED as error:
             found = [Finding(warnings.KIND.name, describe(error), "")]
         self._searches -= 1
-        self._add([each for each in found if each not in self.table.items])
+        self._add([each for each in found if each not in self._found])
 
     def _add(self, found: list[Finding]) -> None:
         """List more findings. Once it has been moved, the cursor stays on its finding."""
         self.table.border_subtitle = "still looking…" if self._searches else ""
         if found or not self.table.items:
             current = self.table.current if self.table.cursor else None
-            every = ranked([*self.table.items, *found])
+            self._found += found
+            every = _with_warnings_folded(ranked(self._found))
             placeholder = "Looking…" if self._searches else "Nothing stands out."
-            self.table.show(every, placeholder, cursor=every.index(current) if current else 0)
+            self.table.show(
+                every, placeholder, cursor=every.index(current) if current in every else 0
+            )
 
     @on(Table.Highlighted, "#findings")
     def _show_evidence(self, event: Table.Highlighted) -> None:
         finding, workspace = event.item, self._workspace
         parts = [plain(finding.advice or finding.summary)]
+        if self.screen.has_class("-tall"):
+            parts.append(Content())
         for identifier in finding.documents[:_EXAMPLES]:
             position = workspace.run.positions[identifier]
             document = workspace.document(position)
@@ -111,8 +122,6 @@ class OverviewPane(Vertical, HasSubject):
             if document.is_mistake:
                 predicted = plain(" predicted as ", MUTED) + name(document.predicted, MUTED)
                 labels = plain("✗ ", BAD) + labels + predicted
-            if self.screen.has_class("-tall"):
-                parts.append(Content())
             parts += [labels, plain(text)]
         self._evidence.update(lines(parts))
         self.refresh_bindings()
@@ -132,6 +141,16 @@ class OverviewPane(Vertical, HasSubject):
     @on(Table.Selected, "#weakest")
     def _open_class(self, event: Table.Selected) -> None:
         self.post_message(ShowClass(self._workspace, event.item.label))
+
+
+def _with_warnings_folded(found: list[Finding]) -> list[Finding]:
+    """Replace several warnings with one last row, whose evidence has them all."""
+    texts = [each.summary for each in found if each.kind == warnings.KIND.name]
+    if len(texts) < 2:
+        return found
+    summary = f"{len(texts)} in all. {texts[0]}"
+    folded = Finding(warnings.KIND.name, summary, "\n".join(f"! {text}" for text in texts))
+    return [*(each for each in found if each.kind != warnings.KIND.name), folded]
 
 
 def _kind(finding: Finding) -> Toned:

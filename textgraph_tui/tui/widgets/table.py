@@ -117,10 +117,13 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         self.virtual_size = Size(0, len(items) + 1)
         self.set_reactive(Table.cursor, self.validate_cursor(cursor))
         self.watch_cursor(self.cursor, self.cursor)
-        self.refresh()
+        self.refresh(layout=self.styles.is_auto_height)
         # A screen loses its widgets before its workers are cancelled, and one may end meanwhile.
         if self.is_attached:
             self.refresh_bindings()
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self.items) + 1
 
     def is_selected(self, item: T) -> bool:
         """Whether a row is selected, in a subclass whose rows can be."""
