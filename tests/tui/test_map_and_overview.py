@@ -22,7 +22,10 @@ async def test_a_large_run_has_the_same_findings_and_search(launch, trained, mon
     async with launch(trained()) as user:
         await user.sees("Copies")
         await user.settled_screen()
-        assert user.app.screen.query_one("#findings").items == tg.findings(trained())
+        *listed, warnings = user.app.screen.query_one("#findings").items
+        found = tg.findings(trained())
+        assert listed == found[: len(listed)]
+        assert warnings.advice.split("\n") == [f"! {each.summary}" for each in found[len(listed) :]]
         await user.press("2", "a", "slash", *"zebra")
         await user.sees("1 of 129")
 

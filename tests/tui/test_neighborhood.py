@@ -25,10 +25,13 @@ async def test_the_drawn_edges_are_those_of_inspect(launch, trained, textgraph, 
     async with launch(run, (200, 50)) as user:
         await user.open_document(document)
         drawn = drawn_edges(user)
-        assert drawn == pytest.approx(edges_of(inspected["neighborhood"]), rel=1e-5)
+        whole = edges_of(inspected["neighborhood"])  # with more documents than there is room for
+        assert drawn == pytest.approx({edge: whole[edge] for edge in drawn}, rel=1e-5)
         to_words = {word: weight for (start, word), weight in drawn.items() if start == document}
         contributions = {each["word"]: each["contribution"] for each in inspected["words"]}
-        assert to_words == pytest.approx(contributions, rel=1e-5)
+        words = [branch["word"] for branch in inspected["neighborhood"]["branches"]]
+        assert to_words == pytest.approx({word: contributions[word] for word in words}, rel=1e-5)
+        assert len(drawn) > 4 * len(words) > 8
     word, neighbor = next(edge for edge in drawn if edge[0] != document)
     theirs = textgraph("inspect", run, neighbor, "--json").json["words"]
     weight = next(each["edge_weight"] for each in theirs if each["word"] == word)

@@ -148,11 +148,12 @@ def _branches(
     words: Sequence[tuple[str, float]],
     priority: NDArray[np.float64],
 ) -> list[Branch]:
-    """Give each word its documents of highest priority. The words choose in turns."""
+    """Give each word its documents of highest priority. They choose in turns, the rarest first."""
     branches = [Branch(word, weight, []) for word, weight in words]
-    postings = [word_graph.postings(word) for word, _ in words]
+    postings = [(branch, *word_graph.postings(branch.word)) for branch in branches]
+    postings.sort(key=lambda each: len(each[1]))
     for _ in range(min(_DOCUMENTS // max(1, len(words)), _MAX_DOCUMENTS_PER_WORD)):
-        for branch, (documents, weights) in zip(branches, postings, strict=True):
+        for branch, documents, weights in postings:
             best = priority[documents].argmax()
             if priority[at := int(documents[best])] > -np.inf:
                 priority[at] = -np.inf
