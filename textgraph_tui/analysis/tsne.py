@@ -1,5 +1,7 @@
 """Two-dimensional coordinates for TF-IDF vectors, by openTSNE (Poličar et al. 2024)."""
 
+import itertools
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -12,11 +14,16 @@ from textgraph_tui.utils.arrays import Floats
 _MAX_EMBEDDED, _LANDMARKS = 25_000, 12_000
 _NEIGHBORS, _PERPLEXITY = 30, 20
 _EXAGGERATION = 1.6  # kept to the end, or else a class breaks into many specks
-_EXAGGERATED_ITERATIONS, _ITERATIONS = 125, 250
-_FFT_FROM = 4000  # documents; Barnes-Hut is quicker below
+_EXAGGERATED_ITERATIONS, _ITERATIONS = 50, 200
+_FFT_FROM = 500  # documents; Barnes-Hut is quicker below
+# A coarser grid than openTSNE's own, which is finer than a terminal could show.
+_MIN_INTERVALS, _INTERVAL_WIDTH = 10, 1.5
+_ITERATIONS_PER_REPORT = 25
 # The most frequent words add little to a cosine and most of its cost, so they are left out until
 # the search for neighbours needs no more multiplications than this.
 _MAX_MULTIPLICATIONS = 400_000_000
+_DENSE_WORDS = 48  # the commonest words that are left, which BLAS multiplies faster than SciPy
+_TIE_BREAK = 1e-6  # partitioning rows that are mostly zeros is slow
 _SCORES_AT_ONCE = 1 << 22
 _JITTER = 0.1  # in t-SNE's units, in which neighbours are about this far apart
 
@@ -45,15 +52,15 @@ def embed(vectors: csr_array, threads: int, report: Listener) -> Floats:
 
     points = np.empty((count, 2), np.float32)
     points[is_landmark] = embedded = _tsne(landmarks, threads, random, report)
-    others, by_word = np.flatnonzero(~is_landmark), landmarks.T.tocsr()
+    others, cosines = np.flatnonzero(~is_landmark), _Cosines(landmarks, random)
     step = _SCORES_AT_ONCE // len(embedded)
     for start in range(0, len(others), step):
         report(Progress("Placing the other documents", start / len(others)))
         block = others[start : start + step]
-        scores = (vectors[block] @ by_word).toarray()
+        scores = cosines(vectors[block])
         nearest = scores.argmax(axis=1)
-        # Those that share no word with the sample would all land on its first document.
-        is_unlinked = scores[np.arange(len(block)), nearest] == 0
+        # Those that share no word with the sample would all land on one of its documents.
+        is_unlinked = scores[np.arange(len(block)), nearest] <= _TIE_BREAK
         nearest[is_unlinked] = random.integers(len(embedded), size=is_unlinked.sum())
         points[block] = embedded[nearest] + random.normal(0, _JITTER, (len(block), 2))
     return points
@@ -67,16 +74,15 @@ def _tsne(
     from openTSNE.nearest_neighbors import PrecomputedNeighbors
     from sklearn.utils.extmath import randomized_svd
 
-    count, by_word = vectors.shape[0], vectors.T.tocsr()
+    count = vectors.shape[0]
     start = random.normal(0, 1e-6, (count, 2))
     if count < 4:
         return start.astype(np.float32)
 
-    tie_breaks = 1e-6 * random.random(count, np.float32)
+    cosines = _Cosines(vectors, random)
 
     def similarities(rows: slice) -> Floats:
-        block: Floats = (vectors[rows] @ by_word).toarray()
-        block += tie_breaks  # partitioning rows that are mostly zeros is slow
+        block = cosines(vectors[rows])
         np.fill_diagonal(block[:, rows], -1)
         return block
 
@@ -91,13 +97,40 @@ def _tsne(
     # The first singular vector of non-negative rows is close to their mean, so it is skipped.
     components = randomized_svd(vectors, 3, random_state=0)[0][:, 1:]
     start[:, : components.shape[1]] += components * 1e-4 * np.sqrt(count)
-    report(Progress("Laying out the map"))
+    done = itertools.count(0, _ITERATIONS_PER_REPORT)
+
+    def report_iterations(*_: object) -> None:
+        report(Progress("Laying out the map", next(done) / (_EXAGGERATED_ITERATIONS + _ITERATIONS)))
+
+    report_iterations()
     tsne = TSNE(
         early_exaggeration_iter=_EXAGGERATED_ITERATIONS,
         exaggeration=_EXAGGERATION,
         n_iter=_ITERATIONS,
         negative_gradient_method="fft" if count >= _FFT_FROM else "bh",
+        min_num_intervals=_MIN_INTERVALS,
+        ints_in_interval=_INTERVAL_WIDTH,
+        callbacks=report_iterations,
+        callbacks_every_iters=_ITERATIONS_PER_REPORT,
         n_jobs=threads,
         random_state=0,
     )
     return np.asarray(tsne.fit(affinities=affinities, initialization=start), np.float32)
+
+
+class _Cosines:
+    """The cosines of any rows with these ones, each raised by less than `_TIE_BREAK`."""
+
+    def __init__(self, vectors: csr_array, random: np.random.Generator) -> None:
+        frequency = np.bincount(vectors.indices, minlength=vectors.shape[1])
+        self._common, self._rare = np.split(np.argsort(-frequency, kind="stable"), [_DENSE_WORDS])
+        tie_breaks = _TIE_BREAK * random.random((vectors.shape[0], 1), np.float32)
+        self._dense = np.hstack([vectors[:, self._common].toarray(), tie_breaks]).T
+        self._by_word = vectors[:, self._rare].T.tocsr()
+
+    def __call__(self, rows: csr_array) -> Floats:
+        ones = np.ones((rows.shape[0], 1), np.float32)
+        block: Floats = np.hstack([rows[:, self._common].toarray(), ones]) @ self._dense
+        shared = (rows[:, self._rare] @ self._by_word).tocoo()
+        block[shared.row, shared.col] += shared.data
+        return block

@@ -9,9 +9,7 @@ and is fitted on validation. The SVM is then refitted with the validation labels
 rare and unknown words add to z through their character n-grams.
 """
 
-import warnings
 from collections.abc import Iterator
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -29,13 +27,15 @@ from textgraph_tui.graphs.builder import document_frequency, smoothed_idf
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.models.base import Contributions, Model
 from textgraph_tui.ops.matrices import without_rows
+from textgraph_tui.ops.svm import DesignMatrix
 from textgraph_tui.stages import Stage, Task, TrainingScore
-from textgraph_tui.utils.arrays import Arrays, Floats, Indices
+from textgraph_tui.utils.arrays import Arrays, Floats
 
 # Margins lie near ±1, which unscaled would make every answer look like a guess.
 _SCALE_WITHOUT_VALIDATION = 3.0
-# A class that the examples lack gets the margin that an SVM gives a sure "no".
-_ABSENT_MARGIN = -1.0
+# A class that no example has, or that all have, gets the margin of an SVM that is sure.
+_SURE_MARGIN = 1.0
+_TOLERANCE = 1e-5  # a looser one leaves rare classes short of their optimum
 
 
 class Linear(Model[LinearSettings]):
@@ -62,10 +62,7 @@ class Linear(Model[LinearSettings]):
         context = self.context
         df = document_frequency(examples.batch.tokens)
         self._idf = smoothed_idf(len(examples.labels), df) * (df > 0)
-        fit = partial(self._fit_svm, self._features(examples.batch), examples.weights)
-        self._weights, self._bias = context.label_space.fit_linear(
-            fit, examples.labels, context.classes
-        )
+        self._weights, self._bias = self._fit_svms(examples)
         if self._unknown:
             self._ngram_weights = self._unknown.weights(self._weights)
         return True
@@ -81,28 +78,23 @@ class Linear(Model[LinearSettings]):
         frequency = document_frequency(task.graph_tokens)
         self._unknown = UnknownWords.fit(self.context.vocabulary, frequency, self.context.classes)
 
-    def _fit_svm(
-        self, features: csr_array, sample_weight: Floats | None, labels: Indices, classes: int
-    ) -> tuple[Floats, Floats]:
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.svm import LinearSVC
-
-        weights = np.zeros((features.shape[1], classes), np.float32)
-        bias = np.full(classes, _ABSENT_MARGIN, np.float32)
-        present = np.unique(labels)
-        if len(present) == 1:
-            bias[present] = -_ABSENT_MARGIN
-            return weights, bias
-
-        svm = LinearSVC(C=self.settings.c, dual=True, random_state=self.context.seed)
-        with warnings.catch_warnings():
-            # The first names a setting that we do not offer, and `check` covers the second.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            svm.fit(features, labels, sample_weight)
-        signs = [-1, 1] if len(present) == 2 else 1  # two classes share one margin
-        weights[:, present], bias[present] = svm.coef_.T * signs, svm.intercept_ * signs
-        return weights, bias
+    def _fit_svms(self, examples: Examples) -> tuple[Floats, Floats]:
+        """Return the weights and the biases."""
+        context, size = self.context, len(examples.labels)
+        targets = context.label_space.targets(examples.labels, context.classes)
+        costs = self.settings.c * (np.ones(size) if examples.weights is None else examples.weights)
+        solution = DesignMatrix([self._features(examples.batch)]).fit_svms(
+            np.arange(size),
+            np.ascontiguousarray(targets),
+            costs.astype(np.float32),
+            tolerance=_TOLERANCE,
+            seed=context.seed,
+            threads=context.threads,
+        )
+        is_constant = targets.all(axis=0) | ~targets.any(axis=0)
+        solution[:, is_constant] = 0
+        solution[-1, is_constant] = np.where(targets.any(axis=0), 1, -1)[is_constant] * _SURE_MARGIN
+        return solution[:-1], solution[-1]
 
     def calibrate(self, validation: Examples) -> None:
         margins = self.logits(validation.batch) / self._scale

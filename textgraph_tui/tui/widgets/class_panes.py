@@ -13,6 +13,7 @@ from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments, ShowClass
 from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.text import MUTED, plain
+from textgraph_tui.tui.widgets.documents_below import DocumentsBelow
 from textgraph_tui.tui.widgets.matrix import ConfusionMatrix
 from textgraph_tui.tui.widgets.table import Bar, Column, Table
 from textgraph_tui.tui.workspace import Workspace
@@ -61,6 +62,7 @@ class _SplitPane(Vertical, HasSubject):
         self._report = workspace.class_report()
         self._level = self._depth = workspace.hierarchy.depth if workspace.hierarchy else 1
         self._summary = Static(classes="summary")
+        self._errors = DocumentsBelow(workspace)
 
     def on_mount(self) -> None:
         self._show(self._report)
@@ -114,12 +116,19 @@ class ClassesPane(_SplitPane):
 
     def compose(self) -> ComposeResult:
         yield self._summary
-        yield self.table
+        yield self.table.add_class("above-documents")
+        yield self._errors
 
     def action_next_order(self) -> None:
         orders = list(_ORDERS)
         self._order = orders[(orders.index(self._order) + 1) % len(orders)]
         self._show(self._report)
+
+    @on(Table.Highlighted)
+    def _list_errors(self, event: Table.Highlighted) -> None:
+        label, split = event.item.label, self._report.split
+        query = Query(split=split, label=label, outcome="wrong", sort="confidence", descending=True)
+        self._errors.show_titled(f"Errors in {label}", self._workspace.search.find(query).tolist())
 
     @on(Table.HeaderClicked)
     def _sort_by_column(self, event: Table.HeaderClicked) -> None:
@@ -163,7 +172,8 @@ class ConfusionsPane(_SplitPane):
 
     def compose(self) -> ComposeResult:
         yield self._summary
-        yield Container(self.table, self.matrix, classes="pair")
+        yield Container(self.table, self.matrix, classes="pair above-documents")
+        yield self._errors
 
     def subject(self) -> Subject | None:
         if self.matrix.has_focus and (cell := self.matrix.current):
@@ -172,7 +182,10 @@ class ConfusionsPane(_SplitPane):
 
     @on(Table.Highlighted)
     def _point_at_cell(self, event: Table.Highlighted) -> None:
-        self.matrix.go_to(event.item.first, event.item.second)
+        pair = event.item
+        self.matrix.go_to(pair.first, pair.second)
+        errors = self._workspace.search.errors_between(self._report.split, pair.first, pair.second)
+        self._errors.show_titled(str(pair), errors)
 
     @on(Table.Selected)
     def _list_pair(self, event: Table.Selected) -> None:

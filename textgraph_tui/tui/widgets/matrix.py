@@ -58,6 +58,7 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
     def show(self, report: ClassReport) -> None:
         self._labels = seriated_classes(report)
         self._cells = {(cell.label, cell.predicted): cell for cell in report.cells}
+        self.refresh(layout=True)
         self.on_resize()
 
     def go_to(self, label: str, predicted: str) -> None:
@@ -65,6 +66,9 @@ class ConfusionMatrix(ScrollView, can_focus=True, inherit_bindings=False):
         if (label, predicted) in self._cells:
             self._cursor = Offset(self._labels.index(predicted), self._labels.index(label))
             self._place(*self._cursor, centred=True)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._labels) + 2  # with the heading, and a scrollbar
 
     def on_resize(self) -> None:
         if count := len(self._labels):

@@ -19,6 +19,7 @@ from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments
 from textgraph_tui.tui.text import MUTED, name, plain
 from textgraph_tui.tui.widgets.dialogs import Choice
+from textgraph_tui.tui.widgets.documents_below import DocumentsBelow
 from textgraph_tui.tui.widgets.table import Bar, Column, Table
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import percent, percent_range
@@ -33,6 +34,7 @@ class SlicesPane(Vertical):
         self._columns: list[str] = []
         self._column = ""
         self._summary = Static(classes="summary")
+        self._members = DocumentsBelow(workspace)
         measure = "Subset accuracy" if workspace.run.record.multi_label else "Accuracy"
         self.table: Table[Slice] = Table(
             [
@@ -47,7 +49,8 @@ class SlicesPane(Vertical):
 
     def compose(self) -> ComposeResult:
         yield self._summary
-        yield self.table
+        yield self.table.add_class("above-documents")
+        yield self._members
 
     def on_mount(self) -> None:
         self.table.show([], "Scoring…")
@@ -72,6 +75,14 @@ class SlicesPane(Vertical):
             self._column = column
             detail = plain(f"  {workspace.scored_splits[0]} documents, worst first", MUTED)
             self._summary.update(name(f"By {column}", "bold") + detail)
+
+    @on(Table.Highlighted)
+    @work(exclusive=True, group="previewing")
+    async def _preview(self, event: Table.Highlighted) -> None:
+        with telling_faults(self):
+            workspace, column, value = self._workspace, self._column, event.item.value
+            positions = await workspace.compute(slice_members, workspace, column, value)
+            self._members.show_titled(f"{column} {value}, errors first", positions)
 
     @on(Table.Selected)
     @work(exclusive=True, group="listing")
