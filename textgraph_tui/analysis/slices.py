@@ -52,9 +52,13 @@ def slice_columns(scored: ScoredRun) -> list[str]:
 
 def data_columns(scored: ScoredRun) -> list[str]:
     """The corpus's other columns, less its texts and those that say where its labels came from."""
-    texts = set(map(canonical, scored.run.record.request.reading.text_column))
-    names = (name for name in scored.run.documents.columns if canonical(name) not in texts)
+    names = (name for name in scored.run.documents.columns if not is_text_column(scored, name))
     return [name for name in names if not is_provenance_column(name)]
+
+
+def is_text_column(scored: ScoredRun, name: str) -> bool:
+    """Whether a column is one of those that were joined into the text."""
+    return canonical(name) in map(canonical, scored.run.record.request.reading.text_column)
 
 
 def slice_scores(

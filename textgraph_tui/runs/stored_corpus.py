@@ -151,6 +151,9 @@ class DocumentStore:
     def columns(self) -> dict[str, list[str]]:
         """Each other column's cells, one for each document. A missing cell is empty."""
         table: dict[str, list[str]] = {}
+        with layout.reading(self._path), self._path.open("rb", _BUFFER_BYTES) as file:
+            if not any(b'"columns"' in line for line in file):  # far quicker than parsing it
+                return table
         for position, document in enumerate(self._read()):
             for name, cell in document.columns.items():
                 if name not in table:

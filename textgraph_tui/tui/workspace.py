@@ -6,7 +6,7 @@ import os
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,7 +17,7 @@ from textgraph_tui.analysis.corpus_map import CorpusMap, has_map
 from textgraph_tui.analysis.explain import Attribution
 from textgraph_tui.analysis.findings import Cost, Finding, findings
 from textgraph_tui.analysis.open_run import OpenRun
-from textgraph_tui.analysis.slices import data_columns
+from textgraph_tui.analysis.slices import is_text_column
 from textgraph_tui.analysis.suspects import Suspects, has_cross_validation
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.errors import InputError
@@ -132,19 +132,19 @@ class Workspace(OpenRun):
         except InputError as error:
             return str(error)
 
-    @cached_property
-    def other_columns(self) -> list[str]:
-        """The table's columns, but for its texts and its ids."""
+    def holds_ids(self, column: str) -> bool:
+        """Whether a column only repeats the documents' ids."""
         ends = self._stored(0), self._stored(len(self.labels) - 1)
-        names = data_columns(self)
-        return [name for name in names if any(each.columns.get(name) != each.id for each in ends)]
+        return all(each.columns.get(column) == each.id for each in ends)
 
     def columns_of(self, position: int) -> dict[str, str]:
-        """The document's cells in the table's other columns, but for the empty ones."""
+        """The document's cells in the table's other columns, but for its id and the empty ones."""
         with suppress(InputError):
-            document = self._stored(position)
-            cells = ((name, document.columns.get(name, "")) for name in self.other_columns)
-            return {name: cell for name, cell in cells if cell.strip()}
+            return {
+                name: cell
+                for name, cell in self._stored(position).columns.items()
+                if cell.strip() and not is_text_column(self, name) and not self.holds_ids(name)
+            }
         return {}
 
     def context_of(self, position: int, word: str, width: int = _EXCERPT_WIDTH) -> str:

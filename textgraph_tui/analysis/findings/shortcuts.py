@@ -92,8 +92,9 @@ def _shortcuts(opened: OpenRun) -> list[Shortcut]:
     training = opened.corpus.members(Split.TRAIN)
     training = training[:: math.ceil(len(training) / _MAX_DOCUMENTS) or 1]
     seen_in = defaultdict(list)
-    for position in {opened.texts[at]: at for at in training.tolist()}.values():
-        for candidate in set(_candidates(_ends(opened.texts[position]))):
+    texts = map(opened.run.visible_text, opened.run.documents.texts(training))
+    for text, position in dict(zip(texts, training.tolist(), strict=True)).items():
+        for candidate in set(_candidates(_ends(text))):
             seen_in[candidate].append(position)
     common = {
         key: seen

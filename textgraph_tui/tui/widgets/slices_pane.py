@@ -10,6 +10,7 @@ from textual.widgets import Static
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.analysis.slices import (
     Slice,
+    data_columns,
     slice_columns,
     slice_members,
     slice_scores,
@@ -70,7 +71,8 @@ class SlicesPane(Vertical):
         workspace = self._workspace
         with telling_faults(self):
             self._columns = await asyncio.to_thread(slice_columns, workspace)
-            column = column or next(iter(workspace.other_columns), "length")
+            others = (each for each in data_columns(workspace) if not workspace.holds_ids(each))
+            column = column or next(others, "length")
             self.table.show(await asyncio.to_thread(slice_scores, workspace, column))
             self._column = column
             detail = plain(f"  {workspace.scored_splits[0]} documents, worst first", MUTED)
