@@ -19,6 +19,7 @@ from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.ops.dense import threaded_matmul
 from textgraph_tui.semisupervised.class_prior import shrunk
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
+from textgraph_tui.semisupervised.two_shares import two_shares
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _MOST_LABELS, _MOST_OF_POOL = 1000, 2500  # these bound the time
@@ -65,16 +66,22 @@ def estimate_shares(
     counts = np.bincount(labels[labels != NO_LABEL], minlength=classes)
     expected = np.asarray((counts + 1) / (counts + 1).sum(), np.float32)
     nodes = _evenly(np.flatnonzero(labels != NO_LABEL), labels)
+    sample = pool[:: 1 + len(pool) // _MOST_OF_POOL]
+    nothing = np.zeros(len(graph), np.float32)
+    if classes == 2 and counts.min() > 1 and len(pool):
+        scores, held_out = _centroid_scores(graph, sample, nodes, labels[nodes])
+        prior, trust = two_shares(scores, held_out, labels[nodes], weights[nodes], expected)
+        return Shares(prior, trust, None, nothing)
+
     scores, held_out = _ridge_scores(graph, nodes, labels[nodes], names)
     # Without its only example, a class is unknown to the regression.
     is_tested = (counts + names.any(axis=1))[labels[nodes]] > 1
     nodes, held_out = nodes[is_tested], held_out[is_tested]
     if not (len(pool) and len(nodes)):
-        return Shares(expected, 0.0, None, np.zeros(len(graph), np.float32))
+        return Shares(expected, 0.0, None, nothing)
 
     if catch_all is None:
         catch_all = _least_coherent(held_out, labels[nodes])
-    sample = pool[:: 1 + len(pool) // _MOST_OF_POOL]
     spread = max(float((scores[sample] - scores[sample].mean(axis=1, keepdims=True)).std()), 1e-6)
     scores, held_out = scores / spread, held_out / spread
     targets = MULTICLASS.targets(labels[nodes], classes) * weights[nodes, None]
@@ -93,6 +100,17 @@ def _evenly(nodes: Indices, labels: Indices) -> Indices:
     nodes = nodes[np.argsort(labels[nodes], kind="stable")]
     places = np.arange(len(nodes)) - np.searchsorted(labels[nodes], labels[nodes])
     return nodes[np.argsort(places, kind="stable")[:_MOST_LABELS]]
+
+
+def _centroid_scores(
+    graph: DocumentGraph, pool: Indices, nodes: Indices, labels: Indices
+) -> tuple[Floats, Floats]:
+    """Centred vectors' products with the classes' means: of `pool`, and of `nodes` left out."""
+    mean = graph.smoothed[pool].mean(axis=0)
+    examples, members = graph.smoothed[nodes] - mean, MULTICLASS.targets(labels, labels.max() + 1)
+    sums, sizes = examples.T @ members, members.sum(axis=0)
+    own = members * np.einsum("ij,ij->i", examples, examples)[:, None]
+    return (graph.smoothed[pool] - mean) @ sums / sizes, (examples @ sums - own) / (sizes - members)
 
 
 def _ridge_scores(
