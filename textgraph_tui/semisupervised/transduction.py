@@ -27,9 +27,8 @@ from textgraph_tui.semisupervised.self_training import (
 from textgraph_tui.semisupervised.shares import estimate_shares
 from textgraph_tui.utils.arrays import Floats, Indices
 
-# The pull towards the estimated shares before spreading, from no trust in them to full trust.
-_FIRST_ALIGNMENT = (0.6, 0.95)
-_ALIGNMENT = 0.7  # after spreading
+# The pull towards the estimated shares before spreading and after, from no trust in them to full.
+_FIRST_ALIGNMENT, _ALIGNMENT = (0.4, 0.95), (0.55, 0.75)
 # The rounds of discriminant analysis span `_ROUNDS` between these mean sizes of a class.
 _CLASS_SIZES, _ROUNDS = (150, 600), (0, 3)
 # Each round keeps the rest of what it started from, so that classes do not drift.
@@ -95,12 +94,14 @@ def _from_labels(
     if shares.catch_all is not None:
         # The regression would look for texts like its examples, and not for those unlike the rest.
         initial = _with_outside(initial, shares.catch_all, shares.outside)
-    strength = float(np.interp(shares.trust, (0, 1), _FIRST_ALIGNMENT))
+    first, later = (
+        float(np.interp(shares.trust, (0, 1), each)) for each in (_FIRST_ALIGNMENT, _ALIGNMENT)
+    )
 
     def settled(probabilities: Floats) -> Floats:
-        return aligned(spread(graph, probabilities, labels), labels, shares.prior, _ALIGNMENT)
+        return aligned(spread(graph, probabilities, labels), labels, shares.prior, later)
 
-    probabilities = settled(aligned(initial, labels, shares.prior, strength))
+    probabilities = settled(aligned(initial, labels, shares.prior, first))
     kept = (1 - _DISCRIMINANT_SHARE) * probabilities
     for _ in range(round(np.interp(len(graph) / len(names), _CLASS_SIZES, _ROUNDS))):
         logits = discriminant_logits(graph, probabilities) + _PRIOR_SCALE * np.log(shares.prior)

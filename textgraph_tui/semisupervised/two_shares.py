@@ -17,6 +17,8 @@ _SCALES = np.array([0.1, 0.25, 0.5, 1, 2, 4])  # of standardised scores
 _LABELS_LOG_ODDS, _EXPECTED = (0.0, 1.0), (0.7, 0.98)
 _QUANTILES = (np.arange(400) + 0.5) / 400  # these stand for the pool
 _NEWTON_STEPS = 8
+# Labels bound a rare class only from above, so the estimate is a quantile on the less skewed side.
+_CAUTION = 0.3
 # Each pair of labelled texts is in the held-out score of both, so the likelihood counts it twice.
 _TEMPERING = 0.6
 
@@ -44,7 +46,8 @@ def two_shares(
     trust = float(side.sum() / (side.sum() + as_expected * likelihoods[-1]))
     if trust < 0.5:
         return expected, 0.0
-    share = expit(np.quantile(_LOG_ODDS, 0.5, weights=side, method="inverted_cdf"))
+    level = _CAUTION if side[_LOG_ODDS > own].any() else 1 - _CAUTION
+    share = expit(np.quantile(_LOG_ODDS, level, weights=side, method="inverted_cdf"))
     return np.array([1 - share, share], np.float32), trust
 
 
