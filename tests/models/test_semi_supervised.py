@@ -256,3 +256,49 @@ def test_the_strategy_is_recorded_and_can_be_set(train, labels_per_class, chosen
 def test_a_strategy_that_cannot_learn_from_the_labels_is_refused(train, classes):
     refused = train(pool_rows(0), "--classes", classes, "--set", "strategy=stacking")
     assert (refused.code, "no training label: fruit, metal, music" in refused.err) == (2, True)
+
+
+def skewed_pool(labels_per_class, rare=12, size=400):
+    """Fruit is rare among the unlabelled rows, but has half of the labels."""
+    draw = random.Random(0)
+    everything = [word for words in TOPICS.values() for word in words]
+
+    def row(topic, label):
+        words = draw.choices(TOPICS[topic], k=2) + draw.choices(everything, k=6)
+        return {"text": " ".join(words), "label": label}
+
+    rows = [row("fruit", "wanted") for _ in range(labels_per_class)]
+    rows += [row(("metal", "music")[at % 2], "other") for at in range(labels_per_class)]
+    pool = [row("fruit" if at < rare else ("metal", "music")[at % 2], None) for at in range(size)]
+    fresh = [row(("metal", "music")[at % 2], None)["text"] for at in range(300)]
+    return rows + pool, fresh
+
+
+def test_more_labels_do_not_give_a_rare_class_to_more_rows(train):
+    rows, others = skewed_pool(100)
+    given = {}
+    for strategy in "auto", "stacking":
+        result = train(rows, "--set", f"strategy={strategy}").json
+        predictions = tg.load(result["run"]).predict(others, novelty=False)
+        given[result["strategy"]] = np.mean([each.label == "wanted" for each in predictions])
+    assert given["both"] < 0.06 < 0.12 < given["stacking"]
+
+
+def test_both_strategies_are_summed_in_a_model_that_ships(train, textgraph):
+    result = train(pool_rows(13), "--set", "strategy=both").json
+    assert (result["strategy"], result["test"]["accuracy"]) == ("both", 1)
+    assert "propagation over the pool" in result["findings"][0]
+    texts = [" ".join(words[:4]) for words in TOPICS.values()]
+    run = tg.load(result["run"])
+    shipped = tg.load(tg.export_model(run, "model.safetensors").path)
+    for model in run, shipped:
+        assert [each.label for each in model.predict(texts)] == list(TOPICS)
+
+
+def test_outsiders_go_to_none_of_these_with_names_alone(train):
+    listed = [f"{name}\t{', '.join(TOPICS[name][:3])}\n" for name in ("fruit", "metal")]
+    Path("classes.txt").write_text("".join([*listed, "none of these\n"]))
+    outcome = train([row | {"label": None} for row in pool_rows(0)], "--classes", "classes.txt")
+    assert "will not be predicted" not in outcome.err
+    predictions = tg.load(outcome.json["run"]).predict([" ".join(w) for w in TOPICS.values()])
+    assert [each.label for each in predictions] == ["fruit", "metal", "none of these"]

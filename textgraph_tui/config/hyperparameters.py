@@ -95,7 +95,7 @@ class LinearSettings(ModelSettings):
     c: float = option(1.0, "The SVM's C: larger fits the training set more closely.", above=0)
 
 
-AUTO, STACKING, PROPAGATION = "auto", "stacking", "propagation"
+AUTO, STACKING, PROPAGATION, BOTH = "auto", "stacking", "propagation", "both"
 
 
 @dataclass(frozen=True)
@@ -114,8 +114,8 @@ class GraphLinearSettings(ModelSettings):
     keep_encoder: bool = option(False, "Use --encoder even where it does not help.")
     strategy: str = option(
         AUTO,
-        "Stack classifiers, or propagate labels. auto propagates where they are few.",
-        choices=(AUTO, STACKING, PROPAGATION),
+        "Stack classifiers, propagate labels, or both. auto propagates where they are few.",
+        choices=(AUTO, STACKING, PROPAGATION, BOTH),
     )
 
     @property

@@ -16,8 +16,11 @@ class ShardSize:
 
 @dataclass(frozen=True)
 class SizeLimits:
-    # Labels are few below this many a class, about where stacking catches up with propagation.
+    # Labels are few below this many a class, which are too few to weigh several learners on.
     few_labels_per_class: int = 50
+    # Up to this many a class, propagation over a sample of a pool can still add to stacking.
+    labels_per_class_for_both: int = 400
+    pool_beside_stacking: int = 4000
     # Unlabelled documents are a pool to learn from if there are this many for each label.
     pool_per_label: float = 0.5
 

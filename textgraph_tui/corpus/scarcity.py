@@ -9,13 +9,18 @@ from textgraph_tui.corpus.documents import Document, Split, label_counts, labels
 
 
 def are_few(class_sizes: Collection[int]) -> bool:
-    """Whether these counts of each class's labelled documents are few.
+    """Whether these counts of each class's labelled documents are few."""
+    return labels_per_class(class_sizes) < size_limits.CURRENT.few_labels_per_class
+
+
+def labels_per_class(class_sizes: Collection[int]) -> float:
+    """The mean of these counts of each class's labelled documents.
 
     Classes are counted by the perplexity of the labels, so that a tail of rare ones adds little.
     """
     total = sum(class_sizes)
     entropy = -sum(size / total * math.log(size / total) for size in class_sizes if size)
-    return total < size_limits.CURRENT.few_labels_per_class * max(math.exp(entropy), 2)
+    return total / max(math.exp(entropy), 2)
 
 
 def is_pool(unlabelled: int, labelled: int) -> bool:

@@ -18,7 +18,7 @@ _LABELS_LOG_ODDS, _EXPECTED = (0.0, 1.0), (0.7, 0.98)
 _QUANTILES = (np.arange(400) + 0.5) / 400  # these stand for the pool
 _NEWTON_STEPS = 8
 # Labels bound a rare class only from above, so the estimate is a quantile on the less skewed side.
-_CAUTION = 0.3
+_CAUTION = 0.4
 # Each pair of labelled texts is in the held-out score of both, so the likelihood counts it twice.
 _TEMPERING = 0.6
 
@@ -42,11 +42,11 @@ def two_shares(
     as_expected = np.interp(abs(own), _LABELS_LOG_ODDS, _EXPECTED)
     posterior = likelihoods[:-1] * (1 - as_expected) / len(_LOG_ODDS)
     # The pool has more of the second class than the labels do, or less, or as much.
-    side = max((posterior * (_LOG_ODDS > own), posterior * (_LOG_ODDS < own)), key=np.sum)
+    side = max((posterior * (own < _LOG_ODDS), posterior * (own > _LOG_ODDS)), key=np.sum)
     trust = float(side.sum() / (side.sum() + as_expected * likelihoods[-1]))
     if trust < 0.5:
         return expected, 0.0
-    level = _CAUTION if side[_LOG_ODDS > own].any() else 1 - _CAUTION
+    level = _CAUTION if side[own < _LOG_ODDS].any() else 1 - _CAUTION
     share = expit(np.quantile(_LOG_ODDS, level, weights=side, method="inverted_cdf"))
     return np.array([1 - share, share], np.float32), trust
 

@@ -44,6 +44,7 @@ class StackingWeights:
     temperature: TemperatureScaling
     # The supervised learners' held-out accuracy, without an encoder's and with it.
     encoder_effect: tuple[float, float] | None = None
+    student: float = 0.0  # the weight of propagation's, where `Both` adds it
 
     def to_json(self) -> str:
         return msgspec.json.encode(self, enc_hook=float).decode()  # some floats are NumPy's

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from textgraph_tui.classification.calibration import fitted_scale
 from textgraph_tui.config import size_limits
-from textgraph_tui.config.hyperparameters import STACKING, GraphLinearSettings
+from textgraph_tui.config.hyperparameters import BOTH, STACKING, GraphLinearSettings
 from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.text.tokenizers import TOKENIZERS
@@ -26,6 +26,7 @@ from textgraph_tui.features.views import CHARACTERS
 from textgraph_tui.graphs.sizes import GraphSize
 from textgraph_tui.models.base import Contributions, Model, Reading
 from textgraph_tui.models.capabilities import OutOfFold
+from textgraph_tui.models.graph_linear.both import Both
 from textgraph_tui.models.graph_linear.compression import Compressor
 from textgraph_tui.models.graph_linear.head import Head
 from textgraph_tui.models.graph_linear.label_set_propagation import LabelSetPropagation
@@ -109,6 +110,8 @@ class GraphLinear(Model[GraphLinearSettings]):
             self._strategy_name = self._strategy_of_words
         if self._strategy_name == STACKING:
             return Stacking(task, self._featurizer, graph)
+        if self._strategy_name == BOTH:
+            return Both(task, self._featurizer, graph)
         if self.context.label_space.is_multilabel:
             return LabelSetPropagation(task, self._featurizer, graph)
         return Propagation(task, self._featurizer, graph)

@@ -3,6 +3,10 @@
 Stacking cross-validates several classifiers and weighs them, which takes some dozens of labels a
 class. Propagation spreads labels and class names over a graph of nearest neighbours. It needs next
 to no labels, but it does need good neighbours: from many unlabelled documents, or from an encoder.
+
+    few labels, and a pool or an encoder        propagation
+    up to some hundreds a class, and a pool     both, weighed by cross-validation
+    anything else                               stacking
 """
 
 from abc import ABC, abstractmethod
@@ -13,11 +17,18 @@ from typing import Protocol
 
 import numpy as np
 
-from textgraph_tui.config.hyperparameters import AUTO, PROPAGATION, STACKING, GraphLinearSettings
+from textgraph_tui.config import size_limits
+from textgraph_tui.config.hyperparameters import (
+    AUTO,
+    BOTH,
+    PROPAGATION,
+    STACKING,
+    GraphLinearSettings,
+)
 from textgraph_tui.corpus.batches import Examples
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import EncodedCorpus
-from textgraph_tui.corpus.scarcity import are_few, is_pool
+from textgraph_tui.corpus.scarcity import are_few, is_pool, labels_per_class
 from textgraph_tui.errors import InputError
 from textgraph_tui.features.featurizer import Featurizer
 from textgraph_tui.features.views import Documents
@@ -31,7 +42,7 @@ from textgraph_tui.utils.display import listing
 
 
 def choose_strategy(corpus: EncodedCorpus, settings: GraphLinearSettings, encoder: str) -> str:
-    """STACKING or PROPAGATION: the one that was set, or else the one that suits the labels.
+    """The strategy that was set, or else the one that suits the labels.
 
     Raises:
         InputError: The one that was set cannot learn from these labels.
@@ -44,10 +55,17 @@ def choose_strategy(corpus: EncodedCorpus, settings: GraphLinearSettings, encode
         for name, size in zip(corpus.label_names, sizes, strict=False)
         if not size and name in corpus.descriptions
     ]
-    if only_named and settings.strategy == STACKING:
+    if only_named and settings.strategy in (STACKING, BOTH):
         raise InputError(
             f"Stacking cannot learn a class that has no training label: {listing(only_named, 6)}. "
             "Leave --set strategy out, or label an example of each."
+        )
+    # The sum of two heads has no place for a sigmoid's thresholds, or for links' evidence twice.
+    can_sum = not corpus.label_space.is_multilabel and corpus.links is None
+    if settings.strategy == BOTH and not can_sum:
+        raise InputError(
+            "strategy=both is for documents with one label each, and no --links. "
+            "Leave --set strategy out."
         )
     if settings.strategy != AUTO:
         return settings.strategy
@@ -55,10 +73,14 @@ def choose_strategy(corpus: EncodedCorpus, settings: GraphLinearSettings, encode
         return PROPAGATION
 
     unlabelled = int(np.count_nonzero(corpus.splits[corpus.in_graph] == Split.UNLABELLED))
-    has_good_neighbors = is_pool(unlabelled, len(labels))
-    if encoder and not corpus.label_space.is_multilabel:
-        has_good_neighbors = True
-    return PROPAGATION if settings.graph and has_good_neighbors and are_few(sizes) else STACKING
+    has_pool = is_pool(unlabelled, len(labels))
+    has_good_neighbors = has_pool or (bool(encoder) and not corpus.label_space.is_multilabel)
+    if not (settings.graph and has_good_neighbors):
+        return STACKING
+    if are_few(sizes):
+        return PROPAGATION
+    are_many = labels_per_class(sizes) >= size_limits.CURRENT.labels_per_class_for_both
+    return BOTH if has_pool and can_sum and not are_many else STACKING
 
 
 class Trainee(Predictor, Protocol):

@@ -1,0 +1,99 @@
+"""Pools whose classes are unequal, rare, not clusters, or not all listed."""
+
+import numpy as np
+import pytest
+
+from tests.semisupervised.test_transduction import accuracy, first_labels
+from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.graphs.knn_graph import knn_graph
+from textgraph_tui.ops.dense import unit_length
+from textgraph_tui.semisupervised.class_names import NameCues, class_texts
+from textgraph_tui.semisupervised.document_graph import DocumentGraph
+from textgraph_tui.semisupervised.shares import estimate_shares
+from textgraph_tui.semisupervised.transduction import transduce
+
+
+def graph_of(vectors):
+    """Centred, as a pool's embeddings are."""
+    vectors = unit_length(vectors - vectors.mean(axis=0))
+    return DocumentGraph(vectors, knn_graph(vectors))
+
+
+def noisy(classes, signal, width=64):
+    """Unit noise, with each class of 0 or more moved along its own axis. Class -1 has none."""
+    vectors = np.random.default_rng(0).standard_normal((len(classes), width))
+    vectors[classes >= 0, classes[classes >= 0]] += signal
+    return vectors
+
+
+def shares_of(graph, labels):
+    names = np.zeros((labels.max() + 1, graph.vectors.shape[1]), np.float32)
+    return estimate_shares(graph, labels, names, np.ones(len(labels), np.float32), None)
+
+
+@pytest.mark.parametrize("sizes", [(700, 100, 100, 100), (250, 250, 250, 250), (150, 850)])
+def test_the_shares_are_found_from_equal_numbers_of_labels(sizes):
+    classes = np.repeat(np.arange(len(sizes)), sizes)
+    estimate = shares_of(graph_of(noisy(classes, 3)), first_labels(classes, 10))
+    np.testing.assert_allclose(estimate.prior, np.array(sizes) / 1000, atol=0.08)
+
+
+@pytest.mark.parametrize("sizes", [(10, 10), (50, 10), (10, 10, 10)])
+def test_labels_that_say_nothing_of_the_texts_keep_their_own_shares(sizes):
+    labels = np.full(600, NO_LABEL)
+    labels[: sum(sizes)] = np.repeat(np.arange(len(sizes)), sizes)
+    estimate = shares_of(graph_of(noisy(labels, 0)), labels)
+    np.testing.assert_allclose(estimate.prior, np.array(sizes) / sum(sizes), atol=0.02)
+
+
+@pytest.mark.parametrize("rare", [0, 1])
+def test_a_rare_class_with_half_the_labels_is_given_to_few_rows(rare):
+    topics = np.repeat(np.arange(8), [40] + [210] * 7)
+    np.random.default_rng(0).shuffle(topics)
+    classes = np.where(topics == 0, rare, 1 - rare)
+    labels = first_labels(classes, 10)
+    predicted = transduce(graph_of(noisy(topics, 3.5)), labels, np.zeros((2, 64), np.float32))
+    is_given = predicted.argmax(axis=1)[labels == NO_LABEL] == rare
+    assert is_given.mean() < 0.06
+    assert is_given[classes[labels == NO_LABEL] == rare].mean() > 0.5
+
+
+@pytest.mark.parametrize("sizes", [(700, 100, 100, 100), (250, 250, 250, 250), (850, 150)])
+def test_names_alone_are_no_worse_than_the_nearest_name(sizes):
+    classes = np.repeat(np.arange(len(sizes)), sizes)
+    vectors, names = noisy(classes, 2.5), np.eye(len(sizes), 64, dtype=np.float32)
+    cues = NameCues(unit_length(vectors) @ names.T)
+    predicted = transduce(graph_of(vectors), np.full(1000, NO_LABEL), names, cues=cues)
+    assert accuracy(predicted, classes) > accuracy(cues.similarities, classes) - 0.015
+
+
+def test_names_are_kept_where_the_clusters_are_not_the_classes():
+    classes, topics = np.arange(800) % 2, np.arange(800) // 400
+    vectors, names = noisy(classes, 1.8), np.eye(2, 64, dtype=np.float32)
+    vectors[np.arange(800), 2 + topics] += 12
+    names[[0, 1], [2, 3]] = 0.02  # each leans a little to one topic
+    cues = NameCues(unit_length(vectors) @ names.T)
+    predicted = transduce(graph_of(vectors), np.full(800, NO_LABEL), names, cues=cues)
+    assert accuracy(predicted, classes) > accuracy(cues.similarities, classes) - 0.015 > 0.85
+
+
+@pytest.mark.parametrize(
+    ("labels_per_class", "outsiders_labelled", "is_named"),
+    [(5, True, True), (5, True, False), (5, False, True), (0, False, True)],
+)
+def test_scattered_outsiders_go_to_the_catch_all(labels_per_class, outsiders_labelled, is_named):
+    topics = np.repeat([*range(20), -1], [40] * 20 + [200])
+    classes = topics % 21
+    labels = first_labels(classes, labels_per_class)
+    if not outsiders_labelled:
+        labels[classes == 20] = NO_LABEL
+    names = np.eye(21, 64, dtype=np.float32) * (np.arange(21) < 20)[:, None]
+    cues = NameCues(catch_all=20 if is_named else None)
+    predicted = transduce(graph_of(noisy(topics, 6)), labels, names, cues=cues).argmax(axis=1)
+    found, actual = predicted == 20, classes == 20
+    assert 2 * np.sum(found & actual) / (found.sum() + actual.sum()) > 0.8
+    assert np.mean(predicted[~actual] == classes[~actual]) > 0.9
+
+
+def test_the_words_of_none_of_these_mean_nothing():
+    assert class_texts(["None_of_these", "none"], {"None_of_these": "the rest"}) == ["", "none"]
