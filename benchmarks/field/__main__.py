@@ -9,13 +9,15 @@ import msgspec
 from benchmarks.common import results_folder
 from benchmarks.field.report import misses, tables
 from benchmarks.field.situations import SITUATIONS
-from benchmarks.field.trial import Trial, play
+from benchmarks.field.trial import Trial, play, with_tripled
 
 
 def main() -> int:
     """Returns the exit code, which is 1 if a target is missed."""
     parser = argparse.ArgumentParser("python -m benchmarks field", description=__doc__)
-    parser.add_argument("--situations", nargs="+", choices=SITUATIONS, default=list(SITUATIONS))
+    parser.add_argument("--situations", nargs="+", choices=SITUATIONS)
+    parser.add_argument("--corpora", nargs="+", help="only these")
+    parser.add_argument("--tripled", type=int, default=3, help="draws to replay with 3x the labels")
     parser.add_argument("--draws", type=int, default=8, help="for each situation and corpus")
     parser.add_argument("--seed", type=int, default=0, help="that of the first draw")
     parser.add_argument("--encoder", help="a sentence encoder for every run")
@@ -24,16 +26,20 @@ def main() -> int:
     stem = "-".join(filter(None, ["field", options.encoder and Path(options.encoder).name]))
     output = options.output or results_folder() / f"{stem}.jsonl"
     done = _stored(output)
+    usual = [name for name, each in SITUATIONS.items() if options.encoder or not each.needs_encoder]
     cases = [
         (situation, corpus, seed)
         for seed in range(options.seed, options.seed + options.draws)
-        for situation in options.situations
+        for situation in options.situations or usual
         for corpus in SITUATIONS[situation].plays
+        if corpus in (options.corpora or [corpus])
     ]
     for case in cases:
-        if case not in done:
+        is_tripled = SITUATIONS[case[0]].amount and case[2] < options.seed + options.tripled
+        if case not in done or (is_tripled and done[case].tripled is None):
             print(*case, file=sys.stderr, flush=True)
-            done[case] = play(*case, options.encoder)
+            trial = done.get(case) or play(*case, options.encoder)
+            done[case] = with_tripled(trial, options.encoder) if is_tripled else trial
             with output.open("ab") as file:
                 file.write(msgspec.json.encode(done[case]) + b"\n")
     trials = [done[case] for case in cases]

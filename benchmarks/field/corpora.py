@@ -12,6 +12,7 @@ from textgraph_tui.classification.labels import Label
 Rows = list[tg.Document]
 
 FRESH = 3000  # rows that give the truth
+_SENTIMENTS = {"0": "negative", "1": "positive", "neg": "negative", "pos": "positive"}
 
 
 @cache
@@ -44,6 +45,23 @@ def with_shares(rows: Rows, shares: Mapping[Label | None, float], seed: int) -> 
     total = min(len(members[label]) / share for label, share in shares.items())
     kept = (members[label][: round(total * share)] for label, share in shares.items())
     return shuffled((each for some in kept for each in some), seed)
+
+
+def with_skew(rows: Rows, skew: str, seed: int) -> Rows:
+    """The rows with "equal" shares, a "major" class of 70% (85% of two), or a long "tail"."""
+    classes = sorted(map(str, classes_by_size(rows)))
+    random.Random(seed).shuffle(classes)
+    others = len(classes) - 1
+    sizes = {
+        "equal": [1.0] * len(classes),
+        "major": [0.85, 0.15] if others == 1 else [0.7] + [0.3 / others] * others,
+        "tail": [1 / rank for rank in range(1, len(classes) + 1)],
+    }[skew]
+    return with_shares(rows, dict(zip(classes, sizes, strict=True)), seed)
+
+
+def with_sentiments_named(rows: Rows) -> Rows:
+    return [each._replace(label=_SENTIMENTS.get(str(each.label), each.label)) for each in rows]
 
 
 def one_against_rest(rows: Rows, seed: int) -> Rows:

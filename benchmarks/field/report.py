@@ -10,6 +10,9 @@ _HELD_IN_ALL, _HELD_IN_EACH = 0.9, 0.8
 _MOST_EXCESS = 0.03
 _LEAST_DELIVERED, _KEPT_IN = PRECISION - 0.01, 0.9
 _MOST_FALSE_ALARMS = 0.05
+# The most that may be lost to the plain way in macro-F1, to the nearest name in accuracy, and by
+# tripling the labels; and the most rows that a 2% class may be given.
+_BELOW_PLAIN, _BELOW_NEAREST_NAME, _TRIPLING_COST, _MOST_WANTED = 0.01, 0.015, 0.01, 0.06
 _MEASURES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
 
 
@@ -18,14 +21,23 @@ def tables(trials: list[Trial]) -> str:
     scores = [["Situation", "Scored"]]
     for title in _MEASURES.values():
         scores[0] += [f"{title}: printed", "fresh", "held", "width"]
-    plain = [["Situation", "Accuracy", "plain", "Macro-F1", "plain", "Mean probability"]]
+    plain = [
+        ["Situation", "Accuracy", "plain", "Macro-F1", "plain", "3× labels", "Mean probability"]
+    ]
     for title, own in [*_by_situation(trials), ("All", trials)]:
         row = [title, f"{len(_printed(own, 'accuracy'))} of {len(own)}"]
         for measure in _MEASURES:
             row += _cells(_printed(own, measure))
         scores.append(row)
-        plain.append([title, *_beside_plain(own), _mean(each.probability for each in own)])
-    return "\n\n".join([_markdown(scores), _markdown(plain), *_promises(trials)])
+        gain = _gain_from_tripling(own)
+        cells = [_mean([each]) for measure in _MEASURES for each in _beside_plain(own, measure)]
+        cells.append("–" if gain is None else f"{100 * gain:+.1f}")
+        plain.append([title, *cells, _mean(each.probability for each in own)])
+    names = [["Situation", "Corpus", "Accuracy", "Nearest name"]]
+    for title, corpus, own in _of_skewed_names(trials):
+        names.append([title, corpus, *(_mean([each]) for each in _beside_plain(own, "accuracy"))])
+    filled = [_markdown(each) for each in (scores, plain, names) if len(each) > 1]
+    return "\n\n".join([*filled, *_promises(trials)])
 
 
 def misses(trials: list[Trial]) -> Iterator[str]:
@@ -39,6 +51,7 @@ def misses(trials: list[Trial]) -> Iterator[str]:
                 yield f"{title}: {name}'s interval held in {held:.0%} of the runs."
             if (excess := fmean((e.printed or 0) - e.fresh for e in figures)) > _MOST_EXCESS:
                 yield f"{title}: {name} is {100 * excess:.1f} points too high."
+    yield from _losses(trials)
     if (delivered := _delivered(trials)) and fmean(_are_kept(delivered)) < _KEPT_IN:
         yield f"--precision was kept in {fmean(_are_kept(delivered)):.0%} of the runs."
     for title in "fresh", "fresh, with labels":
@@ -46,6 +59,46 @@ def misses(trials: list[Trial]) -> Iterator[str]:
             yield f"Drift was a false alarm in {alarms:.0%} of the runs ({title})."
     if any(each.drift.get("unrelated") is False for each in trials):
         yield "Unrelated text passed the test for drift."
+
+
+def _losses(trials: list[Trial]) -> Iterator[str]:
+    """Where the plain way is ahead, more labels score lower, or a rare class is given to many."""
+    for title, own in _by_situation(trials):
+        ours, plain = _beside_plain(own, "macro_f1")
+        if plain - ours > _BELOW_PLAIN:
+            yield f"{title}: macro-F1 is {100 * (plain - ours):.1f} points below the plain way's."
+        if (gain := _gain_from_tripling(own) or 0) < -_TRIPLING_COST:
+            yield f"{title}: three times the labels cost {-100 * gain:.1f} points of macro-F1."
+    for title, corpus, own in _of_skewed_names(trials):
+        ours, plain = _beside_plain(own, "accuracy")
+        if plain - ours > _BELOW_NEAREST_NAME:
+            yield f"{title}, {corpus}: {100 * (plain - ours):.1f} points below the nearest name."
+    for corpus, share in _wanted_shares(trials).items():
+        if share > _MOST_WANTED:
+            yield f"A 2% class of {corpus} was given to over {_MOST_WANTED:.0%} of the rows."
+
+
+def _gain_from_tripling(trials: list[Trial]) -> float | None:
+    gains = [each.tripled - each.macro_f1.fresh for each in trials if each.tripled is not None]
+    return fmean(gains) if gains else None
+
+
+def _wanted_shares(trials: list[Trial]) -> dict[str, float]:
+    cases = _by_case(each for each in trials if each.situation == "rare-10")
+    return {corpus: fmean(each.wanted for each in own) for (_, corpus), own in cases.items()}
+
+
+def _of_skewed_names(trials: list[Trial]) -> Iterator[tuple[str, str, list[Trial]]]:
+    for (name, corpus), own in _by_case(trials).items():
+        if name.startswith("names-"):
+            yield SITUATIONS[name].title, corpus, own
+
+
+def _by_case(trials: Iterable[Trial]) -> dict[tuple[str, str], list[Trial]]:
+    cases: dict[tuple[str, str], list[Trial]] = {}
+    for each in trials:
+        cases.setdefault((each.situation, each.corpus), []).append(each)
+    return cases
 
 
 def _by_situation(trials: list[Trial]) -> Iterator[tuple[str, list[Trial]]]:
@@ -71,18 +124,14 @@ def _cells(figures: list[Figure]) -> list[str]:
     ]
 
 
-def _beside_plain(trials: list[Trial]) -> Iterator[str]:
+def _beside_plain(trials: list[Trial], measure: str) -> tuple[float, float]:
     """Ours, and the plain way that is best on average on each corpus."""
-    for column, measure in enumerate(_MEASURES):
-        yield _mean(getattr(each, measure).fresh for each in trials)
-        cases: dict[tuple[str, str], list[Trial]] = {}
-        for each in trials:
-            cases.setdefault((each.situation, each.corpus), []).append(each)
-        totals = (
-            max(sum(each.plain[way][column] for each in own) for way in own[0].plain)
-            for own in cases.values()
-        )
-        yield _mean([sum(totals) / len(trials)])
+    column = list(_MEASURES).index(measure)
+    totals = (
+        max(sum(each.plain[way][column] for each in own) for way in own[0].plain)
+        for own in _by_case(trials).values()
+    )
+    return fmean(getattr(each, measure).fresh for each in trials), sum(totals) / len(trials)
 
 
 def _promises(trials: list[Trial]) -> Iterator[str]:
@@ -91,6 +140,8 @@ def _promises(trials: list[Trial]) -> Iterator[str]:
         f"--precision {PRECISION} was accepted in {len(delivered)} of {len(trials)} runs, and "
         f"delivered {_LEAST_DELIVERED:.0%} in {sum(_are_kept(delivered))} of them."
     )
+    for corpus, share in _wanted_shares(trials).items():
+        yield f"With 10 labels a side, a 2% class of {corpus} was given to {share:.1%} of rows."
     for title in dict.fromkeys(name for each in trials for name in each.drift):
         verdicts = [each.drift[title] for each in trials if title in each.drift]
         yield (

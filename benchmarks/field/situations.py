@@ -1,7 +1,7 @@
 """What users do. Each situation ends with a model, and with fresh rows that it has never seen."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,9 @@ from benchmarks.field.corpora import (
     shots,
     shuffled,
     unlabelled,
+    with_sentiments_named,
     with_shares,
+    with_skew,
 )
 from textgraph_tui.events import silent
 
@@ -119,11 +121,17 @@ def half_outsiders(user: User, count: int) -> Ending:
     return Ending(user.train(user.write(labelled + unlabelled(pool))), fresh)
 
 
-def names_only(user: User) -> Ending:
-    pool, fresh = parted(user.rows, POOL)
+def names_only(user: User, size: int = POOL) -> Ending:
+    pool, fresh = parted(user.rows, size)
     names = user.folder / "classes.txt"
     names.write_text("".join(f"{name}\n" for name in classes_by_size(user.rows)))
     return Ending(user.train(user.write(unlabelled(pool)), classes=names), fresh)
+
+
+def skewed_names(user: User, skew: str, size: int = 3000) -> Ending:
+    """Two thirds of at most `size` rows are the pool."""
+    rows = with_skew(with_sentiments_named(user.rows), skew, user.seed)[:size]
+    return names_only(replace(user, rows=rows), 2 * len(rows) // 3)
 
 
 def leaking_split(user: User, size: int) -> Ending:
@@ -179,58 +187,94 @@ class Situation:
 
     Attributes:
         is_random: Whether the labels are a random sample of the data.
+        amount: The argument that says how many labels there are, if they can be tripled.
+        needs_encoder: Whether it is played by default only with one.
     """
 
     title: str
-    plays: dict[str, Callable[[User], Ending]]
+    plays: dict[str, partial[Ending]]
     is_random: bool = False
+    amount: str | None = None
+    needs_encoder: bool = False
+
+    def play(self, corpus: str, user: User, factor: int = 1) -> Ending:
+        """Play it with this many times its labels."""
+        play = self.plays[corpus]
+        return play(
+            user, **{self.amount: factor * play.keywords[self.amount]} if self.amount else {}
+        )
 
 
 def _on(corpora: str, play: Callable[..., Ending], **more: Any) -> dict[str, Any]:
     return {name: partial(play, **more) for name in corpora.split()}
 
 
+def _skewed_names(title: str, skew: str) -> Situation:
+    plays = _on(f"{_NEWS} snippets technical-titles mr", skewed_names, skew=skew)
+    plays |= _on("imdb", skewed_names, skew=skew, size=750)  # long texts are slow to encode
+    return Situation(f"Class names alone, {title}", plays, needs_encoder=True)
+
+
 _NEWS = "agnews-sample"
 SITUATIONS = {
     "chosen": Situation(
-        "120 answers to `label`", _on(f"{_NEWS} r8 banking77", chosen_labels, answers=120)
+        "120 answers to `label`",
+        _on(f"{_NEWS} r8 banking77", chosen_labels, answers=120),
+        amount="answers",
     ),
-    "chosen-many": Situation("260 answers", _on(f"{_NEWS} mr", chosen_labels, answers=260)),
+    "chosen-many": Situation(
+        "260 answers", _on(f"{_NEWS} mr", chosen_labels, answers=260), amount="answers"
+    ),
     "groups": Situation(
         "60 answers, 15 of them groups",
         _on(f"{_NEWS} snippets", chosen_labels, answers=60, groups=15),
+        amount="answers",
     ),
     "random": Situation(
         "A few random labels",
         _on(f"{_NEWS} r8", random_labels, labels=60) | _on("banking77", random_labels, labels=400),
+        amount="labels",
         is_random=True,
     ),
     "equal": Situation(
         "Equal labels, equal classes",
         _on(f"{_NEWS} mr", equal_labels, count=10) | _on("banking77", equal_labels, count=5),
+        amount="count",
     ),
-    "unequal": Situation("Equal labels, unequal classes", _on("r8 dblp", equal_labels, count=10)),
+    "unequal": Situation(
+        "Equal labels, unequal classes", _on("r8 dblp", equal_labels, count=10), amount="count"
+    ),
     "rare-10": Situation(
-        "A 2% class, 10 labels a side", _on(f"{_NEWS} dblp", equal_labels_for_rare_class, count=10)
+        "A 2% class, 10 labels a side",
+        _on(f"{_NEWS} dblp", equal_labels_for_rare_class, count=10),
+        amount="count",
     ),
     "rare-60": Situation(
-        "A 2% class, 60 labels a side", _on(f"{_NEWS} dblp", equal_labels_for_rare_class, count=60)
+        "A 2% class, 60 labels a side",
+        _on(f"{_NEWS} dblp", equal_labels_for_rare_class, count=60),
+        amount="count",
     ),
     "outsiders": Situation(
         "Half the pool in no class",
         _on(f"{_NEWS} snippets", half_outsiders, count=10)
         | _on("clinc150", half_outsiders, count=5),
+        amount="count",
     ),
     "names": Situation("Class names alone", _on(f"{_NEWS} r8", names_only)),
+    "names-equal": _skewed_names("equal classes", "equal"),
+    "names-major": _skewed_names("one large class", "major"),
+    "names-tail": _skewed_names("a long tail", "tail"),
     "small": Situation(
         "600 labelled rows",
         _on(f"{_NEWS} mr nsmc-sample banking77", all_labelled, size=600),
+        amount="size",
         is_random=True,
     ),
     "long-tail": Situation(
         "Long-tailed classes",
         _on("r52 ohsumed", all_labelled, size=600)
         | _on("reuters-multilabel", all_labelled, size=1000),
+        amount="size",
         is_random=True,
     ),
     "skewed": Situation(

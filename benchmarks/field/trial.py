@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
@@ -44,6 +44,8 @@ class Trial:
         drift: Whether drift was found in fresh rows, without labels and with them, and in each
             foreign file.
         plain: Each plain way's accuracy and macro-F1.
+        wanted: The share of the rows that were given the class "wanted".
+        tripled: The macro-F1 with three times the labels, if that was played.
     """
 
     situation: str
@@ -56,13 +58,24 @@ class Trial:
     coverage: float
     drift: dict[str, bool | None]
     plain: dict[str, tuple[float, float]]
+    wanted: float = 0.0
+    tripled: float | None = None
 
 
 def play(situation: str, name: str, seed: int, encoder: str | None = None) -> Trial:
     """Play a situation on one of its corpora."""
     with tempfile.TemporaryDirectory() as folder:
         user = User(shuffled(corpus(name), seed), seed, Path(folder), encoder)
-        return measure(situation, name, seed, SITUATIONS[situation].plays[name](user))
+        return measure(situation, name, seed, SITUATIONS[situation].play(name, user))
+
+
+def with_tripled(trial: Trial, encoder: str | None = None) -> Trial:
+    """The trial, with its situation played again on three times the labels."""
+    with tempfile.TemporaryDirectory() as folder:
+        user = User(shuffled(corpus(trial.corpus), trial.seed), trial.seed, Path(folder), encoder)
+        ending = SITUATIONS[trial.situation].play(trial.corpus, user, factor=3)
+        predictions = ending.run.predict([each.text for each in ending.fresh], novelty=False)
+        return replace(trial, tripled=_scores(ending.fresh, [e.labels for e in predictions])[1])
 
 
 def measure(situation: str, name: str, seed: int, ending: Ending) -> Trial:
@@ -96,6 +109,7 @@ def measure(situation: str, name: str, seed: int, ending: Ending) -> Trial:
         coverage=len(answered) / len(fresh),
         drift=drift,
         plain={way: _scores(fresh, labels) for way, labels in plain.items()},
+        wanted=fmean("wanted" in names_in(each.labels) for each in predictions),
     )
 
 
