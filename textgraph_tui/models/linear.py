@@ -59,7 +59,6 @@ class Linear(Model[LinearSettings]):
         yield Stage("fitting", epoch)
 
     def refit(self, examples: Examples) -> bool:
-        context = self.context
         df = document_frequency(examples.batch.tokens)
         self._idf = smoothed_idf(len(examples.labels), df) * (df > 0)
         self._weights, self._bias = self._fit_svms(examples)

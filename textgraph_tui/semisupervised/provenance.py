@@ -13,11 +13,12 @@ from scipy.sparse import csr_array, vstack
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.ops.matrices import matrix_arrays, matrix_from, with_values
 from textgraph_tui.semisupervised.document_graph import DocumentGraph, transition_matrix
-from textgraph_tui.semisupervised.self_training import ALPHA
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 from textgraph_tui.utils.display import counted
 
 _STEPS = 30
+# The chance that a walk goes on. Tuning the training must not change how a stored run is explained.
+_GOING_ON = 0.85
 
 
 class LabelPath(NamedTuple):
@@ -48,7 +49,7 @@ def trace_labels(
     goes_on = ~is_labelled
     if own is not None:
         is_labelled[own] = goes_on[own] = False
-    steps = csr_array(transition_matrix(adjacency) * (ALPHA * goes_on[:, None]))
+    steps = csr_array(transition_matrix(adjacency) * (_GOING_ON * goes_on[:, None]))
     steps.eliminate_zeros()
     walks = first_step = edges / edges.sum()
     arrivals = np.zeros(len(labels))
@@ -57,7 +58,8 @@ def trace_labels(
         walks = walks @ steps
 
     # The document is one more node, so that paths can start from it.
-    start, graph = len(labels), vstack([steps, csr_array(ALPHA * first_step[None])], format="csr")
+    start = len(labels)
+    graph = vstack([steps, csr_array(_GOING_ON * first_step[None])], format="csr")
     graph.resize(start + 1, start + 1)
     lengths = with_values(graph, -np.log(graph.data))
     _, previous = dijkstra(lengths, indices=start, return_predecessors=True)

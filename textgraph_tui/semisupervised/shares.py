@@ -19,7 +19,6 @@ from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.ops.dense import threaded_matmul
 from textgraph_tui.semisupervised.class_prior import shrunk
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
-from textgraph_tui.semisupervised.two_shares import two_shares
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _MOST_LABELS, _MOST_OF_POOL = 1000, 2500  # these bound the time
@@ -69,6 +68,8 @@ def estimate_shares(
     sample = pool[:: 1 + len(pool) // _MOST_OF_POOL]
     nothing = np.zeros(len(graph), np.float32)
     if classes == 2 and counts.min() > 1 and len(pool):
+        from textgraph_tui.semisupervised.two_shares import two_shares  # slow to import
+
         scores, held_out = _centroid_scores(graph, sample, nodes, labels[nodes])
         prior, trust = two_shares(scores, held_out, labels[nodes], weights[nodes], expected)
         return Shares(prior, trust, None, nothing)

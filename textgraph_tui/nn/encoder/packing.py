@@ -30,8 +30,11 @@ def can_pack(config: Any) -> bool:
 def packed_states(network: Any, ids: Tensor, mask: Tensor) -> Tensor:
     """The last layer's states, of shape (texts, positions, width), with zeros for the padding."""
     config, is_text = network.config, mask.bool()
-    first = config.pad_token_id + 1 if _OFFSETS_POSITIONS[config.model_type] else 0
-    positions = is_text.nonzero()[:, 1] + first
+    positions = is_text.nonzero()[:, 1]
+    if _OFFSETS_POSITIONS[config.model_type]:
+        # These count past the padding's id even within a text, which may spell it as "<pad>".
+        counts = ids != config.pad_token_id
+        positions = (counts.cumsum(dim=1) * counts + config.pad_token_id)[is_text]
     runs = [(len(list(run)), length) for length, run in groupby(mask.sum(dim=1).tolist())]
     usual, config._attn_implementation = config._attn_implementation, _NAME
     try:
