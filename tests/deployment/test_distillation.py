@@ -13,7 +13,7 @@ from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.deployment import distillation
 from textgraph_tui.errors import InputError
-from textgraph_tui.events import silent
+from textgraph_tui.events import Progress, silent
 from textgraph_tui.pipeline.train import train
 
 # An unlabelled text has one word of its topic, so only an encoder can tell which belong together.
@@ -76,6 +76,19 @@ def test_no_held_out_label_teaches_the_student_that_it_scores(knowing_encoder, m
     card = tg.export_model(teacher, "a.safetensors", without_encoder=True).card
     assert len(taught) > 2 and taught[-1] is None and teacher.model not in taught
     assert card.record.test.documents == teacher.run.record.test.documents
+
+
+def test_a_teacher_that_was_stopped_before_its_folds_gives_a_score_without_them(knowing_encoder):
+    def stop_at_the_folds(event):
+        if isinstance(event, Progress) and event.task == "Cross-validating the score":
+            raise KeyboardInterrupt
+
+    rows = [row | {"split": None} for row in rare_word_rows(200, 300, 0)]
+    with pytest.raises(KeyboardInterrupt):
+        tg.train(rows, encoder=knowing_encoder, output="stopped", report=stop_at_the_folds)
+    test = tg.export_model("stopped", "a.safetensors", without_encoder=True).card.record.test
+    assert test.protocol != "cross-validation"
+    assert test.documents == tg.load("stopped").run.record.test.documents
 
 
 @pytest.mark.parametrize("model", ["textgcn", "bert"])

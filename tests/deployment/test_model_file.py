@@ -61,6 +61,24 @@ def test_max_size_is_kept_or_refused(textgraph, shipped):
     )
 
 
+def test_a_file_of_limited_size_keeps_a_precision_beside_a_recall(shipped):
+    limit = shipped.file.stat().st_size / 3e6
+    small = tg.export_model(shipped.run, "small.safetensors", max_size=limit)
+    point = tg.AbstentionSettings(precision=0.8, recall="a=0.9")
+    rows = noisy_rows(1000, seed=11)
+    predictions = tg.predict(small.path, [row["text"] for row in rows], abstention=point)
+    pairs = [(each.label, row["label"]) for each, row in zip(predictions, rows, strict=True)]
+    assert np.mean([given == label for given, label in pairs if given]) >= 0.8
+    assert np.mean([given == "a" for given, label in pairs if label == "a"]) >= 0.9
+
+
+def test_a_card_that_lacks_later_keys_has_their_defaults(shipped):
+    card = tg.load(shipped.file).card
+    later = "operating_point", "quantized_encoder", "distilled_from"
+    stored = {key: value for key, value in card.to_dict().items() if key not in later}
+    assert type(card).from_dict(json.loads(json.dumps(stored)), card.record) == card
+
+
 def test_every_truncation_and_alteration_is_refused_by_name(shipped):
     content, damaged = shipped.file.read_bytes(), Path("damaged.safetensors")
     header = 8 + len(content[8 : 8 + int.from_bytes(content[:8], "little")].rstrip())

@@ -147,3 +147,14 @@ def test_no_prototype_is_the_vector_of_a_text_that_is_alone_in_its_class(knowing
     vector = csr_array(model.model.frozen_embeddings(model.encode([lone["text"]])))
     number = np.array([model.classes.index("other")])
     assert model.reference.profile.embeddings.similarity(vector, number) == 0
+
+
+def test_no_prototype_is_the_vector_of_a_text_that_is_often_repeated(knowing_encoder):
+    rows = rare_word_rows(240, tested=0)
+    repeated = rows[0] | {"text": " ".join(FILLERS)}
+    copies = [repeated | {"id": f"copy{at}"} for at in range(30)]
+    model = train([*rows, *copies], knowing_encoder, keep_encoder=True)
+    vector = csr_array(model.model.frozen_embeddings(model.encode([repeated["text"]])))
+    prototypes = model.reference.profile.embeddings
+    for number in range(len(model.classes)):
+        assert prototypes.similarity(vector, np.array([number])) < 0.95

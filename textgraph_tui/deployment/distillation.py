@@ -18,6 +18,7 @@ from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_NODE, EncodedCorpus
 from textgraph_tui.corpus.origins import Origin
+from textgraph_tui.corpus.scoring_plan import NO_FOLD
 from textgraph_tui.events import Event, Listener, Progress
 from textgraph_tui.features.privacy import with_private_words
 from textgraph_tui.models.base import Model, create_model
@@ -49,6 +50,9 @@ def distil(teacher: StoredModel, report: Listener) -> StoredModel:
 
     request = _student_request(teacher.request)
     corpus = _student_corpus(run.corpus, request)
+    if not run.record.learnt_test:  # a teacher that was stopped lacks the models of its folds
+        no_folds = np.full_like(corpus.scoring.folds, NO_FOLD)
+        corpus = replace(corpus, scoring=replace(corpus.scoring, folds=no_folds))
     space, vocabulary = corpus.label_space, corpus.vocabulary
     model: Model[Any] = create_model(request, corpus.classes, space, "cpu", vocabulary=vocabulary)
     examples: ExamplesOf = Examples.of

@@ -24,7 +24,7 @@ from textgraph_tui.runs.outputs import check_output, input_files
 from textgraph_tui.runs.training_texts import TrainingFile
 from textgraph_tui.training.fit_reference import fit_reference
 from textgraph_tui.training.fitted import BATCH_SIZE, FittedModel
-from textgraph_tui.training.reference import without_probabilities
+from textgraph_tui.training.reference import with_fewer_probabilities
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 from textgraph_tui.utils.files import write_bytes
 
@@ -40,6 +40,7 @@ _MOST_COARSENESS = 65_536.0
 _BISECTIONS = 7
 # The search goes by the size without the cost, which is measured once it has ended.
 _BYTES_FOR_COST = 512
+_SHARE_FOR_PROBABILITIES = 0.05  # of a limited size, unless the file keeps to a recall
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,8 @@ def export_model(
     coarseness, deflate = 1.0, max_size is not None and len(contents.to_bytes()) > limit
     if deflate:
         if not classifier.abstention(abstention).class_thresholds:
-            contents = replace(contents, reference=without_probabilities(reference))
+            fewer = with_fewer_probabilities(reference, _SHARE_FOR_PROBABILITIES * limit)
+            contents = replace(contents, reference=fewer)
         coarseness = _least_coarseness(contents, compress, limit, report)
         contents = replace(contents, weights=compress(coarseness)) if compress else contents
     if compress or run.corpus.vocabulary.withheld is None:  # the file differs from its run

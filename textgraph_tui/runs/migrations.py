@@ -169,13 +169,6 @@ def model_metadata(metadata: dict[str, str], version: int) -> dict[str, str]:
     """Upgrade a model file's header, but for its record, which has its own version."""
     if version >= 2:
         return metadata
-    card = json.loads(metadata["model_card"]) | {
-        "training_file": None,
-        "operating_point": {},
-        "quantized_encoder": False,
-        "distilled_from": None,
-    }
-    metadata = metadata | {"model_card": json.dumps(card)}
     if rule := json.loads(metadata["thresholds"]):
         thresholds = {"of_classes": rule[0], "at_least_one": rule[1]}
         metadata = metadata | {"thresholds": json.dumps(thresholds)}

@@ -96,15 +96,11 @@ class ModelCard:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any], record: RunRecord) -> Self:
-        """The inverse of `to_dict`, given the record, which that only summarises."""
-        cost = msgspec.convert(stored["cost"], CompressionCost | None)
-        training_file = msgspec.convert(stored["training_file"], TrainingFile | None)
-        point = msgspec.convert(stored["operating_point"], AbstentionSettings)
-        quantized, encoder = stored["quantized"], stored["quantized_encoder"]
-        teacher = msgspec.convert(stored["distilled_from"], Teacher | None)
-        return cls(
-            record, stored["classes"], quantized, cost, training_file, point, encoder, teacher
-        )
+        """The inverse of `to_dict`, given the record, which that only summarises.
+
+        A key that an older file lacks has its default.
+        """
+        return msgspec.convert(stored | {"record": record}, cls)
 
 
 def for_sharing(record: RunRecord) -> RunRecord:

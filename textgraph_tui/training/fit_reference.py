@@ -86,6 +86,7 @@ def _profiles(
     is_sampled = ranks_within(classes) < per_class
     embeddings = frozen_embeddings(fitted.model, Batch.of(corpus, graph[is_sampled]))
     units = corpus.sampling_units(np.arange(len(corpus.ids)))
+    copies = graph if corpus.copies is None else corpus.copies[graph]
     for part in parts:
         # A labelled text's copies and group go with it. New text may well repeat the pool's.
         labelled = part[corpus.scoring.splits[part] != Split.UNLABELLED]
@@ -101,6 +102,7 @@ def _profiles(
             sample,
             classes[is_counted & is_sampled],
             None if embeddings is None else embeddings[is_counted[is_sampled]],
+            copies[is_counted & is_sampled],
         )
 
 

@@ -53,17 +53,19 @@ class TextProfile:
         sample: Encoded,
         classes: Indices,
         embeddings: Floats | None,
+        copies: Indices,
     ) -> Self:
-        """Find prototypes among a shuffled `sample`, given its `classes` and `embeddings`."""
+        """Find prototypes among a shuffled `sample`, given its `classes` and `embeddings`.
+
+        `copies` has a number for each of its documents, which their copies share.
+        """
         vectors = _tf_idf(sample, _word_idf(documents, document_frequency)).to_scipy()
         most = max(_MOST_WORD_WEIGHTS, 50 * len(np.unique(classes)))
         return cls(
             documents,
             document_frequency,
             Prototypes.fit(vectors, classes, power=0.5, most=most),
-            None
-            if embeddings is None
-            else Prototypes.fit(_shareable(embeddings, classes), classes),
+            None if embeddings is None else _shareable_prototypes(embeddings, classes, copies),
         )
 
     def signals(
@@ -149,8 +151,14 @@ def _tf_idf(encoded: Encoded, idf: Floats) -> CsrArrays:
     return shortened_tf_idf(encoded.tokens, idf[:-1], squares)
 
 
-def _shareable(embeddings: Floats, classes: Indices) -> csr_array:
-    """With zeros for a class of so few distinct texts that its prototype would give one away."""
-    distinct = np.unique(np.column_stack([classes, embeddings[:, :8].round(4)]), axis=0)
-    sizes = np.bincount(distinct[:, 0].astype(int))
-    return csr_array(embeddings * (sizes[classes, None] >= _LEAST_TEXTS))
+def _shareable_prototypes(embeddings: Floats, classes: Indices, copies: Indices) -> Prototypes:
+    """Prototypes of which none is one text's vector.
+
+    A text's copies count once, or they would make a cluster of their own. A class with too few
+    distinct texts gets zeros.
+    """
+    rows = np.unique(copies, return_index=True)[1]
+    rows = np.sort(rows[np.unique(embeddings[rows].round(4), axis=0, return_index=True)[1]])
+    classes = classes[rows]
+    is_shared = np.bincount(classes)[classes] >= _LEAST_TEXTS
+    return Prototypes.fit(csr_array(embeddings[rows] * is_shared[:, None]), classes)

@@ -147,8 +147,8 @@ def _under(rule: DecisionRule, evidence: Evidence) -> Evidence:
         return evidence
     if evidence.probabilities is None or evidence.targets is None:
         raise InputError(
-            "This model file is too old or too small to keep --precision beside --recall or "
-            "--threshold. Export it again from its run, with those flags."
+            "This model file is too old to keep --precision beside --recall or --threshold. "
+            "Export it again from its run."
         )
     probabilities = evidence.probabilities.astype(np.float32)
     evidence, is_forced = evidence.first(len(probabilities)), rule.is_forced(probabilities)

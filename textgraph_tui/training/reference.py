@@ -124,7 +124,10 @@ class Reference:
         )
 
 
-def without_probabilities(state: Arrays) -> Arrays:
-    """A reference's state, less the large part that only `--precision` beside `--recall` needs."""
-    dropped = "evidence.probabilities", "evidence.targets"
-    return {name: each for name, each in state.items() if name not in dropped}
+def with_fewer_probabilities(state: Arrays, most_bytes: float) -> Arrays:
+    """A reference's state, with only so much of what `--precision` beside `--recall` needs."""
+    if (probabilities := state.get("evidence.probabilities")) is None or not len(probabilities):
+        return state
+    count = int(most_bytes // probabilities[0].nbytes)
+    keys = "evidence.probabilities", "evidence.targets"
+    return state | {key: state[key][:count] for key in keys}
