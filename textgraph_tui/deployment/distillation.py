@@ -52,7 +52,7 @@ def distil(teacher: StoredModel, report: Listener) -> StoredModel:
     corpus = _student_corpus(run.corpus, request)
     if not run.record.learnt_test:  # a teacher that was stopped lacks the models of its folds
         no_folds = np.full_like(corpus.scoring.folds, NO_FOLD)
-        corpus = replace(corpus, scoring=replace(corpus.scoring, folds=no_folds))
+        corpus = replace(corpus, plan=replace(corpus.scoring, folds=no_folds))
     space, vocabulary = corpus.label_space, corpus.vocabulary
     model: Model[Any] = create_model(request, corpus.classes, space, "cpu", vocabulary=vocabulary)
     examples: ExamplesOf = Examples.of

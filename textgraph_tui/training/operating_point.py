@@ -97,7 +97,7 @@ def for_precision(rule: DecisionRule, precision: float, reference: Reference) ->
             f"{percent(point.coverage)} of the documents ({point.answered:,}), and "
             f"{percent(point.accuracy)} of those correctly."
         )
-        if parent_thresholds:
+        if share:
             sentence += f" It gives a parent for {percent(share)} more."
     elif share and not rule.class_thresholds:
         sentence = (
