@@ -123,6 +123,11 @@ def test_a_label_corrected_in_an_output_is_safe(shell, refused, run, command):
     refused(command, "nobody has imported")
 
 
+def test_topics_do_not_replace_a_labelled_table_that_has_their_columns(refused):
+    Path("mine.csv").write_text("id,topic,text\n1,2,my card is late\n")
+    refused("topics data.jsonl -o mine.csv", "1 label that nobody has imported")
+
+
 def test_an_export_is_rewritten_after_the_corpus_has_changed(shell, data):
     shell("answer data.jsonl new1 --label fruit")
     shell("export-corpus data.jsonl -o out.csv")

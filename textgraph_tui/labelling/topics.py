@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -70,22 +71,30 @@ def topics_of_corpus(
     """
     if count is not None and count < 1:
         raise InputError(f"There cannot be {count} topics. Give 1 or more.")
-    if output:
-        check_suffix(output)
-        check_output(output, input_files(request.for_training()), force=force)
     data = request.data if rows is None else rows
     pool = Pool.of(Source(data, request.reading, report, roles=("text", "id")), request.seed)
-    topics = find_topics(ActiveLearner(pool, request, report), count, report)
+
+    @cache
+    def topics() -> list[Topic]:
+        return find_topics(ActiveLearner(pool, request, report), count, report)
+
+    def labelled() -> list[Document]:
+        assigned = {identifier: each.topic for each in topics() for identifier in each.ids}
+        return [each._replace(label=assigned[each.id]) for each in pool.documents]
+
     if output:
-        _write_topics(output, pool.documents, topics)
-    return topics
+        check_suffix(output)
+        # Anyone's table may have these columns, so only the same topics show that it is ours.
+        inputs = input_files(request.for_training())
+        check_output(output, inputs, force=force, stored_labels=labelled)
+        _write_topics(output, labelled())
+    return topics()
 
 
-def _write_topics(path: Path, documents: Sequence[Document], topics: list[Topic]) -> None:
+def _write_topics(path: Path, documents: Sequence[Document]) -> None:
     """Write no other column of the corpus, since `train` might take it for the label."""
     header = ("id", "topic", "text")
-    assigned = {identifier: each.topic for each in topics for identifier in each.ids}
-    rows = ((each.id, assigned[each.id], each.plain_text) for each in documents)
+    rows = ((each.id, each.label, each.plain_text) for each in documents)
     if path.suffix.lower() == ".csv":
         write_csv(path, header, rows)
     else:
