@@ -23,7 +23,16 @@ class User:
     async def press(self, *keys):
         for key in keys:
             await self.pilot.press(key)
+            await self._until_handled()
         await self.pilot.pause()
+
+    async def _until_handled(self):
+        """The pilot goes by CPU time, so on a busy machine it sends the next key too soon."""
+        while self.app.is_running and any(
+            each.message_queue_size
+            for each in (self.app, *self.app.screen.walk_children(with_self=True))
+        ):
+            await self.pilot.pause(0)
 
     async def type(self, text):
         await self.press(*text)

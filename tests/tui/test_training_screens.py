@@ -16,7 +16,8 @@ from textgraph_tui.config.hyperparameters import TextGCNSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.runs.folders import list_runs, runs_folder
 from textgraph_tui.runs.record import RunRecord, Status
-from textgraph_tui.tui.navigation import Train
+from textgraph_tui.tui.navigation import Train, Watch
+from textgraph_tui.tui.widgets.curves import Plot
 
 
 async def start_training(user, data, **settings):
@@ -225,6 +226,21 @@ async def test_a_killed_run_is_continued_with_a_key(launch, training):
             await asyncio.sleep(0.05)
         await user.press("X")
         await user.sees("Stopped", "Explore")
+
+
+async def test_work_that_ends_while_its_screen_closes_draws_nothing(launch, trained):
+    async def draw_until_cancelled(plot):
+        while True:
+            plot.clear()
+            await asyncio.sleep(0)
+
+    async with launch() as user:
+        user.app.post_message(Watch([trained()]))
+        await user.sees("Finished")
+        page = user.app.screen
+        worker = page.run_worker(draw_until_cancelled(page.query(Plot).first()))
+        await user.app.pop_screen()
+    assert worker.is_cancelled
 
 
 async def test_both_stages_and_both_parts_of_a_joint_model_are_shown(launch, trained):

@@ -64,6 +64,11 @@ class Page(Screen[None]):
         """The progress of long work, beside the status."""
         self._heading.activity = activity
 
+    def on_prune(self) -> None:
+        """Cancel its workers now: Textual would remove the widgets that they draw on first."""
+        for node in self.walk_children(with_self=True):
+            self.workers.cancel_node(node)
+
     def action_back(self) -> None:
         if self.is_active:
             self.app.pop_screen()
