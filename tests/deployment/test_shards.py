@@ -36,6 +36,18 @@ def test_a_folder_gives_the_answers_of_one_file(textgraph, shipped, folder):
     assert sharded.drift.novelty.mean == pytest.approx(single.drift.novelty.mean)
 
 
+def test_a_shards_path_gives_its_rows_their_columns_as_in_training(textgraph, shipped):
+    for label in "ab":
+        Path(f"parts/label={label}").mkdir(parents=True)
+        rows = [{"text": row["text"]} for row in ROWS if row["label"] == label]
+        write_rows(Path(f"parts/label={label}/part-00000-of-00002.jsonl"), rows)
+    evaluation = textgraph("evaluate", shipped.file, "parts", "--json")
+    assert evaluation.json["labelled"] == evaluation.json["documents"]
+    assert evaluation.json["accuracy"] > 0.8 and "only 1 of the 2 shards" in evaluation.err
+    labelled = textgraph("predict", shipped.file, "parts", "--json", "--keep-columns")
+    assert labelled.json_lines[0]["input_label"] == "a" and "only 1 of the 2" in labelled.err
+
+
 def test_rows_without_ids_are_named_after_their_shard(shipped, folder):
     write_rows(folder / "b.jsonl", [{"text": "a1"}])
     assert list(tg.predict_file(shipped.file, folder))[50][1].id == "b.jsonl:0"

@@ -102,7 +102,7 @@ def predict_file(
     """
     loaded, cluster = as_model(model), cluster or ClusterSettings()
     request = PredictRequest(reading or ReadSettings(), abstention or AbstentionSettings(), top)
-    if shards := find_shards(str(path), cluster):
+    if shards := find_shards(str(path), cluster, report):
         batches = predict_shards(loaded, shards, request, cluster, report)
     else:
         batches = predicting.predict_file(loaded, str(path), request, report)

@@ -32,7 +32,7 @@ def read_new_documents(
     *,
     labelled: bool = False,
     stdin: IO[bytes] | None = None,
-    id_prefix: str = "",
+    shard: str = "",
 ) -> Iterator[Document]:
     """Stream a document for each row, blank rows included. Ids may repeat.
 
@@ -44,7 +44,7 @@ def read_new_documents(
         report: Receives notices.
         labelled: Read any labels and splits too, which holds the whole table in memory.
         stdin: Read in place of standard input, where that has plain lines or JSON Lines.
-        id_prefix: Put before the number of a table's row that has no id.
+        shard: The table's path within its folder of shards, which names its rows that have no id.
     """
     if settings.validation_file or settings.test_file:
         raise InputError("--validation-file and --test-file are for training. Give one FILE.")
@@ -55,7 +55,7 @@ def read_new_documents(
     name = title_of(data) if isinstance(data, str) else IN_MEMORY
     roles = ROLES if labelled else ("text", "id")
     finder = ColumnFinder(
-        name, settings, roles, trained=trained, keeps_blank_rows=True, id_prefix=id_prefix
+        name, settings, roles, trained=trained, keeps_blank_rows=True, shard=shard
     )
     reader = CorpusReader(data, finder, report)
     is_table = (

@@ -63,7 +63,7 @@ def evaluate(
     """
     rule = model.abstention(request.abstention)
     name = data if isinstance(data, str) else IN_MEMORY
-    shards = find_shards(name, request.cluster)
+    shards = find_shards(name, request.cluster, report)
     if output:
         model.require_run("-o")
         if request.cluster.changed():
@@ -121,7 +121,7 @@ def _observe_shard(
     shard: Shard,
     report: Listener,
 ) -> Observations:
-    documents = _read(model, str(shard.path), request, report, shard)
+    documents = _read(model, str(shard.path), request, report, shard.name)
     return _observe(model, documents, request, found, report)
 
 
@@ -169,7 +169,7 @@ def _read_all(
     if not shards:
         yield from _read(model, data, request, report)
     for shard in shards:
-        yield from _read(model, str(shard.path), request, report, shard)
+        yield from _read(model, str(shard.path), request, report, shard.name)
 
 
 def _read(
@@ -177,7 +177,7 @@ def _read(
     data: str | Rows,
     request: EvaluateRequest,
     report: Listener,
-    shard: Shard | None = None,
+    shard: str = "",
 ) -> Iterator[Document]:
     documents: Iterable[Document]
     if isinstance(data, str) and data.lower() in known_corpora():
@@ -185,18 +185,7 @@ def _read(
     else:
         trained = model.pipeline.reading
         reading = _with_label_settings(request.reading, trained)
-        documents = read_new_documents(
-            data,
-            reading,
-            trained,
-            report,
-            labelled=True,
-            id_prefix=shard.id_prefix if shard else "",
-        )
-    if shard and (split := shard.split) is not None:
-        documents = (
-            each._replace(split=split) if each.split is None else each for each in documents
-        )
+        documents = read_new_documents(data, reading, trained, report, labelled=True, shard=shard)
     documents = with_class_names(documents, model.card.record.numbered_labels)
     for count, document in enumerate(spelled_as(documents, model.classes)):
         if count % _ROWS_BETWEEN_REPORTS == 0:

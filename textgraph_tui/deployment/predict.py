@@ -61,7 +61,7 @@ def predict_file(
     name: str,
     request: PredictRequest,
     report: Listener = silent,
-    id_prefix: str = "",
+    shard: str = "",
 ) -> Iterator[Labelled]:
     """Label a file, or `-` for standard input, a batch at a time.
 
@@ -76,7 +76,7 @@ def predict_file(
         model.pipeline.reading,
         report,
         stdin=cast(IO[bytes] | None, stdin),
-        id_prefix=id_prefix,
+        shard=shard,
     )
     if request.links:
         yield from predict_linked(model, documents, request.links, request, report)
@@ -308,7 +308,7 @@ def _part(folder: Path, name: str) -> Path:
 def _batches(
     request: PredictRequest, model: StoredModel, shard: Shard, report: Listener
 ) -> Iterator[Labelled]:
-    return predict_file(model, str(shard.path), request, report, shard.id_prefix)
+    return predict_file(model, str(shard.path), request, report, shard.name)
 
 
 def _listed(

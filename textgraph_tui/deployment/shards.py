@@ -10,7 +10,7 @@ from textgraph_tui.config.settings import STANDARD_INPUT, ClusterSettings, Compu
 from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.readers.compression import inner_name
 from textgraph_tui.corpus.readers.formats import is_table
-from textgraph_tui.corpus.readers.table_folders import data_files, is_shard, split_of
+from textgraph_tui.corpus.readers.table_folders import data_files, is_shard, missing_shards
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.pipeline.cluster import connect, map_in_order
@@ -28,22 +28,11 @@ class Shard(NamedTuple):
     path: Path  # absolute
     name: str  # relative to the folder
 
-    @property
-    def id_prefix(self) -> str:
-        """Put before the number of a row that has no id."""
-        return f"{self.name}:"
-
-    @property
-    def split(self) -> Split | None:
-        """The split that its name gives to its rows."""
-        split = split_of(Path(self.name))
-        return None if split is Split.UNLABELLED else split
-
 
 ShardTask = Callable[[StoredModel, Shard, Listener], T]
 
 
-def find_shards(name: str, cluster: ClusterSettings) -> list[Shard]:
+def find_shards(name: str, cluster: ClusterSettings, report: Listener = silent) -> list[Shard]:
     """The shards under a folder, in order of name. There are none if `name` is anything else.
 
     Names that begin with a dot or an underscore are skipped, as Spark and Arrow skip them. So
@@ -60,6 +49,8 @@ def find_shards(name: str, cluster: ClusterSettings) -> list[Shard]:
             f"{cluster.arguments()[0]} shares out a folder of Parquet, JSON Lines or CSV files, "
             f"and {name} is not one. Drop it, or split the data into such files."
         )
+    for notice in missing_shards(folder, [each.path for each in shards], name):
+        report(notice)
     return shards
 
 

@@ -82,7 +82,7 @@ class ColumnFinder:
     may_lack: tuple[str, ...] = ()  # roles that need no column, even if a flag names one
     keeps_blank_rows: bool = False  # so that predictions line up with the input
     keeps_columns: bool = True  # those without a role
-    id_prefix: str = ""  # before the number of a row that has no id
+    shard: str = ""  # its path within a folder, if it is read apart from the other shards
 
     def __post_init__(self) -> None:
         for role in ("text", "feature"):

@@ -20,7 +20,7 @@ from textgraph_tui.corpus.readers.json_objects import read_objects
 from textgraph_tui.corpus.readers.label_column import decode_labels, find_indicators, gather_labels
 from textgraph_tui.corpus.readers.records import Items, Rows
 from textgraph_tui.corpus.readers.row_reader import RowReader
-from textgraph_tui.corpus.readers.table_folders import read_tables, tables_in
+from textgraph_tui.corpus.readers.table_folders import read_shard, read_tables, tables_in
 from textgraph_tui.corpus.readers.unpacking import on_disk, title_of
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice, silent
@@ -179,7 +179,10 @@ def read_items(origin: Path | Rows, finder: ColumnFinder) -> Items:
                 f"Give --input-format one of: {', '.join(INPUT_FORMATS)}."
             )
         yield from _ignored_flags(kind, finder)
-        yield from READERS[kind](origin, finder)
+        if finder.shard:
+            yield from read_shard(origin, Path(finder.shard), finder)
+        else:
+            yield from READERS[kind](origin, finder)
 
 
 def _ignored_flags(kind: str, finder: ColumnFinder) -> Items:

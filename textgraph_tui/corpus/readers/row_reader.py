@@ -172,7 +172,7 @@ class _Layout:
         if not finder.keeps_columns and not self._features:
             needed = id_candidates(name for name, _ in self._others)
             self._others = [(name, at) for name, at in self._others if name in needed]
-        self._id_prefix = finder.id_prefix
+        self._id_prefix = finder.shard and f"{finder.shard}:"
         # In a column that was found by a name such as "text", a list may as well hold its tokens.
         name = names[self.text[0]] if len(self.text) == 1 else ""
         self._lists_texts = bool(name) and (finder.names_text(name) or name.lower().endswith("s"))

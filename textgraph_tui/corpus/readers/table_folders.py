@@ -65,7 +65,11 @@ def _is_fasttext(path: Path, finder: ColumnFinder) -> bool:
 def read_tables(folder: Path, tables: list[Path], finder: ColumnFinder) -> Items:
     """Read the tables in turn."""
     tables = in_reading_order(folder, tables, finder.source)
-    yield from map(Notice, _left_out(folder, tables, finder.source))
+    read = set(tables)
+    if unread := [path.name for path in data_files(folder) if path not in read]:
+        names = listing(unread, 5)
+        yield Notice(f"In {finder.source}, these are not tables, and so were not read: {names}.")
+    yield from missing_shards(folder, tables, finder.source)
     files = [read_table(folder, path, finder) for path in tables]
     for first in files[0]:
         if isinstance(first, Row | Block):
@@ -92,20 +96,28 @@ def in_reading_order(folder: Path, tables: list[Path], name: str) -> list[Path]:
 
 
 def read_table(folder: Path, path: Path, finder: ColumnFinder) -> Items:
-    """Read one of a folder's tables. A split in its path is its rows', as is `column=value`."""
+    """Read one of a folder's tables for training, in which a test file may lack the labels."""
     relative = path.relative_to(folder)
-    split = split_of(relative)
-    added: dict[str, object] = {
+    finder = replace(finder, source=str(Path(finder.source, relative)))
+    may_lack_labels = split_of(relative) in (Split.TEST, Split.UNLABELLED)
+    return read_shard(path, relative, finder, finder.chosen("label") if may_lack_labels else None)
+
+
+def read_shard(
+    path: Path, relative: Path, finder: ColumnFinder, optional: Sequence[str] | None = None
+) -> Items:
+    """Read a table whose rows take the split and each `column=value` in its `relative` path.
+
+    The `optional` columns are empty if it lacks them.
+    """
+    split = split_of(relative) if "split" in finder.roles else None
+    added: dict[str, object] = dict.fromkeys(optional or ()) | {
         name: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         for name, sign, value in (part.partition("=") for part in relative.parent.parts)
         if sign
     }
-    has_labels = split not in (Split.TEST, Split.UNLABELLED)
-    if not has_labels:
-        added = dict.fromkeys(finder.chosen("label") or ()) | added
-    may_lack = ("label", "split") if added else ()
-    finder = replace(finder, source=str(Path(finder.source, relative)), may_lack=may_lack)
-    kind = format_of(path, finder) if is_table(path) else "fasttext"
+    finder = replace(finder, may_lack=("label", "split", "feature") if added else ())
+    kind = format_of(path, finder) if is_table(relative) else "fasttext"
     names: tuple[str, ...] | None = None
     for item in READERS[kind or "csv"](path, finder):
         if isinstance(item, Row | Block):
@@ -169,11 +181,8 @@ def _check_is_one_corpus(folder: Path, splits: dict[Path, Split | None], name: s
         )
 
 
-def _left_out(folder: Path, tables: list[Path], name: str) -> Iterator[str]:
-    """Warn of files that are no tables, and of shards that their fellows' names say are missing."""
-    read = set(tables)
-    if unread := [path.name for path in data_files(folder) if path not in read]:
-        yield f"In {name}, these are not tables, and so were not read: {listing(unread, 5)}."
+def missing_shards(folder: Path, tables: list[Path], name: str) -> Iterator[Notice]:
+    """Warn of shards that the others' names, such as train-00000-of-00003, say are missing."""
     series: dict[tuple[Path, int], int] = {}
     for path in tables:
         if (match := _SHARD_NUMBER.search(stem := inner_name(path).stem)) and match[1]:
@@ -181,4 +190,4 @@ def _left_out(folder: Path, tables: list[Path], name: str) -> Iterator[str]:
             series[key] = series.get(key, 0) + 1
     for (prefix, total), count in series.items():
         if count < total:
-            yield f"{name} has only {count:,} of the {total:,} shards of {prefix}."
+            yield Notice(f"{name} has only {count:,} of the {total:,} shards of {prefix}.")
