@@ -62,7 +62,7 @@ def test_it_predicts_without_torch_or_telemetry(run, file, monkeypatch):
     command = [sys.executable, "-c", SCRIPT, file, json.dumps(TEXTS[:2])]
     printed = subprocess.run(command, capture_output=True, check=True).stdout
     model = load_model(run)
-    labels = [label for label, _ in model.decide(model.probabilities(TEXTS[:2]))]
+    labels = [each.label for each in model.predict(TEXTS[:2])]
     assert json.loads(printed) == [labels, [], "1"]
 
 

@@ -7,7 +7,7 @@ import pytest
 import textgraph_tui as tg
 from tests.analysis.test_levels import nested_rows
 from tests.samples import separable_rows, write_rows
-from textgraph_tui.analysis.label_sources import sources_for_document
+from textgraph_tui.analysis.label_sources import label_sources
 from textgraph_tui.events import silent
 
 
@@ -34,7 +34,7 @@ def unusual_run(request, textgraph, trained, tmp_path):
 async def follow_a_label(user, model):
     """To a document that some label reached through an unlabelled one."""
     ids = model.run.corpus.ids
-    traced = ((ids[at], sources_for_document(model, at)) for at in range(len(ids)))
+    traced = ((ids[at], label_sources(model, at)) for at in range(len(ids)))
     identifier, sources = next(each for each in traced if any(one.path for one in each[1]))
     await user.press("o")
     await user.open_document(identifier)

@@ -141,7 +141,7 @@ def given_documents(scored: ScoredRun, label: str, threshold: float) -> Indices:
 
 def classes_by_rarity(scored: ScoredRun) -> list[str]:
     """The model's classes, the least often predicted first, and "none of these" last."""
-    names = scored.corpus.label_names[: scored.corpus.classes]
+    names = scored.corpus.class_names
     counts = np.bincount(scored.predicted, minlength=len(scored.answers)) @ scored.membership
     return sorted(names, key=lambda name: (is_none_of_these(name), counts[names.index(name)]))
 
@@ -195,7 +195,7 @@ def _cross_validated(scored: ScoredRun, label: str) -> tuple[Floats, NDArray[np.
 
 
 def _plain_rule(scored: ScoredRun) -> DecisionRule:
-    return DecisionRule(scored.corpus.label_names[: scored.corpus.classes], scored.run.thresholds)
+    return DecisionRule(scored.corpus.class_names, scored.run.thresholds)
 
 
 def _rounded_down(probability: float) -> float:

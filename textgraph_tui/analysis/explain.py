@@ -156,7 +156,8 @@ def _attribute(
     if parts.by_token:
         words, parts = parts.merged(words)
     method = EXACT if exact else LEAVE_ONE_OUT
-    (decision,) = classifier.decide(probabilities, chosen)
+    decided = classifier.rule.apply(probabilities, chosen=chosen)
+    decision = decided.best_guesses()[0], float(decided.probability[0])
     return Attribution(classifier.classes, words, probabilities[0], method, parts, *decision)
 
 

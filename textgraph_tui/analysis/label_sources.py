@@ -21,8 +21,6 @@ from textgraph_tui.utils.arrays import Floats
 
 _SOURCES = 5
 
-_PURPOSE = "Tracing labels"
-
 
 @dataclass(frozen=True)
 class PathDocument:
@@ -50,31 +48,23 @@ class LabelSource:
     path: list[PathDocument]
 
 
-def sources_for_document(classifier: StoredModel, position: int) -> list[LabelSource]:
-    """Trace a document's label to its main sources. Only propagation and kernels have any."""
-    model = classifier.model_of(position)
-    batch = Batch.of(classifier.corpus_of(position), np.array([position]))
-    return _sources(classifier, model, batch, position)
+def label_sources(classifier: StoredModel, document: int | str) -> list[LabelSource]:
+    """Trace the label of the document at a position, or of a new text, to its main sources.
 
-
-def sources_for_text(classifier: StoredModel, text: str) -> list[LabelSource]:
-    """Trace the label of a new text, which joins the graph at its nearest documents."""
-    batch, model = classifier.encode([text]), classifier.model
-    return _sources(classifier, model, batch)
-
-
-def _sources(
-    classifier: StoredModel, model: Model[Any], batch: Batch, position: int | None = None
-) -> list[LabelSource]:
+    Only propagation and kernels have any. A new text joins the graph at its nearest documents.
+    """
+    run = classifier.require_run("Tracing labels")
+    if isinstance(document, str):
+        position, model, corpus = None, classifier.model, run.learnt_corpus
+        batch = classifier.encode([document])
+    else:
+        position, model = document, classifier.model_of(document)
+        corpus = classifier.corpus_of(document)
+        batch = Batch.of(corpus, np.array([document]))
     pool = model.propagated_pool() if isinstance(model, PropagatesLabels) else None
     kernel = model.kernel() if isinstance(model, HasKernel) else None
-    if not (pool or kernel):
-        return []
-    run = classifier.require_run(_PURPOSE)
-    corpus = run.learnt_corpus if position is None else classifier.corpus_of(position)
     if not pool:
-        assert kernel
-        return _nearest_by_kernel(run, corpus, model, kernel, batch, position)
+        return _nearest_by_kernel(run, corpus, model, kernel, batch, position) if kernel else []
     positions, node = corpus.in_graph, int(batch.nodes[0])
     if node == NO_NODE:
         edges = _new_edges(model, batch, Batch.of(corpus, positions))

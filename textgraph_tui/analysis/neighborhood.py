@@ -103,9 +103,7 @@ def around_document(
     if not isinstance(document, str):
         center, priority[document] = scored.corpus.ids[document], -np.inf
     is_shared = np.zeros(len(terms.words), bool)
-    is_shared[terms.counts.indices[np.repeat(priority > -np.inf, np.diff(terms.counts.indptr))]] = (
-        True
-    )
+    is_shared[terms.counts[priority > -np.inf].indices] = True
     ids, ranked = scored.corpus.vocabulary.ids, explanation.top_words()
     shared = {word: value for word, value in ranked if word in ids and is_shared[ids[word]]}
     branches = _branches(scored, word_graph, _worth_drawing(scored, terms, shared), priority)

@@ -14,7 +14,7 @@ from textgraph_tui.analysis.explain import (
     attribute_document,
     attribute_text,
 )
-from textgraph_tui.analysis.label_sources import LabelSource, sources_for_document, sources_for_text
+from textgraph_tui.analysis.label_sources import LabelSource, label_sources
 from textgraph_tui.analysis.neighborhood import (
     NEIGHBORS,
     Neighbor,
@@ -115,9 +115,7 @@ class OpenRun(ScoredRun):
 
     def label_sources(self, document: int | str) -> list[LabelSource]:
         """Trace a prediction to labelled documents. Only propagation and kernels have any."""
-        if isinstance(document, str):
-            return sources_for_text(self.classifier, document)
-        return sources_for_document(self.classifier, document)
+        return label_sources(self.classifier, document)
 
     def neighbors(self, document: int | str, count: int = NEIGHBORS) -> list[Neighbor]:
         """Find the most similar training documents."""

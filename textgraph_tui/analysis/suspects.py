@@ -171,9 +171,8 @@ def _cross_validate(scored: ScoredRun, report: Listener) -> NDArray[np.float32]:
     folds = [labelled[numbers == fold] for fold in np.unique(numbers)]
     test = corpus.members(Split.TEST)
 
-    per_class = _BYTES_PER_PROBABILITY * len(corpus.ids) + _BYTES_PER_WEIGHT * len(
-        corpus.vocabulary
-    )
+    per_class = _BYTES_PER_PROBABILITY * len(corpus.ids)
+    per_class += _BYTES_PER_WEIGHT * len(corpus.vocabulary)
     require_memory(per_class * corpus.classes + _BYTES_PER_TOKEN * len(corpus.tokens.ids))
     probabilities = np.zeros((len(corpus.ids), len(corpus.label_names)), np.float32)
     for number, held_out in enumerate(folds):

@@ -33,6 +33,9 @@ class Decided:
     given: Indices
     probability: Floats
 
+    def best_guesses(self) -> list[Label]:
+        return [self.labels[at] for at in self.predicted.tolist()]
+
 
 @dataclass(frozen=True)
 class DecisionRule:
@@ -62,11 +65,19 @@ class DecisionRule:
     def abstains(self) -> bool:
         return self.min_probability is not None or self.max_novelty is not None
 
-    def apply(self, probabilities: Floats, novelty: NDArray[np.float64] | None = None) -> Decided:
-        """Decide for texts with these probabilities, of shape (texts, classes)."""
+    def apply(
+        self,
+        probabilities: Floats,
+        novelty: NDArray[np.float64] | None = None,
+        chosen: Decisions | None = None,
+    ) -> Decided:
+        """Decide for texts with these probabilities, of shape (texts, classes).
+
+        `chosen` has a multi-label model's decisions, if they are made already.
+        """
         labels: Sequence[Label]
         if self.thresholds:
-            chosen = self.chosen(probabilities)
+            chosen = self.chosen(probabilities) if chosen is None else chosen
             labels, predicted = distinct_sets(chosen, self.classes)
             probability = MULTILABEL.likelihood(probabilities, chosen)
         else:

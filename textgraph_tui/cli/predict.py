@@ -75,7 +75,7 @@ def predict(
         from textgraph_tui.runs.outputs import check_output, input_files, remember_table
         from textgraph_tui.utils.paths import user_path
 
-        shards = find_shards(file, cluster)
+        shards = find_shards(file, cluster, warn_of_notice)
         if shards and links:
             raise InputError("--links is for one file, and not for a folder of shards.")
         suffix = output.suffix.lower() if output else None

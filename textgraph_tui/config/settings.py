@@ -295,6 +295,12 @@ class ThreadSettings(Options):
     def thread_count(self) -> int:
         return self.threads or usable_cores()
 
+    def shared_by(self, workers: int | None) -> Self:
+        """The settings for each of so many local workers, which share the cores evenly."""
+        if self.threads or not workers:
+            return self
+        return replace(self, threads=max(1, usable_cores() // workers))
+
 
 @dataclass(frozen=True)
 class ComputeSettings(ThreadSettings):

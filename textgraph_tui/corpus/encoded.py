@@ -61,6 +61,11 @@ class EncodedCorpus:
         return MULTILABEL if self.label_sets else MULTICLASS
 
     @property
+    def class_names(self) -> list[str]:
+        """The model's classes, in the order of its probabilities."""
+        return self.label_names[: self.classes]
+
+    @property
     def distinct_labels(self) -> Sequence[Label]:
         return self.label_sets or self.label_names
 

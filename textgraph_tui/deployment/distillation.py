@@ -28,6 +28,7 @@ from textgraph_tui.runs.classifier import Classifier, StoredModel
 from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.writer import array_files, with_result
+from textgraph_tui.training.corpus_predictions import probabilities_at
 from textgraph_tui.training.fit import ExamplesOf, FitResult, fit_and_score
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 
@@ -117,9 +118,7 @@ def _taught_examples(teacher: StoredModel, corpus: EncodedCorpus, labelled: Indi
     targets[~is_taught] = space.targets(
         corpus.labels_to_learn(positions[~is_taught]), corpus.classes
     )
-    targets[is_taught] = (teacher.thresholds.choose if teacher.thresholds else space.decide)(
-        guesses
-    )
+    targets[is_taught] = teacher.rule.chosen(guesses)
     probabilities = targets.astype(np.float32)
     probabilities[is_taught] = guesses
     weights = space.likelihood(probabilities, targets)
@@ -138,9 +137,7 @@ def _predicted(teacher: StoredModel, positions: Indices, held_out: Indices) -> F
     """The probabilities from the run's model that had not learnt the first of `held_out`."""
     if not len(held_out) or (model := teacher.model_of(held_out[0])) is teacher.model:
         return teacher.require_run("Distilling").probabilities[positions]
-    corpus = teacher.corpus_of(held_out[0])
-    chunks = np.array_split(positions, 1 + len(positions) // model.batch_size)
-    return np.vstack([model.probabilities(Batch.of(corpus, each)) for each in chunks])
+    return probabilities_at(model, teacher.corpus_of(held_out[0]), positions)
 
 
 def _no_vectors() -> Floats:

@@ -246,7 +246,7 @@ def _cost(
 def _stored_labels(classifier: StoredModel, positions: Indices) -> list[Any]:
     run = classifier.require_run("Exporting")
     chosen = None if run.chosen is None else run.chosen[positions]
-    return [label for label, _ in classifier.decide(run.probabilities[positions], chosen)]
+    return classifier.rule.apply(run.probabilities[positions], chosen=chosen).best_guesses()
 
 
 def _labels(
@@ -262,5 +262,5 @@ def _labels(
         batch = model.batch_of(corpus.texts(chunk))
         if embeddings is not None:
             batch = replace(batch, embeddings=embeddings[start : start + BATCH_SIZE])
-        labels += (label for label, _ in model.decide(model.probabilities_of(batch)))
+        labels += model.rule.apply(model.probabilities_of(batch)).best_guesses()
     return labels

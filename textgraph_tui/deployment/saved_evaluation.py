@@ -15,7 +15,6 @@ from textgraph_tui.analysis.evaluation import Evaluation, summarize
 from textgraph_tui.analysis.observations import Observations
 from textgraph_tui.classification.decision_rule import DecisionRule
 from textgraph_tui.classification.labels import Label, names_in, shown
-from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.copies import find_copies, first_of_each
 from textgraph_tui.corpus.documents import Document, Split, label_counts
 from textgraph_tui.corpus.encoded import NO_LABEL, NO_NODE, EncodedCorpus
@@ -29,7 +28,7 @@ from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.runs.record import RunRecord, Status
 from textgraph_tui.runs.run import Run
 from textgraph_tui.runs.stored_corpus import save_corpus
-from textgraph_tui.training.corpus_predictions import CorpusPredictions
+from textgraph_tui.training.corpus_predictions import CorpusPredictions, probabilities_at
 from textgraph_tui.training.fitted import BATCH_SIZE
 from textgraph_tui.training.samples import Sample
 from textgraph_tui.training.scores import Score, are_skewed
@@ -120,9 +119,10 @@ def _predictions(
     learnt = np.flatnonzero(
         (run.corpus.splits != before.splits) | (before.scoring.folds != NO_FOLD)
     )
-    for chunk in np.array_split(learnt, 1 + len(learnt) // BATCH_SIZE) if len(learnt) else ():
-        rows = np.searchsorted(kept, chunk)
-        probabilities[rows] = classifier.probabilities_of(Batch.of(before, chunk))
+    with classifier.computing():
+        probabilities[np.searchsorted(kept, learnt)] = probabilities_at(
+            classifier.model, before, learnt
+        )
     chosen = None
     if run.thresholds and run.chosen is not None:
         chosen = run.thresholds.choose(probabilities)

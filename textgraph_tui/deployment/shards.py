@@ -1,13 +1,11 @@
 """A folder of tables, taken one shard at a time, here or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from textgraph_tui.config.settings import STANDARD_INPUT, ClusterSettings, ComputeSettings
-from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.readers.compression import inner_name
 from textgraph_tui.corpus.readers.formats import is_table
 from textgraph_tui.corpus.readers.table_folders import data_files, is_shard, missing_shards
@@ -96,9 +94,7 @@ def _on_cluster(
     settings: ClusterSettings,
     report: Listener,
 ) -> Iterator[T]:
-    compute = model.request.compute
-    if settings.workers and not compute.threads:
-        compute = replace(compute, threads=max(1, compute.thread_count // settings.workers))
+    compute = model.request.compute.shared_by(settings.workers)
     source = model.path.absolute(), model.checksum, compute
     report(Progress("Reaching the cluster"))
     with connect(settings) as client:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from distributed import KilledWorker, as_completed, get_worker
 
-from textgraph_tui.config.settings import ClusterSettings, ComputeSettings
+from textgraph_tui.config.settings import ClusterSettings
 from textgraph_tui.errors import InputError, describe
 from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.experiments.trials import TrialJob
@@ -61,12 +61,8 @@ def _complete(
     job: TrialJob, working_folder: Path, local_workers: int | None, gpus: int
 ) -> str | None:
     """Run a trial on a worker. Local workers share the machine's cores and GPUs evenly."""
-    trial = job.trial
-    if local_workers:
-        given = trial.request.compute
-        compute = ComputeSettings(
-            given.threads or max(1, given.thread_count // local_workers),
-            f"cuda:{get_worker().name % gpus}" if gpus and _may_use_gpu(job) else given.device,
-        )
-        trial = replace(trial, request=replace(trial.request, compute=compute))
+    compute = job.trial.request.compute.shared_by(local_workers)
+    if gpus and _may_use_gpu(job):
+        compute = replace(compute, device=f"cuda:{get_worker().name % gpus}")
+    trial = replace(job.trial, request=replace(job.trial.request, compute=compute))
     return trial.complete(silent, job.shared_graphs, working_folder)

@@ -120,7 +120,7 @@ class Cell:
         terms = [scores[0].protocol]
         if records[0].test is None:
             terms.append("on validation")
-        if records[0].multi_label:
+        if records[0].measure != "accuracy":
             terms.append(records[0].measure)
         if protocol.label_share:
             terms.append(f"{100 * protocol.label_share:g}% of the labels")

@@ -175,7 +175,7 @@ class Standing:
     validation: float | None = None  # the mean
     spread: float | None = None
     seconds: float | None = None
-    measure: str | None = None  # "accuracy" or "micro-F1"
+    measure: str | None = None  # "accuracy", "macro-F1" or "micro-F1"
     test: float | None = None  # only the best has one, so that none is chosen by it
     test_interval: Interval | None = None  # the mean of its seeds' 95% intervals
 
@@ -223,7 +223,7 @@ class Sweep:
     def standings(self) -> list[Standing]:
         """The candidates' results, the best first.
 
-        The best first. One with seeds missing was scored on other splits, so it comes later.
+        One with seeds missing was scored on other splits, so it comes later.
         """
         found = self.by_candidate()
         best, *rest = sorted(

@@ -144,7 +144,12 @@ def complete_all(
     A warning is reported only once.
     """
     said: set[Notice] = set()
-    ends = _on_cluster(jobs, cluster, report) if cluster.changed() else _in_turn(jobs, report)
+    ends = _in_turn(jobs, report)
+    if cluster.changed():
+        optional("distributed", cluster.arguments()[0])
+        from textgraph_tui.experiments.cluster import complete_on_cluster
+
+        ends = complete_on_cluster(jobs, cluster, report)
     for job, failure in ends:
         for notice in (
             [Notice(f"{job.title} failed. {failure}")] if failure else job.trial.notices()
@@ -159,12 +164,3 @@ def _in_turn(jobs: Sequence[TrialJob], report: Listener) -> Iterator[tuple[Trial
     for done, job in enumerate(jobs):
         report(Progress(f"{done + 1} of {len(jobs)}: {job.title}", done / len(jobs)))
         yield job, job.trial.complete(report, job.shared_graphs)
-
-
-def _on_cluster(
-    jobs: Sequence[TrialJob], cluster: ClusterSettings, report: Listener
-) -> Iterator[tuple[TrialJob, str | None]]:
-    optional("distributed", cluster.arguments()[0])
-    from textgraph_tui.experiments.cluster import complete_on_cluster
-
-    return complete_on_cluster(jobs, cluster, report)

@@ -62,7 +62,7 @@ def export_run(
 
 def write_predictions(opened: OpenRun, path: Path) -> str:
     """Write every document of a run, with each class's probability and its other columns."""
-    classes = opened.corpus.label_names[: opened.corpus.classes]
+    classes = opened.corpus.class_names
     documents = opened.run.documents.all()
 
     def rows() -> Iterator[list[object]]:

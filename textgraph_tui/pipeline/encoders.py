@@ -183,7 +183,7 @@ def _learnt_the_same(first: EncodedCorpus, second: EncodedCorpus) -> bool:
     training = first.members(Split.TRAIN)
     return (
         np.array_equal(first.splits, second.splits)
-        and first.label_names[: first.classes] == second.label_names[: second.classes]
+        and first.class_names == second.class_names
         and np.array_equal(first.labels[training], second.labels[training])
         and first.texts(training) == second.texts(training)
     )

@@ -49,10 +49,8 @@ def build_pool(
     vocabulary, device = raw.vocabulary(request.graph), choose_device(request, report)
     tokens = raw.encode(vocabulary).tokens
     require_memory(_bytes_needed(tokens, classes))
-    threads, encoder = (
-        request.compute.thread_count,
-        encoder_for(request, texts, report).encoder or "",
-    )
+    threads = request.compute.thread_count
+    encoder = encoder_for(request, texts, report).encoder or ""
     context = Context(0, request.graph, request.protocol.seed, device, threads, encoder)
     featurizer = Featurizer(cast(GraphLinearSettings, request.model_settings), context)
     with threadpool_limits(threads), fork_rng(request, device), explaining_gpu_errors(request):

@@ -139,7 +139,7 @@ class Classifier(StoredModel):
     ) -> None:
         self.run, self.path, corpus = run, run.folder, run.corpus
         self.checksum = run.record.file_checksums.get(layout.WEIGHTS, run.record.created)
-        card = ModelCard(run.record, corpus.label_names[: corpus.classes])
+        card = ModelCard(run.record, corpus.class_names)
         weights = run.arrays(layout.WEIGHTS)
         contents = ModelContents(card, corpus.vocabulary, run.thresholds, weights, {})
         super().__init__(contents, compute, report)

@@ -63,9 +63,29 @@ _PRIORS = {"own_logits": "offsets", "learnt.logits": "offsets", "graphs.output":
 
 def record(stored: Json, version: int) -> Json:
     """Upgrade the content of run.json."""
-    if version < 2:
-        stored = _record_1_to_2(stored)
-    return stored
+    if version >= 2:
+        return stored
+    request = stored["request"]
+    settings = model_settings(request["model"], request["settings"])
+    if request.get("encoder", {}).get("encoder") and "prefix" not in settings:
+        settings = {"pooling": "mean", "prefix": ""} | settings
+    if settings.get("select_share", False) is None:  # it was chosen unless the user gave a share
+        settings["select_share"] = settings["graph_share"] == 0.7
+    parts = {
+        split: {name: _score_1_to_2(score) for name, score in scores.items()}
+        for split, scores in stored.get("parts", {}).items()
+    }
+    scores = {
+        split: _score_1_to_2(stored[split]) for split in ("validation", "test") if stored[split]
+    }
+    # Test texts were in the graph unless the user said otherwise.
+    protocol = request["protocol"] | {"transductive": not request["protocol"]["inductive"]}
+    request = request | {"settings": settings, "protocol": protocol}
+    strategy = None
+    if request["model"] == "graph-linear" and stored["has_model"]:
+        propagated = any(each.startswith("Propagated") for each in stored.get("findings", []))
+        strategy = "propagation" if propagated else "stacking"
+    return stored | scores | {"request": request, "parts": parts, "strategy": strategy}
 
 
 def model_settings(model: str, stored: Json) -> Json:
@@ -75,16 +95,34 @@ def model_settings(model: str, stored: Json) -> Json:
 
 def weights(state: Arrays, version: int) -> Arrays:
     """Upgrade a model's `state_dict`."""
-    if version < 2:
-        state = _weights_1_to_2(state)
+    if version >= 2:
+        return state
+    state = {_renamed(key): array for key, array in state.items()}
+    if "scorer.bias" in state:
+        state = _default_model_1_to_2(state)
+    for key in state.keys() & _PRIORS:
+        state.setdefault(_PRIORS[key], np.zeros(state[key].shape[-1], np.float32))
+    if (mode := state.pop("encoder.pooling", None)) is not None:
+        options = {"pooling": {"modes": [text_of_array(mode)]}}
+        state["encoder.options"] = array_of_text(json.dumps(options))
     return state
 
 
 def checkpoint(arrays: Arrays, version: int) -> Arrays:
     """Upgrade a file of checkpoints/."""
-    if version < 2 and "tally" in arrays:
-        arrays = _stage_1_to_2(arrays)
-    return arrays
+    if version >= 2 or "tally" not in arrays:
+        return arrays
+    stopping = json.loads(text_of_array(arrays["tally"]))
+    stopping["last_improvement"] = stopping.pop("last_gain")
+    stateful = {
+        f"stateful.{key.removeprefix('memory')}": array
+        for key, array in arrays.items()
+        if key.startswith("memory")
+    }
+    if old := under(f"best.{_OLD_FOLDS}", arrays):
+        stateful |= prefixed("stateful.0", _folds_1_to_2(old, len(arrays["best.scorer.bias"])))
+    best = prefixed("best", weights(under("best", arrays), version))
+    return stateful | best | {"early_stopping": array_of_text(json.dumps(stopping))}
 
 
 def names(stored: Json) -> Json:
@@ -120,10 +158,8 @@ def predictions(folder: Path, arrays: Arrays, version: int) -> Arrays:
         arrays = arrays | prefixed("out_of_fold", folds)
         if len(folds["nodes"]) and "validation" not in samples:
             arrays["probabilities"][folds["nodes"]] = folds["probabilities"]
-            samples["validation"], weights["validation"] = (
-                folds["nodes"],
-                old["weights"].astype(float),
-            )
+            samples["validation"] = folds["nodes"]
+            weights["validation"] = old["weights"].astype(float)
     for split, positions in samples.items():
         arrays = arrays | prefixed(
             f"samples.{split}", {"positions": positions, "weights": weights[split]}
@@ -167,9 +203,7 @@ def drift(stored: Json) -> Json:
 
 def model_metadata(metadata: dict[str, str], version: int) -> dict[str, str]:
     """Upgrade a model file's header, but for its record, which has its own version."""
-    if version >= 2:
-        return metadata
-    if rule := json.loads(metadata["thresholds"]):
+    if version < 2 and (rule := json.loads(metadata["thresholds"])):
         thresholds = {"of_classes": rule[0], "at_least_one": rule[1]}
         metadata = metadata | {"thresholds": json.dumps(thresholds)}
     return metadata
@@ -211,46 +245,10 @@ def answers(content: bytes) -> bytes:
     return b"".join(upgraded)
 
 
-def _record_1_to_2(stored: Json) -> Json:
-    request = stored["request"]
-    settings = model_settings(request["model"], request["settings"])
-    if request.get("encoder", {}).get("encoder") and "prefix" not in settings:
-        settings = {"pooling": "mean", "prefix": ""} | settings
-    if settings.get("select_share", False) is None:  # it was chosen unless the user gave a share
-        settings["select_share"] = settings["graph_share"] == 0.7
-    parts = {
-        split: {name: _score_1_to_2(score) for name, score in scores.items()}
-        for split, scores in stored.get("parts", {}).items()
-    }
-    scores = {
-        split: _score_1_to_2(stored[split]) for split in ("validation", "test") if stored[split]
-    }
-    # Test texts were in the graph unless the user said otherwise.
-    protocol = request["protocol"] | {"transductive": not request["protocol"]["inductive"]}
-    request = request | {"settings": settings, "protocol": protocol}
-    strategy = None
-    if request["model"] == "graph-linear" and stored["has_model"]:
-        propagated = any(each.startswith("Propagated") for each in stored.get("findings", []))
-        strategy = "propagation" if propagated else "stacking"
-    return stored | scores | {"request": request, "parts": parts, "strategy": strategy}
-
-
 def _score_1_to_2(score: Json) -> Json:
     """Upgrade a score. One without an interval gets one that counts documents."""
     size = score["documents"]
     return {"interval": proportion_interval(score["accuracy"] * size, size)} | score
-
-
-def _weights_1_to_2(state: Arrays) -> Arrays:
-    state = {_renamed(key): array for key, array in state.items()}
-    if "scorer.bias" in state:
-        state = _default_model_1_to_2(state)
-    for key in state.keys() & _PRIORS:
-        state.setdefault(_PRIORS[key], np.zeros(state[key].shape[-1], np.float32))
-    if (mode := state.pop("encoder.pooling", None)) is not None:
-        options = {"pooling": {"modes": [text_of_array(mode)]}}
-        state["encoder.options"] = array_of_text(json.dumps(options))
-    return state
 
 
 def _renamed(key: str) -> str:
@@ -293,20 +291,6 @@ def _folds_1_to_2(old: Arrays, classes: int) -> Arrays:
 def _some_arrays(path: Path, *prefixes: str) -> Arrays:
     with safetensors.safe_open(path, "numpy") as file:
         return {key: file.get_tensor(key) for key in file.keys() if key.startswith(prefixes)}  # noqa: SIM118
-
-
-def _stage_1_to_2(arrays: Arrays) -> Arrays:
-    stopping = json.loads(text_of_array(arrays["tally"]))
-    stopping["last_improvement"] = stopping.pop("last_gain")
-    stateful = {
-        f"stateful.{key.removeprefix('memory')}": array
-        for key, array in arrays.items()
-        if key.startswith("memory")
-    }
-    if old := under(f"best.{_OLD_FOLDS}", arrays):
-        stateful |= prefixed("stateful.0", _folds_1_to_2(old, len(arrays["best.scorer.bias"])))
-    best = prefixed("best", _weights_1_to_2(under("best", arrays)))
-    return stateful | best | {"early_stopping": array_of_text(json.dumps(stopping))}
 
 
 def _log_line(record: Json) -> bytes:

@@ -1,12 +1,17 @@
 """What training predicted for its own corpus, and which of those predictions were scored."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
 
 from textgraph_tui.classification.label_spaces import Decisions
+from textgraph_tui.corpus.batches import Batch
+from textgraph_tui.corpus.encoded import EncodedCorpus
+from textgraph_tui.models.base import Model
 from textgraph_tui.models.capabilities import OutOfFold
 from textgraph_tui.training.samples import Sample
-from textgraph_tui.utils.arrays import Arrays, Floats, prefixed, under
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices, prefixed, under
 
 
 @dataclass(frozen=True)
@@ -42,3 +47,12 @@ class CorpusPredictions:
         folds = under("out_of_fold", state)
         out_of_fold = OutOfFold.restore(folds) if folds else None
         return cls(state["probabilities"], state.get("chosen"), samples, out_of_fold)
+
+
+def probabilities_at(model: Model[Any], corpus: EncodedCorpus, positions: Indices) -> Floats:
+    """The model's probabilities for these documents of the corpus, a batch at a time."""
+    probabilities = np.empty((len(positions), corpus.classes), np.float32)
+    for start in range(0, len(positions), model.batch_size):
+        rows = slice(start, start + model.batch_size)
+        probabilities[rows] = model.probabilities(Batch.of(corpus, positions[rows]))
+    return probabilities

@@ -31,7 +31,7 @@ from textgraph_tui.models.capabilities import (
 )
 from textgraph_tui.nn.devices import explaining_gpu_errors
 from textgraph_tui.stages import Task
-from textgraph_tui.training.corpus_predictions import CorpusPredictions
+from textgraph_tui.training.corpus_predictions import CorpusPredictions, probabilities_at
 from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.training.scores import CROSS_VALIDATION, INDUCTIVE, TRANSDUCTIVE
 from textgraph_tui.training.scoring import HeldOut, Scores, score_splits
@@ -189,9 +189,8 @@ class _Fits:
         tree = Hierarchy.of(corpus.label_names, self._request.reading.hierarchy)
         vectors = partial(_vectors, model, corpus)
         scores = score_splits(corpus, self._held_out, chosen, vectors, tree)
-        classes = corpus.label_names[: corpus.classes]
         return FitResult(
-            FittedModel(self._request, corpus.vocabulary, classes, thresholds, model),
+            FittedModel(self._request, corpus.vocabulary, corpus.class_names, thresholds, model),
             self.completed,
             CorpusPredictions(
                 probabilities, chosen if thresholds else None, scores.samples, self._out_of_fold
@@ -237,10 +236,8 @@ class _Fits:
         if folds.without_links is not None:
             self._probabilities[folds.nodes] = folds.without_links
             without_links = space.decide(self._probabilities[positions])
-        self._probabilities[folds.nodes], self._is_predicted[folds.nodes] = (
-            folds.probabilities,
-            True,
-        )
+        self._probabilities[folds.nodes] = folds.probabilities
+        self._is_predicted[folds.nodes] = True
         held_out = HeldOut(positions, CROSS_VALIDATION, folds.seen, without_links=without_links)
         self._held_out = {Split.VALIDATION: held_out} | self._held_out
 
@@ -254,9 +251,7 @@ class _Fits:
         self._held_out[Split.TEST] = HeldOut(positions, CROSS_VALIDATION, seen, inflation)
 
     def _predict(self, model: Model[Any], corpus: EncodedCorpus, positions: Indices) -> None:
-        for start in range(0, len(positions), model.batch_size):
-            chunk = positions[start : start + model.batch_size]
-            self._probabilities[chunk] = model.probabilities(Batch.of(corpus, chunk))
+        self._probabilities[positions] = probabilities_at(model, corpus, positions)
         self._is_predicted[positions] = True
 
 
@@ -271,7 +266,7 @@ def _task(
         corpus.vocabulary,
         partial(corpus.texts, graph),
         word_vectors,
-        corpus.label_names[: corpus.classes],
+        corpus.class_names,
         corpus.descriptions,
         None if corpus.links is None else corpus.links[graph][:, : len(graph)],
         copies=None if corpus.copies is None else corpus.copies[graph],

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import chain, compress, islice
+from itertools import chain, islice
 from typing import Any
 
 from scipy.sparse import csr_array
@@ -13,14 +13,18 @@ from threadpoolctl import ThreadpoolController
 
 from textgraph_tui.classification.decision_rule import DecisionRule
 from textgraph_tui.classification.hierarchy import Hierarchy
-from textgraph_tui.classification.label_spaces import Decisions, LabelSpace
-from textgraph_tui.classification.labels import Label
+from textgraph_tui.classification.label_spaces import LabelSpace
 from textgraph_tui.classification.thresholds import Thresholds
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Document
-from textgraph_tui.corpus.in_memory import InMemory, are_plain_texts, documents_to_predict
+from textgraph_tui.corpus.in_memory import (
+    InMemory,
+    are_plain_texts,
+    check_is_collection,
+    documents_to_predict,
+)
 from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary
 from textgraph_tui.corpus.text_pipeline import TextPipeline
 from textgraph_tui.errors import InputError
@@ -87,8 +91,7 @@ class FittedModel:
 
     def encode(self, texts: Iterable[str]) -> Batch:
         """The texts as token ids, which is how a model takes them."""
-        if isinstance(texts, str):
-            raise InputError("Several texts are expected. Put this one in a list.")
+        check_is_collection(texts)
         return self.batch_of(self.pipeline(list(texts)))
 
     def batch_of(self, texts: list[str]) -> Batch:
@@ -104,7 +107,7 @@ class FittedModel:
 
     def probabilities_of(self, batch: Batch) -> Floats:
         """`probabilities` for texts that are encoded already."""
-        with self._computing():
+        with self.computing():
             return self.model.probabilities(batch)
 
     def predict(
@@ -174,28 +177,6 @@ class FittedModel:
         self._last_rule = settings, rule
         return rule
 
-    def decide(
-        self, probabilities: Floats, chosen: Decisions | None = None
-    ) -> list[tuple[Label, float]]:
-        """Apply the decision rule.
-
-        Args:
-            probabilities: Of shape (texts, classes).
-            chosen: A multi-label model's decisions, of the same shape, if they are made already.
-
-        Returns:
-            Each text's label, or tuple of labels, and its probability.
-        """
-        labels: list[Label]
-        if self.thresholds:
-            chosen = self.thresholds.choose(probabilities) if chosen is None else chosen
-            labels = [tuple(compress(self.classes, row)) for row in chosen.tolist()]
-            confidence = self.model.context.label_space.likelihood(probabilities, chosen)
-        else:
-            labels = [self.classes[at] for at in probabilities.argmax(axis=1).tolist()]
-            confidence = probabilities.max(axis=1)
-        return list(zip(labels, confidence.tolist(), strict=True))
-
     def with_state(self, state: Arrays, vocabulary: Vocabulary | None = None) -> "FittedModel":
         """The same model with other weights, and perhaps with some of its words withheld."""
         context, vocabulary = self.model.context, vocabulary or self.vocabulary
@@ -205,7 +186,7 @@ class FittedModel:
         return FittedModel(self.request, vocabulary, self.classes, self.thresholds, model)
 
     def _read(self, texts: list[str], links: csr_array | None) -> Reading:
-        with nullcontext() if self.model.reads_natively() else self._computing():
+        with nullcontext() if self.model.reads_natively() else self.computing():
             return self.model.read(self.pipeline(texts), self.vocabulary, links)
 
     def _batches(self, data: InMemory, size: int) -> Iterator[tuple[list[str], list[str]]]:
@@ -229,7 +210,8 @@ class FittedModel:
         return documents_to_predict(data, self.pipeline.reading)
 
     @contextmanager
-    def _computing(self) -> Iterator[None]:
+    def computing(self) -> Iterator[None]:
+        """A block that keeps to the model's threads, and explains a GPU's errors."""
         threads = self.request.compute.threads
         limit = _thread_pools("torch" in sys.modules).limit(limits=threads) if threads else None
         with limit or nullcontext(), explaining_gpu_errors(self.request):

@@ -15,10 +15,7 @@ _SECONDS_BETWEEN_TRIES = 0.02
 
 
 def lock_path(path: Path) -> Path:
-    """The file or folder that is locked in place of `path`.
-
-    What is locked for `path`: itself, but Windows opens no folder and reads no locked file.
-    """
+    """What is locked for `path`: itself, but Windows opens no folder and reads no locked file."""
     if sys.platform == "win32":
         return path / ".lock" if path.is_dir() else path.with_name(f"{path.name}.lock")
     return path

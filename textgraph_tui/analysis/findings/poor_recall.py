@@ -18,7 +18,7 @@ _LEAST_DOCUMENTS = 5
 def find(opened: OpenRun) -> Iterator[Finding]:
     if not opened.run.record.scores:
         return
-    report, known = opened.class_report(), opened.corpus.label_names[: opened.corpus.classes]
+    report, known = opened.class_report(), opened.corpus.class_names
     documents = sum(score.documents for score in report.classes)
     found = sum(score.documents * score.recall for score in report.classes)
 

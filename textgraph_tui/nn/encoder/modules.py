@@ -101,10 +101,8 @@ class Modules:
         """
         if self.rest is None:
             raise LocalEntryNotFoundError("modules.json")
-        rest, pooling = (
-            [each for each in self.rest if each.kind != "Dropout"],
-            PoolingConfig([default]),
-        )
+        rest = [each for each in self.rest if each.kind != "Dropout"]
+        pooling = PoolingConfig([default])
         if not self.is_static:
             if not rest or rest[0].kind != "Pooling":
                 raise UnsupportedPoolingError("no Pooling module follows its transformer")
@@ -122,10 +120,8 @@ class Modules:
             raise UnsupportedPoolingError(f"its module {module.kind} is not supported")
         has_files = module.kind != "Normalize"
         config = self.snapshot.read_config(module.path("config.json")) if has_files else {}
-        if {config.pop(f"module_{end}_name", None) for end in ("input", "output")} - {
-            _POOLED,
-            None,
-        }:
+        ends = {config.pop(f"module_{end}_name", None) for end in ("input", "output")}
+        if ends - {_POOLED, None}:
             raise UnsupportedPoolingError(f"its {module.kind} is not for the pooled vector")
         layer = layer_of(config | {"kind": module.kind})
         if has_files:
