@@ -15,7 +15,7 @@ async def test_one_file_reaches_every_front_end(textgraph, own_run, launch, tmp_
     source = re.findall(r"```python\n(.*?)```", section, re.DOTALL)[0]
     (folder / "empty_texts.py").write_text(source, "utf-8")
     monkeypatch.setattr(findings, "__path__", [*findings.__path__, str(folder)])
-    run, summary = own_run(), "1 document with no known word"
+    run, summary = own_run(), "no known word"
 
     [found] = [each for each in tg.findings(run) if each.kind == "empty texts"]
     assert (found.summary, found.documents) == (summary, ["empty"])

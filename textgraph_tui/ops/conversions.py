@@ -22,8 +22,9 @@ def native_rows(matrix: csr_array | CsrArrays) -> _native.CsrView:
         ValueError: An index is out of range, which SciPy would not notice.
     """
     if (columns := matrix.indices).dtype != np.int32:
-        columns = columns.clip(-1, 2**31 - 1).astype(np.int32)
-    return _native.CsrView(columns, matrix.indptr.astype(np.int64, copy=False), matrix.shape[1])
+        columns = columns.clip(-1, 2**31 - 1)
+    offsets = matrix.indptr.astype(np.int64, copy=False)
+    return _native.CsrView(columns.astype(np.int32, copy=False), offsets, matrix.shape[1])
 
 
 class CsrArrays(NamedTuple):
