@@ -229,6 +229,13 @@ def test_a_broken_server_does_not_use_up_the_budget(ask, server):
     assert "5 calls in a row failed: HTTP 502: upstream is down" in outcome.err
 
 
+def test_nor_does_a_model_that_names_no_class(ask, server):
+    server.answer = "Here is a revised version of your sentence."
+    outcome = ask(30)
+    assert (outcome.code, len(server.requests)) == (1, 10)
+    assert "No answer is a listed class" in outcome.err
+
+
 @pytest.mark.parametrize(
     ("message", "kept"),
     [
@@ -341,6 +348,9 @@ def test_bad_flags_are_refused_before_any_call(ask, server):
         ('{"class": "card_arrival"}', "card_arrival"),
         ('```json\n{"label": "Card arrival"}\n```', "card_arrival"),
         ("<think>Not C++.</think>\n**card_arrival**.", "card_arrival"),
+        ("[class: card arrival]", "card_arrival"),
+        ('The class of the user\'s message is: "C++".', "C++"),
+        ("The class is not card_arrival.", None),
         ('{"class": 3}', "3"),
         ("3", "3"),
         ("c++", "C++"),

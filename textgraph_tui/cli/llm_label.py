@@ -52,7 +52,7 @@ def llm_label(
         print_json(done)
         return
     say(str(done))
-    if done.labelled or done.earlier:
+    if done.labelled or (done.earlier and not done.calls):
         say(f"To review the doubtful answers: {command_on_answers('label', data, answers)}")
         export = command_on_answers("export-corpus", data, answers, "-o", "labelled.csv")
         say(f"For a table to train on: {export}")

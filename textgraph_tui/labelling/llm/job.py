@@ -28,6 +28,7 @@ from textgraph_tui.utils.display import counted, duration, quoted
 
 # A server that is down or misconfigured would otherwise use up the budget.
 _MOST_FAILURES_IN_A_ROW = 5
+_MOST_DISCARDED_FIRST = 10
 # For one text. Without Retry-After the waits double from a second, and so outlast a minute.
 _MOST_REPEATS_IN_A_ROW = 7
 _LONGEST_WAIT = 600.0  # seconds
@@ -164,6 +165,11 @@ class _Job:
             failures = failures + 1 if reply.kind == "failed" else 0
             if failures == min(_MOST_FAILURES_IN_A_ROW, len(nodes)):
                 raise self._stop(f"{counted(failures, 'call')} in a row failed: {reply.text}.")
+            if self._done.calls == self._done.discarded == _MOST_DISCARDED_FIRST:
+                raise self._stop(
+                    "No answer is a listed class. Use a larger model, or a server that keeps to "
+                    "a JSON schema."
+                )
         return self._done
 
     def _choose(self) -> list[int]:

@@ -16,6 +16,10 @@ from textgraph_tui.classification.labels import normalized
 MAX_CHARACTERS = 8_000  # of a text
 _MAX_TOKENS = 2_000  # of an answer, which a model that reasons first may need
 _FENCE = re.compile(r"```(?:json)?")
+# What a small model says where the server does not hold it to the schema.
+_SENTENCE = re.compile(
+    r"\W*(?:the )?class(?: of the [\w' ]+?)?(?:\W*:| is\b:?)(.*?)[]}]?", re.IGNORECASE
+)
 _DECORATION = " \t\r\n\"'`*“”.。"
 
 
@@ -71,7 +75,11 @@ class Prompt:
         except (ValueError, msgspec.DecodeError):
             value = answer
         name = normalized(str(value))
-        return name if name in self._classes else self._spellings.get(_folded(name))
+        if name in self._classes:
+            return name
+        if _folded(name) not in self._spellings and (said := _SENTENCE.fullmatch(name)):
+            name = said[1]
+        return self._spellings.get(_folded(name))
 
 
 def _folded(name: str) -> str:
