@@ -69,4 +69,4 @@ async def test_a_words_only_model_is_distilled_from_a_network(launch, trained):
         await user.press("D")
         await user.sees("Words only")
         await user.press("O", "enter")
-        await user.sees("Wrote textgcn-words.safetensors", "Distilling takes")
+        await user.sees("Wrote textgcn-words.safetensors", "distilled")

@@ -57,8 +57,9 @@ def data_columns(scored: ScoredRun) -> list[str]:
 
 
 def is_text_column(scored: ScoredRun, name: str) -> bool:
-    """Whether a column is one of those that were joined into the text."""
-    return canonical(name) in map(canonical, scored.run.record.request.reading.text_column)
+    """Whether a column is one of those that were joined into the text, or an export's join."""
+    joined = list(map(canonical, scored.run.record.request.reading.text_column))
+    return canonical(name) in joined or (name == "text" and len(joined) > 1)
 
 
 def slice_scores(

@@ -11,13 +11,8 @@ from textgraph_tui.analysis.query import Query, Slicing
 from textgraph_tui.analysis.scored_run import ScoredDocument
 from textgraph_tui.analysis.slices import Slice, slice_scores
 from textgraph_tui.analysis.suspects import Suspect
-from textgraph_tui.api.inputs import (
-    RunLike,
-    open_run,
-)
-from textgraph_tui.config.settings import (
-    ThreadSettings,
-)
+from textgraph_tui.api.inputs import RunLike, open_run
+from textgraph_tui.config.settings import ThreadSettings
 from textgraph_tui.events import Listener, silent
 from textgraph_tui.utils.arrays import Indices
 

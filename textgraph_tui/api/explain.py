@@ -6,12 +6,7 @@ from textgraph_tui.analysis.label_sources import LabelSource
 from textgraph_tui.analysis.neighborhood import NEIGHBORS, Neighbor
 from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.analysis.word_graph import WordProfile
-from textgraph_tui.api.inputs import (
-    RunLike,
-    StrPath,
-    as_model,
-    open_run,
-)
+from textgraph_tui.api.inputs import RunLike, StrPath, as_model, open_run
 from textgraph_tui.errors import InputError
 from textgraph_tui.training.fitted import FittedModel
 

@@ -3,12 +3,7 @@
 from pathlib import Path
 
 from textgraph_tui.analysis.corrections import Exported, export_corrected
-from textgraph_tui.api.inputs import (
-    RunLike,
-    StrPath,
-    as_model,
-    open_run,
-)
+from textgraph_tui.api.inputs import RunLike, StrPath, as_model, open_run
 from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.deployment import model_export
 from textgraph_tui.deployment.model_export import ModelExport

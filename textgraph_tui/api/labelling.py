@@ -1,10 +1,7 @@
 """Starting with few labels or none. docs/labelling.md has examples."""
 
 from textgraph_tui.api.inputs import Data, StrPath, as_path, labelling_request
-from textgraph_tui.config.settings import (
-    ComputeSettings,
-    ReadSettings,
-)
+from textgraph_tui.config.settings import ComputeSettings, ReadSettings
 from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.labelling.session import LabellingSession
 from textgraph_tui.labelling.suggestions import Suggestion, suggest_documents

@@ -4,10 +4,7 @@ from collections.abc import Iterable
 
 from textgraph_tui.analysis.editing import Editor
 from textgraph_tui.analysis.open_run import OpenRun
-from textgraph_tui.api.inputs import (
-    RunLike,
-    open_run,
-)
+from textgraph_tui.api.inputs import RunLike, open_run
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.edits import Step
 from textgraph_tui.runs.marks import Marks

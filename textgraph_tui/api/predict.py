@@ -3,17 +3,9 @@
 from collections.abc import Iterator
 from os import PathLike
 
-from textgraph_tui.api.inputs import (
-    StrPath,
-    as_model,
-    model_path,
-)
+from textgraph_tui.api.inputs import StrPath, as_model, model_path
 from textgraph_tui.config.prediction import AbstentionSettings
-from textgraph_tui.config.settings import (
-    ClusterSettings,
-    ComputeSettings,
-    ReadSettings,
-)
+from textgraph_tui.config.settings import ClusterSettings, ComputeSettings, ReadSettings
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.in_memory import (
     InMemory,

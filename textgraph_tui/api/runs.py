@@ -4,13 +4,7 @@ from pathlib import Path
 
 from textgraph_tui.analysis import compare as comparing
 from textgraph_tui.analysis.history import History
-from textgraph_tui.api.inputs import (
-    RunLike,
-    StrPath,
-    as_path,
-    open_run,
-    run_path,
-)
+from textgraph_tui.api.inputs import RunLike, StrPath, as_path, open_run, run_path
 from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.runs import folders
 from textgraph_tui.runs.record import RunRecord

@@ -3,11 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 
-from textgraph_tui.api.inputs import (
-    StrPath,
-    as_path,
-    named_inputs,
-)
+from textgraph_tui.api.inputs import StrPath, as_path, named_inputs
 from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.options import Value
 from textgraph_tui.config.request import TrainRequest

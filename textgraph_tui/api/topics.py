@@ -1,10 +1,7 @@
 """Finding a corpus's topics. docs/labelling.md has an example."""
 
 from textgraph_tui.api.inputs import Data, StrPath, labelling_request
-from textgraph_tui.config.settings import (
-    ComputeSettings,
-    ReadSettings,
-)
+from textgraph_tui.config.settings import ComputeSettings, ReadSettings
 from textgraph_tui.events import Listener, warn_of_notices
 from textgraph_tui.labelling.topics import Topic, topics_of_corpus
 

@@ -7,13 +7,7 @@ import typer
 
 from textgraph_tui.cli.documents import excerpt
 from textgraph_tui.cli.flags import Json, RunName, ScoredSplit, open_run
-from textgraph_tui.cli.output import (
-    print_json,
-    print_records,
-    print_table,
-    say,
-    warn,
-)
+from textgraph_tui.cli.output import print_json, print_records, print_table, say, warn
 from textgraph_tui.utils.display import percent
 
 _CONFUSIONS_SHOWN = 15

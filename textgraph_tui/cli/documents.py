@@ -4,11 +4,7 @@ from typing import TYPE_CHECKING
 
 from textgraph_tui.analysis.query import Query
 from textgraph_tui.cli.flags import Json, Limit, RunName, ScoredSplit, open_run
-from textgraph_tui.cli.output import (
-    print_json,
-    print_records,
-    say,
-)
+from textgraph_tui.cli.output import print_json, print_records, say
 from textgraph_tui.utils.display import counted, one_line, percent
 
 if TYPE_CHECKING:

@@ -7,12 +7,7 @@ import typer
 
 from textgraph_tui.cli.documents import print_documents
 from textgraph_tui.cli.flags import Json, ModelName, RunName, open_run
-from textgraph_tui.cli.output import (
-    print_json,
-    print_table,
-    say,
-    warn_of_notice,
-)
+from textgraph_tui.cli.output import print_json, print_table, say, warn_of_notice
 from textgraph_tui.utils.display import one_line, percent
 
 if TYPE_CHECKING:

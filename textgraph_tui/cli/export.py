@@ -1,5 +1,6 @@
 """The export commands: a graph, a run's parts, its model and its corrected corpus."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -151,6 +152,8 @@ def export_model(
     if exported.card.distilled_from:
         form = "distilled into a words-only model"
     say(f"Wrote {output}: {exported.size / MEGABYTE:.2f} MB, with the weights {form}.")
+    if abstention.changed():
+        say(f"It keeps to {shlex.join(abstention.arguments())}.")
     if cost := exported.card.cost:
         say(
             f"On {cost.documents:,} {cost.split} documents, given as new text, the accuracy goes "

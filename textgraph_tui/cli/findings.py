@@ -5,11 +5,7 @@ from typing import Annotated
 import typer
 
 from textgraph_tui.cli.flags import Json, RunName, open_run
-from textgraph_tui.cli.output import (
-    print_json,
-    reporting,
-    say,
-)
+from textgraph_tui.cli.output import print_json, reporting, say
 from textgraph_tui.utils.display import counted, one_line
 
 

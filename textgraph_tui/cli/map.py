@@ -1,11 +1,7 @@
 """The command that maps a run's corpus."""
 
 from textgraph_tui.cli.flags import Json, RunName, open_run
-from textgraph_tui.cli.output import (
-    print_json,
-    print_table,
-    reporting,
-)
+from textgraph_tui.cli.output import print_json, print_table, reporting
 from textgraph_tui.config.settings import ThreadSettings
 
 

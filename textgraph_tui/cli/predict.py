@@ -11,10 +11,7 @@ import typer
 from textgraph_tui.cli.flags import Force, Json, ModelName, NewData, ReadNewTexts, Top
 from textgraph_tui.cli.output import say, warn, warn_of_notice
 from textgraph_tui.config.prediction import AbstentionSettings
-from textgraph_tui.config.settings import (
-    ClusterSettings,
-    ComputeSettings,
-)
+from textgraph_tui.config.settings import ClusterSettings, ComputeSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import counted, percent
 

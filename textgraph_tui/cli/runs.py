@@ -6,13 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from textgraph_tui.cli.flags import Json, RunName, open_run
-from textgraph_tui.cli.output import (
-    print_json,
-    print_records,
-    print_table,
-    reporting,
-    say,
-)
+from textgraph_tui.cli.output import print_json, print_records, print_table, reporting, say
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import listing, percent, percent_range
 

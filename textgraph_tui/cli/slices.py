@@ -6,12 +6,7 @@ import typer
 
 from textgraph_tui.analysis.query import Slicing
 from textgraph_tui.cli.flags import Json, Limit, RunName, ScoredSplit, open_run
-from textgraph_tui.cli.output import (
-    print_json,
-    print_records,
-    say,
-    warn,
-)
+from textgraph_tui.cli.output import print_json, print_records, say, warn
 from textgraph_tui.utils.display import listing, percent, percent_range
 
 

@@ -6,12 +6,7 @@ import typer
 
 from textgraph_tui.cli.documents import excerpt
 from textgraph_tui.cli.flags import Json, Limit, RunName, open_run
-from textgraph_tui.cli.output import (
-    print_json,
-    print_records,
-    reporting,
-    say,
-)
+from textgraph_tui.cli.output import print_json, print_records, reporting, say
 from textgraph_tui.utils.display import counted, one_line, percent
 
 

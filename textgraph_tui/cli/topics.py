@@ -9,11 +9,7 @@ import typer
 from textgraph_tui.cli.flags import Data, Force, Json, ReadTexts
 from textgraph_tui.cli.output import print_json, reporting, say
 from textgraph_tui.config.labelling import LabellingRequest
-from textgraph_tui.config.settings import (
-    ComputeSettings,
-    EncoderSettings,
-    SupervisionSettings,
-)
+from textgraph_tui.config.settings import ComputeSettings, EncoderSettings, SupervisionSettings
 from textgraph_tui.utils.display import counted, one_line
 
 Seed = Annotated[int, typer.Option("--seed", help="Seeds the graph and the clustering.")]

@@ -187,6 +187,14 @@ class Annotations:
             documents.append(each)
         return documents
 
+    def other_cells(self, document: Document) -> dict[str, str]:
+        """The document's cells that are not empty, and repeat neither its text nor its id."""
+        return {
+            name: cell
+            for name, cell in document.columns.items()
+            if cell.strip() and cell != document.id and name not in self._text_columns
+        }
+
     def stored_labels(self) -> Iterator[Document]:
         """The texts under each label that the corpus or the log keeps for them."""
         yield from self.documents()

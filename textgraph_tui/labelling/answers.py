@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -138,11 +138,11 @@ class AnswerLog(EditLog):
                 super()._apply(record)
 
 
-def in_words(step: Step) -> str:
-    """A step as the labelling screen tells it."""
+def in_words(step: Step, visible: Callable[[str], str]) -> str:
+    """A step as the labelling screen tells it. `visible` takes the markup out of a text."""
     match step:
         case Step([Relabel() | Exclude() as answer], file=""):
-            texts = quoted(one_line(answer.keys[0], 40))
+            texts = quoted(one_line(visible(answer.keys[0]), 40))
             if others := len(answer.keys) - 1:
                 texts += f" and {others:,} more"
             if hunt := hunt_of(answer):

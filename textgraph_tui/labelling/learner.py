@@ -20,6 +20,9 @@ from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.semisupervised.document_graph import transition_matrix
 from textgraph_tui.utils.arrays import Floats, Indices
 
+# In simulations, about half of a model's labels with less probability than this were wrong.
+_DOUBTFUL_BELOW = 0.7
+
 
 class ActiveLearner:
     """Building it takes seconds, or longer for texts that the encoder has not seen.
@@ -101,28 +104,46 @@ class ActiveLearner:
         labels: PoolLabels,
         probabilities: Floats,
         count: int,
-        pending: Sequence[int] = (),
-        ignored: Sequence[int] = (),
+        asked: Sequence[int] = (),
+        drawn: Sequence[int] = (),
+        *,
+        review: bool = False,
     ) -> list[int]:
         """The nodes to label next, the most useful first.
 
         Args:
             labels: The labels so far.
-            probabilities: Nodes by classes, from a model of those labels.
+            probabilities: Nodes by classes, from a model of those that are not `held_out`.
             count: At most this many.
-            pending: Nodes that are about to be labelled.
-            ignored: Labelled or pending nodes whose neighbours still count as uncovered.
+            asked: Nodes that are about to be labelled.
+            drawn: Likewise, but they will be held out, so their neighbours count as uncovered.
+            review: Begin with the nodes whose label from a model is in doubt.
         """
+        doubts = _doubtful(labels, probabilities) if review else []
+        doubts = [node for node in doubts if node not in drawn][:count]
         seen = labels.seen()
-        seen[list(pending)] = True
-        covered = seen.copy()
-        covered[list(ignored)] = False
+        seen[[*asked, *drawn]] = True
+        covered = seen & ~labels.held_out
+        covered[list(drawn)] = False
         weights = self.pool.copies * uncertainty_weights(
             probabilities, labels.count, multi_label=labels.is_multi_label
         )
         random = np.random.default_rng([self.seed, labels.count])
         with self.limiting_threads():
-            return select(self.embedding, self.vectors, weights, seen, covered, count, random)
+            more = count - len(doubts)
+            return doubts + select(
+                self.embedding, self.vectors, weights, seen, covered, more, random
+            )
+
+
+def _doubtful(labels: PoolLabels, probabilities: Floats) -> list[int]:
+    """The nodes whose label from a model is improbable, the least first. None was skipped."""
+    nodes = labels.undrawn[labels.by_model[labels.undrawn]]
+    if labels.is_multi_label or not len(nodes):
+        return []
+    support = probabilities[nodes, labels.labels[nodes]]
+    ranked = np.argsort(support, kind="stable")
+    return [int(node) for node in nodes[ranked[support[ranked] < _DOUBTFUL_BELOW]]]
 
 
 def pool_links(

@@ -1,6 +1,6 @@
 """The pool of active learning: a corpus's distinct texts, and the labels that they have so far."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,12 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textgraph_tui.classification.label_spaces import (
-    MULTICLASS,
-    MULTILABEL,
-    Decisions,
-    LabelSpace,
-)
+from textgraph_tui.classification.label_spaces import MULTICLASS, MULTILABEL, Decisions, LabelSpace
 from textgraph_tui.classification.labels import (
     NONE_OF_THESE,
     Label,
@@ -31,7 +26,7 @@ from textgraph_tui.corpus.origins import LabelOrigin, Origin
 from textgraph_tui.corpus.source import Source
 from textgraph_tui.errors import InputError
 from textgraph_tui.labelling.answers import Answer, hunt_of, label_of
-from textgraph_tui.labelling.estimate import answered_prefix, random_order
+from textgraph_tui.labelling.estimate import answered_prefix, capped, held_out, random_order
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted
 
@@ -62,7 +57,8 @@ class PoolLabels:
 
     def __str__(self) -> str:
         classes = counted(len(self.classes), "class", "classes")
-        return f"{self.count:,} of {len(self.labels):,} labelled · {classes}"
+        by_model = f", {count:,} by a model" if (count := self.by_model.sum()) else ""
+        return f"{self.count:,} of {len(self.labels):,} labelled{by_model} · {classes}"
 
     @property
     def space(self) -> LabelSpace:
@@ -72,6 +68,20 @@ class PoolLabels:
     def by_model(self) -> NDArray[np.bool_]:
         """A mask of the nodes whose label a model made."""
         return np.asarray(self.origins == Origin.MODEL)
+
+    @property
+    def held_out(self) -> NDArray[np.bool_]:
+        """A mask of the labelled nodes that play no part in the choice of texts."""
+        return held_out(capped(self.sample, self.count), self.groups)
+
+    def proposal(
+        self, probabilities: Mapping[str, float | None], hunted: str | None = None
+    ) -> Label | None:
+        """The hunted or else the likeliest class. Of several labels, it and all probable ones."""
+        known = {name: each or 0 for name, each in probabilities.items()}
+        if self.is_multi_label:
+            return label_set(name for name in known if known[name] > 0.5 or name == hunted)
+        return hunted or max(known, key=known.__getitem__, default=None)
 
     def label(self, node: int) -> Label | None:
         return None if self.labels[node] == NONE else self.distinct[self.labels[node]]
@@ -197,17 +207,21 @@ class Pool:
     def node_of(self, text: str) -> int:
         """The node of a text as it was written, or NONE."""
         if text not in self._by_text:
-            key = copy_key(visible_text(text, self._markup))
-            self._by_text[text] = self._by_key.get(key, NONE)
+            self._by_text[text] = self._by_key.get(copy_key(self.visible(text)), NONE)
         return self._by_text[text]
+
+    def visible(self, text: str) -> str:
+        """A text as a person sees it."""
+        return visible_text(text, self._markup)
 
     def given_label(self, node: int) -> Label | None:
         """The label that the corpus itself gives the text, unless a model made it."""
         return self._given.get(node)
 
-    def is_chosen(self, node: int) -> bool:
-        """Whether the corpus says that the text was picked, so that no draw makes it random."""
-        return self._given_origins[node] in (Origin.CHOSEN, Origin.GROUP)
+    @cached_property
+    def is_chosen(self) -> NDArray[np.bool_]:
+        """A mask of the nodes that the corpus says were picked, which no draw makes random."""
+        return np.isin(self._given_origins, (Origin.CHOSEN, Origin.GROUP))
 
     def labels(self, answers: Iterable[Answer] = (), listed: Iterable[str] = ()) -> PoolLabels:
         """Combine the corpus's labels with answers. A model's label yields to a person's.
@@ -252,8 +266,7 @@ class Pool:
 
         is_answered, order = self._mask(names), self._order
         is_drawn[answered_prefix(order, is_answered)] = True
-        is_chosen = np.isin(self._given_origins, (Origin.CHOSEN, Origin.GROUP))
-        in_sample = is_drawn & self._mask(by_person) & ~is_chosen
+        in_sample = is_drawn & self._mask(by_person) & ~self.is_chosen
         origins, groups = self._origins(together, in_sample)
         by_model = predicted.keys() - by_person.keys()
         origins[list(by_model)] = Origin.MODEL

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from textgraph_tui.classification.labels import Label, label_set
+from textgraph_tui.classification.labels import Label
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.events import Listener, silent
 from textgraph_tui.labelling.annotations import Annotations
@@ -19,12 +19,10 @@ from textgraph_tui.labelling.estimate import (
     AccuracyEstimate,
     capped,
     cross_validate,
-    held_out,
 )
 from textgraph_tui.labelling.hunting import Hunt
 from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.pool import NONE, PoolLabels
-from textgraph_tui.labelling.review import doubtful
 from textgraph_tui.labelling.suggestions import Reason, Suggestion
 from textgraph_tui.runs.edits import Edit, Step
 from textgraph_tui.utils.arrays import Floats, Indices
@@ -230,13 +228,9 @@ class LabellingSession(Annotations):
         return {name: known.get(name) for name in ranked}
 
     def proposal(self, identifier: str) -> Label | None:
-        """The first class or, in a multi-label corpus, the hunted one and all that are probable."""
-        probabilities, hunted = self.probabilities(identifier), self.hunting and self.hunting.label
-        if not self.labels.is_multi_label:
-            return next(iter(probabilities), None)
-        return label_set(
-            name for name, each in probabilities.items() if (each or 0) > 0.5 or name == hunted
-        )
+        """The label that the model or the hunt would give the document."""
+        hunted = self.hunting.label if self.hunting else None
+        return self.labels.proposal(self.probabilities(identifier), hunted)
 
     def suggestion(self, document: Document) -> Suggestion:
         """The document with its `proposal`."""
@@ -309,16 +303,11 @@ class LabellingSession(Annotations):
 
     def _choose_texts(self) -> None:
         learner, labels = self.learner(), self.labels
-        hidden = held_out(self._sample(labels), labels.groups)
-        probabilities = learner.probabilities(labels, hidden)
+        probabilities = learner.probabilities(labels, labels.held_out)
         # The open question is about to be answered, so the next one should not resemble it.
-        pending, ignored = [], np.flatnonzero(hidden).tolist()
-        if asked := self._asked:
-            pending = [self.node_of(asked.document.id)]
-            if asked.reason == "random":
-                ignored += pending
-        nodes = doubtful(labels, probabilities, _QUEUE_LENGTH)
-        nodes += learner.select(labels, probabilities, _QUEUE_LENGTH - len(nodes), pending, ignored)
+        asked = [self.node_of(self._asked.document.id)] if self._asked else []
+        drawn = asked if self._asked and self._asked.reason == "random" else []
+        nodes = learner.select(labels, probabilities, _QUEUE_LENGTH, asked, drawn, review=True)
         self._queue = _Queue(labels, nodes)
 
     def _score_fold(self) -> None:

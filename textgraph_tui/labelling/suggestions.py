@@ -15,7 +15,7 @@ from textgraph_tui.analysis.corrections import (
     labels_of_run,
     write_corrected_links,
 )
-from textgraph_tui.classification.labels import Label, label_set, names_in, shown
+from textgraph_tui.classification.labels import Label, names_in, shown
 from textgraph_tui.config.catalog import DEFAULT_MODEL
 from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.corpus.documents import Document, Split
@@ -27,11 +27,10 @@ from textgraph_tui.corpus.writers import check_suffix, write_documents
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Listener, Notice, silent
 from textgraph_tui.labelling.annotations import Annotations, can_have_answers
-from textgraph_tui.labelling.estimate import QUESTIONS_PER_RANDOM_TEXT, capped, held_out
+from textgraph_tui.labelling.estimate import QUESTIONS_PER_RANDOM_TEXT
 from textgraph_tui.labelling.hunting import FEW_REMAIN, Hunt
 from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.pool import Pool, PoolLabels
-from textgraph_tui.labelling.review import doubtful
 from textgraph_tui.pipeline.supervision import listed_classes
 from textgraph_tui.runs.folders import is_run, runs_folder
 from textgraph_tui.runs.marks import Marks
@@ -189,7 +188,6 @@ def _choose(
     turns = labels.count + np.arange(1, count + 1)
     is_random = only_random | (turns % QUESTIONS_PER_RANDOM_TEXT == 0)
     drawn = labels.undrawn[: is_random.sum()].tolist()
-    hidden = held_out(capped(labels.sample, labels.count), labels.groups)
     if run:
         positions = [run.positions[pool.document(node).id] for node in range(len(pool))]
         probabilities = guide = run.probabilities[positions]
@@ -197,26 +195,20 @@ def _choose(
     else:
         probabilities = guide = learner.probabilities(labels)
         classes = labels.classes
-        if hidden.any() and not only_random:
-            guide = learner.probabilities(labels, hidden)
-    useful = []
-    if count > len(drawn):
-        ignored = [*np.flatnonzero(hidden).tolist(), *drawn]
-        if not run:  # whose own `suspects` does this
-            useful = [node for node in doubtful(labels, guide, count) if node not in drawn]
-        useful += learner.select(labels, guide, count - len(drawn) - len(useful), drawn, ignored)
+        if labels.held_out.any() and not only_random:
+            guide = learner.probabilities(labels, labels.held_out)
+    # A run's own `suspects` reviews its labels.
+    useful = learner.select(labels, guide, count - len(drawn), drawn=drawn, review=not run)
 
     suggestions = []
     for is_drawn in is_random:
         if nodes := drawn if is_drawn else useful:
             node = nodes.pop(0)
             row = dict(zip(classes, probabilities[node].tolist(), strict=True))
-            label: Label | None = max(row, key=row.__getitem__, default=None)
-            if labels.is_multi_label:
-                label = label_set(name for name in row if row[name] > 0.5)
-            reason: Reason = "random" if is_drawn and not pool.is_chosen(node) else "useful"
+            reason: Reason = "random" if is_drawn and not pool.is_chosen[node] else "useful"
             if labels.by_model[node] and not is_drawn:
                 reason = "doubtful"
+            label = labels.proposal(row)
             suggestions.append(Suggestion.of(pool.document(node), label, row, reason))
     return suggestions
 

@@ -10,11 +10,12 @@ from textgraph_tui.errors import TextgraphError, describe
 from textgraph_tui.utils.display import printable
 
 EXPECTED = (TextgraphError, OSError, MemoryError)
+_READ_IN_A_SECOND = 15  # characters
 
 
 def tell(node: DOMNode, message: str, severity: SeverityLevel = "information") -> None:
     node.app.clear_notifications()
-    seconds = 4 if severity == "information" else 12
+    seconds = max(4 if severity == "information" else 12, len(message) / _READ_IN_A_SECOND)
     node.app.notify(printable(message), severity=severity, timeout=seconds, markup=False)
 
 

@@ -46,7 +46,8 @@ class Job:
         self.process = subprocess.Popen(
             # -P keeps a folder named textgraph_tui in the working directory from being imported.
             [sys.executable, "-P", "-m", "textgraph_tui", *arguments],
-            env=os.environ | {progress_file.VARIABLE: str(self._progress or "")},
+            env=os.environ
+            | {progress_file.VARIABLE: str(self._progress or ""), "PYTHONIOENCODING": "utf-8"},
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=self._errors,
@@ -70,8 +71,8 @@ class Job:
         self.close()
         return cause_in(self._said) or f"It ended with code {code}."
 
-    async def finish(self) -> None:
-        """Wait for the command to succeed. To cancel the wait is to end the command."""
+    async def finish(self) -> str:
+        """Return what the command printed. To cancel the wait is to end the command."""
         try:
             with self._activity.showing("Working") as report:
                 while self.is_running:
@@ -82,11 +83,11 @@ class Job:
             self.kill()
         if self.process.returncode:
             raise TextgraphError(self.cause)
+        return self._printed.strip()
 
     async def result(self) -> Any:
         """What the command printed, as JSON."""
-        await self.finish()
-        return json.loads(self._printed)
+        return json.loads(await self.finish())
 
     def stop(self) -> None:
         """Ask the command to end. A run that has begun keeps its best weights."""

@@ -24,6 +24,11 @@ def name(text: str, style: str = "") -> Content:
     return plain(one_line(text, 60), style)
 
 
+def summary(count: str, detail: str) -> Content:
+    """The line above a list."""
+    return name(count, "bold") + plain(f"  {one_line(detail)}", MUTED)
+
+
 def lines(parts: Iterable[Content | str]) -> Content:
     return Content("\n").join(plain(part) if isinstance(part, str) else part for part in parts)
 

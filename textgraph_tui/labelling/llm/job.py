@@ -13,7 +13,6 @@ from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.errors import InputError, TextgraphError
 from textgraph_tui.events import Listener, Notice, Progress
 from textgraph_tui.labelling.annotations import Annotations
-from textgraph_tui.labelling.estimate import capped, held_out
 from textgraph_tui.labelling.learner import ActiveLearner
 from textgraph_tui.labelling.llm.calls import CallLog, Outcome
 from textgraph_tui.labelling.llm.endpoint import (
@@ -174,12 +173,11 @@ class _Job:
 
     def _choose(self) -> list[int]:
         """The texts that best cover the pool, away from those that have a label."""
-        table, labels = self._table, self._table.labels
+        table = self._table
         learner = ActiveLearner(table.pool, table.request, self._report)
         self._report(Progress("Choosing the texts"))
-        hidden = np.flatnonzero(held_out(capped(labels.sample, labels.count), labels.groups))
         no_classes = np.zeros((len(table.pool), 0), np.float32)
-        return learner.select(labels, no_classes, self._calls, self._asked, hidden.tolist())
+        return learner.select(table.labels, no_classes, self._calls, self._asked)
 
     def _ask(self, node: int) -> Reply | None:
         """Call until the server takes the text. None if another process has asked meanwhile."""

@@ -45,11 +45,10 @@ class ComparisonScreen(Page):
                 Column("Second", lambda row: row[2], "id", widest=80),
             ],
             id="sides",
+            cursor="none",
             title=f"On {counted(found.documents, f'{found.split} document')}, with 95% intervals",
         )
-        scores.can_focus, scores.shows_cursor = False, False
-        scores.show(rows := found.rows())
-        scores.styles.height = len(rows) + 3
+        scores.show(found.rows())
         yield scores
         first, second = self._workspaces
         notes = [plain(f"! {note}", WARNING) for note in found.notes]

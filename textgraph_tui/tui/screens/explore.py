@@ -131,9 +131,8 @@ class Explore(RunPage):
         if path := await self.app.push_screen_wait(prompt):
             tell(self, "Writing the report…")
             with telling_faults(self):
-                job = self.workspace.start("export-run", "report", f"--output={path}", "--json")
-                written = await job.result()
-                tell(self, f"Wrote {written['holds']} to {path}.")
+                job = self.workspace.start("export-run", "report", f"--output={path}")
+                tell(self, await job.finish())
 
     def show_marks(self) -> None:
         super().show_marks()

@@ -48,7 +48,7 @@ class Help(Dialog[None]):
         with VerticalScroll(classes="dialog", id="help") as box:
             box.border_title = "Help"
             yield Static(plain(self._about + "\n"))
-            for key, meaning in (self._keys | _EVERYWHERE).items():
+            for key, meaning in (self._keys | _EVERYWHERE | self._keys).items():
                 yield HorizontalGroup(
                     Static(plain(key), classes="key"), Static(plain(meaning), classes="meaning")
                 )

@@ -10,6 +10,7 @@ from textual.widgets import Static
 
 from textgraph_tui.classification.labels import Label, shown
 from textgraph_tui.config.request import TrainRequest
+from textgraph_tui.corpus.documents import Document
 from textgraph_tui.errors import describe
 from textgraph_tui.events import Event, Notice, Progress
 from textgraph_tui.labelling.answers import in_words
@@ -26,10 +27,12 @@ from textgraph_tui.tui.widgets.dialogs import Prompt
 from textgraph_tui.tui.widgets.label_curve import LabelCurve
 from textgraph_tui.tui.widgets.label_hunt import HuntPanel
 from textgraph_tui.tui.widgets.label_search import LabelSearch
-from textgraph_tui.tui.widgets.label_text import NeighbourTable, QuestionView
-from textgraph_tui.tui.widgets.table import Table
+from textgraph_tui.tui.widgets.label_text import QuestionView
+from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.utils.display import one_line, percent, quoted
 from textgraph_tui.utils.paths import user_path
+
+_FEW_CLASSES = 8  # which leave more of the screen to the text
 
 
 def _encoder_note(encoder: str | None) -> str:
@@ -64,15 +67,6 @@ class LabelScreen(Page):
         Binding("down", "move(1)", show=False),
         Binding("up", "move(-1)", show=False),
     ]
-    DEFAULT_CSS = """
-    LabelScreen {
-        Grid { grid-size: 2; grid-columns: 3fr 2fr; grid-rows: 2fr 3fr; }
-        QuestionView { column-span: 2; }
-        NeighbourTable { display: none; }
-        &.-wide QuestionView { column-span: 1; }
-        &.-wide NeighbourTable { display: block; }
-    }
-    """
 
     def __init__(self, session: LabellingSession, training: TrainRequest | None = None) -> None:
         """`training` is what the set-up screen had chosen, if the user comes from there."""
@@ -83,7 +77,13 @@ class LabelScreen(Page):
         self._is_learning, self._can_learn = False, True
         self._awaits_model = False  # whether the classes in view were ranked for other labels
         self._totals, self._activity = Static(classes="summary"), Static(classes="summary")
-        self._text, self._neighbours = QuestionView(), NeighbourTable()
+        self._text = QuestionView()
+        self._neighbours: Table[Document] = Table(
+            [Column("Text", lambda each: each.plain_text, "rest")],
+            id="similar",
+            title="Similar texts (^g labels them too)",
+            cursor="none",
+        )
         self._search, self._curve, self._hunt = LabelSearch(), LabelCurve(), HuntPanel()
 
     def body(self) -> ComposeResult:
@@ -127,7 +127,8 @@ class LabelScreen(Page):
     def action_undo(self) -> None:
         with telling_faults(self):
             step, self._awaits_model = self._session.undo(), True
-            self._advance(f"Undone: {in_words(step)}" if step else "There is nothing to undo.")
+            undone = step and f"Undone: {in_words(step, self._session.pool.visible)}"
+            self._advance(undone or "There is nothing to undo.")
 
     async def action_hunt(self) -> None:
         label, hunting = self._search.chosen, self._session.hunting
@@ -223,12 +224,13 @@ class LabelScreen(Page):
 
     def _advance(self, message: str = "") -> None:
         """Show the next text at once, and refit in the background."""
-        self._shown_labels, self._question = self._session.labels, self._session.next_question()
-        self._text.show(self._question)
+        session = self._session
+        self._shown_labels, self._question = session.labels, (question := session.next_question())
+        self._text.show(question, session.other_cells(question.document) if question else {})
         self._show_classes()
         self._show_neighbours()
         self._show_totals()
-        last = [f"Saved: {in_words(step)}" for step in self._session.log.steps[-1:]]
+        last = [f"Saved: {in_words(step, session.pool.visible)}" for step in session.log.steps[-1:]]
         self._say(message or "".join(last))
         if self._can_learn and not self._is_learning:
             self._is_learning = True
@@ -274,6 +276,7 @@ class LabelScreen(Page):
     def _show_classes(self) -> None:
         question, session = self._question, self._session
         counts = session.labels.class_counts()
+        self.set_class(len(counts) <= _FEW_CLASSES, "-few-classes")
         ranked = session.probabilities(question.document.id) if question else dict.fromkeys(counts)
         proposal = session.proposal(question.document.id) if question else None
         self._search.show(ranked, counts, proposal if isinstance(proposal, tuple) else None)

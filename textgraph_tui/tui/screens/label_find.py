@@ -6,7 +6,6 @@ from typing import NamedTuple
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import VerticalGroup
 
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.errors import describe
@@ -14,7 +13,7 @@ from textgraph_tui.labelling.session import LabellingSession
 from textgraph_tui.tui.background import in_thread
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.text import from_near
-from textgraph_tui.tui.widgets.dialogs import Dialog
+from textgraph_tui.tui.widgets.dialogs import Dialog, titled_box
 from textgraph_tui.tui.widgets.form import LineInput
 from textgraph_tui.tui.widgets.table import Column, Table
 
@@ -27,10 +26,6 @@ class Found(NamedTuple):
     document: Document  # the one to label first
 
 
-class _Results(Table[Document], can_focus=False):
-    """The arrow keys and Enter act on it although it never has the focus."""
-
-
 class FindDialog(Dialog[Found]):
     """Lists the best matches for what is typed."""
 
@@ -39,21 +34,16 @@ class FindDialog(Dialog[Found]):
         Binding("up", "move(-1)", show=False, priority=True),
         Binding("down", "move(1)", show=False, priority=True),
     ]
-    DEFAULT_CSS = """
-    FindDialog #find { width: 90%; height: 80%; }
-    FindDialog _Results { height: 1fr; }
-    """
 
     def __init__(self, session: LabellingSession) -> None:
         super().__init__()
         self._session, self._listed_for = session, ""
         self._input = LineInput(placeholder="A few words, or an example", compact=True)
-        self._results = _Results([Column("Text", self._excerpt, "rest")])
+        self._results = Table([Column("Text", self._excerpt, "rest")], cursor="steered")
 
     def body(self) -> ComposeResult:
-        with VerticalGroup(classes="dialog", id="find") as box:
-            by_meaning = self._session.request.encoder.encoder
-            box.border_title = f"Find texts by {'words or meaning' if by_meaning else 'words'}"
+        by_meaning = self._session.request.encoder.encoder
+        with titled_box(f"Find texts by {'words or meaning' if by_meaning else 'words'}"):
             yield self._input
             yield self._results
 

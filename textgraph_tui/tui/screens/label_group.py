@@ -5,12 +5,11 @@ from collections.abc import Collection, Sequence
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import VerticalGroup
 from textual.widgets import Static
 
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.tui.text import MUTED, plain
-from textgraph_tui.tui.widgets.dialogs import Dialog
+from textgraph_tui.tui.widgets.dialogs import Dialog, titled_box
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.utils.display import counted, one_line, quoted
 
@@ -23,14 +22,13 @@ class GroupDialog(Dialog[list[str]]):
     """Asks which of some texts should get a label, and answers with their ids."""
 
     BINDINGS = [Binding("space", "toggle_text", "Select")]
-    DEFAULT_CSS = "GroupDialog #whole { height: 5; padding: 1 1 0 1; }"
 
     def __init__(
         self, label: str, documents: Sequence[Document], selected: Collection[str]
     ) -> None:
         super().__init__()
         self._label, self._documents, self._selected = label, documents, set(selected)
-        self._box = VerticalGroup(classes="dialog")
+        self._box = titled_box()
         self._whole = Static(id="whole")
         self._table = _GroupTable(
             [
@@ -40,8 +38,6 @@ class GroupDialog(Dialog[list[str]]):
         )
 
     def body(self) -> ComposeResult:
-        self._box.styles.width = "90%"
-        self._table.styles.height = len(self._documents) + 1
         self._table.show(self._documents)
         self._show_title()
         with self._box:

@@ -12,7 +12,6 @@ from textgraph_tui.analysis.class_coverage import class_coverage, classes_by_rar
 from textgraph_tui.analysis.coverage import coverage_curve
 from textgraph_tui.analysis.drift import Drift
 from textgraph_tui.analysis.query import Query
-from textgraph_tui.deployment.model_export import MEGABYTE
 from textgraph_tui.deployment.saved_evaluation import stored_drift
 from textgraph_tui.errors import InputError
 from textgraph_tui.runs.folders import new_run_folder
@@ -26,7 +25,7 @@ from textgraph_tui.tui.widgets.drift_pane import DriftPane
 from textgraph_tui.tui.widgets.recall_pane import RecallPane
 from textgraph_tui.tui.widgets.table import Table
 from textgraph_tui.tui.workspace import Workspace
-from textgraph_tui.utils.display import counted, percent
+from textgraph_tui.utils.display import counted
 from textgraph_tui.utils.paths import user_path
 
 _ABSTAINING = "(all classes: abstain when unsure)"
@@ -46,7 +45,7 @@ class ServicePage(Page):
         bind("By", "choose_class", "Choose a class, and how much of it to find"),
         bind("Evaluate", "evaluate", "Score the model on a new file, and test that for drift"),
         bind("Export", "export", "Write the model to one file"),
-        bind("Words only", "distil", "Export a words-only model that is distilled from this one"),
+        bind("Words only", "export(True)", "Export a words-only model, distilled from this one"),
     ]
 
     def __init__(self, workspace: Workspace) -> None:
@@ -89,35 +88,33 @@ class ServicePage(Page):
             await self._evaluate(path)
 
     @work
-    async def action_export(self) -> None:
+    async def action_export(self, words_only: bool = False) -> None:
+        title, name = "Export the model", self._workspace.run.name
         hint = "A new file, which predict, evaluate and serve take in place of the run."
         offer = self._pane.table.current if isinstance(self._pane, RecallPane) else None
-        if flags := offer.settings.arguments() if offer else []:
+        flags = offer.settings.arguments() if offer else []
+        if words_only:
+            title, name = "Export a words-only model", f"{name}-words"
+            hint = "A new file. It learns from this model, and needs no encoder or torch."
+            if offer and flags and not offer.promised:
+                hint, flags = f"{hint} It has other probabilities, so it keeps no threshold.", []
+        if flags:
             hint += f" It keeps to {shlex.join(flags)}."
-        prompt = Prompt(
-            "Export the model", hint, f"{self._workspace.run.name}.safetensors", new_path
-        )
+        prompt = Prompt(title, hint, f"{name}.safetensors", new_path)
         if path := await self.app.push_screen_wait(prompt):
-            await self._export(path, flags)
-
-    @work
-    async def action_distil(self) -> None:
-        hint = "A new file. It learns from this model's predictions, and needs no encoder or torch."
-        name = f"{self._workspace.run.name}-words.safetensors"
-        if path := await self.app.push_screen_wait(
-            Prompt("Export a words-only model", hint, name, new_path)
-        ):
-            await self._export(path, [], "--without-encoder")
+            flags += ["--without-encoder"] * words_only
+            with telling_faults(self):
+                job = self._workspace.start("export-model", f"--output={path}", *flags)
+                tell(self, await job.finish())
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        if action == "distil":
+        if action == "export" and parameters:
             return self._workspace.run.record.request.uses_torch
         return super().check_action(action, parameters)
 
     async def _evaluate(self, path: Path) -> None:
         run = self._workspace.run
         folder = new_run_folder(str(path), run.record.request.model).resolve()
-        self.set_status("Evaluating…")
         with telling_faults(self):
             job = self._workspace.start("evaluate", str(path), "-o", str(folder), "--json")
             evaluation = await job.result()
@@ -128,25 +125,6 @@ class ServicePage(Page):
                 sentences.append(f"Left out as training data: {counted(left_out, 'document')}.")
             tell(self, " ".join(sentences))
             self.post_message(ShowRun(folder))
-        self.set_status("")
-
-    async def _export(self, path: Path, flags: list[str], *more: str) -> None:
-        self.set_status("Exporting…")
-        with telling_faults(self):
-            written = await self._workspace.start(
-                "export-model", f"--output={path}", *flags, *more, "--json"
-            ).result()
-            message = f"Wrote {path.name}: {written['bytes'] / MEGABYTE:.2f} MB."
-            if flags:
-                message += f" It keeps to {shlex.join(flags)}."
-            if cost := written["cost"]:
-                before, after = (
-                    percent(cost[f"accuracy_{each}"], 2) for each in ("before", "after")
-                )
-                cause = "Distilling" if written["distilled_from"] else "Compression"
-                message += f" {cause} takes the {cost['split']} accuracy from {before} to {after}."
-            tell(self, message)
-        self.set_status("")
 
     @on(Table.Selected, "#thresholds")
     def _list_unanswered(self, event: Table.Selected) -> None:

@@ -7,6 +7,7 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from textgraph_tui.classification.labels import names_in
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.events import Event, Progress
 from textgraph_tui.labelling.session import GROUP_SIZE, LabellingSession
@@ -25,10 +26,6 @@ _STEP = 1.5  # by which the number of topics grows or shrinks
 
 class _TopicTable(Table[Topic]):
     BINDINGS = [Binding("enter", "select", "Name it", tooltip="Label the topic's typical texts")]
-
-
-class _TextTable(Table[Document], can_focus=False):
-    shows_cursor = False
 
 
 class TopicsScreen(Page):
@@ -55,10 +52,11 @@ class TopicsScreen(Page):
             ],
             title="Topics",
         )
-        self._typical = _TextTable(
+        self._typical: Table[Document] = Table(
             [Column("Text", lambda each: each.plain_text, "rest")],
             id="typical",
             title="Typical texts",
+            cursor="none",
         )
 
     def body(self) -> ComposeResult:
@@ -89,9 +87,9 @@ class TopicsScreen(Page):
             self._topics.show([], f"{event.task}…")
 
     def _show(self, topics: list[Topic], cursor: int) -> None:
-        labels = {each.id: each.label for each in self._session.documents() if each.label}
+        labels = {each.id: names_in(each.label) for each in self._session.documents()}
         for topic in topics:
-            counts = Counter(labels[each] for each in topic.ids if each in labels).most_common(1)
+            counts = Counter(name for each in topic.ids for name in labels[each]).most_common(1)
             self._labels[topic.topic] = "".join(f"{label} ({count})" for label, count in counts)
         self._topics.show(topics, cursor=cursor)
 

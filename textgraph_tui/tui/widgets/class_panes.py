@@ -12,7 +12,7 @@ from textgraph_tui.analysis.query import Query
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments, ShowClass
 from textgraph_tui.tui.subject import HasSubject, Subject
-from textgraph_tui.tui.text import MUTED, plain
+from textgraph_tui.tui.text import summary
 from textgraph_tui.tui.widgets.documents_below import DocumentsBelow
 from textgraph_tui.tui.widgets.matrix import ConfusionMatrix
 from textgraph_tui.tui.widgets.table import Bar, Column, Table
@@ -100,10 +100,8 @@ class _SplitPane(Vertical, HasSubject):
         mistakes = counted(report.mistakes, "error")
         documents = counted(report.documents, f"{report.split} document")
         if self._depth > 1:
-            detail = f"level {self._level} of {self._depth} · {detail}"
-        self._summary.update(
-            plain(f"{mistakes} in {documents}", "bold") + plain(f"  {detail}", MUTED)
-        )
+            detail = f"level {self._level} of {self._depth} (- and +) · {detail}"
+        self._summary.update(summary(f"{mistakes} in {documents}", detail))
 
 
 class ClassesPane(_SplitPane):

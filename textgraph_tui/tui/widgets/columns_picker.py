@@ -36,8 +36,7 @@ class ColumnsPicker(VerticalGroup):
         self._asked: object = None
         self._names: list[str] = []
         self._texts: list[str] = []
-        self.rows: Table[dict[str, str]] = Table([], id="rows", title="1 Data")
-        self.rows.can_focus = self.rows.shows_cursor = False
+        self.rows: Table[dict[str, str]] = Table([], id="rows", title="1 Data", cursor="none")
         self.rows.border_title = plain(f"1 Data: {one_line(data)}")
         self._selects = {
             role: Select[str]([], prompt="…", compact=True, id=f"{role}-choice")

@@ -3,7 +3,6 @@
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal
-from textual_plot import HiResMode
 
 from textgraph_tui.classification.abstention import CoverageCurve, OperatingPoint
 from textgraph_tui.tui.widgets.curves import Plot
@@ -29,7 +28,6 @@ class CoveragePane(Horizontal):
             title=f"Abstaining, on {split}",
         )
         self._table.border_subtitle = "b: find more of one class"
-        self._table.styles.width = 34
         self._plot = Plot("Accuracy against coverage, %")
 
     def compose(self) -> ComposeResult:
@@ -38,17 +36,9 @@ class CoveragePane(Horizontal):
 
     def on_mount(self) -> None:
         self._table.show(self._curve.points(_ROWS)[::-1], "No document has a label.")
-        self._draw()
 
     @on(Table.Highlighted)
-    def _draw(self) -> None:
-        plot, points = self._plot, self._curve.points()
-        plot.clear()
-        if not (chosen := self._table.current):
-            return
-        ink = plot.color_of("text-primary")
-        accuracies = [100 * each.accuracy for each in points]
-        plot.plot([100 * each.coverage for each in points], accuracies, ink, HiResMode.BRAILLE)
-        plot.scatter([100 * chosen.coverage], [100 * chosen.accuracy], "◆", "bold")
-        plot.set_xlimits(0, 103)
-        plot.set_ylimits(min(accuracies) // 1 - 1, 100.5)
+    def _draw(self, event: Table.Highlighted) -> None:
+        line = [(each.coverage, each.accuracy) for each in self._curve.points()]
+        self._plot.draw_with_point(line, (event.item.coverage, event.item.accuracy))
+        self._plot.set_ylimits(100 * min(accuracy for _, accuracy in line) // 1 - 1, 100.5)

@@ -84,6 +84,16 @@ class Plot(PlotWidget, can_focus=False, inherit_bindings=False):
         self.set_x_formatter(_WholeNumbers())
         self.set_y_formatter(_Values())
 
+    def draw_with_point(
+        self, line: Sequence[tuple[float, float]], point: tuple[float, float]
+    ) -> None:
+        """Draw a line through shares, as percentages, and mark one point."""
+        self.clear()
+        xs, ys = ([100 * each[axis] for each in line] for axis in (0, 1))
+        self.plot(xs, ys, self.color_of("text-primary"), HiResMode.BRAILLE)
+        self.scatter([100 * point[0]], [100 * point[1]], _BEST, "bold")
+        self.set_xlimits(0, 103)
+
     def color_of(self, variable: str) -> str:
         return Color.parse(self.app.theme_variables[variable]).rich_color.name
 
@@ -105,8 +115,8 @@ class StackingCurves(Horizontal):
             ],
             id="learners",
             title="Base learners, cross-validated",
+            cursor="none",
         )
-        self._table.can_focus = self._table.shows_cursor = False
 
     def compose(self) -> ComposeResult:
         yield self._plot

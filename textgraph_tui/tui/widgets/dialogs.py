@@ -13,6 +13,7 @@ from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
 from textgraph_tui.errors import InputError, describe
+from textgraph_tui.labelling.class_search import matching_classes
 from textgraph_tui.runs.outputs import check_output
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.text import BAD, MUTED, plain
@@ -46,7 +47,8 @@ class Dialog(ModalScreen[T | None]):
         self.answer(None)
 
 
-def _box(title: str) -> VerticalGroup:
+def titled_box(title: str = "") -> VerticalGroup:
+    """The frame of a dialog."""
     box = VerticalGroup(classes="dialog")
     box.border_title = plain(title)
     return box
@@ -61,7 +63,7 @@ class Choice(Dialog[str]):
         table: Table[str] = Table([Column("", lambda answer: answer, "rest")])
         table.show(self._answers)
         table.styles.height = min(len(self._answers) + 1, 18)
-        with _box(self._question):
+        with titled_box(self._question):
             yield table
 
     @on(Table.Selected)
@@ -88,7 +90,7 @@ class Prompt(Dialog[T], Generic[T]):
         self._hint = Static(plain(hint, MUTED))
 
     def body(self) -> ComposeResult:
-        with _box(self._title):
+        with titled_box(self._title):
             yield self._input
             yield self._hint
 
@@ -132,7 +134,7 @@ class LabelPicker(Dialog[str]):
 
     def body(self) -> ComposeResult:
         self._table.show(list(self._likelihoods))
-        with _box(self._question):
+        with titled_box(self._question):
             hint = "Type to narrow, or for a new label" if self._allows_new else "Type to narrow"
             yield LineInput(placeholder=hint, compact=True)
             yield self._table
@@ -142,8 +144,7 @@ class LabelPicker(Dialog[str]):
 
     def on_input_changed(self, event: Input.Changed) -> None:
         typed = event.value.strip()
-        matches = [label for label in self._likelihoods if typed.casefold() in label.casefold()]
-        matches.sort(key=lambda label: label != typed)
+        matches = matching_classes(typed, self._likelihoods)
         if self._allows_new and typed and typed not in matches:
             matches.append(typed)
         self._table.show(matches)
@@ -168,7 +169,7 @@ class FormDialog(Dialog[OptionsT], Generic[OptionsT]):
         self._hint = Static()
 
     def body(self) -> ComposeResult:
-        with _box(self._title):
+        with titled_box(self._title):
             yield VerticalScroll(self._form, can_focus=False, id="fields")
             yield self._hint
 

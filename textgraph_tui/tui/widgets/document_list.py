@@ -14,7 +14,7 @@ from textgraph_tui.analysis.query import ORDERS, Query
 from textgraph_tui.runs.edits import Ignore
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.keys import bind
-from textgraph_tui.tui.text import MUTED, plain
+from textgraph_tui.tui.text import MUTED, plain, summary
 from textgraph_tui.tui.widgets.dialogs import FormDialog
 from textgraph_tui.tui.widgets.document_preview import DocumentBrowser
 from textgraph_tui.tui.widgets.document_table import DocumentTable, prediction_columns, split_column
@@ -22,7 +22,7 @@ from textgraph_tui.tui.widgets.form import LineInput
 from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.arrays import Indices
-from textgraph_tui.utils.display import counted, one_line
+from textgraph_tui.utils.display import counted
 
 _ORDER_OF_COLUMN = {
     "Id": "id",
@@ -110,10 +110,7 @@ class DocumentList(Vertical):
             self.table.show(found.tolist(), "No document matches. Press a to drop the filters.")
             every = self._workspace.labels if self._within is None else self._within
             total = counted(len(every), "document")
-            self._summary.update(
-                plain(f"{len(found):,} of {total}", "bold")
-                + plain(f"  {one_line(str(query))}", MUTED)
-            )
+            self._summary.update(summary(f"{len(found):,} of {total}", str(query)))
 
     @work(exclusive=True)
     async def _ask_once_indexed(self) -> None:

@@ -4,13 +4,13 @@ from operator import itemgetter
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.content import Content
 from textual.widgets import Static
 
 from textgraph_tui.analysis.drift import Drift
 from textgraph_tui.analysis.drift_tables import TEST_HEADER, drift_rows
 from textgraph_tui.analysis.observations import NovelText
 from textgraph_tui.analysis.word_drift import WordShift
+from textgraph_tui.tui.text import plain
 from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.utils.display import percent
 
@@ -18,7 +18,7 @@ from textgraph_tui.utils.display import percent
 class DriftPane(Vertical):
     def __init__(self, drift: Drift) -> None:
         super().__init__()
-        self._drift, self.styles.height = drift, "1.5fr"
+        self._drift = drift
         self._tests: Table[list[str]] = Table(
             [
                 Column(
@@ -28,8 +28,8 @@ class DriftPane(Vertical):
             ],
             id="tests",
             title=drift.verdict,
+            cursor="none",
         )
-        self._tests.can_focus = self._tests.shows_cursor = False
         self._words: Table[WordShift] = Table(
             [
                 Column("Word", lambda each: each.word),
@@ -46,12 +46,11 @@ class DriftPane(Vertical):
     def compose(self) -> ComposeResult:
         yield self._tests
         if self._drift.cannot_tell:
-            yield Static(Content(self._drift.cannot_tell))
+            yield Static(plain(self._drift.cannot_tell))
         yield Horizontal(self._words, self._texts)
 
     def on_mount(self) -> None:
         self._tests.show(rows := drift_rows(self._drift))
-        self._tests.styles.height, self._words.styles.width = len(rows) + 3, 34
         # On a small screen, the tables below keep a row or two.
         self.styles.min_height = len(rows) + (9 if self._drift.cannot_tell else 8)
         self._words.show(self._drift.words, "No word is much more common.")

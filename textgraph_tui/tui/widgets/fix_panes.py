@@ -16,7 +16,7 @@ from textgraph_tui.runs.marks import EXCLUDED
 from textgraph_tui.tui.faults import EXPECTED
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.subject import HasSubject, Subject
-from textgraph_tui.tui.text import MUTED, plain
+from textgraph_tui.tui.text import summary
 from textgraph_tui.tui.widgets.document_preview import DocumentBrowser
 from textgraph_tui.tui.widgets.document_table import DocumentTable, split_column
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
@@ -24,17 +24,7 @@ from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import counted, percent
 
 
-class _Pane(Vertical):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
-        self._summary = Static(classes="summary")
-
-    def _summarise(self, count: str, detail: str) -> None:
-        self._summary.update(plain(count, "bold") + plain(f"  {detail}", MUTED))
-
-
-class SuspectsPane(_Pane):
+class SuspectsPane(Vertical):
     BINDINGS = [
         bind("Accept", "accept", "Take the suggested label"),
         bind("All", "toggle_all", "List the weak disagreements too, or not", show=False),
@@ -45,7 +35,8 @@ class SuspectsPane(_Pane):
         positions: list[int]
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+        super().__init__()
+        self._workspace, self._summary = workspace, Static(classes="summary")
         self._suspects: Suspects | None = None
         self._lists_all = False
         self.table = DocumentTable(
@@ -89,15 +80,16 @@ class SuspectsPane(_Pane):
         listed = suspects.positions if self._lists_all else suspects.confident
         hidden = len(suspects.positions) - len(listed)
         detail = f"a adds {hidden:,} weak ones · {METHOD}" if hidden else METHOD
-        self._summarise(counted(len(listed), "suspect label"), detail)
+        self._summary.update(summary(counted(len(listed), "suspect label"), detail))
         self.table.show(listed, "The cross-validated model confidently disputes no label.")
 
 
-class MarksPane(_Pane, HasSubject):
+class MarksPane(Vertical, HasSubject):
     BINDINGS = [bind("Export", "screen.export", "Write the corrected corpus")]
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+        super().__init__()
+        self._workspace, self._summary = workspace, Static(classes="summary")
         self.steps: Table[tuple[int, Step]] = Table(
             [
                 Column("Step", lambda step: str(step[0]), "number"),
@@ -125,10 +117,8 @@ class MarksPane(_Pane, HasSubject):
     def show_marks(self) -> None:
         marks, positions = self._workspace.marks, self._workspace.run.positions
         excluded = countOf(marks.outcomes.values(), EXCLUDED)
-        self._summarise(
-            f"{len(marks.outcomes) - excluded:,} relabelled (✎), {excluded:,} excluded (⊘)",
-            "saved in the run; your file is untouched",
-        )
+        counts = f"{len(marks.outcomes) - excluded:,} relabelled (✎), {excluded:,} excluded (⊘)"
+        self._summary.update(summary(counts, "saved in the run; your file is untouched"))
         self.steps.show(
             list(enumerate(marks.steps, start=1))[::-1],
             "None yet: l relabels, x excludes, m merges classes and i ignores text.",

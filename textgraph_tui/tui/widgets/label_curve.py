@@ -9,7 +9,7 @@ from textual_plot import HiResMode
 
 from textgraph_tui.labelling.estimate import MIN_SAMPLE, QUESTIONS_PER_RANDOM_TEXT, AccuracyEstimate
 from textgraph_tui.tui.text import MUTED, plain
-from textgraph_tui.tui.widgets.curves import CurvePlot
+from textgraph_tui.tui.widgets.curves import Plot
 
 _TITLE = "Estimated accuracy, %"
 
@@ -20,11 +20,9 @@ class LabelCurve(Vertical):
     Until there are two estimates to join, a note stands in for the plot.
     """
 
-    DEFAULT_CSS = "LabelCurve > Static { height: 1fr; padding: 0 1; }"
-
     def __init__(self) -> None:
         super().__init__()
-        self._plot, self._note = CurvePlot("accuracy"), Static(classes="panel")
+        self._plot, self._note = Plot(), Static(classes="panel")
         self._plot.border_title = self._note.border_title = _TITLE
         self._plot.border_subtitle = "by labels given"
         self._plot.display = False

@@ -14,8 +14,6 @@ _SEARCH_KEYS = "Label an example. Then type its class, and ^l hunts for more. Es
 class HuntPanel(Static):
     """What has been found, and what is likely to be. It is hidden outside a hunt."""
 
-    DEFAULT_CSS = "HuntPanel { height: 1fr; padding: 0 1; display: none; }"
-
     def __init__(self) -> None:
         super().__init__(classes="panel")
 

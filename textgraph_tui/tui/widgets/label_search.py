@@ -49,10 +49,6 @@ class _SearchInput(Input, inherit_bindings=False):
             event.prevent_default()
 
 
-class _ClassTable(Table[str], can_focus=False):
-    """The classes, on which the arrow keys and Enter act although it never has the focus."""
-
-
 class LabelSearch(Vertical):
     """A search field over the classes, which offers what was typed as a new one.
 
@@ -64,14 +60,14 @@ class LabelSearch(Vertical):
         self.border_title = "Class"
         self.input = _SearchInput(placeholder="Type to find a class, or to make one", compact=True)
         self.input.styles.margin = (0, 1)
-        self._table = _ClassTable(
+        self._table: Table[str] = Table(
             [
                 Column("Name", self._name_cell),
                 Column("Prob.", lambda name: percent(self._probabilities.get(name), 0), "number"),
                 Column("Labels", lambda name: f"{self._counts.get(name, 0):,}", "number"),
                 Column("", lambda name: Bar(self._probabilities.get(name) or 0), "bar", needs=60),
             ],
-            id="class-choices",
+            cursor="steered",
         )
         self._probabilities: Mapping[str, float | None] = {}
         self._counts: Mapping[str, int] = {}
@@ -112,6 +108,8 @@ class LabelSearch(Vertical):
         self.border_title = "Class" if ticked is None else "Classes (Tab ticks one)"
         self.input.clear()
         self._list("")
+        if ticked == ():  # Enter then gives the first class, as it does with one label
+            self.point()
 
     def move(self, rows: int) -> None:
         """Move the cursor. Up from the first row is the last one, where a new class is."""
@@ -142,7 +140,7 @@ class LabelSearch(Vertical):
 
     def _list(self, typed: str) -> None:
         self._listed_for, self._is_pointing = typed, bool(typed)
-        names = matching_classes(typed, self._probabilities) if typed else list(self._probabilities)
+        names = matching_classes(typed, self._probabilities)
         is_new = bool(typed) and typed not in self._probabilities
         self.border_subtitle = "↑ for a new class" if is_new and names else ""
         self._table.show(

@@ -1,4 +1,6 @@
-"""The text to label, and its nearest neighbours."""
+"""The text to label."""
+
+from collections.abc import Mapping
 
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
@@ -9,7 +11,6 @@ from textgraph_tui.corpus.documents import Document
 from textgraph_tui.labelling.session import Question
 from textgraph_tui.labelling.suggestions import Reason
 from textgraph_tui.tui.text import GOOD, MUTED, name, plain
-from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.utils.display import one_line, quoted
 
 _MAX_CHARACTERS = 6_000  # wrapping more would delay the next text
@@ -24,13 +25,6 @@ _REASONS: dict[Reason, str] = {
 
 
 class QuestionView(VerticalScroll, can_focus=False):
-    DEFAULT_CSS = """
-    QuestionView {
-        padding: 0 1;
-        #precedent { dock: bottom; height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
-    }
-    """
-
     def __init__(self) -> None:
         super().__init__(classes="panel")
         self._body, self._precedent = Static(), Static(id="precedent")
@@ -39,7 +33,7 @@ class QuestionView(VerticalScroll, can_focus=False):
         yield self._body
         yield self._precedent
 
-    def show(self, question: Question | None) -> None:
+    def show(self, question: Question | None, cells: Mapping[str, str]) -> None:
         """Show the text above its row's other columns; with None, that nothing is left."""
         self.scroll_home(animate=False, immediate=True)
         if question is None:
@@ -50,7 +44,7 @@ class QuestionView(VerticalScroll, can_focus=False):
         self.border_title = plain("Text ") + name(document.id)
         self.border_subtitle = _REASONS[question.reason]
         text = document.plain_text.strip()
-        notes = [f"{key}: {one_line(cell, 60)}" for key, cell in document.columns.items() if cell]
+        notes = [f"{key}: {one_line(cell, 60)}" for key, cell in cells.items()]
         if len(text) > _MAX_CHARACTERS:
             notes.insert(0, f"… and {len(text) - _MAX_CHARACTERS:,} more characters")
         if question.model_label is not None:
@@ -65,14 +59,3 @@ class QuestionView(VerticalScroll, can_focus=False):
             line = plain("Nearest label: ", MUTED) + name(shown(document.label or ()))
             line += plain(f" for {quoted(one_line(document.plain_text))}", MUTED)
         self._precedent.update(line)
-
-
-class NeighbourTable(Table[Document], can_focus=False):
-    shows_cursor = False
-
-    def __init__(self) -> None:
-        columns = [Column[Document]("Text", lambda each: each.plain_text, "rest")]
-        super().__init__(columns, title="Similar texts (^g labels them too)")
-
-    def action_select(self) -> None:
-        """Do nothing, since a double click here must not accept a class."""

@@ -7,7 +7,6 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Static
-from textual_plot import HiResMode
 
 from textgraph_tui.analysis.class_coverage import ClassCoverage, Offer
 from textgraph_tui.classification.recall import ClassPoint
@@ -38,11 +37,11 @@ class RecallPane(Vertical):
             columns = [columns[1], columns[2], columns[4]]
         self.table: Table[Offer] = Table(columns, id="offers", title=" ")
         self.table.border_title = plain(f"Finding {one_line(coverage.label, 22)}")
+        self.table.border_subtitle = "b: another class"
         self.table.styles.width = 46 if self._has_precision else 34
         measure = "Precision" if self._has_precision else "Of all texts"
         self._plot = Plot(f"{measure} against recall, %")
-        self._note = Static()
-        self._note.styles.padding = 0, 1
+        self._note = Static(id="conclusion")
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self.table, self._plot)
@@ -54,22 +53,15 @@ class RecallPane(Vertical):
 
     @on(Table.Highlighted)
     def _draw(self) -> None:
-        plot, points, offer = self._plot, self.coverage.points, self.table.current
+        offer = self.table.current
         caveat = plain(self.coverage.caveat or "", MUTED if self._has_precision else WARNING)
         parts: list[Content | str] = [self._describe(offer) if offer else "", caveat]
         self._note.update(lines(filter(None, parts)))
-        plot.clear()
-        if not offer:
-            return
-        heights, ink = [self._height(each) for each in points], plot.color_of("text-primary")
-        plot.plot([100 * each.recall for each in points], heights, ink, HiResMode.BRAILLE)
-        plot.scatter([100 * offer.point.recall], [self._height(offer.point)], "◆", "bold")
-        plot.set_xlimits(0, 103)
-        highest = 100 if self._has_precision else max(*heights, self._height(offer.point), 0.1)
-        plot.set_ylimits(0, 1.03 * highest)
-
-    def _height(self, point: ClassPoint) -> float:
-        return 100 * (point.coverage if point.precision is None else point.precision)
+        if offer:
+            line, point = list(map(_place, self.coverage.points)), _place(offer.point)
+            self._plot.draw_with_point(line, point)
+            highest = 1 if self._has_precision else max(0.001, *(y for _, y in (*line, point)))
+            self._plot.set_ylimits(0, 103 * highest)
 
     def _describe(self, offer: Offer) -> str:
         examples = self.coverage.examples
@@ -82,6 +74,10 @@ class RecallPane(Vertical):
             least = percent(offer.promised, 0)
             return f"{effect}Press e for a file that finds {least} or more in new text."
         return f"{effect}Press e for a file that keeps this threshold."
+
+
+def _place(point: ClassPoint) -> tuple[float, float]:
+    return point.recall, point.coverage if point.precision is None else point.precision
 
 
 def _promise(recall: float | None) -> str:

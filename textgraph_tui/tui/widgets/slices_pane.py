@@ -18,7 +18,7 @@ from textgraph_tui.analysis.slices import (
 from textgraph_tui.tui.faults import telling_faults
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments
-from textgraph_tui.tui.text import MUTED, name, plain
+from textgraph_tui.tui.text import summary
 from textgraph_tui.tui.widgets.dialogs import Choice
 from textgraph_tui.tui.widgets.documents_below import DocumentsBelow
 from textgraph_tui.tui.widgets.table import Bar, Column, Table
@@ -75,8 +75,8 @@ class SlicesPane(Vertical):
             column = column or next(others, "length")
             self.table.show(await asyncio.to_thread(slice_scores, workspace, column))
             self._column = column
-            detail = plain(f"  {workspace.scored_splits[0]} documents, worst first", MUTED)
-            self._summary.update(name(f"By {column}", "bold") + detail)
+            detail = f"{workspace.scored_splits[0]} documents, worst first"
+            self._summary.update(summary(f"By {column}", detail))
 
     @on(Table.Highlighted)
     @work(exclusive=True, group="previewing")

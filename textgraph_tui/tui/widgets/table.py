@@ -69,7 +69,6 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     ALLOW_SELECT = False
 
     cursor = reactive(0, init=False, repaint=False)
-    shows_cursor = True
 
     @dataclass
     class RowMessage(Message):
@@ -94,10 +93,17 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         title: str
 
     def __init__(
-        self, columns: Sequence[Column[T]], *, id: str | None = None, title: str | None = None
+        self,
+        columns: Sequence[Column[T]],
+        *,
+        id: str | None = None,
+        title: str | None = None,
+        cursor: Literal["focus", "steered", "none"] = "focus",
     ) -> None:
+        """A cursor that is `steered` is moved from elsewhere, and the table takes no focus."""
         super().__init__(id=id, classes="panel" if title else None)
         self.border_title = title
+        self.can_focus, self._has_cursor = cursor == "focus", cursor != "none"
         self.columns = columns
         self.items: Sequence[T] = ()
         self._placeholder = ""
@@ -154,7 +160,7 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         self.cursor = share * len(self.items)
 
     def action_select(self) -> None:
-        if self.items:
+        if self.items and self._has_cursor:
             self.post_message(self.Selected(self, self.current))
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
@@ -201,7 +207,7 @@ class Table(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
             ]
         for row, cells in rows.items():
             marker, style = " ", base
-            if row == self.cursor and self.shows_cursor:
+            if row == self.cursor and self._has_cursor:
                 focused = inks.fill("primary", 0.3) + Style(bold=True)
                 marker, style = (
                     "▸",

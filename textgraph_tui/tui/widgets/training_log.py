@@ -18,6 +18,7 @@ class TrainingLog(Vertical):
                 Column("Step", lambda step: step.task, "rest"),
             ],
             title="Steps",
+            cursor="none",
         )
         self.scores: Table[tuple[str, float]] = Table(
             [
@@ -25,10 +26,10 @@ class TrainingLog(Vertical):
                 Column("Score", lambda row: percent(row[1]), "number"),
                 Column("", lambda row: Bar(row[1]), "bar"),
             ],
+            id="measures",
             title="Scores",
+            cursor="none",
         )
-        for table in (self.steps, self.scores):
-            table.can_focus = table.shows_cursor = False
 
     def compose(self) -> ComposeResult:
         yield self.scores
@@ -36,16 +37,13 @@ class TrainingLog(Vertical):
 
     def show(self, history: History, record: RunRecord | None) -> None:
         self.steps.show(history.steps, "Reading the corpus…", cursor=len(history.steps))
-        rows = []
-        scores = record.shown_scores if record else {}
-        for split, score in scores.items():
-            assert record is not None
-            rows += [
-                (f"{split} {record.measure}", score.headline),
-                (f"{split} macro-F1", score.macro_f1),
-            ]
-            if score.baseline is not None and not record.multi_label:
-                rows.append((f"{split} baseline", score.baseline))
+        rows = {}
+        for split, score in record.shown_scores.items() if record else ():
+            rows[f"{split} {score.measure}"] = score.headline
+            if score.is_skewed:
+                rows[f"{split} accuracy"] = score.accuracy
+            rows[f"{split} macro-F1"] = score.macro_f1
+            if score.headline_baseline is not None:
+                rows[f"{split} baseline"] = score.headline_baseline
         self.scores.display = bool(rows)
-        self.scores.styles.height = len(rows) + 3
-        self.scores.show(rows)
+        self.scores.show(list(rows.items()))
