@@ -45,8 +45,9 @@ from .api.export import export_model as export_model
 from .api.export import export_report as export_report
 from .api.export import export_run as export_run
 from .api.labelling import label as label
+from .api.labelling import llm_label as llm_label
 from .api.labelling import suggest as suggest
-from .api.llm_label import llm_label as llm_label
+from .api.labelling import topics as topics
 from .api.marks import ignore as ignore
 from .api.marks import mark as mark
 from .api.marks import marks as marks
@@ -59,7 +60,6 @@ from .api.runs import compare as compare
 from .api.runs import curves as curves
 from .api.runs import list_runs as list_runs
 from .api.sweep import sweep as sweep
-from .api.topics import topics as topics
 from .api.train import Retrained as Retrained
 from .api.train import resume as resume
 from .api.train import retrain as retrain

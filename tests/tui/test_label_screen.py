@@ -19,8 +19,10 @@ from tests.labelling.tables import (
     write_table,
 )
 from tests.samples import AWKWARD
+from textgraph_tui.analysis.open_run import OpenRun
+from textgraph_tui.analysis.slices import data_columns
 from textgraph_tui.config.request import TrainRequest
-from textgraph_tui.events import Progress
+from textgraph_tui.events import Progress, silent
 from textgraph_tui.labelling.answers import label_of
 from textgraph_tui.labelling.session import LabellingSession
 from textgraph_tui.tui.navigation import Label
@@ -141,6 +143,39 @@ async def test_several_classes_are_ticked_and_the_border_says_what_enter_gives(l
         assert "--multi-label" in job.process.args
 
 
+async def test_with_no_class_ticked_enter_gives_the_one_under_the_cursor(labelling, tmp_path):
+    data = write_table(tmp_path / "posts.csv", tagged_texts(30))
+    session = tg.label(data, reading=tg.ReadSettings(multi_label=True))
+    session.label("0", ["a"])
+    session.label([str(at) for at in range(1, 25)], [])
+    async with labelling(data) as user:
+        await caught_up(user, "▸[ ] a", "⏎ a ")
+        await user.press("question_mark")
+        await user.sees("Tick or untick")
+        await user.press("escape", "ctrl+t")
+        await user.sees("a (1)")
+
+
+async def test_a_ticket_is_shown_once_and_without_its_markup(launch, tmp_path):
+    rows = [
+        {"id": f"T{at}", "via": "chat", "subject": "Hello", "body": f"<html><p>{text}</p></html>"}
+        for at, text in enumerate(texts(4))
+    ]
+    reading = tg.ReadSettings(text_column=["subject", "body"])
+    session = tg.label(write_table(tmp_path / "tickets.csv", rows), reading=reading, report=silent)
+    async with launch(size=(120, 36)) as user:
+        user.app.post_message(Label(session))
+        await caught_up(user, "via: chat")
+        await user.press("a", "enter")
+        screen = await user.sees('Saved: a for "Hello')
+        assert not any(each in screen for each in ("<p>", "subject:", "id:"))
+    for row in rows:
+        session.label(row["id"], true_label(row["body"].replace(">", " ").replace("<", " ")))
+    request = session.training_request()
+    run = tg.train(request.data, "linear", reading=request.reading, report=silent)
+    assert data_columns(OpenRun.of(run)) == ["via"]
+
+
 async def test_keys_that_are_typed_ahead_go_to_their_own_texts(labelling, tickets):
     async with labelling(tickets) as user:
         for key in [*"one", "enter", *"twox", "backspace", "enter", "ctrl+n", *"on", "enter"]:
@@ -232,7 +267,7 @@ async def test_a_models_doubtful_answer_is_offered_for_review(launch, tmp_path):
     session.update()
     async with launch(size=(80, 24)) as user:
         user.app.post_message(Label(session))
-        await user.sees("in doubt", 'The model answered "metal"')
+        await user.sees("60 by a model", "in doubt", 'The model answered "metal"')
         text = asked(user)
         await user.press("enter")
         await user.sees("Saved: fruit")

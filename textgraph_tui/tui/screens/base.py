@@ -1,9 +1,11 @@
 """What every screen has: a title, a footer of keys and a way back."""
 
 from rich.cells import cell_len
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
+from textual.messages import Prune
 from textual.reactive import reactive
 from textual.screen import Screen
 from textual.widget import Widget
@@ -64,7 +66,8 @@ class Page(Screen[None]):
         """The progress of long work, beside the status."""
         self._heading.activity = activity
 
-    def on_prune(self) -> None:
+    @on(Prune)
+    def _cancel_workers(self) -> None:
         """Cancel its workers now: Textual would remove the widgets that they draw on first."""
         for node in self.walk_children(with_self=True):
             self.workers.cancel_node(node)

@@ -19,15 +19,12 @@ from textgraph_tui.tui.background import in_thread
 from textgraph_tui.tui.faults import EXPECTED, tell, telling_faults
 from textgraph_tui.tui.navigation import Train
 from textgraph_tui.tui.screens.base import Page
-from textgraph_tui.tui.screens.label_find import FindDialog, Found
-from textgraph_tui.tui.screens.label_group import GroupDialog
 from textgraph_tui.tui.screens.topics import TopicsScreen
 from textgraph_tui.tui.text import BAD, MUTED, plain
 from textgraph_tui.tui.widgets.dialogs import Prompt
-from textgraph_tui.tui.widgets.label_curve import LabelCurve
-from textgraph_tui.tui.widgets.label_hunt import HuntPanel
+from textgraph_tui.tui.widgets.label_dialogs import FindDialog, Found, GroupDialog
+from textgraph_tui.tui.widgets.label_panels import HuntPanel, LabelCurve, QuestionView
 from textgraph_tui.tui.widgets.label_search import LabelSearch
-from textgraph_tui.tui.widgets.label_text import QuestionView
 from textgraph_tui.tui.widgets.table import Column, Table
 from textgraph_tui.utils.display import one_line, percent, quoted
 from textgraph_tui.utils.paths import user_path

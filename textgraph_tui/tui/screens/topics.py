@@ -16,8 +16,8 @@ from textgraph_tui.tui.background import in_thread
 from textgraph_tui.tui.faults import tell, telling_faults
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.screens.base import Page
-from textgraph_tui.tui.screens.label_group import GroupDialog
 from textgraph_tui.tui.widgets.dialogs import LabelPicker
+from textgraph_tui.tui.widgets.label_dialogs import GroupDialog
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.utils.display import counted
 

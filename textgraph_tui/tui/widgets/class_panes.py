@@ -13,7 +13,7 @@ from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments, ShowClass
 from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.text import summary
-from textgraph_tui.tui.widgets.documents_below import DocumentsBelow
+from textgraph_tui.tui.widgets.document_table import DocumentsBelow
 from textgraph_tui.tui.widgets.matrix import ConfusionMatrix
 from textgraph_tui.tui.widgets.table import Bar, Column, Table
 from textgraph_tui.tui.workspace import Workspace

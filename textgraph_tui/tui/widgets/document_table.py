@@ -1,14 +1,19 @@
-"""A table of a run's documents. Its rows open, and can be selected and marked."""
+"""Tables of a run's documents. Their rows open, and can be selected and marked."""
 
 from collections.abc import Sequence
 
+from textual import on
+from textual.message import Message
+
+from textgraph_tui.analysis.label_sources import LabelSource
 from textgraph_tui.classification.labels import shown
 from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ShowDocument
 from textgraph_tui.tui.subject import HasSubject, Subject
+from textgraph_tui.tui.text import plain
 from textgraph_tui.tui.widgets.table import Column, Table, Toned
 from textgraph_tui.tui.workspace import Workspace
-from textgraph_tui.utils.display import percent
+from textgraph_tui.utils.display import one_line, percent
 
 
 class DocumentTable(Table[int], HasSubject):
@@ -103,3 +108,43 @@ def prediction_columns(workspace: Workspace) -> list[Column[int]]:
         Column("Predicted", predicted, "label"),
         Column("Conf.", lambda at: percent(workspace.confidence[at], 0), "number"),
     ]
+
+
+class DocumentsBelow(DocumentTable):
+    """It is shown only on a tall terminal, beneath a widget of the class `above-documents`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, prediction_columns(workspace), title="Documents")
+
+    def show_titled(self, title: str, positions: Sequence[int]) -> None:
+        self.border_title = plain(one_line(f"{title}: {len(positions):,}"))
+        self.show(positions, "None.")
+
+    @on(Table.Highlighted)
+    @on(Table.HeaderClicked)
+    def _keep_from_the_pane(self, event: Message) -> None:
+        event.stop()
+
+
+class SourcesTable(DocumentTable):
+    """Labelled documents, each above the unlabelled ones that its label passed through."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(
+            workspace,
+            [Column("Share", self._share, "number")],
+            id="label-sources",
+            title="Where its label came from",
+        )
+        self._shares: dict[int, float] = {}
+
+    def show_sources(self, sources: list[LabelSource]) -> None:
+        positions = self.workspace.run.positions
+        self._shares = {positions[each.id]: each.share for each in sources}
+        walks = ([each.id, *(step.id for step in reversed(each.path))] for each in sources)
+        self.show([positions[identifier] for walk in walks for identifier in walk])
+
+    def _share(self, position: int) -> Toned:
+        if position in self._shares:
+            return Toned(percent(self._shares[position], 0), "plain")
+        return Toned("╰ via", "muted")

@@ -17,10 +17,9 @@ from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ShowWord
 from textgraph_tui.tui.subject import HasSubject, Subject
 from textgraph_tui.tui.text import BAD, MUTED, plain
-from textgraph_tui.tui.widgets.document_table import DocumentTable
+from textgraph_tui.tui.widgets.document_table import DocumentTable, SourcesTable
 from textgraph_tui.tui.widgets.highlighted_text import HighlightedText
 from textgraph_tui.tui.widgets.neighborhood_view import NeighborhoodView
-from textgraph_tui.tui.widgets.sources_table import SourcesTable
 from textgraph_tui.tui.widgets.table import Bar, Column, Table, Toned
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import percent

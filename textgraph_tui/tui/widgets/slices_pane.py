@@ -20,7 +20,7 @@ from textgraph_tui.tui.keys import bind
 from textgraph_tui.tui.navigation import ListDocuments
 from textgraph_tui.tui.text import summary
 from textgraph_tui.tui.widgets.dialogs import Choice
-from textgraph_tui.tui.widgets.documents_below import DocumentsBelow
+from textgraph_tui.tui.widgets.document_table import DocumentsBelow
 from textgraph_tui.tui.widgets.table import Bar, Column, Table
 from textgraph_tui.tui.workspace import Workspace
 from textgraph_tui.utils.display import percent, percent_range
