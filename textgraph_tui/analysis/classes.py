@@ -96,8 +96,9 @@ def class_report(
     counts = ClassCounts.of(actual, predicted)
     # The counts are of documents to look at. The rates are those of the run's score.
     sample = scored.sample(split)
-    truth, given = scored.truth[sample.positions], scored.predicted[sample.positions]
-    rates = ClassCounts.of(membership[truth], membership[given], sample.weights)
+    seen = scored.truth[sample.positions], scored.predicted[sample.positions], sample.weights
+    truth, given, weights = map(np.append, seen, sample.false_alarms(*seen))
+    rates = ClassCounts.of(membership[truth], membership[given], weights)
     columns = counts.actual, counts.actual - counts.right, rates.precision, rates.recall, rates.f1
     classes = [
         ClassScore(names[label], *(column[label].item() for column in columns))

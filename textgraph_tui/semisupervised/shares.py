@@ -32,7 +32,7 @@ _ITERATIONS = 40
 # The estimate for equal classes is about this far from equal, in KL divergence.
 _NOISE = 0.04
 # A class is a catch-all if its labels are this much less alike than those of the median class.
-_LEAST_COHERENCE, _LEAST_TO_JUDGE = 0.25, 3
+_LEAST_COHERENCE, _LEAST_TO_JUDGE, _STANDARD_ERRORS = 0.25, 3, 3
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,10 @@ def _least_coherent(held_out: Floats, labels: Indices) -> int | None:
     if len(judged) < _LEAST_TO_JUDGE:
         return None
     coherence = np.bincount(labels, own)[judged] / counts[judged]
-    is_found = coherence.min() < _LEAST_COHERENCE * np.median(coherence)
+    usual = np.median(coherence)
+    # Where no class is more coherent than chance makes it, the least is only the unluckiest.
+    is_clear = usual > _STANDARD_ERRORS * own.std() / np.sqrt(len(own))
+    is_found = is_clear and coherence.min() < _LEAST_COHERENCE * usual
     return int(judged[coherence.argmin()]) if is_found else None
 
 

@@ -24,6 +24,7 @@ _EXPONENTS = np.linspace(0, 8, 33)
 _CAUTION = 0.75
 _LEAST_WEIGHT = 0.02  # of a class, as a share of the heaviest's
 _RECALL_PRIOR = 2  # documents
+_MOST_UNSEEN = 3  # mistakes of a kind that the labels have none of, by the rule of three
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,25 @@ def shift_weights(labels: Indices, predicted: Indices, pool_counts: Indices) -> 
     # One class may well be all but absent from a pool. That several are is unlikely.
     most = 1 + (_EXPONENTS[-1] - 1) / max(np.count_nonzero(sizes) - 1, 1)
     return ShiftWeights(last_below(_CAUTION, most), (last_below(-Z_95), last_below(Z_95)))
+
+
+def unseen_false_alarms(
+    labels: Indices, predicted: Indices, weights: Weights, pool_counts: Indices
+) -> Weights:
+    """For each class, the weight of false alarms that the pool shows and the held-out labels lack.
+
+    Sixty labels of a large class can miss a rate of false alarms that swamps a rare one, which then
+    looks flawless. But the pool shows how often it is predicted, and what its own documents cannot
+    account for is false.
+    """
+    classes = len(pool_counts)
+    given = np.bincount(predicted, weights, classes)
+    is_flawless = np.bincount(predicted, labels != predicted, classes) == 0
+    missing = np.maximum(pool_counts / pool_counts.sum() * weights.sum() - given, 0)
+    # Among classes of equal weight, what is missing is only chance.
+    lightness = np.zeros(classes)
+    lightness[labels] = 1 - weights / weights.max()
+    return np.asarray(is_flawless * lightness * np.minimum(missing, _MOST_UNSEEN * weights.max()))
 
 
 def typicality(

@@ -13,7 +13,13 @@ from textgraph_tui.corpus.documents import Split
 from textgraph_tui.corpus.encoded import NO_LABEL, EncodedCorpus
 from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.corpus.splits import assign_folds
-from textgraph_tui.training.label_shift import are_a_quota, shares_differ, shift_weights, typicality
+from textgraph_tui.training.label_shift import (
+    are_a_quota,
+    shares_differ,
+    shift_weights,
+    typicality,
+    unseen_false_alarms,
+)
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
 from textgraph_tui.utils.display import counted, quoted
 
@@ -42,11 +48,13 @@ class Sample:
         positions: Theirs in the corpus, in order.
         weights: How much each counts. They are equal unless the classes' shares are corrected.
         extremes: Other weights that may be the right ones, which the intervals allow for.
+        pool_counts: If they are corrected, how many of the pool's documents are given each class.
     """
 
     positions: Indices
     weights: Weights
     extremes: Sequence[Weights] = ()
+    pool_counts: Indices | None = None
 
     @classmethod
     def of(cls, positions: Indices) -> Self:
@@ -64,14 +72,25 @@ class Sample:
     def where(self, kept: NDArray[np.bool_]) -> Self:
         """Those that the mask keeps."""
         extremes = [each[kept] for each in self.extremes]
-        return type(self)(self.positions[kept], self.weights[kept], extremes)
+        return type(self)(self.positions[kept], self.weights[kept], extremes, self.pool_counts)
+
+    def false_alarms(
+        self, labels: Indices, predicted: Indices, weights: Weights
+    ) -> tuple[Indices, Indices, Weights]:
+        """Rows to score beside these: the labels, predictions and weights of unseen mistakes."""
+        unseen = np.zeros(0)
+        if self.pool_counts is not None:
+            unseen = unseen_false_alarms(labels, predicted, weights, self.pool_counts)
+        given = np.flatnonzero(unseen)
+        return np.full(len(given), labels[weights.argmax()]), given, unseen[given]
 
     def state_dict(self) -> Arrays:
-        return {"positions": self.positions, "weights": self.weights}
+        counts = {} if self.pool_counts is None else {"pool_counts": self.pool_counts}
+        return {"positions": self.positions, "weights": self.weights} | counts
 
     @classmethod
     def restore(cls, state: Arrays) -> Self:
-        return cls(state["positions"], state["weights"])
+        return cls(state["positions"], state["weights"], pool_counts=state.get("pool_counts"))
 
 
 class NoSampleError(Exception):
@@ -178,7 +197,7 @@ def _weighted(
             labels = plan.truth[sample.positions]
             shift = shift_weights(labels, predicted[sample.positions], pool_counts)
             extremes = [each[labels] for each in shift.extremes]
-            sample = Sample(sample.positions, shift.best[labels], extremes)
+            sample = Sample(sample.positions, shift.best[labels], extremes, pool_counts)
         if (len(sample) + sample.effective_size) / 2 < _LEAST_PICKED:
             raise NoSampleError(
                 f"The {counted(int(sizes.sum()), 'label')} do not look like a random sample of the "

@@ -164,23 +164,26 @@ def _score_sample(
 ) -> Score:
     """Score the sample's decisions, against the corpus's true labels unless others are given."""
     labels = corpus.scoring.truth[sample.positions] if truth is None else truth
-    actual, predicted = indicators(corpus, labels, chosen)
     # A split that the user gave is scored as any other tool would score it.
     is_ours = held_out.protocol == CROSS_VALIDATION or corpus.scoring.is_drawn
     sizes = corpus.indicator_matrix(np.flatnonzero(corpus.labels != NO_LABEL)).sum(axis=0)
-    lacks_classes = is_ours and (sizes[actual.sum(axis=0) == 0] > 0).any()
-    score, *others = (
-        Score.of(
-            actual,
-            predicted,
+    is_absent = indicators(corpus, labels, chosen)[0].sum(axis=0) == 0
+    lacks_classes = is_ours and (sizes[is_absent] > 0).any()
+    groups = corpus.sampling_units(sample.positions)
+
+    def weighted(weights: Weights) -> Score:
+        true, given, unseen = sample.false_alarms(labels, chosen.argmax(axis=1), weights)
+        decisions = np.vstack([chosen, given[:, None] == np.arange(chosen.shape[1])])
+        return Score.of(
+            *indicators(corpus, np.append(labels, true), decisions),
             multi_label=corpus.label_space.is_multilabel,
-            groups=corpus.sampling_units(sample.positions),
-            weights=weights,
+            groups=np.append(groups, -1 - given),
+            weights=np.append(weights, unseen),
             pools=class_pools(sizes, len(sample)) if lacks_classes else None,
             hierarchy=hierarchy,
         )
-        for weights in [sample.weights, *sample.extremes]
-    )
+
+    score, *others = map(weighted, [sample.weights, *sample.extremes])
 
     def interval(
         point: float, of: Callable[[Score], Any], inflation: float = held_out.inflation
@@ -209,6 +212,7 @@ def _score_sample(
 
     return replace(
         with_baselines(score, labels, majority, sample.weights),
+        documents=len(sample),
         protocol=held_out.protocol,
         interval=interval(score.accuracy, attrgetter("interval")),
         macro_f1_interval=(low * known, high),
