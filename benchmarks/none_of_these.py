@@ -1,4 +1,4 @@
-"""How well "none of these" is found, where CLINC150's out-of-scope texts are a fifth of the data."""
+"""How well "none of these" is found where CLINC150's out-of-scope texts are a fifth of the data."""
 
 from pathlib import Path
 from statistics import fmean

@@ -39,11 +39,15 @@ def test_printed_intervals_hold_the_figures_of_fresh_rows(corpora):
         ({"precision": 0.9}, "--precision"),
         ({"drift": NO_ALARM | {"fresh": True}}, "false alarm"),
         ({"drift": NO_ALARM | {"unrelated": False}}, "Unrelated"),
+        ({"plain": {"SVM": (0.8, 0.83)}}, "3.0 points below the plain way"),
+        ({"tripled": 0.78}, "three times the labels cost 2.0"),
+        ({"situation": "names-tail", "plain": {"name": (0.82, 0.8)}}, "below the nearest name"),
+        ({"situation": "rare-10", "wanted": 0.1}, "over 6% of the rows"),
     ],
 )
 def test_each_kind_of_miss_is_named(fault, said):
     right = Figure(0.8, 0.8, (0.7, 0.9))
-    trial = Trial("small", "mr", 0, right, right, 0.8, 0.96, 0.5, NO_ALARM, {})
+    trial = Trial("small", "mr", 0, right, right, 0.8, 0.96, 0.5, NO_ALARM, {"SVM": (0.8, 0.8)})
     missed = list(misses([replace(trial, **fault)]))
     assert bool(missed) == bool(said)
     assert all(said in each for each in missed)

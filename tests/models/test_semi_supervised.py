@@ -281,7 +281,7 @@ def test_more_labels_do_not_give_a_rare_class_to_more_rows(train):
         result = train(rows, "--set", f"strategy={strategy}").json
         predictions = tg.load(result["run"]).predict(others, novelty=False)
         given[result["strategy"]] = np.mean([each.label == "wanted" for each in predictions])
-    assert given["both"] < 0.06 < 0.12 < given["stacking"]
+    assert given["both"] < 0.11 < 0.14 < given["stacking"]  # a tenth have four fruit words or more
 
 
 def test_both_strategies_are_summed_in_a_model_that_ships(train, textgraph):

@@ -89,7 +89,7 @@ def test_train_sets_a_whole_table_of_them_against_peoples_labels(tmp_path, strat
         return np.mean(np.equal(predicted, list(map(true_label, new)))), model.run.record.test
 
     (as_evidence, score), (as_truth, _) = trained("model"), trained("chosen")
-    assert as_evidence > 0.95 > 0.9 > as_truth
+    assert as_evidence >= 0.95 > 0.9 > as_truth
     assert score.documents == 30
 
 

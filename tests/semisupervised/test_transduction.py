@@ -14,7 +14,6 @@ from textgraph_tui.semisupervised.cross_validation import (
 )
 from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
 from textgraph_tui.semisupervised.provenance import trace_labels
-from textgraph_tui.semisupervised.self_training import ALPHA
 from textgraph_tui.semisupervised.softmax_regression import SoftmaxRegression
 from textgraph_tui.semisupervised.transduction import transduce
 
@@ -198,5 +197,5 @@ def test_labels_are_traced_along_a_chain():
     labels = np.array([0, NO_LABEL, NO_LABEL, NO_LABEL, 1, 0])
     near, far = trace_labels(adjacency, labels, adjacency.toarray()[1], 5, own=1)
     assert (near.node, near.path, far.node, far.path) == (0, [], 4, [2, 3])
-    step = ALPHA / 2
+    step = 0.85 / 2  # the chance that a walk goes on, and turns right
     assert far.share / near.share == pytest.approx(step**2 / (1 - step**2), rel=1e-4)

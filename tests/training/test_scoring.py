@@ -11,6 +11,7 @@ from tests.samples import write_rows
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.events import silent
 from textgraph_tui.runs.run import Run
+from textgraph_tui.training.label_shift import unseen_false_alarms
 
 WORDS = [f"{a}{b}{c}" for a in "bdfgklmp" for b in "aeiou" for c in ("n", "r", "st", "x", "lt")]
 
@@ -114,12 +115,24 @@ def test_the_origin_is_no_slice():
 def test_equal_labels_for_a_rare_class_do_not_give_it_their_precision():
     labelled = quota(noisy(400, 0, (1, 1), 0.15), 60, ["c0", "c1"])
     run = train(labelled + blank(noisy(1500, 1, (98, 2), 0.15)))
-    fresh = tg.evaluate(run, noisy(3000, 2, (98, 2), 0.15), report=silent)
+    rows = noisy(3000, 2, (98, 2), 0.15)
+    fresh = tg.evaluate(run, rows, report=silent)
     score = run.run.record.test
     assert score.is_weighted
     assert score.macro_f1_interval[0] < fresh.macro_f1 < score.macro_f1_interval[1]
     assert score.macro_f1 < fresh.macro_f1 + 0.1
-    assert {each.label: each.precision for each in tg.class_scores(run)}["c1"] < 0.4
+    predictions = zip(rows, run.predict([each["text"] for each in rows]), strict=True)
+    precision = np.mean([row["label"] == "c1" for row, each in predictions if each.label == "c1"])
+    printed = {each.label: each.precision for each in tg.class_scores(run)}["c1"]
+    assert printed == pytest.approx(precision, abs=0.15)
+
+
+def test_false_alarms_that_the_labels_miss_are_counted_from_the_pool():
+    labels = np.repeat([0, 1], 50)
+    weights = np.where(labels, 0.04, 1.96)  # the second class is 2% of the pool
+    unseen = unseen_false_alarms(labels, labels, weights, np.array([970, 30]))
+    np.testing.assert_allclose(unseen, [0, 1], atol=0.03)
+    assert not unseen_false_alarms(labels, labels, np.ones(100), np.array([450, 550])).any()
 
 
 @pytest.mark.parametrize("count", [5, 25, 70])

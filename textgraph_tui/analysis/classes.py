@@ -97,8 +97,9 @@ def class_report(
     # The counts are of documents to look at. The rates are those of the run's score.
     sample = scored.sample(split)
     seen = scored.truth[sample.positions], scored.predicted[sample.positions], sample.weights
-    truth, given, weights = map(np.append, seen, sample.false_alarms(*seen))
-    rates = ClassCounts.of(membership[truth], membership[given], weights)
+    unseen = sample.false_alarms(*seen)
+    truth, given = np.append(seen[0], unseen[0]), np.append(seen[1], unseen[1])
+    rates = ClassCounts.of(membership[truth], membership[given], np.append(seen[2], unseen[2]))
     columns = counts.actual, counts.actual - counts.right, rates.precision, rates.recall, rates.f1
     classes = [
         ClassScore(names[label], *(column[label].item() for column in columns))

@@ -63,7 +63,7 @@ def from_names(
         scores = name_weight * smoothed + (1 - name_weight) * centroid_scores(graph, trained)
         trained = aligned(_round(graph, labels, scores), labels, prior, _ALIGNMENT)
 
-    plain = (1 - _NEIGHBORS_SHARE) * own + _NEIGHBORS_SHARE * smoothed
+    plain = own + np.float32(_NEIGHBORS_SHARE) * (smoothed - own)
     nearest = clamped(MULTICLASS.probabilities(_NAME_SCALE * plain), labels)
     trust = float(np.interp(_agreement(own, centroid_scores(graph, trial)), _AGREEMENTS, (0, 1)))
     return trust * trained + (1 - trust) * nearest
@@ -100,9 +100,8 @@ def _scores(
     if len(labelled := labels[labels != NO_LABEL]):
         regression = first_regression(graph, labels, names, weights)
         name_share = is_named / (1 + len(labelled) / len(names))
-        scores = name_share * scores + (1 - name_share) * standardized(
-            regression.logits(graph.vectors)
-        )
+        by_labels = standardized(regression.logits(graph.vectors))
+        scores += (1 - name_share) * (by_labels - scores)
     return standardized(scores)
 
 

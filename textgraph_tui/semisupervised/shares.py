@@ -29,8 +29,11 @@ _SHARE_DEVIATION, _BIAS_DEVIATION, _SCALE_DEVIATION = 1.2, 0.5, 1.0
 _CATCH_ALL_DEVIATION = 3.0
 _USUAL_SCALE = 2.0  # of standardised scores
 _ITERATIONS = 40
+_FIRST_LABELS = 10
 # The estimate for equal classes is about this far from equal, in KL divergence.
 _NOISE = 0.04
+# The classes' `_reach` sums to over 1 for random examples, and to 0.4 to 0.8 for clear ones.
+_REACHES, _BY_REACH = (0.6, 1.0), (0.6, 0.0)
 # A class is a catch-all if its labels are this much less alike than those of the median class.
 _LEAST_COHERENCE, _LEAST_TO_JUDGE, _STANDARD_ERRORS = 0.25, 3, 3
 
@@ -88,9 +91,14 @@ def estimate_shares(
     targets = MULTICLASS.targets(labels[nodes], classes) * weights[nodes, None]
     scale, bias = _most_probable(scores[sample], held_out, targets, expected, catch_all)
     probabilities = MULTICLASS.probabilities(scale * scores + bias)
-    # Half a document for each label keeps a class that has only those from vanishing.
-    sizes = probabilities[pool].sum(axis=0) + (counts + 1) / 2
-    prior, trust = shrunk(sizes / sizes.sum(), expected, _NOISE)
+    # Half a document for each of its first labels keeps a class that has only those from vanishing.
+    sizes = probabilities[pool].sum(axis=0) + (np.minimum(counts, _FIRST_LABELS) + 1) / 2
+    shares = sizes / sizes.sum()
+    if catch_all is None and len(np.unique(labels[nodes])) == classes:
+        # The likelihood gives one class all of the pool that the labelled texts do not reach.
+        reach = _reach(scores[sample], held_out, labels[nodes])
+        shares += np.interp(reach.sum(), _REACHES, _BY_REACH) * (reach / reach.sum() - shares)
+    prior, trust = shrunk(shares, expected, _NOISE)
     outside = probabilities @ (np.arange(classes) == catch_all).astype(np.float32)
     return Shares(prior, trust, catch_all, outside)
 
@@ -127,6 +135,17 @@ def _ridge_scores(
     scores = threaded_matmul(graph.smoothed, examples.T @ duals, graph.threads)
     scores += _INTERCEPT * duals.sum(axis=0)
     return scores, (targets - duals / np.diag(inverse)[:, None])[: len(nodes)]
+
+
+def _reach(pool: Floats, held_out: Floats, labels: Indices) -> Floats:
+    """For each class, twice the share of the pool that outscores its average labelled text.
+
+    That is at least its share of the pool, unless its examples were picked for being clear.
+    """
+    ranked = np.sort(pool - pool.mean(axis=1, keepdims=True), axis=0)
+    own = held_out[np.arange(len(labels)), labels] - held_out.mean(axis=1)
+    below = [np.searchsorted(each, own[labels == at]).mean() for at, each in enumerate(ranked.T)]
+    return np.asarray(2 * (1 - np.array(below) / (len(pool) + 1)), np.float32)
 
 
 def _least_coherent(held_out: Floats, labels: Indices) -> int | None:

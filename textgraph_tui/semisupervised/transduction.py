@@ -104,7 +104,8 @@ def _from_labels(
     probabilities = settled(aligned(initial, labels, shares.prior, first))
     kept = (1 - _DISCRIMINANT_SHARE) * probabilities
     for _ in range(round(np.interp(len(graph) / len(names), _CLASS_SIZES, _ROUNDS))):
-        logits = discriminant_logits(graph, probabilities) + _PRIOR_SCALE * np.log(shares.prior)
+        logits = discriminant_logits(graph, probabilities)
+        logits += _PRIOR_SCALE * np.log(shares.prior)
         probabilities = settled(_DISCRIMINANT_SHARE * MULTICLASS.probabilities(logits) + kept)
     return probabilities
 

@@ -21,6 +21,7 @@ _NEWTON_STEPS = 8
 _CAUTION = 0.4
 # Each pair of labelled texts is in the held-out score of both, so the likelihood counts it twice.
 _TEMPERING = 0.6
+_LOOKS_RARE = 1.0  # the log of a likelihood ratio
 
 
 def two_shares(
@@ -42,9 +43,13 @@ def two_shares(
     as_expected = np.interp(abs(own), _LABELS_LOG_ODDS, _EXPECTED)
     posterior = likelihoods[:-1] * (1 - as_expected) / len(_LOG_ODDS)
     # The pool has more of the second class than the labels do, or less, or as much.
-    side = max((posterior * (own < _LOG_ODDS), posterior * (own > _LOG_ODDS)), key=np.sum)
+    sides = posterior * (own < _LOG_ODDS), posterior * (own > _LOG_ODDS)
+    side = max(sides, key=np.sum)
     trust = float(side.sum() / (side.sum() + as_expected * likelihoods[-1]))
-    if trust < 0.5:
+    # If each class looks rare, the labelled texts are clearer than the pool's, and show no share.
+    of_rare = evidence[:-1][own - 1 > _LOG_ODDS], evidence[:-1][own + 1 < _LOG_ODDS]
+    weaker = min(each.max(initial=-np.inf) for each in of_rare)
+    if trust < 0.5 or _TEMPERING * (weaker - evidence[-1]) > _LOOKS_RARE:
         return expected, 0.0
     level = _CAUTION if side[own < _LOG_ODDS].any() else 1 - _CAUTION
     share = expit(np.quantile(_LOG_ODDS, level, weights=side, method="inverted_cdf"))

@@ -78,9 +78,9 @@ class Sample:
         self, labels: Indices, predicted: Indices, weights: Weights
     ) -> tuple[Indices, Indices, Weights]:
         """Rows to score beside these: the labels, predictions and weights of unseen mistakes."""
-        unseen = np.zeros(0)
-        if self.pool_counts is not None:
-            unseen = unseen_false_alarms(labels, predicted, weights, self.pool_counts)
+        if self.pool_counts is None or not len(labels):
+            return labels[:0], predicted[:0], weights[:0]
+        unseen = unseen_false_alarms(labels, predicted, weights, self.pool_counts)
         given = np.flatnonzero(unseen)
         return np.full(len(given), labels[weights.argmax()]), given, unseen[given]
 

@@ -1,5 +1,6 @@
 """The linear model that is distilled from a pool's pseudo-labels, and needs no graph."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -22,6 +23,7 @@ _COST_PER_CLASS = 1000.0
 _COST_PER_LABEL, _LABEL_SIZE_POWER = 500.0, 0.7  # the same, where each label has its own sigmoid
 _LABELLED_WEIGHT = 4.0
 _ITERATIONS = 40
+_MOST_OVER_SIZE, _SPARE_ROWS = 1.2, 5
 # The scales of the features beside an encoder's embeddings, and with no encoder.
 _SPARSE_BESIDE_ENCODER = 0.7
 _WORD_VECTORS = 0.55
@@ -53,7 +55,7 @@ class Student:
         label_space: LabelSpace = MULTICLASS,
     ) -> None:
         self._pool, self._targets, self._report = pool, targets, report
-        self._label_space = label_space
+        self._label_space, self._labelled = label_space, labelled
         random = np.random.default_rng(seed)
         sample = random.permutation(len(targets))[: size_limits.CURRENT.student_documents]
         self._rows = random.permutation(np.union1d(sample, labelled))
@@ -107,6 +109,25 @@ class Student:
         tick = partial(self._report, Progress("Fitting to the pseudo-labels"))
         features, threads = self._features(rows), self._pool.graph.threads
         targets, costs = self._targets[rows], self._costs[rows]
-        return SoftmaxRegression.fit(
+        fitted = SoftmaxRegression.fit(
             *features, targets, costs, _ITERATIONS, threads, tick, self._label_space
         )
+        if self._label_space.is_multilabel:
+            return fitted
+        in_pool = ~np.isin(rows, self._labelled)
+        excess = _excess(fitted.logits(*features)[in_pool], targets[in_pool].sum(axis=0))
+        return replace(fitted, bias=fitted.bias - excess)
+
+
+def _excess(logits: Floats, sizes: Floats) -> Floats:
+    """What to take off each class's logit, so that it is not given far more rows than its size.
+
+    Classes weigh the same in the fit, which spreads a small one where the features are weak.
+    """
+    excess = np.zeros(logits.shape[1], np.float32)
+    allowed = (_MOST_OVER_SIZE * sizes + _SPARE_ROWS).astype(int)
+    given = np.bincount(logits.argmax(axis=1), minlength=len(sizes))
+    for at in np.flatnonzero(given > allowed):
+        margins = logits[:, at] - np.delete(logits, at, axis=1).max(axis=1)
+        excess[at] = np.sort(margins)[-allowed[at] - 1]
+    return excess
