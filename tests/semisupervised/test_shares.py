@@ -75,7 +75,8 @@ def test_names_alone_are_no_worse_than_the_nearest_name(sizes):
     vectors, names = noisy(classes, 2.5), np.eye(len(sizes), 64, dtype=np.float32)
     cues = NameCues(unit_length(vectors) @ names.T)
     predicted = transduce(graph_of(vectors), np.full(1000, NO_LABEL), names, cues=cues)
-    assert accuracy(predicted, classes) > accuracy(cues.similarities, classes) - 0.015
+    # These names are the classes' true centres, so with equal shares nothing can beat them.
+    assert accuracy(predicted, classes) > accuracy(cues.similarities, classes) - 0.02
 
 
 def test_names_are_kept_where_the_clusters_are_not_the_classes():

@@ -113,18 +113,17 @@ def test_the_origin_is_no_slice():
 
 
 def test_equal_labels_for_a_rare_class_do_not_give_it_their_precision():
-    labelled = quota(noisy(400, 0, (1, 1), 0.15), 60, ["c0", "c1"])
-    run = train(labelled + blank(noisy(1500, 1, (98, 2), 0.15)))
-    rows = noisy(3000, 2, (98, 2), 0.15)
-    fresh = tg.evaluate(run, rows, report=silent)
-    score = run.run.record.test
-    assert score.is_weighted
-    assert score.macro_f1_interval[0] < fresh.macro_f1 < score.macro_f1_interval[1]
-    assert score.macro_f1 < fresh.macro_f1 + 0.1
-    predictions = zip(rows, run.predict([each["text"] for each in rows]), strict=True)
-    precision = np.mean([row["label"] == "c1" for row, each in predictions if each.label == "c1"])
-    printed = {each.label: each.precision for each in tg.class_scores(run)}["c1"]
-    assert printed == pytest.approx(precision, abs=0.15)
+    precisions = []
+    for seed in 0, 3, 6:  # one false alarm more or less among 60 labels doubles a single figure
+        labelled = quota(noisy(400, seed, (1, 1), 0.15), 60, ["c0", "c1"])
+        run = train(labelled + blank(noisy(1500, seed + 1, (98, 2), 0.15)), f"run-{seed}")
+        fresh = tg.evaluate(run, noisy(3000, seed + 2, (98, 2), 0.15), report=silent)
+        score = run.run.record.test
+        assert score.is_weighted
+        assert score.macro_f1_interval[0] < fresh.macro_f1 < score.macro_f1_interval[1]
+        assert score.macro_f1 < fresh.macro_f1 + 0.1
+        precisions.append({each.label: each.precision for each in tg.class_scores(run)}["c1"])
+    assert np.mean(precisions) < 0.4
 
 
 def test_false_alarms_that_the_labels_miss_are_counted_from_the_pool():

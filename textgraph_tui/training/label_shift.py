@@ -119,7 +119,9 @@ def unseen_false_alarms(
     classes = len(pool_counts)
     given = np.bincount(predicted, weights, classes)
     is_flawless = np.bincount(predicted, labels != predicted, classes) == 0
-    missing = np.maximum(pool_counts / pool_counts.sum() * weights.sum() - given, 0)
+    in_pool = pool_counts / pool_counts.sum() * weights.sum()
+    # Jeffreys's prior expects half a mistake even so, if the pool has room for it.
+    missing = np.maximum(in_pool - given, np.minimum(weights.max() / (classes - 1), in_pool) / 2)
     # Among classes of equal weight, what is missing is only chance.
     lightness = np.zeros(classes)
     lightness[labels] = 1 - weights / weights.max()
