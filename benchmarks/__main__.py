@@ -1,20 +1,8 @@
-"""python -m benchmarks [NAME [FLAGS]]: one benchmark, or the speed benchmarks one after another."""
+"""python -m benchmarks [NAME [FLAGS]]: one benchmark, which is `features` unless it is named."""
 
 import subprocess
 import sys
 
-SPEED = ("training", "word_edges", "whole_build", "epoch", "sampling", "predicting", "serving")
-
-
-def run(name: str, *flags: str) -> None:
-    """In a process of its own, for its peak memory."""
-    if code := subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *flags]).returncode:
-        sys.exit(code)
-
-
-if sys.argv[1:]:
-    run(*sys.argv[1:])
-else:
-    for name in SPEED:
-        print(f"\n{name}", flush=True)
-        run(name)
+name, *flags = sys.argv[1:] or ["features"]
+# In a process of its own, for its peak memory.
+sys.exit(subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *flags]).returncode)

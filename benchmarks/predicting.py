@@ -136,7 +136,8 @@ def csv_to_csv() -> None:
 
 def _command(checkout: Path, *arguments: str | Path) -> None:
     command = [sys.executable, "-m", "textgraph_tui", *map(str, arguments)]
-    subprocess.run(command, cwd=checkout, check=True, capture_output=True)
+    variables = os.environ | {"PYTHONPATH": str(checkout)}
+    subprocess.run(command, cwd=checkout, env=variables, check=True, capture_output=True)
 
 
 PARTS = {each.__name__: each for each in (tokenising, in_memory, csv_to_csv)}
