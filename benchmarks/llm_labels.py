@@ -63,7 +63,7 @@ def halves(documents: list[tg.Document], draw: int, skewed: bool) -> Iterator[Ha
 
 def asked(half: Half, answers: dict[str, str], calls: int, classes: Path) -> list[tg.Document]:
     """The askable rows, with the labels that `llm-label` got for them."""
-    by_text = {each.plain_text: answers[each.id] for each in half.askable}
+    by_text = {each.plain_text: answers[each.id] or "" for each in half.askable}
     log = classes.with_name("answers.jsonl")
     log.unlink(missing_ok=True)
     with chat_server(lambda request: by_text[request.text]) as server:
@@ -94,7 +94,7 @@ def student(half: Half, rows: list[tg.Document], origin: Origin | None, classes:
             output=Path(folder, "run"),
             report=silent,
         )
-        predictions = model.predict([each.text for each in half.scored])
+        predictions = list(model.predict([each.text for each in half.scored], novelty=False))
     return half.accuracy([str(each.label) for each in predictions])
 
 
