@@ -5,13 +5,17 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars
 
-from benchmarks.common import hardware
+import textgraph_tui as tg
+from benchmarks.common import corpus_path, hardware
 from benchmarks.synthetic import SHORT_TEXTS, documents
+from textgraph_tui.events import silent
 
 ROWS, ROUNDS = 300_000, 3
 
@@ -23,26 +27,34 @@ def seconds(checkout: Path, *arguments: str | Path) -> float:
     return time.perf_counter() - started
 
 
+def tables() -> dict[str, polars.DataFrame]:
+    """Few words, where reading is most of the work, and a vocabulary that grows as English does."""
+    real = tg.read(corpus_path("banking77"), report=silent)
+    repeated = ({"text": each.text, "label": each.label} for each in islice(cycle(real), ROWS))
+    rows = {"Banking77, repeated": repeated, "Synthetic": documents(ROWS, SHORT_TEXTS)}
+    return {name: polars.DataFrame(list(each))["text", "label"] for name, each in rows.items()}
+
+
+def compare(checkouts: list[Path], table: Path) -> Iterator[str]:
+    """Each command's best time. The checkouts take turns."""
+    for command, *flags in ["build-graph", "-o", f"{table}.npz", "--force"], ["check"]:
+        rounds = [[seconds(at, command, table, *flags) for at in checkouts] for _ in range(ROUNDS)]
+        now, *then = map(min, zip(*rounds, strict=True))
+        yield f"{now:.2f} s" + "".join(f" ({each / now:.1f}×)" for each in then)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--before", type=Path, help="another checkout, with its extension built")
     before = parser.parse_args().before
     checkouts = [Path(__file__).parents[1], *([before] if before else [])]
-    frame = polars.DataFrame(list(documents(ROWS, SHORT_TEXTS))).select("text", "label")
-    writers = {"csv": frame.write_csv, "jsonl": frame.write_ndjson, "parquet": frame.write_parquet}
-    print(hardware(), "\n| Format | Command | Seconds |" + (" Before | Ratio |" if before else ""))
+    print(hardware(), "\n| Rows | Format | `build-graph` | `check` |")
     with TemporaryDirectory() as folder:
-        graph = Path(folder, "graph.npz")
-        for suffix, write in writers.items():
-            write(table := Path(folder, f"table.{suffix}"))
-            for command, *flags in ["build-graph", "-o", str(graph), "--force"], ["check"]:
-                rounds = [
-                    [seconds(each, command, table, *flags) for each in checkouts]
-                    for _ in range(ROUNDS)
-                ]
-                now, *then = map(min, zip(*rounds, strict=True))
-                compared = "".join(f" {each:.2f} | {each / now:.1f}× |" for each in then)
-                print(f"| {suffix} | `{command}` | {now:.2f} |{compared}", flush=True)
+        for name, frame in tables().items():
+            writers = frame.write_csv, frame.write_ndjson, frame.write_parquet
+            for suffix, write in zip(("csv", "jsonl", "parquet"), writers, strict=True):
+                write(table := Path(folder, f"table.{suffix}"))
+                print(f"| {name} | {suffix} |", " | ".join(compare(checkouts, table)), "|")
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ class _Values(NumericAxisFormatter):
         return super().get_ticks(min_, max_, 5)
 
     def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
-        return [f"{tick:.3g}" for tick in ticks]
+        return [f"{tick:.4g}" for tick in ticks]
 
 
 class Plot(PlotWidget, can_focus=False, inherit_bindings=False):
