@@ -27,7 +27,7 @@ from textgraph_tui.events import silent
 
 TEACHERS = ("gpt35", "gpt4")
 # The origin that the answers are given. With none, the model has only the classes' names.
-WAYS = {"evidence": Origin.MODEL, "truth": Origin.CHOSEN, "names": None}
+WAYS = {"evidence": Origin.MODEL, "truth": Origin.OWN, "names": None}
 
 
 @dataclass(frozen=True)

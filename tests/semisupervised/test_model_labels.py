@@ -7,6 +7,7 @@ import textgraph_tui as tg
 from tests.labelling.tables import texts, true_label
 from tests.samples import write_rows
 from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.events import silent
 from textgraph_tui.semisupervised.model_labels import revised_labels, transduce_with_evidence
 from textgraph_tui.semisupervised.transduction import transduce
@@ -25,7 +26,7 @@ def biased(classes, every=1):
 
 def both(graph, labels, names, by_model=None):
     by_model = labels != NO_LABEL if by_model is None else by_model
-    evidence = transduce_with_evidence(graph, labels, names, by_model=by_model)
+    evidence = transduce_with_evidence(graph, labels, names, origins=by_model * Origin.MODEL)
     np.testing.assert_allclose(evidence.sum(axis=1), 1, rtol=1e-4)
     return transduce(graph, labels, names), evidence
 

@@ -5,6 +5,7 @@ import pytest
 
 from tests.semisupervised.test_transduction import accuracy, first_labels
 from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.graphs.knn_graph import knn_graph
 from textgraph_tui.ops.dense import unit_length
 from textgraph_tui.semisupervised.class_names import NameCues, class_texts
@@ -26,9 +27,9 @@ def noisy(classes, signal, width=64):
     return vectors
 
 
-def shares_of(graph, labels):
+def shares_of(graph, labels, origins=None):
     names = np.zeros((labels.max() + 1, graph.vectors.shape[1]), np.float32)
-    return estimate_shares(graph, labels, names, np.ones(len(labels), np.float32), None)
+    return estimate_shares(graph, labels, names, np.ones(len(labels), np.float32), None, origins)
 
 
 @pytest.mark.parametrize("sizes", [(700, 100, 100, 100), (250, 250, 250, 250), (150, 850)])
@@ -54,6 +55,27 @@ def test_examples_that_are_clearer_than_the_pool_do_not_make_their_classes_rare(
     labels, vectors = first_labels(classes, 10), noisy(classes, 2.5)
     vectors[labels != NO_LABEL, labels[labels != NO_LABEL]] += 8
     np.testing.assert_allclose(shares_of(graph_of(vectors), labels).prior, 1 / count, atol=0.1)
+
+
+def test_texts_labelled_as_a_group_do_not_make_their_class_rare():
+    classes = np.arange(1000) % 4
+    labels, graph = first_labels(classes, 4), graph_of(noisy(classes, 2.5))
+    origins = np.full(1000, Origin.OWN)
+    for centre in np.flatnonzero(np.isin(labels, [0, 1])):
+        alike = np.argsort(-graph.vectors @ graph.vectors[centre])[:10]
+        alike = alike[(classes[alike] == classes[centre]) & (labels[alike] == NO_LABEL)]
+        labels[alike], origins[alike] = classes[centre], Origin.GROUP
+    np.testing.assert_allclose(shares_of(graph, labels, origins).prior, 0.25, atol=0.1)
+
+
+def test_random_labels_overrule_the_shares_that_chosen_ones_suggest():
+    classes, origins = np.arange(1000) % 2, np.full(1000, Origin.CHOSEN)
+    vectors, labels = noisy(classes, 2), first_labels(classes, 100)
+    origins[:40] = Origin.RANDOM
+    vectors[41:200:2, 1] += 6  # the second class's chosen texts are clear, and the first's are not
+    vectors[40:200:2, 0] -= 2
+    assert shares_of(graph_of(vectors), labels).prior[1] < 0.25
+    np.testing.assert_allclose(shares_of(graph_of(vectors), labels, origins).prior, 0.5, atol=0.05)
 
 
 @pytest.mark.parametrize("rare", [0, 1])
@@ -90,17 +112,16 @@ def test_names_are_kept_where_the_clusters_are_not_the_classes():
 
 
 @pytest.mark.parametrize(
-    ("labels_per_class", "outsiders_labelled", "is_named"),
-    [(5, True, True), (5, True, False), (5, False, True), (0, False, True)],
+    ("labels_per_class", "outsiders_labelled"), [(5, True), (5, False), (0, False)]
 )
-def test_scattered_outsiders_go_to_the_catch_all(labels_per_class, outsiders_labelled, is_named):
+def test_scattered_outsiders_go_to_the_catch_all(labels_per_class, outsiders_labelled):
     topics = np.repeat([*range(20), -1], [40] * 20 + [200])
     classes = topics % 21
     labels = first_labels(classes, labels_per_class)
     if not outsiders_labelled:
         labels[classes == 20] = NO_LABEL
     names = np.eye(21, 64, dtype=np.float32) * (np.arange(21) < 20)[:, None]
-    cues = NameCues(catch_all=20 if is_named else None)
+    cues = NameCues(catch_all=20)
     predicted = transduce(graph_of(noisy(topics, 6)), labels, names, cues=cues).argmax(axis=1)
     found, actual = predicted == 20, classes == 20
     assert 2 * np.sum(found & actual) / (found.sum() + actual.sum()) > 0.7
@@ -108,4 +129,5 @@ def test_scattered_outsiders_go_to_the_catch_all(labels_per_class, outsiders_lab
 
 
 def test_the_words_of_none_of_these_mean_nothing():
-    assert class_texts(["None_of_these", "none"], {"None_of_these": "the rest"}) == ["", "none"]
+    names = ["None_of_these", "Other", "out-of-scope", "none", "other fees"]
+    assert class_texts(names, {"Other": "the rest"}) == ["", "", "", "none", "other fees"]

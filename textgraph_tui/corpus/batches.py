@@ -53,7 +53,7 @@ class Examples:
     groups: Indices | None = None  # examples that share a number must share a fold
     weights: Floats | None = None  # sample weights, whose mean is about 1
     is_truth: NDArray[np.bool_] | None = None  # whether each label may calibrate; by default all
-    by_model: NDArray[np.bool_] | None = None  # whether a model made each label; by default none
+    origins: Indices | None = None  # each label's `Origin`; by default the table's own
 
     def targets(self, rows: Indices | slice = slice(None)) -> list[NDArray[Any]]:
         """What a loss takes after the logits: these examples' labels, and any sample weights."""
@@ -71,5 +71,6 @@ class Examples:
         batch, labels = Batch.of(corpus, positions), corpus.labels_to_learn(positions)
         weights = None if corpus.weights is None else corpus.weights[positions]
         is_truth = corpus.scoring.truth[positions] == corpus.labels[positions]
-        by_model = (corpus.scoring.origins[positions] == Origin.MODEL) & ~is_truth
-        return cls(batch, labels, corpus.groups_of(positions), weights, is_truth, by_model)
+        origins = corpus.scoring.origins[positions]
+        origins = np.where(is_truth & (origins == Origin.MODEL), Origin.OWN, origins)
+        return cls(batch, labels, corpus.groups_of(positions), weights, is_truth, origins)

@@ -86,7 +86,7 @@ class ActiveLearner:
                 numbers = np.full(len(self.pool), NONE)
                 numbers[nodes] = targets.argmax(axis=1)
                 fitted = self.classifier.probabilities(
-                    numbers, classes, self.descriptions, labels.by_model
+                    numbers, classes, self.descriptions, labels.origins
                 )
         probabilities[:, is_known] = fitted
         return probabilities

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
-from textgraph_tui.classification.labels import is_none_of_these
+from textgraph_tui.classification.labels import NONE_OF_THESE
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _CAMEL_CASE = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
+# A handful of labels cannot show a catch-all: by chance, some class of many always looks like one.
+_CATCH_ALLS = {NONE_OF_THESE, "none of the above", "other", "others", "out of scope", "oos"}
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}']*")
 # A lone letter of an alphabet is a code. A lone Chinese character is a word.
 _CODE = regex.compile(r"[\p{Lu}\p{Ll}]?")
@@ -25,7 +27,7 @@ class NameCues:
     Attributes:
         similarities: Documents by classes, the encoder's own cosines. The graph's vectors are
             centred on the pool, which hides how large a class is.
-        catch_all: The class that is named "none of these".
+        catch_all: The class whose name `is_catch_all`.
     """
 
     similarities: Floats | None = None
@@ -41,17 +43,22 @@ class NameCues:
 NO_CUES = NameCues()
 
 
+def is_catch_all(name: str) -> bool:
+    """Whether a class's name says that it is for the texts that fit no other."""
+    return " ".join(_WORD.findall(name)).casefold() in _CATCH_ALLS
+
+
 def class_texts(classes: Sequence[str], descriptions: Mapping[str, str]) -> list[str]:
     """Each class's name as words, then its description: `card_arrival` is "card arrival".
 
-    A name that is a number or a code, such as `3`, `B` or `LABEL_0`, adds nothing. "None of these"
+    A name that is a number or a code, such as `3`, `B` or `LABEL_0`, adds nothing. A catch-all
     has no text at all, since it is not what its texts are about.
     """
     wordings = [" ".join(_WORD.findall(_CAMEL_CASE.sub(" ", name))).lower() for name in classes]
     uses = Counter(wordings)
     kept = ("" if uses[each] > 1 or _CODE.fullmatch(each) else each for each in wordings)
     return [
-        "" if is_none_of_these(name) else ": ".join(filter(None, [wording, descriptions.get(name)]))
+        "" if is_catch_all(name) else ": ".join(filter(None, [wording, descriptions.get(name)]))
         for name, wording in zip(classes, kept, strict=True)
     ]
 

@@ -81,12 +81,12 @@ def cross_validate(
     is_listed: NDArray[np.bool_] | bool = True,
     *,
     cues: NameCues = NO_CUES,
-    by_model: NDArray[np.bool_] | None = None,
+    origins: Indices | None = None,
 ) -> CrossValidation:
     """Hide each fold's labels in turn, and `transduce`. Its documents stay in the graph.
 
     Args:
-        graph, labels, names, weights, cues, by_model: As for `transduce_with_evidence`.
+        graph, labels, names, weights, cues, origins: As for `transduce_with_evidence`.
         groups: For each labelled document in node order, a number that its copies share.
         seed: Seeds the folds.
         report: Receives progress.
@@ -106,7 +106,7 @@ def cross_validate(
         shares = examples_per_class(visible, known_names) / np.maximum(in_all, 1)
         seen[folds == fold] = shares[labels[labelled[folds == fold]]]
         predicted = transduce_with_evidence(
-            graph, visible, known_names, weights, cues=cues, by_model=by_model
+            graph, visible, known_names, weights, cues=cues, origins=origins
         )
         probabilities[folds == fold] = predicted[labelled[folds == fold]]
     return CrossValidation(labelled, labels[labelled], probabilities, seen)

@@ -13,10 +13,10 @@ docs/few-labels.md has the method, and docs/results.md its measurements.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.ops.dense import unit_sum
 from textgraph_tui.semisupervised.class_names import NO_CUES, NameCues
 from textgraph_tui.semisupervised.class_prior import align, predicted_shares, shrunk
@@ -42,19 +42,15 @@ def transduce_with_evidence(
     weights: Floats | None = None,
     *,
     cues: NameCues = NO_CUES,
-    by_model: NDArray[np.bool_] | None = None,
+    origins: Indices | None = None,
 ) -> Floats:
-    """`transduce`, in which only people's labels are certain.
-
-    Args:
-        graph, labels, names, weights, cues: As for `transduce`.
-        by_model: For each document, whether a model made the label that it may have.
-    """
-    taught = transduce(graph, labels, names, weights, cues=cues)
-    if by_model is None or not len(nodes := np.flatnonzero(by_model & (labels != NO_LABEL))):
+    """`transduce`, in which only people's labels are certain."""
+    taught = transduce(graph, labels, names, weights, cues=cues, origins=origins)
+    by_model = np.asarray(origins == Origin.MODEL)
+    if not len(nodes := np.flatnonzero(by_model & (labels != NO_LABEL))):
         return taught
     by_people, classes = np.where(by_model, NO_LABEL, labels), len(names)
-    opinion = transduce(graph, by_people, names, weights, cues=cues)
+    opinion = transduce(graph, by_people, names, weights, cues=cues, origins=origins)
     kappa = _kappa(opinion[nodes].argmax(axis=1), labels[nodes], classes)
 
     beliefs = taught.copy()

@@ -4,11 +4,9 @@ import threading
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textgraph_tui.classification.label_spaces import Decisions
-from textgraph_tui.classification.labels import is_none_of_these
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
@@ -18,7 +16,12 @@ from textgraph_tui.features.document_vectors import DocumentVectorizer, sparse_f
 from textgraph_tui.features.featurizer import Featurizer
 from textgraph_tui.features.views import Documents
 from textgraph_tui.graphs.knn_graph import knn_graph
-from textgraph_tui.semisupervised.class_names import NameCues, class_texts, names_are_informative
+from textgraph_tui.semisupervised.class_names import (
+    NameCues,
+    class_texts,
+    is_catch_all,
+    names_are_informative,
+)
 from textgraph_tui.semisupervised.cross_validation import calibrated
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.semisupervised.label_sets import LabelSetClassifier
@@ -67,7 +70,7 @@ class PoolClassifier:
         labels: Indices,
         classes: Sequence[str],
         descriptions: Descriptions | None = None,
-        by_model: NDArray[np.bool_] | None = None,
+        origins: Indices | None = None,
     ) -> Floats:
         """Propagate the labels, and return probabilities, documents by classes.
 
@@ -75,11 +78,11 @@ class PoolClassifier:
             labels: Each document's index in `classes`, or NO_LABEL.
             classes: The class names, at least one. A class needs no label.
             descriptions: The classes that the user listed.
-            by_model: The documents whose labels are a model's, and so only evidence.
+            origins: Each label's `Origin`.
         """
         names, cues = self.names(labels, classes, descriptions), self.cues(classes, descriptions)
         return calibrated(
-            transduce_with_evidence(self.graph, labels, names, cues=cues, by_model=by_model)
+            transduce_with_evidence(self.graph, labels, names, cues=cues, origins=origins)
         )
 
     def label_set_probabilities(
@@ -138,7 +141,7 @@ class PoolClassifier:
 
     def cues(self, classes: Sequence[str], descriptions: Descriptions | None = None) -> NameCues:
         """What the names say besides their vectors."""
-        catch_all = next((at for at, name in enumerate(classes) if is_none_of_these(name)), None)
+        catch_all = next((at for at, name in enumerate(classes) if is_catch_all(name)), None)
         if not self.documents.embeddings.size:
             return NameCues(None, catch_all)
         texts = self._encoded_names(classes, descriptions)

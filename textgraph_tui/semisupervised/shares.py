@@ -9,13 +9,14 @@ P is a softmax of a ridge regression's scores, with a scale and a bias for each 
 If a class's labelled texts all outscore nine tenths of the pool, it is at most about a tenth of it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.ops.dense import threaded_matmul
 from textgraph_tui.semisupervised.class_prior import shrunk
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
@@ -32,10 +33,10 @@ _ITERATIONS = 40
 _FIRST_LABELS = 10
 # The estimate for equal classes is about this far from equal, in KL divergence.
 _NOISE = 0.04
+# Beside random labels, an estimate from chosen ones is worth this many, and this likely wrong.
+_WORTH_IN_LABELS, _DOUBT = 30, 0.05
 # The classes' `_reach` sums to over 1 for random examples, and to 0.4 to 0.8 for clear ones.
 _REACHES, _BY_REACH = (0.6, 1.0), (0.6, 0.0)
-# A class is a catch-all if its labels are this much less alike than those of the median class.
-_LEAST_COHERENCE, _LEAST_TO_JUDGE, _STANDARD_ERRORS = 0.25, 3, 3
 
 
 @dataclass(frozen=True)
@@ -56,20 +57,59 @@ class Shares:
 
 
 def estimate_shares(
-    graph: DocumentGraph, labels: Indices, names: Floats, weights: Floats, catch_all: int | None
+    graph: DocumentGraph,
+    labels: Indices,
+    names: Floats,
+    weights: Floats,
+    catch_all: int | None,
+    origins: Indices | None = None,
 ) -> Shares:
-    """Fit the likelihood, and shrink its estimate towards the labels' own shares.
+    """Estimate the shares from the labels, as far as their origins allow.
 
     Args:
-        graph, labels, names, weights: As for `transduce`.
-        catch_all: The class that is known to be one. Otherwise the labels may show one.
+        graph, labels, names, weights, origins: As for `transduce`.
+        catch_all: The class of the texts that fit no other, if there is one.
     """
+    if origins is None:
+        return _by_likelihood(graph, labels, names, weights, catch_all)
+    classes = len(names)
+    # The texts of a group vouch for each other, which would make their class look tight and rare.
+    single = np.where(origins == Origin.GROUP, NO_LABEL, labels)
+    shares = _by_likelihood(graph, single, names, weights, catch_all)
+    counts = _counts(single, classes)
+    if (_counts(labels, classes)[counts == 0] > 0).any():
+        shares = replace(shares, prior=_smoothed(counts), trust=0.0)
+    if 2 * _counts(single[origins == Origin.CHOSEN], classes).sum() <= counts.sum():
+        return shares
+
+    # Chosen texts are hard or typical, and not draws from their classes, so random ones decide.
+    drawn, own = _counts(single[origins == Origin.RANDOM], classes), _smoothed(counts)
+    log_ratio = drawn @ np.log((1 - _DOUBT) * shares.prior / own + _DOUBT)
+    belief = float(1 + np.tanh(log_ratio / 2)) / 2
+    sizes = max(_WORTH_IN_LABELS, 2 * classes) * (own + belief * (shares.prior - own)) + drawn
+    prior = np.asarray(sizes / sizes.sum(), np.float32)
+    return replace(shares, prior=prior, trust=belief * shares.trust)
+
+
+def _counts(labels: Indices, classes: int) -> Indices:
+    return np.bincount(labels[labels != NO_LABEL], minlength=classes)
+
+
+def _smoothed(counts: Indices) -> Floats:
+    return np.asarray((counts + 1) / (counts + 1).sum(), np.float32)
+
+
+def _by_likelihood(
+    graph: DocumentGraph, labels: Indices, names: Floats, weights: Floats, catch_all: int | None
+) -> Shares:
+    """Fit the likelihood, and shrink its estimate towards the labels' own shares."""
     classes, pool = len(names), np.flatnonzero(labels == NO_LABEL)
-    counts = np.bincount(labels[labels != NO_LABEL], minlength=classes)
-    expected = np.asarray((counts + 1) / (counts + 1).sum(), np.float32)
+    expected = _smoothed(counts := _counts(labels, classes))
     nodes = _evenly(np.flatnonzero(labels != NO_LABEL), labels)
     sample = pool[:: 1 + len(pool) // _MOST_OF_POOL]
     nothing = np.zeros(len(graph), np.float32)
+    if not len(nodes):
+        return Shares(expected, 0.0, None, nothing)
     if classes == 2 and counts.min() > 1 and len(pool):
         from textgraph_tui.semisupervised.two_shares import two_shares  # slow to import
 
@@ -84,8 +124,6 @@ def estimate_shares(
     if not (len(pool) and len(nodes)):
         return Shares(expected, 0.0, None, nothing)
 
-    if catch_all is None:
-        catch_all = _least_coherent(held_out, labels[nodes])
     spread = max(float((scores[sample] - scores[sample].mean(axis=1, keepdims=True)).std()), 1e-6)
     scores, held_out = scores / spread, held_out / spread
     targets = MULTICLASS.targets(labels[nodes], classes) * weights[nodes, None]
@@ -146,21 +184,6 @@ def _reach(pool: Floats, held_out: Floats, labels: Indices) -> Floats:
     own = held_out[np.arange(len(labels)), labels] - held_out.mean(axis=1)
     below = [np.searchsorted(each, own[labels == at]).mean() for at, each in enumerate(ranked.T)]
     return np.asarray(2 * (1 - np.array(below) / (len(pool) + 1)), np.float32)
-
-
-def _least_coherent(held_out: Floats, labels: Indices) -> int | None:
-    """The class whose labelled texts say next to nothing of each other, if there is one."""
-    own = held_out[np.arange(len(labels)), labels] - held_out.mean(axis=1)
-    counts = np.bincount(labels)
-    judged = np.flatnonzero(counts >= _LEAST_TO_JUDGE)
-    if len(judged) < _LEAST_TO_JUDGE:
-        return None
-    coherence = np.bincount(labels, own)[judged] / counts[judged]
-    usual = np.median(coherence)
-    # Where no class is more coherent than chance makes it, the least is only the unluckiest.
-    is_clear = usual > _STANDARD_ERRORS * own.std() / np.sqrt(len(own))
-    is_found = is_clear and coherence.min() < _LEAST_COHERENCE * usual
-    return int(judged[coherence.argmin()]) if is_found else None
 
 
 def _most_probable(

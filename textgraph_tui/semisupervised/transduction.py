@@ -9,6 +9,8 @@ many edges away from any label. from_names.py takes over where most classes have
 docs/few-labels.md has the method, and docs/results.md its measurements.
 """
 
+from functools import partial
+
 import numpy as np
 
 from textgraph_tui.classification.label_spaces import MULTICLASS
@@ -44,6 +46,7 @@ def transduce(
     weights: Floats | None = None,
     *,
     cues: NameCues = NO_CUES,
+    origins: Indices | None = None,
 ) -> Floats:
     """Pseudo-labels for the whole graph. They are sharper than calibrated probabilities.
 
@@ -53,6 +56,7 @@ def transduce(
         names: A vector for each class's name, or a row of zeros.
         weights: Each document's sample weight. Only those of the labelled are read.
         cues: What else the names say.
+        origins: Each label's `Origin`. By default they are a table's own.
 
     Returns:
         Documents by classes. A labelled document has its label. A class with neither a label nor
@@ -70,7 +74,7 @@ def transduce(
     probabilities = np.tile(unit_sum(is_known[None].astype(np.float32)), (len(graph), 1))
     if len(kept) > 1:
         renumbered = np.where(labels == NO_LABEL, NO_LABEL, (is_known.cumsum() - 1)[labels])
-        method = _from_labels if has_labels else from_names
+        method = partial(_from_labels, origins=origins) if has_labels else from_names
         arguments = graph, renumbered, names[kept], weights, cues.of_classes(kept)
         probabilities[:, kept] = method(*arguments)
     if lacks_outsiders and len(kept):
@@ -86,9 +90,14 @@ def examples_per_class(labels: Indices, names: Floats) -> Indices:
 
 
 def _from_labels(
-    graph: DocumentGraph, labels: Indices, names: Floats, weights: Floats, cues: NameCues
+    graph: DocumentGraph,
+    labels: Indices,
+    names: Floats,
+    weights: Floats,
+    cues: NameCues,
+    origins: Indices | None,
 ) -> Floats:
-    shares = estimate_shares(graph, labels, names, weights, cues.catch_all)
+    shares = estimate_shares(graph, labels, names, weights, cues.catch_all, origins)
     regression = first_regression(graph, labels, names, weights)
     initial = MULTICLASS.probabilities(regression.logits(graph.smoothed))
     if shares.catch_all is not None:

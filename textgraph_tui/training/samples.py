@@ -32,6 +32,7 @@ _MOST_COMPARED = 5000  # of the pool's documents
 # Limits of z for the labelled texts' typicality. Each text moves the others' centroids, so z varies
 # by about 1.4 and not 1. Labels that were picked have less benefit of the doubt.
 _MOST_TYPICAL, _MOST_TYPICAL_IF_PICKED, _LEAST_TYPICAL = 3.0, 2.0, -4.5
+_MOST_TYPICAL_IF_FLATTER = 4.0
 _FOLDS = 10
 _LEAST_EFFECT = 0.04  # in the mean share of the pool
 _REMEDY = (
@@ -222,14 +223,21 @@ def _check_like_pool(
     strata = labels if is_picked else np.zeros_like(labels)
     folds = assign_folds(strata, corpus.sampling_units(sample.positions), _FOLDS, seed=0)
     shares = typicality(vectors, labels, folds, pool)
-    excess = float(np.average(shares, weights=sample.weights)) - 0.5
-    z = excess / np.sqrt((1 / sample.effective_size + 1 / pool.shape[0]) / 12)
-    if excess > _LEAST_EFFECT and z > (_MOST_TYPICAL_IF_PICKED if is_picked else _MOST_TYPICAL):
+
+    def z_score(weighted: Sample) -> float:
+        excess = float(np.average(shares, weights=weighted.weights)) - 0.5
+        error = np.sqrt((1 / weighted.effective_size + 1 / pool.shape[0]) / 12)
+        return float(excess / error) if abs(excess) > _LEAST_EFFECT else 0.0
+
+    z, most = z_score(sample), _MOST_TYPICAL_IF_PICKED if is_picked else _MOST_TYPICAL
+    # Outsiders swell the few classes that take them, whose weights would then hide the others.
+    flatter = z_score(Sample(sample.positions, np.sqrt(sample.weights)))
+    if z > most or flatter > _MOST_TYPICAL_IF_FLATTER:
         raise NoSampleError(
             "The labelled texts are clearer examples of their classes than the pool's, some of "
             f"which may be in no class, so there is no score. {_REMEDY}"
         )
-    if excess < -_LEAST_EFFECT and z < _LEAST_TYPICAL:
+    if z < _LEAST_TYPICAL:
         raise NoSampleError(
             "The labelled texts are less clear examples of their classes than the pool's, so "
             f"there is no score. {_REMEDY}"

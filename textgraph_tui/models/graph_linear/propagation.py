@@ -9,13 +9,12 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
 from textgraph_tui.classification.calibration import scale_for_confidence
 from textgraph_tui.classification.label_spaces import MULTICLASS
-from textgraph_tui.classification.labels import is_none_of_these
 from textgraph_tui.corpus.batches import Examples
 from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.errors import InputError
 from textgraph_tui.events import Notice, OnProgress
 from textgraph_tui.models.capabilities import OutOfFold
@@ -23,7 +22,7 @@ from textgraph_tui.models.graph_linear.head import Head
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.strategy import Strategy, Trainee
 from textgraph_tui.models.graph_linear.student import Student
-from textgraph_tui.semisupervised.class_names import NameCues
+from textgraph_tui.semisupervised.class_names import NameCues, is_catch_all
 from textgraph_tui.semisupervised.cross_validation import (
     CrossValidation,
     calibrated,
@@ -102,14 +101,14 @@ class Propagation(Strategy):
         is_listed = np.array([name in task.descriptions for name in task.classes])
         seed = self.context.seed
         options = fold_labels, fold_names, fold_weights, groups, seed, task.report, is_listed
-        by_model = self._by_model(folded)
-        folds = unlinked = cross_validate(graph, *options, cues=self._cues, by_model=by_model)
+        origins = self._origins(folded)
+        folds = unlinked = cross_validate(graph, *options, cues=self._cues, origins=origins)
         homophily = 0.0
         if task.links is not None:
             without_links = self._transduce(graph, examples)
             homophily = estimate_homophily(task.links, calibrated(without_links))
             graph = graph.with_links(task.links, homophily)
-            folds = cross_validate(graph, *options, cues=self._cues, by_model=by_model)
+            folds = cross_validate(graph, *options, cues=self._cues, origins=origins)
         pseudo_labels = self._transduce(graph, examples)
         # Chosen labels are harder than new texts, and those of a group easier.
         calibrates = folds.seen > 0
@@ -149,18 +148,18 @@ class Propagation(Strategy):
         weights = examples.by_node(examples.weights, size, np.float32(1))
         return labels, weights, self._pool.names(labels, self.task.classes, self.task.descriptions)
 
-    def _by_model(self, examples: Examples) -> NDArray[np.bool_]:
-        return examples.by_node(examples.by_model, len(self._pool.graph), False)
+    def _origins(self, examples: Examples) -> Indices:
+        return examples.by_node(examples.origins, len(self._pool.graph), Origin.OWN)
 
     def _transduce(self, graph: DocumentGraph, examples: Examples) -> Floats:
         labels, weights, names = self._supervision(examples)
         return transduce_with_evidence(
-            graph, labels, names, weights, cues=self._cues, by_model=self._by_model(examples)
+            graph, labels, names, weights, cues=self._cues, origins=self._origins(examples)
         )
 
     def _student(self, pseudo_labels: Floats, weights: Floats, examples: Examples) -> Student:
         nodes, seed = examples.batch.nodes, self.context.seed
-        nodes = nodes[~self._by_model(examples)[nodes]]  # only people's labels get more weight
+        nodes = nodes[self._origins(examples)[nodes] != Origin.MODEL]  # only people's weigh more
         return Student(self._pool, pseudo_labels, weights, nodes, seed, self.task.report)
 
 
@@ -197,7 +196,7 @@ def _check_known(task: Task, labels: Indices, names: Floats) -> None:
     is_known = examples_per_class(labels, names) > 0
     lacking = [name for name in compress(task.classes, ~is_known) if name in task.descriptions]
     if is_known.any():  # "none of these" is what the others leave
-        lacking = [name for name in lacking if not is_none_of_these(name)]
+        lacking = [name for name in lacking if not is_catch_all(name)]
     if not lacking:
         return
     unknown = listing(lacking, 6)

@@ -8,6 +8,7 @@ import numpy as np
 from textgraph_tui.config import size_limits
 from textgraph_tui.corpus.batches import Examples
 from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.events import Progress
 from textgraph_tui.features.featurizer import Featurizer
 from textgraph_tui.features.views import Documents
@@ -37,13 +38,13 @@ class Reviser:
             pool.names(labels, task.classes, task.descriptions),
             examples.by_node(examples.weights, size, np.float32(1)),
             cues=pool.cues(task.classes, task.descriptions),
-            by_model=examples.by_node(examples.by_model, size, False),
+            origins=examples.by_node(examples.origins, size, Origin.OWN),
         )
         return replace(examples, labels=revised_labels(labels, beliefs)[examples.batch.nodes])
 
     def _applies_to(self, examples: Examples) -> bool:
         context, limits = self._featurizer.context, size_limits.CURRENT
-        if examples.by_model is None or examples.by_model.mean() < _LEAST_SHARE:
+        if examples.origins is None or np.mean(examples.origins == Origin.MODEL) < _LEAST_SHARE:
             return False
         size = len(self._graph.nodes)
         fits = size <= limits.revised_documents and size * context.classes <= limits.revised_scores
