@@ -35,7 +35,9 @@ DRAWS = range(3)
 _TIMED_WITH_ENCODER = 500
 
 
-def trained(corpus: str, encoder: str | None, per_class: int | None = None, draw: int = 0) -> Path:
+def trained(
+    corpus: str, encoder: str | None, per_class: int | None = None, draw: int | None = 0
+) -> Path:
     """A kept run with no setting but the encoder, on all the labels or so many a class."""
     name = f"{corpus}-{per_class or 'all'}-{draw}-{Path(encoder or 'words').name}"
     if not is_run(folder := results_folder() / "encoder-worth" / name):
@@ -73,20 +75,22 @@ def all_labels() -> None:
 
 
 def few_labels() -> None:
-    for corpus in ("banking77", "mr"):
-        report(f"{corpus}, 5 a class, auto", [trained(corpus, "auto", 5, each) for each in DRAWS])
+    report("banking77, the published 5 a class, auto", [trained("banking77", "auto", 5, None)])
+    for corpus, draws in ("banking77", DRAWS), ("mr", range(10)):  # MR has only ten labels
+        report(f"{corpus}, 5 a class, auto", [trained(corpus, "auto", 5, each) for each in draws])
 
 
 def other_scripts() -> None:
     for corpus in ("chnsenticorp-hotel", "nsmc-sample"):
         for encoder in (DEFAULT_ENCODER, None):
             report(f"{corpus}, {encoder}", [trained(corpus, encoder)])
+            report("  10 a class", [trained(corpus, encoder, 10, each) for each in DRAWS])
 
 
 def distilled() -> None:
     for corpus, encoder in (("banking77", DEFAULT_ENCODER), ("mr", "auto")):
         texts, _ = Task(corpus, 5).split(Split.TEST)
-        for draw in DRAWS:
+        for draw in (*DRAWS, None) if corpus == "banking77" else DRAWS:
             path = exported(trained(corpus, encoder, 5, draw), without_encoder=True)
             model = tg.load(path, compute=ONE_THREAD)
             confidence = model.probabilities(texts).max(axis=1).mean()

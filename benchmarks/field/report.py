@@ -84,8 +84,11 @@ def _gain_from_tripling(trials: list[Trial]) -> float | None:
 
 
 def _wanted_shares(trials: list[Trial]) -> dict[str, float]:
-    cases = _by_case(each for each in trials if each.situation == "rare-10")
-    return {corpus: fmean(each.wanted for each in own) for (_, corpus), own in cases.items()}
+    cases = _by_case(each for each in trials if each.situation.startswith("rare-10"))
+    return {
+        f"{corpus} ({name})": fmean(each.wanted for each in own)
+        for (name, corpus), own in cases.items()
+    }
 
 
 def _of_skewed_names(trials: list[Trial]) -> Iterator[tuple[str, str, list[Trial]]]:

@@ -102,9 +102,29 @@ def equal_labels(user: User, count: int) -> Ending:
     return Ending(user.train(user.write(labelled + unlabelled(pool))), fresh)
 
 
-def equal_labels_for_rare_class(user: User, count: int) -> Ending:
-    labelled, rest = shots(one_against_rest(user.rows, user.seed), count)
-    pool, fresh = parted(with_shares(rest, {"wanted": 0.02, "other": 0.98}, user.seed), POOL)
+def hunted_labels(user: User, answers: int) -> Ending:
+    """One example of a 2% class, and then only a hunt's questions."""
+    rows = one_against_rest(user.rows, user.seed)
+    pool, fresh = parted(with_shares(rows, {"wanted": 0.02, "other": 0.98}, user.seed), POOL)
+    truth = {each.id: str(each.label) for each in pool}
+    table, log = user.write(unlabelled(pool), "pool.jsonl"), user.folder / "answers.jsonl"
+    session = tg.label(table, answers=log, seed=user.seed, **user.options)
+    session.label(next(each.id for each in pool if each.label == "wanted"), "wanted")
+    session.refit()
+    session.hunt("wanted")
+    for _ in range(answers):
+        question = session.next_question()
+        assert question is not None
+        session.label(question.document.id, truth[question.document.id])
+    session.export(user.folder / "labelled.csv")
+    return Ending(user.train(user.folder / "labelled.csv"), fresh)
+
+
+def equal_labels_for_rare_class(user: User, count: int, rest_name: str = "other") -> Ending:
+    rows = one_against_rest(user.rows, user.seed)
+    rows = [each._replace(label=rest_name) if each.label == "other" else each for each in rows]
+    labelled, rest = shots(rows, count)
+    pool, fresh = parted(with_shares(rest, {"wanted": 0.02, rest_name: 0.98}, user.seed), POOL)
     return Ending(user.train(user.write(labelled + unlabelled(pool))), fresh)
 
 
@@ -248,6 +268,16 @@ SITUATIONS = {
         "A 2% class, 10 labels a side",
         _on(f"{_NEWS} dblp", equal_labels_for_rare_class, count=10),
         amount="count",
+    ),
+    "rare-10-unnamed": Situation(
+        "The same, if the rest is not called `other`",
+        _on(f"{_NEWS} dblp", equal_labels_for_rare_class, count=10, rest_name="usual"),
+        amount="count",
+    ),
+    "hunted": Situation(
+        "A 2% class, 50 hunted answers",
+        _on(f"{_NEWS} snippets", hunted_labels, answers=50),
+        amount="answers",
     ),
     "rare-60": Situation(
         "A 2% class, 60 labels a side",

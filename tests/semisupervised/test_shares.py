@@ -78,6 +78,19 @@ def test_random_labels_overrule_the_shares_that_chosen_ones_suggest():
     np.testing.assert_allclose(shares_of(graph_of(vectors), labels, origins).prior, 0.5, atol=0.05)
 
 
+@pytest.mark.parametrize("catch_all", [0, 1])
+def test_after_a_hunt_the_rest_of_the_pool_is_the_catch_alls(catch_all):
+    """The hunt's misses are all of one neighbouring topic, and fewer than its finds."""
+    topics = np.repeat(np.arange(20), 50)
+    vectors = noisy(topics, 6)
+    vectors[topics < 2, 20] += 6
+    labels = np.full(1000, NO_LABEL)
+    labels[:30], labels[50:60] = 1 - catch_all, catch_all
+    options = {"cues": NameCues(catch_all=catch_all), "origins": np.full(1000, Origin.CHOSEN)}
+    predicted = transduce(graph_of(vectors), labels, np.zeros((2, 64), np.float32), **options)
+    assert np.mean(predicted[100:].argmax(axis=1) == catch_all) > 0.95
+
+
 @pytest.mark.parametrize("rare", [0, 1])
 def test_a_rare_class_with_half_the_labels_is_given_to_few_rows(rare):
     topics = np.repeat(np.arange(8), [40] + [210] * 7)

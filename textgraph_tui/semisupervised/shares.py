@@ -35,6 +35,7 @@ _FIRST_LABELS = 10
 _NOISE = 0.04
 # Beside random labels, an estimate from chosen ones is worth this many, and this likely wrong.
 _WORTH_IN_LABELS, _DOUBT = 30, 0.05
+_LOG_ODDS = 2.0  # for it, against the labels' own shares. With no random ones, they were hunted.
 # The classes' `_reach` sums to over 1 for random examples, and to 0.4 to 0.8 for clear ones.
 _REACHES, _BY_REACH = (0.6, 1.0), (0.6, 0.0)
 
@@ -84,9 +85,10 @@ def estimate_shares(
 
     # Chosen texts are hard or typical, and not draws from their classes, so random ones decide.
     drawn, own = _counts(single[origins == Origin.RANDOM], classes), _smoothed(counts)
-    log_ratio = drawn @ np.log((1 - _DOUBT) * shares.prior / own + _DOUBT)
-    belief = float(1 + np.tanh(log_ratio / 2)) / 2
-    sizes = max(_WORTH_IN_LABELS, 2 * classes) * (own + belief * (shares.prior - own)) + drawn
+    log_odds = _LOG_ODDS + drawn @ np.log((1 - _DOUBT) * shares.prior / own + _DOUBT)
+    belief = float(1 + np.tanh(log_odds / 2)) / 2
+    blend = own * (shares.prior / own) ** belief
+    sizes = max(_WORTH_IN_LABELS, 2 * classes) * blend / blend.sum() + drawn
     prior = np.asarray(sizes / sizes.sum(), np.float32)
     return replace(shares, prior=prior, trust=belief * shares.trust)
 
@@ -114,7 +116,9 @@ def _by_likelihood(
         from textgraph_tui.semisupervised.two_shares import two_shares  # slow to import
 
         scores, held_out = _centroid_scores(graph, sample, nodes, labels[nodes])
-        prior, trust = two_shares(scores, held_out, labels[nodes], weights[nodes], expected)
+        prior, trust = two_shares(
+            scores, held_out, labels[nodes], weights[nodes], expected, catch_all
+        )
         return Shares(prior, trust, None, nothing)
 
     scores, held_out = _ridge_scores(graph, nodes, labels[nodes], names)

@@ -15,6 +15,7 @@ _SCALES = np.array([0.1, 0.25, 0.5, 1, 2, 4])  # of standardised scores
 # The prior probability that the labels' own shares are the pool's, between these log-odds of
 # theirs. Equal numbers may be a quota, and unequal ones are usually a sample.
 _LABELS_LOG_ODDS, _EXPECTED = (0.0, 1.0), (0.7, 0.98)
+_EXPECTED_BESIDE_CATCH_ALL = 0.3
 _QUANTILES = (np.arange(400) + 0.5) / 400  # these stand for the pool
 _NEWTON_STEPS = 8
 # Labels bound a rare class only from above, so the estimate is a quantile on the less skewed side.
@@ -25,7 +26,12 @@ _LOOKS_RARE = 1.0  # the log of a likelihood ratio
 
 
 def two_shares(
-    pool: Floats, held_out: Floats, labels: Indices, weights: Floats, expected: Floats
+    pool: Floats,
+    held_out: Floats,
+    labels: Indices,
+    weights: Floats,
+    expected: Floats,
+    catch_all: int | None,
 ) -> tuple[Floats, float]:
     """The shares, and their probability against the `expected`. Those are kept if likelier.
 
@@ -34,22 +40,31 @@ def two_shares(
         held_out: The same for labelled documents, each left out of its class's mean.
         labels, weights: Their classes and sample weights.
         expected: The labels' own shares.
+        catch_all: The class that is all the rest, if its name says so.
     """
     own = logit(expected[1])
     evidence = np.array(
         [_log_evidence(pool, held_out, labels, weights, each) for each in (*_LOG_ODDS, own)]
     )
-    likelihoods = np.exp(_TEMPERING * (evidence - evidence.max()))
+    # The pool has more of the first class than the labels do, or of the second, or as much.
+    sides = own > _LOG_ODDS, own < _LOG_ODDS
     as_expected = np.interp(abs(own), _LABELS_LOG_ODDS, _EXPECTED)
+    if catch_all is None:
+        # If each class looks rare, the labelled texts are clearer than the pool's.
+        is_shown = (_TEMPERING * (evidence[:-1] - evidence[-1]) > _LOOKS_RARE) & (
+            abs(_LOG_ODDS - own) > 1
+        )
+        if all(is_shown[side].any() for side in sides):
+            return expected, 0.0
+    else:
+        evidence[:-1][~sides[catch_all]] = -np.inf
+        if expected[catch_all] <= 0.5:  # the rest is seldom the smaller part of a pool
+            as_expected = _EXPECTED_BESIDE_CATCH_ALL
+    likelihoods = np.exp(_TEMPERING * (evidence - evidence.max()))
     posterior = likelihoods[:-1] * (1 - as_expected) / len(_LOG_ODDS)
-    # The pool has more of the second class than the labels do, or less, or as much.
-    sides = posterior * (own < _LOG_ODDS), posterior * (own > _LOG_ODDS)
-    side = max(sides, key=np.sum)
+    side = max((posterior * each for each in sides), key=np.sum)
     trust = float(side.sum() / (side.sum() + as_expected * likelihoods[-1]))
-    # If each class looks rare, the labelled texts are clearer than the pool's, and show no share.
-    of_rare = evidence[:-1][own - 1 > _LOG_ODDS], evidence[:-1][own + 1 < _LOG_ODDS]
-    weaker = min(each.max(initial=-np.inf) for each in of_rare)
-    if trust < 0.5 or _TEMPERING * (weaker - evidence[-1]) > _LOOKS_RARE:
+    if trust < 0.5:
         return expected, 0.0
     level = _CAUTION if side[own < _LOG_ODDS].any() else 1 - _CAUTION
     share = expit(np.quantile(_LOG_ODDS, level, weights=side, method="inverted_cdf"))
