@@ -176,7 +176,12 @@ def embed_file(path: Path) -> None:
 
 @cache
 def read_corpus(corpus: str) -> list[Document]:
-    return Source(str(corpus_path(corpus)), ReadSettings()).read()
+    """Its documents. If it has no splits, every fifth is for testing."""
+    documents = Source(str(corpus_path(corpus)), ReadSettings()).read()
+    return [
+        each._replace(split=Split.TRAIN if at % 5 else Split.TEST) if each.split is None else each
+        for at, each in enumerate(documents)
+    ]
 
 
 @cache

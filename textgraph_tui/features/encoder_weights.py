@@ -17,7 +17,9 @@ from textgraph_tui.utils.arrays import Floats
 
 # Of the words alone against any one subset: an encoder that can read the texts seldom harms.
 PRIOR_OF_WORDS = 0.05
-_NOISE_VARIANCES = (0.03, 0.1, 0.3, 1, 3)
+# The last is for labels that say nothing of each other, as with one a class. Otherwise the kernel
+# that finds no two texts alike would win.
+_NOISE_VARIANCES = (0.03, 0.1, 0.3, 1, 3, 1e4)
 _NEGLIGIBLE = 0.2
 
 

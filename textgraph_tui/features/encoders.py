@@ -176,7 +176,8 @@ class EncoderChoice:
         weights = encoder_weights(*evidence, PRIOR_OF_WORDS if against_words else 0)
         if not self._may_drop:
             weights = np.ones_like(weights)
-        if against_words and weights.any() and len(targets) >= _LEAST_SCORED:
+        can_score = len(targets) >= max(_LEAST_SCORED, 2 * targets.shape[1])
+        if against_words and weights.any() and can_score:
             before, after = (
                 percent(accuracy_left_out(*evidence, x)) for x in (0 * weights, weights)
             )

@@ -31,8 +31,9 @@ _CATCH_ALL_DEVIATION = 3.0
 _USUAL_SCALE = 2.0  # of standardised scores
 _ITERATIONS = 40
 _FIRST_LABELS = 10
-# The estimate for equal classes is about this far from equal, in KL divergence.
-_NOISE = 0.04
+# The estimate for equal classes is about this far from equal, in KL divergence. The second part
+# falls with the square of the labels a class.
+_NOISE, _NOISE_OF_ONE_LABEL = 0.035, 0.6
 # Beside random labels, an estimate from chosen ones is worth this many, and this likely wrong.
 _WORTH_IN_LABELS, _DOUBT = 30, 0.05
 _LOG_ODDS = 2.0  # for it, against the labels' own shares. With no random ones, they were hunted.
@@ -140,7 +141,9 @@ def _by_likelihood(
         # The likelihood gives one class all of the pool that the labelled texts do not reach.
         reach = _reach(scores[sample], held_out, labels[nodes])
         shares += np.interp(reach.sum(), _REACHES, _BY_REACH) * (reach / reach.sum() - shares)
-    prior, trust = shrunk(shares, expected, _NOISE)
+    prior, trust = shrunk(
+        shares, expected, _NOISE + _NOISE_OF_ONE_LABEL * (classes / len(nodes)) ** 2
+    )
     outside = probabilities @ (np.arange(classes) == catch_all).astype(np.float32)
     return Shares(prior, trust, catch_all, outside)
 
