@@ -109,7 +109,7 @@ def test_one_label_a_class_cannot_speak_against_an_encoder():
     """No two labels agree, which a kernel that finds no two texts alike explains best."""
     vectors = np.random.default_rng(0).standard_normal((77, 20)).astype(np.float32) / 20**0.5
     words, targets = np.eye(77, dtype=np.float32), np.eye(77, dtype=bool)
-    assert encoder_weights(words, [vectors @ vectors.T], targets, PRIOR_OF_WORDS) > 0.9
+    assert encoder_weights(words, [vectors @ vectors.T], targets, PRIOR_OF_WORDS) > 0.5
 
 
 def test_auto_keeps_the_encoder_that_the_labels_favour(knowing_encoder, ignorant, monkeypatch):

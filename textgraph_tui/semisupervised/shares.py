@@ -141,9 +141,9 @@ def _by_likelihood(
         # The likelihood gives one class all of the pool that the labelled texts do not reach.
         reach = _reach(scores[sample], held_out, labels[nodes])
         shares += np.interp(reach.sum(), _REACHES, _BY_REACH) * (reach / reach.sum() - shares)
-    prior, trust = shrunk(
-        shares, expected, _NOISE + _NOISE_OF_ONE_LABEL * (classes / len(nodes)) ** 2
-    )
+    # A catch-all's share shows in the pool, however few the labels are.
+    noise = _NOISE_OF_ONE_LABEL * (classes / len(nodes)) ** 2 if catch_all is None else 0
+    prior, trust = shrunk(shares, expected, _NOISE + noise)
     outside = probabilities @ (np.arange(classes) == catch_all).astype(np.float32)
     return Shares(prior, trust, catch_all, outside)
 
