@@ -51,9 +51,8 @@ def main() -> None:
     print(hardware(), "\n| Rows | Format | `build-graph` | `check` |")
     with TemporaryDirectory() as folder:
         for name, frame in tables().items():
-            writers = frame.write_csv, frame.write_ndjson, frame.write_parquet
-            for suffix, write in zip(("csv", "jsonl", "parquet"), writers, strict=True):
-                write(table := Path(folder, f"table.{suffix}"))
+            for suffix, kind in ("csv", "csv"), ("jsonl", "ndjson"), ("parquet", "parquet"):
+                getattr(frame, f"write_{kind}")(table := Path(folder, f"table.{suffix}"))
                 print(f"| {name} | {suffix} |", " | ".join(compare(checkouts, table)), "|")
 
 

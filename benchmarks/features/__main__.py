@@ -73,7 +73,7 @@ def in_app(keys: str, until: str) -> None:
 
 
 def rows(feature: str, job: Job, files: Path, data: str) -> Iterator[Row]:
-    ours = {
+    ours: dict[str, Callable[[], object]] = {
         "command": partial(process, "textgraph_tui", *job.command.split()),
         "Python": job.function,
     }
@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("--inputs", nargs="+", default=inputs, metavar="CORPUS:ROWS")
     parser.add_argument("--features", nargs="+", choices=JOBS, default=list(JOBS))
     options = parser.parse_args()
-    table = []
+    table: list[Row] = []
     for data in options.inputs:
         corpus, size = data.split(":")
         with TemporaryDirectory() as folder:
