@@ -57,3 +57,21 @@ def test_right_singular_vectors_agree_with_numpy():
     matrix = random_vectors(40, 12) * np.linspace(3, 1, 12, dtype=np.float32)
     ours = right_singular_vectors(csr_array(matrix), 4, threads=1, seed=0)
     np.testing.assert_allclose(np.abs(np.linalg.svd(matrix).Vh[:4] @ ours), np.eye(4), atol=1e-3)
+
+
+@pytest.mark.parametrize("size", [2, 17, 64, 131])
+def test_tiles_find_what_the_whole_matrix_has_on_any_number_of_threads(size, monkeypatch):
+    monkeypatch.setattr("textgraph_tui.ops.knn._TILE", 16)
+    vectors = np.random.default_rng(0).standard_normal((size, 6)).astype(np.float32)
+    vectors[size // 2 :: 2], vectors[3::20] = vectors[0], 0  # copies, and texts with no feature
+    whole = vectors @ vectors.T
+    np.fill_diagonal(whole, -np.inf)
+    found, count = knn.nearest_neighbors(vectors, 5), min(5, size - 1)
+    columns = found.indices.reshape(size, count)
+    assert (np.diff(columns) > 0).all()
+    scores = np.take_along_axis(whole, columns, axis=1)
+    np.testing.assert_allclose(found.data, scores.ravel(), atol=1e-5)
+    np.testing.assert_allclose(np.sort(scores), np.sort(whole)[:, -count:], atol=1e-5)
+    np.testing.assert_array_equal(
+        knn.nearest_neighbors(vectors, 5, threads=3).indices, found.indices
+    )

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.ops.dense import unit_length
+from textgraph_tui.ops.spmm import SpMM
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _MAX_STEPS = 16
@@ -19,17 +20,18 @@ def diffusion_steps(nodes: int) -> int:
     return min(max(nodes // _NODES_PER_STEP, 1), _MAX_STEPS)
 
 
-def diffusion_embedding(vectors: Floats, transition: csr_array) -> Floats:
+def diffusion_embedding(vectors: Floats, transition: csr_array, threads: int) -> Floats:
     """Low-pass filtered document vectors, Z = unit(Rᵗ X), on their leading principal axes.
 
     Args:
         vectors: X, documents by dimensions. They are centred first.
         transition: R, the row-normalised document graph.
+        threads: Does not affect the result.
     """
     centred = vectors - vectors.mean(axis=0)
-    diffused = centred
+    diffused, step = centred, SpMM(transition, threads)
     for _ in range(diffusion_steps(len(vectors))):
-        diffused = transition @ diffused
+        diffused = step @ diffused
     diffused = unit_length(diffused - diffused.mean(axis=0)) + _RESIDUAL * centred
     _, axes = np.linalg.eigh(diffused.T @ diffused)
     return unit_length(diffused @ axes[:, -_DIMENSIONS:])

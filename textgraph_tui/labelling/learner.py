@@ -55,7 +55,7 @@ class ActiveLearner:
         self.transition = transition_matrix(self.classifier.graph.adjacency)
         report(Progress("Smoothing over the graph"))
         with self.limiting_threads():
-            self.embedding = diffusion_embedding(self.vectors, self.transition)
+            self.embedding = diffusion_embedding(self.vectors, self.transition, self._threads)
 
     def limiting_threads(self) -> AbstractContextManager[object]:
         limits: AbstractContextManager[object] = threadpool_limits(self._threads)

@@ -1,6 +1,10 @@
 """Nearest neighbours, a block of rows at a time, so that no square array is held."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, combinations_with_replacement
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,11 +12,15 @@ from scipy.sparse import csr_array, vstack
 
 from textgraph_tui.config import size_limits
 from textgraph_tui.events import Listener, Progress, silent
-from textgraph_tui.ops.dense import threaded_matmul
-from textgraph_tui.utils.arrays import Floats
+from textgraph_tui.ops.dense import single_threaded_blas
+from textgraph_tui.utils.arrays import Floats, Indices
 
 _SCORES_AT_ONCE = 1 << 23
 _ROWS_AT_ONCE = 2048
+_TILE = 1024
+_SPARE = 2  # times the entries that a tile can contribute. With more, it is partitioned first.
+
+_Entries = tuple[Indices, Indices, Floats]  # rows, columns and values
 
 
 def knn(
@@ -51,16 +59,56 @@ def nearest_neighbors(
 def exact_neighbors(
     vectors: Floats, count: int, threads: int = 1, report: Listener = silent
 ) -> csr_array:
-    """`nearest_neighbors` by comparing all pairs, in quadratic time."""
+    """`nearest_neighbors` by comparing all pairs, in quadratic time.
 
-    def similarities(rows: slice) -> Floats:
-        # A matrix times its own transpose goes to another routine than its parts would.
-        is_whole = rows.stop - rows.start == len(vectors)
-        block = threaded_matmul(vectors[rows], vectors.T, 1 if is_whole else threads)
-        np.fill_diagonal(block[:, rows], -np.inf)
-        return block
+    A tile of the similarities serves both its rows and its columns. Tiles go in rounds, outwards
+    from the diagonal, and each passes on only what beats a row's best of the earlier rounds.
+    """
+    size = len(vectors)
+    columns, values = np.zeros((size, count), np.int32), np.full((size, count), -np.inf, np.float32)
 
-    return knn(similarities, (len(vectors), len(vectors)), count, report)
+    def candidates(tile: tuple[int, int]) -> list[_Entries]:
+        first, second = (slice(at, at + _TILE) for at in tile)
+        block = vectors[first] @ vectors[second].T
+        if first == second:
+            np.fill_diagonal(block, -np.inf)
+            return [_above(block, values[first, -1], count, tile)]
+        return [
+            _above(block, values[first, -1], count, tile),
+            _above(block.T, values[second, -1], count, tile[::-1]),
+        ]
+
+    tiles = list(combinations_with_replacement(range(0, size if count else 0, _TILE), 2))
+    rounds = defaultdict(list)
+    for first, second in tiles:
+        rounds[((second - first) // _TILE).bit_length()].append((first, second))
+    with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
+        done = 0
+        for own in rounds.values():
+            report(Progress("Finding nearest neighbours", done / len(tiles)))
+            so_far = np.arange(size).repeat(count), columns.ravel(), values.ravel()
+            found = chain([so_far], *pool.map(candidates, own))
+            rows, others, scores = map(np.concatenate, zip(*found, strict=True))
+            order = np.lexsort((-scores, rows))
+            best = order[np.searchsorted(rows[order], np.arange(size))[:, None] + np.arange(count)]
+            columns[:], values[:] = others[best], scores[best]
+            done += len(own)
+    offsets = np.arange(size + 1, dtype=np.int32) * count
+    return csr_array((values.ravel(), columns.ravel(), offsets), (size, size)).sorted_indices()
+
+
+def _above(block: Floats, floors: Floats, count: int, corner: tuple[int, ...]) -> _Entries:
+    """The entries that may be among a row's highest `count`, given a floor for each row."""
+    is_above = block > floors[:, None]
+    if np.count_nonzero(is_above) > _SPARE * count * len(block):
+        rows = np.arange(len(block)).repeat(count)
+        columns = np.argpartition(block, -count, axis=1)[:, -count:].ravel()
+    else:  # in the order of memory, which is many times faster for a transposed block
+        layout: Literal["C", "F"] = "C" if is_above.flags.c_contiguous else "F"
+        rows, columns = np.unravel_index(
+            np.flatnonzero(is_above.ravel(layout)), block.shape, layout
+        )
+    return rows + corner[0], columns + corner[1], block[rows, columns]
 
 
 def approximate_neighbors(
