@@ -87,6 +87,13 @@ def measure_command(*arguments: str | Path) -> Measured:
     return measure_module("textgraph_tui", *arguments, "--json")
 
 
+def run_from(checkout: Path, *arguments: str | Path) -> None:
+    """Run the command of a checkout, which must have its extension built."""
+    command = [sys.executable, "-m", "textgraph_tui", *map(str, arguments)]
+    variables = os.environ | {"PYTHONPATH": str(checkout)}
+    subprocess.run(command, cwd=checkout, env=variables, check=True, capture_output=True)
+
+
 def best_of(repeats: int, measure: Callable[[], Measured]) -> Measured:
     return min((measure() for _ in range(repeats)), key=lambda each: each.seconds)
 

@@ -8,8 +8,6 @@ import argparse
 import csv
 import os
 import random
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -18,7 +16,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import textgraph_tui as tg
-from benchmarks.common import corpus_path, hardware, kept_run, results_folder
+from benchmarks.common import corpus_path, hardware, kept_run, results_folder, run_from
 from textgraph_tui.corpus.text.native_tokenizer import number_words
 from textgraph_tui.events import silent
 from textgraph_tui.runs.classifier import StoredModel
@@ -125,19 +123,13 @@ def csv_to_csv() -> None:
             models = {Path.cwd(): model_file(corpus)}
             if before := ARGUMENTS.before:  # it may not read this version's files
                 run, models[before] = Path(folder, "run"), Path(folder, "before.safetensors")
-                _command(before, "train", corpus_path(corpus), "--inductive", "-o", run)
-                _command(before, "export-model", run, "-o", models[before])
+                run_from(before, "train", corpus_path(corpus), "--inductive", "-o", run)
+                run_from(before, "export-model", run, "-o", models[before])
             output = "-o", Path(folder, "labelled.csv"), "--force"
-            jobs = [partial(_command, at, "predict", models[at], table, *output) for at in models]
+            jobs = [partial(run_from, at, "predict", models[at], table, *output) for at in models]
             now, *then = least_seconds(jobs, 2)
         compared = "".join(f" {each:.2f} | {each / now:.1f}× |" for each in then)
         print(f"| {title} | {count:,} | {now:.2f} |{compared}")
-
-
-def _command(checkout: Path, *arguments: str | Path) -> None:
-    command = [sys.executable, "-m", "textgraph_tui", *map(str, arguments)]
-    variables = os.environ | {"PYTHONPATH": str(checkout)}
-    subprocess.run(command, cwd=checkout, env=variables, check=True, capture_output=True)
 
 
 PARTS = {each.__name__: each for each in (tokenising, in_memory, csv_to_csv)}

@@ -1,9 +1,6 @@
 """`build-graph` and `check` as processes on 300,000 short rows, in each of three formats."""
 
 import argparse
-import os
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from itertools import cycle, islice
@@ -13,7 +10,7 @@ from tempfile import TemporaryDirectory
 import polars
 
 import textgraph_tui as tg
-from benchmarks.common import corpus_path, hardware
+from benchmarks.common import corpus_path, hardware, run_from
 from benchmarks.synthetic import SHORT_TEXTS, documents
 from textgraph_tui.events import silent
 
@@ -21,9 +18,8 @@ ROWS, ROUNDS = 300_000, 3
 
 
 def seconds(checkout: Path, *arguments: str | Path) -> float:
-    command = [sys.executable, "-m", "textgraph_tui", *map(str, arguments)]
-    variables, started = os.environ | {"PYTHONPATH": str(checkout)}, time.perf_counter()
-    subprocess.run(command, cwd=checkout, env=variables, check=True, capture_output=True)
+    started = time.perf_counter()
+    run_from(checkout, *arguments)
     return time.perf_counter() - started
 
 

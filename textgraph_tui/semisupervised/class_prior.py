@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.ops.dense import unit_sum
-from textgraph_tui.utils.arrays import Floats
+from textgraph_tui.utils.arrays import Floats, Indices
 
 # A weak classifier's counts of equal classes are this far from uniform, in KL divergence.
 _NOISE = 0.25
@@ -22,8 +23,17 @@ def estimate_prior(probabilities: Floats, expected: Floats | None = None) -> Flo
 
 def predicted_shares(probabilities: Floats) -> Floats:
     """Each class's share of the predictions, with one more of each."""
-    counts = np.bincount(probabilities.argmax(axis=1), minlength=probabilities.shape[1]) + 1
-    return np.asarray(counts / counts.sum(), np.float32)
+    return smoothed_shares(class_sizes(probabilities.argmax(axis=1), probabilities.shape[1]))
+
+
+def class_sizes(labels: Indices, classes: int) -> Indices:
+    """How many of these labels each class has. NO_LABEL is none of them."""
+    return np.bincount(labels[labels != NO_LABEL], minlength=classes)
+
+
+def smoothed_shares(counts: Indices) -> Floats:
+    """Each class's share of the counts, with one more of each."""
+    return np.asarray((counts + 1) / (counts + 1).sum(), np.float32)
 
 
 def shrunk(shares: Floats, expected: Floats, noise: float) -> tuple[Floats, float]:

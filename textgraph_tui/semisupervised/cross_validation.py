@@ -12,7 +12,7 @@ from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.splits import assign_folds
 from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.semisupervised.class_names import NO_CUES, NameCues
-from textgraph_tui.semisupervised.class_prior import estimate_prior
+from textgraph_tui.semisupervised.class_prior import class_sizes, estimate_prior
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.semisupervised.model_labels import transduce_with_evidence
 from textgraph_tui.semisupervised.transduction import examples_per_class
@@ -101,7 +101,7 @@ def cross_validate(
         report(Progress("Cross-validating", fold / FOLDS))
         visible = labels.copy()
         visible[labelled[folds == fold]] = NO_LABEL
-        is_known = is_listed | (np.bincount(visible[visible != NO_LABEL], minlength=len(names)) > 0)
+        is_known = is_listed | (class_sizes(visible, len(names)) > 0)
         known_names = names * is_known[:, None]
         shares = examples_per_class(visible, known_names) / np.maximum(in_all, 1)
         seen[folds == fold] = shares[labels[labelled[folds == fold]]]

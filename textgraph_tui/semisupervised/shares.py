@@ -18,7 +18,7 @@ from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.ops.dense import threaded_matmul
-from textgraph_tui.semisupervised.class_prior import shrunk
+from textgraph_tui.semisupervised.class_prior import class_sizes, shrunk, smoothed_shares
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.utils.arrays import Floats, Indices
 
@@ -72,20 +72,19 @@ def estimate_shares(
         graph, labels, names, weights, origins: As for `transduce`.
         catch_all: The class of the texts that fit no other, if there is one.
     """
-    if origins is None:
-        return _by_likelihood(graph, labels, names, weights, catch_all)
+    origins = np.full(len(labels), Origin.OWN) if origins is None else origins
     classes = len(names)
     # The texts of a group vouch for each other, which would make their class look tight and rare.
     single = np.where(origins == Origin.GROUP, NO_LABEL, labels)
     shares = _by_likelihood(graph, single, names, weights, catch_all)
-    counts = _counts(single, classes)
-    if (_counts(labels, classes)[counts == 0] > 0).any():
-        shares = replace(shares, prior=_smoothed(counts), trust=0.0)
-    if 2 * _counts(single[origins == Origin.CHOSEN], classes).sum() <= counts.sum():
+    counts = class_sizes(single, classes)
+    if (class_sizes(labels, classes)[counts == 0] > 0).any():
+        shares = replace(shares, prior=smoothed_shares(counts), trust=0.0)
+    if 2 * class_sizes(single[origins == Origin.CHOSEN], classes).sum() <= counts.sum():
         return shares
 
     # Chosen texts are hard or typical, and not draws from their classes, so random ones decide.
-    drawn, own = _counts(single[origins == Origin.RANDOM], classes), _smoothed(counts)
+    drawn, own = class_sizes(single[origins == Origin.RANDOM], classes), smoothed_shares(counts)
     log_odds = _LOG_ODDS + drawn @ np.log((1 - _DOUBT) * shares.prior / own + _DOUBT)
     belief = float(1 + np.tanh(log_odds / 2)) / 2
     blend = own * (shares.prior / own) ** belief
@@ -94,20 +93,12 @@ def estimate_shares(
     return replace(shares, prior=prior, trust=belief * shares.trust)
 
 
-def _counts(labels: Indices, classes: int) -> Indices:
-    return np.bincount(labels[labels != NO_LABEL], minlength=classes)
-
-
-def _smoothed(counts: Indices) -> Floats:
-    return np.asarray((counts + 1) / (counts + 1).sum(), np.float32)
-
-
 def _by_likelihood(
     graph: DocumentGraph, labels: Indices, names: Floats, weights: Floats, catch_all: int | None
 ) -> Shares:
     """Fit the likelihood, and shrink its estimate towards the labels' own shares."""
     classes, pool = len(names), np.flatnonzero(labels == NO_LABEL)
-    expected = _smoothed(counts := _counts(labels, classes))
+    expected = smoothed_shares(counts := class_sizes(labels, classes))
     nodes = _evenly(np.flatnonzero(labels != NO_LABEL), labels)
     sample = pool[:: 1 + len(pool) // _MOST_OF_POOL]
     nothing = np.zeros(len(graph), np.float32)

@@ -17,6 +17,7 @@ from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.ops.dense import unit_sum
 from textgraph_tui.semisupervised.class_names import NO_CUES, NameCues
+from textgraph_tui.semisupervised.class_prior import class_sizes
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.semisupervised.from_names import from_names, outside_names
 from textgraph_tui.semisupervised.self_training import (
@@ -64,7 +65,7 @@ def transduce(
     """
     weights = np.ones(len(graph), np.float32) if weights is None else weights
     is_known = examples_per_class(labels, names) > 0
-    counts = np.bincount(labels[labels != NO_LABEL], minlength=len(names))
+    counts = class_sizes(labels, len(names))
     has_labels = is_known.any() and np.median(counts[is_known]) >= _NAMES_LEAD_BELOW
     lacks_outsiders = cues.catch_all is not None and not is_known[cues.catch_all]
     if lacks_outsiders and has_labels and is_known.sum() > 1:
@@ -85,7 +86,7 @@ def transduce(
 
 def examples_per_class(labels: Indices, names: Floats) -> Indices:
     """How many labels each class has to be learnt from. Its name counts as one."""
-    counts = np.bincount(labels[labels != NO_LABEL], minlength=len(names))
+    counts = class_sizes(labels, len(names))
     return np.asarray(counts + names.any(axis=1))
 
 
