@@ -7,6 +7,7 @@ import sys
 import time
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,7 @@ from textgraph_tui.config.settings import ComputeSettings, EncoderSettings
 from textgraph_tui.corpus.resources.spacy_models import folder_of
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs.folders import is_run
+from textgraph_tui.runs.record import RunRecord
 from textgraph_tui.utils.permissions import forget_inputs
 
 pytest_plugins = ["tests.cuda.plugin", "tests.quick"]
@@ -144,10 +146,17 @@ def trained(tmp_path_factory, request_for):
 
 @pytest.fixture
 def own_run(trained, home):
-    """A copy of a shared run, in the user's list of runs."""
+    """A copy of a shared run, in the user's list of runs.
+
+    Each is dated after the last, whichever of them another test happened to train first.
+    """
+    minutes = count()
 
     def copy(model="linear", corpus="flawed", name=None):
-        return shutil.copytree(trained(model, corpus), home / "runs" / (name or model))
+        folder = shutil.copytree(trained(model, corpus), home / "runs" / (name or model))
+        created = f"2025-03-01T09:{next(minutes):02}:00+00:00"
+        replace(RunRecord.load(folder), created=created).save(folder)
+        return folder
 
     return copy
 

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from contextlib import asynccontextmanager
+from unittest.mock import patch
 
 import pytest
 from textual import events
@@ -57,6 +58,17 @@ async def caught_up(user, *texts):
     return await user.sees(*texts)
 
 
+async def training_command(user):
+    """Press the key that trains. So small a job may end before the key has been handled."""
+    jobs = user.app.jobs
+    with patch.object(jobs, "start", wraps=jobs.start) as start:
+        await user.press("ctrl+r")
+        await user.sees("› Curves")
+    command, folder = start.call_args.args
+    jobs.of_run(folder).kill()
+    return command
+
+
 def asked(user):
     return user.screen.split("\n")[3].strip("│ ")
 
@@ -90,10 +102,8 @@ async def test_make_find_accept_skip_undo_export_and_train(labelling, tickets):
         await user.sees("Wrote 36 documents")
         rows = read_table("tickets-labelled.csv")
         assert {row["text"]: row["label"] for row in rows if row["label"]} == on_disk(tickets)
-        await user.press("ctrl+r")
-        [job] = user.app.jobs.training
-        job.kill()
-        trained_on = tg.read(job.process.args[job.process.args.index("train") + 1])
+        command = await training_command(user)
+        trained_on = tg.read(command[command.index("train") + 1])
         assert {each.text: each.label for each in trained_on if each.label} == on_disk(tickets)
 
 
@@ -137,10 +147,7 @@ async def test_several_classes_are_ticked_and_the_border_says_what_enter_gives(l
         assert on_disk(data) == {text: ("b", "d")}
         await user.press("ctrl+o")
         await user.sees("3 of 30 labelled · 2 classes")
-        await user.press("ctrl+r")
-        [job] = user.app.jobs.training
-        job.kill()
-        assert "--multi-label" in job.process.args
+        assert "--multi-label" in await training_command(user)
 
 
 async def test_with_no_class_ticked_enter_gives_the_one_under_the_cursor(labelling, tmp_path):
