@@ -1,15 +1,15 @@
 """Errors that stop training on a corpus, and warnings about what will hurt it."""
 
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.classification.hierarchy import Hierarchy
-from textgraph_tui.corpus.copies import first_copies, group_sizes
-from textgraph_tui.corpus.documents import Document, Split, is_multi_label, label_counts
+from textgraph_tui.corpus.copies import group_sizes
+from textgraph_tui.corpus.documents import Document, Split, is_multi_label, label_counts, labels_of
 from textgraph_tui.corpus.partition import Partition
 from textgraph_tui.corpus.readers.limits import MAX_CLASSES
 from textgraph_tui.corpus.scarcity import labels_are_scarce
@@ -125,23 +125,20 @@ def _likely_separator(labels: Collection[str]) -> str | None:
 
 
 def _copy_warnings(documents: Sequence[Document], partition: Partition) -> Iterator[str]:
-    copies, splits = partition.copies, partition.splits
-    grouped = np.flatnonzero(group_sizes(copies) > 1)
-    originals = np.arange(len(documents))
-    originals[grouped] = grouped[
-        first_copies([documents[at].plain_text for at in grouped.tolist()])
-    ]
+    copies, originals = partition.copies.distinctive, partition.copies.exact
     if repeats := int((originals != np.arange(len(documents))).sum()):
         yield f"{counted(repeats, 'document repeats', 'documents repeat')} an earlier text."
     if near := int((copies != np.arange(len(copies))).sum()) - repeats:
         count = counted(near, "document is a near-copy", "documents are near-copies")
         yield f"{count} of an earlier text: the same but for a few words."
-    labels = defaultdict(set)
-    for at in grouped.tolist():
-        labels[copies[at]].add(documents[at].label)
-    if conflicts := sum(len(each - {None}) > 1 for each in labels.values()):
+    grouped = np.flatnonzero(group_sizes(copies) > 1)
+    labels = labels_of(map(documents.__getitem__, grouped.tolist()))
+    given = set(zip(copies[grouped].tolist(), labels, strict=True))
+    labels_by_text = Counter(first for first, label in given if label is not None)
+    if conflicts := sum(count > 1 for count in labels_by_text.values()):
         yield f"{counted(conflicts, 'text has', 'texts have')} copies with different labels."
 
+    splits = partition.splits
     by_any, by_exact = leaked(copies, splits), leaked(originals, splits)
     for split, earlier in (Split.VALIDATION, "training"), (Split.TEST, "training or validation"):
         total, same = (int(each[splits == split].sum()) for each in (by_any, by_exact))

@@ -32,11 +32,13 @@ class Copies:
         groups: For each document, the position of the first of its copies and near-copies.
         distinctive: The same, without the near-copies that share only common words. Those are
             kept together to be safe, but are too weak as evidence to be reported.
+        exact: The same, without any near-copies.
         templated: The positions of documents that resemble too many others to be grouped.
     """
 
     groups: NDArray[np.int64]
     distinctive: NDArray[np.int64]
+    exact: NDArray[np.int64]
     templated: Indices
 
 
@@ -72,6 +74,7 @@ def find_copies(texts: Sequence[str], raw: RawTokens | None = None) -> Copies:
     return Copies(
         distinct[components][inverse],
         distinct[distinctive][inverse],
+        originals,
         np.flatnonzero(templated[inverse]),
     )
 
@@ -93,8 +96,11 @@ def connected(pairs: Indices, count: int) -> NDArray[np.int64]:
 
 def first_of_each(values: Indices) -> NDArray[np.int64]:
     """For each value, the position at which it first occurs."""
-    _, firsts, inverse = np.unique(values, return_index=True, return_inverse=True)
-    return firsts[inverse].astype(np.int64)
+    # Asking `unique` for the firsts too would make it sort stably, which is far slower.
+    distinct, inverse = np.unique(values, return_inverse=True)
+    firsts = np.full(len(distinct), len(values))
+    np.minimum.at(firsts, inverse, np.arange(len(values)))
+    return firsts[inverse]
 
 
 def group_sizes(groups: Indices) -> Indices:

@@ -18,6 +18,7 @@ from scipy.sparse import csr_array, vstack
 
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.ops.matrices import where
+from textgraph_tui.ops.max_aggregate import max_aggregate_forward
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _MIN_SHARED_TOKENS = 3
@@ -121,13 +122,12 @@ def _signatures(presence: csr_array, rows: Indices, idf: Floats) -> NDArray[np.u
     """
     random = np.random.default_rng(0)
     times = random.standard_exponential((_HASHES, len(idf)), np.float32) / idf
+    negated = np.ascontiguousarray(-times.T)
     signatures = np.empty((_HASHES, len(rows)), np.uint32)
     for batch in _batches(np.diff(presence.indptr)[rows]):
         block = presence[rows[batch]]
-        words, starts = block.indices.astype(np.intp), block.indptr[:-1].astype(np.intp)
-        for signature, drawn in zip(signatures, times, strict=True):
-            earliest = np.minimum.reduceat(drawn.take(words), starts)
-            signature[batch] = earliest.view(np.uint32) % np.uint32(1 << _KEY_BITS)
+        earliest = max_aggregate_forward(block, np.ones(block.nnz, np.float32), negated)[0]
+        signatures[:, batch[0] : batch[-1] + 1] = earliest.view(np.uint32).T & (1 << _KEY_BITS) - 1
     return signatures
 
 

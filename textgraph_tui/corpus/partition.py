@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.config.settings import ReadSettings
-from textgraph_tui.corpus.copies import connected, find_copies
+from textgraph_tui.corpus.copies import Copies, connected, find_copies
 from textgraph_tui.corpus.dates_and_numbers import parse_dates, parse_numbers
 from textgraph_tui.corpus.documents import Document, Split, canonical, column_names, find_column
 from textgraph_tui.corpus.origins import Provenance
@@ -34,7 +34,7 @@ class Partition:
 
     Attributes:
         splits: Its `Split`.
-        copies: The position of the first of its copies and distinctive near-copies.
+        copies: Which documents it is a copy or a near-copy of.
         groups: The position of the first document that no drawn split may part it from. None for
             a paper's corpus, whose published protocol draws documents one by one.
         warnings: What the user should know of how the splits were drawn.
@@ -44,7 +44,7 @@ class Partition:
     """
 
     splits: Splits
-    copies: NDArray[np.int64]
+    copies: Copies
     groups: NDArray[np.int64] | None
     warnings: list[str]
     provenance: Provenance
@@ -81,7 +81,7 @@ def partition(
     provenance, folds = Provenance.of(documents), np.full(len(documents), NO_FOLD, np.int8)
     if source.is_benchmark:
         splits = assign_splits(documents, seed)
-        return Partition(splits, copies.distinctive, None, [], provenance, splits, folds)
+        return Partition(splits, copies, None, [], provenance, splits, folds)
 
     # Corrections must not change what is held out.
     originals, settings = provenance.originals, source.settings
@@ -121,7 +121,7 @@ def partition(
         present = np.where(is_unlabelled, Split.UNLABELLED, splits).astype(np.int8)
     return Partition(
         present,
-        copies.distinctive,
+        copies,
         groups,
         warnings,
         provenance,

@@ -30,20 +30,17 @@ def is_pool(unlabelled: int, labelled: int) -> bool:
 
 def has_pool(documents: Sequence[Document]) -> bool:
     """Whether a corpus's unlabelled documents make a pool, its test documents aside."""
-    unlabelled, labelled, _ = _sizes(documents)
-    return is_pool(unlabelled, labelled)
+    kept = _outside_test(documents)
+    unlabelled = countOf(labels_of(kept), None)
+    return is_pool(unlabelled, len(kept) - unlabelled)
 
 
 def labels_are_scarce(documents: Sequence[Document]) -> bool:
     """Whether a corpus is a pool with a few labels, its test documents aside."""
-    unlabelled, labelled, sizes = _sizes(documents)
-    return is_pool(unlabelled, labelled) and are_few(sizes)
+    return has_pool(documents) and are_few(label_counts(_outside_test(documents)).values())
 
 
-def _sizes(documents: Sequence[Document]) -> tuple[int, int, list[int]]:
-    """Outside the test split: how many documents have no label, any label, and each class."""
-    kept = documents
-    if Split.TEST in map(attrgetter("split"), documents):
-        kept = [each for each in documents if each.split is not Split.TEST]
-    unlabelled = countOf(labels_of(kept), None)
-    return unlabelled, len(kept) - unlabelled, list(label_counts(kept).values())
+def _outside_test(documents: Sequence[Document]) -> Sequence[Document]:
+    if Split.TEST not in map(attrgetter("split"), documents):
+        return documents
+    return [each for each in documents if each.split is not Split.TEST]

@@ -129,6 +129,9 @@ class Source:
             documents = list(self)
             return self._with_class_names(documents, self._classes) if self._classes else documents
         finally:
+            if not gc.get_freeze_count():  # this makes them old without a scan
+                gc.freeze()
+                gc.unfreeze()
             if was_enabled:
                 gc.enable()
 

@@ -1,15 +1,16 @@
 """Drawing the train, validation and test splits, at random or by time, and folds."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, count
+from collections.abc import Mapping, Sequence
+from itertools import count
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textgraph_tui.classification.labels import Label, names_in
 from textgraph_tui.config.settings import ProtocolSettings
-from textgraph_tui.corpus.documents import Document, Split, labels_of
+from textgraph_tui.corpus.documents import Document, Split, column_names, labels_of
 from textgraph_tui.utils.arrays import Indices
 
 Splits = NDArray[np.int8]
@@ -108,9 +109,7 @@ class _Classes:
     def __init__(self, documents: Sequence[Document], training: Indices) -> None:
         labels, self._labels = number_labels(documents)
         self._names = list(map(names_in, labels))
-        self._remaining: Counter[str] = Counter()
-        for label, size in enumerate(np.bincount(self._labels[training]).tolist()):
-            self._remaining.update(dict.fromkeys(self._names[label], size))
+        self._remaining = self._sizes(training)
 
     def strata(self, positions: Indices, random: np.random.Generator) -> list[Indices]:
         """These documents by class, shuffled. One with several labels goes by its rarest."""
@@ -122,16 +121,20 @@ class _Classes:
         runs = np.split(order, np.flatnonzero(np.diff(strata[order])) + 1) if len(order) else []
         return [shuffled[each] for each in sorted(runs, key=lambda each: each[0])]
 
-    def take(self, positions: list[int], least: int = 1) -> bool:
+    def take(self, positions: Indices | list[int], least: int = 1) -> bool:
         """Subtract the documents' labels, unless that leaves a class with fewer than `least`."""
-        remaining, is_spared = self._remaining, True
-        names = [name for at in positions for name in self._names[self._labels[at]]]
-        for name in names:
-            remaining[name] -= 1
-            is_spared &= remaining[name] >= least
-        if not is_spared:
-            remaining.update(names)
+        taken = self._sizes(positions)
+        is_spared = all(self._remaining[name] - size >= least for name, size in taken.items())
+        if is_spared:
+            self._remaining.subtract(taken)
         return is_spared
+
+    def _sizes(self, positions: Indices | list[int]) -> Counter[str]:
+        sizes: Counter[str] = Counter()
+        for label, size in Counter(self._labels[positions].tolist()).items():
+            for name in self._names[label]:
+                sizes[name] += size
+        return sizes
 
 
 def _draw(
@@ -146,54 +149,71 @@ def _draw(
     scikit-learn's splitters refuse a class with one document, which real corpora have.
     """
     training = np.flatnonzero(splits == Split.TRAIN)
-    classes, members = _Classes(documents, training), _groups_of_several(training, groups)
+    classes, whole = _Classes(documents, training), _Groups(training, groups, len(splits))
     # Repeated rows have no part in the shuffle, so that repeating some leaves the draw as it was.
     # Other members of groups have, so that finding one more group changes the draw only a little.
-    repeats = {at for group in members.values() for at in _repeated_rows(documents, group)}
-    distinct = np.setdiff1d(training, list(repeats), assume_unique=True)
-    followers = {at for group in members.values() for at in group[1:]}
+    distinct = np.setdiff1d(training, _repeated_rows(documents, whole), assume_unique=True)
+    sizes = np.bincount(whole.firsts[distinct], minlength=len(splits))
     strata = classes.strata(distinct, random)
     # A class's first document is not offered, but its first group is, since groups mix classes.
-    first_groups = [each[0] for each in strata if each[0] in members]
-    candidates = map(int, chain(_interleaved(strata, random), first_groups))
+    first_groups = np.array([each[0] for each in strata if whole.sizes[each[0]] > 1], np.int64)
+    offered = np.concatenate([_interleaved(strata, random), first_groups])
+    repeats = (whole.sizes - sizes)[offered]
+    offered = offered[(sizes[offered] > 0) & (repeats <= share * len(training) / 2)]
 
-    quota, counted, drawn = max(1, int(share * len(distinct))), 0, []
-    for first in candidates:
+    quota = max(1, int(share * len(distinct)))
+    # Those that fit within the quota are taken at once, unless that would empty a class.
+    fitting = offered[np.cumsum(sizes[offered]) < quota]
+    drawn = training[np.isin(whole.firsts[training], fitting)].tolist()
+    if not classes.take(drawn):
+        fitting, drawn = fitting[:0], []
+    counted = int(sizes[fitting].sum())
+    for first in offered[len(fitting) :]:
         if counted >= quota:
             break
-        group = members.get(first, [first])
-        size = len(set(group) - repeats)
-        overshoots = counted + size / 2 >= quota or len(group) - size > share * len(training) / 2
-        if first in followers or overshoots:
+        if counted + sizes[first] / 2 >= quota:
             continue
-        if taken := classes.take(group):
+        if taken := classes.take(group := whole.members(first)):
             drawn += group
         if taken or len(group) == 1:
-            counted += size
+            counted += int(sizes[first])
     if drawn:
         return drawn
-    return next(filter(classes.take, sorted(members.values(), key=len)), [])
+    smallest_first = sorted(map(whole.members, np.flatnonzero(whole.sizes > 1)), key=len)
+    return next(filter(classes.take, smallest_first), [])
 
 
-def _groups_of_several(positions: Indices, groups: Indices | None) -> dict[int, list[int]]:
-    """Among these documents, the members of each group of two or more, by its first member."""
-    if groups is None:
-        return {}
-    own = groups[positions]
-    is_shared = np.bincount(own)[own] > 1
-    shared = defaultdict(list)
-    for group, at in zip(own[is_shared].tolist(), positions[is_shared].tolist(), strict=True):
-        shared[group].append(at)
-    return {each[0]: each for each in shared.values()}
+class _Groups:
+    """The groups among some of a corpus's documents. Each goes by its first member's position."""
+
+    def __init__(self, positions: Indices, groups: Indices | None, documents: int) -> None:
+        self.firsts = np.arange(documents)
+        if groups is not None:
+            earliest = np.full(groups.max(initial=0) + 1, documents)
+            np.minimum.at(earliest, groups[positions], positions)
+            self.firsts[positions] = earliest[groups[positions]]
+        own = self.firsts[positions]
+        self.sizes = np.bincount(own, minlength=documents)
+        shared = positions[self.sizes[own] > 1]
+        self.shared = shared[np.argsort(self.firsts[shared], kind="stable")]  # group by group
+        self._starts = self.firsts[self.shared]
+
+    def members(self, first: int) -> list[int]:
+        if self.sizes[first] == 1:
+            return [int(first)]
+        start = self._starts.searchsorted(first)
+        return list(self.shared[start : start + self.sizes[first]].tolist())
 
 
-def _repeated_rows(documents: Sequence[Document], positions: list[int]) -> Iterator[int]:
-    """The positions of the documents that equal an earlier one in every column but the id."""
-    firsts: dict[object, int] = {}
-    for at in positions:
-        each = documents[at]
-        if firsts.setdefault((each.text, each.label, *each.columns.items()), at) != at:
-            yield at
+def _repeated_rows(documents: Sequence[Document], groups: _Groups) -> Indices:
+    """The positions of the documents that equal an earlier one of their group but for the id."""
+    positions = np.sort(groups.shared)[::-1]  # so that the first of each is the last to be stored
+    shared = list(map(documents.__getitem__, positions.tolist()))
+    cells = [map(attrgetter("text"), shared), labels_of(shared), groups.firsts[positions].tolist()]
+    if column_names(shared):
+        cells.append([tuple(each.columns.items()) for each in shared])
+    firsts = dict(zip(zip(*cells, strict=True), positions.tolist(), strict=True))
+    return np.setdiff1d(positions, list(firsts.values()), assume_unique=True)
 
 
 def _interleaved(strata: list[Indices], random: np.random.Generator) -> Indices:

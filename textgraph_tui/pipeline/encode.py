@@ -36,7 +36,8 @@ def encode(
 
     Pretrained vectors are read here, since they may bring words of their own.
     """
-    overruled, weights = partition.provenance.overruled(partition.copies, partition.splits), None
+    copies = partition.copies.distinctive
+    overruled, weights = partition.provenance.overruled(copies, partition.splits), None
     splits = np.where(overruled, Split.UNLABELLED, partition.splits).astype(np.int8)
     if column := request.reading.weight_column:
         splits, weights = apply_sample_weights(documents, column, splits)
@@ -81,7 +82,7 @@ def encode(
         # A row marked as test is a test text, whether or not it has a label.
         in_graph &= (splits != Split.TEST) & [each.split is not Split.TEST for each in documents]
     joins_later = (splits == Split.TEST) & ~in_graph & learns_test
-    vocabulary = choose_vocabulary(raw, in_graph | joins_later, partition.copies, request)
+    vocabulary = choose_vocabulary(raw, in_graph | joins_later, copies, request)
     if pretrained := load_pretrained(request, vocabulary, report):
         added = [word for word in pretrained.words if word not in vocabulary.ids]
         vocabulary = vocabulary.extended(added)
@@ -100,7 +101,7 @@ def encode(
         nodes=np.where(in_graph, np.cumsum(in_graph) - 1, NO_NODE),
         texts=lambda positions: [documents[position].text for position in positions],
         label_sets=sets,
-        copies=partition.copies,
+        copies=copies,
         groups=partition.groups,
         weights=weights,
         descriptions=listed,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 
 from textgraph_tui.corpus.readers.columns import ColumnFinder, MissingColumnError, is_usual_name
@@ -222,26 +222,31 @@ def _parsed(
     lines: Iterable[str], first_line: int, dialect: Dialect, name: str, advice: Callable[[], str]
 ) -> Iterator[tuple[Callable[[int], str], list[list[str]]]]:
     """Batches of rows, each with its rows' places. A faulty row raises after those before it."""
-    reader, line = dialect.reader(lines), first_line
+    reader = dialect.reader(lines)
     while True:
-        rows, starts, failure = [], [], None
+        rows, failure, start = list[list[str]](), None, first_line + reader.line_num
         try:
-            for row in islice(reader, BLOCK_ROWS):
-                rows.append(row)
-                starts.append(line)
-                line = first_line + reader.line_num
+            rows += islice(reader, BLOCK_ROWS)
         except (csv.Error, InputError) as error:
             failure = error
+        starts: Sequence[int] = range(start, first_line + reader.line_num + 1)
+        if len(starts) != len(rows) + 1:  # a row spans lines, or the faulty one has begun
+            starts = list(accumulate(map(_height, rows), initial=start))
+        place = numbered(f"{name}, line ", starts)
         if rows:
-            yield numbered(f"{name}, line ", starts), rows
+            yield place, rows
         if isinstance(failure, csv.Error):
-            raise InputError(
-                f"{name}, line {line}: {_fault(failure, dialect, advice)}"
-            ) from failure
+            raise InputError(f"{place(len(rows))}: {_fault(failure, dialect, advice)}") from failure
         if failure:
             raise failure
         if not rows:
             return
+
+
+def _height(row: list[str]) -> int:
+    """The number of lines that a row was read from."""
+    text = ",".join(row)
+    return 1 + text.count("\n") + text.count("\r") - text.count("\r\n")
 
 
 def _fault(error: csv.Error, dialect: Dialect, advice: Callable[[], str]) -> str:
