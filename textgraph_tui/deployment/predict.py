@@ -26,10 +26,11 @@ from textgraph_tui.runs import layout
 from textgraph_tui.runs.classifier import StoredModel
 from textgraph_tui.training.fitted import BATCH_SIZE
 from textgraph_tui.training.predictions import Predictions
-from textgraph_tui.utils.batching import LineStream, batched
+from textgraph_tui.utils.batching import LineStream, batched, prefetched
 from textgraph_tui.utils.csv_files import write_csv
 from textgraph_tui.utils.display import listing, one_line, printable_json
 from textgraph_tui.utils.files import atomic_write, check_new_folder, write_bytes, write_json
+from textgraph_tui.utils.paths import user_path
 
 MANIFEST, SUCCESS = "_manifest.json", "_SUCCESS"
 
@@ -81,7 +82,10 @@ def predict_file(
     if request.links:
         yield from predict_linked(model, documents, request.links, request, report)
         return
-    for chunk in batched(documents, BATCH_SIZE, stdin.is_drained if stdin else None):
+    chunks = batched(documents, BATCH_SIZE, stdin.is_drained if stdin else None)
+    if model.request.compute.thread_count > 1 and not stdin and user_path(name).is_file():
+        chunks = prefetched(chunks)
+    for chunk in chunks:
         yield _labelled(model, chunk, request)
 
 

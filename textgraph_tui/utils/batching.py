@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
@@ -26,6 +27,19 @@ def batched(
             batch = []
     if batch:
         yield batch
+
+
+def prefetched(batches: Iterator[list[T]]) -> Iterator[list[T]]:
+    """The same batches, each made on another thread while the one before it is used.
+
+    Leaving early waits for that batch, so they must not come from a pipe.
+    """
+    batch = next(batches, None)
+    with ThreadPoolExecutor(1) as pool:
+        while batch is not None:
+            following = pool.submit(lambda: next(batches, None))
+            yield batch
+            batch = following.result()
 
 
 class LineStream(io.BufferedIOBase):

@@ -1,7 +1,6 @@
 """Many texts to word ids at once. They are split as `tokenizers` splits one."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from textgraph_tui import _native
 from textgraph_tui.corpus.text.tokenizers import MAX_TOKEN_LENGTH, TOKENIZERS
 from textgraph_tui.corpus.text.tokens import Tokens
-from textgraph_tui.utils.batching import batched
+from textgraph_tui.utils.batching import batched, prefetched
 
 # In place of a word's new id, these drop its tokens.
 UNKNOWN_WORD, STOP_WORD = -1, -2
@@ -23,17 +22,8 @@ def number_words(
     """The words in the order of their first use, and the texts as indices into that list."""
     numberer = _native.WordNumberer(TOKENIZERS[tokenizer].tokenization, MAX_TOKEN_LENGTH)
     batches = _batches(texts)
-    if threads == 1:
-        for batch in batches:
-            numberer.add_texts(batch)
-    else:
-        # One batch is split while the next is read.
-        with ThreadPoolExecutor(1) as pool:
-            pending = pool.submit(numberer.add_texts, [])
-            for batch in batches:
-                pending.result()
-                pending = pool.submit(numberer.add_texts, batch)
-            pending.result()
+    for batch in batches if threads == 1 else prefetched(batches):
+        numberer.add_texts(batch)
     words, (ids, offsets) = numberer.take()
     return words, Tokens(ids, offsets, len(words))
 
