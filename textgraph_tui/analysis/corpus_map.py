@@ -17,6 +17,7 @@ from textgraph_tui.utils.system_memory import require_memory
 
 _REGIONS_BY_LEVEL = (16, 64, 256)
 _MIN_REGION_SIZE = 10  # on average
+_SAMPLE, _ITERATIONS = 5000, 20  # of k-means
 _TAIL, _MARGIN = 0.01, 0.06  # shares of the documents, and of the width
 _NAME_WORDS = 3
 _FIXED_BYTES, _BYTES_PER_TOKEN = 300e6, 24  # t-SNE takes a sample, but TF-IDF every token
@@ -74,14 +75,16 @@ def _to_unit_range(values: Floats) -> Floats:
 
 
 def _regions(points: Floats, terms: TermIndex) -> Arrays:
-    from sklearn.cluster import MiniBatchKMeans  # slow to import
+    from sklearn.cluster import KMeans  # slow to import
 
     # Documents with no word are like nothing, so they lie apart, and nothing could name them.
     worded = np.flatnonzero(np.diff(terms.counts.indptr))
     most = max(1, len(worded) // _MIN_REGION_SIZE)
+    sample = points[np.random.default_rng(0).permutation(worded)[:_SAMPLE]]
     levels, centers, sizes, words = [], [], [], []
     for level, count in enumerate(sorted({min(each, most) for each in _REGIONS_BY_LEVEL})):
-        clusters = MiniBatchKMeans(count, n_init=1, random_state=0).fit_predict(points[worded])
+        k_means = KMeans(count, max_iter=_ITERATIONS, random_state=0).fit(sample)
+        clusters = k_means.predict(points[worded])
         counts = np.bincount(clusters)
         for cluster in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
             members = worded[clusters == cluster]

@@ -6,6 +6,7 @@ judge them. Each label is judged by a linear model that never saw it.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -26,9 +27,11 @@ from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.models.base import create_model
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
+from textgraph_tui.utils.arrays import Floats, Indices
 from textgraph_tui.utils.system_memory import require_memory
+from textgraph_tui.utils.threads import map_interruptibly
 
-_FOLDS = 5
+_FOLDS, _MOST_FOLDS_AT_ONCE = 5, 2
 _MIN_CONFIDENCE = 0.5  # a class that the model hardly learnt would have a threshold near zero
 _BYTES_PER_PROBABILITY, _BYTES_PER_TOKEN, _BYTES_PER_WEIGHT = 24, 30, 12  # at the peak
 _JUDGE = "linear"
@@ -173,16 +176,26 @@ def _cross_validate(scored: ScoredRun, report: Listener) -> NDArray[np.float32]:
 
     per_class = _BYTES_PER_PROBABILITY * len(corpus.ids)
     per_class += _BYTES_PER_WEIGHT * len(corpus.vocabulary)
-    require_memory(per_class * corpus.classes + _BYTES_PER_TOKEN * len(corpus.tokens.ids))
-    probabilities = np.zeros((len(corpus.ids), len(corpus.label_names)), np.float32)
-    for number, held_out in enumerate(folds):
-        report(Progress("Cross-validating", number / len(folds)))
-        judge = create_model(
-            replace(request, model=_JUDGE, settings=None), corpus.classes, corpus.label_space, "cpu"
-        )
-        judge.refit(Examples.of(corpus, np.setdiff1d(labelled, held_out)))
+    # With few classes, the solver has work for only one thread.
+    workers = min(request.compute.thread_count, _MOST_FOLDS_AT_ONCE)
+    require_memory(
+        workers * (per_class * corpus.classes + _BYTES_PER_TOKEN * len(corpus.tokens.ids))
+    )
+    judging, tested = replace(request, model=_JUDGE, settings=None), Batch.of(corpus, test)
+
+    def judged(held_out: Indices, progress: object) -> tuple[Floats, Floats]:
+        judge = create_model(judging, corpus.classes, corpus.label_space, "cpu")
+        judge.refit(Examples.of(corpus, np.setdiff1d(labelled, held_out, assume_unique=True)))
         examples = Examples.of(corpus, held_out)
         judge.calibrate(examples)
-        probabilities[held_out] = judge.probabilities(examples.batch)
-        probabilities[test] += judge.probabilities(Batch.of(corpus, test)) / len(folds)
+        return judge.probabilities(examples.batch), judge.probabilities(tested)
+
+    def waiting_for(number: int) -> None:
+        report(Progress("Cross-validating", number / len(folds)))
+
+    probabilities = np.zeros((len(corpus.ids), len(corpus.label_names)), np.float32)
+    with closing(map_interruptibly(judged, folds, workers, waiting_for)) as results:
+        for held_out, (own, of_test) in zip(folds, results, strict=True):
+            probabilities[held_out] = own
+            probabilities[test] += of_test / len(folds)
     return probabilities

@@ -1,6 +1,7 @@
 """Two-dimensional coordinates for TF-IDF vectors, by openTSNE (Poličar et al. 2024)."""
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -24,7 +25,6 @@ _ITERATIONS_PER_REPORT = 25
 _MAX_MULTIPLICATIONS = 400_000_000
 _DENSE_WORDS = 48  # the commonest words that are left, which BLAS multiplies faster than SciPy
 _TIE_BREAK = 1e-6  # partitioning rows that are mostly zeros is slow
-_SCORES_AT_ONCE = 1 << 22
 _JITTER = 0.1  # in t-SNE's units, in which neighbours are about this far apart
 
 
@@ -33,7 +33,7 @@ def embed(vectors: csr_array, threads: int, report: Listener) -> Floats:
 
     Args:
         vectors: Documents by words.
-        threads: For the optimisation.
+        threads: For the search and the optimisation.
         report: Called with the progress.
 
     Returns:
@@ -52,17 +52,13 @@ def embed(vectors: csr_array, threads: int, report: Listener) -> Floats:
 
     points = np.empty((count, 2), np.float32)
     points[is_landmark] = embedded = _tsne(landmarks, threads, random, report)
-    others, cosines = np.flatnonzero(~is_landmark), _Cosines(landmarks, random)
-    step = _SCORES_AT_ONCE // len(embedded)
-    for start in range(0, len(others), step):
-        report(Progress("Placing the other documents", start / len(others)))
-        block = others[start : start + step]
-        scores = cosines(vectors[block])
-        nearest = scores.argmax(axis=1)
+    if others := count - len(embedded):
+        cosines = _cosines(vectors[~is_landmark], landmarks, random)
+        found = knn(cosines, (others, len(embedded)), 1, report, threads)
         # Those that share no word with the sample would all land on one of its documents.
-        is_unlinked = scores[np.arange(len(block)), nearest] <= _TIE_BREAK
-        nearest[is_unlinked] = random.integers(len(embedded), size=is_unlinked.sum())
-        points[block] = embedded[nearest] + random.normal(0, _JITTER, (len(block), 2))
+        anywhere = random.integers(len(embedded), size=others)
+        nearest = np.where(found.data <= _TIE_BREAK, anywhere, found.indices)
+        points[~is_landmark] = embedded[nearest] + random.normal(0, _JITTER, (others, 2))
     return points
 
 
@@ -79,15 +75,15 @@ def _tsne(
     if count < 4:
         return start.astype(np.float32)
 
-    cosines = _Cosines(vectors, random)
+    cosines = _cosines(vectors, vectors, random)
 
     def similarities(rows: slice) -> Floats:
-        block = cosines(vectors[rows])
+        block = cosines(rows)
         np.fill_diagonal(block[:, rows], -1)
         return block
 
     neighbors = min(_NEIGHBORS, count - 1)
-    graph = knn(similarities, (count, count), neighbors, report)
+    graph = knn(similarities, (count, count), neighbors, report, threads)
     index = PrecomputedNeighbors(
         graph.indices.reshape(count, -1),
         np.sqrt(np.maximum(2 - 2 * graph.data.reshape(count, -1), 0)),
@@ -118,19 +114,22 @@ def _tsne(
     return np.asarray(tsne.fit(affinities=affinities, initialization=start), np.float32)
 
 
-class _Cosines:
-    """The cosines of any rows with these ones, each raised by less than `_TIE_BREAK`."""
+def _cosines(
+    queries: csr_array, vectors: csr_array, random: np.random.Generator
+) -> Callable[[slice], Floats]:
+    """The cosines of a block of queries with the vectors, each raised by under `_TIE_BREAK`."""
+    frequency = np.bincount(vectors.indices, minlength=vectors.shape[1])
+    common, rare = np.split(np.argsort(-frequency, kind="stable"), [_DENSE_WORDS])
+    tie_breaks = _TIE_BREAK * random.random((vectors.shape[0], 1), np.float32)
+    by_common = np.hstack([vectors[:, common].toarray(), tie_breaks]).T
+    by_rare = vectors[:, rare].T.tocsr()
+    common_words, rare_words = queries[:, common], queries[:, rare]
 
-    def __init__(self, vectors: csr_array, random: np.random.Generator) -> None:
-        frequency = np.bincount(vectors.indices, minlength=vectors.shape[1])
-        self._common, self._rare = np.split(np.argsort(-frequency, kind="stable"), [_DENSE_WORDS])
-        tie_breaks = _TIE_BREAK * random.random((vectors.shape[0], 1), np.float32)
-        self._dense = np.hstack([vectors[:, self._common].toarray(), tie_breaks]).T
-        self._by_word = vectors[:, self._rare].T.tocsr()
-
-    def __call__(self, rows: csr_array) -> Floats:
-        ones = np.ones((rows.shape[0], 1), np.float32)
-        block: Floats = np.hstack([rows[:, self._common].toarray(), ones]) @ self._dense
-        shared = (rows[:, self._rare] @ self._by_word).tocoo()
+    def of_block(rows: slice) -> Floats:
+        dense = common_words[rows].toarray()
+        block: Floats = np.hstack([dense, np.ones((len(dense), 1), np.float32)]) @ by_common
+        shared = (rare_words[rows] @ by_rare).tocoo()
         block[shared.row, shared.col] += shared.data
         return block
+
+    return of_block

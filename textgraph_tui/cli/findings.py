@@ -17,9 +17,9 @@ def findings(
     as_json: Json = False,
 ) -> None:
     """Show the score, and what to look at first."""
+    opened = open_run(run)
     from textgraph_tui.analysis.findings import Cost, findings
 
-    opened = open_run(run)
     costs = (Cost.INSTANT, Cost.SECONDS) if no_suspects else tuple(Cost)
     with reporting() as report:
         found = findings(opened, costs, report)

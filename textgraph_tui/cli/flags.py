@@ -15,6 +15,7 @@ from textgraph_tui.config.options import Option, Options
 from textgraph_tui.config.settings import ReadSettings
 from textgraph_tui.errors import InputError
 from textgraph_tui.utils.display import quoted
+from textgraph_tui.utils.startup import starting_up
 
 if TYPE_CHECKING:
     from textgraph_tui.analysis.open_run import OpenRun
@@ -125,9 +126,10 @@ def key_and_value(assignment: str) -> tuple[str, str]:
 
 def open_run(name: str) -> "OpenRun":
     """Open a RUN argument."""
-    from textgraph_tui.analysis.open_run import OpenRun
+    with starting_up():
+        from textgraph_tui.analysis.open_run import OpenRun
 
-    return OpenRun(name, report=warn_of_notice)
+        return OpenRun(name, report=warn_of_notice)
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:

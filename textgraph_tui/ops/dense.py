@@ -1,6 +1,7 @@
 """Operations on dense matrices."""
 
 import math
+import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
@@ -45,9 +46,17 @@ def threaded_matmul(left: Floats, right: Floats, threads: int) -> Floats:
         else:
             # A last row on its own would go to another routine, so it joins the part before.
             edges = [0, *range(step, height - 1, step), height]
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(fill, map(slice, edges, edges[1:])))
+            own, *others = map(slice, edges, edges[1:])
+            filled = _helpers(threads - 1, os.getpid()).map(fill, others)
+            fill(own)
+            list(filled)
     return result
+
+
+@cache
+def _helpers(count: int, process: int) -> ThreadPoolExecutor:
+    """Threads that are kept, since starting them takes as long as a product. A fork has its own."""
+    return ThreadPoolExecutor(count)
 
 
 def shrunken_discriminant(

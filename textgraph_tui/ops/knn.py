@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from itertools import chain, combinations_with_replacement
 from typing import Literal
 
@@ -14,8 +15,9 @@ from textgraph_tui.config import size_limits
 from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.ops.dense import single_threaded_blas
 from textgraph_tui.utils.arrays import Floats, Indices
+from textgraph_tui.utils.threads import map_interruptibly
 
-_SCORES_AT_ONCE = 1 << 23
+_SCORES_AT_ONCE = 1 << 22
 _ROWS_AT_ONCE = 2048
 _TILE = 1024
 _SPARE = 2  # times the entries that a tile can contribute. With more, it is partitioned first.
@@ -28,17 +30,28 @@ def knn(
     shape: tuple[int, int],
     count: int,
     report: Listener = silent,
+    threads: int = 1,
 ) -> csr_array:
     """Each row's `count` highest scores, given the scores of any block of rows."""
     height, width = shape
     count = min(count, width)
     columns, values = np.empty((height, count), np.int32), np.empty((height, count), np.float32)
-    step = max(1, _SCORES_AT_ONCE // width)
-    for start in range(0, height if count else 0, step):
-        report(Progress("Finding nearest neighbours", start / height))
-        block = scores(rows := slice(start, min(start + step, height)))
-        columns[rows] = np.sort(np.argpartition(block, -count, axis=1)[:, -count:], axis=1)
+    step = max(1, _SCORES_AT_ONCE // width // threads)
+    blocks = [slice(at, min(at + step, height)) for at in range(0, height if count else 0, step)]
+
+    def fill(rows: slice, progress: object) -> None:
+        block = scores(rows)
+        if count == 1:
+            columns[rows] = block.argmax(axis=1, keepdims=True)
+        else:
+            columns[rows] = np.sort(np.argpartition(block, -count, axis=1)[:, -count:], axis=1)
         values[rows] = np.take_along_axis(block, columns[rows], axis=1)
+
+    def waiting_for(number: int) -> None:
+        report(Progress("Finding nearest neighbours", number / len(blocks)))
+
+    with single_threaded_blas() if threads > 1 else nullcontext():
+        list(map_interruptibly(fill, blocks, threads, waiting_for))
     offsets = np.arange(height + 1, dtype=np.int32) * count
     return csr_array((values.ravel(), columns.ravel(), offsets), shape)
 
@@ -89,8 +102,10 @@ def exact_neighbors(
             so_far = np.arange(size).repeat(count), columns.ravel(), values.ravel()
             found = chain([so_far], *pool.map(candidates, own))
             rows, others, scores = map(np.concatenate, zip(*found, strict=True))
-            order = np.lexsort((-scores, rows))
-            best = order[np.searchsorted(rows[order], np.arange(size))[:, None] + np.arange(count)]
+            # One key sorts several times as fast as `lexsort` does. Cosines lie within ±1.
+            order = np.argsort(4.0 * rows - scores.clip(-2))
+            sizes = np.bincount(rows, minlength=size)
+            best = order[(sizes.cumsum() - sizes)[:, None] + np.arange(count)]
             columns[:], values[:] = others[best], scores[best]
             done += len(own)
     offsets = np.arange(size + 1, dtype=np.int32) * count

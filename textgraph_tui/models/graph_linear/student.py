@@ -1,7 +1,7 @@
 """The linear model that is distilled from a pool's pseudo-labels, and needs no graph."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -29,6 +29,7 @@ _SPARSE_BESIDE_ENCODER = 0.7
 _WORD_VECTORS = 0.55
 _CALIBRATION_DOCUMENTS = 500
 _CALIBRATION_FOLDS = 5
+_POOL_THAT_SPARES_THEM = 10 * _CALIBRATION_DOCUMENTS  # unlabelled documents
 
 
 class Student:
@@ -76,8 +77,8 @@ class Student:
         self._sparse_scale = _SPARSE_BESIDE_ENCODER if self._has_encoder else 1.0
 
     def scorer(self) -> Scorer:
-        """The student, fitted on the whole pool."""
-        fitted, views = self._fit(self._rows), self._pool.documents.views
+        """The student, fitted on all of the pool that a large one does not spare to calibrate."""
+        fitted, views = self._fitted, self._pool.documents.views
         bounds = np.cumsum([views["words"].shape[1], views["pairs"].shape[1]])
         words, pairs, subwords = np.split(self._sparse_scale * fitted.sparse_weights, bounds)
         of_subwords = SpMM(self._pool.subwords, views.threads) @ subwords
@@ -94,6 +95,8 @@ class Student:
 
     def held_out_logits(self) -> tuple[Indices, Floats]:
         """Some documents, and the logits of students that were not fitted on them."""
+        if len(self._spared):
+            return self._spared, self._fitted.logits(*self._features(self._spared))
         size = min(_CALIBRATION_DOCUMENTS, -(-len(self._rows) // _CALIBRATION_FOLDS))
         held_out = self._rows[:_CALIBRATION_DOCUMENTS]
         logits = []
@@ -101,6 +104,16 @@ class Student:
             fitted = self._fit(np.setdiff1d(self._rows, fold))
             logits.append(fitted.logits(*self._features(fold)))
         return held_out, np.vstack(logits)
+
+    @cached_property
+    def _spared(self) -> Indices:
+        """Unlabelled documents that the student never sees, which saves a second fit."""
+        unlabelled = self._rows[~np.isin(self._rows, self._labelled)]
+        return unlabelled[: _CALIBRATION_DOCUMENTS * (len(unlabelled) >= _POOL_THAT_SPARES_THEM)]
+
+    @cached_property
+    def _fitted(self) -> SoftmaxRegression:
+        return self._fit(self._rows[~np.isin(self._rows, self._spared)])
 
     def _features(self, rows: Indices) -> tuple[Floats, csr_array]:
         return self._dense_scale * self._dense[rows], self._sparse_scale * self._pool.sparse[rows]
