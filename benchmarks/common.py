@@ -22,6 +22,9 @@ from textgraph_tui.runs.folders import is_run
 from textgraph_tui.utils.paths import home
 from textgraph_tui.utils.system_memory import peak_bytes
 
+# An installed program has its bytecode, so the ones that are timed must keep theirs.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 def corpus_path(name: str) -> Path:
     folder = os.environ.get("TEXTGRAPH_CORPORA")

@@ -82,12 +82,14 @@ def in_memory() -> None:
     """On one thread. fastText has bigrams, and is given its texts lower-cased and on one line."""
     fasttext = optional("fasttext", "This comparison")
     print("| Texts | fastText, a second | `probabilities` | `tg.predict` | One text a call |")
-    for title, corpus in CORPORA.items():
+    cases = [(title, corpus, dict[str, int]()) for title, corpus in CORPORA.items()]
+    cases.append(("Korean, fastText with subwords", CORPORA["Korean"], {"minn": 2, "maxn": 4}))
+    for title, corpus, more in cases:
         with tempfile.TemporaryDirectory() as folder:
             training = (each for each in documents(corpus) if each.split is tg.Split.TRAIN)
             lines = (f"__label__{each.label} {_for_fasttext(each.text)}\n" for each in training)
             (path := Path(folder, "train")).write_text("".join(lines), "utf-8")
-            peer = fasttext.train_supervised(str(path), wordNgrams=2, thread=1, verbose=0)
+            peer = fasttext.train_supervised(str(path), wordNgrams=2, thread=1, verbose=0, **more)
         model, texts = tg.load(model_file(corpus), tg.ComputeSettings(threads=1)), new_texts(corpus)
         theirs, *ours, singly = least_seconds(
             [
@@ -97,6 +99,10 @@ def in_memory() -> None:
                 partial(_one_by_one, model, texts[:500]),
             ]
         )
+        tested = (each.label for each in documents(corpus) if each.split is tg.Split.TEST)
+        answers = peer.predict(list(map(_for_fasttext, texts)))[0]
+        is_right = [f"__label__{a}" == b for a, (b,) in zip(tested, answers, strict=True)]
+        title += f" (its accuracy: {sum(is_right) / len(texts):.1%})"
         del peer  # it takes most of a gigabyte
         rates = " | ".join(f"{len(texts) / each:,.0f} ({theirs / each:.1f}×)" for each in ours)
         print(f"| {title} | {len(texts) / theirs:,.0f} | {rates} | {singly / 500 * 1e3:.3f} ms |")

@@ -88,7 +88,8 @@ async def client(port: int, jobs: Iterator[tuple[bytes, Any]], seconds: list[flo
         head = await reader.readuntil(b"\r\n\r\n")
         body = await reader.readexactly(int(head.partition(b"content-length: ")[2].split()[0]))
         seconds.append(time.perf_counter() - started)
-        assert json.loads(body) == {"predictions": [expected | {"id": "0"}]}
+        assert head.startswith(b"HTTP/1.1 200")
+        assert not expected or json.loads(body) == {"predictions": [expected | {"id": "0"}]}
     writer.close()
 
 

@@ -9,7 +9,6 @@ import argparse
 import math
 import os
 import shutil
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -22,7 +21,7 @@ from unittest.mock import patch
 
 from benchmarks.app import app_on
 from benchmarks.common import hardware
-from benchmarks.features.jobs import JOBS, RUN, Job, prepare
+from benchmarks.features.jobs import JOBS, RUN, Job, command, prepare, process
 
 _CHECKOUT = Path(__file__).parents[2]
 _SHORT = 3.0  # seconds. Anything quicker is timed twice, which also leaves out its imports.
@@ -62,10 +61,6 @@ def seconds(files: Path, work: Callable[[], object]) -> float:
     return min(first, once()) if first < _SHORT else first
 
 
-def process(module: str, *arguments: str) -> None:
-    subprocess.run([sys.executable, "-m", module, *arguments], check=True, capture_output=True)
-
-
 def in_app(keys: str, until: str) -> None:
     with app_on(RUN) as terminal:
         terminal.wait_for("Where to look")
@@ -73,10 +68,9 @@ def in_app(keys: str, until: str) -> None:
 
 
 def rows(feature: str, job: Job, files: Path, data: str) -> Iterator[Row]:
-    ours: dict[str, Callable[[], object]] = {
-        "command": partial(process, "textgraph_tui", *job.command.split()),
-        "Python": job.function,
-    }
+    ours = {"command": job.command if callable(job.command) else partial(command, job.command)}
+    if job.function:
+        ours["Python"] = job.function
     if job.keys:
         ours["app"] = partial(in_app, *job.keys)
     theirs = {}

@@ -74,6 +74,15 @@ def label_spreading(folder: Path) -> None:
     LabelSpreading("knn").fit(_lsa(texts), [numbers.get(each, -1) for each in labels])
 
 
+def relevance_feedback(folder: Path) -> None:
+    from sklearn.linear_model import LogisticRegression
+
+    texts, labels = _columns(folder / POOL)
+    vectors, known = _tf_idf(texts), [at for at, label in enumerate(labels) if label]
+    is_wanted = [labels[at] == labels[0] for at in known]
+    LogisticRegression().fit(vectors[known], is_wanted).decision_function(vectors).argsort()
+
+
 def k_means(folder: Path) -> None:
     from sklearn.cluster import KMeans
 

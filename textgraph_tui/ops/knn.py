@@ -102,14 +102,20 @@ def exact_neighbors(
             so_far = np.arange(size).repeat(count), columns.ravel(), values.ravel()
             found = chain([so_far], *pool.map(candidates, own))
             rows, others, scores = map(np.concatenate, zip(*found, strict=True))
-            # One key sorts several times as fast as `lexsort` does. Cosines lie within ±1.
-            order = np.argsort(4.0 * rows - scores.clip(-2))
+            # One key sorts several times as fast as `lexsort` does.
+            order = np.argsort((rows.astype(np.int64) << 32) - _as_ordered_integers(scores))
             sizes = np.bincount(rows, minlength=size)
             best = order[(sizes.cumsum() - sizes)[:, None] + np.arange(count)]
             columns[:], values[:] = others[best], scores[best]
             done += len(own)
     offsets = np.arange(size + 1, dtype=np.int32) * count
     return csr_array((values.ravel(), columns.ravel(), offsets), (size, size)).sorted_indices()
+
+
+def _as_ordered_integers(values: Floats) -> NDArray[np.int32]:
+    """The bits of 32-bit floats, as integers that sort as the floats do."""
+    bits = values.view(np.int32)
+    return np.asarray(bits ^ (bits >> 31 & 0x7FFFFFFF))
 
 
 def _above(block: Floats, floors: Floats, count: int, corner: tuple[int, ...]) -> _Entries:
