@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -11,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from textgraph_tui.config.labelling import LabellingRequest
 from textgraph_tui.corpus.links import read_links
-from textgraph_tui.events import Listener, Progress, silent
+from textgraph_tui.events import Listener, silent
 from textgraph_tui.labelling.diffusion import diffusion_embedding
 from textgraph_tui.labelling.pool import NONE, Pool, PoolLabels
 from textgraph_tui.labelling.selection import select, uncertainty_weights
@@ -38,7 +39,6 @@ class ActiveLearner:
         descriptions: The classes that the user listed.
         vectors: Each node's document vector, of unit length.
         transition: The random walk on the graph.
-        embedding: Each node's diffusion embedding.
     """
 
     def __init__(
@@ -53,9 +53,12 @@ class ActiveLearner:
         self.classifier = build_pool(texts, request.for_training(), links, report, classes)
         self.vectors = self.classifier.graph.vectors
         self.transition = transition_matrix(self.classifier.graph.adjacency)
-        report(Progress("Smoothing over the graph"))
+
+    @cached_property
+    def embedding(self) -> Floats:
+        """Each node's diffusion embedding, which a hunt does without."""
         with self.limiting_threads():
-            self.embedding = diffusion_embedding(self.vectors, self.transition, self._threads)
+            return diffusion_embedding(self.vectors, self.transition, self.classifier.graph.threads)
 
     def limiting_threads(self) -> AbstractContextManager[object]:
         limits: AbstractContextManager[object] = threadpool_limits(self._threads)
