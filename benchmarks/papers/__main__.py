@@ -14,7 +14,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from benchmarks.papers import page, records
-from benchmarks.papers.records import Summary, TrialRecord
 from benchmarks.papers.running import run_trial
 from benchmarks.papers.schedule import Missing, missing_trials
 from benchmarks.papers.tables import TABLES, all_cells
@@ -41,16 +40,15 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 
 def waiting(options: argparse.Namespace) -> list[Missing]:
-    trials = records.read(options.trials, TrialRecord)
-    summaries = records.read(records.SUMMARIES, Summary)
+    trials = records.read(options.trials)
     cells = [
         cell
-        for cell in all_cells(trials, summaries)
+        for cell in all_cells(trials)
         if cell.table in options.table
         and cell.row.name in options.row
         and cell.corpus in options.corpus
     ]
-    return missing_trials(cells, [*trials, *summaries], options.seeds, options.device != "cpu")
+    return missing_trials(cells, trials, options.seeds, options.device != "cpu")
 
 
 def fill(options: argparse.Namespace, failed: list[str]) -> None:
@@ -81,8 +79,8 @@ def interrupted_after(seconds: float) -> Iterator[None]:
 
 
 def rewrite(options: argparse.Namespace) -> None:
-    trials = records.read(options.trials, TrialRecord)
-    cells = all_cells(trials, records.read(records.SUMMARIES, Summary))
+    trials = records.read(options.trials)
+    cells = all_cells(trials)
     write_bytes(options.page, page.with_tables(options.page.read_text("utf-8"), cells).encode())
     page.draw(cells, options.page.parent / "images" / "results.png")
 

@@ -1,14 +1,15 @@
 """The tables and the figure of docs/results.md. The prose around them is left as it is."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.papers.records import unpacked
+from benchmarks.papers.records import Record, unpacked
 from benchmarks.papers.tables import PAIRS, TABLES, Cell
 from textgraph_tui.classification.metrics import student_95
 from textgraph_tui.events import silent
@@ -44,10 +45,10 @@ def _matrix(cells: Sequence[Cell], table: str, text: Callable[[Cell], str]) -> s
 
 
 def _gains(cells: Sequence[Cell]) -> str:
-    rows, corpora = _by_row(cells, "encoders"), TABLES["encoders"].corpora
-    lines = []
+    corpora, lines = TABLES["encoders"].corpora, []
+    trials = defaultdict(dict, {(each.row.name, each.corpus): each.trials for each in cells})
     for row, baseline in PAIRS:
-        gains = list(map(_gain, rows[row], rows[baseline]))
+        gains = [_gain(trials[row, corpus], trials[baseline, corpus]) for corpus in corpora]
         if set(gains) != {"–"}:
             lines.append(_line(f"`{row}` − `{baseline}`", *gains))
     return "\n".join([*_header(corpora), *lines]) if lines else "No pair has been run."
@@ -57,16 +58,16 @@ def _header(corpora: Sequence[str]) -> list[str]:
     return [_line("", *map(_title, corpora)), "|---|" + "---:|" * len(corpora)]
 
 
-def _gain(cell: Cell, baseline: Cell) -> str:
+def _gain(trials: Mapping[int, Record], baseline: Mapping[int, Record]) -> str:
     """In points, with the 95% interval of a paired t-test. It is bold if that leaves out zero.
 
     Each test document's gain is its mean over the seeds that both cells have.
     """
-    if not (seeds := cell.trials.keys() & baseline.trials.keys()):
+    if not (seeds := trials.keys() & baseline.keys()):
         return "–"
     ours, theirs = (
-        np.mean([unpacked(each.trials[seed].correct) for seed in seeds], axis=0)
-        for each in (cell, baseline)
+        np.mean([unpacked(each[seed].correct) for seed in seeds], axis=0)
+        for each in (trials, baseline)
     )
     gains = 100 * (ours - theirs)
     margin = student_95(len(gains) - 1) * gains.std(ddof=1) / np.sqrt(len(gains))
@@ -92,24 +93,23 @@ def _accuracy(cell: Cell) -> str:
     if result := cell.aggregate():
         text = f"{100 * result.mean:.2f}{_FEW_SEEDS.get(result.seeds, '')}"
         text += "" if result.spread is None else f" ±{100 * result.spread:.2f}"
-        text = f"*{text}*" if result.is_carried_over else text
     if cell.published:
-        text += f" ({cell.published}{'†' * (cell.corpus in cell.row.unconfirmed)})"
+        rerun = f"; {cell.rerun}" if cell.rerun else ""
+        text += f" ({cell.published}{'†' * (cell.corpus in cell.row.unconfirmed)}{rerun})"
     return text
 
 
 def _cost(cell: Cell) -> str:
     if not (result := cell.cost()):
         return "–"
-    text = f"{duration(result.seconds)}, {result.peak_memory / 1e9:.1f} GB"
-    return f"*{text}*" if result.is_carried_over else text
+    return f"{duration(result.seconds)}, {result.peak_memory / 1e9:.1f} GB"
 
 
 def draw(cells: Sequence[Cell], path: Path) -> None:
     """The first table, with a panel for each corpus."""
     rows, corpora = _by_row(cells, "models"), TABLES["models"].corpora
     title = "Test accuracy (%): ours ● with its spread, and the published figure ×"
-    with figure_file(path, title, (11, 4.2), silent) as figure:
+    with figure_file(path, title, (11, 5), silent) as figure:
         panels = figure.subplots(1, len(corpora), sharey=True)
         for axes, column in zip(panels, zip(*rows.values(), strict=True), strict=True):
             for at, cell in enumerate(column):

@@ -5,18 +5,19 @@ import json
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 FOLDER = Path(__file__).parent
 TRIALS = FOLDER / "trials.jsonl"
-SUMMARIES = FOLDER / "summaries.jsonl"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
+    """One run. `seconds` is processor time, and is None for a run that was resumed or on a GPU."""
+
     row: str
     corpus: str
     flags: str  # of `train`, other than the model's settings, the seed and the hardware
@@ -24,12 +25,6 @@ class Record:
     peak_memory: int | None  # in bytes
     commit: str
     settings: dict[str, Any]  # all of them, since a default may change
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrialRecord(Record):
-    """One run. `seconds` is processor time, and is None for a run that was resumed or on a GPU."""
-
     seed: int
     validation: float
     test: float
@@ -38,21 +33,9 @@ class TrialRecord(Record):
     correct: str = ""  # if its row is in a paired test: `packed`, over the test documents
 
 
-@dataclass(frozen=True, kw_only=True)
-class Summary(Record):
-    """A cell as `commit` published it, whose runs were not kept. `seconds` is wall time."""
-
-    seeds: int
-    mean: float
-    spread: float | None
-
-
-RecordT = TypeVar("RecordT", bound=Record)
-
-
-def read(path: Path, kind: type[RecordT]) -> list[RecordT]:
+def read(path: Path) -> list[Record]:
     lines = path.read_text("utf-8").splitlines() if path.exists() else []
-    return [kind(**json.loads(line)) for line in lines]
+    return [Record(**json.loads(line)) for line in lines]
 
 
 def append(path: Path, record: Record) -> None:

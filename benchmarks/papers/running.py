@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from benchmarks.common import corpus_path, processor, results_folder
 from benchmarks.papers import records
-from benchmarks.papers.records import TrialRecord
+from benchmarks.papers.records import Record
 from benchmarks.papers.schedule import Missing
 from benchmarks.papers.tables import FIRST_STAGE, PAIRS, Cell, all_cells
 from textgraph_tui.config.request import TrainRequest
@@ -27,13 +27,13 @@ from textgraph_tui.utils.locks import locked
 _CODE = (":/textgraph_tui", ":/cpp", ":/datasets")
 
 
-def run_trial(missing: Missing, path: Path, device: str) -> TrialRecord | None:
+def run_trial(missing: Missing, path: Path, device: str) -> Record | None:
     """Train on one thread, or resume, and append the record. None if another process has it."""
     cell, seed, folder = missing.cell, missing.seed, results_folder() / "papers"
     folder.mkdir(exist_ok=True)
     try:
         with locked(folder / f"{cell.table} {cell.row.name} {cell.corpus} {seed}.claim", timeout=0):
-            recorded = filter(cell.matches, records.read(path, TrialRecord))
+            recorded = filter(cell.matches, records.read(path))
             if any(each.seed == seed for each in recorded):
                 return None
             request = _request(cell, seed, device)
@@ -67,7 +67,7 @@ def _request(cell: Cell, seed: int, device: str) -> TrainRequest:
 def _first_stage(missing: Missing, device: str, folder: Path) -> Trial:
     """The fine-tuning that the joint models of this corpus and seed start from."""
     key = FIRST_STAGE, missing.cell.corpus
-    cell = next(each for each in all_cells([], []) if (each.row.name, each.corpus) == key)
+    cell = next(each for each in all_cells([]) if (each.row.name, each.corpus) == key)
     return Trial.of(_request(cell, missing.seed, device), folder)
 
 
@@ -75,7 +75,7 @@ def _release_first_stage(missing: Missing, device: str, folder: Path, path: Path
     """Delete its run once it is recorded, and so is every model that starts from it."""
     if all(
         missing.seed in cell.trials
-        for cell in all_cells(records.read(path, TrialRecord), [])
+        for cell in all_cells(records.read(path))
         if cell.corpus == missing.cell.corpus and (cell.is_joint or cell.row.name == FIRST_STAGE)
     ):
         shutil.rmtree(_first_stage(missing, device, folder).folder, ignore_errors=True)
@@ -86,13 +86,13 @@ def _finish(trial: Trial) -> None:
         raise TextgraphError(failure)
 
 
-def _complete(trial: Trial, missing: Missing) -> TrialRecord:
+def _complete(trial: Trial, missing: Missing) -> Record:
     is_resumed, commit, started = trial.folder.exists(), _commit(), _children_seconds()
     _finish(trial)
     seconds, run, cell = round(_children_seconds() - started, 1), trial.result(), missing.cell
     assert run and run.validation and run.test
     is_paired = any(cell.row.name in pair for pair in PAIRS)
-    return TrialRecord(
+    return Record(
         row=cell.row.name,
         corpus=cell.corpus,
         flags=cell.flags,

@@ -21,11 +21,6 @@ class Missing(NamedTuple):
     seconds: float  # expected
 
     @property
-    def is_rerun(self) -> bool:
-        """Whether the page already counts such a trial, in a summary."""
-        return self.cell.summary is not None and self.seed < self.cell.summary.seeds
-
-    @property
     def title(self) -> str:
         return f"{self.cell.table}: {self.cell.row.name} on {self.cell.corpus}, seed {self.seed}"
 
@@ -33,16 +28,17 @@ class Missing(NamedTuple):
 def missing_trials(
     cells: Sequence[Cell], records: Sequence[Record], seeds: int, on_gpu: bool = False
 ) -> list[Missing]:
-    """The cheapest first, but reruns after all else. On a CPU, a slow cell gets only one seed."""
+    """The cheapest first, with every cell's first seed before any second.
+
+    On a CPU, a slow cell gets only one seed.
+    """
     missing = []
     for cell in cells:
         seconds = expected_seconds(cell, records)
         wanted = range(seeds if on_gpu or seconds < _SECONDS_FOR_ONE_SEED else 1)
         missing += [Missing(cell, seed, seconds) for seed in wanted if seed not in cell.trials]
     # A joint model waits for its first stage.
-    return sorted(
-        missing, key=lambda each: (each.is_rerun, each.cell.is_joint, each.seconds, each.seed)
-    )
+    return sorted(missing, key=lambda each: (each.seed > 0, each.cell.is_joint, each.seconds))
 
 
 def expected_seconds(cell: Cell, records: Sequence[Record]) -> float:

@@ -4,15 +4,15 @@ import shlex
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from benchmarks.papers.records import Record, Summary, TrialRecord
-from textgraph_tui.config.catalog import DEFAULT_MODEL, MODELS
-from textgraph_tui.config.hyperparameters import JointSettings
+from benchmarks.papers.records import Record
+from textgraph_tui.config.catalog import DEFAULT_MODEL
+from textgraph_tui.config.hyperparameters import BertSettings, JointSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ProtocolSettings, VectorSettings
 from textgraph_tui.errors import InputError
-from textgraph_tui.experiments.reproduction import STANDARD_CORPORA, TableRow, all_rows, find_row
+from textgraph_tui.experiments.reproduction import STANDARD_CORPORA, TableRow, find_row
 from textgraph_tui.runs import migrations
 
 VECTORS = "en_core_web_lg"
@@ -37,38 +37,48 @@ class Table(NamedTuple):
 
 
 _GRAPH_MODELS = ("textgcn", "sgc", "hetegcn", "tensorgcn", "text-level-gnn", "texting", "gfn")
-_MODELS = (
-    *("linear", "textgcn", "sgc", "hetegcn", "tensorgcn", "tensorgcn-merged", "text-level-gnn"),
-    *("texting", "texting-m", "gfn", "pte", "pte-pretrain", "cnn", "lstm"),
-)
-# The default model has its own page, and fine-tuning a row's own encoder needs a GPU.
-_OTHERS = {
-    name: MODELS[row.model].uses_encoder
-    for name, row in sorted(all_rows().items())
-    if name not in (*_MODELS, DEFAULT_MODEL)
-    and not (row.encoder and row.model != "texting-encoder")
-}
 TABLES = {
-    "models": Table(_MODELS),
-    "variants": Table([name for name, uses_encoder in _OTHERS.items() if not uses_encoder]),
-    "encoders": Table([name for name, uses_encoder in _OTHERS.items() if uses_encoder]),
+    "models": Table(
+        (
+            *("linear", "textgcn", "textgcn-attention", "textgcn-vectors", "sgc", "sgc-authors"),
+            *("hetegcn", "tensorgcn", "tensorgcn-merged", "text-level-gnn", "texting", "texting-m"),
+            *("gfn", "pte", "pte-pretrain", "cnn", "lstm"),
+        )
+    ),
+    "variants": Table(
+        (
+            *("s2gc", "hetegcn-tx-x", "hetegcn-x-tx-x", "hetegcn-x-n", "tensorgcn-intra"),
+            *("tensorgcn-shared", "tensorgcn-no-sequential", "tensorgcn-no-semantic"),
+            *("tensorgcn-no-syntactic", "tensorgcn-mean", "tensorgcn-max"),
+            *("cnn-random", "lstm-random"),
+        ),
+        ("r8", "mr"),
+    ),
+    "frozen": Table(("texting-encoder", "texting-e5"), ("ohsumed", "mr")),
+    "encoders": Table(("bert", "bertgcn", "bertgat")),
+    "mfegcn": Table(
+        ("bertgcn-fixed", "mfegcn", "mfegcn-no-twins", "mfegcn-tfidf"),
+        ("r8", "r52", "ohsumed", "mr"),
+    ),
     "few-labels": Table(
         ("linear", DEFAULT_MODEL, *_GRAPH_MODELS, "pte"), ("snippets", "mr", "ohsumed"), 20
     ),
 }
+# One schedule for the fine-tuned rows, which a CPU can finish. BertGCN's paper reads 128 subwords.
+_FINE_TUNING: dict[str, Any] = {"epochs": 3, "max_tokens": 128, "bfloat16_inference": True}
+# After the first stage only MfeGCN fine-tunes, once over its augmented copies.
+_JOINT = _FINE_TUNING | {"epochs": 1, "joint_epochs": 1}
 
 
 class Aggregate(NamedTuple):
     mean: float
     spread: float | None
     seeds: int
-    is_carried_over: bool = False
 
 
 class Cost(NamedTuple):
     seconds: float
     peak_memory: int
-    is_carried_over: bool = False
 
 
 @dataclass
@@ -76,8 +86,7 @@ class Cell:
     table: str
     row: TableRow
     request: TrainRequest  # with the corpus by name, and seed 0
-    trials: dict[int, TrialRecord] = field(default_factory=dict)  # by seed
-    summary: Summary | None = None
+    trials: dict[int, Record] = field(default_factory=dict)  # by seed
 
     @property
     def corpus(self) -> str:
@@ -99,6 +108,11 @@ class Cell:
         is_comparable = not TABLES[self.table].labels_per_class
         return self.row.published.get(self.corpus) if is_comparable else None
 
+    @property
+    def rerun(self) -> float | None:
+        """The independent rerun's figure, in per cent."""
+        return self.row.rerun.get(self.corpus) if self.published else None
+
     def matches(self, record: Record) -> bool:
         """Whether the record was made with this cell's present settings.
 
@@ -114,27 +128,21 @@ class Cell:
         return record.flags == self.flags and settings == self.request.settings
 
     def aggregate(self) -> Aggregate | None:
-        """Of the trials, or the summary while that has more seeds."""
-        trials = self.trials.values()
-        if (old := self.summary) and old.seeds > len(trials):
-            return Aggregate(old.mean, old.spread, old.seeds, is_carried_over=True)
-        if not trials:
+        if not (trials := self.trials.values()):
             return None
         scores = [each.test for each in trials]
         spread = statistics.stdev(scores) if len(scores) > 1 else None
         return Aggregate(statistics.mean(scores), spread, len(scores))
 
     def cost(self) -> Cost | None:
-        """On one core: of the trials that were timed there, or else the summary's."""
+        """On one core: of the trials that were timed there."""
         if timed := [each for each in self.trials.values() if each.seconds]:
             seconds = statistics.median(each.seconds or 0 for each in timed)
             return Cost(seconds, max(each.peak_memory or 0 for each in timed))
-        if (old := self.summary) and old.seconds:
-            return Cost(old.seconds, old.peak_memory or 0, is_carried_over=True)
         return None
 
 
-def all_cells(trials: Sequence[TrialRecord], summaries: Sequence[Summary]) -> list[Cell]:
+def all_cells(trials: Sequence[Record]) -> list[Cell]:
     """Every table's cells, row by row. A later record replaces an earlier one of its seed."""
     cells = []
     for name, table in TABLES.items():
@@ -143,10 +151,9 @@ def all_cells(trials: Sequence[TrialRecord], summaries: Sequence[Summary]) -> li
             for corpus in table.corpora:
                 common = TrainRequest(corpus, protocol=protocol, words=VectorSettings(VECTORS))
                 cell = Cell(name, row, row.request(common))
-                if isinstance(settings := cell.request.settings, JointSettings):
-                    # After the first stage only MfeGCN fine-tunes, once over its augmented copies.
-                    cell.request = replace(cell.request, settings=replace(settings, epochs=1))
+                if isinstance(settings := cell.request.settings, BertSettings):
+                    schedule = _JOINT if cell.is_joint else _FINE_TUNING
+                    cell.request = replace(cell.request, settings=replace(settings, **schedule))
                 cell.trials = {each.seed: each for each in filter(cell.matches, trials)}
-                cell.summary = next(filter(cell.matches, summaries), None)
                 cells.append(cell)
     return cells

@@ -10,14 +10,15 @@ from scipy.stats import ttest_rel
 
 from benchmarks.papers import page, records
 from benchmarks.papers.__main__ import interrupted_after, main
-from benchmarks.papers.records import Summary, TrialRecord
+from benchmarks.papers.records import Record
 from benchmarks.papers.schedule import missing_trials
 from benchmarks.papers.tables import TABLES, all_cells
 from tests import samples
+from textgraph_tui.experiments.reproduction import all_rows
 
 
-def cell_of(row, corpus, trials=(), summaries=()):
-    cells = all_cells(trials, summaries)
+def cell_of(row, corpus, trials=()):
+    cells = all_cells(trials)
     return next(each for each in cells if (each.row.name, each.corpus) == (row, corpus))
 
 
@@ -29,34 +30,34 @@ def fields_of(row, corpus, seconds):
 
 def trial(row="sgc", corpus="r8", seed=0, test=0.9, seconds=10):
     fields = fields_of(row, corpus, seconds)
-    return TrialRecord(**fields, seed=seed, validation=0.5, test=test, hardware="a CPU")
+    return Record(**fields, seed=seed, validation=0.5, test=test, hardware="a CPU")
 
 
-def summary(row="sgc", corpus="r8", seconds=10):
-    return Summary(**fields_of(row, corpus, seconds), seeds=3, mean=0.8, spread=0.01)
-
-
-def shown(trials, summaries=()):
+def shown(trials):
     """SGC's cell for R8."""
     blank = "<!-- table: models -->\n<!-- end -->"
-    found = re.search(r"`sgc` \| (.*?) \|", page.with_tables(blank, all_cells(trials, summaries)))
+    found = re.search(r"`sgc` \| (.*?) \|", page.with_tables(blank, all_cells(trials)))
     return found and found[1]
 
 
 def test_the_page_agrees_with_the_stored_results():
     """If it does not, run `python -m benchmarks.papers`."""
-    trials = records.read(records.TRIALS, TrialRecord)
-    cells = all_cells(trials, records.read(records.SUMMARIES, Summary))
+    trials = records.read(records.TRIALS)
+    cells = all_cells(trials)
     text = page.PAGE.read_text("utf-8")
     assert set(re.findall(r"<!-- table: (\S+) -->", text)) == {*TABLES, "cost", "gains"}
     assert page.with_tables(text, cells) == text
 
 
-def test_a_summary_stands_until_as_many_seeds_are_run():
+def test_a_cell_has_its_seeds_mean_and_then_the_published_and_the_rerun_figure():
     trials = [trial(seed=seed, test=test) for seed, test in enumerate([0.9, 0.92, 0.94])]
-    assert shown(trials[:1]) == "90.00¹ (97.2)"
-    assert shown(trials[:2], [summary()]) == "*80.00 ±1.00* (97.2)"
-    assert shown(trials, [summary()]) == "92.00 ±2.00 (97.2)"
+    assert shown(trials[:1]) == "90.00¹ (97.2; 97.44)"
+    assert shown(trials) == "92.00 ±2.00 (97.2; 97.44)"
+
+
+def test_every_row_that_needs_no_gpu_is_in_a_table():
+    left_out = all_rows().keys() - {row for table in TABLES.values() for row in table.rows}
+    assert left_out == {"roberta", "robertagcn", "robertagat"}
 
 
 def test_a_record_counts_only_with_the_present_settings():
@@ -65,20 +66,19 @@ def test_a_record_counts_only_with_the_present_settings():
     assert shown([replace(made, settings=made.settings | {"removed": 1})]) is None
     assert shown([replace(made, flags="--window 5")]) is None
     older = {key: value for key, value in made.settings.items() if key != "average"}
-    assert shown([replace(made, settings=older)]) == "90.00¹ (97.2)"
+    assert shown([replace(made, settings=older)]) == "90.00¹ (97.2; 97.44)"
 
 
-def test_cheap_trials_go_first_and_reruns_last_and_a_slow_cell_has_one_seed():
+def test_first_seeds_and_cheap_trials_go_first_and_a_slow_cell_has_one_seed():
     trials = [trial("sgc", "r8", seconds=100), trial("sgc", "mr", seed=1, seconds=5)]
-    summaries = [summary("pte", "mr", seconds=1), summary("lstm", "20ng", seconds=601)]
-    wanted = [("pte", "mr"), ("sgc", "r8"), ("lstm-random", "20ng"), ("sgc", "mr")]
-    cells = [cell_of(*each, trials, summaries) for each in wanted]
-    missing = missing_trials(cells, [*trials, *summaries], seeds=3)
+    trials.append(trial("tensorgcn-merged", "r8", seconds=601))
+    wanted = [("sgc", "r8"), ("tensorgcn-max", "r8"), ("sgc", "mr")]
+    missing = missing_trials([cell_of(*each, trials) for each in wanted], trials, seeds=3)
     assert [(each.cell.row.name, each.cell.corpus, each.seed) for each in missing] == [
-        *(("sgc", "mr", seed) for seed in (0, 2)),
+        ("sgc", "mr", 0),
+        ("tensorgcn-max", "r8", 0),
+        ("sgc", "mr", 2),
         *(("sgc", "r8", seed) for seed in (1, 2)),
-        ("lstm-random", "20ng", 0),
-        *(("pte", "mr", seed) for seed in (0, 1, 2)),
     ]
 
 
@@ -98,20 +98,19 @@ def test_it_records_a_trial_once_and_goes_on_past_a_failure(tmp_path, monkeypatc
 
     assert main([*command, "mr"]) == 1  # which cannot be downloaded
     assert "linear on mr, seed 0 failed" in capsys.readouterr().out
-    [record] = records.read(results, TrialRecord)
+    [record] = records.read(results)
     assert (record.corpus, record.flags) == ("snippets", "--labels-per-class 20")
     assert tmp_path.name not in results.read_text()
     assert f"| `linear` | {100 * record.test:.2f}¹ | – | – |" in written.read_text("utf-8")
 
     assert main(command) == 0
-    assert records.read(results, TrialRecord) == [record]
+    assert records.read(results) == [record]
     assert "Missing: 0 trials" in capsys.readouterr().out
 
 
 def test_a_gpu_trial_has_a_score_but_leaves_the_cost_on_one_core():
-    trials = [trial(seed=seed, seconds=None) for seed in range(3)]
-    cell = cell_of("sgc", "r8", trials, [summary(seconds=10)])
-    assert (cell.aggregate().mean, cell.cost()) == (0.9, (10, 10**9, True))
+    cell = cell_of("sgc", "r8", [trial(seconds=10), trial(seed=1, test=0.7, seconds=None)])
+    assert (cell.aggregate().mean, cell.cost()) == (0.8, (10, 10**9))
 
 
 @pytest.mark.parametrize(
@@ -127,5 +126,5 @@ def test_a_gain_has_the_interval_of_a_paired_t_test(won, lost, expected):
         replace(trial("bert"), correct=records.packed(theirs)),
         replace(trial("bert", seed=1), correct=records.packed(~theirs)),
     ]
-    table = page.with_tables("<!-- table: gains -->\n<!-- end -->", all_cells(trials, []))
+    table = page.with_tables("<!-- table: gains -->\n<!-- end -->", all_cells(trials))
     assert f"| `bertgcn` − `bert` | {expected} | – |" in table

@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from tests.samples import TOPICS, separable_rows, write_rows
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.corpus.documents import Split
+from textgraph_tui.models.graph_linear.student import Student
 from textgraph_tui.pipeline.labelling_graph import build_pool
 from textgraph_tui.pipeline.train import train as train_run
 from textgraph_tui.runs import layout
@@ -81,6 +83,16 @@ def test_one_label_a_class_under_numbers(train):
 def test_a_large_pool_is_projected_searched_approximately_and_sampled(train, limit_sizes):
     limit_sizes(exact_neighbors=50, projected_width=8, student_documents=40)
     assert train(pool_rows(3)).json["test"]["accuracy"] == 1
+
+
+def test_a_large_pools_student_is_fitted_once_and_on_every_label(train, limit_sizes):
+    limit_sizes(sparing_pool=20)
+    with patch.object(Student, "_fit", autospec=True, side_effect=Student._fit) as fit:
+        assert train(pool_rows(3)).json["test"]["accuracy"] == 1
+    [(student, rows)] = [call.args for call in fit.call_args_list]
+    held_out, _ = student.held_out_logits()
+    assert len(held_out) and set(held_out).isdisjoint(rows)
+    assert len(student._labelled) == 9 and set(student._labelled) <= set(rows)
 
 
 def test_seed_words_need_no_label(train, classes):

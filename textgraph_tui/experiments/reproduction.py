@@ -28,6 +28,7 @@ class TableRow:
     model: str
     source: str | None = None
     published: dict[str, float] = field(default_factory=dict)
+    rerun: dict[str, float] = field(default_factory=dict)
     unconfirmed: list[str] = field(default_factory=list)
     encoder: str | None = None
     weighting: str | None = None

@@ -29,7 +29,6 @@ _SPARSE_BESIDE_ENCODER = 0.7
 _WORD_VECTORS = 0.55
 _CALIBRATION_DOCUMENTS = 500
 _CALIBRATION_FOLDS = 5
-_POOL_THAT_SPARES_THEM = 10 * _CALIBRATION_DOCUMENTS  # unlabelled documents
 
 
 class Student:
@@ -109,7 +108,9 @@ class Student:
     def _spared(self) -> Indices:
         """Unlabelled documents that the student never sees, which saves a second fit."""
         unlabelled = self._rows[~np.isin(self._rows, self._labelled)]
-        return unlabelled[: _CALIBRATION_DOCUMENTS * (len(unlabelled) >= _POOL_THAT_SPARES_THEM)]
+        if len(unlabelled) < size_limits.CURRENT.sparing_pool:
+            return unlabelled[:0]
+        return unlabelled[: min(_CALIBRATION_DOCUMENTS, len(unlabelled) // _CALIBRATION_FOLDS)]
 
     @cached_property
     def _fitted(self) -> SoftmaxRegression:
