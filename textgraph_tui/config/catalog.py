@@ -29,6 +29,8 @@ class ModelSpec:
     # It is `Refittable`, and quick enough for cross-validation and for a final fit.
     refits: bool = False
     weighting: str | None = None  # of document edges, unless the user gives one
+    # Under the default preset. It was chosen on held-out rows: see docs/models.md.
+    min_count: int | None = None
     # Though inductive on the test split, it learns from the validation and unlabelled texts.
     semi_supervised: bool = False
 
@@ -67,6 +69,7 @@ MODELS = {
             settings.TextGCNSettings,
             "textgraph_tui.models.textgcn:TextGCN",
             transductive=True,
+            min_count=2,
         ),
         ModelSpec(
             "textgcn-vectors",
@@ -84,6 +87,7 @@ MODELS = {
             settings.TextGCNSettings,
             "textgraph_tui.models.textgcn_attention:TextGCNWithAttention",
             transductive=True,
+            min_count=2,
         ),
         ModelSpec(
             "linear",
@@ -102,6 +106,7 @@ MODELS = {
             settings.SGCSettings,
             "textgraph_tui.models.sgc:SGC",
             transductive=True,
+            min_count=2,
         ),
         ModelSpec(
             "hetegcn",
@@ -110,6 +115,7 @@ MODELS = {
             settings.HeteGCNSettings,
             "textgraph_tui.models.hetegcn:HeteGCN",
             transductive=True,
+            min_count=2,
         ),
         ModelSpec(
             "tensorgcn",
@@ -188,6 +194,7 @@ MODELS = {
             transductive=False,
             semi_supervised=True,
             uses_torch=False,
+            min_count=2,
         ),
         ModelSpec(
             "cnn",

@@ -106,7 +106,11 @@ class TrainRequest:
 
         Only a paper's model takes its corpus's preset.
         """
-        return self.graph.resolved(corpus_preset if self.spec.paper else None, self.spec.weighting)
+        spec = self.spec
+        graph = self.graph.resolved(corpus_preset if spec.paper else None, spec.weighting)
+        if spec.min_count and graph.preset == "default" and not self.graph.min_count:
+            return replace(graph, min_count=spec.min_count)
+        return graph
 
     def for_model(self, model: str, settings: Mapping[str, str]) -> Self:
         """The same request for another model, less any vectors or encoder that it does not take."""

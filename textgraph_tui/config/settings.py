@@ -208,7 +208,7 @@ class GraphSettings(Options):
         choices=tuple(PRESETS),
     )
     min_count: int | None = option(
-        None, "Drop words seen fewer times than this. Default: the preset's.", at_least=1
+        None, "Drop words seen fewer times than this. Default: the preset's or model's.", at_least=1
     )
     max_words: int | None = option(None, "Keep only this many of the commonest words.", at_least=1)
     window: int = option(20, "Tokens in the sliding window.", at_least=1, at_most=100_000)
