@@ -33,3 +33,9 @@ def test_a_word_that_is_seen_once_is_no_node_of_a_files_graph(tmp_path):
     second["text"] += " twice"
     words = tg.train(write_rows(tmp_path / "data.jsonl", rows), "sgc").vocabulary.words
     assert "twice" in words and "once" not in words
+
+
+def test_words_seen_once_stay_where_they_are_most_of_the_text(tmp_path):
+    rows = [{"text": f"a{at} b{at} same", "label": "xy"[at % 2]} for at in range(20)]
+    model = tg.train(write_rows(tmp_path / "data.jsonl", rows), "sgc")
+    assert model.request.graph.min_count == 1

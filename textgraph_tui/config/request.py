@@ -101,14 +101,16 @@ class TrainRequest:
     def command_line(self) -> str:
         return shlex.join(["textgraph", *self.arguments()])
 
-    def graph_for(self, corpus_preset: str | None) -> GraphSettings:
+    def graph_for(self, corpus_preset: str | None, one_off_share: float = 0) -> GraphSettings:
         """The graph settings with every default filled in.
 
-        Only a paper's model takes its corpus's preset.
+        Only a paper's model takes its corpus's preset. A model's own `min_count` is not used if
+        most tokens are of words seen once (`one_off_share`), since little text would be left.
         """
         spec = self.spec
         graph = self.graph.resolved(corpus_preset if spec.paper else None, spec.weighting)
-        if spec.min_count and graph.preset == "default" and not self.graph.min_count:
+        is_open = graph.preset == "default" and not self.graph.min_count
+        if spec.min_count and is_open and one_off_share <= 0.5:
             return replace(graph, min_count=spec.min_count)
         return graph
 

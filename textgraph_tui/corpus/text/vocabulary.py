@@ -109,6 +109,10 @@ class RawTokens:
         self.is_stopped = np.fromiter(map(stop_words(preset).__contains__, self.words), bool)
         self._last_ids: tuple[Vocabulary, NDArray[np.int32]] | None = None
 
+    def one_off_share(self) -> float:
+        """The share of the tokens whose word occurs only once."""
+        return int(np.count_nonzero(count_words(self.tokens) == 1)) / max(len(self.tokens.ids), 1)
+
     def vocabulary(
         self,
         settings: GraphSettings,
