@@ -79,6 +79,8 @@ def write_wordnet(nltk_data):
         "lexnames": "00 noun.all 1\n",
     }.items():
         (folder / name).write_text(text)
+    for path in nltk_data.rglob("*"):  # NLTK refuses what others may write
+        path.chmod(0o700)
     return nltk_data
 
 

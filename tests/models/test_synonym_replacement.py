@@ -1,6 +1,7 @@
 """MfeGCN's twins, with the tiny WordNet."""
 
 import hashlib
+import os
 import shutil
 from dataclasses import replace
 
@@ -89,5 +90,9 @@ def test_a_missing_wordnet_is_fetched_by_the_command_that_the_message_gives(
     tiny = replace(real, sha256=hashlib.sha256(path.read_bytes()).hexdigest())
     monkeypatch.setitem(WORDNET.files, "archive", tiny)
     monkeypatch.setenv("TEXTGRAPH_MIRROR", (tmp_path / "mirror").as_uri())
-    assert textgraph("fetch", "wordnet").code == 0
+    usual = os.umask(0o002)  # Ubuntu's, under which NLTK would refuse an ordinary new file
+    try:
+        assert textgraph("fetch", "wordnet").code == 0
+    finally:
+        os.umask(usual)
     assert WordNet().synonyms("iron") == ["ferrum", "fe"]

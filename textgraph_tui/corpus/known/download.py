@@ -15,12 +15,17 @@ MIRROR_VARIABLE = "TEXTGRAPH_MIRROR"
 _ORIGIN = "https://raw.githubusercontent.com"
 _BLOCK_BYTES = 1 << 18
 _TIMEOUT_SECONDS = 30
+_OTHERS_WRITE = 0o022
 
 
 def fetch(corpus: KnownCorpus, report: Listener = silent) -> None:
     """Download whatever is missing or damaged."""
     for file in corpus.files.values():
         _retrieve(file, report)
+        if file.place:  # NLTK refuses a file or a folder that another account may write to
+            for path in [file.local, *file.local.parents][: len(Path(file.place).parts)]:
+                if (mode := path.stat().st_mode) & _OTHERS_WRITE:
+                    path.chmod(mode & ~_OTHERS_WRITE)
 
 
 def addresses(file: RemoteFile) -> list[str]:
