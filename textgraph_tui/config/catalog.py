@@ -115,7 +115,6 @@ MODELS = {
             settings.HeteGCNSettings,
             "textgraph_tui.models.hetegcn:HeteGCN",
             transductive=True,
-            min_count=2,
         ),
         ModelSpec(
             "tensorgcn",
