@@ -164,7 +164,7 @@ def _draw(
     quota = max(1, int(share * len(distinct)))
     # Those that fit within the quota are taken at once, unless that would empty a class.
     fitting = offered[np.cumsum(sizes[offered]) < quota]
-    drawn = training[np.isin(whole.firsts[training], fitting)].tolist()
+    drawn: list[int] = training[np.isin(whole.firsts[training], fitting)].tolist()
     if not classes.take(drawn):
         fitting, drawn = fitting[:0], []
     counted = int(sizes[fitting].sum())
@@ -179,8 +179,8 @@ def _draw(
             counted += int(sizes[first])
     if drawn:
         return drawn
-    smallest_first = sorted(map(whole.members, np.flatnonzero(whole.sizes > 1)), key=len)
-    return next(filter(classes.take, smallest_first), [])
+    of_several = map(whole.members, np.flatnonzero(whole.sizes > 1).tolist())
+    return next(filter(classes.take, sorted(of_several, key=len)), [])
 
 
 class _Groups:
