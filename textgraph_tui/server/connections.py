@@ -20,7 +20,7 @@ class LimitedProtocol(HttpToolsProtocol):
         self._timer.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         # The parser keeps an unfinished header to itself, so what goes into it is counted.
         while data and not self.transport.is_closing():
             if not (room := MAX_HEADER_BYTES - self._header_bytes):
