@@ -147,7 +147,8 @@ def test_the_authors_files_have_their_layout(exported):
 def test_a_run_and_a_graph_file_give_the_corpuss_graph(textgraph, trained):
     data = trained().parent / "flawed.jsonl"
     textgraph("build-graph", data, "-o", "graph.npz")
-    textgraph("train", data, "-m", "textgcn", "--set", "epochs=1", "--transductive", "-o", "run")
+    whole = "--transductive", "--min-count", "1"  # `build-graph` keeps every text and word
+    textgraph("train", data, "-m", "textgcn", "--set", "epochs=1", *whole, "-o", "run")
     for name, source in {"a": data, "b": "run", "c": "graph.npz"}.items():
         assert textgraph("export-graph", source, "--format", "edges", "-o", name).code == 0
     assert len({Path(name, "edges.tsv").read_bytes() for name in "abc"}) == 1
