@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from textgraph_tui.classification.labels import Label, names_in
 from textgraph_tui.config.settings import ProtocolSettings
+from textgraph_tui.corpus.copies import first_of_each
 from textgraph_tui.corpus.documents import Document, Split, column_names, labels_of
 from textgraph_tui.utils.arrays import Indices
 
@@ -121,7 +122,7 @@ class _Classes:
         runs = np.split(order, np.flatnonzero(np.diff(strata[order])) + 1) if len(order) else []
         return [shuffled[each] for each in sorted(runs, key=lambda each: each[0])]
 
-    def take(self, positions: Indices | list[int], least: int = 1) -> bool:
+    def take(self, positions: list[int], least: int = 1) -> bool:
         """Subtract the documents' labels, unless that leaves a class with fewer than `least`."""
         taken = self._sizes(positions)
         is_spared = all(self._remaining[name] - size >= least for name, size in taken.items())
@@ -189,9 +190,7 @@ class _Groups:
     def __init__(self, positions: Indices, groups: Indices | None, documents: int) -> None:
         self.firsts = np.arange(documents)
         if groups is not None:
-            earliest = np.full(groups.max(initial=0) + 1, documents)
-            np.minimum.at(earliest, groups[positions], positions)
-            self.firsts[positions] = earliest[groups[positions]]
+            self.firsts[positions] = positions[first_of_each(groups[positions])]
         own = self.firsts[positions]
         self.sizes = np.bincount(own, minlength=documents)
         shared = positions[self.sizes[own] > 1]

@@ -84,7 +84,8 @@ def prepare(request: TrainRequest, rows: Rows | None, report: Listener) -> Itera
     documents = TextPipeline.of(request).documents(originals)
     texts = (document.text for document in documents)
     raw = RawTokens(texts, request.graph.recipe, request.compute.thread_count)
-    request = replace(request, graph=given.graph_for(source.preset, raw.one_off_share()))
+    if request.spec.min_count:
+        request = replace(request, graph=given.graph_for(source.preset, raw.one_off_share()))
     report(Progress("Finding copies and drawing the splits"))
     # A fold's model would number the graph's nodes otherwise than the links do.
     refits = request.learns_drawn_test and not request.supervision.links
