@@ -153,3 +153,14 @@ def test_none_of_these_takes_the_spelling_that_the_table_has(textgraph, tmp_path
     rows[0]["label"] = "NONE_OF_THESE"
     data = write_table(tmp_path / "b.csv", rows)
     assert textgraph("answer", data, 1, "--none", "--json").json["classes"] == {"NONE_OF_THESE": 2}
+
+
+def test_none_of_these_does_not_split_a_tables_own_catch_all(textgraph, tmp_path):
+    rows = [{"text": text, "label": ""} for text in with_rare_class()]
+    rows[0]["label"] = "9 Other"
+    data = write_table(tmp_path / "a.csv", rows)
+    assert textgraph("answer", data, 1, "--none", "--json").json["classes"] == {"9 Other": 2}
+    typed = textgraph("answer", data, 2, "--label", "none of these", "--json")
+    assert typed.json["classes"] == {"9 Other": 2, "none of these": 1}
+    after = textgraph("answer", data, 3, "--none", "--json")
+    assert after.json["classes"] == {"9 Other": 2, "none of these": 2}

@@ -13,6 +13,7 @@ from textgraph_tui.corpus.text.vocabulary import RawTokens
 from textgraph_tui.graphs.builder import build_graph
 from textgraph_tui.graphs.sizes import Sizer
 from textgraph_tui.runs import layout
+from textgraph_tui.runs.run import Run
 from textgraph_tui.utils.system_memory import free_bytes
 
 
@@ -90,3 +91,19 @@ def test_analyses_check_too(textgraph, own_run, monkeypatch, command, free):
     leave_free(monkeypatch, 2 * largest if free is None else free)
     refused = textgraph(command, run)
     assert (refused.code, "more memory" in refused.err) == (2, True)
+
+
+def test_suspects_takes_one_fold_at_a_time_where_two_do_not_fit(
+    textgraph, separable, monkeypatch, tmp_path
+):
+    textgraph(
+        "train", separable, "--model", "linear", "--threads", 2, "-o", run := tmp_path / "run"
+    )
+    monkeypatch.setattr("textgraph_tui.utils.system_memory._UNCHECKED_BYTES", 0)
+    monkeypatch.setattr("textgraph_tui.analysis.suspects._BYTES_PER_TOKEN", 1e9)
+    tokens = len(Run(run).corpus.tokens.ids)
+    leave_free(monkeypatch, 1.5e9 * tokens)
+    assert textgraph("suspects", run).code == 0
+    (run / layout.CROSS_VALIDATION).unlink()
+    leave_free(monkeypatch, 0.9e9 * tokens)
+    assert textgraph("suspects", run).code == 2

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from textgraph_tui.analysis.scored_run import ScoredRun
 from textgraph_tui.classification.decision_rule import DecisionRule
-from textgraph_tui.classification.labels import is_none_of_these
+from textgraph_tui.classification.labels import is_catch_all
 from textgraph_tui.classification.recall import (
     ClassExamples,
     ClassPoint,
@@ -140,10 +140,10 @@ def given_documents(scored: ScoredRun, label: str, threshold: float) -> Indices:
 
 
 def classes_by_rarity(scored: ScoredRun) -> list[str]:
-    """The model's classes, the least often predicted first, and "none of these" last."""
+    """The model's classes, the least often predicted first, and a catch-all last."""
     names = scored.corpus.class_names
     counts = np.bincount(scored.predicted, minlength=len(scored.answers)) @ scored.membership
-    return sorted(names, key=lambda name: (is_none_of_these(name), counts[names.index(name)]))
+    return sorted(names, key=lambda name: (is_catch_all(name), counts[names.index(name)]))
 
 
 def _from_chosen(scored: ScoredRun, label: str, shortfall: str | None) -> ClassCoverage:

@@ -28,7 +28,7 @@ from textgraph_tui.models.base import create_model
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.utils.arrays import Floats, Indices
-from textgraph_tui.utils.system_memory import require_memory
+from textgraph_tui.utils.system_memory import workers_that_fit
 from textgraph_tui.utils.threads import map_interruptibly
 
 _FOLDS, _MOST_FOLDS_AT_ONCE = 5, 2
@@ -176,11 +176,9 @@ def _cross_validate(scored: ScoredRun, report: Listener) -> NDArray[np.float32]:
 
     per_class = _BYTES_PER_PROBABILITY * len(corpus.ids)
     per_class += _BYTES_PER_WEIGHT * len(corpus.vocabulary)
+    per_fold = per_class * corpus.classes + _BYTES_PER_TOKEN * len(corpus.tokens.ids)
     # With few classes, the solver has work for only one thread.
-    workers = min(request.compute.thread_count, _MOST_FOLDS_AT_ONCE)
-    require_memory(
-        workers * (per_class * corpus.classes + _BYTES_PER_TOKEN * len(corpus.tokens.ids))
-    )
+    workers = workers_that_fit(per_fold, min(request.compute.thread_count, _MOST_FOLDS_AT_ONCE))
     judging, tested = replace(request, model=_JUDGE, settings=None), Batch.of(corpus, test)
 
     def judged(held_out: Indices, progress: object) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from textgraph_tui.classification.labels import (
     NONE_OF_THESE,
     Label,
+    catch_all_among,
     is_none_of_these,
     label_set,
     names_in,
@@ -318,8 +319,9 @@ class Annotations:
             raise InputError(
                 f"{self.name} takes one label a document. For several, give --multi-label."
             )
-        is_none = not names or is_none_of_these(names[0])
-        return self.labels.spelling(NONE_OF_THESE) if is_none else names[0]
+        if not names:
+            return catch_all_among(self.labels.classes) or NONE_OF_THESE
+        return self.labels.spelling(names[0]) if is_none_of_these(names[0]) else names[0]
 
     def _answer(self, ids: str | Iterable[str], label: Label | None) -> None:
         if not (documents := self._unlabelled_documents(ids)):

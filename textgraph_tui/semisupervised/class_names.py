@@ -7,12 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
-from textgraph_tui.classification.labels import NONE_OF_THESE
+from textgraph_tui.classification.labels import is_catch_all
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _CAMEL_CASE = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
-# A handful of labels cannot show a catch-all: by chance, some class of many always looks like one.
-_CATCH_ALLS = {NONE_OF_THESE, "none of the above", "other", "others", "out of scope", "oos"}
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}']*")
 # A lone letter of an alphabet is a code. A lone Chinese character is a word.
 _CODE = regex.compile(r"[\p{Lu}\p{Ll}]?")
@@ -27,7 +25,7 @@ class NameCues:
     Attributes:
         similarities: Documents by classes, the encoder's own cosines. The graph's vectors are
             centred on the pool, which hides how large a class is.
-        catch_all: The class whose name `is_catch_all`.
+        catch_all: The class of the texts that fit no other.
     """
 
     similarities: Floats | None = None
@@ -41,11 +39,6 @@ class NameCues:
 
 
 NO_CUES = NameCues()
-
-
-def is_catch_all(name: str) -> bool:
-    """Whether a class's name says that it is for the texts that fit no other."""
-    return " ".join(_WORD.findall(name)).casefold() in _CATCH_ALLS
 
 
 def class_texts(classes: Sequence[str], descriptions: Mapping[str, str]) -> list[str]:

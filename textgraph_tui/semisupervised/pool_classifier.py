@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textgraph_tui.classification.label_spaces import Decisions
+from textgraph_tui.classification.labels import catch_all_among
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.text.vocabulary import Vocabulary
@@ -19,7 +20,6 @@ from textgraph_tui.graphs.knn_graph import knn_graph
 from textgraph_tui.semisupervised.class_names import (
     NameCues,
     class_texts,
-    is_catch_all,
     names_are_informative,
 )
 from textgraph_tui.semisupervised.cross_validation import calibrated
@@ -141,7 +141,8 @@ class PoolClassifier:
 
     def cues(self, classes: Sequence[str], descriptions: Descriptions | None = None) -> NameCues:
         """What the names say besides their vectors."""
-        catch_all = next((at for at, name in enumerate(classes) if is_catch_all(name)), None)
+        name = catch_all_among(classes)
+        catch_all = None if name is None else classes.index(name)
         if not self.documents.embeddings.size:
             return NameCues(None, catch_all)
         texts = self._encoded_names(classes, descriptions)

@@ -68,6 +68,12 @@ def require_memory(needed: float, remedy: str = "Use fewer documents or classes.
         raise lack_of_memory(needed, free, remedy)
 
 
+def workers_that_fit(needed_by_each: float, most: int) -> int:
+    """How many workers there is memory for, up to `most`. Raises an InputError if none."""
+    require_memory(needed_by_each)
+    return max(1, min(most, int(free_bytes() / needed_by_each)))
+
+
 def lack_of_memory(needed: float, free: float, remedy: str) -> InputError:
     """The error for a job that needs more memory than is free."""
     return InputError(

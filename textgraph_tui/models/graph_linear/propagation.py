@@ -12,6 +12,7 @@ import numpy as np
 
 from textgraph_tui.classification.calibration import scale_for_confidence
 from textgraph_tui.classification.label_spaces import MULTICLASS
+from textgraph_tui.classification.labels import is_catch_all
 from textgraph_tui.corpus.batches import Examples
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.origins import Origin
@@ -22,7 +23,7 @@ from textgraph_tui.models.graph_linear.head import Head
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.strategy import Strategy, Trainee
 from textgraph_tui.models.graph_linear.student import Student
-from textgraph_tui.semisupervised.class_names import NameCues, is_catch_all
+from textgraph_tui.semisupervised.class_names import NameCues
 from textgraph_tui.semisupervised.cross_validation import (
     CrossValidation,
     calibrated,
