@@ -107,8 +107,9 @@ def test_documents_with_no_word_form_no_region(tmp_path):
     assert sum(each.documents for each in regions) == len(separable_rows())
 
 
-def test_a_corpus_of_one_word_has_a_map(tmp_path):
-    documents = [tg.Document(str(at), "same", "ab"[at % 2], tg.Split.TRAIN) for at in range(6)]
+@pytest.mark.parametrize("size", [6, 60])
+def test_a_corpus_of_one_word_has_a_map(size):
+    documents = [tg.Document(str(at), "same", "ab"[at % 2], tg.Split.TRAIN) for at in range(size)]
     tg.train(documents, "linear", output="run", report=print)
     assert np.isfinite(tg.corpus_map("run", threads=1).points).all()
 

@@ -67,6 +67,13 @@ def test_a_class_that_is_mostly_missed_is_a_finding_with_its_misses(skewed):
     assert "--recall b=0.9" in found.advice
 
 
+def test_the_advised_flag_has_the_whole_of_a_long_name():
+    name = "Account and billing > Payments and refunds > Card > Duplicate charge"
+    rows = [row | {"label": row["label"].replace("b", name)} for row in skewed_rows()]
+    findings = tg.findings(tg.train(rows, "linear", report=silent))
+    assert any(f"--recall '{name}=0.9'" in each.advice for each in findings)
+
+
 def test_coverage_of_a_class_is_what_its_thresholds_give(textgraph, skewed):
     points = textgraph("coverage", skewed.path, "--class", "b", "--json").json
     assert points == [vars(each) for each in tg.coverage(skewed, label="b")]

@@ -14,6 +14,7 @@ from tests.samples import TOPICS, separable_rows, write_rows
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.config.settings import ComputeSettings
 from textgraph_tui.corpus.documents import Split
+from textgraph_tui.events import silent
 from textgraph_tui.models.graph_linear.student import Student
 from textgraph_tui.pipeline.labelling_graph import build_pool
 from textgraph_tui.pipeline.train import train as train_run
@@ -86,11 +87,12 @@ def test_a_large_pool_is_projected_searched_approximately_and_sampled(train, lim
 
 
 def test_a_large_pools_student_is_fitted_once_and_on_every_label(train, limit_sizes):
-    limit_sizes(sparing_pool=20)
+    limit_sizes(pool_to_hold_out=20)
     with patch.object(Student, "_fit", autospec=True, side_effect=Student._fit) as fit:
         assert train(pool_rows(3)).json["test"]["accuracy"] == 1
     [(student, rows)] = [call.args for call in fit.call_args_list]
-    held_out, _ = student.held_out_logits()
+    student._report = silent  # the run's journal is closed
+    _, held_out, _ = student.scorer_and_held_out()
     assert len(held_out) and set(held_out).isdisjoint(rows)
     assert len(student._labelled) == 9 and set(student._labelled) <= set(rows)
 

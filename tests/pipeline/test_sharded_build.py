@@ -113,3 +113,23 @@ def test_it_goes_on_after_a_lost_worker(both, monkeypatch):
     monkeypatch.setattr(sharded_build, "_count_pairs", partial(count_or_die, marker))
     assert both().code == 0
     assert marker.exists()
+
+
+def test_columns_are_checked_across_the_shards(both):
+    write_shards((1100, 20), lambda at, row: row if at < 1100 else {"title": "a", "blurb": "b"})
+    refused = both()
+    assert (refused.code, "more than one column that could be the text" in refused.err) == (2, True)
+
+
+def test_a_shard_whose_objects_all_lack_the_text_is_only_warned_of(both):
+    write_shards((1100, 1, 20), lambda at, row: row if at < 1101 else {"deleted": True})
+    built = both()
+    assert (built.code, built.err.count("20 objects lack")) == (0, 1)
+
+
+def test_markup_is_judged_by_as_many_texts_however_small_the_first_shards(both):
+    def as_html(at, row):
+        return {"text": f"<div><p>{row['text']}</p><br></div>"} if at < 2 else row
+
+    write_shards((1, 1, 1200), as_html)
+    assert "HTML" not in both().err

@@ -9,6 +9,7 @@ import numpy as np
 from textgraph_tui.analysis.terms import TermIndex
 from textgraph_tui.analysis.tsne import embed
 from textgraph_tui.events import Listener, Progress
+from textgraph_tui.ops.k_means import k_means
 from textgraph_tui.runs import layout
 from textgraph_tui.runs.arrays import load_arrays
 from textgraph_tui.runs.run import Run
@@ -75,18 +76,14 @@ def _to_unit_range(values: Floats) -> Floats:
 
 
 def _regions(points: Floats, terms: TermIndex) -> Arrays:
-    from sklearn.cluster import KMeans  # slow to import
-
     # Documents with no word are like nothing, so they lie apart, and nothing could name them.
     worded = np.flatnonzero(np.diff(terms.counts.indptr))
     most = max(1, len(worded) // _MIN_REGION_SIZE)
-    sample = points[np.random.default_rng(0).permutation(worded)[:_SAMPLE]]
+    sample = np.random.default_rng(0).permutation(len(worded))[:_SAMPLE]
     levels, centers, sizes, words = [], [], [], []
     for level, count in enumerate(sorted({min(each, most) for each in _REGIONS_BY_LEVEL})):
-        k_means = KMeans(count, max_iter=_ITERATIONS, random_state=0).fit(sample)
-        clusters = k_means.predict(points[worded])
-        counts = np.bincount(clusters)
-        for cluster in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+        clusters = k_means(points[worded], sample, count, seed=0, iterations=_ITERATIONS)
+        for cluster in np.argsort(-np.bincount(clusters), kind="stable"):
             members = worded[clusters == cluster]
             name = terms.naming(members, _NAME_WORDS)
             levels.append(level)

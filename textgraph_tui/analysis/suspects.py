@@ -5,7 +5,7 @@ judge them. Each label is judged by a linear model that never saw it.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -178,12 +178,16 @@ def _cross_validate(scored: ScoredRun, report: Listener) -> NDArray[np.float32]:
     per_class += _BYTES_PER_WEIGHT * len(corpus.vocabulary)
     per_fold = per_class * corpus.classes + _BYTES_PER_TOKEN * len(corpus.tokens.ids)
     # With few classes, the solver has work for only one thread.
-    workers = workers_that_fit(per_fold, min(request.compute.thread_count, _MOST_FOLDS_AT_ONCE))
-    judging, tested = replace(request, model=_JUDGE, settings=None), Batch.of(corpus, test)
+    threads = request.compute.thread_count
+    workers = workers_that_fit(per_fold, min(threads, _MOST_FOLDS_AT_ONCE))
+    compute = replace(request.compute, threads=threads // workers)
+    judging = replace(request, model=_JUDGE, settings=None, compute=compute)
+    tested = Batch.of(corpus, test)
 
-    def judged(held_out: Indices, progress: object) -> tuple[Floats, Floats]:
+    def judged(held_out: Indices, progress: Callable[[float], None]) -> tuple[Floats, Floats]:
         judge = create_model(judging, corpus.classes, corpus.label_space, "cpu")
         judge.refit(Examples.of(corpus, np.setdiff1d(labelled, held_out, assume_unique=True)))
+        progress(0.5)
         examples = Examples.of(corpus, held_out)
         judge.calibrate(examples)
         return judge.probabilities(examples.batch), judge.probabilities(tested)

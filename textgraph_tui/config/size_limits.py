@@ -59,7 +59,7 @@ class SizeLimits:
     # The student of propagation is fitted on at most this many documents, and the labelled ones.
     student_documents: int = 50_000
     # From this many unlabelled documents, it never sees the few on which it is calibrated.
-    sparing_pool: int = 5000
+    pool_to_hold_out: int = 5000
     # Stacking revises a model's labels up to this many documents, and documents times classes.
     revised_documents: int = 100_000
     revised_scores: int = 20_000_000

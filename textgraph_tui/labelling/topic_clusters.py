@@ -1,6 +1,5 @@
 """Clustering texts by their place in the document graph and by their content words."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.graphs.builder import document_frequency, smoothed_idf, term_counts
 from textgraph_tui.labelling.diffusion import diffusion_steps, membership_matrix
 from textgraph_tui.ops.dense import unit_length
+from textgraph_tui.ops.k_means import k_means
 from textgraph_tui.ops.matrices import rows_of, scaled_rows
 from textgraph_tui.ops.svd import right_singular_vectors
 from textgraph_tui.utils.arrays import Floats, Indices
@@ -103,17 +103,8 @@ class Clusterer:
         return np.hstack([self._embedding, leading])
 
     def _k_means(self, vectors: Floats, count: int, sample_size: int, restarts: int) -> Indices:
-        # Importing these takes a second, which the labelling screen should not wait for.
-        from sklearn.cluster import KMeans
-        from sklearn.exceptions import ConvergenceWarning
-
         sample = self._order[: max(sample_size, count)]
-        model = KMeans(min(count, len(sample)), n_init=restarts, random_state=self._seed)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # too few distinct points
-            model.fit(vectors[sample])
-        clusters: Indices = np.unique(model.predict(vectors), return_inverse=True)[1]
-        return clusters
+        return k_means(vectors, sample, count, self._seed, restarts)
 
 
 def reassigned(clusters: Indices, counts: csr_array, transition: csr_array) -> Fit:

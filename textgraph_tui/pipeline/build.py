@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from textgraph_tui.config.settings import (
 )
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.markup.visible import SAMPLE_SIZE, Spread, visible_documents
-from textgraph_tui.corpus.readers.records import BLOCK_ROWS, Rows
+from textgraph_tui.corpus.readers.records import Rows
 from textgraph_tui.corpus.source import Source, files_read
 from textgraph_tui.corpus.text.tokens import Tokens
 from textgraph_tui.corpus.text.vocabulary import RawTokens, Vocabulary
@@ -106,9 +106,13 @@ def graph_of_source(
 
     batches, spread = source.batches(), Spread()
     is_read_once = source.is_pipe or source.data == IN_MEMORY
-    first = list(islice(batches, None if is_read_once else 1 + SAMPLE_SIZE // BLOCK_ROWS))
-    markup = source.markup(list(chain.from_iterable(first)), settings)
-    built = build(chain(first, batches), markup)
+    first: list[Document] = []
+    for batch in batches:
+        first += batch
+        if len(first) >= SAMPLE_SIZE and not is_read_once:
+            break
+    markup = source.markup(first if is_read_once else first[:SAMPLE_SIZE], settings)
+    built = build(chain([first], batches), markup)
     if not (markup or is_read_once) and (markup := source.markup(spread.documents, settings)):
         del built  # the markup began later
         built = build(source.batches(), markup)

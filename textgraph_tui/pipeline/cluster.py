@@ -24,7 +24,7 @@ class Named(Protocol):
     def name(self) -> str: ...
 
 
-Shard = TypeVar("Shard", bound=Named)
+NamedT = TypeVar("NamedT", bound=Named)
 T = TypeVar("T")
 
 
@@ -69,7 +69,7 @@ def _client(settings: ClusterSettings, stack: ExitStack) -> "Client":
 def map_in_order(
     client: "Client",
     task: Callable[..., T],
-    shards: Iterable[Shard],
+    shards: Iterable[NamedT],
     report: Listener,
     *shared: object,
 ) -> Iterator[T]:
@@ -78,7 +78,7 @@ def map_in_order(
 
     # As a task's result it travels once, and Dask can make it again if a worker is lost.
     arguments = client.submit(_Shared(shared).itself, pure=False)
-    waiting, running = deque(shards), deque[tuple[Shard, Any]]()
+    waiting, running = deque(shards), deque[tuple[NamedT, Any]]()
     while waiting or running:
         ahead = _SHARDS_AHEAD_PER_THREAD * max(1, sum(client.nthreads().values()))
         while waiting and len(running) < ahead:

@@ -18,9 +18,9 @@ from textgraph_tui.config.settings import ClusterSettings, GraphSettings, Markup
 from textgraph_tui.corpus.documents import Document
 from textgraph_tui.corpus.markup.visible import SAMPLE_SIZE, sampling_step, visible_text
 from textgraph_tui.corpus.readers.annotation_tools import tool_of
-from textgraph_tui.corpus.readers.columns import ColumnFinder, find_id_column
+from textgraph_tui.corpus.readers.columns import ColumnFinder, Schema, find_id_column
 from textgraph_tui.corpus.readers.records import Block, Row, first_row
-from textgraph_tui.corpus.readers.row_reader import RowReader
+from textgraph_tui.corpus.readers.row_reader import ColumnsMet, RowReader
 from textgraph_tui.corpus.readers.table_folders import in_reading_order, read_table, tables_in
 from textgraph_tui.corpus.source import Source, repeated_id
 from textgraph_tui.corpus.text.native_tokenizer import count_words
@@ -45,7 +45,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Shard:
+class ShardReader:
     """One table of the folder, and how to read it."""
 
     folder: Path
@@ -59,20 +59,21 @@ class Shard:
     def name(self) -> str:
         return self.path.relative_to(self.folder).as_posix()
 
-    def read(self, report: Listener) -> tuple[list[Document], RawTokens]:
+    def read(self, report: Listener) -> tuple[list[Document], RawTokens, ColumnsMet]:
         if not self.path.exists():
             raise InputError(f"A worker cannot see {self.path}. Give them all the same paths.")
         items = read_table(self.folder, self.path, self.finder)
-        batches = RowReader(self.finder, report).batches(items, self.first)
-        documents = list(chain.from_iterable(batches))
+        reader = RowReader(self.finder, report, is_partial=True)
+        documents = list(chain.from_iterable(reader.batches(items, self.first)))
         texts = (visible_text(each.text, self.markup) for each in documents)
-        return documents, RawTokens(texts, self.settings.recipe)
+        return documents, RawTokens(texts, self.settings.recipe), reader.met
 
 
 class WordCounts(NamedTuple):
     documents: int
     words: list[str]
     counts: NDArray[np.int64]  # two rows: of each word's tokens, and of its documents
+    columns: ColumnsMet
 
 
 class ShardEdges(NamedTuple):
@@ -93,7 +94,7 @@ def build_on_cluster(
     """The graph of a folder of tables, which every worker sees under the same path."""
     folder, tables = _tables(source, cluster)
     markup = source.markup(list(islice(source, SAMPLE_SIZE)), settings)
-    shards = [Shard(folder, path, source.finder, settings, markup) for path in tables]
+    shards = [ShardReader(folder, path, source.finder, settings, markup) for path in tables]
     report(Progress("Reaching the cluster"))
     with connect(cluster) as client:
         built, sample = _build(client, source, shards, threads, report)
@@ -121,12 +122,14 @@ def _tables(source: Source, cluster: ClusterSettings) -> tuple[Path, list[Path]]
 
 
 def _build(
-    client: "Client", source: Source, shards: list[Shard], threads: int, report: Listener
+    client: "Client", source: Source, shards: list[ShardReader], threads: int, report: Listener
 ) -> tuple[CorpusGraph, list[Document]]:
     """The graph, and an evenly spaced sample of its documents."""
     settings = shards[0].settings
     counted = map_in_order(client, _count_words, shards, report)
-    sizes, words, counts = _summed_words(_reporting(counted, len(shards), "words", report))
+    sizes, words, counts, met = _summed_words(_reporting(counted, len(shards), "words", report))
+    reader = RowReader(source.finder, report)
+    reader.check_parts(met)
     ranked = rank_words(words, counts[0], settings)
     vocabulary = Vocabulary([words[at] for at in ranked.tolist()], settings.recipe)
     tokens, frequency = int(counts[0, ranked].sum()), counts[1, ranked]
@@ -147,7 +150,7 @@ def _build(
         to_words.append(part.to_words)
         pairs.add(part.pairs)
 
-    ids = _checked_ids(source, ids, columns)
+    ids = _checked_ids(source, reader.schema, ids, columns)
     report(Progress("Assembling the graph"))
     edges, total = vstack(to_words, "csr"), pairs.total()
     del to_words, columns, pairs
@@ -156,16 +159,16 @@ def _build(
     return CorpusGraph(graph, ids, vocabulary.words, tokens), sample
 
 
-def _count_words(shard: Shard, report: Listener) -> WordCounts:
-    documents, raw = shard.read(report)
+def _count_words(shard: ShardReader, report: Listener) -> WordCounts:
+    documents, raw, met = shard.read(report)
     counts = np.stack([count_words(raw.tokens) * ~raw.is_stopped, document_frequency(raw.tokens)])
-    return WordCounts(len(documents), raw.words, counts)
+    return WordCounts(len(documents), raw.words, counts, met)
 
 
 def _count_pairs(
-    shard: Shard, report: Listener, vocabulary: Vocabulary, weigher: EdgeWeigher, step: int
+    shard: ShardReader, report: Listener, vocabulary: Vocabulary, weigher: EdgeWeigher, step: int
 ) -> ShardEdges:
-    documents, raw = shard.read(report)
+    documents, raw, _ = shard.read(report)
     tokens = raw.encode(vocabulary).tokens
     return ShardEdges(
         [each.id for each in documents],
@@ -176,15 +179,18 @@ def _count_pairs(
     )
 
 
-def _summed_words(parts: Iterable[WordCounts]) -> tuple[list[int], list[str], NDArray[np.int64]]:
-    """Each shard's number of documents, and the corpus's words with their counts."""
-    sizes, numbers, total = [], dict[str, int](), np.zeros((2, 0), np.int64)
-    for documents, words, counts in parts:
+def _summed_words(
+    parts: Iterable[WordCounts],
+) -> tuple[list[int], list[str], NDArray[np.int64], list[ColumnsMet]]:
+    """Each shard's number of documents, the corpus's words, their counts, and the columns."""
+    sizes, numbers, total, met = [], dict[str, int](), np.zeros((2, 0), np.int64), []
+    for documents, words, counts, columns in parts:
         sizes.append(documents)
+        met.append(columns)
         positions = [numbers.setdefault(word, len(numbers)) for word in words]
         total = np.pad(total, [(0, 0), (0, len(numbers) - total.shape[1])])
         total[:, positions] += counts
-    return sizes, list(numbers), total
+    return sizes, list(numbers), total, met
 
 
 class _Sum:
@@ -202,10 +208,12 @@ class _Sum:
         return sum(reversed(self._parts[:-1]), self._parts[-1])
 
 
-def _checked_ids(source: Source, ids: list[str], columns: list[Mapping[str, str]]) -> list[str]:
+def _checked_ids(
+    source: Source, schema: Schema, ids: list[str], columns: list[Mapping[str, str]]
+) -> list[str]:
     """The ids that one machine would read: a column may serve if it is distinct in every shard."""
     finder = source.finder
-    if finder.chosen("id") is None and "id" not in source.header.columns:
+    if finder.chosen("id") is None and "id" not in schema.columns:
         documents = (Document("", "").with_columns(each) for each in columns)
         if column := find_id_column(next(documents), documents, finder.settings.named_columns):
             return [each[column].strip() for each in columns]

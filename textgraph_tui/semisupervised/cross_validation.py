@@ -12,7 +12,7 @@ from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.splits import assign_folds
 from textgraph_tui.events import Listener, Progress, silent
 from textgraph_tui.semisupervised.class_names import NO_CUES, NameCues
-from textgraph_tui.semisupervised.class_prior import class_sizes, estimate_prior
+from textgraph_tui.semisupervised.class_prior import class_sizes, estimate_prior, smoothed_shares
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.semisupervised.model_labels import transduce_with_evidence
 from textgraph_tui.semisupervised.transduction import examples_per_class
@@ -54,8 +54,7 @@ class CrossValidation:
 
     def importance_weights(self, pseudo_labels: Floats) -> Floats:
         """Weights that give these documents the pool's shares of the classes."""
-        counts = np.bincount(self.labels, minlength=pseudo_labels.shape[1]) + 1
-        shares = np.asarray(counts / counts.sum(), np.float32)
+        shares = smoothed_shares(class_sizes(self.labels, pseudo_labels.shape[1]))
         return np.asarray((estimate_prior(pseudo_labels, shares) / shares)[self.labels])
 
     def inverse_temperature(self, weights: Floats) -> float:

@@ -15,7 +15,7 @@ from textgraph_tui.semisupervised.class_names import NameCues
 from textgraph_tui.semisupervised.class_prior import predicted_shares
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.semisupervised.self_training import (
-    aligned,
+    align_unlabelled,
     centroid_scores,
     centroids,
     clamped,
@@ -58,10 +58,10 @@ def from_names(
     power = np.interp(np.log(len(names)), np.log(_CLASS_COUNTS), _SHARE_POWERS)
     prior = predicted_shares(start) ** np.float32(power)
     prior /= prior.sum()
-    trained = aligned(start, labels, prior, _ALIGNMENT)
+    trained = align_unlabelled(start, labels, prior, _ALIGNMENT)
     for _ in range(_ROUNDS):
         scores = name_weight * smoothed + (1 - name_weight) * centroid_scores(graph, trained)
-        trained = aligned(_round(graph, labels, scores), labels, prior, _ALIGNMENT)
+        trained = align_unlabelled(_round(graph, labels, scores), labels, prior, _ALIGNMENT)
 
     plain = own + np.float32(_NEIGHBORS_SHARE) * (smoothed - own)
     nearest = clamped(MULTICLASS.probabilities(_NAME_SCALE * plain), labels)

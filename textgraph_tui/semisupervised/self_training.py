@@ -49,7 +49,9 @@ def spread(graph: DocumentGraph, probabilities: Floats, labels: Indices) -> Floa
     return clamped(unit_sum(propagated**_SHARPENING), labels)
 
 
-def aligned(probabilities: Floats, labels: Indices, prior: Floats, strength: float) -> Floats:
+def align_unlabelled(
+    probabilities: Floats, labels: Indices, prior: Floats, strength: float
+) -> Floats:
     """The probabilities, with those of the unlabelled documents pulled towards these shares."""
     result, pool = probabilities.copy(), np.flatnonzero(labels == NO_LABEL)
     if len(pool):

@@ -18,6 +18,7 @@ from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.ops.dense import threaded_matmul
+from textgraph_tui.ops.prototypes import ranks_within
 from textgraph_tui.semisupervised.class_prior import class_sizes, shrunk, smoothed_shares
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.utils.arrays import Floats, Indices
@@ -143,8 +144,7 @@ def _evenly(nodes: Indices, labels: Indices) -> Indices:
     """At most `_MOST_LABELS` of the nodes, which are taken from the classes in turn."""
     nodes = np.random.default_rng(0).permutation(nodes)
     nodes = nodes[np.argsort(labels[nodes], kind="stable")]
-    places = np.arange(len(nodes)) - np.searchsorted(labels[nodes], labels[nodes])
-    return nodes[np.argsort(places, kind="stable")[:_MOST_LABELS]]
+    return nodes[np.argsort(ranks_within(labels[nodes]), kind="stable")[:_MOST_LABELS]]
 
 
 def _centroid_scores(

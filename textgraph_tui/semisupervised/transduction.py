@@ -21,7 +21,7 @@ from textgraph_tui.semisupervised.class_prior import class_sizes
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.semisupervised.from_names import from_names, outside_names
 from textgraph_tui.semisupervised.self_training import (
-    aligned,
+    align_unlabelled,
     clamped,
     discriminant_logits,
     first_regression,
@@ -109,9 +109,9 @@ def _from_labels(
     )
 
     def settled(probabilities: Floats) -> Floats:
-        return aligned(spread(graph, probabilities, labels), labels, shares.prior, later)
+        return align_unlabelled(spread(graph, probabilities, labels), labels, shares.prior, later)
 
-    probabilities = settled(aligned(initial, labels, shares.prior, first))
+    probabilities = settled(align_unlabelled(initial, labels, shares.prior, first))
     kept = (1 - _DISCRIMINANT_SHARE) * probabilities
     for _ in range(round(np.interp(len(graph) / len(names), _CLASS_SIZES, _ROUNDS))):
         logits = discriminant_logits(graph, probabilities)

@@ -8,7 +8,7 @@ from textgraph_tui.analysis.findings import Cost, Finding, Kind
 from textgraph_tui.analysis.open_run import OpenRun
 from textgraph_tui.analysis.worth import gain_if_right
 from textgraph_tui.classification.metrics import proportion_interval
-from textgraph_tui.utils.display import counted, one_line, percent
+from textgraph_tui.utils.display import counted, one_line, percent, printable
 
 _MOST_FINDINGS = 2
 _POOR_BELOW = 0.8  # of the other classes' recall
@@ -37,10 +37,11 @@ def find(opened: OpenRun) -> Iterator[Finding]:
             opened.having(score.label, each[members]) for each in (opened.labels, opened.predicted)
         )
         missed, name = members[has & ~is_given], one_line(score.label, 60)
+        target = shlex.quote(f"{printable(score.label)}=0.9")
         advice = (
             f"It misses {len(missed):,} of {counted(score.documents, f'{report.split} document')}, "
             f"where the other classes' recall is {percent(recall_of_others(score), 0)}. Label more "
-            f"of it, or trade precision for recall with --recall {shlex.quote(f'{name}=0.9')}."
+            f"of it, or trade precision for recall with --recall {target}."
         )
         summary = f"{name}: only {percent(score.recall, 0)} is found"
         worth = gain_if_right(opened, missed)

@@ -43,7 +43,7 @@ def json_values(path: Path, finder: ColumnFinder) -> Iterator[Placed]:
 
 
 def read_json_lines(lines: Iterator[str], finder: ColumnFinder, at_once: int = 1) -> Items:
-    """`read_json` for decoded lines. It passes `at_once` rows on before it reads any more."""
+    """Read JSON Lines that are decoded already, in blocks of up to `at_once` rows."""
     return _items(_values(lines, finder.source, at_once), finder)
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import count, repeat
 
 from textgraph_tui.corpus.cells import cell_text, column_text
@@ -25,19 +26,36 @@ from textgraph_tui.utils.display import counted, quoted
 _ROWS_FOR_ADVICE = 30
 
 
+@dataclass
+class ColumnsMet:
+    """What a reader has met, from which an input's columns are checked.
+
+    Attributes:
+        first_rows: The first row with each set of column names, and its table's header.
+        textless: How many rows have no text column.
+        textless_sample: The first of those.
+    """
+
+    first_rows: list[tuple[Header | None, Row]] = field(default_factory=list)
+    textless: int = 0
+    textless_sample: list[Row] = field(default_factory=list)
+
+
 class RowReader:
     """Turns one input's rows into documents.
 
     A document's label is still its cell's text: `label_column.decode_labels` needs them all.
+    A reader that `is_partial` has only part of the input, and leaves its checks to `check_parts`.
     """
 
-    def __init__(self, finder: ColumnFinder, report: Listener = silent) -> None:
-        self.finder = finder
+    def __init__(
+        self, finder: ColumnFinder, report: Listener = silent, *, is_partial: bool = False
+    ) -> None:
+        self.finder, self.met, self._is_partial = finder, ColumnsMet(), is_partial
         self.schema = Schema()  # stays empty for a format without column names
         self._report, self._schema = report, Schema()
         self._header: Header | None = None
         self._layouts: dict[tuple[str, ...], _Layout] = {}
-        self._textless, self._textless_sample = 0, list[Row]()
 
     def batches(
         self,
@@ -60,12 +78,23 @@ class RowReader:
                 documents = self._documents(rows, number, split)
                 number += len(documents)
                 yield documents
-            if self._layouts:
+            if self._layouts and not self._is_partial:
                 self._check_ragged()
         except RecursionError as error:
             raise InputError(
                 f"{self.finder.source} is nested too deeply. {LESS_NESTING}"
             ) from error
+
+    def check_parts(self, parts: Iterable[ColumnsMet]) -> None:
+        """Fill in `schema`, and raise or warn, as if this reader had read all these parts."""
+        for part in parts:
+            for header, row in part.first_rows:
+                self._header, self.schema = header, self._schema
+                self._layout(row)
+            self.met.textless += part.textless
+            self.met.textless_sample += part.textless_sample
+        if self._layouts:
+            self._check_ragged()
 
     def _gathered(self, items: Items, at_once: int) -> Iterator[Block | list[Row]]:
         """Blocks, and lists of the rows between them. A list of texts gives a row for each."""
@@ -84,9 +113,9 @@ class RowReader:
                 layout = self._layout(item)
                 for row in item.rows() if isinstance(item, Block) else [item]:
                     if not layout.text:
-                        self._textless += 1
-                        if self._textless <= _ROWS_FOR_ADVICE:
-                            self._textless_sample.append(row)
+                        self.met.textless += 1
+                        if self.met.textless <= _ROWS_FOR_ADVICE:
+                            self.met.textless_sample.append(row)
                     waiting += layout.rows_in(row)
             if len(waiting) >= at_once:
                 yield waiting
@@ -118,6 +147,7 @@ class RowReader:
 
     def _new_layout(self, row: Row) -> "_Layout":
         finder, names, schema, header = self.finder, row.names, self._schema, self._header
+        self.met.first_rows.append((header, row))
         found = finder.find(names)
         if not (header and header.is_ragged) and (error := finder.missing(found, names)):
             raise _with_advice(error, [] if "text" in found else [row], finder)
@@ -135,7 +165,7 @@ class RowReader:
 
     def _check_ragged(self) -> None:
         source, schema = self.finder.source, self._schema
-        textless, sample = self._textless, self._textless_sample
+        textless, sample = self.met.textless, self.met.textless_sample[:_ROWS_FOR_ADVICE]
         if not schema.names:
             raise InputError(f'{source} has only empty objects. Give each a "text".')
         if error := self.finder.missing(schema.columns, schema.names):

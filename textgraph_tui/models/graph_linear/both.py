@@ -66,18 +66,18 @@ class Both(Stacking):
         rows, propagation = self._propagation(training)
         with closing(propagation):
             student = propagation.fit(propagation.task.training, stacked)
-        ours, theirs = self.out_of_fold.predictions, propagation.out_of_fold.predictions
-        assert weights and theirs
-        theirs = theirs.renumbered(rows)
-        if not (ours and len(ours.nodes) and len(theirs.nodes) and len(theirs.pool_nodes)):
+        by_stack, by_graph = self.out_of_fold.predictions, propagation.out_of_fold.predictions
+        assert weights and by_graph
+        by_graph = by_graph.renumbered(rows)
+        if not (by_stack and all(map(len, [by_stack.nodes, by_graph.nodes, by_graph.pool_nodes]))):
             return stacked
-        blend, folds = _blend(ours, theirs, training)
+        blend, folds = _blend(by_stack, by_graph, training)
 
         # The sum has one temperature, so stacking's is taken at its median.
-        scores = stacked.scorer(self.graph.take(theirs.pool_nodes))
+        scores = stacked.scorer(self.graph.take(by_graph.pool_nodes))
         factor = blend.weights[STACKING] * float(np.median(weights.temperature.factors(scores)))
         weight = blend.weights[PROPAGATION]
-        pool_logits = factor * scores + weight * _log(theirs.pool_probabilities)
+        pool_logits = factor * scores + weight * _log(by_graph.pool_probabilities)
         self.out_of_fold.predictions = replace(
             folds, pool_probabilities=MULTICLASS.probabilities(pool_logits)
         )
@@ -113,15 +113,15 @@ class Both(Stacking):
         return rows, Propagation(task, self.featurizer, self.graph.take(rows))
 
 
-def _blend(ours: OutOfFold, theirs: OutOfFold, training: Examples) -> tuple[Blend, OutOfFold]:
+def _blend(by_stack: OutOfFold, by_graph: OutOfFold, training: Examples) -> tuple[Blend, OutOfFold]:
     """The weights of stacking's folds and propagation's, and the folds of their sum."""
-    nodes, in_ours, in_theirs = np.intersect1d(ours.nodes, theirs.nodes, return_indices=True)
+    nodes, in_stack, in_graph = np.intersect1d(by_stack.nodes, by_graph.nodes, return_indices=True)
     in_training = np.intersect1d(nodes, training.batch.nodes, return_indices=True)[2]
     logits = {
-        STACKING: _log(ours.probabilities[in_ours]),
-        PROPAGATION: _log(theirs.probabilities[in_theirs]),
+        STACKING: _log(by_stack.probabilities[in_stack]),
+        PROPAGATION: _log(by_graph.probabilities[in_graph]),
     }
-    targets = MULTICLASS.targets(training.labels, ours.probabilities.shape[1])
+    targets = MULTICLASS.targets(training.labels, by_stack.probabilities.shape[1])
     limits, size = size_limits.CURRENT, labels_per_class(targets.sum(axis=0).tolist())
     span = np.log([limits.few_labels_per_class, limits.labels_per_class_for_both])
     prior = float(np.interp(np.log(size), span, _STACKING_PRIOR))
@@ -134,11 +134,11 @@ def _blend(ours: OutOfFold, theirs: OutOfFold, training: Examples) -> tuple[Blen
     )
     # Stacking takes the labels' shares for the pool's, and folds of labels cannot show it wrong.
     label_shares = predicted_shares(targets.astype(np.float32))
-    shift = shrunk(predicted_shares(theirs.pool_probabilities), label_shares, _SHARE_NOISE)[1]
+    shift = shrunk(predicted_shares(by_graph.pool_probabilities), label_shares, _SHARE_NOISE)[1]
     weights = {name: (1 - shift) * fitted.weights.get(name, 0.0) for name in logits}
     blend = Blend(weights | {PROPAGATION: weights[PROPAGATION] + shift}, 0.0)
     probabilities = MULTICLASS.probabilities(blend(logits))
-    return blend, replace(theirs, nodes=nodes, probabilities=probabilities)
+    return blend, replace(by_graph, nodes=nodes, probabilities=probabilities)
 
 
 def _sum(*terms: tuple[float, Scorer]) -> Scorer:

@@ -34,10 +34,9 @@ class LabelSetPropagation(Strategy):
             pseudo_labels, out_of_fold = self._teach(folded)
             if folded is not training:
                 pseudo_labels = self._teach(training)[0]
-            student = self._student(pseudo_labels, training)
-            model.head = Head(self.finished(student.scorer()))
+            scorer, held_out, logits = self._student(pseudo_labels, training).scorer_and_held_out()
+            model.head = Head(self.finished(scorer))
 
-            held_out, logits = student.held_out_logits()
             probabilities = MULTILABEL.probabilities(logits)
             is_unlabelled = ~np.isin(held_out, training.batch.nodes)
             self.out_of_fold.predictions = OutOfFold(

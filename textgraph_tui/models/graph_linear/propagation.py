@@ -118,9 +118,9 @@ class Propagation(Strategy):
         inverse_temperature, confidence = _calibrate(folds.where(calibrates), pseudo_labels, labels)
 
         student = self._student(pseudo_labels, weights, examples)
-        held_out, logits = student.held_out_logits()
+        scorer, held_out, logits = student.scorer_and_held_out()
         agreement = _agreement(logits, pseudo_labels[held_out])
-        scorer, links, scale = student.scorer(), None, _scale(logits, confidence)
+        links, scale = None, _scale(logits, confidence)
         if task.links is not None:
             # The scale so far weighs the student against the links. Their sum gets another.
             links = LinkEvidence.fit(calibrated(pseudo_labels, inverse_temperature), homophily)

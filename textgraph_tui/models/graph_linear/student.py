@@ -1,7 +1,7 @@
 """The linear model that is distilled from a pool's pseudo-labels, and needs no graph."""
 
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -76,8 +76,31 @@ class Student:
         self._sparse_scale = _SPARSE_BESIDE_ENCODER if self._has_encoder else 1.0
 
     def scorer(self) -> Scorer:
-        """The student, fitted on all of the pool that a large one does not spare to calibrate."""
-        fitted, views = self._fitted, self._pool.documents.views
+        """Fit the student on the whole pool."""
+        return self._as_scorer(self._fit(self._rows))
+
+    def scorer_and_held_out(self) -> tuple[Scorer, Indices, Floats]:
+        """Fit the student, and get some documents' logits from a fit that did not see them.
+
+        A large pool's student leaves those documents out itself, which saves a second fit.
+        """
+        unlabelled = self._rows[~np.isin(self._rows, self._labelled)]
+        if len(unlabelled) >= size_limits.CURRENT.pool_to_hold_out:
+            size = min(_CALIBRATION_DOCUMENTS, len(unlabelled) // _CALIBRATION_FOLDS)
+            held_out = unlabelled[:size]
+            fitted = self._fit(self._rows[~np.isin(self._rows, held_out)])
+            return self._as_scorer(fitted), held_out, fitted.logits(*self._features(held_out))
+
+        size = min(_CALIBRATION_DOCUMENTS, -(-len(self._rows) // _CALIBRATION_FOLDS))
+        held_out = self._rows[:_CALIBRATION_DOCUMENTS]
+        logits = [
+            self._fit(np.setdiff1d(self._rows, fold)).logits(*self._features(fold))
+            for fold in np.split(held_out, range(size, len(held_out), size))
+        ]
+        return self.scorer(), held_out, np.vstack(logits)
+
+    def _as_scorer(self, fitted: SoftmaxRegression) -> Scorer:
+        views = self._pool.documents.views
         bounds = np.cumsum([views["words"].shape[1], views["pairs"].shape[1]])
         words, pairs, subwords = np.split(self._sparse_scale * fitted.sparse_weights, bounds)
         of_subwords = SpMM(self._pool.subwords, views.threads) @ subwords
@@ -91,30 +114,6 @@ class Student:
         else:
             coefficients[LINKED + "words"] = views.extractor.word_vectors @ dense
         return Scorer(fitted.bias, {name: each for name, each in coefficients.items() if len(each)})
-
-    def held_out_logits(self) -> tuple[Indices, Floats]:
-        """Some documents, and the logits of students that were not fitted on them."""
-        if len(self._spared):
-            return self._spared, self._fitted.logits(*self._features(self._spared))
-        size = min(_CALIBRATION_DOCUMENTS, -(-len(self._rows) // _CALIBRATION_FOLDS))
-        held_out = self._rows[:_CALIBRATION_DOCUMENTS]
-        logits = []
-        for fold in np.split(held_out, range(size, len(held_out), size)):
-            fitted = self._fit(np.setdiff1d(self._rows, fold))
-            logits.append(fitted.logits(*self._features(fold)))
-        return held_out, np.vstack(logits)
-
-    @cached_property
-    def _spared(self) -> Indices:
-        """Unlabelled documents that the student never sees, which saves a second fit."""
-        unlabelled = self._rows[~np.isin(self._rows, self._labelled)]
-        if len(unlabelled) < size_limits.CURRENT.sparing_pool:
-            return unlabelled[:0]
-        return unlabelled[: min(_CALIBRATION_DOCUMENTS, len(unlabelled) // _CALIBRATION_FOLDS)]
-
-    @cached_property
-    def _fitted(self) -> SoftmaxRegression:
-        return self._fit(self._rows[~np.isin(self._rows, self._spared)])
 
     def _features(self, rows: Indices) -> tuple[Floats, csr_array]:
         return self._dense_scale * self._dense[rows], self._sparse_scale * self._pool.sparse[rows]
