@@ -141,3 +141,19 @@ def test_the_printed_score_does_not_rest_on_words_that_the_file_lacks(model):
     accuracy = tg.evaluate(file, rows, split="test", report=print).accuracy
     assert run.run.record.test.accuracy == pytest.approx(accuracy, abs=0.02)
     assert accuracy < 0.7
+
+
+@pytest.mark.parametrize("model", ["graph-linear", "linear", "textgcn"])
+def test_a_short_text_that_recurs_is_known_again_but_not_its_number(model):
+    shops = {f"shop{chr(97 + at)}": ["food", "fuel", "rent"][at % 3] for at in range(24)}
+    rows = [{"text": name, "label": label, "split": "train"} for name, label in shops.items()] * 5
+    rows += [{"text": f"shopa {CARD}", "label": "food", "split": "train"}] * 12
+    rows += [{"text": f"the {COPIED} shop", "label": "food", "split": "train"}] * 2
+    letter = f"dear sir, my name is {ONCE} and I did not order this"
+    rows += [{"text": letter, "label": "rent", "split": "train"}] * 30
+    run = tg.train(rows, model, compute=CPU, report=print)
+    file = tg.load(tg.export_model(run, "model.safetensors").path, CPU)
+    assert set(shops) <= set(file.vocabulary.words)
+    assert not {CARD, COPIED, ONCE} & set(file.vocabulary.words)
+    if model != "textgcn":  # which never learns its validation labels
+        assert [each.label for each in tg.predict(file, list(shops))] == list(shops.values())

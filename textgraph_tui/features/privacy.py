@@ -1,7 +1,8 @@
 """Which words and n-grams are common enough to be in a model that is handed to others.
 
 A term that one document alone has may be a name, and a long number may be an account's. A document
-and its copies count as one.
+and its copies count as one, except for the words of a stock phrase: a short text that recurs, such
+as a shop's name on bank statements. Those words are all that such a text can be known by.
 """
 
 import re
@@ -18,6 +19,7 @@ from textgraph_tui.utils.arrays import Indices
 
 LEAST_DOCUMENTS, LEAST_FOR_NUMBERS = 2, 10
 
+_LONGEST_PHRASE = 8  # tokens
 _LONG = 6  # digits
 _LONG_WORD = re.compile(rf"(?:\d\D*){{{_LONG}}}")
 _LONG_NUMBER = re.compile(rf"\d(?:\D{{0,3}}\d){{{_LONG - 1},}}")
@@ -32,7 +34,9 @@ def private_words(words: Sequence[str], tokens: Tokens, copies: Indices) -> NDAr
         copies: For each document, a number that its copies share.
     """
     frequency = distinct_frequency(tokens, copies)
-    is_private, is_scarce = frequency == 1, (frequency > 1) & (frequency < LEAST_FOR_NUMBERS)
+    in_phrases = document_frequency(tokens.select(_stock_phrases(tokens, copies)))
+    is_private = (frequency == 1) & (in_phrases < LEAST_DOCUMENTS)
+    is_scarce = ~is_private & (frequency > 0) & (frequency < LEAST_FOR_NUMBERS)
     for word in np.flatnonzero(is_scarce).tolist():
         is_private[word] = bool(_LONG_WORD.search(words[word]))
     # A long number is often written in groups. Only a group that also stands alone is a word.
@@ -58,6 +62,12 @@ def digit_counts(words: Sequence[str]) -> NDArray[np.uint8]:
 def without_long_numbers(text: str) -> str:
     """The text with a NUL in place of each number of six digits or more, however it is grouped."""
     return _LONG_NUMBER.sub("\0", text)
+
+
+def _stock_phrases(tokens: Tokens, copies: Indices) -> Indices:
+    """The short documents that occur, with their copies, at least as often as they have tokens."""
+    occurrences = np.bincount(copies)[copies]
+    return np.flatnonzero(tokens.lengths <= np.minimum(occurrences, _LONGEST_PHRASE))
 
 
 def _short_numbers(tokens: Tokens, digits: NDArray[np.uint8]) -> Tokens:
