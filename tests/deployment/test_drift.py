@@ -89,3 +89,13 @@ def test_an_evaluation_that_format_1_saved_still_opens(shipped):
     opened = stored_drift(tg.load("saved").run)
     assert "unknown words" in opened.verdict
     assert len(drift_rows(opened)) == 4
+
+
+@pytest.mark.parametrize(("split", "documents"), [(None, 200), ("train", 100)])
+def test_texts_that_were_in_a_papers_graph_raise_no_alarm(split, documents):
+    rows = [row | {"split": split} for row in noisy_rows(1000, seed=1)]
+    rows += [row | {"split": "test"} for row in noisy_rows(50, seed=3) if split]
+    model = train(rows, model="sgc")
+    usual = drift_of(model, noisy_rows(2000, seed=2))
+    assert (usual.detected, usual.reference_documents) == (False, documents)
+    assert drift_of(model, noisy_rows(200, seed=2) + foreign_rows(200, seed=4)).detected

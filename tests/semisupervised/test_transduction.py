@@ -111,7 +111,7 @@ def test_the_estimate_weighs_classes_as_the_pool_does(clusters):
 def test_labels_that_are_a_fair_sample_need_no_weights(sizes):
     labels = np.repeat(np.arange(4), sizes)
     one_hot = np.eye(4, dtype=np.float32)[labels]
-    folds = CrossValidation(np.arange(100), labels, one_hot, np.ones(100, np.float32))
+    folds = CrossValidation(np.arange(100), labels, one_hot, np.ones(100, np.float32), labels)
     np.testing.assert_allclose(folds.importance_weights(one_hot.repeat(9, axis=0)), 1, rtol=1e-5)
 
 

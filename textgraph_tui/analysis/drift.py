@@ -21,7 +21,7 @@ from textgraph_tui.analysis.observations import (
 from textgraph_tui.analysis.word_drift import WordShift, word_distance, word_shifts
 from textgraph_tui.classification.metrics import Z_95
 from textgraph_tui.training.fitted import FittedModel
-from textgraph_tui.training.reference import Reference
+from textgraph_tui.training.reference import LEAST_REFERENCE, Reference
 from textgraph_tui.training.scores import Score
 from textgraph_tui.utils.arrays import Indices
 from textgraph_tui.utils.display import counted
@@ -38,8 +38,7 @@ _LEAST_RANK_GROWTH_IN_SAMPLE = np.inf, np.inf, 0.1
 _LEAST_EXCESS_DISTANCE = 0.1
 _LEAST_WORD_DISTANCE = 0.08
 _LEAST_FALL = 0.03  # in the score
-# With fewer documents, to find nothing says little.
-_LEAST_REFERENCE, _LEAST_NEW = 100, 50
+_LEAST_NEW = 50  # documents. With fewer, to find nothing says little.
 _NO_CLASS = "(no class of the model)"
 _PERMUTATIONS = 1999
 # Above this, NumPy refuses to draw. So large a sample has no sampling noise to speak of.
@@ -247,12 +246,12 @@ def _why_blind(reference: Reference, documents: int) -> str | None:
     if not reference.held_out.is_unseen:
         return (
             "The model was fitted to every document of its reference, so these stand for no new "
-            f"text. Train it again, on {2 * _LEAST_REFERENCE} rows or more."
+            f"text. Train it again, on {2 * LEAST_REFERENCE} rows or more."
         )
-    if (size := len(reference.held_out.confidence)) < _LEAST_REFERENCE:
+    if (size := len(reference.held_out.confidence)) < LEAST_REFERENCE:
         return (
             f"The model has {counted(size, 'held-out document')} to compare with, and the tests "
-            f"need {_LEAST_REFERENCE}. Train it again, on more rows."
+            f"need {LEAST_REFERENCE}. Train it again, on more rows."
         )
     return None
 
@@ -318,7 +317,7 @@ def _tail_shifts(reference: Reference, observed: Observations) -> list[TailShift
     spread = np.sqrt((size + len(values) + 1) / (12 * size * len(values)))
     rank_p_values = ndtr((0.5 - ranks) / spread)
     least, least_rank = _LEAST_TAIL_GROWTH, _LEAST_RANK_GROWTH
-    if not reference.held_out.is_unseen:
+    if reference.held_out.is_in_graph or not reference.held_out.is_unseen:
         least, least_rank = _LEAST_TAIL_GROWTH_IN_SAMPLE, _LEAST_RANK_GROWTH_IN_SAMPLE
     in_tail = (p_values < _SIGNIFICANCE) & (growth >= least)
     in_ranks = (rank_p_values < _SIGNIFICANCE) & (ranks - 0.5 >= least_rank)

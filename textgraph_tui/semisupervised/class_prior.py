@@ -48,14 +48,20 @@ def shrunk(shares: Floats, expected: Floats, noise: float) -> tuple[Floats, floa
 
 
 def align(probabilities: Floats, prior: Floats, strength: float) -> Floats:
-    """Rescale the classes so that their total mass moves towards `prior`.
+    """Rescale the classes so that their total mass moves towards `prior`, by `class_scales`."""
+    probabilities = unit_sum(probabilities)
+    return unit_sum(probabilities * class_scales(probabilities, prior, strength))
+
+
+def class_scales(probabilities: Floats, prior: Floats, strength: float) -> Floats:
+    """A factor for each class that moves its total mass towards `prior`.
 
     These are the Sinkhorn iterations of unbalanced optimal transport (Chizat et al. 2018).
     A `strength` of 0 changes nothing, and one of 1 meets the prior exactly.
     """
-    probabilities, scales = unit_sum(probabilities), np.ones_like(prior)
+    scales = np.ones_like(prior)
     for _ in range(_SINKHORN_ITERATIONS):
         masses = (1 / (probabilities @ scales)) @ probabilities / len(probabilities)
         scales = np.asarray((prior / np.maximum(masses, 1e-12)) ** strength, np.float32)
         scales /= scales.max()
-    return unit_sum(probabilities * scales)
+    return scales

@@ -20,7 +20,7 @@ from textgraph_tui.utils.arrays import Floats, Indices
 
 FOLDS = 5
 # The log-normal prior of the inverse temperature, which is all there is with no labels.
-_USUAL_SCALE = 0.6
+USUAL_SCALE = 0.6
 _LOG_SCALE_DEVIATION = 0.35
 # The error falls as a power of the number of labels. This is a usual one.
 _LEARNING_CURVE_EXPONENT = 0.25
@@ -36,12 +36,14 @@ class CrossValidation:
         probabilities: Those documents by classes, uncalibrated.
         seen: For each, the share of its class's labels that its fold was predicted from. It is 0
             where the class has no other label and no listed name.
+        numbers: Their folds.
     """
 
     nodes: Indices
     labels: Indices
     probabilities: Floats
     seen: Floats
+    numbers: Indices
 
     def where(self, kept: NDArray[np.bool_]) -> Self:
         """The predictions for the documents that the mask keeps."""
@@ -60,8 +62,8 @@ class CrossValidation:
     def inverse_temperature(self, weights: Floats) -> float:
         """The most probable scale of the log-probabilities, given these weighted predictions."""
         if not len(self.labels):
-            return _USUAL_SCALE
-        prior = _USUAL_SCALE, _LOG_SCALE_DEVIATION
+            return USUAL_SCALE
+        prior = USUAL_SCALE, _LOG_SCALE_DEVIATION
         return fitted_scale(_log(self.probabilities), self.labels, MULTICLASS, weights, prior)
 
     def with_all_labels(self, accuracy: float) -> float:
@@ -108,10 +110,10 @@ def cross_validate(
             graph, visible, known_names, weights, cues=cues, origins=origins
         )
         probabilities[folds == fold] = predicted[labelled[folds == fold]]
-    return CrossValidation(labelled, labels[labelled], probabilities, seen)
+    return CrossValidation(labelled, labels[labelled], probabilities, seen, folds)
 
 
-def calibrated(probabilities: Floats, inverse_temperature: float = _USUAL_SCALE) -> Floats:
+def calibrated(probabilities: Floats, inverse_temperature: float = USUAL_SCALE) -> Floats:
     """Temperature scaling of what `transduce` gives."""
     return MULTICLASS.probabilities(np.float32(inverse_temperature) * _log(probabilities))
 

@@ -139,6 +139,14 @@ class PoolClassifier:
             names[[name not in (descriptions or {}) for name in classes]] = 0
         return names
 
+    def sparse_names(
+        self, names: Floats, classes: Sequence[str], descriptions: Descriptions
+    ) -> csr_array:
+        """The classes' names as rows of `sparse`, which are empty where `names` has zeros."""
+        texts = class_texts(classes, descriptions)
+        kept = [text if vector.any() else "" for text, vector in zip(texts, names, strict=True)]
+        return self.features(kept)[0]
+
     def cues(self, classes: Sequence[str], descriptions: Descriptions | None = None) -> NameCues:
         """What the names say besides their vectors."""
         name = catch_all_among(classes)

@@ -22,7 +22,7 @@ from textgraph_tui.training.corpus_predictions import CorpusPredictions
 from textgraph_tui.training.evidence import held_out_evidence, scored_sample
 from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.training.novelty import TextProfile
-from textgraph_tui.training.reference import HeldOutSignals, Reference, WordCounts
+from textgraph_tui.training.reference import LEAST_REFERENCE, HeldOutSignals, Reference, WordCounts
 from textgraph_tui.utils.arrays import Floats, Indices
 
 _MOST_HELD_OUT = 5000
@@ -38,6 +38,11 @@ def fit_reference(
 ) -> Reference:
     """The reference of a model that was trained on `corpus`, and made these predictions."""
     held_out, probabilities, is_unseen = _held_out(fitted, corpus, predictions)
+    # The models that are refitted read held-out text as they do new text.
+    is_in_graph = fitted.request.learns_from_unlabelled and not fitted.request.spec.refits
+    outside = corpus.nodes[held_out] == NO_NODE
+    if is_in_graph and (outside.all() or outside.sum() >= LEAST_REFERENCE):
+        held_out, probabilities, is_in_graph = held_out[outside], probabilities[outside], False
     # Each part is measured by a profile that lacks it, as new text is by the first of them.
     share = np.count_nonzero(_in_graph(corpus)[held_out]) / np.count_nonzero(_in_graph(corpus))
     count = max(1, math.ceil(share / _MOST_LEFT_OUT)) if is_unseen else 1
@@ -58,6 +63,7 @@ def fit_reference(
         chosen.sum(axis=0),
         _label_counts(corpus, predictions),
         is_unseen,
+        is_in_graph,
     )
     evidence, examples = held_out_evidence(fitted.rule, corpus, predictions, fitted.request)
     return Reference(profiles[0], observed, evidence, _word_counts(fitted, corpus), examples)

@@ -21,6 +21,8 @@ from textgraph_tui.utils.arrays import (
     with_scalars,
 )
 
+LEAST_REFERENCE = 100  # documents. With fewer, to find no drift says little.
+
 
 @dataclass(frozen=True)
 class HeldOutSignals:
@@ -35,6 +37,8 @@ class HeldOutSignals:
             unless the labels are a random sample of the data.
         is_unseen: False if there were only documents that the model was fitted to. It is surer of
             those than of any new ones.
+        is_in_graph: Whether it learnt from their texts, though not from their labels. That makes
+            it surer too.
     """
 
     confidence: Floats
@@ -43,6 +47,7 @@ class HeldOutSignals:
     class_counts: Indices
     label_counts: Indices
     is_unseen: bool
+    is_in_graph: bool = False
 
 
 @dataclass(frozen=True)
@@ -117,7 +122,7 @@ class Reference:
     def restore(cls, state: Arrays) -> Self:
         return cls(
             TextProfile.restore(under("profile", state)),
-            HeldOutSignals(**with_scalars(under("held_out", state), "is_unseen")),
+            HeldOutSignals(**with_scalars(under("held_out", state), "is_unseen", "is_in_graph")),
             Evidence(**with_scalars(under("evidence", state), "design_effect")),
             WordCounts(**with_scalars(under("words", state), "documents", "most_hidden")),
             ClassExamples(**examples) if (examples := under("examples", state)) else None,

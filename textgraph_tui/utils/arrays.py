@@ -11,6 +11,12 @@ Floats = NDArray[np.float32]
 Arrays = dict[str, NDArray[Any]]
 
 
+def evenly_spaced(count: int, limit: int) -> Indices:
+    """At most `limit` evenly spaced numbers below `count`."""
+    taken = min(count, limit)
+    return np.arange(taken) * count // max(taken, 1)
+
+
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:
     """The arrays with `prefix` and a dot before each name."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
@@ -46,4 +52,4 @@ def fields_as_arrays(record: object) -> Arrays:
 
 def with_scalars(arrays: Arrays, *scalars: str) -> dict[str, Any]:
     """The inverse of `fields_as_arrays`, given the fields that are scalars."""
-    return arrays | {name: arrays[name].item() for name in scalars}
+    return arrays | {name: arrays[name].item() for name in scalars if name in arrays}

@@ -26,10 +26,10 @@ from textgraph_tui.models.graph_linear.propagation import Propagation
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.stacking import Stacking
 from textgraph_tui.models.graph_linear.strategy import Trainee
-from textgraph_tui.models.graph_linear.training_data import evenly_spaced, sample_of
+from textgraph_tui.models.graph_linear.training_data import sample_of
 from textgraph_tui.semisupervised.class_prior import predicted_shares, shrunk
 from textgraph_tui.stages import Stage, Task, TrainingScore
-from textgraph_tui.utils.arrays import Arrays, Floats, Indices
+from textgraph_tui.utils.arrays import Arrays, Floats, Indices, evenly_spaced
 
 # The folds flatter stacking, whose weights were fitted to them, and most of all with few labels. So
 # its prior weight grows between the numbers of labels at which this strategy is the default.
@@ -110,7 +110,9 @@ class Both(Stacking):
         rows = np.union1d(labelled, sample)
         batch = replace(examples.batch, nodes=np.searchsorted(rows, labelled))
         task = replace(self.task, training=replace(examples, batch=batch), links=None)
-        return rows, Propagation(task, self.featurizer, self.graph.take(rows))
+        propagation = Propagation(task, self.featurizer, self.graph.take(rows))
+        propagation.is_beside_stacking = True
+        return rows, propagation
 
 
 def _blend(by_stack: OutOfFold, by_graph: OutOfFold, training: Examples) -> tuple[Blend, OutOfFold]:

@@ -16,9 +16,8 @@ from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.training_data import (
     Labelled,
     TrainingFeatures,
-    evenly_spaced,
 )
-from textgraph_tui.utils.arrays import Floats, Indices
+from textgraph_tui.utils.arrays import Floats, Indices, evenly_spaced
 
 # Cross-validation stops after the fold that brings it to this many documents.
 _ENOUGH_HELD_OUT = 2500

@@ -32,6 +32,7 @@ class Head:
     links: LinkEvidence | None = None
     scale: float = 1.0
     pool: PoolSummary | None = None  # from propagation
+    word_share: float = 0.0  # of the regression on words, in propagation's pseudo-labels
 
     def logits(self, documents: Documents, links: csr_array | None = None) -> Floats:
         return self.calibrated(self.scorer.in_chunks(documents), links)
@@ -82,6 +83,7 @@ class Head:
             **({"stacking": array_of_text(self.stacking.to_json())} if self.stacking else {}),
             **({"pool_links": self.links.messages} if self.links else {}),
             **prefixed("pool", self.pool.state_dict() if self.pool else {}),
+            **({"word_share": np.array([self.word_share])} if self.word_share else {}),
             "scale": np.array([self.scale]),
         }
 
@@ -94,6 +96,7 @@ class Head:
             None if links is None else LinkEvidence(links),
             state["scale"].item(),
             PoolSummary.restore(pool) if pool else None,
+            state["word_share"].item() if "word_share" in state else 0.0,
         )
 
     def _inverse_temperatures(self, scores: Floats) -> Floats:

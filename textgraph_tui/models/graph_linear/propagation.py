@@ -5,10 +5,12 @@ The labels and class names give every document of a nearest-neighbour graph a ps
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textgraph_tui.classification.calibration import scale_for_confidence
 from textgraph_tui.classification.label_spaces import MULTICLASS
@@ -23,6 +25,11 @@ from textgraph_tui.models.graph_linear.head import Head
 from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.strategy import Strategy, Trainee
 from textgraph_tui.models.graph_linear.student import Student
+from textgraph_tui.models.graph_linear.word_regression import (
+    WordMixture,
+    WordRegression,
+    earned_share,
+)
 from textgraph_tui.semisupervised.class_names import NameCues
 from textgraph_tui.semisupervised.cross_validation import (
     CrossValidation,
@@ -43,13 +50,20 @@ _ENCODER_HINT = (
     "With few labels, an encoder can add 10 points of accuracy. "
     "Try --encoder auto, a download of 220 MB for English."
 )
+_LEAST_POOL = 50  # unlabelled documents, from which to take the classes' shares
 _LEAST_CALIBRATING = 5  # labels
 # With fewer, the surest of some hundred predictions is this far from chance to certainty.
 _UNSURE = 0.55
 
 
 class Propagation(Strategy):
-    """Learns from the labels, and from the task's class names and links."""
+    """Learns from the labels, and from the task's class names and links.
+
+    Attributes:
+        is_beside_stacking: Whether its head will be added to one that reads the words directly.
+    """
+
+    is_beside_stacking = False
 
     @cached_property
     def _pool(self) -> PoolClassifier:
@@ -58,6 +72,10 @@ class Propagation(Strategy):
     @cached_property
     def _cues(self) -> NameCues:
         return self._pool.cues(self.task.classes, self.task.descriptions)
+
+    @cached_property
+    def _is_listed(self) -> NDArray[np.bool_]:
+        return np.array([name in self.task.descriptions for name in self.task.classes])
 
     def stages(self, model: Trainee) -> Iterator[Stage]:
         def fit(progress: OnProgress) -> TrainingScore:
@@ -77,10 +95,14 @@ class Propagation(Strategy):
         if self.task.links is not None:  # their evidence is of this task's own graph
             return self.fit(training, earlier)
         labels, weights, names = self._supervision(training)
-        pseudo_labels = self._transduce(graph, training)
+        pseudo_labels, share = self._transduce(graph, training), earlier.word_share
+        if share and self._may_regress_on_words(labels):
+            scores = self._word_regression(training).scores
+            mixture = WordMixture.fit(share, pseudo_labels, scores, labels)
+            pseudo_labels = mixture(pseudo_labels, scores)
         student = self._student(pseudo_labels, weights, training)
         summary = PoolSummary.of(graph, labels, names)
-        return Head(self.finished(student.scorer()), scale=earlier.scale, pool=summary)
+        return Head(self.finished(student.scorer()), None, None, earlier.scale, summary, share)
 
     def _fit_and_calibrate(
         self, examples: Examples, uncorrected: Examples | None = None
@@ -99,8 +121,7 @@ class Propagation(Strategy):
             fold_labels, fold_weights, fold_names = self._supervision(uncorrected)
         order = np.argsort(folded.batch.nodes)
         groups = None if folded.groups is None else folded.groups[order]
-        is_listed = np.array([name in task.descriptions for name in task.classes])
-        seed = self.context.seed
+        seed, is_listed = self.context.seed, self._is_listed
         options = fold_labels, fold_names, fold_weights, groups, seed, task.report, is_listed
         origins = self._origins(folded)
         folds = unlinked = cross_validate(graph, *options, cues=self._cues, origins=origins)
@@ -111,6 +132,12 @@ class Propagation(Strategy):
             graph = graph.with_links(task.links, homophily)
             folds = cross_validate(graph, *options, cues=self._cues, origins=origins)
         pseudo_labels = self._transduce(graph, examples)
+        word_share = 0.0
+        if self._may_regress_on_words(labels):
+            pseudo_labels, folds, word_share = self._with_words(
+                pseudo_labels, examples, folds, folded
+            )
+            unlinked = folds
         # Chosen labels are harder than new texts, and those of a group easier.
         calibrates = folds.seen > 0
         if folded.is_truth is not None:
@@ -140,7 +167,7 @@ class Propagation(Strategy):
             pool_probabilities=MULTICLASS.probabilities(scale * logits[is_unlabelled]),
         )
         summary = PoolSummary.of(graph, labels, names)
-        return Head(self.finished(scorer), links=links, scale=scale, pool=summary), agreement
+        return Head(self.finished(scorer), None, links, scale, summary, word_share), agreement
 
     def _supervision(self, examples: Examples) -> tuple[Indices, Floats, Floats]:
         """Each node's label and sample weight, and each class's name as a vector."""
@@ -157,6 +184,36 @@ class Propagation(Strategy):
         return transduce_with_evidence(
             graph, labels, names, weights, cues=self._cues, origins=self._origins(examples)
         )
+
+    def _may_regress_on_words(self, labels: Indices) -> bool:
+        """Whether words are all that the graph was built from, and there is a pool to label."""
+        has_pool = np.count_nonzero(labels == NO_LABEL) >= _LEAST_POOL
+        has_more = self.task.links is not None or self.graph.embeddings.size > 0
+        return bool(has_pool and not (has_more or self.is_beside_stacking))
+
+    def _with_words(
+        self, pseudo_labels: Floats, examples: Examples, folds: CrossValidation, folded: Examples
+    ) -> tuple[Floats, CrossValidation, float]:
+        """Mix a `WordRegression` into the pseudo-labels and the folds, and also give its share."""
+        is_tested = (folds.seen > 0) & (self._origins(folded)[folds.nodes] != Origin.MODEL)
+        if not is_tested.any():
+            return pseudo_labels, folds, 0.0
+        regression = self._word_regression(folded)
+        out_of_fold = regression.out_of_fold(folds, self._is_listed)
+        if not (share := earned_share(folds.where(is_tested), out_of_fold[is_tested])):
+            return pseudo_labels, folds, 0.0
+        scores = (regression if folded is examples else self._word_regression(examples)).scores
+        mixture = WordMixture.fit(share, pseudo_labels, scores, self._supervision(examples)[0])
+        folds = replace(folds, probabilities=mixture(folds.probabilities, out_of_fold))
+        return mixture(pseudo_labels, scores), folds, share
+
+    def _word_regression(self, examples: Examples) -> WordRegression:
+        """The regression on people's labels."""
+        labels, weights, names = self._supervision(examples)
+        labels[self._origins(examples) == Origin.MODEL] = NO_LABEL
+        pool, task = self._pool, self.task
+        sparse_names = pool.sparse_names(names, task.classes, task.descriptions)
+        return WordRegression(pool.sparse, labels, weights, sparse_names, pool.graph.threads)
 
     def _student(self, pseudo_labels: Floats, weights: Floats, examples: Examples) -> Student:
         nodes, seed = examples.batch.nodes, self.context.seed

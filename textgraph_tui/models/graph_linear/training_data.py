@@ -13,7 +13,7 @@ from textgraph_tui.corpus.batches import Batch, Examples
 from textgraph_tui.corpus.splits import assign_folds
 from textgraph_tui.features.views import Documents, select_texts
 from textgraph_tui.ops.matrices import scaled_rows
-from textgraph_tui.utils.arrays import Floats, Indices
+from textgraph_tui.utils.arrays import Floats, Indices, evenly_spaced
 
 _SCORED_EXAMPLES = 500
 
@@ -99,12 +99,6 @@ def sample_of(examples: Examples) -> Examples:
     return Examples(
         Batch(batch.tokens.select(rows), batch.nodes[rows], texts), examples.labels[rows]
     )
-
-
-def evenly_spaced(count: int, limit: int) -> Indices:
-    """At most `limit` evenly spaced numbers below `count`."""
-    taken = min(count, limit)
-    return np.arange(taken) * count // max(taken, 1)
 
 
 def scatter_rows(matrix: csr_array, rows: Indices, height: int) -> csr_array:
