@@ -5,6 +5,7 @@ import random
 import numpy as np
 import pytest
 
+import textgraph_tui as tg
 from tests.samples import TOPICS, flawed_rows, separable_rows, write_rows
 from textgraph_tui.analysis.explain import EXACT, attribute_document, attribute_text
 from textgraph_tui.config.catalog import MODELS
@@ -48,6 +49,16 @@ def test_batching_changes_nothing_and_empty_texts_are_no_trouble(trained, model)
     np.testing.assert_allclose(together.sum(axis=1), 1, atol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["textgcn", "sgc", "text-level-gnn"])
+def test_a_text_with_no_known_word_gets_the_labels_shares(request_for, name, tmp_path):
+    rows = [row | {"label": "ab"[row["label"] != "fruit"]} for row in separable_rows()]
+    folder = train(request_for(write_rows(tmp_path / "data.jsonl", rows), name))[0]
+    for each in (folder, tg.export_model(folder, "model.safetensors").path):
+        shares = tg.load(each, CPU).probabilities(["", "qwerty"])
+        np.testing.assert_allclose(shares, [[1 / 3, 2 / 3]] * 2, atol=0.01)
+        assert tg.explain(each, "qwerty").total == pytest.approx(np.log(2), abs=0.03)
+
+
 def test_test_labels_do_not_reach_the_weights(trained, request_for, model, tmp_path):
     rows = flawed_rows()
     tested = [row for row in rows if row["split"] == "test"]
@@ -81,6 +92,8 @@ def test_an_explanation_is_true_to_the_logits(trained, model):
     for position in [*range(4), run.positions["empty"], run.positions["unlabelled"]]:
         reasons, scorer = attribute_document(classifier, position), classifier.model_of(position)
         logits = scorer.logits(Batch.of(run.corpus, np.array([position])))[0]
+        if position == run.positions["empty"] and scorer.blank_logits is not None:
+            logits = scorer.blank_logits
         found, tokens = reasons.explain(reasons.ranked[-1][0]), run.documents[position].text.split()
         assert sum(found.words.values()) + found.remainder == pytest.approx(
             np.ptp(logits), abs=1e-3

@@ -150,7 +150,7 @@ def _attribute(
     chosen: Decisions | None = None,
 ) -> Attribution:
     with explaining_gpu_errors(classifier.request):
-        exact = model.contributions(batch)
+        exact = _of_blank(model, batch) or model.contributions(batch)
         parts = exact or _leave_one_out(classifier, model, batch)
     words = [classifier.vocabulary.words[word] for word in parts.words]
     if parts.by_token:
@@ -159,6 +159,14 @@ def _attribute(
     decided = classifier.rule.apply(probabilities, chosen=chosen)
     decision = decided.best_guesses()[0], float(decided.probability[0])
     return Attribution(classifier.classes, words, probabilities[0], method, parts, *decision)
+
+
+def _of_blank(model: Model[Any], batch: Batch) -> Contributions | None:
+    """The model's `blank_logits`, if they decide this document."""
+    if (logits := model.blank_logits) is None or len(batch.tokens.ids):
+        return None
+    no_words = np.empty((0, len(logits)), np.float32)
+    return Contributions(np.empty(0, np.int64), no_words, logits, "the classes' shares")
 
 
 def _leave_one_out(classifier: FittedModel, model: Model[Any], batch: Batch) -> Contributions:

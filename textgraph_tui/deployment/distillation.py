@@ -152,7 +152,7 @@ class _StudentRun(Run):
     ) -> None:
         self.folder, self.record, self.documents = original.folder, record, original.documents
         self.corpus, self.thresholds = corpus, result.fitted.thresholds
-        self._arrays = array_files(result) | {layout.WEIGHTS: result.fitted.model.state_dict()}
+        self._arrays = array_files(result) | {layout.WEIGHTS: result.fitted.weights()}
 
     def has_arrays(self, name: str) -> bool:
         return name in self._arrays

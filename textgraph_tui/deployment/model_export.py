@@ -149,8 +149,8 @@ def _shared(
 ) -> tuple[Compressor | None, Arrays]:
     """The function that compresses the model's shareable state, if it has one, and that state."""
     if not corpus.ids:  # the run was saved from a pickle, and has only what that shared
-        return None, with_encoders(fitted.model.state_dict(), encoders)
-    state = with_encoders(fitted.model.shareable_state(corpus), encoders)
+        return None, with_encoders(fitted.weights(), encoders)
+    state = with_encoders(fitted.weights(corpus), encoders)
     if not isinstance(fitted.model, Compressible):
         return None, state
     seen = corpus.in_graph[corpus.splits[corpus.in_graph] != Split.TEST]

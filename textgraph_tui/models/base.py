@@ -58,6 +58,8 @@ class Model(ABC, Generic[SettingsT]):
 
     encoder_details: EncoderDetails | None = None  # set by `check_ready`, if it has an encoder
     batch_size = 1024  # how many of a corpus's documents to give `logits` at once
+    # For a text with no known word, of which a paper's network would make an arbitrary class.
+    blank_logits: Floats | None = None
 
     def __init__(self, settings: SettingsT, context: Context) -> None:
         self.settings = settings
@@ -94,7 +96,10 @@ class Model(ABC, Generic[SettingsT]):
 
     def probabilities(self, batch: Batch) -> Floats:
         """Documents by classes."""
-        return self.context.label_space.probabilities(self.logits(batch))
+        logits = self.logits(batch)
+        if self.blank_logits is not None:
+            logits = np.where(batch.tokens.lengths[:, None] > 0, logits, self.blank_logits)
+        return self.context.label_space.probabilities(logits)
 
     def read(self, texts: list[str], vocabulary: Vocabulary, links: csr_array | None) -> Reading:
         """Tokenise new texts, and give their `probabilities`."""

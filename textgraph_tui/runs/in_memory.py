@@ -78,14 +78,14 @@ class InMemoryRun:
         fitted = self.result.fitted
         card = ModelCard(replace(self.record, warnings=[]), fitted.classes)
         corpus = with_private_words(self.corpus)
-        weights = fitted.model.shareable_state(corpus)
+        weights = fitted.weights(corpus)
         return ModelContents(card, corpus.vocabulary, fitted.thresholds, weights, {})
 
     def unsaved(self) -> UnsavedRun:
         """All of the run, without the live model and its device's memory."""
         fitted = self.result.fitted
         files = {layout.RECORD: self.record.to_json(), layout.EVENTS: self.curves()}
-        arrays = array_files(self.result) | {layout.WEIGHTS: fitted.model.state_dict()}
+        arrays = array_files(self.result) | {layout.WEIGHTS: fitted.weights()}
         return UnsavedRun(files | json_files(fitted), arrays, self.corpus, self.documents)
 
 

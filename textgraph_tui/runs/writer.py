@@ -173,7 +173,7 @@ def save_result(result: FitResult, folder: Path) -> dict[str, str]:
     """Write all but the record, and return the checksums that belong in that."""
     for name, content in json_files(result.fitted).items():
         write_bytes(folder / name, content)
-    files = array_files(result) | {layout.WEIGHTS: result.fitted.model.state_dict()}
+    files = array_files(result) | {layout.WEIGHTS: result.fitted.weights()}
     return {name: save_arrays(folder / name, arrays) for name, arrays in files.items()}
 
 

@@ -30,7 +30,7 @@ from textgraph_tui.models.capabilities import (
     Refittable,
 )
 from textgraph_tui.nn.devices import explaining_gpu_errors
-from textgraph_tui.stages import Task
+from textgraph_tui.stages import Context, Task
 from textgraph_tui.training.corpus_predictions import CorpusPredictions, probabilities_at
 from textgraph_tui.training.fitted import FittedModel
 from textgraph_tui.training.scores import CROSS_VALIDATION, INDUCTIVE, TRANSDUCTIVE
@@ -87,6 +87,8 @@ def fit_and_score(
                 report(Progress("Scoring"))
             except KeyboardInterrupt:
                 completed = False
+            if not (request.spec.refits or model.reads_unknown_words()):
+                model.blank_logits = _base_rates(task.training, model.context)
             fits = _Fits(model, request, corpus, completed)
             fits.predict_held_out(examples)
         finally:
@@ -95,6 +97,14 @@ def fit_and_score(
         if fits.completed and fits.has_final_fit:
             fits.learn_every_label(examples, word_vectors, report)
         return fits.result()
+
+
+def _base_rates(training: Examples, context: Context) -> Floats:
+    """The logits that give each class its share of the labels. Linear models have a bias for it."""
+    space, classes = context.label_space, context.classes
+    if space.is_multilabel:
+        return space.prior_logits(training.labels, classes)
+    return np.asarray(np.log(np.bincount(training.labels, minlength=classes) + 0.5), np.float32)
 
 
 class _Fits:

@@ -19,6 +19,7 @@ from textgraph_tui.config.prediction import AbstentionSettings
 from textgraph_tui.config.request import TrainRequest
 from textgraph_tui.corpus.batches import Batch
 from textgraph_tui.corpus.documents import Document
+from textgraph_tui.corpus.encoded import EncodedCorpus
 from textgraph_tui.corpus.in_memory import (
     InMemory,
     are_plain_texts,
@@ -37,6 +38,7 @@ from textgraph_tui.utils.arrays import Arrays, Floats
 from textgraph_tui.utils.batching import batched
 
 BATCH_SIZE = 1024
+_BLANK_LOGITS = "blank_logits"
 
 
 class FittedModel:
@@ -177,6 +179,12 @@ class FittedModel:
         self._last_rule = settings, rule
         return rule
 
+    def weights(self, shared_from: EncodedCorpus | None = None) -> Arrays:
+        """What `restore_model` takes. Given its corpus, that is the model's `shareable_state`."""
+        model = self.model
+        state = model.state_dict() if shared_from is None else model.shareable_state(shared_from)
+        return state if model.blank_logits is None else state | {_BLANK_LOGITS: model.blank_logits}
+
     def with_state(self, state: Arrays, vocabulary: Vocabulary | None = None) -> "FittedModel":
         """The same model with other weights, and perhaps with some of its words withheld."""
         context, vocabulary = self.model.context, vocabulary or self.vocabulary
@@ -232,8 +240,10 @@ def restore_model(
     device: str,
     state: Arrays,
 ) -> Model[Any]:
-    """The request's model, with the weights of a `state_dict`."""
+    """The request's model, with a `state_dict` or `FittedModel.weights`."""
     model = create_model(request, classes, label_space, device, vocabulary=vocabulary)
+    state = dict(state)
+    model.blank_logits = state.pop(_BLANK_LOGITS, None)
     with explaining_gpu_errors(request), fork_rng(request, device, state):
         model.load_state_dict(state)
     return model
