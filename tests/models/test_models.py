@@ -56,7 +56,7 @@ def test_a_text_with_no_known_word_gets_the_labels_shares(request_for, name, tmp
     for each in (folder, tg.export_model(folder, "model.safetensors").path):
         shares = tg.load(each, CPU).probabilities(["", "qwerty"])
         np.testing.assert_allclose(shares, [[1 / 3, 2 / 3]] * 2, atol=0.01)
-        assert tg.explain(each, "qwerty").total == pytest.approx(np.log(2), abs=0.03)
+        assert tg.explain(each, "qwerty").total == pytest.approx(np.log(2 / 3), abs=0.02)
 
 
 def test_test_labels_do_not_reach_the_weights(trained, request_for, model, tmp_path):

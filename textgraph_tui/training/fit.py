@@ -104,7 +104,8 @@ def _base_rates(training: Examples, context: Context) -> Floats:
     space, classes = context.label_space, context.classes
     if space.is_multilabel:
         return space.prior_logits(training.labels, classes)
-    return np.asarray(np.log(np.bincount(training.labels, minlength=classes) + 0.5), np.float32)
+    counts = np.bincount(training.labels, minlength=classes) + 0.5
+    return np.asarray(np.log(counts / counts.sum()), np.float32)
 
 
 class _Fits:
