@@ -87,7 +87,8 @@ def fit_and_score(
                 report(Progress("Scoring"))
             except KeyboardInterrupt:
                 completed = False
-            if not (request.spec.refits or model.reads_unknown_words()):
+            is_as_published = corpus.vocabulary.withheld is None
+            if not (is_as_published or request.spec.refits or model.reads_unknown_words()):
                 model.blank_logits = _base_rates(task.training, model.context)
             fits = _Fits(model, request, corpus, completed)
             fits.predict_held_out(examples)
