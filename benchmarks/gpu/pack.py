@@ -26,7 +26,7 @@ _SOURCE = "CMakeLists.txt LICENSE README.md pyproject.toml cpp datasets textgrap
 _BENCHMARK = "benchmarks pyproject.toml tests :!tests/stored :!tests/tui"
 # That machine has these, with all that they need.
 _PRESENT = ("scikit-learn", "torch", "transformers")
-_UNUSED = ("lxml", "opentsne", "textual", "textual-plot", "usearch")
+_UNUSED = "lxml onnx-ir onnxruntime onnxscript opentsne py3langid textual textual-plot usearch"
 _FOR_TESTS = ("hypothesis", "pytest", "pytest-asyncio")
 _SCRIPT = """\
 #!/bin/sh
@@ -72,7 +72,8 @@ def requirements() -> list[str]:
     """What that machine lacks, at the versions that are installed here."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     listed = project["build-system"]["requires"] + project["project"]["dependencies"]
-    names = with_dependencies([*listed, *_FOR_TESTS], {*with_dependencies(_PRESENT), *_UNUSED})
+    left_out = {*with_dependencies(_PRESENT), *_UNUSED.split()}
+    names = with_dependencies([*listed, *_FOR_TESTS], left_out)
     return [f"{name}=={metadata.version(name)}" for name in sorted(names)]
 
 

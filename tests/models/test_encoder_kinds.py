@@ -9,8 +9,6 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
-from sentence_transformers import SentenceTransformer
-from sentence_transformers.sentence_transformer import modules
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from tests.miniatures import frozen, write_json
@@ -24,6 +22,10 @@ from textgraph_tui.nn.encoder.encoder import Encoder
 from textgraph_tui.nn.upload import Upload
 from textgraph_tui.pipeline.train import train
 from textgraph_tui.runs.classifier import load_model
+
+# The GPU pack lacks it, and an error here would stop the folder's CUDA tests.
+SentenceTransformer = pytest.importorskip("sentence_transformers").SentenceTransformer
+modules = pytest.importorskip("sentence_transformers.sentence_transformer.modules")
 
 TEXTS = ["the Apple, pear", "iron " * 9, "", "Iron the plum", "pear", "the Apple, pear"]
 WORDS = ["<unk>", "<pad>", "</s>", *FILLERS, *(word for each in TOPICS.values() for word in each)]
