@@ -164,6 +164,7 @@ MODELS = {
             semi_supervised=True,
             uses_vectors=True,
             freezes_vectors=True,
+            min_count=2,
         ),
         ModelSpec(
             "texting-encoder",
