@@ -66,3 +66,10 @@ def test_the_mixture_keeps_each_classs_share_and_each_label():
     mixed = WordMixture.fit(0.5, probabilities, scores, labels)(probabilities, scores)
     np.testing.assert_allclose(mixed[1:].mean(axis=0), probabilities[1:].mean(axis=0), atol=0.005)
     assert mixed[0, 1] > 0.999 and np.abs(mixed - probabilities).max() > 0.3
+
+
+def test_copies_may_have_any_weight():
+    sparse, labels = csr_array(np.eye(2, dtype=np.float32)[[0, 0, 1, 1]]), np.array([0, 0, 1, 1])
+    weights, names = np.float32([1e12, 1e12, 0, 1]), csr_array((2, 2), dtype=np.float32)
+    scores = WordRegression(sparse, labels, weights, names, 1).scores
+    assert scores.argmax(axis=1).tolist() == [0, 0, 1, 1]

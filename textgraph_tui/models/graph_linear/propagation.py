@@ -102,7 +102,8 @@ class Propagation(Strategy):
             pseudo_labels = mixture(pseudo_labels, scores)
         student = self._student(pseudo_labels, weights, training)
         summary = PoolSummary.of(graph, labels, names)
-        return Head(self.finished(student.scorer()), None, None, earlier.scale, summary, share)
+        scorer = self.finished(student.scorer())
+        return Head(scorer, scale=earlier.scale, pool=summary, word_share=share)
 
     def _fit_and_calibrate(
         self, examples: Examples, uncorrected: Examples | None = None
@@ -167,7 +168,10 @@ class Propagation(Strategy):
             pool_probabilities=MULTICLASS.probabilities(scale * logits[is_unlabelled]),
         )
         summary = PoolSummary.of(graph, labels, names)
-        return Head(self.finished(scorer), None, links, scale, summary, word_share), agreement
+        scorer = self.finished(scorer)
+        return Head(
+            scorer, links=links, scale=scale, pool=summary, word_share=word_share
+        ), agreement
 
     def _supervision(self, examples: Examples) -> tuple[Indices, Floats, Floats]:
         """Each node's label and sample weight, and each class's name as a vector."""

@@ -24,6 +24,7 @@ from textgraph_tui.utils.arrays import Floats, Indices, evenly_spaced
 
 _PENALTY, _INTERCEPT = 0.3, np.float32(0.1)
 _LEAST_LABELS, _MOST_LABELS = 10, 3000  # the time grows as their cube
+_WEIGHTS = 0.001, 100  # beyond these, a penalty could be infinite, or too small for copies
 _MOST_SHARE = 0.9  # so that a labelled document keeps its label
 
 
@@ -47,7 +48,7 @@ class WordRegression:
         nodes, named = np.flatnonzero(labels != NO_LABEL), np.flatnonzero(np.diff(names.indptr))
         self._nodes = nodes = nodes[evenly_spaced(len(nodes), _MOST_LABELS)]
         self._labels, self._classes = np.append(labels[nodes], named), names.shape[0]
-        self._weights = np.append(weights[nodes], np.ones(len(named), np.float32))
+        self._weights = np.append(weights[nodes].clip(*_WEIGHTS), np.ones(len(named), np.float32))
         examples = vstack([sparse[nodes], names[named]], "csr")
         columns = np.unique(examples.indices)
         self._examples, self._sparse = examples[:, columns], sparse[:, columns]
