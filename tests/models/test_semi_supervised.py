@@ -316,3 +316,12 @@ def test_outsiders_go_to_none_of_these_with_names_alone(train):
     assert "will not be predicted" not in outcome.err
     predictions = tg.load(outcome.json["run"]).predict([" ".join(w) for w in TOPICS.values()])
     assert [each.label for each in predictions] == ["fruit", "metal", "none of these"]
+
+
+def test_labels_of_only_some_listed_classes_give_no_score(train, classes):
+    rows = [row | {"split": None} for row in separable_rows()]
+    kept = [row for row in rows if row["label"] != "music"][:45]
+    pool = [row | {"label": None} for row in rows if row not in kept]
+    result = train(kept + pool, "--classes", classes).json
+    assert (result["validation"], result["test"]) == (None, None)
+    assert "given classes that have no label (music)" in result["no_score"]

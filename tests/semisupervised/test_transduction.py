@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 
 from textgraph_tui.classification.metrics import accuracy_interval
 from textgraph_tui.corpus.encoded import NO_LABEL
-from textgraph_tui.semisupervised.class_names import class_texts, names_are_informative
+from textgraph_tui.semisupervised.class_names import NO_CUES, class_texts, names_are_informative
 from textgraph_tui.semisupervised.class_prior import align, estimate_prior
 from textgraph_tui.semisupervised.cross_validation import (
     CrossValidation,
@@ -15,6 +15,7 @@ from textgraph_tui.semisupervised.cross_validation import (
 from textgraph_tui.semisupervised.links import LinkEvidence, estimate_homophily
 from textgraph_tui.semisupervised.provenance import trace_labels
 from textgraph_tui.semisupervised.softmax_regression import SoftmaxRegression
+from textgraph_tui.semisupervised.stand_ins import with_stand_ins
 from textgraph_tui.semisupervised.transduction import transduce
 
 
@@ -199,3 +200,19 @@ def test_labels_are_traced_along_a_chain():
     assert (near.node, near.path, far.node, far.path) == (0, [], 4, [2, 3])
     step = 0.85 / 2  # the chance that a walk goes on, and turns right
     assert far.share / near.share == pytest.approx(step**2 / (1 - step**2), rel=1e-4)
+
+
+def test_a_listed_class_that_the_labels_passed_over_keeps_its_documents(clusters):
+    graph, classes, centres = clusters(150, 150, 150, 150, noise=0.45)
+    labels = np.where(classes < 2, first_labels(classes, 25), NO_LABEL)
+    probabilities = transduce(graph, labels, centres)
+    assert np.mean(probabilities.argmax(axis=1) >= 2) == pytest.approx(0.5, abs=0.05)
+    by_names = transduce(graph, np.full_like(labels, NO_LABEL), centres)
+    assert accuracy(probabilities, classes) > accuracy(by_names, classes) - 0.03
+
+
+def test_a_listed_class_that_is_only_rare_gets_no_stand_ins(clusters):
+    graph, classes, centres = clusters(300, 300, 6)
+    labels = np.where(classes < 2, first_labels(classes, 25), NO_LABEL)
+    with_more = with_stand_ins(graph, labels, centres, np.ones(len(graph), np.float32), NO_CUES)
+    np.testing.assert_array_equal(with_more, labels)

@@ -15,6 +15,7 @@ import numpy as np
 
 from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
+from textgraph_tui.corpus.origins import Origin
 from textgraph_tui.ops.dense import unit_sum
 from textgraph_tui.semisupervised.class_names import NO_CUES, NameCues
 from textgraph_tui.semisupervised.class_prior import class_sizes
@@ -28,6 +29,7 @@ from textgraph_tui.semisupervised.self_training import (
     spread,
 )
 from textgraph_tui.semisupervised.shares import estimate_shares
+from textgraph_tui.semisupervised.stand_ins import with_stand_ins
 from textgraph_tui.utils.arrays import Floats, Indices
 
 # The pull towards the estimated shares before spreading and after, from no trust in them to full.
@@ -98,6 +100,9 @@ def _from_labels(
     cues: NameCues,
     origins: Indices | None,
 ) -> Floats:
+    # Random labels miss only rare classes, and `label` goes looking for the others.
+    if origins is None or (origins[labels != NO_LABEL] == Origin.OWN).all():
+        labels = with_stand_ins(graph, labels, names, weights, cues)
     shares = estimate_shares(graph, labels, names, weights, cues.catch_all, origins)
     regression = first_regression(graph, labels, names, weights)
     initial = MULTICLASS.probabilities(regression.logits(graph.smoothed))

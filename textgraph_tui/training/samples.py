@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from textgraph_tui.training.label_shift import (
     unseen_false_alarms,
 )
 from textgraph_tui.utils.arrays import Arrays, Floats, Indices
-from textgraph_tui.utils.display import counted, quoted
+from textgraph_tui.utils.display import counted, listing, percent, quoted
 
 MIN_SAMPLE = 5
 _ENOUGH = 30  # random labels, with which picked ones are not needed
@@ -190,6 +191,7 @@ def _weighted(
     sizes = np.bincount(plan.truth[is_own], minlength=len(corpus.label_names))
     pool_counts = np.bincount(predicted[pool], minlength=len(sizes))
 
+    _check_covers_pool(corpus, pool_counts)
     is_picked = are_a_quota(sizes) or shares_differ(predicted[sample.positions], pool_counts)
     if is_picked:
         # Only among random labels does a class's single one stand for the classes that have none.
@@ -208,6 +210,21 @@ def _weighted(
     compared = np.sort(np.random.default_rng(0).permutation(pool)[:_MOST_COMPARED])
     _check_like_pool(corpus, sample, vectors(sample.positions), vectors(compared), is_picked)
     return sample
+
+
+def _check_covers_pool(corpus: EncodedCorpus, pool_counts: Indices) -> None:
+    """Raise NoSampleError if the classes with no label have more of the pool than chance allows."""
+    truth = corpus.scoring.truth
+    sizes = np.bincount(truth[truth != NO_LABEL], minlength=len(pool_counts))
+    share = pool_counts[sizes == 0].sum() / pool_counts.sum()
+    # Good and Turing's estimate of what random labels miss, at about its upper limit.
+    singles = np.count_nonzero(sizes == 1)
+    if share > (singles + 2 * np.sqrt(singles) + 3) / sizes.sum() + _LEAST_EFFECT:
+        missed = listing(compress(corpus.label_names, (sizes == 0) & (pool_counts > 0)), 4)
+        raise NoSampleError(
+            f"{percent(share, 0)} of the pool is given classes that have no label ({missed}), "
+            f"so there is no score. {_REMEDY}"
+        )
 
 
 def _check_like_pool(
