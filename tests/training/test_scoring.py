@@ -301,7 +301,8 @@ def test_a_model_files_card_has_its_score_without_links():
 
 @pytest.mark.parametrize("exclude", [False, True])
 def test_the_folds_of_a_few_label_run_do_not_learn_corrections(textgraph, exclude):
-    first = train(noisy(40) + blank(noisy(150, 1)))
+    # Seed 0's labels are so lopsided that they only just pass for a random sample of the pool.
+    first = train(noisy(40, 4) + blank(noisy(150, 5)))
     for each in tg.mistakes(first)[:6]:
         textgraph(
             "mark", "run", each.id, *(["--exclude"] if exclude else ["--label", each.predicted])

@@ -97,9 +97,7 @@ class Propagation(Strategy):
         labels, weights, names = self._supervision(training)
         pseudo_labels, share = self._transduce(graph, training), earlier.word_share
         if share and self._may_regress_on_words(labels):
-            scores = self._word_regression(training).scores
-            mixture = WordMixture.fit(share, pseudo_labels, scores, labels)
-            pseudo_labels = mixture(pseudo_labels, scores)
+            pseudo_labels = self._mixed(pseudo_labels, training, share)
         student = self._student(pseudo_labels, weights, training)
         summary = PoolSummary.of(graph, labels, names)
         scorer = self.finished(student.scorer())
@@ -206,10 +204,20 @@ class Propagation(Strategy):
         out_of_fold = regression.out_of_fold(folds, self._is_listed)
         if not (share := earned_share(folds.where(is_tested), out_of_fold[is_tested])):
             return pseudo_labels, folds, 0.0
-        scores = (regression if folded is examples else self._word_regression(examples)).scores
-        mixture = WordMixture.fit(share, pseudo_labels, scores, self._supervision(examples)[0])
+        # Corrections must not reach the folds, even through the classes' shares.
+        of_folded = (
+            pseudo_labels if folded is examples else self._transduce(self._pool.graph, folded)
+        )
+        mixture = WordMixture.fit(share, of_folded, regression.scores, self._supervision(folded)[0])
         folds = replace(folds, probabilities=mixture(folds.probabilities, out_of_fold))
-        return mixture(pseudo_labels, scores), folds, share
+        if folded is examples:
+            return mixture(pseudo_labels, regression.scores), folds, share
+        return self._mixed(pseudo_labels, examples, share), folds, share
+
+    def _mixed(self, pseudo_labels: Floats, examples: Examples, share: float) -> Floats:
+        """The pseudo-labels, with this share for a `WordRegression` on the examples."""
+        scores, labels = self._word_regression(examples).scores, self._supervision(examples)[0]
+        return WordMixture.fit(share, pseudo_labels, scores, labels)(pseudo_labels, scores)
 
     def _word_regression(self, examples: Examples) -> WordRegression:
         """The regression on people's labels."""
