@@ -76,6 +76,16 @@ def shrunken_discriminant(
     return weights, -(means * weights).sum(axis=0) / 2
 
 
+def floored_log(probabilities: Floats, floor: float) -> Floats:
+    """The logarithm, with anything under `floor` taken as that."""
+    return np.asarray(np.log(np.maximum(probabilities, np.float32(floor))))
+
+
+def centred_deviation(scores: Floats) -> float:
+    """The standard deviation of scores about their rows' means. It is never zero."""
+    return max(float((scores - scores.mean(axis=1, keepdims=True)).std()), 1e-6)
+
+
 def unit_length(rows: Floats) -> Floats:
     """Each row at Euclidean length one. A row of zeros stays so."""
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))

@@ -78,3 +78,9 @@ def matrix_arrays(matrix: csr_array) -> dict[str, NDArray[Any]]:
 
 def matrix_from(arrays: dict[str, NDArray[Any]]) -> csr_array:
     return csr_from(arrays["data"], arrays["indices"], arrays["indptr"], tuple(arrays["shape"]))
+
+
+def in_common(first: csr_array, second: csr_array) -> tuple[csr_array, csr_array]:
+    """Both matrices, with only the columns in which the first has an entry."""
+    columns = np.unique(first.indices)
+    return first[:, columns], second[:, columns]

@@ -11,6 +11,7 @@ from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.splits import assign_folds
 from textgraph_tui.events import Listener, Progress, silent
+from textgraph_tui.ops.dense import floored_log
 from textgraph_tui.semisupervised.class_names import NO_CUES, NameCues
 from textgraph_tui.semisupervised.class_prior import class_sizes, estimate_prior, smoothed_shares
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
@@ -24,6 +25,7 @@ USUAL_SCALE = 0.6
 _LOG_SCALE_DEVIATION = 0.35
 # The error falls as a power of the number of labels. This is a usual one.
 _LEARNING_CURVE_EXPONENT = 0.25
+_FLOOR = 1e-20  # of a probability
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ class CrossValidation:
         if not len(self.labels):
             return USUAL_SCALE
         prior = USUAL_SCALE, _LOG_SCALE_DEVIATION
-        return fitted_scale(_log(self.probabilities), self.labels, MULTICLASS, weights, prior)
+        logits = floored_log(self.probabilities, _FLOOR)
+        return fitted_scale(logits, self.labels, MULTICLASS, weights, prior)
 
     def with_all_labels(self, accuracy: float) -> float:
         """What this accuracy of the folds is likely to be when no label is hidden."""
@@ -115,8 +118,5 @@ def cross_validate(
 
 def calibrated(probabilities: Floats, inverse_temperature: float = USUAL_SCALE) -> Floats:
     """Temperature scaling of what `transduce` gives."""
-    return MULTICLASS.probabilities(np.float32(inverse_temperature) * _log(probabilities))
-
-
-def _log(probabilities: Floats) -> Floats:
-    return np.asarray(np.log(np.maximum(probabilities, np.float32(1e-20))))
+    logits = floored_log(probabilities, _FLOOR)
+    return MULTICLASS.probabilities(np.float32(inverse_temperature) * logits)

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array, vstack
 from textgraph_tui.classification.label_spaces import MULTICLASS, MULTILABEL, Decisions
 from textgraph_tui.corpus.splits import assign_folds
 from textgraph_tui.ops.dense import threaded_matmul
-from textgraph_tui.ops.matrices import with_values
+from textgraph_tui.ops.matrices import in_common, with_values
 from textgraph_tui.ops.spmm import SpMM
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
 from textgraph_tui.utils.arrays import Floats, Indices
@@ -117,12 +117,12 @@ class LabelSetClassifier:
         neighbors = threaded_matmul(smoothed[asked], by_vector, threads)
         neighbors += shares - self._mean @ by_vector
 
-        sparse, asked_sparse = _in_common(
+        sparse, asked_sparse = in_common(
             vstack([self._sparse[nodes], self._sparse_names[named]]), self._sparse[asked]
         )
         by_feature = sparse.T @ _ridge((sparse @ sparse.T).toarray(), residuals, _WORDS_PENALTY)
 
-        has_word, asked_has_word = _in_common(self._has_word[nodes], self._has_word[asked])
+        has_word, asked_has_word = in_common(self._has_word[nodes], self._has_word[asked])
         by_word = _keyword_lifts(has_word, targets, shares) ** _KEYWORD_NORM
         kinds = [
             neighbors,
@@ -133,12 +133,6 @@ class LabelSetClassifier:
             self._by_spelling[asked],
         ]
         return np.stack(kinds, dtype=np.float32)
-
-
-def _in_common(labelled: csr_array, asked: csr_array) -> tuple[csr_array, csr_array]:
-    """Both, with only the columns that the first has."""
-    columns = np.unique(labelled.indices)
-    return labelled[:, columns], asked[:, columns]
 
 
 def _ridge(gram: Floats, residuals: Floats, penalty: float) -> Floats:

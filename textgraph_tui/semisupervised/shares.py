@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.corpus.origins import Origin
-from textgraph_tui.ops.dense import threaded_matmul
+from textgraph_tui.ops.dense import centred_deviation, threaded_matmul
 from textgraph_tui.ops.prototypes import ranks_within
 from textgraph_tui.semisupervised.class_prior import class_sizes, shrunk, smoothed_shares
 from textgraph_tui.semisupervised.document_graph import DocumentGraph
@@ -121,7 +121,7 @@ def _by_likelihood(
     if not (len(pool) and len(nodes)):
         return Shares(expected, 0.0, None, nothing)
 
-    spread = max(float((scores[sample] - scores[sample].mean(axis=1, keepdims=True)).std()), 1e-6)
+    spread = centred_deviation(scores[sample])
     scores, held_out = scores / spread, held_out / spread
     targets = MULTICLASS.targets(labels[nodes], classes) * weights[nodes, None]
     scale, bias = _most_probable(scores[sample], held_out, targets, expected, catch_all)

@@ -27,9 +27,10 @@ from textgraph_tui.models.graph_linear.scorer import Scorer
 from textgraph_tui.models.graph_linear.stacking import Stacking
 from textgraph_tui.models.graph_linear.strategy import Trainee
 from textgraph_tui.models.graph_linear.training_data import sample_of
+from textgraph_tui.ops.dense import floored_log
 from textgraph_tui.semisupervised.class_prior import predicted_shares, shrunk
 from textgraph_tui.stages import Stage, Task, TrainingScore
-from textgraph_tui.utils.arrays import Arrays, Floats, Indices, evenly_spaced
+from textgraph_tui.utils.arrays import Arrays, Indices, evenly_spaced
 
 # The folds flatter stacking, whose weights were fitted to them, and most of all with few labels. So
 # its prior weight grows between the numbers of labels at which this strategy is the default.
@@ -37,6 +38,7 @@ _STACKING_PRIOR = (0.0, 0.5)
 _FIRMNESS = 6.0  # of that prior, beside that of stacking's learners
 # The pool's predicted shares differ from those of random labels by up to this KL divergence.
 _SHARE_NOISE = 0.12
+_FLOOR = 1e-12  # of a probability
 
 
 class Both(Stacking):
@@ -77,7 +79,7 @@ class Both(Stacking):
         scores = stacked.scorer(self.graph.take(by_graph.pool_nodes))
         factor = blend.weights[STACKING] * float(np.median(weights.temperature.factors(scores)))
         weight = blend.weights[PROPAGATION]
-        pool_logits = factor * scores + weight * _log(by_graph.pool_probabilities)
+        pool_logits = factor * scores + weight * floored_log(by_graph.pool_probabilities, _FLOOR)
         self.out_of_fold.predictions = replace(
             folds, pool_probabilities=MULTICLASS.probabilities(pool_logits)
         )
@@ -120,8 +122,8 @@ def _blend(by_stack: OutOfFold, by_graph: OutOfFold, training: Examples) -> tupl
     nodes, in_stack, in_graph = np.intersect1d(by_stack.nodes, by_graph.nodes, return_indices=True)
     in_training = np.intersect1d(nodes, training.batch.nodes, return_indices=True)[2]
     logits = {
-        STACKING: _log(by_stack.probabilities[in_stack]),
-        PROPAGATION: _log(by_graph.probabilities[in_graph]),
+        STACKING: floored_log(by_stack.probabilities[in_stack], _FLOOR),
+        PROPAGATION: floored_log(by_graph.probabilities[in_graph], _FLOOR),
     }
     targets = MULTICLASS.targets(training.labels, by_stack.probabilities.shape[1])
     limits, size = size_limits.CURRENT, labels_per_class(targets.sum(axis=0).tolist())
@@ -145,7 +147,3 @@ def _blend(by_stack: OutOfFold, by_graph: OutOfFold, training: Examples) -> tupl
 
 def _sum(*terms: tuple[float, Scorer]) -> Scorer:
     return Scorer.weighted_sum(np.zeros_like(terms[0][1].bias), terms).rounded()
-
-
-def _log(probabilities: Floats) -> Floats:
-    return np.asarray(np.log(np.maximum(probabilities, np.float32(1e-12))))

@@ -167,9 +167,8 @@ class Propagation(Strategy):
         )
         summary = PoolSummary.of(graph, labels, names)
         scorer = self.finished(scorer)
-        return Head(
-            scorer, links=links, scale=scale, pool=summary, word_share=word_share
-        ), agreement
+        head = Head(scorer, links=links, scale=scale, pool=summary, word_share=word_share)
+        return head, agreement
 
     def _supervision(self, examples: Examples) -> tuple[Indices, Floats, Floats]:
         """Each node's label and sample weight, and each class's name as a vector."""

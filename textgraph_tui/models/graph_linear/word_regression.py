@@ -16,7 +16,8 @@ from scipy.sparse import csr_array, vstack
 from textgraph_tui.classification.label_spaces import MULTICLASS
 from textgraph_tui.corpus.encoded import NO_LABEL
 from textgraph_tui.models.graph_linear.blend import Blend
-from textgraph_tui.ops.dense import unit_sum
+from textgraph_tui.ops.dense import centred_deviation, floored_log, unit_sum
+from textgraph_tui.ops.matrices import in_common
 from textgraph_tui.ops.spmm import SpMM
 from textgraph_tui.semisupervised.class_prior import class_scales, class_sizes
 from textgraph_tui.semisupervised.cross_validation import USUAL_SCALE, CrossValidation
@@ -26,6 +27,7 @@ _PENALTY, _INTERCEPT = 0.3, np.float32(0.1)
 _LEAST_LABELS, _MOST_LABELS = 10, 3000  # the time grows as their cube
 _WEIGHTS = 0.001, 100  # beyond these, a penalty could be infinite, or too small for copies
 _MOST_SHARE = 0.9  # so that a labelled document keeps its label
+_FLOOR = 1e-6  # of a probability, so high that one sure mistake does not decide the fit
 
 
 class WordRegression:
@@ -50,13 +52,12 @@ class WordRegression:
         self._labels, self._classes = np.append(labels[nodes], named), names.shape[0]
         self._weights = np.append(weights[nodes].clip(*_WEIGHTS), np.ones(len(named), np.float32))
         examples = vstack([sparse[nodes], names[named]], "csr")
-        columns = np.unique(examples.indices)
-        self._examples, self._sparse = examples[:, columns], sparse[:, columns]
+        self._examples, self._sparse = in_common(examples, sparse)
         self._gram = (self._examples @ self._examples.T).toarray() + _INTERCEPT
         self._mean = self._sparse.mean(axis=0)
         coefficients = self._coefficients(np.arange(len(self._labels)))
         scores = SpMM(self._sparse, threads) @ coefficients - self._mean @ coefficients
-        self._deviation = _deviation(scores)
+        self._deviation = centred_deviation(scores)
         self.scores: Floats = scores / self._deviation
 
     def out_of_fold(self, folds: CrossValidation, is_listed: NDArray[np.bool_]) -> Floats:
@@ -103,7 +104,8 @@ class WordMixture:
     def fit(cls, share: float, probabilities: Floats, scores: Floats, labels: Indices) -> Self:
         """From every document's probabilities, scores and label. Only the unlabelled count."""
         probabilities, scores = probabilities[labels == NO_LABEL], scores[labels == NO_LABEL]
-        unscaled = cls(share, _deviation(_log(probabilities)), np.ones_like(scores[0]))
+        deviation = centred_deviation(floored_log(probabilities, _FLOOR))
+        unscaled = cls(share, deviation, np.ones_like(scores[0]))
         scales = class_scales(unscaled(probabilities, scores), probabilities.mean(axis=0), 1.0)
         return replace(unscaled, scales=scales)
 
@@ -116,7 +118,7 @@ def earned_share(folds: CrossValidation, scores: Floats) -> float:
     """λ, from transduction's folds and the regression's scores in them. Its prior is zero."""
     if len(scores) < _LEAST_LABELS:
         return 0.0
-    logits = _log(folds.probabilities)
+    logits = floored_log(folds.probabilities, _FLOOR)
     weights = Blend.fit(
         {"graph": logits, "words": scores},
         {"graph": USUAL_SCALE, "words": 0.0},
@@ -124,14 +126,6 @@ def earned_share(folds: CrossValidation, scores: Floats) -> float:
         MULTICLASS,
         {"graph": 1.0, "words": 1.0},
     ).weights
-    of_words, of_graph = weights.get("words", 0.0), weights.get("graph", 0.0) * _deviation(logits)
+    of_words = weights.get("words", 0.0)
+    of_graph = weights.get("graph", 0.0) * centred_deviation(logits)
     return min(of_words / (of_words + of_graph), _MOST_SHARE) if of_words else 0.0
-
-
-def _log(probabilities: Floats) -> Floats:
-    """With a high floor, so that one sure mistake does not decide the fit."""
-    return np.asarray(np.log(np.maximum(probabilities, np.float32(1e-6))))
-
-
-def _deviation(scores: Floats) -> float:
-    return max(float((scores - scores.mean(axis=1, keepdims=True)).std()), 1e-6)
